@@ -1,0 +1,115 @@
+#include "runtime/core/tensor.hpp"
+
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+
+struct Tensor::State {
+  ElementType type;
+  Shape shape;
+  std::size_t size = 0;
+  std::byte* data = nullptr;
+  std::size_t capacity = 0;
+  std::shared_ptr<const void> owner;
+  bool wrapped = false;
+
+  // calloc leaves the pages of a large block untouched until they are used.
+  void allocate(std::size_t bytes) {
+    constexpr std::size_t cache_line = 64;
+    std::size_t space = bytes + cache_line;
+    void* block = std::calloc(space, 1);
+    check(block != nullptr, "out of memory for a tensor of {} bytes", bytes);
+    owner = std::shared_ptr<void>(block, std::free);
+    data = static_cast<std::byte*>(std::align(cache_line, bytes, block, space));
+    capacity = bytes;
+  }
+};
+
+std::size_t byte_size(ElementType type, const Shape& shape) {
+  const auto count = static_cast<std::size_t>(element_count(shape));
+  check(count <= Tensor::max_bytes / size_of(type), "a tensor of {}{} is over the limit of 4 GiB", type,
+        shape);
+  return count * size_of(type);
+}
+
+Tensor::Tensor(ElementType type, Shape shape) {
+  const std::size_t bytes = ocellus::byte_size(type, shape);
+  state_ = std::make_shared<State>(State{type, std::move(shape), bytes / size_of(type)});
+  state_->allocate(bytes);
+}
+
+Tensor::Tensor(ElementType type, Shape shape, void* data, std::shared_ptr<const void> owner) {
+  const std::size_t bytes = ocellus::byte_size(type, shape);
+  check(data != nullptr || bytes == 0, "a tensor of {}{} cannot wrap a null pointer", type, shape);
+  state_ = std::make_shared<State>(State{type, std::move(shape), bytes / size_of(type),
+                                         static_cast<std::byte*>(data), bytes, std::move(owner), true});
+}
+
+Tensor::State& Tensor::state() const {
+  check(state_ != nullptr, "the tensor is null");
+  return *state_;
+}
+
+ElementType Tensor::type() const { return state().type; }
+const Shape& Tensor::shape() const { return state().shape; }
+std::size_t Tensor::size() const { return state().size; }
+std::byte* Tensor::bytes() const { return state().data; }
+
+void* Tensor::data_as(ElementType type) const {
+  check(type == state().type, "a tensor of {} cannot be read as {}", *this, type);
+  return state_->data;
+}
+
+void Tensor::expect_size(std::size_t count) const {
+  check(count == size(), "expected {} values, but a tensor of {} has {}", count, *this, size());
+}
+
+void Tensor::set_shape(const Shape& shape) const {
+  State& self = state();
+  if (shape == self.shape) return;
+  const std::size_t bytes = ocellus::byte_size(self.type, shape);
+  if (bytes > self.capacity) {
+    check(!self.wrapped, "a tensor that wraps {} bytes cannot grow to {}{}", self.capacity, self.type, shape);
+    self.allocate(bytes);
+  }
+  self.shape = shape;
+  self.size = bytes / size_of(self.type);
+}
+
+void Tensor::copy_from(const Tensor& source) const {
+  set_shape(source.shape());
+  convert_elements(source.bytes(), source.type(), bytes(), type(), size());
+}
+
+Tensor Tensor::clone() const {
+  Tensor copy(type(), shape());
+  copy.copy_from(*this);
+  return copy;
+}
+
+Tensor Tensor::as(ElementType type) const {
+  if (type == this->type()) return *this;
+  Tensor copy(type, shape());
+  copy.copy_from(*this);
+  return copy;
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  expect_size(static_cast<std::size_t>(element_count(shape)));
+  return {type(), std::move(shape), bytes(), state_->owner};
+}
+
+bool Tensor::operator==(const Tensor& other) const {
+  if (!state_ || !other.state_ || state_ == other.state_) return state_ == other.state_;
+  return type() == other.type() && shape() == other.shape() &&
+         (size() == 0 || std::memcmp(bytes(), other.bytes(), byte_size()) == 0);
+}
+
+std::string to_string(const Tensor& tensor) {
+  return tensor ? message("{}{}", tensor.type(), tensor.shape()) : "null";
+}
+
+}  // namespace ocellus

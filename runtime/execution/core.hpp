@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+#include "runtime/execution/compiled_model.hpp"
+
+namespace ocellus {
+
+class Device;
+
+/// The runtime's front door: reads models and compiles them for a device by name.
+class Core {
+ public:
+  /// With the built-in devices.
+  Core();
+
+  /// An .onnx file, or the .xml of OpenVINO IR.
+  static Model read_model(const std::filesystem::path& path);
+  CompiledModel compile_model(const Model& model, std::string_view device = "CPU",
+                              const CompileOptions& options = {}) const;
+
+  std::vector<std::string> available_devices() const;
+  std::shared_ptr<const Device> device(std::string_view name) const;
+  void register_device(std::string name, std::shared_ptr<const Device> device);
+
+ private:
+  std::map<std::string, std::shared_ptr<const Device>, std::less<>> devices_;
+};
+
+}  // namespace ocellus

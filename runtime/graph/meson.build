@@ -1,0 +1,9 @@
+runtime_sources += files(
+  'evaluate.cpp',
+  'model.cpp',
+  'node.cpp',
+  'op.cpp',
+  'rewrite.cpp',
+  'tensor_info.cpp',
+  'terminals.cpp',
+)

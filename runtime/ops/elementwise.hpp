@@ -1,0 +1,108 @@
+// Ops on single elements. Operands broadcast as in NumPy.
+#pragma once
+
+#include "runtime/graph/op.hpp"
+
+namespace ocellus::op {
+
+enum class UnaryKind : std::uint8_t {
+  abs,
+  negate,
+  sign,
+  floor,
+  ceiling,
+  round,  // Halves go to the even neighbour.
+  sqrt,
+  exp,
+  log,
+  erf,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  tanh,
+  asinh,
+  acosh,
+  atanh,
+  relu,
+  leaky_relu,  // x < 0 ? alpha x : x
+  clamp,       // To alpha..beta.
+  elu,         // x < 0 ? alpha (e^x - 1) : x
+  sigmoid,
+  hard_sigmoid,  // clamp(alpha x + beta, 0, 1)
+  swish,         // x sigmoid(x)
+  hard_swish,    // x clamp(x / 6 + 0.5, 0, 1)
+  softplus,
+  mish,
+  gelu,
+  gelu_tanh,
+  is_nan,
+  logical_not,
+};
+
+struct Unary {
+  UnaryKind kind = UnaryKind::relu;
+  float alpha = 0;
+  float beta = 0;
+
+  /// By kind: Relu, Ceiling, ...
+  std::string_view name() const;
+  void fields(Fields& field);
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+enum class BinaryKind : std::uint8_t {
+  add,
+  subtract,
+  multiply,
+  divide,
+  power,
+  minimum,
+  maximum,
+  prelu,      // a < 0 ? a b : a
+  mod,        // With the sign of a.
+  floor_mod,  // With the sign of b.
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  logical_and,
+  logical_or,
+  logical_xor,
+};
+
+/// Both operands have one type.
+struct Binary {
+  BinaryKind kind = BinaryKind::add;
+
+  /// By kind: Add, Multiply, ...
+  std::string_view name() const;
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+/// Inputs: condition, then, else.
+struct Select {
+  static std::string_view name() { return "Select"; }
+  static std::vector<TensorInfo> infer(Infos inputs);
+  static void evaluate(Tensors inputs, Tensors outputs);
+};
+
+/// As convert_elements().
+struct Convert {
+  ElementType type = ElementType::f32;
+
+  static std::string_view name() { return "Convert"; }
+  void fields(Fields& field) { field("destination_type", type); }
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  static void evaluate(Tensors inputs, Tensors outputs);
+};
+
+}  // namespace ocellus::op

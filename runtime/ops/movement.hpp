@@ -1,0 +1,79 @@
+// Ops that move elements of any type without looking at them.
+#pragma once
+
+#include "runtime/graph/op.hpp"
+
+namespace ocellus::op {
+
+struct Transpose {
+  static constexpr std::size_t moved_inputs = 1;
+  /// Output axis i is input axis order[i], counted from 0. Empty reverses the axes.
+  std::vector<std::int64_t> order;
+
+  static std::string_view name() { return "Transpose"; }
+  void fields(Fields& field) { field("order", order); }
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+struct Concat {
+  static constexpr std::size_t moved_inputs = all_inputs;
+  std::int64_t axis = 0;
+
+  static std::string_view name() { return "Concat"; }
+  void fields(Fields& field) { field("axis", axis); }
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+/// Inputs: the data and optionally the parts' sizes. Without them the parts are equal, but for a shorter
+/// last.
+struct Split {
+  static constexpr std::size_t moved_inputs = 1;
+  std::int64_t axis = 0;
+  std::int64_t parts = 1;
+
+  static std::string_view name() { return "Split"; }
+  void fields(Fields& field);
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+/// Inputs: the data, start, stop, step and optionally the axes, all as in Python's slices.
+struct Slice {
+  static constexpr std::size_t moved_inputs = 1;
+
+  struct Range {
+    std::int64_t start = 0;
+    std::int64_t step = 1;
+    std::int64_t count = 0;
+  };
+
+  static std::string_view name() { return "Slice"; }
+  static std::vector<TensorInfo> infer(Infos inputs);
+  static void evaluate(Tensors inputs, Tensors outputs);
+  /// What is taken from every axis of `shape`. `bounds` are the inputs after the data.
+  static std::vector<Range> ranges(const Shape& shape, Tensors bounds);
+};
+
+/// Inputs: the data and a shape. The output's shape is the two broadcast together.
+struct Broadcast {
+  static constexpr std::size_t moved_inputs = 1;
+
+  static std::string_view name() { return "Broadcast"; }
+  static std::vector<TensorInfo> infer(Infos inputs);
+  static void evaluate(Tensors inputs, Tensors outputs);
+};
+
+/// Inputs: the data, the amounts before and after every axis (negative ones cut), and optionally the value.
+struct Pad {
+  enum class Mode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
+  Mode mode = Mode::constant;
+
+  static std::string_view name() { return "Pad"; }
+  void fields(Fields& field) { field("pad_mode", mode); }
+  static std::vector<TensorInfo> infer(Infos inputs);
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+}  // namespace ocellus::op

@@ -1,0 +1,32 @@
+// Ops that combine the elements along axes.
+#pragma once
+
+#include "runtime/graph/op.hpp"
+
+namespace ocellus::op {
+
+enum class ReduceKind : std::uint8_t { sum, mean, product, minimum, maximum };
+
+/// Inputs: the data and the axes. No axes leaves the data as it is.
+struct Reduce {
+  ReduceKind kind = ReduceKind::sum;
+  bool keep_dims = false;
+
+  /// By kind: ReduceSum, ReduceMean, ...
+  std::string_view name() const;
+  void fields(Fields& field) { field("keep_dims", keep_dims); }
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+struct Softmax {
+  std::int64_t axis = -1;
+  bool log = false;
+
+  std::string_view name() const { return log ? "LogSoftmax" : "Softmax"; }
+  void fields(Fields& field) { field("axis", axis); }
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+}  // namespace ocellus::op

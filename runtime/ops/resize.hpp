@@ -1,0 +1,48 @@
+#pragma once
+
+#include "runtime/graph/op.hpp"
+
+namespace ocellus::op {
+
+/// How each output position along one axis is mixed from `width` input positions.
+struct ResizeTaps {
+  std::int64_t width = 1;
+  /// `width` for each output position, all inside the input.
+  std::vector<std::int64_t> indices;
+  std::vector<float> weights;
+};
+
+/// Inputs: the data, then one value for each of `axes`: integer sizes or float scales. A third input is the
+/// region for Coordinates::crop, as starts and then ends.
+struct Resize {
+  enum class Mode : std::uint8_t { nearest, linear, cubic, area };
+  enum class Coordinates : std::uint8_t {
+    half_pixel,
+    half_pixel_symmetric,
+    pytorch_half_pixel,
+    tf_half_pixel,
+    asymmetric,
+    align_corners,
+    crop
+  };
+  enum class Rounding : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
+
+  Mode mode = Mode::linear;
+  /// Empty means all.
+  std::vector<std::int64_t> axes;
+  Coordinates coordinates = Coordinates::half_pixel;
+  Rounding rounding = Rounding::prefer_floor;
+  float cubic_coefficient = -0.75F;
+  bool exclude_outside = false;
+  bool antialias = false;
+  float extrapolation_value = 0;
+
+  static std::string_view name() { return "Resize"; }
+  void fields(Fields& field);
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+  /// The taps of every axis, given the second input. Not for Coordinates::crop.
+  std::vector<ResizeTaps> taps(const Shape& input, const Tensor& sizes_or_scales) const;
+};
+
+}  // namespace ocellus::op
