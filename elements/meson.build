@@ -1,0 +1,14 @@
+plugin_sources = []
+plugin_deps = []
+
+# A folder for each element. base/ is part of libocellus.
+
+plugin_folder = meson.current_build_dir()
+plugin = shared_library(
+  'gstocellus',
+  plugin_sources,
+  dependencies: [ocellus_dep, plugin_deps],
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+)
+meson.add_devenv({'GST_PLUGIN_PATH': plugin_folder}, method: 'prepend')

@@ -1,0 +1,47 @@
+#include "pipeline/startup.hpp"
+
+#include <dlfcn.h>
+#include <gst/gst.h>
+
+#include <filesystem>
+#include <mutex>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+std::filesystem::path library_folder() {
+  Dl_info info{};
+  dladdr(reinterpret_cast<void*>(&start_gstreamer), &info);
+  return std::filesystem::weakly_canonical(info.dli_fname).parent_path();
+}
+
+void load_plugin() {
+  // Where it is once installed, and where it is in a build folder.
+  for (const char* folder : {"gstreamer-1.0", "elements"}) {
+    const std::filesystem::path file = library_folder() / folder / "libgstocellus.so";
+    if (!std::filesystem::exists(file)) continue;
+    g_autoptr(GError) error = nullptr;
+    GstPlugin* plugin = gst_plugin_load_file(file.c_str(), &error);
+    if (plugin == nullptr) fail("cannot load {}: {}", file.string(), error->message);
+    gst_object_unref(plugin);
+    return;
+  }
+  GstPlugin* plugin = gst_plugin_load_by_name("ocellus");
+  check(plugin != nullptr, "cannot find libgstocellus.so beside {} or on GST_PLUGIN_PATH",
+        library_folder().string());
+  gst_object_unref(plugin);
+}
+
+}  // namespace
+
+void start_gstreamer() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    gst_init(nullptr, nullptr);
+    load_plugin();
+  });
+}
+
+}  // namespace ocellus::pipeline
