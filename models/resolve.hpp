@@ -1,0 +1,111 @@
+// From what a user calls a model to all that is needed to run it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "models/decoder.hpp"
+#include "runtime/graph/model.hpp"
+
+namespace ocellus {
+
+struct ModelRequest {
+  /// A zoo name, a card, or an .onnx or .xml file.
+  std::string model;
+  std::filesystem::path model_proc;
+  std::filesystem::path labels_file;
+  /// Card keys and their values as a card would spell them: {"input.color", "BGR"}, {"input.mean", "[1, 2,
+  /// 3]"},
+  /// {"decoder.type", "yolox"}. A list may leave out its brackets.
+  std::map<std::string, std::string> overrides;
+
+  auto operator<=>(const ModelRequest&) const = default;
+};
+
+/// How pictures go into a model: as f32 {N,C,H,W} or {N,H,W,C}, and clips with an axis T after N.
+struct ImageInput {
+  /// A side of 0 is free, and follows each region.
+  ImageTensorFormat format;
+  Fit fit = Fit::stretch;
+  Align align = Align::center;
+  /// Free sides are multiples of this.
+  int multiple = 1;
+  /// Larger regions are scaled down, so that no free side passes this.
+  int max_side = 1280;
+  /// How many frames make a clip, oldest first; 0 for a model that takes single pictures.
+  int frames = 0;
+  /// The share of an object's size that the model wants to see beyond each of its edges.
+  float margin = 0;
+
+  struct Plan {
+    ImageTensorFormat format;
+    Placement placement;
+    /// Of the input tensor, for a batch of one.
+    Shape shape;
+  };
+  /// The arguments of image_to_tensor() for a region of a frame.
+  Plan plan(const PixelRect& region) const;
+};
+
+/// How sound goes into a model: as f32 {N, context + window}, mono, from -1 to 1.
+struct AudioInput {
+  int rate = 0;
+  /// The new samples of each step.
+  int window = 0;
+  /// How many samples before them are given again; zeros at first.
+  int context = 0;
+};
+
+/// An output that is fed to an input at the next step. It starts as zeros, and a free size as 1.
+struct StatePair {
+  std::string input;
+  std::string output;
+  std::int64_t batch_axis = 0;
+};
+
+/// A setting in force, and what gave it: a property, a file and line, the model itself, or a default.
+struct SettingOrigin {
+  std::string key;
+  std::string value;
+  std::string origin;
+};
+
+/// A part of a model's settings, or the message that says why there is none.
+template <class T>
+struct Resolved {
+  std::shared_ptr<const T> value;
+  std::string problem;
+
+  explicit operator bool() const { return value != nullptr; }
+  /// Throws the problem as an Error.
+  const T& get() const {
+    if (!value) throw Error(problem);
+    return *value;
+  }
+};
+
+/// Each user takes the parts that it needs, so a model with no decoder can still be run or inspected.
+struct ResolvedModel {
+  /// For results and messages: the zoo name, or the file's without its extension.
+  std::string name;
+  /// Empty for a built-in model.
+  std::filesystem::path file;
+  /// Equal for two requests when `model` and `state` are, so that they can share a compiled model.
+  std::string identity;
+  /// Once `image` or `audio` is known, input 0 takes that and any others belong to `state`: the file's
+  /// remaining inputs have become constants. The outputs are the file's. It may have variables.
+  Model model;
+  std::vector<StatePair> state;
+  /// Whether the model is meant for `audio` rather than `image`.
+  bool takes_sound = false;
+  Resolved<ImageInput> image;
+  Resolved<AudioInput> audio;
+  Resolved<Decoder> decoder;
+  std::vector<SettingOrigin> settings;
+};
+
+/// Reads the model and settles each setting by the first of these that gives it: the overrides and the labels
+/// file, the card, the model-proc file, the model's own metadata, what its ports show. It never downloads.
+ResolvedModel resolve_model(const ModelRequest& request);
+
+}  // namespace ocellus
