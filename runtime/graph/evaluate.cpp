@@ -33,7 +33,11 @@ std::vector<Tensor> evaluate(const Model& model, Tensors inputs) {
   for (std::size_t i = 0; i < std::min(inputs.size(), model.parameters().size()); ++i) {
     expect_fit(model.input(i), inputs[i]);
   }
-  return walk(model, inputs, [](const Op& op, Tensors arguments) {
+  return evaluate_body(model, inputs);
+}
+
+std::vector<Tensor> evaluate_body(const Model& body, Tensors inputs) {
+  return walk(body, inputs, [](const Op& op, Tensors arguments) {
     const auto* fixed = op.as<op::Constant>();
     return fixed != nullptr ? std::vector{fixed->value} : op.run(arguments);
   });

@@ -82,6 +82,8 @@ bool same_graph(const Model& a, const Model& b);
 std::vector<Tensor> evaluate(const Model& model, Tensors inputs);
 /// Into the caller's tensors. Failure is an error, so it returns true.
 bool evaluate(const Model& model, Tensors inputs, Tensors outputs);
+/// The same maths, whatever shapes the parameters declare.
+std::vector<Tensor> evaluate_body(const Model& body, Tensors inputs);
 /// What the outputs would be if the parameters were `inputs`, whatever they declare. The model is not
 /// changed.
 std::vector<TensorInfo> infer_outputs(const Model& model, Infos inputs);

@@ -113,7 +113,7 @@ std::vector<TensorInfo> Op::infer(Infos inputs) const {
 void Op::evaluate(Tensors inputs, Tensors outputs, const RunBody& run_body) const {
   if (run_body) return self_->evaluate(inputs, outputs, run_body);
   self_->evaluate(inputs, outputs, [this](std::size_t body, Tensors arguments) {
-    return ocellus::evaluate(*bodies().at(body), arguments);
+    return evaluate_body(*bodies().at(body), arguments);
   });
 }
 
