@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# What the scripts in this folder share.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# Outside the checkout, so that every clone uses the same oracles and linters.
+# shellcheck disable=SC2034
+venv=${OCELLUS_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/ocellus/venv}
+
+# A wrong call.
+refuse() {
+  echo "${0##*/}: $*" >&2
+  exit 2
+}
+
+# Prints the comment at the top of the calling script.
+usage() {
+  sed -n '2,/^$/s/^# \?//p' "$0"
+}
+
+# configure FOLDER [MESON OPTION]...
+configure() {
+  local folder=$root/$1
+  shift
+  if [[ ! -f $folder/build.ninja ]]; then
+    meson setup "$folder" "$root" "$@"
+  elif (($#)); then
+    meson configure "$folder" "$@"
+  fi
+}
