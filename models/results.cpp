@@ -1,0 +1,144 @@
+#include "models/results.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace ocellus {
+namespace {
+
+/// The stretch and shift that turn one box into another.
+struct Stretch {
+  Box from;
+  Box to;
+
+  Point operator()(Point point) const {
+    return {to.x0 + (point.x - from.x0) * to.width() / from.width(),
+            to.y0 + (point.y - from.y0) * to.height() / from.height()};
+  }
+  Box operator()(const Box& box) const {
+    const Point start = (*this)(Point{box.x0, box.y0});
+    const Point end = (*this)(Point{box.x1, box.y1});
+    return {start.x, start.y, end.x, end.y};
+  }
+};
+
+/// An uneven stretch makes a parallelogram of a rotated box. The box keeps its first side and its area.
+void stretch_rotated(Object& object, const Stretch& stretch) {
+  const auto corners = object.corners();
+  const Point start = stretch(corners[0]);
+  const Point end = stretch(corners[1]);
+  const float width = std::hypot(end.x - start.x, end.y - start.y);
+  const Box upright = stretch(object.box);
+  object.box = Box::around(upright.center(), width, upright.area() / width);
+  object.rotation = std::atan2(end.y - start.y, end.x - start.x);
+}
+
+int nearest_pixel(float position) {
+  constexpr float far = 1 << 29;
+  return static_cast<int>(std::lround(std::fmin(std::fmax(position, -far), far)));
+}
+
+}  // namespace
+
+Box Box::around(Point center, float width, float height) {
+  return {center.x - width / 2, center.y - height / 2, center.x + width / 2, center.y + height / 2};
+}
+
+Box Box::of(const PixelRect& rect) {
+  return {static_cast<float>(rect.x), static_cast<float>(rect.y), static_cast<float>(rect.x + rect.width),
+          static_cast<float>(rect.y + rect.height)};
+}
+
+PixelRect Box::rounded() const {
+  const int left = nearest_pixel(x0);
+  const int top = nearest_pixel(y0);
+  return {left, top, std::max(nearest_pixel(x1) - left, 0), std::max(nearest_pixel(y1) - top, 0)};
+}
+
+Box intersection(const Box& a, const Box& b) {
+  return {std::max(a.x0, b.x0), std::max(a.y0, b.y0), std::min(a.x1, b.x1), std::min(a.y1, b.y1)};
+}
+
+float iou(const Box& a, const Box& b) {
+  const float shared = intersection(a, b).area();
+  return shared > 0 ? shared / (a.area() + b.area() - shared) : 0;
+}
+
+const Attribute* Description::attribute(std::string_view name) const {
+  const auto found = std::ranges::find(attributes, name, &Attribute::name);
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+void Description::update(Description newer) {
+  std::erase_if(attributes, [&](const Attribute& old) { return newer.attribute(old.name) != nullptr; });
+  std::ranges::move(newer.attributes, std::back_inserter(attributes));
+  if (!newer.keypoints.empty()) {
+    keypoints = std::move(newer.keypoints);
+    skeleton = std::move(newer.skeleton);
+  }
+  if (newer.mask) mask = std::move(newer.mask);
+}
+
+void Description::follow(const Box& from, const Box& to) {
+  if (from.empty()) return;
+  const Stretch stretch{from, to};
+  for (Keypoint& keypoint : keypoints) keypoint.position = stretch(keypoint.position);
+  mask.area = stretch(mask.area);
+}
+
+std::array<Point, 4> Object::corners() const {
+  const Point center = box.center();
+  const float cosine = std::cos(rotation);
+  const float sine = std::sin(rotation);
+  const auto corner = [&](float x, float y) {
+    return Point{center.x + x * cosine - y * sine, center.y + x * sine + y * cosine};
+  };
+  const float x = box.width() / 2;
+  const float y = box.height() / 2;
+  return {corner(-x, -y), corner(x, -y), corner(x, y), corner(-x, y)};
+}
+
+Box Object::bounds() const {
+  if (rotation == 0) return box;
+  const float cosine = std::abs(std::cos(rotation));
+  const float sine = std::abs(std::sin(rotation));
+  return Box::around(box.center(), box.width() * cosine + box.height() * sine,
+                     box.width() * sine + box.height() * cosine);
+}
+
+Object& FrameResults::add(Object object) {
+  object.region_id = 1;
+  for (const Object& other : objects) object.region_id = std::max(object.region_id, other.region_id + 1);
+  return objects.emplace_back(std::move(object));
+}
+
+Object* FrameResults::find(int region_id) {
+  const auto found = std::ranges::find(objects, region_id, &Object::region_id);
+  return found == objects.end() ? nullptr : &*found;
+}
+
+const Object* FrameResults::find(int region_id) const {
+  const auto found = std::ranges::find(objects, region_id, &Object::region_id);
+  return found == objects.end() ? nullptr : &*found;
+}
+
+void FrameResults::scale_to(int new_width, int new_height) {
+  const Stretch stretch{Box::of({0, 0, std::exchange(width, new_width), std::exchange(height, new_height)}),
+                        Box::of({0, 0, new_width, new_height})};
+  if (stretch.from.empty() || stretch.from == stretch.to) return;
+  for (Object& object : objects) {
+    if (object.rotation == 0 || object.box.empty()) {
+      object.box = stretch(object.box);
+    } else {
+      stretch_rotated(object, stretch);
+    }
+    object.description.follow(stretch.from, stretch.to);
+  }
+  description.follow(stretch.from, stretch.to);
+  for (RegionTensors& region : tensors) {
+    region.placement.source = stretch(Box::of(region.placement.source)).rounded();
+  }
+}
+
+}  // namespace ocellus

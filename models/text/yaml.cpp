@@ -1,0 +1,293 @@
+#include "models/text/yaml.hpp"
+
+#include <yaml-cpp/emitter.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <sstream>
+
+#include "models/text/text.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+/// Builds the tree from the parser's events, so that a limit is met before the memory is spent.
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(std::string source) : source_(std::make_shared<std::string>(std::move(source))) {
+    root_ = start(Yaml::Kind::null, YAML::Mark());
+  }
+
+  Yaml take_root() { return std::move(root_); }
+  Yaml start(Yaml::Kind kind, const YAML::Mark& mark) const {
+    return {.kind = kind, .source = source_, .line = mark.line + 1, .column = mark.column + 1};
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a stray comma the parser would give empty documents for ever.
+    if (mark.pos == document_start_) start(Yaml::Kind::null, mark).fail("unexpected character");
+    document_start_ = mark.pos;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({start(Yaml::Kind::null, mark), anchor});
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& text) override {
+    Part part{start(Yaml::Kind::scalar, mark), anchor, text.size() + 1};
+    part.value.scalar = text;
+    add(std::move(part));
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchored_.find(anchor);
+    if (found == anchored_.end())
+      start(Yaml::Kind::null, mark).fail("an alias refers to the value that holds it");
+    Part part = found->second;
+    part.anchor = YAML::NullAnchor;
+    add(std::move(part));
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(start(Yaml::Kind::list, mark), anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(start(Yaml::Kind::map, mark), anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override {
+    settle_keys(open_.back().value);
+    close();
+  }
+
+ private:
+  struct Part {
+    Yaml value;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    /// The least text that could spell it without aliases.
+    std::size_t bytes = 2;
+    std::size_t depth = 0;
+  };
+
+  void open(Yaml value, YAML::anchor_t anchor) {
+    open_.push_back({std::move(value), anchor, 2, 1});
+    check_limits(open_.back().value, 0);
+  }
+
+  void close() {
+    Part part = std::move(open_.back());
+    open_.pop_back();
+    bytes_ -= part.bytes - 2;
+    add(std::move(part));
+  }
+
+  void add(Part part) {
+    bytes_ += part.bytes;
+    if (part.anchor != YAML::NullAnchor) anchored_bytes_ += part.bytes;
+    check_limits(part.value, part.depth);
+    if (part.anchor != YAML::NullAnchor) anchored_[part.anchor] = part;
+    if (open_.empty()) {
+      if (root_.is_null()) {
+        root_ = std::move(part.value);
+      } else if (!part.value.is_null()) {
+        part.value.fail("a second document starts here, but there may be only one");
+      }
+      return;
+    }
+    Part& parent = open_.back();
+    parent.bytes += part.bytes;
+    parent.depth = std::max(parent.depth, part.depth + 1);
+    Yaml& holder = parent.value;
+    if (holder.is_map() && holder.keys.size() == holder.items.size()) {
+      if (!part.value.is_scalar()) part.value.fail_expecting("a key");
+      holder.keys.push_back(std::move(part.value));
+      return;
+    }
+    // The parser marks an empty value at whatever follows it.
+    if (holder.is_map() && part.value.is_null()) {
+      part.value.line = holder.keys.back().line;
+      part.value.column = holder.keys.back().column;
+    }
+    holder.items.push_back(std::move(part.value));
+  }
+
+  void check_limits(const Yaml& value, std::size_t depth) const {
+    if (open_.size() + depth > Yaml::max_depth) {
+      value.fail(message("is nested deeper than the limit of {} levels", Yaml::max_depth));
+    }
+    if (std::max(bytes_, anchored_bytes_ / 2) > max_text_bytes) {
+      value.fail(
+          message("with its aliases expanded, is larger than the limit of {} MiB", max_text_bytes >> 20U));
+    }
+  }
+
+  /// Refuses a repeated key, and replaces `<<` by the entries that the map does not have itself.
+  static void settle_keys(Yaml& map) {
+    std::map<std::string, int> lines;
+    for (const Yaml& key : map.keys) {
+      const auto [first, is_new] = lines.emplace(key.scalar, key.line);
+      if (!is_new)
+        key.fail(message("the key '{}' is given twice, first on line {}", key.scalar, first->second));
+    }
+    const auto index = std::ranges::find(map.keys, "<<", &Yaml::scalar) - map.keys.begin();
+    if (index == std::ssize(map.keys)) return;
+    const Yaml merged = std::move(*(map.items.begin() + index));
+    map.keys.erase(map.keys.begin() + index);
+    map.items.erase(map.items.begin() + index);
+    for (const Yaml& other : merged.is_list() ? merged.items : std::vector{merged}) {
+      if (!other.is_map()) other.fail_expecting("a map to merge");
+      for (std::size_t i = 0; i < other.keys.size(); ++i) {
+        if (!lines.emplace(other.keys[i].scalar, 0).second) continue;
+        map.keys.push_back(other.keys[i]);
+        map.items.push_back(other.items[i]);
+      }
+    }
+  }
+
+  std::shared_ptr<const std::string> source_;
+  Yaml root_;
+  std::vector<Part> open_;
+  std::map<YAML::anchor_t, Part> anchored_;
+  int document_start_ = -1;
+  std::size_t bytes_ = 0;
+  /// The copies that are kept for aliases, which nested anchors multiply.
+  std::size_t anchored_bytes_ = 0;
+};
+
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+void emit(YAML::Emitter& out, const Yaml& value) {
+  if (value.is_null()) {
+    out << YAML::Null;
+  } else if (value.is_scalar()) {
+    out << value.scalar;
+  } else {
+    out << YAML::Flow << (value.is_map() ? YAML::BeginMap : YAML::BeginSeq);
+    for (std::size_t i = 0; i < value.items.size(); ++i) {
+      if (value.is_map()) out << value.keys[i].scalar;
+      emit(out, value.items[i]);
+    }
+    out << (value.is_map() ? YAML::EndMap : YAML::EndSeq);
+  }
+}
+
+void expect_map(const Yaml& value) {
+  if (!value.is_map() && !value.is_null()) value.fail_expecting("keys with values");
+}
+
+}  // namespace
+
+Yaml Yaml::load(const std::filesystem::path& path) { return parse(read_text(path), path.string()); }
+
+Yaml Yaml::parse(std::string_view text, std::string source) {
+  TreeBuilder builder(std::move(source));
+  std::istringstream stream{std::string(text)};
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    builder.start(Kind::null, error.mark).fail(error.msg);
+  }
+  return builder.take_root();
+}
+
+std::string Yaml::where() const {
+  const std::string name = source ? *source : "";
+  return line > 0 ? message("{}:{}:{}", name, line, column) : name;
+}
+
+void Yaml::fail(std::string_view problem) const { ocellus::fail("{}: {}", where(), problem); }
+
+void Yaml::fail_expecting(std::string_view what) const {
+  constexpr std::size_t longest_shown = 200;
+  std::string found = is_list() ? "a list" : "keys with values";
+  if (is_null()) found = "nothing";
+  if (is_scalar()) found = scalar.size() > longest_shown ? "a long text" : message("'{}'", scalar);
+  fail(message("expected {}, found {}", what, found));
+}
+
+const std::string& Yaml::text() const {
+  if (!is_scalar()) fail_expecting("text");
+  return scalar;
+}
+
+double Yaml::number() const {
+  const auto value = parse_number<double>(scalar);
+  if (!value || !std::isfinite(*value)) fail_expecting("a number");
+  return *value;
+}
+
+std::int64_t Yaml::integer() const {
+  const auto value = parse_number<std::int64_t>(scalar);
+  if (!value) fail_expecting("a whole number");
+  return *value;
+}
+
+bool Yaml::boolean() const {
+  const std::string word = lower_case(scalar);
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  fail_expecting("true or false");
+}
+
+const std::vector<Yaml>& Yaml::list() const {
+  if (!is_list()) fail_expecting("a list");
+  return items;
+}
+
+std::size_t Yaml::choice(const std::vector<std::string>& words) const {
+  if (!is_scalar()) fail_expecting("one of " + join(words));
+  const auto found = std::ranges::find(words, lower_case(scalar), lower_case);
+  if (found == words.end()) fail(message("unknown value '{}'; {}", scalar, suggestion(scalar, words)));
+  return static_cast<std::size_t>(found - words.begin());
+}
+
+const Yaml* Yaml::find(std::string_view key) const {
+  expect_map(*this);
+  const auto found = std::ranges::find(keys, key, &Yaml::scalar);
+  return found == keys.end() ? nullptr : &*(items.begin() + (found - keys.begin()));
+}
+
+const Yaml& Yaml::at(std::string_view key) const {
+  const Yaml* value = find(key);
+  if (value == nullptr) fail(message("the key '{}' is missing", key));
+  return *value;
+}
+
+std::vector<std::string> Yaml::unknown_keys(const std::vector<std::string>& known) const {
+  expect_map(*this);
+  std::vector<std::string> messages;
+  for (const Yaml& key : keys) {
+    if (std::ranges::find(known, key.scalar) != known.end()) continue;
+    messages.push_back(
+        message("{}: unknown key '{}'; {}", key.where(), key.scalar, suggestion(key.scalar, known)));
+  }
+  return messages;
+}
+
+void Yaml::expect_keys(const std::vector<std::string>& known) const {
+  const std::vector<std::string> messages = unknown_keys(known);
+  if (!messages.empty()) throw Error(messages.front());
+}
+
+std::string to_string(const Yaml& value) {
+  YAML::Emitter out;
+  emit(out, value);
+  return out.c_str();
+}
+
+}  // namespace ocellus

@@ -1,0 +1,6 @@
+# The cards are compiled in, so the library needs no data folder.
+zoo_cards = ''
+foreach name : ['motion', 'silero-vad', 'yolox-nano', 'yunet']
+  zoo_cards += 'ZooCard{"@0@", R"card(@1@)card"},\n'.format(name, import('fs').read(name + '.yaml'))
+endforeach
+configure_file(input: 'cards.inc.in', output: 'cards.inc', configuration: {'cards': zoo_cards})
