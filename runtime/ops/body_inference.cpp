@@ -86,11 +86,6 @@ std::size_t checked_index(std::int64_t index, std::size_t count, std::string_vie
   return static_cast<std::size_t>(index);
 }
 
-void expect_single(const TensorInfo& info, std::string_view what) {
-  check(!info.shape.is_static() || element_count(info.shape.to_shape()) == 1,
-        "{} should be one value, but is {}", what, info);
-}
-
 TensorInfo bound_input(Infos node_inputs, std::int64_t input, const Port& parameter) {
   if (input == unbound) return {parameter.type(), zeros_like(parameter.info()).shape()};
   const TensorInfo& info = node_inputs[checked_index(input, node_inputs.size(), "input")];

@@ -31,8 +31,6 @@ Tensor zeros_like(const TensorInfo& info);
 
 /// `index` as a position in a list of `count` things called `what`. Out of range is an error.
 std::size_t checked_index(std::int64_t index, std::size_t count, std::string_view what);
-/// An error unless this can be a single value.
-void expect_single(const TensorInfo& info, std::string_view what);
 
 /// The node's input `input`, checked against the body parameter that it feeds.
 TensorInfo bound_input(Infos node_inputs, std::int64_t input, const Port& parameter);

@@ -2,6 +2,7 @@
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/body_inference.hpp"
 #include "runtime/ops/control_flow.hpp"
+#include "runtime/ops/rules.hpp"
 
 namespace ocellus::op {
 namespace {

@@ -5,6 +5,7 @@
 #include "runtime/core/check.hpp"
 #include "runtime/ops/body_inference.hpp"
 #include "runtime/ops/control_flow.hpp"
+#include "runtime/ops/rules.hpp"
 
 namespace ocellus::op {
 namespace {

@@ -42,6 +42,7 @@ enum class UnaryKind : std::uint8_t {
   gelu_tanh,
   is_nan,
   logical_not,
+  bitwise_not,
 };
 
 struct Unary {
@@ -54,13 +55,15 @@ struct Unary {
   void fields(Fields& field);
   std::vector<TensorInfo> infer(Infos inputs) const;
   void evaluate(Tensors inputs, Tensors outputs) const;
+  /// The function itself.
+  float operator()(float x) const;
 };
 
 enum class BinaryKind : std::uint8_t {
   add,
   subtract,
   multiply,
-  divide,
+  divide,  // Integers round towards zero.
   power,
   minimum,
   maximum,
@@ -76,6 +79,11 @@ enum class BinaryKind : std::uint8_t {
   logical_and,
   logical_or,
   logical_xor,
+  bitwise_and,
+  bitwise_or,
+  bitwise_xor,
+  shift_left,
+  shift_right,
 };
 
 /// Both operands have one type.

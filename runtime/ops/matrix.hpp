@@ -15,4 +15,24 @@ struct MatMul {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
+/// Of each square matrix in the last two axes.
+struct Determinant {
+  static std::string_view name() { return "Determinant"; }
+  static std::vector<TensorInfo> infer(Infos inputs);
+  static void evaluate(Tensors inputs, Tensors outputs);
+};
+
+/// A row-major matrix in someone else's memory.
+template <class T>
+struct MatrixView {
+  T* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t stride = columns;
+};
+
+/// product = a b, or a times the transpose of b. `T` is one of the types of with_wide_type().
+template <class T>
+void multiply_matrices(MatrixView<T> a, MatrixView<T> b, bool transpose_b, MatrixView<T> product);
+
 }  // namespace ocellus::op

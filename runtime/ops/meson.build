@@ -1,1 +1,17 @@
 runtime_sources += files('body_inference.cpp', 'control_flow_if.cpp', 'control_flow_loops.cpp')
+runtime_private_deps += dependency('eigen3', include_type: 'system')
+runtime_sources += files(
+  'builder.cpp',
+  'convolution.cpp',
+  'elements.cpp',
+  'elementwise.cpp',
+  'indexing.cpp',
+  'matrix.cpp',
+  'movement.cpp',
+  'pooling.cpp',
+  'reduction.cpp',
+  'reshape.cpp',
+  'resize.cpp',
+  'rules.cpp',
+  'window.cpp',
+)

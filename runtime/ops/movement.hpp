@@ -27,7 +27,7 @@ struct Concat {
 };
 
 /// Inputs: the data and optionally the parts' sizes. Without them the parts are equal, but for a shorter
-/// last.
+/// last. One size may be -1, for what the others leave.
 struct Split {
   static constexpr std::size_t moved_inputs = 1;
   std::int64_t axis = 0;
@@ -61,6 +61,15 @@ struct Broadcast {
   static constexpr std::size_t moved_inputs = 1;
 
   static std::string_view name() { return "Broadcast"; }
+  static std::vector<TensorInfo> infer(Infos inputs);
+  static void evaluate(Tensors inputs, Tensors outputs);
+};
+
+/// Inputs: the data and how often each of its axes is repeated.
+struct Tile {
+  static constexpr std::size_t moved_inputs = 1;
+
+  static std::string_view name() { return "Tile"; }
   static std::vector<TensorInfo> infer(Infos inputs);
   static void evaluate(Tensors inputs, Tensors outputs);
 };

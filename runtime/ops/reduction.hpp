@@ -29,4 +29,16 @@ struct Softmax {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
+/// Running sums. Inputs: the data and the axis.
+struct CumSum {
+  /// Whether an element is left out of its own sum.
+  bool exclusive = false;
+  bool reverse = false;
+
+  static std::string_view name() { return "CumSum"; }
+  void fields(Fields& field);
+  static std::vector<TensorInfo> infer(Infos inputs);
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
 }  // namespace ocellus::op

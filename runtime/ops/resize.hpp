@@ -12,6 +12,9 @@ struct ResizeTaps {
   std::vector<float> weights;
 };
 
+/// Keys' cubic convolution kernel.
+double cubic_weight(double distance, double coefficient);
+
 /// Inputs: the data, then one value for each of `axes`: integer sizes or float scales. A third input is the
 /// region for Coordinates::crop, as starts and then ends.
 struct Resize {
@@ -26,6 +29,8 @@ struct Resize {
     crop
   };
   enum class Rounding : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
+  /// Whether sizes are met exactly, or are bounds for one scale that all the axes share.
+  enum class Aspect : std::uint8_t { stretch, not_larger, not_smaller };
 
   Mode mode = Mode::linear;
   /// Empty means all.
@@ -36,6 +41,9 @@ struct Resize {
   bool exclude_outside = false;
   bool antialias = false;
   float extrapolation_value = 0;
+  Aspect aspect = Aspect::stretch;
+  /// Whether corners align with the scaled size before it is rounded down, as in ONNX's reference.
+  bool fractional_size = false;
 
   static std::string_view name() { return "Resize"; }
   void fields(Fields& field);

@@ -15,12 +15,52 @@ struct Window {
   Shape pads_begin;
   Shape pads_end;
   AutoPad auto_pad = AutoPad::none;
-  /// Pooling only: round the output size up, so that the last window may hang over the padding's end.
+  /// Pooling only: round the output size up, so that the last window may hang over the padding's end. A
+  /// window that would start in that padding is left out.
   bool ceil = false;
 
   void fields(Fields& field);
   /// With every list filled in and automatic padding worked out, for an input of this spatial size.
   Window resolved(const Shape& input_size, const Shape& kernel_size) const;
+  /// With strides, dilations and padding filled in and checked, for this many spatial axes.
+  Window filled(std::size_t axes) const;
+  /// How many windows fit along each axis.
+  std::vector<Dimension> output_size(const std::vector<Dimension>& input_size,
+                                     const std::vector<Dimension>& kernel_size) const;
+  /// The distance that a kernel of this size spans along an axis of a filled window.
+  std::int64_t extent(std::size_t axis, std::int64_t kernel_size) const;
+};
+
+/// Where a resolved window reads a plane, for the reference maths. It covers a block of output positions at a
+/// time, which keeps the table small.
+class WindowTaps {
+ public:
+  static constexpr std::int64_t in_padding = -1;
+  static constexpr std::int64_t past_padding = -2;
+
+  WindowTaps(Window window, Shape input_size, Shape output_size);
+
+  /// Moves to the next block, or at first to the first. Returns false after the last.
+  bool next_block();
+  std::int64_t first() const { return first_; }
+  std::int64_t count() const { return count_; }
+  std::int64_t kernel_elements() const { return kernel_elements_; }
+  /// The offsets that one element of the kernel reads, for each position of the block.
+  std::span<const std::int64_t> offsets(std::int64_t kernel_element) const {
+    return {table_.data() + kernel_element * count_, static_cast<std::size_t>(count_)};
+  }
+
+ private:
+  std::int64_t offset(const Shape& kernel_index) const;
+
+  Window window_;
+  Shape input_size_;
+  Shape output_size_;
+  Shape position_;
+  std::int64_t kernel_elements_;
+  std::int64_t first_ = 0;
+  std::int64_t count_ = 0;
+  Shape table_;
 };
 
 }  // namespace ocellus::op

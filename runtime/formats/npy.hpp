@@ -1,0 +1,15 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <filesystem>
+
+#include "runtime/core/tensor.hpp"
+
+namespace ocellus {
+
+/// Takes numbers and booleans, in either byte order and in C or Fortran order.
+Tensor read_npy(const std::filesystem::path& path);
+/// NumPy has no bf16, so that is written as f32.
+void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+
+}  // namespace ocellus

@@ -1,0 +1,59 @@
+// Ops that read a picture between its pixels.
+#pragma once
+
+#include "runtime/ops/window.hpp"
+
+namespace ocellus::op {
+
+/// Inputs: [N, C, spatial...] and a grid [N, output size..., one coordinate for each spatial axis].
+/// Coordinates run from -1 to 1 and start with the last axis.
+struct GridSample {
+  enum class Mode : std::uint8_t { nearest, linear, cubic };
+  enum class Padding : std::uint8_t { zeros, border, reflection };
+
+  Mode mode = Mode::linear;
+  Padding padding = Padding::zeros;
+  bool align_corners = false;
+
+  static std::string_view name() { return "GridSample"; }
+  void fields(Fields& field);
+  static std::vector<TensorInfo> infer(Infos inputs);
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+/// Inputs: [N, C, H, W], regions [R, 4] as x1, y1, x2, y2, and each region's sample [R]. The output is
+/// [R, C, height, width].
+struct RoiAlign {
+  /// `maximum` is over the interpolated samples of a bin; `maximum_term`, which is ONNX's, is over the
+  /// weighted corners of every sample.
+  enum class Mode : std::uint8_t { average, maximum, maximum_term };
+
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+  /// Samples along each side of a bin. 0 takes one for each pixel.
+  std::int64_t sampling_ratio = 0;
+  float spatial_scale = 1;
+  Mode mode = Mode::average;
+  /// Whether scaled regions move back by half a pixel. Otherwise they are at least a pixel wide.
+  bool half_pixel = false;
+
+  static std::string_view name() { return "RoiAlign"; }
+  void fields(Fields& field);
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+/// A 2D convolution whose taps are moved. Inputs: [N, C, H, W], weights as for Convolution, offsets
+/// [N, offset_groups x taps x 2, output size...] as y and x, and optionally a mask with one channel a tap.
+struct DeformableConvolution {
+  Window window;
+  std::int64_t groups = 1;
+  std::int64_t offset_groups = 1;
+
+  static std::string_view name() { return "DeformableConvolution"; }
+  void fields(Fields& field);
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+}  // namespace ocellus::op
