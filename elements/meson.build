@@ -1,4 +1,4 @@
-plugin_sources = []
+plugin_sources = files('plugin.cpp')
 plugin_deps = []
 
 # A folder for each element. base/ is part of libocellus.
@@ -7,6 +7,7 @@ plugin_folder = meson.current_build_dir()
 plugin = shared_library(
   'gstocellus',
   plugin_sources,
+  cpp_args: '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [ocellus_dep, plugin_deps],
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',

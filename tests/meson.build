@@ -13,3 +13,4 @@ test_env = environment(
 
 subdir('support')
 subdir('runtime')
+subdir('elements')

@@ -1,0 +1,113 @@
+// How a C++ class becomes a GStreamer element. The class derives from SyncElement or AsyncElement and has:
+//
+//   static constexpr ElementInfo info{...};
+//   struct Settings {...};
+//   static void properties(PropertyTable<Settings>& table);
+//   static Setup prepare(Settings settings);  // Optional: checks and loads, but changes nothing outside.
+//   explicit Class(Setup setup);              // Or (Setup setup, GstElement* element), to post messages.
+//   void update(Setup setup);                 // Only if a property may change while playing.
+//
+// Without prepare(), the setup is the settings. An object lives from READY to PAUSED until the way back, and
+// only its streaming thread calls it. Whatever it throws becomes an error on the bus.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <any>
+
+#include "elements/base/property.hpp"
+
+namespace ocellus {
+
+enum class Media : std::uint8_t {
+  /// The element looks only at results.
+  any,
+  /// Raw video of any format, in any memory.
+  video,
+  /// Frames that Picture can map.
+  pictures,
+  /// Mono f32 samples.
+  sound,
+};
+
+struct ElementInfo {
+  /// Without the prefix "ocellus", as a step is called in YAML.
+  const char* name;
+  const char* title;
+  const char* description;
+  Media media;
+};
+
+class Element {
+ public:
+  Element() = default;
+  Element(const Element&) = delete;
+  Element& operator=(const Element&) = delete;
+  virtual ~Element() = default;
+};
+
+/// All that is known about a kind of element without making one.
+struct ElementClass {
+  ElementInfo info;
+  std::vector<Property> properties;
+  /// Everything that can be checked without a stream, models included; a problem is thrown. While the result
+  /// is kept, what it loaded need not be loaded again.
+  std::any (*prepare)(const ElementClass& self, const PropertyValues& values);
+  std::unique_ptr<Element> (*create)(std::any setup, GstElement* element);
+  void (*update)(Element& element, std::any setup);
+  GType (*base_type)();
+
+  /// Null if there is none.
+  const Property* property(std::string_view name) const;
+  std::any check(const PropertyValues& values) const { return prepare(*this, values); }
+};
+
+/// The elements of the plugin, sorted by name. GStreamer must have been started.
+std::vector<const ElementClass*> element_classes();
+/// By the name without "ocellus"; null if there is none.
+const ElementClass* find_element_class(std::string_view name);
+/// Sets properties on one of our elements.
+void set_properties(GstElement* element, const PropertyValues& values);
+
+bool register_element(GstPlugin* plugin, ElementClass element);
+
+template <class T>
+ElementClass describe_element() {
+  using Settings = typename T::Settings;
+  static constexpr auto setup_of = [](Settings settings) {
+    if constexpr (requires { T::prepare(settings); }) {
+      return T::prepare(std::move(settings));
+    } else {
+      return settings;
+    }
+  };
+  using Setup = decltype(setup_of(Settings()));
+
+  PropertyTable<Settings> table;
+  T::properties(table);
+  return {
+      .info = T::info,
+      .properties = std::move(table.rows),
+      .prepare = [](const ElementClass& self, const PropertyValues& values) -> std::any {
+        Settings settings;
+        store_properties(self.properties, values, &settings);
+        return setup_of(std::move(settings));
+      },
+      .create = [](std::any setup, [[maybe_unused]] GstElement* element) -> std::unique_ptr<Element> {
+        if constexpr (std::is_constructible_v<T, Setup, GstElement*>) {
+          return std::make_unique<T>(std::any_cast<Setup>(std::move(setup)), element);
+        } else {
+          return std::make_unique<T>(std::any_cast<Setup>(std::move(setup)));
+        }
+      },
+      .update =
+          []([[maybe_unused]] Element& element, [[maybe_unused]] std::any setup) {
+            if constexpr (requires(T& self) { self.update(std::declval<Setup>()); }) {
+              static_cast<T&>(element).update(std::any_cast<Setup>(std::move(setup)));
+            }
+          },
+      .base_type = T::base_type,
+  };
+}
+
+}  // namespace ocellus

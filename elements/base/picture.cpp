@@ -1,0 +1,109 @@
+#include "elements/base/picture.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+struct Format {
+  GstVideoFormat video;
+  PixelFormat pixels;
+};
+
+constexpr auto formats = std::to_array<Format>({
+    {GST_VIDEO_FORMAT_I420, PixelFormat::i420},
+    {GST_VIDEO_FORMAT_YV12, PixelFormat::i420},
+    {GST_VIDEO_FORMAT_NV12, PixelFormat::nv12},
+    {GST_VIDEO_FORMAT_YUY2, PixelFormat::yuy2},
+    {GST_VIDEO_FORMAT_RGB, PixelFormat::rgb},
+    {GST_VIDEO_FORMAT_BGR, PixelFormat::bgr},
+    {GST_VIDEO_FORMAT_RGBx, PixelFormat::rgbx},
+    {GST_VIDEO_FORMAT_RGBA, PixelFormat::rgbx},
+    {GST_VIDEO_FORMAT_BGRx, PixelFormat::bgrx},
+    {GST_VIDEO_FORMAT_BGRA, PixelFormat::bgrx},
+    {GST_VIDEO_FORMAT_xRGB, PixelFormat::xrgb},
+    {GST_VIDEO_FORMAT_ARGB, PixelFormat::xrgb},
+    {GST_VIDEO_FORMAT_xBGR, PixelFormat::xbgr},
+    {GST_VIDEO_FORMAT_ABGR, PixelFormat::xbgr},
+    {GST_VIDEO_FORMAT_GRAY8, PixelFormat::gray8},
+});
+
+PixelFormat pixel_format(const GstVideoInfo& info) {
+  for (const Format& format : formats) {
+    if (format.video == GST_VIDEO_INFO_FORMAT(&info)) return format.pixels;
+  }
+  unsupported("frames in the format {} cannot be read; convert them with videoconvert",
+              GST_VIDEO_INFO_NAME(&info));
+}
+
+ColorMatrix color_matrix(const GstVideoInfo& info) {
+  switch (info.colorimetry.matrix) {
+    case GST_VIDEO_COLOR_MATRIX_BT709:
+    case GST_VIDEO_COLOR_MATRIX_SMPTE240M: return ColorMatrix::bt709;
+    case GST_VIDEO_COLOR_MATRIX_BT2020: return ColorMatrix::bt2020;
+    default: return ColorMatrix::bt601;
+  }
+}
+
+/// Where the frame that the caps describe starts in the buffer's picture.
+PixelRect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
+  PixelRect part{0, 0, info.width, info.height};
+  if (const GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(buffer)) {
+    // Some producers put the cropped size into the caps, and others the whole.
+    part = {static_cast<int>(crop->x), static_cast<int>(crop->y), static_cast<int>(crop->width),
+            static_cast<int>(crop->height)};
+  }
+  const GstVideoMeta* const layout = gst_buffer_get_video_meta(buffer);
+  const std::int64_t width = layout != nullptr ? static_cast<int>(layout->width) : info.width;
+  const std::int64_t height = layout != nullptr ? static_cast<int>(layout->height) : info.height;
+  check(std::min(part.x, part.y) >= 0 && std::min(part.width, part.height) > 0 &&
+            part.width <= width - part.x && part.height <= height - part.y,
+        "a frame is cropped to {}x{} at ({}, {}), which is not inside its {}x{} pixels", part.width, part.height,
+        part.x, part.y, width, height);
+  // Two pixels of YUY2 share four bytes, and a row must start with the first of them.
+  if (GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_YUY2) part.x &= ~1;
+  return part;
+}
+
+}  // namespace
+
+std::string picture_caps() {
+  std::string names;
+  for (const Format& format : formats) {
+    names += message("{}{}", names.empty() ? "" : ", ", gst_video_format_to_string(format.video));
+  }
+  return message("video/x-raw, format={{ {0} }}, width=[1, {1}], height=[1, {1}]", names, ImageView::max_side);
+}
+
+Picture::Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {
+  const PixelRect part = visible_part(buffer, info);
+  view_ = {.format = pixel_format(info),
+           .width = part.width,
+           .height = part.height,
+           .matrix = color_matrix(info),
+           .range = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 ? ColorRange::full
+                                                                          : ColorRange::limited};
+  // With no reference of the map's own, the buffer stays writable and can take results.
+  const auto flags = static_cast<GstMapFlags>(access | static_cast<int>(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
+  check(gst_video_frame_map(&frame_, &info, buffer, flags) != FALSE,
+        "a {}x{} {} frame of {} bytes cannot be mapped: it is too short, or in memory that the CPU cannot reach",
+        info.width, info.height, GST_VIDEO_INFO_NAME(&info), gst_buffer_get_size(buffer));
+
+  // Going by component puts YV12's planes into I420's order.
+  const GstVideoFormatInfo* const format = info.finfo;
+  for (std::size_t component = 0; component < format->n_planes; ++component) {
+    const auto plane = format->plane[component];
+    const std::ptrdiff_t stride = frame_.info.stride[plane];
+    const std::ptrdiff_t column = part.x >> format->w_sub[component];
+    planes_.at(component) = static_cast<std::uint8_t*>(frame_.data[plane]) +
+                            (part.y >> format->h_sub[component]) * stride +
+                            column * format->pixel_stride[component];
+    view_.planes.at(component) = {planes_.at(component), stride};
+  }
+}
+
+Picture::~Picture() { gst_video_frame_unmap(&frame_); }
+
+}  // namespace ocellus

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <string>
+
+#include "runtime/core/image.hpp"
+
+namespace ocellus {
+
+/// The caps of the frames that Picture can map.
+std::string picture_caps();
+
+/// A buffer's pixels, mapped for as long as this lives. It honours strides and the crop meta, and takes the
+/// matrix and the range from the caps. It holds no reference: the buffer must outlive it.
+class Picture {
+ public:
+  Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access = GST_MAP_READ);
+  ~Picture();
+  Picture(const Picture&) = delete;
+  Picture& operator=(const Picture&) = delete;
+
+  const ImageView& view() const { return view_; }
+  /// The start of one of view()'s planes, in a picture that was mapped with GST_MAP_READWRITE.
+  std::uint8_t* writable_plane(std::size_t index) const { return planes_.at(index); }
+
+ private:
+  GstVideoFrame frame_{};
+  ImageView view_;
+  std::array<std::uint8_t*, 3> planes_{};
+};
+
+}  // namespace ocellus

@@ -1,0 +1,118 @@
+#include "elements/base/property.hpp"
+
+#include <algorithm>
+
+#include "models/text/text.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+std::vector<std::string> words_of(const Yaml& list) {
+  std::vector<std::string> words;
+  for (const Yaml& item : list.list()) words.push_back(item.text());
+  return words;
+}
+
+std::string relative_to(const std::filesystem::path& folder, const std::string& path) {
+  return path.empty() || path == "-" ? path : (folder / path).lexically_normal().string();
+}
+
+bool names_a_file(const std::string& model) { return model.find_first_of("./") != std::string::npos; }
+
+template <class Number>
+Number in_range(const Property& property, Number number, const Yaml& value, std::string_view what) {
+  if (const auto size = static_cast<double>(number); size < property.minimum || size > property.maximum) {
+    value.fail_expecting(
+        property.maximum >= std::numeric_limits<int>::max()
+            ? message("{} from {} up for '{}'", what, property.minimum, property.name)
+            : message("{} from {} to {} for '{}'", what, property.minimum, property.maximum, property.name));
+  }
+  return number;
+}
+
+}  // namespace
+
+std::string value_text(const PropertyValue& value) {
+  return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
+}
+
+Property& Property::range(double low, double high) {
+  minimum = low;
+  maximum = high;
+  return *this;
+}
+
+Property& Property::as(Kind text_kind) {
+  kind = text_kind;
+  return *this;
+}
+
+Property& Property::one_of(std::vector<std::string> words) {
+  choices = std::move(words);
+  initial = choices.at(static_cast<std::size_t>(std::get<std::int64_t>(initial)));
+  return *this;
+}
+
+Property& Property::require() {
+  required = true;
+  return *this;
+}
+
+Property& Property::while_playing() {
+  live = true;
+  return *this;
+}
+
+PropertyValue Property::read(const Yaml& value, const std::filesystem::path& folder) const {
+  switch (kind) {
+    case Kind::flag: return value.boolean();
+    case Kind::integer: return in_range(*this, value.integer(), value, "a whole number");
+    case Kind::number: return in_range(*this, value.number(), value, "a number");
+    case Kind::text: break;
+    case Kind::path: return relative_to(folder, value.text());
+    case Kind::model: return names_a_file(value.text()) ? relative_to(folder, value.text()) : value.text();
+    case Kind::choice: return choices[value.choice(choices)];
+    case Kind::list: return value.is_list() ? detail::list_text(words_of(value)) : value.text();
+    case Kind::structured: return value.is_null() ? std::string() : to_string(value);
+  }
+  return value.text();
+}
+
+std::vector<std::string> detail::parse_list(const std::string& text, const std::string& property) {
+  if (trimmed(text).starts_with('[')) return words_of(Yaml::parse(text, property));
+  std::vector<std::string> words;
+  for (const std::string& part : split(text, ',')) {
+    if (!trimmed(part).empty()) words.emplace_back(trimmed(part));
+  }
+  return words;
+}
+
+std::string detail::list_text(const std::vector<std::string>& words) {
+  const auto plain = [](const std::string& word) {
+    return !word.empty() && trimmed(word) == word && word.find_first_of(",[") == std::string::npos;
+  };
+  if (std::ranges::all_of(words, plain)) return join(words, ",");
+  Yaml list{.kind = Yaml::Kind::list};
+  for (const std::string& word : words) list.items.push_back({.kind = Yaml::Kind::scalar, .scalar = word});
+  return to_string(list);
+}
+
+void store_properties(const std::vector<Property>& rows, const PropertyValues& values, void* settings) {
+  for (const Property& row : rows) {
+    const auto given = values.find(row.name);
+    const bool changed = given != values.end() && given->second != row.initial;
+    check(changed || !row.required, "the property '{}' is not set", row.name);
+    if (!changed) continue;
+    if (row.kind == Property::Kind::choice) {
+      const auto word = std::ranges::find(row.choices, std::get<std::string>(given->second));
+      check(word != row.choices.end(), "{}: expected one of {}, found '{}'", row.name, join(row.choices),
+            value_text(given->second));
+      row.store(settings, std::int64_t{word - row.choices.begin()});
+    } else {
+      row.store(settings, given->second);
+    }
+  }
+}
+
+}  // namespace ocellus

@@ -1,0 +1,147 @@
+#include "elements/base/stream.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "elements/base/guard.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr const char* context_type = "ocellus.stream";
+
+/// A gap is long if it is this long and also this many frames' worth, so that a time lapse is not all gaps.
+constexpr GstClockTime long_gap = 10 * GST_SECOND;
+constexpr GstClockTime long_gap_frames = 10;
+
+std::string stream_name(GstElement* element) {
+  const Ref<GstContext> context(gst_element_get_context(element, context_type));
+  if (!context) return {};
+  const char* const name = gst_structure_get_string(gst_context_get_structure(context.get()), "name");
+  return name != nullptr ? name : "";
+}
+
+std::pair<int, int> visible_size(GstBuffer* buffer, const GstVideoInfo& info) {
+  const GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(buffer);
+  if (crop == nullptr) return {info.width, info.height};
+  return {static_cast<int>(crop->width), static_cast<int>(crop->height)};
+}
+
+struct Origin {
+  std::int64_t first_frame;
+  std::optional<Stream> stream;
+};
+
+GstPadProbeReturn begin_results(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
+  auto& [first_frame, stream] = *static_cast<Origin*>(data);
+  const Ref<GstElement> element(gst_pad_get_parent_element(pad));
+  GstEvent* const event = GST_IS_EVENT(info->data) ? GST_PAD_PROBE_INFO_EVENT(info) : nullptr;
+  if (!element || (event != nullptr && !is_serialized(event))) return GST_PAD_PROBE_OK;
+  guarded(element.get(), [&] {
+    if (!stream) {
+      stream.emplace(element.get(), first_frame);
+      const Ref<GstEvent> caps(gst_pad_get_sticky_event(pad, GST_EVENT_CAPS, 0));
+      if (caps) stream->follow(caps.get());
+    }
+    if (event != nullptr) return stream->follow(event);
+    info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+    stream->next_frame(GST_PAD_PROBE_INFO_BUFFER(info));
+  });
+  return GST_PAD_PROBE_OK;
+}
+
+}  // namespace
+
+Stream::Stream(GstElement* element, std::int64_t first_frame)
+    : name_(stream_name(element)), frames_(first_frame) {
+  gst_segment_init(&segment_, GST_FORMAT_TIME);
+}
+
+void Stream::follow(GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(event, &caps);
+    follow_caps(caps);
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) {
+    const GstSegment* segment = nullptr;
+    gst_event_parse_segment(event, &segment);
+    follow_segment(*segment);
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
+    const gchar* id = nullptr;
+    gst_event_parse_stream_start(event, &id);
+    restart_ |= std::exchange(id_, id) != id;
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP || GST_EVENT_TYPE(event) == GST_EVENT_EOS ||
+             GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT_DONE) {
+    restart_ = true;
+  }
+}
+
+void Stream::follow_caps(GstCaps* caps) {
+  caps_.reset(gst_caps_ref(caps));
+  video_.reset();
+  if (gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw") == FALSE) return;
+  GstVideoInfo info;
+  if (gst_video_info_from_caps(&info, caps) == FALSE) {
+    fail("these caps do not describe a frame: {}", Ref<gchar>(gst_caps_to_string(caps)).get());
+  }
+  video_ = info;
+}
+
+void Stream::follow_segment(const GstSegment& segment) {
+  // A segment that only moves its end, or is sent again, continues the stream.
+  restart_ |= segment.format != segment_.format || segment.start != segment_.start ||
+              segment.time != segment_.time || segment.base != segment_.base || segment.rate != segment_.rate;
+  segment_ = segment;
+}
+
+/// Measured from the latest time ever seen, so that one frame from the past does not open a gap.
+bool Stream::ends_long_gap(GstBuffer* buffer) {
+  const GstClockTime time = GST_BUFFER_PTS(buffer);
+  if (!GST_CLOCK_TIME_IS_VALID(time) || (GST_CLOCK_TIME_IS_VALID(latest_) && time <= latest_)) return false;
+  const GstClockTime step = GST_CLOCK_TIME_IS_VALID(latest_) ? time - latest_ : 0;
+  const GstClockTime duration = GST_BUFFER_DURATION_IS_VALID(buffer) ? GST_BUFFER_DURATION(buffer) : 0;
+  const GstClockTime usual_step = std::max(duration, std::exchange(last_step_, step));
+  latest_ = time;
+  return step > long_gap && step / long_gap_frames > usual_step;
+}
+
+Frame Stream::next_frame(GstBuffer* writable_buffer) {
+  Frame frame{.buffer = writable_buffer, .caps = caps_.get(), .video = video_ ? &*video_ : nullptr};
+  if (restart_) latest_ = GST_CLOCK_TIME_NONE;
+  frame.restarts = ends_long_gap(frame.buffer) || restart_;
+  restart_ = false;
+  if (segment_.format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID(frame.buffer)) {
+    const guint64 time = gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(frame.buffer));
+    if (time <= G_MAXINT64) frame.time = static_cast<std::int64_t>(time);
+  }
+
+  const std::int64_t number = frames_++;
+  const auto [width, height] = video_ ? visible_size(frame.buffer, *video_) : std::pair(0, 0);
+  const FrameResults* const known = find_results(frame.buffer);
+  if (known == nullptr || known->frame < 0) {
+    FrameResults& results = frame.edit_results();
+    results.frame = number;
+    if (results.stream.empty()) results.stream = name_;
+    if (results.width == 0) std::tie(results.width, results.height) = std::pair(width, height);
+  }
+  // Some scalers copy metas without telling them.
+  if (video_ && (frame.results().width != width || frame.results().height != height)) {
+    scale_results(frame.buffer, width, height);
+  }
+  return frame;
+}
+
+void name_stream(GstElement* bin, const std::string& name) {
+  const Ref<GstContext> context(gst_context_new(context_type, TRUE));
+  gst_structure_set(gst_context_writable_structure(context.get()), "name", G_TYPE_STRING, name.c_str(), nullptr);
+  gst_element_set_context(bin, context.get());
+}
+
+void begin_results_at(GstPad* pad, std::int64_t first_frame) {
+  const auto types = static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM);
+  gst_pad_add_probe(pad, types, begin_results, new Origin{first_frame},
+                    [](gpointer origin) { delete static_cast<Origin*>(origin); });
+}
+
+}  // namespace ocellus

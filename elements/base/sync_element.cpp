@@ -1,0 +1,76 @@
+#include "elements/base/sync_element.hpp"
+
+#include <gst/base/gstbasetransform.h>
+
+#include "elements/base/guard.hpp"
+#include "elements/base/instance.hpp"
+
+namespace ocellus {
+namespace {
+
+struct Running {
+  std::unique_ptr<Element> object;
+  Stream stream;
+
+  SyncElement& element() const { return static_cast<SyncElement&>(*object); }
+};
+
+struct SyncBase {
+  GstBaseTransform parent;
+  /// Null below PAUSED.
+  Running* running;
+};
+
+Running*& running(GstBaseTransform* self) { return reinterpret_cast<SyncBase*>(self)->running; }
+
+gboolean start(GstBaseTransform* self) {
+  return static_cast<gboolean>(guarded(GST_ELEMENT(self), [&] {
+    running(self) = new Running{Instance::of(self).start(), Stream(GST_ELEMENT(self))};
+  }));
+}
+
+gboolean stop(GstBaseTransform* self) {
+  Instance::of(self).stop();
+  delete running(self);
+  running(self) = nullptr;
+  return TRUE;
+}
+
+gboolean sink_event(GstBaseTransform* self, GstEvent* event) {
+  const auto follow = [&] {
+    running(self)->stream.follow(event);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) running(self)->element().end_of_stream();
+  };
+  const bool followed =
+      !is_serialized(event) || running(self) == nullptr || guarded(GST_ELEMENT(self), follow);
+  const auto* const parent = GST_BASE_TRANSFORM_CLASS(g_type_class_peek_static(GST_TYPE_BASE_TRANSFORM));
+  return static_cast<gboolean>(parent->sink_event(self, event) != FALSE && followed);
+}
+
+GstFlowReturn transform_in_place(GstBaseTransform* self, GstBuffer* buffer) {
+  const bool done = guarded(GST_ELEMENT(self), [&] {
+    Running& state = *running(self);
+    Instance::of(self).apply_changes(*state.object);
+    state.element().process(state.stream.next_frame(buffer));
+  });
+  return done ? GST_FLOW_OK : GST_FLOW_ERROR;
+}
+
+void initialize_class(gpointer object_class, gpointer /*data*/) {
+  auto* const base = GST_BASE_TRANSFORM_CLASS(object_class);
+  base->start = start;
+  base->stop = stop;
+  base->sink_event = sink_event;
+  base->transform_ip = transform_in_place;
+}
+
+}  // namespace
+
+GType SyncElement::base_type() {
+  static const GType type = g_type_register_static_simple(
+      GST_TYPE_BASE_TRANSFORM, "OcellusSyncElement", sizeof(GstBaseTransformClass), initialize_class,
+      sizeof(SyncBase), nullptr, G_TYPE_FLAG_ABSTRACT);
+  return type;
+}
+
+}  // namespace ocellus

@@ -1,0 +1,23 @@
+#include <algorithm>
+
+#include "elements/base/element.hpp"
+
+namespace ocellus {
+
+// Each is defined in its element's folder.
+
+namespace {
+
+gboolean register_elements(GstPlugin* plugin) {
+  const std::vector<ElementClass> elements{
+  };
+  const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
+  return static_cast<gboolean>(std::ranges::all_of(elements, add));
+}
+
+}  // namespace
+}  // namespace ocellus
+
+#define PACKAGE "ocellus"
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, ocellus, "Neural networks on video and sound",
+                  ocellus::register_elements, OCELLUS_VERSION, "Apache 2.0", "Ocellus", "Ocellus")

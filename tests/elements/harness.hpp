@@ -1,0 +1,110 @@
+// Drives elements as an application does.
+#pragma once
+
+#include <gst/check/gstharness.h>
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "elements/base/meta.hpp"
+#include "elements/base/refs.hpp"
+
+namespace ocellus::test {
+
+using Buffer = Ref<GstBuffer>;
+
+/// Frames are this far apart.
+inline constexpr std::int64_t frame_duration = 40'000'000;
+
+std::string video_caps(int width, int height, const std::string& format = "GRAY8");
+/// Frame number `index` of a stream with these caps, with every byte set to `fill`.
+Buffer make_frame(const std::string& caps, std::int64_t index, std::uint8_t fill = 0);
+Buffer with_results(Buffer buffer, FrameResults results);
+std::vector<std::uint8_t> bytes_of(GstBuffer* buffer);
+
+/// The texts of the errors and warnings on a bus so far, a line each.
+class BusLog {
+ public:
+  explicit BusLog(GstBus* bus) : bus_(bus) {}
+  GstBus* bus() const { return bus_.get(); }
+  const std::string& errors();
+  const std::string& warnings();
+  /// Waits for the end of the stream or an error, and says whether it was the former.
+  bool wait_for_end();
+
+ private:
+  void note(GstMessage* message);
+  void collect();
+
+  Ref<GstBus> bus_;
+  std::string errors_;
+  std::string warnings_;
+  bool ended_ = false;
+};
+
+/// Elements between two test pads, already playing. Upstream is not live unless asked.
+class Harness {
+ public:
+  /// `launch` is as for gst-launch. With no caps, nothing has been sent yet.
+  Harness(const std::string& launch, const std::string& caps, bool live = false);
+  ~Harness();
+  Harness(const Harness&) = delete;
+  Harness& operator=(const Harness&) = delete;
+
+  GstHarness* get() const { return harness_; }
+  /// The element that the launch line gave this name.
+  GstElement* element(const std::string& name) const;
+  void set_caps(const std::string& caps);
+  /// The next frame of the current caps, with every byte set to `fill`.
+  Buffer frame(std::uint8_t fill = 0) { return make_frame(caps_, frames_++, fill); }
+
+  GstFlowReturn push(Buffer buffer);
+  bool push(GstEvent* event);
+  /// Waits for a buffer; it throws, with the errors, if none comes.
+  Buffer pull();
+  /// Pushes a buffer and gives the results of the next one that comes out.
+  FrameResults process(Buffer buffer);
+  /// A flush and a new segment, as a seek makes.
+  void flush();
+  /// Ends the stream and gives the results of every buffer that has not been pulled.
+  std::vector<FrameResults> finish();
+
+  const std::string& errors() { return log_.errors(); }
+  const std::string& warnings() { return log_.warnings(); }
+
+ private:
+  BusLog log_{gst_bus_new()};
+  GstHarness* harness_ = nullptr;
+  std::string caps_;
+  std::int64_t frames_ = 0;
+};
+
+/// A whole pipeline from a launch line.
+class Pipeline {
+ public:
+  explicit Pipeline(const std::string& launch);
+  ~Pipeline();
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+
+  GstElement* get() const { return pipeline_.get(); }
+  GstElement* element(const std::string& name) const;
+  /// Calls `look` in the streaming thread for each buffer that enters the named element.
+  void watch(const std::string& name, std::function<void(GstBuffer*)> look) const;
+  /// Appends the results of each such buffer. Read them once the pipeline has ended.
+  void collect(const std::string& name, std::vector<FrameResults>& results) const;
+  /// Plays to the end and stops. Gives the errors, so "" on success.
+  std::string run();
+  BusLog& log() { return log_; }
+
+ private:
+  Ref<GstElement> pipeline_;
+  BusLog log_;
+};
+
+/// What reaches the end of `launch`, which has no sink. An error is thrown.
+std::vector<FrameResults> results_of(const std::string& launch);
+/// The errors of a few test frames through the elements.
+std::string errors_of(const std::string& elements);
+
+}  // namespace ocellus::test

@@ -1,0 +1,12 @@
+element_test_sources = files('harness.cpp')
+element_test_deps = [dependency('gstreamer-check-1.0')]
+
+element_test_sources += files('base_test.cpp')
+
+element_tests = executable(
+  'element-tests',
+  element_test_sources,
+  dependencies: [test_support_dep, ocellus_dep, element_test_deps],
+  override_options: test_options,
+)
+test('elements', element_tests, env: test_env, depends: plugin, protocol: 'gtest', timeout: 1800)
