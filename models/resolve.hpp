@@ -5,6 +5,7 @@
 #include <map>
 
 #include "models/decoder.hpp"
+#include "runtime/core/error.hpp"
 #include "runtime/graph/model.hpp"
 
 namespace ocellus {

@@ -17,7 +17,9 @@ namespace detail {
 
 template <class T>
 decltype(auto) printable(const T& value) {
-  if constexpr (requires { to_string(value); }) {
+  // A number or a text would also convert to a Dimension or a Layout, and print as that.
+  constexpr bool is_plain = std::is_arithmetic_v<T> || std::is_convertible_v<T, std::string_view>;
+  if constexpr (!is_plain && requires { to_string(value); }) {
     return to_string(value);
   } else {
     return (value);
