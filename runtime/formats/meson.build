@@ -1,0 +1,2 @@
+runtime_sources += files('binary_file.cpp', 'npy.cpp')
+subdir('onnx')

@@ -8,10 +8,16 @@ namespace ocellus {
 
 /// The rank of a tensor. One that is not known yet is Unsupported.
 std::int64_t rank_of(const Port& x);
+/// The axes from `first` to the last, as a list.
+Port axes_from(const Port& x, std::int64_t first);
+/// The size of one axis, as a scalar.
+Port size_at(const Port& x, std::int64_t axis);
 /// Sizes of some axes, as a list.
 Port sizes_at(const Port& x, const std::vector<std::int64_t>& axes);
 /// To the sizes that `parts` give one after another, each a list of i64. One size may be -1.
 Port reshape_to(const Port& x, Ports parts);
+/// `x` repeated to fill a shape.
+Port broadcast_to(const Operand& x, const Port& shape);
 /// 0, 1, ... below `count`, which is one i64.
 Port count_up(const Port& count);
 /// Reshapes a list so that it runs along one axis of `x` when broadcast with it.

@@ -2,7 +2,9 @@ runtime_sources += files('body_inference.cpp', 'control_flow_if.cpp', 'control_f
 runtime_private_deps += dependency('eigen3', include_type: 'system')
 runtime_sources += files(
   'builder.cpp',
+  'composite.cpp',
   'convolution.cpp',
+  'einsum.cpp',
   'elements.cpp',
   'elementwise.cpp',
   'indexing.cpp',
@@ -13,5 +15,6 @@ runtime_sources += files(
   'reshape.cpp',
   'resize.cpp',
   'rules.cpp',
+  'selection.cpp',
   'window.cpp',
 )

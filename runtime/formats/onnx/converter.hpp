@@ -60,6 +60,8 @@ class OnnxNode {
   T attribute(std::string_view name, T absent) const {
     return has_attribute(name) ? attribute<T>(name) : std::move(absent);
   }
+  /// Those that were never read.
+  std::vector<std::string> unread_attributes() const;
 
  private:
   Tensor numbers(std::string_view name, bool list) const;
@@ -70,6 +72,7 @@ class OnnxNode {
   Ports inputs_;
   std::size_t output_count_;
   Attributes attributes_;
+  mutable std::set<const OnnxAttribute*> read_;
 };
 
 /// Gives the ports that stand for the node's outputs, in order.

@@ -1,0 +1,42 @@
+#include "runtime/formats/binary_file.hpp"
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+
+BinaryFile::BinaryFile(const std::filesystem::path& path) {
+  // This also refuses a folder, and a pipe, which would block.
+  std::error_code error;
+  size_ = std::filesystem::file_size(path, error);
+  if (error) fail("cannot read it: {}", error.message());
+  stream_.open(path, std::ios::binary);
+  if (!stream_) fail("cannot read it: {}", std::generic_category().message(errno));
+}
+
+std::string BinaryFile::read_text(std::size_t offset, std::size_t count) {
+  seek(offset, count);
+  std::string text(count, '\0');
+  read(text.data(), count);
+  return text;
+}
+
+Tensor BinaryFile::read_tensor(std::size_t offset, ElementType type, const Shape& shape) {
+  seek(offset, byte_size(type, shape));
+  Tensor tensor(type, shape);
+  read(tensor.bytes(), tensor.byte_size());
+  return tensor;
+}
+
+void BinaryFile::seek(std::size_t offset, std::size_t count) {
+  check(offset <= size_ && count <= size_ - offset,
+        "expected {} bytes at offset {}, but the file has only {}: it may be truncated", count, offset,
+        size_);
+  stream_.seekg(static_cast<std::streamoff>(offset));
+}
+
+void BinaryFile::read(void* target, std::size_t count) {
+  stream_.read(static_cast<char*>(target), static_cast<std::streamsize>(count));
+  check(stream_.good(), "cannot read {} bytes of it", count);
+}
+
+}  // namespace ocellus

@@ -1,0 +1,54 @@
+#include "runtime/formats/onnx/converters/builtin.hpp"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus::onnx_format {
+
+std::span<const Family> builtin_families() {
+  static constexpr std::array control_flow{Builtin{"If"}, Builtin{"Loop"}, Builtin{"Scan"}};
+  static const auto families = std::to_array<Family>({
+      {"Elementwise", elementwise_converters()},
+      {"Shapes and movement", shape_converters()},
+      {"Indexing and selection", indexing_converters()},
+      {"Reductions and losses", reduction_converters()},
+      {"Layers", layer_converters()},
+      {"Normalisation", normalization_converters()},
+      {"Control flow", control_flow},
+  });
+  return families;
+}
+
+const Builtin* find_builtin(std::string_view type) {
+  static const auto by_type = [] {
+    std::unordered_map<std::string_view, const Builtin*> map;
+    for (const Family& family : builtin_families()) {
+      for (const Builtin& builtin : family.converters) map.emplace(builtin.type, &builtin);
+    }
+    return map;
+  }();
+  const auto found = by_type.find(type);
+  return found == by_type.end() ? nullptr : found->second;
+}
+
+void refuse_unread_attributes(const OnnxNode& node) {
+  // These concern training, repeat what the inputs say, or matter only for types that are refused anyway.
+  constexpr auto harmless =
+      std::to_array<std::string_view>({"broadcast", "consumed_inputs", "hidden_size", "is_test",
+                                       "kernel_shape", "momentum", "output_sequence", "precision", "ratio",
+                                       "round_mode", "saturate", "seed", "softmax_precision", "stash_type"});
+  for (const std::string& name : node.unread_attributes()) {
+    if (std::ranges::count(harmless, name) == 0) unsupported("attribute '{}' is not supported", name);
+  }
+}
+
+void expect_tensor(const Port& port) {
+  if (port && port.node()->type_name() == "Sequence") {
+    unsupported("'{}' is a sequence, which only the sequence ops of its own graph can take", port.any_name());
+  }
+}
+
+}  // namespace ocellus::onnx_format

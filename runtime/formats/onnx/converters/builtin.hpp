@@ -1,0 +1,39 @@
+// The built-in converters: a table for each family of ops.
+#pragma once
+
+#include "runtime/formats/onnx/converter.hpp"
+
+namespace ocellus::onnx_format {
+
+struct Builtin {
+  /// As in OnnxConverters.
+  std::string_view type;
+  /// Null for an op with subgraphs, which the reader handles itself.
+  Ports (*convert)(const OnnxNode& node) = nullptr;
+  bool takes_sequences = false;
+};
+
+using Builtins = std::span<const Builtin>;
+
+Builtins elementwise_converters();
+Builtins shape_converters();
+Builtins indexing_converters();
+Builtins reduction_converters();
+Builtins layer_converters();
+Builtins normalization_converters();
+
+struct Family {
+  std::string_view title;
+  Builtins converters;
+};
+
+std::span<const Family> builtin_families();
+/// Null if there is none.
+const Builtin* find_builtin(std::string_view type);
+
+/// An attribute that a converter did not read, such as one from a newer opset, could change the result.
+void refuse_unread_attributes(const OnnxNode& node);
+/// Sequences exist only while a model is read, so most ops cannot take one.
+void expect_tensor(const Port& port);
+
+}  // namespace ocellus::onnx_format

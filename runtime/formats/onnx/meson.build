@@ -1,0 +1,29 @@
+# Debian's libonnx has no pkg-config file.
+onnx_proto_dep = declare_dependency(
+  dependencies: [cpp.find_library('onnx_proto'), dependency('protobuf')],
+  compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+)
+
+# This code runs once for each node of a model, so it is built small, which also takes less time.
+onnx_reader = static_library(
+  'onnx-reader',
+  'catalog.cpp',
+  'control_flow.cpp',
+  'converter.cpp',
+  'converters/builtin.cpp',
+  'converters/elementwise.cpp',
+  'converters/indexing.cpp',
+  'converters/layers.cpp',
+  'converters/normalization.cpp',
+  'converters/reductions.cpp',
+  'converters/shapes.cpp',
+  'converters/support.cpp',
+  'reader.cpp',
+  'schedule.cpp',
+  'scope.cpp',
+  'tensors.cpp',
+  include_directories: root_include,
+  dependencies: [fmt_dep, onnx_proto_dep],
+  override_options: ['optimization=s'],
+)
+runtime_private_deps += declare_dependency(link_whole: onnx_reader)

@@ -1,0 +1,107 @@
+#include "runtime/formats/onnx/reader.hpp"
+
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+
+#include <climits>
+
+#include "runtime/core/check.hpp"
+#include "runtime/formats/binary_file.hpp"
+#include "runtime/formats/onnx/scope.hpp"
+
+namespace ocellus {
+namespace {
+
+using onnx_format::Folder;
+using onnx_format::Scope;
+
+/// An input that has an initializer is a constant.
+Nodes define_inputs(Scope& scope, const onnx::GraphProto& graph) {
+  Nodes parameters;
+  std::set<std::string_view> names;
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    check(names.insert(input.name()).second, "input '{}' is declared twice", input.name());
+    if (scope.is_defined(input.name())) continue;
+    const TensorInfo info = with_context([&] { return message("input '{}'", input.name()); },
+                                         [&] { return onnx_format::read_declaration(input.type()); });
+    parameters.push_back(parameter(info.type, info.shape, input.name()));
+    scope.define(input.name(), parameters.back());
+  }
+  return parameters;
+}
+
+/// Declared shapes are often stale, so only the type has to agree.
+Port result_for(const onnx::ValueInfoProto& output, const Port& port) {
+  if (output.type().tensor_type().elem_type() != 0) {
+    const ElementType declared = onnx_element_type(output.type().tensor_type().elem_type());
+    check(declared == port.type(), "output '{}' is declared as {}, but is {}", output.name(), declared,
+          port.type());
+  }
+  Port result = make_node(op::Result{}, {port}, output.name());
+  result.add_name(output.name());
+  return result;
+}
+
+Model read_graph(onnx::GraphProto& graph, onnx_format::Import& import) {
+  Scope scope(import);
+  for (onnx::TensorProto& initializer : *graph.mutable_initializer()) {
+    const std::string& name = initializer.name();
+    const Port port =
+        constant(with_context([&] { return message("initializer '{}'", name); },
+                              [&] { return onnx_format::take_tensor(initializer, import.folder); }),
+                 name);
+    port.add_name(name);
+    scope.define(name, port);
+  }
+  scope.define_initializers(graph);
+  Nodes parameters = define_inputs(scope, graph);
+  Ports results = scope.read_nodes(graph);
+  for (auto result = results.begin(); const onnx::ValueInfoProto& output : graph.output()) {
+    *result = result_for(output, *result);
+    ++result;
+  }
+  return {results, std::move(parameters), {}, graph.name()};
+}
+
+Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder& folder,
+                 const OnnxConverters& extensions) {
+  onnx::ModelProto proto;
+  check(proto.ParseFromZeroCopyStream(&stream) && proto.has_graph(),
+        "it is not an ONNX model, or it is truncated");
+  check(proto.graph().output_size() > 0, "the model has no outputs");
+  onnx_format::Import import{proto, folder, {proto, extensions}};
+  try {
+    Model model = read_graph(*proto.mutable_graph(), import);
+    for (const auto& entry : proto.metadata_props())
+      model.runtime_info()["onnx/" + entry.key()] = entry.value();
+    return model;
+  } catch (const Unsupported&) {
+    import.catalog.refuse_missing_ops();
+    throw;
+  }
+}
+
+void check_size(std::size_t bytes) {
+  check(bytes <= INT_MAX,
+        "it has {} bytes, but an ONNX model over 2 GiB must keep its weights as external data", bytes);
+}
+
+}  // namespace
+
+Model read_onnx(const std::filesystem::path& path, const OnnxConverters& extensions) {
+  return with_context([&] { return path.string(); },
+                      [&] {
+                        constexpr int block_size = 1 << 18;
+                        BinaryFile file(path);
+                        check_size(file.size());
+                        google::protobuf::io::IstreamInputStream stream(&file.stream(), block_size);
+                        return read_model(stream, std::filesystem::absolute(path).parent_path(), extensions);
+                      });
+}
+
+Model read_onnx(std::span<const std::byte> bytes, const OnnxConverters& extensions) {
+  check_size(bytes.size());
+  google::protobuf::io::ArrayInputStream stream(bytes.data(), static_cast<int>(bytes.size()));
+  return read_model(stream, std::nullopt, extensions);
+}
+
+}  // namespace ocellus

@@ -1,0 +1,185 @@
+#include "runtime/formats/onnx/scope.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/check.hpp"
+#include "runtime/formats/onnx/converters/builtin.hpp"
+
+namespace ocellus::onnx_format {
+namespace {
+
+/// Nothing for a subgraph.
+std::optional<OnnxAttribute> value_of(const onnx::AttributeProto& proto, const Folder& folder) {
+  using Proto = onnx::AttributeProto;
+  switch (proto.type()) {
+    case Proto::INT: return proto.i();
+    case Proto::FLOAT: return proto.f();
+    case Proto::STRING: return proto.s();
+    case Proto::TENSOR: return read_tensor(proto.t(), folder);
+    case Proto::SPARSE_TENSOR: return read_tensor(proto.sparse_tensor(), folder);
+    case Proto::INTS: return Shape(proto.ints().begin(), proto.ints().end());
+    case Proto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    case Proto::STRINGS: return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+    case Proto::GRAPH: return std::nullopt;
+    default: unsupported("the kind of attribute '{}' is not supported", proto.name());
+  }
+}
+
+std::size_t used_outputs(const onnx::NodeProto& node) {
+  int count = node.output_size();
+  while (count > 0 && node.output(count - 1).empty()) --count;
+  return static_cast<std::size_t>(count);
+}
+
+bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
+
+}  // namespace
+
+Scope Scope::nested(Scope* outer, const Call* call) const {
+  check(depth_ < Model::max_nesting, "subgraphs and functions are nested over the limit of {}",
+        Model::max_nesting);
+  Scope scope(import_);
+  scope.outer_ = outer;
+  scope.call_ = call;
+  scope.depth_ = depth_ + 1;
+  scope.assumes_ranks_ = assumes_ranks_;
+  return scope;
+}
+
+void Scope::define(const std::string& name, Port port) { tensors_.insert_or_assign(name, std::move(port)); }
+
+void Scope::define_initializers(const onnx::GraphProto& graph) {
+  const auto add = [&](const std::string& name, const auto& proto) {
+    if (tensors_.contains(name)) return;
+    define(name, constant(with_context([&] { return message("initializer '{}'", name); },
+                                       [&] { return read_tensor(proto, import_.folder); }),
+                          name));
+  };
+  for (const auto& proto : graph.initializer()) add(proto.name(), proto);
+  for (const auto& proto : graph.sparse_initializer()) add(proto.values().name(), proto);
+}
+
+bool Scope::is_defined(const std::string& name) const {
+  return tensors_.contains(name) || (outer_ != nullptr && outer_->is_defined(name));
+}
+
+Port Scope::find(const std::string& name) {
+  if (name.empty()) return {};
+  if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
+  check(outer_ != nullptr, "tensor '{}' is read, but nothing makes it", name);
+  Port port = outer_->find(name);
+  if (port && is_constant(port)) {
+    port = port.node()->clone({});
+  } else if (port) {
+    expect_tensor(port);
+    captures_.captured.push_back(port);
+    port = captures_.parameters.emplace_back(stand_in(port.info(), name));
+  }
+  define(name, port);
+  return port;
+}
+
+Ports Scope::read_nodes(const onnx::GraphProto& graph) {
+  std::vector<std::string> outputs;
+  for (const onnx::ValueInfoProto& output : graph.output()) outputs.push_back(output.name());
+  Ports ports = read_nodes(graph.node(), outputs);
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    check(static_cast<bool>(ports[i]), "output {} has no tensor", i);
+    expect_tensor(ports[i]);
+  }
+  return ports;
+}
+
+Ports Scope::read_nodes(const NodeProtos& nodes, const std::vector<std::string>& outputs) {
+  import_.nodes_read += static_cast<std::size_t>(nodes.size());
+  check(import_.nodes_read <= Model::max_nodes, "the model has more nodes than the limit of {}",
+        Model::max_nodes);
+  for (const onnx::NodeProto* node :
+       schedule(nodes, outputs, [&](const std::string& name) { return is_defined(name); })) {
+    with_context([&] { return describe(*node); }, [&] { read_node(*node); });
+  }
+  Ports ports;
+  for (const std::string& name : outputs) ports.push_back(find(name));
+  return ports;
+}
+
+void Scope::read_node(const onnx::NodeProto& node) {
+  Ports inputs;
+  for (const std::string& name : node.input()) inputs.push_back(find(name));
+  while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+  const bool has_subgraphs = std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g);
+  const bool of_constants =
+      !inputs.empty() && !has_subgraphs &&
+      std::ranges::all_of(inputs, [](const Port& input) { return !input || is_constant(input); });
+  Ports outputs = convert(node, std::move(inputs));
+  for (std::size_t i = 0; const std::string& name : node.output()) {
+    Port port = i < outputs.size() ? outputs[i] : Port();
+    if (++i; name.empty()) continue;
+    if (!port) unsupported("its output {} is not supported", i - 1);
+    // Later converters can then tell what is constant from what only follows from today's shapes.
+    if (of_constants && port.info().value && !is_constant(port)) port = constant(port.info().value);
+    if (port.node()->name().empty()) port.node()->set_name(node.name().empty() ? name : node.name());
+    // A function's names are its own, and would repeat with every call.
+    if (call_ == nullptr && !port.node()->is<op::Parameter>()) port.add_name(name);
+    define(name, std::move(port));
+  }
+}
+
+Scope::Attributes Scope::attributes_of(const onnx::NodeProto& node) const {
+  Attributes attributes;
+  for (const onnx::AttributeProto& proto : node.attribute()) {
+    if (proto.ref_attr_name().empty()) {
+      attributes[proto.name()] = {&proto, call_};
+      continue;
+    }
+    check(call_ != nullptr, "attribute '{}' refers to another outside any function", proto.name());
+    const auto given = call_->attributes.find(proto.ref_attr_name());
+    if (given != call_->attributes.end()) attributes[proto.name()] = given->second;
+  }
+  return attributes;
+}
+
+Ports Scope::convert(const onnx::NodeProto& node, Ports inputs) {
+  Attributes attributes = attributes_of(node);
+  const OnnxConverter* extension = import_.catalog.extension(node);
+  const Builtin* builtin = find_builtin(qualified_type(node));
+  if (extension == nullptr && builtin == nullptr) {
+    const Function* function = import_.catalog.function(node);
+    if (function == nullptr) unsupported("the op is not supported");
+    return call(*function, inputs, std::move(attributes));
+  }
+  std::optional<std::int64_t> opset =
+      call_ != nullptr ? opset_of(node, call_->function.opset_import()) : std::nullopt;
+  if (!opset) opset = opset_of(node, import_.model.opset_import());
+  // Without its version, an op of ONNX's own could mean several things.
+  check(opset || qualified_type(node) != node.op_type(), "the model does not say which opset it uses");
+  OnnxNode::Attributes values;
+  for (const auto& [name, attribute] : attributes) {
+    if (auto value = value_of(*attribute.proto, import_.folder)) values.emplace(name, std::move(*value));
+  }
+  if (extension != nullptr || !builtin->takes_sequences) std::ranges::for_each(inputs, expect_tensor);
+  const OnnxNode context(node.op_type(), opset.value_or(1), std::move(inputs), used_outputs(node),
+                         std::move(values));
+  if (extension != nullptr) return (*extension)(context);
+  Ports outputs =
+      builtin->convert != nullptr ? builtin->convert(context) : read_control_flow(context, attributes);
+  refuse_unread_attributes(context);
+  return outputs;
+}
+
+Ports Scope::call(const Function& function, const Ports& inputs, Attributes attributes) const {
+  const onnx::FunctionProto& proto = *function.proto;
+  check(std::ssize(inputs) <= proto.input_size(), "the function takes {} inputs, but is given {}",
+        proto.input_size(), inputs.size());
+  for (const onnx::AttributeProto& fallback : function.defaults)
+    attributes.try_emplace(fallback.name(), Attribute{&fallback});
+  const Call call{proto, std::move(attributes)};
+  Scope body = nested(nullptr, &call);
+  for (std::size_t i = 0; const std::string& name : proto.input()) {
+    body.define(name, i < inputs.size() ? inputs[i] : Port());
+    ++i;
+  }
+  return body.read_nodes(proto.node(), {proto.output().begin(), proto.output().end()});
+}
+
+}  // namespace ocellus::onnx_format

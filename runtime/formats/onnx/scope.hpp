@@ -1,0 +1,83 @@
+#pragma once
+
+#include "runtime/formats/onnx/catalog.hpp"
+#include "runtime/formats/onnx/tensors.hpp"
+#include "runtime/graph/model.hpp"
+
+namespace ocellus::onnx_format {
+
+/// What all the scopes of one model share.
+struct Import {
+  const onnx::ModelProto& model;
+  Folder folder;
+  Catalog catalog;
+  /// Counts calls of functions and their nodes too, which can multiply without end.
+  std::size_t nodes_read = 0;
+};
+
+/// The named tensors of a graph, a subgraph or a call of a function, and the reading of its nodes.
+class Scope {
+ public:
+  explicit Scope(Import& import) : import_(import) {}
+
+  void define(const std::string& name, Port port);
+  void define_initializers(const onnx::GraphProto& graph);
+  /// A subgraph also sees the names of the graphs around it.
+  bool is_defined(const std::string& name) const;
+  /// Converts the nodes that the graph's outputs need, and returns those outputs.
+  Ports read_nodes(const onnx::GraphProto& graph);
+
+ private:
+  /// A subgraph as a model. It has a parameter for each of its inputs, and then one for each captured tensor.
+  struct Subgraph {
+    Nodes parameters;
+    Ports results;
+    Ports captured;
+    std::string name;
+
+    Body body() const;
+  };
+  /// An attribute, and the call in which it was written, since a subgraph may refer to that call's
+  /// attributes.
+  struct Call;
+  struct Attribute {
+    const onnx::AttributeProto* proto = nullptr;
+    const Call* call = nullptr;
+  };
+  using Attributes = std::map<std::string, Attribute, std::less<>>;
+  struct Call {
+    const onnx::FunctionProto& function;
+    Attributes attributes;
+  };
+
+  Scope nested(Scope* outer, const Call* call) const;
+  Port find(const std::string& name);
+  Ports read_nodes(const NodeProtos& nodes, const std::vector<std::string>& outputs);
+  void read_node(const onnx::NodeProto& node);
+  Ports convert(const onnx::NodeProto& node, Ports inputs);
+  Attributes attributes_of(const onnx::NodeProto& node) const;
+  Ports call(const Function& function, const Ports& inputs, Attributes attributes) const;
+
+  // In control_flow.cpp.
+  Ports read_control_flow(const OnnxNode& node, const Attributes& attributes);
+  /// `check` may refuse the subgraph, which is then read again with fewer assumptions.
+  Subgraph read_subgraph(const Attributes& attributes, std::string_view name, Infos inputs,
+                         const std::function<void(const Subgraph&)>& check = {});
+  Ports read_if(const OnnxNode& node, const Attributes& attributes);
+  Ports read_loop(const OnnxNode& node, const Attributes& attributes);
+  Ports read_scan(const OnnxNode& node, const Attributes& attributes);
+  /// The parameter that stands in this subgraph for a tensor from outside.
+  NodePtr stand_in(const TensorInfo& info, const std::string& name) const;
+
+  Import& import_;
+  Scope* outer_ = nullptr;
+  const Call* call_ = nullptr;
+  std::size_t depth_ = 0;
+  /// Whether a subgraph's parameters have the ranks of the tensors that they stand for.
+  bool assumes_ranks_ = true;
+  /// An optional input of a function that is left out is a null port.
+  std::unordered_map<std::string, Port> tensors_;
+  Subgraph captures_;
+};
+
+}  // namespace ocellus::onnx_format

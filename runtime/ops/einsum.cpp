@@ -1,0 +1,146 @@
+// Einsum as transpositions and matrix products, taking the operands from left to right.
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "runtime/ops/composite.hpp"
+#include "runtime/ops/matrix.hpp"
+#include "runtime/ops/rules.hpp"
+
+namespace ocellus {
+namespace {
+
+/// A tensor with a label for each axis. The axes under an ellipsis get the labels 1, 2, ... from the right.
+struct Term {
+  Port tensor;
+  std::string labels;
+};
+
+constexpr std::string_view ellipsis = "...";
+constexpr std::int64_t most_hidden_axes = 30;
+
+bool has(std::string_view labels, char label) { return labels.find(label) != std::string_view::npos; }
+
+/// The labels that are in `others`, or with `wanted` false those that are not.
+std::string among(std::string labels, std::string_view others, bool wanted = true) {
+  std::erase_if(labels, [&](char label) { return has(others, label) != wanted; });
+  return labels;
+}
+
+std::string expanded(std::string labels, std::int64_t hidden) {
+  const std::size_t dots = labels.find(ellipsis);
+  if (dots != std::string::npos) labels.erase(dots, ellipsis.size());
+  check(std::ranges::all_of(labels, [](unsigned char label) { return std::isalpha(label) != 0; }),
+        "expected letters and at most one ellipsis, found '{}'", labels);
+  for (char label = 1; label <= hidden && dots != std::string::npos; ++label) labels.insert(dots, 1, label);
+  return labels;
+}
+
+Shape axes_of(const Term& term, std::string_view labels) {
+  Shape axes;
+  for (const char label : labels) {
+    check(has(term.labels, label), "label '{}' is in no operand", label);
+    axes.push_back(static_cast<std::int64_t>(term.labels.find(label)));
+  }
+  return axes;
+}
+
+Port arranged(const Term& term, std::string_view labels) {
+  return labels == term.labels ? term.tensor : transpose(term.tensor, axes_of(term, labels));
+}
+
+/// Takes the diagonal wherever a label is repeated.
+Term without_repeats(Term term) {
+  for (std::size_t second = term.labels.size(); second-- > 0;) {
+    const char label = term.labels[second];
+    if (term.labels.find(label) == second) continue;
+    const auto first = static_cast<std::int64_t>(term.labels.find(label));
+    Shape order = op::all_axes(term.labels.size());
+    std::erase_if(order, [&](std::int64_t axis) { return axis == first || std::cmp_equal(axis, second); });
+    Shape flat(order.size(), 0);
+    flat.push_back(-1);
+    order.insert(order.end(), {first, static_cast<std::int64_t>(second)});
+    const Port size = size_at(term.tensor, first);
+    const Port diagonal =
+        gather(reshape(transpose(term.tensor, order), flat), count_up(size) * (size + 1), -1);
+    term.labels.erase(second, 1).erase(static_cast<std::size_t>(first), 1).push_back(label);
+    term.tensor = diagonal;
+    second = term.labels.size();
+  }
+  return term;
+}
+
+Term summed_down_to(const Term& term, std::string_view needed) {
+  const std::string spare = among(term.labels, needed, false);
+  if (spare.empty()) return term;
+  return {reduce(op::ReduceKind::sum, term.tensor, axes_of(term, spare), false), among(term.labels, needed)};
+}
+
+/// As a stack of matrices, with `rows` merged into one axis and `columns` into another.
+Port as_matrices(const Term& term, const std::string& stack, const std::string& rows,
+                 const std::string& columns) {
+  Port tensor = arranged(term, stack + rows + columns);
+  if (rows.size() == 1 && columns.size() == 1) return tensor;
+  const auto count = [&](const std::string& labels) {
+    return reduce(op::ReduceKind::product, sizes_at(term.tensor, axes_of(term, labels)), {0}, true);
+  };
+  return reshape_to(tensor, {sizes_at(term.tensor, axes_of(term, stack)), count(rows), count(columns)});
+}
+
+Term product(const Term& a, const Term& b, const std::string& needed) {
+  const std::string shared = among(a.labels, b.labels);
+  const std::string stack = among(shared, needed);
+  const std::string inner = among(shared, needed, false);
+  const std::string rows = among(a.labels, shared, false);
+  const std::string columns = among(b.labels, shared, false);
+  const Port result =
+      make_node(op::MatMul{}, {as_matrices(a, stack, rows, inner), as_matrices(b, stack, inner, columns)});
+  return {reshape_to(result, {sizes_at(result, op::all_axes(stack.size())),
+                              sizes_at(a.tensor, axes_of(a, rows)), sizes_at(b.tensor, axes_of(b, columns))}),
+          stack + rows + columns};
+}
+
+/// The ellipsis, and then in alphabetical order the labels that occur once.
+std::string implicit_output(std::string_view inputs) {
+  std::string labels(inputs);
+  std::erase_if(labels, [&](char label) { return label == ',' || std::ranges::count(inputs, label) > 1; });
+  std::ranges::sort(labels);
+  return std::string(ellipsis) + labels;
+}
+
+Port contract(const std::string& equation, const Ports& operands) {
+  const std::size_t arrow = equation.find("->");
+  const std::string inputs = equation.substr(0, arrow);
+  const auto count = std::ranges::count(inputs, ',') + 1;
+  check(count == std::ssize(operands), "it has {} operands, but {} were given", count, operands.size());
+  std::vector<Term> terms;
+  std::int64_t most_hidden = 0;
+  for (std::size_t start = 0; const Port& operand : operands) {
+    const std::string text = inputs.substr(start, inputs.find(',', start) - start);
+    start += text.size() + 1;
+    const std::int64_t hidden = std::min(rank_of(operand) - std::ssize(expanded(text, 0)), most_hidden_axes);
+    const std::string labels = expanded(text, hidden);
+    check(std::ssize(labels) == rank_of(operand), "'{}' does not fit {}", text, operand.info());
+    terms.push_back(without_repeats({operand, labels}));
+    most_hidden = std::max(most_hidden, hidden);
+  }
+  const std::string output = expanded(
+      arrow == std::string::npos ? implicit_output(inputs) : equation.substr(arrow + 2), most_hidden);
+  Term result = terms[0];
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    std::string needed = output;
+    for (const Term& later : std::span(terms).subspan(i + 1)) needed += later.labels;
+    result = product(summed_down_to(result, needed + terms[i].labels),
+                     summed_down_to(terms[i], needed + result.labels), needed);
+  }
+  return arranged(summed_down_to(result, output), output);
+}
+
+}  // namespace
+
+Port einsum(std::string_view equation, const Ports& operands) {
+  return with_context([&] { return message("equation '{}'", equation); },
+                      [&] { return contract(among(std::string(equation), " ", false), operands); });
+}
+
+}  // namespace ocellus
