@@ -1,5 +1,16 @@
-library_deps += [dependency('glib-2.0'), dependency('yaml-cpp')]
-library_sources += files('results.cpp', 'text/text.cpp', 'text/yaml.cpp', 'zoo.cpp')
-library_sources += files('settings/card.cpp')
+# Debian's packages of single OpenCV modules have no pkg-config file, and the whole of it is too much to link.
+opencv_headers = dependency('opencv4', required: false).partial_dependency(compile_args: true, includes: true)
+if not opencv_headers.found()
+  opencv_headers = declare_dependency(compile_args: ['-isystem', '/usr/include/opencv4'])
+endif
+opencv_dep = declare_dependency(
+  dependencies: [opencv_headers.as_system(), cpp.find_library('opencv_core'), cpp.find_library('opencv_imgproc')],
+)
 
+library_deps += [dependency('glib-2.0'), dependency('yaml-cpp'), opencv_dep]
+library_sources += files('image_input.cpp', 'motion.cpp', 'results.cpp', 'zoo.cpp')
+
+subdir('decoders')
+subdir('settings')
+subdir('text')
 subdir('zoo')

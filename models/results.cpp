@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 namespace ocellus {
@@ -31,7 +32,8 @@ void stretch_rotated(Object& object, const Stretch& stretch) {
   const float width = std::hypot(end.x - start.x, end.y - start.y);
   const Box upright = stretch(object.box);
   object.box = Box::around(upright.center(), width, upright.area() / width);
-  object.rotation = std::atan2(end.y - start.y, end.x - start.x);
+  const float turn = std::atan2(end.y - start.y, end.x - start.x) - object.rotation;
+  object.rotation += std::remainder(turn, 2 * std::numbers::pi_v<float>);
 }
 
 int nearest_pixel(float position) {
@@ -107,6 +109,17 @@ Box Object::bounds() const {
                      box.width() * sine + box.height() * cosine);
 }
 
+void Object::follow(const Box& from, const Box& to) {
+  if (from.empty()) return;
+  const Stretch stretch{from, to};
+  if (rotation == 0 || box.empty()) {
+    box = stretch(box);
+  } else {
+    stretch_rotated(*this, stretch);
+  }
+  description.follow(from, to);
+}
+
 Object& FrameResults::add(Object object) {
   object.region_id = 1;
   for (const Object& other : objects) object.region_id = std::max(object.region_id, other.region_id + 1);
@@ -127,14 +140,7 @@ void FrameResults::scale_to(int new_width, int new_height) {
   const Stretch stretch{Box::of({0, 0, std::exchange(width, new_width), std::exchange(height, new_height)}),
                         Box::of({0, 0, new_width, new_height})};
   if (stretch.from.empty() || stretch.from == stretch.to) return;
-  for (Object& object : objects) {
-    if (object.rotation == 0 || object.box.empty()) {
-      object.box = stretch(object.box);
-    } else {
-      stretch_rotated(object, stretch);
-    }
-    object.description.follow(stretch.from, stretch.to);
-  }
+  for (Object& object : objects) object.follow(stretch.from, stretch.to);
   description.follow(stretch.from, stretch.to);
   for (RegionTensors& region : tensors) {
     region.placement.source = stretch(Box::of(region.placement.source)).rounded();

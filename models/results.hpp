@@ -121,6 +121,8 @@ struct Object {
   std::array<Point, 4> corners() const;
   /// The upright box around the corners.
   Box bounds() const;
+  /// Moves it, with its description, by the stretch and shift that turn `from` into `to`.
+  void follow(const Box& from, const Box& to);
 };
 
 /// Something that happened, such as speech in a recording or an object crossing a line.

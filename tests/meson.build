@@ -13,4 +13,5 @@ test_env = environment(
 
 subdir('support')
 subdir('runtime')
+subdir('models')
 subdir('elements')

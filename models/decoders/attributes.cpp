@@ -1,0 +1,184 @@
+// Decoders of one vector: classes, numbers and embeddings.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "models/decoders/decoders.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+class VectorDecoder : public Decoder {
+ public:
+  Labels labels() const override { return classes_.labels(); }
+
+  Decoded decode(const Sample& sample, const Thresholds& thresholds) const final {
+    const Array vector = output_.read(sample);
+    const std::span<const float> values = vector.values();
+    // Nothing can be said from numbers that have overflowed.
+    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return {};
+    return {.description = {.attributes = attributes(values, thresholds)}};
+  }
+
+ protected:
+  explicit VectorDecoder(DecoderSetup& setup, const std::string& usual_name = {})
+      : output_(setup.output({-1})),
+        classes_(setup.class_names()),
+        blank_(setup.attribute(output_, usual_name)) {
+    output_.expect_at_least(0, 1);
+  }
+
+  virtual std::vector<Attribute> attributes(std::span<const float> values,
+                                            const Thresholds& thresholds) const = 0;
+
+  Output& output() { return output_; }
+  const ClassNames& classes() const { return classes_; }
+  void expect_a_value_for_each_label() { output_.expect({classes_.count()}, classes_.reason()); }
+  const Attribute& blank() const { return blank_; }
+  Attribute of_class(std::size_t id, float confidence) const {
+    Attribute attribute = blank_;
+    attribute.label = classes_[id];
+    attribute.label_id = static_cast<int>(id);
+    attribute.confidence = confidence;
+    return attribute;
+  }
+
+ private:
+  Output output_;
+  ClassNames classes_;
+  Attribute blank_;
+};
+
+/// The indices of the `count` highest scores, highest first.
+std::vector<std::size_t> ranked(std::span<const float> scores, std::size_t count) {
+  std::vector<std::size_t> order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(count, order.size()));
+  std::partial_sort(order.begin(), end, order.end(), [&](std::size_t a, std::size_t b) {
+    return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
+  });
+  order.erase(end, order.end());
+  return order;
+}
+
+class Classification final : public VectorDecoder {
+ public:
+  explicit Classification(DecoderSetup& setup)
+      : VectorDecoder(setup),
+        activation_(static_cast<Activation>(
+            setup.settings().get("activation", "auto").choice({"auto", "softmax", "none"}))),
+        top_k_(static_cast<std::size_t>(setup.settings().integer("top-k", 1, 1, 100'000))),
+        threshold_(setup.settings().fraction("threshold", 0)) {
+    expect_a_value_for_each_label();
+    // The best of one class says nothing; such a model wants multi-label or regression.
+    output().expect_at_least(0, 2);
+  }
+
+ private:
+  enum class Activation : std::uint8_t { automatic, softmax, none };
+
+  std::vector<Attribute> attributes(std::span<const float> values,
+                                    const Thresholds& thresholds) const override {
+    const bool raw =
+        activation_ == Activation::automatic ? !is_distribution(values) : activation_ == Activation::softmax;
+    const std::vector<float> scores = raw ? softmax(values) : std::vector(values.begin(), values.end());
+    const float threshold = thresholds.confidence.value_or(threshold_);
+    std::vector<Attribute> found;
+    for (const std::size_t id : ranked(scores, top_k_)) {
+      if (threshold == 0 || scores[id] > threshold) found.push_back(of_class(id, scores[id]));
+    }
+    return found;
+  }
+
+  Activation activation_;
+  std::size_t top_k_;
+  float threshold_;
+};
+
+/// A score for each class on its own. With two labels for each score, the second is given when it is low.
+class MultiLabel final : public VectorDecoder {
+ public:
+  explicit MultiLabel(DecoderSetup& setup)
+      : VectorDecoder(setup),
+        logits_(setup.gives_logits(output())),
+        paired_(!classes().empty() && output().size(0) * 2 == classes().count()),
+        threshold_(setup.settings().fraction("threshold", 0.5F)) {
+    output().expect({paired_ ? output().size(0) : classes().count()}, classes().reason());
+  }
+
+ private:
+  std::vector<Attribute> attributes(std::span<const float> values,
+                                    const Thresholds& thresholds) const override {
+    std::vector<Attribute> found;
+    for (const std::size_t id : ranked(values, values.size())) {
+      const float score = logits_ ? sigmoid(values[id]) : values[id];
+      if (score > thresholds.confidence.value_or(threshold_)) {
+        found.push_back(of_class(paired_ ? 2 * id : id, score));
+      } else if (paired_) {
+        found.push_back(of_class(2 * id + 1, 1 - score));
+      }
+    }
+    return found;
+  }
+
+  bool logits_;
+  bool paired_;
+  float threshold_;
+};
+
+/// Labels, if there are any, name the values.
+class Regression final : public VectorDecoder {
+ public:
+  explicit Regression(DecoderSetup& setup)
+      : VectorDecoder(setup),
+        scale_(static_cast<float>(setup.settings().get("scale", "1").number())),
+        decimals_(setup.settings().integer("decimals", 2, 0, 9)) {
+    expect_a_value_for_each_label();
+  }
+
+  Labels labels() const override { return {}; }
+
+ private:
+  std::vector<Attribute> attributes(std::span<const float> values,
+                                    const Thresholds& /*thresholds*/) const override {
+    std::vector<Attribute> found(values.size(), blank());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!classes().empty()) found[i].name = classes()[i];
+      found[i].value = values[i] * scale_;
+      found[i].label = fmt::format("{:.{}f}", values[i] * scale_, decimals_);
+    }
+    return found;
+  }
+
+  float scale_;
+  int decimals_;
+};
+
+class Embedding final : public VectorDecoder {
+ public:
+  explicit Embedding(DecoderSetup& setup) : VectorDecoder(setup, "embedding") {}
+
+ private:
+  std::vector<Attribute> attributes(std::span<const float> values,
+                                    const Thresholds& /*thresholds*/) const override {
+    double squares = 0;
+    for (const double value : values) squares += value * value;
+    if (squares == 0) return {};
+    const double length = std::sqrt(squares);
+    std::vector<Attribute> found{blank()};
+    for (const float value : values) found[0].embedding.push_back(static_cast<float>(value / length));
+    return found;
+  }
+};
+
+}  // namespace
+
+DecoderPtr make_classification_decoder(DecoderSetup& setup) {
+  return std::make_unique<Classification>(setup);
+}
+DecoderPtr make_multi_label_decoder(DecoderSetup& setup) { return std::make_unique<MultiLabel>(setup); }
+DecoderPtr make_regression_decoder(DecoderSetup& setup) { return std::make_unique<Regression>(setup); }
+DecoderPtr make_embedding_decoder(DecoderSetup& setup) { return std::make_unique<Embedding>(setup); }
+
+}  // namespace ocellus

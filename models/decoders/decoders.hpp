@@ -1,0 +1,42 @@
+// Every kind of decoder. decoders.cpp has the table of their names and keys.
+#pragma once
+
+#include "models/decoders/setup.hpp"
+
+namespace ocellus {
+
+using DecoderPtr = std::unique_ptr<const Decoder>;
+
+/// One decoder that does the work of each section's.
+DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& outputs);
+
+DecoderPtr make_yolox_decoder(DecoderSetup& setup);
+DecoderPtr make_yunet_decoder(DecoderSetup& setup);
+DecoderPtr make_anchor_grid_decoder(DecoderSetup& setup);
+
+DecoderPtr make_yolo_decoder(DecoderSetup& setup);
+DecoderPtr make_yolo_pose_decoder(DecoderSetup& setup);
+DecoderPtr make_yolo_segment_decoder(DecoderSetup& setup);
+DecoderPtr make_yolo_oriented_decoder(DecoderSetup& setup);
+
+DecoderPtr make_yolov5_decoder(DecoderSetup& setup);
+DecoderPtr make_ssd_decoder(DecoderSetup& setup);
+DecoderPtr make_boxes_labels_decoder(DecoderSetup& setup);
+DecoderPtr make_ultraface_decoder(DecoderSetup& setup);
+DecoderPtr make_detr_decoder(DecoderSetup& setup);
+DecoderPtr make_rt_detr_decoder(DecoderSetup& setup);
+DecoderPtr make_blob_decoder(DecoderSetup& setup);
+
+DecoderPtr make_classification_decoder(DecoderSetup& setup);
+DecoderPtr make_multi_label_decoder(DecoderSetup& setup);
+DecoderPtr make_regression_decoder(DecoderSetup& setup);
+DecoderPtr make_embedding_decoder(DecoderSetup& setup);
+
+DecoderPtr make_ctc_decoder(DecoderSetup& setup);
+DecoderPtr make_indices_decoder(DecoderSetup& setup);
+
+DecoderPtr make_heatmap_decoder(DecoderSetup& setup);
+DecoderPtr make_openseeface_decoder(DecoderSetup& setup);
+DecoderPtr make_semantic_mask_decoder(DecoderSetup& setup);
+
+}  // namespace ocellus

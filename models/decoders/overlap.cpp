@@ -1,0 +1,78 @@
+#include "models/decoders/overlap.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ocellus {
+namespace {
+
+/// Bounds the quadratic work when a threshold is very low.
+constexpr std::size_t max_candidates = 30'000;
+
+/// The mean and covariance of a uniform density over a rotated box.
+struct Gaussian {
+  Point mean;
+  double xx;
+  double yy;
+  double xy;
+
+  static Gaussian of(const Candidate& candidate) {
+    const double along = std::pow(candidate.box.width(), 2) / 12;
+    const double across = std::pow(candidate.box.height(), 2) / 12;
+    const double cosine = std::cos(candidate.rotation);
+    const double sine = std::sin(candidate.rotation);
+    return {candidate.box.center(), along * cosine * cosine + across * sine * sine,
+            along * sine * sine + across * cosine * cosine, (along - across) * cosine * sine};
+  }
+  double determinant() const { return xx * yy - xy * xy; }
+};
+
+/// One less the Hellinger distance, which follows from the Bhattacharyya distance.
+double gaussian_overlap(const Gaussian& a, const Gaussian& b) {
+  const Gaussian average{{}, (a.xx + b.xx) / 2, (a.yy + b.yy) / 2, (a.xy + b.xy) / 2};
+  const double dx = a.mean.x - b.mean.x;
+  const double dy = a.mean.y - b.mean.y;
+  const double apart =
+      (average.yy * dx * dx - 2 * average.xy * dx * dy + average.xx * dy * dy) / average.determinant();
+  const double unlike = std::log(average.determinant() / std::sqrt(a.determinant() * b.determinant()));
+  return 1 - std::sqrt(std::max(0.0, 1 - std::exp(-apart / 8 - unlike / 2)));
+}
+
+}  // namespace
+
+void keep_strongest(std::vector<Candidate>& candidates, std::size_t most) {
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::confidence);
+  if (candidates.size() > most) candidates.resize(most);
+}
+
+void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t most) {
+  keep_strongest(candidates, max_candidates);
+  std::vector<Candidate> kept;
+  for (const Candidate& candidate : candidates) {
+    if (kept.size() == most) break;
+    const auto hides = [&](const Candidate& other) {
+      return other.label == candidate.label && iou(other.box, candidate.box) > limit;
+    };
+    if (std::ranges::none_of(kept, hides)) kept.push_back(candidate);
+  }
+  candidates = std::move(kept);
+}
+
+void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t most) {
+  keep_strongest(candidates, max_candidates);
+  std::vector<Gaussian> gaussians;
+  std::vector<Candidate> kept;
+  for (const Candidate& candidate : candidates) {
+    if (kept.size() == most) break;
+    const Gaussian gaussian = Gaussian::of(candidate);
+    bool hidden = false;
+    for (std::size_t i = 0; i < gaussians.size() && !hidden; ++i) {
+      hidden = candidates[i].label == candidate.label && gaussian_overlap(gaussians[i], gaussian) > limit;
+    }
+    gaussians.push_back(gaussian);
+    if (!hidden) kept.push_back(candidate);
+  }
+  candidates = std::move(kept);
+}
+
+}  // namespace ocellus

@@ -1,0 +1,234 @@
+// The heads of YOLOv8 and its successors. Each gives either a column for every anchor (the box's centre and
+// size, a score for each class, extras) or, end to end, a row for every object (its corners, score, class,
+// extras).
+#include <algorithm>
+#include <cmath>
+
+#include "models/decoders/decoders.hpp"
+#include "models/decoders/detector.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr std::int64_t box_values = 4;
+constexpr std::int64_t end_to_end_values = 6;
+
+/// A head's main output.
+struct Head {
+  Output output;
+  std::size_t extras = 0;
+  bool end_to_end = false;
+
+  /// The count of anchors is never as small as a row: at least 21 times the input's area in 32x32 blocks.
+  Head(Output main, std::int64_t extra_values)
+      : output(std::move(main)),
+        extras(static_cast<std::size_t>(extra_values)),
+        end_to_end(output.size(1) == end_to_end_values + extra_values) {}
+};
+
+class Yolo : public Detector {
+ public:
+  Yolo(const DecoderSetup& setup, Head head, bool rotated = false)
+      : Detector(setup, {.threshold = 0.25F,
+                         .iou = head.end_to_end ? std::nullopt : std::optional(0.7F),
+                         .max_objects = 300,
+                         .rotated = rotated}),
+        head_(std::move(head)),
+        rotated_(rotated) {
+    const auto extras = static_cast<std::int64_t>(head_.extras);
+    if (head_.end_to_end) {
+      head_.output.expect({-1, end_to_end_values + extras}, "");
+      // YOLOv5's rows for a single class are as long, but there are three for each cell of its grids.
+      const std::int64_t cells = std::int64_t{setup.outputs().width} * setup.outputs().height * 21 / 1024;
+      check(head_.output.size(0) != 3 * cells, "the output '{}' is YOLOv5's; set decoder.type to yolov5",
+            head_.output.name());
+      return;
+    }
+    head_.output.expect({classes().count() + box_values + extras, -1}, classes().reason());
+    head_.output.expect_at_least(0, box_values + 1 + extras);
+    if (classes().empty() && head_.output.size(0).is_static()) {
+      // Without labels, only this tells columns from another head's rows.
+      head_.output.expect_at_least(1, head_.output.size(0).size());
+    }
+  }
+
+ protected:
+  /// What the head gives for a box besides its place and class.
+  std::vector<float> extras(const Sample& sample, const Candidate& candidate) const {
+    const Array values = head_.output.read(sample);
+    std::vector<float> found;
+    for (std::size_t i = 0; i < head_.extras; ++i) {
+      found.push_back(head_.end_to_end ? values[candidate.row][end_to_end_values + i]
+                                       : values[values.size(0) - head_.extras + i][candidate.row]);
+    }
+    return found;
+  }
+
+ private:
+  std::vector<Candidate> candidates(const Sample& sample, float threshold) const final {
+    const Array values = head_.output.read(sample);
+    return head_.end_to_end ? from_rows(values, threshold) : from_columns(values, threshold);
+  }
+
+  std::vector<Candidate> from_rows(const Array& rows, float threshold) const {
+    std::vector<Candidate> found;
+    for (std::size_t i = 0; i < rows.size(0); ++i) {
+      const auto row = rows[i];
+      if (!(row[4] > threshold)) continue;
+      found.push_back(
+          {rotated_ ? center_box(row) : corner_box(row), row[4], class_id(row[5]), i, rotated_ ? row[6] : 0});
+    }
+    return found;
+  }
+
+  /// Goes through the scores in the order of memory, class by class.
+  std::vector<Candidate> from_columns(const Array& values, float threshold) const {
+    const std::size_t anchors = values.size(1);
+    const std::size_t class_count = values.size(0) - box_values - head_.extras;
+    std::vector<float> best(anchors, threshold);
+    std::vector<std::size_t> labels(anchors, class_count);
+    for (std::size_t label = 0; label < class_count; ++label) {
+      const auto scores = values[box_values + label];
+      for (std::size_t i = 0; i < anchors; ++i) {
+        if (scores[i] > best[i]) [[unlikely]] {
+          best[i] = scores[i];
+          labels[i] = label;
+        }
+      }
+    }
+    std::vector<Candidate> found;
+    for (std::size_t i = 0; i < anchors; ++i) {
+      if (labels[i] == class_count) continue;
+      found.push_back({Box::around({values[0][i], values[1][i]}, values[2][i], values[3][i]), best[i],
+                       labels[i], i, rotated_ ? values[values.size(0) - 1][i] : 0});
+    }
+    return found;
+  }
+
+  Head head_;
+  bool rotated_;
+};
+
+class YoloPose final : public Yolo {
+ public:
+  YoloPose(const DecoderSetup& setup, Output main, std::int64_t keypoints, std::int64_t values)
+      : Yolo(setup, {std::move(main), keypoints * values}),
+        values_(static_cast<std::size_t>(values)),
+        skeleton_(setup.skeleton(static_cast<std::size_t>(keypoints))) {}
+
+ private:
+  bool describe(const Sample& sample, const Candidate& candidate, Description& description) const override {
+    const std::vector<float> points = extras(sample, candidate);
+    for (std::size_t i = 0; i < points.size(); i += values_) {
+      description.keypoints.push_back(keypoint_in_frame(sample.placement, Point{points[i], points[i + 1]},
+                                                        values_ > 2 ? points[i + 2] : 1));
+    }
+    description.skeleton = skeleton_;
+    return true;
+  }
+
+  std::size_t values_;
+  std::shared_ptr<const Skeleton> skeleton_;
+};
+
+/// The two cells of a coarse axis that a pixel lies between, for linear interpolation.
+struct Between {
+  std::size_t low;
+  std::size_t high;
+  float share;
+
+  Between(int pixel, int pixels, std::size_t cells) {
+    const float scale = static_cast<float>(cells) / static_cast<float>(pixels);
+    const float position = std::max((static_cast<float>(pixel) + 0.5F) * scale - 0.5F, 0.0F);
+    low = std::min(static_cast<std::size_t>(position), cells - 1);
+    high = std::min(low + 1, cells - 1);
+    share = position - static_cast<float>(low);
+  }
+};
+
+/// A mask is where a weighted sum of coarse prototypes, enlarged to the input's size, is positive in the box.
+class YoloSegment final : public Yolo {
+ public:
+  YoloSegment(const DecoderSetup& setup, Output main, Output prototypes)
+      : Yolo(setup, {std::move(main), prototypes.size(0).size()}), prototypes_(std::move(prototypes)) {}
+
+ private:
+  bool describe(const Sample& sample, const Candidate& candidate, Description& description) const override {
+    const Box inside = intersection(candidate.box, Box::of(sample.placement.target));
+    const Box area{std::ceil(inside.x0), std::ceil(inside.y0), std::ceil(inside.x1), std::ceil(inside.y1)};
+    if (area.empty()) return false;
+    const PixelRect pixels = area.rounded();
+    auto cells = std::make_shared<std::vector<std::uint8_t>>(fill(sample, extras(sample, candidate), pixels));
+    if (std::ranges::find(*cells, 1) == cells->end()) return false;
+    description.mask = {to_frame(sample.placement, area), pixels.width, pixels.height, std::move(cells)};
+    return true;
+  }
+
+  std::vector<std::uint8_t> fill(const Sample& sample, const std::vector<float>& weights,
+                                 const PixelRect& pixels) const {
+    const Array prototypes = prototypes_.read(sample);
+    std::vector<Between> columns;
+    std::vector<Between> rows;
+    for (int x = pixels.x; x < pixels.x + pixels.width; ++x)
+      columns.emplace_back(x, sample.width, prototypes.size(2));
+    for (int y = pixels.y; y < pixels.y + pixels.height; ++y)
+      rows.emplace_back(y, sample.height, prototypes.size(1));
+
+    // Only the cells under the box are summed.
+    const std::size_t left = columns.front().low;
+    const std::size_t top = rows.front().low;
+    const std::size_t width = columns.back().high + 1 - left;
+    const std::size_t height = rows.back().high + 1 - top;
+    std::vector<float> sums(width * height);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      for (std::size_t y = 0; y < height; ++y) {
+        const auto line = prototypes[i].subspan((top + y) * prototypes.size(2) + left, width);
+        for (std::size_t x = 0; x < width; ++x) sums[y * width + x] += weights[i] * line[x];
+      }
+    }
+
+    std::vector<std::uint8_t> cells;
+    cells.reserve(rows.size() * columns.size());
+    std::vector<float> line(width);
+    const auto mix = [](float low, float high, float share) { return low + (high - low) * share; };
+    for (const Between& row : rows) {
+      for (std::size_t x = 0; x < width; ++x) {
+        line[x] = mix(sums[(row.low - top) * width + x], sums[(row.high - top) * width + x], row.share);
+      }
+      for (const Between& column : columns) {
+        cells.push_back(mix(line[column.low - left], line[column.high - left], column.share) > 0 ? 1 : 0);
+      }
+    }
+    return cells;
+  }
+
+  Output prototypes_;
+};
+
+}  // namespace
+
+DecoderPtr make_yolo_decoder(DecoderSetup& setup) {
+  return std::make_unique<Yolo>(setup, Head(setup.output({-1, -1}), 0));
+}
+
+DecoderPtr make_yolo_oriented_decoder(DecoderSetup& setup) {
+  return std::make_unique<Yolo>(setup, Head(setup.output({-1, -1}), 1), true);
+}
+
+DecoderPtr make_yolo_pose_decoder(DecoderSetup& setup) {
+  setup.settings().get("keypoints", "17");
+  const std::int64_t values = setup.settings().integer("keypoint-values", 3, 2, 3);
+  return std::make_unique<YoloPose>(setup, setup.output({-1, -1}), setup.keypoint_count().size(), values);
+}
+
+DecoderPtr make_yolo_segment_decoder(DecoderSetup& setup) {
+  constexpr std::int64_t usual_prototypes = 32;
+  Output main = setup.output({-1, -1});
+  Output prototypes = setup.output({-1, -1, -1}, "prototypes");
+  if (!prototypes.size(0).is_static()) prototypes.expect({usual_prototypes, -1, -1}, "");
+  prototypes.expect({prototypes.size(0), -1, -1}, "");
+  return std::make_unique<YoloSegment>(setup, std::move(main), std::move(prototypes));
+}
+
+}  // namespace ocellus

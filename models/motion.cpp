@@ -1,0 +1,94 @@
+#include "models/motion.hpp"
+
+#include "runtime/ops/builder.hpp"
+#include "runtime/ops/pooling.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr std::int64_t width = 160;
+constexpr std::int64_t height = 120;
+
+/// A pixel differs from the background beyond this many levels, plus a multiple of its usual noise.
+constexpr float least_difference = 18;
+constexpr float noise_multiple = 3;
+/// The share of each frame that the background takes in, where all is still and where something moves.
+constexpr float learning_rate = 0.04F;
+constexpr float hidden_learning_rate = 0.008F;
+/// When this share of the still pixels changes at once, it is the light that changed.
+constexpr float share_of_a_light_change = 0.25F;
+/// When this share of the picture seems to move, it is the camera that moved.
+constexpr float share_of_a_new_scene = 0.6F;
+
+Port filled(const Shape& shape, float value) {
+  return constant(Tensor::of(shape, std::vector(static_cast<std::size_t>(element_count(shape)), value)));
+}
+
+Port recalled(const std::string& variable, const Port& first_value) {
+  return make_node(op::ReadValue{variable}, {first_value});
+}
+
+Port mean_of_picture(const Port& x) { return reduce(op::ReduceKind::mean, x, {2, 3}, true); }
+
+Port color_distance(const Port& a, const Port& b) {
+  return reduce(op::ReduceKind::mean, abs(a - b), {1}, true);
+}
+
+/// 1 or 0.
+Port exceeds(const Port& x, const Operand& limit) { return convert(greater(x, limit), ElementType::f32); }
+
+op::Window centred(std::int64_t rows, std::int64_t columns) {
+  const Shape pads{rows / 2, columns / 2};
+  return {.kernel = {rows, columns}, .pads_begin = pads, .pads_end = pads};
+}
+
+Port blurred(const Port& map) { return make_node(op::AvgPool{centred(3, 3)}, {map}); }
+
+/// More up and down than across, which joins the parts of a person but not neighbours.
+Port grown(const Port& map) { return make_node(op::MaxPool{centred(5, 3)}, {map}); }
+
+}  // namespace
+
+Model make_motion_model() {
+  const NodePtr frame = parameter(ElementType::f32, {1, 3, height, width}, "frame");
+  const Port nothing = filled({1, 1, height, width}, 0);
+  const Port background = recalled("background", frame);
+  const Port noise = recalled("noise", nothing);
+  const Port was_still = 1 - recalled("moving", nothing);
+  const Port frames_seen = recalled("frames", filled({1, 1, 1, 1}, 0)) + 1;
+
+  // Exposure and white balance drift, so the background is first scaled to match where nothing moved.
+  const Port gain = (mean_of_picture(frame * was_still) + 1) / (mean_of_picture(background * was_still) + 1);
+  const Port expected = minimum(background * gain, 255);
+  const Port tolerance = noise * noise_multiple + least_difference;
+  const Port distance = color_distance(frame, expected);
+
+  // No gain explains a sudden change exactly, so after one the still parts are taken as they come.
+  const Port upset = exceeds(color_distance(frame, background), tolerance) * was_still;
+  const Port relit =
+      exceeds(mean_of_picture(upset), mean_of_picture(was_still) * share_of_a_light_change) * was_still;
+
+  // The cap keeps one wild pixel from outvoting its neighbours. The likelihood is a half at 0.8 tolerances.
+  const Port evidence = blurred(minimum(distance / tolerance, 2));
+  const Port likelihood = clamp(evidence * 2 - 1.1F, 0, 1) * (1 - relit);
+  const Port new_scene = exceeds(mean_of_picture(likelihood), share_of_a_new_scene);
+  const Port moving = grown(likelihood * (1 - new_scene));
+  const Port still = 1 - moving;
+  // Growing and shrinking again closes the gaps.
+  const Port foreground = 1 - grown(still);
+  foreground.add_name("foreground");
+
+  // At first the background is the plain mean of the frames so far.
+  const Port usual_rate = still * learning_rate + moving * hidden_learning_rate;
+  const Port rate = maximum(maximum(usual_rate, relit), maximum(new_scene, 1 / frames_seen));
+  const Nodes sinks{
+      make_node(op::Assign{"background"}, {expected + (frame - expected) * rate}),
+      make_node(op::Assign{"noise"},
+                {noise + (minimum(distance, tolerance) - noise) * still * learning_rate}),
+      make_node(op::Assign{"moving"}, {moving}),
+      make_node(op::Assign{"frames"}, {frames_seen}),
+  };
+  return {{foreground}, {frame}, sinks, "motion"};
+}
+
+}  // namespace ocellus

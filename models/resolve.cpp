@@ -1,0 +1,217 @@
+#include "models/resolve.hpp"
+
+#include <algorithm>
+
+#include "models/decoders/decoders.hpp"
+#include "models/motion.hpp"
+#include "models/settings/input.hpp"
+#include "models/settings/sources.hpp"
+#include "runtime/core/check.hpp"
+#include "runtime/execution/core.hpp"
+
+namespace ocellus {
+namespace {
+
+/// Empty for a built-in model.
+std::filesystem::path model_file(const Card& card, const std::string& asked_for) {
+  const std::string& name = card.contents.at("model").text();
+  if (name == "builtin:motion") return {};
+  const std::optional<Download> download = card.download();
+  if (!download) return (card.folder / name).lexically_normal();
+  const std::optional<std::filesystem::path> file = locate(*download);
+  if (!file) {
+    fail(
+        "{}: {} is neither in a folder of OCELLUS_MODEL_PATH nor in {}; fetch it with 'ocellus models pull "
+        "{}'",
+        asked_for, name, model_cache_folder().string(), asked_for);
+  }
+  return *file;
+}
+
+/// A zoo model is recognised when it is given by its path, too.
+std::optional<Card> zoo_card_of(const std::filesystem::path& file) {
+  for (const ZooEntry& entry : zoo_entries()) {
+    if (entry.download && file.filename() == entry.download->file_name &&
+        sha256_of_file(file) == entry.download->sha256) {
+      return Card::open(entry.name);
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<StatePair> state_of(const Card& card, const Model& model, std::vector<SettingOrigin>& origins) {
+  std::vector<StatePair> state;
+  const Yaml* pairs = card.contents.find("state");
+  if (pairs == nullptr || pairs->is_null()) return state;
+  for (const Yaml& pair : pairs->list()) {
+    pair.expect_keys({"input", "output", "batch-axis"});
+    const Port input = model.input(port_index(model.inputs(), pair.at("input"), "input"));
+    const Port output = model.output(port_index(model.outputs(), pair.at("output"), "output"));
+    if (input.type() != output.type() || !input.shape().compatible(output.shape())) {
+      pair.fail(message("the output {} cannot feed the input {}", output.info(), input.info()));
+    }
+    const Yaml* axis = pair.find("batch-axis");
+    if (axis != nullptr &&
+        (axis->integer() < 0 || axis->integer() >= std::ssize(smallest_shape(input.shape())))) {
+      axis->fail_expecting(message("an axis of {}", input.shape()));
+    }
+    if (std::ranges::count(state, input.any_name(), &StatePair::input) > 0)
+      pair.fail("this input is fed twice");
+    state.push_back({input.any_name(), output.any_name(), axis == nullptr ? 0 : axis->integer()});
+    origins.push_back({"state", to_string(pair), pair.where()});
+  }
+  return state;
+}
+
+/// Keeps an Error as the part's problem.
+template <class T, class Make>
+Resolved<T> attempt(const std::string& model, const Make& make) {
+  try {
+    return {make()};
+  } catch (const Error& error) {
+    const std::string problem = error.what();
+    return {nullptr, problem.starts_with(model + ":") ? problem : model + ": " + problem};
+  }
+}
+
+class Resolver {
+ public:
+  Resolver(const ModelRequest& request, const std::optional<Card>& card, ResolvedModel& resolved)
+      : request_(request), resolved_(resolved), overrides_(settings_from_request(request)) {
+    settings_.input = overrides_.input;
+    settings_.constants = overrides_.constants;
+    if (card) {
+      settings_.merge(settings_from_card(*card));
+      resolved_.state = state_of(*card, resolved_.model, resolved_.settings);
+    }
+    if (!request.model_proc.empty()) settings_.merge(settings_from_model_proc(request.model_proc));
+  }
+
+  void resolve() {
+    const std::string& name = request_.model;
+    const auto data = attempt<Port>(name, [&] {
+      return std::make_shared<Port>(data_input(resolved_.model, settings_, resolved_.state));
+    });
+    resolved_.takes_sound = settings_.input.has("rate");
+    if (data && !resolved_.takes_sound) offer_port_facts(data.get(), settings_.input);
+    // Metadata that cannot be read matters only if the user's own settings are not enough.
+    const auto metadata = attempt<SettingsLayer>(name, [&] {
+      return std::make_shared<SettingsLayer>(settings_from_metadata(resolved_.model, resolved_.file));
+    });
+    if (metadata) settings_.merge(metadata.get());
+    settings_.merge(settings_from_outputs(resolved_.model, resolved_.file));
+    if (!request_.model_proc.empty()) settings_.merge(plain_bgr_input("model-proc's default"));
+
+    resolved_.image = attempt<ImageInput>(name, [&] { return image_input(data.get()); });
+    resolved_.audio = attempt<AudioInput>(name, [&] { return audio_input(data.get()); });
+    resolved_.decoder = attempt<Decoder>(name, [&] { return decoder(); });
+    for (std::string* problem : {&resolved_.image.problem, &resolved_.decoder.problem}) {
+      if (!metadata && !problem->empty()) *problem += "; its metadata was no help: " + metadata.problem;
+    }
+    report();
+  }
+
+ private:
+  std::shared_ptr<ImageInput> image_input(const Port& data) {
+    check(!resolved_.takes_sound, "takes sound, not pictures");
+    auto image = std::make_shared<ImageInput>(resolve_image_input(resolved_.model, data, settings_.input));
+    bake_constants(resolved_.model, settings_.constants, resolved_.state, image->format);
+    return image;
+  }
+
+  std::shared_ptr<AudioInput> audio_input(const Port& data) {
+    check(!resolved_.image, "takes pictures, not sound");
+    settings_.input.require("input", {"rate"});
+    auto audio = std::make_shared<AudioInput>(resolve_audio_input(resolved_.model, data, settings_.input));
+    bake_constants(resolved_.model, settings_.constants, resolved_.state, {});
+    return audio;
+  }
+
+  /// The model's outputs for one sample of a usual size, so that a wrong decoder shows before any frame
+  /// comes.
+  ModelOutputs sample_outputs() const {
+    const Model& model = resolved_.model;
+    ModelOutputs outputs{.model = resolved_.name, .ports = model.outputs()};
+    std::vector<TensorInfo> inputs;
+    for (const Port& port : model.inputs()) inputs.push_back({port.type(), port.shape()});
+    if (resolved_.image) {
+      const ImageInput::Plan plan = resolved_.image.get().plan({0, 0, 640, 480});
+      outputs.width = plan.format.width;
+      outputs.height = plan.format.height;
+      const Dimension batch = inputs.front().shape[0];
+      inputs.front().shape = plan.shape;
+      if (batch.is_static()) inputs.front().shape[0] = outputs.batch = batch.size();
+    }
+    for (const TensorInfo& output : infer_outputs(model, inputs)) outputs.shapes.push_back(output.shape);
+    for (const StatePair& pair : resolved_.state) {
+      outputs.state.push_back(static_cast<std::size_t>(model.result_index(model.output(pair.output))));
+    }
+    return outputs;
+  }
+
+  std::shared_ptr<const Decoder> decoder() {
+    settings_.decoder();
+    for (Settings& section : settings_.decoders) {
+      Settings overridden = overrides_.decoder();
+      overridden.offer_all(section);
+      section = std::move(overridden);
+    }
+    return make_decoder(settings_.decoders, sample_outputs());
+  }
+
+  void report() {
+    std::vector<SettingOrigin>& origins = resolved_.settings;
+    settings_.input.report("input", origins);
+    settings_.constants.report("constants", origins);
+    for (std::size_t i = 0; i < settings_.decoders.size(); ++i) {
+      settings_.decoders[i].report(settings_.decoders.size() == 1 ? "decoder" : message("decoder[{}]", i),
+                                   origins);
+    }
+  }
+
+  const ModelRequest& request_;
+  ResolvedModel& resolved_;
+  SettingsLayer overrides_;
+  SettingsLayer settings_;
+};
+
+/// The file as it is now, and every setting that changed the graph.
+std::string identity_of(const ResolvedModel& resolved) {
+  std::string identity = resolved.name;
+  if (!resolved.file.empty()) {
+    std::error_code gone;
+    identity = message("{} {} {}", std::filesystem::weakly_canonical(resolved.file, gone).string(),
+                       std::filesystem::file_size(resolved.file, gone),
+                       std::filesystem::last_write_time(resolved.file, gone).time_since_epoch().count());
+  }
+  for (const Port& input : resolved.model.inputs())
+    identity += message(" {}{}", input.any_name(), input.info());
+  for (const SettingOrigin& setting : resolved.settings) {
+    if (setting.key == "state" || setting.key == "input.layout" || setting.key.starts_with("constants.")) {
+      identity += message(" {}={}", setting.key, setting.value);
+    }
+  }
+  return identity;
+}
+
+}  // namespace
+
+ResolvedModel resolve_model(const ModelRequest& request) {
+  check(!request.model.empty(), "no model is given: expected a zoo name, a card, an .onnx or an .xml file");
+  std::optional<Card> card = Card::open(request.model);
+  const std::filesystem::path file =
+      card ? model_file(*card, request.model) : std::filesystem::path(request.model);
+  const auto read = [&] { return file.empty() ? make_motion_model() : Core::read_model(file); };
+  const bool has_own_card = card && !card->folder.empty();
+  ResolvedModel resolved{.name = card ? card->name : file.stem().string(),
+                         .file = file,
+                         .model = has_own_card
+                                      ? with_context([&] { return card->contents.at("model").where(); }, read)
+                                      : read()};
+  if (!card && request.model_proc.empty()) card = zoo_card_of(file);
+  Resolver(request, card, resolved).resolve();
+  resolved.identity = identity_of(resolved);
+  return resolved;
+}
+
+}  // namespace ocellus

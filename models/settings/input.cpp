@@ -1,0 +1,272 @@
+#include "models/settings/input.hpp"
+
+#include <algorithm>
+
+#include "models/text/text.hpp"
+#include "runtime/core/check.hpp"
+#include "runtime/graph/rewrite.hpp"
+#include "runtime/ops/builder.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr int max_clip_frames = 1024;
+constexpr int max_audio_samples = 1 << 24;
+
+bool is_state(const Port& port, const std::vector<StatePair>& state) {
+  return std::ranges::any_of(state, [&](const StatePair& pair) { return port.any_name() == pair.input; });
+}
+
+const Yaml* constant_for(const Port& port, Settings& constants) {
+  for (const std::string& name : port.descriptor().names) {
+    if (const Yaml* value = constants.find(name)) return value;
+  }
+  return constants.find(port.any_name());
+}
+
+/// Feeds what `old` fed from `source`, and takes it off the model's inputs.
+void replace_input(Model& model, const Port& old, const Port& source) {
+  rewrite(model, [&](const NodePtr& node) { return node == old.node() ? Ports{source} : Ports{}; });
+  Nodes parameters = model.parameters();
+  std::erase(parameters, old.node());
+  model.set_parameters(std::move(parameters));
+}
+
+/// Makes the model's first input an f32 one, which `adapt` shapes into what `old` took.
+void put_first(Model& model, const Port& old, const PartialShape& shape, const Layout& layout,
+               const std::function<Port(Port)>& adapt) {
+  const NodePtr first = parameter(ElementType::f32, shape, old.any_name());
+  first->output().set_layout(layout);
+  Port fed = adapt(first);
+  if (is_integer(old.type())) fed = unary(op::UnaryKind::round, fed);
+  replace_input(model, old, convert(fed, old.type()));
+  Nodes parameters = model.parameters();
+  parameters.insert(parameters.begin(), first);
+  model.set_parameters(std::move(parameters));
+  model.validate();
+}
+
+/// Empty unless exactly one axis could be the colours.
+std::string layout_by_shape(const PartialShape& shape) {
+  if (!shape.has_rank()) return "";
+  std::vector<std::string> fitting;
+  for (const std::string layout : {"CHW", "HWC", "NCHW", "NHWC", "NCTHW", "NTCHW", "NTHWC"}) {
+    if (layout.size() != shape.rank()) continue;
+    const Dimension channels = shape[layout.find('C')];
+    if (channels == 1 || channels == 3) fitting.push_back(layout);
+  }
+  return fitting.size() == 1 ? fitting.front() : "";
+}
+
+/// A model's picture input, with its axes by letter.
+class PicturePort {
+ public:
+  PicturePort(Port port, const Yaml& layout) : port_(std::move(port)) {
+    letters_ = with_context([&] { return layout.where(); }, [&] { return to_string(Layout(layout.text())); });
+    std::ranges::replace(letters_, 'D', 'T');
+    std::string sorted = letters_;
+    std::ranges::sort(sorted);
+    if (sorted != "CHW" && sorted != "CHNW" && sorted != "CHNTW") {
+      layout.fail_expecting("a layout of N, C, H and W, with T for a clip");
+    }
+    const auto shape = port_.shape().merge(PartialShape::dynamic(letters_.size()));
+    if (!shape) layout.fail_expecting(message("a layout for {}", port_.shape()));
+    shape_ = *shape;
+  }
+
+  bool has(char axis) const { return letters_.find(axis) != std::string::npos; }
+  bool channels_last() const { return letters_.ends_with("HWC"); }
+  Dimension& operator[](char axis) { return shape_[letters_.find(axis)]; }
+
+  /// The axis's size: the setting's, else the port's, else 0.
+  int settle(char axis, std::string_view key, int most, Settings& input) {
+    Dimension& size = (*this)[axis];
+    if (size.is_static()) input.offer(key, to_string(size), "the model's input");
+    if (!input.has(key)) return 0;
+    const int settled = input.integer(key, 0, 1, most);
+    size = settled;
+    return settled;
+  }
+
+  void adapt(Model& model) {
+    const std::string ours = std::string(has('T') ? "NT" : "N") + (channels_last() ? "HWC" : "CHW");
+    std::vector<Dimension> sizes;
+    for (const char axis : ours) sizes.push_back(has(axis) ? (*this)[axis] : 1);
+    Shape order = has('N') ? Shape{} : Shape{0};
+    for (const char axis : letters_) order.push_back(static_cast<std::int64_t>(ours.find(axis)));
+    put_first(model, port_, sizes, Layout(ours), [&](Port picture) {
+      if (!std::ranges::is_sorted(order)) picture = transpose(picture, order);
+      return has('N') ? picture : squeeze(picture, {0});
+    });
+  }
+
+ private:
+  Port port_;
+  std::string letters_;
+  PartialShape shape_;
+};
+
+std::array<float, 3> per_channel(const Yaml& value) {
+  const std::vector<float> numbers = numbers_of(value);
+  if (numbers.size() == 1) return {numbers[0], numbers[0], numbers[0]};
+  if (numbers.size() != 3) value.fail(message("expected 1 or 3 numbers, found {}", numbers.size()));
+  return {numbers[0], numbers[1], numbers[2]};
+}
+
+void settle_values(PicturePort& port, Settings& input, ImageTensorFormat& format) {
+  const Yaml& color = *input.find("color");
+  format.color = static_cast<ColorOrder>(color.choice({"RGB", "BGR", "GRAY"}));
+  if (!port['C'].compatible(format.channels())) {
+    color.fail(
+        message("{} has {} channels, but the model takes {}", color.scalar, format.channels(), port['C']));
+  }
+  port['C'] = format.channels();
+  format.channels_last = port.channels_last();
+  format.mean = per_channel(input.get("mean", "0"));
+  const Yaml& scale = input.get("scale", "1");
+  format.scale = per_channel(scale);
+  if (std::ranges::count(format.scale, 0.0F) > 0)
+    scale.fail("pixels are divided by the scale, so it cannot be 0");
+}
+
+Tensor constant_value(const Port& port, const Yaml& value, const ImageTensorFormat& picture) {
+  Tensor tensor(port.type(), smallest_shape(port.shape()));
+  std::vector<float> numbers(tensor.size(), 1);
+  if (value.scalar == "sequence-index" && !numbers.empty()) {
+    numbers[0] = 0;
+  } else if (value.scalar == "image-info" && numbers.size() >= 2) {
+    if (picture.width == 0 || picture.height == 0)
+      value.fail("image-info needs input.width and input.height");
+    numbers[0] = static_cast<float>(picture.height);
+    numbers[1] = static_cast<float>(picture.width);
+  } else if (value.is_scalar()) {
+    std::ranges::fill(numbers, numbers_of(value).front());
+  } else if (numbers = numbers_of(value); numbers.size() != tensor.size()) {
+    value.fail(message("expected {} numbers for {}, found {}", tensor.size(), tensor, numbers.size()));
+  }
+  tensor.assign(numbers);
+  return tensor;
+}
+
+}  // namespace
+
+Shape smallest_shape(const PartialShape& shape) {
+  Shape sizes;
+  if (!shape.has_rank()) return sizes;
+  for (const Dimension size : shape.dimensions()) sizes.push_back(size.is_static() ? size.size() : 1);
+  return sizes;
+}
+
+Port data_input(const Model& model, SettingsLayer& settings, const std::vector<StatePair>& state) {
+  Ports inputs = model.inputs();
+  std::vector<std::string> names;
+  for (const Port& port : inputs) {
+    names.insert(names.end(), port.descriptor().names.begin(), port.descriptor().names.end());
+  }
+  settings.constants.expect_keys(names);
+  if (const Yaml* name = settings.input.find("name")) return inputs[port_index(inputs, *name, "input")];
+  std::erase_if(inputs, [&](const Port& port) {
+    return is_state(port, state) || constant_for(port, settings.constants) != nullptr;
+  });
+  check(!inputs.empty(), "the model has no input left for pictures or sound");
+  if (inputs.size() > 1) {
+    std::erase_if(inputs,
+                  [](const Port& port) { return port.shape().has_rank() && port.shape().rank() < 4; });
+  }
+  check(inputs.size() == 1,
+        "the model has the inputs {}; in a model card (see docs/models.md), give all but one under "
+        "'constants' or 'state'",
+        join(names));
+  return inputs.front();
+}
+
+void offer_port_facts(const Port& data, Settings& input) {
+  const std::string origin = "the model's input";
+  const PartialShape shape = data.shape();
+  const Layout& declared = data.layout();
+  const bool is_declared = declared.has('C') && declared.has('H') && declared.has('W') && shape.has_rank() &&
+                           declared.fits(shape.rank());
+  const std::string layout = is_declared ? declared.letters(shape.rank()) : layout_by_shape(shape);
+  if (layout.empty()) return;
+  input.offer("layout", made_text(layout, origin));
+  if (shape[layout.find('C')] == 1) input.offer("color", "GRAY", origin);
+  for (const auto& [axis, key] : {std::pair{'W', "width"}, {'H', "height"}}) {
+    const Dimension size = shape[layout.find(axis)];
+    if (size.is_static()) input.offer(key, to_string(size), origin);
+  }
+  if (data.type() == ElementType::u8) {
+    input.offer("mean", "0", origin);
+    input.offer("scale", "1", origin);
+  }
+}
+
+ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) {
+  input.expect_keys({"name", "layout", "color", "resize", "align", "pad", "mean", "scale", "width", "height",
+                     "multiple", "max-side", "frames", "margin"});
+  // With one of mean and scale given, the other is evidently not needed.
+  input.require("input", {"layout", "color", "resize", input.has("mean") ? "mean" : "scale"});
+  PicturePort port(data, *input.find("layout"));
+  ImageInput image;
+  settle_values(port, input, image.format);
+  image.fit = static_cast<Fit>(input.find("resize")->choice({"stretch", "letterbox", "crop"}));
+  if (image.fit == Fit::letterbox) {
+    image.align = static_cast<Align>(input.get("align", "center").choice({"center", "top-left"}));
+    image.format.pad = per_channel(input.get("pad", "0"));
+  }
+  image.format.width = port.settle('W', "width", ImageView::max_side, input);
+  image.format.height = port.settle('H', "height", ImageView::max_side, input);
+  if (image.format.width == 0 || image.format.height == 0) {
+    image.multiple = input.integer("multiple", 32, 1, 1024);
+    image.max_side = input.integer("max-side", image.max_side, image.multiple, ImageView::max_side);
+  }
+  if (port.has('T')) {
+    image.frames = port.settle('T', "frames", max_clip_frames, input);
+    input.require("input", {"frames"});
+  }
+  if (input.has("margin")) image.margin = input.fraction("margin", 0);
+  with_context([&] { return message("with an input of {}x{}", port['W'], port['H']); },
+               [&] { port.adapt(model); });
+  return image;
+}
+
+AudioInput resolve_audio_input(Model& model, const Port& data, Settings& input) {
+  input.expect_keys({"name", "rate", "window", "context"});
+  const PartialShape shape = data.shape().has_rank() ? data.shape() : PartialShape::dynamic(2);
+  check(shape.rank() > 0, "expected sound to go into an array, but '{}' is a scalar", data.any_name());
+  const Dimension length = shape[shape.rank() - 1];
+  AudioInput audio;
+  audio.context = input.integer("context", 0, 0, max_audio_samples);
+  if (length.is_static())
+    input.offer("window", std::to_string(length.size() - audio.context), "the model's input");
+  input.require("input", {"rate", "window"});
+  audio.rate = input.integer("rate", 0, 1, 768'000);
+  audio.window = input.integer("window", 0, 1, max_audio_samples);
+  const std::int64_t samples = audio.context + audio.window;
+  check(length.compatible(samples), "input.context and input.window make {} samples, but the model takes {}",
+        samples, shape);
+  put_first(model, data, {shape.rank() == 1 ? 1 : shape[0], samples}, "NT", [&](Port sound) {
+    if (shape.rank() == 1) return squeeze(sound, {0});
+    for (std::size_t rank = 2; rank < shape.rank(); ++rank) sound = unsqueeze(sound, {1});
+    return sound;
+  });
+  return audio;
+}
+
+void bake_constants(Model& model, Settings& constants, const std::vector<StatePair>& state,
+                    const ImageTensorFormat& picture) {
+  const Ports inputs = model.inputs();
+  for (const Port& port : std::span(inputs).subspan(1)) {
+    if (is_state(port, state)) continue;
+    const Yaml* value = constant_for(port, constants);
+    if (value == nullptr) {
+      fail(
+          "nothing feeds the input '{}' {}; give it under 'constants' or 'state' in a model card (see "
+          "docs/models.md)",
+          port.any_name(), port.info());
+    }
+    replace_input(model, port, constant(constant_value(port, *value, picture)));
+  }
+  if (model.parameters().size() < inputs.size()) model.validate();
+}
+
+}  // namespace ocellus

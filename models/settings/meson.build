@@ -1,0 +1,10 @@
+library_sources += files(
+  'card.cpp',
+  'families.cpp',
+  'input.cpp',
+  'labels.cpp',
+  'metadata.cpp',
+  'model_proc.cpp',
+  'settings.cpp',
+  'written.cpp',
+)

@@ -1,0 +1,163 @@
+#include "models/settings/settings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/text/text.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+void forget_positions(Yaml& value) {
+  value.line = 0;
+  std::ranges::for_each(value.keys, forget_positions);
+  std::ranges::for_each(value.items, forget_positions);
+}
+
+std::string abridged(const Yaml& value) {
+  constexpr std::size_t most_shown = 6;
+  if (!value.is_list() || value.items.size() <= most_shown) return to_string(value);
+  return message("[{}, {}, ... {}] ({} in all)", value.items[0], value.items[1], value.items.back(),
+                 value.items.size());
+}
+
+std::string output_of(const Settings& decoder) {
+  const Yaml* output = decoder.peek("output");
+  return output == nullptr ? "" : output->scalar;
+}
+
+}  // namespace
+
+void Settings::offer(std::string_view key, Yaml value) {
+  if (!has(key)) entries_.push_back({made_text(std::string(key), value.where()), std::move(value)});
+}
+
+void Settings::offer(std::string_view key, std::string_view text, std::string origin) {
+  offer(key, made_value(text, std::move(origin)));
+}
+
+void Settings::offer_written(const Yaml& key, Yaml value) {
+  if (!has(key.scalar)) entries_.push_back({.key = key, .value = std::move(value), .written = true});
+}
+
+void Settings::offer_all(const Settings& weaker) {
+  for (const Entry& entry : weaker.entries_) {
+    if (!has(entry.key.scalar)) entries_.push_back(entry);
+  }
+}
+
+const Yaml* Settings::peek(std::string_view key) const {
+  for (const Entry& entry : entries_) {
+    if (entry.key.scalar == key) return &entry.value;
+  }
+  return nullptr;
+}
+
+void Settings::expect_keys(const std::vector<std::string>& known) const {
+  Yaml written{.kind = Yaml::Kind::map};
+  for (const Entry& entry : entries_) {
+    if (entry.written) written.keys.push_back(entry.key);
+  }
+  written.expect_keys(known);
+}
+
+void Settings::require(std::string_view section, const std::vector<std::string>& keys) const {
+  std::vector<std::string> missing;
+  for (const std::string& key : keys) {
+    if (!has(key)) missing.push_back(message("{}.{}", section, key));
+  }
+  check(missing.empty(), "nothing gives {}; write {} in a model card (see docs/models.md)", join(missing),
+        missing.size() == 1 ? "it" : "them");
+}
+
+const Yaml* Settings::find(std::string_view key) {
+  for (Entry& entry : entries_) entry.read |= entry.key.scalar == key;
+  return peek(key);
+}
+
+const Yaml& Settings::get(std::string_view key, std::string_view fallback) {
+  offer(key, fallback, "default");
+  return *find(key);
+}
+
+int Settings::integer(std::string_view key, int fallback, int least, int most) {
+  const Yaml& value = get(key, std::to_string(fallback));
+  if (value.integer() < least || value.integer() > most) {
+    value.fail_expecting(message("'{}' to be from {} to {}", key, least, most));
+  }
+  return static_cast<int>(value.integer());
+}
+
+float Settings::fraction(std::string_view key, float fallback) {
+  const Yaml& value = get(key, message("{}", fallback));
+  if (value.number() < 0 || value.number() > 1) value.fail_expecting(message("'{}' to be from 0 to 1", key));
+  return static_cast<float>(value.number());
+}
+
+void Settings::report(std::string_view section, std::vector<SettingOrigin>& origins) const {
+  for (const Entry& entry : entries_) {
+    if (!entry.read) continue;
+    origins.push_back(
+        {message("{}.{}", section, entry.key.scalar), abridged(entry.value), entry.value.where()});
+  }
+}
+
+Settings& SettingsLayer::decoder() { return decoders.empty() ? decoders.emplace_back() : decoders.front(); }
+
+void SettingsLayer::merge(const SettingsLayer& weaker) {
+  input.offer_all(weaker.input);
+  constants.offer_all(weaker.constants);
+  if (decoders.empty()) {
+    decoders = weaker.decoders;
+    return;
+  }
+  const bool one_each = decoders.size() == 1 && weaker.decoders.size() == 1;
+  for (Settings& mine : decoders) {
+    for (const Settings& theirs : weaker.decoders) {
+      const std::string output = output_of(mine);
+      const bool both_named = !output.empty() && theirs.has("output");
+      if (both_named ? output == output_of(theirs) : one_each) mine.offer_all(theirs);
+    }
+  }
+}
+
+Yaml made_value(std::string_view yaml, std::string origin) {
+  Yaml value = Yaml::parse(yaml, std::move(origin));
+  forget_positions(value);
+  return value;
+}
+
+Yaml made_text(std::string text, std::string origin) {
+  return {.kind = Yaml::Kind::scalar,
+          .scalar = std::move(text),
+          .source = std::make_shared<std::string>(std::move(origin))};
+}
+
+Yaml made_list(const std::vector<std::string>& texts, std::string origin) {
+  Yaml list{.kind = Yaml::Kind::list, .source = std::make_shared<std::string>(std::move(origin))};
+  for (const std::string& text : texts) {
+    list.items.push_back({.kind = Yaml::Kind::scalar, .scalar = text, .source = list.source});
+  }
+  return list;
+}
+
+std::vector<float> numbers_of(const Yaml& value) {
+  std::vector<float> numbers;
+  for (const Yaml& item : value.is_list() ? std::span(value.items) : std::span(&value, 1)) {
+    numbers.push_back(static_cast<float>(item.number()));
+    if (!std::isfinite(numbers.back())) item.fail_expecting("a number that fits 32 bits");
+  }
+  return numbers;
+}
+
+std::size_t port_index(const Ports& ports, const Yaml& name, std::string_view kind) {
+  std::vector<std::string> names;
+  for (const Port& port : ports) {
+    if (port.has_name(name.text()) || port.any_name() == name.text()) return names.size();
+    names.push_back(port.any_name());
+  }
+  name.fail(message("the model has no {} '{}'; {}", kind, name.scalar, suggestion(name.scalar, names)));
+}
+
+}  // namespace ocellus

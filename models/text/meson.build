@@ -1,0 +1,4 @@
+library_sources += files(
+  'text.cpp',
+  'yaml.cpp',
+)
