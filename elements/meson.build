@@ -2,6 +2,8 @@ plugin_sources = files('plugin.cpp')
 plugin_deps = []
 
 # A folder for each element. base/ is part of libocellus.
+subdir('overlay')
+subdir('publish')
 
 plugin_folder = meson.current_build_dir()
 plugin = shared_library(

@@ -5,11 +5,15 @@
 namespace ocellus {
 
 // Each is defined in its element's folder.
+ElementClass overlay_element();
+ElementClass publish_element();
 
 namespace {
 
 gboolean register_elements(GstPlugin* plugin) {
   const std::vector<ElementClass> elements{
+      overlay_element(),
+      publish_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "models/results.hpp"
+
+namespace ocellus {
+
+struct Color {
+  std::uint8_t red = 0;
+  std::uint8_t green = 0;
+  std::uint8_t blue = 0;
+  std::uint8_t opacity = 255;
+
+  constexpr Color with_opacity(std::uint8_t value) const { return {red, green, blue, value}; }
+};
+
+/// How much of each pixel a shape covers, from 0 to 255, row by row.
+struct Stencil {
+  int width = 0;
+  int height = 0;
+  std::vector<std::uint8_t> coverage;
+
+  Stencil() = default;
+  Stencil(int columns, int rows)
+      : width(columns),
+        height(rows),
+        coverage(static_cast<std::size_t>(columns) * static_cast<std::size_t>(rows)) {}
+};
+
+/// Paints on a picture in its own format, touching only the pixels under each shape. Whatever lies outside
+/// the picture is left out.
+class Canvas {
+ public:
+  /// `planes` are the writable starts of the picture's.
+  Canvas(const ImageView& picture, const std::array<std::uint8_t*, 3>& planes);
+
+  int width() const { return picture_.width; }
+  int height() const { return picture_.height; }
+
+  void fill(const PixelRect& rect, Color color);
+  /// With its top left corner at (x, y).
+  void stamp(const Stencil& stencil, int x, int y, Color color);
+  /// Smooth, with round ends, so that a line from a point to itself is a dot.
+  void line(Point from, Point to, float thickness, Color color);
+  /// Each of the mask's cells in the colour that its value picks.
+  void tint(const Mask& mask, const std::array<Color, 256>& colors);
+
+ private:
+  /// One of Y, U and V, or of R, G and B.
+  struct Channel {
+    std::uint8_t* start;
+    std::ptrdiff_t stride;
+    std::ptrdiff_t step;
+    /// Each sample stands for 2^shift pixels.
+    int x_shift = 0;
+    int y_shift = 0;
+
+    std::uint8_t& at(int column, int row) const { return start[row * stride + column * step]; }
+  };
+
+  PixelRect visible(const Box& box) const;
+  std::array<std::uint8_t, 3> levels_of(Color color) const;
+  template <class Coverage>
+  void blend(const PixelRect& rect, Color color, const Coverage& coverage);
+
+  ImageView picture_;
+  std::vector<Channel> channels_;
+};
+
+}  // namespace ocellus

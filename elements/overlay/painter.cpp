@@ -1,0 +1,237 @@
+#include "elements/overlay/painter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+/// All are light enough to carry dark text, and neighbours differ in hue.
+constexpr auto palette = std::to_array<Color>({{64, 224, 255},
+                                               {255, 196, 48},
+                                               {128, 240, 96},
+                                               {255, 128, 192},
+                                               {176, 160, 255},
+                                               {255, 140, 84},
+                                               {72, 232, 188},
+                                               {240, 240, 104},
+                                               {120, 180, 255},
+                                               {255, 120, 120},
+                                               {224, 144, 255}});
+constexpr Color ink{16, 18, 24};
+constexpr Color paper{255, 255, 255};
+constexpr Color shade = ink.with_opacity(190);
+constexpr std::uint8_t mask_opacity = 110;
+constexpr float least_keypoint_confidence = 0.3F;
+
+Color nth_color(std::int64_t index) { return palette.at(static_cast<std::size_t>(index) % palette.size()); }
+
+/// A track keeps its colour; without tracks, a class does.
+Color color_of(const Object& object) {
+  return nth_color(object.track_id != 0 ? object.track_id
+                                        : object.label_id + (object.parent_id != 0 ? 1 : 0));
+}
+
+std::string percent(float confidence) { return message("{:.0f}%", confidence * 100); }
+
+bool is_background(const Labels& classes, std::size_t id) {
+  return classes[id] == "0" || classes[id].find("ackground") != std::string::npos;
+}
+
+/// Words that are rendered apart, so that a changing confidence does not make a new text of a label.
+struct Caption {
+  std::vector<std::string> words;
+  Color plate = shade;
+  Color text = paper;
+};
+
+std::vector<Caption> captions_of(const Description& description) {
+  std::vector<Caption> captions;
+  for (const Attribute& attribute : description.attributes) {
+    if (attribute.label.empty()) continue;
+    Caption caption{{attribute.label}};
+    if (attribute.value) caption.words.insert(caption.words.begin(), attribute.name);
+    if (attribute.confidence) caption.words.push_back(percent(*attribute.confidence));
+    captions.push_back(std::move(caption));
+  }
+  if (description.mask && description.mask.classes) {
+    const Labels& classes = *description.mask.classes;
+    std::array<bool, 256> present{};
+    for (const std::uint8_t cell : *description.mask.cells) present[cell] = true;
+    for (std::size_t id = 0; id < std::min(classes.size(), present.size()); ++id) {
+      if (!present[id] || is_background(classes, id)) continue;
+      captions.push_back({{classes[id]}, nth_color(static_cast<std::int64_t>(id)), ink});
+    }
+  }
+  return captions;
+}
+
+class Painter {
+ public:
+  Painter(Canvas& canvas, Lettering* lettering)
+      : canvas_(canvas),
+        lettering_(lettering),
+        stroke_(std::max(2, std::min(canvas.width(), canvas.height()) / 720 * 2)),
+        text_size_(std::max(10, std::min(canvas.width(), canvas.height()) / 50)) {}
+
+  /// Layer by layer, so that no object's mask or box hides another's text, and the most confident on top.
+  void paint(const FrameResults& results) {
+    mask(results.description.mask, palette[0]);
+    for (const Object& object : results.objects) mask(object.description.mask, color_of(object));
+    for (const Object& object : results.objects) outline(object);
+    keypoints(results.description, palette[0]);
+    for (const Object& object : results.objects) keypoints(object.description, color_of(object));
+    if (lettering_ == nullptr) return;
+    std::for_each(results.objects.rbegin(), results.objects.rend(),
+                  [&](const Object& object) { label(object); });
+
+    std::vector<Caption> captions = captions_of(results.description);
+    for (const Event& event : results.events)
+      captions.push_back({{event.type, event.label}, palette[1], ink});
+    const int margin = even(text_size_);
+    fingerprint(results.description, margin, stack(captions, margin, margin));
+  }
+
+ private:
+  /// Edges on even pixels stay sharp where chroma has half the resolution.
+  static int even(int position) { return position & ~1; }
+
+  PixelRect on_screen(const Object& object) const {
+    const PixelRect rect =
+        intersection(object.bounds(), Box::of({0, 0, canvas_.width(), canvas_.height()})).rounded();
+    const int left = even(rect.x);
+    const int top = even(rect.y);
+    const int right = std::min(even(rect.x + rect.width + 1), canvas_.width());
+    const int bottom = std::min(even(rect.y + rect.height + 1), canvas_.height());
+    return rect.width > 0 && rect.height > 0 ? PixelRect{left, top, right - left, bottom - top} : PixelRect{};
+  }
+
+  void mask(const Mask& mask, Color color) {
+    if (!mask) return;
+    std::array<Color, 256> colors{};
+    colors.fill(color.with_opacity(0));
+    if (!mask.classes) colors[1].opacity = mask_opacity;
+    for (std::size_t id = 0; mask.classes && id < std::min(mask.classes->size(), colors.size()); ++id) {
+      if (is_background(*mask.classes, id)) continue;
+      colors[id] = nth_color(static_cast<std::int64_t>(id)).with_opacity(mask_opacity);
+    }
+    canvas_.tint(mask, colors);
+  }
+
+  void outline(const Object& object) {
+    const Color color = color_of(object);
+    if (object.rotation != 0) {
+      const auto corners = object.corners();
+      for (std::size_t i = 0; i < corners.size(); ++i) {
+        canvas_.line(corners[i], corners[(i + 1) % corners.size()], static_cast<float>(stroke_), color);
+      }
+      return;
+    }
+    const auto [x, y, width, height] = on_screen(object);
+    const int stroke = std::min({stroke_, width, height});
+    canvas_.fill({x, y, width, stroke}, color);
+    canvas_.fill({x, y + height - stroke, width, stroke}, color);
+    canvas_.fill({x, y, stroke, height}, color);
+    canvas_.fill({x + width - stroke, y, stroke, height}, color);
+  }
+
+  void keypoints(const Description& description, Color color) {
+    const std::vector<Keypoint>& points = description.keypoints;
+    const auto seen = [&](std::size_t i) {
+      return i < points.size() && points[i].confidence >= least_keypoint_confidence;
+    };
+    const auto stroke = static_cast<float>(stroke_);
+    if (description.skeleton) {
+      for (const auto& [from, to] : description.skeleton->limbs) {
+        if (seen(from) && seen(to)) canvas_.line(points[from].position, points[to].position, stroke, color);
+      }
+    }
+    // A mesh of many landmarks needs smaller dots than a body's joints.
+    const float dot = stroke * (points.size() > 32 ? 1.4F : 2.6F);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      if (!seen(i)) continue;
+      canvas_.line(points[i].position, points[i].position, dot, color);
+      canvas_.line(points[i].position, points[i].position, dot / 2, paper);
+    }
+  }
+
+  /// The title goes above the box and the attributes below it, unless that would leave the frame.
+  void label(const Object& object) {
+    const PixelRect box = on_screen(object);
+    if (box.width == 0) return;
+    Caption title{{object.label}, color_of(object), ink};
+    title.words.push_back(object.track_id != 0 ? message("#{}", object.track_id)
+                                               : percent(object.confidence));
+    Point anchor{static_cast<float>(box.x), static_cast<float>(box.y)};
+    if (object.rotation != 0) anchor = std::ranges::min(object.corners(), {}, &Point::y);
+    const int x = std::clamp(Box{anchor.x}.rounded().x, box.x, box.x + box.width);
+    caption(title, x, box.y >= line_height() ? box.y - line_height() : box.y);
+
+    const std::vector<Caption> captions = captions_of(object.description);
+    const int lowest = even(canvas_.height() - static_cast<int>(captions.size()) * line_height());
+    fingerprint(object.description, box.x, stack(captions, box.x, std::min(box.y + box.height, lowest)));
+  }
+
+  int line_height() const { return even(text_size_ * 3 / 2); }
+
+  /// Returns the row below the last.
+  int stack(const std::vector<Caption>& captions, int x, int y) {
+    for (const Caption& line : captions) {
+      if (y >= canvas_.height()) break;
+      if (y > -line_height()) caption(line, x, y);
+      y += line_height();
+    }
+    return y;
+  }
+
+  void caption(const Caption& caption, int x, int y) {
+    const int gap = text_size_ / 4;
+    std::vector<std::shared_ptr<const Stencil>> words;
+    int width = gap;
+    for (const std::string& word : caption.words) {
+      width += words.emplace_back(lettering_->render(word, text_size_))->width + gap;
+    }
+    x = even(std::max(0, std::min(x, canvas_.width() - width)));
+    canvas_.fill({x, y, even(width), line_height()}, caption.plate);
+    for (const auto& word : words) {
+      canvas_.stamp(*word, x + gap, y + (line_height() - word->height) / 2, caption.text);
+      x += word->width + gap;
+    }
+  }
+
+  /// An embedding shows as a strip of colours, which is alike for like embeddings.
+  void fingerprint(const Description& description, int x, int y) {
+    constexpr std::size_t patches = 6;
+    const int side = even(text_size_ * 2 / 3);
+    for (const Attribute& attribute : description.attributes) {
+      if (attribute.embedding.empty()) continue;
+      std::array<std::array<float, 3>, patches> sums{};
+      for (std::size_t i = 0; i < attribute.embedding.size(); ++i) {
+        sums.at(i % patches).at(i / patches % 3) += attribute.embedding[i];
+      }
+      const auto level = [](float sum) {
+        return static_cast<std::uint8_t>(std::fmax(128 + 127 * std::tanh(3 * sum), 0.0F));
+      };
+      for (const auto& [red, green, blue] : sums) {
+        canvas_.fill({x, std::min(y, even(canvas_.height() - side)), side, side},
+                     {level(red), level(green), level(blue)});
+        x += side;
+      }
+    }
+  }
+
+  Canvas& canvas_;
+  Lettering* lettering_;
+  int stroke_;
+  int text_size_;
+};
+
+}  // namespace
+
+void paint(const FrameResults& results, Canvas& canvas, Lettering* lettering) {
+  Painter(canvas, lettering).paint(results);
+}
+
+}  // namespace ocellus

@@ -1,0 +1,146 @@
+#include "elements/publish/json.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace ocellus {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Attributes sit beside these keys, so one that has such a name is given a prefix.
+constexpr auto own_keys = std::to_array<std::string_view>(
+    {"stream", "frame",     "timestamp", "resolution",  "analysed",  "objects",   "events",
+     "x",      "y",         "w",         "h",           "roi_type",  "region_id", "parent_id",
+     "id",     "predicted", "detection", "rotated_box", "keypoints", "mask"});
+
+/// As a double, a float would print with all its binary noise.
+double rounded(double value, double steps) { return std::round(value * steps) / steps; }
+double pixels(float value) { return rounded(value, 100); }
+double fraction(double value) { return rounded(value, 1e6); }
+
+Json attribute_json(const Attribute& attribute) {
+  Json json = Json::object();
+  if (!attribute.label.empty()) json["label"] = attribute.label;
+  if (attribute.label_id) json["label_id"] = *attribute.label_id;
+  if (attribute.confidence) json["confidence"] = fraction(*attribute.confidence);
+  if (attribute.value) json["value"] = fraction(*attribute.value);
+  for (const float value : attribute.embedding) json["embedding"].push_back(fraction(value));
+  return json;
+}
+
+Json keypoints_json(const Description& description) {
+  Json json = Json::array();
+  for (const Keypoint& keypoint : description.keypoints) {
+    Json point;
+    if (description.skeleton && json.size() < description.skeleton->names.size()) {
+      point["name"] = description.skeleton->names[json.size()];
+    }
+    point["x"] = pixels(keypoint.position.x);
+    point["y"] = pixels(keypoint.position.y);
+    point["confidence"] = fraction(keypoint.confidence);
+    json.push_back(std::move(point));
+  }
+  return json;
+}
+
+Json mask_json(const Mask& mask) {
+  Json json{{"x", pixels(mask.area.x0)},       {"y", pixels(mask.area.y0)}, {"w", pixels(mask.area.width())},
+            {"h", pixels(mask.area.height())}, {"columns", mask.width},     {"rows", mask.height}};
+  Json runs = Json::array();
+  std::array<bool, 256> present{};
+  for (auto start = mask.cells->begin(); start != mask.cells->end();) {
+    const auto end =
+        std::find_if(start, mask.cells->end(), [&](std::uint8_t cell) { return cell != *start; });
+    runs.push_back(*start);
+    runs.push_back(end - start);
+    present.at(*start) = true;
+    start = end;
+  }
+  for (std::size_t id = 0; mask.classes && id < std::min(mask.classes->size(), present.size()); ++id) {
+    if (present.at(id)) json["labels"][std::to_string(id)] = (*mask.classes)[id];
+  }
+  json["runs"] = std::move(runs);
+  return json;
+}
+
+void add_description(const Description& description, Json& json) {
+  for (const Attribute& attribute : description.attributes) {
+    const bool taken = std::ranges::find(own_keys, attribute.name) != own_keys.end();
+    Json& slot = json[taken ? "attribute_" + attribute.name : attribute.name];
+    if (slot.is_null()) {
+      slot = attribute_json(attribute);
+      slot["model"]["name"] = attribute.model;
+    } else {
+      slot["others"].push_back(attribute_json(attribute));
+    }
+  }
+  if (!description.keypoints.empty()) json["keypoints"] = keypoints_json(description);
+  if (description.mask) json["mask"] = mask_json(description.mask);
+}
+
+Json object_json(const Object& object, const Box& frame) {
+  const Box bounds = object.bounds();
+  const Box box{std::clamp(bounds.x0, 0.0F, frame.x1), std::clamp(bounds.y0, 0.0F, frame.y1),
+                std::clamp(bounds.x1, 0.0F, frame.x1), std::clamp(bounds.y1, 0.0F, frame.y1)};
+  const PixelRect rect = box.rounded();
+  Json json;
+  json["x"] = rect.x;
+  json["y"] = rect.y;
+  json["w"] = rect.width;
+  json["h"] = rect.height;
+  json["roi_type"] = object.label;
+  json["region_id"] = object.region_id;
+  if (object.parent_id != 0) json["parent_id"] = object.parent_id;
+  if (object.track_id != 0) json["id"] = object.track_id;
+  if (object.predicted) json["predicted"] = true;
+
+  Json& detection = json["detection"];
+  detection["label"] = object.label;
+  detection["label_id"] = object.label_id;
+  detection["confidence"] = fraction(object.confidence);
+  Json& normalised = detection["bounding_box"];
+  normalised["x_min"] = fraction(box.x0 / frame.x1);
+  normalised["y_min"] = fraction(box.y0 / frame.y1);
+  normalised["x_max"] = fraction(box.x1 / frame.x1);
+  normalised["y_max"] = fraction(box.y1 / frame.y1);
+
+  if (object.rotation != 0) {
+    json["rotated_box"] = {{"x_center", pixels(object.box.center().x)},
+                           {"y_center", pixels(object.box.center().y)},
+                           {"w", pixels(object.box.width())},
+                           {"h", pixels(object.box.height())},
+                           {"angle", fraction(object.rotation)}};
+  }
+  add_description(object.description, json);
+  return json;
+}
+
+Json event_json(const Event& event) {
+  Json json{{"type", event.type}, {"label", event.label}};
+  if (event.confidence) json["confidence"] = fraction(*event.confidence);
+  json["start"] = event.start;
+  json["end"] = event.end;
+  if (event.region_id != 0) json["region_id"] = event.region_id;
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const FrameResults& results, std::optional<std::int64_t> time) {
+  Json json;
+  json["stream"] = results.stream;
+  json["frame"] = results.frame;
+  if (time) json["timestamp"] = *time;
+  if (results.width > 0) json["resolution"] = {{"width", results.width}, {"height", results.height}};
+  if (!results.analysed) json["analysed"] = false;
+  if (results.width > 0) json["objects"] = Json::array();
+  const Box frame = Box::of({0, 0, results.width, results.height});
+  for (const Object& object : results.objects) json["objects"].push_back(object_json(object, frame));
+  add_description(results.description, json);
+  for (const Event& event : results.events) json["events"].push_back(event_json(event));
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace ocellus

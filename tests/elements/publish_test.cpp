@@ -1,0 +1,143 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <numbers>
+#include <thread>
+
+#include "models/text/text.hpp"
+#include "tests/elements/harness.hpp"
+#include "tests/support/files.hpp"
+
+namespace ocellus::test {
+namespace {
+
+std::string publish_to(const std::filesystem::path& file, const std::string& properties = "") {
+  return "ocelluspublish stream=gate file-path=" + file.string() + " " + properties;
+}
+
+/// What is written for one frame of 200x100 with these results.
+std::string line_for(FrameResults results, const std::string& properties = "") {
+  const TemporaryFolder folder;
+  Harness harness(publish_to(folder / "new/out.jsonl", properties), video_caps(200, 100));
+  results.width = 200;
+  results.height = 100;
+  harness.process(with_results(make_frame(video_caps(200, 100), 2), std::move(results)));
+  return read_file(folder / "new/out.jsonl");
+}
+
+testing::AssertionResult holds(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos ? testing::AssertionSuccess()
+                                              : testing::AssertionFailure() << text;
+}
+
+const std::string start =
+    R"({"stream":"gate","frame":0,"timestamp":80000000,"resolution":{"width":200,"height":100},)";
+
+TEST(Publish, WritesDlStreamersLayout) {
+  FrameResults results;
+  results.add({.box = {150.4F, -5, 230, 50},
+               .label = "person",
+               .confidence = 0.84F,
+               .track_id = 7,
+               .description = {.attributes = {{"color", "black", 6, 0.9F, {}, {}, "attributes"}}}});
+  EXPECT_EQ(line_for(results),
+            start +
+                R"("objects":[{"x":150,"y":0,"w":50,"h":50,"roi_type":"person","region_id":1,"id":7,)"
+                R"("detection":{"label":"person","label_id":0,"confidence":0.84,)"
+                R"("bounding_box":{"x_min":0.752,"y_min":0.0,"x_max":1.0,"y_max":0.5}},)"
+                R"("color":{"label":"black","label_id":6,"confidence":0.9,"model":{"name":"attributes"}}}]})"
+                "\n");
+}
+
+TEST(Publish, WritesEmptyFramesOnlyWhenAsked) {
+  EXPECT_EQ(line_for({}), "");
+  EXPECT_EQ(line_for({}, "add-empty-results=true"), start + "\"objects\":[]}\n");
+  EXPECT_EQ(line_for({.analysed = false}, "add-empty-results=true"),
+            start + "\"analysed\":false,\"objects\":[]}\n");
+}
+
+TEST(Publish, CarriesEveryKindOfResult) {
+  const auto cells = std::make_shared<std::vector<std::uint8_t>>(std::vector<std::uint8_t>{0, 0, 2, 2, 2, 0});
+  FrameResults results{.events = {{"sound", "speech", 0.5F, 10, 20}}};
+  results.description.mask = {
+      {0, 0, 200, 100}, 3, 2, cells, std::make_shared<Labels>(Labels{"sky", "car", "road"})};
+  results.description.attributes = {{.name = "scene", .label = "yard", .model = "m"},
+                                    {.name = "scene", .label = "lot"}};
+  results.add({.box = {10, 40, 50, 60},
+               .rotation = std::numbers::pi_v<float> / 2,
+               .parent_id = 9,
+               .predicted = true,
+               .description = {.attributes = {{.name = "id", .embedding = {0.6F, -0.8F}},
+                                              {.name = "age", .label = "32", .value = 31.5F}},
+                               .keypoints = {{{1.25F, 2}, 0.5F}},
+                               .skeleton = std::make_shared<Skeleton>(Skeleton{{"nose"}})}});
+  const std::string line = line_for(results);
+  for (const char* part : {
+           R"("x":20,"y":30,"w":20,"h":40)",
+           R"("parent_id":9,"predicted":true)",
+           R"("rotated_box":{"x_center":30.0,"y_center":50.0,"w":40.0,"h":20.0,"angle":1.570796})",
+           R"("attribute_id":{"embedding":[0.6,-0.8])",
+           R"("age":{"label":"32","value":31.5)",
+           R"("keypoints":[{"name":"nose","x":1.25,"y":2.0,"confidence":0.5}])",
+           R"("scene":{"label":"yard","model":{"name":"m"},"others":[{"label":"lot"}]})",
+           R"("columns":3,"rows":2,"labels":{"0":"sky","2":"road"},"runs":[0,2,2,3,0,1]})",
+           R"("events":[{"type":"sound","label":"speech","confidence":0.5,"start":10,"end":20}])",
+       }) {
+    EXPECT_TRUE(holds(line, part)) << part;
+  }
+}
+
+TEST(Publish, KeepsLabelsAsText) {
+  FrameResults results;
+  results.add({.box = {0, 0, 1, 1}, .label = "12\" \\ 犬\r\n\xFF"});
+  EXPECT_TRUE(holds(line_for(results), R"("roi_type":"12\" \\ 犬\r\n)"
+                                       "\uFFFD\""));
+}
+
+TEST(PublishStreams, ShareAFileWithoutLosingOrMixingLines) {
+  const TemporaryFolder folder;
+  const std::filesystem::path file = folder.write("out.jsonl", "from an earlier run\n");
+  const auto run = [](const std::filesystem::path& path) {
+    Harness harness(publish_to(path, "add-empty-results=true"), video_caps(8, 8));
+    for (int frame = 0; frame < 200; ++frame) harness.process(harness.frame());
+  };
+  {
+    const std::jthread first(run, file);
+    const std::jthread second(run, folder / "./out.jsonl");
+  }
+  run(file);
+  const std::vector<std::string> lines = split(read_file(file), '\n');
+  ASSERT_EQ(lines.size(), 601);
+  for (std::size_t i = 0; i < 600; ++i) {
+    ASSERT_TRUE(lines[i].starts_with("{\"stream\"") && lines[i].ends_with("[]}")) << lines[i];
+  }
+}
+
+TEST(Publish, ReportsAFileThatCannotBeOpened) {
+  const TemporaryFolder folder;
+  EXPECT_TRUE(holds(errors_of(publish_to(folder.path())),
+                    folder.path().string() + ": cannot be opened for writing: Is a directory"));
+}
+
+TEST(Publish, LeavesWholeLinesWhenTheDiskFills) {
+  const TemporaryFolder folder;
+  Harness harness(publish_to(folder / "out.jsonl", "add-empty-results=true"), video_caps(8, 8));
+  harness.process(harness.frame());
+  const std::string first_line = read_file(folder / "out.jsonl");
+
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{first_line.size() + 10, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const GstFlowReturn flow = harness.push(harness.frame());
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+
+  EXPECT_EQ(flow, GST_FLOW_ERROR);
+  EXPECT_TRUE(holds(harness.errors(), "out.jsonl: cannot be written: File too large"));
+  EXPECT_EQ(read_file(folder / "out.jsonl"), first_line);
+}
+
+}  // namespace
+}  // namespace ocellus::test
