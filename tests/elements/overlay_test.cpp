@@ -11,6 +11,8 @@ using Rgb = std::array<int, 3>;
 /// The colour of a first class.
 constexpr Rgb cyan{64, 224, 255};
 constexpr Rgb grey{100, 100, 100};
+/// videoconvert rounds down on the way to YUV and again on the way back.
+constexpr int conversion_error = 6;
 
 /// A grey frame of 101x75 after the overlay has drawn on it in some format, converted back to RGB.
 class Drawing {
@@ -26,14 +28,14 @@ class Drawing {
     bytes_ = bytes_of(harness.pull().get());
   }
 
-  testing::AssertionResult has(int x, int y, const Rgb& expected, int tolerance = 4) const {
+  testing::AssertionResult has(int x, int y, const Rgb& expected, int tolerance = conversion_error) const {
     const std::uint8_t* pixel = &bytes_.at(static_cast<std::size_t>(y * width + x) * 4);
     const auto close = [&](int wanted, int actual) { return std::abs(actual - wanted) <= tolerance; };
     if (std::equal(expected.begin(), expected.end(), pixel, close)) return testing::AssertionSuccess();
     return testing::AssertionFailure() << "it is " << +pixel[0] << ", " << +pixel[1] << ", " << +pixel[2];
   }
 
-  int count(const PixelRect& rect, const Rgb& color, int tolerance = 4) const {
+  int count(const PixelRect& rect, const Rgb& color, int tolerance = conversion_error) const {
     int pixels = 0;
     for (int y = rect.y; y < rect.y + rect.height; ++y) {
       for (int x = rect.x; x < rect.x + rect.width; ++x) pixels += has(x, y, color, tolerance) ? 1 : 0;
@@ -57,7 +59,7 @@ FrameResults with_object(Object object) {
 TEST(Overlay, DrawsTheSameColoursInEveryFormat) {
   for (const char* format : {"I420,colorimetry=bt601", "I420,colorimetry=bt709", "I420,colorimetry=1:4:0:0",
                              "YV12", "NV12", "YUY2", "RGB", "BGR", "RGBA", "BGRx", "xRGB", "ABGR"}) {
-    // With no label, the title's plate starts with a patch of plain colour.
+    // With a label of spaces, the title's plate starts with a patch of plain colour.
     const Drawing drawing(with_object({.box = {20, 30, 80, 70}, .label = "      "}), format);
     EXPECT_TRUE(drawing.has(26, 24, cyan)) << format;
     EXPECT_TRUE(drawing.has(50, 50, grey)) << format;
@@ -66,6 +68,20 @@ TEST(Overlay, DrawsTheSameColoursInEveryFormat) {
   }
   // 0.299 * 64 + 0.587 * 224 + 0.114 * 255
   EXPECT_TRUE(Drawing(with_object({.box = {20, 30, 80, 70}}), "GRAY8").has(20, 50, {180, 180, 180}));
+}
+
+TEST(Overlay, UsesTheMatrixAndRangeOfTheCaps) {
+  // Y, U and V of cyan, by the equations of BT.601 and BT.709.
+  for (const auto& [colorimetry, expected] : std::vector<std::pair<std::string, Rgb>>{
+           {"bt601", {170, 165, 56}}, {"bt709", {181, 158, 56}}, {"1:3:0:0", {192, 162, 47}}}) {
+    Harness harness("ocellusoverlay show-labels=false",
+                    video_caps(8, 8, "I420") + ",colorimetry=" + colorimetry);
+    FrameResults results = with_object({.box = {0, 0, 8, 8}});
+    results.width = results.height = 8;
+    harness.push(with_results(harness.frame(), results));
+    const std::vector<std::uint8_t> planes = bytes_of(harness.pull().get());
+    EXPECT_EQ((Rgb{planes[0], planes[64], planes[80]}), expected) << colorimetry;
+  }
 }
 
 TEST(Overlay, TouchesOnlyTheOutlineWithoutLabels) {
