@@ -42,19 +42,6 @@ Slice::Range range_of(std::int64_t size, std::int64_t start, std::int64_t stop, 
   return {start, step, (distance - 1) / std::abs(step) + 1};
 }
 
-/// Where position `at` of a padded axis comes from, or -1 for the constant.
-std::int64_t pad_source(Pad::Mode mode, std::int64_t at, std::int64_t size) {
-  using enum Pad::Mode;
-  if (at >= 0 && at < size) return at;
-  if (mode == constant) return -1;
-  check(size > 0, "an empty axis can only be padded with a constant");
-  if (mode == edge || size == 1) return at < 0 ? 0 : size - 1;
-  const std::int64_t period = mode == wrap ? size : 2 * size - (mode == reflect ? 2 : 0);
-  const std::int64_t phase = (at % period + period) % period;
-  if (phase < size) return phase;
-  return period - phase - (mode == symmetric ? 1 : 0);
-}
-
 }  // namespace
 
 std::vector<TensorInfo> Transpose::infer(Infos inputs) const {
@@ -262,6 +249,18 @@ std::vector<TensorInfo> Pad::infer(Infos inputs) {
   return {{inputs[0].type, shape}};
 }
 
+std::int64_t Pad::source(std::int64_t at, std::int64_t size) const {
+  using enum Mode;
+  if (at >= 0 && at < size) return at;
+  if (mode == constant) return -1;
+  check(size > 0, "an empty axis can only be padded with a constant");
+  if (mode == edge || size == 1) return at < 0 ? 0 : size - 1;
+  const std::int64_t period = mode == wrap ? size : 2 * size - (mode == reflect ? 2 : 0);
+  const std::int64_t phase = (at % period + period) % period;
+  if (phase < size) return phase;
+  return period - phase - (mode == symmetric ? 1 : 0);
+}
+
 void Pad::evaluate(Tensors inputs, Tensors outputs) const {
   if (outputs[0].size() == 0) return;
   const Shape before = inputs[1].to_vector<std::int64_t>();
@@ -272,7 +271,7 @@ void Pad::evaluate(Tensors inputs, Tensors outputs) const {
     if (before[axis] == 0 && outputs[0].shape()[axis] == size) continue;
     Shape sources;
     for (std::int64_t at = 0; at < outputs[0].shape()[axis]; ++at) {
-      sources.push_back(pad_source(mode, at - before[axis], size));
+      sources.push_back(source(at - before[axis], size));
     }
     padded = take(padded, axis, sources, filler);
   }

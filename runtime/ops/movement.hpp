@@ -83,6 +83,8 @@ struct Pad {
   void fields(Fields& field) { field("pad_mode", mode); }
   static std::vector<TensorInfo> infer(Infos inputs);
   void evaluate(Tensors inputs, Tensors outputs) const;
+  /// The position whose value lies at `at`, which may be outside the axis. -1 stands for the constant.
+  std::int64_t source(std::int64_t at, std::int64_t size) const;
 };
 
 }  // namespace ocellus::op

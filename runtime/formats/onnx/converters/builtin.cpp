@@ -17,6 +17,12 @@ std::span<const Family> builtin_families() {
       {"Reductions and losses", reduction_converters()},
       {"Layers", layer_converters()},
       {"Normalisation", normalization_converters()},
+      {"Sampling", sampling_converters()},
+      {"Recurrent layers", recurrent_converters()},
+      {"Attention", attention_converters()},
+      {"Quantisation", quantization_converters()},
+      {"Signals", signal_converters()},
+      {"Sequences", sequence_converters()},
       {"Control flow", control_flow},
   });
   return families;
@@ -42,12 +48,6 @@ void refuse_unread_attributes(const OnnxNode& node) {
                                        "round_mode", "saturate", "seed", "softmax_precision", "stash_type"});
   for (const std::string& name : node.unread_attributes()) {
     if (std::ranges::count(harmless, name) == 0) unsupported("attribute '{}' is not supported", name);
-  }
-}
-
-void expect_tensor(const Port& port) {
-  if (port && port.node()->type_name() == "Sequence") {
-    unsupported("'{}' is a sequence, which only the sequence ops of its own graph can take", port.any_name());
   }
 }
 

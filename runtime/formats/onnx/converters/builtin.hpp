@@ -21,6 +21,12 @@ Builtins indexing_converters();
 Builtins reduction_converters();
 Builtins layer_converters();
 Builtins normalization_converters();
+Builtins sampling_converters();
+Builtins recurrent_converters();
+Builtins attention_converters();
+Builtins quantization_converters();
+Builtins signal_converters();
+Builtins sequence_converters();
 
 struct Family {
   std::string_view title;

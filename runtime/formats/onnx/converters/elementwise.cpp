@@ -162,7 +162,11 @@ Ports where(const OnnxNode& node) { return on_inputs(op::Select{}, node); }
 
 Ports cast_like(const OnnxNode& node) { return {convert(node.input(0), node.input(1).type())}; }
 
-Ports cast(const OnnxNode& node) { return {convert(node.input(0), node.attribute<ElementType>("to"))}; }
+Ports cast(const OnnxNode& node) {
+  const auto type = node.attribute<ElementType>("to");
+  const Port product = type == ElementType::f32 ? product_in_float(node.input(0)) : Port();
+  return {product ? product : convert(node.input(0), type)};
+}
 
 Ports dropout(const OnnxNode& node) {
   const auto is_zero = [&](std::size_t index) {

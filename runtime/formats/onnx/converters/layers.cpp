@@ -58,19 +58,7 @@ Ports fused_conv(const OnnxNode& node) {
   return {activated(node, sum, node.attribute("activation_params", std::vector<float>{}))};
 }
 
-Ports max_pool(const OnnxNode& node) {
-  const Port& x = node.input(0);
-  const op::MaxPool op{pooling_window(node), node.output_count() > 1};
-  Ports outputs = make_node(op, {x})->outputs();
-  if (node.attribute("storage_order", false) && op.with_indices) {
-    // Looks each index up in a tensor that is numbered with the spatial axes in reverse.
-    Shape order = op::all_axes(op.window.kernel.size() + 2);
-    std::reverse(order.begin() + 2, order.end());
-    const Port numbered = reshape_to(count_up(size_at(flattened(x), 0)), {sizes_at(x, order)});
-    outputs[1] = gather(flattened(transpose(numbered, order)), outputs[1]);
-  }
-  return outputs;
-}
+Ports max_pool_node(const OnnxNode& node) { return max_pool(node, node.input(0)); }
 
 Ports max_unpool(const OnnxNode& node) {
   const Port& x = node.input(0);
@@ -206,7 +194,7 @@ constexpr auto table = std::to_array<Builtin>({
     {"GlobalMaxPool", global<ReduceKind::maximum>},
     {"LpPool", lp_pool},
     {"MatMul", mat_mul},
-    {"MaxPool", max_pool},
+    {"MaxPool", max_pool_node},
     {"MaxUnpool", max_unpool},
     {"Resize", resize},
     {"Upsample", upsample},
@@ -246,7 +234,20 @@ Port general_product(const OnnxNode& node, const Port& a, const Port& b, const P
   const op::MatMul op{node.attribute("transA", false), node.attribute("transB", false)};
   const Port product = times(make_node(op, {a, b}), "alpha");
   const Port bias = times(c, "beta");
-  return bias ? product + bias : product;
+  return bias && node.attribute("beta", 1.0F) != 0 ? product + bias : product;
+}
+
+Ports max_pool(const OnnxNode& node, const Port& x) {
+  const op::MaxPool op{pooling_window(node), node.output_count() > 1};
+  Ports outputs = make_node(op, {x})->outputs();
+  if (node.attribute("storage_order", false) && op.with_indices) {
+    // Looks each index up in a tensor that is numbered with the spatial axes in reverse.
+    Shape order = op::all_axes(op.window.kernel.size() + 2);
+    std::reverse(order.begin() + 2, order.end());
+    const Port numbered = reshape_to(count_up(size_at(flattened(x), 0)), {sizes_at(x, order)});
+    outputs[1] = gather(flattened(transpose(numbered, order)), outputs[1]);
+  }
+  return outputs;
 }
 
 Port average_pool(const OnnxNode& node, const Port& x) {

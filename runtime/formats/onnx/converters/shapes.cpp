@@ -1,5 +1,4 @@
 #include "runtime/formats/onnx/converters/support.hpp"
-#include "runtime/ops/indexing.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/reshape.hpp"
 
@@ -83,12 +82,6 @@ Ports slice_node(const OnnxNode& node) {
 Ports expand(const OnnxNode& node) { return {make_node(op::Broadcast{}, node.inputs())}; }
 
 Ports tile(const OnnxNode& node) { return {make_node(op::Tile{}, node.inputs())}; }
-
-/// Amounts for some axes of `x`, as a list for all of them.
-Port for_all_axes(const Port& amounts, const Port& axes, const Port& x) {
-  const Port zeros = broadcast_to(std::int64_t{0}, shape_of(shape_of(x)));
-  return make_node(op::ScatterElements{}, {zeros, axes, amounts});
-}
 
 Ports pad(const OnnxNode& node) {
   using enum op::Pad::Mode;

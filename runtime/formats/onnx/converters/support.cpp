@@ -1,5 +1,6 @@
 #include "runtime/formats/onnx/converters/support.hpp"
 
+#include "runtime/ops/indexing.hpp"
 #include "runtime/ops/selection.hpp"
 
 namespace ocellus::onnx_format {
@@ -42,6 +43,11 @@ Port as_matrix(const Port& x, std::int64_t axis) {
 
 Port wrapped(const Port& indices, const Port& size) {
   return select(less(indices, 0), indices + size, indices);
+}
+
+Port for_all_axes(const Port& amounts, const Port& axes, const Port& x) {
+  const Port zeros = broadcast_to(std::int64_t{0}, shape_of(shape_of(x)));
+  return make_node(op::ScatterElements{}, {zeros, axes, amounts});
 }
 
 Port first_extreme(const Port& x, std::int64_t axis, bool largest) {

@@ -45,6 +45,8 @@ Port flattened(const Port& x);
 Port as_matrix(const Port& x, std::int64_t axis);
 /// Counts negative indices from the end.
 Port wrapped(const Port& indices, const Port& size);
+/// Amounts for some axes of `x`, as a list for all of them with zeros for the rest.
+Port for_all_axes(const Port& amounts, const Port& axes, const Port& x);
 /// Where the first extreme value is along an axis, which stays with size 1.
 Port first_extreme(const Port& x, std::int64_t axis, bool largest);
 
@@ -53,6 +55,11 @@ op::Window window_of(const OnnxNode& node);
 Port convolve(const OnnxNode& node, Ports inputs);
 /// alpha A B + beta C, as the node's attributes say. `c` may be null.
 Port general_product(const OnnxNode& node, const Port& a, const Port& b, const Port& c);
+/// What ConvInteger or MatMulInteger gave, as the same product in f32, which devices run faster. Null for any
+/// other tensor.
+Port product_in_float(const Port& x);
+Ports lstm_with(const OnnxNode& node, const Port& weights, const Port& recurrence);
+Ports max_pool(const OnnxNode& node, const Port& x);
 Port average_pool(const OnnxNode& node, const Port& x);
 /// Over all the spatial axes.
 Port global_pool(ReduceKind kind, const Port& x);

@@ -1,0 +1,260 @@
+// Each quantised op becomes its float op between Dequantize and Quantize.
+#include "runtime/ops/quantization.hpp"
+
+#include <algorithm>
+
+#include "runtime/formats/onnx/converters/support.hpp"
+#include "runtime/ops/convolution.hpp"
+#include "runtime/ops/matrix.hpp"
+
+namespace ocellus::onnx_format {
+namespace {
+
+/// Shapes a scale or a zero point so that it broadcasts to `x`: a list runs along `axis`.
+Port fitted(const Port& values, const Port& x, std::int64_t axis) {
+  const PartialShape& shape = values.info().shape;
+  if (shape.is_static() && element_count(shape.to_shape()) == 1) return as_scalar(values);
+  return rank_of(values) == 1 ? along_axis(values, x, axis) : values;
+}
+
+Port zero_point(const OnnxNode& node, std::size_t index, ElementType type) {
+  return node.has_input(index) ? node.input(index) : number(0, type);
+}
+
+Port dequantized(const Port& x, const Port& scale, const Port& zero, std::int64_t axis) {
+  return make_node(op::Dequantize{}, {x, fitted(scale, x, axis), fitted(zero, x, axis)});
+}
+
+/// An input whose scale and zero point are the next two.
+Port real_input(const OnnxNode& node, std::size_t index, std::int64_t axis = -1) {
+  const Port& x = node.input(index);
+  return dequantized(x, node.input(index + 1), zero_point(node, index + 2, x.type()), axis);
+}
+
+/// By the scale at `index` and the zero point after it. Without that, the type is the first input's.
+Ports quantized(const OnnxNode& node, const Port& x, std::size_t index, std::int64_t axis = -1) {
+  const Port zero = zero_point(node, index + 1, node.input(0).type());
+  return {make_node(op::Quantize{}, {x, fitted(node.input(index), x, axis), fitted(zero, x, axis)})};
+}
+
+/// The inputs of QuantizeLinear or DequantizeLinear, with one scale and zero point for each element of a
+/// block.
+Ports linear_inputs(const OnnxNode& node, const Port& scale, const Port& zero) {
+  const Port& x = node.input(0);
+  const std::int64_t axis = integer(node, "axis", 1);
+  const std::int64_t block = integer(node, "block_size", 0);
+  const auto spread = [&](const Port& values) {
+    if (block <= 0 || rank_of(values) == 0) return fitted(values, x, axis);
+    return gather(values, count_up(size_at(x, axis)) / block, axis);
+  };
+  return {x, spread(scale), spread(zero)};
+}
+
+ElementType output_type(const OnnxNode& node, ElementType usual) {
+  return integer(node, "output_dtype", 0) == 0 ? usual : node.attribute<ElementType>("output_dtype");
+}
+
+Ports quantize_linear(const OnnxNode& node) {
+  const Port zero = zero_point(node, 2, output_type(node, ElementType::u8));
+  const Port& scale = node.input(1);
+  return {make_node(
+      op::Quantize{},
+      linear_inputs(node, is_float(scale.type()) ? scale : convert(scale, ElementType::f32), zero))};
+}
+
+Ports dequantize_linear(const OnnxNode& node) {
+  const Port scale = convert(node.input(1), output_type(node, node.input(1).type()));
+  return {make_node(op::Dequantize{}, linear_inputs(node, scale, zero_point(node, 2, node.input(0).type())))};
+}
+
+/// As u8 over the tensor's own range: the values, the scale and the zero point.
+Ports quantized_by_range(const Port& x) {
+  const auto extreme = [&](ReduceKind kind) -> Port {
+    return make_node(op::Reduce{kind}, {x, axes_from(x, 0)});
+  };
+  const Port low = minimum(extreme(ReduceKind::minimum), 0);
+  const Port range = maximum(extreme(ReduceKind::maximum), 0) - low;
+  const Port scale = select(equal(range, 0), 1, range / 255);
+  const Port zero = make_node(op::Quantize{}, {0 - low, scale, number(0, ElementType::u8)});
+  return {make_node(op::Quantize{}, {x, scale, zero}), scale, zero};
+}
+
+Ports dynamic_quantize(const OnnxNode& node) { return quantized_by_range(node.input(0)); }
+
+/// An input minus its zero point, which is two places further, as i32.
+Port centred(const OnnxNode& node, std::size_t index, std::int64_t axis) {
+  const Port& x = node.input(index);
+  return convert(dequantized(x, number(1, ElementType::f32), zero_point(node, index + 2, x.type()), axis),
+                 ElementType::i32);
+}
+
+Ports conv_integer(const OnnxNode& node) {
+  return {convolve(node, {centred(node, 0, 1), centred(node, 1, 0)})};
+}
+
+Ports mat_mul_integer(const OnnxNode& node) {
+  return {make_node(op::MatMul{}, {centred(node, 0, -2), centred(node, 1, -1)})};
+}
+
+/// Runs `layer` on channels that come first, wherever the node has them.
+template <class Layer>
+Port with_channels_first(bool last, const Port& x, const Layer& layer) {
+  if (!last) return layer(x);
+  check(rank_of(x) >= 3, "expected a batch, spatial axes and channels, found {}", x.info());
+  Shape to_first = op::all_axes(x.info().shape.rank());
+  Shape to_last = to_first;
+  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
+  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
+  return transpose(layer(transpose(x, to_first)), to_last);
+}
+
+bool has_channels_last(const OnnxNode& node) { return node.attribute("channels_last", false); }
+
+/// The i32 bias of a product, whose scale is that of the two operands together.
+Port real_bias(const OnnxNode& node, std::size_t index) {
+  return dequantized(node.input(index), node.input(1) * node.input(4), number(0, ElementType::i32), -1);
+}
+
+Ports qlinear_conv(const OnnxNode& node) {
+  const Port sum = with_channels_first(has_channels_last(node), real_input(node, 0), [&](const Port& x) {
+    Ports inputs{x, real_input(node, 3, 0)};
+    if (node.has_input(8)) inputs.push_back(real_bias(node, 8));
+    return convolve(node, inputs);
+  });
+  return quantized(node, sum, 6);
+}
+
+Ports qlinear_mat_mul(const OnnxNode& node) {
+  // 16-bit scales would round the sums too coarsely.
+  const auto operand = [&](std::size_t index, std::int64_t axis) {
+    return dequantized(node.input(index), convert(node.input(index + 1), ElementType::f32),
+                       node.input(index + 2), axis);
+  };
+  return quantized(node, make_node(op::MatMul{}, {operand(0, -2), operand(3, -1)}), 6, -2);
+}
+
+Ports quantized_gemm(const OnnxNode& node) {
+  const Port bias = node.has_input(6) ? real_bias(node, 6) * node.attribute("alpha", 1.0F) : Port();
+  const Port sum = general_product(node, real_input(node, 0),
+                                   real_input(node, 3, node.attribute("transB", false) ? 0 : 1), bias);
+  return node.has_input(7) ? quantized(node, sum, 7) : Ports{sum};
+}
+
+Port product_plus(const OnnxNode& node, const Port& a, const Port& b, std::size_t bias) {
+  const Port product = make_node(op::MatMul{}, {a, b});
+  return node.has_input(bias) ? product + node.input(bias) : product;
+}
+
+Ports dynamic_mat_mul(const OnnxNode& node) {
+  return {product_plus(node, make_node(op::Dequantize{}, quantized_by_range(node.input(0))),
+                       real_input(node, 1), 4)};
+}
+
+Ports mat_mul_to_float(const OnnxNode& node) {
+  const auto operand = [&](std::size_t index, std::int64_t axis) {
+    const Port& x = node.input(index);
+    return dequantized(x, node.input(index + 2), zero_point(node, index + 4, x.type()), axis);
+  };
+  return {product_plus(node, operand(0, -2), operand(1, -1), 6)};
+}
+
+// Only the weights are quantised here. ONNX Runtime also rounds the inputs of every step.
+Ports dynamic_lstm(const OnnxNode& node) {
+  const auto weights = [&](std::size_t index, std::size_t scale) {
+    const auto by_row = [&](const Port& values) { return reshape(values, {0, 1, -1}); };
+    const Ports inputs{node.input(index), by_row(node.input(scale)), by_row(node.input(scale + 1))};
+    return transpose(make_node(op::Dequantize{}, inputs), {0, 2, 1});
+  };
+  return lstm_with(node, weights(1, 8), weights(2, 10));
+}
+
+template <BinaryKind Kind>
+Ports qlinear_binary(const OnnxNode& node) {
+  return quantized(node, binary(Kind, real_input(node, 0), real_input(node, 3)), 6);
+}
+
+Ports qlinear_sigmoid(const OnnxNode& node) { return quantized(node, sigmoid(real_input(node, 0)), 3); }
+
+Ports qlinear_leaky_relu(const OnnxNode& node) {
+  return quantized(node, unary(UnaryKind::leaky_relu, real_input(node, 0), node.attribute("alpha", 0.01F)),
+                   3);
+}
+
+Ports qlinear_softmax(const OnnxNode& node) {
+  const Port x = real_input(node, 0);
+  const std::int64_t axis = integer(node, "axis", -1);
+  const bool one_axis = node.attribute<std::int64_t>("opset") >= 13;
+  return quantized(node, one_axis ? make_node(op::Softmax{axis}, {x}) : softmax_from(x, axis, false), 3);
+}
+
+Ports qlinear_concat(const OnnxNode& node) {
+  Ports parts;
+  for (std::size_t index = 2; index < node.input_count(); index += 3)
+    parts.push_back(real_input(node, index));
+  return quantized(node, concat(parts, node.attribute<std::int64_t>("axis")), 0);
+}
+
+Ports qlinear_where(const OnnxNode& node) {
+  return quantized(node, select(node.input(0), real_input(node, 1), real_input(node, 4)), 7);
+}
+
+Ports qlinear_average_pool(const OnnxNode& node) {
+  const auto pool = [&](const Port& x) { return average_pool(node, x); };
+  return quantized(node, with_channels_first(has_channels_last(node), real_input(node, 0), pool), 3);
+}
+
+Ports qlinear_global_pool(const OnnxNode& node) {
+  const auto pool = [](const Port& x) { return global_pool(ReduceKind::mean, x); };
+  return quantized(node, with_channels_first(has_channels_last(node), real_input(node, 0), pool), 3);
+}
+
+Ports channels_last_max_pool(const OnnxNode& node) {
+  return {with_channels_first(true, node.input(0), [&](const Port& x) { return max_pool(node, x)[0]; })};
+}
+
+constexpr auto table = std::to_array<Builtin>({
+    {"ConvInteger", conv_integer},
+    {"DequantizeLinear", dequantize_linear},
+    {"DynamicQuantizeLinear", dynamic_quantize},
+    {"MatMulInteger", mat_mul_integer},
+    {"QLinearConv", qlinear_conv},
+    {"QLinearMatMul", qlinear_mat_mul},
+    {"QuantizeLinear", quantize_linear},
+    {"com.microsoft.DequantizeLinear", dequantize_linear},
+    {"com.microsoft.DynamicQuantizeLSTM", dynamic_lstm},
+    {"com.microsoft.DynamicQuantizeMatMul", dynamic_mat_mul},
+    {"com.microsoft.MatMulIntegerToFloat", mat_mul_to_float},
+    {"com.microsoft.NhwcMaxPool", channels_last_max_pool},
+    {"com.microsoft.QGemm", quantized_gemm},
+    {"com.microsoft.QLinearAdd", qlinear_binary<BinaryKind::add>},
+    {"com.microsoft.QLinearAveragePool", qlinear_average_pool},
+    {"com.microsoft.QLinearConcat", qlinear_concat},
+    {"com.microsoft.QLinearConv", qlinear_conv},
+    {"com.microsoft.QLinearGlobalAveragePool", qlinear_global_pool},
+    {"com.microsoft.QLinearLeakyRelu", qlinear_leaky_relu},
+    {"com.microsoft.QLinearMul", qlinear_binary<BinaryKind::multiply>},
+    {"com.microsoft.QLinearSigmoid", qlinear_sigmoid},
+    {"com.microsoft.QLinearSoftmax", qlinear_softmax},
+    {"com.microsoft.QLinearWhere", qlinear_where},
+    {"com.microsoft.QuantizeLinear", quantize_linear},
+});
+
+}  // namespace
+
+Port product_in_float(const Port& x) {
+  const Node& product = *x.node();
+  if (!product.is<op::Convolution>() && !product.is<op::MatMul>()) return {};
+  Ports operands;
+  for (const Port& input : product.inputs()) {
+    if (!input.node()->is<op::Convert>() || input.type() != ElementType::i32) return {};
+    const Port& source = operands.emplace_back(input.node()->input(0));
+    const Tensor scale =
+        source.node()->is<op::Dequantize>() ? constant_value(source.node()->input(1)) : Tensor();
+    if (scale != Tensor::scalar(1.0F)) return {};
+  }
+  return make_node(product.op(), operands);
+}
+
+Builtins quantization_converters() { return table; }
+
+}  // namespace ocellus::onnx_format
