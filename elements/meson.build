@@ -2,8 +2,10 @@ plugin_sources = files('plugin.cpp')
 plugin_deps = []
 
 # A folder for each element. base/ is part of libocellus.
+subdir('import')
 subdir('overlay')
 subdir('publish')
+subdir('track')
 
 plugin_folder = meson.current_build_dir()
 plugin = shared_library(

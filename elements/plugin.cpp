@@ -5,15 +5,19 @@
 namespace ocellus {
 
 // Each is defined in its element's folder.
+ElementClass import_element();
 ElementClass overlay_element();
 ElementClass publish_element();
+ElementClass track_element();
 
 namespace {
 
 gboolean register_elements(GstPlugin* plugin) {
   const std::vector<ElementClass> elements{
+      import_element(),
       overlay_element(),
       publish_element(),
+      track_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

@@ -2,6 +2,7 @@ element_test_sources = files('harness.cpp')
 element_test_deps = [dependency('gstreamer-check-1.0')]
 
 element_test_sources += files('base_test.cpp')
+element_test_sources += files('import_test.cpp', 'track_test.cpp', '../../elements/track/assignment.cpp')
 element_test_sources += files('overlay_test.cpp', 'publish_test.cpp')
 
 element_tests = executable(

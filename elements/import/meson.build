@@ -1,0 +1,1 @@
+plugin_sources += files('import.cpp', 'parse.cpp', 'recording.cpp')

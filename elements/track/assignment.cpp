@@ -1,0 +1,87 @@
+#include "elements/track/assignment.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace ocellus {
+namespace {
+
+constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The Hungarian method by shortest augmenting paths. There must be a column for every row.
+class Assignment {
+ public:
+  Assignment(const std::vector<double>& costs, std::size_t rows, std::size_t columns)
+      : costs_(costs),
+        columns_(columns),
+        row_prices_(rows),
+        column_prices_(columns + 1),
+        owners_(columns + 1, none) {
+    for (std::size_t row = 0; row < rows; ++row) add(row);
+  }
+
+  std::size_t row_of(std::size_t column) const { return owners_[column]; }
+
+ private:
+  /// The row enters at a spare column, and the cheapest chain of rows that leads to a free one moves up.
+  void add(std::size_t row) {
+    const std::size_t spare = columns_;
+    owners_[spare] = row;
+    std::vector<double> distances(columns_ + 1, infinity);
+    std::vector<std::size_t> previous(columns_ + 1, none);
+    std::vector<bool> reached(columns_ + 1);
+    std::size_t column = spare;
+    while (owners_[column] != none) {
+      reached[column] = true;
+      const std::size_t owner = owners_[column];
+      std::size_t nearest = none;
+      for (std::size_t next = 0; next < columns_; ++next) {
+        if (reached[next]) continue;
+        const double cost = costs_[owner * columns_ + next] - row_prices_[owner] - column_prices_[next];
+        if (cost < distances[next]) {
+          distances[next] = cost;
+          previous[next] = column;
+        }
+        if (nearest == none || distances[next] < distances[nearest]) nearest = next;
+      }
+      const double step = distances[nearest];
+      for (std::size_t each = 0; each <= columns_; ++each) {
+        if (reached[each]) row_prices_[owners_[each]] += step;
+        (reached[each] ? column_prices_ : distances)[each] -= step;
+      }
+      column = nearest;
+    }
+    for (; column != spare; column = previous[column]) owners_[column] = owners_[previous[column]];
+  }
+
+  const std::vector<double>& costs_;
+  std::size_t columns_;
+  std::vector<double> row_prices_;
+  std::vector<double> column_prices_;
+  std::vector<std::size_t> owners_;
+};
+
+}  // namespace
+
+std::vector<std::pair<std::size_t, std::size_t>> best_pairs(
+    std::size_t rows, std::size_t columns,
+    const std::function<double(std::size_t row, std::size_t column)>& gain) {
+  // A row that stays single takes a column at no cost, so there have to be enough.
+  const std::size_t padded = std::max(rows, columns);
+  std::vector<double> costs(rows * padded);
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      if (const double value = gain(row, column); value > 0) costs[row * padded + column] = -value;
+    }
+  }
+  const Assignment assignment(costs, rows, padded);
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (std::size_t column = 0; column < columns; ++column) {
+    const std::size_t row = assignment.row_of(column);
+    if (row != none && costs[row * padded + column] < 0) pairs.emplace_back(row, column);
+  }
+  return pairs;
+}
+
+}  // namespace ocellus

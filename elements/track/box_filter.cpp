@@ -1,0 +1,90 @@
+#include "elements/track/box_filter.hpp"
+
+#include <Eigen/Core>
+#include <cmath>
+
+namespace ocellus {
+namespace {
+
+/// The first four are what a detector measures. Sides are logarithms, so that they stay positive.
+enum Index : std::uint8_t { x, y, log_width, log_height, x_speed, y_speed, zoom };
+
+using State = Eigen::Matrix<double, BoxFilter::dimensions, 1>;
+using Covariance = Eigen::Matrix<double, BoxFilter::dimensions, BoxFilter::dimensions>;
+using Measurement = Eigen::Array4d;
+
+double square(double value) { return value * value; }
+
+Measurement measurement_of(const Box& box) {
+  return {box.center().x, box.center().y, std::log(box.width()), std::log(box.height())};
+}
+
+Measurement variance_of(double center, double side) { return Measurement(center, center, side, side).square(); }
+
+Measurement detector_variance(const MotionNoise& noise, double size) {
+  return variance_of(noise.center * size, noise.side);
+}
+
+}  // namespace
+
+BoxFilter::BoxFilter(const Box& box, const MotionNoise& noise) : noise_(noise) {
+  State::Map(mean_.data()).head<4>() = measurement_of(box);
+  auto variance = Covariance::Map(covariance_.data()).diagonal();
+  variance.head<4>() = detector_variance(noise_, size());
+  variance[x_speed] = variance[y_speed] = square(noise_.first_speed * size());
+  variance[zoom] = square(noise_.first_zoom);
+}
+
+double BoxFilter::size() const { return std::exp(std::max(mean_[log_width], mean_[log_height])); }
+
+Box BoxFilter::box() const {
+  const Eigen::Vector4f mean = Eigen::Vector4d::Map(mean_.data()).cast<float>();
+  return Box::around({mean[x], mean[y]}, std::exp(mean[log_width]), std::exp(mean[log_height]));
+}
+
+void BoxFilter::advance(double seconds) {
+  auto mean = State::Map(mean_.data());
+  auto covariance = Covariance::Map(covariance_.data());
+  Covariance rates = Covariance::Zero();
+  rates(x, x_speed) = rates(y, y_speed) = rates(log_width, zoom) = rates(log_height, zoom) = 1;
+  Covariance noise = Covariance::Zero();
+  noise.diagonal().head<4>() = variance_of(noise_.wander * size(), noise_.reshaping);
+  noise(x_speed, x_speed) = noise(y_speed, y_speed) =
+      square(noise_.acceleration * size()) + square(noise_.turning * std::hypot(mean[x_speed], mean[y_speed]));
+  noise(zoom, zoom) = square(noise_.zoom_change);
+
+  // The white noise is integrated exactly, so that ten short steps spread as far as one long one.
+  const Covariance step = Covariance::Identity() + rates * seconds;
+  const Covariance carried = rates.lazyProduct(noise);
+  const Covariance stepped = step.lazyProduct(covariance);
+  mean = (step * mean).eval();
+  covariance = stepped.lazyProduct(step.transpose()) + noise * seconds +
+               (carried + carried.transpose()) * (square(seconds) / 2) +
+               carried.lazyProduct(rates.transpose()) * (std::pow(seconds, 3) / 3);
+}
+
+void BoxFilter::slow_down(double factor) { State::Map(mean_.data()).tail<3>() *= factor; }
+
+void BoxFilter::correct(const Box& box, double doubt) {
+  auto mean = State::Map(mean_.data());
+  auto covariance = Covariance::Map(covariance_.data());
+  const Measurement seen = measurement_of(box);
+  const Measurement variance = detector_variance(noise_, size()) * square(doubt);
+  // The four errors are independent, so they can be taken in one by one, with no matrix to invert.
+  for (int i = 0; i < 4; ++i) {
+    const State gain = covariance.col(i) / (covariance(i, i) + variance[i]);
+    mean += gain * (seen[i] - mean[i]);
+    covariance -= (gain * covariance.row(i)).eval();
+  }
+}
+
+double BoxFilter::log_likelihood(const Box& box) const {
+  // This runs for every pair of a track and a detection, so it leaves out the little that couples the sides.
+  const Measurement variance = Covariance::Map(covariance_.data()).diagonal().head<4>().array() +
+                               detector_variance(noise_, size());
+  const double distance = ((measurement_of(box) - Measurement::Map(mean_.data())).square() / variance).sum();
+  const double spread = (variance / variance_of(size(), 1)).prod();
+  return -(std::log(spread) + (noise_.tails + 4) * std::log1p(distance / noise_.tails)) / 2;
+}
+
+}  // namespace ocellus

@@ -1,0 +1,2 @@
+plugin_sources += files('assignment.cpp', 'box_filter.cpp', 'track.cpp', 'tracker.cpp')
+plugin_deps += dependency('eigen3', include_type: 'system')
