@@ -1,0 +1,18 @@
+// Steps as YAML gives them. What is allowed comes from the plugin's own elements and their properties.
+#pragma once
+
+#include "pipeline/config.hpp"
+#include "pipeline/reader.hpp"
+
+namespace ocellus::pipeline {
+
+/// A step with a mistake in it has no `where`, and is not tried.
+std::vector<Step> read_steps(const Yaml& list, Reader& reader);
+/// Sets the step's properties from a map. The keys in `others` are allowed too, and left to the caller; those
+/// in `reserved` are not offered.
+void read_properties(const Yaml& map, Step& step, Reader& reader, const std::vector<std::string>& others = {},
+                     const std::vector<std::string>& reserved = {});
+/// Raw elements, in gst-launch's syntax, that give an output and, with `has_input`, take one.
+std::string read_launch(const Yaml& value, bool has_input);
+
+}  // namespace ocellus::pipeline

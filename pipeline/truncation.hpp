@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+namespace ocellus::pipeline {
+
+/// An error if an AVI, WAV, MP4 or Matroska file is shorter than its own headers say. Demuxers play such a
+/// file as far as it goes and then end as if all were well. Other files, and unfinished recordings that state
+/// no size, pass.
+void expect_whole_file(const std::filesystem::path& path);
+
+}  // namespace ocellus::pipeline
