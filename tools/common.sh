@@ -1,12 +1,13 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the scripts in this folder share.
 
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-# Outside the checkout, so that every clone uses the same oracles and linters.
-# shellcheck disable=SC2034
-venv=${OCELLUS_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/ocellus/venv}
+# Outside the checkout, so that every clone uses the same downloads.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/ocellus
+venv=${OCELLUS_VENV:-$cache/venv}
+sample_clip=$cache/vtest.avi
 
 # A wrong call.
 refuse() {
