@@ -1,6 +1,8 @@
 runtime_sources += files(
+  'cpu_quota.cpp',
   'element_type.cpp',
   'image.cpp',
+  'image_sampling.cpp',
   'layout.cpp',
   'parallel.cpp',
   'shape.cpp',

@@ -6,34 +6,60 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <thread>
+#include <vector>
+
+#include "runtime/core/cpu_quota.hpp"
 
 namespace ocellus {
+
+int thread_budget() {
+  static const int budget = [] {
+    const int cores = tbb::info::default_concurrency();
+    return std::min(cores, cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(cores));
+  }();
+  return budget;
+}
+
+#ifdef __SANITIZE_THREAD__
+
+// ThreadSanitizer cannot see the synchronisation inside an uninstrumented oneTBB, so it gets plain threads.
+void run_async(std::function<void()> task) { std::thread(std::move(task)).detach(); }
+
+void run_parts(int parts, const std::function<void(int)>& work) {
+  std::vector<std::jthread> threads;
+  for (int part = 0; part < parts; ++part) threads.emplace_back(std::cref(work), part);
+}
+
+#else
+
 namespace {
 
+/// Both arenas draw on the same workers.
 struct Workers {
   // TBB counts the caller as one of its threads, but a caller of run_async() does no work.
   tbb::global_control limit{tbb::global_control::max_allowed_parallelism,
                             static_cast<std::size_t>(thread_budget()) + 1};
-  tbb::task_arena arena{thread_budget(), 0};
+  tbb::task_arena tasks{thread_budget(), 0};
+  tbb::task_arena parts{thread_budget(), 1};
 };
 
-tbb::task_arena& arena() {
+Workers& workers() {
   // Never destroyed: a task may still be running while the process exits.
-  static auto* const workers = new Workers;
-  return workers->arena;
+  static auto* const instance = new Workers;
+  return *instance;
 }
 
 }  // namespace
 
-int thread_budget() {
-  static const int budget = tbb::info::default_concurrency();
-  return budget;
-}
-
-void run_async(std::function<void()> task) { arena().enqueue(std::move(task)); }
+void run_async(std::function<void()> task) { workers().tasks.enqueue(std::move(task)); }
 
 void run_parts(int parts, const std::function<void(int)>& work) {
-  arena().execute([&] { tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, parts, work); }); });
+  workers().parts.execute([&] {
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, parts, work, tbb::simple_partitioner()); });
+  });
 }
+
+#endif
 
 }  // namespace ocellus

@@ -1,0 +1,10 @@
+runtime_sources += files(
+  'compiled_model.cpp',
+  'host_array.cpp',
+  'infer_request.cpp',
+  'memory_plan.cpp',
+  'plan.cpp',
+  'program.cpp',
+  'state.cpp',
+  'weight_cache.cpp',
+)

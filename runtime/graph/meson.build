@@ -3,6 +3,7 @@ runtime_sources += files(
   'model.cpp',
   'node.cpp',
   'op.cpp',
+  'port_lookup.cpp',
   'rewrite.cpp',
   'tensor_info.cpp',
   'terminals.cpp',

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "runtime/core/check.hpp"
+#include "runtime/graph/port_lookup.hpp"
 
 namespace ocellus {
 namespace {
@@ -18,34 +19,6 @@ NodePtr as_result(const Port& port) {
 }
 
 Ports ports_of(const Nodes& nodes) { return {nodes.begin(), nodes.end()}; }
-
-std::string list(const Nodes& nodes) {
-  std::string text;
-  for (const Port port : nodes)
-    text += message("{}'{}' {}", text.empty() ? "" : ", ", port.any_name(), port.info());
-  return text.empty() ? "none" : text;
-}
-
-Port only(const Nodes& nodes, std::string_view kind) {
-  if (nodes.size() != 1) fail("the model has {} {}s, so say which one: {}", nodes.size(), kind, list(nodes));
-  return nodes.front();
-}
-
-Port by_index(const Nodes& nodes, std::size_t index, std::string_view kind) {
-  check(index < nodes.size(), "the model has {} {}s, so no {} {}", nodes.size(), kind, kind, index);
-  return nodes[index];
-}
-
-Port by_name(const Nodes& nodes, std::string_view name, std::string_view kind) {
-  // A port's own name wins over one that a Result inherits.
-  for (const Port port : nodes) {
-    if (port.descriptor().names.contains(name)) return port;
-  }
-  for (const Port port : nodes) {
-    if (port.has_name(name)) return port;
-  }
-  fail("the model has no {} named '{}'; it has {}", kind, name, list(nodes));
-}
 
 }  // namespace
 
@@ -112,12 +85,12 @@ std::size_t Model::count(std::string_view type_name) const {
 
 Ports Model::inputs() const { return ports_of(parameters_); }
 Ports Model::outputs() const { return ports_of(results_); }
-Port Model::input() const { return only(parameters_, "input"); }
-Port Model::input(std::size_t index) const { return by_index(parameters_, index, "input"); }
-Port Model::input(std::string_view name) const { return by_name(parameters_, name, "input"); }
-Port Model::output() const { return only(results_, "output"); }
-Port Model::output(std::size_t index) const { return by_index(results_, index, "output"); }
-Port Model::output(std::string_view name) const { return by_name(results_, name, "output"); }
+Port Model::input() const { return only_port(inputs(), "input"); }
+Port Model::input(std::size_t index) const { return port_at(inputs(), index, "input"); }
+Port Model::input(std::string_view name) const { return port_named(inputs(), name, "input"); }
+Port Model::output() const { return only_port(outputs(), "output"); }
+Port Model::output(std::size_t index) const { return port_at(outputs(), index, "output"); }
+Port Model::output(std::string_view name) const { return port_named(outputs(), name, "output"); }
 
 std::ptrdiff_t Model::parameter_index(const NodePtr& parameter) const {
   const auto found = std::ranges::find(parameters_, parameter);
@@ -226,8 +199,8 @@ void Model::check_structure(const Nodes& ordered) const {
 }
 
 std::string to_string(const Model& model) {
-  return message("Model '{}': inputs {}; outputs {}", model.name(), list(model.parameters()),
-                 list(model.results()));
+  return message("Model '{}': inputs {}; outputs {}", model.name(), list_ports(model.inputs()),
+                 list_ports(model.outputs()));
 }
 
 bool same_graph(const Model& a, const Model& b) {

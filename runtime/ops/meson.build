@@ -22,3 +22,4 @@ runtime_sources += files(
   'signal.cpp',
   'window.cpp',
 )
+runtime_sources += files('image.cpp')

@@ -1,0 +1,1 @@
+runtime_sources += files('constant_folding.cpp')

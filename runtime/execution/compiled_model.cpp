@@ -1,0 +1,72 @@
+#include "runtime/execution/compiled_model.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/check.hpp"
+#include "runtime/core/parallel.hpp"
+#include "runtime/execution/executable.hpp"
+#include "runtime/execution/state.hpp"
+#include "runtime/graph/port_lookup.hpp"
+#include "runtime/passes/constant_folding.hpp"
+
+namespace ocellus {
+namespace {
+
+/// A Result like this one, but fed by a parameter, so that it keeps no graph and no weights alive.
+Port detached(const Node& result) {
+  const Port& source = result.input(0);
+  const Port stand_in = make_node(op::Parameter{source.type(), source.shape()}, {}, source.node()->name());
+  stand_in.descriptor().names = source.descriptor().names;
+  return result.clone({stand_in});
+}
+
+std::unique_ptr<Program> compile(Model model, const std::shared_ptr<const Device>& device) {
+  fold_constants(model);
+  device->optimize(model);
+  const bool fixed =
+      std::ranges::all_of(model.inputs(), [](const Port& input) { return input.shape().is_static(); });
+  auto program = std::make_unique<Program>(std::make_shared<Model>(std::move(model)), device);
+  if (fixed) program->freeze();
+  return program;
+}
+
+}  // namespace
+
+CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> device,
+                             const CompileOptions& options) {
+  check(options.threads >= 0, "the number of threads is {}, but cannot be negative", options.threads);
+  // Cloning infers every shape anew, in case the model has been edited.
+  const Model current = model.clone();
+  StatelessModel stateless = lower_state(current);
+
+  auto executable = std::make_shared<Executable>();
+  for (const NodePtr& input : current.parameters()) executable->inputs.emplace_back(input->clone({}));
+  for (const NodePtr& result : current.results()) executable->outputs.push_back(detached(*result));
+  executable->variables = stateless.variables;
+  for (std::size_t i = 0; i < stateless.variables.size(); ++i) {
+    const Port variable = stateless.step.input(executable->inputs.size() + i);
+    executable->variable_ports.emplace_back(
+        parameter(variable.type(), variable.shape(), stateless.variables[i]));
+  }
+  executable->step = compile(std::move(stateless.step), device);
+  executable->initial = compile(std::move(stateless.initial), device);
+  const int by_hint = options.hint == PerformanceHint::latency ? thread_budget() : 1;
+  executable->threads = options.threads > 0 ? std::min(options.threads, thread_budget()) : by_hint;
+  executable->profile = options.profile;
+  executable_ = std::move(executable);
+}
+
+const Ports& CompiledModel::inputs() const { return executable_->inputs; }
+const Ports& CompiledModel::outputs() const { return executable_->outputs; }
+Port CompiledModel::input() const { return only_port(inputs(), "input"); }
+Port CompiledModel::input(std::size_t index) const { return port_at(inputs(), index, "input"); }
+Port CompiledModel::input(std::string_view name) const { return port_named(inputs(), name, "input"); }
+Port CompiledModel::output() const { return only_port(outputs(), "output"); }
+Port CompiledModel::output(std::size_t index) const { return port_at(outputs(), index, "output"); }
+Port CompiledModel::output(std::string_view name) const { return port_named(outputs(), name, "output"); }
+
+int CompiledModel::optimal_requests() const { return thread_budget() / executable_->threads; }
+
+InferRequest CompiledModel::create_infer_request() const { return InferRequest(executable_); }
+
+}  // namespace ocellus

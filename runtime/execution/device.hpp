@@ -1,0 +1,94 @@
+// What a device gives the executor.
+#pragma once
+
+#include "runtime/graph/model.hpp"
+
+namespace ocellus {
+
+/// Where a tensor is while a plan runs. A row is its last axis.
+struct View {
+  std::byte* data = nullptr;
+  /// Elements from one row to the next.
+  std::int64_t pitch = 0;
+
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data);
+  }
+};
+
+struct KernelArgs {
+  std::span<const View> inputs;
+  std::span<const View> outputs;
+  /// Kernel::scratch_bytes for each of the threads, one block after the other.
+  std::byte* scratch = nullptr;
+  int threads = 1;
+};
+
+/// Says that a kernel merely copies one tensor to or from a part of another. The planner may then put the
+/// part in that very place, and the kernel, finding the two at one address, has nothing to do.
+struct Embedding {
+  /// The part is input `part` within output 0, or else output `part` within input 0.
+  bool part_is_input = false;
+  std::size_t part = 0;
+  /// In elements.
+  std::int64_t offset = 0;
+  /// Whether the part is some columns of each row, rather than one run of elements.
+  bool columns = false;
+};
+
+/// One node's work, for static shapes. Many threads may run it at once.
+class Kernel {
+ public:
+  struct Traits {
+    std::string name;
+    /// Whether it takes tensors whose rows are not adjacent.
+    bool takes_pitch = false;
+    std::size_t scratch_bytes = 0;
+    double flops = 0;
+    std::vector<Embedding> embeddings;
+    /// Constant inputs that it took in when it was made, and does not read as it runs.
+    std::vector<std::size_t> absorbed_inputs;
+  };
+
+  virtual ~Kernel() = default;
+  const Traits& traits() const { return traits_; }
+  virtual void run(const KernelArgs& args) const = 0;
+
+ protected:
+  Traits traits_;
+};
+
+/// Lets the plans for different shapes share weights that a device has rearranged.
+class WeightCache {
+ public:
+  /// `form` tells apart the things that are made from one source.
+  Tensor get(const Tensor& source, const std::string& form, const std::function<Tensor()>& make);
+  /// Forgets what no kernel uses any more.
+  void prune();
+
+ private:
+  struct Entry {
+    Tensor source;
+    std::shared_ptr<const Tensor> made;
+  };
+  std::map<std::pair<const std::byte*, std::string>, Entry> entries_;
+};
+
+/// As it stands, this is the REFERENCE device: it leaves every node to the reference maths.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual bool supports(const Node& /*node*/) const { return true; }
+  /// Rewrites that hold for any shape. They are made once, on a private copy of the model.
+  virtual void optimize(const Model& /*model*/) const {}
+  /// Rewrites for the shapes of one plan. They may bring in ops of the device's own.
+  virtual void lower(const Model& /*model*/) const {}
+  /// For a node whose shapes are all static. Null leaves it to the reference maths.
+  virtual std::unique_ptr<Kernel> make_kernel(const Node& /*node*/, WeightCache& /*weights*/) const {
+    return nullptr;
+  }
+};
+
+}  // namespace ocellus

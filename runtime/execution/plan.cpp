@@ -1,0 +1,120 @@
+#include "runtime/execution/plan.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/check.hpp"
+#include "runtime/execution/program.hpp"
+#include "runtime/passes/constant_folding.hpp"
+
+namespace ocellus {
+namespace {
+
+bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
+
+bool is_static(const Port& port) { return port.info().shape.is_static(); }
+
+/// Whether the node is heavy enough to be worth planning for each shape that the data gives it.
+bool has_weights(const Node& node) {
+  constexpr std::size_t many = 256;
+  return std::ranges::any_of(node.inputs(), [](const Port& input) {
+    return is_constant(input) && is_float(input.type()) && input.info().value.size() >= many;
+  });
+}
+
+/// The node as a model whose parameters are its inputs that are not constants.
+Model isolate(const Node& node) {
+  Nodes parameters;
+  Ports inputs;
+  for (const Port& input : node.inputs()) {
+    if (!is_constant(input)) parameters.push_back(parameter(input.type(), input.shape()));
+    inputs.push_back(is_constant(input) ? input : Port(parameters.back()));
+  }
+  return {make_node(node.op(), inputs, node.name())->outputs(), parameters};
+}
+
+class Planner {
+ public:
+  Planner(const std::shared_ptr<const Device>& device, WeightCache& weights)
+      : device_(device), weights_(weights) {}
+
+  Plan plan(const Model& model) && {
+    for (const Port& input : model.inputs()) add_slot(input, Slot::Home::input, plan_.slots.size());
+    for (const NodePtr& node : model.ordered_nodes()) {
+      if (node->is<op::Constant>()) {
+        add_slot(node, Slot::Home::constant, plan_.constants.size());
+        plan_.constants.push_back(node->output_info().value);
+      } else if (!node->is<op::Parameter>() && !node->is<op::Result>()) {
+        with_context([&] { return describe(*node); }, [&] { add_step(*node); });
+      }
+    }
+    for (const NodePtr& result : model.results()) plan_.results.push_back(slots_.at(result->input(0)));
+    release_unread_constants();
+    plan_memory(plan_);
+    return std::move(plan_);
+  }
+
+ private:
+  std::size_t add_slot(const Port& port, Slot::Home home, std::size_t index = 0) {
+    Slot slot{.type = port.type(), .home = home, .index = index};
+    if (home != Slot::Home::dynamic) slot.shape = port.info().shape.to_shape();
+    slot.pitch = slot.shape.empty() ? 1 : slot.shape.back();
+    plan_.slots.push_back(std::move(slot));
+    return slots_[port] = plan_.slots.size() - 1;
+  }
+
+  void add_step(Node& node) {
+    if (!device_->supports(node)) unsupported("the device does not support this op");
+    Step step{.node = node.name(), .op_name = std::string(node.type_name())};
+    const Ports outputs = node.outputs();
+    const bool static_inputs = std::ranges::all_of(node.inputs(), is_static);
+    step.dynamic = !static_inputs || !std::ranges::all_of(outputs, is_static);
+    if (!step.dynamic) step.kernel = device_->make_kernel(node, weights_);
+    if (step.kernel) {
+      plan_.scratch_bytes = std::max(plan_.scratch_bytes, step.kernel->traits().scratch_bytes);
+    } else if (!static_inputs && has_weights(node)) {
+      step.deferred = std::make_shared<Program>(std::make_shared<Model>(isolate(node)), device_);
+    } else {
+      step.op = node.op();
+      for (const Body& body : node.op().bodies())
+        step.bodies.push_back(std::make_shared<Program>(body, device_));
+    }
+    for (const Port& input : node.inputs()) {
+      if (!step.deferred || !is_constant(input)) step.inputs.push_back(slots_.at(input));
+    }
+    for (const Port& output : outputs) {
+      step.outputs.push_back(add_slot(output, is_static(output) ? Slot::Home::arena : Slot::Home::dynamic));
+    }
+    plan_.steps.push_back(std::move(step));
+  }
+
+  /// Weights that only kernels with their own packed copy use need not stay in memory.
+  void release_unread_constants() {
+    std::vector<bool> read(plan_.slots.size());
+    for (const std::size_t result : plan_.results) read[result] = true;
+    for (const Step& step : plan_.steps) {
+      for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+        if (!step.kernel || std::ranges::count(step.kernel->traits().absorbed_inputs, i) == 0)
+          read[step.inputs[i]] = true;
+      }
+    }
+    for (std::size_t i = 0; i < read.size(); ++i) {
+      const Slot& slot = plan_.slots[i];
+      if (slot.home == Slot::Home::constant && !read[i]) plan_.constants[slot.index] = Tensor(slot.type, {0});
+    }
+  }
+
+  const std::shared_ptr<const Device>& device_;
+  WeightCache& weights_;
+  Plan plan_;
+  std::map<Port, std::size_t> slots_;
+};
+
+}  // namespace
+
+Plan make_plan(const Model& model, const std::shared_ptr<const Device>& device, WeightCache& weights) {
+  fold_constants(model);
+  device->lower(model);
+  return Planner(device, weights).plan(model);
+}
+
+}  // namespace ocellus

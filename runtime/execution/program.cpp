@@ -1,0 +1,221 @@
+#include "runtime/execution/program.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/check.hpp"
+#include "runtime/graph/rewrite.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr std::size_t max_cached_plans = 32;
+
+Model specialize(const Model& model, Infos inputs) {
+  Nodes parameters;
+  for (const TensorInfo& input : inputs) parameters.push_back(parameter(input.type, input.shape));
+  return {inline_model(model, Ports(parameters.begin(), parameters.end())), parameters};
+}
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  return std::less{}(a.bytes(), b.bytes() + b.byte_size()) &&
+         std::less{}(b.bytes(), a.bytes() + a.byte_size());
+}
+
+void check_cancelled(const RunOptions& options) {
+  if (options.cancelled != nullptr && options.cancelled->load(std::memory_order_relaxed)) throw Cancelled();
+}
+
+void reserve(Tensor& memory, std::size_t bytes) {
+  const auto words = static_cast<std::int64_t>(bytes / sizeof(double) + 1);
+  if (!memory || memory.shape()[0] < words) memory = Tensor(ElementType::f64, {words});
+}
+
+}  // namespace
+
+/// The memory of one run. Workspaces are pooled, so there are only as many as there have been runs at once.
+struct Program::Workspace {
+  Tensor arena;
+  Tensor scratch;
+  std::vector<View> views;
+  std::vector<Tensor> dynamic;
+};
+
+class Program::Run {
+ public:
+  Run(const Plan& plan, Workspace& workspace, Tensors inputs, Tensors outputs, const RunOptions& options)
+      : plan_(plan), workspace_(workspace), inputs_(inputs), outputs_(outputs), options_(options) {}
+
+  void execute() {
+    reserve(workspace_.arena, plan_.arena_bytes);
+    reserve(workspace_.scratch, plan_.scratch_bytes * static_cast<std::size_t>(options_.threads));
+    workspace_.dynamic.resize(plan_.slots.size());
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const Slot& result = plan_.slots[plan_.results[i]];
+      if (result.home != Slot::Home::dynamic) outputs_[i].set_shape(result.shape);
+    }
+    check_cancelled(options_);
+    for (const Step& step : plan_.steps) {
+      with_context([&] { return message("{} '{}'", step.op_name, step.node); },
+                   [&] { options_.profile != nullptr ? run_timed(step) : run_step(step); });
+      check_cancelled(options_);
+    }
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const Slot& result = plan_.slots[plan_.results[i]];
+      const bool in_place = result.home == Slot::Home::output && result.index == i;
+      if (!in_place) outputs_[i].copy_from(tensor(plan_.results[i]));
+    }
+    workspace_.dynamic.clear();
+  }
+
+ private:
+  std::byte* address(const Slot& slot) const {
+    switch (slot.home) {
+      case Slot::Home::input: return inputs_[slot.index].bytes() + slot.offset;
+      case Slot::Home::output: return outputs_[slot.index].bytes() + slot.offset;
+      case Slot::Home::constant: return plan_.constants[slot.index].bytes() + slot.offset;
+      default: return workspace_.arena.bytes() + slot.offset;
+    }
+  }
+
+  Tensor tensor(std::size_t index) const {
+    const Slot& slot = plan_.slots[index];
+    return slot.home == Slot::Home::dynamic ? workspace_.dynamic[index]
+                                            : Tensor(slot.type, slot.shape, address(slot));
+  }
+
+  std::vector<Tensor> tensors(const std::vector<std::size_t>& slots) const {
+    std::vector<Tensor> found;
+    found.reserve(slots.size());
+    for (const std::size_t slot : slots) found.push_back(tensor(slot));
+    return found;
+  }
+
+  void run_kernel(const Step& step) {
+    std::vector<View>& views = workspace_.views;
+    views.clear();
+    for (const auto* slots : {&step.inputs, &step.outputs}) {
+      for (const std::size_t slot : *slots)
+        views.push_back({address(plan_.slots[slot]), plan_.slots[slot].pitch});
+    }
+    step.kernel->run({std::span(views).first(step.inputs.size()), std::span(views).last(step.outputs.size()),
+                      workspace_.scratch.bytes(), options_.threads});
+  }
+
+  void run_step(const Step& step) {
+    if (step.kernel) return run_kernel(step);
+    const std::vector<Tensor> inputs = tensors(step.inputs);
+    const RunBody run_body = [&](std::size_t body, Tensors arguments) {
+      return step.bodies.at(body)->run(arguments, options_);
+    };
+    if (step.op && !step.dynamic) return step.op->evaluate(inputs, tensors(step.outputs), run_body);
+
+    const std::vector<Tensor> results =
+        step.op ? step.op->run(inputs, run_body) : step.deferred->run(inputs, options_);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Slot& slot = plan_.slots[step.outputs[i]];
+      if (slot.home == Slot::Home::dynamic) {
+        workspace_.dynamic[step.outputs[i]] = results[i];
+      } else {
+        check(results[i].shape() == slot.shape, "output {} should be {}, but is {}", i, slot.shape,
+              results[i]);
+        tensor(step.outputs[i]).copy_from(results[i]);
+      }
+    }
+  }
+
+  void run_timed(const Step& step) {
+    const auto start = std::chrono::steady_clock::now();
+    run_step(step);
+    // The steps of an inner program have made entries of their own.
+    if (step.deferred || !step.bodies.empty()) return;
+    const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+    options_.profile->push_back({step.node, step.op_name,
+                                 step.kernel ? step.kernel->traits().name : "reference", elapsed.count(),
+                                 step.kernel ? step.kernel->traits().flops : 0});
+  }
+
+  const Plan& plan_;
+  Workspace& workspace_;
+  Tensors inputs_;
+  Tensors outputs_;
+  const RunOptions& options_;
+};
+
+Program::Program(Body model, std::shared_ptr<const Device> device)
+    : model_(std::move(model)), device_(std::move(device)) {}
+
+Program::~Program() = default;
+
+void Program::freeze() {
+  std::vector<TensorInfo> inputs;
+  for (const Port& input : model_->inputs()) inputs.push_back(input.info());
+  const Model specialized = specialize(*model_, inputs);
+  model_.reset();
+  plans_ = {std::make_shared<Plan>(make_plan(specialized, device_, weights_))};
+  weights_ = {};
+}
+
+std::shared_ptr<const Plan> Program::cached_plan(Tensors inputs) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::find_if(plans_.rbegin(), plans_.rend(), [&](const auto& plan) {
+    return std::equal(inputs.begin(), inputs.end(), plan->slots.begin(),
+                      [](const Tensor& input, const Slot& slot) {
+                        return input.type() == slot.type && input.shape() == slot.shape;
+                      });
+  });
+  if (found == plans_.rend()) return nullptr;
+  std::rotate(plans_.rbegin(), found, found + 1);
+  return plans_.back();
+}
+
+std::shared_ptr<const Plan> Program::plan_for(Tensors inputs) const {
+  if (auto plan = cached_plan(inputs)) return plan;
+  const std::scoped_lock planning(planning_);
+  if (auto plan = cached_plan(inputs)) return plan;
+  check(model_ != nullptr, "the model was compiled for other input shapes");
+
+  std::vector<TensorInfo> infos;
+  for (const Tensor& input : inputs) infos.push_back({input.type(), input.shape()});
+  auto plan = std::make_shared<const Plan>(make_plan(specialize(*model_, infos), device_, weights_));
+  weights_.prune();
+  const std::scoped_lock lock(mutex_);
+  if (plans_.size() == max_cached_plans) plans_.erase(plans_.begin());
+  return plans_.emplace_back(std::move(plan));
+}
+
+void Program::run(const Plan& plan, Tensors inputs, Tensors outputs, const RunOptions& options) const {
+  std::unique_ptr<Workspace> workspace;
+  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+    workspace = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  if (!workspace) workspace = std::make_unique<Workspace>();
+  Run(plan, *workspace, inputs, outputs, options).execute();
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(workspace));
+}
+
+void Program::run(Tensors inputs, Tensors outputs, const RunOptions& options) const {
+  // Results are written in place, so an output that is fed back as an input has to be copied first.
+  std::vector<Tensor> copies;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (std::ranges::none_of(outputs, [&](const Tensor& output) { return overlap(inputs[i], output); }))
+      continue;
+    if (copies.empty()) copies.assign(inputs.begin(), inputs.end());
+    copies[i] = inputs[i].clone();
+  }
+  run(*plan_for(inputs), copies.empty() ? inputs : copies, outputs, options);
+}
+
+std::vector<Tensor> Program::run(Tensors inputs, const RunOptions& options) const {
+  const std::shared_ptr<const Plan> plan = plan_for(inputs);
+  std::vector<Tensor> outputs;
+  for (const std::size_t result : plan->results) {
+    const Slot& slot = plan->slots[result];
+    outputs.emplace_back(slot.type, slot.shape);
+  }
+  run(*plan, inputs, outputs, options);
+  return outputs;
+}
+
+}  // namespace ocellus

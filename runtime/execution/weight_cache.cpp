@@ -1,0 +1,17 @@
+#include "runtime/core/check.hpp"
+#include "runtime/execution/device.hpp"
+
+namespace ocellus {
+
+Tensor WeightCache::get(const Tensor& source, const std::string& form, const std::function<Tensor()>& make) {
+  // The entry holds the source, so no other tensor can come to have its address.
+  Entry& entry = entries_[{source.bytes(), message("{} {}", source, form)}];
+  if (!entry.made) entry = {source, std::make_shared<const Tensor>(make())};
+  return {entry.made->type(), entry.made->shape(), entry.made->bytes(), entry.made};
+}
+
+void WeightCache::prune() {
+  std::erase_if(entries_, [](const auto& entry) { return entry.second.made.use_count() <= 1; });
+}
+
+}  // namespace ocellus

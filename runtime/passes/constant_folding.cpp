@@ -1,0 +1,55 @@
+#include "runtime/passes/constant_folding.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/check.hpp"
+#include "runtime/graph/rewrite.hpp"
+#include "runtime/ops/control_flow.hpp"
+
+namespace ocellus {
+namespace {
+
+Tensor value_of(const Port& port) { return port.info().value; }
+
+bool has_value(const Port& port) { return static_cast<bool>(port.info().value); }
+
+std::vector<Tensor> values_of(const Ports& ports) {
+  std::vector<Tensor> values(ports.size());
+  std::ranges::transform(ports, values.begin(), value_of);
+  return values;
+}
+
+Ports constants(const std::vector<Tensor>& values) {
+  Ports ports;
+  for (const Tensor& value : values) ports.emplace_back(constant(value));
+  return ports;
+}
+
+Ports fold(const NodePtr& node) {
+  if (node->inputs().empty() || node->output_count() == 0 || node->is<op::Result>() ||
+      node->is<op::ReadValue>())
+    return {};
+  if (const Ports outputs = node->outputs(); std::ranges::all_of(outputs, has_value))
+    return constants(values_of(outputs));
+  // A Loop might never end, and only a running inference can be cancelled.
+  if (!std::ranges::all_of(node->inputs(), has_value) || !node->op().bodies().empty()) return {};
+  return constants(with_context([&] { return describe(*node); },
+                                [&] { return node->op().run(values_of(node->inputs())); }));
+}
+
+}  // namespace
+
+void fold_constants(const Model& model) {
+  // An inlined branch brings new nodes, which the next round folds. Rounds are as many as bodies are deep.
+  for (bool inlined = true; inlined;) {
+    inlined = false;
+    rewrite(model, [&](const NodePtr& node) {
+      const auto* branch = node->as<op::If>();
+      if (branch == nullptr || !has_value(node->input(0))) return fold(node);
+      inlined = true;
+      return branch->inline_branch(value_of(node->input(0)).item<bool>(), node->inputs());
+    });
+  }
+}
+
+}  // namespace ocellus
