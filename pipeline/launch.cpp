@@ -55,13 +55,16 @@ std::string steps_line(const std::vector<Step>& steps, std::string_view converte
 }
 
 std::string decoding_line(const Source& source) {
+  // Without (ANY), one installed decoder that gives device memory makes uridecodebin drop the whole stream.
   const std::string head =
       source.uri.empty()
-          ? message("( name={} {} )", source_name, source.launch)
-          : message("uridecodebin name={} {} caps={}/x-raw expose-all-streams=false", source_name,
+          ? message("( name={} {} ! identity )", source_name, source.launch)
+          : message("uridecodebin name={} {} caps={}/x-raw(ANY) expose-all-streams=false", source_name,
                     property("uri", source.uri), source.is_sound() ? "audio" : "video");
   if (source.is_sound()) return message("{} ! audioconvert name={} ! audioresample", head, decoded_name);
-  return message("{} ! videoconvert name={}", head, decoded_name);
+  // Phones store their video sideways, with a tag that says so.
+  const std::string_view upright = " ! videoconvert ! videoflip video-direction=auto";
+  return message("{}{} ! videoconvert name={}", head, source.uri.empty() ? "" : upright, decoded_name);
 }
 
 std::string sink_line(const Output& output, const Source& source) {
@@ -95,9 +98,10 @@ std::string encoder_line(const std::filesystem::path& file) {
   }
   check(muxers.contains(extension), "expected a path that ends in .mp4, .mov, .mkv, .jpg or .png, found '{}'",
         file.filename().string());
-  // Every player takes 4:2:0, which needs even sides.
+  // Every player takes 4:2:0, which needs even sides. The source's rotation has already been applied.
   return message(
-      "videoconvertscale ! video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2] ! {} ! h264parse ! "
+      "taginject tags=image-orientation=rotate-0 ! videoconvertscale ! "
+      "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2] ! {} ! h264parse ! "
       "{} ! "
       "filesink async=false {}",
       h264_encoder(), muxers.at(extension), property("location", file));

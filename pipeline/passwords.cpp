@@ -10,7 +10,7 @@ std::string without_passwords(std::string_view text) {
   static const std::array patterns{
       // Up to the last @, since people do not escape the ones in their passwords, or the spaces.
       R"(://[^\s:/]*:\K(?:\S*(?=@)|(?!\d+(?:[/\s"':]|$))[^\n@]*(?=@)))",
-      R"((?i)(?:\b|_)(?:password|passwd|pass|passphrase|pwd|pw|secret|token)=\K(?:"(?:\\.|[^"\\])*"|[^\s&"']+))",
+      R"((?i)(?:(?:\b|_)(?:password|passwd|passphrase|pwd|pw|secret|token)|[?&]pass)=\K(?:"(?:\\.|[^"\\])*"|[^\s&"']+))",
   };
   g_autofree char* result = g_utf8_make_valid(std::string(text).c_str(), -1);
   for (const char* pattern : patterns) {

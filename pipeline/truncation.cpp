@@ -48,7 +48,30 @@ std::uint64_t matroska_size(std::string_view header) {
   return size == unknown ? 0 : 4 + length + size;
 }
 
+constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
+
+std::uint64_t png_size(std::string_view header) {
+  if (header.starts_with(png_signature)) return png_signature.size();
+  return header.substr(4, 4) == "IEND" ? 0 : big_endian(header.substr(0, 4)) + 12;
+}
+
+/// A JPEG's pixels have no stated size, but end in a marker that cannot occur among them.
+void expect_end_of_jpeg(std::istream& file) {
+  constexpr int start_of_scan = 0xda;
+  constexpr int end_of_image = 0xd9;
+  // Segments are skipped whole, as a thumbnail inside one has an end of its own.
+  for (file.seekg(2); file.get() == 0xff && file.get() != start_of_scan;) {
+    const int high = file.get();
+    file.ignore(std::max(0, high * 256 + file.get() - 2));
+  }
+  while (file.ignore(std::numeric_limits<std::streamsize>::max(), 0xff)) {
+    if (file.peek() == end_of_image) return;
+  }
+  fail("the file is truncated: expected the marker that ends a JPEG, found none");
+}
+
 ChunkSize format_of(std::string_view header) {
+  if (header.starts_with(png_signature)) return png_size;
   if (header.starts_with("RIFF")) return riff_size;
   return header.starts_with(ebml_id) ? matroska_size : mp4_size;
 }
@@ -63,7 +86,8 @@ void expect_whole_file(const std::filesystem::path& path) {
   std::string header(16, '\0');
   ChunkSize chunk_size = nullptr;
   for (std::uint64_t at = 0; file.seekg(static_cast<std::streamoff>(at)).read(header.data(), 16);) {
-    if (chunk_size == nullptr) chunk_size = format_of(header);
+    if (at == 0 && header.starts_with("\xff\xd8\xff")) return expect_end_of_jpeg(file);
+    if (at == 0) chunk_size = format_of(header);
     const std::uint64_t chunk = chunk_size(header);
     if (chunk == 0) return;
     // Writers disagree about whether a header's 8 bytes count.
