@@ -1,0 +1,134 @@
+#include <nlohmann/json.hpp>
+
+#include "models/resolve.hpp"
+#include "runtime/execution/core.hpp"
+#include "tools/command/download.hpp"
+#include "tools/command/model_argument.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace ocellus::command {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct InspectOptions {
+  std::string model;
+  std::string model_proc;
+  std::string labels_file;
+  bool json = false;
+};
+
+/// The model as its file has it, and what the elements make of it.
+struct Inspection {
+  ResolvedModel resolved;
+  Model model;
+  std::map<std::string, int> ops;
+  std::vector<std::string> variables;
+  /// Why the elements cannot run it as it is.
+  std::vector<std::string> problems;
+};
+
+Inspection examine(const InspectOptions& options) {
+  fetch_model(options.model);
+  const ResolvedModel resolved = resolve_model({options.model, options.model_proc, options.labels_file});
+  Inspection result{resolved, resolved.file.empty() ? resolved.model : Core::read_model(resolved.file)};
+  for (const NodePtr& node : result.model.ordered_nodes()) {
+    if (!node->is<op::Parameter>() && !node->is<op::Result>()) ++result.ops[std::string(node->type_name())];
+    if (const auto* assign = node->as<op::Assign>()) result.variables.push_back(assign->variable);
+  }
+  const std::string& input_problem = resolved.takes_sound ? resolved.audio.problem : resolved.image.problem;
+  if (!input_problem.empty()) result.problems.push_back(input_problem);
+  if (!resolved.decoder && resolved.decoder.problem != input_problem) {
+    result.problems.push_back(resolved.decoder.problem);
+  }
+  return result;
+}
+
+Table port_table(const Ports& ports) {
+  Table table;
+  for (const Port& port : ports) {
+    table.push_back({port.any_name(), message("{}{}", port.type(), port.shape())});
+  }
+  return table;
+}
+
+void print_section(std::string_view title, const Table& rows) {
+  if (rows.empty()) return;
+  fmt::print("\n{}\n", title);
+  print_table(rows, "  ");
+}
+
+void print_text(const Inspection& inspection) {
+  const ResolvedModel& resolved = inspection.resolved;
+  fmt::print("{} ({})\n", resolved.name, resolved.file.empty() ? "built in" : resolved.file.string());
+  print_section("Inputs", port_table(inspection.model.inputs()));
+  print_section("Outputs", port_table(inspection.model.outputs()));
+  Table ops;
+  Table state;
+  Table settings;
+  Table problems;
+  for (const auto& [name, count] : inspection.ops) ops.push_back({name, std::to_string(count)});
+  for (const std::string& variable : inspection.variables) state.push_back({variable, "a variable"});
+  for (const StatePair& pair : resolved.state) state.push_back({pair.input, "fed from " + pair.output});
+  for (const auto& [key, value, origin] : resolved.settings) {
+    constexpr std::size_t longest = 48;
+    settings.push_back(
+        {key, value.size() > longest ? message("{:.{}}...", value, longest - 3) : value, origin});
+  }
+  for (const std::string& problem : inspection.problems) problems.push_back({problem});
+  print_section("Ops", ops);
+  print_section("State", state);
+  print_section("Settings", settings);
+  print_section("Not settled", problems);
+}
+
+/// A free size is -1, and a shape of free rank is null.
+Json port_json(const Ports& ports) {
+  Json list = Json::array();
+  for (const Port& port : ports) {
+    Json sizes;
+    if (const PartialShape shape = port.shape(); shape.has_rank()) {
+      sizes = Json::array();
+      for (const Dimension size : shape.dimensions()) sizes.push_back(size.is_static() ? size.size() : -1);
+    }
+    list.push_back({{"name", port.any_name()}, {"type", to_string(port.type())}, {"shape", sizes}});
+  }
+  return list;
+}
+
+void print_json(const Inspection& inspection) {
+  const ResolvedModel& resolved = inspection.resolved;
+  Json json{{"name", resolved.name},
+            {"file", resolved.file.empty() ? Json() : Json(resolved.file.string())},
+            {"inputs", port_json(inspection.model.inputs())},
+            {"outputs", port_json(inspection.model.outputs())},
+            {"ops", inspection.ops},
+            {"state", Json::array()},
+            {"settings", Json::object()},
+            {"problems", inspection.problems}};
+  for (const std::string& variable : inspection.variables) json["state"].push_back({{"variable", variable}});
+  for (const StatePair& pair : resolved.state)
+    json["state"].push_back({{"input", pair.input}, {"output", pair.output}});
+  for (const auto& [key, value, origin] : resolved.settings) {
+    json["settings"][key] = {{"value", value}, {"origin", origin}};
+  }
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+}  // namespace
+
+Command inspect_command() {
+  const auto options = std::make_shared<InspectOptions>();
+  return {.name = "inspect",
+          .summary = "Show a model's ports, ops and state, and the settings it will be run with",
+          .arguments = {model_argument(options->model),
+                        {"--model-proc", &options->model_proc, "FILE", "As the elements' property"},
+                        {"--labels-file", &options->labels_file, "FILE", "As the elements' property"},
+                        {"--json", &options->json, "", "Print JSON"}},
+          .run = [options] {
+            (options->json ? print_json : print_text)(examine(*options));
+            return success;
+          }};
+}
+
+}  // namespace ocellus::command

@@ -1,0 +1,34 @@
+#include "tools/command/interruption.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <ctime>
+
+namespace ocellus::command {
+namespace {
+
+/// In milliseconds of the monotonic clock; 0 before any.
+std::atomic<long> first_signal = 0;
+
+void on_signal(int number) {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  const long now = time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+  long first = 0;
+  // Wrappers such as timeout and sudo deliver one signal twice.
+  if (first_signal.compare_exchange_strong(first, now) || now - first < 1000) return;
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void handle_signals(void (*handler)(int)) {
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, handler);
+}
+
+}  // namespace
+
+Interruption::Interruption() { handle_signals(on_signal); }
+Interruption::~Interruption() { handle_signals(SIG_DFL); }
+bool Interruption::requested() { return first_signal != 0; }
+
+}  // namespace ocellus::command

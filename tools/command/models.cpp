@@ -1,0 +1,50 @@
+#include "tools/command/command.hpp"
+#include "tools/command/download.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace ocellus::command {
+namespace {
+
+std::string availability(const ZooEntry& entry) {
+  if (!entry.download) return "built in";
+  try {
+    return locate(*entry.download) ? "present" : "not pulled";
+  } catch (const Error& error) {
+    report_error(error.what());
+    return "damaged";
+  }
+}
+
+ExitStatus list() {
+  Table table{{"NAME", "STATE", "LICENCE", "DESCRIPTION"}};
+  for (const ZooEntry& entry : zoo_entries()) {
+    table.push_back({entry.name, availability(entry), entry.license, entry.description});
+  }
+  print_table(table);
+  return success;
+}
+
+ExitStatus pull(const std::string& name) {
+  if (const auto download = download_for(name)) {
+    fmt::print("{}\n", fetch(*download).string());
+  } else {
+    check(zoo_card(name).has_value(), "{}: expected a zoo name, or a card with a `download`", name);
+    report(message("{} is built in", name));
+  }
+  return success;
+}
+
+}  // namespace
+
+Command models_command() {
+  const auto name = std::make_shared<std::string>();
+  return {.name = "models",
+          .summary = "List or download the models of the zoo",
+          .subcommands = {{.name = "list", .summary = "List the zoo", .run = list},
+                          {.name = "pull",
+                           .summary = "Download a model unless it is present, and print its path",
+                           .arguments = {{"NAME", name.get(), "", "A zoo name, or a card with an address"}},
+                           .run = [name] { return pull(*name); }}}};
+}
+
+}  // namespace ocellus::command

@@ -1,0 +1,53 @@
+#include "tools/command/terminal.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "models/text/text.hpp"
+#include "pipeline/passwords.hpp"
+
+namespace ocellus::command {
+namespace {
+
+bool progress_is_showing = false;
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void report(std::string_view text) {
+  show_progress("");
+  fmt::print(stderr, "{}\n", pipeline::without_passwords(text));
+}
+
+void report_error(std::string_view text) {
+  for (const std::string& line : split(text, '\n')) report("ocellus: " + line);
+}
+
+void show_progress(std::string_view text) {
+  if (isatty(STDERR_FILENO) == 0 || (text.empty() && !progress_is_showing)) return;
+  // A line that wrapped could not be taken back.
+  fmt::print(stderr, "\r{:.{}}\x1b[K", text, terminal_width() - 1);
+  progress_is_showing = !text.empty();
+}
+
+void print_table(const Table& rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}", row[i], widths[i] + 2);
+    fmt::print("{}\n", line.erase(line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace ocellus::command
