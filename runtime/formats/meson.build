@@ -1,2 +1,3 @@
 runtime_sources += files('binary_file.cpp', 'npy.cpp')
 subdir('onnx')
+subdir('ir')

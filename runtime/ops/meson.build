@@ -23,3 +23,4 @@ runtime_sources += files(
   'window.cpp',
 )
 runtime_sources += files('image.cpp')
+runtime_sources += files('color.cpp', 'detection_heads.cpp', 'detection_output.cpp', 'detection_priors.cpp')

@@ -1,0 +1,71 @@
+// How IR spells values, for the reader and the writer alike.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/graph/node.hpp"
+
+namespace ocellus::ir {
+
+/// The attributes of one XML element.
+class Attributes {
+ public:
+  using Texts = std::map<std::string, std::string, std::less<>>;
+
+  Attributes() = default;
+  explicit Attributes(Texts texts) : texts_(std::move(texts)) {}
+  /// An op's fields, under their own names.
+  static Attributes of(const Op& op);
+
+  const Texts& texts() const { return texts_; }
+  bool has(std::string_view key) const { return texts_.contains(key); }
+
+  /// `T` is one of the types of Fields::Pointer. Without a fallback, an absent attribute is an error.
+  template <class T>
+  T get(std::string_view key) const {
+    expect(key);
+    return get(key, T{});
+  }
+  template <class T>
+  T get(std::string_view key, T fallback) const {
+    read(key, &fallback);
+    return fallback;
+  }
+  /// The position of the attribute among `words`, whatever its case; `fallback` is the word if it is absent.
+  std::size_t choice(std::string_view key, std::span<const std::string_view> words,
+                     std::string_view fallback) const;
+  std::size_t choice(std::string_view key, std::initializer_list<std::string_view> words) const {
+    return choice(key, words, *words.begin());
+  }
+  /// `op` with the fields that have an attribute of their name.
+  Op fill(const Op& op) const;
+
+  template <class T>
+  Attributes& set(std::string_view key, T value) {
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      texts_[std::string(key)] = value;
+    } else {
+      write(key, &value);
+    }
+    return *this;
+  }
+  Attributes& erase(const std::string& key) {
+    texts_.erase(key);
+    return *this;
+  }
+
+ private:
+  void expect(std::string_view key) const;
+  void read(std::string_view key, Fields::Pointer field) const;
+  void write(std::string_view key, Fields::Pointer field);
+
+  Texts texts_;
+};
+
+/// The items between commas, trimmed. A backslash keeps the comma after it.
+std::vector<std::string> split_list(std::string_view text);
+
+/// A type as ports spell it: FP32, I64, BOOL.
+std::string precision_name(ElementType type);
+
+}  // namespace ocellus::ir

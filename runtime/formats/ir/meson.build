@@ -1,0 +1,13 @@
+runtime_private_deps += dependency('pugixml')
+runtime_sources += files(
+  'attributes.cpp',
+  'layer.cpp',
+  'port_maps.cpp',
+  'read_elementwise.cpp',
+  'read_networks.cpp',
+  'read_tensors.cpp',
+  'reader.cpp',
+  'vocabulary.cpp',
+  'weights.cpp',
+  'xml.cpp',
+)

@@ -1,0 +1,339 @@
+// Layers with windows, recurrent layers and detectors' heads.
+#include <utility>
+
+#include "runtime/core/check.hpp"
+#include "runtime/formats/ir/layer.hpp"
+#include "runtime/formats/ir/vocabulary.hpp"
+#include "runtime/ops/color.hpp"
+#include "runtime/ops/composite.hpp"
+#include "runtime/ops/convolution.hpp"
+#include "runtime/ops/detection.hpp"
+#include "runtime/ops/movement.hpp"
+#include "runtime/ops/pooling.hpp"
+#include "runtime/ops/resize.hpp"
+#include "runtime/ops/sampling.hpp"
+
+namespace ocellus::ir {
+namespace {
+
+using Cell = op::Recurrent::Cell;
+using Resize = op::Resize;
+
+bool is_zero(std::int64_t value) { return value == 0; }
+
+op::Window read_window(const Attributes& data) {
+  op::Window window{.kernel = data.get("kernel", Shape{}),
+                    .strides = data.get("strides", Shape{}),
+                    .dilations = data.get("dilations", Shape{})};
+  const auto word = data.get<std::string>("auto_pad", "");
+  const std::size_t padding =
+      word.empty() || word == "notset" ? 0 : data.choice("auto_pad", auto_pad_words, "");
+  if (padding == 0) {
+    window.pads_begin = data.get("pads_begin", Shape{});
+    window.pads_end = data.get("pads_end", Shape{});
+  } else if (auto_pad_words[padding] != "valid") {
+    window.auto_pad = static_cast<op::AutoPad>(padding);
+  }
+  return window;
+}
+
+/// A grouped layer's weights have the groups as an axis of their own.
+std::pair<Port, std::int64_t> merge_groups(const Port& weights) {
+  if (!weights.shape().is_static())
+    unsupported("the shape of the weights has to be known, but is {}", weights.shape());
+  Shape shape = weights.shape().to_shape();
+  check(shape.size() >= 4, "expected weights with groups, channels and a kernel, found {}", shape);
+  const std::int64_t groups = shape[0];
+  shape.erase(shape.begin());
+  shape[0] *= groups;
+  return {reshape_weights(weights, shape), groups};
+}
+
+template <bool Grouped>
+Port read_convolution(const Layer& layer) {
+  const auto [weights, groups] =
+      Grouped ? merge_groups(layer.input(1)) : std::pair(layer.input(1), std::int64_t{1});
+  return make_node(op::Convolution{read_window(layer.data), groups}, {layer.input(0), weights});
+}
+
+template <bool Grouped>
+Port read_transposed_convolution(const Layer& layer) {
+  const auto [weights, groups] =
+      Grouped ? merge_groups(layer.input(1)) : std::pair(layer.input(1), std::int64_t{1});
+  op::TransposedConvolution op{read_window(layer.data), groups, layer.data.get("output_padding", Shape{})};
+  if (layer.inputs.size() == 2) {
+    // Automatic padding needs a size to aim at.
+    op.window.auto_pad = op::AutoPad::none;
+  } else if (op.window.auto_pad != op::AutoPad::none) {
+    op.output_size = layer.known(2);
+  } else {
+    // The start is cut by the given padding, and the end to the given size.
+    op.window.pads_end = {};
+    const Port full = make_node(op, {layer.input(0), weights});
+    const Port sizes = concat({sizes_at(full, {0, 1}), convert(layer.input(2), ElementType::i64)}, 0);
+    return make_node(op::Pad{}, {full, integers(Shape(layer.rank(), 0)), sizes - shape_of(full)});
+  }
+  return make_node(op, {layer.input(0), weights});
+}
+
+Port read_deformable_convolution(const Layer& layer) {
+  if (!layer.data.get("bilinear_interpolation_pad", false))
+    unsupported("it needs bilinear_interpolation_pad");
+  Ports inputs = layer.inputs;
+  inputs.at(1) = layer.input(2);
+  inputs[2] = layer.input(1);
+  return make_node(
+      op::DeformableConvolution{read_window(layer.data), layer.data.get<std::int64_t>("group", 1),
+                                layer.data.get<std::int64_t>("deformable_group", 1)},
+      inputs);
+}
+
+op::Window read_pooling_window(const Layer& layer) {
+  op::Window window = read_window(layer.data);
+  const std::size_t rounding = layer.data.choice("rounding_type", {"floor", "ceil", "ceil_torch"});
+  window.ceil = rounding > 0;
+  if (rounding != 1 || window.auto_pad != op::AutoPad::none) return window;
+  // Unlike ceil_torch, plain ceil keeps a last window that holds nothing but padding.
+  const op::Window filled = window.filled(window.kernel.size());
+  const PartialShape shape = layer.input(0).shape();
+  for (std::size_t axis = 0; axis < window.kernel.size() && shape.has_rank(); ++axis) {
+    if (!shape[axis + 2].is_static()) continue;
+    const Dimension data_end = shape[axis + 2] + filled.pads_begin[axis];
+    const std::int64_t room =
+        (data_end + filled.pads_end[axis]).size() - filled.extent(axis, window.kernel[axis]);
+    const std::int64_t stride = filled.strides[axis];
+    if (room > 0 && (room - 1) / stride >= (data_end.size() - 1) / stride) {
+      unsupported("rounding up gives a last window that lies outside the input of {}", shape);
+    }
+  }
+  return window;
+}
+
+Ports read_max_pool(const Layer& layer) {
+  op::MaxPool op{read_pooling_window(layer)};
+  const Port values = layer.apply(op)[0];
+  if (layer.output_count < 2) return {values};
+  // A node of their own gives the indices, so that it is dropped when, as usual, nothing reads them.
+  op.with_indices = true;
+  Port indices = layer.apply(op)[1];
+  if (const auto axis = layer.data.get<std::int64_t>("axis", 0); axis != 0) {
+    const Port sizes = slice(shape_of(layer.input(0)), 0, axis, rank_of(layer.input(0)));
+    indices = binary(op::BinaryKind::mod, indices, reduce(op::ReduceKind::product, sizes, {0}, false));
+  }
+  return {values, convert(indices, layer.data.get("index_element_type", ElementType::i64))};
+}
+
+Port read_average_pool(const Layer& layer) {
+  const bool exclude = layer.data.get("exclude-pad", layer.data.get("exclude_pad", false));
+  return layer.apply(op::AvgPool{read_pooling_window(layer), !exclude})[0];
+}
+
+/// One axis at a time, each bin is a row of weights.
+Port read_adaptive_average_pool(const Layer& layer) {
+  Port x = layer.input(0);
+  for (std::int64_t axis = 2; const std::int64_t bins : layer.known(1)) {
+    if (bins == 1) {
+      x = reduce(op::ReduceKind::mean, x, {axis++}, true);
+      continue;
+    }
+    const Port size = sizes_at(x, {axis});
+    const Port bin = unsqueeze(count_up(integers({bins})), {1});
+    const Port position = count_up(size);
+    const Port inside = binary(op::BinaryKind::logical_and, greater_equal(position, bin * size / bins),
+                               less(position * bins, (bin + 1) * size));
+    const Port counted = convert(inside, x.type());
+    const std::string letters = std::string("abcdefgh").substr(0, layer.rank());
+    std::string pooled = letters;
+    const char along = std::exchange(pooled.at(normalize_axis(axis++, letters.size())), 'z');
+    x = einsum(message("{},z{}->{}", letters, along, pooled),
+               {x, counted / reduce(op::ReduceKind::sum, counted, {1}, true)});
+  }
+  return x;
+}
+
+Port padded_for_resize(const Layer& layer) {
+  Shape before = layer.data.get("pads_begin", Shape{});
+  Shape after = layer.data.get("pads_end", Shape{});
+  if (std::ranges::all_of(before, is_zero) && std::ranges::all_of(after, is_zero)) return layer.input(0);
+  before.resize(layer.rank());
+  after.resize(layer.rank());
+  return make_node(op::Pad{}, {layer.input(0), integers(before), integers(after)});
+}
+
+/// The rounding "simple" goes up along an axis that shrinks, and down along any other.
+Port resize_simply(Resize op, Port x, const Port& target) {
+  op.rounding = Resize::Rounding::floor;
+  const PartialShape from = x.shape();
+  const Port floored = make_node(op, {x, target});
+  if (op.axes.empty()) op.axes = count_up(integers({rank_of(x)})).info().value.to_vector<std::int64_t>();
+  const auto shrinks = [&](std::size_t i) {
+    const std::size_t axis = normalize_axis(op.axes[i], from.rank());
+    if (is_float(target.type()) && target.info().value) return target.info().value.to_vector<float>()[i] < 1;
+    // Networks with dynamic sizes use it to enlarge.
+    return from[axis].is_static() && floored.shape()[axis].is_static() &&
+           floored.shape()[axis].size() < from[axis].size();
+  };
+  bool any = false;
+  for (std::size_t i = 0; i < op.axes.size(); ++i) {
+    Resize step = op;
+    step.axes = {op.axes[i]};
+    any |= shrinks(i);
+    if (shrinks(i)) step.rounding = Resize::Rounding::ceil;
+    x = make_node(step, {x, gather(target, Shape{static_cast<std::int64_t>(i)})});
+  }
+  return any ? x : floored;
+}
+
+Port read_interpolate(const Layer& layer) {
+  constexpr Words<6> modes{"nearest", "linear", "cubic", "linear_onnx", "bilinear_pillow", "bicubic_pillow"};
+  constexpr std::array kinds{Resize::Mode::nearest, Resize::Mode::linear, Resize::Mode::cubic,
+                             Resize::Mode::linear,  Resize::Mode::linear, Resize::Mode::cubic};
+  const Attributes& data = layer.data;
+  const std::size_t mode = data.choice("mode", modes, "");
+  Resize op{.mode = kinds[mode], .cubic_coefficient = data.get("cube_coeff", -0.75F)};
+  op.antialias = op.exclude_outside =
+      modes[mode].ends_with("pillow") || (modes[mode] == "linear" && data.get("antialias", false));
+  std::size_t rounding =
+      data.choice("nearest_mode", rounding_words, layer.opset < 4 ? "simple" : rounding_words[0]);
+
+  const bool by_scales = data.choice("shape_calculation_mode", {"sizes", "scales"}) == 1;
+  const Port target = layer.input(by_scales && layer.opset < 11 ? 2 : 1);
+  if (layer.opset < 4) {
+    op.axes = data.get<Shape>("axes");
+    op.coordinates =
+        op.mode == Resize::Mode::linear ? Resize::Coordinates::half_pixel : Resize::Coordinates::asymmetric;
+    if (data.get("align_corners", true)) op.coordinates = Resize::Coordinates::align_corners;
+  } else {
+    const std::size_t axes_input = layer.opset < 11 ? 3 : 2;
+    if (layer.inputs.size() > axes_input) op.axes = layer.known(axes_input);
+    if (!modes[mode].ends_with("pillow")) {
+      op.coordinates = static_cast<Resize::Coordinates>(
+          data.choice("coordinate_transformation_mode", coordinate_words, "half_pixel"));
+    }
+  }
+  const Port x = padded_for_resize(layer);
+  if (rounding_words[rounding] == "simple") {
+    if (op.mode == Resize::Mode::nearest) return resize_simply(op, x, target);
+    rounding = 0;
+  }
+  op.rounding = static_cast<Resize::Rounding>(rounding);
+  return make_node(op, {x, target});
+}
+
+Port read_grid_sample(const Layer& layer) {
+  return layer.apply(op::GridSample{
+      static_cast<op::GridSample::Mode>(layer.data.choice("mode", grid_mode_words, "bilinear")),
+      static_cast<op::GridSample::Padding>(layer.data.choice("padding_mode", grid_padding_words, "zeros")),
+      layer.data.get("align_corners", false)})[0];
+}
+
+Port read_roi_align(const Layer& layer) {
+  const Attributes& data = layer.data;
+  const std::size_t alignment =
+      data.choice("aligned_mode", {"asymmetric", "half_pixel_for_nn", "half_pixel"});
+  const op::RoiAlign op{data.get<std::int64_t>("pooled_h"),
+                        data.get<std::int64_t>("pooled_w"),
+                        data.get<std::int64_t>("sampling_ratio"),
+                        data.get<float>("spatial_scale"),
+                        static_cast<op::RoiAlign::Mode>(data.choice("mode", roi_mode_words, "avg")),
+                        alignment > 0};
+  return make_node(op,
+                   {layer.input(0), alignment == 2 ? layer.input(1) + 0.5F : layer.input(1), layer.input(2)});
+}
+
+Port read_detection_output(const Layer& layer) {
+  const bool center_size = layer.data.choice("code_type", box_code_words, box_code_words[0]) == 1;
+  // keep_top_k is a list, of which only the first counts.
+  const auto keep = layer.data.get<Shape>("keep_top_k");
+  Attributes data = layer.data;
+  data.set("keep_top_k", keep.empty() ? std::int64_t{-1} : keep[0]);
+  return layer.apply(data.fill(op::DetectionOutput{.center_size = center_size}))[0];
+}
+
+template <PixelFormat Format, bool Bgr>
+Port read_yuv(const Layer& layer) {
+  return layer.apply(op::YuvToRgb{Format, Bgr})[0];
+}
+
+op::Recurrent read_recurrent_op(const Attributes& data, Cell cell) {
+  op::Recurrent op{.cell = cell,
+                   .direction = static_cast<op::Recurrent::Direction>(
+                       data.choice("direction", direction_words, "forward")),
+                   .clip = data.get("clip", 0.0F),
+                   .linear_before_reset = data.get("linear_before_reset", false)};
+  const std::vector<std::string> words = split_list(data.get<std::string>("activations", ""));
+  if (words.empty() || words == split_list(usual_activations(cell))) return op;
+  for (int pass = op.direction == op::Recurrent::Direction::bidirectional ? 2 : 1; pass > 0; --pass) {
+    for (const std::string& word : words) {
+      const auto found = std::ranges::find(activations(), word, &Activation::word);
+      if (found == activations().end()) unsupported("activation '{}' is not supported", word);
+      op.activations.push_back(found->kind);
+    }
+  }
+  op.alphas = op.betas = std::vector<float>(op.activations.size());
+  return op;
+}
+
+/// The inputs are X, the states, the lengths, W, R and the bias.
+Ports read_sequence(const Layer& layer, Cell cell) {
+  const op::Recurrent op = read_recurrent_op(layer.data, cell);
+  const std::size_t states = cell == Cell::lstm ? 2 : 1;
+  Ports inputs{layer.input(0),          layer.input(states + 2), layer.input(states + 3),
+               layer.input(states + 4), layer.input(states + 1), layer.input(1)};
+  Port& bias = inputs[3];
+  if (cell == Cell::lstm) {
+    // From forget, input, cell, output.
+    for (const std::size_t i : {1, 2}) inputs[i] = pick_blocks(inputs[i], 1, 4, {1, 3, 0, 2});
+    bias = pick_blocks(bias, 1, 4, {1, 3, 0, 2, -1, -1, -1, -1});
+    inputs.push_back(layer.input(2));
+  } else {
+    bias = op.linear_before_reset ? pick_blocks(bias, 1, 4, {0, 1, 2, -1, -1, 3})
+                                  : pick_blocks(bias, 1, 1, {0, -1});
+  }
+  return make_node(op, inputs)->outputs();
+}
+
+/// A cell is a sequence of one step in one direction.
+Ports read_cell(const Layer& layer, Cell cell) {
+  const std::size_t states = cell == Cell::lstm ? 2 : 1;
+  if (layer.inputs.size() > states + 4) unsupported("peepholes are not supported");
+  Layer sequence{layer.opset, layer.data};
+  for (std::size_t i = 0; i <= states; ++i) sequence.inputs.push_back(unsqueeze(layer.input(i), {1}));
+  sequence.inputs.emplace_back(make_node(op::Broadcast{}, {integers({1}), sizes_at(layer.input(0), {0})}));
+  for (std::size_t i = 1; i <= 3; ++i) sequence.inputs.push_back(unsqueeze(layer.input(states + i), {0}));
+  Ports last = read_sequence(sequence, cell);
+  last.erase(last.begin());
+  for (Port& state : last) state = squeeze(state, {1});
+  return last;
+}
+
+}  // namespace
+
+void add_network_readers(LayerReaders& readers) {
+  add_readers(readers, {
+                           {"Convolution", read_convolution<false>},
+                           {"GroupConvolution", read_convolution<true>},
+                           {"ConvolutionBackpropData", read_transposed_convolution<false>},
+                           {"GroupConvolutionBackpropData", read_transposed_convolution<true>},
+                           {"DeformableConvolution", read_deformable_convolution},
+                           {"AvgPool", read_average_pool},
+                           {"AdaptiveAvgPool", read_adaptive_average_pool},
+                           {"Interpolate", read_interpolate},
+                           {"GridSample", read_grid_sample},
+                           {"ROIAlign", read_roi_align},
+                           {"DetectionOutput", read_detection_output},
+                           {"NV12toRGB", read_yuv<PixelFormat::nv12, false>},
+                           {"NV12toBGR", read_yuv<PixelFormat::nv12, true>},
+                           {"I420toRGB", read_yuv<PixelFormat::i420, false>},
+                           {"I420toBGR", read_yuv<PixelFormat::i420, true>},
+                       });
+  readers["MaxPool"] = read_max_pool;
+  readers["RNNSequence"] = [](const Layer& layer) { return read_sequence(layer, Cell::rnn); };
+  readers["GRUSequence"] = [](const Layer& layer) { return read_sequence(layer, Cell::gru); };
+  readers["LSTMSequence"] = [](const Layer& layer) { return read_sequence(layer, Cell::lstm); };
+  readers["RNNCell"] = [](const Layer& layer) { return read_cell(layer, Cell::rnn); };
+  readers["GRUCell"] = [](const Layer& layer) { return read_cell(layer, Cell::gru); };
+  readers["LSTMCell"] = [](const Layer& layer) { return read_cell(layer, Cell::lstm); };
+}
+
+}  // namespace ocellus::ir

@@ -1,0 +1,327 @@
+// Layers that move or pick elements.
+#include <cmath>
+
+#include "runtime/core/check.hpp"
+#include "runtime/formats/ir/layer.hpp"
+#include "runtime/formats/ir/vocabulary.hpp"
+#include "runtime/ops/composite.hpp"
+#include "runtime/ops/indexing.hpp"
+#include "runtime/ops/movement.hpp"
+#include "runtime/ops/reshape.hpp"
+#include "runtime/ops/selection.hpp"
+
+namespace ocellus::ir {
+namespace {
+
+using enum ElementType;
+
+constexpr std::int64_t far_end = std::numeric_limits<std::int64_t>::max();
+
+Port in_type(const Port& x, const Layer& layer, std::string_view key, ElementType usual = i64) {
+  return convert(x, layer.data.get(key, usual));
+}
+
+/// The length of a list, which has to be known.
+std::int64_t length_of(const Port& list) {
+  const PartialShape shape = list.shape();
+  if (!shape.is_static()) unsupported("the length of a list has to be known, but it is {}", list.info());
+  const std::int64_t length = element_count(shape.to_shape());
+  check(length <= TensorInfo::max_inferred_elements, "expected a value for each axis, found {}", list.info());
+  return length;
+}
+
+Port read_squeeze(const Layer& layer) {
+  const Port& x = layer.input(0);
+  if (layer.inputs.size() == 1 || length_of(layer.input(1)) == 0) return layer.apply(op::Squeeze{}, 1)[0];
+  if (!layer.data.get("allow_axis_skip", false)) return layer.apply(op::Squeeze{})[0];
+  Shape axes;
+  for (const std::int64_t axis : layer.known(1)) {
+    const Dimension size = x.shape()[normalize_axis(axis, layer.rank())];
+    if (!size.is_static()) unsupported("whether axis {} of {} goes is not known", axis, x.info());
+    if (size == 1) axes.push_back(axis);
+  }
+  return squeeze(x, axes);
+}
+
+Port read_transpose(const Layer& layer) { return transpose(layer.input(0), layer.known(1)); }
+
+Port read_broadcast(const Layer& layer) {
+  Port x = layer.input(0);
+  if (layer.data.choice("mode", {"numpy", "bidirectional", "explicit"}) == 2) {
+    const Shape mapped = layer.known(2);
+    Shape others;
+    for (std::int64_t axis = 0; axis < length_of(layer.input(1)); ++axis) {
+      if (std::ranges::count(mapped, axis) == 0) others.push_back(axis);
+    }
+    x = unsqueeze(x, others);
+  }
+  return make_node(op::Broadcast{}, {x, layer.input(1)});
+}
+
+/// The shorter of the data's shape and the repeats gets ones in front.
+Port read_tile(const Layer& layer) {
+  Port x = layer.input(0);
+  Port repeats = layer.input(1);
+  const std::int64_t surplus = x.shape().has_rank() ? rank_of(x) - length_of(repeats) : 0;
+  const Port ones = integers(Shape(static_cast<std::size_t>(std::abs(surplus)), 1));
+  if (surplus > 0) repeats = concat({ones, convert(repeats, i64)}, 0);
+  if (surplus < 0) x = reshape_to(x, {ones, shape_of(x)});
+  return make_node(op::Tile{}, {x, repeats});
+}
+
+Port read_pad(const Layer& layer) {
+  const auto mode = static_cast<op::Pad::Mode>(layer.data.choice("pad_mode", pad_words, "constant"));
+  return layer.apply(op::Pad{mode}, mode == op::Pad::Mode::constant ? 4 : 3)[0];
+}
+
+/// Python's subscripts: each position is a range, an index, a new axis or an ellipsis.
+class StridedSlice {
+ public:
+  explicit StridedSlice(const Layer& layer) : layer_(layer), count_(length_of(layer.input(1))) {
+    const auto size = static_cast<std::size_t>(count_);
+    steps_ = layer.inputs.size() > 3 ? layer.known(3) : Shape(size, 1);
+    check(steps_.size() == size && length_of(layer.input(2)) == count_,
+          "begin, end and stride differ in length");
+  }
+
+  Port build() {
+    std::int64_t axis = 0;
+    std::int64_t output_axis = 0;
+    for (std::int64_t i = 0; i < count_; ++i) {
+      if (masked("ellipsis_mask", i)) {
+        const std::int64_t skipped = rank_of(layer_.input(0)) - axis - axes_after(i);
+        check(skipped >= 0, "there are more subscripts than axes");
+        axis += skipped;
+        output_axis += skipped;
+      } else if (masked("new_axis_mask", i)) {
+        new_axes_.push_back(output_axis++);
+      } else if (masked("shrink_axis_mask", i)) {
+        indices_.emplace_back(
+            axis++, masked("begin_mask", i) ? Operand(std::int64_t{0}).port() : gather(layer_.input(1), i));
+      } else {
+        add_range(i, axis++);
+        ++output_axis;
+      }
+    }
+    Port x = layer_.input(0);
+    if (!axes_.empty()) {
+      x = make_node(op::Slice{},
+                    {x, concat(starts_, 0), concat(stops_, 0), integers(strides_), integers(axes_)});
+    }
+    for (auto index = indices_.rbegin(); index != indices_.rend(); ++index)
+      x = gather(x, index->second, index->first);
+    return new_axes_.empty() ? x : unsqueeze(x, new_axes_);
+  }
+
+ private:
+  bool masked(std::string_view key, std::int64_t position) const {
+    const Shape mask = layer_.data.get(key, Shape{});
+    return position < std::ssize(mask) && mask[static_cast<std::size_t>(position)] != 0;
+  }
+
+  std::int64_t axes_after(std::int64_t position) const {
+    std::int64_t axes = 0;
+    while (++position < count_) axes += masked("new_axis_mask", position) ? 0 : 1;
+    return axes;
+  }
+
+  void add_range(std::int64_t position, std::int64_t axis) {
+    const std::int64_t step = steps_[static_cast<std::size_t>(position)];
+    const auto bound = [&](std::size_t input, std::string_view mask, std::int64_t open) {
+      return masked(mask, position) ? integers({open})
+                                    : convert(gather(layer_.input(input), Shape{position}), i64);
+    };
+    starts_.push_back(bound(1, "begin_mask", step > 0 ? 0 : -1));
+    stops_.push_back(bound(2, "end_mask", step > 0 ? far_end : -far_end));
+    strides_.push_back(step);
+    axes_.push_back(axis);
+  }
+
+  const Layer& layer_;
+  std::int64_t count_;
+  Shape steps_;
+  Ports starts_;
+  Ports stops_;
+  Shape strides_;
+  Shape axes_;
+  std::vector<std::pair<std::int64_t, Port>> indices_;
+  Shape new_axes_;
+};
+
+Port read_reverse(const Layer& layer) {
+  const bool by_mask = layer.data.choice("mode", {"index", "mask"}) == 1;
+  Port x = layer.input(0);
+  for (std::int64_t position = 0; const std::int64_t value : layer.known(1)) {
+    if (!by_mask || value != 0) x = slice(x, by_mask ? position : value, -1, -far_end, -1);
+    ++position;
+  }
+  return x;
+}
+
+Port read_roll(const Layer& layer) {
+  Port x = layer.input(0);
+  const Shape shifts = layer.known(1);
+  const Shape axes = layer.known(2);
+  check(shifts.size() == 1 || shifts.size() == axes.size(), "there are {} shifts for {} axes", shifts.size(),
+        axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Port size = sizes_at(x, {axes[i]});
+    x = gather(x, binary(op::BinaryKind::floor_mod, count_up(size) - shifts[i % shifts.size()], size),
+               axes[i]);
+  }
+  return x;
+}
+
+Port read_shuffle_channels(const Layer& layer) {
+  const auto axis = layer.data.get<std::int64_t>("axis", 1);
+  const Port channels = count_up(sizes_at(layer.input(0), {axis}));
+  const Port groups = reshape(channels, {layer.data.get<std::int64_t>("group", 1), -1});
+  return gather(layer.input(0), reshape(transpose(groups, {1, 0}), {-1}), axis);
+}
+
+template <Port (*Move)(const Port&, std::int64_t, bool)>
+Port read_blocks(const Layer& layer) {
+  return Move(layer.input(0), layer.data.get<std::int64_t>("block_size", 1),
+              layer.data.choice("mode", {"blocks_first", "depth_first"}) == 0);
+}
+
+Port read_gather(const Layer& layer) {
+  return layer.apply(op::Gather{layer.known_number(2), layer.data.get<std::int64_t>("batch_dims", 0)}, 2)[0];
+}
+
+op::ScatterMode scatter_mode(const Layer& layer) {
+  if (!layer.data.get("use_init_val", true)) unsupported("use_init_val=false is not supported");
+  return static_cast<op::ScatterMode>(layer.data.choice("reduction", scatter_words, "none"));
+}
+
+/// Whole slices along one axis. Their indices are spread over the updates.
+Port read_scatter_update(const Layer& layer) {
+  const Port& x = layer.input(0);
+  const auto axis = static_cast<std::int64_t>(normalize_axis(layer.known_number(3), layer.rank()));
+  const Port sizes = shape_of(x);
+  const Port updates = reshape_to(
+      layer.input(2), {slice(sizes, 0, 0, axis), integers({-1}), slice(sizes, 0, axis + 1, far_end)});
+  const Port indices = along_axis(reshape(layer.input(1), {-1}), x, axis);
+  return make_node(op::ScatterElements{axis},
+                   {x, make_node(op::Broadcast{}, {indices, shape_of(updates)}), updates});
+}
+
+Port read_range(const Layer& layer) {
+  const ElementType type = widened(layer.data.get("output_type", layer.input(0).type()));
+  return make_node(op::Range{}, {convert(layer.input(0), type), convert(layer.input(1), type),
+                                 convert(layer.input(2), type)});
+}
+
+Port read_one_hot(const Layer& layer) {
+  const Port depth = convert(layer.input(1), i64);
+  Port indices = convert(layer.input(0), i64);
+  if (layer.data.choice("negative_indices_mode", {"ignore_negative", "normalize"}) == 1) {
+    indices = select(less(indices, 0), indices + depth, indices);
+  }
+  return select(one_hot(indices, depth, layer.data.get<std::int64_t>("axis")), layer.input(2),
+                layer.input(3));
+}
+
+Port read_reverse_sequence(const Layer& layer) {
+  return reverse_sequence(layer.input(0), convert(layer.input(1), i64),
+                          layer.data.get<std::int64_t>("batch_axis", 0),
+                          layer.data.get<std::int64_t>("seq_axis", 1));
+}
+
+Ports read_top_k(const Layer& layer) {
+  const auto axis = layer.data.get<std::int64_t>("axis");
+  Ports best = layer.apply(op::TopK{axis, layer.data.choice("mode", {"max", "min"}) == 0});
+  if (layer.data.choice("sort", {"value", "none", "index"}) == 2) {
+    const Ports order = make_node(op::TopK{axis, false}, {best[1], layer.input(1)})->outputs();
+    best = {make_node(op::GatherElements{axis}, {best[0], order[1]}), order[0]};
+  }
+  return {best[0], in_type(best[1], layer, "index_element_type", i32)};
+}
+
+Ports read_unique(const Layer& layer) {
+  const bool flat = layer.inputs.size() == 1;
+  const op::Unique unique{flat ? 0 : layer.known_number(1), layer.data.get("sorted", true)};
+  const Ports found = make_node(unique, {flat ? reshape(layer.input(0), {-1}) : layer.input(0)})->outputs();
+  return {found[0], in_type(found[1], layer, "index_element_type"),
+          in_type(found[2], layer, "index_element_type"), in_type(found[3], layer, "count_element_type")};
+}
+
+Ports read_non_max_suppression(const Layer& layer) {
+  if (layer.opset < 5) unsupported("only versions 5 and 9 are supported");
+  if (layer.inputs.size() > 5 && layer.known_float(5) != 0) unsupported("soft suppression is not supported");
+  const Port& scores = layer.input(1);
+  Ports inputs = layer.inputs;
+  if (inputs.size() == 2) inputs.push_back(integers({0}));
+  inputs.resize(5, constant(Tensor(f32, {})));
+  Port kept =
+      make_node(op::NonMaxSuppression{layer.data.choice("box_encoding", {"corner", "center"}) == 1}, inputs);
+  const auto scores_of = [&](const Port& rows) { return make_node(op::GatherND{}, {scores, rows}); };
+  const Port count = sizes_at(kept, {0});
+  if (layer.data.get("sort_result_descending", true)) {
+    kept = gather(kept, make_node(op::TopK{0}, {scores_of(kept), count})->output(1));
+  }
+  const Port scored =
+      concat({convert(slice(kept, 1, 0, 2), scores.type()), unsqueeze(scores_of(kept), {1})}, 1);
+  return {in_type(kept, layer, "output_type"), scored, in_type(count, layer, "output_type")};
+}
+
+Ports read_split(const Layer& layer) {
+  const op::Split split{layer.known_number(1), static_cast<std::int64_t>(layer.output_count)};
+  return layer.inputs.size() > 2 ? make_node(split, {layer.input(0), layer.input(2)})->outputs()
+                                 : layer.apply(split, 1);
+}
+
+Port read_cumulative_sum(const Layer& layer) {
+  const Port axis = layer.inputs.size() > 1 ? layer.input(1) : integers({0});
+  return make_node(layer.data.fill(op::CumSum{}), {layer.input(0), axis});
+}
+
+Port read_gather_nd(const Layer& layer) {
+  const auto batch_dims = layer.data.get<std::int64_t>("batch_dims", 0);
+  const Port found = layer.apply(op::GatherND{batch_dims})[0];
+  // The first version makes one axis of the batch's.
+  if (layer.opset >= 8 || batch_dims < 2) return found;
+  return reshape_to(found, {integers({-1}), slice(shape_of(found), 0, batch_dims, far_end)});
+}
+
+}  // namespace
+
+void add_tensor_readers(LayerReaders& readers) {
+  using In = const Layer&;
+  add_readers(
+      readers,
+      {
+          {"Squeeze", read_squeeze},
+          {"Transpose", read_transpose},
+          {"Broadcast", read_broadcast},
+          {"Tile", read_tile},
+          {"Pad", read_pad},
+          {"Reverse", read_reverse},
+          {"ReverseSequence", read_reverse_sequence},
+          {"Roll", read_roll},
+          {"ShuffleChannels", read_shuffle_channels},
+          {"DepthToSpace", read_blocks<depth_to_space>},
+          {"SpaceToDepth", read_blocks<space_to_depth>},
+          {"Gather", read_gather},
+          {"GatherND", read_gather_nd},
+          {"ScatterUpdate", read_scatter_update},
+          {"Range", read_range},
+          {"OneHot", read_one_hot},
+          {"CumSum", read_cumulative_sum},
+          {"StridedSlice", [](In layer) { return StridedSlice(layer).build(); }},
+          {"ShapeOf", [](In layer) { return in_type(shape_of(layer.input(0)), layer, "output_type"); }},
+          {"NonZero", [](In layer) { return in_type(layer.apply(op::NonZero{})[0], layer, "output_type"); }},
+          {"ScatterNDUpdate", [](In layer) { return layer.apply(op::ScatterND{scatter_mode(layer)})[0]; }},
+          {"ScatterElementsUpdate",
+           [](In layer) {
+             return layer.apply(op::ScatterElements{layer.known_number(3), scatter_mode(layer)}, 3)[0];
+           }},
+      });
+  readers["Split"] = read_split;
+  readers["VariadicSplit"] = read_split;
+  readers["TopK"] = read_top_k;
+  readers["Unique"] = read_unique;
+  readers["NonMaxSuppression"] = read_non_max_suppression;
+}
+
+}  // namespace ocellus::ir

@@ -1,0 +1,79 @@
+#include "runtime/formats/ir/weights.hpp"
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus::ir {
+namespace {
+
+/// The low half of each byte comes first.
+Tensor unpack_nibbles(const Tensor& packed, const Shape& shape, bool is_signed) {
+  const Tensor unpacked(is_signed ? ElementType::i8 : ElementType::u8, shape);
+  const std::span<std::uint8_t> bytes = packed.values<std::uint8_t>();
+  for (std::size_t i = 0; i < unpacked.size(); ++i) {
+    const unsigned nibble = (bytes[i / 2] >> (i % 2 * 4)) & 0xfU;
+    unpacked.bytes()[i] = static_cast<std::byte>(is_signed && nibble >= 8 ? nibble | 0xf0U : nibble);
+  }
+  return unpacked;
+}
+
+std::string_view bytes_of(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size()};
+}
+
+}  // namespace
+
+Tensor WeightsReader::read(const Attributes& data) {
+  const Shape shape = data.get<PartialShape>("shape").to_shape();
+  const auto type_name = data.get<std::string>("element_type");
+  const bool nibbles = type_name == "i4" || type_name == "u4";
+  const ElementType type = nibbles ? ElementType::u8 : parse_element_type(type_name);
+  const auto needed =
+      static_cast<std::int64_t>((byte_size(type, shape) + (nibbles ? 1 : 0)) / (nibbles ? 2 : 1));
+  if (needed == 0) return {type, shape};
+
+  const auto offset = data.get<std::int64_t>("offset");
+  const auto size = data.get<std::int64_t>("size");
+  check(size == needed, "{}{} takes {} bytes, but its size is given as {}", type_name, shape, needed, size);
+  expect_range(offset, size);
+  Tensor& flat = tensors_[{offset, size, type}];
+  if (!flat) {
+    flat = Tensor(type, {size / static_cast<std::int64_t>(size_of(type))});
+    file_.seekg(offset).read(reinterpret_cast<char*>(flat.bytes()), size);
+    check(file_.good(), "cannot read bytes {} to {} of {}", offset, offset + size, path_.string());
+  }
+  return nibbles ? unpack_nibbles(flat, shape, type_name == "i4") : flat.reshaped(shape);
+}
+
+void WeightsReader::expect_range(std::int64_t offset, std::int64_t size) {
+  if (!file_.is_open()) {
+    std::error_code error;
+    file_size_ = static_cast<std::int64_t>(std::filesystem::file_size(path_, error));
+    check(!error, "cannot read the weights from {}: {}", path_.string(), error.message());
+    file_.open(path_, std::ios::binary);
+  }
+  check(
+      offset >= 0 && offset <= file_size_ - size,
+      "it needs {} bytes at offset {}, but {} has only {}: the file is cut short or belongs to another model",
+      size, offset, path_.string(), file_size_);
+}
+
+Attributes WeightsWriter::add(const Tensor& value) {
+  const auto size = static_cast<std::int64_t>(value.byte_size());
+  // Offsets are multiples of 8, so that a reader which maps the file finds every type aligned.
+  const auto [place, is_new] = offsets_.try_emplace(bytes_of(value), size_);
+  if (is_new) {
+    stored_.push_back(value);
+    size_ += (size + 7) / 8 * 8;
+  }
+  return Attributes()
+      .set("element_type", value.type())
+      .set("shape", value.shape())
+      .set("offset", place->second)
+      .set("size", size);
+}
+
+void WeightsWriter::write(std::ostream& file) const {
+  for (const Tensor& value : stored_) file << bytes_of(value) << std::string(-value.byte_size() % 8, '\0');
+}
+
+}  // namespace ocellus::ir
