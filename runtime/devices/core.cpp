@@ -3,6 +3,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/cpu_device.hpp"
+#include "runtime/formats/ir/reader.hpp"
 #include "runtime/formats/onnx/reader.hpp"
 
 namespace ocellus {
@@ -14,6 +15,7 @@ Core::Core() {
 
 Model Core::read_model(const std::filesystem::path& path) {
   if (path.extension() == ".onnx") return read_onnx(path);
+  if (path.extension() == ".xml") return read_ir(path);
   unsupported("{}: expected an .onnx file, or the .xml of OpenVINO IR", path.string());
 }
 

@@ -7,7 +7,10 @@ runtime_sources += files(
   'read_networks.cpp',
   'read_tensors.cpp',
   'reader.cpp',
+  'spell_networks.cpp',
+  'spell_tensors.cpp',
   'vocabulary.cpp',
   'weights.cpp',
+  'writer.cpp',
   'xml.cpp',
 )

@@ -12,6 +12,7 @@
 #include "runtime/ops/pooling.hpp"
 #include "runtime/ops/resize.hpp"
 #include "runtime/ops/sampling.hpp"
+#include "runtime/ops/signal.hpp"
 
 namespace ocellus::ir {
 namespace {
@@ -255,6 +256,16 @@ Port read_yuv(const Layer& layer) {
   return layer.apply(op::YuvToRgb{Format, Bgr})[0];
 }
 
+template <bool Inverse>
+Port read_fourier(const Layer& layer) {
+  if (layer.inputs.size() > 2) unsupported("a signal size is not supported");
+  Port x = layer.input(0);
+  // IR counts back from before the axis of the real and imaginary parts.
+  for (const std::int64_t axis : layer.known(1))
+    x = make_node(op::Fourier{axis < 0 ? axis - 1 : axis, Inverse}, {x});
+  return x;
+}
+
 op::Recurrent read_recurrent_op(const Attributes& data, Cell cell) {
   op::Recurrent op{.cell = cell,
                    .direction = static_cast<op::Recurrent::Direction>(
@@ -322,6 +333,8 @@ void add_network_readers(LayerReaders& readers) {
                            {"GridSample", read_grid_sample},
                            {"ROIAlign", read_roi_align},
                            {"DetectionOutput", read_detection_output},
+                           {"DFT", read_fourier<false>},
+                           {"IDFT", read_fourier<true>},
                            {"NV12toRGB", read_yuv<PixelFormat::nv12, false>},
                            {"NV12toBGR", read_yuv<PixelFormat::nv12, true>},
                            {"I420toRGB", read_yuv<PixelFormat::i420, false>},

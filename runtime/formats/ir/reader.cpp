@@ -287,18 +287,10 @@ class GraphReader {
   std::map<Port, Port> widened_;
 };
 
-std::string read_text(const std::filesystem::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  check(!error, "cannot read it: {}", error.message());
-  check(size <= Tensor::max_bytes, "it is over the limit of 4 GiB");
-  std::string text(size, '\0');
-  check(std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)).good(), "cannot read it");
-  return text;
-}
-
 Model read_file(const std::filesystem::path& xml, const std::filesystem::path& bin) {
-  File file{read_text(xml), WeightsReader(bin)};
+  BinaryFile source(xml);
+  check(source.size() <= Tensor::max_bytes, "it is over the limit of 4 GiB");
+  File file{source.read_text(0, source.size()), WeightsReader(bin)};
   pugi::xml_document document;
   if (const pugi::xml_parse_result parsed = document.load_buffer(file.text.data(), file.text.size());
       !parsed) {

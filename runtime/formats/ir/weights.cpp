@@ -34,27 +34,17 @@ Tensor WeightsReader::read(const Attributes& data) {
   const auto offset = data.get<std::int64_t>("offset");
   const auto size = data.get<std::int64_t>("size");
   check(size == needed, "{}{} takes {} bytes, but its size is given as {}", type_name, shape, needed, size);
-  expect_range(offset, size);
+  check(offset >= 0, "offset {} is negative", offset);
   Tensor& flat = tensors_[{offset, size, type}];
   if (!flat) {
-    flat = Tensor(type, {size / static_cast<std::int64_t>(size_of(type))});
-    file_.seekg(offset).read(reinterpret_cast<char*>(flat.bytes()), size);
-    check(file_.good(), "cannot read bytes {} to {} of {}", offset, offset + size, path_.string());
+    with_context([&] { return path_.string(); },
+                 [&] {
+                   if (!file_) file_.emplace(path_);
+                   flat = file_->read_tensor(static_cast<std::size_t>(offset), type,
+                                             {size / static_cast<std::int64_t>(size_of(type))});
+                 });
   }
   return nibbles ? unpack_nibbles(flat, shape, type_name == "i4") : flat.reshaped(shape);
-}
-
-void WeightsReader::expect_range(std::int64_t offset, std::int64_t size) {
-  if (!file_.is_open()) {
-    std::error_code error;
-    file_size_ = static_cast<std::int64_t>(std::filesystem::file_size(path_, error));
-    check(!error, "cannot read the weights from {}: {}", path_.string(), error.message());
-    file_.open(path_, std::ios::binary);
-  }
-  check(
-      offset >= 0 && offset <= file_size_ - size,
-      "it needs {} bytes at offset {}, but {} has only {}: the file is cut short or belongs to another model",
-      size, offset, path_.string(), file_size_);
 }
 
 Attributes WeightsWriter::add(const Tensor& value) {

@@ -1,9 +1,7 @@
 // The .bin file beside an IR's XML.
 #pragma once
 
-#include <filesystem>
-#include <fstream>
-
+#include "runtime/formats/binary_file.hpp"
 #include "runtime/formats/ir/attributes.hpp"
 
 namespace ocellus::ir {
@@ -17,11 +15,8 @@ class WeightsReader {
   Tensor read(const Attributes& data);
 
  private:
-  void expect_range(std::int64_t offset, std::int64_t size);
-
   std::filesystem::path path_;
-  std::ifstream file_;
-  std::int64_t file_size_ = 0;
+  std::optional<BinaryFile> file_;
   /// By offset, size and type, since layers may share their bytes.
   std::map<std::tuple<std::int64_t, std::int64_t, ElementType>, Tensor> tensors_;
 };

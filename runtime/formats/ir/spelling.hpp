@@ -1,0 +1,34 @@
+// Ops on their way to becoming layers.
+#pragma once
+
+#include "runtime/formats/ir/attributes.hpp"
+
+namespace ocellus::ir {
+
+/// An op in IR's own terms. It cannot run.
+struct Spelled {
+  std::string_view type;
+  std::int64_t opset = 1;
+  Attributes data;
+  std::vector<TensorInfo> outputs;
+
+  std::string_view name() const { return type; }
+  std::vector<TensorInfo> infer(Infos /*inputs*/) const { return outputs; }
+  static void evaluate(Tensors inputs, Tensors outputs);
+};
+
+/// A layer that takes the place of `node`. It may have outputs beyond the node's.
+Ports spell(const Node& node, Spelled layer, Ports inputs);
+
+/// Each gives a node's outputs as a Spelled op or as simpler ops, or nothing if the op is not of its kind. A
+/// form that IR cannot express is Unsupported, with words that go after the op's name.
+Ports spell_tensor_op(const Node& node);
+Ports spell_network_op(const Node& node);
+
+/// The word of an enum's value.
+template <class Enum>
+std::string_view word_for(std::span<const std::string_view> words, Enum value) {
+  return words[static_cast<std::size_t>(value)];
+}
+
+}  // namespace ocellus::ir

@@ -1,0 +1,238 @@
+#include "runtime/formats/ir/writer.hpp"
+
+#include <cerrno>
+
+#include "runtime/core/check.hpp"
+#include "runtime/formats/ir/port_maps.hpp"
+#include "runtime/formats/ir/spelling.hpp"
+#include "runtime/formats/ir/vocabulary.hpp"
+#include "runtime/formats/ir/weights.hpp"
+#include "runtime/formats/ir/xml.hpp"
+#include "runtime/graph/rewrite.hpp"
+#include "runtime/ops/control_flow.hpp"
+
+namespace ocellus::ir {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct File {
+  WeightsWriter weights;
+  std::set<std::string> refused;
+};
+
+/// Whether the graph's writer knows the node as it is.
+bool is_structural(const Node& node) {
+  return node.is<Spelled>() || node.is<op::Parameter>() || node.is<op::Constant>() || node.is<op::Result>() ||
+         node.is<op::ReadValue>() || node.is<op::Assign>() || has_bodies(node.type_name());
+}
+
+/// IR's Loop always has a condition.
+Ports add_condition(const Node& node, op::Loop loop) {
+  Model body = loop.body->clone();
+  Nodes results = body.results();
+  loop.condition = std::ssize(results);
+  results.push_back(make_node(op::Result{}, {constant(Tensor::scalar(true))}));
+  body.set_results(results);
+  loop.body = std::make_shared<Model>(body);
+  return make_node(loop, node.inputs())->outputs();
+}
+
+Ports spell_node(const Node& node) {
+  if (const auto* loop = node.as<op::Loop>(); loop != nullptr && loop->condition == op::unbound)
+    return add_condition(node, *loop);
+  if (is_structural(node)) return {};
+  for (const auto spell_family : {spell_tensor_op, spell_network_op}) {
+    if (Ports outputs = spell_family(node); !outputs.empty()) return outputs;
+  }
+  const auto plain = std::ranges::find(plain_layers(), node.type_name(),
+                                       [](const PlainLayer& layer) { return layer.op.name(); });
+  if (plain == plain_layers().end()) unsupported("");
+  return spell(node, {plain->type, plain->opset, Attributes::of(node.op())}, node.inputs());
+}
+
+/// Writes the net, or one body.
+class GraphWriter {
+ public:
+  GraphWriter(File& file, pugi::xml_node graph)
+      : file_(file), layers_(graph.append_child("layers")), edges_(graph.append_child("edges")) {}
+
+  /// The model is the writer's to change.
+  BodyLayers write(const Model& model) {
+    // Some ops become simpler ones first, and layers in the next round.
+    while (rewrite(model, [&](const NodePtr& node) { return try_to_spell(*node); })) {
+    }
+    for (const NodePtr& result : model.results()) hand_notes_to_source(*result);
+    for (const NodePtr& node : model.ordered_nodes()) write_layer(node);
+    BodyLayers body{std::make_shared<Model>(model)};
+    for (const NodePtr& node : model.parameters()) body.parameter_ids.push_back(ids_.at(node.get()));
+    for (const NodePtr& node : model.results()) body.result_ids.push_back(ids_.at(node.get()));
+    return body;
+  }
+
+ private:
+  Ports try_to_spell(const Node& node) {
+    try {
+      return spell_node(node);
+    } catch (const Unsupported& error) {
+      const std::string_view form = error.what();
+      file_.refused.insert(message("{}{}{}", node.type_name(), form.empty() ? "" : " ", form));
+      return {};
+    }
+  }
+
+  /// In IR an output's names and layout are those of the tensor that it returns.
+  static void hand_notes_to_source(Node& result) {
+    const Descriptor& output = result.output().descriptor();
+    if (result.input(0).node()->is<op::Parameter>()) return;
+    Descriptor& source = result.input(0).descriptor();
+    source.names.insert(output.names.begin(), output.names.end());
+    if (!output.layout.empty()) source.layout = output.layout;
+  }
+
+  Spelled header_of(const Node& node) {
+    if (const auto* spelled = node.as<Spelled>()) return *spelled;
+    if (const auto* fixed = node.as<op::Constant>()) return {"Const", 1, file_.weights.add(fixed->value)};
+    if (const auto* read = node.as<op::ReadValue>()) {
+      return {
+          "ReadValue", 6,
+          Attributes::of(op::ReadValue{read->variable, node.output_info().type, node.output_info().shape})};
+    }
+    if (node.is<op::Assign>()) return {"Assign", 6, Attributes::of(node.op())};
+    if (node.is<op::Parameter>()) return {"Parameter", 1, Attributes::of(node.op())};
+    if (node.is<op::If>()) return {"If", 8};
+    return {node.type_name(), node.is<op::Loop>() ? 5 : 1};
+  }
+
+  std::string unique_name(const Node& node, std::int64_t id) {
+    std::string name = node.name().empty() ? message("{}_{}", node.type_name(), id) : node.name();
+    while (!names_.insert(name).second) name += message("_{}", id);
+    return name;
+  }
+
+  void write_layer(const NodePtr& node) {
+    const std::int64_t id = std::ssize(ids_);
+    ids_[node.get()] = id;
+    const Spelled header = header_of(*node);
+    pugi::xml_node layer = layers_.append_child("layer");
+    layer.append_attribute("id") = id;
+    layer.append_attribute("name") = unique_name(*node, id).c_str();
+    layer.append_attribute("type") = std::string(header.type).c_str();
+    layer.append_attribute("version") = message("opset{}", header.opset).c_str();
+    if (!header.data.texts().empty()) append_element(layer, "data", header.data);
+    if (header.type == "Convert" && is_decompression(*node)) {
+      append_element(layer.append_child("rt_info"), "attribute",
+                     Attributes().set("name", "decompression").set("version", "0"));
+    }
+    write_ports(*node, id, layer);
+    if (!has_bodies(header.type)) return;
+    write_control_flow(*node, layer, [&](const Model& body, Infos parameters, pugi::xml_node graph) {
+      return GraphWriter(file_, graph).write(specialized(body, parameters));
+    });
+  }
+
+  void write_ports(Node& node, std::int64_t id, pugi::xml_node layer) {
+    std::int64_t port = 0;
+    const pugi::xml_node inputs = node.inputs().empty() ? pugi::xml_node() : layer.append_child("input");
+    for (const Port& source : node.inputs()) {
+      const std::int64_t from =
+          std::ssize(source.node()->inputs()) + static_cast<std::int64_t>(source.index());
+      append_element(edges_, "edge",
+                     Attributes()
+                         .set("from-layer", ids_.at(source.node().get()))
+                         .set("from-port", from)
+                         .set("to-layer", id)
+                         .set("to-port", port));
+      write_port({source.info()}, port++, inputs);
+    }
+    if (node.is<op::Result>()) {
+      const std::string names = join_names(node.output().descriptor());
+      if (!names.empty()) layer.append_attribute("output_names") = names.c_str();
+      return;
+    }
+    const pugi::xml_node outputs = layer.append_child("output");
+    if (node.is<op::Assign>()) write_port({node.input(0).info()}, port, outputs);
+    for (const Port& output : node.outputs()) write_port(output.descriptor(), port++, outputs);
+  }
+
+  static bool is_decompression(const Node& convert) {
+    const Port& source = convert.input(0);
+    return source.node()->is<op::Constant>() && source.type() == ElementType::f16 &&
+           convert.output_info().type == ElementType::f32;
+  }
+
+  /// A copy whose parameters declare the shapes that they get. A branch that does not fit them stays as it
+  /// is.
+  static Model specialized(const Model& body, Infos parameters) {
+    Model copy = body.clone();
+    std::map<Port, PartialShape> shapes;
+    for (std::size_t i = 0; i < parameters.size(); ++i) shapes[copy.input(i)] = parameters[i].shape;
+    try {
+      copy.reshape(shapes);
+    } catch (const Error&) {
+      return body.clone();
+    }
+    return copy;
+  }
+
+  File& file_;
+  pugi::xml_node layers_;
+  pugi::xml_node edges_;
+  std::unordered_map<const Node*, std::int64_t> ids_;
+  std::set<std::string> names_;
+};
+
+/// A file that takes its name only once it is whole.
+class PendingFile {
+ public:
+  PendingFile(const fs::path& path, const std::function<void(std::ostream&)>& write)
+      : path_(path), partial_(fs::path(path) += ".partial") {
+    std::ofstream stream(partial_, std::ios::binary);
+    write(stream);
+    stream.close();
+    if (stream.fail()) error_ = std::error_code(errno, std::generic_category());
+  }
+  ~PendingFile() { fs::remove(partial_, error_); }
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+
+  void expect_written() const { check(!error_, "cannot write {}: {}", path_.string(), error_.message()); }
+  void commit() {
+    fs::rename(partial_, path_, error_);
+    expect_written();
+  }
+
+ private:
+  fs::path path_;
+  fs::path partial_;
+  std::error_code error_;
+};
+
+}  // namespace
+}  // namespace ocellus::ir
+
+namespace ocellus {
+
+void write_ir(const Model& model, const std::filesystem::path& xml, const std::filesystem::path& bin) {
+  const std::filesystem::path weights =
+      bin.empty() ? std::filesystem::path(xml).replace_extension(".bin") : bin;
+  check(weights != xml, "{} cannot hold both the graph and the weights", xml.string());
+  pugi::xml_document document;
+  const pugi::xml_node net =
+      ir::append_element(document, "net", ir::Attributes().set("name", model.name()).set("version", "11"));
+  ir::File file;
+  ir::GraphWriter(file, net).write(model.clone());
+  ir::write_runtime_info(model.runtime_info(), net);
+  std::string refused;
+  for (const std::string& op : file.refused) refused += message("{}{}", refused.empty() ? "" : "; ", op);
+  if (!refused.empty()) unsupported("OpenVINO IR has no layer for these ops: {}", refused);
+
+  ir::PendingFile xml_file(xml, [&](std::ostream& stream) { document.save(stream); });
+  xml_file.expect_written();
+  ir::PendingFile bin_file(weights, [&](std::ostream& stream) { file.weights.write(stream); });
+  bin_file.expect_written();
+  xml_file.commit();
+  bin_file.commit();
+}
+
+}  // namespace ocellus
