@@ -1,5 +1,6 @@
 command_sources = files(
   'command/bench.cpp',
+  'command/convert.cpp',
   'command/devices.cpp',
   'command/download.cpp',
   'command/infer.cpp',
@@ -7,6 +8,7 @@ command_sources = files(
   'command/interruption.cpp',
   'command/main.cpp',
   'command/model_argument.cpp',
+  'command/model_edits.cpp',
   'command/models.cpp',
   'command/run.cpp',
   'command/terminal.cpp',

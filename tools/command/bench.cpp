@@ -5,6 +5,7 @@
 
 #include "runtime/execution/core.hpp"
 #include "tools/command/model_argument.hpp"
+#include "tools/command/model_edits.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace ocellus::command {
@@ -17,7 +18,7 @@ struct BenchOptions {
   std::string device = "CPU";
   int threads = 0;
   int streams = 1;
-  int batch = 0;
+  ModelEdits edits;
   double seconds = 3;
   bool profile = false;
   bool json = false;
@@ -45,13 +46,15 @@ double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
-/// Sets the batch, which is 1 where it is free and none is asked for.
-void make_static(Model& model, int batch) {
+/// A batch that is still free becomes 1.
+void make_static(Model& model) {
   std::map<Port, PartialShape> shapes;
   for (const Port& input : model.inputs()) {
     PartialShape shape = input.shape();
-    if (shape.has_rank() && shape.rank() > 0 && (batch > 0 || !shape[0].is_static()))
-      shape[0] = std::max(batch, 1);
+    if (shape.has_rank() && shape.rank() > 0) {
+      Dimension& batch = shape[input.layout().axis('N', shape.rank()).value_or(0)];
+      if (!batch.is_static()) batch = 1;
+    }
     check(shape.is_static(), "input '{}' has the shape {}: give its sizes with --shape", input.any_name(),
           input.shape());
     if (shape != input.shape()) shapes[input] = shape;
@@ -106,8 +109,8 @@ Measurement measure(const CompiledModel& model, const BenchOptions& options) {
   for (std::size_t i = 1; i < streams.size(); ++i) {
     std::ranges::copy(streams[i].get().latencies, std::back_inserter(latencies));
   }
-  result.fps =
-      static_cast<double>(latencies.size()) * std::max(options.batch, 1) * 1000 / milliseconds_since(start);
+  result.fps = static_cast<double>(latencies.size()) * std::max(options.edits.batch, 1) * 1000 /
+               milliseconds_since(start);
   std::ranges::sort(latencies);
   return result;
 }
@@ -177,7 +180,9 @@ void print_json(const Measurement& result, const BenchOptions& options) {
 ExitStatus bench(const BenchOptions& options) {
   const Clock::time_point start = Clock::now();
   Model model = load_model(options.model);
-  make_static(model, options.batch);
+  options.edits.reshape(model);
+  make_static(model);
+  model = embed(model, {.precisions = options.edits.parsed_precisions()}).model;
   const CompiledModel compiled = Core().compile_model(
       model, options.device,
       {.hint = options.streams > 1 ? PerformanceHint::throughput : PerformanceHint::latency,
@@ -196,19 +201,20 @@ ExitStatus bench(const BenchOptions& options) {
 
 Command bench_command() {
   const auto options = std::make_shared<BenchOptions>();
-  return {.name = "bench",
-          .summary = "Time a model",
-          .arguments = {model_argument(options->model),
-                        device_argument(options->device),
-                        {"--threads", &options->threads, "N",
-                         "Threads inside one inference (default: every core for one stream, else 1)"},
-                        {"--streams", &options->streams, "N", "Inferences that run at once (default: 1)"},
-                        {"--batch", &options->batch, "N",
-                         "Samples in one inference (default: the model's, or 1)"},
-                        {"--seconds", &options->seconds, "S", "How long to run (default: 3)"},
-                        {"--profile", &options->profile, "", "Show each step's kernel and time"},
-                        {"--json", &options->json, "", "Print JSON"}},
-          .run = [options] { return bench(*options); }};
+  Command command{
+      .name = "bench",
+      .summary = "Time a model",
+      .arguments = {model_argument(options->model),
+                    device_argument(options->device),
+                    {"--threads", &options->threads, "N",
+                     "Threads inside one inference (default: every core for one stream, else 1)"},
+                    {"--streams", &options->streams, "N", "Inferences that run at once (default: 1)"},
+                    {"--seconds", &options->seconds, "S", "How long to run (default: 3)"},
+                    {"--profile", &options->profile, "", "Show each step's kernel and time"},
+                    {"--json", &options->json, "", "Print JSON"}},
+      .run = [options] { return bench(*options); }};
+  options->edits.add_arguments(command.arguments);
+  return command;
 }
 
 }  // namespace ocellus::command

@@ -47,6 +47,7 @@ Command check_command();
 Command inspect_command();
 Command infer_command();
 Command bench_command();
+Command convert_command();
 Command models_command();
 Command devices_command();
 

@@ -58,6 +58,7 @@ ExitStatus dispatch(int argc, const char* const* argv) {
                         inspect_command(),
                         infer_command(),
                         bench_command(),
+                        convert_command(),
                         models_command(),
                         devices_command(),
                     }};

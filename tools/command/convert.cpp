@@ -1,0 +1,92 @@
+#include "runtime/formats/ir/writer.hpp"
+#include "runtime/passes/compression.hpp"
+#include "tools/command/model_argument.hpp"
+#include "tools/command/model_edits.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace ocellus::command {
+namespace {
+
+struct ConvertOptions {
+  std::string model;
+  std::string output;
+  ModelEdits edits;
+  std::vector<std::string> tensor_layouts;
+  std::vector<std::string> means;
+  std::vector<std::string> scales;
+  bool reverse_channels = false;
+  bool compress = false;
+};
+
+Embedding::Values parse_values(const Model& model, std::string_view option,
+                               const std::vector<std::string>& arguments) {
+  Embedding::Values values;
+  for_each_input_value(model, option, arguments, [&](const Port& input, const std::string& text) {
+    const std::vector<double> numbers = parse_numbers(text);
+    check(!numbers.empty() && text.find('?') == std::string::npos,
+          "expected numbers between commas, found '{}'", text);
+    values[input.any_name()] = Tensor::of({std::ssize(numbers)}, numbers).to_vector<float>();
+  });
+  return values;
+}
+
+Embedding embedding_of(const ConvertOptions& options, const Model& model) {
+  Embedding embedding{.mean = parse_values(model, "--mean", options.means),
+                      .scale = parse_values(model, "--scale", options.scales),
+                      .reverse_channels = options.reverse_channels};
+  for_each_input_value(
+      model, "--tensor-layout", options.tensor_layouts, [&](const Port& input, const std::string& text) {
+        check(!input.layout().empty(), "the model does not say what the axes of '{}' mean: give --layout too",
+              input.any_name());
+        embedding.layouts[input.any_name()].target = Layout(text);
+      });
+  if (options.edits.has_precisions()) embedding.precisions = options.edits.parsed_precisions();
+  return embedding;
+}
+
+ExitStatus convert(const ConvertOptions& options) {
+  check(std::filesystem::path(options.output).extension() == ".xml",
+        "expected an output file that ends in .xml, found '{}'", options.output);
+  Model source = load_model(options.model);
+  options.edits.reshape(source);
+  auto [model, summary, warning] = embed(source, embedding_of(options, source));
+  if (!warning.empty()) report(message("warning: {}", warning));
+
+  if (options.compress) CompressToF16{}(model);
+  write_ir(model, options.output);
+
+  fmt::print("{}", summary);
+  Table ports;
+  for (const Port& input : model.inputs())
+    ports.push_back({"input", input.any_name(), to_string(input.info()), to_string(input.layout())});
+  for (const Port& output : model.outputs())
+    ports.push_back({"output", output.any_name(), to_string(output.info()), to_string(output.layout())});
+  fmt::print("Wrote {}\n", options.output);
+  print_table(ports, "  ");
+  return success;
+}
+
+}  // namespace
+
+Command convert_command() {
+  const auto options = std::make_shared<ConvertOptions>();
+  Command command{
+      .name = "convert",
+      .summary = "Write a model as OpenVINO IR, with its preprocessing built in",
+      .arguments = {model_argument(options->model),
+                    {"OUT", &options->output, "",
+                     "The .xml file to write; the weights go to the .bin beside it"},
+                    {"--mean", &options->means, "[NAME=]VALUES",
+                     "Subtract one value, or one for each of the model's channels"},
+                    {"--scale", &options->scales, "[NAME=]VALUES", "Then divide likewise"},
+                    {"--reverse-channels", &options->reverse_channels, "",
+                     "Take BGR where the model takes RGB, or the reverse"},
+                    {"--tensor-layout", &options->tensor_layouts, "[NAME=]NHWC",
+                     "Take an input in this layout"},
+                    {"--compress-to-f16", &options->compress, "", "Store the weights in half the space"}},
+      .run = [options] { return convert(*options); }};
+  options->edits.add_arguments(command.arguments);
+  return command;
+}
+
+}  // namespace ocellus::command
