@@ -1,1 +1,2 @@
 runtime_sources += files('core.cpp')
+subdir('cpu')

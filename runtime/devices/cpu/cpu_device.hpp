@@ -4,6 +4,12 @@
 
 namespace ocellus::cpu {
 
-class CpuDevice : public Device {};
+/// Tuned f32 kernels on channels-last data. Any other node falls back to the reference maths.
+class CpuDevice : public Device {
+ public:
+  void optimize(const Model& model) const override;
+  void lower(const Model& model) const override;
+  std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override;
+};
 
 }  // namespace ocellus::cpu

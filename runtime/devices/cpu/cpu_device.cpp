@@ -1,0 +1,36 @@
+#include "runtime/devices/cpu/cpu_device.hpp"
+
+#include <algorithm>
+
+#include "runtime/devices/cpu/layers/layers.hpp"
+#include "runtime/devices/cpu/lowering/lowering.hpp"
+#include "runtime/passes/constant_folding.hpp"
+#include "runtime/passes/simplify.hpp"
+
+namespace ocellus::cpu {
+
+void CpuDevice::optimize(const Model& model) const { simplify(model); }
+
+void CpuDevice::lower(const Model& model) const {
+  // Again, for bodies and for what only the shapes reveal.
+  simplify(model);
+  fold_space_to_depth(model);
+  use_channels_last(model);
+  lower_quantization(model);
+  fold_constants(model);
+  fuse_epilogues(model);
+}
+
+std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
+  if (!has_elements(node)) return nullptr;
+  for (const auto make :
+       {make_copy, make_strided_copy, make_elementwise, make_pooling, make_resize, make_reduction}) {
+    if (auto kernel = make(node)) return kernel;
+  }
+  for (const auto make : {make_convolution, make_matmul, make_recurrent}) {
+    if (auto kernel = make(node, weights)) return kernel;
+  }
+  return nullptr;
+}
+
+}  // namespace ocellus::cpu

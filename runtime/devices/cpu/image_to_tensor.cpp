@@ -1,0 +1,127 @@
+#include "runtime/devices/cpu/image_to_tensor.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/image_sampling.hpp"
+#include "runtime/devices/cpu/kernels/image_rows.hpp"
+#include "runtime/devices/cpu/kernels/reductions.hpp"
+#include "runtime/devices/cpu/kernels/rows.hpp"
+#include "runtime/devices/cpu/kernels/transpose.hpp"
+
+namespace ocellus {
+namespace {
+
+using Planes = std::array<float*, 3>;
+
+/// Turns source rows into float rows of the target's width, in the tensor's channel order. It keeps the last
+/// two, since neighbouring output rows often mix the same ones.
+class RowResampler {
+ public:
+  void start(const ImageView& image, const Placement& placement, ColorOrder color) {
+    channels_ = channels_of(image);
+    yuv_ = yuv_coefficients(image.matrix, image.range);
+    color_ = color;
+    const int width = placement.target.width;
+    pitch_ = static_cast<std::size_t>(width) + cpu::image_row_padding;
+    bytes_.resize(6 * pitch_);
+    floats_.resize(6 * pitch_);
+    shares_.resize(pitch_);
+    held_ = {-1, -1};
+
+    taps_.clear();
+    for (int x = 0; x < width; ++x) {
+      shares_[x] = taps_.emplace_back(linear_tap(x, width, placement.source.x, placement.source.width)).share;
+    }
+    const bool mixes = std::ranges::any_of(taps_, [](const LinearTap& tap) { return tap.share > 0; });
+    row_ = {.shares = mixes ? shares_.data() : nullptr,
+            .yuv = is_yuv(image.format) ? &yuv_ : nullptr,
+            .width = width};
+    for (std::size_t c = 0; c < 3; ++c) {
+      plan(pickers_[c], channels_[c], &LinearTap::first, image.width);
+      if (mixes) plan(pickers_[3 + c], channels_[c], &LinearTap::second, image.width);
+      row_.left[c] = &bytes_[c * pitch_];
+      row_.right[c] = &bytes_[(3 + c) * pitch_];
+    }
+  }
+
+  /// Row `y`, leaving row `keep` in place.
+  Planes row(int y, int keep) {
+    const std::size_t slot = held_[0] == y || (held_[1] != y && held_[0] != keep) ? 0 : 1;
+    float* first = &floats_[3 * slot * pitch_];
+    const Planes planes{first, first + pitch_, first + 2 * pitch_};
+    if (held_[slot] != y) fill(y, planes);
+    held_[slot] = y;
+    return planes;
+  }
+
+ private:
+  void plan(cpu::BytePicker& picker, const Channel& channel, int LinearTap::* side, int image_width) {
+    offsets_.clear();
+    for (const LinearTap& tap : taps_) offsets_.push_back(channel.offset(tap.*side));
+    picker.plan(offsets_, channel.offset(image_width - 1) + 1);
+  }
+
+  void fill(int y, const Planes& planes) {
+    for (std::size_t i = 0; i < (row_.shares != nullptr ? 6U : 3U); ++i) {
+      pick_bytes(pickers_[i], channels_[i % 3].row(y), &bytes_[i * pitch_]);
+    }
+    resample_row(row_, color_ == ColorOrder::bgr ? Planes{planes[2], planes[1], planes[0]} : planes);
+    if (color_ == ColorOrder::gray)
+      cpu::weighted_sum_of({planes}, gray_weights.data(), {planes[0]}, {1, row_.width});
+  }
+
+  std::array<Channel, 3> channels_;
+  YuvCoefficients yuv_{};
+  ColorOrder color_ = ColorOrder::rgb;
+  std::size_t pitch_ = 0;
+  cpu::SampledRow row_;
+  /// For the left samples of each channel, then for the right.
+  std::array<cpu::BytePicker, 6> pickers_;
+  std::array<int, 2> held_{};
+  std::vector<LinearTap> taps_;
+  std::vector<int> offsets_;
+  std::vector<float> shares_;
+  std::vector<std::uint8_t> bytes_;
+  std::vector<float> floats_;
+};
+
+}  // namespace
+
+void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                     float* tensor) {
+  check_placement(image, placement, format);
+  // Kept between calls, so that a frame allocates nothing.
+  thread_local RowResampler resampler;
+  thread_local std::vector<float> planar_row;
+  resampler.start(image, placement, format.color);
+  const auto& [source, target] = placement;
+  const std::int64_t width = format.width;
+  const int channels = format.channels();
+  const bool interleaves = format.channels_last && channels > 1;
+  if (interleaves) planar_row.resize(static_cast<std::size_t>(channels * width));
+
+  for (int y = 0; y < format.height; ++y) {
+    const cpu::Rows out = interleaves ? cpu::Rows{planar_row.data(), width}
+                                      : cpu::Rows{tensor + y * width, width * format.height};
+    const bool has_picture = y >= target.y && y < target.y + target.height;
+    const LinearTap tap = linear_tap(y - target.y, target.height, source.y, source.height);
+    const Planes upper = has_picture ? resampler.row(tap.first, tap.second) : Planes{};
+    const Planes lower = has_picture ? resampler.row(tap.second, tap.first) : Planes{};
+    for (int c = 0; c < channels; ++c) {
+      const float gain = 1 / format.scale[c];
+      const float offset = -format.mean[c] * gain;
+      const float pad = format.pad[c] * gain + offset;
+      float* line = out.row(c);
+      if (has_picture) {
+        cpu::fill(line, target.x, pad);
+        cpu::blend_rows(upper[c], lower[c], tap.share, gain, offset, line + target.x, target.width);
+        cpu::fill(line + target.x + target.width, width - target.x - target.width, pad);
+      } else {
+        cpu::fill(line, width, pad);
+      }
+    }
+    if (interleaves) cpu::transpose(out, {tensor + y * width * channels, channels}, {channels, width});
+  }
+}
+
+}  // namespace ocellus

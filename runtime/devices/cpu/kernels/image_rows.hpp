@@ -1,0 +1,50 @@
+// The vector loops of image_to_tensor(). Float rows are padded, and are read and written in whole vectors.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "runtime/core/image.hpp"
+
+namespace ocellus::cpu {
+
+/// What every row is padded by, in elements: more than any vector.
+inline constexpr int image_row_padding = 64;
+
+/// Picks bytes from a row at fixed, rising offsets, with one table lookup for as many as lie within 16 bytes.
+struct BytePicker {
+  struct Group {
+    std::array<std::uint8_t, 16> indices{};
+    int source = 0;
+    int target = 0;
+  };
+
+  /// No byte at or after `row_bytes` is ever read.
+  void plan(const std::vector<int>& offsets, int row_bytes);
+
+  std::vector<Group> groups;
+  /// The bytes that a group may read: 16, unless the row is shorter.
+  int window = 16;
+};
+
+void pick_bytes(const BytePicker& picker, const std::uint8_t* row, std::uint8_t* picked);
+
+/// A source row's samples to the left and the right of each output pixel.
+struct SampledRow {
+  std::array<const std::uint8_t*, 3> left{};
+  std::array<const std::uint8_t*, 3> right{};
+  /// The share of the right sample; null when it is always 0.
+  const float* shares = nullptr;
+  /// Null when the samples are RGB already.
+  const YuvCoefficients* yuv = nullptr;
+  int width = 0;
+};
+
+/// Converts the samples to R, G and B, and mixes left with right.
+void resample_row(const SampledRow& row, const std::array<float*, 3>& rgb);
+
+/// out = (upper + share * (lower - upper)) * gain + offset, for exactly `width` values.
+void blend_rows(const float* upper, const float* lower, float share, float gain, float offset, float* out,
+                int width);
+
+}  // namespace ocellus::cpu

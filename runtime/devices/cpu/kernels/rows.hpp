@@ -1,0 +1,73 @@
+// Vector loops over blocks of f32 rows. An output may be the same block as an input.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace ocellus::cpu {
+
+template <class T>
+struct RowsOf {
+  T* data = nullptr;
+  /// Elements from one row to the next; 0 repeats one row.
+  std::int64_t pitch = 0;
+
+  T* row(std::int64_t index) const { return data + index * pitch; }
+  RowsOf from(std::int64_t row_index, std::int64_t column = 0) const {
+    return {row(row_index) + column, pitch};
+  }
+  operator RowsOf<const T>() const { return {data, pitch}; }
+};
+
+using Rows = RowsOf<float>;
+using ConstRows = RowsOf<const float>;
+
+struct Extent {
+  std::int64_t rows = 0;
+  std::int64_t width = 0;
+};
+
+enum class Function : std::uint8_t {
+  clamp,
+  leaky_relu,
+  elu,
+  sigmoid,
+  hard_sigmoid,
+  swish,
+  hard_swish,
+  tanh,
+  mish,
+  gelu,
+  gelu_tanh,
+  erf,
+  exp,
+  sqrt,
+  abs,
+  negate,
+  round,
+};
+
+/// Alpha and beta are those of op::Unary.
+struct Activation {
+  Function function = Function::clamp;
+  float alpha = 0;
+  float beta = 0;
+};
+
+enum class Arithmetic : std::uint8_t { add, subtract, multiply, divide, minimum, maximum, prelu };
+
+struct RowOperand {
+  ConstRows rows;
+  /// Whether each row is one value that stands for all its columns.
+  bool one_per_row = false;
+};
+
+void fill(float* out, std::int64_t count, float value);
+void apply(const Activation& activation, ConstRows in, Rows out, Extent extent);
+/// At most one of the operands is one_per_row.
+void apply(Arithmetic arithmetic, RowOperand a, RowOperand b, Rows out, Extent extent);
+
+/// round(clamp(x * scale + shift, low, high)) * out_scale + out_shift, with the six as the rows of `table`.
+void requantize(ConstRows table, ConstRows in, Rows out, Extent extent);
+
+}  // namespace ocellus::cpu

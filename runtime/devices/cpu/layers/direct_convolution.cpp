@@ -1,0 +1,133 @@
+// Any convolution as a matrix product. A band of input lines is copied, with its padding, into a block that
+// stays in the cache. There each line of a window is one run of values, and no window needs a border case.
+#include <cstring>
+
+#include "runtime/devices/cpu/layers/convolution.hpp"
+#include "runtime/devices/cpu/layers/epilogue.hpp"
+#include "runtime/devices/cpu/layers/threading.hpp"
+
+namespace ocellus::cpu {
+namespace {
+
+/// [filters, channels, taps] to panels of [taps, channels] rows, for each group.
+Tensor pack(const Tensor& weights, const Geometry& geometry) {
+  const VectorShape vectors = vector_shape();
+  const std::int64_t filters = geometry.filters / geometry.groups;
+  const std::int64_t channels = geometry.channels / geometry.groups;
+  const std::int64_t taps = geometry.taps();
+  Tensor packed(ElementType::f32, {geometry.groups, vectors.padded(filters) * taps * channels});
+  float* to = packed.data<float>();
+  for (std::int64_t group = 0; group < geometry.groups; ++group) {
+    for (std::int64_t first = 0; first < filters; first += vectors.panel_width) {
+      const std::int64_t width = std::min(vectors.panel_width, filters - first);
+      const float* from = weights.data<float>() + (group * filters + first) * channels * taps;
+      for (std::int64_t tap = 0; tap < taps; ++tap, to += channels * vectors.padded(width)) {
+        pack_panels({from + tap, channels, width, taps, channels * taps}, to);
+      }
+    }
+  }
+  return packed;
+}
+
+class DirectConvolution final : public Kernel {
+ public:
+  DirectConvolution(const Node& node, const Geometry& geometry, WeightCache& cache)
+      : g_(geometry), channels_(g_.channels / g_.groups), filters_(g_.filters / g_.groups), epilogue_(node) {
+    const Tensor& weights = value_of(node.input(1));
+    packed_ = cache.get(weights, packed_form("direct " + std::to_string(g_.groups)),
+                        [&] { return pack(weights, g_); });
+    constexpr std::int64_t band_pixels = 192;
+    band_lines_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
+    line_size_ = g_.x.span(g_.x.output) * channels_;
+
+    const std::int64_t adjacent_taps = g_.x.dilation == 1 ? g_.x.kernel : 1;
+    run_length_ = adjacent_taps * channels_;
+    for (std::int64_t tap = 0; tap < g_.taps(); tap += adjacent_taps) {
+      runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_size_ +
+                      tap % g_.x.kernel * g_.x.dilation * channels_);
+    }
+    for (std::int64_t pixel = 0; pixel < band_lines_ * g_.x.output; ++pixel) {
+      windows_.push_back(pixel / g_.x.output * g_.y.stride * line_size_ +
+                         pixel % g_.x.output * g_.x.stride * channels_);
+    }
+    traits_ = {"direct", true, scratch_for(g_.y.span(band_lines_) * line_size_), g_.convolution_flops(),
+               {},       {1}};
+  }
+
+  void run(const KernelArgs& args) const override {
+    const int threads = threads_for(args, cycles_for(traits_.flops));
+    const std::int64_t lines = g_.batch * g_.y.output;
+    const std::int64_t panel = vector_shape().panel_width;
+    if (splits_columns(threads, g_.output_pixels(), filters_)) {
+      share_out(*this, args, threads, divide_up(filters_, panel), [&](Share share) {
+        convolve(args, {0, lines, share.scratch}, share.begin * panel, std::min(share.end * panel, filters_));
+      });
+    } else {
+      share_out(*this, args, threads, lines, [&](Share share) { convolve(args, share, 0, filters_); });
+    }
+  }
+
+ private:
+  void convolve(const KernelArgs& args, Share lines, std::int64_t first_filter,
+                std::int64_t end_filter) const {
+    const Store store = epilogue_.store(args);
+    const std::int64_t depth = g_.taps() * channels_;
+    for (std::int64_t line = lines.begin, count = 0; line < lines.end; line += count) {
+      const std::int64_t y = line % g_.y.output;
+      count = std::min({band_lines_, lines.end - line, g_.y.output - y});
+      const std::int64_t pixel = line * g_.x.output;
+      const Extent block{count * g_.x.output, end_filter - first_filter};
+      for (std::int64_t group = 0; group < g_.groups; ++group) {
+        const ConstRows picture =
+            rows_of(args.inputs[0]).from(line / g_.y.output * g_.y.input * g_.x.input, group * channels_);
+        copy_band(picture, g_.y.source(y), g_.y.span(count), lines.scratch);
+        const std::int64_t column = group * filters_ + first_filter;
+        gemm({{lines.scratch}, block.rows, run_length_, runs_, windows_.data()},
+             packed_.data<float>() + group * packed_.shape()[1] + first_filter * depth, block.width,
+             store.from(pixel, column));
+        epilogue_.finish(args, pixel, column, block);
+      }
+    }
+  }
+
+  void copy_band(ConstRows picture, std::int64_t first_line, std::int64_t lines, float* band) const {
+    const std::int64_t before = std::min(g_.x.pad * channels_, line_size_);
+    const std::int64_t pixels = std::min(g_.x.input, (line_size_ - before) / channels_);
+    for (std::int64_t i = 0; i < lines; ++i, band += line_size_) {
+      // A stride may step over whole lines.
+      if (g_.y.kernel == 1 && i % g_.y.stride != 0) continue;
+      const std::int64_t y = first_line + i;
+      if (y < 0 || y >= g_.y.input) {
+        fill(band, line_size_, 0);
+        continue;
+      }
+      std::fill_n(band, before, 0.0F);
+      const ConstRows from = picture.from(y * g_.x.input);
+      const std::int64_t adjacent = from.pitch == channels_ ? pixels : 1;
+      for (std::int64_t x = 0; x < pixels; x += adjacent)
+        std::copy_n(from.row(x), adjacent * channels_, band + before + x * channels_);
+      std::fill(band + before + pixels * channels_, band + line_size_, 0.0F);
+    }
+  }
+
+  Geometry g_;
+  /// Of one group.
+  std::int64_t channels_;
+  std::int64_t filters_;
+  Epilogue epilogue_;
+  Tensor packed_;
+  std::int64_t band_lines_ = 1;
+  /// Places in the band, in elements.
+  std::int64_t line_size_ = 0;
+  std::int64_t run_length_ = 0;
+  std::vector<std::int64_t> runs_;
+  std::vector<std::int64_t> windows_;
+};
+
+}  // namespace
+
+Layer make_direct_convolution(const Node& node, const Geometry& geometry, WeightCache& weights) {
+  return std::make_unique<DirectConvolution>(node, geometry, weights);
+}
+
+}  // namespace ocellus::cpu

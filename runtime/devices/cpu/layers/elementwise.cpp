@@ -1,0 +1,106 @@
+#include <array>
+
+#include "runtime/devices/cpu/layers/layers.hpp"
+#include "runtime/devices/cpu/layers/threading.hpp"
+
+namespace ocellus::cpu {
+namespace {
+
+/// Shorter rows are slow to walk one by one, so they are kept adjacent.
+constexpr std::int64_t narrowest_row = 8;
+
+/// A function of one tensor: an activation, or else Requantize.
+class Map final : public Kernel {
+ public:
+  Map(const Shape& shape, std::optional<Activation> activation) : activation_(activation) {
+    extent_.width = shape.empty() ? 1 : shape.back();
+    extent_.rows = element_count(shape) / extent_.width;
+    traits_ = {"elementwise", extent_.width >= narrowest_row};
+  }
+
+  void run(const KernelArgs& args) const override {
+    const int threads = threads_for(args, static_cast<double>(extent_.rows * extent_.width) / 2);
+    share_out(*this, args, threads, extent_.rows, [&](Share share) {
+      const ConstRows in = rows_of(args.inputs[0]).from(share.begin);
+      const Rows out = rows_of(args.outputs[0]).from(share.begin);
+      const Extent block{share.end - share.begin, extent_.width};
+      activation_ ? apply(*activation_, in, out, block) : requantize(rows_of(args.inputs[1]), in, out, block);
+    });
+  }
+
+ private:
+  std::optional<Activation> activation_;
+  Extent extent_;
+};
+
+class Combine final : public Kernel {
+ public:
+  Combine(const Node& node, Arithmetic arithmetic) : arithmetic_(arithmetic) {
+    const Shape output = node.output_info().shape.to_shape();
+    traits_ = {"elementwise", !output.empty() && output.back() >= narrowest_row};
+    // Neighbouring axes that broadcast alike are one, but for a last axis whose rows may be apart.
+    for (std::size_t back = 1; back <= output.size(); ++back) {
+      Axis axis{output[output.size() - back]};
+      for (std::size_t side = 0; side < 2; ++side) {
+        const Shape operand = static_shape(node.input(side));
+        axis.varies[side] = back <= operand.size() && operand[operand.size() - back] > 1;
+      }
+      if (axis.size == 1) continue;
+      const bool joins =
+          !axes_.empty() && axes_.back().varies == axis.varies && !(traits_.takes_pitch && axes_.size() == 1);
+      joins ? void(axes_.back().size *= axis.size) : axes_.push_back(axis);
+    }
+    axes_.resize(std::max<std::size_t>(axes_.size(), 2));
+    rows_ = element_count(output) / axes_[0].size;
+  }
+
+  void run(const KernelArgs& args) const override {
+    const std::int64_t width = axes_[0].size;
+    const Rows out{args.outputs[0].as<float>(), traits_.takes_pitch ? args.outputs[0].pitch : width};
+    share_out(
+        *this, args, threads_for(args, static_cast<double>(rows_ * width) / 2), rows_, [&](Share share) {
+          for (std::int64_t row = share.begin, count = 0; row < share.end; row += count) {
+            count = std::min(axes_[1].size - row % axes_[1].size, share.end - row);
+            apply(arithmetic_, operand(args, 0, row), operand(args, 1, row), out.from(row), {count, width});
+          }
+        });
+  }
+
+ private:
+  struct Axis {
+    std::int64_t size = 1;
+    std::array<bool, 2> varies{true, true};
+  };
+
+  RowOperand operand(const KernelArgs& args, std::size_t side, std::int64_t row) const {
+    const View& view = args.inputs[side];
+    const std::int64_t dense_pitch = axes_[0].varies[side] ? axes_[0].size : 1;
+    std::int64_t stride = traits_.takes_pitch ? view.pitch : dense_pitch;
+    RowOperand found{{view.as<float>(), axes_[1].varies[side] ? stride : 0}, !axes_[0].varies[side]};
+    for (const Axis& axis : std::span(axes_).subspan(1)) {
+      if (axis.varies[side]) {
+        found.rows.data += row % axis.size * stride;
+        stride *= axis.size;
+      }
+      row /= axis.size;
+    }
+    return found;
+  }
+
+  Arithmetic arithmetic_;
+  /// The innermost first.
+  std::vector<Axis> axes_;
+  std::int64_t rows_ = 0;
+};
+
+}  // namespace
+
+Layer make_elementwise(const Node& node) {
+  if (!is_f32(node)) return nullptr;
+  if (const auto arithmetic = arithmetic_of(node.op())) return std::make_unique<Combine>(node, *arithmetic);
+  const std::optional<Activation> activation = activation_of(node.op());
+  if (!activation && !node.is<Requantize>()) return nullptr;
+  return std::make_unique<Map>(static_shape(node.input(0)), activation);
+}
+
+}  // namespace ocellus::cpu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/devices/cpu/layers/layers.hpp"
+#include "runtime/ops/window.hpp"
+
+namespace ocellus::cpu {
+
+/// A window sliding along one axis.
+struct Slide {
+  std::int64_t input = 1;
+  std::int64_t output = 1;
+  std::int64_t kernel = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t pad = 0;
+
+  struct Taps {
+    std::int64_t first = 0;
+    std::int64_t count = 0;
+  };
+
+  /// The input position under a tap of the window; outside the input where that is padding.
+  std::int64_t source(std::int64_t position, std::int64_t tap = 0) const {
+    return position * stride - pad + tap * dilation;
+  }
+  /// The input positions, padding included, that this many outputs read.
+  std::int64_t span(std::int64_t outputs) const {
+    return (outputs - 1) * stride + (kernel - 1) * dilation + 1;
+  }
+  bool reads_padding() const { return pad > 0 || span(output) > input; }
+
+  /// The taps that fall on positions 0 to `limit`.
+  Taps taps_below(std::int64_t position, std::int64_t limit) const {
+    const std::int64_t start = source(position);
+    const std::int64_t first = start < 0 ? divide_up(-start, dilation) : 0;
+    const std::int64_t end = start < limit ? std::min(kernel, divide_up(limit - start, dilation)) : 0;
+    return {first, std::max<std::int64_t>(end - first, 0)};
+  }
+  Taps taps_inside(std::int64_t position) const { return taps_below(position, input); }
+};
+
+/// The sizes of a ChannelsLast node.
+struct Geometry {
+  Geometry(const Node& node, const op::Window& window, std::int64_t group_count = 1) : groups(group_count) {
+    const Shape input = static_shape(node.input(0));
+    const Shape output = node.output_info().shape.to_shape();
+    const auto slide = [&](std::size_t axis) {
+      return Slide{input[axis + 1],      output[axis + 1],       window.kernel[axis],
+                   window.strides[axis], window.dilations[axis], window.pads_begin[axis]};
+    };
+    batch = input[0];
+    y = slide(0);
+    x = slide(1);
+    channels = input[3];
+    filters = output[3];
+  }
+
+  std::int64_t taps() const { return y.kernel * x.kernel; }
+  std::int64_t output_pixels() const { return batch * y.output * x.output; }
+  double convolution_flops() const {
+    return 2.0 * static_cast<double>(output_pixels() * filters) *
+           static_cast<double>(taps() * channels / groups);
+  }
+
+  std::int64_t batch = 1;
+  Slide y;
+  Slide x;
+  std::int64_t channels = 1;
+  std::int64_t filters = 1;
+  std::int64_t groups = 1;
+};
+
+}  // namespace ocellus::cpu

@@ -1,0 +1,158 @@
+#include "runtime/devices/cpu/kernels/transpose.hpp"
+#include "runtime/devices/cpu/layers/convolution.hpp"
+#include "runtime/devices/cpu/layers/epilogue.hpp"
+#include "runtime/devices/cpu/layers/threading.hpp"
+#include "runtime/ops/convolution.hpp"
+#include "runtime/ops/matrix.hpp"
+
+namespace ocellus::cpu {
+namespace {
+
+/// A dense right operand, stored as [depth, columns] or transposed.
+StridedMatrix right_matrix(const float* data, std::int64_t depth, std::int64_t columns, bool transposed) {
+  return {data, depth, columns, transposed ? 1 : columns, transposed ? depth : 1};
+}
+
+/// A part of a product, cut into blocks that are finished while they are still in the cache.
+struct Product {
+  ConstRows left;
+  std::int64_t depth = 0;
+  const float* packed = nullptr;
+  /// The part's place in the output.
+  std::int64_t row = 0;
+  std::int64_t column = 0;
+  Extent extent;
+
+  void run(const KernelArgs& args, const Epilogue& epilogue) const {
+    constexpr std::int64_t block_elements = 6144;
+    const std::int64_t most =
+        std::max<std::int64_t>(block_elements / (depth + extent.width), 8 * gemm_tile_rows);
+    const std::int64_t rows =
+        divide_up(divide_up(extent.rows, divide_up(extent.rows, most)), gemm_tile_rows) * gemm_tile_rows;
+    const Store store = epilogue.store(args);
+    for (std::int64_t first = 0; first < extent.rows; first += rows) {
+      const Extent block{std::min(rows, extent.rows - first), extent.width};
+      gemm({left.from(first), block.rows, depth}, packed + column * depth, block.width,
+           store.from(row + first, column));
+      epilogue.finish(args, row + first, column, block);
+    }
+  }
+};
+
+/// Every row of the input times one constant matrix.
+class Dense final : public Kernel {
+ public:
+  Dense(const Node& node, bool transposed, WeightCache& cache) : epilogue_(node) {
+    const Shape input = static_shape(node.input(0));
+    const Tensor& weights = value_of(node.input(1));
+    depth_ = input.back();
+    extent_ = {element_count(input) / depth_, static_cast<std::int64_t>(weights.size()) / depth_};
+    packed_ = cache.get(weights, packed_form(transposed ? "dense, transposed" : "dense"), [&] {
+      Tensor packed(ElementType::f32, {depth_, vector_shape().padded(extent_.width)});
+      pack_panels(right_matrix(weights.data<float>(), depth_, extent_.width, transposed),
+                  packed.data<float>());
+      return packed;
+    });
+    traits_ = {"gemm", true, 0, 2.0 * static_cast<double>(extent_.rows) * static_cast<double>(weights.size()),
+               {},     {1}};
+  }
+
+  void run(const KernelArgs& args) const override {
+    // Few rows wait for the weights to arrive.
+    const int threads =
+        threads_for(args, std::max(cycles_for(traits_.flops), static_cast<double>(packed_.size()) / 4));
+    const bool by_columns = splits_columns(threads, extent_.rows, extent_.width);
+    const std::int64_t unit = by_columns ? vector_shape().panel_width : 2;
+    const std::int64_t total = by_columns ? extent_.width : extent_.rows;
+    share_out(*this, args, threads, divide_up(total, unit), [&](Share share) {
+      Product part{.depth = depth_, .packed = packed_.data<float>(), .extent = extent_};
+      (by_columns ? part.column : part.row) = share.begin * unit;
+      (by_columns ? part.extent.width : part.extent.rows) =
+          std::min(share.end * unit, total) - share.begin * unit;
+      part.left = rows_of(args.inputs[0]).from(part.row);
+      part.run(args, epilogue_);
+    });
+  }
+
+ private:
+  Epilogue epilogue_;
+  std::int64_t depth_ = 0;
+  Extent extent_;
+  Tensor packed_;
+};
+
+/// Stacks of matrices, where the right one is packed as it is needed.
+class BatchedMatMul final : public Kernel {
+ public:
+  BatchedMatMul(const Node& node, const op::MatMul& op) : op_(op), epilogue_(node) {
+    const Shape output = node.output_info().shape.to_shape();
+    const Shape left = static_shape(node.input(0));
+    extent_ = {output[output.size() - 2], output.back()};
+    depth_ = left[left.size() - (op.transpose_a ? 2 : 1)];
+    left_matrices_ = matrix_numbers(left, output);
+    right_matrices_ = matrix_numbers(static_shape(node.input(1)), output);
+    packed_size_ = depth_ * vector_shape().padded(extent_.width);
+    traits_ = {"batched gemm", false,
+               scratch_for(packed_size_ + (op.transpose_a ? depth_ * extent_.rows : 0)),
+               2.0 * static_cast<double>(element_count(output)) * static_cast<double>(depth_)};
+  }
+
+  void run(const KernelArgs& args) const override {
+    const int threads = threads_for(args, cycles_for(traits_.flops));
+    share_out(*this, args, threads, std::ssize(left_matrices_) * extent_.rows, [&](Share share) {
+      for (std::int64_t row = share.begin, count = 0; row < share.end; row += count) {
+        const auto matrix = static_cast<std::size_t>(row / extent_.rows);
+        const std::int64_t first = row % extent_.rows;
+        count = std::min(extent_.rows - first, share.end - row);
+        const float* right = args.inputs[1].as<float>() + right_matrices_[matrix] * depth_ * extent_.width;
+        pack_panels(right_matrix(right, depth_, extent_.width, op_.transpose_b), share.scratch);
+        const float* whole = args.inputs[0].as<float>() + left_matrices_[matrix] * depth_ * extent_.rows;
+        ConstRows left{whole + first * depth_, depth_};
+        if (op_.transpose_a) {
+          transpose({whole + first, extent_.rows}, {share.scratch + packed_size_, depth_}, {depth_, count});
+          left.data = share.scratch + packed_size_;
+        }
+        Product{left, depth_, share.scratch, row, 0, {count, extent_.width}}.run(args, epilogue_);
+      }
+    });
+  }
+
+ private:
+  /// Which of an operand's matrices each of the output's uses.
+  static std::vector<std::int64_t> matrix_numbers(Shape operand, const Shape& output) {
+    operand.insert(operand.begin(), output.size() - operand.size(), 1);
+    std::vector<std::int64_t> numbers{0};
+    for (std::size_t axis = 0; axis + 2 < output.size(); ++axis) {
+      std::vector<std::int64_t> longer;
+      for (const std::int64_t outer : numbers) {
+        for (std::int64_t i = 0; i < output[axis]; ++i)
+          longer.push_back(outer * operand[axis] + i % operand[axis]);
+      }
+      numbers = std::move(longer);
+    }
+    return numbers;
+  }
+
+  op::MatMul op_;
+  Epilogue epilogue_;
+  Extent extent_;
+  std::int64_t depth_ = 0;
+  std::int64_t packed_size_ = 0;
+  std::vector<std::int64_t> left_matrices_;
+  std::vector<std::int64_t> right_matrices_;
+};
+
+}  // namespace
+
+Layer make_matmul(const Node& node, WeightCache& weights) {
+  if (channels_last<op::Convolution>(node) != nullptr) return std::make_unique<Dense>(node, true, weights);
+  const auto* matmul = head_of(node).as<op::MatMul>();
+  if (matmul == nullptr || !is_f32(node)) return nullptr;
+  const std::size_t right_rank = static_shape(node.input(1)).size();
+  if (static_shape(node.input(0)).size() < 2 || right_rank < 2) return nullptr;
+  if (value_of(node.input(1)) && right_rank == 2 && !matmul->transpose_a)
+    return std::make_unique<Dense>(node, matmul->transpose_b, weights);
+  return std::make_unique<BatchedMatMul>(node, *matmul);
+}
+
+}  // namespace ocellus::cpu

@@ -1,0 +1,106 @@
+#include "runtime/ops/resize.hpp"
+
+#include <array>
+
+#include "runtime/devices/cpu/kernels/reductions.hpp"
+#include "runtime/devices/cpu/layers/layers.hpp"
+#include "runtime/devices/cpu/layers/threading.hpp"
+
+namespace ocellus::cpu {
+namespace {
+
+constexpr std::int64_t most_taps = 64;
+
+bool leaves_alone(const op::ResizeTaps& taps, std::int64_t size) {
+  if (std::ssize(taps.indices) != size * taps.width) return false;
+  for (std::int64_t i = 0; i < size * taps.width; ++i) {
+    if (taps.weights[i] != 0 && taps.indices[i] != i / taps.width) return false;
+  }
+  return true;
+}
+
+/// Resizes two neighbouring axes of [pictures, height, width, channels]: first between lines, then along one.
+class Resize final : public Kernel {
+ public:
+  Resize(const Shape& input, std::size_t y_axis, op::ResizeTaps down, op::ResizeTaps across)
+      : down_(std::move(down)),
+        across_(std::move(across)),
+        pictures_(product(input, 0, y_axis)),
+        height_(input[y_axis]),
+        width_(input[y_axis + 1]),
+        channels_(product(input, y_axis + 2, input.size())) {
+    traits_ = {"resize", y_axis + 3 == input.size(), scratch_for(width_ * channels_)};
+  }
+
+  void run(const KernelArgs& args) const override {
+    const ConstRows input{args.inputs[0].as<float>(), traits_.takes_pitch ? args.inputs[0].pitch : channels_};
+    const Rows output{args.outputs[0].as<float>(), traits_.takes_pitch ? args.outputs[0].pitch : channels_};
+    const std::int64_t lines = std::ssize(down_.indices) / down_.width;
+    const std::int64_t pixels = std::ssize(across_.indices) / across_.width;
+    const auto cycles = static_cast<double>(pictures_ * lines * pixels * channels_) / 2;
+    share_out(*this, args, threads_for(args, cycles), pictures_ * lines, [&](Share share) {
+      for (std::int64_t line = share.begin; line < share.end; ++line) {
+        const ConstRows picture{input.row(line / lines * height_ * width_), width_ * input.pitch};
+        ConstRows mixed{share.scratch, channels_};
+        if (down_.width == 1) {
+          mixed = {picture.row(down_.indices[line % lines]), input.pitch};
+        } else {
+          mix(down_, line % lines, picture, input.pitch, {share.scratch, channels_}, width_);
+        }
+        resize_line(mixed, output.from(line * pixels), pixels);
+      }
+    });
+  }
+
+ private:
+  void mix(const op::ResizeTaps& taps, std::int64_t position, ConstRows along, std::int64_t pitch, Rows out,
+           std::int64_t count) const {
+    std::array<const float*, most_taps> sources;
+    const std::int64_t first = position * taps.width;
+    for (std::int64_t i = 0; i < taps.width; ++i) sources[i] = along.row(taps.indices[first + i]);
+    weighted_sum_of({{sources.data(), static_cast<std::size_t>(taps.width)}, pitch}, &taps.weights[first],
+                    out, {count, channels_});
+  }
+
+  void resize_line(ConstRows in, Rows out, std::int64_t pixels) const {
+    for (std::int64_t x = 0; x < pixels; ++x) {
+      if (channels_ == 1) {
+        float sum = 0;
+        for (std::int64_t i = x * across_.width; i < (x + 1) * across_.width; ++i)
+          sum += *in.row(across_.indices[i]) * across_.weights[i];
+        *out.row(x) = sum;
+      } else if (across_.width == 1) {
+        std::copy_n(in.row(across_.indices[x]), channels_, out.row(x));
+      } else {
+        mix(across_, x, in, 0, out.from(x), 1);
+      }
+    }
+  }
+
+  op::ResizeTaps down_;
+  op::ResizeTaps across_;
+  std::int64_t pictures_;
+  std::int64_t height_;
+  std::int64_t width_;
+  std::int64_t channels_;
+};
+
+}  // namespace
+
+Layer make_resize(const Node& node) {
+  const auto* resize = node.as<op::Resize>();
+  if (resize == nullptr || !is_f32(node) || resize->coordinates == op::Resize::Coordinates::crop)
+    return nullptr;
+  const Shape input = static_shape(node.input(0));
+  if (!value_of(node.input(1)) || input.size() < 2) return nullptr;
+  std::vector<op::ResizeTaps> taps = resize->taps(input, value_of(node.input(1)));
+  std::size_t y_axis = 0;
+  while (y_axis + 2 < input.size() && leaves_alone(taps[y_axis], input[y_axis])) ++y_axis;
+  for (std::size_t axis = y_axis; axis < input.size(); ++axis) {
+    if (axis > y_axis + 1 ? !leaves_alone(taps[axis], input[axis]) : taps[axis].width > most_taps)
+      return nullptr;
+  }
+  return std::make_unique<Resize>(input, y_axis, std::move(taps[y_axis]), std::move(taps[y_axis + 1]));
+}
+
+}  // namespace ocellus::cpu

@@ -1,0 +1,177 @@
+// 3x3 convolution in Winograd's domain, where a tile of 4x4 outputs takes 36 multiplications instead of 144.
+// A block of tiles is transformed once. Then, panel by panel of filters, each point is one matrix product,
+// and the results are transformed back while they are still in the cache.
+#include "runtime/devices/cpu/kernels/winograd.hpp"
+#include "runtime/devices/cpu/layers/convolution.hpp"
+#include "runtime/devices/cpu/layers/epilogue.hpp"
+#include "runtime/devices/cpu/layers/threading.hpp"
+
+namespace ocellus::cpu {
+namespace {
+
+std::int64_t points_of(int tile) { return std::int64_t{tile + 2} * (tile + 2); }
+
+/// [filters, channels, 9] to panels that each hold, for every point, a row for each channel.
+Tensor pack(const Tensor& weights, const Geometry& geometry, int tile) {
+  const VectorShape vectors = vector_shape();
+  const std::int64_t channels = geometry.channels;
+  Tensor packed(ElementType::f32, {points_of(tile) * channels * vectors.padded(geometry.filters)});
+  std::vector<float> by_tap(static_cast<std::size_t>(9 * channels * vectors.panel_width));
+  for (std::int64_t first = 0; first < geometry.filters; first += vectors.panel_width) {
+    const std::int64_t width = std::min(vectors.panel_width, geometry.filters - first);
+    const Rows taps{by_tap.data(), channels * vectors.padded(width)};
+    for (std::int64_t tap = 0; tap < 9; ++tap) {
+      pack_panels({weights.data<float>() + first * channels * 9 + tap, channels, width, 9, channels * 9},
+                  taps.row(tap));
+    }
+    winograd_weights(tile, taps, {packed.data<float>() + first * points_of(tile) * channels, taps.pitch},
+                     taps.pitch);
+  }
+  return packed;
+}
+
+/// Estimated cycles. Weights that are used by few tiles arrive more slowly than they are multiplied.
+double cost(const Geometry& geometry, std::int64_t rows, std::int64_t points, double transform_cycles) {
+  constexpr double bytes_per_cycle = 4;
+  const VectorShape vectors = vector_shape();
+  const auto weights = static_cast<double>(points * geometry.channels * vectors.padded(geometry.filters));
+  const auto vectors_moved = static_cast<double>(
+      rows * points * (vectors.padded(geometry.channels) + vectors.padded(geometry.filters)) / vectors.lanes);
+  return std::max(cycles_for(2 * weights * static_cast<double>(rows)),
+                  weights * sizeof(float) / bytes_per_cycle) +
+         vectors_moved * transform_cycles;
+}
+
+class WinogradConvolution final : public Kernel {
+ public:
+  WinogradConvolution(const Node& node, const Geometry& geometry, int tile, WeightCache& cache)
+      : g_(geometry),
+        tile_(tile),
+        across_(divide_up(g_.x.output, tile)),
+        down_(divide_up(g_.y.output, tile)),
+        vectors_(vector_shape()),
+        epilogue_(node),
+        zeros_(static_cast<std::size_t>(g_.channels)) {
+    const Tensor& weights = value_of(node.input(1));
+    const std::string name = tile == 4 ? "winograd 4x4" : "winograd 2x2";
+    packed_ = cache.get(weights, packed_form(name), [&] { return pack(weights, g_, tile); });
+    // Large weights are streamed once for each block, and call for larger blocks.
+    constexpr std::size_t cached_weights = std::size_t{1} << 20U;
+    block_tiles_ = packed_.byte_size() > cached_weights ? 60 : 24;
+    // The extra cache line keeps the points from all falling into one set of the cache.
+    input_step_ = block_tiles_ * vectors_.padded(g_.channels) + 16;
+    output_step_ = block_tiles_ * vectors_.panel_width + 16;
+    traits_ = {
+        name, true, scratch_for(points_of(tile) * (input_step_ + output_step_)), g_.convolution_flops(),
+        {},   {1}};
+  }
+
+  void run(const KernelArgs& args) const override {
+    const int threads = threads_for(args, cycles_for(traits_.flops) / 3);
+    const std::int64_t tiles = g_.batch * down_ * across_;
+    const std::int64_t panel = vectors_.panel_width;
+    if (tiles <= block_tiles_ && splits_columns(threads, tiles, g_.filters)) {
+      share_out(*this, args, threads, divide_up(g_.filters, panel), [&](Share share) {
+        convolve_block(args, {0, tiles, share.scratch}, share.begin * panel,
+                       std::min(share.end * panel, g_.filters));
+      });
+      return;
+    }
+    share_out(*this, args, threads, tiles, [&](Share share) {
+      const std::int64_t count = share.end - share.begin;
+      const std::int64_t even =
+          divide_up(divide_up(count, divide_up(count, block_tiles_)), gemm_tile_rows) * gemm_tile_rows;
+      for (std::int64_t first = share.begin; first < share.end; first += even) {
+        convolve_block(args, {first, std::min(first + even, share.end), share.scratch}, 0, g_.filters);
+      }
+    });
+  }
+
+ private:
+  /// Calls `visit(run, image)` for each part of the block that lies side by side, with its corner in the
+  /// output.
+  template <class Visit>
+  void for_runs(Share block, Rows points, const Visit& visit) const {
+    for (std::int64_t index = block.begin; index < block.end;) {
+      const std::int64_t line = index / across_;
+      const std::int64_t column = index % across_;
+      const TileRun run{.tile = tile_,
+                        .count = std::min(across_ - column, block.end - index),
+                        .x = column * tile_,
+                        .y = line % down_ * tile_,
+                        .width = g_.x.output,
+                        .height = g_.y.output,
+                        .points = points.from(index - block.begin)};
+      visit(run, line / down_);
+      index += run.count;
+    }
+  }
+
+  void convolve_block(const KernelArgs& args, Share block, std::int64_t first_filter,
+                      std::int64_t end_filter) const {
+    const std::int64_t points = points_of(tile_);
+    const Rows inputs{block.scratch, vectors_.padded(g_.channels)};
+    const Rows products{block.scratch + points * input_step_, vectors_.panel_width};
+    for_runs(block, inputs, [&](TileRun run, std::int64_t image) {
+      run = {tile_,      run.count,  g_.channels, run.x - g_.x.pad, run.y - g_.y.pad,
+             g_.x.input, g_.y.input, run.points,  input_step_};
+      winograd_input(run, rows_of(args.inputs[0]).from(image * run.height * run.width), zeros_.data());
+    });
+
+    const Store store = epilogue_.store(args);
+    const float* weights = packed_.data<float>() + first_filter * points * g_.channels;
+    for (std::int64_t filter = first_filter; filter < end_filter; filter += vectors_.panel_width) {
+      const std::int64_t width = std::min(vectors_.panel_width, end_filter - filter);
+      const std::int64_t padded = vectors_.padded(width);
+      for (std::int64_t point = 0; point < points; ++point, weights += g_.channels * padded) {
+        gemm({inputs.from(0, point * input_step_), block.end - block.begin, g_.channels}, weights, padded,
+             {products.from(0, point * output_step_)});
+      }
+      for_runs(block, products, [&](TileRun run, std::int64_t image) {
+        run.channels = width;
+        run.point_step = output_step_;
+        winograd_output(run, store.from(image * run.height * run.width, filter));
+      });
+    }
+
+    for_runs(block, products, [&](const TileRun& run, std::int64_t image) {
+      const Extent line{std::min(run.count * tile_, run.width - run.x), end_filter - first_filter};
+      for (std::int64_t y = run.y; y < std::min(run.y + tile_, run.height); ++y) {
+        epilogue_.finish(args, (image * run.height + y) * run.width + run.x, first_filter, line);
+      }
+    });
+  }
+
+  Geometry g_;
+  int tile_;
+  std::int64_t across_;
+  std::int64_t down_;
+  VectorShape vectors_;
+  Epilogue epilogue_;
+  std::vector<float> zeros_;
+  Tensor packed_;
+  std::int64_t block_tiles_ = 0;
+  /// Elements from one point to the next, before and after the products.
+  std::int64_t input_step_ = 0;
+  std::int64_t output_step_ = 0;
+};
+
+}  // namespace
+
+Layer make_winograd_convolution(const Node& node, const Geometry& geometry, WeightCache& weights) {
+  const auto plain = [](const Slide& slide) {
+    return slide.kernel == 3 && slide.stride == 1 && slide.dilation == 1;
+  };
+  if (geometry.groups != 1 || !plain(geometry.x) || !plain(geometry.y)) return nullptr;
+  // Judged on one picture, so that a sample's result does not depend on the batch that it is in.
+  const auto winograd_cost = [&](int tile) {
+    constexpr double transform_cycles = 3;
+    return cost(geometry, divide_up(geometry.x.output, tile) * divide_up(geometry.y.output, tile),
+                points_of(tile), transform_cycles);
+  };
+  const int tile = winograd_cost(4) <= winograd_cost(2) ? 4 : 2;
+  if (winograd_cost(tile) >= cost(geometry, geometry.x.output * geometry.y.output, 9, 0)) return nullptr;
+  return std::make_unique<WinogradConvolution>(node, geometry, tile, weights);
+}
+
+}  // namespace ocellus::cpu

@@ -1,0 +1,46 @@
+# Highway builds the kernels once for each instruction set. These add nothing that the others lack, and SVE's
+# vectors cannot be kept in arrays.
+highway_args = ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)']
+highway_dep = dependency('libhwy')
+
+cpu_kernels = static_library(
+  'cpu-kernels',
+  files(
+    'kernels/depthwise.cpp',
+    'kernels/gemm.cpp',
+    'kernels/image_rows.cpp',
+    'kernels/reductions.cpp',
+    'kernels/rows.cpp',
+    'kernels/transpose.cpp',
+    'kernels/winograd.cpp',
+  ),
+  include_directories: root_include,
+  cpp_args: highway_args,
+  dependencies: highway_dep,
+)
+runtime_private_deps += declare_dependency(link_whole: cpu_kernels, dependencies: highway_dep)
+
+runtime_sources += files(
+  'cpu_device.cpp',
+  'image_to_tensor.cpp',
+  'layers/convolution.cpp',
+  'layers/copy.cpp',
+  'layers/depthwise_convolution.cpp',
+  'layers/direct_convolution.cpp',
+  'layers/elementwise.cpp',
+  'layers/epilogue.cpp',
+  'layers/matmul.cpp',
+  'layers/pooling.cpp',
+  'layers/recurrent.cpp',
+  'layers/reduction.cpp',
+  'layers/resize.cpp',
+  'layers/strided_copy.cpp',
+  'layers/transposed_convolution.cpp',
+  'layers/winograd_convolution.cpp',
+  'lowering/channels_last.cpp',
+  'lowering/epilogues.cpp',
+  'lowering/quantization.cpp',
+  'lowering/space_to_depth.cpp',
+  'lowering/transposes.cpp',
+  'ops.cpp',
+)
