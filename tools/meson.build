@@ -24,3 +24,4 @@ ocellus_command = executable(
   install: true,
   install_rpath: get_option('prefix') / get_option('libdir'),
 )
+subdir('benchmark')

@@ -10,3 +10,4 @@ runtime_tests = executable(
   override_options: test_options,
 )
 test('runtime', runtime_tests, env: test_env, protocol: 'gtest', timeout: 900)
+subdir('devices')

@@ -1,0 +1,1 @@
+shared_module('benchmark-bridge', 'bridge.cpp', dependencies: runtime_dep)
