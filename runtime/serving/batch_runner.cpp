@@ -1,0 +1,244 @@
+#include "runtime/serving/batch_runner.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "runtime/core/check.hpp"
+#include "runtime/execution/core.hpp"
+
+namespace ocellus::serving {
+namespace {
+
+Shape resized(Shape shape, std::size_t axis, std::size_t size) {
+  shape.at(axis) = static_cast<std::int64_t>(size);
+  return shape;
+}
+
+/// One of `slots` samples along axis 0, in place.
+Tensor sample_of(const Tensor& batch, std::size_t slot, std::size_t slots) {
+  if (slots == 1) return batch;
+  return {batch.type(), resized(batch.shape(), 0, 1), batch.bytes() + slot * (batch.byte_size() / slots)};
+}
+
+/// Calls `copy(in_batch, in_sample, bytes)` for each run of bytes that one sample has in a batch.
+template <class Copy>
+void for_each_run(const Tensor& batch, const Tensor& sample, std::size_t axis, std::size_t slot, Copy copy) {
+  if (sample.size() == 0) return;
+  std::size_t runs = 1;
+  for (std::size_t outer = 0; outer < axis; ++outer) runs *= static_cast<std::size_t>(sample.shape()[outer]);
+  const std::size_t bytes = sample.byte_size() / runs;
+  for (std::size_t run = 0; run < runs; ++run) {
+    copy(batch.bytes() + run * (batch.byte_size() / runs) + slot * bytes, sample.bytes() + run * bytes,
+         bytes);
+  }
+}
+
+void expect_batch(const Tensor& output, std::size_t axis, std::size_t slots) {
+  check(slots == 1 ||
+            (axis < output.shape().size() && output.shape()[axis] == static_cast<std::int64_t>(slots)),
+        "a batch of {} gave an output of {}", slots, output);
+}
+
+/// Keeps its outputs.
+class Probe : public Job {
+ public:
+  Probe(const Tensor& input, std::shared_ptr<State> state)
+      : Job(input.shape(), std::move(state)), input_(input) {}
+
+  void write_input(const Tensor& input) const override { input.copy_from(input_); }
+  void finish(std::span<const Tensor> outputs, int /*batch_size*/) override {
+    for (const Tensor& output : outputs) {
+      if (output) std::ranges::copy(output.to_vector<float>(), std::back_inserter(values_));
+    }
+  }
+  void fail(std::exception_ptr /*error*/) noexcept override {}
+
+  bool agrees_with(const Probe& other) const {
+    return std::ranges::equal(values_, other.values_, [](float a, float b) {
+      return a == b || std::abs(a - b) <= 1e-4F * (1 + std::abs(b)) || (std::isnan(a) && std::isnan(b));
+    });
+  }
+
+ private:
+  Tensor input_;
+  std::vector<float> values_;
+};
+
+/// Values of the same order of size, but with another mean, range and pattern.
+Tensor unlike(const Tensor& input) {
+  std::vector<float> values = input.to_vector<float>();
+  std::ranges::reverse(values);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = 1.5F * values[i] + 0.1F * static_cast<float>(i % 7 + 1);
+  return Tensor::of(input.shape(), values);
+}
+
+}  // namespace
+
+BatchRunner::BatchRunner(const StepModel& step, const std::string& device)
+    : compiled_(Core().compile_model(step.model, device, {.hint = PerformanceHint::throughput})),
+      ports_(step.ports),
+      max_batch_(ports_.max_batch) {}
+
+BatchRunner::Workspace BatchRunner::make_workspace() const {
+  Workspace workspace{compiled_.create_infer_request()};
+  for (const Port& input : compiled_.inputs()) workspace.inputs.emplace_back(input.type(), Shape{0});
+  return workspace;
+}
+
+void BatchRunner::run(Workspace& workspace, Jobs jobs) {
+  if (jobs.size() > 1) {
+    try {
+      if (may_batch(workspace, *jobs.front())) return run_together(workspace, jobs);
+    } catch (const Cancelled&) {
+      for (Job* const job : jobs) job->fail(std::current_exception());
+      return;
+    } catch (
+        const std::exception&) {  // NOLINT(bugprone-empty-catch): the job at fault fails again by itself.
+    }
+  }
+  for (Job* const& job : jobs) {
+    try {
+      run_together(workspace, {&job, 1});
+    } catch (const std::exception&) {
+      job->fail(std::current_exception());
+    }
+  }
+}
+
+void BatchRunner::run_together(Workspace& workspace, Jobs jobs) const {
+  gather(workspace, jobs);
+  for (std::size_t i = 0; i < workspace.inputs.size(); ++i)
+    workspace.request.set_input_tensor(i, workspace.inputs[i]);
+  workspace.request.infer();
+  scatter(workspace.request, jobs);
+}
+
+std::size_t BatchRunner::slots_for(Jobs jobs) const {
+  return ports_.fixed_batch ? static_cast<std::size_t>(ports_.max_batch) : jobs.size();
+}
+
+void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
+  const std::size_t slots = slots_for(jobs);
+  const Shape& shape = jobs.front()->shape();
+  check(slots == 1 || (!shape.empty() && shape[0] == 1), "expected one sample, found {}", shape);
+  const Tensor& samples = workspace.inputs[0];
+  samples.set_shape(slots == 1 ? shape : resized(shape, 0, slots));
+
+  for (std::size_t slot = 0; slot < slots; ++slot) {
+    // Padding repeats the last job, so that nothing of an earlier batch is left in it.
+    const Job& job = *jobs[std::min(slot, jobs.size() - 1)];
+    const Tensor sample = sample_of(samples, slot, slots);
+    job.write_input(sample);
+    const std::vector<Tensor> state = state_for(job, sample);
+    for (std::size_t i = 0; i < state.size(); ++i) {
+      const Tensor& batch = workspace.inputs[ports_.state[i].input];
+      if (slots == 1) {
+        batch.copy_from(state[i]);
+        continue;
+      }
+      const std::size_t axis = ports_.state[i].batch_axis;
+      if (slot == 0) batch.set_shape(resized(state[i].shape(), axis, slots));
+      check(resized(batch.shape(), axis, 1) == state[i].shape(), "the states in a batch differ in shape");
+      for_each_run(batch, state[i], axis, slot, [](std::byte* in_batch, std::byte* own, std::size_t bytes) {
+        std::memcpy(in_batch, own, bytes);
+      });
+    }
+  }
+}
+
+std::vector<Tensor> BatchRunner::state_for(const Job& job, const Tensor& input) const {
+  const State* const state = job.state();
+  const bool known = state != nullptr && !state->tensors_.empty();
+  if (known && state->input_shape_ == job.shape()) return state->tensors_;
+
+  std::vector<Tensor> first = ports_.zeros;
+  if (ports_.initial) {
+    std::vector<Tensor> inputs(first.size() + 1, input);
+    for (std::size_t i = 0; i < first.size(); ++i) inputs[ports_.state[i].input] = first[i];
+    std::ranges::copy(evaluate(*ports_.initial, inputs), std::back_inserter(first));
+  }
+  // An input of another size keeps its state, unless the state's size depends on the input's.
+  const bool still_fits =
+      known && std::ranges::equal(first, state->tensors_, {}, &Tensor::shape, &Tensor::shape);
+  return still_fits ? state->tensors_ : first;
+}
+
+void BatchRunner::scatter(const InferRequest& request, Jobs jobs) const {
+  const std::size_t slots = slots_for(jobs);
+  std::vector<Tensor> results(ports_.outputs);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (std::ranges::count(ports_.state, i, &StepPorts::StatePort::output) > 0) continue;
+    results[i] = request.output_tensor(i);
+    expect_batch(results[i], 0, slots);
+  }
+  for (const auto& port : ports_.state)
+    expect_batch(request.output_tensor(port.output), port.batch_axis, slots);
+
+  // From here on the batch has succeeded, and what goes wrong concerns one job.
+  std::vector<Tensor> outputs(results.size());
+  for (std::size_t slot = 0; slot < jobs.size(); ++slot) {
+    Job& job = *jobs[slot];
+    try {
+      if (job.state() != nullptr) commit(request, job, slot, slots);
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        if (results[i]) outputs[i] = sample_of(results[i], slot, slots);
+      }
+      job.finish(outputs, static_cast<int>(jobs.size()));
+    } catch (const std::exception&) {
+      job.fail(std::current_exception());
+    }
+  }
+}
+
+void BatchRunner::commit(const InferRequest& request, const Job& job, std::size_t slot,
+                         std::size_t slots) const {
+  State& state = *job.state();
+  state.input_shape_ = job.shape();
+  for (std::size_t i = 0; i < ports_.state.size(); ++i) {
+    const Tensor next = request.output_tensor(ports_.state[i].output);
+    if (i == state.tensors_.size()) state.tensors_.emplace_back(next.type(), Shape{0});
+    const Tensor& kept = state.tensors_[i];
+    if (slots == 1) {
+      kept.copy_from(next);
+      continue;
+    }
+    kept.set_shape(resized(next.shape(), ports_.state[i].batch_axis, 1));
+    for_each_run(
+        next, kept, ports_.state[i].batch_axis, slot,
+        [](std::byte* in_batch, std::byte* own, std::size_t bytes) { std::memcpy(own, in_batch, bytes); });
+  }
+}
+
+bool BatchRunner::may_batch(Workspace& workspace, const Job& example) {
+  const std::scoped_lock lock(probing_);
+  if (!probed_ && !keeps_samples_apart(workspace, example)) max_batch_ = 1;
+  probed_ = true;
+  return max_batch_ > 1;
+}
+
+/// Shapes cannot show that a model takes, say, a mean or a quantisation range over its whole batch. Two
+/// unlike samples, run together and apart, do.
+bool BatchRunner::keeps_samples_apart(Workspace& workspace, const Job& example) const {
+  const Tensor input(workspace.inputs[0].type(), example.shape());
+  example.write_input(input);
+  const auto probe = [](const Tensor& values) { return Probe(values, std::make_shared<State>()); };
+  std::array together{probe(input), probe(unlike(input))};
+  std::array apart{probe(input), probe(unlike(input))};
+  // What is mixed into the state shows in the step after.
+  for (int step = 0; step < (has_state() ? 2 : 1); ++step) {
+    for (Probe& alone : apart) run_together(workspace, std::array<Job*, 1>{&alone});
+    try {
+      run_together(workspace, std::array<Job*, 2>{&together.front(), &together.back()});
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+  return together[0].agrees_with(apart[0]) && together[1].agrees_with(apart[1]);
+}
+
+}  // namespace ocellus::serving

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "runtime/execution/compiled_model.hpp"
+#include "runtime/serving/job.hpp"
+#include "runtime/serving/step_model.hpp"
+
+namespace ocellus::serving {
+
+/// Runs jobs together: gathers their inputs and state, infers, and scatters the outputs. Any thread may use
+/// it, each with a Workspace of its own.
+class BatchRunner {
+ public:
+  using Jobs = std::span<Job* const>;
+
+  /// The tensors are reused from batch to batch.
+  struct Workspace {
+    InferRequest request;
+    std::vector<Tensor> inputs;
+  };
+
+  BatchRunner(const StepModel& step, const std::string& device);
+
+  Workspace make_workspace() const;
+  int parallel_requests() const { return compiled_.optimal_requests(); }
+  /// It falls to 1 if the first batch shows that the model mixes its samples.
+  int max_batch() const { return max_batch_; }
+  bool fixed_batch() const { return ports_.fixed_batch; }
+  bool has_state() const { return !ports_.state.empty(); }
+
+  /// Finishes or fails each job, which all have one shape. A job's state changes only if its inference
+  /// succeeds, and one job's failure is not another's.
+  void run(Workspace& workspace, Jobs jobs);
+
+ private:
+  void run_together(Workspace& workspace, Jobs jobs) const;
+  std::size_t slots_for(Jobs jobs) const;
+  void gather(Workspace& workspace, Jobs jobs) const;
+  std::vector<Tensor> state_for(const Job& job, const Tensor& input) const;
+  void scatter(const InferRequest& request, Jobs jobs) const;
+  void commit(const InferRequest& request, const Job& job, std::size_t slot, std::size_t slots) const;
+  bool may_batch(Workspace& workspace, const Job& example);
+  bool keeps_samples_apart(Workspace& workspace, const Job& example) const;
+
+  CompiledModel compiled_;
+  StepPorts ports_;
+  std::atomic<int> max_batch_;
+  std::mutex probing_;
+  bool probed_ = false;
+};
+
+}  // namespace ocellus::serving

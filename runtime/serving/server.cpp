@@ -1,0 +1,224 @@
+#include "runtime/serving/server.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/core/check.hpp"
+#include "runtime/core/parallel.hpp"
+#include "runtime/serving/registry.hpp"
+
+namespace ocellus::serving {
+
+Server::Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options)
+    : Server(make_step_model(model, feedback, options.batch_size), options) {}
+
+Server::Server(const StepModel& step, ServingOptions options)
+    : options_(std::move(options)), runner_(step, options_.device) {
+  for (int i = 0; i < runner_.parallel_requests(); ++i) workers_.push_back({runner_.make_workspace()});
+  if (options_.batch_timeout.count() > 0) deadline_watcher_ = std::thread([this] { watch_deadlines(); });
+}
+
+Server::~Server() {
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  deadline_added_.notify_one();
+  work_ended_.wait(lock, [&] { return tasks_ == 0; });
+  lock.unlock();
+  if (deadline_watcher_.joinable()) deadline_watcher_.join();
+}
+
+std::shared_ptr<Server> Server::shared(const std::string& identity, const Model& model,
+                                       const std::vector<Feedback>& feedback, const ServingOptions& options) {
+  const std::string key =
+      message("{}\n{}\n{}\n{}", identity, options.device, options.batch_size, options.batch_timeout.count());
+  return find_or_make<Server>(key, [&] { return std::make_shared<Server>(model, feedback, options); });
+}
+
+int Server::jobs_per_worker() const {
+  const bool wants_batches =
+      options_.batch_size > 0 || options_.batch_timeout.count() > 0 || runner_.fixed_batch();
+  return wants_batches ? runner_.max_batch() : 1;
+}
+
+/// A task picks its batch only once it has a thread, so it takes whatever has arrived by then.
+void Server::wake_workers_locked() {
+  const auto busy =
+      std::ranges::count_if(workers_, [](const Worker& worker) { return !worker.clients.empty(); });
+  const std::size_t wanted = std::min(workers_.size(), static_cast<std::size_t>(busy) + queue_.size());
+  for (; tasks_ < wanted; ++tasks_) run_async([this] { work(); });
+}
+
+/// Those that need not wait for another job of their state, in turn.
+std::vector<Server::Queue::iterator> Server::ready_jobs_locked() {
+  std::vector<Queue::iterator> ready;
+  const std::size_t enough = workers_.size() * static_cast<std::size_t>(runner_.max_batch());
+  const bool waits = options_.batch_timeout.count() > 0;
+  ++scans_;
+  for (auto entry = queue_.begin(); entry != queue_.end() && (waits || ready.size() < enough); ++entry) {
+    State* const state = entry->second.job->state();
+    if (state == nullptr || (!state->in_flight_ && std::exchange(state->last_scan_, scans_) != scans_)) {
+      ready.push_back(entry);
+    }
+  }
+  return ready;
+}
+
+std::vector<Server::Queue::iterator> Server::next_batch_locked() {
+  std::vector<Queue::iterator> ready = ready_jobs_locked();
+  auto size = static_cast<std::size_t>(runner_.max_batch());
+  if (jobs_per_worker() == 1) {
+    // Unless batches were asked for, none is worth an idle worker.
+    const auto idle = static_cast<std::size_t>(
+        std::ranges::count_if(workers_, [](const Worker& worker) { return worker.clients.empty(); }));
+    size = std::min(size, (ready.size() + idle - 1) / idle);
+  }
+  const Clock::time_point now = Clock::now();
+  while (!ready.empty()) {
+    const Shape& shape = ready.front()->second.job->shape();
+    const auto others = std::ranges::stable_partition(
+        ready, [&](Queue::iterator entry) { return entry->second.job->shape() == shape; });
+    const auto alike = static_cast<std::size_t>(others.begin() - ready.begin());
+    const auto due = [&](Queue::iterator entry) { return entry->second.deadline <= now; };
+    if (alike >= size || std::any_of(ready.begin(), others.begin(), due)) {
+      ready.resize(std::min(alike, size));
+      break;
+    }
+    ready.erase(ready.begin(), others.begin());
+  }
+  return ready;
+}
+
+/// One batch a task, so that models which share the process's threads take turns.
+void Server::work() {
+  std::unique_lock lock(mutex_);
+  const std::vector<Queue::iterator> entries = next_batch_locked();
+  Worker& worker = *std::ranges::find_if(workers_, [](const Worker& one) { return one.clients.empty(); });
+  std::vector<std::unique_ptr<Job>> batch;
+  for (const auto entry : entries) {
+    turn_ = std::max(turn_, entry->first);
+    worker.clients.push_back(entry->second.client);
+    batch.push_back(std::move(entry->second.job));
+    queue_.erase(entry);
+  }
+  if (!batch.empty()) run(worker, std::move(batch), lock);
+  --tasks_;
+  if (!entries.empty()) wake_workers_locked();
+  work_ended_.notify_all();
+}
+
+void Server::run(Worker& worker, std::vector<std::unique_ptr<Job>> batch,
+                 std::unique_lock<std::mutex>& lock) {
+  std::vector<Job*> jobs;
+  for (const auto& job : batch) {
+    jobs.push_back(job.get());
+    if (job->state() != nullptr) job->state()->in_flight_ = true;
+  }
+  running_jobs_ += jobs.size();
+  lock.unlock();
+  const Clock::time_point start = Clock::now();
+  runner_.run(worker.workspace, jobs);
+  const Clock::duration each = (Clock::now() - start) / std::ssize(jobs);
+
+  lock.lock();
+  for (const Job* const job : jobs) {
+    if (job->state() != nullptr) job->state()->in_flight_ = false;
+  }
+  running_jobs_ -= jobs.size();
+  time_per_job_ = (3 * time_per_job_.value_or(each) + each) / 4;
+  lock.unlock();
+  batch.clear();  // A job's destructor is its owner's code, which may take locks of its own.
+  lock.lock();
+  worker.clients.clear();
+}
+
+void Server::watch_deadlines() {
+  std::unique_lock lock(mutex_);
+  while (!closing_) {
+    const Clock::time_point now = Clock::now();
+    Clock::time_point next = Clock::time_point::max();
+    bool overdue = false;
+    for (const auto& [turn, waiting] : queue_) {
+      overdue |= waiting.deadline <= now;
+      if (waiting.deadline > now) next = std::min(next, waiting.deadline);
+    }
+    if (overdue) wake_workers_locked();
+    deadline_added_.wait_until(lock, next);
+  }
+}
+
+Client::Client(std::shared_ptr<Server> server) : server_(std::move(server)) {
+  const std::scoped_lock lock(server_->mutex_);
+  ++server_->clients_;
+}
+
+Client::~Client() {
+  withdraw();
+  const std::scoped_lock lock(server_->mutex_);
+  --server_->clients_;
+}
+
+void Client::submit(std::vector<std::unique_ptr<Job>> jobs) {
+  if (jobs.empty()) return;
+  const std::scoped_lock lock(server_->mutex_);
+  const auto deadline = Server::Clock::now() + server_->batch_timeout();
+  if (!server_->first_job_) server_->first_job_ = deadline;
+  for (auto& job : jobs) {
+    turn_ = std::max(turn_, server_->turn_) + 1;
+    server_->queue_.emplace(turn_, Server::Waiting{std::move(job), this, deadline});
+  }
+  server_->wake_workers_locked();
+  server_->deadline_added_.notify_one();
+}
+
+void Client::hurry() {
+  const auto now = Server::Clock::now();
+  const std::scoped_lock lock(server_->mutex_);
+  for (auto& [turn, waiting] : server_->queue_) {
+    if (waiting.client == this) waiting.deadline = std::min(waiting.deadline, now);
+  }
+  server_->wake_workers_locked();
+}
+
+void Client::withdraw() {
+  std::vector<std::unique_ptr<Job>> dropped;  // Destroyed after the lock is released.
+  std::unique_lock lock(server_->mutex_);
+  for (auto& [turn, waiting] : server_->queue_) {
+    if (waiting.client == this) dropped.push_back(std::move(waiting.job));
+  }
+  std::erase_if(server_->queue_, [&](const auto& entry) { return entry.second.client == this; });
+  turn_ = 0;
+  const auto cancel_own_work = [&] {
+    bool running = false;
+    for (Server::Worker& worker : server_->workers_) {
+      const auto own = std::ranges::count(worker.clients, this);
+      if (own > 0 && own == std::ssize(worker.clients)) worker.workspace.request.cancel();
+      running |= own > 0;
+    }
+    return running;
+  };
+  // An inference that had not begun when it was cancelled has to be cancelled again.
+  while (cancel_own_work()) server_->work_ended_.wait_for(lock, std::chrono::milliseconds(20));
+}
+
+int Client::jobs_to_keep_busy() const {
+  const std::scoped_lock lock(server_->mutex_);
+  const int capacity = static_cast<int>(server_->workers_.size()) * server_->jobs_per_worker();
+  // Other clients may be idle or finished, so one alone must be able to fill a batch.
+  return std::max((capacity + server_->clients_ - 1) / server_->clients_, server_->jobs_per_worker());
+}
+
+bool Client::would_wait(std::chrono::milliseconds patience, int earlier) const {
+  const std::scoped_lock lock(server_->mutex_);
+  const auto workers = std::ssize(server_->workers_);
+  const auto backlog = std::ssize(server_->queue_) + static_cast<std::int64_t>(server_->running_jobs_);
+  const std::int64_t ahead = std::max(backlog + 1 - workers * server_->jobs_per_worker(),
+                                      server_->has_state() ? earlier * workers : 0);
+  const auto now = Server::Clock::now();
+  // Other models may be keeping the process's threads busy, which only the age of the queue shows.
+  if (!server_->queue_.empty() && now - server_->queue_.begin()->second.deadline > patience) return true;
+  // The first job takes at least as long as it has taken so far.
+  return server_->time_per_job_.value_or(now - server_->first_job_.value_or(now)) * ahead / workers >
+         patience;
+}
+
+}  // namespace ocellus::serving

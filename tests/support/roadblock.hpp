@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "runtime/core/parallel.hpp"
+
+namespace ocellus::test {
+
+/// Keeps every worker thread busy for as long as it lives, so that a test decides what is waiting when.
+class Roadblock {
+ public:
+  Roadblock() {
+    for (int i = 0; i < thread_budget(); ++i) {
+      run_async([gate = gate_] {
+        std::unique_lock lock(gate->mutex);
+        ++gate->arrived;
+        gate->changed.notify_all();
+        gate->changed.wait(lock, [&] { return gate->open; });
+      });
+    }
+    std::unique_lock lock(gate_->mutex);
+    gate_->changed.wait(lock, [&] { return gate_->arrived == thread_budget(); });
+  }
+  ~Roadblock() { open(); }
+  Roadblock(const Roadblock&) = delete;
+  Roadblock& operator=(const Roadblock&) = delete;
+
+  void open() {
+    const std::scoped_lock lock(gate_->mutex);
+    gate_->open = true;
+    gate_->changed.notify_all();
+  }
+
+ private:
+  struct Gate {
+    std::mutex mutex;
+    std::condition_variable changed;
+    int arrived = 0;
+    bool open = false;
+  };
+
+  std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
+};
+
+}  // namespace ocellus::test
