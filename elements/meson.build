@@ -1,7 +1,14 @@
 plugin_sources = files('plugin.cpp')
 plugin_deps = []
 
-# A folder for each element. base/ is part of libocellus.
+# A folder for each element. base/ is part of libocellus, and inference/ is what the next six share.
+subdir('inference')
+subdir('audio')
+subdir('classify')
+subdir('decode')
+subdir('detect')
+subdir('infer')
+subdir('preprocess')
 subdir('import')
 subdir('overlay')
 subdir('publish')

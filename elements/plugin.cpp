@@ -5,8 +5,14 @@
 namespace ocellus {
 
 // Each is defined in its element's folder.
+ElementClass audio_element();
+ElementClass classify_element();
+ElementClass decode_element();
+ElementClass detect_element();
 ElementClass import_element();
+ElementClass infer_element();
 ElementClass overlay_element();
+ElementClass preprocess_element();
 ElementClass publish_element();
 ElementClass track_element();
 
@@ -14,8 +20,14 @@ namespace {
 
 gboolean register_elements(GstPlugin* plugin) {
   const std::vector<ElementClass> elements{
+      audio_element(),
+      classify_element(),
+      decode_element(),
+      detect_element(),
       import_element(),
+      infer_element(),
       overlay_element(),
+      preprocess_element(),
       publish_element(),
       track_element(),
   };

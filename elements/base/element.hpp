@@ -53,8 +53,8 @@ struct ElementClass {
   /// Everything that can be checked without a stream, models included; a problem is thrown. While the result
   /// is kept, what it loaded need not be loaded again.
   std::any (*prepare)(const ElementClass& self, const PropertyValues& values);
-  std::unique_ptr<Element> (*create)(std::any setup, GstElement* element);
-  void (*update)(Element& element, std::any setup);
+  std::unique_ptr<Element> (*create)(std::any&& setup, GstElement* element);
+  void (*update)(Element& element, std::any&& setup);
   GType (*base_type)();
 
   /// Null if there is none.
@@ -74,11 +74,11 @@ bool register_element(GstPlugin* plugin, ElementClass element);
 template <class T>
 ElementClass describe_element() {
   using Settings = typename T::Settings;
-  static constexpr auto setup_of = [](Settings settings) {
+  static constexpr auto setup_of = [](Settings&& settings) {
     if constexpr (requires { T::prepare(settings); }) {
       return T::prepare(std::move(settings));
     } else {
-      return settings;
+      return std::move(settings);
     }
   };
   using Setup = decltype(setup_of(Settings()));
@@ -93,7 +93,7 @@ ElementClass describe_element() {
         store_properties(self.properties, values, &settings);
         return setup_of(std::move(settings));
       },
-      .create = [](std::any setup, [[maybe_unused]] GstElement* element) -> std::unique_ptr<Element> {
+      .create = [](std::any&& setup, [[maybe_unused]] GstElement* element) -> std::unique_ptr<Element> {
         if constexpr (std::is_constructible_v<T, Setup, GstElement*>) {
           return std::make_unique<T>(std::any_cast<Setup>(std::move(setup)), element);
         } else {
@@ -101,7 +101,7 @@ ElementClass describe_element() {
         }
       },
       .update =
-          []([[maybe_unused]] Element& element, [[maybe_unused]] std::any setup) {
+          []([[maybe_unused]] Element& element, [[maybe_unused]] std::any&& setup) {
             if constexpr (requires(T& self) { self.update(std::declval<Setup>()); }) {
               static_cast<T&>(element).update(std::any_cast<Setup>(std::move(setup)));
             }

@@ -1,6 +1,7 @@
 // An element's properties, written once. The GObject specs, the YAML checks and the manual come from here.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <limits>
@@ -122,15 +123,31 @@ struct PropertyTable {
   std::vector<Property> rows;
 
   template <class Value, class Owner>
-  Property& add(const std::string& name, Value Owner::* member, std::string help) {
+  Property& add(const std::string& name, Value Owner::* member, const std::string& help) {
     static const Settings defaults{};
     auto [kind, initial] = detail::describe_member(defaults.*member);
     const auto store = [member, name](void* settings, const PropertyValue& value) {
       static_cast<Settings*>(settings)->*member = detail::member_from<Value>(value, name);
     };
     return rows.emplace_back(Property{
-        .name = name, .help = std::move(help), .kind = kind, .initial = std::move(initial), .store = store});
+        .name = name, .help = help, .kind = kind, .initial = std::move(initial), .store = store});
   }
+
+  /// Adds the rows of a base class of the settings, which several elements share.
+  template <class Part>
+  void include() {
+    PropertyTable<Part> part;
+    Part::properties(part);
+    for (Property& row : part.rows) {
+      row.store = [store = std::move(row.store)](void* settings, const PropertyValue& value) {
+        store(static_cast<Part*>(static_cast<Settings*>(settings)), value);
+      };
+      rows.push_back(std::move(row));
+    }
+  }
+
+  /// A row that has been added, to refine it.
+  Property& operator[](std::string_view name) { return *std::ranges::find(rows, name, &Property::name); }
 };
 
 /// Stores each value into the settings that the rows were bound to. A required one that is missing is an

@@ -1,8 +1,17 @@
-element_test_sources = files('harness.cpp')
+element_test_sources = files('glib_locks.cpp', 'harness.cpp', 'toys.cpp')
 element_test_deps = [dependency('gstreamer-check-1.0')]
 
 element_test_sources += files('base_test.cpp')
 element_test_sources += files('import_test.cpp', 'track_test.cpp', '../../elements/track/assignment.cpp')
+element_test_sources += files(
+  'audio_test.cpp',
+  'base_test.cpp',
+  'inference_test.cpp',
+  'manual_test.cpp',
+  'memory_test.cpp',
+  'real_models_test.cpp',
+  'streams_test.cpp',
+)
 element_test_sources += files('overlay_test.cpp', 'publish_test.cpp')
 
 element_tests = executable(

@@ -1,0 +1,1 @@
+plugin_sources += files('audio.cpp', 'episodes.cpp')

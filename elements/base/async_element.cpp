@@ -1,0 +1,102 @@
+// The GObject type of the asynchronous base. It only passes calls on to the Pump.
+#include "elements/base/async_element.hpp"
+
+#include "elements/base/guard.hpp"
+#include "elements/base/pump.hpp"
+
+namespace ocellus {
+namespace {
+
+struct AsyncBase {
+  GstElement parent;
+  Pump* pump;
+};
+
+Pump*& pump(gpointer element) { return static_cast<AsyncBase*>(element)->pump; }
+GstElementClass* parent_class() { return GST_ELEMENT_CLASS(g_type_class_peek_static(GST_TYPE_ELEMENT)); }
+
+GstFlowReturn chain(GstPad* /*pad*/, GstObject* element, GstBuffer* buffer) {
+  return pump(element)->chain(Ref<GstBuffer>(buffer));
+}
+
+gboolean sink_event(GstPad* /*pad*/, GstObject* element, GstEvent* event) {
+  return static_cast<gboolean>(pump(element)->sink_event(Ref<GstEvent>(event)));
+}
+
+gboolean query(GstPad* pad, GstObject* element, GstQuery* query) {
+  return static_cast<gboolean>(pump(element)->query(pad, query));
+}
+
+gboolean activate_source(GstPad* /*pad*/, GstObject* element, GstPadMode mode, gboolean active) {
+  return static_cast<gboolean>(mode == GST_PAD_MODE_PUSH && pump(element)->activate_source(active != FALSE));
+}
+
+GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
+  const bool starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  if (starts && !guarded(element, [&] { pump(element)->start(); })) return GST_STATE_CHANGE_FAILURE;
+  const GstStateChangeReturn result = parent_class()->change_state(element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY || (starts && result == GST_STATE_CHANGE_FAILURE)) {
+    pump(element)->stop();
+  }
+  return result;
+}
+
+void get_stats(GObject* element, guint /*id*/, GValue* value, GParamSpec* /*spec*/) {
+  const Counters counters = pump(element)->counters();
+  const double mean = counters.batches > 0 ? static_cast<double>(counters.inferences) / counters.batches : 0;
+  g_value_take_boxed(value, gst_structure_new("stats", "frames", G_TYPE_UINT64, counters.frames,    //
+                                              "skipped", G_TYPE_UINT64, counters.skipped,           //
+                                              "inferences", G_TYPE_UINT64, counters.inferences,     //
+                                              "mean-batch", G_TYPE_DOUBLE, mean,                    //
+                                              "largest-batch", G_TYPE_INT, counters.largest_batch,  //
+                                              "states", G_TYPE_UINT64, counters.owners, nullptr));
+}
+
+void finalize(GObject* element) {
+  delete pump(element);
+  G_OBJECT_CLASS(parent_class())->finalize(element);
+}
+
+void initialize_class(gpointer object_class, gpointer /*data*/) {
+  GST_ELEMENT_CLASS(object_class)->change_state = change_state;
+  G_OBJECT_CLASS(object_class)->finalize = finalize;
+  G_OBJECT_CLASS(object_class)->get_property = get_stats;
+  g_object_class_install_property(
+      G_OBJECT_CLASS(object_class), 1,
+      g_param_spec_boxed(
+          "stats", "stats",
+          "Since the start: frames, frames skipped under overload, inferences, the mean and the "
+          "largest batch they ran in, and the states that are kept now",
+          GST_TYPE_STRUCTURE, G_PARAM_READABLE));
+}
+
+GstPad* new_pad(gpointer element_class, const char* name) {
+  GstPad* const pad = gst_pad_new_from_template(
+      gst_element_class_get_pad_template(GST_ELEMENT_CLASS(element_class), name), name);
+  GST_PAD_SET_PROXY_CAPS(pad);
+  gst_pad_set_query_function(pad, query);
+  return pad;
+}
+
+void initialize_instance(GTypeInstance* object, gpointer element_class) {
+  GstPad* const sink = new_pad(element_class, "sink");
+  GstPad* const source = new_pad(element_class, "src");
+  gst_pad_set_chain_function(sink, chain);
+  gst_pad_set_event_function(sink, sink_event);
+  gst_pad_set_activatemode_function(source, activate_source);
+  auto* const element = GST_ELEMENT(object);
+  pump(element) = new Pump(element, sink, source);
+  gst_element_add_pad(element, sink);
+  gst_element_add_pad(element, source);
+}
+
+}  // namespace
+
+GType AsyncElement::base_type() {
+  static const GType type = g_type_register_static_simple(
+      GST_TYPE_ELEMENT, "OcellusAsyncElement", sizeof(GstElementClass), initialize_class, sizeof(AsyncBase),
+      initialize_instance, G_TYPE_FLAG_ABSTRACT);
+  return type;
+}
+
+}  // namespace ocellus

@@ -1,0 +1,125 @@
+#include "elements/base/frame_queue.hpp"
+
+#include <algorithm>
+
+namespace ocellus {
+namespace {
+
+/// Only a stream of gaps, with downstream blocked, has this many in a row.
+constexpr std::size_t max_events = 256;
+
+bool is_done(const FrameQueue::Entry& entry) { return !entry.progress || entry.progress->done; }
+
+}  // namespace
+
+void FrameQueue::interrupt() {
+  const std::scoped_lock lock(mutex_);
+  interrupted_ = true;
+  head_done_.notify_all();
+  entry_left_.notify_all();
+}
+
+void FrameQueue::resume() {
+  clear();
+  const std::scoped_lock lock(mutex_);
+  interrupted_ = false;
+}
+
+void FrameQueue::clear() {
+  std::deque<Entry>
+      dropped;  // Destroyed after the lock is released: a Finish may wait for jobs, which take it.
+  const std::scoped_lock lock(mutex_);
+  dropped.swap(entries_);
+  frames_ = 0;
+}
+
+bool FrameQueue::wait_for_room(std::size_t frames) {
+  std::unique_lock lock(mutex_);
+  entry_left_.wait(lock, [&] { return interrupted_ || frames_ < frames; });
+  return !interrupted_;
+}
+
+bool FrameQueue::wait_until_drained() {
+  std::unique_lock lock(mutex_);
+  entry_left_.wait(lock, [&] { return interrupted_ || (entries_.empty() && !sending_); });
+  return !interrupted_;
+}
+
+bool FrameQueue::held_up(std::size_t frames) const {
+  const std::scoped_lock lock(mutex_);
+  return frames_ >= frames && !is_done(entries_.front());
+}
+
+int FrameQueue::unfinished_frames() const {
+  const std::scoped_lock lock(mutex_);
+  return static_cast<int>(std::ranges::count_if(entries_, std::not_fn(is_done)));
+}
+
+bool FrameQueue::push(Entry entry) {
+  std::unique_lock lock(mutex_);
+  entry_left_.wait(lock, [&] { return interrupted_ || entries_.size() - frames_ < max_events; });
+  if (interrupted_) return false;
+  if (entry.buffer) ++frames_;
+  entries_.push_back(std::move(entry));
+  if (is_done(entries_.front())) head_done_.notify_one();
+  return true;
+}
+
+std::optional<FrameQueue::Entry> FrameQueue::take() {
+  std::unique_lock lock(mutex_);
+  head_done_.wait(lock, [&] { return interrupted_ || (!entries_.empty() && is_done(entries_.front())); });
+  if (interrupted_) return std::nullopt;
+  Entry entry = std::move(entries_.front());
+  entries_.pop_front();
+  if (entry.buffer) --frames_;
+  sending_ = true;
+  entry_left_.notify_one();
+  return entry;
+}
+
+void FrameQueue::sent() {
+  const std::scoped_lock lock(mutex_);
+  sending_ = false;
+  if (entries_.empty()) entry_left_.notify_one();
+}
+
+Counters FrameQueue::counters() const {
+  const std::scoped_lock lock(mutex_);
+  return counters_;
+}
+
+void FrameQueue::count(const std::function<void(Counters&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  change(counters_);
+}
+
+Ticket::~Ticket() {
+  const std::scoped_lock lock(queue_->mutex_);
+  progress_->done = true;
+  progress_->took = FrameQueue::Clock::now() - progress_->start;
+  if (!queue_->entries_.empty() && queue_->entries_.front().progress == progress_)
+    queue_->head_done_.notify_one();
+}
+
+void Ticket::fail(const std::exception_ptr& error) {
+  const std::scoped_lock lock(queue_->mutex_);
+  if (!progress_->error) progress_->error = error;
+}
+
+void Ticket::count_inference(int batch_size) {
+  queue_->count([&](Counters& counters) {
+    ++counters.inferences;
+    counters.batches += 1.0 / batch_size;
+    counters.largest_batch = std::max(counters.largest_batch, batch_size);
+  });
+}
+
+void Ticket::count_skip() {
+  queue_->count([](Counters& counters) { ++counters.skipped; });
+}
+
+void Ticket::count_owners(std::size_t owners) {
+  queue_->count([&](Counters& counters) { counters.owners = owners; });
+}
+
+}  // namespace ocellus

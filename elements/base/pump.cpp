@@ -1,0 +1,256 @@
+#include "elements/base/pump.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "elements/base/guard.hpp"
+#include "elements/base/instance.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A live source keeps sending while a slow inference runs, and the frames that skip it queue up behind it.
+constexpr std::size_t live_frames = 64;
+/// What processing is taken to cost until a frame shows that it costs more.
+constexpr auto usual_processing = 40ms;
+
+void raise_pool_sizes(GstQuery* query, guint frames) {
+  if (gst_query_get_n_allocation_pools(query) == 0) {
+    GstCaps* caps = nullptr;
+    gst_query_parse_allocation(query, &caps, nullptr);
+    GstVideoInfo info;
+    if (caps == nullptr || gst_video_info_from_caps(&info, caps) == FALSE) return;
+    gst_query_add_allocation_pool(query, nullptr, static_cast<guint>(info.size), 0, 0);
+  }
+  for (guint i = 0; i < gst_query_get_n_allocation_pools(query); ++i) {
+    GstBufferPool* pool = nullptr;
+    guint size = 0;
+    guint least = 0;
+    guint most = 0;
+    gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &least, &most);
+    const Ref<GstBufferPool> owned(pool);
+    gst_query_set_nth_allocation_pool(query, i, pool, size, least + frames, most == 0 ? 0 : most + frames);
+  }
+}
+
+/// A flush drops queued events, but caps and tags still hold after it.
+gboolean keep_sticky_event(GstPad* /*sink*/, GstEvent** event, gpointer source) {
+  if (GST_EVENT_TYPE(*event) != GST_EVENT_SEGMENT && GST_EVENT_TYPE(*event) != GST_EVENT_EOS) {
+    gst_pad_store_sticky_event(static_cast<GstPad*>(source), *event);
+  }
+  return TRUE;
+}
+
+}  // namespace
+
+void Pump::start() {
+  object_ = Instance::of(element_).start();
+  stream_.emplace(element_);
+  queue_->count([](Counters& counters) { counters = {}; });
+  sample_rate_ = object().needs().sample_rate;
+  latency_ = object().needs().deadline + usual_processing;
+}
+
+void Pump::stop() {
+  Instance::of(element_).stop();
+  queue_->clear();
+  object_.reset();
+  stream_.reset();
+}
+
+bool Pump::activate_source(bool active) {
+  {
+    const std::scoped_lock lock(activation_);
+    active_ = active;
+  }
+  if (active) return start_task();
+  queue_->interrupt();
+  return gst_pad_stop_task(source_) != FALSE;
+}
+
+bool Pump::start_task() {
+  const std::scoped_lock lock(activation_);
+  if (!active_) return false;
+  flow_ = GST_FLOW_OK;
+  flow_reported_ = false;
+  failed_ = false;
+  queue_->resume();
+  return gst_pad_start_task(
+             source_, [](gpointer self) { static_cast<Pump*>(self)->send_next(); }, this, nullptr) != FALSE;
+}
+
+GstFlowReturn Pump::chain(Ref<GstBuffer> buffer) {
+  bool accepted = false;
+  if (failed_ || !guarded(element_, [&] { accepted = accept(std::move(buffer), false); }))
+    return GST_FLOW_ERROR;
+  if (!accepted) return GST_FLOW_FLUSHING;
+  // The frame is queued whatever downstream last said, or we would never learn that it has changed its mind.
+  const GstFlowReturn flow = flow_;
+  flow_reported_ = flow != GST_FLOW_OK;
+  return flow;
+}
+
+bool Pump::upstream_is_live() {
+  if (!asked_if_live_) {
+    const Ref<GstQuery> latency(gst_query_new_latency());
+    asked_if_live_ = answer_latency(latency.get());
+  }
+  return live_;
+}
+
+bool Pump::accept(Ref<GstBuffer> buffer, bool closing) {
+  Instance::of(element_).apply_changes(object());
+  buffer.reset(gst_buffer_make_writable(buffer.release()));
+  const Frame frame = stream_->next_frame(buffer.get());
+  if (frame.restarts) asked_if_live_ = false;
+  if (!closing) queue_->count([](Counters& counters) { ++counters.frames; });
+
+  const bool live = upstream_is_live();
+  const auto needed = static_cast<std::size_t>(object().needs().frames_in_flight);
+  const std::size_t room = live ? std::max(needed, live_frames) : needed;
+  if (live && sample_rate_ == 0 && !frame.restarts && queue_->held_up(room)) {
+    queue_->count([](Counters& counters) { ++counters.skipped; });
+    object().hurry();
+    return true;
+  }
+  if (!queue_->wait_for_room(room)) return false;
+
+  const AsyncElement::Arrival arrival{std::make_shared<Ticket>(queue_), live, queue_->unfinished_frames(),
+                                      closing};
+  Finish finish = object().begin(frame, arrival);
+  // A sink needs this frame to preroll, and there may be no more until it has.
+  if (frame.restarts) object().hurry();
+  return queue_->push({std::move(buffer), std::move(finish), arrival.ticket->progress()});
+}
+
+bool Pump::sink_event(Ref<GstEvent> event) {
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_START) return start_flush(std::move(event));
+  if (!is_serialized(event.get())) return gst_pad_push_event(source_, event.release()) != FALSE;
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) return stop_flush(std::move(event));
+  return guarded(element_, [&] { queue_event(std::move(event)); });
+}
+
+bool Pump::start_flush(Ref<GstEvent> event) {
+  queue_->interrupt();
+  // This frees the task if it is blocked downstream, so it must come before waiting for the task.
+  const bool forwarded = gst_pad_push_event(source_, event.release()) != FALSE;
+  gst_pad_pause_task(source_);
+  return forwarded;
+}
+
+bool Pump::stop_flush(Ref<GstEvent> event) {
+  queue_->clear();
+  guarded(element_, [&] {
+    stream_->follow(event.get());
+    object().flush();
+  });
+  const bool forwarded = gst_pad_push_event(source_, event.release()) != FALSE;
+  gst_pad_sticky_events_foreach(sink_, keep_sticky_event, source_);
+  start_task();
+  return forwarded;
+}
+
+void Pump::queue_event(Ref<GstEvent> event) {
+  const GstEventType type = GST_EVENT_TYPE(event.get());
+  const bool ends = type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE;
+  if (ends && sample_rate_ != 0 && !failed_) accept(Ref<GstBuffer>(gst_buffer_new()), true);
+  if (ends || type == GST_EVENT_GAP || type == GST_EVENT_STREAM_GROUP_DONE) object().hurry();
+  if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) {
+    GstFlowReturn ended = GST_FLOW_EOS;
+    flow_.compare_exchange_strong(ended, GST_FLOW_OK);
+  }
+  stream_->follow(event.get());
+  // Refusing caps because of a flush or a shutdown would make upstream report that negotiation has failed.
+  queue_->push({.event = std::move(event)});
+}
+
+void Pump::send_next() {
+  std::optional<FrameQueue::Entry> entry = queue_->take();
+  if (!entry) {
+    gst_pad_pause_task(source_);
+    return;
+  }
+  if (entry->event) {
+    send_event(std::move(entry->event));
+  } else if (!failed_ && flow_ != GST_FLOW_EOS) {
+    send_frame(std::move(*entry));
+  }
+  queue_->sent();
+}
+
+void Pump::send_frame(FrameQueue::Entry entry) {
+  failed_ = !guarded(element_, [&] {
+    if (entry.progress->error) std::rethrow_exception(entry.progress->error);
+    if (!entry.finish) return;
+    entry.buffer.reset(gst_buffer_make_writable(entry.buffer.release()));
+    // It may hold a model that has been replaced, which should not have to wait for downstream.
+    std::exchange(entry.finish, nullptr)(edit_results(entry.buffer.get()));
+  });
+  if (failed_) return;
+  if (gst_buffer_get_size(entry.buffer.get()) == 0 && find_results(entry.buffer.get())->empty()) return;
+  if (live_) cover_latency(entry.progress->took);
+  flow_ = gst_pad_push(source_, entry.buffer.release());
+}
+
+void Pump::send_event(Ref<GstEvent> event) {
+  // Upstream has finished, so it can no longer be told, and the pipeline would wait for ever.
+  const GstFlowReturn flow = flow_;
+  const bool stuck = flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED;
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && stuck && !flow_reported_) {
+    post_error(element_, message("frames could not be sent on: {}", gst_flow_get_name(flow)));
+  }
+  gst_pad_push_event(source_, event.release());
+}
+
+/// Sinks drop frames that come later than the pipeline's latency allows.
+void Pump::cover_latency(std::chrono::nanoseconds took) {
+  if (took <= latency_.load()) return;
+  latency_ = took + took / 4;
+  gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT(element_)));
+}
+
+bool Pump::query(GstPad* pad, GstQuery* query) {
+  if (pad == source_ && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) return answer_latency(query);
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return answer_caps(pad, query);
+  const bool serialized = (gst_query_type_get_flags(GST_QUERY_TYPE(query)) & GST_QUERY_TYPE_SERIALIZED) != 0;
+  if (pad == sink_ && serialized) return answer_after_draining(query);
+  return gst_pad_query_default(pad, GST_OBJECT(element_), query) != FALSE;
+}
+
+bool Pump::answer_after_draining(GstQuery* query) {
+  object().hurry();
+  if (!queue_->wait_until_drained()) return false;
+  const bool answered = gst_pad_peer_query(source_, query) != FALSE;
+  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION || sample_rate_ != 0) return answered;
+  // Our own need holds even if downstream has none. One more frame is on its way out.
+  raise_pool_sizes(query, static_cast<guint>(object().needs().frames_in_flight) + 1);
+  return true;
+}
+
+bool Pump::answer_latency(GstQuery* query) {
+  if (gst_pad_peer_query(sink_, query) == FALSE) return false;
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  GstClockTime most = 0;
+  gst_query_parse_latency(query, &live, &least, &most);
+  live_ = live != FALSE;
+  const auto own = static_cast<GstClockTime>(latency_.load().count());
+  gst_query_set_latency(query, live, least + own, GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
+  return true;
+}
+
+bool Pump::answer_caps(GstPad* pad, GstQuery* query) const {
+  if (gst_pad_query_default(pad, GST_OBJECT(element_), query) == FALSE) return false;
+  if (const int rate = sample_rate_; rate != 0) {
+    GstCaps* possible = nullptr;
+    gst_query_parse_caps_result(query, &possible);
+    const Ref<GstCaps> wanted(gst_caps_new_simple("audio/x-raw", "rate", G_TYPE_INT, rate, nullptr));
+    gst_query_set_caps_result(query, Ref<GstCaps>(gst_caps_intersect(possible, wanted.get())).get());
+  }
+  return true;
+}
+
+}  // namespace ocellus

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+
+#include "elements/base/async_element.hpp"
+
+namespace ocellus {
+
+/// GStreamer's protocol for an AsyncElement: the sink pad's thread fills a FrameQueue, and the source pad's
+/// task empties it. It lives as long as its GstElement.
+class Pump {
+ public:
+  Pump(GstElement* element, GstPad* sink, GstPad* source) : element_(element), sink_(sink), source_(source) {}
+
+  /// Before the pads are activated, and after they are deactivated.
+  void start();
+  void stop();
+  bool activate_source(bool active);
+
+  GstFlowReturn chain(Ref<GstBuffer> buffer);
+  bool sink_event(Ref<GstEvent> event);
+  bool query(GstPad* pad, GstQuery* query);
+  Counters counters() const { return queue_->counters(); }
+
+ private:
+  // In the sink pad's thread.
+  AsyncElement& object() const { return static_cast<AsyncElement&>(*object_); }
+  bool accept(Ref<GstBuffer> buffer, bool closing);
+  bool upstream_is_live();
+  bool stop_flush(Ref<GstEvent> event);
+  void queue_event(Ref<GstEvent> event);
+  bool answer_after_draining(GstQuery* query);
+
+  // In the source pad's task.
+  void send_next();
+  void send_frame(FrameQueue::Entry entry);
+  void send_event(Ref<GstEvent> event);
+  void cover_latency(std::chrono::nanoseconds took);
+
+  // In any thread.
+  bool start_task();
+  bool start_flush(Ref<GstEvent> event);
+  bool answer_latency(GstQuery* query);
+  bool answer_caps(GstPad* pad, GstQuery* query) const;
+
+  GstElement* const element_;
+  GstPad* const sink_;
+  GstPad* const source_;
+  const std::shared_ptr<FrameQueue> queue_ = std::make_shared<FrameQueue>();
+
+  std::unique_ptr<Element> object_;
+  std::optional<Stream> stream_;
+  bool asked_if_live_ = false;
+
+  /// Keeps the end of a flush from starting the task of a pad that is being deactivated.
+  std::mutex activation_;
+  bool active_ = false;
+
+  /// What downstream said to the last frame.
+  std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;
+  std::atomic<bool> flow_reported_ = false;
+  std::atomic<bool> failed_ = false;
+  std::atomic<bool> live_ = false;
+  std::atomic<int> sample_rate_ = 0;
+  std::atomic<std::chrono::nanoseconds> latency_;
+};
+
+}  // namespace ocellus

@@ -1,0 +1,44 @@
+#include "elements/inference/analyser.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+class Classify : public Analyser {
+ public:
+  static constexpr ElementInfo info{
+      "classify", "Classifier",
+      "Gives objects or frames their attributes, text, keypoints, masks or embeddings", Media::pictures};
+
+  struct Settings : Analyser::Settings {
+    Settings() { inference_region = InferenceRegion::roi_list; }
+  };
+
+  static void properties(PropertyTable<Settings>& table) {
+    add_common_properties(table);
+    add_attribute_name(table);
+    table
+        .add("reclassify-interval", &Settings::reclassify_interval,
+             "Analyse a tracked object once in this many frames, and repeat its result in between; 0 is only "
+             "once")
+        .while_playing();
+  }
+
+  static Setup prepare(const Settings& settings) {
+    return {settings, [](const LoadedModel& model) {
+              model.image.get();
+              check(
+                  !model.decoder.get().finds_objects(),
+                  "{} finds objects; use ocellusdetect, with inference-region=roi-list to look inside others",
+                  model.name);
+            }};
+  }
+
+  using Analyser::Analyser;
+};
+
+}  // namespace
+
+ElementClass classify_element() { return describe_element<Classify>(); }
+
+}  // namespace ocellus

@@ -1,0 +1,35 @@
+#include "elements/inference/analyser.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+class Detect : public Analyser {
+ public:
+  static constexpr ElementInfo info{"detect", "Object detector",
+                                    "Finds objects in frames, in their tiles, or inside earlier objects",
+                                    Media::pictures};
+
+  static void properties(PropertyTable<Settings>& table) {
+    add_common_properties(table);
+    add_iou_threshold(table);
+    add_tiles(table);
+  }
+
+  static Setup prepare(const Settings& settings) {
+    return {settings, [](const LoadedModel& model) {
+              model.image.get();
+              check(model.decoder.get().finds_objects(),
+                    "{} describes a picture rather than finding objects in it; use ocellusclassify",
+                    model.name);
+            }};
+  }
+
+  using Analyser::Analyser;
+};
+
+}  // namespace
+
+ElementClass detect_element() { return describe_element<Detect>(); }
+
+}  // namespace ocellus

@@ -1,0 +1,118 @@
+#include "elements/inference/model_element.hpp"
+#include "elements/inference/reminder.hpp"
+#include "runtime/core/check.hpp"
+#include "runtime/serving/tensor_pool.hpp"
+
+namespace ocellus {
+namespace {
+
+using Outputs = std::vector<Tensor>;
+
+class TensorJob : public FrameJob {
+ public:
+  TensorJob(const Tensor& input, serving::TensorPool pool, std::shared_ptr<Outputs> outputs,
+            std::shared_ptr<serving::State> state, std::shared_ptr<Ticket> ticket)
+      : FrameJob(input.shape(), std::move(state), std::move(ticket)),
+        input_(input),
+        pool_(std::move(pool)),
+        outputs_(std::move(outputs)) {}
+
+  void write_input(const Tensor& input) const override { input.copy_from(input_); }
+
+ private:
+  void read_outputs(std::span<const Tensor> outputs) override {
+    for (const Tensor& output : outputs) {
+      outputs_->push_back(output ? pool_.make(output.type(), output.shape()) : Tensor());
+      if (output) outputs_->back().copy_from(output);
+    }
+  }
+
+  Tensor input_;
+  serving::TensorPool pool_;
+  std::shared_ptr<Outputs> outputs_;
+};
+
+bool awaits_model(const RegionTensors& region) { return region.outputs.empty(); }
+
+class Infer : public ModelElement {
+ public:
+  static constexpr ElementInfo info{"infer", "Inference",
+                                    "Runs a model on the input tensors that frames carry", Media::any};
+
+  struct Settings : ModelSettings, ServingSettings {};
+
+  static void properties(PropertyTable<Settings>& table) {
+    table.include<ModelSettings>();
+    table.include<ServingSettings>();
+  }
+
+  static std::shared_ptr<const LoadedModel> prepare(const Settings& settings) {
+    return load_model({.model = settings, .serving = settings});
+  }
+
+  Infer(std::shared_ptr<const LoadedModel> model, GstElement* element)
+      : ModelElement(std::move(model)),
+        tensors_(element,
+                 "no frame has had an input tensor yet; is there an ocelluspreprocess before this?") {}
+
+  Finish begin(const Frame& frame, const Arrival& arrival) override {
+    follow(frame);
+    const auto waiting =
+        static_cast<std::size_t>(std::ranges::count_if(frame.results().tensors, awaits_model));
+    if (frame.results().analysed) tensors_.note(waiting > 0);
+    if (waiting == 0) return nullptr;
+    if (skips(arrival)) {
+      drop_inputs(frame.edit_results());
+      return nullptr;
+    }
+    const auto outputs = std::make_shared<std::vector<Outputs>>(waiting);
+    Jobs jobs = make_jobs(frame.results(), outputs, arrival);
+    arrival.ticket->count_owners(states());
+    return submit(std::move(jobs),
+                  [outputs, name = model().name, names = model().output_names](FrameResults& results) {
+                    auto next = outputs->begin();
+                    for (RegionTensors& region : results.tensors) {
+                      if (!awaits_model(region)) continue;
+                      region.model = name;
+                      for (std::size_t i = 0; i < names.size(); ++i)
+                        region.outputs.push_back({names[i], next->at(i)});
+                      ++next;
+                    }
+                  });
+  }
+
+ private:
+  void drop_inputs(FrameResults& results) const {
+    const bool on_objects = std::ranges::find_if(results.tensors, awaits_model)->region_id != 0;
+    if (speaks_for_frame(model(), on_objects)) results.analysed = false;
+    std::erase_if(results.tensors, awaits_model);
+  }
+
+  Jobs make_jobs(const FrameResults& results, const std::shared_ptr<std::vector<Outputs>>& outputs,
+                 const Arrival& arrival) {
+    Jobs jobs;
+    std::map<int, int> tiles;
+    for (const RegionTensors& region : results.tensors) {
+      if (!awaits_model(region)) continue;
+      check(region.inputs.size() == 1 && region.inputs[0].tensor,
+            "{} takes one input tensor, but a region has {}", model().name, region.inputs.size());
+      const Object* const object = results.find(region.region_id);
+      const Owner owner{object != nullptr ? object->track_id : 0, tiles[region.region_id]++};
+      // An object with no track has no past, and must not take the stream's.
+      auto state = region.region_id == 0 || owner.track_id != 0 ? state_of(owner) : nullptr;
+      jobs.push_back(std::make_unique<TensorJob>(region.inputs[0].tensor, pool_,
+                                                 std::shared_ptr<Outputs>(outputs, &(*outputs)[jobs.size()]),
+                                                 std::move(state), arrival.ticket));
+    }
+    return jobs;
+  }
+
+  Reminder tensors_;
+  serving::TensorPool pool_;
+};
+
+}  // namespace
+
+ElementClass infer_element() { return describe_element<Infer>(); }
+
+}  // namespace ocellus

@@ -1,0 +1,59 @@
+#include "elements/inference/decoding.hpp"
+
+#include <algorithm>
+
+#include "elements/inference/tiles.hpp"
+#include "models/text/text.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+
+Decoding::Decoding(const LoadedModel& model, const DecoderSettings& settings)
+    : model_(model.name),
+      decoder_(model.decoder.value),
+      thresholds_{std::optional<float>(settings.threshold), std::optional<float>(settings.iou_threshold)},
+      classes_(settings.classes) {
+  const Labels labels = model.decoder.get().labels();
+  for (const std::string& name : classes_) {
+    if (labels.empty() || std::ranges::find(labels, name) != labels.end()) continue;
+    fail("classes: {} has no class '{}'; {}", model_, name, suggestion(name, labels));
+  }
+}
+
+Finding Decoding::decode(int region_id, const Sample& sample) const {
+  Decoded decoded =
+      with_context([&] { return model_; }, [&] { return decoder_->decode(sample, thresholds_); });
+  if (!classes_.empty()) {
+    const auto unwanted = [&](const std::string& label) {
+      return std::ranges::find(classes_, label) == classes_.end();
+    };
+    std::erase_if(decoded.objects, [&](const Object& object) { return unwanted(object.label); });
+    std::erase_if(decoded.description.attributes, [&](const Attribute& attribute) {
+      return attribute.label_id && unwanted(attribute.label);
+    });
+  }
+  return {region_id, sample.placement.source, std::move(decoded)};
+}
+
+void attach(std::vector<Finding> findings, FrameResults& results) {
+  for (auto finding = findings.begin(); finding != findings.end();) {
+    const int region_id = finding->region_id;
+    Object* const parent = results.find(region_id);
+    std::vector<TileObjects> tiles;
+    for (; finding != findings.end() && finding->region_id == region_id; ++finding) {
+      tiles.push_back({finding->source, std::move(finding->decoded.objects)});
+      if (region_id == 0)
+        results.description.update(std::move(finding->decoded.description));
+      else if (parent != nullptr)
+        parent->description.update(std::move(finding->decoded.description));
+    }
+    // An application may have removed the object since its tensor was made.
+    if (region_id != 0 && parent == nullptr) continue;
+    for (Object& object : merge_tiles(std::move(tiles))) {
+      object.parent_id = region_id;
+      results.add(std::move(object));
+    }
+  }
+}
+
+}  // namespace ocellus

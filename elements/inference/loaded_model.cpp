@@ -1,0 +1,103 @@
+#include "elements/inference/loaded_model.hpp"
+
+#include "runtime/core/check.hpp"
+#include "runtime/serving/registry.hpp"
+
+namespace ocellus {
+namespace {
+
+ModelRequest request_for(const ModelChoice& choice) {
+  ModelRequest request{choice.model.model, choice.model.model_proc, choice.decoder.labels_file};
+  const auto set = [&](const std::string& key, const std::string& value) {
+    if (!value.empty()) request.overrides[key] = value;
+  };
+  const InputSettings& input = choice.input;
+  set("input.color", input.color);
+  set("input.resize", input.resize);
+  set("input.align", input.align);
+  set("input.pad", input.pad);
+  set("input.mean", input.mean);
+  set("input.scale", input.scale);
+  set("input.layout", input.layout);
+  if (input.width > 0) set("input.width", std::to_string(input.width));
+  if (input.height > 0) set("input.height", std::to_string(input.height));
+  if (input.margin) set("input.margin", message("{}", *input.margin));
+
+  const Yaml& decoder = choice.decoder.decoder;
+  if (decoder.is_list()) decoder.fail_expecting("a type or a map");
+  if (decoder.is_scalar()) set("decoder.type", to_string(decoder));
+  for (std::size_t i = 0; i < decoder.keys.size(); ++i) {
+    set("decoder." + decoder.keys[i].text(), to_string(decoder.items[i]));
+  }
+  if (const std::string& name = choice.decoder.attribute_name; !name.empty()) {
+    set("decoder.name", to_string(Yaml{.kind = Yaml::Kind::scalar, .scalar = name}));
+  }
+  return request;
+}
+
+/// A file that has been rewritten is another file.
+std::string version_of(const std::filesystem::path& file) {
+  std::error_code absent;
+  return message("{} {}\n", file.string(),
+                 std::filesystem::last_write_time(file, absent).time_since_epoch().count());
+}
+
+std::string key_for(const ModelRequest& request, const std::optional<ServingSettings>& serving) {
+  std::string key =
+      version_of(request.model) + version_of(request.model_proc) + version_of(request.labels_file);
+  for (const auto& [name, value] : request.overrides) key += message("{}={}\n", name, value);
+  if (serving) key += message("{} {} {}", serving->device, serving->batch_size, serving->batch_timeout);
+  return key;
+}
+
+std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const ServingSettings& settings) {
+  std::vector<serving::Feedback> feedback;
+  for (const StatePair& pair : resolved.state) feedback.push_back({pair.input, pair.output, pair.batch_axis});
+  return serving::Server::shared(
+      resolved.identity, resolved.model, feedback,
+      {settings.device, settings.batch_size, std::chrono::milliseconds(settings.batch_timeout)});
+}
+
+/// The files that a card names are not in the key, so a hit has to look at the model's own.
+struct CachedModel : LoadedModel {
+  std::filesystem::path file;
+  std::string version;
+};
+
+std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const ModelChoice& choice) {
+  const ResolvedModel resolved = resolve_model(request);
+  const LoadedModel parts{.name = resolved.name,
+                          .input_name = resolved.model.input(0).any_name(),
+                          .has_state = !resolved.state.empty() || !resolved.model.sinks().empty(),
+                          .image = resolved.image,
+                          .audio = resolved.audio,
+                          .decoder = resolved.decoder};
+  auto model = std::make_shared<CachedModel>(CachedModel{parts, resolved.file, version_of(resolved.file)});
+  for (const Port& output : resolved.model.outputs()) model->output_names.push_back(output.any_name());
+  if (choice.expect != nullptr) choice.expect(*model);
+  if (choice.serving) {
+    model->server =
+        with_context([&] { return request.model; }, [&] { return serve(resolved, *choice.serving); });
+  }
+  return model;
+}
+
+}  // namespace
+
+bool speaks_for_frame(const LoadedModel& model, bool on_objects) {
+  return !on_objects || (model.decoder && model.decoder.get().finds_objects());
+}
+
+std::shared_ptr<const LoadedModel> load_model(const ModelChoice& choice) {
+  const ModelRequest request = request_for(choice);
+  const auto find = [&](const std::string& key) {
+    return serving::find_or_make<CachedModel>(key, [&] { return read_model(request, choice); });
+  };
+  const std::string key = key_for(request, choice.serving);
+  std::shared_ptr<CachedModel> model = find(key);
+  if (const std::string now = version_of(model->file); now != model->version) model = find(key + now);
+  if (choice.expect != nullptr) choice.expect(*model);
+  return model;
+}
+
+}  // namespace ocellus

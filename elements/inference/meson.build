@@ -1,0 +1,9 @@
+plugin_sources += files(
+  'analyser.cpp',
+  'decoding.cpp',
+  'loaded_model.cpp',
+  'model_element.cpp',
+  'sampler.cpp',
+  'settings.cpp',
+  'tiles.cpp',
+)

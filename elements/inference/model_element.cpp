@@ -1,0 +1,66 @@
+#include "elements/inference/model_element.hpp"
+
+#include <algorithm>
+
+namespace ocellus {
+namespace {
+
+/// Frames from a network come in bursts, and a burst that can be worked off this soon is not overload.
+constexpr std::chrono::milliseconds live_patience(100);
+/// Decoded frames are large, so a long interval leaves a worker idle rather than hold more than this.
+constexpr int max_frames_between_jobs = 30;
+
+}  // namespace
+
+void FrameJob::finish(std::span<const Tensor> outputs, int batch_size) {
+  ticket_->count_inference(batch_size);
+  read_outputs(outputs);
+}
+
+ModelElement::ModelElement(std::shared_ptr<const LoadedModel> model)
+    : model_(std::move(model)), client_(std::make_shared<serving::Client>(model_->server)) {}
+
+AsyncElement::Needs ModelElement::needs_at_interval(int interval) const {
+  // One more job waits while those run, so that a worker never has to wait for the decoder.
+  const int jobs = client_->jobs_to_keep_busy();
+  const auto between = std::min<std::int64_t>(std::int64_t{jobs} * (interval - 1), max_frames_between_jobs);
+  return {.frames_in_flight = jobs + 1 + static_cast<int>(between),
+          .deadline = model_->server->batch_timeout()};
+}
+
+bool ModelElement::swap_model(std::shared_ptr<const LoadedModel> model) {
+  if (model == model_) return false;
+  model_ = std::move(model);
+  states_.clear();
+  client_->hurry();
+  client_ = std::make_shared<serving::Client>(model_->server);
+  return true;
+}
+
+void ModelElement::follow(const Frame& frame) {
+  if (frame.restarts) states_.clear();
+  states_.follow(frame.results());
+}
+
+std::shared_ptr<serving::State> ModelElement::state_of(const Owner& owner) {
+  if (!model_->has_state) return nullptr;
+  std::shared_ptr<serving::State>& state = states_[owner];
+  if (!state) state = std::make_shared<serving::State>();
+  return state;
+}
+
+bool ModelElement::skips(const Arrival& arrival) const {
+  // A stream with nothing under way always gets its turn, however busy the others keep the model.
+  if (!arrival.live || arrival.unfinished == 0 || !client_->would_wait(live_patience, arrival.unfinished)) {
+    return false;
+  }
+  arrival.ticket->count_skip();
+  return true;
+}
+
+Finish ModelElement::submit(Jobs jobs, Finish finish) const {
+  client_->submit(std::move(jobs));
+  return [client = client_, finish = std::move(finish)](FrameResults& results) { finish(results); };
+}
+
+}  // namespace ocellus

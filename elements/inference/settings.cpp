@@ -1,0 +1,89 @@
+#include "elements/inference/settings.hpp"
+
+namespace ocellus {
+
+using Kind = Property::Kind;
+
+void ModelSettings::properties(PropertyTable<ModelSettings>& table) {
+  table.add("model", &ModelSettings::model, "A zoo name, a model card, or an .onnx or .xml file")
+      .as(Kind::model)
+      .require();
+  table.add("model-proc", &ModelSettings::model_proc,
+            "A DL Streamer model-proc file that describes the model");
+}
+
+void InputSettings::properties(PropertyTable<InputSettings>& table) {
+  using Self = InputSettings;
+  table.add("color", &Self::color, "The channels that the model takes: RGB, BGR or gray; by default its own");
+  table.add("resize", &Self::resize,
+            "How a region is fitted to the input: stretch, letterbox or crop; by default as the model wants");
+  table.add("align", &Self::align, "Where a letterboxed picture sits: center or top-left");
+  table
+      .add("pad", &Self::pad,
+           "The pixel value, from 0 to 255, around a letterboxed picture; one, or one a channel")
+      .as(Kind::list);
+  table.add("mean", &Self::mean, "Subtracted from pixel values of 0 to 255; one number, or one a channel")
+      .as(Kind::list);
+  table
+      .add("scale", &Self::scale,
+           "Divides pixel values after the mean is subtracted; one number, or one a channel")
+      .as(Kind::list);
+  table.add("layout", &Self::layout,
+            "The input's axes, such as NCHW or NHWC; by default read from its shape");
+  table.add("width", &Self::width, "The input's width, for a model that leaves it free; 0 follows the region")
+      .range(0, 16384);
+  table
+      .add("height", &Self::height,
+           "The input's height, for a model that leaves it free; 0 follows the region")
+      .range(0, 16384);
+  table
+      .add("margin", &Self::margin,
+           "The share of an object's size that is added beyond each of its edges; -1 is the model's own")
+      .range(0, 1);
+}
+
+void ServingSettings::properties(PropertyTable<ServingSettings>& table) {
+  using Self = ServingSettings;
+  table.add("device", &Self::device, "Where the model runs; 'ocellus devices' lists the choices");
+  table
+      .add(
+          "batch-size", &Self::batch_size,
+          "The most samples, from any streams, in one inference; 0 batches only small models, and only while "
+          "every core is busy")
+      .range(0, 256);
+  table
+      .add("batch-timeout", &Self::batch_timeout,
+           "How many milliseconds a sample may wait for its batch to fill; 0 runs whatever is waiting")
+      .range(0, 3'600'000);
+}
+
+void DecoderSettings::properties(PropertyTable<DecoderSettings>& table) {
+  using Self = DecoderSettings;
+  table.add(
+      "decoder", &Self::decoder,
+      "How the outputs are read, where the model does not say: a type such as yolox, or a card's decoder "
+      "section such as {type: yolox, labels: coco}");
+  table.add("labels-file", &Self::labels_file, "A text file with the name of a class on each line");
+  table.add("threshold", &Self::threshold, "The least confidence of a result; -1 is the model's own")
+      .range(0, 1)
+      .while_playing();
+  table.add("classes", &Self::classes, "Report only these classes, separated by commas; by default all")
+      .while_playing();
+}
+
+void RegionSettings::properties(PropertyTable<RegionSettings>& table) {
+  using Self = RegionSettings;
+  table.add("object-class", &Self::object_class,
+            "With roi-list or gated, only earlier objects of these classes count; separated by commas");
+  table.add(
+      "max-objects", &Self::max_objects,
+      "With roi-list, the most objects a frame to analyse: those that have waited longest, then the most "
+      "confident; 0 is all");
+  table.add("inference-interval", &Self::inference_interval, "Analyse one frame in this many")
+      .range(1, 1'000'000)
+      .while_playing();
+  table.add("gated", &Self::gated,
+            "Analyse only frames in which an earlier step, such as motion, found an object");
+}
+
+}  // namespace ocellus

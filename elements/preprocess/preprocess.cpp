@@ -1,0 +1,64 @@
+#include "elements/base/sync_element.hpp"
+#include "elements/inference/sampler.hpp"
+
+namespace ocellus {
+namespace {
+
+class Preprocess : public SyncElement {
+ public:
+  static constexpr ElementInfo info{"preprocess", "Preprocessor",
+                                    "Makes a model's input tensors from frames, their tiles or their objects",
+                                    Media::pictures};
+
+  struct Settings : ModelSettings, InputSettings, RegionSettings {};
+  struct Setup {
+    Sampling sampling;
+    std::shared_ptr<const LoadedModel> model;
+  };
+
+  static void properties(PropertyTable<Settings>& table) {
+    table.include<ModelSettings>();
+    table.include<InputSettings>();
+    add_inference_region(table);
+    table.include<RegionSettings>();
+    add_tiles(table);
+  }
+
+  static Setup prepare(const Settings& settings) {
+    Setup setup{Sampling(settings), load_model({.model = settings, .input = settings})};
+    setup.model->image.get();
+    return setup;
+  }
+
+  Preprocess(Setup setup, GstElement* element)
+      : model_(setup.model), sampler_(std::move(setup.sampling), setup.model, element) {}
+
+  void update(Setup setup) {
+    model_ = setup.model;
+    sampler_.update(std::move(setup.sampling), setup.model);
+  }
+
+  void process(const Frame& frame) override {
+    for (const Cut& cut : sampler_.cut(frame, [] { return false; })) {
+      const Tensor input = pool_.make(ElementType::f32, cut.plan.shape);
+      cut.write(frame.buffer, *frame.video, input);
+      frame.edit_results().tensors.push_back({.model = model_->name,
+                                              .region_id = cut.region_id,
+                                              .placement = cut.plan.placement,
+                                              .width = cut.plan.format.width,
+                                              .height = cut.plan.format.height,
+                                              .inputs = {{model_->input_name, input}}});
+    }
+  }
+
+ private:
+  std::shared_ptr<const LoadedModel> model_;
+  Sampler sampler_;
+  serving::TensorPool pool_;
+};
+
+}  // namespace
+
+ElementClass preprocess_element() { return describe_element<Preprocess>(); }
+
+}  // namespace ocellus

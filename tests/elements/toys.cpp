@@ -1,0 +1,127 @@
+#include "tests/elements/toys.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/core/check.hpp"
+#include "runtime/formats/ir/writer.hpp"
+#include "runtime/ops/builder.hpp"
+#include "runtime/ops/movement.hpp"
+
+namespace ocellus::test {
+namespace {
+
+using op::ReduceKind;
+
+constexpr std::string_view one_value = "input: {resize: stretch, mean: 0}\ndecoder: {type: regression, name: value}\n";
+
+NodePtr picture(std::int64_t batch, std::int64_t side) {
+  return parameter(ElementType::f32, {batch, 1, side, side}, "picture");
+}
+
+Port mean_pixel(const Port& pictures) { return reduce(ReduceKind::mean, pictures, {2, 3}, false); }
+
+/// The first bright position along an axis, and the one after the last.
+std::pair<Port, Port> bright_span(const Port& pictures, std::int64_t other_axis) {
+  const Port line = reduce(ReduceKind::maximum, pictures, {other_axis}, false);
+  std::vector<float> positions(1280);
+  std::iota(positions.begin(), positions.end(), 0.0F);
+  const Port length = slice(shape_of(line), 0, 2, 3);
+  const Port position = make_node(op::Slice{}, {constant(Tensor::of({1280}, positions)), integers({0}), length, integers({1})});
+  const Port bright = greater(line, 128);
+  return {reduce(ReduceKind::minimum, select(bright, position, 999.0F), {2}, true),
+          reduce(ReduceKind::maximum, select(bright, position + 1, 0.0F), {2}, true)};
+}
+
+}  // namespace
+
+std::string Toys::write(const Model& model, const std::string& card) {
+  const std::string name = message("toy{}", written_++);
+  write_ir(model, folder_ / (name + ".xml"));
+  return folder_.write(name + ".yaml", message("version: 1\nmodel: {}.xml\n{}", name, card));
+}
+
+std::string Toys::brightness(std::int64_t batch, float gain) {
+  const NodePtr x = picture(batch, 4);
+  return write({{mean_pixel(x) * gain}, {x}}, std::string(one_value));
+}
+
+std::string Toys::running_sum(bool with_variable) {
+  const NodePtr x = picture(1, 4);
+  const NodePtr past = with_variable ? make_node(op::ReadValue{"sum", ElementType::f32, {1, 1}})
+                                     : parameter(ElementType::f32, {1, 1}, "past");
+  const Port next = past + mean_pixel(x);
+  next.add_name("next");
+  if (with_variable) return write({{next}, {x}, {make_node(op::Assign{"sum"}, {next})}}, std::string(one_value));
+  return write({{abs(next), next}, {x, past}}, std::string(one_value) + "state: [{input: past, output: next}]\n");
+}
+
+std::string Toys::clip() {
+  const NodePtr x = parameter(ElementType::f32, {1, 3, 1, 4, 4}, "clip");
+  return write({{reduce(ReduceKind::mean, x, {2, 3, 4}, false)}, {x}},
+               "input: {layout: NTCHW, color: GRAY, resize: stretch, mean: 0}\n"
+               "decoder: {type: regression, labels: [a, b, c]}\n");
+}
+
+std::string Toys::spot(std::int64_t side, const std::string& resize) {
+  const NodePtr x = picture(side < 0 ? -1 : 1, side);
+  const auto [x0, x1] = bright_span(x, 2);
+  const auto [y0, y1] = bright_span(x, 3);
+  const Port confidence = unsqueeze(reduce(ReduceKind::maximum, x, {2, 3}, false), {2}) / 255;
+  return write({{concat({x0, y0, x1, y1, confidence}, 2)}, {x}},
+               message("input: {{resize: {}, mean: 0}}\ndecoder: {{type: boxes-labels, labels: [spot]}}\n", resize));
+}
+
+std::string Toys::peak() {
+  const NodePtr x = picture(1, 64);
+  return write({{x / 255}, {x}}, "input: {resize: stretch, mean: 0}\ndecoder: {type: heatmaps}\n");
+}
+
+std::string Toys::loudness() {
+  const NodePtr x = parameter(ElementType::f32, {1, 12}, "sound");
+  return write({{reduce(ReduceKind::maximum, abs(x), {1}, true)}, {x}},
+               "input: {rate: 1000, context: 2}\ndecoder: {type: multi-label, labels: [noise], activation: none}\n");
+}
+
+std::vector<float> values_of(const Description& description) {
+  std::vector<float> values;
+  for (const Attribute& attribute : description.attributes) {
+    if (attribute.value) values.push_back(std::round(*attribute.value * 16) / 16);
+  }
+  return values;
+}
+
+std::vector<float> first_values(const std::vector<FrameResults>& frames) {
+  std::vector<float> values;
+  values.reserve(frames.size());
+  for (const FrameResults& frame : frames) values.push_back(values_of(frame.description).at(0));
+  return values;
+}
+
+bool same_results(const FrameResults& a, const FrameResults& b) {
+  const auto fields = [](const Object& object) {
+    return std::tie(object.box, object.label, object.confidence, object.region_id, object.parent_id,
+                    object.description.attributes, object.description.keypoints);
+  };
+  return std::ranges::equal(a.objects, b.objects, {}, fields, fields) && a.analysed == b.analysed &&
+         a.description.attributes == b.description.attributes && a.tensors.empty() && b.tensors.empty();
+}
+
+void paint(GstBuffer* frame, int width, const PixelRect& rect, std::uint8_t value) {
+  for (int y = rect.y; y < rect.y + rect.height; ++y) {
+    gst_buffer_memset(frame, static_cast<gsize>(y) * width + rect.x, value, rect.width);
+  }
+}
+
+double statistic(GstElement* element, const char* name) {
+  GstStructure* stats = nullptr;
+  g_object_get(element, "stats", &stats, nullptr);
+  const Ref<GstStructure> owned(stats);
+  GValue number = G_VALUE_INIT;
+  g_value_init(&number, G_TYPE_DOUBLE);
+  check(g_value_transform(gst_structure_get_value(stats, name), &number) != FALSE, "no statistic {}", name);
+  return g_value_get_double(&number);
+}
+
+}  // namespace ocellus::test
