@@ -242,8 +242,8 @@ std::vector<TensorInfo> Pad::infer(Infos inputs) {
     }
     const std::int64_t size = shape[axis].size();
     const std::int64_t padded = checked_sum(checked_sum(size, *first), *last);
-    check(padded >= 0 && *first >= -size && *last >= -size,
-          "padding by {} and {} cuts more than axis {} of {} has", *first, *last, axis, inputs[0].shape);
+    check(padded >= 0, "padding by {} and {} cuts more than axis {} of {} has", *first, *last, axis,
+          inputs[0].shape);
     shape[axis] = padded;
   }
   return {{inputs[0].type, shape}};
@@ -264,14 +264,20 @@ std::int64_t Pad::source(std::int64_t at, std::int64_t size) const {
 void Pad::evaluate(Tensors inputs, Tensors outputs) const {
   if (outputs[0].size() == 0) return;
   const Shape before = inputs[1].to_vector<std::int64_t>();
+  const Shape after = inputs[2].to_vector<std::int64_t>();
   const Tensor filler = inputs.size() > 3 ? inputs[3].as(inputs[0].type()) : Tensor(inputs[0].type(), {});
   Tensor padded = inputs[0];
   for (std::size_t axis = before.size(); axis-- > 0;) {
     const std::int64_t size = padded.shape()[axis];
-    if (before[axis] == 0 && outputs[0].shape()[axis] == size) continue;
+    if (before[axis] == 0 && after[axis] == 0) continue;
     Shape sources;
+    // What is cut goes first, so that it is not mirrored or wrapped back in.
+    const std::int64_t first = -std::clamp<std::int64_t>(before[axis], -size, 0);
+    const std::int64_t kept =
+        std::max<std::int64_t>(size - first + std::clamp<std::int64_t>(after[axis], -size, 0), 0);
     for (std::int64_t at = 0; at < outputs[0].shape()[axis]; ++at) {
-      sources.push_back(source(at - before[axis], size));
+      const std::int64_t index = source(at - std::max<std::int64_t>(before[axis], 0), kept);
+      sources.push_back(index < 0 ? index : first + index);
     }
     padded = take(padded, axis, sources, filler);
   }

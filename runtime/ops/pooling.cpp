@@ -1,5 +1,6 @@
 #include "runtime/ops/pooling.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -11,7 +12,8 @@ namespace {
 
 PartialShape pooled_shape(const Window& window, Infos inputs) {
   expect_inputs(inputs, 1);
-  check(!window.kernel.empty(), "the kernel size is missing");
+  check(!window.kernel.empty() && std::ranges::min(window.kernel) > 0,
+        "expected a positive kernel size, found {}", window.kernel);
   const PartialShape shape = expect_rank(inputs[0], window.kernel.size() + 2, "the data");
   return joined({dimensions_of(shape, 0, 2),
                  window.output_size(dimensions_of(shape, 2), PartialShape(window.kernel).dimensions())});

@@ -15,8 +15,6 @@ struct Axis {
   std::int64_t input = 1;
   std::int64_t output = 1;
   float scale = 1;
-  /// The output size that corners align with.
-  float aligned = 1;
   float crop_start = 0;
   float crop_end = 1;
 };
@@ -35,7 +33,7 @@ std::int64_t scaled_size(std::int64_t size, float scale, float bias = 0) {
 
 std::vector<Axis> plan(const Resize& op, const Shape& shape, const Tensor& target) {
   std::vector<Axis> axes;
-  for (const std::int64_t size : shape) axes.push_back({size, size, 1, real(size)});
+  for (const std::int64_t size : shape) axes.push_back({size, size});
   const std::vector<std::size_t> resized = resized_axes(op, shape.size());
   const bool scales_given = is_float(target.type());
   const Shape sizes = target.to_vector<std::int64_t>();
@@ -55,7 +53,6 @@ std::vector<Axis> plan(const Resize& op, const Shape& shape, const Tensor& targe
     axis.scale = scales[i];
     axis.output = scales_given || keeps_aspect ? scaled_size(axis.input, axis.scale, keeps_aspect ? 0.5F : 0)
                                                : sizes[i];
-    axis.aligned = op.fractional_size && scales_given ? real(axis.input) * axis.scale : real(axis.output);
   }
   return axes;
 }
@@ -71,11 +68,11 @@ float source_of(Resize::Coordinates coordinates, const Axis& axis, std::int64_t 
     case pytorch_half_pixel: return axis.output > 1 ? centred : 0;
     case tf_half_pixel: return (x + 0.5F) / axis.scale;
     case asymmetric: return x / axis.scale;
-    case align_corners: return axis.output > 1 ? x * last / (axis.aligned - 1) : 0;
+    case align_corners: return axis.output > 1 ? x * last / real(axis.output - 1) : 0;
     case crop: break;
   }
   if (axis.output == 1) return (axis.crop_start + axis.crop_end) * last / 2;
-  return axis.crop_start * last + x * (axis.crop_end - axis.crop_start) * last / (axis.aligned - 1);
+  return axis.crop_start * last + x * (axis.crop_end - axis.crop_start) * last / real(axis.output - 1);
 }
 
 float nearest(Resize::Rounding rounding, float x) {
@@ -191,7 +188,6 @@ void Resize::fields(Fields& field) {
   field("antialias", antialias);
   field("extrapolation_value", extrapolation_value);
   field("aspect", aspect);
-  field("fractional_size", fractional_size);
 }
 
 std::vector<TensorInfo> Resize::infer(Infos inputs) const {

@@ -42,8 +42,6 @@ struct Resize {
   bool antialias = false;
   float extrapolation_value = 0;
   Aspect aspect = Aspect::stretch;
-  /// Whether corners align with the scaled size before it is rounded down, as in ONNX's reference.
-  bool fractional_size = false;
 
   static std::string_view name() { return "Resize"; }
   void fields(Fields& field);

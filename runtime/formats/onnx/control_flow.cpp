@@ -9,26 +9,65 @@
 namespace ocellus::onnx_format {
 namespace {
 
-/// Makes the captured tensors inputs of the node, and feeds them to the parameters that stand for them.
-void feed_captured(const Ports& captured, Ports& inputs, std::vector<op::Feed>& feeds) {
-  for (const Port& port : captured) {
-    feeds.push_back(op::Feed::invariant(std::ssize(inputs)));
-    inputs.push_back(port);
+/// The first `count` results feed the parameters from `first` on, and must have the ranks that those assume.
+void expect_carried(const Nodes& parameters, const Ports& results, std::size_t first, std::size_t count) {
+  check(results.size() >= count, "the body should have at least {} outputs, but has {}", count,
+        results.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    const PartialShape& before = parameters[first + i]->output_info().shape;
+    const PartialShape& after = results[i].info().shape;
+    check(!before.has_rank() || !after.has_rank() || before.rank() == after.rank(),
+          "'{}' changes from {} to {} between iterations", parameters[first + i]->name(), before, after);
   }
 }
 
-void expect_steady_rank(const Port& parameter, const Port& result) {
-  const PartialShape& before = parameter.info().shape;
-  const PartialShape& after = result.info().shape;
-  check(!before.has_rank() || !after.has_rank() || before.rank() == after.rank(),
-        "'{}' changes from {} to {} between iterations", parameter.any_name(), before, after);
+/// How a Scan runs through a tensor.
+struct Course {
+  std::int64_t axis = 0;
+  bool backwards = false;
+};
+using Courses = std::vector<Course>;
+
+Courses courses(const OnnxNode& node, std::string_view axes_name, std::string_view directions_name,
+                std::size_t count) {
+  const Shape axes = node.attribute(axes_name, Shape(count, 0));
+  const Shape directions = node.attribute(directions_name, Shape(count, 0));
+  check(axes.size() == count && directions.size() == count, "expected {} entries in '{}' and in '{}'", count,
+        axes_name, directions_name);
+  Courses result;
+  for (std::size_t i = 0; i < count; ++i) result.push_back({axes[i], directions[i] != 0});
+  return result;
 }
 
-/// An attribute with an entry for each of `count` tensors, which are 0 if it is absent.
-Shape each_of(const OnnxNode& node, std::string_view name, std::size_t count) {
-  Shape values = node.attribute(name, Shape(count, 0));
-  check(values.size() == count, "expected {} entries in '{}', found {}", count, name, values);
-  return values;
+/// The inputs are the states, the scanned tensors and the invariants. A TensorIterator keeps the axis that it
+/// cuts or joins, so `step` goes into a body that drops and adds it.
+Ports scan(const Model& step, const Ports& inputs, std::size_t states, const Courses& along,
+           const Courses& stacked) {
+  op::TensorIterator iterator;
+  Nodes parameters;
+  Ports arguments;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto input = static_cast<std::int64_t>(i);
+    arguments.emplace_back(parameters.emplace_back(parameter(inputs[i].type(), PartialShape::dynamic())));
+    if (i < states || i >= states + along.size()) {
+      iterator.feeds.push_back(i < states ? op::Feed::carried(input, input) : op::Feed::invariant(input));
+      continue;
+    }
+    const auto [axis, backwards] = along[i - states];
+    const op::Slicing reversed{.axis = axis, .start = -1, .stride = -1, .end = 0};
+    iterator.feeds.push_back(op::Feed::sliced(input, backwards ? reversed : op::Slicing{axis}));
+    arguments[i] = squeeze(arguments[i], {axis});
+  }
+  Ports results = inline_model(step, arguments);
+  for (std::size_t i = 0; i < states; ++i)
+    iterator.yields.push_back(op::Yield::last(static_cast<std::int64_t>(i)));
+  for (const auto [axis, backwards] : stacked) {
+    Port& result = results[iterator.yields.size()];
+    result = unsqueeze(result, {axis});
+    iterator.yields.push_back(op::Yield::joined(std::ssize(iterator.yields), axis, backwards));
+  }
+  iterator.body = std::make_shared<Model>(results, parameters, Nodes{}, step.name());
+  return make_node(std::move(iterator), inputs)->outputs();
 }
 
 }  // namespace
@@ -43,7 +82,7 @@ NodePtr Scope::stand_in(const TensorInfo& info, const std::string& name) const {
 }
 
 Scope::Subgraph Scope::read_subgraph(const Attributes& attributes, std::string_view name, Infos inputs,
-                                     const std::function<void(const Subgraph&)>& check) {
+                                     const std::function<void(const Subgraph&)>& verify) {
   const auto found = attributes.find(name);
   if (found == attributes.end() || !found->second.proto->has_g()) fail("subgraph '{}' is missing", name);
   const onnx::GraphProto& graph = found->second.proto->g();
@@ -61,7 +100,7 @@ Scope::Subgraph Scope::read_subgraph(const Attributes& attributes, std::string_v
     scope.define_initializers(graph);
     subgraph.results = scope.read_nodes(graph);
     subgraph.name = graph.name();
-    if (check) check(subgraph);
+    if (verify) verify(subgraph);
     return std::move(subgraph);
   };
   // A branch may be meant for other ranks than those at hand, and a loop may change them. The second attempt
@@ -107,14 +146,15 @@ Ports Scope::read_loop(const OnnxNode& node, const Attributes& attributes) {
   for (std::size_t i = 2; i < inputs.size(); ++i) infos.push_back(inputs[i].info());
   const std::size_t carried_end = inputs.size() - 1;
   Subgraph subgraph = read_subgraph(attributes, "body", infos, [&](const Subgraph& body) {
-    check(body.results.size() >= carried_end, "the body should have at least {} outputs, but has {}",
-          carried_end, body.results.size());
-    for (std::size_t i = 1; i < carried_end; ++i) expect_steady_rank(body.parameters[i + 1], body.results[i]);
+    expect_carried(body.parameters, body.results, 1, carried_end);
   });
 
   op::Loop loop{.feeds = {op::Feed{}}, .counter = 0, .condition = 0};
   for (std::int64_t i = 1; i < std::ssize(inputs); ++i) loop.feeds.push_back(op::Feed::carried(i, i - 1));
-  feed_captured(subgraph.captured, inputs, loop.feeds);
+  for (const Port& port : subgraph.captured) {
+    loop.feeds.push_back(op::Feed::invariant(std::ssize(inputs)));
+    inputs.push_back(port);
+  }
   for (std::size_t i = 1; i < subgraph.results.size(); ++i) {
     const auto result = static_cast<std::int64_t>(i);
     if (i >= carried_end) subgraph.results[i] = unsqueeze(subgraph.results[i], {0});
@@ -126,53 +166,37 @@ Ports Scope::read_loop(const OnnxNode& node, const Attributes& attributes) {
 
 // The body takes (state..., one step of each scanned input) and gives (state..., one step of each output).
 Ports Scope::read_scan(const OnnxNode& node, const Attributes& attributes) {
-  if (node.opset() < 9)
-    unsupported("Scan is supported from opset 9, but the model uses opset {}", node.opset());
-  Ports inputs = node.inputs();
+  // Opset 8 had the sequences' lengths as a first input, and a batch axis on every tensor.
+  const bool batched = node.opset() < 9;
+  if (batched && node.has_input(0)) unsupported("sequences of different lengths are not supported");
+  Ports inputs;
+  for (std::size_t i = batched ? 1 : 0; i < node.input_count(); ++i) inputs.push_back(node.input(i));
   const auto scanned = node.attribute<std::size_t>("num_scan_inputs");
   check(scanned >= 1 && scanned <= inputs.size(), "cannot scan {} of {} inputs", scanned, inputs.size());
   const std::size_t states = inputs.size() - scanned;
-  const Shape axes = each_of(node, "scan_input_axes", scanned);
-  const Shape backwards = each_of(node, "scan_input_directions", scanned);
+  const Courses along =
+      courses(node, "scan_input_axes", batched ? "directions" : "scan_input_directions", scanned);
+
+  Nodes sample;
   std::vector<TensorInfo> infos;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    infos.push_back((i < states ? inputs[i] : gather(inputs[i], 0, axes[i - states])).info());
+  for (const Port& input : inputs) {
+    const Port whole = batched ? gather(input, 0) : input;
+    const std::size_t i = infos.size();
+    infos.push_back((i < states ? whole : gather(whole, 0, along[i - states].axis)).info());
+    sample.push_back(parameter(whole.type(), PartialShape::dynamic()));
   }
-  Subgraph subgraph = read_subgraph(attributes, "body", infos);
-  check(subgraph.results.size() >= states, "the body should have at least {} outputs, but has {}", states,
-        subgraph.results.size());
-
-  // A TensorIterator keeps the axis that it cuts, so the body is wrapped in one that drops it.
-  op::TensorIterator iterator;
-  const Body step = subgraph.body();
-  Ports arguments(subgraph.parameters.begin(), subgraph.parameters.end());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto input = static_cast<std::int64_t>(i);
-    if (i < states) {
-      iterator.feeds.push_back(op::Feed::carried(input, input));
-      continue;
-    }
-    const std::int64_t axis = axes[i - states];
-    const op::Slicing reversed{.axis = axis, .start = -1, .stride = -1, .end = 0};
-    iterator.feeds.push_back(
-        op::Feed::sliced(input, backwards[i - states] != 0 ? reversed : op::Slicing{axis}));
-    subgraph.parameters[i] = stand_in(inputs[i].info(), subgraph.parameters[i]->name());
-    arguments[i] = squeeze(subgraph.parameters[i], {axis});
+  const Subgraph step = read_subgraph(attributes, "body", infos, [&](const Subgraph& body) {
+    expect_carried(body.parameters, body.results, 0, states);
+  });
+  const Courses stacked =
+      courses(node, "scan_output_axes", "scan_output_directions", step.results.size() - states);
+  for (const Port& port : step.captured) {
+    inputs.push_back(port);
+    sample.push_back(parameter(port.type(), PartialShape::dynamic()));
   }
-  feed_captured(subgraph.captured, inputs, iterator.feeds);
-  subgraph.results = inline_model(*step, arguments);
-
-  const Shape output_axes = each_of(node, "scan_output_axes", subgraph.results.size() - states);
-  const Shape prepended = each_of(node, "scan_output_directions", output_axes.size());
-  for (std::size_t i = 0; i < subgraph.results.size(); ++i) {
-    const auto result = static_cast<std::int64_t>(i);
-    if (i >= states) subgraph.results[i] = unsqueeze(subgraph.results[i], {output_axes[i - states]});
-    iterator.yields.push_back(
-        i < states ? op::Yield::last(result)
-                   : op::Yield::joined(result, output_axes[i - states], prepended[i - states] != 0));
-  }
-  iterator.body = subgraph.body();
-  return make_node(std::move(iterator), inputs)->outputs();
+  if (!batched) return scan(*step.body(), inputs, states, along, stacked);
+  const Model one_sample(scan(*step.body(), {sample.begin(), sample.end()}, states, along, stacked), sample);
+  return scan(one_sample, inputs, 0, Courses(infos.size()), Courses(step.results.size()));
 }
 
 }  // namespace ocellus::onnx_format

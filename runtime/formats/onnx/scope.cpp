@@ -4,6 +4,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/formats/onnx/converters/builtin.hpp"
+#include "runtime/ops/builder.hpp"
 
 namespace ocellus::onnx_format {
 namespace {
@@ -32,6 +33,12 @@ std::size_t used_outputs(const onnx::NodeProto& node) {
 }
 
 bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
+
+void retype(Ports& ports, ElementType from, ElementType to) {
+  for (Port& port : ports) {
+    if (port && port.type() == from) port = convert(port, to);
+  }
+}
 
 }  // namespace
 
@@ -111,7 +118,7 @@ void Scope::read_node(const onnx::NodeProto& node) {
   const bool of_constants =
       !inputs.empty() && !has_subgraphs &&
       std::ranges::all_of(inputs, [](const Port& input) { return !input || is_constant(input); });
-  Ports outputs = convert(node, std::move(inputs));
+  Ports outputs = apply(node, std::move(inputs));
   for (std::size_t i = 0; const std::string& name : node.output()) {
     Port port = i < outputs.size() ? outputs[i] : Port();
     if (++i; name.empty()) continue;
@@ -139,7 +146,16 @@ Scope::Attributes Scope::attributes_of(const onnx::NodeProto& node) const {
   return attributes;
 }
 
-Ports Scope::convert(const onnx::NodeProto& node, Ports inputs) {
+std::int64_t Scope::opset_for(const onnx::NodeProto& node) const {
+  std::optional<std::int64_t> opset =
+      call_ != nullptr ? opset_of(node, call_->function.opset_import()) : std::nullopt;
+  if (!opset) opset = opset_of(node, import_.model.opset_import());
+  // Without its version, an op of ONNX's own could mean several things.
+  check(opset || qualified_type(node) != node.op_type(), "the model does not say which opset it uses");
+  return opset.value_or(1);
+}
+
+Ports Scope::apply(const onnx::NodeProto& node, Ports inputs) {
   Attributes attributes = attributes_of(node);
   const OnnxConverter* extension = import_.catalog.extension(node);
   const Builtin* builtin = find_builtin(qualified_type(node));
@@ -148,22 +164,22 @@ Ports Scope::convert(const onnx::NodeProto& node, Ports inputs) {
     if (function == nullptr) unsupported("the op is not supported");
     return call(*function, inputs, std::move(attributes));
   }
-  std::optional<std::int64_t> opset =
-      call_ != nullptr ? opset_of(node, call_->function.opset_import()) : std::nullopt;
-  if (!opset) opset = opset_of(node, import_.model.opset_import());
-  // Without its version, an op of ONNX's own could mean several things.
-  check(opset || qualified_type(node) != node.op_type(), "the model does not say which opset it uses");
   OnnxNode::Attributes values;
   for (const auto& [name, attribute] : attributes) {
     if (auto value = value_of(*attribute.proto, import_.folder)) values.emplace(name, std::move(*value));
   }
-  if (extension != nullptr || !builtin->takes_sequences) std::ranges::for_each(inputs, expect_tensor);
-  const OnnxNode context(node.op_type(), opset.value_or(1), std::move(inputs), used_outputs(node),
+  const Inputs taken = extension != nullptr ? Inputs::tensors : builtin->inputs;
+  if (taken != Inputs::sequences) std::ranges::for_each(inputs, expect_tensor);
+  const ElementType type = inputs.empty() || !inputs[0] ? ElementType::f32 : inputs[0].type();
+  const bool widens = taken == Inputs::widened && (type == ElementType::f16 || type == ElementType::bf16);
+  if (widens) retype(inputs, type, ElementType::f32);
+  const OnnxNode context(node.op_type(), opset_for(node), std::move(inputs), used_outputs(node),
                          std::move(values));
   if (extension != nullptr) return (*extension)(context);
   Ports outputs =
       builtin->convert != nullptr ? builtin->convert(context) : read_control_flow(context, attributes);
   refuse_unread_attributes(context);
+  if (widens) retype(outputs, ElementType::f32, type);
   return outputs;
 }
 

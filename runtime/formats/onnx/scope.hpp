@@ -54,15 +54,16 @@ class Scope {
   Port find(const std::string& name);
   Ports read_nodes(const NodeProtos& nodes, const std::vector<std::string>& outputs);
   void read_node(const onnx::NodeProto& node);
-  Ports convert(const onnx::NodeProto& node, Ports inputs);
+  Ports apply(const onnx::NodeProto& node, Ports inputs);
+  std::int64_t opset_for(const onnx::NodeProto& node) const;
   Attributes attributes_of(const onnx::NodeProto& node) const;
   Ports call(const Function& function, const Ports& inputs, Attributes attributes) const;
 
   // In control_flow.cpp.
   Ports read_control_flow(const OnnxNode& node, const Attributes& attributes);
-  /// `check` may refuse the subgraph, which is then read again with fewer assumptions.
+  /// `verify` may refuse the subgraph, which is then read again with fewer assumptions.
   Subgraph read_subgraph(const Attributes& attributes, std::string_view name, Infos inputs,
-                         const std::function<void(const Subgraph&)>& check = {});
+                         const std::function<void(const Subgraph&)>& verify = {});
   Ports read_if(const OnnxNode& node, const Attributes& attributes);
   Ports read_loop(const OnnxNode& node, const Attributes& attributes);
   Ports read_scan(const OnnxNode& node, const Attributes& attributes);

@@ -71,13 +71,8 @@ Ports attention(const OnnxNode& node) {
   const Port query = operand(0, "q_num_heads");
   const Port key = operand(1, "kv_num_heads");
   const Port value = operand(2, "kv_num_heads");
-  // Sums of 16-bit floats would be too coarse.
-  const ElementType type = query.type();
-  const auto wide = [&](const Port& x) {
-    return type == ElementType::f64 ? x : convert(x, ElementType::f32);
-  };
 
-  Ports stages{scores_of(wide(query), wide(for_each_head(key, query)), node.attribute("scale", 0.0F))};
+  Ports stages{scores_of(query, for_each_head(key, query), node.attribute("scale", 0.0F))};
   const float cap = node.attribute("softcap", 0.0F);
   stages.push_back(cap > 0 ? unary(UnaryKind::tanh, stages[0] / cap) * cap : stages[0]);
   stages.push_back(masked(node, stages[1]));
@@ -85,10 +80,10 @@ Ports attention(const OnnxNode& node) {
   // A query that may see nothing gives zeros.
   if (stages[2] != stages[1])
     stages[3] = select(equal(reduce(ReduceKind::maximum, stages[2], {-1}, true), -HUGE_VAL), 0, stages[3]);
-  const Port mixed = convert(make_node(op::MatMul{}, {stages[3], wide(for_each_head(value, query))}), type);
+  const Port mixed = make_node(op::MatMul{}, {stages[3], for_each_head(value, query)});
   const auto shown = node.attribute("qk_matmul_output_mode", std::size_t{0});
   check(shown < stages.size(), "expected 0 to 3 as qk_matmul_output_mode, found {}", shown);
-  return {packed ? join_heads(mixed) : mixed, key, value, convert(stages[shown], type)};
+  return {packed ? join_heads(mixed) : mixed, key, value, stages[shown]};
 }
 
 /// What ONNX Runtime's two ops share, from the projections on. Inputs `mask` and `bias` are optional.
@@ -164,10 +159,10 @@ Ports rotary_embedding(const OnnxNode& node) {
 }
 
 constexpr auto table = std::to_array<Builtin>({
-    {"Attention", attention},
+    {"Attention", attention, Inputs::widened},
     {"RotaryEmbedding", rotary_embedding},
-    {"com.microsoft.Attention", self_attention},
-    {"com.microsoft.MultiHeadAttention", multi_head_attention},
+    {"com.microsoft.Attention", self_attention, Inputs::widened},
+    {"com.microsoft.MultiHeadAttention", multi_head_attention, Inputs::widened},
 });
 
 }  // namespace

@@ -5,12 +5,19 @@
 
 namespace ocellus::onnx_format {
 
+enum class Inputs : std::uint8_t {
+  tensors,
+  /// 16-bit floats become f32 and are rounded once at the end, since the op is lowered to several steps.
+  widened,
+  sequences,
+};
+
 struct Builtin {
   /// As in OnnxConverters.
   std::string_view type;
   /// Null for an op with subgraphs, which the reader handles itself.
   Ports (*convert)(const OnnxNode& node) = nullptr;
-  bool takes_sequences = false;
+  Inputs inputs = Inputs::tensors;
 };
 
 using Builtins = std::span<const Builtin>;

@@ -6,7 +6,6 @@
 #include "runtime/ops/elements.hpp"
 #include "runtime/ops/indexing.hpp"
 #include "runtime/ops/matrix.hpp"
-#include "runtime/ops/movement.hpp"
 #include "runtime/ops/pooling.hpp"
 #include "runtime/ops/resize.hpp"
 
@@ -66,12 +65,10 @@ Ports max_unpool(const OnnxNode& node) {
   window = window.filled(window.kernel.size());
   const Port size = (gather(shape_of(x), axes_from(x, 2)) - 1) * window.strides + window.kernel -
                     window.pads_begin - window.pads_end;
-  const Port shape = concat({sizes_at(x, {0, 1}), size}, 0);
+  const Port shape = node.has_input(2) ? node.input(2) : concat({sizes_at(x, {0, 1}), size}, 0);
   const Port zeros = flattened(broadcast_to(number(0, x.type()), shape));
-  const Port spread =
-      reshape_to(make_node(op::ScatterElements{}, {zeros, flattened(node.input(1)), flattened(x)}), {shape});
-  if (!node.has_input(2)) return {spread};
-  return {make_node(op::Pad{}, {spread, shape * 0, node.input(2) - shape})};
+  return {
+      reshape_to(make_node(op::ScatterElements{}, {zeros, flattened(node.input(1)), flattened(x)}), {shape})};
 }
 
 Ports average_pool_node(const OnnxNode& node) { return {average_pool(node, node.input(0))}; }
@@ -124,30 +121,29 @@ Ports resize(const OnnxNode& node) {
   using enum Resize::Coordinates;
   using enum Resize::Rounding;
   using enum Resize::Aspect;
-  Resize op{.mode = resize_mode(node),
-            .axes = node.attribute("axes", Shape{}),
-            .coordinates = choice<Resize::Coordinates>(node, "coordinate_transformation_mode",
-                                                       {{"half_pixel", half_pixel},
-                                                        {"half_pixel_symmetric", half_pixel_symmetric},
-                                                        {"pytorch_half_pixel", pytorch_half_pixel},
-                                                        {"tf_half_pixel_for_nn", tf_half_pixel},
-                                                        {"asymmetric", asymmetric},
-                                                        {"align_corners", align_corners},
-                                                        {"tf_crop_and_resize", crop}}),
-            .rounding = choice<Resize::Rounding>(node, "nearest_mode",
-                                                 {{"round_prefer_floor", prefer_floor},
-                                                  {"round_prefer_ceil", prefer_ceil},
-                                                  {"floor", floor},
-                                                  {"ceil", ceil}}),
-            .cubic_coefficient = node.attribute("cubic_coeff_a", -0.75F),
-            .exclude_outside = node.attribute("exclude_outside", false),
-            .antialias = node.attribute("antialias", false),
-            .extrapolation_value = node.attribute("extrapolation_value", 0.0F),
-            .aspect = choice<Resize::Aspect>(
-                node, "keep_aspect_ratio_policy",
-                {{"stretch", stretch}, {"not_larger", not_larger}, {"not_smaller", not_smaller}})};
+  const Resize op{.mode = resize_mode(node),
+                  .axes = node.attribute("axes", Shape{}),
+                  .coordinates = choice<Resize::Coordinates>(node, "coordinate_transformation_mode",
+                                                             {{"half_pixel", half_pixel},
+                                                              {"half_pixel_symmetric", half_pixel_symmetric},
+                                                              {"pytorch_half_pixel", pytorch_half_pixel},
+                                                              {"tf_half_pixel_for_nn", tf_half_pixel},
+                                                              {"asymmetric", asymmetric},
+                                                              {"align_corners", align_corners},
+                                                              {"tf_crop_and_resize", crop}}),
+                  .rounding = choice<Resize::Rounding>(node, "nearest_mode",
+                                                       {{"round_prefer_floor", prefer_floor},
+                                                        {"round_prefer_ceil", prefer_ceil},
+                                                        {"floor", floor},
+                                                        {"ceil", ceil}}),
+                  .cubic_coefficient = node.attribute("cubic_coeff_a", -0.75F),
+                  .exclude_outside = node.attribute("exclude_outside", false),
+                  .antialias = node.attribute("antialias", false),
+                  .extrapolation_value = node.attribute("extrapolation_value", 0.0F),
+                  .aspect = choice<Resize::Aspect>(
+                      node, "keep_aspect_ratio_policy",
+                      {{"stretch", stretch}, {"not_larger", not_larger}, {"not_smaller", not_smaller}})};
   const Port sizes = nonempty_input(node, 3);
-  op.fractional_size = !sizes && (op.coordinates == align_corners || op.coordinates == crop);
   Ports inputs{node.input(0), sizes ? sizes : node.input(2)};
   if (op.coordinates == crop) inputs.push_back(node.input(1));
   return {make_node(op, inputs)};
@@ -190,9 +186,9 @@ constexpr auto table = std::to_array<Builtin>({
     {"Einsum", einsum_node},
     {"Gemm", gemm},
     {"GlobalAveragePool", global<ReduceKind::mean>},
-    {"GlobalLpPool", global_lp_pool},
+    {"GlobalLpPool", global_lp_pool, Inputs::widened},
     {"GlobalMaxPool", global<ReduceKind::maximum>},
-    {"LpPool", lp_pool},
+    {"LpPool", lp_pool, Inputs::widened},
     {"MatMul", mat_mul},
     {"MaxPool", max_pool_node},
     {"MaxUnpool", max_unpool},

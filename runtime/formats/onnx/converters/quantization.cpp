@@ -158,14 +158,15 @@ Ports mat_mul_to_float(const OnnxNode& node) {
   return {product_plus(node, operand(0, -2), operand(1, -1), 6)};
 }
 
-// Only the weights are quantised here. ONNX Runtime also rounds the inputs of every step.
+// ONNX Runtime also rounds the hidden state at every step, which is left exact here.
 Ports dynamic_lstm(const OnnxNode& node) {
   const auto weights = [&](std::size_t index, std::size_t scale) {
     const auto by_row = [&](const Port& values) { return reshape(values, {0, 1, -1}); };
     const Ports inputs{node.input(index), by_row(node.input(scale)), by_row(node.input(scale + 1))};
     return transpose(make_node(op::Dequantize{}, inputs), {0, 2, 1});
   };
-  return lstm_with(node, weights(1, 8), weights(2, 10));
+  return lstm_with(
+      node, {make_node(op::Dequantize{}, quantized_by_range(node.input(0))), weights(1, 8), weights(2, 10)});
 }
 
 template <BinaryKind Kind>

@@ -58,7 +58,7 @@ void read_activations(const OnnxNode& node, Recurrent& op) {
   }
 }
 
-Ports layer(const OnnxNode& node, Recurrent::Cell cell, const Port& weights, const Port& recurrence) {
+Ports layer(const OnnxNode& node, Recurrent::Cell cell, const std::array<Port, 3>& operands) {
   using enum Recurrent::Direction;
   Recurrent op{
       .cell = cell,
@@ -71,14 +71,15 @@ Ports layer(const OnnxNode& node, Recurrent::Cell cell, const Port& weights, con
   const bool batch_first = node.attribute("layout", false);
   const auto swapped = [&](const Port& x) { return batch_first ? x : transpose(x, {1, 0, 2}); };
 
-  const Port x = swapped(node.input(0));
+  const Port x = swapped(operands[0]);
+  const Port& recurrence = operands[2];
   const auto zeros = [&](const Port& shape) { return broadcast_to(number(0, x.type()), shape); };
   const auto state = [&](std::size_t index) {
     if (node.has_input(index)) return swapped(node.input(index));
     return zeros(concat({sizes_at(x, {0}), sizes_at(recurrence, {0, 2})}, 0));
   };
   Ports inputs{x,
-               weights,
+               operands[1],
                recurrence,
                node.has_input(3) ? node.input(3) : zeros(sizes_at(recurrence, {0, 1}) * Shape{1, 2}),
                node.has_input(4) ? node.input(4) : broadcast_to(size_at(x, 1), sizes_at(x, {0})),
@@ -94,7 +95,7 @@ Ports layer(const OnnxNode& node, Recurrent::Cell cell, const Port& weights, con
 
 template <Recurrent::Cell Cell>
 Ports plain(const OnnxNode& node) {
-  return layer(node, Cell, node.input(1), node.input(2));
+  return layer(node, Cell, {node.input(0), node.input(1), node.input(2)});
 }
 
 constexpr auto table = std::to_array<Builtin>({
@@ -105,8 +106,8 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Ports lstm_with(const OnnxNode& node, const Port& weights, const Port& recurrence) {
-  return layer(node, Recurrent::Cell::lstm, weights, recurrence);
+Ports lstm_with(const OnnxNode& node, const std::array<Port, 3>& operands) {
+  return layer(node, Recurrent::Cell::lstm, operands);
 }
 
 Builtins recurrent_converters() { return table; }

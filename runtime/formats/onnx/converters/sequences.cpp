@@ -101,13 +101,13 @@ Ports join(const OnnxNode& node) {
 }
 
 constexpr auto table = std::to_array<Builtin>({
-    {"ConcatFromSequence", join, true},
-    {"SequenceAt", at, true},
+    {"ConcatFromSequence", join, Inputs::sequences},
+    {"SequenceAt", at, Inputs::sequences},
     {"SequenceConstruct", construct},
     {"SequenceEmpty", empty},
-    {"SequenceErase", erase, true},
-    {"SequenceInsert", insert, true},
-    {"SequenceLength", length, true},
+    {"SequenceErase", erase, Inputs::sequences},
+    {"SequenceInsert", insert, Inputs::sequences},
+    {"SequenceLength", length, Inputs::sequences},
     {"SplitToSequence", split},
 });
 

@@ -130,7 +130,7 @@ constexpr auto table = std::to_array<Builtin>({
     {"DepthToSpace", blocks<depth_to_space>},
     {"Expand", expand},
     {"Flatten", flatten},
-    {"Identity", identity, true},
+    {"Identity", identity, Inputs::sequences},
     {"Pad", pad},
     {"Reshape", reshape_node},
     {"ReverseSequence", reverse_sequence_node},

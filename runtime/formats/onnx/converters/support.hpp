@@ -58,7 +58,8 @@ Port general_product(const OnnxNode& node, const Port& a, const Port& b, const P
 /// What ConvInteger or MatMulInteger gave, as the same product in f32, which devices run faster. Null for any
 /// other tensor.
 Port product_in_float(const Port& x);
-Ports lstm_with(const OnnxNode& node, const Port& weights, const Port& recurrence);
+/// The node's LSTM, with others in place of its first three inputs.
+Ports lstm_with(const OnnxNode& node, const std::array<Port, 3>& operands);
 Ports max_pool(const OnnxNode& node, const Port& x);
 Port average_pool(const OnnxNode& node, const Port& x);
 /// Over all the spatial axes.
