@@ -1,0 +1,105 @@
+// ONNX's own test cases, from Debian's libonnx-testdata.
+#include <cmath>
+#include <fstream>
+
+#include "runtime/core/check.hpp"
+#include "runtime/execution/core.hpp"
+#include "runtime/formats/onnx/reader.hpp"
+#include "runtime/formats/onnx/tensors.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace ocellus::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path cases_folder = "/usr/share/libonnx-testdata/data";
+
+/// ONNX has since corrected what these expect, and the oracle tests run the corrected cases.
+const std::set<std::string> corrected_since{"test_maxunpool_export_with_output_shape",
+                                            "test_resize_downsample_scales_cubic_align_corners",
+                                            "test_resize_downsample_scales_linear_align_corners"};
+
+std::vector<Tensor> read_tensors(const fs::path& folder, std::string_view kind) {
+  std::vector<Tensor> tensors;
+  for (fs::path file;
+       fs::exists(file = folder / message("test_data_set_0/{}_{}.pb", kind, tensors.size()));) {
+    onnx::TensorProto proto;
+    check(proto.ParseFromString(read_file(file)), "{} is not a tensor", file.string());
+    tensors.push_back(onnx_format::read_tensor(proto, std::nullopt));
+  }
+  return tensors;
+}
+
+/// ONNX's tolerance for floats: 1e-3 of the expected value, plus 1e-5. Integers must be equal.
+bool matches(const Tensor& actual, const Tensor& expected) {
+  if (!is_float(expected.type())) return actual == expected;
+  return actual.type() == expected.type() && actual.shape() == expected.shape() &&
+         std::ranges::equal(actual.to_vector<double>(), expected.to_vector<double>(),
+                            [](double ours, double theirs) {
+                              if (!std::isfinite(theirs))
+                                return ours == theirs || (std::isnan(ours) && std::isnan(theirs));
+                              return std::abs(ours - theirs) <= 1e-3 * std::abs(theirs) + 1e-5;
+                            });
+}
+
+struct Outcome {
+  std::set<std::string> passed;
+  std::set<std::string> wrong;
+};
+
+/// A case that is in neither set was refused as unsupported when it was read.
+Outcome run_cases(const std::string& suite, const std::string& device) {
+  Outcome outcome;
+  for (const fs::path& folder : fs::directory_iterator(cases_folder / suite)) {
+    const std::string name = folder.filename();
+    // Their files hold bf16 as u16, which no runtime is meant to take.
+    if (name.find("BFLOAT16") != std::string::npos) continue;
+    std::optional<Model> model;
+    try {
+      model = read_onnx(folder / "model.onnx");
+      const auto outputs =
+          Core().compile_model(*model, device).create_infer_request().infer(read_tensors(folder, "input"));
+      (std::ranges::equal(outputs, read_tensors(folder, "output"), matches) ? outcome.passed : outcome.wrong)
+          .insert(name);
+    } catch (const Error& error) {
+      EXPECT_TRUE(!model && dynamic_cast<const Unsupported*>(&error)) << name << ": " << error.what();
+    }
+  }
+  return outcome;
+}
+
+class OnnxCases : public testing::TestWithParam<std::string> {};
+
+TEST_P(OnnxCases, NodeCasesPassOrAreRefusedAtLoad) {
+  const Outcome outcome = run_cases("node", GetParam());
+  EXPECT_EQ(outcome.wrong, corrected_since);
+  EXPECT_GE(outcome.passed.size(), 859);
+}
+
+TEST_P(OnnxCases, EveryNodeCaseAboutInferencePasses) {
+  SKIP_WITHOUT_DATA();
+  const Outcome outcome = run_cases("node", GetParam());
+  std::set<std::string> others;
+  std::ifstream list(data_file("expected/onnx-node-cases.txt"));
+  for (std::string name; list >> name;) {
+    if (!outcome.passed.contains(name)) others.insert(name);
+  }
+  EXPECT_EQ(others, corrected_since);
+}
+
+TEST_P(OnnxCases, SmallModelsPassOrAreRefusedAtLoad) {
+  for (const auto& [suite, least] :
+       {std::pair{"pytorch-converted", 82}, {"pytorch-operator", 31}, {"simple", 15}}) {
+    const Outcome outcome = run_cases(suite, GetParam());
+    EXPECT_EQ(outcome.wrong, std::set<std::string>{}) << suite;
+    EXPECT_GE(outcome.passed.size(), least) << suite;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Devices, OnnxCases, testing::Values("REFERENCE", "CPU"),
+                         [](const auto& device) { return device.param; });
+
+}  // namespace
+}  // namespace ocellus::test
