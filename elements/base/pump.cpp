@@ -17,6 +17,18 @@ constexpr std::size_t live_frames = 64;
 /// What processing is taken to cost until a frame shows that it costs more.
 constexpr auto usual_processing = 40ms;
 
+/// Serialized queries hold a pad's stream lock, but unlike buffers and events they also reach a stopped pad.
+class StreamLock {
+ public:
+  explicit StreamLock(GstPad* pad) : pad_(pad) { GST_PAD_STREAM_LOCK(pad_); }
+  ~StreamLock() { GST_PAD_STREAM_UNLOCK(pad_); }
+  StreamLock(const StreamLock&) = delete;
+  StreamLock& operator=(const StreamLock&) = delete;
+
+ private:
+  GstPad* pad_;
+};
+
 void raise_pool_sizes(GstQuery* query, guint frames) {
   if (gst_query_get_n_allocation_pools(query) == 0) {
     GstCaps* caps = nullptr;
@@ -47,6 +59,7 @@ gboolean keep_sticky_event(GstPad* /*sink*/, GstEvent** event, gpointer source) 
 }  // namespace
 
 void Pump::start() {
+  const StreamLock lock(sink_);
   object_ = Instance::of(element_).start();
   stream_.emplace(element_);
   queue_->count([](Counters& counters) { counters = {}; });
@@ -55,6 +68,7 @@ void Pump::start() {
 }
 
 void Pump::stop() {
+  const StreamLock lock(sink_);
   Instance::of(element_).stop();
   queue_->clear();
   object_.reset();
@@ -221,6 +235,7 @@ bool Pump::query(GstPad* pad, GstQuery* query) {
 }
 
 bool Pump::answer_after_draining(GstQuery* query) {
+  if (!object_) return false;
   object().hurry();
   if (!queue_->wait_until_drained()) return false;
   const bool answered = gst_pad_peer_query(source_, query) != FALSE;

@@ -282,6 +282,13 @@ TEST_F(Streams, AllocationAndDrainWaitForEarlierFramesAndPoolsGrow) {
   EXPECT_GT(least, 8 * thread_budget());
 }
 
+TEST_F(Streams, AStoppedElementRefusesADrain) {
+  const Ref<GstElement> element(
+      GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make("ocellusdetect", nullptr))));
+  const Ref<GstPad> sink(gst_element_get_static_pad(element.get(), "sink"));
+  EXPECT_FALSE(gst_pad_query(sink.get(), Ref<GstQuery>(gst_query_new_drain()).get()));
+}
+
 TEST_F(Streams, AFlushInterruptsADrain) {
   Harness harness = play(classify(toys.brightness()));
   const Roadblock roadblock;
