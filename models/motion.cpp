@@ -15,6 +15,7 @@ constexpr float noise_multiple = 3;
 /// The share of each frame that the background takes in, where all is still and where something moves.
 constexpr float learning_rate = 0.04F;
 constexpr float hidden_learning_rate = 0.008F;
+constexpr float settling_frames = 33;
 /// When this share of the still pixels changes at once, it is the light that changed.
 constexpr float share_of_a_light_change = 0.25F;
 /// When this share of the picture seems to move, it is the camera that moved.
@@ -37,6 +38,9 @@ Port color_distance(const Port& a, const Port& b) {
 /// 1 or 0.
 Port exceeds(const Port& x, const Operand& limit) { return convert(greater(x, limit), ElementType::f32); }
 
+/// The same for maps of distances, with a ramp of one level, which is cheaper.
+Port beyond(const Port& x, const Port& limit) { return clamp(x - limit, 0, 1); }
+
 op::Window centred(std::int64_t rows, std::int64_t columns) {
   const Shape pads{rows / 2, columns / 2};
   return {.kernel = {rows, columns}, .pads_begin = pads, .pads_end = pads};
@@ -44,8 +48,10 @@ op::Window centred(std::int64_t rows, std::int64_t columns) {
 
 Port blurred(const Port& map) { return make_node(op::AvgPool{centred(3, 3)}, {map}); }
 
-/// More up and down than across, which joins the parts of a person but not neighbours.
-Port grown(const Port& map) { return make_node(op::MaxPool{centred(5, 3)}, {map}); }
+/// By default more up and down than across, which joins the parts of a person but not neighbours.
+Port grown(const Port& map, std::int64_t rows = 5, std::int64_t columns = 3) {
+  return make_node(op::MaxPool{centred(rows, columns)}, {map});
+}
 
 }  // namespace
 
@@ -54,7 +60,8 @@ Model make_motion_model() {
   const Port nothing = filled({1, 1, height, width}, 0);
   const Port background = recalled("background", frame);
   const Port noise = recalled("noise", nothing);
-  const Port was_still = 1 - recalled("moving", nothing);
+  const Port was_moving = recalled("moving", nothing);
+  const Port was_still = 1 - was_moving;
   const Port frames_seen = recalled("frames", filled({1, 1, 1, 1}, 0)) + 1;
 
   // Exposure and white balance drift, so the background is first scaled to match where nothing moved.
@@ -63,10 +70,12 @@ Model make_motion_model() {
   const Port tolerance = noise * noise_multiple + least_difference;
   const Port distance = color_distance(frame, expected);
 
-  // No gain explains a sudden change exactly, so after one the still parts are taken as they come.
-  const Port upset = exceeds(color_distance(frame, background), tolerance) * was_still;
-  const Port relit =
-      exceeds(mean_of_picture(upset), mean_of_picture(was_still) * share_of_a_light_change) * was_still;
+  // No gain explains a sudden change exactly, so after one the still parts are taken as they come, but
+  // for those that something has plainly just moved onto.
+  const Port upset = beyond(color_distance(frame, background), tolerance) * was_still;
+  const Port sudden = exceeds(mean_of_picture(upset), mean_of_picture(was_still) * share_of_a_light_change);
+  const Port moved_onto = grown(grown(was_moving, 1, 9), 5, 1) * beyond(distance, tolerance * 3);
+  const Port relit = sudden * was_still * (1 - moved_onto);
 
   // The cap keeps one wild pixel from outvoting its neighbours. The likelihood is a half at 0.8 tolerances.
   const Port evidence = blurred(minimum(distance / tolerance, 2));
@@ -78,9 +87,10 @@ Model make_motion_model() {
   const Port foreground = 1 - grown(still);
   foreground.add_name("foreground");
 
-  // At first the background is the plain mean of the frames so far.
+  // At first the background is nearly the plain mean of the frames so far.
+  const Port early_rate = 1 / frames_seen - 1 / settling_frames;
   const Port usual_rate = still * learning_rate + moving * hidden_learning_rate;
-  const Port rate = maximum(maximum(usual_rate, relit), maximum(new_scene, 1 / frames_seen));
+  const Port rate = maximum(maximum(usual_rate, relit), maximum(new_scene, early_rate));
   const Nodes sinks{
       make_node(op::Assign{"background"}, {expected + (frame - expected) * rate}),
       make_node(op::Assign{"noise"},
