@@ -184,6 +184,22 @@ void emit(YAML::Emitter& out, const Yaml& value) {
   }
 }
 
+/// Editors and web pages leave characters that look like spaces. The parser may notice only a line later.
+std::string invisible_cause(std::string_view text, int failing_line) {
+  const std::vector<std::string> lines = split(text, '\n');
+  for (const int index : {failing_line, failing_line - 1}) {
+    if (index < 0 || index >= std::ssize(lines)) continue;
+    const std::string& line = lines[static_cast<std::size_t>(index)];
+    if (line.find('\t') < line.find_first_not_of(" \t")) {
+      return message("; line {} is indented with a tab, where YAML wants spaces", index + 1);
+    }
+    if (line.find("\u00A0") != std::string::npos) {
+      return message("; line {} has a no-break space, where YAML wants a plain one", index + 1);
+    }
+  }
+  return "";
+}
+
 void expect_map(const Yaml& value) {
   if (!value.is_map() && !value.is_null()) value.fail_expecting("keys with values");
 }
@@ -200,7 +216,7 @@ Yaml Yaml::parse(std::string_view text, std::string source) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    builder.start(Kind::null, error.mark).fail(error.msg);
+    builder.start(Kind::null, error.mark).fail(error.msg + invisible_cause(text, error.mark.line));
   }
   return builder.take_root();
 }

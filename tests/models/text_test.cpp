@@ -33,6 +33,8 @@ TEST(Yaml, PointsAtEachMistake) {
            {"a: 1\n---\nb: 2", "a.yaml:3:1: a second document"},
            {"a: &x [*x]", "a.yaml:1:8: an alias refers"},
            {"{a: 1},", "a.yaml:1:7: unexpected"},
+           {"a:\n  b: 1\n\tc: 2", "line 3 is indented with a tab"},
+           {"a:\u00A01\nb: 2", "line 1 has a no-break space"},
            {"[a]: 1", "expected a key, found a list"},
            {std::string(65, '[') + std::string(65, ']'), "64 levels"},
            {std::string(100'000, '['), "64 levels"},
