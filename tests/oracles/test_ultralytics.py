@@ -1,0 +1,178 @@
+"""Each Ultralytics head, exported with random weights, against Ultralytics' own post-processing."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+pytestmark = pytest.mark.long
+
+SIDE = 256
+# Twice the model's size, with 48 rows of padding above and below.
+WIDTH, HEIGHT = 512, 320
+HEADS = {
+    "detect": ("yolo11n", {}),
+    "pose": ("yolo11n-pose", {}),
+    "segment": ("yolo11n-seg", {}),
+    "oriented": ("yolo11n-obb", {}),
+    "v10": ("yolov10n", {"nms": False}),
+    "embedded-nms": ("yolo11n", {"nms": True}),
+    "end-to-end": ("yolo26n", {"nms": False}),
+    "end-to-end-pose": ("yolo26n-pose", {"nms": False}),
+    "end-to-end-segment": ("yolo26n-seg", {"nms": False}),
+    "end-to-end-oriented": ("yolo26n-obb", {"nms": False}),
+    "rt-detr": ("yolov8n-rtdetr", {}),
+}
+
+
+@pytest.fixture(scope="module")
+def ultralytics(tmp_path_factory: pytest.TempPathFactory) -> Any:
+    os.environ.update(
+        YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(tmp_path_factory.mktemp("settings"))
+    )
+    import ultralytics
+
+    return ultralytics
+
+
+@pytest.fixture
+def picture(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    monkeypatch.chdir(tmp_path)
+    coarse = np.random.default_rng(1).integers(0, 256, (10, 16, 3), dtype=np.uint8)
+    cv2.imwrite("picture.png", cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_NEAREST))
+    return tmp_path / "picture.png"
+
+
+def model_input(picture: Path) -> np.ndarray:
+    small = cv2.resize(cv2.imread(str(picture)), (WIDTH // 2, HEIGHT // 2))
+    padded = np.pad(small, ((48, 48), (0, 0), (0, 0)), constant_values=114)
+    return (padded[None, :, :, ::-1].transpose(0, 3, 1, 2) / 255).astype(np.float32)
+
+
+def export(ultralytics: Any, architecture: str, picture: Path, **options: Any) -> Path:
+    """Fresh weights give the same tiny score everywhere, so they are scaled until the picture matters."""
+    import torch
+
+    torch.manual_seed(2)
+    model = ultralytics.YOLO(f"{architecture}.yaml")
+    network = model.model
+    network.names = {i: f"it's \"{i}\" é" for i in network.names}
+    for name, module in network.named_modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1
+            module.train()
+        elif isinstance(module, (torch.nn.Conv2d, torch.nn.Linear)) and module.bias is not None:
+            module.training = False
+            if "cv3" in name or "score_head" in name:
+                torch.nn.init.normal_(module.weight, std=0.15)
+                torch.nn.init.constant_(module.bias, -2.5 if len(network.names) == 1 else -4.5)
+            elif "cv2" in name:
+                torch.nn.init.normal_(module.weight, std=0.1)
+        else:
+            module.training = False
+    with torch.no_grad():
+        batch = torch.from_numpy(model_input(picture))
+        network(torch.cat([batch, batch.flip(3)]))
+    network.eval()
+    return Path(model.export(**{"format": "onnx", "imgsz": SIDE, "simplify": False, **options})).resolve()
+
+
+def replay(exported: Path, picture: Path) -> Path:
+    """A model with the export's ports and metadata that always gives what the export gave for the picture."""
+    model = onnx.load(exported)
+    outputs = onnxruntime.InferenceSession(exported).run(None, {"images": model_input(picture)})
+    nodes = [
+        onnx.helper.make_node("Constant", [], [port.name], value=onnx.numpy_helper.from_array(values))
+        for port, values in zip(model.graph.output, outputs, strict=True)
+    ]
+    model.graph.CopyFrom(onnx.helper.make_graph(nodes, "replay", model.graph.input, model.graph.output))
+    onnx.save(model, exported.with_name("replay.onnx"))
+    return exported.with_name("replay.onnx")
+
+
+def ours(element: str, model: Path, picture: Path) -> dict[str, Any]:
+    launch = f"filesrc location={picture} ! pngdec ! {element} model={model} ! ocelluspublish ! fakesink"
+    run = subprocess.run(["gst-launch-1.0", "-q", *launch.split()], capture_output=True, text=True, timeout=300)
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
+
+
+def corners(found: dict[str, Any]) -> np.ndarray:
+    box = found["detection"]["bounding_box"]
+    return np.array([box["x_min"] * WIDTH, box["y_min"] * HEIGHT, box["x_max"] * WIDTH, box["y_max"] * HEIGHT])
+
+
+def mask_in_input(mask: dict[str, Any]) -> np.ndarray:
+    whole = np.zeros((SIDE, SIDE), np.uint8)
+    x, y = round(mask["x"] / 2), round(mask["y"] / 2) + 48
+    cells = np.repeat(mask["runs"][::2], mask["runs"][1::2]).reshape(mask["rows"], mask["columns"])
+    whole[y : y + mask["rows"], x : x + mask["columns"]] = cells
+    return whole
+
+
+def visible(result: Any) -> list[int]:
+    """Ultralytics also keeps objects that lie wholly in the padding."""
+    boxes = (result.obb if result.obb is not None else result.boxes).xyxy.numpy()
+    clipped = np.clip(boxes, 0, [WIDTH, HEIGHT, WIDTH, HEIGHT])
+    shown = (clipped[:, 2:] > clipped[:, :2]).all(axis=1)
+    if result.masks is not None:
+        shown &= result.masks.data.numpy()[:, 48:-48].any(axis=(1, 2))
+    return np.flatnonzero(shown).tolist()
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_results_equal_ultralytics(ultralytics: Any, picture: Path, head: str) -> None:
+    architecture, options = HEADS[head]
+    model = replay(export(ultralytics, architecture, picture, **options), picture)
+    if head.startswith("end-to-end"):
+        assert onnx.load(model).graph.output[0].type.tensor_type.shape.dim[1].dim_value == 300
+    front = ultralytics.RTDETR if head == "rt-detr" else ultralytics.YOLO
+    theirs = front(str(model)).predict(str(picture), imgsz=SIDE, verbose=False)[0]
+    boxes = theirs.obb if theirs.obb is not None else theirs.boxes
+    expected = sorted(visible(theirs), key=lambda i: -float(boxes.conf[i]))
+    objects = ours("ocellusdetect", model, picture)["objects"]
+
+    assert len(objects) == len(expected) >= 10
+    for found, i in zip(objects, expected, strict=True):
+        assert found["roi_type"] == theirs.names[int(boxes.cls[i])]
+        assert found["detection"]["confidence"] == pytest.approx(float(boxes.conf[i]), abs=1e-6)
+        if theirs.obb is not None:
+            turned = [found["rotated_box"][key] for key in ("x_center", "y_center", "w", "h", "angle")]
+            np.testing.assert_allclose(turned[:4], boxes.xywhr[i, :4], atol=0.01)
+            assert turned[4] == pytest.approx(float(boxes.xywhr[i, 4]), abs=1e-4)
+        else:
+            np.testing.assert_allclose(corners(found), boxes.xyxy[i].numpy().clip(0, [WIDTH, HEIGHT] * 2), atol=0.01)
+        if theirs.keypoints is not None:
+            points = [[point["x"], point["y"], point["confidence"]] for point in found["keypoints"]]
+            np.testing.assert_allclose(points, theirs.keypoints.data[i], atol=0.01)
+        if theirs.masks is not None:
+            # A sum that is all but zero may round either way.
+            assert (mask_in_input(found["mask"]) != theirs.masks.data[i].numpy())[48:-48].sum() <= 1
+
+
+def test_classes_equal_ultralytics(ultralytics: Any, picture: Path) -> None:
+    model = replay(export(ultralytics, "yolo11n-cls", picture), picture)
+    theirs = ultralytics.YOLO(str(model), task="classify").predict(str(picture), imgsz=SIDE, verbose=False)[0]
+    found = ours("ocellusclassify inference-region=full-frame", model, picture)["replay"]
+    assert found["label"] == theirs.names[theirs.probs.top1]
+    assert found["confidence"] == pytest.approx(float(theirs.probs.top1conf), abs=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"dynamic": True}, {"batch": 2}, {"format": "openvino"}], ids=str)
+def test_an_export_needs_only_its_path(ultralytics: Any, picture: Path, options: dict[str, Any]) -> None:
+    """Here the whole network runs, so the input settings count too."""
+    theirs = ultralytics.YOLO(str(export(ultralytics, "yolo11n", picture))).predict(str(picture), verbose=False)[0]
+    model = export(ultralytics, "yolo11n", picture, **options)
+    objects = ours("ocellusdetect", next(model.glob("*.xml")) if model.is_dir() else model, picture)["objects"]
+    expected = theirs.boxes.xyxy.numpy()[visible(theirs)]
+    distances = np.abs(expected[:, None] - np.array([corners(found) for found in objects])).max(axis=2)
+    assert len(expected) >= 10
+    assert (distances.min(axis=0) < 1).mean() >= 0.95
+    assert (distances.min(axis=1) < 1).mean() >= 0.95
