@@ -17,7 +17,7 @@ std::filesystem::path model_file(const Card& card, const std::string& asked_for)
   const std::string& name = card.contents.at("model").text();
   if (name == "builtin:motion") return {};
   const std::optional<Download> download = card.download();
-  if (!download) return (card.folder / name).lexically_normal();
+  if (!download) return file_named_by_card(card.folder, name);
   const std::optional<std::filesystem::path> file = locate(*download);
   if (!file) {
     fail(
@@ -92,14 +92,19 @@ class Resolver {
     const auto data = attempt<Port>(name, [&] {
       return std::make_shared<Port>(data_input(resolved_.model, settings_, resolved_.state));
     });
-    resolved_.takes_sound = settings_.input.has("rate");
+    const bool flat = data && data.get().shape().has_rank() && data.get().shape().rank() < 3;
+    resolved_.takes_sound = settings_.input.has("rate") || flat;
     if (data && !resolved_.takes_sound) offer_port_facts(data.get(), settings_.input);
     // Metadata that cannot be read matters only if the user's own settings are not enough.
     const auto metadata = attempt<SettingsLayer>(name, [&] {
       return std::make_shared<SettingsLayer>(settings_from_metadata(resolved_.model, resolved_.file));
     });
-    if (metadata) settings_.merge(metadata.get());
-    settings_.merge(settings_from_outputs(resolved_.model, resolved_.file));
+    SettingsLayer known = metadata ? metadata.get() : SettingsLayer();
+    known.merge(settings_from_outputs(resolved_.model, resolved_.file));
+    if (resolved_.model.runtime_info().contains(embedded_preprocessing_note)) {
+      for (const char* key : {"color", "mean", "scale"}) known.input.forget(key);
+    }
+    settings_.merge(known);
     if (!request_.model_proc.empty()) settings_.merge(plain_bgr_input("model-proc's default"));
 
     resolved_.image = attempt<ImageInput>(name, [&] { return image_input(data.get()); });
@@ -113,7 +118,8 @@ class Resolver {
 
  private:
   std::shared_ptr<ImageInput> image_input(const Port& data) {
-    check(!resolved_.takes_sound, "takes sound, not pictures");
+    check(!resolved_.takes_sound, "cannot take pictures: its input '{}' {} is for sound", data.any_name(),
+          data.info());
     auto image = std::make_shared<ImageInput>(resolve_image_input(resolved_.model, data, settings_.input));
     bake_constants(resolved_.model, settings_.constants, resolved_.state, image->format);
     return image;

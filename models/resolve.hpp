@@ -10,6 +10,10 @@
 
 namespace ocellus {
 
+/// In the runtime info of a model that has had steps put before its input, so that what its metadata or its
+/// family says about pixel values no longer holds.
+inline constexpr const char* embedded_preprocessing_note = "ocellus/embedded_preprocessing";
+
 struct ModelRequest {
   /// A zoo name, a card, or an .onnx or .xml file.
   std::string model;

@@ -26,6 +26,21 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+/// Those that exist, in the order of the search.
+std::vector<std::filesystem::path> files_called(const std::string& name,
+                                                const std::filesystem::path& card_folder) {
+  std::vector<std::string> folders = split(environment("OCELLUS_MODEL_PATH"), ':');
+  folders.insert(folders.begin(), card_folder);
+  folders.push_back(model_cache_folder());
+  std::vector<std::filesystem::path> files;
+  for (const std::string& folder : folders) {
+    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::error_code unreadable;
+    if (!folder.empty() && std::filesystem::is_regular_file(path, unreadable)) files.push_back(path);
+  }
+  return files;
+}
+
 }  // namespace
 
 std::vector<ZooEntry> zoo_entries() {
@@ -56,14 +71,8 @@ std::filesystem::path model_cache_folder() {
 }
 
 std::optional<std::filesystem::path> locate(const Download& download) {
-  std::vector<std::string> folders = split(environment("OCELLUS_MODEL_PATH"), ':');
-  folders.insert(folders.begin(), download.card_folder);
-  folders.push_back(model_cache_folder());
   std::vector<std::string> mismatches;
-  for (const std::string& folder : folders) {
-    const std::filesystem::path path = std::filesystem::path(folder) / download.file_name;
-    std::error_code unreadable;
-    if (folder.empty() || !std::filesystem::is_regular_file(path, unreadable)) continue;
+  for (const std::filesystem::path& path : files_called(download.file_name, download.card_folder)) {
     const std::string hash = sha256_of_file(path);
     if (hash == download.sha256) return path;
     mismatches.push_back(
@@ -72,6 +81,11 @@ std::optional<std::filesystem::path> locate(const Download& download) {
   check(mismatches.empty(), "{}; the file is damaged or another model, so remove it and fetch it again",
         join(mismatches, "; "));
   return std::nullopt;
+}
+
+std::filesystem::path file_named_by_card(const std::filesystem::path& card_folder, const std::string& name) {
+  const std::vector<std::filesystem::path> files = files_called(name, card_folder);
+  return files.empty() ? card_folder / name : files.front();
 }
 
 std::string sha256_of_file(const std::filesystem::path& path) {

@@ -38,6 +38,8 @@ std::filesystem::path model_cache_folder();
 /// The first file of that name and hash beside the card, in a folder of OCELLUS_MODEL_PATH, or in the cache.
 /// It is an error if there are only files with another hash.
 std::optional<std::filesystem::path> locate(const Download& download);
+/// A file that a card names: beside the card or, failing that, wherever a download would be looked for.
+std::filesystem::path file_named_by_card(const std::filesystem::path& card_folder, const std::string& name);
 /// In lower-case hexadecimal.
 std::string sha256_of_file(const std::filesystem::path& path);
 

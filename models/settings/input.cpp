@@ -58,11 +58,16 @@ std::string layout_by_shape(const PartialShape& shape) {
   return fitting.size() == 1 ? fitting.front() : "";
 }
 
+Layout layout_of(const Yaml& value) {
+  const std::string& text = value.text();
+  return with_context([&] { return value.where(); }, [&] { return Layout(text); });
+}
+
 /// A model's picture input, with its axes by letter.
 class PicturePort {
  public:
   PicturePort(Port port, const Yaml& layout) : port_(std::move(port)) {
-    letters_ = with_context([&] { return layout.where(); }, [&] { return to_string(Layout(layout.text())); });
+    letters_ = to_string(layout_of(layout));
     std::ranges::replace(letters_, 'D', 'T');
     std::string sorted = letters_;
     std::ranges::sort(sorted);
@@ -182,8 +187,13 @@ Port data_input(const Model& model, SettingsLayer& settings, const std::vector<S
 
 void offer_port_facts(const Port& data, Settings& input) {
   const std::string origin = "the model's input";
+  if (data.type() == ElementType::u8) {
+    input.offer("mean", "0", origin);
+    input.offer("scale", "1", origin);
+  }
   const PartialShape shape = data.shape();
-  const Layout& declared = data.layout();
+  const Yaml* given = input.peek("layout");
+  const Layout declared = given == nullptr ? data.layout() : layout_of(*given);
   const bool is_declared = declared.has('C') && declared.has('H') && declared.has('W') && shape.has_rank() &&
                            declared.fits(shape.rank());
   const std::string layout = is_declared ? declared.letters(shape.rank()) : layout_by_shape(shape);
@@ -193,10 +203,6 @@ void offer_port_facts(const Port& data, Settings& input) {
   for (const auto& [axis, key] : {std::pair{'W', "width"}, {'H', "height"}}) {
     const Dimension size = shape[layout.find(axis)];
     if (size.is_static()) input.offer(key, to_string(size), origin);
-  }
-  if (data.type() == ElementType::u8) {
-    input.offer("mean", "0", origin);
-    input.offer("scale", "1", origin);
   }
 }
 

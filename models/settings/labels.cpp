@@ -2,6 +2,7 @@
 
 #include "models/settings/settings.hpp"
 #include "models/text/text.hpp"
+#include "models/zoo.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -57,7 +58,7 @@ Yaml label_list(const Yaml& value, const std::filesystem::path& folder) {
   if (!value.is_scalar()) value.fail_expecting("a list of labels, a file or 'coco'");
   if (lower_case(value.scalar) == "coco") return made_list(split(coco_classes, ','), value.where());
   return with_context([&] { return value.where(); },
-                      [&] { return read_label_file((folder / value.scalar).lexically_normal()); });
+                      [&] { return read_label_file(file_named_by_card(folder, value.scalar)); });
 }
 
 Yaml read_label_file(const std::filesystem::path& path) {

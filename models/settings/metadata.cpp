@@ -35,17 +35,17 @@ std::string python_literal_as_yaml(std::string_view literal) {
 /// As a map, which is empty if the model is not Ultralytics'.
 Yaml ultralytics_metadata(const Model& model, const std::filesystem::path& file) {
   const RuntimeInfo& notes = model.runtime_info();
-  if (notes.contains("names") && notes.contains("stride")) {
+  if (notes.contains("onnx/names") && notes.contains("onnx/stride")) {
     Yaml metadata{.kind = Yaml::Kind::map, .source = std::make_shared<std::string>(file.string())};
     for (const std::string key : {"task", "names", "imgsz", "head", "kpt_shape"}) {
-      const auto note = notes.find(key);
+      const auto note = notes.find("onnx/" + key);
       if (note == notes.end()) continue;
       metadata.keys.push_back(made_text(key, file.string()));
       metadata.items.push_back(
           made_value(python_literal_as_yaml(note->second), message("metadata '{}'", key)));
     }
-    if (const auto note = notes.find("description"); note != notes.end()) {
-      metadata.keys.push_back(made_text(note->first, file.string()));
+    if (const auto note = notes.find("onnx/description"); note != notes.end()) {
+      metadata.keys.push_back(made_text("description", file.string()));
       metadata.items.push_back(made_text(note->second, file.string()));
     }
     return metadata;

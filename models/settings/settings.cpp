@@ -47,6 +47,10 @@ void Settings::offer_all(const Settings& weaker) {
   }
 }
 
+void Settings::forget(std::string_view key) {
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.key.scalar == key; });
+}
+
 const Yaml* Settings::peek(std::string_view key) const {
   for (const Entry& entry : entries_) {
     if (entry.key.scalar == key) return &entry.value;

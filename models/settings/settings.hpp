@@ -18,7 +18,8 @@ class Settings {
   void offer_written(const Yaml& key, Yaml value);
   void offer_all(const Settings& weaker);
 
-  bool empty() const { return entries_.empty(); }
+  void forget(std::string_view key);
+
   bool has(std::string_view key) const { return peek(key) != nullptr; }
   /// Does not count as reading.
   const Yaml* peek(std::string_view key) const;

@@ -1,3 +1,4 @@
+#include "models/resolve.hpp"
 #include "runtime/formats/ir/writer.hpp"
 #include "runtime/passes/compression.hpp"
 #include "tools/command/model_argument.hpp"
@@ -52,6 +53,9 @@ ExitStatus convert(const ConvertOptions& options) {
   auto [model, summary, warning] = embed(source, embedding_of(options, source));
   if (!warning.empty()) report(message("warning: {}", warning));
 
+  if (!options.means.empty() || !options.scales.empty() || options.reverse_channels) {
+    model.runtime_info()[embedded_preprocessing_note] = "true";
+  }
   if (options.compress) CompressToF16{}(model);
   write_ir(model, options.output);
 
