@@ -5,11 +5,16 @@
 #include "runtime/devices/cpu/layers/layers.hpp"
 #include "runtime/devices/cpu/lowering/lowering.hpp"
 #include "runtime/passes/constant_folding.hpp"
+#include "runtime/passes/image_fusion.hpp"
 #include "runtime/passes/simplify.hpp"
 
 namespace ocellus::cpu {
 
-void CpuDevice::optimize(const Model& model) const { simplify(model); }
+void CpuDevice::optimize(const Model& model) const {
+  // First, or the mean and the scale would go into a convolution and leave the chain in pieces.
+  fuse_image_to_tensor(model);
+  simplify(model);
+}
 
 void CpuDevice::lower(const Model& model) const {
   // Again, for bodies and for what only the shapes reveal.
@@ -23,8 +28,8 @@ void CpuDevice::lower(const Model& model) const {
 
 std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
   if (!has_elements(node)) return nullptr;
-  for (const auto make :
-       {make_copy, make_strided_copy, make_elementwise, make_pooling, make_resize, make_reduction}) {
+  for (const auto make : {make_copy, make_strided_copy, make_elementwise, make_pooling, make_resize,
+                          make_reduction, make_image}) {
     if (auto kernel = make(node)) return kernel;
   }
   for (const auto make : {make_convolution, make_matmul, make_recurrent}) {

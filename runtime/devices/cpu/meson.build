@@ -29,6 +29,7 @@ runtime_sources += files(
   'layers/direct_convolution.cpp',
   'layers/elementwise.cpp',
   'layers/epilogue.cpp',
+  'layers/image.cpp',
   'layers/matmul.cpp',
   'layers/pooling.cpp',
   'layers/recurrent.cpp',

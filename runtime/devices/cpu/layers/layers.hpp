@@ -15,6 +15,7 @@ Layer make_matmul(const Node& node, WeightCache& weights);
 Layer make_recurrent(const Node& node, WeightCache& weights);
 Layer make_pooling(const Node& node);
 Layer make_resize(const Node& node);
+Layer make_image(const Node& node);
 Layer make_elementwise(const Node& node);
 /// Sums, means and softmax.
 Layer make_reduction(const Node& node);
