@@ -20,8 +20,6 @@ namespace {
 using Cell = op::Recurrent::Cell;
 using Resize = op::Resize;
 
-bool is_zero(std::int64_t value) { return value == 0; }
-
 op::Window read_window(const Attributes& data) {
   op::Window window{.kernel = data.get("kernel", Shape{}),
                     .strides = data.get("strides", Shape{}),
@@ -66,6 +64,9 @@ Port read_transposed_convolution(const Layer& layer) {
     // Automatic padding needs a size to aim at.
     op.window.auto_pad = op::AutoPad::none;
   } else if (op.window.auto_pad != op::AutoPad::none) {
+    // IR's words for where the odd cut goes are the reverse of ONNX's.
+    op.window.auto_pad =
+        op.window.auto_pad == op::AutoPad::same_upper ? op::AutoPad::same_lower : op::AutoPad::same_upper;
     op.output_size = layer.known(2);
   } else {
     // The start is cut by the given padding, and the end to the given size.
@@ -89,22 +90,24 @@ Port read_deformable_convolution(const Layer& layer) {
       inputs);
 }
 
+/// Whether rounding the output's size up adds a window that starts after the data.
+bool ends_outside(const op::Window& filled, std::size_t axis, const PartialShape& input) {
+  if (!input.has_rank() || !input[axis + 2].is_static()) return false;
+  const Dimension data_end = input[axis + 2] + filled.pads_begin[axis];
+  const std::int64_t room =
+      (data_end + filled.pads_end[axis]).size() - filled.extent(axis, filled.kernel[axis]);
+  return room > 0 && (room - 1) / filled.strides[axis] >= (data_end.size() - 1) / filled.strides[axis];
+}
+
 op::Window read_pooling_window(const Layer& layer) {
   op::Window window = read_window(layer.data);
   const std::size_t rounding = layer.data.choice("rounding_type", {"floor", "ceil", "ceil_torch"});
-  window.ceil = rounding > 0;
-  if (rounding != 1 || window.auto_pad != op::AutoPad::none) return window;
-  // Unlike ceil_torch, plain ceil keeps a last window that holds nothing but padding.
-  const op::Window filled = window.filled(window.kernel.size());
-  const PartialShape shape = layer.input(0).shape();
-  for (std::size_t axis = 0; axis < window.kernel.size() && shape.has_rank(); ++axis) {
-    if (!shape[axis + 2].is_static()) continue;
-    const Dimension data_end = shape[axis + 2] + filled.pads_begin[axis];
-    const std::int64_t room =
-        (data_end + filled.pads_end[axis]).size() - filled.extent(axis, window.kernel[axis]);
-    const std::int64_t stride = filled.strides[axis];
-    if (room > 0 && (room - 1) / stride >= (data_end.size() - 1) / stride) {
-      unsupported("rounding up gives a last window that lies outside the input of {}", shape);
+  window.ceil = rounding > 0 && window.auto_pad == op::AutoPad::none;
+  // Unlike ceil_torch, plain ceil keeps such a window.
+  for (std::size_t axis = 0; window.ceil && rounding == 1 && axis < window.kernel.size(); ++axis) {
+    if (ends_outside(window.filled(window.kernel.size()), axis, layer.input(0).shape())) {
+      unsupported("rounding up gives a last window that lies outside the input of {}",
+                  layer.input(0).shape());
     }
   }
   return window;
@@ -126,7 +129,17 @@ Ports read_max_pool(const Layer& layer) {
 
 Port read_average_pool(const Layer& layer) {
   const bool exclude = layer.data.get("exclude-pad", layer.data.get("exclude_pad", false));
-  return layer.apply(op::AvgPool{read_pooling_window(layer), !exclude})[0];
+  op::Window window = read_pooling_window(layer);
+  if (window.ceil && !exclude && is_padded(window)) {
+    // Where there is padding to count, OpenVINO counts what hangs over its end too.
+    window = window.filled(window.kernel.size());
+    window.ceil = false;
+    for (std::size_t axis = 0; axis < window.kernel.size(); ++axis) {
+      if (!ends_outside(window, axis, layer.input(0).shape()))
+        window.pads_end[axis] += window.strides[axis] - 1;
+    }
+  }
+  return layer.apply(op::AvgPool{window, !exclude})[0];
 }
 
 /// One axis at a time, each bin is a row of weights.
@@ -155,7 +168,7 @@ Port read_adaptive_average_pool(const Layer& layer) {
 Port padded_for_resize(const Layer& layer) {
   Shape before = layer.data.get("pads_begin", Shape{});
   Shape after = layer.data.get("pads_end", Shape{});
-  if (std::ranges::all_of(before, is_zero) && std::ranges::all_of(after, is_zero)) return layer.input(0);
+  if (!is_padded({.pads_begin = before, .pads_end = after})) return layer.input(0);
   before.resize(layer.rank());
   after.resize(layer.rank());
   return make_node(op::Pad{}, {layer.input(0), integers(before), integers(after)});
@@ -201,9 +214,10 @@ Port read_interpolate(const Layer& layer) {
   const Port target = layer.input(by_scales && layer.opset < 11 ? 2 : 1);
   if (layer.opset < 4) {
     op.axes = data.get<Shape>("axes");
-    op.coordinates =
-        op.mode == Resize::Mode::linear ? Resize::Coordinates::half_pixel : Resize::Coordinates::asymmetric;
-    if (data.get("align_corners", true)) op.coordinates = Resize::Coordinates::align_corners;
+    // The specification is silent on where pixels lie; this is what OpenVINO does.
+const bool spatial = op.axes.size() + 2 == layer.rank() && std::ranges::all_of(op.axes, [](std::int64_t axis) { return axis >= 2; });
+if (spatial || op.mode != Resize::Mode::linear) op.coordinates = Resize::Coordinates::asymmetric;
+if (data.get("align_corners", true)) op.coordinates = Resize::Coordinates::align_corners;
   } else {
     const std::size_t axes_input = layer.opset < 11 ? 3 : 2;
     if (layer.inputs.size() > axes_input) op.axes = layer.known(axes_input);

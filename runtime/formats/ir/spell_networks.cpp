@@ -1,4 +1,6 @@
 // The layers for ops with windows, recurrent ops and detectors' heads.
+#include <utility>
+
 #include "runtime/core/check.hpp"
 #include "runtime/formats/ir/spelling.hpp"
 #include "runtime/formats/ir/vocabulary.hpp"
@@ -7,6 +9,7 @@
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/detection.hpp"
 #include "runtime/ops/matrix.hpp"
+#include "runtime/ops/movement.hpp"
 #include "runtime/ops/pooling.hpp"
 #include "runtime/ops/resize.hpp"
 #include "runtime/ops/rules.hpp"
@@ -56,8 +59,8 @@ Ports spell_convolution(const Node& node, const op::Convolution& op) {
 }
 
 /// The sizes of the spatial axes, where they have to be known.
-Shape spatial_size(const Port& x, std::string_view why) {
-  const PartialShape size = x.shape().has_rank() ? op::dimensions_of(x.shape(), 2) : x.shape();
+Shape spatial_size(const TensorInfo& x, std::string_view why) {
+  const PartialShape size = x.shape.has_rank() ? op::dimensions_of(x.shape, 2) : x.shape;
   if (!size.is_static()) unsupported("with {} and a dynamic size", why);
   return size.to_shape();
 }
@@ -71,8 +74,8 @@ Ports spell_transposed_convolution(const Node& node, const op::TransposedConvolu
   if (window.auto_pad != op::AutoPad::none || !op.output_size.empty()) {
     // Without a given size, the padding is the same for an input of any size.
     const Shape size =
-        op.output_size.empty() ? Shape(axes, 1 << 10) : spatial_size(node.input(0), "an output size");
-    window = op.resolved_window(size, spatial_size(node.input(1), "automatic padding"));
+        op.output_size.empty() ? Shape(axes, 1 << 10) : spatial_size(node.input(0).info(), "an output size");
+    window = op.resolved_window(size, spatial_size(node.input(1).info(), "automatic padding"));
   }
   for (std::size_t axis = 0; axis < axes; ++axis) {
     const std::int64_t growth = std::max<std::int64_t>(-window.pads_end[axis], 0);
@@ -107,7 +110,27 @@ Ports spell_max_pool(const Node& node, const op::MaxPool& op) {
   return spell(node, layer, node.inputs());
 }
 
+/// OpenVINO would count what hangs over the padding's end, so the padding becomes data.
+Port average_over_padded(const Node& node, op::Window window) {
+  window = window.filled(window.kernel.size());
+  const auto amounts = [](Shape& pads) {
+    Shape all = std::exchange(pads, {});
+    all.insert(all.begin(), 2, 0);
+    return integers(all);
+  };
+  const Port padded =
+      make_node(op::Pad{}, {node.input(0), amounts(window.pads_begin), amounts(window.pads_end)});
+  Port means = make_node(op::AvgPool{window}, {padded});
+  for (std::int64_t axis = 2;
+       const std::int64_t size : spatial_size(node.output_info(), "ceil_mode, counted padding")) {
+    means = slice(means, axis++, 0, size);
+  }
+  return means;
+}
+
 Ports spell_average_pool(const Node& node, const op::AvgPool& op) {
+  if (op.window.ceil && op.count_padding && op.window.auto_pad == op::AutoPad::none && is_padded(op.window))
+    return {average_over_padded(node, op.window)};
   Attributes data = pooling_attributes(op.window).set("exclude-pad", !op.count_padding);
   const bool dilated = std::ranges::any_of(op.window.dilations, [](std::int64_t step) { return step != 1; });
   return spell(node, {"AvgPool", dilated ? 16 : 14, dilated ? data : data.erase("dilations")}, node.inputs());

@@ -8,6 +8,7 @@
 #include "runtime/ops/indexing.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/quantization.hpp"
+#include "runtime/ops/reshape.hpp"
 #include "runtime/ops/selection.hpp"
 
 namespace ocellus::ir {
@@ -139,6 +140,8 @@ Ports spell_indexing(const Node& node) {
   }
   if (const auto* op = node.as<op::TopK>()) return spell_top_k(node, *op);
   if (const auto* op = node.as<op::NonMaxSuppression>()) return spell_non_max_suppression(node, *op);
+  if (node.is<op::ShapeOf>())
+    return spell(node, {"ShapeOf", 3, Attributes().set("output_type", i64)}, node.inputs());
   if (node.is<op::NonZero>())
     return spell(node, {"NonZero", 3, Attributes().set("output_type", i64)}, node.inputs());
   return node.is<op::Range>() ? spell_range(node) : Ports{};

@@ -1,5 +1,7 @@
 #include "runtime/formats/ir/vocabulary.hpp"
 
+#include <algorithm>
+
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/detection.hpp"
 #include "runtime/ops/indexing.hpp"
@@ -106,7 +108,6 @@ const std::vector<PlainLayer>& plain_layers() {
         {"Softmax", 8, op::Softmax{.axis = 1}},
         {"LogSoftmax", 5, op::Softmax{.axis = 1, .log = true}},
         {"CumSum", 3, op::CumSum{}},
-        {"ShapeOf", 3, op::ShapeOf{}},
         {"Reshape", 1, op::Reshape{}},
         {"Squeeze", 1, op::Squeeze{}},
         {"Unsqueeze", 1, op::Unsqueeze{}},
@@ -148,6 +149,11 @@ Port pick_blocks(const Port& x, std::int64_t axis, std::int64_t count, const std
   for (const int block : order)
     picked.push_back(block < 0 ? zeros : blocks.at(static_cast<std::size_t>(block)));
   return concat(picked, axis);
+}
+
+bool is_padded(const op::Window& window) {
+  const auto is_zero = [](std::int64_t amount) { return amount == 0; };
+  return !std::ranges::all_of(window.pads_begin, is_zero) || !std::ranges::all_of(window.pads_end, is_zero);
 }
 
 Port reshape_weights(const Port& weights, const Shape& shape) {

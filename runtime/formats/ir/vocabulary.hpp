@@ -5,6 +5,7 @@
 
 #include "runtime/graph/node.hpp"
 #include "runtime/ops/recurrent.hpp"
+#include "runtime/ops/window.hpp"
 
 namespace ocellus::ir {
 
@@ -49,6 +50,7 @@ std::string_view usual_activations(op::Recurrent::Cell cell);
 /// Cuts `axis` into `count` equal blocks, and joins those that `order` lists. Block -1 is zeros.
 Port pick_blocks(const Port& x, std::int64_t axis, std::int64_t count, const std::vector<int>& order);
 
+bool is_padded(const op::Window& window);
 /// A constant stays a constant.
 Port reshape_weights(const Port& weights, const Shape& shape);
 
