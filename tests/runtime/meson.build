@@ -14,6 +14,27 @@ runtime_test_sources += files(
   'ops/ops_test.cpp',
 )
 runtime_test_deps += [onnx_proto_dep, cpp.find_library('onnx')]
+runtime_test_sources += files(
+  'devices.cpp',
+  'execution/request_behaviour_test.cpp',
+  'formats/ir_test.cpp',
+  'graph/building_test.cpp',
+  'ops/control_flow_test.cpp',
+  'ops/detection_test.cpp',
+  'passes/passes_test.cpp',
+  'prepost/embedding_test.cpp',
+  'prepost/processor_test.cpp',
+  'properties_test.cpp',
+  'random_graph.cpp',
+)
+runtime_test_deps += cpp.find_library('rapidcheck')
+runtime_test_sources += custom_target(
+  input: ['guide.awk', meson.project_source_root() / 'docs/runtime.md'],
+  output: 'guide_test.cpp',
+  command: [find_program('awk'), '-f', '@INPUT@'],
+  capture: true,
+)
+executable('run-steps', 'run_steps.cpp', dependencies: runtime_dep, override_options: test_options)
 
 runtime_tests = executable(
   'runtime-tests',

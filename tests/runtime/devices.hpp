@@ -1,0 +1,39 @@
+// Runs small models on every device.
+#pragma once
+
+#include "runtime/execution/core.hpp"
+#include "runtime/ops/builder.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace ocellus::test {
+
+inline constexpr std::array<const char*, 2> device_names{"REFERENCE", "CPU"};
+
+inline NodePtr input(PartialShape shape, const std::string& name = {}) {
+  return parameter(ElementType::f32, std::move(shape), name);
+}
+Tensor filled(Shape shape, float value);
+/// first, first + 1, ...
+Tensor counting(Shape shape, float first = 0);
+Body body_of(const Ports& outputs, Nodes parameters);
+
+std::vector<Tensor> run(const Model& model, const std::vector<Tensor>& inputs,
+                        std::string_view device = "REFERENCE");
+testing::AssertionResult all_close(Tensors actual, Tensors expected, double tolerance = 1e-5);
+/// Whether evaluate() and every device give these outputs.
+testing::AssertionResult gives(const Model& model, const std::vector<Tensor>& inputs,
+                               const std::vector<Tensor>& expected, double tolerance = 1e-5);
+
+/// The parameter is the device's name.
+class OnEachDevice : public testing::TestWithParam<const char*> {
+ protected:
+  static CompiledModel compile(const Model& model) { return Core().compile_model(model, GetParam()); }
+  static InferRequest request_for(const Model& model) { return compile(model).create_infer_request(); }
+};
+
+}  // namespace ocellus::test
+
+#define ON_EACH_DEVICE(Suite)                                              \
+  class Suite : public test::OnEachDevice {};                              \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(test::device_names), \
+                           [](const auto& test) { return test.param; })

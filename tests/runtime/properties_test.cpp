@@ -1,0 +1,84 @@
+// What holds for any graph. RC_PARAMS chooses other seeds or more trials, as "seed=7 max_success=5000".
+#include <rapidcheck.h>
+
+#include "runtime/formats/ir/reader.hpp"
+#include "runtime/formats/ir/writer.hpp"
+#include "runtime/passes/manager.hpp"
+#include "runtime/passes/simplify.hpp"
+#include "tests/runtime/devices.hpp"
+#include "tests/runtime/random_graph.hpp"
+#include "tests/support/files.hpp"
+
+namespace ocellus::test {
+namespace {
+
+/// Gets a model, an input, and what the reference maths makes of it.
+using Property = std::function<testing::AssertionResult(const Model&, const std::vector<Tensor>&, Tensors)>;
+
+std::string listing(const Model& model) {
+  std::string text;
+  std::map<NodePtr, std::size_t> numbers;
+  for (const NodePtr& node : model.ordered_nodes()) {
+    text += "\n%" + std::to_string(numbers.emplace(node, numbers.size()).first->second) + " = " +
+            to_string(node->op());
+    for (const Port& source : node->inputs()) text += " %" + std::to_string(numbers.at(source.node()));
+    text += " -> " + to_string(node->output_info());
+  }
+  return text;
+}
+
+bool holds(const Property& property) {
+  setenv("RC_PARAMS", "seed=1 max_success=200", 0);
+  return rc::check([&] {
+    constexpr double layers_per_size = 0.2;
+    const auto gene =
+        rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()));
+    const Model model =
+        random_graph(*rc::gen::scale(layers_per_size, rc::gen::container<std::vector<std::uint32_t>>(gene)));
+    RC_LOG(listing(model));
+    const std::vector inputs{random_tensor(model.input().shape().to_shape(), 1)};
+    const testing::AssertionResult result = property(model, inputs, evaluate(model, inputs));
+    if (!result) RC_FAIL(result.message());
+  });
+}
+
+TEST(Properties, EveryDeviceEqualsTheReferenceMaths) {
+  EXPECT_TRUE(holds([](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
+    for (const auto& [device, threads] : {std::pair("REFERENCE", 1), {"CPU", 1}, {"CPU", 3}}) {
+      InferRequest request = Core().compile_model(model, device, {.threads = threads}).create_infer_request();
+      // The first run leaves other numbers in the working memory.
+      request.infer({random_tensor(inputs[0].shape(), 2, -9, 9)});
+      if (auto result = all_close(request.infer(inputs), expected, 1e-3); !result)
+        return result << " on " << device << ", " << threads << " threads";
+    }
+    return testing::AssertionSuccess();
+  }));
+}
+
+TEST(Properties, PassesKeepResults) {
+  EXPECT_TRUE(holds([](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
+    Model edited = model.clone();
+    PassManager().add("ConstantFolding").add(simplify).add("LowLatency2").run(edited);
+    if (auto result = all_close(evaluate(edited, inputs), expected, 1e-4); !result) return result;
+    PassManager().add("CompressToF16").run(edited);
+    return all_close(evaluate(edited, inputs), expected, 2e-2) << " after compression";
+  }));
+}
+
+// IR has no bias in a convolution, for one, so the first round trip may respell a model. Later ones do not.
+TEST(Properties, WritingAndReadingKeepsTheModel) {
+  const TemporaryFolder folder;
+  const auto round_trip = [&](const Model& model) {
+    write_ir(model, folder / "model.xml");
+    return read_ir(folder / "model.xml");
+  };
+  EXPECT_TRUE(holds([&](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
+    const Model back = round_trip(model);
+    if (!same_graph(round_trip(back), back))
+      return testing::AssertionFailure() << "it changed again from" << listing(back);
+    return all_close(evaluate(back, inputs), expected, 1e-4);
+  }));
+}
+
+}  // namespace
+}  // namespace ocellus::test
