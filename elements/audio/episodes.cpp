@@ -13,6 +13,8 @@ constexpr std::int64_t max_duration = 60'000'000'000;
 
 void Episodes::hear(std::int64_t start, std::int64_t end, const std::vector<Attribute>& heard,
                     std::vector<Event>& events) {
+  // The sound itself may have had a gap. Timestamps jitter, so that takes a whole window at least.
+  close_those_ended_by(start - std::max(min_gap_, end - start) - 1, events);
   for (const Attribute& sound : heard) {
     if (sound.label.empty()) continue;
     Event& event = open_.try_emplace(sound.label, Event{"sound", sound.label, {}, start}).first->second;

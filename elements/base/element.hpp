@@ -66,8 +66,7 @@ struct ElementClass {
 std::vector<const ElementClass*> element_classes();
 /// By the name without "ocellus"; null if there is none.
 const ElementClass* find_element_class(std::string_view name);
-/// Sets properties on one of our elements.
-void set_properties(GstElement* element, const PropertyValues& values);
+
 
 bool register_element(GstPlugin* plugin, ElementClass element);
 

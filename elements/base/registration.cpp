@@ -194,15 +194,4 @@ const ElementClass* find_element_class(std::string_view name) {
   return feature ? load_class(feature.get()) : nullptr;
 }
 
-void set_properties(GstElement* element, const PropertyValues& values) {
-  Instance& instance = Instance::of(element);
-  for (const auto& [name, value] : values) {
-    const Property* const row = instance.type().property(name);
-    check(row != nullptr, "{}{} has no property '{}'", prefix, instance.type().info.name, name);
-    check(value.index() == row->initial.index(), "'{}' is the wrong kind of value for {}", value_text(value),
-          name);
-    instance.set(*row, value);
-  }
-}
-
 }  // namespace ocellus

@@ -38,7 +38,7 @@ class Stream {
   void follow(GstEvent* event);
   /// The frame is valid until the next call of either function.
   Frame next_frame(GstBuffer* writable_buffer);
-  const GstSegment& segment() const { return segment_; }
+  
 
  private:
   void follow_caps(GstCaps* caps);

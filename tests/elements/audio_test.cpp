@@ -63,6 +63,13 @@ TEST_F(SoundStreams, ShortPausesAreBridgedAndShortSoundsDropped) {
   EXPECT_EQ(buffers.size(), 20);
 }
 
+TEST_F(SoundStreams, AGapInTheRecordingEndsAnEvent) {
+  Harness harness = play("min-gap=0.05 min-duration=0");
+  send(harness, {0, 50}, 25, {{0, 50}});
+  send(harness, {900, 950}, 25, {{900, 950}});
+  EXPECT_THAT(spans_of(harness.finish()), ElementsAre(Span(0, 50), Span(900, 950)));
+}
+
 TEST_F(SoundStreams, ASeekForgetsWhatWasGoingOn) {
   Harness harness = play("min-gap=0 min-duration=0");
   send(harness, {0, 45}, 45, {{0, 45}});

@@ -312,37 +312,6 @@ TEST_F(Streams, DownstreamsRefusalReachesUpstreamOrTheBus) {
       "");
 }
 
-TEST_F(Streams, ALiveSourceSkipsInferenceRatherThanWaits) {
-  Harness harness = play(classify(toys.brightness()), true);
-  // At 25 frames a second, the workers are free only once in 10 frames.
-  int analysed = 0;
-  for (int round = 0; round < 3; ++round) {
-    Roadblock roadblock;
-    for (int frame = 0; frame < 10; ++frame) {
-      ASSERT_EQ(harness.push(harness.frame(9)), GST_FLOW_OK);
-      std::this_thread::sleep_for(40ms);
-    }
-    roadblock.open();
-    for (int frame = 0; frame < 10; ++frame) {
-      const FrameResults results = *find_results(harness.pull().get());
-      EXPECT_EQ(results.frame, 10 * round + frame);
-      EXPECT_EQ(results.analysed, !results.description.empty());
-      EXPECT_TRUE(frame == 0 ? results.analysed : frame < 3 || !results.analysed) << frame;
-      analysed += results.analysed ? 1 : 0;
-    }
-  }
-  EXPECT_EQ(statistic(harness.element("model"), "skipped"), 30 - analysed);
-}
-
-TEST_F(Streams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
-  Harness harness = play(classify(toys.brightness()), true);
-  Roadblock roadblock;
-  for (int frame = 0; frame < 200; ++frame) ASSERT_EQ(harness.push(harness.frame()), GST_FLOW_OK);
-  roadblock.open();
-  EXPECT_EQ(harness.finish().size(), 64);
-  EXPECT_GE(statistic(harness.element("model"), "skipped"), 200 - 64);
-}
-
 TEST_F(Streams, SwappingTheModelLosesNoFrameAndABadOneChangesNothing) {
   const std::string doubling = toys.brightness(1, 2);
   Harness harness = play(classify(toys.brightness(), 8) + full_batches);

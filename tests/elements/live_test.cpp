@@ -1,0 +1,91 @@
+// Sources that cannot wait for a slow model.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <thread>
+
+#include "runtime/core/check.hpp"
+#include "tests/elements/toys.hpp"
+#include "tests/support/roadblock.hpp"
+
+namespace ocellus::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Seconds = std::chrono::duration<double>;
+
+Harness play_live(Toys& toys) {
+  return {"ocellusclassify name=model inference-region=full-frame model=" + toys.brightness(), video_caps(8, 8), true};
+}
+
+TEST(LiveStreams, ALiveSourceSkipsInferenceRatherThanWaits) {
+  Toys toys;
+  Harness harness = play_live(toys);
+  // At 25 frames a second, the workers are free only once in 10 frames.
+  int analysed = 0;
+  for (int round = 0; round < 3; ++round) {
+    Roadblock roadblock;
+    for (int frame = 0; frame < 10; ++frame) {
+      ASSERT_EQ(harness.push(harness.frame(9)), GST_FLOW_OK);
+      std::this_thread::sleep_for(40ms);
+    }
+    roadblock.open();
+    for (int frame = 0; frame < 10; ++frame) {
+      const FrameResults results = *find_results(harness.pull().get());
+      EXPECT_EQ(results.frame, 10 * round + frame);
+      EXPECT_EQ(results.analysed, !results.description.empty());
+      EXPECT_TRUE(frame == 0 ? results.analysed : frame < 3 || !results.analysed) << frame;
+      analysed += results.analysed ? 1 : 0;
+    }
+  }
+  EXPECT_EQ(statistic(harness.element("model"), "skipped"), 30 - analysed);
+}
+
+TEST(LiveStreams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
+  Toys toys;
+  Harness harness = play_live(toys);
+  Roadblock roadblock;
+  for (int frame = 0; frame < 200; ++frame) ASSERT_EQ(harness.push(harness.frame()), GST_FLOW_OK);
+  roadblock.open();
+  EXPECT_EQ(harness.finish().size(), 64);
+  EXPECT_GE(statistic(harness.element("model"), "skipped"), 200 - 64);
+}
+
+/// The first of these grids of tiles that makes a frame take a fifth of a second, and how long it does take.
+std::pair<std::string, Seconds> slow_detector(Toys& toys) {
+  const std::string model = toys.spot(1280);
+  for (int side = 1;; ++side) {
+    const std::string element = message("ocellusdetect name=model device=REFERENCE tiles={0}x{0} model={1}", side, model);
+    Harness harness(element, video_caps(320, 240));
+    harness.process(harness.frame());
+    const auto start = std::chrono::steady_clock::now();
+    harness.process(harness.frame());
+    const Seconds took = std::chrono::steady_clock::now() - start;
+    if (took > 200ms || side == 16) return {element, took};
+  }
+}
+
+TEST(LongLiveStreams, FrameAgeStaysBoundedOnAModelFiveTimesTooSlow) {
+  Toys toys;
+  const auto [element, took] = slow_detector(toys);
+  Pipeline pipeline(message("videotestsrc is-live=true num-buffers=250 ! {} ! {} ! fakesink name=end",
+                            video_caps(320, 240), element));
+  Seconds oldest{};
+  int unanalysed = 0;
+  pipeline.watch("end", [&](GstBuffer* buffer) {
+    const GstClockTimeDiff age = GST_CLOCK_DIFF(buffer->pts, gst_element_get_current_running_time(pipeline.get()));
+    oldest = std::max<Seconds>(oldest, std::chrono::nanoseconds(age));
+    unanalysed += find_results(buffer)->analysed ? 0 : 1;
+  });
+  ASSERT_EQ(pipeline.run(), "");
+  const double skipped = statistic(pipeline.element("model"), "skipped");
+  std::cout << message("a frame takes {:.2f} s, the oldest left after {:.2f} s, and {} of 250 were skipped\n",
+                       took.count(), oldest.count(), skipped);
+  // With no skipping, the last frame would be 200 inferences late.
+  EXPECT_LT(oldest, 20 * took);
+  EXPECT_GE(skipped, unanalysed);
+  EXPECT_GT(unanalysed, 0);
+}
+
+}  // namespace
+}  // namespace ocellus::test
