@@ -16,6 +16,7 @@ runtime_sources += files(
   'reduction.cpp',
   'reshape.cpp',
   'resize.cpp',
+  'roi_pooling.cpp',
   'rules.cpp',
   'sampling.cpp',
   'selection.cpp',

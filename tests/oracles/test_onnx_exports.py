@@ -29,7 +29,9 @@ def enliven(network: Any, size: int) -> Any:
         for layer in network.eval().modules():
             if isinstance(layer, torch.nn.BatchNorm2d):
                 layer.train().momentum = 1.0
-                layer.eps = 1e-2
+                # Without these two, rounding errors grow until no two runtimes agree.
+                layer.eps = 0.1
+                layer.bias += 1
         network(torch.from_numpy(pictures(4, size)))
     return network.eval()
 
@@ -99,7 +101,10 @@ def ultralytics_export(folder: Path, name: str, size: int, **options: object) ->
 @pytest.mark.parametrize("name", ["yolo11n", "yolo11n-seg", "yolo11n-pose", "yolo11n-obb"])
 def test_yolo_at_another_size(tmp_path: Path, name: str) -> None:
     model = ultralytics_export(tmp_path, name, 128, dynamic=True)
-    assert_matches_onnxruntime(model, {"images": pictures(2, 160)})
+    feeds = {"images": pictures(2, 160)}
+    first, second = session(model).run(None, feeds)[0]
+    assert np.abs(first - second).max() > 1, "the picture should matter"
+    assert_matches_onnxruntime(model, feeds)
 
 
 def test_rt_detr(tmp_path: Path) -> None:

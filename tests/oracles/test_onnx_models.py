@@ -9,6 +9,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx_support import DEVICES, assert_close, assert_matches_onnxruntime, data_file, infer, session
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
 
 def blob(picture: np.ndarray, width: int, height: int, mean: float = 0, scale: float = 1) -> np.ndarray:
@@ -43,6 +44,11 @@ INPUTS = {
 def test_float_model(name: str) -> None:
     model = data_file(f"models/{name}.onnx")
     assert_matches_onnxruntime(model, {session(model).get_inputs()[0].name: INPUTS[name]()})
+
+
+def test_half_precision_model() -> None:
+    model = convert_float_to_float16(onnx.load(data_file("models/yolox_nano.onnx")))
+    assert_matches_onnxruntime(model, {"images": INPUTS["yolox_nano"]().astype(np.float16)})
 
 
 def best_face(outputs: list[np.ndarray]) -> tuple[float, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Forms of ops that ONNX's node tests leave out, and what ONNX Runtime's tools write, against ONNX Runtime."""
+"""What ONNX's node tests leave out, and what ONNX Runtime's tools write, against ONNX Runtime."""
 
 import itertools
 from pathlib import Path
@@ -123,6 +123,17 @@ CASES = [
     case("RoiAlign", PICTURE, REGIONS, ints(1, 0, 1), opset=10, mode="max", sampling_ratio=2),
     case("Pad", PICTURE, opset=10, pads=[0, 0, 2, -1, 0, 0, -3, 4], value=1.5),
     case("Pad", PICTURE, ints(0, 0, 2, -1, 0, 0, -3, 4), mode="reflect"),
+    case(
+        "MaxRoiPool",
+        PICTURE,
+        np.insert(REGIONS, 0, [1, 0, 1], axis=1),
+        pooled_shape=[2, 3],
+        spatial_scale=0.8,
+    ),
+    case("ImageScaler", PICTURE, opset=8, scale=0.5, bias=[1.0, 2.0, 3.0, 4.0]),
+    case("Affine", PICTURE, opset=8, alpha=2.0, beta=-1.0),
+    case("Crop", PICTURE, opset=8, border=[1, 2, 3, 0]),
+    case("Crop", PICTURE, opset=8, border=[1, 2, 0, 0], scale=[3, 4]),
     case("Softmax", PICTURE, opset=11, axis=2),
     case("Hardmax", PICTURE, opset=11),
     case("Clip", PICTURE, opset=9, min=-0.25),
@@ -215,7 +226,7 @@ def small_network() -> onnx.ModelProto:
     """It has every op that ONNX Runtime's quantizer has a form for."""
     model = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["" : 17]>
-        network (float[1, 3, 16, 16] x) => (float[1, 5] classes, float[1, 16, 64] map, float[1, 1, 16, 4] steps) {
+        network (float[1, 3, 16, 16] x) => (float[] classes, float[] map, float[] steps) {
             stem = Conv <pads = [1, 1, 1, 1]> (x, stem_weights, stem_bias)
             leaky = LeakyRelu <alpha = 0.1> (stem)
             depth = Conv <pads = [1, 1, 1, 1], group = 8> (leaky, depth_weights)

@@ -34,10 +34,20 @@ std::size_t used_outputs(const onnx::NodeProto& node) {
 
 bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
 
-void retype(Ports& ports, ElementType from, ElementType to) {
-  for (Port& port : ports) {
-    if (port && port.type() == from) port = convert(port, to);
-  }
+/// Widens the inputs, and gives the type that f32 results are to have: that of the first float.
+ElementType widen(Ports& inputs) {
+  const auto first =
+      std::ranges::find_if(inputs, [](const Port& input) { return input && is_float(input.type()); });
+  const ElementType type =
+      first != inputs.end() && size_of(first->type()) == 2 ? first->type() : ElementType::f32;
+  for (Port& input : inputs) input = widened(input);
+  return type;
+}
+
+/// A rounded result is often bypassed, so what it is rounded from gets the names too.
+Ports ports_to_name(const Port& port) {
+  const bool rounds = port.node()->is<op::Convert>() && port.node()->input(0).node()->name().empty();
+  return rounds && widened(port) == port.node()->input(0) ? Ports{port, widened(port)} : Ports{port};
 }
 
 }  // namespace
@@ -125,9 +135,11 @@ void Scope::read_node(const onnx::NodeProto& node) {
     if (!port) unsupported("its output {} is not supported", i - 1);
     // Later converters can then tell what is constant from what only follows from today's shapes.
     if (of_constants && port.info().value && !is_constant(port)) port = constant(port.info().value);
-    if (port.node()->name().empty()) port.node()->set_name(node.name().empty() ? name : node.name());
-    // A function's names are its own, and would repeat with every call.
-    if (call_ == nullptr && !port.node()->is<op::Parameter>()) port.add_name(name);
+    for (const Port& named : ports_to_name(port)) {
+      if (named.node()->name().empty()) named.node()->set_name(node.name().empty() ? name : node.name());
+      // A function's names are its own, and would repeat with every call.
+      if (call_ == nullptr && !named.node()->is<op::Parameter>()) named.add_name(name);
+    }
     define(name, std::move(port));
   }
 }
@@ -168,18 +180,18 @@ Ports Scope::apply(const onnx::NodeProto& node, Ports inputs) {
   for (const auto& [name, attribute] : attributes) {
     if (auto value = value_of(*attribute.proto, import_.folder)) values.emplace(name, std::move(*value));
   }
-  const Inputs taken = extension != nullptr ? Inputs::tensors : builtin->inputs;
+  const Inputs taken = extension != nullptr ? Inputs::exact : builtin->inputs;
   if (taken != Inputs::sequences) std::ranges::for_each(inputs, expect_tensor);
-  const ElementType type = inputs.empty() || !inputs[0] ? ElementType::f32 : inputs[0].type();
-  const bool widens = taken == Inputs::widened && (type == ElementType::f16 || type == ElementType::bf16);
-  if (widens) retype(inputs, type, ElementType::f32);
+  const ElementType type = taken == Inputs::widened ? widen(inputs) : ElementType::f32;
   const OnnxNode context(node.op_type(), opset_for(node), std::move(inputs), used_outputs(node),
                          std::move(values));
   if (extension != nullptr) return (*extension)(context);
   Ports outputs =
       builtin->convert != nullptr ? builtin->convert(context) : read_control_flow(context, attributes);
   refuse_unread_attributes(context);
-  if (widens) retype(outputs, ElementType::f32, type);
+  for (Port& output : outputs) {
+    if (output.type() == ElementType::f32) output = convert(output, type);
+  }
   return outputs;
 }
 

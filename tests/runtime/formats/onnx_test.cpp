@@ -78,6 +78,19 @@ TEST(OnnxReader, ReadsSparseInitializersAndListedHalves) {
   EXPECT_EQ(evaluate(read_proto(proto), {})[0], floats({2, 2}, {0, 0, -2.5, 0}).as(f16));
 }
 
+TEST(OnnxReader, ComputesHalvesInSinglePrecisionUntilACast) {
+  Model model = read_text(R"(
+      net (float16[1] big, float16[1] small) => (float16[1] kept, float[1] rounded) {
+        sum = Add (big, small)
+        kept = Sub (sum, big)
+        rounded = Cast <to = 1> (sum)
+      })");
+  // In f16 the next number after 2048 is 2050.
+  const auto outputs = evaluate(model, std::array{floats({1}, {2048}).as(f16), floats({1}, {0.5}).as(f16)});
+  EXPECT_EQ(outputs, (std::vector{floats({1}, {0.5}).as(f16), floats({1}, {2048})}));
+  EXPECT_EQ(model.add_output("sum").node()->input(0).node()->type_name(), "Add");
+}
+
 TEST(OnnxReader, ToleratesABranchThatIsMeantForAnotherRank) {
   const Model model = read_text(R"(
       net (float[2] x, bool pictures) => (float[] y) {

@@ -159,10 +159,10 @@ Ports rotary_embedding(const OnnxNode& node) {
 }
 
 constexpr auto table = std::to_array<Builtin>({
-    {"Attention", attention, Inputs::widened},
+    {"Attention", attention},
     {"RotaryEmbedding", rotary_embedding},
-    {"com.microsoft.Attention", self_attention, Inputs::widened},
-    {"com.microsoft.MultiHeadAttention", multi_head_attention, Inputs::widened},
+    {"com.microsoft.Attention", self_attention},
+    {"com.microsoft.MultiHeadAttention", multi_head_attention},
 });
 
 }  // namespace

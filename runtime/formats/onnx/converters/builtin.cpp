@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "runtime/core/check.hpp"
+#include "runtime/ops/builder.hpp"
 
 namespace ocellus::onnx_format {
 
@@ -38,6 +39,13 @@ const Builtin* find_builtin(std::string_view type) {
   }();
   const auto found = by_type.find(type);
   return found == by_type.end() ? nullptr : found->second;
+}
+
+Port widened(const Port& x) {
+  if (!x || !is_float(x.type()) || size_of(x.type()) > 2) return x;
+  if (x.node()->is<op::Convert>() && x.node()->input(0).type() == ElementType::f32) return x.node()->input(0);
+  const Port wide = convert(x, ElementType::f32);
+  return x.node()->is<op::Constant>() && wide.info().value ? constant(wide.info().value) : wide;
 }
 
 void refuse_unread_attributes(const OnnxNode& node) {

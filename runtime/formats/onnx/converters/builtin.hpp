@@ -6,9 +6,11 @@
 namespace ocellus::onnx_format {
 
 enum class Inputs : std::uint8_t {
-  tensors,
-  /// 16-bit floats become f32 and are rounded once at the end, since the op is lowered to several steps.
+  /// 16-bit floats are computed in f32, which is what devices are fast in, and rounded where they leave that.
   widened,
+  /// For converters that look at the types themselves.
+  exact,
+  /// As `exact`, and they may be sequences.
   sequences,
 };
 
@@ -17,7 +19,7 @@ struct Builtin {
   std::string_view type;
   /// Null for an op with subgraphs, which the reader handles itself.
   Ports (*convert)(const OnnxNode& node) = nullptr;
-  Inputs inputs = Inputs::tensors;
+  Inputs inputs = Inputs::widened;
 };
 
 using Builtins = std::span<const Builtin>;
@@ -46,6 +48,8 @@ const Builtin* find_builtin(std::string_view type);
 
 /// An attribute that a converter did not read, such as one from a newer opset, could change the result.
 void refuse_unread_attributes(const OnnxNode& node);
+/// A 16-bit float as f32: what it was rounded from, if anything. Any other port is left as it is.
+Port widened(const Port& x);
 /// Sequences exist only while a model is read, so most ops cannot take one.
 void expect_tensor(const Port& port);
 

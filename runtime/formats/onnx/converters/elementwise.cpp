@@ -158,6 +158,17 @@ Ports gated(const OnnxNode& node) {
   return {Activation(node)[0] * node.input(1)};
 }
 
+// These two left the standard early, but old models still have them.
+Ports affine(const OnnxNode& node) {
+  return {node.input(0) * node.attribute("alpha", 1.0F) + node.attribute("beta", 0.0F)};
+}
+
+Ports image_scaler(const OnnxNode& node) {
+  const Port& x = node.input(0);
+  const Port bias = Operand(node.attribute("bias", std::vector{0.0F})).port_beside(x);
+  return {x * node.attribute("scale", 1.0F) + along_axis(bias, x, 1)};
+}
+
 Ports where(const OnnxNode& node) { return on_inputs(op::Select{}, node); }
 
 Ports cast_like(const OnnxNode& node) { return {convert(node.input(0), node.input(1).type())}; }
@@ -184,6 +195,7 @@ constexpr auto table = std::to_array<Builtin>({
     {"Acos", plain<UnaryKind::acos>},
     {"Acosh", plain<UnaryKind::acosh>},
     {"Add", plain<BinaryKind::add>},
+    {"Affine", affine},
     {"And", plain<BinaryKind::logical_and>},
     {"Asin", plain<UnaryKind::asin>},
     {"Asinh", plain<UnaryKind::asinh>},
@@ -194,10 +206,10 @@ constexpr auto table = std::to_array<Builtin>({
     {"BitwiseNot", plain<UnaryKind::bitwise_not>},
     {"BitwiseOr", plain<BinaryKind::bitwise_or>},
     {"BitwiseXor", plain<BinaryKind::bitwise_xor>},
-    {"Cast", cast},
-    {"CastLike", cast_like},
+    {"Cast", cast, Inputs::exact},
+    {"CastLike", cast_like, Inputs::exact},
     {"Ceil", plain<UnaryKind::ceiling>},
-    {"Celu", celu, Inputs::widened},
+    {"Celu", celu},
     {"Clip", clip},
     {"Cos", plain<UnaryKind::cos>},
     {"Cosh", plain<UnaryKind::cosh>},
@@ -207,23 +219,24 @@ constexpr auto table = std::to_array<Builtin>({
     {"Equal", plain<BinaryKind::equal>},
     {"Erf", plain<UnaryKind::erf>},
     {"Exp", plain<UnaryKind::exp>},
-    {"Expm1", expm1, Inputs::widened},
+    {"Expm1", expm1},
     {"Floor", plain<UnaryKind::floor>},
-    {"GeGLU", gated<gelu>, Inputs::widened},
+    {"GeGLU", gated<gelu>},
     {"Gelu", gelu},
     {"Greater", plain<BinaryKind::greater>},
     {"GreaterOrEqual", plain<BinaryKind::greater_equal>},
     {"HardSigmoid", hard_sigmoid},
     {"HardSwish", plain<UnaryKind::hard_swish>},
+    {"ImageScaler", image_scaler},
     {"IsInf", is_inf},
     {"IsNaN", plain<UnaryKind::is_nan>},
     {"LeakyRelu", leaky_relu},
     {"Less", plain<BinaryKind::less>},
     {"LessOrEqual", plain<BinaryKind::less_equal>},
     {"Log", plain<UnaryKind::log>},
-    {"Log1p", log1p, Inputs::widened},
+    {"Log1p", log1p},
     {"Max", variadic<BinaryKind::maximum>},
-    {"Mean", mean, Inputs::widened},
+    {"Mean", mean},
     {"Min", variadic<BinaryKind::minimum>},
     {"Mish", plain<UnaryKind::mish>},
     {"Mod", mod},
@@ -236,18 +249,18 @@ constexpr auto table = std::to_array<Builtin>({
     {"Reciprocal", reciprocal},
     {"Relu", plain<UnaryKind::relu>},
     {"Round", plain<UnaryKind::round>},
-    {"Selu", selu, Inputs::widened},
+    {"Selu", selu},
     {"Shrink", shrink},
     {"Sigmoid", plain<UnaryKind::sigmoid>},
     {"Sign", plain<UnaryKind::sign>},
     {"Sin", plain<UnaryKind::sin>},
     {"Sinh", plain<UnaryKind::sinh>},
     {"Softplus", plain<UnaryKind::softplus>},
-    {"Softsign", softsign, Inputs::widened},
+    {"Softsign", softsign},
     {"Sqrt", plain<UnaryKind::sqrt>},
     {"Sub", plain<BinaryKind::subtract>},
     {"Sum", variadic<BinaryKind::add>},
-    {"SwiGLU", gated<swish>, Inputs::widened},
+    {"SwiGLU", gated<swish>},
     {"Swish", swish},
     {"Tan", plain<UnaryKind::tan>},
     {"Tanh", plain<UnaryKind::tanh>},

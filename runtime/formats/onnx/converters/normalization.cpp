@@ -10,25 +10,25 @@ Port mean_over(const Port& x, const Port& axes) {
 }
 
 Port scaled_by_channel(const Port& x, const Port& scale, const Port& bias) {
-  return x * along_axis(convert(scale, x.type()), x, 1) + along_axis(convert(bias, x.type()), x, 1);
+  return x * along_axis(scale, x, 1) + along_axis(bias, x, 1);
 }
 
-/// Times one optional input of the node, plus another.
-Port scaled(const OnnxNode& node, Port x, std::size_t scale, std::size_t bias) {
-  if (node.has_input(scale)) x = convert(x, node.input(scale).type()) * node.input(scale);
-  return node.has_input(bias) ? x + node.input(bias) : x;
+/// Times one input of the node, plus another that is optional.
+Port scaled(const OnnxNode& node, const Port& x, std::size_t scale, std::size_t bias) {
+  const Port factor = widened(node.input(scale));
+  const Port product = convert(x, factor.type()) * factor;
+  return convert(node.has_input(bias) ? product + widened(node.input(bias)) : product,
+                 node.input(scale).type());
 }
 
 Ports batch_norm(const OnnxNode& node) {
   if (node.attribute("training_mode", false)) unsupported("training is not supported");
   const Port& x = node.input(0);
-  const ElementType type = x.type() == ElementType::f64 ? x.type() : ElementType::f32;
-  const auto input = [&](std::size_t index) { return convert(node.input(index), type); };
+  const auto input = [&](std::size_t index) { return convert(node.input(index), x.type()); };
   const Port scale = input(1) / unary(UnaryKind::sqrt, input(4) + epsilon_of(node));
   const Port bias = input(2) - input(3) * scale;
   // Before opset 9 the statistics could be for each element of a sample.
-  if (!node.attribute("spatial", true) && rank_of(scale) > 1)
-    return {x * convert(scale, x.type()) + convert(bias, x.type())};
+  if (!node.attribute("spatial", true) && rank_of(scale) > 1) return {x * scale + bias};
   return {scaled_by_channel(x, scale, bias)};
 }
 
@@ -57,7 +57,7 @@ Ports layer_norm_of(const Port& x, const Port& axes, float epsilon) {
 }
 
 Ports layer_norm(const OnnxNode& node) {
-  const Port& x = node.input(0);
+  const Port x = widened(node.input(0));
   Ports outputs = layer_norm_of(x, axes_from(x, integer(node, "axis", -1)), epsilon_of(node));
   outputs[0] = scaled(node, outputs[0], 1, 2);
   return outputs;
@@ -72,15 +72,10 @@ Ports skip_layer_norm(const OnnxNode& node) {
   return outputs;
 }
 
-Port root_mean_square_norm(const Port& x, const Port& axes, float epsilon) {
-  const Port wide = size_of(x.type()) < 4 ? convert(x, ElementType::f32) : x;
-  return convert(wide / unary(UnaryKind::sqrt, mean_over(wide * wide, axes) + epsilon), x.type());
-}
-
 Ports rms_norm(const OnnxNode& node) {
-  const Port& x = node.input(0);
-  return {scaled(node, root_mean_square_norm(x, axes_from(x, integer(node, "axis", -1)), epsilon_of(node)), 1,
-                 2)};
+  const Port x = widened(node.input(0));
+  const Port mean_square = mean_over(x * x, axes_from(x, integer(node, "axis", -1)));
+  return {scaled(node, x / unary(UnaryKind::sqrt, mean_square + epsilon_of(node)), 1, 2)};
 }
 
 Ports mean_variance_norm(const OnnxNode& node) {
@@ -108,12 +103,12 @@ constexpr auto table = std::to_array<Builtin>({
     {"BatchNormalization", batch_norm},
     {"GroupNormalization", group_norm},
     {"InstanceNormalization", instance_norm},
-    {"LRN", local_response, Inputs::widened},
-    {"LayerNormalization", layer_norm},
-    {"LpNormalization", lp_norm, Inputs::widened},
-    {"MeanVarianceNormalization", mean_variance_norm, Inputs::widened},
-    {"RMSNormalization", rms_norm},
-    {"SimplifiedLayerNormalization", rms_norm},
+    {"LRN", local_response},
+    {"LayerNormalization", layer_norm, Inputs::exact},
+    {"LpNormalization", lp_norm},
+    {"MeanVarianceNormalization", mean_variance_norm},
+    {"RMSNormalization", rms_norm, Inputs::exact},
+    {"SimplifiedLayerNormalization", rms_norm, Inputs::exact},
     {"com.microsoft.SkipLayerNormalization", skip_layer_norm},
 });
 

@@ -125,12 +125,7 @@ Ports qlinear_conv(const OnnxNode& node) {
 }
 
 Ports qlinear_mat_mul(const OnnxNode& node) {
-  // 16-bit scales would round the sums too coarsely.
-  const auto operand = [&](std::size_t index, std::int64_t axis) {
-    return dequantized(node.input(index), convert(node.input(index + 1), ElementType::f32),
-                       node.input(index + 2), axis);
-  };
-  return quantized(node, make_node(op::MatMul{}, {operand(0, -2), operand(3, -1)}), 6, -2);
+  return quantized(node, make_node(op::MatMul{}, {real_input(node, 0, -2), real_input(node, 3)}), 6, -2);
 }
 
 Ports quantized_gemm(const OnnxNode& node) {
@@ -215,13 +210,13 @@ Ports channels_last_max_pool(const OnnxNode& node) {
 
 constexpr auto table = std::to_array<Builtin>({
     {"ConvInteger", conv_integer},
-    {"DequantizeLinear", dequantize_linear},
+    {"DequantizeLinear", dequantize_linear, Inputs::exact},
     {"DynamicQuantizeLinear", dynamic_quantize},
     {"MatMulInteger", mat_mul_integer},
     {"QLinearConv", qlinear_conv},
     {"QLinearMatMul", qlinear_mat_mul},
-    {"QuantizeLinear", quantize_linear},
-    {"com.microsoft.DequantizeLinear", dequantize_linear},
+    {"QuantizeLinear", quantize_linear, Inputs::exact},
+    {"com.microsoft.DequantizeLinear", dequantize_linear, Inputs::exact},
     {"com.microsoft.DynamicQuantizeLSTM", dynamic_lstm},
     {"com.microsoft.DynamicQuantizeMatMul", dynamic_mat_mul},
     {"com.microsoft.MatMulIntegerToFloat", mat_mul_to_float},
@@ -237,7 +232,7 @@ constexpr auto table = std::to_array<Builtin>({
     {"com.microsoft.QLinearSigmoid", qlinear_sigmoid},
     {"com.microsoft.QLinearSoftmax", qlinear_softmax},
     {"com.microsoft.QLinearWhere", qlinear_where},
-    {"com.microsoft.QuantizeLinear", quantize_linear},
+    {"com.microsoft.QuantizeLinear", quantize_linear, Inputs::exact},
 });
 
 }  // namespace

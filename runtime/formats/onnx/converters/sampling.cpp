@@ -3,6 +3,7 @@
 #include "runtime/formats/onnx/converters/support.hpp"
 #include "runtime/ops/indexing.hpp"
 #include "runtime/ops/movement.hpp"
+#include "runtime/ops/roi_pooling.hpp"
 
 namespace ocellus::onnx_format {
 namespace {
@@ -69,6 +70,12 @@ Ports roi_align(const OnnxNode& node) {
   return {make_node(op, node.inputs())};
 }
 
+Ports roi_pool(const OnnxNode& node) {
+  const auto size = node.attribute<Shape>("pooled_shape");
+  check(size.size() == 2, "expected a height and a width as pooled_shape, found {}", size);
+  return {make_node(op::RoiPool{size[0], size[1], node.attribute("spatial_scale", 1.0F)}, node.inputs())};
+}
+
 Ports deform_conv(const OnnxNode& node) {
   Ports inputs{node.input(0), node.input(1), node.input(2)};
   if (node.has_input(4)) inputs.push_back(node.input(4));
@@ -110,6 +117,7 @@ constexpr auto table = std::to_array<Builtin>({
     {"Col2Im", columns_to_image},
     {"DeformConv", deform_conv},
     {"GridSample", grid_sample},
+    {"MaxRoiPool", roi_pool},
     {"RoiAlign", roi_align},
     {"com.microsoft.GridSample", grid_sample},
 });

@@ -103,12 +103,12 @@ Ports join(const OnnxNode& node) {
 constexpr auto table = std::to_array<Builtin>({
     {"ConcatFromSequence", join, Inputs::sequences},
     {"SequenceAt", at, Inputs::sequences},
-    {"SequenceConstruct", construct},
+    {"SequenceConstruct", construct, Inputs::exact},
     {"SequenceEmpty", empty},
     {"SequenceErase", erase, Inputs::sequences},
     {"SequenceInsert", insert, Inputs::sequences},
     {"SequenceLength", length, Inputs::sequences},
-    {"SplitToSequence", split},
+    {"SplitToSequence", split, Inputs::exact},
 });
 
 }  // namespace

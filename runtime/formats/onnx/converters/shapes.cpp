@@ -111,6 +111,17 @@ Ports center_crop_pad(const OnnxNode& node) {
   return {make_node(op::Pad{}, {x, for_all_axes(before, axes, x), for_all_axes(growth - before, axes, x)})};
 }
 
+/// From before opset 10. The border is left, top, right and bottom; `scale` is a height and a width.
+Ports crop(const OnnxNode& node) {
+  const auto border = node.attribute<Shape>("border");
+  check(border.size() == 4, "expected a border with 4 sides, found {}", border);
+  const Port& x = node.input(0);
+  const Port starts = integers({border[1], border[0]});
+  const Port stops = node.has_attribute("scale") ? starts + node.attribute<Shape>("scale")
+                                                 : sizes_at(x, {2, 3}) - Shape{border[3], border[2]};
+  return {make_node(op::Slice{}, {x, starts, stops, integers({1, 1}), integers({2, 3})})};
+}
+
 template <Port (*Rearrange)(const Port&, std::int64_t, bool)>
 Ports blocks(const OnnxNode& node) {
   return {Rearrange(node.input(0), node.attribute<std::int64_t>("blocksize"),
@@ -127,6 +138,7 @@ constexpr auto table = std::to_array<Builtin>({
     {"Concat", concat_node},
     {"Constant", make_constant},
     {"ConstantOfShape", constant_of_shape},
+    {"Crop", crop},
     {"DepthToSpace", blocks<depth_to_space>},
     {"Expand", expand},
     {"Flatten", flatten},
@@ -134,8 +146,8 @@ constexpr auto table = std::to_array<Builtin>({
     {"Pad", pad},
     {"Reshape", reshape_node},
     {"ReverseSequence", reverse_sequence_node},
-    {"Shape", shape},
-    {"Size", size},
+    {"Shape", shape, Inputs::exact},
+    {"Size", size, Inputs::exact},
     {"Slice", slice_node},
     {"SpaceToDepth", blocks<space_to_depth>},
     {"Split", split},
