@@ -10,6 +10,7 @@ from ir_layers import weights
 from ir_support import CORE, convert, openvino
 from onnx import parser
 from onnx_support import assert_close, data_file, session
+from test_onnx_node_cases import CORRECTED_SINCE, DEBIAN_CASES
 
 PICTURE = weights(1, 3, 6, 8, low=0, high=256).round()
 
@@ -124,3 +125,38 @@ def test_real_models_keep_their_outputs(name, shape, tmp_path):
     oracle = session(path)
     expected = oracle.run(None, {oracle.get_inputs()[0].name: image})
     assert_close(openvino(convert(path, tmp_path / "ours.xml"), [image]), expected)
+
+
+NOT_THE_SAME_IN_OPENVINO = {
+    # IR has no such layer.
+    *["test_det_2d", "test_det_nd", "test_lstm_with_peepholes", "test_resize_tf_crop_and_resize"],
+    # Its single-precision sums and quotients round another way.
+    *["test_dft", "test_dft_axis", "test_dynamicquantizelinear", "test_dynamicquantizelinear_expanded"],
+    *CORRECTED_SINCE,
+}
+# OpenVINO corrupts its heap on these empty tensors.
+LEFT_OUT = {"test_tril_zero", "test_triu_zero"}
+
+
+@pytest.mark.long
+def test_every_onnx_op_is_written_or_refused(tmp_path):
+    failures = {}
+    for name in sorted(set(data_file("expected/onnx-node-cases.txt").read_text().split()) - LEFT_OUT):
+        case = onnx.load(DEBIAN_CASES / name / "model.onnx")
+        inputs, outputs = (
+            [onnx.load_tensor(path) for path in sorted((DEBIAN_CASES / name).glob(f"*_0/{kind}_*"))]
+            for kind in ("input", "output")
+        )
+        # OpenVINO needs axes and the like to be constants.
+        for port, tensor in zip(case.graph.input[1:], inputs[1:], strict=True):
+            tensor.name = port.name
+            case.graph.initializer.append(tensor)
+        del case.graph.input[1:]
+        onnx.save(case, tmp_path / "case.onnx")
+        try:
+            written = convert(tmp_path / "case.onnx", tmp_path / "case.xml")
+            actual = openvino(written, [onnx.numpy_helper.to_array(tensor).copy() for tensor in inputs[:1]])
+            assert_close(actual, [onnx.numpy_helper.to_array(tensor) for tensor in outputs], atol=1e-5)
+        except AssertionError as error:
+            failures[name] = str(error)
+    assert failures.keys() <= NOT_THE_SAME_IN_OPENVINO, failures

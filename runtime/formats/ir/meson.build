@@ -7,6 +7,7 @@ runtime_sources += files(
   'read_networks.cpp',
   'read_tensors.cpp',
   'reader.cpp',
+  'spell_loops.cpp',
   'spell_networks.cpp',
   'spell_tensors.cpp',
   'vocabulary.cpp',

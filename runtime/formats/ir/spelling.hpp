@@ -25,6 +25,10 @@ Ports spell(const Node& node, Spelled layer, Ports inputs);
 Ports spell_tensor_op(const Node& node);
 Ports spell_network_op(const Node& node);
 
+/// Gives a Loop what IR's needs: a condition, and a trip count that stays within its sliced inputs. IR's
+/// TensorIterator cannot be nested, so one inside a body becomes such a Loop. Gives nothing for other ops.
+Ports fit_loop(const Node& node, bool nested);
+
 /// The word of an enum's value.
 template <class Enum>
 std::string_view word_for(std::span<const std::string_view> words, Enum value) {

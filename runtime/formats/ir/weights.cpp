@@ -20,6 +20,10 @@ std::string_view bytes_of(const Tensor& tensor) {
   return {reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size()};
 }
 
+/// Offsets are multiples of 8, so that a reader which maps the file finds every type aligned. An empty
+/// constant takes room too, since OpenVINO cannot read one from an empty file.
+std::size_t padding_after(const Tensor& tensor) { return tensor.size() == 0 ? 8 : -tensor.byte_size() % 8; }
+
 }  // namespace
 
 Tensor WeightsReader::read(const Attributes& data) {
@@ -49,11 +53,10 @@ Tensor WeightsReader::read(const Attributes& data) {
 
 Attributes WeightsWriter::add(const Tensor& value) {
   const auto size = static_cast<std::int64_t>(value.byte_size());
-  // Offsets are multiples of 8, so that a reader which maps the file finds every type aligned.
   const auto [place, is_new] = offsets_.try_emplace(bytes_of(value), size_);
   if (is_new) {
     stored_.push_back(value);
-    size_ += (size + 7) / 8 * 8;
+    size_ += size + static_cast<std::int64_t>(padding_after(value));
   }
   return Attributes()
       .set("element_type", value.type())
@@ -63,7 +66,7 @@ Attributes WeightsWriter::add(const Tensor& value) {
 }
 
 void WeightsWriter::write(std::ostream& file) const {
-  for (const Tensor& value : stored_) file << bytes_of(value) << std::string(-value.byte_size() % 8, '\0');
+  for (const Tensor& value : stored_) file << bytes_of(value) << std::string(padding_after(value), '\0');
 }
 
 }  // namespace ocellus::ir

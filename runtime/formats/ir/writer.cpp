@@ -27,20 +27,7 @@ bool is_structural(const Node& node) {
          node.is<op::ReadValue>() || node.is<op::Assign>() || has_bodies(node.type_name());
 }
 
-/// IR's Loop always has a condition.
-Ports add_condition(const Node& node, op::Loop loop) {
-  Model body = loop.body->clone();
-  Nodes results = body.results();
-  loop.condition = std::ssize(results);
-  results.push_back(make_node(op::Result{}, {constant(Tensor::scalar(true))}));
-  body.set_results(results);
-  loop.body = std::make_shared<Model>(body);
-  return make_node(loop, node.inputs())->outputs();
-}
-
 Ports spell_node(const Node& node) {
-  if (const auto* loop = node.as<op::Loop>(); loop != nullptr && loop->condition == op::unbound)
-    return add_condition(node, *loop);
   if (is_structural(node)) return {};
   for (const auto spell_family : {spell_tensor_op, spell_network_op}) {
     if (Ports outputs = spell_family(node); !outputs.empty()) return outputs;
@@ -59,6 +46,8 @@ class GraphWriter {
 
   /// The model is the writer's to change.
   BodyLayers write(const Model& model) {
+    const bool nested = layers_.parent().name() != std::string_view("net");
+    rewrite(model, [&](const NodePtr& node) { return fit_loop(*node, nested); });
     // Some ops become simpler ones first, and layers in the next round.
     while (rewrite(model, [&](const NodePtr& node) { return try_to_spell(*node); })) {
     }
