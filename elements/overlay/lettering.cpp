@@ -2,6 +2,8 @@
 
 #include <pango/pangocairo.h>
 
+#include <algorithm>
+
 namespace ocellus {
 namespace {
 
@@ -33,7 +35,11 @@ Stencil rasterise(PangoLayout* layout) {
   const Owned<cairo_t, cairo_destroy> pen(cairo_create(surface.get()));
   pango_cairo_show_layout(pen.get(), layout);
   cairo_surface_finish(surface.get());
-  return padded;
+  Stencil stencil(width, height);
+  for (std::ptrdiff_t row = 0; row < height; ++row) {
+    std::copy_n(padded.coverage.begin() + row * stride, width, stencil.coverage.begin() + row * width);
+  }
+  return stencil;
 }
 
 }  // namespace

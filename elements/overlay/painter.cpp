@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "runtime/core/check.hpp"
 
@@ -84,8 +85,8 @@ class Painter {
     keypoints(results.description, palette[0]);
     for (const Object& object : results.objects) keypoints(object.description, color_of(object));
     if (lettering_ == nullptr) return;
-    std::for_each(results.objects.rbegin(), results.objects.rend(),
-                  [&](const Object& object) { label(object); });
+    for (const Object& object : std::views::reverse(results.objects)) title(object);
+    for (const Object& object : results.objects) attributes(object);
 
     std::vector<Caption> captions = captions_of(results.description);
     for (const Event& event : results.events)
@@ -157,48 +158,65 @@ class Painter {
     }
   }
 
-  /// The title goes above the box and the attributes below it, unless that would leave the frame.
-  void label(const Object& object) {
+  /// The title goes above the box, or just inside it if that place is taken or off the frame.
+  void title(const Object& object) {
     const PixelRect box = on_screen(object);
     if (box.width == 0) return;
-    Caption title{{object.label}, color_of(object), ink};
-    title.words.push_back(object.track_id != 0 ? message("#{}", object.track_id)
-                                               : percent(object.confidence));
-    Point anchor{static_cast<float>(box.x), static_cast<float>(box.y)};
-    if (object.rotation != 0) anchor = std::ranges::min(object.corners(), {}, &Point::y);
-    const int x = std::clamp(Box{anchor.x}.rounded().x, box.x, box.x + box.width);
-    caption(title, x, box.y >= line_height() ? box.y - line_height() : box.y);
+    Caption caption{{object.label}, color_of(object), ink};
+    caption.words.push_back(object.track_id != 0 ? message("#{}", object.track_id)
+                                                 : percent(object.confidence));
+    const Point top = std::ranges::min(object.corners(), {}, &Point::y);
+    const int x = object.rotation == 0 ? box.x : std::clamp(Box{top.x}.rounded().x, box.x, box.x + box.width);
+    write(caption, x, {box.y - line_height(), box.y});
+  }
 
+  /// Below the box, as far as the frame allows.
+  void attributes(const Object& object) {
+    const PixelRect box = on_screen(object);
+    if (box.width == 0) return;
     const std::vector<Caption> captions = captions_of(object.description);
     const int lowest = even(canvas_.height() - static_cast<int>(captions.size()) * line_height());
-    fingerprint(object.description, box.x, stack(captions, box.x, std::min(box.y + box.height, lowest)));
+    fingerprint(object.description, box.x,
+                stack(captions, box.x, std::max(0, std::min(box.y + box.height, lowest))));
   }
 
   int line_height() const { return even(text_size_ * 3 / 2); }
 
   /// Returns the row below the last.
   int stack(const std::vector<Caption>& captions, int x, int y) {
+    const int step = line_height();
     for (const Caption& line : captions) {
       if (y >= canvas_.height()) break;
-      if (y > -line_height()) caption(line, x, y);
-      y += line_height();
+      y = write(line, x, {y, y + step, y + 2 * step, y + 3 * step}) + step;
     }
     return y;
   }
 
-  void caption(const Caption& caption, int x, int y) {
-    const int gap = text_size_ / 4;
+  /// At the first of `rows` where it is whole and hides no other caption, or else the first where it is
+  /// whole. Returns that row.
+  int write(const Caption& caption, int x, const std::vector<int>& rows) {
+    const int gap = text_size_ / 3;
     std::vector<std::shared_ptr<const Stencil>> words;
     int width = gap;
     for (const std::string& word : caption.words) {
       width += words.emplace_back(lettering_->render(word, text_size_))->width + gap;
     }
     x = even(std::max(0, std::min(x, canvas_.width() - width)));
-    canvas_.fill({x, y, even(width), line_height()}, caption.plate);
+    const auto plate_at = [&](int row) { return PixelRect{x, row, even(width), line_height()}; };
+    const int y = std::ranges::min(rows, {}, [&](int row) {
+      const auto hidden = [&](const Box& other) {
+        return !intersection(other, Box::of(plate_at(row))).empty();
+      };
+      return std::pair(row < 0 || row + line_height() > canvas_.height(),
+                       std::ranges::any_of(plates_, hidden));
+    });
+    plates_.push_back(Box::of(plate_at(y)));
+    canvas_.fill(plate_at(y), caption.plate);
     for (const auto& word : words) {
       canvas_.stamp(*word, x + gap, y + (line_height() - word->height) / 2, caption.text);
       x += word->width + gap;
     }
+    return y;
   }
 
   /// An embedding shows as a strip of colours, which is alike for like embeddings.
@@ -226,6 +244,7 @@ class Painter {
   Lettering* lettering_;
   int stroke_;
   int text_size_;
+  std::vector<Box> plates_;
 };
 
 }  // namespace

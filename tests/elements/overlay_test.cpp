@@ -135,6 +135,14 @@ TEST(Overlay, DrawsEveryKindOfResult) {
   EXPECT_GT(Drawing({.events = {{"sound", "speech"}}}).painted(), 30);
 }
 
+TEST(Overlay, MovesATitleThatWouldHideAnother) {
+  FrameResults results = with_object({.box = {30, 30, 90, 70}, .label = "      "});
+  results.add({.box = {20, 30, 80, 70}, .label = "      ", .label_id = 1});
+  const Drawing drawing(results);
+  EXPECT_TRUE(drawing.has(34, 24, {255, 196, 48}));
+  EXPECT_TRUE(drawing.has(34, 38, cyan));
+}
+
 TEST(Overlay, ClipsWhatLeavesTheFrame) {
   constexpr float nan = std::numeric_limits<float>::quiet_NaN();
   const auto cells = std::make_shared<std::vector<std::uint8_t>>(1, 1);
