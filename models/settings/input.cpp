@@ -137,9 +137,7 @@ void settle_values(PicturePort& port, Settings& input, ImageTensorFormat& format
 Tensor constant_value(const Port& port, const Yaml& value, const ImageTensorFormat& picture) {
   Tensor tensor(port.type(), smallest_shape(port.shape()));
   std::vector<float> numbers(tensor.size(), 1);
-  if (value.scalar == "sequence-index" && !numbers.empty()) {
-    numbers[0] = 0;
-  } else if (value.scalar == "image-info" && numbers.size() >= 2) {
+  if (value.scalar == "image-info" && numbers.size() >= 2) {
     if (picture.width == 0 || picture.height == 0)
       value.fail("image-info needs input.width and input.height");
     numbers[0] = static_cast<float>(picture.height);

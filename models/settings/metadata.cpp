@@ -105,14 +105,16 @@ SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
   return layer;
 }
 
-/// The `model_info` section of an IR file's rt_info.
+/// The `model_info` section of an IR file's rt_info, which Geti also writes into ONNX metadata.
 class ModelInfo {
  public:
   explicit ModelInfo(const Model& model) : model_(&model) {}
 
   std::optional<Yaml> find(std::string_view key) const {
     const std::string path = message("model_info/{}", key);
-    const auto note = model_->runtime_info().find(path);
+    auto note = model_->runtime_info().find(path);
+    if (note == model_->runtime_info().end())
+      note = model_->runtime_info().find(message("onnx/model_info {}", key));
     if (note == model_->runtime_info().end() || trimmed(note->second).empty()) return std::nullopt;
     return made_text(std::string(trimmed(note->second)), path);
   }

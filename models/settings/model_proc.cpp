@@ -80,8 +80,7 @@ void read_input(const Yaml& entry, SettingsLayer& layer) {
   const std::string_view constant =
       format == nullptr
           ? ""
-          : translated(*format,
-                       {{"image", ""}, {"image_info", "image-info"}, {"sequence_index", "sequence-index"}});
+          : translated(*format, {{"image", ""}, {"image_info", "image-info"}, {"sequence_index", "1"}});
   if (!constant.empty()) {
     layer.constants.offer(entry.at("layer_name").text(), constant, format->where());
   } else if (const Yaml* params = entry.find("params")) {

@@ -200,13 +200,41 @@ std::string invisible_cause(std::string_view text, int failing_line) {
   return "";
 }
 
+/// JSON is YAML but for this: it may escape a character beyond U+FFFF as two halves.
+std::string with_joined_surrogates(std::string_view json) {
+  constexpr std::size_t escape_size = 6;
+  const auto half = [&](std::size_t at, unsigned first) -> std::optional<unsigned> {
+    const std::string_view escape = json.substr(std::min(at, json.size()), escape_size);
+    unsigned unit = 0;
+    if (escape.starts_with("\\u")) std::from_chars(escape.begin() + 2, escape.end(), unit, 16);
+    return unit - first < 0x400 ? std::optional(unit - first) : std::nullopt;
+  };
+  std::string yaml;
+  for (std::size_t i = 0; i < json.size();) {
+    const auto high = half(i, 0xD800);
+    const auto low = high ? half(i + escape_size, 0xDC00) : std::nullopt;
+    if (high && low) {
+      yaml += fmt::format("\\U{:08X}", 0x10000 + *high * 0x400 + *low);
+      i += 2 * escape_size;
+    } else {
+      const std::size_t size = json[i] == '\\' ? 2 : 1;
+      yaml += json.substr(i, size);
+      i += size;
+    }
+  }
+  return yaml;
+}
+
 void expect_map(const Yaml& value) {
   if (!value.is_map() && !value.is_null()) value.fail_expecting("keys with values");
 }
 
 }  // namespace
 
-Yaml Yaml::load(const std::filesystem::path& path) { return parse(read_text(path), path.string()); }
+Yaml Yaml::load(const std::filesystem::path& path) {
+  const std::string text = read_text(path);
+  return parse(path.extension() == ".json" ? with_joined_surrogates(text) : text, path.string());
+}
 
 Yaml Yaml::parse(std::string_view text, std::string source) {
   TreeBuilder builder(std::move(source));

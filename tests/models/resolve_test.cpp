@@ -219,7 +219,7 @@ TEST_F(Resolve, ReadsModelInfo) {
       {"model_info/model_type", "yolo_v8"},        {"model_info/labels", "traffic_light car"},
       {"model_info/resize_type", "fit_to_window"}, {"model_info/reverse_input_channels", "YES"},
       {"model_info/scale_values", "255.0"},        {"model_info/confidence_threshold", "0.4"},
-      {"model_info/iou_threshold", "0.6"}};
+      {"onnx/model_info iou_threshold", "0.6"}};
   EXPECT_TRUE(
       has_settings(resolve_model({save(stub({1, 3, 64, 64}, {{"out", {1, 6, 84}}}, info))}),
                    "input.color=RGB;input.align=top-left;input.scale=[255.0];decoder.type=yolo;"

@@ -88,6 +88,8 @@ TEST(Labels, ComeOutClean) {
   }
   EXPECT_EQ(characters(read_label_file(folder.write("e.txt", "a \r\n#\r\n \r\n\r\n"))),
             (Labels{"a", "#", " "}));
+  EXPECT_EQ(class_names(read_label_file(folder.write("f.json", R"(["\ud842\udfb7", "\\ud842\\udfb7"])"))),
+            (Labels{"𠮷", R"(\ud842\udfb7)"}));
   const Labels coco = class_names(label_list(parsed("coco"), {}));
   EXPECT_EQ(coco.size(), 80);
   EXPECT_EQ(coco[56], "chair");

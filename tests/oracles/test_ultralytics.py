@@ -1,5 +1,6 @@
 """Each Ultralytics head, exported with random weights, against Ultralytics' own post-processing."""
 
+import ast
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ import cv2
 import numpy as np
 import onnx
 import onnxruntime
+import openvino
 import pytest
 
 pytestmark = pytest.mark.long
@@ -35,7 +37,9 @@ HEADS = {
 @pytest.fixture(scope="module")
 def ultralytics(tmp_path_factory: pytest.TempPathFactory) -> Any:
     os.environ.update(
-        YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(tmp_path_factory.mktemp("settings"))
+        YOLO_OFFLINE="true",
+        YOLO_AUTOINSTALL="false",
+        YOLO_CONFIG_DIR=str(tmp_path_factory.mktemp("settings")),
     )
     import ultralytics
 
@@ -61,9 +65,9 @@ def export(ultralytics: Any, architecture: str, picture: Path, **options: Any) -
     import torch
 
     torch.manual_seed(2)
-    model = ultralytics.YOLO(f"{architecture}.yaml")
+    model = (ultralytics.RTDETR if "detr" in architecture else ultralytics.YOLO)(f"{architecture}.yaml")
     network = model.model
-    network.names = {i: f"it's \"{i}\" é" for i in network.names}
+    network.names = {i: f'it\'s "{i}" é' for i in network.names}
     for name, module in network.named_modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1
@@ -81,7 +85,18 @@ def export(ultralytics: Any, architecture: str, picture: Path, **options: Any) -
         batch = torch.from_numpy(model_input(picture))
         network(torch.cat([batch, batch.flip(3)]))
     network.eval()
-    return Path(model.export(**{"format": "onnx", "imgsz": SIDE, "simplify": False, **options})).resolve()
+    return Path(model.export(format="onnx", imgsz=SIDE, simplify=False, **options)).resolve()
+
+
+def as_openvino(exported: Path) -> Path:
+    """Laid out as Ultralytics' OpenVINO export, which itself needs a tracer that torch no longer has."""
+    import yaml
+
+    notes = {entry.key: entry.value for entry in onnx.load(exported).metadata_props}
+    metadata = {key: ast.literal_eval(notes[key]) for key in ("stride", "imgsz", "names")}
+    exported.with_name("metadata.yaml").write_text(yaml.safe_dump(metadata | {"task": notes["task"]}))
+    openvino.save_model(openvino.Core().read_model(exported), exported.with_suffix(".xml"), False)
+    return exported.with_suffix(".xml")
 
 
 def replay(exported: Path, picture: Path) -> Path:
@@ -99,14 +114,18 @@ def replay(exported: Path, picture: Path) -> Path:
 
 def ours(element: str, model: Path, picture: Path) -> dict[str, Any]:
     launch = f"filesrc location={picture} ! pngdec ! {element} model={model} ! ocelluspublish ! fakesink"
-    run = subprocess.run(["gst-launch-1.0", "-q", *launch.split()], capture_output=True, text=True, timeout=300)
+    run = subprocess.run(
+        ["gst-launch-1.0", "-q", *launch.split()], capture_output=True, text=True, timeout=300
+    )
     assert run.returncode == 0, run.stderr
     return json.loads(run.stdout)
 
 
 def corners(found: dict[str, Any]) -> np.ndarray:
     box = found["detection"]["bounding_box"]
-    return np.array([box["x_min"] * WIDTH, box["y_min"] * HEIGHT, box["x_max"] * WIDTH, box["y_max"] * HEIGHT])
+    return np.array(
+        [box["x_min"] * WIDTH, box["y_min"] * HEIGHT, box["x_max"] * WIDTH, box["y_max"] * HEIGHT]
+    )
 
 
 def mask_in_input(mask: dict[str, Any]) -> np.ndarray:
@@ -148,7 +167,9 @@ def test_results_equal_ultralytics(ultralytics: Any, picture: Path, head: str) -
             np.testing.assert_allclose(turned[:4], boxes.xywhr[i, :4], atol=0.01)
             assert turned[4] == pytest.approx(float(boxes.xywhr[i, 4]), abs=1e-4)
         else:
-            np.testing.assert_allclose(corners(found), boxes.xyxy[i].numpy().clip(0, [WIDTH, HEIGHT] * 2), atol=0.01)
+            np.testing.assert_allclose(
+                corners(found), boxes.xyxy[i].numpy().clip(0, [WIDTH, HEIGHT] * 2), atol=0.01
+            )
         if theirs.keypoints is not None:
             points = [[point["x"], point["y"], point["confidence"]] for point in found["keypoints"]]
             np.testing.assert_allclose(points, theirs.keypoints.data[i], atol=0.01)
@@ -165,12 +186,16 @@ def test_classes_equal_ultralytics(ultralytics: Any, picture: Path) -> None:
     assert found["confidence"] == pytest.approx(float(theirs.probs.top1conf), abs=1e-6)
 
 
-@pytest.mark.parametrize("options", [{}, {"dynamic": True}, {"batch": 2}, {"format": "openvino"}], ids=str)
-def test_an_export_needs_only_its_path(ultralytics: Any, picture: Path, options: dict[str, Any]) -> None:
+@pytest.mark.parametrize("form", ["plain", "dynamic", "batch", "openvino"])
+def test_an_export_needs_only_its_path(ultralytics: Any, picture: Path, form: str) -> None:
     """Here the whole network runs, so the input settings count too."""
-    theirs = ultralytics.YOLO(str(export(ultralytics, "yolo11n", picture))).predict(str(picture), verbose=False)[0]
-    model = export(ultralytics, "yolo11n", picture, **options)
-    objects = ours("ocellusdetect", next(model.glob("*.xml")) if model.is_dir() else model, picture)["objects"]
+    theirs = ultralytics.YOLO(str(export(ultralytics, "yolo11n", picture))).predict(
+        str(picture), verbose=False
+    )[0]
+    model = export(
+        ultralytics, "yolo11n", picture, dynamic=form == "dynamic", batch=2 if form == "batch" else 1
+    )
+    objects = ours("ocellusdetect", as_openvino(model) if form == "openvino" else model, picture)["objects"]
     expected = theirs.boxes.xyxy.numpy()[visible(theirs)]
     distances = np.abs(expected[:, None] - np.array([corners(found) for found in objects])).max(axis=2)
     assert len(expected) >= 10
