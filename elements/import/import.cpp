@@ -38,8 +38,9 @@ class Import : public SyncElement {
 
   static void properties(PropertyTable<Settings>& table) {
     table.add("file", &Settings::file, "JSON lines, as ocelluspublish writes them").require();
-    table.add("stream", &Settings::stream,
-              "Whose lines to replay; by default those with this stream's name, or of the file's only stream");
+    table.add(
+        "stream", &Settings::stream,
+        "Whose lines to replay; by default those with this stream's name, or of the file's only stream");
   }
 
   static Setup prepare(const Settings& settings) {
@@ -52,7 +53,8 @@ class Import : public SyncElement {
   void process(const Frame& frame) override {
     const FrameResults& now = frame.results();
     const Recording& recording = *setup_.recording;
-    const std::string stream = setup_.stream.empty() ? recording.stream_for(now.stream, false) : setup_.stream;
+    const std::string stream =
+        setup_.stream.empty() ? recording.stream_for(now.stream, false) : setup_.stream;
     if (auto recorded = recording.results(file_, stream, now.frame, now.width, now.height)) {
       merge(std::move(*recorded), frame.edit_results());
     }

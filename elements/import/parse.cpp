@@ -14,7 +14,8 @@ using Json = nlohmann::json;
 constexpr int max_side = 16384;
 
 [[noreturn]] void fail_expecting(std::string_view what, std::string_view key, const Json& found) {
-  fail("expected {} for '{}', found {:.40}", what, key, found.is_structured() ? found.type_name() : found.dump());
+  fail("expected {} for '{}', found {:.40}", what, key,
+       found.is_structured() ? found.type_name() : found.dump());
 }
 
 template <class T>
@@ -115,7 +116,8 @@ Mask read_mask(const Json& json) {
 
 bool is_attribute(const std::string& key, const Json& value) {
   const auto has = [&](const char* field) { return value.contains(field); };
-  return key != "detection" && std::ranges::any_of(std::array{"label", "label_id", "value", "embedding", "model"}, has);
+  return key != "detection" &&
+         std::ranges::any_of(std::array{"label", "label_id", "value", "embedding", "model"}, has);
 }
 
 Description read_description(const Json& json) {
@@ -125,7 +127,8 @@ Description read_description(const Json& json) {
     const Json* source = member(value, "model");
     const std::string model = source != nullptr ? required<std::string>(*source, "name") : "";
     description.attributes.push_back(read_attribute(value, name, model));
-    for (const Json& other : list(value, "others")) description.attributes.push_back(read_attribute(other, name, model));
+    for (const Json& other : list(value, "others"))
+      description.attributes.push_back(read_attribute(other, name, model));
   }
   Skeleton skeleton;
   for (const Json& point : list(json, "keypoints")) {
@@ -197,7 +200,8 @@ FrameResults results_from_json(std::string_view line, int width, int height) {
                        .description = read_description(json)};
   check(results.frame >= 0, "expected a frame number from 0 up, found {}", results.frame);
   for (const Json& object : list(json, "objects")) {
-    results.objects.push_back(read_object(object, static_cast<float>(results.width), static_cast<float>(results.height)));
+    results.objects.push_back(
+        read_object(object, static_cast<float>(results.width), static_cast<float>(results.height)));
   }
   for (const Json& event : list(json, "events")) results.events.push_back(read_event(event));
   return results;

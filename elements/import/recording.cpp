@@ -37,19 +37,22 @@ std::string Recording::stream_for(const std::string& wanted, bool exactly) const
   if (offsets_.size() == 1 && !exactly) return offsets_.begin()->first;
   std::vector<std::string> names;
   for (const auto& [name, frames] : offsets_) names.push_back(name);
-  fail("{} has no stream '{}', so set the property 'stream': {}", path_.string(), wanted, suggestion(wanted, names));
+  fail("{} has no stream '{}', so set the property 'stream': {}", path_.string(), wanted,
+       suggestion(wanted, names));
 }
 
-std::optional<FrameResults> Recording::results(std::ifstream& file, const std::string& stream, std::int64_t frame,
-                                               int width, int height) const {
+std::optional<FrameResults> Recording::results(std::ifstream& file, const std::string& stream,
+                                               std::int64_t frame, int width, int height) const {
   const auto frames = offsets_.find(stream);
   if (frames == offsets_.end() || !frames->second.contains(frame)) return std::nullopt;
   file.clear();
   std::string line;
   std::getline(file.seekg(frames->second.at(frame)), line);
-  FrameResults results = with_context([&] { return message("{} has changed since it was opened", path_.string()); },
-                                      [&] { return results_from_json(line, width, height); });
-  check(results.frame == frame && results.stream == stream, "{} has changed since it was opened", path_.string());
+  FrameResults results =
+      with_context([&] { return message("{} has changed since it was opened", path_.string()); },
+                   [&] { return results_from_json(line, width, height); });
+  check(results.frame == frame && results.stream == stream, "{} has changed since it was opened",
+        path_.string());
   if (width > 0) results.scale_to(width, height);
   return results;
 }

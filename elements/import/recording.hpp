@@ -19,8 +19,8 @@ class Recording {
   /// A file to read with results(). Each reader has its own.
   std::ifstream open() const;
   /// In a frame of that size. Nothing if there is no such line.
-  std::optional<FrameResults> results(std::ifstream& file, const std::string& stream, std::int64_t frame, int width,
-                                      int height) const;
+  std::optional<FrameResults> results(std::ifstream& file, const std::string& stream, std::int64_t frame,
+                                      int width, int height) const;
 
  private:
   std::filesystem::path path_;

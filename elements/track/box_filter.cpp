@@ -19,7 +19,9 @@ Measurement measurement_of(const Box& box) {
   return {box.center().x, box.center().y, std::log(box.width()), std::log(box.height())};
 }
 
-Measurement variance_of(double center, double side) { return Measurement(center, center, side, side).square(); }
+Measurement variance_of(double center, double side) {
+  return Measurement(center, center, side, side).square();
+}
 
 Measurement detector_variance(const MotionNoise& noise, double size) {
   return variance_of(noise.center * size, noise.side);
@@ -50,7 +52,8 @@ void BoxFilter::advance(double seconds) {
   Covariance noise = Covariance::Zero();
   noise.diagonal().head<4>() = variance_of(noise_.wander * size(), noise_.reshaping);
   noise(x_speed, x_speed) = noise(y_speed, y_speed) =
-      square(noise_.acceleration * size()) + square(noise_.turning * std::hypot(mean[x_speed], mean[y_speed]));
+      square(noise_.acceleration * size()) +
+      square(noise_.turning * std::hypot(mean[x_speed], mean[y_speed]));
   noise(zoom, zoom) = square(noise_.zoom_change);
 
   // The white noise is integrated exactly, so that ten short steps spread as far as one long one.
@@ -80,8 +83,8 @@ void BoxFilter::correct(const Box& box, double doubt) {
 
 double BoxFilter::log_likelihood(const Box& box) const {
   // This runs for every pair of a track and a detection, so it leaves out the little that couples the sides.
-  const Measurement variance = Covariance::Map(covariance_.data()).diagonal().head<4>().array() +
-                               detector_variance(noise_, size());
+  const Measurement variance =
+      Covariance::Map(covariance_.data()).diagonal().head<4>().array() + detector_variance(noise_, size());
   const double distance = ((measurement_of(box) - Measurement::Map(mean_.data())).square() / variance).sum();
   const double spread = (variance / variance_of(size(), 1)).prod();
   return -(std::log(spread) + (noise_.tails + 4) * std::log1p(distance / noise_.tails)) / 2;

@@ -23,7 +23,8 @@ class BoxFilter {
   Box box() const;
   /// The longer side.
   double size() const;
-  /// The log of the density, in sizes of the object and up to a constant, with which a detector gives this box.
+  /// The log of the density, in sizes of the object and up to a constant, with which a detector gives this
+  /// box.
   double log_likelihood(const Box& box) const;
 
  private:

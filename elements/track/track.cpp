@@ -30,7 +30,8 @@ class Track : public SyncElement {
     }
     // A timestamp that is missing, repeats or goes backward is taken to be one usual step on.
     const bool is_later = frame.time && previous_time_ && *frame.time > *previous_time_;
-    const double seconds = is_later ? static_cast<double>(*frame.time - *previous_time_) / GST_SECOND : nominal_step(frame);
+    const double seconds =
+        is_later ? static_cast<double>(*frame.time - *previous_time_) / GST_SECOND : nominal_step(frame);
     previous_time_ = frame.time;
     tracker_.update(frame.edit_results(), seconds);
   }

@@ -40,10 +40,12 @@ TEST_F(Import, GivesBackWhatWasPublished) {
 
 TEST_F(Import, PlacesSparseLinesByFrameNumberAndScalesThem) {
   const auto results = results_of(
-      frames(3) + element("\xEF\xBB\xBF"
-                          R"({"frame":2,"objects":[{"x":1,"y":2,"w":3,"h":4,"roi_type":"cat"}]} )"
-                          "\r\n\r\n"
-                          R"({"frame":0,"resolution":{"width":400,"height":400},"objects":[{"x":40,"y":40,"w":8,"h":8}]})"));
+      frames(3) +
+      element(
+          "\xEF\xBB\xBF"
+          R"({"frame":2,"objects":[{"x":1,"y":2,"w":3,"h":4,"roi_type":"cat"}]} )"
+          "\r\n\r\n"
+          R"({"frame":0,"resolution":{"width":400,"height":400},"objects":[{"x":40,"y":40,"w":8,"h":8}]})"));
   ASSERT_EQ(results.size(), 3);
   EXPECT_EQ(results[0].objects.at(0).box, (Box{20, 10, 24, 12}));
   EXPECT_TRUE(results[1].empty() && results[1].analysed);
@@ -61,8 +63,9 @@ TEST_F(Import, ChoosesAmongStreams) {
 }
 
 TEST_F(Import, KeepsParentsApartFromObjectsThatAreAlreadyThere) {
-  const std::string replay = element(R"({"frame":0,"objects":[{"x":1,"y":1,"w":1,"h":1,"region_id":5,"parent_id":9},)"
-                                     R"({"x":1,"y":1,"w":9,"h":9,"region_id":9}]})");
+  const std::string replay =
+      element(R"({"frame":0,"objects":[{"x":1,"y":1,"w":1,"h":1,"region_id":5,"parent_id":9},)"
+              R"({"x":1,"y":1,"w":9,"h":9,"region_id":9}]})");
   const std::vector<Object> objects = results_of(frames(1) + replay + " ! " + replay).at(0).objects;
   ASSERT_EQ(objects.size(), 4);
   EXPECT_EQ(objects[0].parent_id, objects[1].region_id);

@@ -29,7 +29,8 @@ Ids ids_of(const FrameResults& results) {
 /// A tracker on frames of 640x480 at 25 fps.
 class Scene {
  public:
-  explicit Scene(const std::string& properties = "") : harness("ocellustrack " + properties, video_caps(640, 480)) {}
+  explicit Scene(const std::string& properties = "")
+      : harness("ocellustrack " + properties, video_caps(640, 480)) {}
 
   FrameResults show(const std::vector<Object>& objects, bool analysed = true) {
     FrameResults results{.width = 640, .height = 480, .analysed = analysed};
@@ -78,8 +79,8 @@ TEST(Track, MovingSquaresKeepTheirIdsAtAnyInferenceInterval) {
   // At an interval of 10 the fastest moves by three times its side, and two of them cross.
   const auto at = [](int frame) {
     const auto t = static_cast<float>(frame);
-    return std::vector{square(40 + 9 * t, 60), square(100 + 4 * t, 200 + 2 * t), square(400 - 5 * t, 200 + 2 * t),
-                       square(560, 440 - 3 * t)};
+    return std::vector{square(40 + 9 * t, 60), square(100 + 4 * t, 200 + 2 * t),
+                       square(400 - 5 * t, 200 + 2 * t), square(560, 440 - 3 * t)};
   };
   for (const int interval : {1, 5, 10}) {
     Scene scene;
@@ -157,7 +158,8 @@ TEST(Track, AppearanceTellsApartTwoThatSwappedPlacesUnseen) {
     Scene scene;
     for (int frame = 0; frame < 10; ++frame) scene.show({person(100, 0), person(125, 1)});
     scene.show_nothing(25);
-    EXPECT_EQ(ids_of(scene.show({person(100, 1), person(125, 0)})), has_embeddings ? Ids({2, 1}) : Ids({1, 2}));
+    EXPECT_EQ(ids_of(scene.show({person(100, 1), person(125, 0)})),
+              has_embeddings ? Ids({2, 1}) : Ids({1, 2}));
   }
 }
 
