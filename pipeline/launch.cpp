@@ -42,7 +42,7 @@ std::string h264_encoder() {
   if (is_installed("x264enc")) return "x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=50000";
   check(is_installed("openh264enc"),
         "writing video needs GStreamer's x264enc or openh264enc, and found neither");
-  return "openh264enc rate-control=off";
+  return "openh264enc rate-control=off ! h264parse";
 }
 
 std::string steps_line(const std::vector<Step>& steps, std::string_view converter) {
@@ -67,14 +67,18 @@ std::string decoding_line(const Source& source) {
   return message("{}{} ! videoconvert name={}", head, source.uri.empty() ? "" : upright, decoded_name);
 }
 
+std::string discarding_line(const Source& source) {
+  // Unlike fakesink, fakevideosink takes padded frames, which spares the decoder a copy of each.
+  return message("{} sync=false qos=false enable-last-sample=false",
+                 source.is_sound() ? "fakesink" : "fakevideosink");
+}
+
 std::string sink_line(const Output& output, const Source& source) {
   if (output.kind == Output::Kind::video) return encoder_line(output.path);
   Step publish{.kind = "publish", .properties = output.properties};
   publish.properties["stream"] = source.name;
   if (!output.path.empty()) publish.properties["file-path"] = output.path.string();
-  // Unlike fakesink, fakevideosink takes padded frames, which spares the decoder a copy of each.
-  return message("{} ! {} sync=false async=false qos=false enable-last-sample=false", launch_line(publish),
-                 source.is_sound() ? "fakesink" : "fakevideosink");
+  return message("{} ! {} async=false", launch_line(publish), discarding_line(source));
 }
 
 }  // namespace
@@ -101,7 +105,7 @@ std::string encoder_line(const std::filesystem::path& file) {
   // Every player takes 4:2:0, which needs even sides. The source's rotation has already been applied.
   return message(
       "taginject tags=image-orientation=rotate-0 ! videoconvertscale ! "
-      "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2] ! {} ! h264parse ! "
+      "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2] ! {} ! "
       "{} ! "
       "filesink async=false {}",
       h264_encoder(), muxers.at(extension), property("location", file));
@@ -109,8 +113,10 @@ std::string encoder_line(const std::filesystem::path& file) {
 
 std::string launch_line(const Source& source) {
   const std::string_view converter = source.is_sound() ? "audioconvert" : "videoconvert";
-  std::string line = message("{} ! {}tee name={}", decoding_line(source), steps_line(source.steps, converter),
-                             analysed_name);
+  // The outputs cannot wait to preroll, as an encoder holds back many frames. But some sink has to: a
+  // pipeline that plays before its decoder is ready may never report its end.
+  std::string line = message("{} ! {}tee name={} ! {}", decoding_line(source),
+                             steps_line(source.steps, converter), analysed_name, discarding_line(source));
   for (const Output& output : source.outputs) {
     line += message(" {}. ! queue max-size-buffers=2 max-size-bytes=0 max-size-time=0 ! {}{}", analysed_name,
                     steps_line(output.steps, converter), sink_line(output, source));

@@ -38,6 +38,14 @@ void expect_readable(const std::filesystem::path& file) {
   check(!is_directory(file), "{}: expected a file, found a folder", file.string());
 }
 
+/// A picture has no duration, and a video of one such frame would have nothing to play.
+GstPadProbeReturn give_duration(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+  GstBuffer* buffer = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+  if (!GST_BUFFER_DURATION_IS_VALID(buffer) || buffer->duration == 0) buffer->duration = GST_SECOND / 25;
+  info->data = buffer;
+  return GST_PAD_PROBE_OK;
+}
+
 bool writes_video(const Source& source) {
   return std::ranges::count(source.outputs, Output::Kind::video, &Output::kind) > 0;
 }
@@ -66,6 +74,8 @@ void RunningSource::start() {
   name_stream(pipeline_.get(), source_.name);
   g_autoptr(GstPad) decoded = sink_pad_of(pipeline_.get(), decoded_name);
   begin_results_at(decoded);
+  if (writes_video(source_))
+    gst_pad_add_probe(decoded, GST_PAD_PROBE_TYPE_BUFFER, give_duration, nullptr, nullptr);
   g_autoptr(GstPad) analysed = sink_pad_of(pipeline_.get(), analysed_name);
   gst_pad_add_probe(analysed, GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
   if (gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE) return;

@@ -63,7 +63,7 @@ void read_properties(const Yaml& map, Step& step, Reader& reader, const std::vec
 std::string read_launch(const Yaml& value, bool has_input) {
   std::string launch(trimmed(text_of(value, "GStreamer elements")));
   const std::string line = message("{}{} ! fakesink", has_input ? "fakesrc ! " : "", launch);
-  with_context([&] { return value.where(); }, [&] { parse_launch(line); });
+  with_context([&] { return value.where() + ": gst"; }, [&] { parse_launch(line); });
   return launch;
 }
 

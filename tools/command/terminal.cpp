@@ -14,6 +14,9 @@ namespace {
 
 bool progress_is_showing = false;
 
+/// Unlike fmt::print, it does not throw: work goes on when nobody listens any more.
+void write_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
 std::size_t terminal_width() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -23,7 +26,7 @@ std::size_t terminal_width() {
 
 void report(std::string_view text) {
   show_progress("");
-  fmt::print(stderr, "{}\n", pipeline::without_passwords(text));
+  write_to_stderr(pipeline::without_passwords(text) + "\n");
 }
 
 void report_error(std::string_view text) {
@@ -33,7 +36,7 @@ void report_error(std::string_view text) {
 void show_progress(std::string_view text) {
   if (isatty(STDERR_FILENO) == 0 || (text.empty() && !progress_is_showing)) return;
   // A line that wrapped could not be taken back.
-  fmt::print(stderr, "\r{:.{}}\x1b[K", text, terminal_width() - 1);
+  write_to_stderr(fmt::format("\r{:.{}}\x1b[K", text, terminal_width() - 1));
   progress_is_showing = !text.empty();
 }
 
