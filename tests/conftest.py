@@ -1,0 +1,84 @@
+"""The command is tested from outside, as its users run it."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+
+class Ocellus:
+    """Runs the command in a folder of its own, with an empty model cache."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = {**os.environ, "OCELLUS_OFFLINE": "1", "XDG_CACHE_HOME": str(folder / "cache")}
+
+    def start(self, *arguments, env=None, **options):
+        return subprocess.Popen(
+            [os.environ["OCELLUS"], *map(str, arguments)],
+            cwd=self.folder,
+            env={**self.environment, **(env or {})},
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", **options},
+        )
+
+    def __call__(self, *arguments, status=0, env=None):
+        with self.start(*arguments, env=env) as process:
+            try:
+                out, errors = process.communicate(timeout=600)
+            finally:
+                process.kill()
+        assert process.returncode == status, errors
+        return subprocess.CompletedProcess(arguments, status, out, errors)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return name
+
+    def lines(self, name):
+        text = (self.folder / name).read_text()
+        assert text == "" or text.endswith("\n")
+        return [json.loads(line) for line in text.split("\n")[:-1]]
+
+    def frames(self, name):
+        """The pictures of a video, as a player that is not ours decodes them."""
+        capture = cv2.VideoCapture(str(self.folder / name))
+        assert capture.isOpened()
+        pictures = []
+        while (result := capture.read())[0]:
+            pictures.append(result[1])
+        return pictures
+
+
+@pytest.fixture
+def ocellus(tmp_path):
+    return Ocellus(tmp_path)
+
+
+@pytest.fixture
+def data():
+    if not os.environ.get("OCELLUS_TEST_DATA"):
+        pytest.skip("OCELLUS_TEST_DATA is not set")
+    return Path(os.environ["OCELLUS_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """A folder with square.avi, .mkv and .mp4: 40 frames at 10 fps of a square that enters at the left."""
+    folder = tmp_path_factory.mktemp("clips")
+    background = np.random.default_rng(1).integers(60, 80, (120, 160, 3), np.uint8)
+    for extension, codec in [("avi", "MJPG"), ("mkv", "MJPG"), ("mp4", "mp4v")]:
+        video = cv2.VideoWriter(
+            str(folder / f"square.{extension}"), cv2.VideoWriter.fourcc(*codec), 10, (160, 120)
+        )
+        for frame in range(40):
+            picture = background.copy()
+            picture[48:72, max(0, 4 * frame - 44) : max(0, 4 * frame - 20)] = 230
+            video.write(picture)
+        video.release()
+    return folder

@@ -1,0 +1,137 @@
+"""What `ocellus check` says of pipeline files."""
+
+import pytest
+
+SOURCES = "sources: {a: a.mp4}\n"
+PIPELINE = "pipeline: [{detect: {model: motion}}]\n"
+
+# The file, the position of its mistake, and what the message must say.
+MISTAKES = [
+    (SOURCES + PIPELINE + "output: []", "3:1", "did you mean 'outputs'?"),
+    (
+        SOURCES + "pipeline:\n  - detcet: {model: motion}",
+        "3:5",
+        "unknown step 'detcet': did you mean 'detect'?",
+    ),
+    (SOURCES + "pipeline:\n  - detect: {model: motion, treshold: 0.3}", "3:29", "did you mean 'threshold'?"),
+    (SOURCES + "pipeline:\n  - detect: {model: motion, batch_size: 2}", "3:29", "did you mean 'batch-size'?"),
+    (SOURCES + "pipeline:\n  - detect: {model: motion, threshold: 30}", "3:40", "from 0 to 1"),
+    (SOURCES + "pipeline:\n  - detect: {model: motion, threshold: high}", "3:40", "'high'"),
+    (SOURCES + "pipeline:\n  - detect:\n    model: motion", "4:5", "indent it"),
+    (SOURCES + "pipeline:\n  - detect", "3:5", "'model' is not set"),
+    (SOURCES + "pipeline:\n  - detect: {model: yolox-nanno}", "3:5", "did you mean 'yolox-nano'?"),
+    (SOURCES + "pipeline:\n  - detect: {model: gone.onnx}", "3:5", "gone.onnx"),
+    (SOURCES + "pipeline:\n  - detect: {model: motion, device: TPU}", "3:5", "TPU"),
+    (SOURCES + "pipeline:\n  - gst: videobalanse", "3:10", 'no element "videobalanse"'),
+    (SOURCES + "pipeline:\n  - gst: videobalance colour=1", "3:10", 'no property "colour"'),
+    (SOURCES + "pipeline:\n  detect: {model: motion}", "3:3", "expected a list of steps"),
+    (SOURCES + PIPELINE + "outputs:\n  - jsno: a.jsonl", "4:5", "did you mean 'json'?"),
+    (SOURCES + PIPELINE + "outputs:\n  - video: a.gif", "4:12", "found 'a.gif'"),
+    (SOURCES + PIPELINE + "outputs:\n  - video: ./a.mp4", "4:5", "would overwrite the source 'a'"),
+    (SOURCES + PIPELINE + "outputs:\n  - json: .", "4:5", "found the folder"),
+    (SOURCES + PIPELINE + "outputs:\n  - json: p.yaml/x", "4:5", "is not a folder"),
+    (SOURCES + PIPELINE + "outputs:\n  - json: x\n  - json: ./x", "5:5", "also written by the output at"),
+    ("sources: {a: a, b: b}\n" + PIPELINE + "outputs:\n  - video: x.mp4", "4:5", "put {stream} in the path"),
+    ("sources:\n  a: ${NO_SUCH_VARIABLE}\n" + PIPELINE, "2:6", "NO_SUCH_VARIABLE is not set"),
+    ("sources:\n  a: ${OPEN\n" + PIPELINE, "2:6", "expected a }"),
+    ("sources:\n  a: rstp://camera/1\n" + PIPELINE, "2:6", "rstp://"),
+    ("sources:\n  a: {set: {}}\n" + PIPELINE, "2:6", "either `uri` or `gst`"),
+    ("sources:\n  a: {uri: a, set: {detcet: {}}}\n" + PIPELINE, "2:21", "did you mean 'detect'?"),
+    (
+        "sources:\n  a: {uri: a, set: {overlay: {}}}\npipeline: [overlay, overlay]",
+        "2:21",
+        "give each a `name`",
+    ),
+    ("sources: [a.mp4]\n" + PIPELINE, "1:10", "expected a map from names to sources"),
+    (PIPELINE, "1:1", "expected from 1 to 1024 sources, found 0"),
+    ("sources:\n" + "".join(f"  s{i}: a\n" for i in range(1025)) + PIPELINE, "2:3", "found 1025"),
+    ("version: 2\n" + SOURCES + PIPELINE, "1:10", "expected version 1"),
+]
+
+
+@pytest.mark.parametrize(("text", "position", "words"), MISTAKES, ids=[row[2] for row in MISTAKES])
+def test_a_mistake_is_named_with_its_place(ocellus, text, position, words):
+    result = ocellus("check", ocellus.write("p.yaml", text), status=2)
+    [line] = result.stderr.splitlines()
+    assert line.startswith(f"ocellus: p.yaml:{position}: ")
+    assert words in line
+    assert result.stdout == ""
+
+
+def test_every_mistake_is_reported_once_in_the_order_of_the_file(ocellus):
+    text = """\
+sources:
+  a: a.mp4
+  b: {uri: b.mp4, sett: {}}
+pipeline:
+  - detect: {model: motion, treshold: 0.3, batch-size: -4}
+  - detect: {model: gone.onnx}
+  - overlai
+outputs:
+  - video: {path: "{stream}.mkv", stepz: []}
+"""
+    errors = ocellus("check", ocellus.write("p.yaml", text), status=2).stderr
+    assert [line.split(":")[2] for line in errors.splitlines()] == ["3", "5", "5", "6", "7", "9"]
+
+
+def test_it_opens_no_source_and_writes_nothing(ocellus):
+    text = SOURCES + PIPELINE + "outputs: [{json: out/a.jsonl}, {video: out/a.mp4}]"
+    result = ocellus("check", ocellus.write("p.yaml", text))
+    assert result.stdout == "p.yaml is valid: 1 source, 1 step, 2 outputs\n"
+    assert not (ocellus.folder / "out").exists()
+
+
+def test_a_file_saved_on_windows_means_the_same(ocellus):
+    clean = "sources:\n  Straße: a.mp4\npipeline:\n  - detect:\n      model: motion\n"
+    saved = "\ufeff" + clean.replace("\n", "  \r\n") + "\r\n"
+    lines = [
+        ocellus("run", ocellus.write("p.yaml", text), "--print-launch").stdout for text in (clean, saved)
+    ]
+    assert "model=motion" in lines[0]
+    assert lines[0] == lines[1]
+
+
+def test_variables_and_own_settings_reach_the_right_source(ocellus):
+    text = """\
+sources:
+  a: ${FIRST}
+  b:
+    uri: ${UNSET:-b}$${x}.mp4
+    set: {fine: {threshold: "${LEVEL}"}}
+pipeline:
+  - detect: {model: motion, threshold: 0.25, name: coarse}
+  - detect: {model: motion, threshold: 0.5, name: fine}
+"""
+    config = ocellus.write("site/p.yaml", text)
+    a, b = ocellus(
+        "run", config, "--print-launch", env={"FIRST": "x: [y", "LEVEL": "0.75"}
+    ).stdout.splitlines()
+    assert "/site/x:%20%5By" in a
+    assert "/site/b$%7Bx%7D.mp4" in b
+    assert [word for word in a.split() if "threshold" in word] == ["threshold=0.25", "threshold=0.5"]
+    assert [word for word in b.split() if "threshold" in word] == ["threshold=0.25", "threshold=0.75"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "rtsp://admin:hunter2@127.0.0.1/a",
+        "rtsp://admin:a@hunter2/b:c@127.0.0.1:554/a",
+        "rtsp://admin:a hunter2@127.0.0.1/a",
+        "http://127.0.0.1/a?user=admin&password=hunter2",
+        "{gst: 'rtspsrc location=rtsp://127.0.0.1/a user-pw=hunter2 ! decodebin'}",
+        "{gst: 'rtspsrc location=rtsp://127.0.0.1/a user-pw=\"a hunter2\" ! decodebin'}",
+    ],
+)
+def test_a_printed_line_has_no_password(ocellus, source):
+    line = ocellus(
+        "run", ocellus.write("p.yaml", f"sources:\n  a: {source}\n{PIPELINE}"), "--print-launch"
+    ).stdout
+    assert "hunter2" not in line
+    assert "***" in line
+    assert "127.0.0.1" in line
+
+
+def test_a_quoted_mistake_has_no_password(ocellus):
+    config = ocellus.write("p.yaml", "sources: rtsp://admin:hunter2@127.0.0.1/a\n" + PIPELINE)
+    assert "hunter2" not in ocellus("check", config, status=2).stderr

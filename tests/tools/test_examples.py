@@ -1,0 +1,109 @@
+"""Every pipeline in configs/, on real models and clips."""
+
+from collections import Counter
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+@pytest.fixture
+def example(ocellus, data):
+    def run(name, output=None, **sources):
+        arguments = [word for item in sources.items() for word in ("--source", "{}={}".format(*item))]
+        env = {
+            "OUT": str(ocellus.folder),
+            "OMZ": str(data / "ir"),
+            "OCELLUS_MODEL_PATH": str(data / "models"),
+        }
+        ocellus("run", CONFIGS / f"{name}.yaml", *arguments, env=env)
+        return ocellus.lines(f"{output or name}.jsonl")
+
+    return run
+
+
+@pytest.fixture
+def excerpt(ocellus, data):
+    def cut(clip, first, count):
+        capture = cv2.VideoCapture(str(data / "clips" / clip))
+        frames = [capture.read()[1] for _ in range(first + count)][first:]
+        path = ocellus.folder / f"{clip}.{first}.avi"
+        rate, size = capture.get(cv2.CAP_PROP_FPS), frames[0].shape[1::-1]
+        video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate, size)
+        for frame in frames:
+            video.write(frame)
+        video.release()
+        return path
+
+    return cut
+
+
+def objects_of(lines, label):
+    return [each for line in lines for each in line["objects"] if each["roi_type"] == label]
+
+
+def test_every_example_has_a_test():
+    assert {f"test_{path.stem.replace('-', '_')}" for path in CONFIGS.glob("*.yaml")} <= globals().keys()
+
+
+def test_detect(ocellus, example, excerpt):
+    # The annotations have three people in each of these frames.
+    lines = example("detect", "demo", demo=excerpt("vtest.avi", 0, 10))
+    assert all(3 <= len(objects_of([line], "person")) <= 5 for line in lines)
+    assert len(lines) == len(ocellus.frames("demo.mp4")) == 10
+
+
+def test_faces(ocellus, example, data):
+    [line] = example("faces", faces=data / "clips/astronaut.png")
+    [face] = line["objects"]
+    assert [face[key] for key in "xywh"] == pytest.approx([181, 54, 93, 124], abs=15)
+    assert face["gender"]["label"] == "Female"
+    assert 18 < face["age"]["value"] < 65
+    assert cv2.imread(str(ocellus.folder / "faces.jpg")).shape == (512, 512, 3)
+
+
+def test_vehicles(example, excerpt):
+    vehicles = objects_of(example("vehicles", vehicles=excerpt("car-detection.mp4", 65, 30)), "vehicle")
+    assert len({each["id"] for each in vehicles if "id" in each}) == 1
+    for attribute, label in [("color", "white"), ("type", "car")]:
+        assert Counter(each[attribute]["label"] for each in vehicles).most_common(1)[0][0] == label
+
+
+def test_people(example, excerpt):
+    lines = example("people", people=excerpt("vtest.avi", 0, 12))
+    first, last = (
+        {each["id"]: each["embedding"]["embedding"] for each in line["objects"] if "id" in each}
+        for line in (lines[2], lines[-1])
+    )
+    assert len(first) >= 3
+    for track, embedding in first.items():
+        assert max(last, key=lambda other: np.dot(last[other], embedding)) == track
+
+
+def test_text(ocellus, example):
+    picture = np.full((64, 330, 3), 255, np.uint8)
+    cv2.putText(picture, "GATE 2748", (10, 48), cv2.FONT_HERSHEY_SIMPLEX, 1.5, (0, 0, 0), 3, cv2.LINE_AA)
+    cv2.imwrite(str(ocellus.folder / "sign.png"), picture)
+    [line] = example("text", text="sign.png")
+    assert line["text"]["label"].replace(" ", "") == "GATE2748"
+
+
+def test_speech(example, data):
+    events = [
+        event for line in example("speech", speech=data / "clips/silero_test.wav") for event in line["events"]
+    ]
+    assert {event["label"] for event in events} == {"speech"}
+    assert len(events) > 5
+    assert 40e9 < sum(event["end"] - event["start"] for event in events) < 58e9
+
+
+def test_cameras(ocellus, example, excerpt):
+    lines = example("cameras", gate=excerpt("vtest.avi", 0, 20), yard=excerpt("vtest.avi", 100, 20))
+    gate, yard = ([line for line in lines if line["stream"] == name] for name in ("gate", "yard"))
+    assert any("id" in each for each in objects_of(gate, "person"))
+    assert any(each.get("predicted") for each in objects_of(yard, "person"))
+    assert objects_of(yard, "car") == objects_of(yard, "truck") == []
+    assert ocellus.frames("yard.mkv")[0].shape == (360, 480, 3)
