@@ -50,10 +50,11 @@ void reduce(ReduceKind kind, const Tensor& input, const Shape& totals_shape, con
   }
   if (kind == product) return output.assign(fold<T>(input, totals_shape, Sum<T>{1}, std::multiplies()));
   std::vector<Sum<T>> sums = fold<T>(input, totals_shape, Sum<T>{0}, std::plus());
-  if (kind == mean && (input.size() > 0 || std::is_floating_point_v<T>)) {
+  const std::size_t count = sums.empty() ? 0 : input.size() / sums.size();
+  if (kind == mean && (count > 0 || std::is_floating_point_v<T>)) {
     using Signed = std::conditional_t<std::is_integral_v<T>, T, double>;
     for (Sum<T>& sum : sums) {
-      sum = static_cast<Sum<T>>(static_cast<Signed>(sum) / static_cast<Signed>(input.size() / sums.size()));
+      sum = static_cast<Sum<T>>(static_cast<Signed>(sum) / static_cast<Signed>(count));
     }
   }
   output.assign(sums);

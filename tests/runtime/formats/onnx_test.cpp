@@ -91,6 +91,19 @@ TEST(OnnxReader, ComputesHalvesInSinglePrecisionUntilACast) {
   EXPECT_EQ(model.add_output("sum").node()->input(0).node()->type_name(), "Add");
 }
 
+TEST(OnnxReader, ALoopCarriesHalves) {
+  const Model model = read_text(R"(
+      net (int64 trips, float16 x) => (float16 y) {
+        y = Loop (trips, , x) <body = step (int64 i, bool go, float16 a) => (bool go, float16 b) {
+          wide = Cast <to = 1> (a)
+          same = Cast <to = 10> (wide)
+          b = Add (same, x)
+        }>
+      })");
+  const std::array inputs{Tensor::scalar<std::int64_t>(3), Tensor::scalar(1.5).as(f16)};
+  EXPECT_EQ(evaluate(model, inputs)[0], Tensor::scalar(6).as(f16));
+}
+
 TEST(OnnxReader, ToleratesABranchThatIsMeantForAnotherRank) {
   const Model model = read_text(R"(
       net (float[2] x, bool pictures) => (float[] y) {

@@ -10,7 +10,8 @@
 namespace ocellus::onnx_format {
 
 std::span<const Family> builtin_families() {
-  static constexpr std::array control_flow{Builtin{"If"}, Builtin{"Loop"}, Builtin{"Scan"}};
+  static constexpr auto control_flow = std::to_array<Builtin>(
+      {{"If", nullptr, Inputs::exact}, {"Loop", nullptr, Inputs::exact}, {"Scan", nullptr, Inputs::exact}});
   static const auto families = std::to_array<Family>({
       {"Elementwise", elementwise_converters()},
       {"Shapes and movement", shape_converters()},
