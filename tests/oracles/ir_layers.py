@@ -47,14 +47,14 @@ def elementwise():
     )
     for name in (unary + " HSigmoid SoftPlus Mish SoftSign").split():
         yield name, 13, [x(3, 5)], {}
-    for name in "Sqrt Log Tan Asin Acos Atanh".split():
+    for name in ["Sqrt", "Log", "Tan", "Asin", "Acos", "Atanh"]:
         yield name, 13, [x(3, 5, low=0.1, high=0.9)], {}
     binary = "Add Subtract Multiply Divide Minimum Maximum Mod FloorMod SquaredDifference Power"
     for name in (binary + " Equal NotEqual Less LessEqual Greater GreaterEqual").split():
         yield name, 13, [x(3, 5, low=0.1), x(5, low=0.5)], {}
-    for name in "Divide Mod FloorMod BitwiseAnd BitwiseOr BitwiseXor".split():
+    for name in ["Divide", "Mod", "FloorMod", "BitwiseAnd", "BitwiseOr", "BitwiseXor"]:
         yield name, 13, [INTEGERS, np.array([3], np.int32)], {}
-    for name in "LogicalAnd LogicalOr LogicalXor".split():
+    for name in ["LogicalAnd", "LogicalOr", "LogicalXor"]:
         yield name, 13, [FLAGS, np.array([True, False, True, False])], {}
     yield "Select", 1, [FLAGS, x(3, 4), F(2)], {}
     yield "Convert", 1, [HALVES], {"destination_type": "i32"}
@@ -77,7 +77,7 @@ def elementwise():
 
 
 def normalisation():
-    for name in "Sum Mean Prod Min Max L1 L2".split():
+    for name in ["Sum", "Mean", "Prod", "Min", "Max", "L1", "L2"]:
         yield "Reduce" + name, 13, [x(2, 3, 4), i(0, -1)], {"keep_dims": name < "N"}
     for name in ["ReduceLogicalAnd", "ReduceLogicalOr"]:
         yield name, 1, [FLAGS, I(0)], {"keep_dims": False}
@@ -252,6 +252,10 @@ def windows():
             "aligned_mode": alignment,
         }
         yield "ROIAlign", 9, [x(*IMAGE, low=0), Fed(boxes(3) * 12), np.array([0, 1, 1], np.int32)], pooled
+
+    regions = Fed(f(0, 0, 2, 9, 11, 1, 5, 3, 30, 8).reshape(2, 5))
+    pooled = {"output_size": [2, 3], "pooled_h": 2, "pooled_w": 3, "spatial_scale": 0.5, "method": "max"}
+    yield "ROIPooling", 2, [x(*IMAGE), regions], pooled
 
 
 def resizes():

@@ -9,7 +9,7 @@ import openvino as ov
 from onnx_support import DEVICES, assert_close, infer
 
 CORE = ov.Core()
-# Without VNNI, OpenVINO's integer kernels saturate their sums, so FakeQuantize is run in floats as it is specified.
+# Without VNNI, OpenVINO's integer kernels saturate, so it runs FakeQuantize in floats, as specified.
 EXACT = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "LP_TRANSFORMS_MODE": False}
 
 

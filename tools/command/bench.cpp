@@ -180,15 +180,17 @@ void print_json(const Measurement& result, const BenchOptions& options) {
 ExitStatus bench(const BenchOptions& options) {
   const Clock::time_point start = Clock::now();
   Model model = load_model(options.model);
+  const double read_ms = milliseconds_since(start);
   options.edits.reshape(model);
   make_static(model);
   model = embed(model, {.precisions = options.edits.parsed_precisions()}).model;
+  const Clock::time_point edited = Clock::now();
   const CompiledModel compiled = Core().compile_model(
       model, options.device,
       {.hint = options.streams > 1 ? PerformanceHint::throughput : PerformanceHint::latency,
        .threads = options.threads,
        .profile = options.profile});
-  const double load_ms = milliseconds_since(start);
+  const double load_ms = read_ms + milliseconds_since(edited);
 
   Measurement result;
   while_running([&] { result = measure(compiled, options); });

@@ -83,8 +83,9 @@ std::size_t Attributes::choice(std::string_view key, std::span<const std::string
   const std::string text = get(key, std::string(fallback));
   std::string known;
   for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i].empty()) continue;
     if (same_word(text, words[i])) return i;
-    if (!words[i].empty()) known += message("{}{}", known.empty() ? "" : ", ", words[i]);
+    known += message("{}{}", known.empty() ? "" : ", ", words[i]);
   }
   unsupported("attribute '{}' is '{}', not one of {}", key, text, known);
 }

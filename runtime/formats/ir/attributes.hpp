@@ -43,7 +43,7 @@ class Attributes {
   template <class T>
   Attributes& set(std::string_view key, T value) {
     if constexpr (std::is_convertible_v<T, std::string_view>) {
-      texts_[std::string(key)] = value;
+      texts_[std::string(key)] = std::move(value);
     } else {
       write(key, &value);
     }

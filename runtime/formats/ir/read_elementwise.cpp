@@ -73,7 +73,7 @@ Port read_mvn(const Layer& layer) {
   Port axes = layer.inputs.size() > 1 ? layer.input(1) : integers(listed);
   if (layer.inputs.size() == 1 && listed.empty())
     axes = axes_from(layer.data.get("across_channels", false) ? 1 : 2, x);
-  const Port centred = x - reduce_over(ReduceKind::mean, x, axes);
+  Port centred = x - reduce_over(ReduceKind::mean, x, axes);
   if (!layer.data.get<bool>("normalize_variance")) return centred;
   if (layer.data.choice("eps_mode", {"inside_sqrt", "outside_sqrt"}) == 0)
     return standardize(x, axes, epsilon);

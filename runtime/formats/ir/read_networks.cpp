@@ -11,6 +11,8 @@
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/pooling.hpp"
 #include "runtime/ops/resize.hpp"
+#include "runtime/ops/roi_pooling.hpp"
+#include "runtime/ops/rules.hpp"
 #include "runtime/ops/sampling.hpp"
 #include "runtime/ops/signal.hpp"
 
@@ -179,7 +181,7 @@ Port resize_simply(Resize op, Port x, const Port& target) {
   op.rounding = Resize::Rounding::floor;
   const PartialShape from = x.shape();
   const Port floored = make_node(op, {x, target});
-  if (op.axes.empty()) op.axes = count_up(integers({rank_of(x)})).info().value.to_vector<std::int64_t>();
+  if (op.axes.empty()) op.axes = op::all_axes(from.rank());
   const auto shrinks = [&](std::size_t i) {
     const std::size_t axis = normalize_axis(op.axes[i], from.rank());
     if (is_float(target.type()) && target.info().value) return target.info().value.to_vector<float>()[i] < 1;
@@ -211,13 +213,14 @@ Port read_interpolate(const Layer& layer) {
       data.choice("nearest_mode", rounding_words, layer.opset < 4 ? "simple" : rounding_words[0]);
 
   const bool by_scales = data.choice("shape_calculation_mode", {"sizes", "scales"}) == 1;
-  const Port target = layer.input(by_scales && layer.opset < 11 ? 2 : 1);
+  const Port& target = layer.input(by_scales && layer.opset < 11 ? 2 : 1);
   if (layer.opset < 4) {
     op.axes = data.get<Shape>("axes");
     // The specification is silent on where pixels lie; this is what OpenVINO does.
-const bool spatial = op.axes.size() + 2 == layer.rank() && std::ranges::all_of(op.axes, [](std::int64_t axis) { return axis >= 2; });
-if (spatial || op.mode != Resize::Mode::linear) op.coordinates = Resize::Coordinates::asymmetric;
-if (data.get("align_corners", true)) op.coordinates = Resize::Coordinates::align_corners;
+    const bool spatial = op.axes.size() + 2 == layer.rank() &&
+                         std::ranges::all_of(op.axes, [](std::int64_t axis) { return axis >= 2; });
+    if (spatial || op.mode != Resize::Mode::linear) op.coordinates = Resize::Coordinates::asymmetric;
+    if (data.get("align_corners", true)) op.coordinates = Resize::Coordinates::align_corners;
   } else {
     const std::size_t axes_input = layer.opset < 11 ? 3 : 2;
     if (layer.inputs.size() > axes_input) op.axes = layer.known(axes_input);
@@ -254,6 +257,13 @@ Port read_roi_align(const Layer& layer) {
                         alignment > 0};
   return make_node(op,
                    {layer.input(0), alignment == 2 ? layer.input(1) + 0.5F : layer.input(1), layer.input(2)});
+}
+
+Port read_roi_pooling(const Layer& layer) {
+  layer.data.choice("method", {"max"});
+  const Attributes& data = layer.data;
+  return layer.apply(op::RoiPool{data.get<std::int64_t>("pooled_h"), data.get<std::int64_t>("pooled_w"),
+                                 data.get<float>("spatial_scale")})[0];
 }
 
 Port read_detection_output(const Layer& layer) {
@@ -346,6 +356,7 @@ void add_network_readers(LayerReaders& readers) {
                            {"Interpolate", read_interpolate},
                            {"GridSample", read_grid_sample},
                            {"ROIAlign", read_roi_align},
+                           {"ROIPooling", read_roi_pooling},
                            {"DetectionOutput", read_detection_output},
                            {"DFT", read_fourier<false>},
                            {"IDFT", read_fourier<true>},

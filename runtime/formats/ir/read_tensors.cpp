@@ -8,6 +8,7 @@
 #include "runtime/ops/indexing.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/reshape.hpp"
+#include "runtime/ops/rules.hpp"
 #include "runtime/ops/selection.hpp"
 
 namespace ocellus::ir {
@@ -173,10 +174,16 @@ Port read_roll(const Layer& layer) {
 }
 
 Port read_shuffle_channels(const Layer& layer) {
-  const auto axis = layer.data.get<std::int64_t>("axis", 1);
-  const Port channels = count_up(sizes_at(layer.input(0), {axis}));
-  const Port groups = reshape(channels, {layer.data.get<std::int64_t>("group", 1), -1});
-  return gather(layer.input(0), reshape(transpose(groups, {1, 0}), {-1}), axis);
+  const Port& x = layer.input(0);
+  const auto axis =
+      static_cast<std::int64_t>(normalize_axis(layer.data.get<std::int64_t>("axis", 1), layer.rank()));
+  const Port sizes = shape_of(x);
+  Ports parts{integers({layer.data.get<std::int64_t>("group", 1), -1})};
+  if (axis > 0) parts.insert(parts.begin(), slice(sizes, 0, 0, axis));
+  if (axis + 1 < rank_of(x)) parts.push_back(slice(sizes, 0, axis + 1, far_end));
+  Shape order = op::all_axes(layer.rank() + 1);
+  std::iter_swap(order.begin() + axis, order.begin() + axis + 1);
+  return reshape_to(transpose(reshape_to(x, parts), order), {sizes});
 }
 
 template <Port (*Move)(const Port&, std::int64_t, bool)>
@@ -278,7 +285,7 @@ Port read_cumulative_sum(const Layer& layer) {
 
 Port read_gather_nd(const Layer& layer) {
   const auto batch_dims = layer.data.get<std::int64_t>("batch_dims", 0);
-  const Port found = layer.apply(op::GatherND{batch_dims})[0];
+  Port found = layer.apply(op::GatherND{batch_dims})[0];
   // The first version makes one axis of the batch's.
   if (layer.opset >= 8 || batch_dims < 2) return found;
   return reshape_to(found, {integers({-1}), slice(shape_of(found), 0, batch_dims, far_end)});

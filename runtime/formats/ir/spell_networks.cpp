@@ -12,6 +12,7 @@
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/pooling.hpp"
 #include "runtime/ops/resize.hpp"
+#include "runtime/ops/roi_pooling.hpp"
 #include "runtime/ops/rules.hpp"
 #include "runtime/ops/sampling.hpp"
 #include "runtime/ops/signal.hpp"
@@ -212,6 +213,16 @@ Ports spell_roi_align(const Node& node, const op::RoiAlign& op) {
   return spell(node, {"ROIAlign", 9, data}, node.inputs());
 }
 
+Ports spell_roi_pool(const Node& node, const op::RoiPool& op) {
+  const Attributes data = Attributes()
+                              .set("output_size", Shape{op.height, op.width})
+                              .set("pooled_h", op.height)
+                              .set("pooled_w", op.width)
+                              .set("spatial_scale", op.spatial_scale)
+                              .set("method", "max");
+  return spell(node, {"ROIPooling", 2, data}, node.inputs());
+}
+
 std::string activation_list(const op::Recurrent& op) {
   if (op.activations.empty()) return std::string(usual_activations(op.cell));
   const std::size_t count = split_list(usual_activations(op.cell)).size();
@@ -307,6 +318,7 @@ Ports spell_network_op(const Node& node) {
   if (const auto* op = node.as<Resize>()) return spell_resize(node, *op);
   if (const auto* op = node.as<op::GridSample>()) return spell_grid_sample(node, *op);
   if (const auto* op = node.as<op::RoiAlign>()) return spell_roi_align(node, *op);
+  if (const auto* op = node.as<op::RoiPool>()) return spell_roi_pool(node, *op);
   if (const auto* op = node.as<op::Recurrent>()) return spell_recurrent(node, *op);
   if (const auto* op = node.as<op::Fourier>()) {
     return spell(node, {op->name(), 7}, {node.input(0), integers({op->axis < 0 ? op->axis + 1 : op->axis})});

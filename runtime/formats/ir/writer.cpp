@@ -207,8 +207,8 @@ void write_ir(const Model& model, const std::filesystem::path& xml, const std::f
       bin.empty() ? std::filesystem::path(xml).replace_extension(".bin") : bin;
   check(weights != xml, "{} cannot hold both the graph and the weights", xml.string());
   pugi::xml_document document;
-  const pugi::xml_node net =
-      ir::append_element(document, "net", ir::Attributes().set("name", model.name()).set("version", "11"));
+  const pugi::xml_node net = ir::append_element(
+      document.root(), "net", ir::Attributes().set("name", model.name()).set("version", "11"));
   ir::File file;
   ir::GraphWriter(file, net).write(model.clone());
   ir::write_runtime_info(model.runtime_info(), net);
