@@ -1,5 +1,7 @@
 #include "runtime/core/tensor.hpp"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 #include <cstring>
 
@@ -8,6 +10,9 @@
 namespace ocellus {
 
 struct Tensor::State {
+  static constexpr std::size_t cache_line = 64;
+  static constexpr std::size_t huge_page = std::size_t{1} << 21U;
+
   ElementType type;
   Shape shape;
   std::size_t size = 0;
@@ -18,12 +23,14 @@ struct Tensor::State {
 
   // calloc leaves the pages of a large block untouched until they are used.
   void allocate(std::size_t bytes) {
-    constexpr std::size_t cache_line = 64;
-    std::size_t space = bytes + cache_line;
+    const std::size_t alignment = bytes >= huge_page ? huge_page : cache_line;
+    std::size_t space = bytes + alignment;
     void* block = std::calloc(space, 1);
     check(block != nullptr, "out of memory for a tensor of {} bytes", bytes);
     owner = std::shared_ptr<void>(block, std::free);
-    data = static_cast<std::byte*>(std::align(cache_line, bytes, block, space));
+    data = static_cast<std::byte*>(std::align(alignment, bytes, block, space));
+    // Only a hint: huge pages spare address translations, and let the processor prefetch past 4 KiB.
+    if (alignment == huge_page) madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
     capacity = bytes;
   }
 };

@@ -26,6 +26,9 @@ void check_cancelled(const RunOptions& options) {
 }
 
 void reserve(Tensor& memory, std::size_t bytes) {
+  // A block that is not small is rounded up to whole huge pages.
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  if (bytes > huge_page / 8) bytes = (bytes + huge_page - 1) / huge_page * huge_page;
   const auto words = static_cast<std::int64_t>(bytes / sizeof(double) + 1);
   if (!memory || memory.shape()[0] < words) memory = Tensor(ElementType::f64, {words});
 }

@@ -24,6 +24,7 @@ void CpuDevice::lower(const Model& model) const {
   lower_quantization(model);
   fold_constants(model);
   fuse_epilogues(model);
+  chain_layers(model);
 }
 
 std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
@@ -32,7 +33,7 @@ std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& we
                           make_reduction, make_image}) {
     if (auto kernel = make(node)) return kernel;
   }
-  for (const auto make : {make_convolution, make_matmul, make_recurrent}) {
+  for (const auto make : {make_chain, make_convolution, make_matmul, make_recurrent}) {
     if (auto kernel = make(node, weights)) return kernel;
   }
   return nullptr;

@@ -23,6 +23,7 @@ runtime_private_deps += declare_dependency(link_whole: cpu_kernels, dependencies
 runtime_sources += files(
   'cpu_device.cpp',
   'image_to_tensor.cpp',
+  'layers/chain.cpp',
   'layers/convolution.cpp',
   'layers/copy.cpp',
   'layers/depthwise_convolution.cpp',
@@ -30,6 +31,7 @@ runtime_sources += files(
   'layers/elementwise.cpp',
   'layers/epilogue.cpp',
   'layers/image.cpp',
+  'layers/line_layer.cpp',
   'layers/matmul.cpp',
   'layers/pooling.cpp',
   'layers/recurrent.cpp',
@@ -38,6 +40,7 @@ runtime_sources += files(
   'layers/strided_copy.cpp',
   'layers/transposed_convolution.cpp',
   'layers/winograd_convolution.cpp',
+  'lowering/chains.cpp',
   'lowering/channels_last.cpp',
   'lowering/epilogues.cpp',
   'lowering/quantization.cpp',

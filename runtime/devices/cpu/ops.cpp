@@ -12,24 +12,39 @@ namespace {
 const Op to_channels_first = op::Transpose{{0, 3, 1, 2}};
 const Op to_channels_last = op::Transpose{{0, 2, 3, 1}};
 
-template <class Value, class Apply>
-std::vector<Value> through_channels_first(const Op& op, std::span<const Value> inputs, const Apply& apply) {
+std::vector<TensorInfo> apply_op(const Op& op, Infos inputs) { return op.infer(inputs); }
+std::vector<Tensor> apply_op(const Op& op, Tensors inputs) { return op.run(inputs); }
+
+template <class Value>
+std::vector<Value> through_channels_first(const Op& op, std::span<const Value> inputs) {
   std::vector<Value> arguments(inputs.begin(), inputs.end());
-  arguments[0] = apply(to_channels_first, inputs.first(1)).front();
-  return apply(to_channels_last, apply(op, arguments));
+  arguments[0] = apply_op(to_channels_first, inputs.first(1)).front();
+  return apply_op(to_channels_last, apply_op(op, arguments));
+}
+
+template <class Value>
+std::vector<Value> through_links(const Chain& chain, std::span<const Value> inputs) {
+  std::vector<Value> values{inputs.front()};
+  auto next = inputs.begin() + 1;
+  for (const Chain::Link& link : chain.links) {
+    for (std::size_t i = 0; i < link.operands; ++i) values.push_back(*next++);
+    values = apply_op(link.op, values);
+  }
+  return values;
 }
 
 }  // namespace
 
-std::vector<TensorInfo> ChannelsLast::infer(Infos inputs) const {
-  return through_channels_first(op, inputs,
-                                [](const Op& step, Infos arguments) { return step.infer(arguments); });
-}
+std::vector<TensorInfo> ChannelsLast::infer(Infos inputs) const { return through_channels_first(op, inputs); }
 
 void ChannelsLast::evaluate(Tensors inputs, Tensors outputs) const {
-  copy_results(through_channels_first(op, inputs,
-                                      [](const Op& step, Tensors arguments) { return step.run(arguments); }),
-               outputs);
+  copy_results(through_channels_first(op, inputs), outputs);
+}
+
+std::vector<TensorInfo> Chain::infer(Infos inputs) const { return through_links(*this, inputs); }
+
+void Chain::evaluate(Tensors inputs, Tensors outputs) const {
+  copy_results(through_links(*this, inputs), outputs);
 }
 
 std::vector<TensorInfo> Fused::infer(Infos inputs) const {

@@ -29,6 +29,22 @@ struct Fused {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
+/// ChannelsLast ops, each of which reads the one before. Inputs: the first one's data, then all their
+/// operands.
+struct Chain {
+  static constexpr std::size_t longest = 16;
+
+  struct Link {
+    Op op;
+    std::size_t operands = 0;
+  };
+  std::vector<Link> links;
+
+  static std::string_view name() { return "Chain"; }
+  std::vector<TensorInfo> infer(Infos inputs) const;
+  void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
 /// Snaps values to a grid. Inputs: the data, and the table of requantize() with a column for each channel.
 struct Requantize {
   static std::string_view name() { return "Requantize"; }

@@ -253,6 +253,16 @@ TEST_P(CpuKernels, ConcatAndSplitShareMemory) {
   }
 }
 
+TEST_P(CpuKernels, LargeFeatureMapsGoThroughChains) {
+  const Port stem = relu(convolve(input({2, 3, 131, 101}), 17, 3, 2));
+  const Port block = convolve(sigmoid(convolve(convolve(stem, 21, 1), 21, 3, 1, 21)), 17, 1) + stem;
+  const Port pooled = make_node(
+      op::AvgPool{{.kernel = {3, 2}, .dilations = {2, 1}, .pads_begin = {2, 0}, .pads_end = {2, 1}}},
+      {block});
+  const Port skipping = convolve(convolve(convolve(stem, 18, 1), 18, 5, 1, 18), 7, 1, 2);
+  EXPECT_EQ(compare({convolve(pooled, 17, 3, 2, 17), skipping})["chain"], 2);
+}
+
 TEST_P(CpuKernels, SpaceToDepthFoldsIntoItsConvolution) {
   const Port x = input({1, 3, 12, 18});
   const auto phase = [&](int row, int column) { return slice(slice(x, 2, row, 99, 2), 3, column, 99, 2); };

@@ -12,101 +12,115 @@ HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
-template <int Pixels, class Access>
-HWY_INLINE void start_sums(Vector (&sums)[Pixels][1], const Store& store, std::int64_t channel,
-                           const Access& access) {
-  const Vector bias = store.bias != nullptr ? access.load(store.bias + channel) : splat(0);
-  OCELLUS_UNROLL for (int p = 0; p < Pixels; ++p) sums[p][0] = bias;
-}
-
-template <int Pixels, class Access>
-HWY_INLINE void store_sums(Vector (&sums)[Pixels][1], Store store, std::int64_t x, std::int64_t channel,
-                           const Access& access) {
-  store.out.data += channel;
-  if (store.residual.data != nullptr) store.residual.data += channel;
-  store_tile(sums, store, x, access);
-}
-
-/// Any window, one pixel at a time.
-void convolve_pixel(const DepthwiseRow& row, std::int64_t x, const Store& store) {
+/// Any window, for pixels whose windows have the same taps inside the input.
+template <int Pixels>
+HWY_INLINE void convolve_pixels(const DepthwiseRow& row, std::int64_t x, const Store& shared_store) {
   const std::int64_t left = x * row.stride - row.pad;
+  const std::int64_t step = row.stride * row.pitch;
   for_vectors(row.channels, [&](std::int64_t channel, auto access) OCELLUS_INLINE {
-    Vector sums[1][1];
-    start_sums(sums, store, channel, access);
+    const Store store = shared_store.from(x, channel);
+    Vector sums[Pixels][1];
+    const Vector bias = store.bias != nullptr ? access.load(store.bias) : splat(0);
+    OCELLUS_UNROLL for (int p = 0; p < Pixels; ++p) sums[p][0] = bias;
     for (std::int64_t k = 0; k < row.kernel_width; ++k) {
       const std::int64_t column = left + k * row.dilation;
       if (column < 0 || column >= row.input_width) continue;
-      for (std::int64_t line = 0; line < row.lines; ++line) {
-        const Vector weight =
-            access.load(row.weights + (line * row.kernel_width + k) * row.channels + channel);
-        sums[0][0] = hn::MulAdd(access.load(row.first_line.row(column) + line * row.line_step + channel),
-                                weight, sums[0][0]);
+      const float* weights = row.weights + k * row.channels + channel;
+      for (std::int64_t line = 0; line < std::ssize(row.lines); ++line) {
+        const Vector weight = access.load(weights + line * row.kernel_width * row.channels);
+        const float* from = row.lines[line] + column * row.pitch + channel;
+        OCELLUS_UNROLL for (int p = 0; p < Pixels; ++p) sums[p][0] =
+            hn::MulAdd(access.load(from + p * step), weight, sums[p][0]);
       }
     }
-    store_sums(sums, store, x, channel, access);
+    store_tile(sums, store, 0, access);
   });
 }
 
-/// Neighbouring pixels share most of their window, so each input is loaded once for all of them. The
-/// first and the last Width / 2 columns may be padding.
-template <int Width, int Stride, int Pixels>
-HWY_INLINE void convolve_pixels(const DepthwiseRow& row, std::int64_t x, const Store& store) {
-  constexpr int columns = (Pixels - 1) * Stride + Width;
-  const std::int64_t left = x * Stride - row.pad;
-  const std::int64_t pitch = row.first_line.pitch;
-  const std::int64_t channels = row.channels;
-  for_vectors(channels, [&](std::int64_t channel, auto access) OCELLUS_INLINE {
-    Vector sums[Pixels][1];
-    start_sums(sums, store, channel, access);
-    const float* line = row.first_line.data + channel;
-    const float* weights = row.weights + channel;
-    for (std::int64_t remaining = row.lines; remaining > 0; --remaining, line += row.line_step) {
-      Vector taps[Width];
-      OCELLUS_UNROLL for (int k = 0; k < Width; ++k, weights += channels) taps[k] = access.load(weights);
-      std::int64_t offset = left * pitch;
-      _Pragma("GCC unroll 32") for (int column = 0; column < columns; ++column, offset += pitch) {
-        if (column < Width / 2 && left + column < 0) continue;
-        if (column >= columns - Width / 2 && left + column >= row.input_width) continue;
-        const Vector value = access.load(line + offset);
-        OCELLUS_UNROLL for (int k = 0; k < Width; ++k) {
-          const int pixel = (column - k) / Stride;
-          if (column >= k && (column - k) % Stride == 0 && pixel < Pixels)
-            sums[pixel][0] = hn::MulAdd(value, taps[k], sums[pixel][0]);
-        }
-      }
+void convolve_any(const DepthwiseRow& row, const Store& store) {
+  constexpr int block = 6;
+  const std::int64_t reach = (block - 1) * row.stride + (row.kernel_width - 1) * row.dilation;
+  for (std::int64_t x = 0; x < row.output_width;) {
+    const std::int64_t left = x * row.stride - row.pad;
+    if (left >= 0 && left + reach < row.input_width && x + block <= row.output_width) {
+      convolve_pixels<block>(row, x, store);
+      x += block;
+    } else {
+      convolve_pixels<1>(row, x++, store);
     }
-    store_sums(sums, store, x, channel, access);
-  });
-}
-
-template <int Width, int Stride, int Pixels>
-HWY_NOINLINE void convolve_blocks(const DepthwiseRow& shared_row, const Store& shared_store) {
-  // Copies, which the compiler knows that no store can change.
-  const DepthwiseRow row = shared_row;
-  const Store store = shared_store;
-  for (std::int64_t next = 0; next < row.output_width; next += Pixels) {
-    // The last block steps back over pixels that are already done.
-    convolve_pixels<Width, Stride, Pixels>(row, std::min(next, row.output_width - Pixels), store);
   }
 }
 
-template <int Width, int Stride>
-bool try_blocks(const DepthwiseRow& row, const Store& store) {
-  const std::int64_t overhang = (row.output_width - 1) * Stride - row.pad + Width - row.input_width;
-  if (row.kernel_width != Width || row.stride != Stride || row.dilation != 1) return false;
-  if (row.pad > Width / 2 || overhang > Width / 2 || row.output_width < 7) return false;
-  const auto work = [&](std::int64_t pixels) { return (row.output_width + pixels - 1) / pixels * pixels; };
-  if (row.output_width >= 8 && work(8) <= work(7)) {
-    convolve_blocks<Width, Stride, 8>(row, store);
-  } else {
-    convolve_blocks<Width, Stride, 7>(row, store);
+/// One vector of channels of a 3x3 window, sliding from pixel `first` to `end`. The nine weights stay in
+/// registers, and each input is loaded once and added to every sum that it belongs to.
+template <int Stride, bool Clamps, class Access>
+HWY_INLINE void slide(const DepthwiseRow& row, std::int64_t first, std::int64_t end, std::int64_t channel,
+                      const Store& store, const Access& access) {
+  // A line in the padding is any real line, with weights of zero.
+  const std::int64_t count = std::ssize(row.lines);
+  const float* lines[3];
+  Vector taps[3][3];
+  OCELLUS_UNROLL for (int line = 0; line < 3; ++line) {
+    lines[line] = row.lines[line < count ? line : 0] + channel;
+    OCELLUS_UNROLL for (int k = 0; k < 3; ++k) {
+      taps[k][line] =
+          line < count ? access.load(row.weights + (line * 3 + k) * row.channels + channel) : splat(0);
+    }
   }
-  return true;
+  const std::int64_t pitch = row.pitch;
+  const auto add = [&](Vector sum, int k, std::int64_t offset) OCELLUS_INLINE {
+    OCELLUS_UNROLL for (int line = 0; line < 3; ++line) sum =
+        hn::MulAdd(access.load(lines[line] + offset), taps[k][line], sum);
+    return sum;
+  };
+  const Vector bias = store.bias != nullptr ? access.load(store.bias + channel) : splat(0);
+  const Vector low = splat(store.low);
+  const Vector high = splat(store.high);
+  const std::int64_t out_pitch = store.out.pitch;
+  float* out = store.out.row(first) + channel;
+  const auto emit = [&](Vector sum) OCELLUS_INLINE {
+    access.store(Clamps ? hn::Min(high, hn::Max(low, sum)) : sum, out);
+  };
+
+  // `offset` is that of the window's middle column.
+  std::int64_t offset = (first * Stride - row.pad + 1) * pitch;
+  Vector sum = offset > 0 ? add(bias, 0, offset - pitch) : bias;
+  Vector next = bias;
+  if (Stride == 1) {
+    sum = add(sum, 1, offset);
+    next = add(bias, 0, offset);
+  }
+  const bool overhangs = (end - 1) * Stride - row.pad + 2 >= row.input_width;
+  for (std::int64_t left = end - first - (overhangs ? 1 : 0); left > 0;
+       --left, offset += Stride * pitch, out += out_pitch) {
+    const Vector done = add(Stride == 1 ? sum : add(sum, 1, offset), 2, offset + pitch);
+    sum = Stride == 1 ? add(next, 1, offset + pitch) : add(bias, 0, offset + pitch);
+    if (Stride == 1) next = add(bias, 0, offset + pitch);
+    emit(done);
+  }
+  if (overhangs) emit(Stride == 1 ? sum : add(sum, 1, offset));
+}
+
+template <int Stride, bool Clamps>
+HWY_NOINLINE void convolve_3x3(const DepthwiseRow& row, const Store& store) {
+  // Stretches are short enough for a cache line to stay in the first cache until all its channels are done.
+  const std::int64_t stretches = (row.output_width * Stride + 39) / 40;
+  for (std::int64_t i = 0, first = 0, end = 0; i < stretches; ++i, first = end) {
+    end = row.output_width * (i + 1) / stretches;
+    for_vectors(row.channels, [&](std::int64_t channel, auto access) OCELLUS_INLINE {
+      slide<Stride, Clamps>(row, first, end, channel, store, access);
+    });
+  }
 }
 
 void convolve_row(const DepthwiseRow& row, const Store& store) {
-  if (try_blocks<3, 1>(row, store) || try_blocks<3, 2>(row, store) || try_blocks<5, 1>(row, store)) return;
-  for (std::int64_t x = 0; x < row.output_width; ++x) convolve_pixel(row, x, store);
+  const bool middles_inside =
+      row.pad <= 1 && (row.output_width - 1) * row.stride - row.pad + 1 < row.input_width;
+  const bool small = row.kernel_width == 3 && row.dilation == 1 && row.stride <= 2 && !row.lines.empty() &&
+                     row.lines.size() <= 3;
+  if (!small || !middles_inside || store.residual.data != nullptr) return convolve_any(row, store);
+  if (row.stride == 1) return (store.clamps ? convolve_3x3<1, true> : convolve_3x3<1, false>)(row, store);
+  (store.clamps ? convolve_3x3<2, true> : convolve_3x3<2, false>)(row, store);
 }
 
 }  // namespace

@@ -6,11 +6,10 @@ namespace ocellus::cpu {
 
 /// One output row of a depthwise convolution on channels-last data.
 struct DepthwiseRow {
-  /// The window's lines that lie inside the input: the first one's pixels, and the elements to the next.
-  ConstRows first_line;
-  std::int64_t line_step = 0;
-  std::int64_t lines = 0;
-  /// [lines, kernel_width, channels], from that first line on.
+  /// The window's lines that lie inside the input, and the elements from one of their pixels to the next.
+  std::span<const float* const> lines;
+  std::int64_t pitch = 0;
+  /// [lines, kernel_width, channels], for those lines.
   const float* weights = nullptr;
 
   std::int64_t channels = 0;

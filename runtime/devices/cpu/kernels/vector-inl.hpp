@@ -42,9 +42,27 @@ class Partial {
   HWY_INLINE Vector load(const float* from) const {
     return hn::MaskedLoad(hn::FirstN(Floats(), count_), Floats(), from);
   }
+#if HWY_TARGET == HWY_AVX2
+  /// In halves, since AMD's masked store takes some 20 cycles.
+  HWY_INLINE void store(Vector values, float* to) const {
+    const hn::Full128<float> four;
+    const hn::Full64<float> two;
+    auto rest = hn::LowerHalf(four, values);
+    if ((count_ & 4U) != 0) {
+      hn::StoreU(rest, four, to);
+      rest = hn::UpperHalf(four, values);
+    }
+    if ((count_ & 2U) != 0) {
+      hn::StoreU(hn::LowerHalf(two, rest), two, to + (count_ & 4U));
+      rest = hn::ConcatUpperUpper(four, rest, rest);
+    }
+    if ((count_ & 1U) != 0) to[count_ - 1] = hn::GetLane(rest);
+  }
+#else
   HWY_INLINE void store(Vector values, float* to) const {
     hn::BlendedStore(values, hn::FirstN(Floats(), count_), Floats(), to);
   }
+#endif
 #else
   HWY_NOINLINE Vector load(const float* from) const {
     float buffer[lanes] = {};

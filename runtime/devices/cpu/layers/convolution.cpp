@@ -15,7 +15,7 @@ Layer make_convolution(const Node& node, WeightCache& weights) {
     return slide.kernel == 1 && slide.input == slide.output && !slide.reads_padding();
   };
   if (geometry.groups == 1 && pointwise(geometry.x) && pointwise(geometry.y))
-    return make_matmul(node, weights);
+    return make_pointwise_convolution(node, weights);
   if (geometry.groups == geometry.channels && geometry.groups == geometry.filters) {
     return make_depthwise_convolution(node, geometry, weights);
   }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "runtime/devices/cpu/kernels/gemm.hpp"
-#include "runtime/devices/cpu/layers/geometry.hpp"
+#include "runtime/devices/cpu/layers/line_layer.hpp"
 
 namespace ocellus::cpu {
 
+Layer make_pointwise_convolution(const Node& node, WeightCache& weights);
 Layer make_direct_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 Layer make_depthwise_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 /// Null where the direct way would be faster.

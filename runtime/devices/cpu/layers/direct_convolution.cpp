@@ -29,10 +29,13 @@ Tensor pack(const Tensor& weights, const Geometry& geometry) {
   return packed;
 }
 
-class DirectConvolution final : public Kernel {
+class DirectConvolution final : public LineLayer {
  public:
   DirectConvolution(const Node& node, const Geometry& geometry, WeightCache& cache)
-      : g_(geometry), channels_(g_.channels / g_.groups), filters_(g_.filters / g_.groups), epilogue_(node) {
+      : LineLayer(geometry),
+        channels_(g_.channels / g_.groups),
+        filters_(g_.filters / g_.groups),
+        epilogue_(node) {
     const Tensor& weights = value_of(node.input(1));
     packed_ = cache.get(weights, packed_form("direct " + std::to_string(g_.groups)),
                         [&] { return pack(weights, g_); });
@@ -67,30 +70,38 @@ class DirectConvolution final : public Kernel {
     }
   }
 
+  void make_line(const LineJob& job) const override { convolve_band(job, 1, 0, filters_); }
+
  private:
   void convolve(const KernelArgs& args, Share lines, std::int64_t first_filter,
                 std::int64_t end_filter) const {
-    const Store store = epilogue_.store(args);
-    const std::int64_t depth = g_.taps() * channels_;
+    const Lines input{rows_of(args.inputs[0]), g_.x.input};
+    const Lines output{rows_of(args.outputs[0]), g_.x.output};
     for (std::int64_t line = lines.begin, count = 0; line < lines.end; line += count) {
-      const std::int64_t y = line % g_.y.output;
-      count = std::min({band_lines_, lines.end - line, g_.y.output - y});
-      const std::int64_t pixel = line * g_.x.output;
-      const Extent block{count * g_.x.output, end_filter - first_filter};
-      for (std::int64_t group = 0; group < g_.groups; ++group) {
-        const ConstRows picture =
-            rows_of(args.inputs[0]).from(line / g_.y.output * g_.y.input * g_.x.input, group * channels_);
-        copy_band(picture, g_.y.source(y), g_.y.span(count), lines.scratch);
-        const std::int64_t column = group * filters_ + first_filter;
-        gemm({{lines.scratch}, block.rows, run_length_, runs_, windows_.data()},
-             packed_.data<float>() + group * packed_.shape()[1] + first_filter * depth, block.width,
-             store.from(pixel, column));
-        epilogue_.finish(args, pixel, column, block);
-      }
+      count = std::min({band_lines_, lines.end - line, g_.y.output - line % g_.y.output});
+      convolve_band({args, input, line, output[line], lines.scratch}, count, first_filter, end_filter);
     }
   }
 
-  void copy_band(ConstRows picture, std::int64_t first_line, std::int64_t lines, float* band) const {
+  void convolve_band(const LineJob& job, std::int64_t lines, std::int64_t first_filter,
+                     std::int64_t end_filter) const {
+    const std::int64_t pixel = job.line * g_.x.output;
+    const Extent block{lines * g_.x.output, end_filter - first_filter};
+    for (std::int64_t group = 0; group < g_.groups; ++group) {
+      copy_band(job, g_.y.span(lines), group * channels_);
+      const std::int64_t column = group * filters_ + first_filter;
+      const Store store = epilogue_.store(job.args, pixel, job.out).from(0, column);
+      gemm({{job.scratch}, block.rows, run_length_, runs_, windows_.data()},
+           packed_.data<float>() + group * packed_.shape()[1] + first_filter * g_.taps() * channels_,
+           block.width, store);
+      epilogue_.finish(job.args, pixel, column, store.out, block);
+    }
+  }
+
+  void copy_band(const LineJob& job, std::int64_t lines, std::int64_t first_channel) const {
+    const std::int64_t top = job.line / g_.y.output * g_.y.input;
+    const std::int64_t first_line = g_.y.source(job.line % g_.y.output);
+    float* band = job.scratch;
     const std::int64_t before = std::min(g_.x.pad * channels_, line_size_);
     const std::int64_t pixels = std::min(g_.x.input, (line_size_ - before) / channels_);
     for (std::int64_t i = 0; i < lines; ++i, band += line_size_) {
@@ -102,7 +113,7 @@ class DirectConvolution final : public Kernel {
         continue;
       }
       std::fill_n(band, before, 0.0F);
-      const ConstRows from = picture.from(y * g_.x.input);
+      const ConstRows from = job.input[top + y].from(0, first_channel);
       const std::int64_t adjacent = from.pitch == channels_ ? pixels : 1;
       for (std::int64_t x = 0; x < pixels; x += adjacent)
         std::copy_n(from.row(x), adjacent * channels_, band + before + x * channels_);
@@ -110,7 +121,6 @@ class DirectConvolution final : public Kernel {
     }
   }
 
-  Geometry g_;
   /// Of one group.
   std::int64_t channels_;
   std::int64_t filters_;

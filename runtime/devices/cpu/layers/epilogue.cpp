@@ -37,8 +37,15 @@ Store Epilogue::store(const KernelArgs& args) const {
   return store;
 }
 
-void Epilogue::finish(const KernelArgs& args, std::int64_t row, std::int64_t column, Extent extent) const {
-  const Rows block = rows_of(args.outputs[0]).from(row, column);
+Store Epilogue::store(const KernelArgs& args, std::int64_t row, Rows out) const {
+  Store moved = store(args);
+  moved.out = out;
+  if (residual_) moved.residual = moved.residual.from(row);
+  return moved;
+}
+
+void Epilogue::finish(const KernelArgs& args, std::int64_t row, std::int64_t column, Rows block,
+                      Extent extent) const {
   for (const Stage& stage : stages_) {
     if (stage.activation) {
       apply(*stage.activation, block, block, extent);

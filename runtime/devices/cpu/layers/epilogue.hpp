@@ -12,8 +12,10 @@ class Epilogue {
   explicit Epilogue(const Node& node);
 
   Store store(const KernelArgs& args) const;
+  /// For the output's rows from `row` on, sent to `out` instead.
+  Store store(const KernelArgs& args, std::int64_t row, Rows out) const;
   /// Call it once on each block of the output, after the block has been stored.
-  void finish(const KernelArgs& args, std::int64_t row, std::int64_t column, Extent extent) const;
+  void finish(const KernelArgs& args, std::int64_t row, std::int64_t column, Rows block, Extent extent) const;
 
  private:
   struct Stage {

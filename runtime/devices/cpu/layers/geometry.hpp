@@ -43,6 +43,12 @@ struct Slide {
 
 /// The sizes of a ChannelsLast node.
 struct Geometry {
+  /// A matrix product: the rows of each matrix are the pixels of one line.
+  Geometry(const Shape& input, std::int64_t columns) : channels(input.back()), filters(columns) {
+    x.input = x.output = input[input.size() - 2];
+    y.input = y.output = product(input, 0, input.size() - 2);
+  }
+
   Geometry(const Node& node, const op::Window& window, std::int64_t group_count = 1) : groups(group_count) {
     const Shape input = static_shape(node.input(0));
     const Shape output = node.output_info().shape.to_shape();

@@ -9,8 +9,8 @@ namespace ocellus::cpu {
 
 using Layer = std::unique_ptr<Kernel>;
 
+Layer make_chain(const Node& node, WeightCache& weights);
 Layer make_convolution(const Node& node, WeightCache& weights);
-/// Also the convolutions that are plain matrix products.
 Layer make_matmul(const Node& node, WeightCache& weights);
 Layer make_recurrent(const Node& node, WeightCache& weights);
 Layer make_pooling(const Node& node);

@@ -2,7 +2,6 @@
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
-#include "runtime/ops/convolution.hpp"
 #include "runtime/ops/matrix.hpp"
 
 namespace ocellus::cpu {
@@ -22,6 +21,8 @@ struct Product {
   std::int64_t row = 0;
   std::int64_t column = 0;
   Extent extent;
+  /// Where its rows go.
+  Rows out;
 
   void run(const KernelArgs& args, const Epilogue& epilogue) const {
     constexpr std::int64_t block_elements = 6144;
@@ -29,24 +30,24 @@ struct Product {
         std::max<std::int64_t>(block_elements / (depth + extent.width), 8 * gemm_tile_rows);
     const std::int64_t rows =
         divide_up(divide_up(extent.rows, divide_up(extent.rows, most)), gemm_tile_rows) * gemm_tile_rows;
-    const Store store = epilogue.store(args);
+    const Store store = epilogue.store(args, row, out).from(0, column);
     for (std::int64_t first = 0; first < extent.rows; first += rows) {
       const Extent block{std::min(rows, extent.rows - first), extent.width};
-      gemm({left.from(first), block.rows, depth}, packed + column * depth, block.width,
-           store.from(row + first, column));
-      epilogue.finish(args, row + first, column, block);
+      gemm({left.from(first), block.rows, depth}, packed + column * depth, block.width, store.from(first));
+      epilogue.finish(args, row + first, column, store.out.from(first), block);
     }
   }
 };
 
 /// Every row of the input times one constant matrix.
-class Dense final : public Kernel {
+class Dense final : public LineLayer {
  public:
-  Dense(const Node& node, bool transposed, WeightCache& cache) : epilogue_(node) {
-    const Shape input = static_shape(node.input(0));
+  Dense(const Node& node, bool transposed, WeightCache& cache)
+      : LineLayer({static_shape(node.input(0)), node.output_info().shape.to_shape().back()}),
+        epilogue_(node),
+        depth_(g_.channels),
+        extent_{g_.output_pixels(), g_.filters} {
     const Tensor& weights = value_of(node.input(1));
-    depth_ = input.back();
-    extent_ = {element_count(input) / depth_, static_cast<std::int64_t>(weights.size()) / depth_};
     packed_ = cache.get(weights, packed_form(transposed ? "dense, transposed" : "dense"), [&] {
       Tensor packed(ElementType::f32, {depth_, vector_shape().padded(extent_.width)});
       pack_panels(right_matrix(weights.data<float>(), depth_, extent_.width, transposed),
@@ -70,8 +71,15 @@ class Dense final : public Kernel {
       (by_columns ? part.extent.width : part.extent.rows) =
           std::min(share.end * unit, total) - share.begin * unit;
       part.left = rows_of(args.inputs[0]).from(part.row);
+      part.out = rows_of(args.outputs[0]).from(part.row);
       part.run(args, epilogue_);
     });
+  }
+
+  void make_line(const LineJob& job) const override {
+    Product{job.input[job.line],       depth_, packed_.data<float>(), job.line * g_.x.output, 0,
+            {g_.x.output, g_.filters}, job.out}
+        .run(job.args, epilogue_);
   }
 
  private:
@@ -112,7 +120,9 @@ class BatchedMatMul final : public Kernel {
           transpose({whole + first, extent_.rows}, {share.scratch + packed_size_, depth_}, {depth_, count});
           left.data = share.scratch + packed_size_;
         }
-        Product{left, depth_, share.scratch, row, 0, {count, extent_.width}}.run(args, epilogue_);
+        Product{
+            left, depth_, share.scratch, row, 0, {count, extent_.width}, rows_of(args.outputs[0]).from(row)}
+            .run(args, epilogue_);
       }
     });
   }
@@ -144,8 +154,11 @@ class BatchedMatMul final : public Kernel {
 
 }  // namespace
 
+Layer make_pointwise_convolution(const Node& node, WeightCache& weights) {
+  return std::make_unique<Dense>(node, true, weights);
+}
+
 Layer make_matmul(const Node& node, WeightCache& weights) {
-  if (channels_last<op::Convolution>(node) != nullptr) return std::make_unique<Dense>(node, true, weights);
   const auto* matmul = head_of(node).as<op::MatMul>();
   if (matmul == nullptr || !is_f32(node)) return nullptr;
   const std::size_t right_rank = static_shape(node.input(1)).size();

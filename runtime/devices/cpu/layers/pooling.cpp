@@ -1,17 +1,16 @@
 #include "runtime/ops/pooling.hpp"
 
 #include "runtime/devices/cpu/kernels/reductions.hpp"
-#include "runtime/devices/cpu/layers/geometry.hpp"
-#include "runtime/devices/cpu/layers/threading.hpp"
+#include "runtime/devices/cpu/layers/line_layer.hpp"
 
 namespace ocellus::cpu {
 namespace {
 
 /// Pools a window's lines into one, and then along that line, so a KxK window costs 2K and not K^2.
-class Pooling final : public Kernel {
+class Pooling final : public LineLayer {
  public:
   Pooling(const Node& node, const op::Window& window, const op::AvgPool* average)
-      : g_(node, window),
+      : LineLayer({node, window}),
         pads_end_(window.pads_end),
         averages_(average != nullptr),
         counts_padding_(averages_ && average->count_padding) {
@@ -20,27 +19,21 @@ class Pooling final : public Kernel {
     traits_ = {"pooling", true, line_bytes_ + scratch_for(2 * longest_)};
   }
 
-  void run(const KernelArgs& args) const override {
-    const ConstRows input = rows_of(args.inputs[0]);
-    const Rows output = rows_of(args.outputs[0]);
-    const auto cycles =
-        static_cast<double>(g_.batch * g_.y.output * g_.x.input * g_.channels * g_.y.kernel) / 4;
-    share_out(*this, args, threads_for(args, cycles), g_.batch * g_.y.output, [&](Share share) {
-      const Rows pooled{share.scratch, g_.channels};
-      const Lists lists{reinterpret_cast<const float**>(share.scratch + line_bytes_ / sizeof(float)),
-                        pooled.row(g_.x.input)};
-      for (std::int64_t line = share.begin; line < share.end; ++line) {
-        const ConstRows lines{input.row(line / g_.y.output * g_.y.input * g_.x.input),
-                              g_.x.input * input.pitch};
-        pool(lists, 0, line % g_.y.output, lines, input.pitch, pooled, g_.x.input);
-        for (std::int64_t x = 0, count = 0; x < g_.x.output; x += count) {
-          // All the windows that lie wholly inside are one call.
-          const std::int64_t room = g_.x.input - 1 - g_.x.source(x, g_.x.kernel - 1);
-          count = g_.x.source(x) >= 0 && room >= 0 ? std::min(room / g_.x.stride + 1, g_.x.output - x) : 1;
-          pool(lists, 1, x, pooled, g_.x.stride * g_.channels, output.from(line * g_.x.output + x), count);
-        }
-      }
-    });
+  void make_line(const LineJob& job) const override {
+    const Rows pooled{job.scratch, g_.channels};
+    const Lists lists{reinterpret_cast<const float**>(job.scratch + line_bytes_ / sizeof(float)),
+                      pooled.row(g_.x.input)};
+    pool(lists, 0, job.line % g_.y.output, window_lines(job, lists.sources), job.input.pixels.pitch, pooled,
+         g_.x.input);
+    for (std::int64_t x = 0, count = 0; x < g_.x.output; x += count) {
+      // All the windows that lie wholly inside are one call.
+      const std::int64_t room = g_.x.input - 1 - g_.x.source(x, g_.x.kernel - 1);
+      count = g_.x.source(x) >= 0 && room >= 0 ? std::min(room / g_.x.stride + 1, g_.x.output - x) : 1;
+      const Slide::Taps taps = g_.x.taps_inside(x);
+      for (std::int64_t i = 0; i < taps.count; ++i)
+        lists.sources[i] = pooled.row(g_.x.source(x, taps.first + i));
+      pool(lists, 1, x, taps, g_.x.stride * g_.channels, job.out.from(x), count);
+    }
   }
 
  private:
@@ -49,15 +42,12 @@ class Pooling final : public Kernel {
     float* weights;
   };
 
-  /// Combines the rows of `along` that the window at `position` covers, for `count` pixels `pitch` apart.
-  void pool(const Lists& lists, std::size_t axis, std::int64_t position, ConstRows along, std::int64_t pitch,
+  /// Combines the listed taps of the window at `position`, for `count` pixels that are `pitch` apart.
+  void pool(const Lists& lists, std::size_t axis, std::int64_t position, Slide::Taps taps, std::int64_t pitch,
             Rows out, std::int64_t count) const {
-    const Slide& slide = axis == 0 ? g_.y : g_.x;
-    const Slide::Taps taps = slide.taps_inside(position);
-    for (std::int64_t i = 0; i < taps.count; ++i)
-      lists.sources[i] = along.row(slide.source(position, taps.first + i));
     const Sources sources{{lists.sources, static_cast<std::size_t>(taps.count)}, pitch};
     if (!averages_) return maximum_of(sources, out, {count, g_.channels});
+    const Slide& slide = axis == 0 ? g_.y : g_.x;
     const std::int64_t divisor =
         counts_padding_ ? taps.first + slide.taps_below(position, slide.input + pads_end_[axis]).count
                         : taps.count;
@@ -65,7 +55,6 @@ class Pooling final : public Kernel {
     weighted_sum_of(sources, lists.weights, out, {count, g_.channels});
   }
 
-  Geometry g_;
   Shape pads_end_;
   bool averages_;
   bool counts_padding_;

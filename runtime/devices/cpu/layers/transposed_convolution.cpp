@@ -39,7 +39,7 @@ class TransposedConvolution final : public Kernel {
                   if (to.residual.data != nullptr)
                     apply(Arithmetic::add, {to.out}, {to.residual}, to.out, extent);
                   if (to.clamps) apply({Function::clamp, to.low, to.high}, to.out, to.out, extent);
-                  epilogue_.finish(args, line * g_.x.output, 0, extent);
+                  epilogue_.finish(args, line * g_.x.output, 0, to.out, extent);
                 }
               });
   }

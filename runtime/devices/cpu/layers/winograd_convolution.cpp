@@ -137,7 +137,8 @@ class WinogradConvolution final : public Kernel {
     for_runs(block, products, [&](const TileRun& run, std::int64_t image) {
       const Extent line{std::min(run.count * tile_, run.width - run.x), end_filter - first_filter};
       for (std::int64_t y = run.y; y < std::min(run.y + tile_, run.height); ++y) {
-        epilogue_.finish(args, (image * run.height + y) * run.width + run.x, first_filter, line);
+        const std::int64_t pixel = (image * run.height + y) * run.width + run.x;
+        epilogue_.finish(args, pixel, first_filter, store.out.from(pixel, first_filter), line);
       }
     });
   }

@@ -18,4 +18,7 @@ void lower_quantization(const Model& model);
 /// Joins elementwise ops to the convolution or matrix product before them.
 void fuse_epilogues(const Model& model);
 
+/// Joins layers whose feature maps would not fit the cache into Chains.
+void chain_layers(const Model& model);
+
 }  // namespace ocellus::cpu

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "runtime/devices/cpu/lowering/lowering.hpp"
+#include "runtime/devices/cpu/ops.hpp"
+#include "runtime/graph/rewrite.hpp"
+#include "runtime/ops/convolution.hpp"
+#include "runtime/ops/pooling.hpp"
+
+namespace ocellus::cpu {
+namespace {
+
+/// What may be kept in a core's own cache, which is 512 KiB or more on current processors.
+constexpr std::int64_t cached_elements = std::int64_t{80} * 1024;
+/// A feature map that is smaller stays in that cache anyway.
+constexpr std::int64_t least_elements = std::int64_t{48} * 1024;
+/// Shorter lines make inefficient matrix products.
+constexpr std::int64_t least_width = 24;
+
+/// The window of a node that can work line by line.
+const op::Window* line_window(const Node& node) {
+  if (const auto* pool = channels_last<op::MaxPool>(node)) return &pool->window;
+  if (const auto* pool = channels_last<op::AvgPool>(node)) return &pool->window;
+  const auto* convolution = channels_last<op::Convolution>(node);
+  if (convolution == nullptr) return nullptr;
+  // Winograd's tiles are worth more than a chain.
+  const op::Window& window = convolution->window;
+  return convolution->groups == 1 && window.kernel == Shape{3, 3} && window.strides == Shape{1, 1} ? nullptr
+                                                                                                   : &window;
+}
+
+std::int64_t picture_elements(const Port& port) {
+  const Shape shape = static_shape(port);
+  return shape[1] * shape[2] * shape[3];
+}
+
+/// The node's weights and the input lines that it reads at once.
+std::int64_t footprint(const NodePtr& node) {
+  const op::Window& window = *line_window(*node);
+  const Shape input = static_shape(node->input(0));
+  const std::int64_t weights = node->inputs().size() > 1 ? element_count(static_shape(node->input(1))) : 0;
+  return weights + ((window.kernel[0] - 1) * window.dilations[0] + 1) * input[2] * input[3];
+}
+
+bool fits(const Nodes& chain) {
+  std::int64_t total = 0;
+  for (const NodePtr& node : chain) total += footprint(node);
+  return total <= cached_elements && chain.size() <= Chain::longest;
+}
+
+/// The chains, each under its last node.
+std::map<NodePtr, Nodes> find_chains(const Model& model) {
+  const Consumers consumers(model);
+  std::map<NodePtr, Nodes> chains;
+  for (const NodePtr& node : model.ordered_nodes()) {
+    if (line_window(*node) == nullptr || static_shape(node)[2] < least_width) continue;
+    const Port& input = node->input(0);
+    Nodes chain;
+    if (chains.contains(input.node()) && consumers.sole(input) && picture_elements(input) >= least_elements) {
+      chain = std::move(chains.extract(input.node()).mapped());
+    }
+    chain.push_back(node);
+    while (chain.size() > 1 && !fits(chain)) {
+      // Cut where the least has to go through memory.
+      const auto cut =
+          std::min_element(chain.rbegin(), chain.rend() - 1,
+                           [](const NodePtr& a, const NodePtr& b) {
+                             return picture_elements(a->input(0)) < picture_elements(b->input(0));
+                           })
+              .base() -
+          1;
+      chains[*(cut - 1)].assign(chain.begin(), cut);
+      chain.erase(chain.begin(), cut);
+    }
+    chains[node] = std::move(chain);
+  }
+  return chains;
+}
+
+}  // namespace
+
+void chain_layers(const Model& model) {
+  const std::map<NodePtr, Nodes> chains = find_chains(model);
+  rewrite(model, [&](const NodePtr& node) -> Ports {
+    const auto found = chains.find(node);
+    if (found == chains.end() || found->second.size() < 2) return {};
+    const Nodes& members = found->second;
+    Chain chain;
+    Ports inputs{members.front()->input(0)};
+    for (const NodePtr& member : members) {
+      chain.links.push_back({member->op(), member->inputs().size() - 1});
+      inputs.insert(inputs.end(), member->inputs().begin() + 1, member->inputs().end());
+    }
+    return {make_node(chain, inputs, members.front()->name() + " to " + node->name())};
+  });
+}
+
+}  // namespace ocellus::cpu
