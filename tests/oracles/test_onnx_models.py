@@ -1,5 +1,7 @@
 """Trained models on real input, against ONNX Runtime."""
 
+import subprocess
+import sys
 import wave
 from pathlib import Path
 
@@ -119,3 +121,17 @@ def test_silero_takes_a_batch_at_either_rate(rate: int, length: int) -> None:
         "sr": np.array(rate),
     }
     assert_matches_onnxruntime(data_file("models/silero_vad.onnx"), feeds)
+
+
+@pytest.fixture(scope="module")
+def benchmark_graphs(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("graphs")
+    subprocess.run([sys.executable, data_file("../tools/make_bench_models.py"), folder], check=True)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["resnet18", "mobilenetv2", "yolov8n", "yunet_like"])
+def test_benchmark_graph(benchmark_graphs: Path, name: str) -> None:
+    model = benchmark_graphs / f"{name}.onnx"
+    side = session(model).get_inputs()[0].shape[-1]
+    assert_matches_onnxruntime(model, {"images": blob(street(), side, side, 0, 255)})

@@ -2,6 +2,7 @@ runtime_test_sources = []
 runtime_test_deps = []
 
 runtime_test_sources += files('core/core_test.cpp')
+runtime_test_sources += files('execution/executor_test.cpp')
 runtime_test_sources += files('serving/server_test.cpp')
 
 runtime_test_sources += files(

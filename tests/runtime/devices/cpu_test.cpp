@@ -4,6 +4,7 @@
 #include <random>
 
 #include "runtime/core/check.hpp"
+#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/execution/core.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
@@ -99,6 +100,7 @@ TEST_P(CpuKernels, PointwiseForEveryRemainderOfRowsAndColumns) {
   for (std::int64_t rows = 1; rows <= 14; ++rows) {
     EXPECT_EQ(compare({convolve(input({1, pick({1, 2, 7, 32}), 1, rows}), 5 * rows, 1)})["gemm"], 1);
   }
+  compare({relu(convolve(input({1, 8, 5, 17}), 64, 1) + input({1, 64, 5, 17}))});
   compare({convolve(input({1, 70, 3, 3}), 300, 1), convolve(input({2, 33, 31, 29}), 41, 1)});
 }
 
@@ -295,6 +297,21 @@ TEST_P(CpuKernels, QuantizationGrids) {
   const Port low = constant(Tensor::scalar(-1.0F));
   compare({make_node(op::Dequantize{}, {make_node(op::Quantize{}, {x, scale, zero}), scale, zero}),
            make_node(op::FakeQuantize{17}, {x, low, high, low, high})});
+}
+
+TEST_P(CpuKernels, QuantisedConvolutionsRunInIntegers) {
+  const auto snap = [](const Port& x, float step, std::uint8_t zero_point) -> Port {
+    const Port scale = constant(Tensor::scalar(step));
+    const Port zero = constant(Tensor::scalar(zero_point));
+    return make_node(op::Dequantize{}, {make_node(op::Quantize{}, {x, scale, zero}), scale, zero});
+  };
+  for (const auto& [channels, filters] : {std::pair{16, 16}, {37, 53}, {300, 71}}) {
+    const Port x = snap(transpose(input({2, 5, 9, channels}, -3, 3), {0, 3, 1, 2}), 0x1p-6F, 101);
+    const Port rounded = snap(weights({filters, channels, 1, 1}), 0.002F, 130);
+    const Port sums = make_node(op::Convolution{}, {x, rounded, weights({filters})});
+    auto kernels = compare({unary(UnaryKind::leaky_relu, sums, 0.1F), convolve(x, filters, 1)});
+    EXPECT_EQ(kernels["int8 gemm"], cpu::has_integer_gemm() ? 1 : 0);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, CpuKernels, testing::ValuesIn(highway_targets()), target_name);

@@ -53,7 +53,7 @@ void convolve_any(const DepthwiseRow& row, const Store& store) {
 
 /// One vector of channels of a 3x3 window, sliding from pixel `first` to `end`. The nine weights stay in
 /// registers, and each input is loaded once and added to every sum that it belongs to.
-template <int Stride, bool Clamps, class Access>
+template <int Stride, Rectifier Kind, class Access>
 HWY_INLINE void slide(const DepthwiseRow& row, std::int64_t first, std::int64_t end, std::int64_t channel,
                       const Store& store, const Access& access) {
   // A line in the padding is any real line, with weights of zero.
@@ -74,13 +74,10 @@ HWY_INLINE void slide(const DepthwiseRow& row, std::int64_t first, std::int64_t 
     return sum;
   };
   const Vector bias = store.bias != nullptr ? access.load(store.bias + channel) : splat(0);
-  const Vector low = splat(store.low);
-  const Vector high = splat(store.high);
+  const Vector parameter = splat(store.parameter);
   const std::int64_t out_pitch = store.out.pitch;
   float* out = store.out.row(first) + channel;
-  const auto emit = [&](Vector sum) OCELLUS_INLINE {
-    access.store(Clamps ? hn::Min(high, hn::Max(low, sum)) : sum, out);
-  };
+  const auto emit = [&](Vector sum) OCELLUS_INLINE { access.store(rectify<Kind>(sum, parameter), out); };
 
   // `offset` is that of the window's middle column.
   std::int64_t offset = (first * Stride - row.pad + 1) * pitch;
@@ -101,15 +98,24 @@ HWY_INLINE void slide(const DepthwiseRow& row, std::int64_t first, std::int64_t 
   if (overhangs) emit(Stride == 1 ? sum : add(sum, 1, offset));
 }
 
-template <int Stride, bool Clamps>
+template <int Stride, Rectifier Kind>
 HWY_NOINLINE void convolve_3x3(const DepthwiseRow& row, const Store& store) {
   // Stretches are short enough for a cache line to stay in the first cache until all its channels are done.
   const std::int64_t stretches = (row.output_width * Stride + 39) / 40;
   for (std::int64_t i = 0, first = 0, end = 0; i < stretches; ++i, first = end) {
     end = row.output_width * (i + 1) / stretches;
     for_vectors(row.channels, [&](std::int64_t channel, auto access) OCELLUS_INLINE {
-      slide<Stride, Clamps>(row, first, end, channel, store, access);
+      slide<Stride, Kind>(row, first, end, channel, store, access);
     });
+  }
+}
+
+template <int Stride>
+void convolve_3x3_with(const DepthwiseRow& row, const Store& store) {
+  switch (store.rectifier) {
+    case Rectifier::none: return convolve_3x3<Stride, Rectifier::none>(row, store);
+    case Rectifier::clamp: return convolve_3x3<Stride, Rectifier::clamp>(row, store);
+    case Rectifier::leaky: return convolve_3x3<Stride, Rectifier::leaky>(row, store);
   }
 }
 
@@ -119,8 +125,7 @@ void convolve_row(const DepthwiseRow& row, const Store& store) {
   const bool small = row.kernel_width == 3 && row.dilation == 1 && row.stride <= 2 && !row.lines.empty() &&
                      row.lines.size() <= 3;
   if (!small || !middles_inside || store.residual.data != nullptr) return convolve_any(row, store);
-  if (row.stride == 1) return (store.clamps ? convolve_3x3<1, true> : convolve_3x3<1, false>)(row, store);
-  (store.clamps ? convolve_3x3<2, true> : convolve_3x3<2, false>)(row, store);
+  (row.stride == 1 ? convolve_3x3_with<1> : convolve_3x3_with<2>)(row, store);
 }
 
 }  // namespace

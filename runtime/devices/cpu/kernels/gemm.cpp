@@ -12,6 +12,9 @@ HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr std::int64_t panel_width = panel_vectors * lanes;
+constexpr std::int64_t cache_line = 64;
+
 struct Panel {
   const float* weights;
   /// The columns of its last vector that exist.
@@ -72,11 +75,16 @@ HWY_NOINLINE void multiply_tiles(const GemmRows& left, std::int64_t first, std::
   panel.ahead = ahead;
 }
 
+/// Tiles of 4 rows are as efficient as those of 6, and those of 2 are not, so two or three are never left
+/// over.
+std::int64_t rows_in_sixes(std::int64_t count) {
+  const std::int64_t sixes = count / 6 * 6;
+  return sixes > 0 && (count - sixes) / 2 == 1 ? sixes - 6 : sixes;
+}
+
 template <int Vectors>
 void multiply_panel(const GemmRows& left, Panel& panel, const Store& store) {
-  // Tiles of 4 rows are as efficient as those of 6, so what is left over goes in fours where it can.
-  std::int64_t sixes = left.count / 6 * 6;
-  if (sixes > 0 && (left.count - sixes) / 2 == 1) sixes -= 6;
+  const std::int64_t sixes = rows_in_sixes(left.count);
   const std::int64_t fours = sixes + (left.count - sixes) / 4 * 4;
   const std::int64_t twos = fours + (left.count - fours) / 2 * 2;
   if (sixes > 0) multiply_tiles<6, Vectors>(left, 0, sixes, panel, store);
@@ -93,9 +101,7 @@ void multiply_panel_of(std::int64_t vectors, const GemmRows& left, Panel& panel,
   multiply_panel<Vectors>(left, panel, store);
 }
 
-void multiply(const GemmRows& left, const float* packed, std::int64_t columns, const Store& store) {
-  constexpr std::int64_t panel_width = panel_vectors * lanes;
-  constexpr std::int64_t cache_line = 64;
+void multiply_by_panels(const GemmRows& left, const float* packed, std::int64_t columns, const Store& store) {
   const auto tiles = static_cast<std::uint32_t>(left.count / gemm_tile_rows + 1);
   const std::int64_t step =
       std::min<std::int64_t>(cache_line, (2 * panel_width * sizeof(float) + tiles - 1) / tiles);
@@ -115,6 +121,52 @@ void multiply(const GemmRows& left, const float* packed, std::int64_t columns, c
     }
     multiply_panel_of(vectors, left, panel, store.from(0, column));
   }
+}
+
+/// For weights that fit the first cache, where a tile is too short to hide any bookkeeping. Each tile of rows
+/// goes through all the panels, so the input and the output are both walked in order.
+HWY_NOINLINE void multiply_by_rows(ConstRows left, std::int64_t depth, const float* packed, const Store store,
+                                   Extent extent) {
+  constexpr int tile = gemm_tile_rows;
+  static constexpr float no_bias[panel_width] = {};
+  const char* ahead = reinterpret_cast<const char*>(packed + depth * extent.width);
+  for (std::int64_t row = 0; row < extent.rows; row += tile) {
+    const float* rows[tile];
+    rows[0] = left.row(row);
+    OCELLUS_UNROLL for (int r = 1; r < tile; ++r) {
+      rows[r] = rows[r - 1] + left.pitch;
+      keep_stepping(rows[r]);
+    }
+    const float* weights = packed;
+    for (std::int64_t column = 0; column < extent.width; column += panel_width) {
+      const float* bias = store.bias != nullptr ? store.bias + column : no_bias;
+      Vector sums[tile][panel_vectors];
+      OCELLUS_UNROLL for (int r = 0; r < tile; ++r) {
+        OCELLUS_UNROLL for (int v = 0; v < panel_vectors; ++v) sums[r][v] = Whole().load(bias + v * lanes);
+      }
+      for (std::int64_t k = 0; k < depth; k += 4, ahead += cache_line) {
+        __builtin_prefetch(ahead, 0, 2);
+        OCELLUS_UNROLL for (int i = 0; i < 4; ++i, weights += panel_width)
+            accumulate(sums, rows, k + i, weights);
+      }
+      store_tile(sums, store, row, Whole(), column);
+    }
+    // Four tiles have fetched as many weights again; the others need only touch what is here.
+    if (row >= 3 * tile) ahead = reinterpret_cast<const char*>(packed);
+  }
+}
+
+void multiply(const GemmRows& left, const float* packed, std::int64_t columns, const Store& store) {
+  constexpr std::int64_t cached_weights = 4096;
+  const std::int64_t depth = left.run_length;
+  const bool plain = left.runs.data() == GemmRows::one_run && left.row_starts == nullptr && depth % 4 == 0;
+  if (!plain || depth * columns > cached_weights || columns % panel_width != 0)
+    return multiply_by_panels(left, packed, columns, store);
+  const std::int64_t tiled = rows_in_sixes(left.count);
+  multiply_by_rows(left.rows, depth, packed, store, {tiled, columns});
+  if (tiled < left.count)
+    multiply_by_panels({left.rows.from(tiled), left.count - tiled, depth}, packed, columns,
+                       store.from(tiled));
 }
 
 VectorShape shape() { return {lanes, panel_vectors * lanes}; }

@@ -32,11 +32,10 @@ struct StridedMatrix {
 void pack_panels(const StridedMatrix& matrix, float* packed);
 
 /// The left operand. A row is made of runs of adjacent values, such as the lines of a convolution's window.
-template <class T>
-struct GemmRowsOf {
+struct GemmRows {
   static constexpr std::int64_t one_run[] = {0};
 
-  RowsOf<const T> rows;
+  ConstRows rows;
   std::int64_t count = 0;
   std::int64_t run_length = 0;
   /// Where each run starts within a row.
@@ -45,12 +44,10 @@ struct GemmRowsOf {
   const std::int64_t* row_starts = nullptr;
 
   std::int64_t depth() const { return run_length * std::ssize(runs); }
-  const T* row(std::int64_t index) const {
+  const float* row(std::int64_t index) const {
     return row_starts != nullptr ? rows.data + row_starts[index] : rows.row(index);
   }
 };
-
-using GemmRows = GemmRowsOf<float>;
 
 /// Multiplies by the `columns` whose panels start at `packed`. What follows each panel in memory is
 /// prefetched.

@@ -1,6 +1,6 @@
 #include "runtime/devices/cpu/kernels/rows.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/devices/cpu/kernels/rows.cpp"
@@ -53,6 +53,25 @@ HWY_INLINE Vector erf(Vector x) {
   return hn::CopySign(hn::NegMulAdd(hn::Mul(t, sum), Exponential(hn::Mul(x, x), -1).value(), splat(1)), x);
 }
 
+/// Exponential pared down, to 3e-6, because detectors spend a sixth of their time here. The limits are
+/// applied to the bits, which leaves the multipliers free; a NaN comes through in the numerator.
+HWY_INLINE Vector swish(Vector x) {
+  const hn::RebindToSigned<Floats> sign_last;
+  const hn::RebindToUnsigned<Floats> sign_first;
+  const auto below = hn::Min(hn::BitCast(sign_last, x), hn::BitCast(sign_last, splat(87)));
+  const Vector held =
+      hn::BitCast(Floats(), hn::Min(hn::BitCast(sign_first, below), hn::BitCast(sign_first, splat(-87))));
+  const Vector magic = splat(0x1.8p23F + 127);
+  const Vector shifted = hn::MulAdd(held, splat(-1.44269504F), magic);
+  const Vector f = hn::MulSub(held, splat(-1.44269504F), shifted - magic);
+  Vector mantissa = hn::MulAdd(f, splat(9.57009667e-3F), splat(5.59178599e-2F));
+  mantissa = hn::MulAdd(f, mantissa, splat(2.40247450e-1F));
+  mantissa = hn::MulAdd(f, mantissa, splat(6.93121815e-1F));
+  mantissa = hn::MulAdd(f, mantissa, splat(9.99999261e-1F));
+  const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(sign_last, shifted)));
+  return x / hn::MulAdd(mantissa, power, splat(1));
+}
+
 HWY_INLINE Vector mish(Vector x) {
   // tanh(log(1 + e)) = n / (n + 2), where n = e (e + 2).
   const Exponential e(hn::Min(splat(20), x), 1);
@@ -78,7 +97,7 @@ void activate(const Activation& activation, ConstRows in, Rows out, Extent exten
     OCELLUS_CASE(elu, where_negative(x, hn::Mul(Exponential(x, 1).plus(-1), alpha)));
     OCELLUS_CASE(sigmoid, hn::Div(splat(1), Exponential(x, -1).plus(1)));
     OCELLUS_CASE(hard_sigmoid, clamp(hn::MulAdd(x, alpha, beta), splat(0), splat(1)));
-    OCELLUS_CASE(swish, hn::Div(x, Exponential(x, -1).plus(1)));
+    OCELLUS_CASE(swish, swish(x));
     OCELLUS_CASE(hard_swish,
                  hn::Mul(x, clamp(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1))));
     OCELLUS_CASE(tanh, tanh(x));
@@ -148,14 +167,18 @@ void fill_with(float* out, std::int64_t count, float value) {
 }
 
 void requantize_rows(ConstRows table, ConstRows in, Rows out, Extent extent) {
-  for (std::int64_t row = 0; row < extent.rows; ++row) {
-    const float* from = in.row(row);
-    float* to = out.row(row);
+  // A vector's six entries stay in registers for a few rows at a time.
+  constexpr std::int64_t group = 16;
+  for (std::int64_t first = 0; first < extent.rows; first += group) {
+    const std::int64_t last = std::min(first + group, extent.rows);
     for_vectors(extent.width, [&](std::int64_t i, auto access) OCELLUS_INLINE {
-      const auto entry = [&](int index) OCELLUS_INLINE { return access.load(table.row(index) + i); };
-      const Vector level =
-          hn::Round(clamp(hn::MulAdd(access.load(from + i), entry(0), entry(1)), entry(2), entry(3)));
-      access.store(hn::MulAdd(level, entry(4), entry(5)), to + i);
+      Vector entries[6];
+      OCELLUS_UNROLL for (int k = 0; k < 6; ++k) entries[k] = access.load(table.row(k) + i);
+      for (std::int64_t row = first; row < last; ++row) {
+        const Vector level = hn::Round(
+            clamp(hn::MulAdd(access.load(in.row(row) + i), entries[0], entries[1]), entries[2], entries[3]));
+        access.store(hn::MulAdd(level, entries[4], entries[5]), out.row(row) + i);
+      }
     });
   }
 }

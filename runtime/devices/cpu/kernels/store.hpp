@@ -1,20 +1,26 @@
 #pragma once
 
-#include <cmath>
-
 #include "runtime/devices/cpu/kernels/rows.hpp"
 
 namespace ocellus::cpu {
 
+/// The activations that are cheap enough to apply in registers.
+enum class Rectifier : std::uint8_t {
+  none,
+  /// To 0..parameter.
+  clamp,
+  /// x < 0 ? parameter x : x
+  leaky,
+};
+
 /// Where a kernel's sums go, and what is done to them while they are still in registers:
-/// out = clamp(sum + bias + residual). Null skips the bias or the residual.
+/// out = rectifier(sum + bias + residual). Null skips the bias or the residual.
 struct Store {
   Rows out;
   const float* bias = nullptr;
   ConstRows residual;
-  bool clamps = false;
-  float low = -INFINITY;
-  float high = INFINITY;
+  Rectifier rectifier = Rectifier::none;
+  float parameter = 0;
 
   Store from(std::int64_t row, std::int64_t column = 0) const {
     Store moved = *this;

@@ -8,6 +8,11 @@
 namespace ocellus::cpu {
 namespace {
 
+/// A few spare cache lines keep a ring's lines out of each other's sets in the cache.
+std::int64_t ring_step(const Geometry& reader) {
+  return (divide_up(reader.x.input * reader.channels, 16) + 9) * 16;
+}
+
 class ChainLayer final : public Kernel {
  public:
   ChainLayer(const Node& node, const Chain& chain, WeightCache& weights) {
@@ -35,14 +40,14 @@ class ChainLayer final : public Kernel {
       if (&stage == &stages_.front()) continue;
       const Geometry& g = stage.layer->geometry();
       stage.ring_start = rings_size_;
-      rings_size_ += scratch_for(g.y.span(1) * g.x.input * g.channels) / sizeof(float);
+      rings_size_ += static_cast<std::size_t>(g.y.span(1) * ring_step(g));
     }
     traits_.scratch_bytes = rings_size_ * sizeof(float) + own_scratch;
   }
 
   void run(const KernelArgs& args) const override {
     const Geometry& last = stages_.back().layer->geometry();
-    const Lines output{rows_of(args.outputs[0]), last.x.output};
+    const Lines output = Lines::of(args.outputs[0], last.x.output);
     share_out(*this, args, args.threads, last.batch * last.y.output, [&](Share share) {
       Progress progress{args, share.scratch};
       for (std::int64_t line = share.begin; line < share.end; ++line)
@@ -69,9 +74,9 @@ class ChainLayer final : public Kernel {
   void make_line(Progress& progress, std::size_t index, std::int64_t line, Rows out) const {
     const Stage& stage = stages_[index];
     const Geometry& g = stage.layer->geometry();
-    Lines input{rows_of(progress.args.inputs[0]), g.x.input};
+    Lines input = Lines::of(progress.args.inputs[0], g.x.input);
     if (index > 0) {
-      input = {{progress.scratch + stage.ring_start, g.channels}, g.x.input, g.y.span(1)};
+      input = {{progress.scratch + stage.ring_start, g.channels}, ring_step(g), g.y.span(1)};
       const std::int64_t top = line / g.y.output * g.y.input;
       const std::int64_t start = g.y.source(line % g.y.output);
       const std::int64_t end = top + std::clamp<std::int64_t>(start + input.ring, 0, g.y.input);

@@ -14,8 +14,10 @@ Layer make_convolution(const Node& node, WeightCache& weights) {
   const auto pointwise = [](const Slide& slide) {
     return slide.kernel == 1 && slide.input == slide.output && !slide.reads_padding();
   };
-  if (geometry.groups == 1 && pointwise(geometry.x) && pointwise(geometry.y))
-    return make_pointwise_convolution(node, weights);
+  if (geometry.groups == 1 && pointwise(geometry.x) && pointwise(geometry.y)) {
+    Layer integer = make_integer_convolution(node, geometry, weights);
+    return integer ? std::move(integer) : make_pointwise_convolution(node, weights);
+  }
   if (geometry.groups == geometry.channels && geometry.groups == geometry.filters) {
     return make_depthwise_convolution(node, geometry, weights);
   }

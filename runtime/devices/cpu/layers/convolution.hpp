@@ -7,6 +7,8 @@
 namespace ocellus::cpu {
 
 Layer make_pointwise_convolution(const Node& node, WeightCache& weights);
+/// Null unless the input and the weights are quantised.
+Layer make_integer_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 Layer make_direct_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 Layer make_depthwise_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 /// Null where the direct way would be faster.

@@ -75,8 +75,8 @@ class DirectConvolution final : public LineLayer {
  private:
   void convolve(const KernelArgs& args, Share lines, std::int64_t first_filter,
                 std::int64_t end_filter) const {
-    const Lines input{rows_of(args.inputs[0]), g_.x.input};
-    const Lines output{rows_of(args.outputs[0]), g_.x.output};
+    const Lines input = Lines::of(args.inputs[0], g_.x.input);
+    const Lines output = Lines::of(args.outputs[0], g_.x.output);
     for (std::int64_t line = lines.begin, count = 0; line < lines.end; line += count) {
       count = std::min({band_lines_, lines.end - line, g_.y.output - line % g_.y.output});
       convolve_band({args, input, line, output[line], lines.scratch}, count, first_filter, end_filter);

@@ -2,6 +2,15 @@
 
 namespace ocellus::cpu {
 
+namespace {
+
+bool is_rectifier(const Activation& activation) {
+  return activation.function == Function::leaky_relu ||
+         (activation.function == Function::clamp && activation.alpha == 0 && activation.beta > 0);
+}
+
+}  // namespace
+
 Epilogue::Epilogue(const Node& node) {
   const auto* fused = node.as<Fused>();
   if (fused == nullptr) return;
@@ -13,12 +22,12 @@ Epilogue::Epilogue(const Node& node) {
       stage.input = next_input++;
       stage.per_channel = element_count(static_shape(node.input(stage.input))) == channels;
     }
-    const bool in_store = stages_.empty() && !clamp_;
+    const bool in_store = stages_.empty() && !rectifier_;
     std::optional<std::size_t>& addend = stage.per_channel ? bias_ : residual_;
     if (in_store && stage.arithmetic == Arithmetic::add && !addend) {
       addend = stage.input;
-    } else if (in_store && stage.activation && stage.activation->function == Function::clamp) {
-      clamp_ = stage.activation;
+    } else if (in_store && stage.activation && is_rectifier(*stage.activation)) {
+      rectifier_ = stage.activation;
     } else {
       stages_.push_back(stage);
     }
@@ -29,10 +38,10 @@ Store Epilogue::store(const KernelArgs& args) const {
   Store store{rows_of(args.outputs[0])};
   if (bias_) store.bias = args.inputs[*bias_].as<float>();
   if (residual_) store.residual = rows_of(args.inputs[*residual_]);
-  if (clamp_) {
-    store.clamps = true;
-    store.low = clamp_->alpha;
-    store.high = clamp_->beta;
+  if (rectifier_) {
+    const bool clamps = rectifier_->function == Function::clamp;
+    store.rectifier = clamps ? Rectifier::clamp : Rectifier::leaky;
+    store.parameter = clamps ? rectifier_->beta : rectifier_->alpha;
   }
   return store;
 }

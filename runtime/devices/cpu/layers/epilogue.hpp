@@ -14,6 +14,8 @@ class Epilogue {
   Store store(const KernelArgs& args) const;
   /// For the output's rows from `row` on, sent to `out` instead.
   Store store(const KernelArgs& args, std::int64_t row, Rows out) const;
+  /// The activation that the store stands for.
+  const std::optional<Activation>& rectifier() const { return rectifier_; }
   /// Call it once on each block of the output, after the block has been stored.
   void finish(const KernelArgs& args, std::int64_t row, std::int64_t column, Rows block, Extent extent) const;
 
@@ -28,7 +30,7 @@ class Epilogue {
 
   std::optional<std::size_t> bias_;
   std::optional<std::size_t> residual_;
-  std::optional<Activation> clamp_;
+  std::optional<Activation> rectifier_;
   std::vector<Stage> stages_;
 };
 

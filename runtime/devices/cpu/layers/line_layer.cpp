@@ -5,8 +5,8 @@
 namespace ocellus::cpu {
 
 void LineLayer::run(const KernelArgs& args) const {
-  const Lines input{rows_of(args.inputs[0]), g_.x.input};
-  const Lines output{rows_of(args.outputs[0]), g_.x.output};
+  const Lines input = Lines::of(args.inputs[0], g_.x.input);
+  const Lines output = Lines::of(args.outputs[0], g_.x.output);
   const auto cycles = static_cast<double>(g_.output_pixels() * g_.filters * g_.taps()) / 8;
   share_out(*this, args, threads_for(args, cycles), g_.batch * g_.y.output, [&](Share share) {
     for (std::int64_t line = share.begin; line < share.end; ++line)

@@ -9,10 +9,12 @@ namespace ocellus::cpu {
 /// The lines of a channels-last tensor, counted through its whole batch. A ring holds only the last few.
 struct Lines {
   Rows pixels;
-  std::int64_t width = 0;
+  /// Elements from one line to the next.
+  std::int64_t step = 0;
   std::int64_t ring = std::numeric_limits<std::int64_t>::max();
 
-  Rows operator[](std::int64_t line) const { return pixels.from(line % ring * width); }
+  static Lines of(const View& view, std::int64_t width) { return {rows_of(view), width * view.pitch}; }
+  Rows operator[](std::int64_t line) const { return pixels.from(0, line % ring * step); }
 };
 
 /// One output line to be made.

@@ -38,7 +38,8 @@ class TransposedConvolution final : public Kernel {
                     add_tap(rows_of(args.inputs[0]), line, tap, to.out, share.scratch);
                   if (to.residual.data != nullptr)
                     apply(Arithmetic::add, {to.out}, {to.residual}, to.out, extent);
-                  if (to.clamps) apply({Function::clamp, to.low, to.high}, to.out, to.out, extent);
+                  if (const auto& rectifier = epilogue_.rectifier())
+                    apply(*rectifier, to.out, to.out, extent);
                   epilogue_.finish(args, line * g_.x.output, 0, to.out, extent);
                 }
               });
