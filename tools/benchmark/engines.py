@@ -36,6 +36,7 @@ def bridge() -> ctypes.CDLL:
     library.ocellus_load.restype = ctypes.c_void_p
     library.ocellus_error.restype = library.ocellus_profile.restype = ctypes.c_char_p
     library.ocellus_set_input.restype = library.ocellus_run.restype = ctypes.c_bool
+    library.ocellus_peak_flops.restype = ctypes.c_double
     return library
 
 

@@ -1,1 +1,6 @@
-shared_module('benchmark-bridge', 'bridge.cpp', dependencies: runtime_dep)
+shared_module(
+  'benchmark-bridge',
+  files('bridge.cpp', 'peak.cpp'),
+  cpp_args: highway_args,
+  dependencies: [runtime_dep, highway_dep],
+)
