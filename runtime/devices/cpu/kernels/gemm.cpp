@@ -26,6 +26,15 @@ struct Panel {
   std::int64_t ahead_step;
 };
 
+HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
+#if HWY_TARGET == HWY_AVX2
+  // Left to choose among the three forms of FMA, GCC moves the sums between registers until they spill.
+  asm("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
 template <int Rows, int Vectors>
 HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const float* const (&rows)[Rows], std::int64_t k,
                            const float* weights) {
@@ -33,7 +42,7 @@ HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const float* const (&r
   OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) column[v] = Whole().load(weights + v * lanes);
   OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
     const Vector x = splat(rows[r][k]);
-    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(x, column[v], sums[r][v]);
+    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) add_product(sums[r][v], x, column[v]);
   }
 }
 
