@@ -21,10 +21,14 @@ def draw_chart(ratios: Mapping[str, Sequence[float]], series: Sequence[str]) -> 
         parts.append(f'<text x="{27 + 170 * index}" y="41">{escape(title)}</text>')
     for row, (name, values) in enumerate(ratios.items()):
         top = TOP + row * group
-        parts.append(f'<text x="{LEFT - 8}" y="{top + group // 2 - 2}" text-anchor="end">{escape(name)}</text>')
+        parts.append(
+            f'<text x="{LEFT - 8}" y="{top + group // 2 - 2}" text-anchor="end">{escape(name)}</text>'
+        )
         for index, value in enumerate(values):
             y, length = top + index * BAR, round(value * UNIT)
-            parts.append(f'<rect x="{LEFT}" y="{y}" width="{length}" height="{BAR - 1}" fill="{COLOURS[index]}"/>')
+            parts.append(
+                f'<rect x="{LEFT}" y="{y}" width="{length}" height="{BAR - 1}" fill="{COLOURS[index]}"/>'
+            )
             parts.append(f'<text x="{LEFT + length + 4}" y="{y + 10}" font-size="11">{value:.2f}</text>')
     parts.append(f'<path d="M{LEFT + UNIT} {TOP - 4}V{height - 24}" stroke="black" stroke-dasharray="3"/>')
     parts.append(f'<text x="{LEFT + UNIT}" y="{height - 10}" text-anchor="middle">equal speed</text>')

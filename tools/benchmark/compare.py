@@ -88,19 +88,32 @@ def title_of(model: Path) -> str:
     return model.stem + (" (int8)" if "INT8" in model.parent.name else "")
 
 
-def compare_models(models: Sequence[Path], settings: Sequence[Setting], rounds: int) -> dict[str, list[float]]:
-    print_head("Model", *(setting.title for setting in settings), "ms at 1 thread: ours, rivals", "Share of FMA peak", "Reference ops")
+def compare_models(
+    models: Sequence[Path], settings: Sequence[Setting], rounds: int
+) -> dict[str, list[float]]:
+    print_head(
+        "Model",
+        *(setting.title for setting in settings),
+        "ms at 1 thread: ours, rivals",
+        "Share of FMA peak",
+        "Reference ops",
+    )
     ratios = {}
     for model in models:
         inputs = inputs_for(model)
         times = [
-            alternate([engine.run for engine in (Ocellus(model, inputs, setting), *rivals(model, inputs, setting))], rounds)
+            alternate(
+                [engine.run for engine in (Ocellus(model, inputs, setting), *rivals(model, inputs, setting))],
+                rounds,
+            )
             for setting in settings
         ]
         profiled = Ocellus(model, inputs, ONE_THREAD, profile=True)
         profiled.run(1)
         steps = profiled.profile()
-        share = sum(step.flops for step in steps) / medians(times[0])[0] * 1000 / bridge().ocellus_peak_flops()
+        share = (
+            sum(step.flops for step in steps) / medians(times[0])[0] * 1000 / bridge().ocellus_peak_flops()
+        )
         ratios[title_of(model)] = [ratio(one) for one in times]
         print_row(
             title_of(model),
@@ -126,7 +139,9 @@ def measure_loading(engine: str, model: Path) -> None:
     loaded = (OpenVino if engine == "OpenVINO" else Ocellus)(model, {}, ONE_THREAD)
     elapsed = time.perf_counter() - start
     loaded.run(1)
-    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
+    peak = next(
+        line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM")
+    )
     print(elapsed * 1000, int(peak.split()[1]) / 1024 - before)
 
 
@@ -159,12 +174,16 @@ def compare_preprocessing(rounds: int) -> None:
                 cv2.dnn.blobFromImage(padded, 1 / 255)
 
         times = alternate([ours, opencv], rounds)
-        print_row(f"{width}x{height}", f"{ratio(times):.1f}", ", ".join(f"{value:.2f}" for value in medians(times)))
+        print_row(
+            f"{width}x{height}", f"{ratio(times):.1f}", ", ".join(f"{value:.2f}" for value in medians(times))
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", type=Path, help=".onnx or .xml files; loading is timed on the first")
+    parser.add_argument(
+        "models", nargs="+", type=Path, help=".onnx or .xml files; loading is timed on the first"
+    )
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--chart", type=Path, help="also draw the ratios into this SVG file")
     parser.add_argument("--load-only", help=argparse.SUPPRESS)

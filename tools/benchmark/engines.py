@@ -68,7 +68,9 @@ class Ocellus:
             kind = f"{array.dtype.kind}{8 * array.itemsize}".encode()
             shape = np.array(array.shape, np.int64)
             checked(
-                bridge().ocellus_set_input(self.handle, name.encode(), kind, pointer(shape), array.ndim, pointer(array))
+                bridge().ocellus_set_input(
+                    self.handle, name.encode(), kind, pointer(shape), array.ndim, pointer(array)
+                )
             )
 
     def __del__(self) -> None:

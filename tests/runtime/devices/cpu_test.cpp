@@ -256,7 +256,7 @@ TEST_P(CpuKernels, ConcatAndSplitShareMemory) {
 }
 
 TEST_P(CpuKernels, LargeFeatureMapsGoThroughChains) {
-  const Port stem = relu(convolve(input({2, 3, 131, 101}), 17, 3, 2));
+  const Port stem = relu(convolve(input({2, 3, 231, 201}), 17, 3, 2));
   const Port block = convolve(sigmoid(convolve(convolve(stem, 21, 1), 21, 3, 1, 21)), 17, 1) + stem;
   const Port pooled = make_node(
       op::AvgPool{{.kernel = {3, 2}, .dilations = {2, 1}, .pads_begin = {2, 0}, .pads_end = {2, 1}}},

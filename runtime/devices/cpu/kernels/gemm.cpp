@@ -26,6 +26,15 @@ struct Panel {
   std::int64_t ahead_step;
 };
 
+/// Fetches the cache lines that a later tile will be stored to.
+template <int Count>
+HWY_INLINE void prefetch_tile(Rows out) {
+  OCELLUS_UNROLL for (int r = 0; r < Count; ++r, out.data += out.pitch) {
+    keep_stepping(out.data);
+    __builtin_prefetch(out.data, 1);
+  }
+}
+
 HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
 #if HWY_TARGET == HWY_AVX2
   // Left to choose among the three forms of FMA, GCC moves the sums between registers until they spill.
@@ -61,6 +70,7 @@ HWY_NOINLINE void multiply_tiles(const GemmRows& left, std::int64_t first, std::
     }
     const float* rows[Rows];
     OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) rows[r] = left.row(row + r);
+    prefetch_tile<Rows>(store.out.from(row + 2 * Rows));
     const float* weights = panel.weights;
     for (const std::int64_t run : left.runs) {
       std::int64_t k = run;
@@ -148,6 +158,7 @@ HWY_NOINLINE void multiply_by_rows(ConstRows left, std::int64_t depth, const flo
     }
     const float* weights = packed;
     for (std::int64_t column = 0; column < extent.width; column += panel_width) {
+      prefetch_tile<tile>(store.out.from(row + 2 * tile, column));
       const float* bias = store.bias != nullptr ? store.bias + column : no_bias;
       Vector sums[tile][panel_vectors];
       OCELLUS_UNROLL for (int r = 0; r < tile; ++r) {

@@ -11,8 +11,8 @@ namespace {
 
 /// What may be kept in a core's own cache, which is 512 KiB or more on current processors.
 constexpr std::int64_t cached_elements = std::int64_t{80} * 1024;
-/// A feature map that is smaller stays in that cache anyway.
-constexpr std::int64_t least_elements = std::int64_t{48} * 1024;
+/// A smaller feature map gains less from a chain than working line by line costs.
+constexpr std::int64_t least_elements = std::int64_t{192} * 1024;
 /// Shorter lines make inefficient matrix products.
 constexpr std::int64_t least_width = 24;
 
