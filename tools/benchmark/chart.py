@@ -12,7 +12,8 @@ def draw_chart(ratios: Mapping[str, Sequence[float]], series: Sequence[str]) -> 
     width = LEFT + round(UNIT * max(2.0, *(max(values) for values in ratios.values()))) + 60
     height = TOP + group * len(ratios) + 20
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"',
+        ' font-family="sans-serif" font-size="12">',
         f'<rect width="{width}" height="{height}" fill="white"/>',
         '<text x="10" y="20" font-size="14">Speed relative to the faster of OpenVINO and ONNX Runtime</text>',
     ]
