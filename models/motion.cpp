@@ -14,8 +14,10 @@ constexpr float least_difference = 18;
 constexpr float noise_multiple = 3;
 /// The share of each frame that the background takes in, where all is still and where something moves.
 constexpr float learning_rate = 0.04F;
-constexpr float hidden_learning_rate = 0.008F;
-constexpr float settling_frames = 33;
+constexpr float hidden_learning_rate = 0.002F;
+/// What differs from the background but has come to rest, or is the gap left by something, fades at this
+/// rate.
+constexpr float resting_learning_rate = 0.02F;
 /// When this share of the still pixels changes at once, it is the light that changed.
 constexpr float share_of_a_light_change = 0.25F;
 /// When this share of the picture seems to move, it is the camera that moved.
@@ -87,15 +89,18 @@ Model make_motion_model() {
   const Port foreground = 1 - grown(still);
   foreground.add_name("foreground");
 
-  // At first the background is nearly the plain mean of the frames so far.
-  const Port early_rate = 1 / frames_seen - 1 / settling_frames;
-  const Port usual_rate = still * learning_rate + moving * hidden_learning_rate;
-  const Port rate = maximum(maximum(usual_rate, relit), maximum(new_scene, early_rate));
+  const Port stirring = beyond(color_distance(frame, recalled("previous", frame)), tolerance / 2);
+  const Port resting = 1 - grown(grown(stirring, 1, 9), 9, 1);
+  // At first the still background is the plain mean of the frames so far.
+  const Port usual_rate = still * maximum(1 / frames_seen, learning_rate) +
+                          moving * (resting * resting_learning_rate + hidden_learning_rate);
+  const Port rate = maximum(maximum(usual_rate, relit), new_scene);
   const Nodes sinks{
       make_node(op::Assign{"background"}, {expected + (frame - expected) * rate}),
       make_node(op::Assign{"noise"},
                 {noise + (minimum(distance, tolerance) - noise) * still * learning_rate}),
       make_node(op::Assign{"moving"}, {moving}),
+      make_node(op::Assign{"previous"}, {frame}),
       make_node(op::Assign{"frames"}, {frames_seen}),
   };
   return {{foreground}, {frame}, sinks, "motion"};

@@ -97,6 +97,27 @@ TEST(Motion, FollowsASquareThroughNoiseAndAChangeOfLight) {
   }
 }
 
+TEST(Motion, LeavesNoTrailAndForgetsWhatStops) {
+  constexpr int width = 160;
+  constexpr int height = 120;
+  Runner motion({"motion"});
+  for (int frame = 0; frame < 200; ++frame) {
+    // It enters while the background is still new, and stops at frame 39.
+    const int right = std::clamp((frame - 5) * 4, 0, 136);
+    std::vector<std::uint8_t> pixels(std::size_t{width} * height, 70);
+    for (std::ptrdiff_t y = 48; y < 72; ++y) {
+      std::fill(pixels.begin() + y * width + std::max(right - 24, 0), pixels.begin() + y * width + right,
+                235);
+    }
+    const Decoded found = motion.run({PixelFormat::gray8, width, height, {{{pixels.data(), width}}}});
+    if (frame == 39 || frame == 60) {
+      ASSERT_EQ(found.objects.size(), 1);
+      EXPECT_TRUE(near(found.objects[0].box, {112, 48, 136, 72}, 2));
+    }
+    EXPECT_TRUE(frame < 199 || found.objects.empty());
+  }
+}
+
 struct Score {
   int walkers = 0;
   int found = 0;
