@@ -1,7 +1,7 @@
 # Debian's packages of single OpenCV modules have no pkg-config file, and the whole of it is too much to link.
 opencv_headers = dependency('opencv4', required: false).partial_dependency(compile_args: true, includes: true)
 if not opencv_headers.found()
-  opencv_headers = declare_dependency(compile_args: ['-isystem', '/usr/include/opencv4'])
+  opencv_headers = declare_dependency(compile_args: '-isystem/usr/include/opencv4')
 endif
 opencv_dep = declare_dependency(
   dependencies: [opencv_headers.as_system(), cpp.find_library('opencv_core'), cpp.find_library('opencv_imgproc')],

@@ -172,7 +172,7 @@ class AnchorGrids final : public Detector {
     std::vector<Array> maps;
     maps.reserve(maps_.size());
     for (const Output& map : maps_) maps.push_back(map.read(sample));
-    std::ranges::stable_sort(maps, {}, [](const Array& map) { return map.size(1); });
+    std::ranges::sort(maps, {}, [](const Array& map) { return map.size(1); });
     std::vector<Candidate> found;
     const std::size_t each = anchors_.size() / maps.size();
     for (std::size_t i = 0; i < anchors_.size(); ++i) {

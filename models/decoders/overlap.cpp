@@ -41,7 +41,7 @@ double gaussian_overlap(const Gaussian& a, const Gaussian& b) {
 }  // namespace
 
 void keep_strongest(std::vector<Candidate>& candidates, std::size_t most) {
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::confidence);
+  std::ranges::sort(candidates, {}, [](const Candidate& one) { return std::pair(-one.confidence, one.row); });
   if (candidates.size() > most) candidates.resize(most);
 }
 

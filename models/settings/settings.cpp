@@ -102,8 +102,9 @@ float Settings::fraction(std::string_view key, float fallback) {
 void Settings::report(std::string_view section, std::vector<SettingOrigin>& origins) const {
   for (const Entry& entry : entries_) {
     if (!entry.read) continue;
-    origins.push_back(
-        {message("{}.{}", section, entry.key.scalar), abridged(entry.value), entry.value.where()});
+    // Constants are part of a model's identity, so they stay whole.
+    const std::string value = section == "constants" ? to_string(entry.value) : abridged(entry.value);
+    origins.push_back({message("{}.{}", section, entry.key.scalar), value, entry.value.where()});
   }
 }
 
