@@ -101,6 +101,7 @@ class Audio : public ModelElement {
     }
     std::vector<std::shared_ptr<Window>> windows;
     Jobs jobs = cut_windows(windows, arrival);
+    arrival.ticket->count_owners(states());
     return submit(std::move(jobs), [windows, episodes = episodes_, first = frame.restarts,
                                     last = arrival.closing](FrameResults& results) {
       if (first) episodes->close(results.events);

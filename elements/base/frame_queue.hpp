@@ -25,7 +25,7 @@ struct Counters {
   /// An inference in a batch of four counts as a quarter.
   double batches = 0;
   int largest_batch = 0;
-  /// The tracks and tiles for which something is remembered now.
+  /// The streams, tracks and tiles for which something is remembered now.
   std::uint64_t owners = 0;
 };
 

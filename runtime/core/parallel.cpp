@@ -6,7 +6,10 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <deque>
+#include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "runtime/core/cpu_quota.hpp"
@@ -24,7 +27,29 @@ int thread_budget() {
 #ifdef __SANITIZE_THREAD__
 
 // ThreadSanitizer cannot see the synchronisation inside an uninstrumented oneTBB, so it gets plain threads.
-void run_async(std::function<void()> task) { std::thread(std::move(task)).detach(); }
+void run_async(std::function<void()> task) {
+  struct Pool {
+    std::mutex mutex;
+    std::deque<std::function<void()>> tasks;
+    int threads = 0;
+  };
+  static auto* const pool = new Pool;
+  const std::scoped_lock lock(pool->mutex);
+  pool->tasks.push_back(std::move(task));
+  if (pool->threads == thread_budget()) return;
+  ++pool->threads;
+  std::thread([] {
+    std::unique_lock held(pool->mutex);
+    while (!pool->tasks.empty()) {
+      std::function<void()> next = std::move(pool->tasks.front());
+      pool->tasks.pop_front();
+      held.unlock();
+      std::exchange(next, nullptr)();
+      held.lock();
+    }
+    --pool->threads;
+  }).detach();
+}
 
 void run_parts(int parts, const std::function<void(int)>& work) {
   std::vector<std::jthread> threads;

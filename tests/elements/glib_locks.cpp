@@ -6,28 +6,59 @@
 #include <gst/gst.h>
 #include <sanitizer/tsan_interface.h>
 
-#define ORIGINAL(name)                                                                    \
-  [] {                                                                                    \
+#define ORIGINAL(name)                                                                          \
+  [] {                                                                                          \
     static auto* const original = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name)); \
-    return original;                                                                      \
+    return original;                                                                            \
   }()
 
+namespace {
+
+template <class Result>
+Result acquired(void* lock, Result result) {
+  if (result) __tsan_acquire(lock);
+  return result;
+}
+
+}  // namespace
+
 extern "C" {
+
+/// What these libraries do with their own memory cannot be judged, and two plugins that the registry loads
+/// misuse their mutexes. Every access by our code is still checked.
+const char* __tsan_default_suppressions() {
+  return "called_from_lib:libglib-2.0.so\n"
+         "called_from_lib:libgobject-2.0.so\n"
+         "called_from_lib:libgstreamer-1.0.so\n"
+         "called_from_lib:libgstbase-1.0.so\n"
+         "mutex:libOpenNI2.so\n"
+         "mutex:libdirect-\n";
+}
 
 void g_mutex_lock(GMutex* mutex) {
   ORIGINAL(g_mutex_lock)(mutex);
   __tsan_acquire(mutex);
 }
 
-gboolean g_mutex_trylock(GMutex* mutex) {
-  const gboolean locked = ORIGINAL(g_mutex_trylock)(mutex);
-  if (locked != FALSE) __tsan_acquire(mutex);
-  return locked;
-}
+gboolean g_mutex_trylock(GMutex* mutex) { return acquired(mutex, ORIGINAL(g_mutex_trylock)(mutex)); }
 
 void g_mutex_unlock(GMutex* mutex) {
   __tsan_release(mutex);
   ORIGINAL(g_mutex_unlock)(mutex);
+}
+
+void g_rec_mutex_lock(GRecMutex* mutex) {
+  ORIGINAL(g_rec_mutex_lock)(mutex);
+  __tsan_acquire(mutex);
+}
+
+gboolean g_rec_mutex_trylock(GRecMutex* mutex) {
+  return acquired(mutex, ORIGINAL(g_rec_mutex_trylock)(mutex));
+}
+
+void g_rec_mutex_unlock(GRecMutex* mutex) {
+  __tsan_release(mutex);
+  ORIGINAL(g_rec_mutex_unlock)(mutex);
 }
 
 void g_cond_wait(GCond* condition, GMutex* mutex) {
@@ -41,6 +72,26 @@ gboolean g_cond_wait_until(GCond* condition, GMutex* mutex, gint64 end_time) {
   const gboolean signalled = ORIGINAL(g_cond_wait_until)(condition, mutex, end_time);
   __tsan_acquire(mutex);
   return signalled;
+}
+
+void g_async_queue_push(GAsyncQueue* queue, gpointer item) {
+  __tsan_release(queue);
+  ORIGINAL(g_async_queue_push)(queue, item);
+}
+
+gpointer g_async_queue_try_pop(GAsyncQueue* queue) {
+  return acquired(queue, ORIGINAL(g_async_queue_try_pop)(queue));
+}
+
+gpointer g_async_queue_timeout_pop(GAsyncQueue* queue, guint64 timeout) {
+  return acquired(queue, ORIGINAL(g_async_queue_timeout_pop)(queue, timeout));
+}
+
+/// Any reference may be the last, whose holder frees what the others have used.
+void gst_mini_object_unref(GstMiniObject* object) {
+  __tsan_release(object);
+  __tsan_acquire(object);
+  ORIGINAL(gst_mini_object_unref)(object);
 }
 
 }  // extern "C"

@@ -83,5 +83,40 @@ TEST(RealModels, TheThreeStagesGiveWhatDetectGives) {
   }
 }
 
+std::vector<Event> events_of(const std::vector<FrameResults>& buffers) {
+  std::vector<Event> events;
+  for (const FrameResults& results : buffers) std::ranges::copy(results.events, std::back_inserter(events));
+  return events;
+}
+
+TEST(RealModels, EightRecordingsInBatchesOfFourHaveTheSpeechOfTheirSoloRuns) {
+  SKIP_WITHOUT_DATA();
+  // Each is the same recording at another volume.
+  const auto stream = [](std::size_t n, const std::string& settings) {
+    return message("{} ! audioconvert ! volume volume={} ! ocellusaudio name=model{} model={} {}",
+                   clip("silero_test.wav"), 1.0 / static_cast<double>(1 + n * n), n, model("silero_vad.onnx"),
+                   settings);
+  };
+  std::array<std::vector<FrameResults>, 8> batched;
+  std::string launch;
+  for (std::size_t n = 0; n < batched.size(); ++n) {
+    launch += message("{} ! fakesink name=end{} ", stream(n, "batch-size=4 batch-timeout=20"), n);
+  }
+  Pipeline pipeline(launch);
+  for (std::size_t n = 0; n < batched.size(); ++n) pipeline.collect(message("end{}", n), batched.at(n));
+  ASSERT_EQ(pipeline.run(), "");
+  EXPECT_GT(statistic(pipeline.element("model0"), "mean-batch"), 2);
+
+  const auto same = [](const Event& a, const Event& b) {
+    return a.start == b.start && a.end == b.end &&
+           std::abs(a.confidence.value_or(0) - b.confidence.value_or(9)) < 1e-4F;
+  };
+  for (std::size_t n = 0; n < batched.size(); ++n) {
+    const std::vector<Event> solo = events_of(results_of(stream(n, "batch-size=1")));
+    EXPECT_FALSE(solo.empty());
+    EXPECT_TRUE(std::ranges::equal(events_of(batched.at(n)), solo, same)) << n;
+  }
+}
+
 }  // namespace
 }  // namespace ocellus::test
