@@ -20,16 +20,8 @@ namespace {
 
 gboolean register_elements(GstPlugin* plugin) {
   const std::vector<ElementClass> elements{
-      audio_element(),
-      classify_element(),
-      decode_element(),
-      detect_element(),
-      import_element(),
-      infer_element(),
-      overlay_element(),
-      preprocess_element(),
-      publish_element(),
-      track_element(),
+      audio_element(), classify_element(), decode_element(),     detect_element(),  import_element(),
+      infer_element(), overlay_element(),  preprocess_element(), publish_element(), track_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

@@ -69,7 +69,7 @@ class Audio : public ModelElement {
   static Setup prepare(const Settings& settings) {
     const auto expect = [](const LoadedModel& model) { model.audio.get(); };
     const auto model =
-        load_model({.model = settings, .decoder = settings, .serving = settings, .expect = expect});
+        load_model({.model = settings, .decoder = &settings, .serving = &settings, .expect = expect});
     return {model, std::make_shared<Decoding>(*model, settings),
             Episodes(nanoseconds(settings.min_gap), nanoseconds(settings.min_duration))};
   }

@@ -67,7 +67,6 @@ std::vector<const ElementClass*> element_classes();
 /// By the name without "ocellus"; null if there is none.
 const ElementClass* find_element_class(std::string_view name);
 
-
 bool register_element(GstPlugin* plugin, ElementClass element);
 
 template <class T>

@@ -89,8 +89,8 @@ gboolean transform(GstBuffer* target, GstMeta* meta, GstBuffer* /*source*/, GQua
 }
 
 ResultsMeta& find_or_add_meta(GstBuffer* buffer) {
-  static const GstMetaInfo* const info = gst_meta_register(api_type(), "OcellusResultsMeta",
-                                                           sizeof(ResultsMeta), initialize, finalize, transform);
+  static const GstMetaInfo* const info = gst_meta_register(
+      api_type(), "OcellusResultsMeta", sizeof(ResultsMeta), initialize, finalize, transform);
   ResultsMeta* const meta = find_meta(buffer);
   return meta != nullptr ? *meta : ours(gst_buffer_add_meta(buffer, info, nullptr));
 }

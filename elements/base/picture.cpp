@@ -60,8 +60,8 @@ PixelRect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
   const std::int64_t height = layout != nullptr ? static_cast<int>(layout->height) : info.height;
   check(std::min(part.x, part.y) >= 0 && std::min(part.width, part.height) > 0 &&
             part.width <= width - part.x && part.height <= height - part.y,
-        "a frame is cropped to {}x{} at ({}, {}), which is not inside its {}x{} pixels", part.width, part.height,
-        part.x, part.y, width, height);
+        "a frame is cropped to {}x{} at ({}, {}), which is not inside its {}x{} pixels", part.width,
+        part.height, part.x, part.y, width, height);
   // Two pixels of YUY2 share four bytes, and a row must start with the first of them.
   if (GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_YUY2) part.x &= ~1;
   return part;
@@ -74,7 +74,8 @@ std::string picture_caps() {
   for (const Format& format : formats) {
     names += message("{}{}", names.empty() ? "" : ", ", gst_video_format_to_string(format.video));
   }
-  return message("video/x-raw, format={{ {0} }}, width=[1, {1}], height=[1, {1}]", names, ImageView::max_side);
+  return message("video/x-raw, format={{ {0} }}, width=[1, {1}], height=[1, {1}]", names,
+                 ImageView::max_side);
 }
 
 Picture::Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {
@@ -88,7 +89,8 @@ Picture::Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access
   // With no reference of the map's own, the buffer stays writable and can take results.
   const auto flags = static_cast<GstMapFlags>(access | static_cast<int>(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
   check(gst_video_frame_map(&frame_, &info, buffer, flags) != FALSE,
-        "a {}x{} {} frame of {} bytes cannot be mapped: it is too short, or in memory that the CPU cannot reach",
+        "a {}x{} {} frame of {} bytes cannot be mapped: it is too short, or in memory that the CPU cannot "
+        "reach",
         info.width, info.height, GST_VIDEO_INFO_NAME(&info), gst_buffer_get_size(buffer));
 
   // Going by component puts YV12's planes into I420's order.

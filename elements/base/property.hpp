@@ -129,8 +129,8 @@ struct PropertyTable {
     const auto store = [member, name](void* settings, const PropertyValue& value) {
       static_cast<Settings*>(settings)->*member = detail::member_from<Value>(value, name);
     };
-    return rows.emplace_back(Property{
-        .name = name, .help = help, .kind = kind, .initial = std::move(initial), .store = store});
+    return rows.emplace_back(
+        Property{.name = name, .help = help, .kind = kind, .initial = std::move(initial), .store = store});
   }
 
   /// Adds the rows of a base class of the settings, which several elements share.

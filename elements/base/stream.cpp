@@ -134,12 +134,14 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
 
 void name_stream(GstElement* bin, const std::string& name) {
   const Ref<GstContext> context(gst_context_new(context_type, TRUE));
-  gst_structure_set(gst_context_writable_structure(context.get()), "name", G_TYPE_STRING, name.c_str(), nullptr);
+  gst_structure_set(gst_context_writable_structure(context.get()), "name", G_TYPE_STRING, name.c_str(),
+                    nullptr);
   gst_element_set_context(bin, context.get());
 }
 
 void begin_results_at(GstPad* pad, std::int64_t first_frame) {
-  const auto types = static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM);
+  const auto types =
+      static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM);
   gst_pad_add_probe(pad, types, begin_results, new Origin{first_frame},
                     [](gpointer origin) { delete static_cast<Origin*>(origin); });
 }

@@ -38,7 +38,6 @@ class Stream {
   void follow(GstEvent* event);
   /// The frame is valid until the next call of either function.
   Frame next_frame(GstBuffer* writable_buffer);
-  
 
  private:
   void follow_caps(GstCaps* caps);

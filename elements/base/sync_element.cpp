@@ -67,9 +67,9 @@ void initialize_class(gpointer object_class, gpointer /*data*/) {
 }  // namespace
 
 GType SyncElement::base_type() {
-  static const GType type = g_type_register_static_simple(
-      GST_TYPE_BASE_TRANSFORM, "OcellusSyncElement", sizeof(GstBaseTransformClass), initialize_class,
-      sizeof(SyncBase), nullptr, G_TYPE_FLAG_ABSTRACT);
+  static const GType type = g_type_register_static_simple(GST_TYPE_BASE_TRANSFORM, "OcellusSyncElement",
+                                                          sizeof(GstBaseTransformClass), initialize_class,
+                                                          sizeof(SyncBase), nullptr, G_TYPE_FLAG_ABSTRACT);
   return type;
 }
 

@@ -27,7 +27,7 @@ class Decode : public SyncElement {
   }
 
   static Setup prepare(const Settings& settings) {
-    const auto model = load_model({.model = settings, .decoder = settings});
+    const auto model = load_model({.model = settings, .decoder = &settings});
     return {model, Decoding(*model, settings)};
   }
 

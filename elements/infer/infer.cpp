@@ -47,7 +47,7 @@ class Infer : public ModelElement {
   }
 
   static std::shared_ptr<const LoadedModel> prepare(const Settings& settings) {
-    return load_model({.model = settings, .serving = settings});
+    return load_model({.model = settings, .serving = &settings});
   }
 
   Infer(std::shared_ptr<const LoadedModel> model, GstElement* element)

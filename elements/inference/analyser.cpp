@@ -65,7 +65,7 @@ class Analyser::Memory {
 
 Analyser::Setup::Setup(const Settings& settings, void (*expect)(const LoadedModel& model))
     : sampling(settings),
-      model(load_model({settings, settings, settings, settings, expect})),
+      model(load_model({settings, &settings, &settings, &settings, expect})),
       decoding(std::make_shared<Decoding>(*model, settings)) {}
 
 Analyser::Analyser(Setup setup, GstElement* element)

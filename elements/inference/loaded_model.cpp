@@ -7,11 +7,12 @@ namespace ocellus {
 namespace {
 
 ModelRequest request_for(const ModelChoice& choice) {
-  ModelRequest request{choice.model.model, choice.model.model_proc, choice.decoder.labels_file};
+  const InputSettings input = choice.input != nullptr ? *choice.input : InputSettings();
+  const DecoderSettings decoding = choice.decoder != nullptr ? *choice.decoder : DecoderSettings();
+  ModelRequest request{choice.model.model, choice.model.model_proc, decoding.labels_file};
   const auto set = [&](const std::string& key, const std::string& value) {
     if (!value.empty()) request.overrides[key] = value;
   };
-  const InputSettings& input = choice.input;
   set("input.color", input.color);
   set("input.resize", input.resize);
   set("input.align", input.align);
@@ -23,13 +24,13 @@ ModelRequest request_for(const ModelChoice& choice) {
   if (input.height > 0) set("input.height", std::to_string(input.height));
   if (input.margin) set("input.margin", message("{}", *input.margin));
 
-  const Yaml& decoder = choice.decoder.decoder;
+  const Yaml& decoder = decoding.decoder;
   if (decoder.is_list()) decoder.fail_expecting("a type or a map");
   if (decoder.is_scalar()) set("decoder.type", to_string(decoder));
   for (std::size_t i = 0; i < decoder.keys.size(); ++i) {
     set("decoder." + decoder.keys[i].text(), to_string(decoder.items[i]));
   }
-  if (const std::string& name = choice.decoder.attribute_name; !name.empty()) {
+  if (const std::string& name = decoding.attribute_name; !name.empty()) {
     set("decoder.name", to_string(Yaml{.kind = Yaml::Kind::scalar, .scalar = name}));
   }
   return request;
@@ -42,11 +43,12 @@ std::string version_of(const std::filesystem::path& file) {
                  std::filesystem::last_write_time(file, absent).time_since_epoch().count());
 }
 
-std::string key_for(const ModelRequest& request, const std::optional<ServingSettings>& serving) {
+std::string key_for(const ModelRequest& request, const ServingSettings* serving) {
   std::string key =
       version_of(request.model) + version_of(request.model_proc) + version_of(request.labels_file);
   for (const auto& [name, value] : request.overrides) key += message("{}={}\n", name, value);
-  if (serving) key += message("{} {} {}", serving->device, serving->batch_size, serving->batch_timeout);
+  if (serving != nullptr)
+    key += message("{} {} {}", serving->device, serving->batch_size, serving->batch_timeout);
   return key;
 }
 
@@ -75,7 +77,7 @@ std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const Model
   auto model = std::make_shared<CachedModel>(CachedModel{parts, resolved.file, version_of(resolved.file)});
   for (const Port& output : resolved.model.outputs()) model->output_names.push_back(output.any_name());
   if (choice.expect != nullptr) choice.expect(*model);
-  if (choice.serving) {
+  if (choice.serving != nullptr) {
     model->server =
         with_context([&] { return request.model; }, [&] { return serve(resolved, *choice.serving); });
   }

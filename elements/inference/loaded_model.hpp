@@ -23,11 +23,12 @@ struct LoadedModel {
 /// the object, and says nothing about the frame.
 bool speaks_for_frame(const LoadedModel& model, bool on_objects);
 
+/// The parts of an element's settings that concern its model; null for those that it does not have.
 struct ModelChoice {
-  ModelSettings model;
-  InputSettings input;
-  DecoderSettings decoder;
-  std::optional<ServingSettings> serving;
+  const ModelSettings& model;
+  const InputSettings* input = nullptr;
+  const DecoderSettings* decoder = nullptr;
+  const ServingSettings* serving = nullptr;
   /// Throws if the element cannot use the model. It runs before the model is compiled.
   void (*expect)(const LoadedModel& model) = nullptr;
 };

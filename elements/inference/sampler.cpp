@@ -109,8 +109,8 @@ std::vector<Sampler::Target> Sampler::due_objects(const FrameResults& results) {
   if (follows_objects && any) tracks_.note(any_tracked);
 
   if (const int most = sampling_.settings.max_objects; most > 0 && std::ssize(objects) > most) {
-    std::ranges::stable_sort(objects, {}, [&](const auto& entry) {
-      return std::pair(last_analysed(*entry.first), -entry.first->confidence);
+    std::ranges::sort(objects, {}, [&](const auto& entry) {
+      return std::tuple(last_analysed(*entry.first), -entry.first->confidence, entry.first->region_id);
     });
     objects.resize(static_cast<std::size_t>(most));
   }

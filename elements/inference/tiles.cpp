@@ -120,7 +120,8 @@ std::vector<Object> merge_tiles(std::vector<TileObjects> tiles) {
   for (const auto& parts : group(sightings)) {
     if (!parts.empty()) objects.push_back(joined(parts));
   }
-  std::ranges::stable_sort(objects, std::greater(), &Object::confidence);
+  std::ranges::sort(objects, {},
+                    [](const Object& one) { return std::tuple(-one.confidence, one.box.y0, one.box.x0); });
   return objects;
 }
 

@@ -25,7 +25,7 @@ class Preprocess : public SyncElement {
   }
 
   static Setup prepare(const Settings& settings) {
-    Setup setup{Sampling(settings), load_model({.model = settings, .input = settings})};
+    Setup setup{Sampling(settings), load_model({.model = settings, .input = &settings})};
     setup.model->image.get();
     return setup;
   }

@@ -88,17 +88,21 @@ BatchRunner::Workspace BatchRunner::make_workspace() const {
   return workspace;
 }
 
-void BatchRunner::run(Workspace& workspace, Jobs jobs) {
-  if (jobs.size() > 1) {
-    try {
-      if (may_batch(workspace, *jobs.front())) return run_together(workspace, jobs);
-    } catch (const Cancelled&) {
-      for (Job* const job : jobs) job->fail(std::current_exception());
-      return;
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the job at fault fails again by itself.
-    }
+/// False if the jobs have yet to run, each by itself.
+bool BatchRunner::try_as_batch(Workspace& workspace, Jobs jobs) {
+  try {
+    if (!may_batch(workspace, *jobs.front())) return false;
+    run_together(workspace, jobs);
+  } catch (const Cancelled&) {
+    for (Job* const job : jobs) job->fail(std::current_exception());
+  } catch (const std::exception&) {
+    return false;  // The job at fault fails again alone.
   }
+  return true;
+}
+
+void BatchRunner::run(Workspace& workspace, Jobs jobs) {
+  if (jobs.size() > 1 && try_as_batch(workspace, jobs)) return;
   for (Job* const& job : jobs) {
     try {
       run_together(workspace, {&job, 1});

@@ -35,6 +35,7 @@ class BatchRunner {
   void run(Workspace& workspace, Jobs jobs);
 
  private:
+  bool try_as_batch(Workspace& workspace, Jobs jobs);
   void run_together(Workspace& workspace, Jobs jobs) const;
   std::size_t slots_for(Jobs jobs) const;
   void gather(Workspace& workspace, Jobs jobs) const;

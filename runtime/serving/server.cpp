@@ -75,17 +75,17 @@ std::vector<Server::Queue::iterator> Server::next_batch_locked() {
   const Clock::time_point now = Clock::now();
   while (!ready.empty()) {
     const Shape& shape = ready.front()->second.job->shape();
-    const auto others = std::ranges::stable_partition(
-        ready, [&](Queue::iterator entry) { return entry->second.job->shape() == shape; });
-    const auto alike = static_cast<std::size_t>(others.begin() - ready.begin());
+    const auto has_shape = [&](Queue::iterator entry) { return entry->second.job->shape() == shape; };
+    std::vector<Queue::iterator> alike;
+    std::ranges::copy_if(ready, std::back_inserter(alike), has_shape);
     const auto due = [&](Queue::iterator entry) { return entry->second.deadline <= now; };
-    if (alike >= size || std::any_of(ready.begin(), others.begin(), due)) {
-      ready.resize(std::min(alike, size));
-      break;
+    if (alike.size() >= size || std::ranges::any_of(alike, due)) {
+      alike.resize(std::min(alike.size(), size));
+      return alike;
     }
-    ready.erase(ready.begin(), others.begin());
+    std::erase_if(ready, has_shape);
   }
-  return ready;
+  return {};
 }
 
 /// One batch a task, so that models which share the process's threads take turns.

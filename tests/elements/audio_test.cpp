@@ -15,7 +15,8 @@ constexpr std::int64_t millisecond = 1'000'000;
 std::vector<Span> spans_of(const std::vector<FrameResults>& buffers) {
   std::vector<Span> spans;
   for (const FrameResults& results : buffers) {
-    for (const Event& event : results.events) spans.emplace_back(event.start / millisecond, event.end / millisecond);
+    for (const Event& event : results.events)
+      spans.emplace_back(event.start / millisecond, event.end / millisecond);
   }
   return spans;
 }
@@ -51,7 +52,8 @@ TEST_F(SoundStreams, WindowsDoNotDependOnHowTheSoundIsCutIntoBuffers) {
     send(harness, {0, 205}, buffer_size, {{23, 45}, {100, 109}, {195, 205}});
     const std::vector<FrameResults> buffers = harness.finish();
     EXPECT_THAT(spans_of(buffers), ElementsAre(Span(20, 50), Span(100, 120), Span(190, 205))) << buffer_size;
-    EXPECT_EQ(buffers.back().events.back(), (Event{"sound", "noise", 0.75F, 190 * millisecond, 205 * millisecond}));
+    EXPECT_EQ(buffers.back().events.back(),
+              (Event{"sound", "noise", 0.75F, 190 * millisecond, 205 * millisecond}));
   }
 }
 
@@ -80,9 +82,11 @@ TEST_F(SoundStreams, ASeekForgetsWhatWasGoingOn) {
 }
 
 TEST_F(SoundStreams, UpstreamIsAskedForTheModelsRate) {
-  const std::string source = "audiotestsrc num-buffers=10 samplesperbuffer=800 freq=100 ! audio/x-raw,rate=8000";
+  const std::string source =
+      "audiotestsrc num-buffers=10 samplesperbuffer=800 freq=100 ! audio/x-raw,rate=8000";
   const std::string element = " ! ocellusaudio model=" + toys.loudness();
-  EXPECT_THAT(spans_of(results_of(source + " ! audioconvert ! audioresample" + element)), ElementsAre(Span(0, 1000)));
+  EXPECT_THAT(spans_of(results_of(source + " ! audioconvert ! audioresample" + element)),
+              ElementsAre(Span(0, 1000)));
   EXPECT_NE(Pipeline(source + element + " ! fakesink").run(), "");
   EXPECT_THAT(results_of("audiotestsrc num-buffers=0" + element), testing::IsEmpty());
 }

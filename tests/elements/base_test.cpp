@@ -90,7 +90,8 @@ TEST_F(Base, YamlIsCheckedByTheSameTable) {
 
 TEST_F(Base, AListKeepsCommasInsideItsWords) {
   Pipeline pipeline("videotestsrc num-buffers=1 ! ocellusmarker name=marker ! fakesink name=end");
-  g_object_set(pipeline.element("marker"), "labels", value_text(read("labels", "['tench, Tinca tinca', '[x]']")).c_str(), nullptr);
+  g_object_set(pipeline.element("marker"), "labels",
+               value_text(read("labels", "['tench, Tinca tinca', '[x]']")).c_str(), nullptr);
   std::vector<FrameResults> results;
   pipeline.collect("end", results);
   ASSERT_EQ(pipeline.run(), "");

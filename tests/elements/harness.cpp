@@ -36,9 +36,10 @@ GstElement* parse_pipeline(const std::string& launch) {
 
 /// The bin keeps it alive.
 GstElement* child(GstElement* bin, const std::string& name) {
-  const Ref<GstElement> element(gst_bin_get_by_name(GST_BIN(bin), name.c_str()));
+  GstElement* const element = gst_bin_get_by_name(GST_BIN(bin), name.c_str());
   check(element != nullptr, "no element is called {}", name);
-  return element.get();
+  gst_object_unref(element);
+  return element;
 }
 
 FrameResults results_on(GstBuffer* buffer) {

@@ -17,7 +17,8 @@ testing::AssertionResult within_a_pixel(const Box& found, const Box& expected) {
   const float error = std::max({std::abs(found.x0 - expected.x0), std::abs(found.y0 - expected.y0),
                                 std::abs(found.x1 - expected.x1), std::abs(found.y1 - expected.y1)});
   if (error <= 1) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << message("found [{}, {}, {}, {}]", found.x0, found.y0, found.x1, found.y1);
+  return testing::AssertionFailure() << message("found [{}, {}, {}, {}]", found.x0, found.y0, found.x1,
+                                                found.y1);
 }
 
 class Inference : public testing::Test {
@@ -41,7 +42,11 @@ class Inference : public testing::Test {
     for (const auto& [rect, value, label, track_id] : things) {
       paint(frame.get(), width, rect, value);
       if (label.empty()) continue;
-      edit_results(frame.get()).add({.box = Box::of(rect), .label = label, .confidence = static_cast<float>(value) / 255, .track_id = track_id});
+      edit_results(frame.get())
+          .add({.box = Box::of(rect),
+                .label = label,
+                .confidence = static_cast<float>(value) / 255,
+                .track_id = track_id});
     }
     return harness.process(std::move(frame));
   }
@@ -59,7 +64,8 @@ class Inference : public testing::Test {
 };
 
 TEST_F(Inference, ABoxIsInTheFramesPixelsHoweverThePictureIsFitted) {
-  for (const std::string& model : {toys.spot(128), toys.spot(128, "letterbox"), toys.spot(128, "crop"), toys.spot(-1, "letterbox")}) {
+  for (const std::string& model :
+       {toys.spot(128), toys.spot(128, "letterbox"), toys.spot(128, "crop"), toys.spot(-1, "letterbox")}) {
     Harness harness = play("ocellusdetect model=" + model);
     // It touches the bottom edge, and so the padding.
     const FrameResults results = show(harness, {{{60, 98, 45, 30}}});
@@ -72,8 +78,10 @@ TEST_F(Inference, ABoxIsInTheFramesPixelsHoweverThePictureIsFitted) {
 }
 
 TEST_F(Inference, SecondStageBoxesAndKeypointsLandWithinAPixel) {
-  Harness harness = play(message("ocellusclassify model={} margin=0.1 ! ocellusdetect model={} inference-region=roi-list object-class=car",
-                                 toys.peak(), toys.spot(64, "letterbox")));
+  Harness harness =
+      play(message("ocellusclassify model={} margin=0.1 ! ocellusdetect model={} inference-region=roi-list "
+                   "object-class=car",
+                   toys.peak(), toys.spot(64, "letterbox")));
   const FrameResults results = show(harness, {{{130, 20, 50, 30}, 60, "car"},
                                               {{160, 35, 12, 6}, 200},
                                               {{163, 37, 2, 2}, 255},
@@ -89,7 +97,8 @@ TEST_F(Inference, SecondStageBoxesAndKeypointsLandWithinAPixel) {
 TEST_F(Inference, AnObjectOnATileSeamGivesOneBox) {
   Harness harness = play("ocellusdetect name=detect tiles=2x2 model=" + toys.spot(128));
   // Tiles share x from 85 to 107 and y from 56 to 72: inside that, across one seam, and across both.
-  for (const PixelRect rect : {PixelRect{90, 60, 10, 8}, {50, 10, 100, 20}, {80, 10, 20, 20}, {40, 30, 120, 80}}) {
+  for (const PixelRect rect :
+       {PixelRect{90, 60, 10, 8}, {50, 10, 100, 20}, {80, 10, 20, 20}, {40, 30, 120, 80}}) {
     const FrameResults results = show(harness, {{rect}});
     ASSERT_EQ(results.objects.size(), 1);
     EXPECT_TRUE(within_a_pixel(results.objects[0].box, Box::of(rect)));
@@ -135,16 +144,20 @@ TEST_F(Inference, TheThresholdCanChangeWhilePlaying) {
 }
 
 TEST_F(Inference, OnlyTheChosenClassesAreReported) {
-  Harness harness = play("ocellusclassify inference-region=full-frame scale=255 classes=a,c decoder=\"{type: multi-label, activation: none}\" model=" + toys.clip());
+  Harness harness = play(
+      "ocellusclassify inference-region=full-frame scale=255 classes=a,c decoder=\"{type: multi-label, "
+      "activation: none}\" model=" +
+      toys.clip());
   for (int frame = 0; frame < 2; ++frame) harness.process(harness.frame(200));
   EXPECT_THAT(harness.process(harness.frame(190)).description.attributes,
               ElementsAre(testing::Field(&Attribute::label, "a"), testing::Field(&Attribute::label, "c")));
 }
 
 TEST_F(Inference, ClassifyDescribesObjectsOfItsClassWithTheirMargin) {
-  Harness harness = play("ocellusclassify object-class=car,bus attribute-name=shade model=" + toys.brightness());
-  const FrameResults results =
-      show(harness, {{{0, 0, 20, 20}, 10, "car"}, {{40, 0, 20, 20}, 20, "cat"}, {{80, 0, 20, 20}, 30, "bus"}});
+  Harness harness =
+      play("ocellusclassify object-class=car,bus attribute-name=shade model=" + toys.brightness());
+  const FrameResults results = show(
+      harness, {{{0, 0, 20, 20}, 10, "car"}, {{40, 0, 20, 20}, 20, "cat"}, {{80, 0, 20, 20}, 30, "bus"}});
   EXPECT_THAT(object_values(results), ElementsAre(10, -1, 30));
   EXPECT_NE(results.objects[0].description.attribute("shade"), nullptr);
 
@@ -159,7 +172,8 @@ TEST_F(Inference, ObjectsOutsideTheFrameOrWithoutAreaAreLeftAlone) {
   for (const Box box : {Box{-50, -50, -10, -10}, {5, 5, 5, 9}, {NAN, 0, 9, 9}, {-1e30F, 100, 1e30F, 500}}) {
     given.add({.box = box});
   }
-  EXPECT_THAT(object_values(harness.process(with_results(harness.frame(7), given))), ElementsAre(-1, -1, -1, 7));
+  EXPECT_THAT(object_values(harness.process(with_results(harness.frame(7), given))),
+              ElementsAre(-1, -1, -1, 7));
 }
 
 TEST_F(Inference, UnderACapTheMostConfidentGoFirstAndTracksTakeTurns) {
@@ -177,10 +191,12 @@ TEST_F(Inference, UnderACapTheMostConfidentGoFirstAndTracksTakeTurns) {
 TEST_F(Inference, ATrackRepeatsItsResultUntilItIsClassifiedAgain) {
   const std::map<int, std::vector<float>> expected{{3, {1, 1, 1, 4, 4}}, {0, {1, 1, 1, 1, 1}}};
   for (const auto& [interval, values] : expected) {
-    Harness harness = play(message("ocellusclassify reclassify-interval={} model={}", interval, toys.brightness()));
+    Harness harness =
+        play(message("ocellusclassify reclassify-interval={} model={}", interval, toys.brightness()));
     for (std::uint8_t shade = 1; shade <= 5; ++shade) {
-      EXPECT_THAT(object_values(show(harness, {{{0, 0, 20, 20}, shade, "car", 7}, {{40, 0, 20, 20}, shade, "car"}})),
-                  ElementsAre(values[shade - 1], shade));
+      EXPECT_THAT(
+          object_values(show(harness, {{{0, 0, 20, 20}, shade, "car", 7}, {{40, 0, 20, 20}, shade, "car"}})),
+          ElementsAre(values[shade - 1], shade));
     }
   }
 }
@@ -212,7 +228,8 @@ TEST_F(Inference, ATracksStateIsFreedWhenItEnds) {
 }
 
 TEST_F(Inference, AMissingTrackerOrPreprocessorIsPointedOut) {
-  for (const auto& [element, missing] : {std::pair("ocellusclassify", "ocellustrack"), {"ocellusinfer", "ocelluspreprocess"}}) {
+  for (const auto& [element, missing] :
+       {std::pair("ocellusclassify", "ocellustrack"), {"ocellusinfer", "ocelluspreprocess"}}) {
     Harness harness = play(message("{} model={}", element, toys.running_sum()));
     for (int frame = 0; frame < 50; ++frame) {
       EXPECT_THAT(object_values(show(harness, {{{0, 0, 20, 20}, 1, "car"}})), ElementsAre(-1));
@@ -222,7 +239,8 @@ TEST_F(Inference, AMissingTrackerOrPreprocessorIsPointedOut) {
 }
 
 TEST_F(Inference, AClipIsTheLastFramesOfItsStreamOrTrack) {
-  Harness harness = play(message("ocellusclassify model={0} ! ocellusclassify inference-region=full-frame model={0}", toys.clip()));
+  Harness harness = play(message(
+      "ocellusclassify model={0} ! ocellusclassify inference-region=full-frame model={0}", toys.clip()));
   const auto step = [&](std::uint8_t shade) {
     const auto twice = static_cast<std::uint8_t>(2 * shade);
     return show(harness, {{{0, 0, 96, 128}, shade, "car", 1}, {{96, 0, 96, 128}, twice, "car", 2}});
@@ -249,24 +267,30 @@ TEST_F(Inference, TheThreeStagesGiveWhatOneElementGives) {
                                 {"classify", toys.clip(), "inference-region=full-frame"}};
   for (const auto& [element, model, regions] : cases) {
     Harness whole = play(message("ocellus{} model={} {}", element, model, regions));
-    Harness staged = play(message("ocelluspreprocess model={0} {1} ! ocellusinfer model={0} ! ocellusdecode model={0}", model, regions));
+    Harness staged =
+        play(message("ocelluspreprocess model={0} {1} ! ocellusinfer model={0} ! ocellusdecode model={0}",
+                     model, regions));
     bool found = false;
     for (int x = 10; x < 150; x += 20) {
       const std::vector<Thing> things{{{x, 40, 35, 50}, 230, "car", 4}};
       const FrameResults expected = show(whole, things);
       EXPECT_TRUE(same_results(show(staged, things), expected)) << element << " " << regions;
-      found |= expected.objects.size() > 1 || !expected.description.empty() || !expected.objects[0].description.empty();
+      found |= expected.objects.size() > 1 || !expected.description.empty() ||
+               !expected.objects[0].description.empty();
     }
     EXPECT_TRUE(found);
   }
 }
 
 TEST_F(Inference, PropertiesSetEachStepOfPreprocessing) {
-  Harness harness("ocelluspreprocess resize=letterbox align=top-left pad=30 mean=10 scale=4 width=4 height=4 model=" + toys.spot(-1),
-                  video_caps(8, 4));
+  Harness harness(
+      "ocelluspreprocess resize=letterbox align=top-left pad=30 mean=10 scale=4 width=4 height=4 model=" +
+          toys.spot(-1),
+      video_caps(8, 4));
   const RegionTensors region = harness.process(harness.frame(50)).tensors.at(0);
   EXPECT_EQ(region.inputs.at(0).name, "picture");
-  EXPECT_TRUE(close_to(region.inputs[0].tensor, floats({1, 1, 4, 4}, {10, 10, 10, 10, 10, 10, 10, 10, 5, 5, 5, 5, 5, 5, 5, 5})));
+  EXPECT_TRUE(close_to(region.inputs[0].tensor,
+                       floats({1, 1, 4, 4}, {10, 10, 10, 10, 10, 10, 10, 10, 5, 5, 5, 5, 5, 5, 5, 5})));
   EXPECT_EQ(region.placement, (Placement{{0, 0, 8, 4}, {0, 0, 4, 2}}));
 }
 
@@ -277,7 +301,8 @@ TEST_F(Inference, AnApplicationCanReadAndReplaceTensorsBetweenStages) {
   Harness after = play("ocellusdecode model=" + model);
   before.push(before.frame(9));
   Buffer frame = before.pull();
-  edit_results(frame.get()).tensors.at(0).inputs.at(0).tensor = floats({1, 1, 4, 4}, std::vector<float>(16, 21));
+  edit_results(frame.get()).tensors.at(0).inputs.at(0).tensor =
+      floats({1, 1, 4, 4}, std::vector<float>(16, 21));
   infer.push(std::move(frame));
   frame = infer.pull();
   Tensor& output = edit_results(frame.get()).tensors.at(0).outputs.at(0).tensor;
@@ -320,18 +345,21 @@ TEST_F(Inference, AFrameThatIsTooShortIsAnError) {
 
 TEST_F(Inference, EveryPixelFormatGivesTheTensorOfItsColours) {
   // videotestsrc pads the rows of this width.
-  for (const std::string format : {"I420", "YV12", "NV12", "YUY2", "RGB", "BGR", "RGBA", "BGRx", "ARGB", "xBGR"}) {
+  for (const std::string format :
+       {"I420", "YV12", "NV12", "YUY2", "RGB", "BGR", "RGBA", "BGRx", "ARGB", "xBGR"}) {
     for (const std::string matrix : {"bt601", "bt709"}) {
       const bool is_rgb = format.find('B') != std::string::npos;
-      const std::vector<FrameResults> frames = results_of(message(
-          "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc86432 ! {}{} ! ocelluspreprocess model=motion",
-          video_caps(38, 23, format), is_rgb ? "" : ",colorimetry=" + matrix));
+      const std::vector<FrameResults> frames =
+          results_of(message("videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc86432 ! "
+                             "{}{} ! ocelluspreprocess model=motion",
+                             video_caps(38, 23, format), is_rgb ? "" : ",colorimetry=" + matrix));
       const Tensor input = frames.at(0).tensors.at(0).inputs.at(0).tensor;
       const std::span<const float> values = input.values<float>();
       const std::size_t plane = values.size() / 3;
       for (const auto& [channel, expected] : {std::pair(0, 200), {1, 100}, {2, 50}}) {
         const auto [least, most] = std::ranges::minmax(values.subspan(channel * plane, plane));
-        EXPECT_TRUE(least > expected - 3 && most < expected + 3) << format << " " << matrix << ": " << least << " to " << most;
+        EXPECT_TRUE(least > expected - 3 && most < expected + 3)
+            << format << " " << matrix << ": " << least << " to " << most;
       }
     }
   }

@@ -15,7 +15,8 @@ using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
 
 Harness play_live(Toys& toys) {
-  return {"ocellusclassify name=model inference-region=full-frame model=" + toys.brightness(), video_caps(8, 8), true};
+  return {"ocellusclassify name=model inference-region=full-frame model=" + toys.brightness(),
+          video_caps(8, 8), true};
 }
 
 TEST(LiveStreams, ALiveSourceSkipsInferenceRatherThanWaits) {
@@ -55,7 +56,8 @@ TEST(LiveStreams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
 std::pair<std::string, Seconds> slow_detector(Toys& toys) {
   const std::string model = toys.spot(1280);
   for (int side = 1;; ++side) {
-    const std::string element = message("ocellusdetect name=model device=REFERENCE tiles={0}x{0} model={1}", side, model);
+    const std::string element =
+        message("ocellusdetect name=model device=REFERENCE tiles={0}x{0} model={1}", side, model);
     Harness harness(element, video_caps(320, 240));
     harness.process(harness.frame());
     const auto start = std::chrono::steady_clock::now();
@@ -73,7 +75,8 @@ TEST(LongLiveStreams, FrameAgeStaysBoundedOnAModelFiveTimesTooSlow) {
   Seconds oldest{};
   int unanalysed = 0;
   pipeline.watch("end", [&](GstBuffer* buffer) {
-    const GstClockTimeDiff age = GST_CLOCK_DIFF(buffer->pts, gst_element_get_current_running_time(pipeline.get()));
+    const GstClockTimeDiff age =
+        GST_CLOCK_DIFF(buffer->pts, gst_element_get_current_running_time(pipeline.get()));
     oldest = std::max<Seconds>(oldest, std::chrono::nanoseconds(age));
     unanalysed += find_results(buffer)->analysed ? 0 : 1;
   });

@@ -23,7 +23,8 @@ std::int64_t heap_in_use() {
 TEST(Memory, ASixteenthStreamAddsNoModel) {
   // 8 MiB of weights, an input of 256 KiB, and a state of 32 numbers.
   const NodePtr x = parameter(ElementType::f32, {1, 1, 256, 256}, "x");
-  const Port product = make_node(op::MatMul{}, {reshape(x, {1, -1}), constant(random_tensor({65536, 32}, 1))});
+  const Port product =
+      make_node(op::MatMul{}, {reshape(x, {1, -1}), constant(random_tensor({65536, 32}, 1))});
   const Port sum = product + make_node(op::ReadValue{"sum", ElementType::f32, {1, 32}});
   Toys toys;
   const std::string card = toys.write({{sum}, {x}, {make_node(op::Assign{"sum"}, {sum})}},
@@ -33,24 +34,28 @@ TEST(Memory, ASixteenthStreamAddsNoModel) {
     const std::int64_t before = heap_in_use();
     // Settings that leave the model as it is do not keep streams from sharing it.
     Harness& stream = streams.emplace_back(
-        message("ocellusclassify inference-region=full-frame model={} mean={}", card, streams.size()), video_caps(64, 64));
-    for (int frame = 0; frame < 3; ++frame) EXPECT_FALSE(stream.process(stream.frame(99)).description.empty());
+        message("ocellusclassify inference-region=full-frame model={} mean={}", card, streams.size()),
+        video_caps(64, 64));
+    for (int frame = 0; frame < 3; ++frame)
+      EXPECT_FALSE(stream.process(stream.frame(99)).description.empty());
     return heap_in_use() - before;
   };
   const std::int64_t first = add_stream();
   while (streams.size() < 15) add_stream();
   const std::int64_t sixteenth = add_stream();
-  std::cout << message("the first stream took {} KiB, and the sixteenth {}\n", first / kibibyte, sixteenth / kibibyte);
+  std::cout << message("the first stream took {} KiB, and the sixteenth {}\n", first / kibibyte,
+                       sixteenth / kibibyte);
   EXPECT_LT(sixteenth, 128 * kibibyte);
 }
 
 /// Through every inference element, with tracks that come and go and a state and a clip for each.
 std::int64_t growth_over(int frames) {
   Toys toys;
-  Harness harness(message("ocellusdetect tiles=2x1 model={0} ! ocellusclassify model={1} ! ocellusclassify model={2} ! "
-                          "ocelluspreprocess model={0} ! ocellusinfer model={0} ! ocellusdecode model={0}",
-                          toys.spot(16), toys.running_sum(), toys.clip()),
-                  video_caps(16, 16));
+  Harness harness(
+      message("ocellusdetect tiles=2x1 model={0} ! ocellusclassify model={1} ! ocellusclassify model={2} ! "
+              "ocelluspreprocess model={0} ! ocellusinfer model={0} ! ocellusdecode model={0}",
+              toys.spot(16), toys.running_sum(), toys.clip()),
+      video_caps(16, 16));
   std::int64_t sent = 0;
   const auto send = [&](int count) {
     for (int frame = 0; frame < count; ++frame) {

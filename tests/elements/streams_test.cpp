@@ -119,7 +119,12 @@ TEST_F(Streams, FiveHundredStopsAtRandomMomentsAndReuseAfterNull) {
     gst_element_set_state(pipeline.get(), random() % 4 == 0 ? GST_STATE_PAUSED : GST_STATE_PLAYING);
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 3000));
     ASSERT_EQ(pipeline.log().errors(), "");
-    gst_element_set_state(pipeline.get(), random() % 2 == 0 ? GST_STATE_READY : GST_STATE_NULL);
+    gst_element_set_state(pipeline.get(), GST_STATE_READY);
+    // videotestsrc sometimes reports an error if it is stopped while it negotiates, with stock elements too.
+    while (const Ref<GstMessage> error{gst_bus_pop_filtered(pipeline.log().bus(), GST_MESSAGE_ERROR)}) {
+      ASSERT_STREQ(GST_OBJECT_NAME(error->src), "source");
+    }
+    if (random() % 2 == 0) gst_element_set_state(pipeline.get(), GST_STATE_NULL);
   }
   results.clear();
   g_object_set(pipeline.element("source"), "num-buffers", 2, nullptr);

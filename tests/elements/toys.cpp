@@ -14,7 +14,8 @@ namespace {
 
 using op::ReduceKind;
 
-constexpr std::string_view one_value = "input: {resize: stretch, mean: 0}\ndecoder: {type: regression, name: value}\n";
+constexpr std::string_view one_value =
+    "input: {resize: stretch, mean: 0}\ndecoder: {type: regression, name: value}\n";
 
 NodePtr picture(std::int64_t batch, std::int64_t side) {
   return parameter(ElementType::f32, {batch, 1, side, side}, "picture");
@@ -28,7 +29,8 @@ std::pair<Port, Port> bright_span(const Port& pictures, std::int64_t other_axis)
   std::vector<float> positions(1280);
   std::iota(positions.begin(), positions.end(), 0.0F);
   const Port length = slice(shape_of(line), 0, 2, 3);
-  const Port position = make_node(op::Slice{}, {constant(Tensor::of({1280}, positions)), integers({0}), length, integers({1})});
+  const Port position =
+      make_node(op::Slice{}, {constant(Tensor::of({1280}, positions)), integers({0}), length, integers({1})});
   const Port bright = greater(line, 128);
   return {reduce(ReduceKind::minimum, select(bright, position, 999.0F), {2}, true),
           reduce(ReduceKind::maximum, select(bright, position + 1, 0.0F), {2}, true)};
@@ -53,8 +55,10 @@ std::string Toys::running_sum(bool with_variable) {
                                      : parameter(ElementType::f32, {1, 1}, "past");
   const Port next = past + mean_pixel(x);
   next.add_name("next");
-  if (with_variable) return write({{next}, {x}, {make_node(op::Assign{"sum"}, {next})}}, std::string(one_value));
-  return write({{abs(next), next}, {x, past}}, std::string(one_value) + "state: [{input: past, output: next}]\n");
+  if (with_variable)
+    return write({{next}, {x}, {make_node(op::Assign{"sum"}, {next})}}, std::string(one_value));
+  return write({{abs(next), next}, {x, past}},
+               std::string(one_value) + "state: [{input: past, output: next}]\n");
 }
 
 std::string Toys::clip() {
@@ -69,8 +73,9 @@ std::string Toys::spot(std::int64_t side, const std::string& resize) {
   const auto [x0, x1] = bright_span(x, 2);
   const auto [y0, y1] = bright_span(x, 3);
   const Port confidence = unsqueeze(reduce(ReduceKind::maximum, x, {2, 3}, false), {2}) / 255;
-  return write({{concat({x0, y0, x1, y1, confidence}, 2)}, {x}},
-               message("input: {{resize: {}, mean: 0}}\ndecoder: {{type: boxes-labels, labels: [spot]}}\n", resize));
+  return write(
+      {{concat({x0, y0, x1, y1, confidence}, 2)}, {x}},
+      message("input: {{resize: {}, mean: 0}}\ndecoder: {{type: boxes-labels, labels: [spot]}}\n", resize));
 }
 
 std::string Toys::peak() {
@@ -80,8 +85,9 @@ std::string Toys::peak() {
 
 std::string Toys::loudness() {
   const NodePtr x = parameter(ElementType::f32, {1, 12}, "sound");
-  return write({{reduce(ReduceKind::maximum, abs(x), {1}, true)}, {x}},
-               "input: {rate: 1000, context: 2}\ndecoder: {type: multi-label, labels: [noise], activation: none}\n");
+  return write(
+      {{reduce(ReduceKind::maximum, abs(x), {1}, true)}, {x}},
+      "input: {rate: 1000, context: 2}\ndecoder: {type: multi-label, labels: [noise], activation: none}\n");
 }
 
 std::vector<float> values_of(const Description& description) {

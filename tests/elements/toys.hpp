@@ -16,8 +16,8 @@ class Toys {
   std::string running_sum(bool with_variable = true);
   /// Its values are the mean pixels of the last three frames.
   std::string clip();
-  /// Finds a "spot": the box around the pixels above 128, with the brightest over 255 as its confidence. A side
-  /// of -1 is free.
+  /// Finds a "spot": the box around the pixels above 128, with the brightest over 255 as its confidence. A
+  /// side of -1 is free.
   std::string spot(std::int64_t side = 64, const std::string& resize = "stretch");
   /// Its one keypoint is the brightest pixel.
   std::string peak();

@@ -21,7 +21,6 @@ using test::Roadblock;
 struct Answer {
   float value = 0;
   int batch_size = 0;
-  
 };
 
 /// Fills a sample with one number, and reads the first of the first output. A negative one cannot be written.
@@ -36,7 +35,6 @@ class NumberJob : public Job {
     std::ranges::fill(input.values<float>(), number_);
   }
   void finish(std::span<const Tensor> outputs, int batch_size) override {
-    
     answer_.set_value({outputs[0].data<float>()[0], batch_size});
   }
   void fail(std::exception_ptr error) noexcept override { answer_.set_exception(error); }
@@ -46,7 +44,8 @@ class NumberJob : public Job {
   std::promise<Answer> answer_;
 };
 
-std::future<Answer> ask(Client& client, float number, std::shared_ptr<State> state = {}, Shape shape = {1, 2}) {
+std::future<Answer> ask(Client& client, float number, std::shared_ptr<State> state = {},
+                        Shape shape = {1, 2}) {
   auto job = std::make_unique<NumberJob>(number, std::move(shape), std::move(state));
   std::future<Answer> answer = job->answer();
   std::vector<std::unique_ptr<Job>> jobs;
@@ -87,9 +86,9 @@ TEST(ServerThreads, EverySlotOfABatchGetsItsOwnResult) {
   };
   const Model flattened = model_of({1, 2}, [](const Port& x) { return reshape(x * 2, {1, 1, -1}); });
   for (const int size : {1, 3, 4, 8}) {
-    const std::vector<std::pair<Model, int>> cases{{doubler(), size},     {doubler({1, 2}), size},
+    const std::vector<std::pair<Model, int>> cases{{doubler(), size},       {doubler({1, 2}), size},
                                                    {doubler({4, 2}), size}, {hard_coded(size), size},
-                                                   {hard_coded(1), 1},    {flattened, 1}};
+                                                   {hard_coded(1), 1},      {flattened, 1}};
     for (const auto& [model, batch_size] : cases) {
       Client client(serve(model, size, 1h));
       std::vector<std::future<Answer>> answers;
@@ -119,7 +118,10 @@ TEST(ServerThreads, StateStaysWithItsOwnerInsideBatches) {
     Client client(serve(summer(with_variable), 3, 1h, feedback));
     const std::array owners{std::make_shared<State>(), std::make_shared<State>(), std::make_shared<State>()};
     std::vector<std::future<Answer>> answers;
-    for (int job = 0; job < 12; ++job) answers.push_back(ask(client, static_cast<float>(job / 4 + 1), owners[job / 4]));
+    for (int owner = 0; owner < 3; ++owner) {
+      for (int step = 0; step < 4; ++step)
+        answers.push_back(ask(client, static_cast<float>(owner + 1), owners[owner]));
+    }
     for (int job = 0; job < 12; ++job) {
       const Answer answer = answers[job].get();
       EXPECT_EQ(answer.value, (job / 4 + 1) * (job % 4 + 1));
@@ -155,7 +157,8 @@ TEST(ServerThreads, ByDefaultOnlySmallModelsBatchAndNoWorkerStaysIdle) {
     Client client(serve(doubler({1, width}), 0));
     Roadblock roadblock;
     std::vector<std::future<Answer>> answers;
-    for (int i = 0; i < jobs_a_worker * thread_budget(); ++i) answers.push_back(ask(client, 1, {}, {1, width}));
+    for (int i = 0; i < jobs_a_worker * thread_budget(); ++i)
+      answers.push_back(ask(client, 1, {}, {1, width}));
     roadblock.open();
     EXPECT_EQ(answers.front().get().batch_size, batch_size);
   }
@@ -171,6 +174,7 @@ TEST(ServerThreads, ALongBacklogDelaysOnlyItsOwnClient) {
   auto late = ask(modest, 1);
   roadblock.open();
   // The newcomer goes into the first batch, ahead of the other's second job.
+  EXPECT_EQ(first.get().batch_size, 2);
   EXPECT_EQ(late.get().batch_size, 2);
   EXPECT_EQ(second.get().batch_size, 1);
 }
@@ -195,7 +199,8 @@ TEST(ServerThreads, WithdrawingCancelsALoopThatNeverEnds) {
                       .feeds = {op::Feed::carried(2, 0)},
                       .yields = {op::Yield::last(0)}};
   const auto endless = [&](const Port& x) {
-    return Port(make_node(loop, {constant(Tensor::scalar<std::int64_t>(-1)), constant(Tensor::scalar(true)), x}));
+    return Port(
+        make_node(loop, {constant(Tensor::scalar<std::int64_t>(-1)), constant(Tensor::scalar(true)), x}));
   };
   Client client(serve(model_of({1, 2}, endless), 1));
   auto answer = ask(client, 1);
