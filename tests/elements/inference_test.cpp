@@ -331,7 +331,7 @@ TEST_F(Inference, WrongSettingsAreErrorsThatNameTheCause) {
       {"ocellusclassify labels-file=" + labels + " model=" + toys.clip(), "{1,3}"},
       {"ocellusclassify" + spot, "use ocellusdetect"},
       {"ocellusdetect model=" + toys.brightness(), "use ocellusclassify"},
-      {"ocellusdetect model=" + toys.loudness(), "takes sound"},
+      {"ocellusdetect model=" + toys.loudness(), "is for sound"},
       {"ocelluspreprocess" + spot + " ! ocellusdecode" + spot, "put ocellusinfer before"}};
   for (const auto& [launch, cause] : cases) EXPECT_THAT(errors_of(launch), HasSubstr(cause)) << launch;
 }
