@@ -20,12 +20,12 @@ Port detached(const Node& result) {
   return result.clone({stand_in});
 }
 
-std::unique_ptr<Program> compile(Model model, const std::shared_ptr<const Device>& device) {
+std::unique_ptr<Program> compile(Model model, std::shared_ptr<const Device> device) {
   fold_constants(model);
   device->optimize(model);
   const bool fixed =
       std::ranges::all_of(model.inputs(), [](const Port& input) { return input.shape().is_static(); });
-  auto program = std::make_unique<Program>(std::make_shared<Model>(std::move(model)), device);
+  auto program = std::make_unique<Program>(std::make_shared<Model>(std::move(model)), std::move(device));
   if (fixed) program->freeze();
   return program;
 }
@@ -49,7 +49,7 @@ CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> d
         parameter(variable.type(), variable.shape(), stateless.variables[i]));
   }
   executable->step = compile(std::move(stateless.step), device);
-  executable->initial = compile(std::move(stateless.initial), device);
+  executable->initial = compile(std::move(stateless.initial), std::move(device));
   const int by_hint = options.hint == PerformanceHint::latency ? thread_budget() : 1;
   executable->threads = options.threads > 0 ? std::min(options.threads, thread_budget()) : by_hint;
   executable->profile = options.profile;

@@ -56,7 +56,7 @@ class Kernel {
   virtual void run(const KernelArgs& args) const = 0;
 
  protected:
-  Traits traits_;
+  Traits traits_;  // NOLINT(readability-identifier-naming): named as the private members are.
 };
 
 /// Lets the plans for different shapes share weights that a device has rearranged.
