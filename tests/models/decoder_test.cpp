@@ -138,8 +138,8 @@ TEST(Detectors, PlaceKeypointsOnAnObject) {
   const View object{.region = {101, 53, 128, 32}};
   const Description face = decode("{type: yunet}", yunet_outputs(), object).objects.at(0).description;
   ASSERT_EQ(face.keypoints.size(), 5);
-  EXPECT_TRUE(near(face.keypoints[0].position, {101 + 24 * 2, 53 + 8 / 2}));
-  EXPECT_TRUE(near(face.keypoints[4].position, {101 + 40 * 2, 53 + 24 / 2}));
+  EXPECT_TRUE(near(face.keypoints[0].position, {101 + 24 * 2, 53 + 8 / 2.0F}));
+  EXPECT_TRUE(near(face.keypoints[4].position, {101 + 40 * 2, 53 + 24 / 2.0F}));
   EXPECT_EQ(face.skeleton->names[2], "nose");
 
   for (const Tensor& output :

@@ -66,8 +66,8 @@ struct Geometry {
   std::int64_t taps() const { return y.kernel * x.kernel; }
   std::int64_t output_pixels() const { return batch * y.output * x.output; }
   double convolution_flops() const {
-    return 2.0 * static_cast<double>(output_pixels() * filters) *
-           static_cast<double>(taps() * channels / groups);
+    const std::int64_t depth = taps() * channels / groups;
+    return 2.0 * static_cast<double>(output_pixels() * filters) * static_cast<double>(depth);
   }
 
   std::int64_t batch = 1;

@@ -35,8 +35,9 @@ double cost(const Geometry& geometry, std::int64_t rows, std::int64_t points, do
   constexpr double bytes_per_cycle = 4;
   const VectorShape vectors = vector_shape();
   const auto weights = static_cast<double>(points * geometry.channels * vectors.padded(geometry.filters));
-  const auto vectors_moved = static_cast<double>(
-      rows * points * (vectors.padded(geometry.channels) + vectors.padded(geometry.filters)) / vectors.lanes);
+  const std::int64_t row_vectors =
+      divide_up(geometry.channels, vectors.lanes) + divide_up(geometry.filters, vectors.lanes);
+  const auto vectors_moved = static_cast<double>(rows * points * row_vectors);
   return std::max(cycles_for(2 * weights * static_cast<double>(rows)),
                   weights * sizeof(float) / bytes_per_cycle) +
          vectors_moved * transform_cycles;

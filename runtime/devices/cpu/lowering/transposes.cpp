@@ -91,7 +91,7 @@ Port Transposer::reshape(const Port& port, const Shape& shape) {
 
   Order by_place(shape.size());
   std::iota(by_place.begin(), by_place.end(), 0);
-  std::ranges::stable_sort(by_place, {}, [&](std::int64_t axis) { return (*places)[axis]; });
+  std::ranges::sort(by_place, {}, [&](std::int64_t axis) { return std::pair((*places)[axis], axis); });
   Shape source_shape;
   for (const std::int64_t axis : by_place) source_shape.push_back(shape[axis]);
   return transpose(ocellus::reshape(tensor.source, source_shape), inverse(by_place));
