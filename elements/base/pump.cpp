@@ -189,7 +189,7 @@ void Pump::send_next() {
   }
   if (entry->event) {
     send_event(std::move(entry->event));
-  } else if (!failed_ && flow_ != GST_FLOW_EOS) {
+  } else if (!failed_ && flow_ != GST_FLOW_EOS && flow_ != GST_FLOW_ERROR) {
     send_frame(std::move(*entry));
   }
   queue_->sent();
