@@ -18,6 +18,8 @@ cpu_kernels = static_library(
   include_directories: root_include,
   cpp_args: highway_args,
   dependencies: highway_dep,
+  # Unoptimised, every vector operation is a call, and a debug build could not keep up with a camera.
+  override_options: ['optimization=2'],
 )
 runtime_private_deps += declare_dependency(link_whole: cpu_kernels, dependencies: highway_dep)
 
