@@ -1,6 +1,7 @@
 #include <random>
 
 #include "runtime/core/check.hpp"
+#include "runtime/execution/core.hpp"
 #include "tests/runtime/formats/onnx_text.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/tensors.hpp"
@@ -190,6 +191,19 @@ std::vector<Tensor> arbitrary_inputs(const Model& model, std::mt19937& random) {
   return inputs;
 }
 
+/// A disturbed Loop may rightly run for ever, and only a request can be cancelled.
+std::vector<Tensor> evaluate_or_cancel(const Model& model, const std::vector<Tensor>& inputs) {
+  if (model.count("Loop") == 0) return evaluate(model, inputs);
+  InferRequest request = Core().compile_model(model, "REFERENCE").create_infer_request();
+  for (std::size_t i = 0; i < inputs.size(); ++i) request.set_input_tensor(i, inputs[i]);
+  request.start_async();
+  if (!request.wait_for(std::chrono::milliseconds(200))) request.cancel();
+  request.wait();
+  std::vector<Tensor> outputs;
+  for (const Port& output : request.outputs()) outputs.push_back(request.tensor(output));
+  return outputs;
+}
+
 void run_disturbed_cases(unsigned rounds) {
   int ran = 0;
   for (const fs::path& folder : fs::directory_iterator("/usr/share/libonnx-testdata/data/node")) {
@@ -202,7 +216,7 @@ void run_disturbed_cases(unsigned rounds) {
       disturb(*proto.mutable_graph(), random);
       try {
         const Model model = read_proto(proto);
-        const std::vector<Tensor> outputs = evaluate(model, arbitrary_inputs(model, random));
+        const std::vector<Tensor> outputs = evaluate_or_cancel(model, arbitrary_inputs(model, random));
         for (std::size_t i = 0; i < outputs.size(); ++i)
           EXPECT_NO_THROW(expect_fit(model.output(i), outputs[i]));
         ++ran;
