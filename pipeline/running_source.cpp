@@ -6,10 +6,10 @@
 #include <cstring>
 #include <utility>
 
+#include "elements/base/diagnosis.hpp"
+#include "elements/base/passwords.hpp"
 #include "elements/base/stream.hpp"
-#include "pipeline/diagnosis.hpp"
 #include "pipeline/launch.hpp"
-#include "pipeline/passwords.hpp"
 #include "pipeline/truncation.hpp"
 #include "runtime/core/check.hpp"
 

@@ -1,9 +1,11 @@
 library_sources += files(
   'async_element.cpp',
+  'diagnosis.cpp',
   'frame_queue.cpp',
   'guard.cpp',
   'instance.cpp',
   'meta.cpp',
+  'passwords.cpp',
   'picture.cpp',
   'property.cpp',
   'pump.cpp',

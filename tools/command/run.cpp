@@ -4,9 +4,9 @@
 #include <cmath>
 #include <csignal>
 
+#include "elements/base/passwords.hpp"
 #include "models/text/text.hpp"
 #include "pipeline/launch.hpp"
-#include "pipeline/passwords.hpp"
 #include "pipeline/runner.hpp"
 #include "tools/command/command.hpp"
 #include "tools/command/download.hpp"
@@ -103,7 +103,7 @@ ExitStatus run(const RunOptions& options) {
   const pipeline::Config config = load(options);
   if (options.print_launch) {
     for (const pipeline::Source& source : config.sources) {
-      fmt::print("{}\n", pipeline::without_passwords(pipeline::launch_command(source)));
+      fmt::print("{}\n", without_passwords(pipeline::launch_command(source)));
     }
     return success;
   }

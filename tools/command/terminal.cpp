@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "elements/base/passwords.hpp"
 #include "models/text/text.hpp"
-#include "pipeline/passwords.hpp"
 
 namespace ocellus::command {
 namespace {
@@ -26,7 +26,7 @@ std::size_t terminal_width() {
 
 void report(std::string_view text) {
   show_progress("");
-  write_to_stderr(pipeline::without_passwords(text) + "\n");
+  write_to_stderr(without_passwords(text) + "\n");
 }
 
 void report_error(std::string_view text) {

@@ -1,10 +1,10 @@
-#include "pipeline/passwords.hpp"
+#include "elements/base/passwords.hpp"
 
 #include <glib.h>
 
 #include <array>
 
-namespace ocellus::pipeline {
+namespace ocellus {
 
 std::string without_passwords(std::string_view text) {
   static const std::array patterns{
@@ -22,4 +22,4 @@ std::string without_passwords(std::string_view text) {
   return result;
 }
 
-}  // namespace ocellus::pipeline
+}  // namespace ocellus

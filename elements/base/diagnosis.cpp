@@ -1,9 +1,9 @@
-#include "pipeline/diagnosis.hpp"
+#include "elements/base/diagnosis.hpp"
 
 #include "models/text/text.hpp"
 #include "runtime/core/check.hpp"
 
-namespace ocellus::pipeline {
+namespace ocellus {
 namespace {
 
 constexpr std::string_view our_prefix = "ocellus";
@@ -54,4 +54,4 @@ std::string describe_source_error(GstMessage* error, GstElement* source, std::st
   return message("expected {0}, found {1} with no {0} that can be decoded", wanted, type);
 }
 
-}  // namespace ocellus::pipeline
+}  // namespace ocellus

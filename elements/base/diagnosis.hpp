@@ -5,11 +5,11 @@
 
 #include <string>
 
-namespace ocellus::pipeline {
+namespace ocellus {
 
 /// The step or element that posted it, and what it said.
 std::string describe_complaint(GstMessage* complaint);
 /// For an error from inside `source`. Where that holds no `wanted` ("video"), it says what it holds instead.
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted);
 
-}  // namespace ocellus::pipeline
+}  // namespace ocellus

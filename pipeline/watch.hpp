@@ -1,0 +1,67 @@
+// What a supervisor shows of its sources, to a monitor or to an application.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "elements/base/refs.hpp"
+
+namespace ocellus::pipeline {
+
+struct SourceStatus {
+  enum class State : std::uint8_t { starting, running, reconnecting, ended, failed };
+
+  std::string name;
+  State state = State::starting;
+  /// Why it is reconnecting or has failed, with no password in it.
+  std::string error;
+  /// Frames, or buffers of sound, that have been through the steps, over all its connections.
+  std::int64_t frames = 0;
+  /// How often it has been opened again, with or without success.
+  std::int64_t reconnects = 0;
+  /// How much of the source the frames cover, and its length if it has one, in seconds.
+  double position = 0;
+  std::optional<double> duration;
+  /// Seconds from its start until now, or until its end.
+  double elapsed = 0;
+
+  bool is_over() const { return state == State::ended || state == State::failed; }
+};
+
+/// Any thread may use it, also after the source has ended or been removed.
+class WatchedSource {
+ public:
+  WatchedSource() = default;
+  WatchedSource(const WatchedSource&) = delete;
+  WatchedSource& operator=(const WatchedSource&) = delete;
+  virtual ~WatchedSource() = default;
+
+  virtual SourceStatus status() const = 0;
+  /// The next raw frame, with its results, after every `redact` step that the source or any of its outputs
+  /// has. Null if none comes in time, and for sound. Frames cost nothing while nobody waits for one.
+  virtual Ref<GstSample> next_picture(std::chrono::milliseconds patience) = 0;
+};
+
+/// A source's pipeline, built but not yet started, which is the moment to add probes. Nothing here is owned.
+struct PipelineParts {
+  struct Part {
+    /// A step's `name` and kind, or an output's kind and that of its element.
+    std::string name;
+    std::string kind;
+    GstElement* element = nullptr;
+  };
+
+  std::string source;
+  GstElement* pipeline = nullptr;
+  /// Where frames come in before the steps, and where they leave for the outputs.
+  GstPad* decoded = nullptr;
+  GstPad* analysed = nullptr;
+  /// Ocellus's own elements, in order. Raw steps are left out.
+  std::vector<Part> steps;
+  /// Those in the outputs' branches, the publishers included.
+  std::vector<Part> outputs;
+};
+
+}  // namespace ocellus::pipeline
