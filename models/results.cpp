@@ -120,6 +120,12 @@ void Object::follow(const Box& from, const Box& to) {
   description.follow(from, to);
 }
 
+Zone::Count Zone::total() const {
+  Count sum;
+  for (const auto& [label, count] : counts) sum = {sum.in + count.in, sum.out + count.out};
+  return sum;
+}
+
 Object& FrameResults::add(Object object) {
   object.region_id = 1;
   for (const Object& other : objects) object.region_id = std::max(object.region_id, other.region_id + 1);
@@ -142,6 +148,7 @@ void FrameResults::scale_to(int new_width, int new_height) {
   if (stretch.from.empty() || stretch.from == stretch.to) return;
   for (Object& object : objects) object.follow(stretch.from, stretch.to);
   description.follow(stretch.from, stretch.to);
+  for (Zone& zone : zones) std::ranges::transform(zone.points, zone.points.begin(), stretch);
   for (RegionTensors& region : tensors) {
     region.placement.source = stretch(Box::of(region.placement.source)).rounded();
   }

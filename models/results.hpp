@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -99,6 +100,14 @@ struct Description {
   void follow(const Box& from, const Box& to);
 };
 
+/// An object's presence in an area.
+struct Stay {
+  std::string area;
+  /// Since it entered.
+  double seconds = 0;
+  bool operator==(const Stay&) const = default;
+};
+
 struct Object {
   /// Before rotation.
   Box box;
@@ -116,6 +125,7 @@ struct Object {
   /// A tracker expects it here, but no detector saw it in this frame.
   bool predicted = false;
   Description description;
+  std::vector<Stay> stays;
 
   /// Clockwise from the top left one, after rotation.
   std::array<Point, 4> corners() const;
@@ -127,17 +137,42 @@ struct Object {
 
 /// Something that happened, such as speech in a recording or an object crossing a line.
 struct Event {
-  /// What kind of thing, as "sound".
+  /// What kind of thing: "sound", or of a zone "enter", "exit", "dwell" or "cross".
   std::string type;
-  /// Which one, as "speech" or a line's name.
+  /// Which one, as "speech" or a zone's name.
   std::string label;
   std::optional<float> confidence;
   /// In nanoseconds of stream time; equal for an instant.
   std::int64_t start = 0;
   std::int64_t end = 0;
-  /// The object concerned; 0 for none.
+  /// The object concerned; 0 for none, or if it is no longer in the frame.
   int region_id = 0;
+  /// That object's track and class.
+  std::int64_t track_id = 0;
+  std::string object_label;
+  /// Of a crossing, "in" or "out".
+  std::string direction;
   bool operator==(const Event&) const = default;
+};
+
+/// An area or a line, with what has been counted there since the stream began.
+struct Zone {
+  enum class Kind : std::uint8_t { area, line };
+  /// Entries and exits, or crossings each way. An area now holds the difference.
+  struct Count {
+    std::int64_t in = 0;
+    std::int64_t out = 0;
+    bool operator==(const Count&) const = default;
+  };
+
+  std::string name;
+  Kind kind = Kind::area;
+  /// Going along a line from its first point, "in" is from the left to the right.
+  std::vector<Point> points;
+  /// By class.
+  std::map<std::string, Count> counts;
+
+  Count total() const;
 };
 
 struct NamedTensor {
@@ -168,17 +203,20 @@ struct FrameResults {
   int height = 0;
   /// False when inference skipped the frame, which is not the same as finding nothing.
   bool analysed = true;
+  /// Whether a detector or a recording has spoken for the frame. Until then, no objects means nothing known.
+  bool searched = false;
   std::vector<Object> objects;
   Description description;
   std::vector<Event> events;
   std::vector<RegionTensors> tensors;
+  std::vector<Zone> zones;
 
   /// Gives the object the next free region id.
   Object& add(Object object);
   /// Null if there is no such region.
   Object* find(int region_id);
   const Object* find(int region_id) const;
-  /// Whether there is nothing to report. Tensors do not count.
+  /// Whether there is nothing to report. Tensors and zones do not count.
   bool empty() const { return objects.empty() && description.empty() && events.empty(); }
   /// Follows the frame to a new size.
   void scale_to(int new_width, int new_height);

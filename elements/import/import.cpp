@@ -55,6 +55,8 @@ class Import : public SyncElement {
     const Recording& recording = *setup_.recording;
     const std::string stream =
         setup_.stream.empty() ? recording.stream_for(now.stream, false) : setup_.stream;
+    // A frame with no line had nothing to report.
+    frame.edit_results().searched = true;
     if (auto recorded = recording.results(file_, stream, now.frame, now.width, now.height)) {
       merge(std::move(*recorded), frame.edit_results());
     }

@@ -32,7 +32,7 @@ Finding Decoding::decode(int region_id, const Sample& sample) const {
       return attribute.label_id && unwanted(attribute.label);
     });
   }
-  return {region_id, sample.placement.source, std::move(decoded)};
+  return {region_id, sample.placement.source, std::move(decoded), decoder_->finds_objects()};
 }
 
 void attach(std::vector<Finding> findings, FrameResults& results) {
@@ -42,6 +42,7 @@ void attach(std::vector<Finding> findings, FrameResults& results) {
     std::vector<TileObjects> tiles;
     for (; finding != findings.end() && finding->region_id == region_id; ++finding) {
       tiles.push_back({finding->source, std::move(finding->decoded.objects)});
+      results.searched |= region_id == 0 && finding->sought_objects;
       if (region_id == 0)
         results.description.update(std::move(finding->decoded.description));
       else if (parent != nullptr)

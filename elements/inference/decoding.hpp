@@ -10,6 +10,7 @@ struct Finding {
   int region_id = 0;
   PixelRect source;
   Decoded decoded;
+  bool sought_objects = false;
 };
 
 /// A model's decoder with an element's settings. Any thread may use it.
