@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "elements/base/picture.hpp"
+
 namespace ocellus {
 namespace {
 
@@ -18,6 +20,12 @@ class PictureJob : public FrameJob {
         finding_(std::move(finding)) {}
 
   void write_input(const Tensor& input) const override { cut_.write(buffer_.get(), video_, input); }
+
+  std::optional<PictureCut> picture() const override {
+    if (!cut_.clip.empty()) return std::nullopt;
+    const auto mapped = std::make_shared<const Picture>(buffer_.get(), video_);
+    return PictureCut{mapped->view(), cut_.plan.placement, cut_.plan.format, mapped};
+  }
 
  private:
   void read_outputs(std::span<const Tensor> outputs) override {

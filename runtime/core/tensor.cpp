@@ -6,8 +6,17 @@
 #include <cstring>
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/remote.hpp"
 
 namespace ocellus {
+namespace {
+
+struct Whereabouts {
+  bool roams = false;
+  std::shared_ptr<const Remote> remote;
+};
+
+}  // namespace
 
 struct Tensor::State {
   static constexpr std::size_t cache_line = 64;
@@ -20,6 +29,7 @@ struct Tensor::State {
   std::size_t capacity = 0;
   std::shared_ptr<const void> owner;
   bool wrapped = false;
+  Whereabouts whereabouts;
 
   // calloc leaves the pages of a large block untouched until they are used.
   void allocate(std::size_t bytes) {
@@ -33,7 +43,23 @@ struct Tensor::State {
     if (alignment == huge_page) madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
     capacity = bytes;
   }
+
+  /// A tensor that roams gets host memory only when its elements are wanted there.
+  void come_home() {
+    const std::size_t bytes = size * size_of(type);
+    if (data == nullptr || bytes > capacity) allocate(bytes);
+    std::shared_ptr<const Remote>& remote = whereabouts.remote;
+    if (!remote) return;
+    remote->read(data, bytes);
+    if (remote->memory_type().empty()) remote.reset();
+  }
 };
+
+// The way in for remote.hpp, which is no part of the public interface.
+template <>
+Whereabouts* Tensor::data<Whereabouts>() const {
+  return &state().whereabouts;
+}
 
 std::size_t byte_size(ElementType type, const Shape& shape) {
   const auto count = static_cast<std::size_t>(element_count(shape));
@@ -63,11 +89,17 @@ Tensor::State& Tensor::state() const {
 ElementType Tensor::type() const { return state().type; }
 const Shape& Tensor::shape() const { return state().shape; }
 std::size_t Tensor::size() const { return state().size; }
-std::byte* Tensor::bytes() const { return state().data; }
+
+std::byte* Tensor::bytes() const {
+  State& self = state();
+  if (self.whereabouts.roams) [[unlikely]]
+    self.come_home();
+  return self.data;
+}
 
 void* Tensor::data_as(ElementType type) const {
   check(type == state().type, "a tensor of {} cannot be read as {}", *this, type);
-  return state_->data;
+  return bytes();
 }
 
 void Tensor::expect_size(std::size_t count) const {
@@ -78,7 +110,9 @@ void Tensor::set_shape(const Shape& shape) const {
   State& self = state();
   if (shape == self.shape) return;
   const std::size_t bytes = ocellus::byte_size(self.type, shape);
-  if (bytes > self.capacity) {
+  if (self.whereabouts.roams) {
+    if (bytes > byte_size()) self.whereabouts.remote.reset();
+  } else if (bytes > self.capacity) {
     check(!self.wrapped, "a tensor that wraps {} bytes cannot grow to {}{}", self.capacity, self.type, shape);
     self.allocate(bytes);
   }
@@ -87,7 +121,14 @@ void Tensor::set_shape(const Shape& shape) const {
 }
 
 void Tensor::copy_from(const Tensor& source) const {
+  const std::shared_ptr<const Remote> remote = source.type() == type() ? remote_of(source) : nullptr;
   set_shape(source.shape());
+  if (roams(*this)) {
+    const bool shares = remote && remote->memory_type().empty();
+    set_remote(*this, shares ? remote : nullptr);
+    if (shares) return;
+  }
+  if (remote) return remote->read(bytes(), byte_size());
   convert_elements(source.bytes(), source.type(), bytes(), type(), size());
 }
 
@@ -113,6 +154,25 @@ bool Tensor::operator==(const Tensor& other) const {
   if (!state_ || !other.state_ || state_ == other.state_) return state_ == other.state_;
   return type() == other.type() && shape() == other.shape() &&
          (size() == 0 || std::memcmp(bytes(), other.bytes(), byte_size()) == 0);
+}
+
+Tensor roaming_tensor(ElementType type, const Shape& shape, std::shared_ptr<const Remote> remote) {
+  Tensor tensor(type, {0}, nullptr);
+  tensor.data<Whereabouts>()->roams = true;
+  tensor.set_shape(shape);
+  set_remote(tensor, std::move(remote));
+  return tensor;
+}
+
+bool roams(const Tensor& tensor) { return tensor.data<Whereabouts>()->roams; }
+
+const std::shared_ptr<const Remote>& remote_of(const Tensor& tensor) {
+  return tensor.data<Whereabouts>()->remote;
+}
+
+void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> remote) {
+  check(roams(tensor), "a tensor of {} has to stay in the host's memory", tensor);
+  tensor.data<Whereabouts>()->remote = std::move(remote);
 }
 
 std::string to_string(const Tensor& tensor) {

@@ -1,2 +1,2 @@
-runtime_sources += files('core.cpp')
+runtime_sources += files('core.cpp', 'pictures.cpp')
 subdir('cpu')

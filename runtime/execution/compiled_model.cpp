@@ -7,7 +7,6 @@
 #include "runtime/execution/executable.hpp"
 #include "runtime/execution/state.hpp"
 #include "runtime/graph/port_lookup.hpp"
-#include "runtime/passes/constant_folding.hpp"
 
 namespace ocellus {
 namespace {
@@ -18,16 +17,6 @@ Port detached(const Node& result) {
   const Port stand_in = make_node(op::Parameter{source.type(), source.shape()}, {}, source.node()->name());
   stand_in.descriptor().names = source.descriptor().names;
   return result.clone({stand_in});
-}
-
-std::unique_ptr<Program> compile(Model model, std::shared_ptr<const Device> device) {
-  fold_constants(model);
-  device->optimize(model);
-  const bool fixed =
-      std::ranges::all_of(model.inputs(), [](const Port& input) { return input.shape().is_static(); });
-  auto program = std::make_unique<Program>(std::make_shared<Model>(std::move(model)), std::move(device));
-  if (fixed) program->freeze();
-  return program;
 }
 
 }  // namespace
@@ -48,10 +37,13 @@ CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> d
     executable->variable_ports.emplace_back(
         parameter(variable.type(), variable.shape(), stateless.variables[i]));
   }
-  executable->step = compile(std::move(stateless.step), device);
-  executable->initial = compile(std::move(stateless.initial), std::move(device));
   const int by_hint = options.hint == PerformanceHint::latency ? thread_budget() : 1;
   executable->threads = options.threads > 0 ? std::min(options.threads, thread_budget()) : by_hint;
+  executable->capacity = device->capacity(executable->threads);
+  executable->step = compile_engine(std::move(stateless.step), device, executable->threads);
+  // First values are computed once, which is not worth a journey.
+  if (executable->capacity.offloads) device = std::make_shared<Device>();
+  executable->initial = compile_engine(std::move(stateless.initial), std::move(device), executable->threads);
   executable->profile = options.profile;
   executable_ = std::move(executable);
 }
@@ -65,7 +57,7 @@ Port CompiledModel::output() const { return only_port(outputs(), "output"); }
 Port CompiledModel::output(std::size_t index) const { return port_at(outputs(), index, "output"); }
 Port CompiledModel::output(std::string_view name) const { return port_named(outputs(), name, "output"); }
 
-int CompiledModel::optimal_requests() const { return thread_budget() / executable_->threads; }
+int CompiledModel::optimal_requests() const { return executable_->capacity.in_flight; }
 
 InferRequest CompiledModel::create_infer_request() const { return InferRequest(executable_); }
 

@@ -5,6 +5,9 @@
 
 namespace ocellus {
 
+class Engine;
+class Queue;
+
 /// Where a tensor is while a plan runs. A row is its last axis.
 struct View {
   std::byte* data = nullptr;
@@ -75,18 +78,45 @@ class WeightCache {
   std::map<std::pair<const std::byte*, std::string>, Entry> entries_;
 };
 
+/// How much work a device takes on at a time.
+struct Capacity {
+  /// The inferences that it computes at once.
+  int parallel = 1;
+  /// The inferences that must be under way to keep it busy.
+  int in_flight = 1;
+  /// Whether it is more than the calling thread and the host's memory. Its callers then get threads of their
+  /// own to wait on, and leave state and pictures for it to fetch.
+  bool offloads = false;
+};
+
 /// As it stands, this is the REFERENCE device: it leaves every node to the reference maths.
 class Device {
  public:
   virtual ~Device() = default;
 
+  /// For `ocellus devices`.
+  virtual std::string description() const { return {}; }
+  /// When each inference may use this many of the host's threads.
+  virtual Capacity capacity(int threads) const;
+
+  /// A model with a node that is not supported is refused.
   virtual bool supports(const Node& /*node*/) const { return true; }
+  /// Whether the device computes the node itself, and does not hand it back to the host. HETERO goes by this.
+  virtual bool runs_natively(const Node& node) const { return supports(node); }
   /// Rewrites that hold for any shape. They are made once, on a private copy of the model.
   virtual void optimize(const Model& /*model*/) const {}
   /// Rewrites for the shapes of one plan. They may bring in ops of the device's own.
   virtual void lower(const Model& /*model*/) const {}
   /// For a node whose shapes are all static. Null leaves it to the reference maths.
   virtual std::unique_ptr<Kernel> make_kernel(const Node& /*node*/, WeightCache& /*weights*/) const {
+    return nullptr;
+  }
+
+  /// A device with memory of its own gives a new queue, and its kernels are QueuedKernels.
+  virtual std::shared_ptr<Queue> make_queue() const { return nullptr; }
+  /// A device that runs whole models in its own way gives an engine, and is asked for no kernels. The model
+  /// has no variables, and is the device's to change.
+  virtual std::shared_ptr<const Engine> make_engine(const Model& /*model*/, int /*threads*/) const {
     return nullptr;
   }
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/execution/compiled_model.hpp"
-#include "runtime/execution/program.hpp"
+#include "runtime/execution/engine.hpp"
 
 namespace ocellus {
 
@@ -13,8 +13,9 @@ struct Executable {
   std::vector<std::string> variables;
   Ports variable_ports;
   /// As in StatelessModel.
-  std::unique_ptr<Program> step;
-  std::unique_ptr<Program> initial;
+  std::shared_ptr<const Engine> step;
+  std::shared_ptr<const Engine> initial;
+  Capacity capacity;
   int threads = 1;
   bool profile = false;
 };

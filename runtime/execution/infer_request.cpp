@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "runtime/core/check.hpp"
-#include "runtime/core/parallel.hpp"
+#include "runtime/core/remote.hpp"
 #include "runtime/execution/executable.hpp"
 #include "runtime/graph/port_lookup.hpp"
 #include "runtime/ops/movement.hpp"
@@ -28,6 +29,21 @@ std::size_t batch_axis(const Port& port, std::size_t rank) {
   return *axis;
 }
 
+std::string_view memory_type_of(const Tensor& tensor) {
+  return remote_of(tensor) ? remote_of(tensor)->memory_type() : std::string_view();
+}
+
+/// An application's own device memory goes only where the model was told to expect it.
+void expect_memory_type(const Port& input, const Tensor& tensor) {
+  const std::string_view given = memory_type_of(tensor);
+  if (given.empty()) return;
+  const RuntimeInfo& notes = input.descriptor().runtime_info;
+  const auto declared = notes.find("memory_type");
+  check(declared != notes.end() && declared->second == given,
+        "input '{}' was given memory of type {}; declare that with set_memory_type() in PrePostProcessor",
+        input.any_name(), given);
+}
+
 }  // namespace
 
 class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
@@ -37,7 +53,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
     inputs = own_inputs;
     samples.resize(inputs.size());
     for (const Port& port : model->outputs) outputs.push_back(tensor_for(port));
-    for (const Port& port : model->variable_ports) outputs.push_back(tensor_for(port));
+    for (const Port& port : model->variable_ports) outputs.push_back(state_from(tensor_for(port)));
     inputs.resize(inputs.size() + model->variables.size());
   }
 
@@ -69,6 +85,14 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
                                     model->variable_ports.begin());
   }
 
+  /// A copy that can stay on the device from one inference to the next.
+  Tensor state_from(const Tensor& value) const {
+    if (!model->capacity.offloads) return value.clone();
+    Tensor copy = roaming_tensor(value.type());
+    copy.copy_from(value);
+    return copy;
+  }
+
   /// Null until it is set or initialised.
   Tensor& variable(std::size_t index) { return inputs[model->inputs.size() + index]; }
 
@@ -97,7 +121,10 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   std::vector<Tensor> initial_state() const {
-    return model->initial->run(Tensors(inputs).first(model->inputs.size()), {.threads = model->threads});
+    std::vector<Tensor> first;
+    for (const Port& port : model->variable_ports) first.push_back(state_from(tensor_for(port)));
+    model->initial->run(Tensors(inputs).first(model->inputs.size()), first, {.threads = model->threads});
+    return first;
   }
 
   /// Gives the error, if there is one. The state moves on only when there is none.
@@ -203,6 +230,7 @@ Tensor InferRequest::tensor(const PortRef& port) const {
 
 void InferRequest::set_input_tensor(std::size_t index, Tensor tensor) {
   expect_fit(port_at(inputs(), index, "input"), tensor);
+  expect_memory_type(inputs()[index], tensor);
   impl_->expect_idle();
   impl_->inputs[index] = std::move(tensor);
   impl_->samples[index].clear();
@@ -212,6 +240,8 @@ void InferRequest::set_output_tensor(std::size_t index, Tensor tensor) {
   const Port port = port_at(outputs(), index, "output");
   // A dynamic output gives its tensor a shape later, so for now only the type has to be right.
   if (port.shape().is_static() || !tensor || tensor.type() != port.type()) expect_fit(port, tensor);
+  check(memory_type_of(tensor).empty(), "output '{}' cannot be written to memory of type {}", port.any_name(),
+        memory_type_of(tensor));
   impl_->expect_idle();
   impl_->outputs[index] = std::move(tensor);
 }
@@ -282,7 +312,7 @@ void InferRequest::set_callback(Callback callback) {
 
 void InferRequest::start_async() {
   impl_->begin();
-  run_async([impl = impl_] { impl->run_and_call_back(); });
+  start_task(impl_->model->capacity, [impl = impl_] { impl->run_and_call_back(); });
 }
 
 void InferRequest::wait() {
@@ -307,14 +337,14 @@ Tensor InferRequest::state(std::string_view variable) {
   impl_->expect_idle();
   if (const Tensor& value = impl_->variable(index)) return value.clone();
   impl_->prepare_inputs();
-  return impl_->initial_state()[index];
+  return impl_->initial_state()[index].clone();
 }
 
 void InferRequest::set_state(std::string_view variable, const Tensor& value) {
   const std::size_t index = impl_->find_variable(variable);
   expect_fit(impl_->model->variable_ports[index], value);
   impl_->expect_idle();
-  impl_->variable(index) = value.clone();
+  impl_->variable(index) = impl_->state_from(value);
 }
 
 void InferRequest::reset_state(std::string_view variable) {

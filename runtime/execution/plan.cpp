@@ -4,6 +4,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/execution/program.hpp"
+#include "runtime/execution/queue.hpp"
 #include "runtime/passes/constant_folding.hpp"
 
 namespace ocellus {
@@ -49,6 +50,7 @@ class Planner {
     }
     for (const NodePtr& result : model.results()) plan_.results.push_back(slots_.at(result->input(0)));
     release_unread_constants();
+    if (const std::shared_ptr<Queue> queue = device_->make_queue()) send_constants(*queue);
     plan_memory(plan_);
     return std::move(plan_);
   }
@@ -103,6 +105,14 @@ class Planner {
     }
   }
 
+  void send_constants(Queue& queue) {
+    for (const Tensor& value : plan_.constants) {
+      plan_.resident_constants.push_back(weights_.get(
+          value, "resident", [&] { return tensor_at(queue.locate(value), value.type(), value.shape()); }));
+    }
+    queue.finish();
+  }
+
   const std::shared_ptr<const Device>& device_;
   WeightCache& weights_;
   Plan plan_;
@@ -110,6 +120,30 @@ class Planner {
 };
 
 }  // namespace
+
+RunBody Step::body_runner(const RunOptions& options) const {
+  return [this, &options](std::size_t body, Tensors arguments) {
+    return bodies.at(body)->run(arguments, options);
+  };
+}
+
+std::vector<Tensor> Step::run_dynamic(const Plan& plan, Tensors arguments, const RunOptions& options) const {
+  std::vector<Tensor> results =
+      op ? op->run(arguments, body_runner(options)) : deferred->run(arguments, options);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Slot& slot = plan.slots[outputs[i]];
+    check(slot.home == Slot::Home::dynamic || results[i].shape() == slot.shape,
+          "output {} should be {}, but is {}", i, slot.shape, results[i]);
+  }
+  return results;
+}
+
+void Step::record(std::chrono::steady_clock::time_point start, std::vector<ProfileEntry>& profile) const {
+  if (deferred || !bodies.empty()) return;
+  const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+  profile.push_back({node, op_name, kernel ? kernel->traits().name : "reference", elapsed.count(),
+                     kernel ? kernel->traits().flops : 0});
+}
 
 Plan make_plan(const Model& model, const std::shared_ptr<const Device>& device, WeightCache& weights) {
   fold_constants(model);

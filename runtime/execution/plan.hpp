@@ -1,11 +1,12 @@
 // A model made ready for one set of input shapes: its steps in order, and a place for every tensor.
 #pragma once
 
-#include "runtime/execution/device.hpp"
+#include "runtime/execution/engine.hpp"
 
 namespace ocellus {
 
 class Program;
+struct Plan;
 
 struct Slot {
   enum class Home : std::uint8_t {
@@ -40,6 +41,12 @@ struct Step {
   std::vector<std::shared_ptr<const Program>> bodies;
   /// Whether a shape is unknown until the step runs.
   bool dynamic = false;
+
+  RunBody body_runner(const RunOptions& options) const;
+  /// For a step that is dynamic or deferred.
+  std::vector<Tensor> run_dynamic(const Plan& plan, Tensors arguments, const RunOptions& options) const;
+  /// Adds the time since `start`, unless the steps of an inner program have made entries of their own.
+  void record(std::chrono::steady_clock::time_point start, std::vector<ProfileEntry>& profile) const;
 };
 
 struct Plan {
@@ -48,6 +55,8 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<std::size_t> results;
   std::vector<Tensor> constants;
+  /// On a device with memory of its own, the same constants there.
+  std::vector<Tensor> resident_constants;
   std::size_t arena_bytes = 0;
   /// The most that a kernel needs for one thread.
   std::size_t scratch_bytes = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/core/check.hpp"
+#include "runtime/execution/queued_run.hpp"
 #include "runtime/graph/rewrite.hpp"
 
 namespace ocellus {
@@ -17,12 +18,9 @@ Model specialize(const Model& model, Infos inputs) {
 }
 
 bool overlap(const Tensor& a, const Tensor& b) {
+  if (remote_of(a) || remote_of(b)) return false;
   return std::less{}(a.bytes(), b.bytes() + b.byte_size()) &&
          std::less{}(b.bytes(), a.bytes() + a.byte_size());
-}
-
-void check_cancelled(const RunOptions& options) {
-  if (options.cancelled != nullptr && options.cancelled->load(std::memory_order_relaxed)) throw Cancelled();
 }
 
 void reserve(Tensor& memory, std::size_t bytes) {
@@ -41,6 +39,7 @@ struct Program::Workspace {
   Tensor scratch;
   std::vector<View> views;
   std::vector<Tensor> dynamic;
+  QueuedWorkspace queued;
 };
 
 class Program::Run {
@@ -56,11 +55,11 @@ class Program::Run {
       const Slot& result = plan_.slots[plan_.results[i]];
       if (result.home != Slot::Home::dynamic) outputs_[i].set_shape(result.shape);
     }
-    check_cancelled(options_);
+    options_.check_cancelled();
     for (const Step& step : plan_.steps) {
       with_context([&] { return message("{} '{}'", step.op_name, step.node); },
                    [&] { options_.profile != nullptr ? run_timed(step) : run_step(step); });
-      check_cancelled(options_);
+      options_.check_cancelled();
     }
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const Slot& result = plan_.slots[plan_.results[i]];
@@ -107,20 +106,14 @@ class Program::Run {
   void run_step(const Step& step) {
     if (step.kernel) return run_kernel(step);
     const std::vector<Tensor> inputs = tensors(step.inputs);
-    const RunBody run_body = [&](std::size_t body, Tensors arguments) {
-      return step.bodies.at(body)->run(arguments, options_);
-    };
-    if (step.op && !step.dynamic) return step.op->evaluate(inputs, tensors(step.outputs), run_body);
+    if (step.op && !step.dynamic)
+      return step.op->evaluate(inputs, tensors(step.outputs), step.body_runner(options_));
 
-    const std::vector<Tensor> results =
-        step.op ? step.op->run(inputs, run_body) : step.deferred->run(inputs, options_);
+    const std::vector<Tensor> results = step.run_dynamic(plan_, inputs, options_);
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const Slot& slot = plan_.slots[step.outputs[i]];
-      if (slot.home == Slot::Home::dynamic) {
+      if (plan_.slots[step.outputs[i]].home == Slot::Home::dynamic) {
         workspace_.dynamic[step.outputs[i]] = results[i];
       } else {
-        check(results[i].shape() == slot.shape, "output {} should be {}, but is {}", i, slot.shape,
-              results[i]);
         tensor(step.outputs[i]).copy_from(results[i]);
       }
     }
@@ -129,12 +122,7 @@ class Program::Run {
   void run_timed(const Step& step) {
     const auto start = std::chrono::steady_clock::now();
     run_step(step);
-    // The steps of an inner program have made entries of their own.
-    if (step.deferred || !step.bodies.empty()) return;
-    const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-    options_.profile->push_back({step.node, step.op_name,
-                                 step.kernel ? step.kernel->traits().name : "reference", elapsed.count(),
-                                 step.kernel ? step.kernel->traits().flops : 0});
+    step.record(start, *options_.profile);
   }
 
   const Plan& plan_;
@@ -145,7 +133,7 @@ class Program::Run {
 };
 
 Program::Program(Body model, std::shared_ptr<const Device> device)
-    : model_(std::move(model)), device_(std::move(device)) {}
+    : model_(std::move(model)), device_(std::move(device)), offloads_(device_->capacity(1).offloads) {}
 
 Program::~Program() = default;
 
@@ -192,8 +180,12 @@ void Program::run(const Plan& plan, Tensors inputs, Tensors outputs, const RunOp
     workspace = std::move(idle_.back());
     idle_.pop_back();
   }
-  if (!workspace) workspace = std::make_unique<Workspace>();
-  Run(plan, *workspace, inputs, outputs, options).execute();
+  if (!workspace) workspace = std::make_unique<Workspace>(Workspace{.queued = {device_->make_queue()}});
+  if (workspace->queued.queue) {
+    run_queued(plan, workspace->queued, inputs, outputs, options);
+  } else {
+    Run(plan, *workspace, inputs, outputs, options).execute();
+  }
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(workspace));
 }
@@ -215,7 +207,7 @@ std::vector<Tensor> Program::run(Tensors inputs, const RunOptions& options) cons
   std::vector<Tensor> outputs;
   for (const std::size_t result : plan->results) {
     const Slot& slot = plan->slots[result];
-    outputs.emplace_back(slot.type, slot.shape);
+    outputs.push_back(offloads_ ? roaming_tensor(slot.type) : Tensor(slot.type, slot.shape));
   }
   run(*plan, inputs, outputs, options);
   return outputs;

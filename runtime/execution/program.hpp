@@ -1,32 +1,24 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
 
-#include "runtime/execution/infer_request.hpp"
 #include "runtime/execution/plan.hpp"
 
 namespace ocellus {
 
-struct RunOptions {
-  int threads = 1;
-  const std::atomic<bool>* cancelled = nullptr;
-  std::vector<ProfileEntry>* profile = nullptr;
-};
-
 /// The executor: runs a model without variables on a device. The inputs' shapes choose the plan, whatever the
 /// model's parameters declare. Any thread may use it.
-class Program {
+class Program final : public Engine {
  public:
   Program(Body model, std::shared_ptr<const Device> device);
-  ~Program();
+  ~Program() override;
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
   /// Plans now for the shapes that the model declares, which must be static and all that it is ever given.
   void freeze();
-  /// The outputs take the results' shapes.
-  void run(Tensors inputs, Tensors outputs, const RunOptions& options) const;
+  void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override;
+  /// On a device that offloads, the results roam.
   std::vector<Tensor> run(Tensors inputs, const RunOptions& options) const;
 
  private:
@@ -39,6 +31,7 @@ class Program {
 
   Body model_;
   std::shared_ptr<const Device> device_;
+  bool offloads_;
   /// Held while planning, which is slow; `mutex_` is only ever held briefly.
   mutable std::mutex planning_;
   mutable WeightCache weights_;

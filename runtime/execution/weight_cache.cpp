@@ -1,4 +1,5 @@
 #include "runtime/core/check.hpp"
+#include "runtime/core/remote.hpp"
 #include "runtime/execution/device.hpp"
 
 namespace ocellus {
@@ -7,6 +8,8 @@ Tensor WeightCache::get(const Tensor& source, const std::string& form, const std
   // The entry holds the source, so no other tensor can come to have its address.
   Entry& entry = entries_[{source.bytes(), message("{} {}", source, form)}];
   if (!entry.made) entry = {source, std::make_shared<const Tensor>(make())};
+  if (const Remote* const remote = remote_of(*entry.made).get())
+    return roaming_tensor(entry.made->type(), entry.made->shape(), {entry.made, remote});
   return {entry.made->type(), entry.made->shape(), entry.made->bytes(), entry.made};
 }
 

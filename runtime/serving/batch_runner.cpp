@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "runtime/core/check.hpp"
-#include "runtime/execution/core.hpp"
 
 namespace ocellus::serving {
 namespace {
@@ -40,6 +39,14 @@ void expect_batch(const Tensor& output, std::size_t axis, std::size_t slots) {
             (axis < output.shape().size() && output.shape()[axis] == static_cast<std::int64_t>(slots)),
         "a batch of {} gave an output of {}", slots, output);
 }
+
+/// Ends the input's hold on the jobs' pictures, however the inference ends.
+struct PictureLoan {
+  const Tensor& samples;
+  ~PictureLoan() {
+    if (roams(samples)) set_remote(samples, nullptr);
+  }
+};
 
 /// Keeps its outputs.
 class Probe : public Job {
@@ -77,15 +84,26 @@ Tensor unlike(const Tensor& input) {
 
 }  // namespace
 
-BatchRunner::BatchRunner(const StepModel& step, const std::string& device)
-    : compiled_(Core().compile_model(step.model, device, {.hint = PerformanceHint::throughput})),
+BatchRunner::BatchRunner(const StepModel& step, const std::shared_ptr<const Device>& device)
+    : compiled_(step.model, device, {.hint = PerformanceHint::throughput}),
+      capacity_(device->capacity(1)),
       ports_(step.ports),
       max_batch_(ports_.max_batch) {}
 
 BatchRunner::Workspace BatchRunner::make_workspace() const {
   Workspace workspace{compiled_.create_infer_request()};
-  for (const Port& input : compiled_.inputs()) workspace.inputs.emplace_back(input.type(), Shape{0});
+  for (const Port& input : compiled_.inputs()) workspace.inputs.push_back(make_tensor(input.type()));
+  for (const auto& port : ports_.state) {
+    const Port output = compiled_.output(port.output);
+    const Tensor next = make_tensor(output.type());
+    next.set_shape(workspace.request.output_tensor(port.output).shape());
+    workspace.request.set_output_tensor(port.output, next);
+  }
   return workspace;
+}
+
+Tensor BatchRunner::make_tensor(ElementType type) const {
+  return capacity_.offloads ? roaming_tensor(type) : Tensor(type, {0});
 }
 
 /// False if the jobs have yet to run, each by itself.
@@ -113,10 +131,13 @@ void BatchRunner::run(Workspace& workspace, Jobs jobs) {
 }
 
 void BatchRunner::run_together(Workspace& workspace, Jobs jobs) const {
-  gather(workspace, jobs);
-  for (std::size_t i = 0; i < workspace.inputs.size(); ++i)
-    workspace.request.set_input_tensor(i, workspace.inputs[i]);
-  workspace.request.infer();
+  {
+    const PictureLoan loan{workspace.inputs[0]};
+    gather(workspace, jobs);
+    for (std::size_t i = 0; i < workspace.inputs.size(); ++i)
+      workspace.request.set_input_tensor(i, workspace.inputs[i]);
+    workspace.request.infer();
+  }
   scatter(workspace.request, jobs);
 }
 
@@ -130,12 +151,14 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
   check(slots == 1 || (!shape.empty() && shape[0] == 1), "expected one sample, found {}", shape);
   const Tensor& samples = workspace.inputs[0];
   samples.set_shape(slots == 1 ? shape : resized(shape, 0, slots));
+  const bool as_pictures = gather_pictures(samples, jobs);
+  if (as_pictures && !has_state()) return;
 
   for (std::size_t slot = 0; slot < slots; ++slot) {
     // Padding repeats the last job, so that nothing of an earlier batch is left in it.
     const Job& job = *jobs[std::min(slot, jobs.size() - 1)];
     const Tensor sample = sample_of(samples, slot, slots);
-    job.write_input(sample);
+    if (!as_pictures) job.write_input(sample);
     const std::vector<Tensor> state = state_for(job, sample);
     for (std::size_t i = 0; i < state.size(); ++i) {
       const Tensor& batch = workspace.inputs[ports_.state[i].input];
@@ -144,6 +167,7 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
         continue;
       }
       const std::size_t axis = ports_.state[i].batch_axis;
+      if (slot == 0 && roams(batch)) set_remote(batch, nullptr);
       if (slot == 0) batch.set_shape(resized(state[i].shape(), axis, slots));
       check(resized(batch.shape(), axis, 1) == state[i].shape(), "the states in a batch differ in shape");
       for_each_run(batch, state[i], axis, slot, [](std::byte* in_batch, std::byte* own, std::size_t bytes) {
@@ -151,6 +175,19 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
       });
     }
   }
+}
+
+bool BatchRunner::gather_pictures(const Tensor& samples, Jobs jobs) const {
+  if (!capacity_.offloads || samples.type() != ElementType::f32) return false;
+  const auto pictures = std::make_shared<Pictures>();
+  for (const Job* const job : jobs) {
+    std::optional<PictureCut> cut = job->picture();
+    if (!cut) return false;
+    pictures->cuts.push_back(std::move(*cut));
+  }
+  pictures->cuts.resize(slots_for(jobs), PictureCut(pictures->cuts.back()));
+  set_remote(samples, pictures);
+  return true;
 }
 
 std::vector<Tensor> BatchRunner::state_for(const Job& job, const Tensor& input) const {
@@ -203,7 +240,7 @@ void BatchRunner::commit(const InferRequest& request, const Job& job, std::size_
   state.input_shape_ = job.shape();
   for (std::size_t i = 0; i < ports_.state.size(); ++i) {
     const Tensor next = request.output_tensor(ports_.state[i].output);
-    if (i == state.tensors_.size()) state.tensors_.emplace_back(next.type(), Shape{0});
+    if (i == state.tensors_.size()) state.tensors_.push_back(make_tensor(next.type()));
     const Tensor& kept = state.tensors_[i];
     if (slots == 1) {
       kept.copy_from(next);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "runtime/execution/compiled_model.hpp"
+#include "runtime/execution/device.hpp"
 #include "runtime/serving/job.hpp"
 #include "runtime/serving/step_model.hpp"
 
@@ -21,10 +22,10 @@ class BatchRunner {
     std::vector<Tensor> inputs;
   };
 
-  BatchRunner(const StepModel& step, const std::string& device);
+  BatchRunner(const StepModel& step, const std::shared_ptr<const Device>& device);
 
   Workspace make_workspace() const;
-  int parallel_requests() const { return compiled_.optimal_requests(); }
+  const Capacity& capacity() const { return capacity_; }
   /// It falls to 1 if the first batch shows that the model mixes its samples.
   int max_batch() const { return max_batch_; }
   bool fixed_batch() const { return ports_.fixed_batch; }
@@ -39,6 +40,8 @@ class BatchRunner {
   void run_together(Workspace& workspace, Jobs jobs) const;
   std::size_t slots_for(Jobs jobs) const;
   void gather(Workspace& workspace, Jobs jobs) const;
+  bool gather_pictures(const Tensor& samples, Jobs jobs) const;
+  Tensor make_tensor(ElementType type) const;
   std::vector<Tensor> state_for(const Job& job, const Tensor& input) const;
   void scatter(const InferRequest& request, Jobs jobs) const;
   void commit(const InferRequest& request, const Job& job, std::size_t slot, std::size_t slots) const;
@@ -46,6 +49,7 @@ class BatchRunner {
   bool keeps_samples_apart(Workspace& workspace, const Job& example) const;
 
   CompiledModel compiled_;
+  Capacity capacity_;
   StepPorts ports_;
   std::atomic<int> max_batch_;
   std::mutex probing_;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 
-#include "runtime/core/tensor.hpp"
+#include "runtime/devices/pictures.hpp"
 
 namespace ocellus::serving {
 
@@ -34,6 +35,8 @@ class Job {
 
   /// Fills this sample's place in the batch. It is called again if the batch has to be taken apart.
   virtual void write_input(const Tensor& input) const = 0;
+  /// What write_input() would make its tensor of, if that is a picture. A GPU then makes the tensor itself.
+  virtual std::optional<PictureCut> picture() const { return std::nullopt; }
   /// The outputs are as for a batch of one, null where they are state, and valid only during the call.
   virtual void finish(std::span<const Tensor> outputs, int batch_size) = 0;
   /// In place of finish(), or after it has thrown. A job that is withdrawn is destroyed with neither.

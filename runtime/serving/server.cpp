@@ -4,17 +4,29 @@
 #include <utility>
 
 #include "runtime/core/check.hpp"
-#include "runtime/core/parallel.hpp"
+#include "runtime/execution/core.hpp"
+#include "runtime/execution/engine.hpp"
 #include "runtime/serving/registry.hpp"
 
 namespace ocellus::serving {
+namespace {
+
+/// A batch gathers its state on the host, so state that could stay on a device is batched only on request.
+StepModel step_model_for(const Device& device, const Model& model, const std::vector<Feedback>& feedback,
+                         int batch_size) {
+  const bool keeps_state = device.capacity(1).offloads && !(feedback.empty() && model.sinks().empty());
+  return make_step_model(model, feedback, batch_size == 0 && keeps_state ? 1 : batch_size);
+}
+
+}  // namespace
 
 Server::Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options)
-    : Server(make_step_model(model, feedback, options.batch_size), options) {}
+    : Server(model, feedback, options, Core().device(options.device)) {}
 
-Server::Server(const StepModel& step, ServingOptions options)
-    : options_(std::move(options)), runner_(step, options_.device) {
-  for (int i = 0; i < runner_.parallel_requests(); ++i) workers_.push_back({runner_.make_workspace()});
+Server::Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options,
+               const std::shared_ptr<const Device>& device)
+    : options_(options), runner_(step_model_for(*device, model, feedback, options.batch_size), device) {
+  for (int i = 0; i < runner_.capacity().in_flight; ++i) workers_.push_back({runner_.make_workspace()});
   if (options_.batch_timeout.count() > 0) deadline_watcher_ = std::thread([this] { watch_deadlines(); });
 }
 
@@ -45,7 +57,7 @@ void Server::wake_workers_locked() {
   const auto busy =
       std::ranges::count_if(workers_, [](const Worker& worker) { return !worker.clients.empty(); });
   const std::size_t wanted = std::min(workers_.size(), static_cast<std::size_t>(busy) + queue_.size());
-  for (; tasks_ < wanted; ++tasks_) run_async([this] { work(); });
+  for (; tasks_ < wanted; ++tasks_) start_task(runner_.capacity(), [this] { work(); });
 }
 
 /// Those that need not wait for another job of their state, in turn.
@@ -209,7 +221,7 @@ int Client::jobs_to_keep_busy() const {
 
 bool Client::would_wait(std::chrono::milliseconds patience, int earlier) const {
   const std::scoped_lock lock(server_->mutex_);
-  const auto workers = std::ssize(server_->workers_);
+  const std::int64_t workers = server_->runner_.capacity().parallel;
   const auto backlog = std::ssize(server_->queue_) + static_cast<std::int64_t>(server_->running_jobs_);
   const std::int64_t ahead = std::max(backlog + 1 - workers * server_->jobs_per_worker(),
                                       server_->has_state() ? earlier * workers : 0);

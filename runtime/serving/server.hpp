@@ -53,7 +53,8 @@ class Server {
     std::vector<const Client*> clients;
   };
 
-  Server(const StepModel& step, ServingOptions options);
+  Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options,
+         const std::shared_ptr<const Device>& device);
   void work();
   void run(Worker& worker, std::vector<std::unique_ptr<Job>> batch, std::unique_lock<std::mutex>& lock);
   void watch_deadlines();

@@ -7,6 +7,7 @@ namespace ocellus::cpu {
 /// Tuned f32 kernels on channels-last data. Any other node falls back to the reference maths.
 class CpuDevice : public Device {
  public:
+  std::string description() const override { return "The host's processor, with tuned kernels"; }
   void optimize(const Model& model) const override;
   void lower(const Model& model) const override;
   std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override;

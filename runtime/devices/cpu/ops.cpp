@@ -5,6 +5,7 @@
 
 #include "runtime/ops/elementwise.hpp"
 #include "runtime/ops/movement.hpp"
+#include "runtime/ops/reshape.hpp"
 
 namespace ocellus::cpu {
 namespace {
@@ -142,6 +143,15 @@ Shape transpose_order(const Node& node) {
   for (auto axis = static_cast<std::int64_t>(node.output_info().shape.rank() - order.size()); axis-- > 0;)
     order.push_back(axis);
   return order;
+}
+
+bool keeps_element_order(const Node& node) {
+  if (!node.is<op::Transpose>())
+    return node.is<op::Reshape>() || node.is<op::Squeeze>() || node.is<op::Unsqueeze>();
+  const Shape shape = static_shape(node.input(0));
+  Shape order = transpose_order(node);
+  std::erase_if(order, [&](std::int64_t axis) { return shape[axis] == 1; });
+  return std::ranges::is_sorted(order);
 }
 
 std::optional<std::vector<op::Slice::Range>> slice_ranges(const Node& node) {

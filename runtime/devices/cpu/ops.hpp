@@ -76,6 +76,8 @@ bool is_f32(const Node& node);
 bool has_constant_settings(const Node& node);
 /// A Transpose's order, spelled out.
 Shape transpose_order(const Node& node);
+/// Whether the node only gives its input another shape.
+bool keeps_element_order(const Node& node);
 /// What a Slice with constant bounds takes; nothing for any other node.
 std::optional<std::vector<op::Slice::Range>> slice_ranges(const Node& node);
 

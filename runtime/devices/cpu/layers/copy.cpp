@@ -3,7 +3,6 @@
 #include "runtime/devices/cpu/layers/layers.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
 #include "runtime/ops/movement.hpp"
-#include "runtime/ops/reshape.hpp"
 
 namespace ocellus::cpu {
 namespace {
@@ -57,15 +56,6 @@ class Copy final : public Kernel {
   std::vector<Part> parts_;
   bool joins_;
 };
-
-bool keeps_element_order(const Node& node) {
-  if (!node.is<op::Transpose>())
-    return node.is<op::Reshape>() || node.is<op::Squeeze>() || node.is<op::Unsqueeze>();
-  const Shape shape = static_shape(node.input(0));
-  Shape order = transpose_order(node);
-  std::erase_if(order, [&](std::int64_t axis) { return shape[axis] == 1; });
-  return std::ranges::is_sorted(order);
-}
 
 Layer make_slice(const Node& node) {
   const auto ranges = slice_ranges(node);
