@@ -26,19 +26,20 @@ std::string media_type(GstElement* source) {
 
 }  // namespace
 
-std::string describe_complaint(GstMessage* complaint) {
+std::string complaint_text(GstMessage* complaint) {
   g_autoptr(GError) error = nullptr;
   g_autofree char* debug = nullptr;
   (GST_MESSAGE_TYPE(complaint) == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
       complaint, &error, &debug);
-  const std::string element = factory_name(GST_MESSAGE_SRC(complaint));
-  if (element.starts_with(our_prefix))
-    return message("{}: {}", element.substr(our_prefix.size()), error->message);
-
-  // Other elements keep the cause for the debug text, after a line about their own source code.
+  // Other people's elements keep the cause for the debug text, after a line about their own source code.
   const std::vector<std::string> lines = split(trimmed(debug != nullptr ? debug : ""), '\n');
-  if (lines.size() < 2) return message("{}: {}", element, error->message);
-  return message("{}: {} ({})", element, error->message, lines[1]);
+  return lines.size() < 2 ? error->message : message("{} ({})", error->message, lines[1]);
+}
+
+std::string describe_complaint(GstMessage* complaint) {
+  const std::string element = factory_name(GST_MESSAGE_SRC(complaint));
+  return message("{}: {}", element.substr(element.starts_with(our_prefix) ? our_prefix.size() : 0),
+                 complaint_text(complaint));
 }
 
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted) {
@@ -52,6 +53,23 @@ std::string describe_source_error(GstMessage* error, GstElement* source, std::st
   const std::string type = media_type(source);
   if (type.empty()) return message("expected {}, found data of no known type", wanted);
   return message("expected {0}, found {1} with no {0} that can be decoded", wanted, type);
+}
+
+std::string describe_device_memory(GstPad* source_pad) {
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(source_pad);
+  if (caps == nullptr) caps = gst_pad_query_caps(source_pad, nullptr);
+  std::string memory;
+  for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
+    g_autofree char* features = gst_caps_features_to_string(gst_caps_get_features(caps, i));
+    memory = features;
+    if (!memory.starts_with("memory:") || memory.starts_with(GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY))
+      return "";
+  }
+  if (memory.empty()) return "";
+  return message(
+      "expected frames that the CPU can map, found frames in {}: add the device's download element, such as "
+      "gldownload, vapostproc, cudadownload or nvvideoconvert",
+      memory);
 }
 
 }  // namespace ocellus

@@ -9,7 +9,11 @@ namespace ocellus {
 
 /// The step or element that posted it, and what it said.
 std::string describe_complaint(GstMessage* complaint);
+/// Only what it said.
+std::string complaint_text(GstMessage* complaint);
 /// For an error from inside `source`. Where that holds no `wanted` ("video"), it says what it holds instead.
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted);
+/// Empty unless all that the pad can give is in a device's memory. Then it says what to put after it.
+std::string describe_device_memory(GstPad* source_pad);
 
 }  // namespace ocellus

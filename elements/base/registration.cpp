@@ -1,4 +1,6 @@
 // The GObject side of an element: its type, its pads and its property specs.
+#include <gst/base/gstbasesrc.h>
+
 #include <algorithm>
 
 #include "elements/base/instance.hpp"
@@ -121,13 +123,17 @@ std::string caps_text(Media media) {
 void initialize_class(gpointer object_class, gpointer data) {
   const auto& element = *static_cast<const ElementClass*>(data);
   auto* const element_class = GST_ELEMENT_CLASS(object_class);
-  gst_element_class_set_static_metadata(
-      element_class, element.info.title,
-      element.info.media == Media::sound ? "Filter/Analyzer/Audio" : "Filter/Analyzer/Video",
-      element.info.description, "The Ocellus project");
+  const bool is_source = g_type_is_a(element.base_type(), GST_TYPE_BASE_SRC);
+  const char* const filter =
+      element.info.media == Media::sound ? "Filter/Analyzer/Audio" : "Filter/Analyzer/Video";
+  gst_element_class_set_static_metadata(element_class, element.info.title,
+                                        is_source ? "Source/Video" : filter, element.info.description,
+                                        "The Ocellus project");
   const Ref<GstCaps> caps(gst_caps_from_string(caps_text(element.info.media).c_str()));
-  gst_element_class_add_pad_template(element_class,
-                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
+  if (!is_source) {
+    gst_element_class_add_pad_template(
+        element_class, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
+  }
   gst_element_class_add_pad_template(element_class,
                                      gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get()));
   install_properties(G_OBJECT_CLASS(object_class), element.properties);

@@ -1,0 +1,26 @@
+#include "elements/base/placeholders.hpp"
+
+#include <glib.h>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+
+std::string filled(std::string pattern, std::string_view mark, std::string_view text) {
+  for (std::size_t at = 0; (at = pattern.find(mark, at)) != std::string::npos; at += text.size()) {
+    pattern.replace(at, mark.size(), text);
+  }
+  return pattern;
+}
+
+std::string file_name_of(std::string_view text) {
+  std::string name;
+  for (const char each : text) {
+    const bool special =
+        each == '/' || each == '%' || each == '{' || g_ascii_iscntrl(each) || (each == '.' && name.empty());
+    name += special ? message("%{:02X}", each) : std::string(1, each);
+  }
+  return name;
+}
+
+}  // namespace ocellus

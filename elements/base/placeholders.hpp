@@ -1,0 +1,13 @@
+// Names such as {stream} in paths.
+#pragma once
+
+#include <string>
+
+namespace ocellus {
+
+/// The pattern with each `mark`, such as "{stream}", replaced by the text as it is.
+std::string filled(std::string pattern, std::string_view mark, std::string_view text);
+/// Any text as one part of a path, with no mark in it. Different texts stay different.
+std::string file_name_of(std::string_view text);
+
+}  // namespace ocellus

@@ -1,0 +1,206 @@
+#include "elements/rtsp/server.hpp"
+
+#include <gst/rtsp-server/rtsp-server.h>
+
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "elements/base/launching.hpp"
+#include "runtime/core/check.hpp"
+#include "runtime/serving/registry.hpp"
+
+namespace ocellus {
+namespace {
+
+struct ObjectUnref {
+  void operator()(gpointer object) const { g_object_unref(object); }
+};
+template <class T>
+using Owned = std::unique_ptr<T, ObjectUnref>;
+
+/// The role of a viewer who has given no password.
+constexpr const char* anyone = "anyone";
+
+GstRTSPToken* token_for(const char* role) {
+  return gst_rtsp_token_new(GST_RTSP_TOKEN_MEDIA_FACTORY_ROLE, G_TYPE_STRING, role, nullptr);
+}
+
+void allow(GstRTSPMediaFactory* factory, const char* role, bool may_watch) {
+  // Without the first right, a viewer would be told that there is no such stream, and not asked to log in.
+  gst_rtsp_media_factory_add_role(factory, role, GST_RTSP_PERM_MEDIA_FACTORY_ACCESS, G_TYPE_BOOLEAN, TRUE,
+                                  GST_RTSP_PERM_MEDIA_FACTORY_CONSTRUCT, G_TYPE_BOOLEAN,
+                                  static_cast<gboolean>(may_watch), nullptr);
+}
+
+/// The stock factory makes an encoder for each spelling of a URI, and only one of them could be fed.
+Owned<GstRTSPMediaFactory> new_factory() {
+  const auto initialize_class = [](gpointer object_class, gpointer /*data*/) {
+    GST_RTSP_MEDIA_FACTORY_CLASS(object_class)->gen_key =
+        [](GstRTSPMediaFactory* /*factory*/, const GstRTSPUrl* /*url*/) { return g_strdup("all viewers"); };
+  };
+  static const GType type = g_type_register_static_simple(
+      GST_TYPE_RTSP_MEDIA_FACTORY, "OcellusMediaFactory", sizeof(GstRTSPMediaFactoryClass), initialize_class,
+      sizeof(GstRTSPMediaFactory), nullptr, G_TYPE_FLAG_FINAL);
+  return Owned<GstRTSPMediaFactory>(GST_RTSP_MEDIA_FACTORY(g_object_new(type, nullptr)));
+}
+
+/// Listens at one host and port, in a thread of its own.
+class Listener {
+ public:
+  Listener(const std::string& host, int port) {
+    gst_rtsp_server_set_address(server_.get(), host.c_str());
+    gst_rtsp_server_set_service(server_.get(), std::to_string(port).c_str());
+    g_autoptr(GstRTSPToken) stranger = token_for(anyone);
+    gst_rtsp_auth_set_default_token(auth_.get(), stranger);
+    gst_rtsp_server_set_auth(server_.get(), auth_.get());
+    // A viewer of a camera that is down waits for a frame, and must not hold up the others.
+    const Owned<GstRTSPThreadPool> threads(gst_rtsp_server_get_thread_pool(server_.get()));
+    gst_rtsp_thread_pool_set_max_threads(threads.get(), 32);
+
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(GSource) accepting = gst_rtsp_server_create_source(server_.get(), nullptr, &error);
+    if (accepting == nullptr) {
+      fail("cannot listen at {}:{}: {}", host, port, error != nullptr ? error->message : "no reason given");
+    }
+    g_source_attach(accepting, context_.get());
+    g_autoptr(GSource) sweeping = g_timeout_source_new_seconds(5);
+    g_source_set_callback(sweeping, forget_vanished_viewers, server_.get(), nullptr);
+    g_source_attach(sweeping, context_.get());
+    thread_ = std::thread([this] {
+      while (!closing_) g_main_context_iteration(context_.get(), TRUE);
+    });
+  }
+
+  ~Listener() {
+    closing_ = true;
+    g_main_context_wakeup(context_.get());
+    thread_.join();
+    const auto close = [](GstRTSPServer* /*server*/, GstRTSPClient* /*client*/, gpointer /*unused*/) {
+      return GST_RTSP_FILTER_REMOVE;
+    };
+    gst_rtsp_server_client_filter(server_.get(), close, nullptr);
+  }
+
+  void add(const RtspPlace& place, Owned<GstRTSPMediaFactory> factory) {
+    const std::scoped_lock lock(mutex_);
+    check(paths_.insert(place.path).second, "another stream is already served at {}", place.path);
+    allow(factory.get(), anyone, place.user.empty());
+    if (!place.user.empty()) {
+      // The credentials name the role, so they open only the streams that were given them.
+      const Ref<gchar> basic(gst_rtsp_auth_make_basic(place.user.c_str(), place.password.c_str()));
+      const Ref<gchar> digest(g_compute_checksum_for_string(G_CHECKSUM_SHA256, basic.get(), -1));
+      const std::string role = message("viewer-{}", digest.get());
+      g_autoptr(GstRTSPToken) token = token_for(role.c_str());
+      gst_rtsp_auth_add_basic(auth_.get(), basic.get(), token);
+      allow(factory.get(), role.c_str(), true);
+    }
+    gst_rtsp_mount_points_add_factory(mounts_.get(), place.path.c_str(), factory.release());
+  }
+
+  /// Its viewers are cut off, so that they come back for whatever takes its place.
+  void remove(std::string path) {
+    const auto close_if_watching = [](GstRTSPServer* /*server*/, GstRTSPClient* client, gpointer watched) {
+      return watches(client, *static_cast<std::string*>(watched)) ? GST_RTSP_FILTER_REMOVE
+                                                                  : GST_RTSP_FILTER_KEEP;
+    };
+    const std::scoped_lock lock(mutex_);
+    gst_rtsp_mount_points_remove_factory(mounts_.get(), path.c_str());
+    gst_rtsp_server_client_filter(server_.get(), close_if_watching, &path);
+    paths_.erase(path);
+  }
+
+ private:
+  static bool watches(GstRTSPClient* client, const std::string& path) {
+    GList* const sessions = gst_rtsp_client_session_filter(client, nullptr, nullptr);
+    bool found = false;
+    for (const GList* link = sessions; link != nullptr && !found; link = link->next) {
+      gint matched = 0;
+      found = gst_rtsp_session_get_media(GST_RTSP_SESSION(link->data), path.c_str(), &matched) != nullptr &&
+              matched == std::ssize(path);
+    }
+    g_list_free_full(sessions, g_object_unref);
+    return found;
+  }
+
+  static gboolean forget_vanished_viewers(gpointer server) {
+    const Owned<GstRTSPSessionPool> sessions(gst_rtsp_server_get_session_pool(GST_RTSP_SERVER(server)));
+    gst_rtsp_session_pool_cleanup(sessions.get());
+    return G_SOURCE_CONTINUE;
+  }
+
+  Owned<GstRTSPServer> server_{gst_rtsp_server_new()};
+  Owned<GstRTSPMountPoints> mounts_{gst_rtsp_server_get_mount_points(server_.get())};
+  Owned<GstRTSPAuth> auth_{gst_rtsp_auth_new()};
+  /// Its end is the end of the socket.
+  std::unique_ptr<GMainContext, decltype(&g_main_context_unref)> context_{g_main_context_new(),
+                                                                          g_main_context_unref};
+  std::mutex mutex_;
+  std::set<std::string> paths_;
+  std::atomic<bool> closing_ = false;
+  std::thread thread_;
+};
+
+/// The start of the encoder that a stream's viewers share, if they have one. The server's threads set it.
+struct Inlet {
+  Inlet() { g_weak_ref_init(&source, nullptr); }
+  ~Inlet() { g_weak_ref_clear(&source); }
+  GWeakRef source{};
+};
+
+class ServedStream final : public RtspStream {
+ public:
+  explicit ServedStream(const RtspPlace& place)
+      : path_(place.path),
+        listener_(serving::find_or_make<Listener>(message("{} {}", place.host, place.port), [&] {
+          return std::make_shared<Listener>(place.host, place.port);
+        })) {
+    Owned<GstRTSPMediaFactory> factory = new_factory();
+    const std::string line = message(
+        "( appsrc name=inlet is-live=true format=time do-timestamp=true min-latency=0 max-bytes=0 "
+        "max-buffers=2 leaky-type=downstream ! {} ! rtph264pay name=pay0 config-interval=-1 )",
+        h264_line(true));
+    gst_rtsp_media_factory_set_launch(factory.get(), line.c_str());
+    gst_rtsp_media_factory_set_shared(factory.get(), TRUE);
+    g_signal_connect_data(
+        factory.get(), "media-configure", G_CALLBACK(on_first_viewer), new std::shared_ptr(inlet_),
+        [](gpointer inlet, GClosure* /*closure*/) { delete static_cast<std::shared_ptr<Inlet>*>(inlet); },
+        GConnectFlags{});
+    listener_->add(place, std::move(factory));
+  }
+
+  ~ServedStream() override { listener_->remove(path_); }
+
+  void show(GstBuffer* frame, GstCaps* caps) override {
+    const Ref<GstElement> source(static_cast<GstElement*>(g_weak_ref_get(&inlet_->source)));
+    if (!source) return;
+    // The encoder has a clock of its own, by which the frame is stamped anew.
+    const Ref<GstBuffer> copy(gst_buffer_copy(frame));
+    copy->pts = copy->dts = GST_CLOCK_TIME_NONE;
+    const Ref<GstSample> sample(gst_sample_new(copy.get(), caps, nullptr, nullptr));
+    GstFlowReturn viewers_problem = GST_FLOW_OK;
+    g_signal_emit_by_name(source.get(), "push-sample", sample.get(), &viewers_problem);
+  }
+
+ private:
+  static void on_first_viewer(GstRTSPMediaFactory* /*factory*/, GstRTSPMedia* media,
+                              const std::shared_ptr<Inlet>* inlet) {
+    const Ref<GstElement> bin(gst_rtsp_media_get_element(media));
+    g_weak_ref_set(&(*inlet)->source, child_of(bin.get(), "inlet").get());
+  }
+
+  std::string path_;
+  std::shared_ptr<Listener> listener_;
+  std::shared_ptr<Inlet> inlet_ = std::make_shared<Inlet>();
+};
+
+}  // namespace
+
+void expect_rtsp_server() { h264_line(true); }
+
+std::unique_ptr<RtspStream> serve_rtsp(const RtspPlace& place) {
+  return std::make_unique<ServedStream>(place);
+}
+
+}  // namespace ocellus

@@ -1,0 +1,1 @@
+plugin_sources += files('snapshot.cpp')

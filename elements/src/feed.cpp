@@ -1,0 +1,258 @@
+#include "elements/src/feed.hpp"
+
+#include <gst/base/gstbasesink.h>
+#include <gst/video/video.h>
+
+#include <utility>
+
+#include "elements/base/diagnosis.hpp"
+#include "elements/base/guard.hpp"
+#include "elements/base/launching.hpp"
+#include "elements/base/passwords.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+/// Enough for the bursts of a network. Beyond it a live stream loses its oldest frame, so no delay builds up.
+constexpr std::size_t most_waiting_frames = 8;
+
+/// Spares the decoder a copy of each frame to take its padding out.
+GstPadProbeReturn accept_padded_frames(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+  GstQuery* const query = GST_PAD_PROBE_INFO_QUERY(info);
+  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+bool has_live_upstream(GstPad* pad) {
+  const Ref<GstQuery> query(gst_query_new_latency());
+  gboolean live = FALSE;
+  if (gst_pad_peer_query(pad, query.get())) gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+  return live != FALSE;
+}
+
+bool knows_its_size(GstElement* decoder) {
+  g_autoptr(GstElement) source = nullptr;
+  g_object_get(decoder, "source", &source, nullptr);
+  gint64 bytes = -1;
+  return source != nullptr && gst_element_query_duration(source, GST_FORMAT_BYTES, &bytes) && bytes > 0;
+}
+
+}  // namespace
+
+bool is_file_uri(const std::string& uri) { return g_ascii_strncasecmp(uri.c_str(), "file:", 5) == 0; }
+
+Feed::Feed(Settings settings, GstElement* element)
+    : settings_(std::move(settings)),
+      element_(element),
+      is_recording_(is_file_uri(settings_.uri)),
+      thread_(&Feed::keep_connected, this) {}
+
+Feed::~Feed() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  connection_changed_.notify_all();
+  thread_.join();
+}
+
+Feed::Decoded Feed::next() {
+  std::unique_lock lock(mutex_);
+  frames_changed_.wait(lock, [&] { return flushing_ || outcome_ || !frames_.empty(); });
+  if (flushing_) return {};
+  if (frames_.empty()) {
+    check(outcome_->empty(), "{}", *outcome_);
+    return {};
+  }
+  Decoded frame = std::move(frames_.front());
+  frames_.pop_front();
+  frames_changed_.notify_all();
+  return frame;
+}
+
+void Feed::set_flushing(bool flushing) {
+  const std::scoped_lock lock(mutex_);
+  flushing_ = flushing;
+  frames_changed_.notify_all();
+}
+
+bool Feed::is_flushing() const {
+  const std::scoped_lock lock(mutex_);
+  return flushing_;
+}
+
+bool Feed::is_recording() const {
+  const std::scoped_lock lock(mutex_);
+  return is_recording_;
+}
+
+std::int64_t Feed::duration() const {
+  const std::scoped_lock lock(mutex_);
+  return duration_;
+}
+
+void Feed::keep_connected() {
+  for (Backoff backoff(settings_);;) {
+    std::string problem;
+    try {
+      problem = run_connection();
+    } catch (const std::exception& error) {
+      problem = error.what();
+    }
+    const auto told = [&](const std::string& text) { return without_passwords(settings_.uri + ": " + text); };
+
+    std::unique_lock lock(mutex_);
+    if (stopping_) return;
+    if (is_recording_ || !settings_.reconnect) {
+      outcome_ = problem.empty() ? "" : told(problem);
+      frames_changed_.notify_all();
+      return;
+    }
+    was_lost_ = true;
+    const auto lasted = connection_.last_frame - connection_.first_frame.value_or(connection_.last_frame);
+    lock.unlock();
+    post_warning(element_, told(problem.empty() ? "the stream ended" : problem));
+    lock.lock();
+    if (connection_changed_.wait_for(lock, backoff.next(lasted), [&] { return stopping_; })) return;
+  }
+}
+
+std::string Feed::run_connection() {
+  const Ref<GstElement> pipeline = make_pipeline();
+  const Ref<GstElement> decoder = child_of(pipeline.get(), "decoder");
+  std::unique_lock lock(mutex_);
+  connection_ = {.decoder = decoder.get()};
+  lock.unlock();
+  const bool started = gst_element_set_state(pipeline.get(), GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
+
+  lock.lock();
+  std::string problem = started || connection_.last_word ? wait_for_loss_locked(lock) : "it cannot be opened";
+  const Ref<GstMessage> last_word = std::move(connection_.last_word);
+  connection_.closing = true;
+  frames_changed_.notify_all();
+  lock.unlock();
+
+  if (last_word && GST_MESSAGE_TYPE(last_word.get()) == GST_MESSAGE_ERROR) {
+    problem = describe_source_error(last_word.get(), decoder.get(), "video");
+  }
+  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+  return problem;
+}
+
+std::string Feed::wait_for_loss_locked(std::unique_lock<std::mutex>& lock) {
+  while (!stopping_ && !connection_.last_word) {
+    if (settings_.timeout == 0 || is_file_uri(settings_.uri)) {
+      connection_changed_.wait(lock);
+      continue;
+    }
+    if (connection_.held_up) connection_.last_frame = Clock::now();
+    const std::chrono::duration<double> silence = Clock::now() - connection_.last_frame;
+    if (std::string problem = settings_.frozen_after(silence); !problem.empty()) return problem;
+    connection_changed_.wait_for(lock, std::chrono::duration<double>(settings_.timeout) - silence);
+  }
+  return "";
+}
+
+Ref<GstElement> Feed::make_pipeline() {
+  // Asking for plain video/x-raw makes a hardware decoder hand over frames that can be mapped.
+  Ref<GstElement> pipeline = parse_launch(
+      "uridecodebin name=decoder caps=video/x-raw(ANY) expose-all-streams=false ! videoconvert ! "
+      "video/x-raw ! fakesink name=sink sync=false signal-handoffs=true enable-last-sample=false");
+  const Ref<GstElement> decoder = child_of(pipeline.get(), "decoder");
+  g_object_set(decoder.get(), "uri", settings_.uri.c_str(), nullptr);
+  const auto on_source =
+      +[](GstElement* /*decoder*/, GstElement* source, Feed* self) { self->set_up_source(source); };
+  g_signal_connect(decoder.get(), "source-setup", G_CALLBACK(on_source), this);
+
+  const Ref<GstElement> sink = child_of(pipeline.get(), "sink");
+  const auto on_frame = +[](GstElement* receiver, GstBuffer* buffer, GstPad* pad, Feed* self) {
+    guarded(receiver, [&] { self->take(receiver, buffer, pad); });
+  };
+  g_signal_connect(sink.get(), "handoff", G_CALLBACK(on_frame), this);
+  gst_pad_add_probe(GST_BASE_SINK_PAD(sink.get()), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, accept_padded_frames,
+                    nullptr, nullptr);
+
+  const auto on_message = [](GstBus* /*bus*/, GstMessage* word, gpointer feed) {
+    Ref<GstMessage> owned(word);
+    if ((GST_MESSAGE_TYPE(word) & (GST_MESSAGE_ERROR | GST_MESSAGE_EOS)) == 0) return GST_BUS_DROP;
+    Feed& self = *static_cast<Feed*>(feed);
+    const std::scoped_lock lock(self.mutex_);
+    if (!self.connection_.last_word && !self.connection_.closing) self.connection_.last_word.swap(owned);
+    self.connection_changed_.notify_all();
+    return GST_BUS_DROP;
+  };
+  gst_bus_set_sync_handler(GST_ELEMENT_BUS(pipeline.get()), on_message, this, nullptr);
+  return pipeline;
+}
+
+void Feed::set_up_source(GstElement* source) const {
+  const std::string_view type = G_OBJECT_TYPE_NAME(source);
+  // Its own retries would only hide the loss.
+  if (type == "GstSoupHTTPSrc") g_object_set(source, "retries", 0, "timeout", 0U, nullptr);
+  if (type != "GstRTSPSrc") return;
+  g_object_set(source, "latency", static_cast<guint>(settings_.latency), nullptr);
+  gst_util_set_object_arg(G_OBJECT(source), "protocols",
+                          settings_.transport == Transport::tcp ? "tcp" : "udp+udp-mcast");
+}
+
+/// The first frame is the moment when all of the connection's pipeline can answer queries.
+void Feed::greet(GstElement* sink, GstPad* pad) {
+  const bool live = has_live_upstream(pad);
+  gint64 length = -1;
+  if (!live) gst_pad_peer_query_duration(pad, GST_FORMAT_TIME, &length);
+  const bool recording =
+      is_file_uri(settings_.uri) || (!live && (length > 0 || knows_its_size(connection_.decoder)));
+  // A live stream that comes in chunks, as HLS does, is spread out by the clock.
+  gst_base_sink_set_sync(GST_BASE_SINK(sink), static_cast<gboolean>(!live && !recording));
+
+  std::unique_lock lock(mutex_);
+  connection_.first_frame = Clock::now();
+  is_recording_ = recording;
+  duration_ = length > 0 ? length : -1;
+  if (!std::exchange(was_lost_, false)) return;
+  lock.unlock();
+  gst_element_message_full(element_, GST_MESSAGE_INFO, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED,
+                           g_strdup("frames are coming again"), nullptr, __FILE__, GST_FUNCTION, __LINE__);
+}
+
+void Feed::take(GstElement* sink, GstBuffer* buffer, GstPad* pad) {
+  std::unique_lock lock(mutex_);
+  const bool is_first = !connection_.first_frame;
+  lock.unlock();
+  if (is_first) greet(sink, pad);
+  Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
+  const GstClockTime running_time =
+      gst_segment_to_running_time(&GST_BASE_SINK(sink)->segment, GST_FORMAT_TIME, buffer->pts);
+  const GstClockTime now = gst_element_get_current_running_time(element_);
+
+  lock.lock();
+  connection_.held_up = true;
+  frames_changed_.wait(
+      lock, [&] { return !is_recording_ || connection_.closing || frames_.size() < most_waiting_frames; });
+  connection_.held_up = false;
+  connection_.last_frame = Clock::now();
+  if (frames_.size() >= most_waiting_frames) frames_.pop_front();
+  frames_.push_back({.buffer = Ref<GstBuffer>(gst_buffer_ref(buffer)),
+                     .caps = std::move(caps),
+                     .time = is_recording_ ? running_time : place_in_time_locked(running_time, now),
+                     .is_first = is_first});
+  frames_changed_.notify_all();
+}
+
+/// Frames keep the source's spacing, unless that takes them far from the clock. Time never goes backward.
+GstClockTime Feed::place_in_time_locked(GstClockTime running_time, GstClockTime now) {
+  constexpr GstClockTimeDiff most_drift = 2 * GST_SECOND;
+  GstClockTime time = GST_CLOCK_TIME_IS_VALID(now) ? now : 0;
+  if (GST_CLOCK_TIME_IS_VALID(running_time)) {
+    const GstClockTimeDiff offset = GST_CLOCK_DIFF(running_time, time);
+    if (!connection_.offset || std::abs(offset - *connection_.offset) > most_drift)
+      connection_.offset = offset;
+    const GstClockTimeDiff shifted = static_cast<GstClockTimeDiff>(running_time) + *connection_.offset;
+    time = static_cast<GstClockTime>(std::max<GstClockTimeDiff>(shifted, 0));
+  }
+  return latest_ = std::max(time, latest_ + GST_MSECOND);
+}
+
+}  // namespace ocellus
