@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "elements/base/element.hpp"
-#include "models/text/text.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/outputs.hpp"
+#include "pipeline/sources.hpp"
 #include "pipeline/startup.hpp"
 #include "pipeline/steps.hpp"
 #include "runtime/core/check.hpp"
@@ -15,158 +15,44 @@
 namespace ocellus::pipeline {
 namespace {
 
-bool is_uri(const std::string& address) {
-  return address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str());
-}
+/// Loads and checks what each step and writer will need, once for all the sources that have it alike.
+class Trials {
+ public:
+  Trials(Config& config, const LoadOptions& options, Reader& reader)
+      : config_(config), options_(options), reader_(reader) {}
 
-/// `path` is what the address means if it is not a URI.
-std::string uri_of(const std::string& address, const std::filesystem::path& path) {
-  if (address.starts_with("/dev/video") || address.starts_with("/dev/v4l/")) return "v4l2://" + address;
-  if (is_uri(address)) {
-    g_autofree char* protocol = gst_uri_get_protocol(address.c_str());
-    check(gst_uri_protocol_is_supported(GST_URI_SRC, protocol), "no GStreamer element here reads {}://",
-          protocol);
-    return address;
-  }
-  g_autofree char* uri = g_filename_to_uri(std::filesystem::absolute(path).c_str(), nullptr, nullptr);
-  return uri;
-}
-
-void read_address(const Yaml& value, Source& source, const Reader& reader) {
-  const Yaml* launch = value.is_map() ? value.find("gst") : nullptr;
-  const Yaml* uri = value.is_map() ? value.find("uri") : &value;
-  if ((launch == nullptr) == (uri == nullptr)) value.fail("expected either `uri` or `gst` in a source");
-  if (launch != nullptr) {
-    source.launch = read_launch(*launch, false);
-    return;
-  }
-  const std::string address = text_of(*uri, "a URI or a path");
-  source.uri =
-      with_context([&] { return uri->where(); }, [&] { return uri_of(address, reader.folder() / address); });
-}
-
-/// Those of the outputs too.
-std::vector<Step*> all_steps(Source& source) {
-  std::vector<Step*> steps;
-  for (Step& step : source.steps) steps.push_back(&step);
-  for (Output& output : source.outputs) {
-    for (Step& step : output.steps) steps.push_back(&step);
-  }
-  return steps;
-}
-
-Step& step_called(const Yaml& name, Source& source) {
-  std::vector<Step*> found;
-  std::vector<std::string> names;
-  for (Step* step : all_steps(source)) {
-    if (step->is_raw()) continue;
-    names.push_back(step->name);
-    if (step->name == name.scalar) found.push_back(step);
-  }
-  if (found.empty())
-    name.fail(message("there is no step '{}': {}", name.scalar, suggestion(name.scalar, names)));
-  if (found.size() > 1) {
-    name.fail(message("{} steps are called '{}': give each a `name` of its own", found.size(), name.scalar));
-  }
-  return *found.front();
-}
-
-void read_own_settings(const Yaml& map, Source& source, Reader& reader) {
-  if (!map.is_map() && !map.is_null()) map.fail_expecting("a map from step names to their settings");
-  for (std::size_t i = 0; i < map.keys.size(); ++i) {
-    reader.attempt([&] {
-      Step& step = step_called(map.keys[i], source);
-      const bool clean = reader.attempt([&] { read_properties(map.items[i], step, reader); });
-      step.where = clean && !step.where.empty() ? map.keys[i].where() : "";
-    });
-  }
-}
-
-/// A stream's name as one part of a path. Different names stay different.
-std::string file_name_of(const std::string& stream) {
-  std::string name;
-  for (const char each : stream) {
-    const bool special = each == '/' || each == '%' || g_ascii_iscntrl(each) || (each == '.' && name.empty());
-    name += special ? message("%{:02X}", each) : std::string(1, each);
-  }
-  return name;
-}
-
-void fill_in_stream_name(Source& source) {
-  const auto filled = [name = file_name_of(source.name)](std::string path) {
-    constexpr std::string_view mark = "{stream}";
-    for (std::size_t at = 0; (at = path.find(mark, at)) != std::string::npos; at += name.size()) {
-      path.replace(at, mark.size(), name);
-    }
-    return path;
-  };
-  for (Output& output : source.outputs) output.path = filled(output.path);
-  for (Step* step : all_steps(source)) {
-    for (const std::string& key : step->file_properties()) {
-      step->properties[key] = filled(value_text(step->properties[key]));
+  void try_source(Source& source) {
+    for (const Step* step : source.all_steps()) try_step(*step);
+    for (const Output& output : source.outputs) {
+      if (output.writer) try_step(*output.writer);
     }
   }
-}
 
-void expect_stream_name(const std::string& name) {
-  check(!name.empty() && g_utf8_validate_len(name.data(), name.size(), nullptr),
-        "expected a source's name in UTF-8, found '{}'", name);
-}
-
-/// Each starts as a copy of `common`.
-std::vector<Source> read_sources(const Yaml& map, const Source& common, const LoadOptions& options,
-                                 Reader& reader) {
-  if (!map.is_map() && !map.is_null()) map.fail_expecting("a map from names to sources");
-  std::map<std::string, std::string> given;
-  for (const auto& [name, address] : options.sources) {
-    check(given.emplace(name, address).second, "the source '{}' is given twice", name);
-  }
-  std::vector<std::string> names;
-  for (const Yaml& key : map.keys) names.push_back(key.scalar);
-  for (const auto& [name, address] : options.sources) {
-    if (map.find(name) == nullptr) names.push_back(name);
-  }
-  if (names.empty() || names.size() > Config::max_sources) {
-    map.fail(message("expected from 1 to {} sources, found {}", Config::max_sources, names.size()));
+ private:
+  void try_step(const Step& step) {
+    if (step.is_raw() || step.where.empty() || !tried_.insert(step.where + launch_line(step)).second) return;
+    const auto work = [&] {
+      const auto model = step.properties.find("model");
+      if (options_.prepare_model && model != step.properties.end())
+        options_.prepare_model(value_text(model->second));
+      config_.loaded.push_back(find_element_class(step.kind)->check(step.properties));
+    };
+    reader_.attempt([&] { with_context([&] { return message("{}: {}", step.where, step.name); }, work); });
   }
 
-  std::vector<Source> sources;
-  for (const std::string& name : names) {
-    Source& source = sources.emplace_back(common);
-    source.name = name;
-    const Yaml* value = map.find(name);
-    const auto where = [&] { return given.contains(name) ? message("source '{}'", name) : value->where(); };
-    reader.attempt([&] {
-      with_context(where, [&] {
-        expect_stream_name(name);
-        if (given.contains(name)) source.uri = uri_of(given[name], given[name]);
-      });
-      if (!given.contains(name)) read_address(*value, source, reader);
-    });
-    if (value != nullptr && value->is_map()) {
-      reader.expect_keys(*value, {"uri", "gst", "set"});
-      if (const Yaml* own = value->find("set"))
-        reader.attempt([&] { read_own_settings(*own, source, reader); });
-    }
-    fill_in_stream_name(source);
-  }
-  return sources;
-}
+  Config& config_;
+  const LoadOptions& options_;
+  Reader& reader_;
+  std::set<std::string> tried_;
+};
 
-void try_steps(Config& config, const LoadOptions& options, Reader& reader) {
-  std::set<std::string> tried;
-  for (Source& source : config.sources) {
-    for (const Step* step : all_steps(source)) {
-      if (step->is_raw() || step->where.empty() || !tried.insert(launch_line(*step)).second) continue;
-      const auto work = [&] {
-        const auto model = step->properties.find("model");
-        if (options.prepare_model && model != step->properties.end())
-          options.prepare_model(value_text(model->second));
-        config.loaded.push_back(find_element_class(step->kind)->check(step->properties));
-      };
-      reader.attempt([&] { with_context([&] { return message("{}: {}", step->where, step->name); }, work); });
-    }
+/// Keys that start with x- are the user's, as a place for YAML's anchors.
+std::vector<std::string> top_keys(const Yaml& root) {
+  std::vector<std::string> keys{"version", "sources", "pipeline", "outputs"};
+  for (const Yaml& key : root.keys) {
+    if (key.scalar.starts_with("x-")) keys.push_back(key.scalar);
   }
+  return keys;
 }
 
 void expect_one_medium(const Source& source) {
@@ -192,12 +78,21 @@ std::filesystem::path Source::file() const {
   return path != nullptr ? path : "";
 }
 
+std::vector<Step*> Source::all_steps() {
+  std::vector<Step*> all;
+  for (Step& step : steps) all.push_back(&step);
+  for (Output& output : outputs) {
+    for (Step& step : output.steps) all.push_back(&step);
+  }
+  return all;
+}
+
 Config load_config(const std::filesystem::path& path, const LoadOptions& options) {
   start_gstreamer();
   const Yaml root = Yaml::load(path);
   if (!root.is_map()) root.fail_expecting("a map with `sources`, `pipeline` and `outputs`");
   Reader reader(path);
-  reader.expect_keys(root, {"version", "sources", "pipeline", "outputs"});
+  reader.expect_keys(root, top_keys(root));
   // The rest of a later version's file would mean something else.
   if (const Yaml* version = root.find("version"); version != nullptr && version->integer() != 1) {
     version->fail_expecting("version 1");
@@ -215,8 +110,14 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
     config.sources = read_sources(sources != nullptr ? *sources : no_sources, common, options, reader);
   });
   check_outputs(config, reader);
-  try_steps(config, options, reader);
+  Trials trials(config, options, reader);
+  for (Source& source : config.sources) trials.try_source(source);
+  if (config.sources.empty()) trials.try_source(common);
   reader.throw_mistakes();
+
+  config.is_finite =
+      std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
+  std::erase_if(config.sources, [&](const Source& each) { return !options.shard.takes(each.name); });
   return config;
 }
 

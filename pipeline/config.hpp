@@ -4,6 +4,7 @@
 #include <any>
 
 #include "elements/base/property.hpp"
+#include "pipeline/shard.hpp"
 
 namespace ocellus::pipeline {
 
@@ -24,15 +25,20 @@ struct Step {
 };
 
 struct Output {
-  enum class Kind : std::uint8_t { json, video };
-
-  Kind kind = Kind::json;
-  /// Empty for the standard output.
-  std::filesystem::path path;
+  /// As YAML calls it: json, video and so on.
+  std::string kind;
   std::vector<Step> steps;
-  /// Those of the publishing element.
-  PropertyValues properties;
+  /// The element at its end, for the kinds that have one of ours.
+  std::optional<Step> writer;
+  /// The file, or the pattern of its files. Empty if it has none.
+  std::filesystem::path path;
+  /// Of a video in segments: their seconds, how many are kept (0 for all), and the number of the first.
+  double segment = 0;
+  int keep = 0;
+  int first_segment = 0;
   std::string where;
+
+  bool is_video() const { return kind == "video"; }
 };
 
 /// All that one stream does. It needs nothing from the others, so it can be started and stopped alone.
@@ -41,6 +47,10 @@ struct Source {
   /// Either this or `launch`.
   std::string uri;
   std::string launch;
+  /// Those of ocellussrc, but for its URI.
+  PropertyValues properties;
+  /// One of the recordings of a folder or a glob, of which only a few run at a time.
+  bool takes_turns = false;
   std::vector<Step> steps;
   std::vector<Output> outputs;
 
@@ -48,11 +58,19 @@ struct Source {
   bool is_sound() const;
   /// Empty unless the URI is a file's.
   std::filesystem::path file() const;
+  /// Whether it has a URI that is not a file's.
+  bool is_remote() const { return !uri.empty() && file().empty(); }
+  /// Whether ocellussrc reads it.
+  bool reconnects_itself() const { return is_remote() && !is_sound(); }
+  /// Those of the outputs too, but not their writers.
+  std::vector<Step*> all_steps();
 };
 
 struct Config {
   static constexpr std::size_t max_sources = 1024;
   std::vector<Source> sources;
+  /// Whether the file has only recordings, so that a run of it is meant to end.
+  bool is_finite = false;
   /// Keeps what the check loaded, so that the streams do not load it again.
   std::vector<std::any> loaded;
 };
@@ -60,6 +78,8 @@ struct Config {
 struct LoadOptions {
   /// Names and URIs or paths. Each replaces the address of the file's source of that name, or adds a source.
   std::vector<std::pair<std::string, std::string>> sources;
+  /// All of the file is checked, but only this share of its sources is given.
+  Shard shard;
   /// Called with each step's model before it is tried, which is the moment to download it.
   std::function<void(const std::string& model)> prepare_model;
 };

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "elements/base/launching.hpp"
 #include "models/text/text.hpp"
+#include "pipeline/startup.hpp"
+#include "pipeline/videos.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -33,93 +36,127 @@ std::string property(std::string_view name, std::string value) {
   return message("{}=\"{}\"", name, escaped(value, "\"\\", '\\'));
 }
 
-bool is_installed(const char* element) {
-  g_autoptr(GstElementFactory) factory = gst_element_factory_find(element);
-  return factory != nullptr;
-}
-
-std::string h264_encoder() {
-  if (is_installed("x264enc")) return "x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=50000";
-  check(is_installed("openh264enc"),
-        "writing video needs GStreamer's x264enc or openh264enc, and found neither");
-  return "openh264enc rate-control=off ! h264parse";
-}
-
-std::string steps_line(const std::vector<Step>& steps, std::string_view converter) {
+std::string properties_line(const PropertyValues& values) {
   std::string line;
-  for (const Step& step : steps) {
+  for (const auto& [name, value] : values) line += " " + property(name, value_text(value));
+  return line;
+}
+
+std::string shell_word(const std::string& word) {
+  g_autofree char* quoted = g_shell_quote(word.c_str());
+  return word == "!" || is_plain(word) ? word : quoted;
+}
+
+/// `branch` is an output's number, or none for the steps before the outputs.
+std::string steps_line(const std::vector<Step>& steps, std::optional<std::size_t> branch,
+                       std::string_view converter) {
+  std::string line;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
     // Converters pass on untouched what needs no converting.
-    line += step.is_raw() ? message("{0} ! {1} ! {0} ! ", converter, step.launch) : launch_line(step) + " ! ";
+    line += steps[i].is_raw() ? message("{0} ! {1} ! {0} ! ", converter, steps[i].launch)
+                              : message("{} name={} ! ", launch_line(steps[i]), step_name(branch, i));
   }
   return line;
 }
 
-std::string decoding_line(const Source& source) {
+std::string reading_line(const Source& source) {
+  if (source.uri.empty())
+    return message("( name={} {} ! identity name={} )", source_name, source.launch, raw_end_name);
+  if (source.reconnects_itself()) {
+    return message("ocellussrc name={} {}{}", source_name, property("uri", source.uri),
+                   properties_line(source.properties));
+  }
   // Without (ANY), one installed decoder that gives device memory makes uridecodebin drop the whole stream.
-  const std::string head =
-      source.uri.empty()
-          ? message("( name={} {} ! identity )", source_name, source.launch)
-          : message("uridecodebin name={} {} caps={}/x-raw(ANY) expose-all-streams=false", source_name,
-                    property("uri", source.uri), source.is_sound() ? "audio" : "video");
+  return message("uridecodebin name={} {} caps={}/x-raw(ANY) expose-all-streams=false", source_name,
+                 property("uri", source.uri), source.is_sound() ? "audio" : "video");
+}
+
+std::string decoding_line(const Source& source) {
+  const std::string head = reading_line(source);
   if (source.is_sound()) return message("{} ! audioconvert name={} ! audioresample", head, decoded_name);
   // Phones store their video sideways, with a tag that says so.
   const std::string_view upright = " ! videoconvert ! videoflip video-direction=auto";
-  return message("{}{} ! videoconvert name={}", head, source.uri.empty() ? "" : upright, decoded_name);
+  return message("{}{} ! videoconvert name={}", head, source.file().empty() ? "" : upright, decoded_name);
 }
 
-std::string discarding_line(const Source& source) {
+std::string discarding_line(const Source& source, bool follows_clock = false) {
   // Unlike fakesink, fakevideosink takes padded frames, which spares the decoder a copy of each.
-  return message("{} sync=false qos=false enable-last-sample=false",
-                 source.is_sound() ? "fakesink" : "fakevideosink");
+  return message("{} sync={} qos=false enable-last-sample=false",
+                 source.is_sound() ? "fakesink" : "fakevideosink", follows_clock);
 }
 
-std::string sink_line(const Output& output, const Source& source) {
-  if (output.kind == Output::Kind::video) return encoder_line(output.path);
-  Step publish{.kind = "publish", .properties = output.properties};
-  publish.properties["stream"] = source.name;
-  if (!output.path.empty()) publish.properties["file-path"] = output.path.string();
-  return message("{} ! {} async=false", launch_line(publish), discarding_line(source));
+std::string window_line(const Source& source, const std::string& name) {
+  g_autofree char* title = g_strescape(source.name.c_str(), nullptr);
+  return message("taginject {} ! videoconvert ! autovideosink name={} sync=false",
+                 property("tags", message("title=\"{}\"", title)), name);
+}
+
+std::string sink_line(const Source& source, std::size_t branch) {
+  const Output& output = source.outputs[branch];
+  const std::string name = step_name(branch, output.steps.size());
+  if (output.is_video()) return message("{} name={}", encoder_line(output), name);
+  if (output.kind == "window") return window_line(source, name);
+  const std::string writer = output.writer ? message("{} name={} ! ", launch_line(*output.writer), name) : "";
+  return message("{}{} async=false", writer, discarding_line(source));
+}
+
+/// Each is a whole file, and the one under way can be played as far as it has got.
+std::string segments_line(const Output& output, const std::string& muxer) {
+  return message(
+      "splitmuxsink async-handling=true send-keyframe-requests=true max-size-time={:.0f} start-index={} {} "
+      "{} {}",
+      output.segment * GST_SECOND, output.first_segment,
+      property("muxer", muxer == "matroskamux" ? muxer : muxer + " fragment-duration=1000"),
+      property("sink", "filesink buffer-mode=unbuffered"),
+      property("location", segment_pattern(output.path)));
 }
 
 }  // namespace
 
-std::string launch_line(const Step& step) {
-  if (step.is_raw()) return step.launch;
-  std::string line = "ocellus" + step.kind;
-  for (const auto& [name, value] : step.properties) line += " " + property(name, value_text(value));
-  return line;
+std::string step_name(std::optional<std::size_t> branch, std::size_t index) {
+  return branch ? message("output{}-{}", *branch, index) : message("step{}", index);
 }
 
-std::string encoder_line(const std::filesystem::path& file) {
+std::string launch_line(const Step& step) {
+  if (step.is_raw()) return step.launch;
+  return "ocellus" + step.kind + properties_line(step.properties);
+}
+
+std::string encoder_line(const Output& video) {
+  const std::filesystem::path& file = video.path;
   const std::map<std::string, std::string> muxers{
       {".mp4", "mp4mux"}, {".mov", "qtmux"}, {".mkv", "matroskamux"}};
   const std::map<std::string, std::string> stills{
       {".jpg", "jpegenc"}, {".jpeg", "jpegenc"}, {".png", "pngenc"}};
   const std::string extension = lower_case(file.extension().string());
   if (stills.contains(extension)) {
+    check(video.segment == 0, "a picture has no segments");
     return message("videoconvert ! {} ! multifilesink async=false {}", stills.at(extension),
                    property("location", escaped(file.string(), "%", '%')));
   }
   check(muxers.contains(extension), "expected a path that ends in .mp4, .mov, .mkv, .jpg or .png, found '{}'",
         file.filename().string());
-  // Every player takes 4:2:0, which needs even sides. The source's rotation has already been applied.
-  return message(
-      "taginject tags=image-orientation=rotate-0 ! videoconvertscale ! "
-      "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2] ! {} ! "
-      "{} ! "
-      "filesink async=false {}",
-      h264_encoder(), muxers.at(extension), property("location", file));
+  const std::string sink = video.segment > 0 ? "h264parse ! " + segments_line(video, muxers.at(extension))
+                                             : message("{} ! filesink async=false buffer-mode=unbuffered {}", muxers.at(extension),
+                                                       property("location", file));
+  // The source's rotation has already been applied.
+  return message("taginject tags=image-orientation=rotate-0 ! {} ! {}", h264_line(video.segment > 0), sink);
 }
 
 std::string launch_line(const Source& source) {
   const std::string_view converter = source.is_sound() ? "audioconvert" : "videoconvert";
+  // A recording that people watch plays at its own speed.
+  const bool is_paced = !source.is_remote() && std::ranges::any_of(source.outputs, [](const Output& output) {
+    return output.kind == "window" || output.kind == "rtsp";
+  });
   // The outputs cannot wait to preroll, as an encoder holds back many frames. But some sink has to: a
   // pipeline that plays before its decoder is ready may never report its end.
-  std::string line = message("{} ! {}tee name={} ! {}", decoding_line(source),
-                             steps_line(source.steps, converter), analysed_name, discarding_line(source));
-  for (const Output& output : source.outputs) {
+  std::string line =
+      message("{} ! {}tee name={} ! {}", decoding_line(source), steps_line(source.steps, {}, converter),
+              analysed_name, discarding_line(source, is_paced));
+  for (std::size_t i = 0; i < source.outputs.size(); ++i) {
     line += message(" {}. ! queue max-size-buffers=2 max-size-bytes=0 max-size-time=0 ! {}{}", analysed_name,
-                    steps_line(output.steps, converter), sink_line(output, source));
+                    steps_line(source.outputs[i].steps, i, converter), sink_line(source, i));
   }
   return line;
 }
@@ -138,18 +175,13 @@ std::string launch_command(const Source& source) {
     in_quotes = in_quotes != (each == '"' && !after_backslash);
     after_backslash = each == '\\' && !after_backslash;
   }
-  for (std::string& word : words) {
-    g_autofree char* quoted = g_shell_quote(word.c_str());
-    if (word != "!" && !is_plain(word)) word = quoted;
+  std::ranges::transform(words, words.begin(), shell_word);
+  std::string preparation;
+  for (const std::filesystem::path& folder : video_folders(source)) {
+    preparation += message("mkdir -p {} && ", shell_word(absolute(folder).lexically_normal()));
   }
-  return "gst-launch-1.0 -e " + join(words, " ");
-}
-
-Ref<GstElement> parse_launch(const std::string& line) {
-  g_autoptr(GError) error = nullptr;
-  GstElement* parsed = gst_parse_launch_full(line.c_str(), nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
-  if (parsed == nullptr) throw Error(error->message);
-  return Ref<GstElement>(GST_ELEMENT(gst_object_ref_sink(parsed)));
+  return message("{}gst-launch-1.0 {} -e {}", preparation,
+                 shell_word("--gst-plugin-path=" + plugin_folder().string()), join(words, " "));
 }
 
 }  // namespace ocellus::pipeline

@@ -1,7 +1,6 @@
 // Sources as gst-launch lines. A stream runs the very line that can be printed, so the two cannot differ.
 #pragma once
 
-#include "elements/base/refs.hpp"
 #include "pipeline/config.hpp"
 
 namespace ocellus::pipeline {
@@ -11,15 +10,16 @@ namespace ocellus::pipeline {
 inline constexpr const char* source_name = "ocellus-source";
 inline constexpr const char* decoded_name = "decoded";
 inline constexpr const char* analysed_name = "analysed";
+/// The last of a source's raw elements.
+inline constexpr const char* raw_end_name = "ocellus-raw-end";
+/// The name of the element of a step, in an output's branch or before them. A branch's last is what writes.
+std::string step_name(std::optional<std::size_t> branch, std::size_t index);
 
 std::string launch_line(const Source& source);
 std::string launch_line(const Step& step);
 /// What writes raw video to a file of this kind. An unknown kind is an error.
-std::string encoder_line(const std::filesystem::path& file);
+std::string encoder_line(const Output& video);
 /// The line as a shell command.
 std::string launch_command(const Source& source);
-
-/// Any mistake in the line is an error.
-Ref<GstElement> parse_launch(const std::string& line);
 
 }  // namespace ocellus::pipeline

@@ -14,33 +14,91 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Output read_output(const Yaml& item, bool is_drawn, Reader& reader) {
-  const auto [key, value] = entry_of(item, "an output");
-  const std::vector<std::string> kinds{"json", "video"};
-  if (std::ranges::count(kinds, key.scalar) == 0) {
-    key.fail(message("unknown output '{}': {}", key.scalar, suggestion(key.scalar, kinds)));
-  }
-  Output output{.kind = key.scalar == "json" ? Output::Kind::json : Output::Kind::video,
-                .where = key.where()};
-  const bool is_video = output.kind == Output::Kind::video;
+struct VideoKeys {
+  fs::path path;
+  double segment = 0;
+  int keep = 0;
+};
 
-  if (value.is_map() && is_video) {
-    reader.expect_keys(value, {"path", "steps"});
-  } else if (value.is_map()) {
-    Step publish{.kind = "publish"};
-    read_properties(value, publish, reader, {"path", "steps"}, {"file-path", "method", "stream"});
-    output.properties = publish.properties;
+std::vector<Property> video_keys() {
+  PropertyTable<VideoKeys> table;
+  table.add("path", &VideoKeys::path, "An .mp4, .mov or .mkv file; or .jpg or .png for the latest frame");
+  table.add("segment", &VideoKeys::segment, "Seconds in each of a series of numbered files; 0 for one file")
+      .range(0, 86400);
+  table.add("keep", &VideoKeys::keep, "How many segments to keep, the oldest being deleted; 0 for all");
+  return table.rows;
+}
+
+/// The publisher's properties that apply to one of its methods.
+std::vector<Property> publish_keys(std::string_view method) {
+  const std::set<std::string> for_all{"add-empty-results", "events-only"};
+  const std::set<std::string> for_files{"file-path", "append", "rotate-size", "rotate-keep"};
+  std::vector<Property> keys;
+  for (Property key : find_element_class("publish")->properties) {
+    if (key.name == "method" || key.name == "stream" || (key.name == "sasl-mechanism" && method != "kafka"))
+      continue;
+    if (!for_all.contains(key.name) && for_files.contains(key.name) != (method == "file")) continue;
+    if (key.name == "file-path") key.name = "path";
+    keys.push_back(std::move(key));
   }
+  return keys;
+}
+
+const OutputKind& kind_called(const Yaml& key) {
+  std::vector<std::string> names;
+  for (const OutputKind& kind : output_kinds()) {
+    if (kind.name == key.scalar) return kind;
+    names.push_back(kind.name);
+  }
+  key.fail(message("unknown output '{}': {}", key.scalar, suggestion(key.scalar, names)));
+}
+
+void set_up_video(Output& output, const PropertyValues& values) {
+  VideoKeys keys;
+  store_properties(video_keys(), values, &keys);
+  check(keys.keep == 0 || keys.segment > 0, "`keep` counts segments, so it needs `segment`");
+  output.segment = keys.segment;
+  output.keep = keys.keep;
+  encoder_line(output);
+}
+
+void set_up_writer(Output& output, const OutputKind& kind, PropertyValues values) {
+  if (kind.name == "json") {
+    values.erase("path");
+    if (!output.path.empty()) values["file-path"] = output.path.string();
+  } else if (kind.element == "publish") {
+    values["method"] = kind.name;
+  }
+  output.writer = {
+      .kind = kind.element, .name = kind.name, .properties = std::move(values), .where = output.where};
+}
+
+/// `drawing` is for a branch that shows pictures and has no steps of its own.
+Output read_output(const Yaml& item, const std::vector<Step>& drawing, Reader& reader) {
+  const auto [key, value] = entry_of(item, "an output");
+  const OutputKind& kind = kind_called(key);
+  Output output{.kind = kind.name, .where = key.where()};
   if (const Yaml* steps = value.is_map() ? value.find("steps") : nullptr) {
     reader.attempt([&] { output.steps = read_steps(*steps, reader); });
-  } else if (is_video && !is_drawn) {
-    output.steps = {{.kind = "overlay", .name = "overlay", .where = output.where}};
+  } else if (kind.shows_pictures) {
+    output.steps = drawing;
   }
 
-  const Yaml& written = value.is_map() ? value.at("path") : value;
-  const std::string path = text_of(written, "a path");
-  if (is_video || (path != "-" && path != "stdout")) output.path = reader.folder() / path;
-  if (is_video) with_context([&] { return written.where(); }, [&] { encoder_line(output.path); });
+  PropertyValues values;
+  const std::size_t earlier_mistakes = reader.mistakes_noted();
+  if (value.is_map() || kind.main_key.empty()) read_values(value, kind.keys, values, reader, {"steps"});
+  if (kind.main_key.empty()) return output;
+  const Yaml& main = value.is_map() ? value.at(kind.main_key) : value;
+  const std::string text = text_of(main, kind.main_key == "path" ? "a path" : "an address");
+  if (kind.main_key == "path" && (kind.name != "json" || (text != "-" && text != "stdout"))) {
+    output.path = reader.folder() / text;
+  }
+  values[kind.main_key] = output.path.empty() ? text : output.path.string();
+  if (output.is_video()) {
+    with_context([&] { return main.where(); }, [&] { set_up_video(output, values); });
+  } else if (reader.mistakes_noted() == earlier_mistakes) {
+    set_up_writer(output, kind, values);
+  }
   return output;
 }
 
@@ -68,7 +126,7 @@ std::map<fs::path, std::string> inputs_of(const Config& config) {
   for (const Source& source : config.sources) {
     if (!source.file().empty()) inputs[identity_of(source.file())] = message("the source '{}'", source.name);
     for (const Step& step : source.steps) {
-      if (step.kind == "publish") continue;
+      if (step.kind == "publish" || step.kind == "snapshot") continue;
       for (const std::string& key : step.file_properties()) {
         inputs[identity_of(value_text(step.properties.at(key)))] =
             message("the {} of the step '{}'", key, step.name);
@@ -80,13 +138,33 @@ std::map<fs::path, std::string> inputs_of(const Config& config) {
 
 }  // namespace
 
+const std::vector<OutputKind>& output_kinds() {
+  static const std::vector<OutputKind> kinds{
+      {"json", "Lines of JSON in a file", "publish", "path", publish_keys("file")},
+      {"mqtt", "Messages to an MQTT broker", "publish", "address", publish_keys("mqtt")},
+      {"kafka", "Messages to Kafka", "publish", "address", publish_keys("kafka")},
+      {"video", "A video file, or a series of segments", "", "path", video_keys(), true},
+      {"snapshot", "A picture of each event", "snapshot", "path", find_element_class("snapshot")->properties,
+       true},
+      {"rtsp", "A stream that viewers connect to", "rtsp", "uri", find_element_class("rtsp")->properties,
+       true},
+      {"window", "A window on the desktop", "", "", {}, true},
+  };
+  return kinds;
+}
+
 std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& steps, Reader& reader) {
-  if (list == nullptr || list->is_null() || (list->is_list() && list->items.empty())) return {Output{}};
+  if (list == nullptr || list->is_null() || (list->is_list() && list->items.empty())) {
+    return {{.kind = "json", .writer = Step{.kind = "publish", .name = "json"}}};
+  }
   if (!list->is_list()) list->fail_expecting("a list of outputs, each after a dash");
-  const bool is_drawn = std::ranges::count(steps, "overlay", &Step::kind) > 0;
   std::vector<Output> outputs;
   for (const Yaml& item : list->items) {
-    reader.attempt([&] { outputs.push_back(read_output(item, is_drawn, reader)); });
+    std::vector<Step> drawing;
+    if (std::ranges::count(steps, "overlay", &Step::kind) == 0) {
+      drawing.push_back({.kind = "overlay", .name = "overlay", .where = item.where()});
+    }
+    reader.attempt([&] { outputs.push_back(read_output(item, drawing, reader)); });
   }
   return outputs;
 }
@@ -96,18 +174,21 @@ void check_outputs(const Config& config, Reader& reader) {
   std::map<fs::path, const Output*> writers;
   std::set<std::string> refused;
   const auto check_output = [&](const Source& source, const Output& output) {
-    check(output.kind != Output::Kind::video || !source.is_sound(),
+    check(!source.is_sound() ||
+              !std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->shows_pictures,
           "a pipeline with an audio step has no video");
-    if (output.path.empty()) return;
-    expect_writable(output.path);
-    const fs::path file = identity_of(output.path);
-    if (inputs.contains(file)) fail("{} would overwrite {}", output.path.string(), inputs.at(file));
+    const bool is_served = output.kind == "rtsp" && output.writer;
+    if (output.path.empty() && !is_served) return;
+    const std::string target =
+        is_served ? value_text(output.writer->properties.at("uri")) : output.path.string();
+    if (!is_served) expect_writable(output.path);
+    const fs::path file = is_served ? fs::path(target) : identity_of(output.path);
+    if (inputs.contains(file)) fail("{} would overwrite {}", target, inputs.at(file));
     const Output& first = *writers.emplace(file, &output).first->second;
-    check(first.where == output.where, "{} is also written by the output at {}", output.path.string(),
-          first.where);
+    check(first.where == output.where, "{} is also written by the output at {}", target, first.where);
     // Lines of JSON say whose they are, so sources can share a file of them.
-    check(&first == &output || output.kind == Output::Kind::json,
-          "several sources would write {}: put {{stream}} in the path", output.path.string());
+    check(&first == &output || output.kind == "json",
+          "several sources would write {}: put {{stream}} in the path", target);
   };
   for (const Source& source : config.sources) {
     for (const Output& output : source.outputs) {

@@ -5,6 +5,20 @@
 
 namespace ocellus::pipeline {
 
+struct OutputKind {
+  std::string name;
+  std::string help;
+  /// The element of ours that writes it, if one does.
+  std::string element;
+  /// The key that the short form gives, which is required. Empty if there is none.
+  std::string main_key;
+  /// Those of the long form, but for `steps`.
+  std::vector<Property> keys;
+  bool shows_pictures = false;
+};
+
+const std::vector<OutputKind>& output_kinds();
+
 /// With no list, the one output is JSON on the standard output. `steps` are those that come before them all.
 std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& steps, Reader& reader);
 /// Notes each output that would overwrite an input or another output, or that cannot be written.

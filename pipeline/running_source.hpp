@@ -1,76 +1,84 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <optional>
+#include <stop_token>
 
-#include "elements/base/refs.hpp"
-#include "pipeline/config.hpp"
+#include "elements/base/reconnection.hpp"
+#include "pipeline/picture_tap.hpp"
+#include "pipeline/record.hpp"
 
 namespace ocellus::pipeline {
 
-struct SourceStatus {
-  std::string name;
-  bool ended = false;
-  /// Why it failed; empty if it has not.
-  std::string error;
-  /// Frames, or buffers of sound, that have been through the steps.
-  std::int64_t frames = 0;
-  /// How much of the source they cover, and its length if it has one, in seconds.
-  double position = 0;
-  std::optional<double> duration;
-  /// Seconds from its start until now, or until its end.
-  double elapsed = 0;
-};
-
-/// Gets each warning and error, with its stream's name in front and no password in it.
-using Log = std::function<void(const std::string& line)>;
-
-/// One run of one source, in a GstPipeline of its own. It is driven from one thread, and never throws: a
-/// failure ends it, with its outputs finished as far as they got.
+/// One run of one source, in a GstPipeline of its own. A failure ends it, with its outputs finished as far as
+/// they got.
 class RunningSource {
  public:
-  RunningSource(Source source, Log log);
-  ~RunningSource();
-  RunningSource(const RunningSource&) = delete;
-  RunningSource& operator=(const RunningSource&) = delete;
+  /// What one run leaves to the next.
+  struct Shared {
+    const Hooks& hooks;
+    const Reconnection reconnection;
+    Record record;
+    PictureTap tap;
+    std::atomic<std::int64_t> decoded_frames = 0;
+  };
 
-  /// Readable when service() has something to do; -1 after the end.
-  int descriptor() const;
-  /// Acts on the pipeline's messages and on deadlines.
-  void service();
-  /// Takes no more frames. Those under way still reach the outputs, and then the stream ends.
-  void stop();
-  bool ended() const { return pipeline_ == nullptr; }
-  SourceStatus status() const;
+  struct Outcome {
+    /// Empty if all went well.
+    std::string problem;
+    /// And not that of a step or an output.
+    bool is_sources_fault = false;
+    /// There is a problem, and the source is live, so another run is worth a try.
+    bool may_recover = false;
+    /// For how long it gave frames.
+    std::chrono::duration<double> lasted{};
+  };
+
+  RunningSource(Source source, Shared& shared) : source_(std::move(source)), shared_(shared) {}
+
+  /// Returns at the end. On a stop it takes no more frames, and those under way still reach the outputs.
+  Outcome run(const std::stop_token& stop);
 
  private:
-  using Clock = std::chrono::steady_clock;
+  using Clock = Record::Clock;
 
-  void start();
+  void build();
+  void announce(GstPad* analysed) const;
+  void play(const std::stop_token& stop);
+  void on_message(GstMessage* word);
   void on_error(GstMessage* error);
+  void on_end_of_stream();
+  void on_segment_closed(GstMessage* word) const;
+  void follow_frames();
   /// Fails for the likeliest cause, if there is one: a truncated file, the complaint, or a lack of frames.
   void check_source(const std::string& complaint);
-  void note_failure(const std::string& problem);
+  void note_failure(const std::string& problem, bool is_sources_fault);
   /// Ends the input of the named element, and waits for that to reach the outputs.
   void drain_from(const char* element);
-  void renew_deadline();
-  void end();
-  static GstPadProbeReturn on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer stream);
+  void finish();
+  /// The output whose last element posted it, or null.
+  const Output* output_of(GstMessage* word) const;
+  bool is_live() const;
+  static GstPadProbeReturn on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer run);
 
   Source source_;
-  Log log_;
+  Shared& shared_;
   Ref<GstElement> pipeline_;
-  std::string error_;
+  Ref<GstElement> reader_;
+  Ref<GstPad> decoded_;
+  Outcome outcome_;
+  bool has_live_element_ = false;
+  bool has_duration_ = false;
+  /// The record has been told that it runs again, or will be by ocellussrc.
+  bool has_returned_ = false;
   bool stopped_ = false;
-  Clock::time_point started_ = Clock::now();
-  Clock::time_point ended_;
-  /// While draining: when to give up, unless the frame count has moved on from `frames_at_deadline_`.
-  std::optional<Clock::time_point> deadline_;
-  std::int64_t frames_at_deadline_ = 0;
+  bool draining_ = false;
+  bool ended_ = false;
   /// Written by the streaming thread.
   std::atomic<std::int64_t> frames_ = 0;
-  std::atomic<std::int64_t> position_ = 0;
+  std::int64_t frames_seen_ = 0;
+  std::optional<Clock::time_point> first_progress_;
+  /// When a frame last came, or the run or its drain began.
+  Clock::time_point last_progress_;
 };
 
 }  // namespace ocellus::pipeline

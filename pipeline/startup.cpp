@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <gst/gst.h>
 
-#include <filesystem>
 #include <mutex>
 
 #include "runtime/core/check.hpp"
@@ -42,6 +41,11 @@ void start_gstreamer() {
     gst_init(nullptr, nullptr);
     load_plugin();
   });
+}
+
+std::filesystem::path plugin_folder() {
+  g_autoptr(GstPlugin) plugin = gst_registry_find_plugin(gst_registry_get(), "ocellus");
+  return std::filesystem::absolute(gst_plugin_get_filename(plugin)).parent_path();
 }
 
 }  // namespace ocellus::pipeline

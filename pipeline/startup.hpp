@@ -1,9 +1,13 @@
 #pragma once
 
+#include <filesystem>
+
 namespace ocellus::pipeline {
 
 /// Starts GStreamer and loads the plugin that was built or installed with this library. Later calls do
 /// nothing.
 void start_gstreamer();
+/// Where that plugin is.
+std::filesystem::path plugin_folder();
 
 }  // namespace ocellus::pipeline

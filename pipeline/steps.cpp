@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "elements/base/element.hpp"
+#include "elements/base/diagnosis.hpp"
+#include "elements/base/launching.hpp"
 #include "models/text/text.hpp"
-#include "pipeline/launch.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -12,7 +12,7 @@ namespace {
 
 std::vector<std::string> step_kinds() {
   std::vector<std::string> kinds{"gst"};
-  for (const ElementClass* element : element_classes()) kinds.emplace_back(element->info.name);
+  for (const ElementClass* element : step_classes()) kinds.emplace_back(element->info.name);
   return kinds;
 }
 
@@ -45,25 +45,39 @@ std::vector<Step> read_steps(const Yaml& list, Reader& reader) {
   return steps;
 }
 
-void read_properties(const Yaml& map, Step& step, Reader& reader, const std::vector<std::string>& others,
-                     const std::vector<std::string>& reserved) {
-  const ElementClass& element = *find_element_class(step.kind);
-  std::vector<std::string> known = others;
-  for (const Property& property : element.properties) {
-    if (std::ranges::count(reserved, property.name) > 0) continue;
-    known.push_back(property.name);
-    if (const Yaml* value = map.find(property.name)) {
-      reader.attempt(
-          [&] { step.properties[property.name] = property.read(expanded(*value), reader.folder()); });
+std::vector<const ElementClass*> step_classes() {
+  std::vector<const ElementClass*> classes = element_classes();
+  std::erase(classes, find_element_class("src"));
+  return classes;
+}
+
+void read_values(const Yaml& map, const std::vector<Property>& keys, PropertyValues& values, Reader& reader,
+                 std::vector<std::string> others) {
+  for (const Property& key : keys) {
+    others.push_back(key.name);
+    if (const Yaml* value = map.find(key.name)) {
+      reader.attempt([&] { values[key.name] = key.read(expanded(*value), reader.folder()); });
     }
   }
-  reader.expect_keys(map, known);
+  reader.expect_keys(map, others);
+}
+
+void read_properties(const Yaml& map, Step& step, Reader& reader, const std::vector<std::string>& others) {
+  read_values(map, find_element_class(step.kind)->properties, step.properties, reader, others);
 }
 
 std::string read_launch(const Yaml& value, bool has_input) {
   std::string launch(trimmed(text_of(value, "GStreamer elements")));
-  const std::string line = message("{}{} ! fakesink", has_input ? "fakesrc ! " : "", launch);
-  with_context([&] { return value.where() + ": gst"; }, [&] { parse_launch(line); });
+  const std::string line = message("{}{} ! fakesink name=ocellus-end", has_input ? "fakesrc ! " : "", launch);
+  with_context(
+      [&] { return value.where() + ": gst"; },
+      [&] {
+        const Ref<GstElement> trial = parse_launch(line);
+        const Ref<GstPad> end(gst_element_get_static_pad(child_of(trial.get(), "ocellus-end").get(), "sink"));
+        const Ref<GstPad> output(gst_pad_get_peer(end.get()));
+        if (const std::string problem = output ? describe_device_memory(output.get()) : ""; !problem.empty())
+          throw Error(problem);
+      });
   return launch;
 }
 

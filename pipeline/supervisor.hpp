@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <functional>
 #include <mutex>
 
@@ -16,6 +17,8 @@ struct Hooks {
   std::function<void(const std::string& line)> log;
   /// Called for each pipeline, so again when a source restarts. What it throws is that source's failure.
   std::function<void(const PipelineParts& parts)> on_start;
+  /// Whether next_picture() is to give any.
+  bool wants_pictures = false;
 };
 
 /// Runs sources, each in a pipeline and a thread of its own, so that none can hold up another. A live source
@@ -53,6 +56,8 @@ class Supervisor {
   Sources current_;
   /// Replaced or removed, and perhaps still draining.
   Sources leaving_;
+  /// What the configuration's check loaded, so that a restart need not load it again.
+  std::vector<std::any> loaded_;
   bool stopped_ = false;
 };
 

@@ -40,7 +40,8 @@ class WatchedSource {
 
   virtual SourceStatus status() const = 0;
   /// The next raw frame, with its results, after every `redact` step that the source or any of its outputs
-  /// has. Null if none comes in time, and for sound. Frames cost nothing while nobody waits for one.
+  /// has. Null if none comes in time, for sound, and without Hooks::wants_pictures. Frames cost nothing while
+  /// nobody waits for one.
   virtual Ref<GstSample> next_picture(std::chrono::milliseconds patience) = 0;
 };
 

@@ -10,7 +10,9 @@ command_sources = files(
   'command/model_argument.cpp',
   'command/model_edits.cpp',
   'command/models.cpp',
+  'command/progress.cpp',
   'command/run.cpp',
+  'command/schema.cpp',
   'command/terminal.cpp',
 )
 

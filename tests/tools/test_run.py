@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import socket
 import subprocess
@@ -91,6 +92,25 @@ outputs: [{json: a.jsonl}]
     assert box["x"] + box["w"] == pytest.approx(4 * line["frame"] - 20, abs=3)
 
 
+@pytest.mark.parametrize(
+    ("address", "streams"),
+    [
+        ("in", ["a-gate", "a-yard.avi", "a-yard.mkv"]),
+        ("in/*.avi", ["a-gate", "a-yard"]),
+        ("in/*/g?te.*", ["a-monday-gate", "a-sunday-gate"]),
+        ("in/sunday/[1].avi", ["a"]),
+    ],
+)
+def test_each_recording_of_a_folder_or_a_glob_is_a_source(ocellus, clips, address, streams):
+    for name in ["gate.avi", "yard.avi", "yard.mkv", "monday/gate.avi", "sunday/gate.avi", "sunday/[1].avi"]:
+        ocellus.write(f"site [a]/in/{name}", (clips / f"square.{name[-3:]}").read_bytes())
+    for name in ["notes.txt", "._gate.avi"]:
+        ocellus.write(f"site [a]/in/{name}", "not a video")
+    output = "{json: {path: all.jsonl, add-empty-results: true}}"
+    ocellus("run", ocellus.write("site [a]/p.yaml", f"sources: {{a: '{address}'}}\npipeline: []\noutputs: [{output}]"))
+    assert sorted(line["stream"] for line in ocellus.lines("site [a]/all.jsonl")) == sorted(streams * 40)
+
+
 def test_sources_share_one_json_file(ocellus, clips):
     ocellus.write("all.jsonl", "left from an earlier run")
     text = (
@@ -118,13 +138,13 @@ def test_a_name_stays_text_and_the_printed_line_does_the_same(ocellus, clips, na
     lines = ocellus.lines(f"out/{file}.jsonl")
     assert {line["stream"] for line in lines} == {name}
 
-    for written in (ocellus.folder / "out").iterdir():
-        written.unlink()
+    shutil.rmtree(ocellus.folder / "out")
     subprocess.run(
-        "exec " + ocellus(*call, "--print-launch").stdout,
+        ocellus(*call, "--print-launch").stdout,
         shell=True,
         check=True,
         cwd=ocellus.folder,
+        env={**os.environ, "GST_PLUGIN_PATH": ""},
         timeout=120,
     )
     assert ocellus.lines(f"out/{file}.jsonl") == lines
@@ -146,7 +166,6 @@ def test_a_picture_is_a_source_of_one_frame(ocellus, picture):
     ("file", "words"),
     [
         ("gone.mp4", "No such file"),
-        ("folder", "found a folder"),
         ("empty.mp4", "expected video"),
         ("notes.txt", "expected video"),
         ("sound.wav", "expected video, found audio/x-wav"),
@@ -154,7 +173,6 @@ def test_a_picture_is_a_source_of_one_frame(ocellus, picture):
     ],
 )
 def test_a_bad_source_fails_alone(ocellus, clips, file, words):
-    (ocellus.folder / "folder").mkdir()
     ocellus.write("empty.mp4", "")
     ocellus.write("notes.txt", "These are no pictures.\n" * 200)
     ocellus.write("cut.mp4", (clips / "square.mp4").read_bytes()[:3000])
@@ -198,7 +216,8 @@ def test_a_camera_that_refuses_is_reported_without_its_password(ocellus):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         uri = f"rtsp://admin:hunter2@127.0.0.1:{closed.getsockname()[1]}/a"
-        errors = ocellus("run", ocellus.write("p.yaml", BOTH), "--source", f"a={uri}", status=1).stderr
+        config = ocellus.write("p.yaml", f"sources: {{a: {{uri: '{uri}', reconnect: false}}}}{BOTH}")
+        errors = ocellus("run", config, status=1).stderr
     assert uri.replace("hunter2", "***") in errors
     assert "hunter2" not in errors
 

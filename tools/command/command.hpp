@@ -44,6 +44,7 @@ void while_running(const std::function<void()>& work);
 
 Command run_command();
 Command check_command();
+Command schema_command();
 Command inspect_command();
 Command infer_command();
 Command bench_command();

@@ -9,6 +9,7 @@ namespace {
 
 /// In milliseconds of the monotonic clock; 0 before any.
 std::atomic<long> first_signal = 0;
+std::atomic<bool> reload_requested = false;
 
 void on_signal(int number) {
   timespec time{};
@@ -30,5 +31,10 @@ void handle_signals(void (*handler)(int)) {
 Interruption::Interruption() { handle_signals(on_signal); }
 Interruption::~Interruption() { handle_signals(SIG_DFL); }
 bool Interruption::requested() { return first_signal != 0; }
+
+void note_reload_requests() {
+  std::signal(SIGHUP, [](int /*number*/) { reload_requested = true; });
+}
+bool take_reload_request() { return reload_requested.exchange(false); }
 
 }  // namespace ocellus::command

@@ -14,4 +14,9 @@ class Interruption {
   static bool requested();
 };
 
+/// From now on SIGHUP is only noted.
+void note_reload_requests();
+/// Whether one has come since the last call.
+bool take_reload_request();
+
 }  // namespace ocellus::command

@@ -55,6 +55,7 @@ ExitStatus dispatch(int argc, const char* const* argv) {
                     .subcommands = {
                         run_command(),
                         check_command(),
+                        schema_command(),
                         inspect_command(),
                         infer_command(),
                         bench_command(),

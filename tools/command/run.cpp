@@ -1,16 +1,18 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <cmath>
 #include <csignal>
+#include <thread>
 
 #include "elements/base/passwords.hpp"
 #include "models/text/text.hpp"
 #include "pipeline/launch.hpp"
-#include "pipeline/runner.hpp"
+#include "pipeline/supervisor.hpp"
+#include "pipeline/videos.hpp"
 #include "tools/command/command.hpp"
 #include "tools/command/download.hpp"
 #include "tools/command/interruption.hpp"
+#include "tools/command/progress.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace ocellus::command {
@@ -21,6 +23,7 @@ using pipeline::SourceStatus;
 struct RunOptions {
   std::string config;
   std::vector<std::string> sources;
+  std::string shard = "0/1";
   bool print_launch = false;
   bool quiet = false;
 
@@ -33,6 +36,8 @@ struct RunOptions {
 
 pipeline::Config load(const RunOptions& options) {
   pipeline::LoadOptions load_options{.prepare_model = fetch_model};
+  load_options.shard =
+      with_context([] { return "--shard"; }, [&] { return pipeline::Shard::parse(options.shard); });
   for (const std::string& source : options.sources) {
     const std::size_t split = source.find('=');
     // The = in a URI's query does not follow a name.
@@ -43,54 +48,6 @@ pipeline::Config load(const RunOptions& options) {
   return pipeline::load_config(options.config, load_options);
 }
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return message("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string clock_time(double seconds) {
-  const long whole = std::lround(seconds);
-  if (whole < 3600) return message("{}:{:02}", whole / 60, whole % 60);
-  return message("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
-std::string work_done(const SourceStatus& status, bool is_sound) {
-  if (is_sound) return message("{:.1f} s of sound in {:.1f} s", status.position, status.elapsed);
-  return message("{} in {:.1f} s ({:.1f} fps)", counted(status.frames, "frame"), status.elapsed,
-                 static_cast<double>(status.frames) / status.elapsed);
-}
-
-std::string progress_line(const std::vector<SourceStatus>& streams, bool is_sound) {
-  SourceStatus total;
-  double seconds_left = 0;
-  bool all_have_an_end = true;
-  for (const SourceStatus& stream : streams) {
-    total.frames += stream.frames;
-    total.position += stream.position;
-    total.elapsed = std::max(total.elapsed, stream.elapsed);
-    if (stream.duration) seconds_left += std::max(0.0, *stream.duration - stream.position);
-    all_have_an_end = all_have_an_end && (stream.duration || stream.ended);
-  }
-  std::string line = work_done(total, is_sound);
-  if (all_have_an_end && total.position > 0) {
-    line += message(", {:.0f}%, {} left", 100 * total.position / (total.position + seconds_left),
-                    clock_time(total.elapsed * seconds_left / total.position));
-  }
-  if (streams.size() > 1) {
-    line += message(", {} of {} sources running", std::ranges::count(streams, false, &SourceStatus::ended),
-                    streams.size());
-  }
-  return line;
-}
-
-void report_summary(const pipeline::Source& source, const SourceStatus& status) {
-  if (status.frames == 0) return;
-  report(message("{}: {}{}", status.name, work_done(status, source.is_sound()),
-                 status.error.empty() ? "" : ", then it failed"));
-  for (const pipeline::Output& output : source.outputs) {
-    if (!output.path.empty()) report("  wrote " + output.path.lexically_normal().string());
-  }
-}
-
 /// Each source needs a few descriptors, and the usual allowance is 1024.
 void allow_many_descriptors() {
   rlimit limit{};
@@ -99,33 +56,79 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-ExitStatus run(const RunOptions& options) {
-  const pipeline::Config config = load(options);
-  if (options.print_launch) {
-    for (const pipeline::Source& source : config.sources) {
-      fmt::print("{}\n", without_passwords(pipeline::launch_command(source)));
+void print_launch(const pipeline::Config& config) {
+  for (pipeline::Source source : config.sources) {
+    pipeline::spare_earlier_videos(source, false);
+    fmt::print("{}\n", without_passwords(pipeline::launch_command(source)));
+  }
+}
+
+/// A file with a mistake in it changes nothing.
+void reload(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor) {
+  try {
+    config = load(options);
+  } catch (const std::exception& error) {
+    report_error(error.what());
+    report_error(message("{} is refused, and the configuration before it keeps running", options.config));
+    return;
+  }
+  const auto [added, restarted, removed] = supervisor.apply(config);
+  std::vector<std::string> changes;
+  if (!added.empty()) changes.push_back("added " + join(added));
+  if (!restarted.empty()) changes.push_back("restarted " + join(restarted));
+  if (!removed.empty()) changes.push_back("removed " + join(removed));
+  report_error(
+      message("reloaded {}: {}", options.config, changes.empty() ? "no change" : join(changes, "; ")));
+}
+
+std::vector<SourceStatus> status_of(const pipeline::Supervisor& supervisor) {
+  std::vector<SourceStatus> all;
+  for (const auto& source : supervisor.sources()) all.push_back(source->status());
+  return all;
+}
+
+/// Returns when every source is over.
+void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor) {
+  constexpr std::chrono::milliseconds tick(100);
+  const Interruption interruption;
+  supervisor.apply(config);
+  if (config.sources.empty()) report_error(message("no source falls to the shard {}", options.shard));
+  while (true) {
+    const bool is_ending = Interruption::requested();
+    if (is_ending) supervisor.stop();
+    if (supervisor.wait_for(tick)) {
+      // A shard with no camera stays, or whatever started it would start it again and again.
+      if (is_ending || config.is_finite || !config.sources.empty()) break;
+      std::this_thread::sleep_for(tick);
     }
+    if (!is_ending && take_reload_request()) reload(options, config, supervisor);
+    if (options.quiet || config.sources.empty()) continue;
+    show_progress(is_ending ? "finishing the outputs; Ctrl-C again abandons them"
+                            : progress_line(status_of(supervisor), config.sources[0].is_sound()));
+  }
+  show_progress("");
+}
+
+ExitStatus run(const RunOptions& options) {
+  note_reload_requests();
+  pipeline::Config config = load(options);
+  if (options.print_launch) {
+    print_launch(config);
     return success;
   }
 
   allow_many_descriptors();
   // A reader that goes away is then an error of that output, and the videos are still finished.
   std::signal(SIGPIPE, SIG_IGN);
-  const Interruption interruption;
-  pipeline::Runner runner(config, report_error);
-  while (runner.run_for(std::chrono::milliseconds(100))) {
-    if (Interruption::requested()) runner.stop();
-    if (options.quiet) continue;
-    show_progress(Interruption::requested() ? "finishing the outputs; Ctrl-C again abandons them"
-                                            : progress_line(runner.status(), config.sources[0].is_sound()));
-  }
-  show_progress("");
+  pipeline::Supervisor supervisor({.log = report_error});
+  supervise(options, config, supervisor);
 
-  const std::vector<SourceStatus> streams = runner.status();
+  const std::vector<SourceStatus> streams = status_of(supervisor);
   for (std::size_t i = 0; i < streams.size() && !options.quiet; ++i)
     report_summary(config.sources[i], streams[i]);
-  return std::ranges::all_of(streams, &std::string::empty, &SourceStatus::error) ? success
-                                                                                 : failed_while_running;
+  return std::ranges::count(streams, SourceStatus::State::failed, &SourceStatus::state) == 0
+             ? success
+             : failed_while_running;
 }
 
 }  // namespace
@@ -134,9 +137,11 @@ Command run_command() {
   const auto options = std::make_shared<RunOptions>();
   std::vector<Argument> arguments = options->config_arguments();
   arguments.push_back(
+      {"--shard", &options->shard, "I/N", "Run only share I, from 0, of N shares of the sources"});
+  arguments.push_back(
       {"--print-launch", &options->print_launch, "", "Print each source's gst-launch line instead"});
   arguments.push_back({"--quiet", &options->quiet, "", "Report only warnings and errors"});
-  return {"run", "Run a pipeline until its sources end, or until Ctrl-C", arguments,
+  return {"run", "Run a pipeline until its sources end, or until Ctrl-C. SIGHUP reloads it", arguments,
           [options] { return run(*options); }};
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "elements/base/passwords.hpp"
 #include "models/text/text.hpp"
@@ -12,6 +13,8 @@
 namespace ocellus::command {
 namespace {
 
+/// Sources report from threads of their own.
+std::recursive_mutex terminal_mutex;
 bool progress_is_showing = false;
 
 /// Unlike fmt::print, it does not throw: work goes on when nobody listens any more.
@@ -25,6 +28,7 @@ std::size_t terminal_width() {
 }  // namespace
 
 void report(std::string_view text) {
+  const std::scoped_lock lock(terminal_mutex);
   show_progress("");
   write_to_stderr(without_passwords(text) + "\n");
 }
@@ -34,6 +38,7 @@ void report_error(std::string_view text) {
 }
 
 void show_progress(std::string_view text) {
+  const std::scoped_lock lock(terminal_mutex);
   if (isatty(STDERR_FILENO) == 0 || (text.empty() && !progress_is_showing)) return;
   // A line that wrapped could not be taken back.
   write_to_stderr(fmt::format("\r{:.{}}\x1b[K", text, terminal_width() - 1));

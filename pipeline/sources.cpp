@@ -1,0 +1,166 @@
+#include "pipeline/sources.hpp"
+
+#include "elements/base/element.hpp"
+#include "elements/base/placeholders.hpp"
+#include "elements/base/reconnection.hpp"
+#include "models/text/text.hpp"
+#include "pipeline/recordings.hpp"
+#include "pipeline/steps.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+std::string file_uri(const std::filesystem::path& path) {
+  g_autofree char* uri = g_filename_to_uri(std::filesystem::absolute(path).c_str(), nullptr, nullptr);
+  return uri;
+}
+
+/// The source with that address, or a source for each recording that the address stands for.
+std::vector<Source> with_address(Source source, const std::string& address,
+                                 const std::filesystem::path& folder) {
+  if (address.starts_with("/dev/video") || address.starts_with("/dev/v4l/")) {
+    source.uri = "v4l2://" + address;
+  } else if (address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str())) {
+    source.uri = address;
+  } else if (const std::vector<Recording> found = find_recordings(folder, address, source.is_sound());
+             !found.empty()) {
+    std::vector<Source> sources;
+    for (const Recording& recording : found) {
+      Source& each = sources.emplace_back(source);
+      each.name += "-" + recording.name;
+      each.uri = file_uri(recording.path);
+      each.takes_turns = true;
+    }
+    return sources;
+  } else {
+    source.uri = file_uri(folder / address);
+  }
+  find_element_class("src")->check({{"uri", source.uri}});
+  return {source};
+}
+
+std::vector<Source> read_address(const Yaml& value, Source source, const Reader& reader) {
+  const Yaml* launch = value.is_map() ? value.find("gst") : nullptr;
+  const Yaml* uri = value.is_map() ? value.find("uri") : &value;
+  if ((launch == nullptr) == (uri == nullptr)) value.fail("expected either `uri` or `gst` in a source");
+  if (launch != nullptr) {
+    source.launch = read_launch(*launch, false);
+    return {source};
+  }
+  const std::string address = text_of(*uri, "a URI or a path");
+  return with_context([&] { return uri->where(); },
+                      [&] { return with_address(source, address, reader.folder()); });
+}
+
+Step& step_called(const Yaml& name, Source& source) {
+  std::vector<Step*> found;
+  std::vector<std::string> names;
+  for (Step* step : source.all_steps()) {
+    if (step->is_raw()) continue;
+    names.push_back(step->name);
+    if (step->name == name.scalar) found.push_back(step);
+  }
+  if (found.empty())
+    name.fail(message("there is no step '{}': {}", name.scalar, suggestion(name.scalar, names)));
+  if (found.size() > 1) {
+    name.fail(message("{} steps are called '{}': give each a `name` of its own", found.size(), name.scalar));
+  }
+  return *found.front();
+}
+
+void read_own_settings(const Yaml& map, Source& source, Reader& reader) {
+  if (!map.is_map() && !map.is_null()) map.fail_expecting("a map from step names to their settings");
+  for (std::size_t i = 0; i < map.keys.size(); ++i) {
+    reader.attempt([&] {
+      Step& step = step_called(map.keys[i], source);
+      const bool clean = reader.attempt([&] { read_properties(map.items[i], step, reader); });
+      step.where = clean && !step.where.empty() ? map.keys[i].where() : "";
+    });
+  }
+}
+
+void fill_in_stream_name(Source& source) {
+  const std::string name = file_name_of(source.name);
+  const auto fill = [&](Step& step) {
+    for (const std::string& key : step.file_properties())
+      step.properties[key] = filled(value_text(step.properties[key]), "{stream}", name);
+    if (step.kind == "publish") step.properties.emplace("stream", source.name);
+    if (const auto uri = step.properties.find("uri"); uri != step.properties.end()) {
+      g_autofree char* escaped = g_uri_escape_string(source.name.c_str(), nullptr, FALSE);
+      uri->second = filled(value_text(uri->second), "{stream}", escaped);
+    }
+  };
+  for (Step* step : source.all_steps()) fill(*step);
+  for (Output& output : source.outputs) {
+    output.path = filled(output.path, "{stream}", name);
+    if (output.writer) fill(*output.writer);
+  }
+}
+
+/// `value` is null for a source that only the call names, and `given` unless the call gives its address.
+std::vector<Source> read_source(Source source, const Yaml* value, const std::string* given,
+                                const std::string& where, Reader& reader) {
+  if (value != nullptr && value->is_map()) {
+    const bool is_raw = given == nullptr && value->find("gst") != nullptr;
+    read_values(*value, source_keys(is_raw), source.properties, reader, {"uri", "gst", "set"});
+    if (const Yaml* own = value->find("set"))
+      reader.attempt([&] { read_own_settings(*own, source, reader); });
+  }
+  // One whose address is wrong stays, so that its steps and outputs are checked too.
+  std::vector<Source> sources{source};
+  reader.attempt([&] {
+    const std::string& name = source.name;
+    check(!name.empty() && g_utf8_validate_len(name.data(), name.size(), nullptr),
+          "{}: expected a source's name in UTF-8, found '{}'", where, name);
+    sources = given == nullptr
+                  ? read_address(*value, source, reader)
+                  : with_context([&] { return where; }, [&] { return with_address(source, *given, ""); });
+  });
+  return sources;
+}
+
+}  // namespace
+
+std::vector<Property> source_keys(bool is_raw) {
+  PropertyTable<Reconnection> table;
+  Reconnection::properties(table);
+  std::vector<Property> keys = is_raw ? table.rows : find_element_class("src")->properties;
+  std::erase_if(keys, [](const Property& key) { return key.name == "uri"; });
+  return keys;
+}
+
+std::vector<Source> read_sources(const Yaml& map, Source common, const LoadOptions& options, Reader& reader) {
+  if (!map.is_map() && !map.is_null()) map.fail_expecting("a map from names to sources");
+  std::map<std::string, std::string> given;
+  std::vector<std::string> names;
+  for (const Yaml& key : map.keys) names.push_back(key.scalar);
+  for (const auto& [name, address] : options.sources) {
+    check(given.emplace(name, address).second, "the source '{}' is given twice", name);
+    if (map.find(name) == nullptr) names.push_back(name);
+  }
+  const auto expect_count = [&](std::size_t count) {
+    if (count > 0 && count <= Config::max_sources) return;
+    map.fail(message("expected from 1 to {} sources, found {}", Config::max_sources, count));
+  };
+  expect_count(names.size());
+
+  std::vector<Source> sources;
+  std::set<std::string> taken;
+  for (const std::string& name : names) {
+    const Yaml* value = map.find(name);
+    const std::string* address = given.contains(name) ? &given[name] : nullptr;
+    const std::string where = address != nullptr ? message("source '{}'", name) : value->where();
+    common.name = name;
+    for (Source& source : read_source(common, value, address, where, reader)) {
+      if (!taken.insert(source.name).second) {
+        reader.add_mistake(message("{}: two sources would be called '{}'", where, source.name));
+      }
+      fill_in_stream_name(sources.emplace_back(std::move(source)));
+    }
+    expect_count(sources.size());
+  }
+  return sources;
+}
+
+}  // namespace ocellus::pipeline

@@ -1,0 +1,56 @@
+#include "pipeline/supervised_source.hpp"
+
+#include "pipeline/videos.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+Reconnection reconnection_of(const Source& source) {
+  PropertyTable<Reconnection> table;
+  Reconnection::properties(table);
+  Reconnection settings;
+  store_properties(table.rows, source.properties, &settings);
+  return settings;
+}
+
+/// Returns false if it was cut short.
+bool rest(std::chrono::duration<double> time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  return !std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
+}
+
+}  // namespace
+
+SupervisedSource::SupervisedSource(Source source, Hooks hooks,
+                                   std::vector<std::shared_ptr<SupervisedSource>> earlier, bool is_restart)
+    : source_(std::move(source)),
+      hooks_(std::move(hooks)),
+      shared_{.hooks = hooks_, .reconnection = reconnection_of(source_), .record{source_.name, hooks_}},
+      thread_([this, earlier = std::move(earlier), is_restart](const std::stop_token& stop) mutable {
+        for (; !earlier.empty(); earlier.pop_back()) earlier.back()->wait();
+        shared_.record.note_start();
+        try {
+          shared_.record.note_end(stop.stop_requested() ? "" : keep_running(stop, is_restart));
+        } catch (const std::exception& error) {
+          shared_.record.note_end(error.what());
+        }
+      }) {}
+
+void SupervisedSource::wait() const {
+  while (!wait_until(Record::Clock::now() + std::chrono::hours(1))) continue;
+}
+
+std::string SupervisedSource::keep_running(const std::stop_token& stop, bool is_restart) {
+  for (Backoff backoff(shared_.reconnection);; is_restart = true) {
+    Source source = source_;
+    spare_earlier_videos(source, is_restart);
+    const RunningSource::Outcome outcome = RunningSource(std::move(source), shared_).run(stop);
+    if (!outcome.may_recover) return outcome.problem;
+    if (!stop.stop_requested()) shared_.record.note_loss(outcome.problem);
+    // A camera that is down at the end is no failure of ours, but results that could not be written are.
+    if (!rest(backoff.next(outcome.lasted), stop)) return outcome.is_sources_fault ? "" : outcome.problem;
+  }
+}
+
+}  // namespace ocellus::pipeline

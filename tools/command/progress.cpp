@@ -1,0 +1,69 @@
+#include "tools/command/progress.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/core/check.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace ocellus::command {
+namespace {
+
+using pipeline::SourceStatus;
+
+std::string clock_time(double seconds) {
+  const long whole = std::lround(seconds);
+  if (whole < 3600) return message("{}:{:02}", whole / 60, whole % 60);
+  return message("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::string work_done(const SourceStatus& status, bool is_sound) {
+  if (is_sound) return message("{:.1f} s of sound in {:.1f} s", status.position, status.elapsed);
+  return message("{} in {:.1f} s ({:.1f} fps)", counted(status.frames, "frame"), status.elapsed,
+                 status.elapsed > 0 ? static_cast<double>(status.frames) / status.elapsed : 0);
+}
+
+}  // namespace
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return message("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string progress_line(const std::vector<SourceStatus>& streams, bool is_sound) {
+  SourceStatus total;
+  double seconds_left = 0;
+  bool all_have_an_end = true;
+  for (const SourceStatus& stream : streams) {
+    total.frames += stream.frames;
+    total.position += stream.position;
+    total.elapsed = std::max(total.elapsed, stream.elapsed);
+    if (stream.duration && !stream.is_over())
+      seconds_left += std::max(0.0, *stream.duration - stream.position);
+    all_have_an_end = all_have_an_end && (stream.duration || stream.is_over());
+  }
+  std::string line = work_done(total, is_sound);
+  if (all_have_an_end && total.position > 0) {
+    line += message(", {:.0f}%, {} left", 100 * total.position / (total.position + seconds_left),
+                    clock_time(total.elapsed * seconds_left / total.position));
+  }
+  if (streams.size() > 1) {
+    line += message(", {} of {} sources running",
+                    std::ranges::count(streams, SourceStatus::State::running, &SourceStatus::state),
+                    streams.size());
+  }
+  return line;
+}
+
+void report_summary(const pipeline::Source& source, const SourceStatus& status) {
+  if (status.frames == 0) return;
+  report(message("{}: {}{}", status.name, work_done(status, source.is_sound()),
+                 status.error.empty() ? "" : ", then it failed"));
+  for (const pipeline::Output& output : source.outputs) {
+    if (output.path.empty()) continue;
+    const bool is_series = output.segment > 0 || output.kind == "snapshot";
+    report(message("  wrote {}{}", is_series ? "files named after " : "",
+                   output.path.lexically_normal().string()));
+  }
+}
+
+}  // namespace ocellus::command

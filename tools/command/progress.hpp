@@ -1,0 +1,14 @@
+// What `ocellus run` says of its sources while they run, and afterwards.
+#pragma once
+
+#include "pipeline/config.hpp"
+#include "pipeline/watch.hpp"
+
+namespace ocellus::command {
+
+/// As "1 source" or "2 sources".
+std::string counted(std::int64_t count, std::string_view noun);
+std::string progress_line(const std::vector<pipeline::SourceStatus>& streams, bool is_sound);
+void report_summary(const pipeline::Source& source, const pipeline::SourceStatus& status);
+
+}  // namespace ocellus::command

@@ -1,0 +1,146 @@
+// The JSON Schema of a pipeline file, from the same tables that `check` goes by.
+#include <nlohmann/json.hpp>
+
+#include "pipeline/outputs.hpp"
+#include "pipeline/sources.hpp"
+#include "pipeline/startup.hpp"
+#include "pipeline/steps.hpp"
+#include "tools/command/command.hpp"
+
+namespace ocellus::command {
+namespace {
+
+using Json = nlohmann::json;
+
+Json reference(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
+Json any_of(const std::vector<Json>& forms) { return {{"anyOf", forms}}; }
+Json described_text(const std::string& help) { return {{"type", "string"}, {"description", help}}; }
+Json list_of(const Json& item) { return {{"type", {"array", "null"}}, {"items", item}}; }
+
+Json map_with(const Json& keys) {
+  return {{"type", {"object", "null"}}, {"properties", keys}, {"additionalProperties", false}};
+}
+
+Json values_of(const Property& property) {
+  using enum Property::Kind;
+  const auto or_variable = [](const Json& form) { return any_of({form, reference("variable")}); };
+  switch (property.kind) {
+    case flag: return or_variable({{"type", "boolean"}});
+    case integer:
+    case number:
+      return or_variable({{"type", property.kind == integer ? "integer" : "number"},
+                          {"minimum", property.minimum},
+                          {"maximum", property.maximum}});
+    case choice: return or_variable({{"enum", property.choices}});
+    case list: return any_of({reference("word"), {{"type", "array"}, {"items", reference("word")}}});
+    case structured: return Json::object();
+    default: return any_of({reference("word")});
+  }
+}
+
+Json keys_of(const std::vector<Property>& properties) {
+  Json keys = Json::object();
+  for (const Property& property : properties) {
+    Json& key = keys[property.name] = values_of(property);
+    key["description"] = property.help;
+    if (property.initial == PropertyValue("") || property.initial == PropertyValue(Property::unset)) continue;
+    std::visit([&](const auto& initial) { key["default"] = initial; }, property.initial);
+  }
+  return keys;
+}
+
+/// A list's item that is one of the bare words, or a map with one of the keys.
+Json entry(const std::vector<std::string>& words, const Json& keys) {
+  Json map = map_with(keys);
+  map.update({{"type", "object"}, {"minProperties", 1}, {"maxProperties", 1}});
+  return any_of({{{"enum", words}}, map});
+}
+
+Json step_schema() {
+  std::vector<std::string> words;
+  Json kinds{{"gst", described_text("Other elements, as gst-launch spells them")}};
+  for (const ElementClass* element : pipeline::step_classes()) {
+    Json keys = keys_of(element->properties);
+    keys["name"] = described_text("What a source's `set` calls this step");
+    kinds[element->info.name] = map_with(keys);
+    kinds[element->info.name]["description"] = element->info.description;
+    words.emplace_back(element->info.name);
+  }
+  return entry(words, kinds);
+}
+
+Json output_schema() {
+  std::vector<std::string> words;
+  Json kinds;
+  for (const pipeline::OutputKind& kind : pipeline::output_kinds()) {
+    Json keys = keys_of(kind.keys);
+    keys["steps"] = list_of(reference("step"));
+    Json form = map_with(keys);
+    if (kind.main_key.empty()) {
+      words.push_back(kind.name);
+    } else {
+      form.update({{"type", "object"}, {"required", Json::array({kind.main_key})}});
+      form = any_of({described_text("Its " + kind.main_key), form});
+    }
+    form["description"] = kind.help;
+    kinds[kind.name] = form;
+  }
+  return entry(words, kinds);
+}
+
+/// Only a step that has no name of its own shows by its key what settings it takes.
+Json own_settings_schema() {
+  Json steps{{"type", {"object", "null"}}, {"description", "This source's own settings, by step name"}};
+  for (const ElementClass* element : pipeline::step_classes()) {
+    steps["properties"][element->info.name] = map_with(keys_of(element->properties));
+  }
+  return steps;
+}
+
+Json source_schema() {
+  const Json address = described_text("A URI, a device, a file, a folder or a glob");
+  const auto long_form = [](const std::string& main_key, const Json& main) {
+    Json keys = keys_of(pipeline::source_keys(main_key == "gst"));
+    keys[main_key] = main;
+    keys["set"] = reference("set");
+    Json form = map_with(keys);
+    form.update({{"type", "object"}, {"required", Json::array({main_key})}});
+    return form;
+  };
+  return any_of({address, long_form("uri", address),
+                 long_form("gst", described_text("Elements that give raw video or sound"))});
+}
+
+Json file_schema() {
+  Json schema = map_with({
+      {"version", {{"const", 1}}},
+      {"sources",
+       {{"type", {"object", "null"}},
+        {"maxProperties", pipeline::Config::max_sources},
+        {"additionalProperties", source_schema()}}},
+      {"pipeline", list_of(reference("step"))},
+      {"outputs", list_of(output_schema())},
+  });
+  schema.update({{"$schema", "http://json-schema.org/draft-07/schema#"},
+                 {"title", "Ocellus pipeline"},
+                 {"type", "object"},
+                 {"required", Json::array({"pipeline"})},
+                 {"patternProperties", {{"^x-", true}}}});
+  schema["definitions"] = {{"step", step_schema()},
+                           {"set", own_settings_schema()},
+                           {"word", {{"type", {"string", "number", "boolean"}}}},
+                           {"variable", {{"type", "string"}, {"pattern", R"(\$\{.+\})"}}}};
+  return schema;
+}
+
+}  // namespace
+
+Command schema_command() {
+  return {"schema", "Print the JSON Schema of pipeline files, for editors", {}, [] {
+            pipeline::start_gstreamer();
+            fmt::print("{}\n", file_schema().dump(2));
+            return success;
+          }};
+}
+
+}  // namespace ocellus::command
