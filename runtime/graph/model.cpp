@@ -1,6 +1,7 @@
 #include "runtime/graph/model.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -51,13 +52,20 @@ Model Model::clone() const {
 
 Nodes Model::ordered_nodes() const {
   Nodes ordered;
-  std::unordered_map<const Node*, bool> finished;
-  std::vector<std::pair<const NodePtr*, std::size_t>> path;
+  // Every pass starts here, and entries that are allocated one by one soon outgrow the cache.
+  std::pmr::monotonic_buffer_resource pool;
+  std::pmr::unordered_map<const Node*, bool> finished(&pool);
+  struct Visit {
+    const NodePtr& node;
+    bool& finished;
+    std::size_t next_input = 0;
+  };
+  std::vector<Visit> path;
   const auto enter = [&](const NodePtr& node) {
     check(node != nullptr, "the model refers to a null node");
     const auto [state, is_new] = finished.try_emplace(node.get(), false);
     if (is_new) {
-      path.emplace_back(&node, 0);
+      path.push_back({node, state->second});
     } else if (!state->second) {
       fail("the graph has a cycle through {}", describe(*node));
     }
@@ -65,11 +73,11 @@ Nodes Model::ordered_nodes() const {
   for (const Nodes* roots : {&parameters_, &sinks_, &results_}) {
     for (const NodePtr& root : *roots) {
       for (enter(root); !path.empty();) {
-        const NodePtr& node = *path.back().first;
-        if (const std::size_t next = path.back().second++; next < node->inputs().size()) {
+        const NodePtr& node = path.back().node;
+        if (const std::size_t next = path.back().next_input++; next < node->inputs().size()) {
           enter(node->inputs()[next].node());
         } else {
-          finished[node.get()] = true;
+          path.back().finished = true;
           ordered.push_back(node);
           path.pop_back();
         }
