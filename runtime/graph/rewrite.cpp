@@ -18,6 +18,8 @@ const Nodes& Consumers::of(const Port& port) const {
 
 NodePtr Consumers::sole(const Port& port) const { return of(port).size() == 1 ? of(port).front() : nullptr; }
 
+void Consumers::pass_on(const Port& replaced, const Port& heir) { readers_[heir] = of(replaced); }
+
 bool rewrite(const Model& model, const Rule& rule) {
   std::unordered_map<const Node*, Ports> replacements;
   // Holds the replaced nodes, so that their addresses stay theirs.

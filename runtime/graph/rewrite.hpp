@@ -16,10 +16,15 @@ class Consumers {
   const Nodes& of(const Port& port) const;
   /// The reader of a port that is read exactly once, else null.
   NodePtr sole(const Port& port) const;
+  /// Gives a replacement the readers of the port that it replaces.
+  void pass_on(const Port& replaced, const Port& heir);
 
  private:
   std::map<Port, Nodes> readers_;
 };
+
+/// Null unless it is known before the model runs.
+inline const Tensor& value_of(const Port& port) { return port.info().value; }
 
 /// Gives the ports that take over from a node's outputs, or none to leave it be.
 using Rule = std::function<Ports(const NodePtr& node)>;

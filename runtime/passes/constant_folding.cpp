@@ -9,8 +9,6 @@
 namespace ocellus {
 namespace {
 
-Tensor value_of(const Port& port) { return port.info().value; }
-
 bool has_value(const Port& port) { return static_cast<bool>(port.info().value); }
 
 std::vector<Tensor> values_of(const Ports& ports) {

@@ -164,10 +164,9 @@ class AbsorbRule {
     if (!commutes && binary->kind != BinaryKind::subtract && binary->kind != BinaryKind::divide) return {};
     for (std::size_t side = 0; side < (commutes ? 2U : 1U); ++side) {
       const Port& source = node->input(side);
-      if (!source.node()->is<op::Convolution>() || !(consumers_.sole(source) || read_once_.contains(source)))
-        continue;
+      if (!source.node()->is<op::Convolution>() || !consumers_.sole(source)) continue;
       if (const Port absorbed = absorb(*source.node(), binary->kind, node->input(1 - side))) {
-        if (consumers_.sole(node)) read_once_.insert(absorbed);
+        consumers_.pass_on(node, absorbed);
         return {absorbed};
       }
     }
@@ -176,7 +175,6 @@ class AbsorbRule {
 
  private:
   Consumers consumers_;
-  std::set<Port> read_once_;
 };
 
 Ports absorb_padding(const NodePtr& node) {

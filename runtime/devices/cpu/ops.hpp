@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/devices/cpu/kernels/rows.hpp"
-#include "runtime/graph/terminals.hpp"
+#include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/movement.hpp"
 
 namespace ocellus::cpu {
@@ -67,8 +67,6 @@ std::optional<Activation> activation_of(const Op& op);
 std::optional<Arithmetic> arithmetic_of(const Op& op);
 
 inline Shape static_shape(const Port& port) { return port.info().shape.to_shape(); }
-/// Null unless it is known before the model runs.
-inline const Tensor& value_of(const Port& port) { return port.info().value; }
 /// Whether all shapes are static, and neither the first input nor any output is empty.
 bool has_elements(const Node& node);
 bool is_f32(const Node& node);

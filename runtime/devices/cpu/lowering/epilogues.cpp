@@ -41,7 +41,7 @@ class EpilogueRule {
     if (!fused && (arithmetic == Arithmetic::add || arithmetic == Arithmetic::multiply))
       fused = fuse(*node, 1);
     if (!fused) return {};
-    if (consumers_.sole(node)) read_once_.insert(fused);
+    consumers_.pass_on(node, fused);
     return {fused};
   }
 
@@ -49,7 +49,7 @@ class EpilogueRule {
   Port fuse(const Node& node, std::size_t side) const {
     const Port& value = node.input(side);
     const Node& head = *value.node();
-    if (!takes_epilogue(head) || !(consumers_.sole(value) || read_once_.contains(value))) return {};
+    if (!takes_epilogue(head) || !consumers_.sole(value)) return {};
     if (value.info().shape != node.output_info().shape) return {};
     Ports inputs = head.inputs();
     if (node.inputs().size() > 1) {
@@ -63,7 +63,6 @@ class EpilogueRule {
   }
 
   Consumers consumers_;
-  std::set<Port> read_once_;
 };
 
 }  // namespace
