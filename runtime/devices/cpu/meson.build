@@ -34,7 +34,7 @@ runtime_sources += files(
   'layers/elementwise.cpp',
   'layers/epilogue.cpp',
   'layers/image.cpp',
-  'layers/integer_convolution.cpp',
+  'layers/integer_filters.cpp',
   'layers/line_layer.cpp',
   'layers/matmul.cpp',
   'layers/pooling.cpp',

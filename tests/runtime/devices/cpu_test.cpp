@@ -96,6 +96,17 @@ TEST_P(CpuKernels, ConvolutionsOfAnyGeometry) {
   }
 }
 
+TEST_P(CpuKernels, DepthwiseForEveryRemainderOfPixels) {
+  for (std::int64_t width = 3; width <= 34; ++width) {
+    const std::int64_t channels = pick({3, 16, 21});
+    const Port x = input({1, channels, 4, width});
+    const op::Window uneven{.strides = {2, 2}, .pads_begin = {1, 1}, .pads_end = {2, 2}};
+    compare({relu(convolve(x, channels, 3, 1, channels) + x), convolve(x, channels, 3, 2, channels),
+             convolve(x, channels, 5, 1, channels), convolve(x, channels, 5, 2, channels),
+             make_node(op::Convolution{uneven, channels}, {x, weights({channels, 1, 5, 5})})});
+  }
+}
+
 TEST_P(CpuKernels, PointwiseForEveryRemainderOfRowsAndColumns) {
   for (std::int64_t rows = 1; rows <= 14; ++rows) {
     EXPECT_EQ(compare({convolve(input({1, pick({1, 2, 7, 32}), 1, rows}), 5 * rows, 1)})["gemm"], 1);
@@ -299,18 +310,47 @@ TEST_P(CpuKernels, QuantizationGrids) {
            make_node(op::FakeQuantize{17}, {x, low, high, low, high})});
 }
 
+Port snap(const Port& x, float step, std::uint8_t zero_point) {
+  const Port scale = constant(Tensor::scalar(step));
+  const Port zero = constant(Tensor::scalar(zero_point));
+  return make_node(op::Dequantize{}, {make_node(op::Quantize{}, {x, scale, zero}), scale, zero});
+}
+
 TEST_P(CpuKernels, QuantisedConvolutionsRunInIntegers) {
-  const auto snap = [](const Port& x, float step, std::uint8_t zero_point) -> Port {
-    const Port scale = constant(Tensor::scalar(step));
-    const Port zero = constant(Tensor::scalar(zero_point));
-    return make_node(op::Dequantize{}, {make_node(op::Quantize{}, {x, scale, zero}), scale, zero});
-  };
   for (const auto& [channels, filters] : {std::pair{16, 16}, {37, 53}, {300, 71}}) {
     const Port x = snap(transpose(input({2, 5, 9, channels}, -3, 3), {0, 3, 1, 2}), 0x1p-6F, 101);
-    const Port rounded = snap(weights({filters, channels, 1, 1}), 0.002F, 130);
-    const Port sums = make_node(op::Convolution{}, {x, rounded, weights({filters})});
-    auto kernels = compare({unary(UnaryKind::leaky_relu, sums, 0.1F), convolve(x, filters, 1)});
-    EXPECT_EQ(kernels["int8 gemm"], cpu::has_integer_gemm() ? 1 : 0);
+    const auto quantised = [&, channels = channels, filters = filters](std::int64_t size,
+                                                                       const op::Window& window) -> Port {
+      return make_node(op::Convolution{window},
+                       {x, snap(weights({filters, channels, size, size}), 0.002F, 130), weights({filters})});
+    };
+    auto kernels = compare({unary(UnaryKind::leaky_relu, quantised(1, {}), 0.1F), convolve(x, filters, 1),
+                            quantised(1, {.strides = {2, 2}}),
+                            quantised(3, {.strides = {2, 2}, .pads_begin = {1, 1}, .pads_end = {1, 2}}),
+                            quantised(2, {.dilations = {2, 3}, .pads_begin = {0, 2}, .pads_end = {1, 0}})},
+                           3e-4);
+    EXPECT_EQ(kernels["int8"], cpu::has_integer_gemm() ? 4 : 0);
+  }
+}
+
+// Steps that are powers of two make every sum exact, so that no value can round the other way.
+TEST_P(CpuKernels, ResultsAreSnappedAsTheyAreStored) {
+  for (const auto& [size, groups] : {std::pair{1, 1}, {2, 1}, {1, 3}, {3, 21}, {5, 21}}) {
+    const Port x = snap(transpose(input({2, 6, 19, 21}, -2, 2), {0, 3, 1, 2}), 0x1p-4F, 128);
+    const auto sums = [&, size = size, groups = groups]() -> Port {
+      const op::Window window{.pads_begin = {size / 2, size / 2},
+                              .pads_end = {(size - 1) / 2, (size - 1) / 2}};
+      return make_node(op::Convolution{window, groups},
+                       {x, snap(weights({21, 21 / groups, size, size}), 0x1p-6F, 128)});
+    };
+    const Port high = constant(Tensor::of(
+        {21, 1, 1}, std::vector<float>{1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 8}));
+    const Port low = constant(Tensor::scalar(0.0F));
+    auto kernels = compare({snap(sums(), 0x1p-7F, 90), snap(clamp(sums() + x, 0, 0.8F), 0x1p-5F, 20),
+                            snap(unary(UnaryKind::leaky_relu, sums(), 0.25F), 0x1p-5F, 20),
+                            make_node(op::FakeQuantize{17}, {relu(sums()), low, high, low, high})},
+                           1e-6);
+    EXPECT_EQ(kernels["elementwise"], 1) << "only the input is snapped on its own";
   }
 }
 

@@ -51,81 +51,63 @@ void convolve_any(const DepthwiseRow& row, const Store& store) {
   }
 }
 
-/// One vector of channels of a 3x3 window, sliding from pixel `first` to `end`. The nine weights stay in
-/// registers, and each input is loaded once and added to every sum that it belongs to.
-template <int Stride, Rectifier Kind, class Access>
-HWY_INLINE void slide(const DepthwiseRow& row, std::int64_t first, std::int64_t end, std::int64_t channel,
-                      const Store& store, const Access& access) {
-  // A line in the padding is any real line, with weights of zero.
-  const std::int64_t count = std::ssize(row.lines);
-  const float* lines[3];
-  Vector taps[3][3];
-  OCELLUS_UNROLL for (int line = 0; line < 3; ++line) {
-    lines[line] = row.lines[line < count ? line : 0] + channel;
-    OCELLUS_UNROLL for (int k = 0; k < 3; ++k) {
-      taps[k][line] =
-          line < count ? access.load(row.weights + (line * 3 + k) * row.channels + channel) : splat(0);
+/// Each input is loaded once and added to every sum that it belongs to. Memory is walked in its own order,
+/// channels first. The last block of pixels, and the last vector of channels, overlap those before them.
+template <int Pixels, int Width, int Stride, class Access = Whole>
+HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, const Access access = {}) {
+ const std::int64_t last_channel = std::max<std::int64_t>(row.channels - lanes, 0);
+  constexpr int columns = (Pixels - 1) * Stride + Width;
+  for (std::int64_t next_x = 0; next_x < row.output_width; next_x += Pixels) {
+    const std::int64_t x = std::min(next_x, row.output_width - Pixels);
+    const std::int64_t left = x * Stride - row.pad;
+    const std::int64_t inside = row.input_width - left;
+    for (std::int64_t next = 0; next < row.channels; next += lanes) {
+      const std::int64_t channel = std::min(next, last_channel);
+      Vector sums[Pixels][1];
+      const Vector bias = store.bias != nullptr ? access.load(store.bias + channel) : splat(0);
+      OCELLUS_UNROLL for (int p = 0; p < Pixels; ++p) sums[p][0] = bias;
+      const float* weights = row.weights + channel;
+      for (const float* line : row.lines) {
+        Vector taps[Width];
+        OCELLUS_UNROLL for (int k = 0; k < Width; ++k, weights += row.channels) taps[k] =
+            access.load(weights);
+        const float* from = line + left * row.pitch + channel;
+        OCELLUS_UNROLL for (int i = 0; i < columns; ++i, from += row.pitch) {
+          keep_stepping(from);
+          if ((i < Width / 2 && left + i < 0) || (i >= columns - Width / 2 && i >= inside)) continue;
+          const Vector value = access.load(from);
+          OCELLUS_UNROLL for (int p = 0; p < Pixels; ++p) {
+            if (const int k = i - p * Stride; k >= 0 && k < Width) add_product(sums[p][0], value, taps[k]);
+          }
+        }
+      }
+      store_tile(sums, store, x, access, channel);
     }
   }
-  const std::int64_t pitch = row.pitch;
-  const auto add = [&](Vector sum, int k, std::int64_t offset) OCELLUS_INLINE {
-    OCELLUS_UNROLL for (int line = 0; line < 3; ++line) sum =
-        hn::MulAdd(access.load(lines[line] + offset), taps[k][line], sum);
-    return sum;
+}
+
+template <int Width, int Stride>
+void convolve_in_blocks(const DepthwiseRow& row, const Store& store) {
+  const auto cost = [&](int pixels) {
+    return pixels > row.output_width ? INT64_MAX : (row.output_width + pixels - 1) / pixels * (pixels + 2);
   };
-  const Vector bias = store.bias != nullptr ? access.load(store.bias + channel) : splat(0);
-  const Vector parameter = splat(store.parameter);
-  const std::int64_t out_pitch = store.out.pitch;
-  float* out = store.out.row(first) + channel;
-  const auto emit = [&](Vector sum) OCELLUS_INLINE { access.store(rectify<Kind>(sum, parameter), out); };
-
-  // `offset` is that of the window's middle column.
-  std::int64_t offset = (first * Stride - row.pad + 1) * pitch;
-  Vector sum = offset > 0 ? add(bias, 0, offset - pitch) : bias;
-  Vector next = bias;
-  if (Stride == 1) {
-    sum = add(sum, 1, offset);
-    next = add(bias, 0, offset);
-  }
-  const bool overhangs = (end - 1) * Stride - row.pad + 2 >= row.input_width;
-  for (std::int64_t left = end - first - (overhangs ? 1 : 0); left > 0;
-       --left, offset += Stride * pitch, out += out_pitch) {
-    const Vector done = add(Stride == 1 ? sum : add(sum, 1, offset), 2, offset + pitch);
-    sum = Stride == 1 ? add(next, 1, offset + pitch) : add(bias, 0, offset + pitch);
-    if (Stride == 1) next = add(bias, 0, offset + pitch);
-    emit(done);
-  }
-  if (overhangs) emit(Stride == 1 ? sum : add(sum, 1, offset));
-}
-
-template <int Stride, Rectifier Kind>
-HWY_NOINLINE void convolve_3x3(const DepthwiseRow& row, const Store& store) {
-  // Stretches are short enough for a cache line to stay in the first cache until all its channels are done.
-  const std::int64_t stretches = (row.output_width * Stride + 39) / 40;
-  for (std::int64_t i = 0, first = 0, end = 0; i < stretches; ++i, first = end) {
-    end = row.output_width * (i + 1) / stretches;
-    for_vectors(row.channels, [&](std::int64_t channel, auto access) OCELLUS_INLINE {
-      slide<Stride, Kind>(row, first, end, channel, store, access);
-    });
-  }
-}
-
-template <int Stride>
-void convolve_3x3_with(const DepthwiseRow& row, const Store& store) {
-  switch (store.rectifier) {
-    case Rectifier::none: return convolve_3x3<Stride, Rectifier::none>(row, store);
-    case Rectifier::clamp: return convolve_3x3<Stride, Rectifier::clamp>(row, store);
-    case Rectifier::leaky: return convolve_3x3<Stride, Rectifier::leaky>(row, store);
-  }
+  if (cost(5) < std::min(cost(7), cost(8))) return convolve_blocks<5, Width, Stride>(row, store);
+  if (cost(7) < cost(8)) return convolve_blocks<7, Width, Stride>(row, store);
+ convolve_blocks<8, Width, Stride>(row, store);
 }
 
 void convolve_row(const DepthwiseRow& row, const Store& store) {
+  const std::int64_t half = row.kernel_width / 2;
   const bool middles_inside =
-      row.pad <= 1 && (row.output_width - 1) * row.stride - row.pad + 1 < row.input_width;
-  const bool small = row.kernel_width == 3 && row.dilation == 1 && row.stride <= 2 && !row.lines.empty() &&
-                     row.lines.size() <= 3;
-  if (!small || !middles_inside || store.residual.data != nullptr) return convolve_any(row, store);
-  (row.stride == 1 ? convolve_3x3_with<1> : convolve_3x3_with<2>)(row, store);
+      row.pad <= half && (row.output_width - 1) * row.stride - row.pad + half < row.input_width;
+  const bool usual = (row.kernel_width == 3 || row.kernel_width == 5) && row.dilation == 1 && row.stride <= 2;
+  if (!usual || !middles_inside || row.output_width < 5) return convolve_any(row, store);
+if (row.channels < lanes) {
+  const bool detection_head = half == 1 && row.stride == 1 && row.output_width >= 8;
+  return detection_head ? convolve_blocks<8, 3, 1>(row, store, Partial(row.channels)) : convolve_any(row, store);
+}
+  if (half == 1) return (row.stride == 1 ? convolve_in_blocks<3, 1> : convolve_in_blocks<3, 2>)(row, store);
+  (row.stride == 1 ? convolve_in_blocks<5, 1> : convolve_in_blocks<5, 2>)(row, store);
 }
 
 }  // namespace

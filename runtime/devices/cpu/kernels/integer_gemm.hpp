@@ -3,32 +3,22 @@
 // saturates.
 #pragma once
 
-#include "runtime/devices/cpu/kernels/store.hpp"
+#include "runtime/devices/cpu/kernels/gemm.hpp"
 
 namespace ocellus::cpu {
 
 /// Whether the instruction set in use has that instruction. The rest is only for when it does.
 bool has_integer_gemm();
 
-/// One register fewer is free than in gemm(), and feature maps often have a multiple of 4 pixels.
-inline constexpr int integer_tile_rows = 4;
+/// Levels are written in whole vectors, so the last row needs this many words after it.
+inline constexpr std::int64_t level_padding = 16;
 
-/// Levels are written in whole vectors, so the last row needs this many elements after it.
-inline constexpr std::int64_t level_padding = 32;
+/// round(x * scale + shift), two to each word of `out`.
+void to_levels(ConstRows in, float scale, float shift, Rows out, Extent extent);
 
-/// round(x * scale + shift).
-void to_levels(ConstRows in, float scale, float shift, RowsOf<std::int16_t> out, Extent extent);
-
-/// Panels as for gemm(), but each row of one holds a pair of neighbouring weights for each column.
-struct IntegerWeights {
-  const std::int16_t* packed = nullptr;
-  std::int64_t pairs = 0;
-  /// A column's result is its sum * scale + offset. Both are padded to whole vectors.
-  const float* scales = nullptr;
-  const float* offsets = nullptr;
-};
-
-void integer_gemm(RowsOf<const std::int16_t> levels, const IntegerWeights& weights, const Store& store,
-                  Extent extent);
+/// As gemm(), but each word of both operands is a pair of levels. A column's result is its sum * scale +
+/// offset, from the two rows of `terms`, which are padded to whole vectors.
+void integer_gemm(const GemmRows& left, const float* packed, ConstRows terms, std::int64_t columns,
+                  const Store& store);
 
 }  // namespace ocellus::cpu

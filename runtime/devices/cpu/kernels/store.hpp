@@ -13,20 +13,26 @@ enum class Rectifier : std::uint8_t {
   leaky,
 };
 
+/// Adding it to a float rounds that to a whole number, which then lies in the low bits.
+inline constexpr float rounding_addend = 0x1.8p23F;
+
 /// Where a kernel's sums go, and what is done to them while they are still in registers:
-/// out = rectifier(sum + bias + residual). Null skips the bias or the residual.
+/// out = snap(rectifier(sum + bias + residual)). Null skips the bias, the residual or the snapping.
 struct Store {
   Rows out;
   const float* bias = nullptr;
   ConstRows residual;
   Rectifier rectifier = Rectifier::none;
   float parameter = 0;
+  /// The table of requantize(), with `rounding_addend` added to its limits. It is read in whole vectors.
+  ConstRows grid;
 
   Store from(std::int64_t row, std::int64_t column = 0) const {
     Store moved = *this;
     moved.out = out.from(row, column);
     if (bias != nullptr) moved.bias += column;
     if (residual.data != nullptr) moved.residual = residual.from(row, column);
+    if (grid.data != nullptr) moved.grid.data += column;
     return moved;
   }
 };

@@ -1,4 +1,4 @@
-// What the float and the integer matrix products share: the walk over tiles, and the store of one.
+// How a tile of sums leaves the registers.
 #if defined(OCELLUS_TILE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef OCELLUS_TILE_INL
 #undef OCELLUS_TILE_INL
@@ -8,20 +8,28 @@
 
 #include <algorithm>
 
-#include "runtime/devices/cpu/kernels/gemm.hpp"
+#include "runtime/devices/cpu/kernels/store.hpp"
 #include "runtime/devices/cpu/kernels/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
-
-/// Six rows of this many sums, with the weights and one input, fill the 16 or 32 vector registers.
-inline constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
 /// Hides a pointer's origin. GCC would otherwise work out every row's address ahead of the loop, and spill
 /// them.
 template <class T>
 HWY_INLINE void keep_stepping(T*& pointer) {
   asm("" : "+r"(pointer));
+}
+
+HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
+#if HWY_TARGET == HWY_AVX2
+  // Left to choose among the three forms of FMA, GCC moves the sums between registers until they spill.
+  auto raw = sum.raw;
+  asm("vfmadd231ps %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
+  sum.raw = raw;
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
 }
 
 template <Rectifier Kind>
@@ -42,6 +50,25 @@ HWY_INLINE void rectify_tile(Vector (&sums)[Rows][Vectors], float parameter) {
   }
 }
 
+/// Step by step through the tile, as no register is free to hold the table.
+template <int Rows, int Vectors>
+HWY_INLINE void snap_tile(Vector (&sums)[Rows][Vectors], ConstRows grid) {
+  const hn::RebindToSigned<Floats> bits;
+  OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) {
+    const auto entry = [&](int row) OCELLUS_INLINE { return Whole().load(grid.row(row) + v * lanes); };
+    const auto for_rows = [&](const auto& step) OCELLUS_INLINE {
+      OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] = step(sums[r][v]);
+    };
+    for_rows([&](Vector x)
+                 OCELLUS_INLINE { return hn::MulAdd(x, entry(0), entry(1)) + splat(rounding_addend); });
+    for_rows([&](Vector x) OCELLUS_INLINE {
+      const auto above = hn::Max(hn::BitCast(bits, x), hn::BitCast(bits, entry(2)));
+      return hn::BitCast(Floats(), hn::Min(above, hn::BitCast(bits, entry(3)))) - splat(rounding_addend);
+    });
+    for_rows([&](Vector level) OCELLUS_INLINE { return hn::MulAdd(level, entry(4), entry(5)); });
+  }
+}
+
 /// Finishes sums that already hold their bias. The last vector of each row goes through `last`.
 template <int Rows, int Vectors, class Last>
 HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Store& store, std::int64_t first_row,
@@ -59,6 +86,7 @@ HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Store& store, st
   } else if (store.rectifier == Rectifier::leaky) {
     rectify_tile<Rectifier::leaky>(sums, store.parameter);
   }
+  if (store.grid.data != nullptr) snap_tile(sums, store.grid.from(0, column));
   const std::int64_t pitch = store.out.pitch;
   float* to = store.out.row(first_row) + column;
   OCELLUS_UNROLL for (int r = 0; r < Rows; ++r, to += pitch) {

@@ -12,7 +12,7 @@
 #include <cstring>
 
 // Loops over registers must be unrolled for their arrays to stay out of memory.
-#define OCELLUS_UNROLL _Pragma("GCC unroll 16")
+#define OCELLUS_UNROLL _Pragma("GCC unroll 32")
 // For lambdas, which GCC would otherwise leave as calls.
 #define OCELLUS_INLINE __attribute__((always_inline))
 

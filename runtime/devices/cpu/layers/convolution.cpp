@@ -11,18 +11,16 @@ Layer make_convolution(const Node& node, WeightCache& weights) {
   const auto* convolution = channels_last<op::Convolution>(node);
   if (convolution == nullptr) return nullptr;
   const Geometry geometry(node, convolution->window, convolution->groups);
-  const auto pointwise = [](const Slide& slide) {
-    return slide.kernel == 1 && slide.input == slide.output && !slide.reads_padding();
-  };
-  if (geometry.groups == 1 && pointwise(geometry.x) && pointwise(geometry.y)) {
-    Layer integer = make_integer_convolution(node, geometry, weights);
-    return integer ? std::move(integer) : make_pointwise_convolution(node, weights);
-  }
+  std::optional<IntegerFilters> integers = IntegerFilters::of(node, geometry, weights);
+  if (geometry.groups == 1 && geometry.is_pointwise() && !integers)
+    return make_pointwise_convolution(node, weights);
   if (geometry.groups == geometry.channels && geometry.groups == geometry.filters) {
     return make_depthwise_convolution(node, geometry, weights);
   }
-  if (Layer winograd = make_winograd_convolution(node, geometry, weights)) return winograd;
-  return make_direct_convolution(node, geometry, weights);
+  if (Layer winograd =
+          make_winograd_convolution(node, geometry, integers ? IntegerFilters::speed : 1, weights))
+    return winograd;
+  return make_direct_convolution(node, geometry, std::move(integers), weights);
 }
 
 }  // namespace ocellus::cpu

@@ -1,18 +1,18 @@
 // The ways to convolve, among which make_convolution() chooses.
 #pragma once
 
-#include "runtime/devices/cpu/kernels/gemm.hpp"
+#include "runtime/devices/cpu/layers/integer_filters.hpp"
 #include "runtime/devices/cpu/layers/line_layer.hpp"
 
 namespace ocellus::cpu {
 
 Layer make_pointwise_convolution(const Node& node, WeightCache& weights);
-/// Null unless the input and the weights are quantised.
-Layer make_integer_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
-Layer make_direct_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
+Layer make_direct_convolution(const Node& node, const Geometry& geometry,
+                              std::optional<IntegerFilters> integers, WeightCache& weights);
 Layer make_depthwise_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
-/// Null where the direct way would be faster.
-Layer make_winograd_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
+/// Null where the direct way would be faster, at `direct_speed` times its speed in floats.
+Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed,
+                                WeightCache& weights);
 Layer make_transposed_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 
 /// For estimates of time: what a core with two FMA units does.

@@ -1,7 +1,6 @@
 // Any convolution as a matrix product. A band of input lines is copied, with its padding, into a block that
 // stays in the cache. There each line of a window is one run of values, and no window needs a border case.
-#include <cstring>
-
+#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
@@ -31,30 +30,36 @@ Tensor pack(const Tensor& weights, const Geometry& geometry) {
 
 class DirectConvolution final : public LineLayer {
  public:
-  DirectConvolution(const Node& node, const Geometry& geometry, WeightCache& cache)
+  DirectConvolution(const Node& node, const Geometry& geometry, std::optional<IntegerFilters> integers,
+                    WeightCache& cache)
       : LineLayer(geometry),
         channels_(g_.channels / g_.groups),
         filters_(g_.filters / g_.groups),
+        integers_(std::move(integers)),
+        pixel_words_(integers_ ? integers_->pixel_words() : channels_),
         epilogue_(node) {
     const Tensor& weights = value_of(node.input(1));
-    packed_ = cache.get(weights, packed_form("direct " + std::to_string(g_.groups)),
-                        [&] { return pack(weights, g_); });
+    if (!integers_) {
+      packed_ = cache.get(weights, packed_form("direct " + std::to_string(g_.groups)),
+                          [&] { return pack(weights, g_); });
+    }
     constexpr std::int64_t band_pixels = 192;
     band_lines_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
-    line_size_ = g_.x.span(g_.x.output) * channels_;
+    line_size_ = g_.x.span(g_.x.output) * pixel_words_;
 
     const std::int64_t adjacent_taps = g_.x.dilation == 1 ? g_.x.kernel : 1;
-    run_length_ = adjacent_taps * channels_;
+    run_length_ = adjacent_taps * pixel_words_;
     for (std::int64_t tap = 0; tap < g_.taps(); tap += adjacent_taps) {
       runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_size_ +
-                      tap % g_.x.kernel * g_.x.dilation * channels_);
+                      tap % g_.x.kernel * g_.x.dilation * pixel_words_);
     }
     for (std::int64_t pixel = 0; pixel < band_lines_ * g_.x.output; ++pixel) {
       windows_.push_back(pixel / g_.x.output * g_.y.stride * line_size_ +
-                         pixel % g_.x.output * g_.x.stride * channels_);
+                         pixel % g_.x.output * g_.x.stride * pixel_words_);
     }
-    traits_ = {"direct", true, scratch_for(g_.y.span(band_lines_) * line_size_), g_.convolution_flops(),
-               {},       {1}};
+    traits_ = {
+        integers_ ? "int8" : "direct", true, scratch_for(g_.y.span(band_lines_) * line_size_ + level_padding),
+        g_.convolution_flops(),        {},   {1}};
   }
 
   void run(const KernelArgs& args) const override {
@@ -87,13 +92,19 @@ class DirectConvolution final : public LineLayer {
                      std::int64_t end_filter) const {
     const std::int64_t pixel = job.line * g_.x.output;
     const Extent block{lines * g_.x.output, end_filter - first_filter};
+    const GemmRows windows = g_.is_pointwise()
+                                 ? GemmRows{{job.scratch, pixel_words_}, block.rows, pixel_words_}
+                                 : GemmRows{{job.scratch}, block.rows, run_length_, runs_, windows_.data()};
     for (std::int64_t group = 0; group < g_.groups; ++group) {
       copy_band(job, g_.y.span(lines), group * channels_);
       const std::int64_t column = group * filters_ + first_filter;
       const Store store = epilogue_.store(job.args, pixel, job.out).from(0, column);
-      gemm({{job.scratch}, block.rows, run_length_, runs_, windows_.data()},
-           packed_.data<float>() + group * packed_.shape()[1] + first_filter * g_.taps() * channels_,
-           block.width, store);
+      if (integers_) {
+        integers_->multiply(windows, first_filter, block.width, store);
+      } else {
+        gemm(windows, packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
+             block.width, store);
+      }
       epilogue_.finish(job.args, pixel, column, store.out, block);
     }
   }
@@ -102,32 +113,40 @@ class DirectConvolution final : public LineLayer {
     const std::int64_t top = job.line / g_.y.output * g_.y.input;
     const std::int64_t first_line = g_.y.source(job.line % g_.y.output);
     float* band = job.scratch;
-    const std::int64_t before = std::min(g_.x.pad * channels_, line_size_);
-    const std::int64_t pixels = std::min(g_.x.input, (line_size_ - before) / channels_);
+    const std::int64_t before = std::min(g_.x.pad * pixel_words_, line_size_);
+    const std::int64_t pixels = std::min(g_.x.input, (line_size_ - before) / pixel_words_);
+    const float zero = integers_ ? integers_->zero_word() : 0;
     for (std::int64_t i = 0; i < lines; ++i, band += line_size_) {
       // A stride may step over whole lines.
       if (g_.y.kernel == 1 && i % g_.y.stride != 0) continue;
       const std::int64_t y = first_line + i;
       if (y < 0 || y >= g_.y.input) {
-        fill(band, line_size_, 0);
+        fill(band, line_size_, zero);
         continue;
       }
-      std::fill_n(band, before, 0.0F);
-      const ConstRows from = job.input[top + y].from(0, first_channel);
-      const std::int64_t adjacent = from.pitch == channels_ ? pixels : 1;
-      for (std::int64_t x = 0; x < pixels; x += adjacent)
-        std::copy_n(from.row(x), adjacent * channels_, band + before + x * channels_);
-      std::fill(band + before + pixels * channels_, band + line_size_, 0.0F);
+      std::fill_n(band, before, zero);
+      copy_pixels(job.input[top + y].from(0, first_channel), pixels, band + before);
+      std::fill(band + before + pixels * pixel_words_, band + line_size_, zero);
     }
+  }
+
+  void copy_pixels(ConstRows from, std::int64_t count, float* to) const {
+    if (integers_) return integers_->convert_pixels(from, count, to);
+    const std::int64_t adjacent = from.pitch == channels_ ? count : 1;
+    for (std::int64_t x = 0; x < count; x += adjacent)
+      std::copy_n(from.row(x), adjacent * channels_, to + x * channels_);
   }
 
   /// Of one group.
   std::int64_t channels_;
   std::int64_t filters_;
+  std::optional<IntegerFilters> integers_;
+  /// What a pixel takes in the band.
+  std::int64_t pixel_words_;
   Epilogue epilogue_;
   Tensor packed_;
   std::int64_t band_lines_ = 1;
-  /// Places in the band, in elements.
+  /// Places in the band, in words.
   std::int64_t line_size_ = 0;
   std::int64_t run_length_ = 0;
   std::vector<std::int64_t> runs_;
@@ -136,8 +155,9 @@ class DirectConvolution final : public LineLayer {
 
 }  // namespace
 
-Layer make_direct_convolution(const Node& node, const Geometry& geometry, WeightCache& weights) {
-  return std::make_unique<DirectConvolution>(node, geometry, weights);
+Layer make_direct_convolution(const Node& node, const Geometry& geometry,
+                              std::optional<IntegerFilters> integers, WeightCache& weights) {
+  return std::make_unique<DirectConvolution>(node, geometry, std::move(integers), weights);
 }
 
 }  // namespace ocellus::cpu

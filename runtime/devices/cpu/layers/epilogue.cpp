@@ -1,7 +1,10 @@
 #include "runtime/devices/cpu/layers/epilogue.hpp"
 
-namespace ocellus::cpu {
+#include <algorithm>
+#include <cmath>
+#include <utility>
 
+namespace ocellus::cpu {
 namespace {
 
 bool is_rectifier(const Activation& activation) {
@@ -9,9 +12,36 @@ bool is_rectifier(const Activation& activation) {
          (activation.function == Function::clamp && activation.alpha == 0 && activation.beta > 0);
 }
 
+/// Requantize's table as Store takes it. A clamp before the snapping only narrows the levels.
+std::vector<float> grid_for_store(const Tensor& table, const std::optional<Activation>& clamp) {
+  constexpr std::size_t widest_vector = 16;
+  std::vector<float> values = table.to_vector<float>();
+  values.resize(values.size() + widest_vector);
+  const Rows grid{values.data(), table.shape().back()};
+  for (std::int64_t c = 0; c < grid.pitch; ++c) {
+    float& low = grid.row(2)[c];
+    float& high = grid.row(3)[c];
+    const auto level = [&](float x) {
+      return std::clamp(std::fma(x, grid.row(0)[c], grid.row(1)[c]), low, high);
+    };
+    if (clamp) std::tie(low, high) = std::pair(level(clamp->alpha), level(clamp->beta));
+    low += rounding_addend;
+    high += rounding_addend;
+  }
+  return values;
+}
+
+/// Whether the levels rise with the values, and are small enough for rounding_addend.
+bool suits_store(const Tensor& table) {
+  const auto row = [&](std::size_t index) {
+    return table.values<float>().subspan(index * table.size() / 6, table.size() / 6);
+  };
+  return std::ranges::min(row(0)) > 0 && std::ranges::max(row(3)) < rounding_addend / 4;
+}
+
 }  // namespace
 
-Epilogue::Epilogue(const Node& node) {
+Epilogue::Epilogue(const Node& node, bool uses_store) {
   const auto* fused = node.as<Fused>();
   if (fused == nullptr) return;
   const std::int64_t channels = node.output_info().shape.to_shape().back();
@@ -22,12 +52,19 @@ Epilogue::Epilogue(const Node& node) {
       stage.input = next_input++;
       stage.per_channel = element_count(static_shape(node.input(stage.input))) == channels;
     }
-    const bool in_store = stages_.empty() && !rectifier_;
+    const bool store_is_open = uses_store && stages_.empty() && grid_.empty();
+    const bool in_store = store_is_open && !rectifier_;
     std::optional<std::size_t>& addend = stage.per_channel ? bias_ : residual_;
     if (in_store && stage.arithmetic == Arithmetic::add && !addend) {
       addend = stage.input;
     } else if (in_store && stage.activation && is_rectifier(*stage.activation)) {
       rectifier_ = stage.activation;
+    } else if (store_is_open && op.as<Requantize>() != nullptr &&
+               suits_store(value_of(node.input(stage.input)))) {
+      const bool clamps = rectifier_ && rectifier_->function == Function::clamp;
+      grid_ = grid_for_store(value_of(node.input(stage.input)),
+                             clamps ? std::exchange(rectifier_, {}) : std::nullopt);
+      grid_pitch_ = channels;
     } else {
       stages_.push_back(stage);
     }
@@ -38,6 +75,7 @@ Store Epilogue::store(const KernelArgs& args) const {
   Store store{rows_of(args.outputs[0])};
   if (bias_) store.bias = args.inputs[*bias_].as<float>();
   if (residual_) store.residual = rows_of(args.inputs[*residual_]);
+  if (!grid_.empty()) store.grid = {grid_.data(), grid_pitch_};
   if (rectifier_) {
     const bool clamps = rectifier_->function == Function::clamp;
     store.rectifier = clamps ? Rectifier::clamp : Rectifier::leaky;

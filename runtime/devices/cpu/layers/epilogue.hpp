@@ -9,13 +9,12 @@ namespace ocellus::cpu {
 /// after.
 class Epilogue {
  public:
-  explicit Epilogue(const Node& node);
+  /// Without `uses_store`, all is left to finish().
+  explicit Epilogue(const Node& node, bool uses_store = true);
 
   Store store(const KernelArgs& args) const;
   /// For the output's rows from `row` on, sent to `out` instead.
   Store store(const KernelArgs& args, std::int64_t row, Rows out) const;
-  /// The activation that the store stands for.
-  const std::optional<Activation>& rectifier() const { return rectifier_; }
   /// Call it once on each block of the output, after the block has been stored.
   void finish(const KernelArgs& args, std::int64_t row, std::int64_t column, Rows block, Extent extent) const;
 
@@ -31,6 +30,8 @@ class Epilogue {
   std::optional<std::size_t> bias_;
   std::optional<std::size_t> residual_;
   std::optional<Activation> rectifier_;
+  std::vector<float> grid_;
+  std::int64_t grid_pitch_ = 0;
   std::vector<Stage> stages_;
 };
 

@@ -64,6 +64,10 @@ struct Geometry {
   }
 
   std::int64_t taps() const { return y.kernel * x.kernel; }
+  bool is_pointwise() const {
+    return taps() == 1 && x.input == x.output && y.input == y.output && !x.reads_padding() &&
+           !y.reads_padding();
+  }
   std::int64_t output_pixels() const { return batch * y.output * x.output; }
   double convolution_flops() const {
     const std::int64_t depth = taps() * channels / groups;

@@ -14,7 +14,7 @@ class TransposedConvolution final : public Kernel {
         channels_(g_.channels / g_.groups),
         filters_(g_.filters / g_.groups),
         depthwise_(channels_ == 1 && filters_ == 1),
-        epilogue_(node) {
+        epilogue_(node, false) {
     const Tensor& weights = value_of(node.input(1));
     packed_ = cache.get(weights, packed_form("transposed " + std::to_string(g_.groups)),
                         [&] { return pack(weights); });
@@ -24,23 +24,14 @@ class TransposedConvolution final : public Kernel {
   }
 
   void run(const KernelArgs& args) const override {
-    const Store store = epilogue_.store(args);
     share_out(*this, args, threads_for(args, cycles_for(traits_.flops)), g_.batch * g_.y.output,
               [&](Share share) {
                 for (std::int64_t line = share.begin; line < share.end; ++line) {
-                  const Store to = store.from(line * g_.x.output);
-                  const Extent extent{g_.x.output, g_.filters};
-                  for (std::int64_t x = 0; x < extent.rows; ++x) {
-                    to.bias != nullptr ? std::copy_n(to.bias, extent.width, to.out.row(x))
-                                       : std::fill_n(to.out.row(x), extent.width, 0.0F);
-                  }
+                  const Rows out = rows_of(args.outputs[0]).from(line * g_.x.output);
+                  for (std::int64_t x = 0; x < g_.x.output; ++x) std::fill_n(out.row(x), g_.filters, 0.0F);
                   for (std::int64_t tap = 0; tap < g_.taps(); ++tap)
-                    add_tap(rows_of(args.inputs[0]), line, tap, to.out, share.scratch);
-                  if (to.residual.data != nullptr)
-                    apply(Arithmetic::add, {to.out}, {to.residual}, to.out, extent);
-                  if (const auto& rectifier = epilogue_.rectifier())
-                    apply(*rectifier, to.out, to.out, extent);
-                  epilogue_.finish(args, line * g_.x.output, 0, to.out, extent);
+                    add_tap(rows_of(args.inputs[0]), line, tap, out, share.scratch);
+                  epilogue_.finish(args, line * g_.x.output, 0, out, {g_.x.output, g_.filters});
                 }
               });
   }

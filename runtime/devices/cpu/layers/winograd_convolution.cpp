@@ -160,7 +160,8 @@ class WinogradConvolution final : public Kernel {
 
 }  // namespace
 
-Layer make_winograd_convolution(const Node& node, const Geometry& geometry, WeightCache& weights) {
+Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed,
+                                WeightCache& weights) {
   const auto plain = [](const Slide& slide) {
     return slide.kernel == 3 && slide.stride == 1 && slide.dilation == 1;
   };
@@ -172,7 +173,8 @@ Layer make_winograd_convolution(const Node& node, const Geometry& geometry, Weig
                 points_of(tile), transform_cycles);
   };
   const int tile = winograd_cost(4) <= winograd_cost(2) ? 4 : 2;
-  if (winograd_cost(tile) >= cost(geometry, geometry.x.output * geometry.y.output, 9, 0)) return nullptr;
+  if (winograd_cost(tile) * direct_speed >= cost(geometry, geometry.x.output * geometry.y.output, 9, 0))
+    return nullptr;
   return std::make_unique<WinogradConvolution>(node, geometry, tile, weights);
 }
 

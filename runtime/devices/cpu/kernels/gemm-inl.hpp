@@ -1,0 +1,226 @@
+// The walk over tiles that the float and the integer matrix products share. To it an operand is 4-byte words,
+// and a Product gives them their meaning:
+//
+//   static Vector start(const float* bias);                      // the first value of a sum
+//   static void add(Vector& sum, Vector a, Vector b);
+//   Vector finish(Vector sum, const float* bias, std::int64_t column) const;
+#if defined(OCELLUS_GEMM_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OCELLUS_GEMM_INL
+#undef OCELLUS_GEMM_INL
+#else
+#define OCELLUS_GEMM_INL
+#endif
+
+#include "runtime/devices/cpu/kernels/gemm.hpp"
+#include "runtime/devices/cpu/kernels/tile-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ocellus::cpu::HWY_NAMESPACE {
+
+/// Six rows of this many sums, with the weights and one input, fill the 16 or 32 vector registers.
+inline constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+inline constexpr std::int64_t panel_width = panel_vectors * lanes;
+inline constexpr std::int64_t cache_line = 64;
+
+struct Panel {
+  const float* weights;
+  std::int64_t first_column;
+  /// The columns of its last vector that exist.
+  std::int64_t last_lanes;
+  /// Padded with zeros.
+  float bias[panel_vectors * lanes];
+  /// The tiles share the work of prefetching the next panel: this walks through it once.
+  const char* ahead;
+  std::int64_t ahead_step;
+};
+
+/// Fetches the cache lines that a later tile will be stored to, and those of its residual.
+template <int Count>
+HWY_INLINE void prefetch_tile(const Store& store, std::int64_t row, std::int64_t column = 0) {
+  float* out = store.out.row(row) + column;
+  OCELLUS_UNROLL for (int r = 0; r < Count; ++r, out += store.out.pitch) {
+    keep_stepping(out);
+    __builtin_prefetch(out, 1);
+  }
+  if (store.residual.data == nullptr) return;
+  const float* residual = store.residual.row(row) + column;
+  OCELLUS_UNROLL for (int r = 0; r < Count; ++r, residual += store.residual.pitch) {
+    keep_stepping(residual);
+    __builtin_prefetch(residual);
+  }
+}
+
+template <class Product, int Rows, int Vectors>
+HWY_INLINE void start_tile(Vector (&sums)[Rows][Vectors], const float* bias) {
+  OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
+    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Product::start(bias + v * lanes);
+  }
+}
+
+template <class Product, int Rows, int Vectors>
+HWY_INLINE void finish_tile(const Product& product, Vector (&sums)[Rows][Vectors], const float* bias,
+                            std::int64_t column) {
+  OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) {
+    OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
+      sums[r][v] = product.finish(sums[r][v], bias + v * lanes, column + v * lanes);
+    }
+  }
+}
+
+template <class Product, int Rows, int Vectors>
+HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const float* const (&rows)[Rows], std::int64_t k,
+                           const float* weights) {
+  Vector column[Vectors];
+  OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) column[v] = Whole().load(weights + v * lanes);
+  OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
+    const Vector x = splat(rows[r][k]);
+    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) Product::add(sums[r][v], x, column[v]);
+  }
+}
+
+/// Works through rows `first` to `last`, whose number is a multiple of Rows.
+template <int Rows, int Vectors, class Product>
+HWY_NOINLINE void multiply_tiles(const Product product, const GemmRows& left, std::int64_t first,
+                                 std::int64_t last, Panel& panel, const Store& store) {
+  constexpr std::int64_t width = Vectors * lanes;
+  const std::int64_t length = left.run_length;
+  const std::int64_t ahead_step = panel.ahead_step;
+  const char* ahead = panel.ahead;
+  for (std::int64_t row = first; row < last; row += Rows) {
+    Vector sums[Rows][Vectors];
+    start_tile<Product>(sums, panel.bias);
+    const float* rows[Rows];
+    OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) rows[r] = left.row(row + r);
+    prefetch_tile<Rows>(store, row + 2 * Rows);
+    const float* weights = panel.weights;
+    for (const std::int64_t run : left.runs) {
+      std::int64_t k = run;
+      for (const std::int64_t end = run + length - 1; k < end;
+           k += 2, weights += 2 * width, ahead += ahead_step) {
+        __builtin_prefetch(ahead, 0, 2);
+        accumulate<Product>(sums, rows, k, weights);
+        accumulate<Product>(sums, rows, k + 1, weights + width);
+      }
+      if (length % 2 != 0) {
+        accumulate<Product>(sums, rows, k, weights);
+        weights += width;
+      }
+    }
+    finish_tile(product, sums, panel.bias, panel.first_column);
+    if (panel.last_lanes == lanes) {
+      store_tile(sums, store, row, Whole());
+    } else {
+      store_tile(sums, store, row, Partial(panel.last_lanes));
+    }
+  }
+  panel.ahead = ahead;
+}
+
+/// Tiles of 4 rows are as efficient as those of 6, and those of 2 are not, so two or three are never left
+/// over.
+inline std::int64_t rows_in_sixes(std::int64_t count) {
+  const std::int64_t sixes = count / 6 * 6;
+  return sixes > 0 && (count - sixes) / 2 == 1 ? sixes - 6 : sixes;
+}
+
+template <int Vectors, class Product>
+void multiply_panel(const Product& product, const GemmRows& left, Panel& panel, const Store& store) {
+  const std::int64_t sixes = rows_in_sixes(left.count);
+  const std::int64_t fours = sixes + (left.count - sixes) / 4 * 4;
+  const std::int64_t twos = fours + (left.count - fours) / 2 * 2;
+  if (sixes > 0) multiply_tiles<6, Vectors>(product, left, 0, sixes, panel, store);
+  if (fours > sixes) multiply_tiles<4, Vectors>(product, left, sixes, fours, panel, store);
+  if (twos > fours) multiply_tiles<2, Vectors>(product, left, fours, twos, panel, store);
+  if (left.count > twos) multiply_tiles<1, Vectors>(product, left, twos, left.count, panel, store);
+}
+
+template <int Vectors = panel_vectors, class Product>
+void multiply_panel_of(std::int64_t vectors, const Product& product, const GemmRows& left, Panel& panel,
+                       const Store& store) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return multiply_panel_of<Vectors - 1>(vectors, product, left, panel, store);
+  }
+  multiply_panel<Vectors>(product, left, panel, store);
+}
+
+template <class Product>
+void multiply_by_panels(const Product& product, const GemmRows& left, const float* packed,
+                        std::int64_t columns, const Store& store) {
+  const auto tiles = static_cast<std::uint32_t>(left.count / gemm_tile_rows + 1);
+  const std::int64_t step =
+      std::min<std::int64_t>(cache_line, (2 * panel_width * sizeof(float) + tiles - 1) / tiles);
+  for (std::int64_t column = 0; column < columns; column += panel_width) {
+    const std::int64_t width = std::min(panel_width, columns - column);
+    const std::int64_t vectors = (width + lanes - 1) / lanes;
+    const float* weights = packed + column * left.depth();
+    Panel panel{weights,
+                column,
+                width - (vectors - 1) * lanes,
+                {},
+                reinterpret_cast<const char*>(weights + vectors * lanes * left.depth()),
+                step};
+    if (store.bias != nullptr) {
+      for_vectors(width, [&](std::int64_t i, auto access) OCELLUS_INLINE {
+        Whole().store(access.load(store.bias + column + i), panel.bias + i);
+      });
+    }
+    multiply_panel_of(vectors, product, left, panel, store.from(0, column));
+  }
+}
+
+/// For weights that fit the first cache, where a tile is too short to hide any bookkeeping. Each tile of rows
+/// goes through all the panels, so the input and the output are both walked in order.
+template <class Product>
+HWY_NOINLINE void multiply_by_rows(const Product product, ConstRows left, std::int64_t depth,
+                                   const float* packed, const Store store, Extent extent) {
+  constexpr int tile = gemm_tile_rows;
+  static constexpr float no_bias[panel_width] = {};
+  const char* ahead = reinterpret_cast<const char*>(packed + depth * extent.width);
+  for (std::int64_t row = 0; row < extent.rows; row += tile) {
+    const float* rows[tile];
+    rows[0] = left.row(row);
+    OCELLUS_UNROLL for (int r = 1; r < tile; ++r) {
+      rows[r] = rows[r - 1] + left.pitch;
+      keep_stepping(rows[r]);
+    }
+    const float* weights = packed;
+    for (std::int64_t column = 0; column < extent.width; column += panel_width) {
+      prefetch_tile<tile>(store, row + 2 * tile, column);
+      const float* bias = store.bias != nullptr ? store.bias + column : no_bias;
+      Vector sums[tile][panel_vectors];
+      start_tile<Product>(sums, bias);
+      for (std::int64_t k = 0; k < depth; k += 4, ahead += cache_line) {
+        __builtin_prefetch(ahead, 0, 2);
+        OCELLUS_UNROLL for (int i = 0; i < 4; ++i, weights += panel_width)
+            accumulate<Product>(sums, rows, k + i, weights);
+      }
+      finish_tile(product, sums, bias, column);
+      store_tile(sums, store, row, Whole(), column);
+    }
+    // Four tiles have fetched as many weights again; the others need only touch what is here.
+    if (row >= 3 * tile) ahead = reinterpret_cast<const char*>(packed);
+  }
+}
+
+template <class Product>
+void multiply_with(const Product& product, const GemmRows& left, const float* packed, std::int64_t columns,
+                   const Store& store) {
+  constexpr std::int64_t cached_weights = 4096;
+  const std::int64_t depth = left.run_length;
+  const bool plain = left.runs.data() == GemmRows::one_run && left.row_starts == nullptr && depth % 4 == 0;
+  // Fewer tiles than four would not have prefetched the next weights.
+  if (!plain || left.count < 4 * gemm_tile_rows || depth * columns > cached_weights ||
+      columns % panel_width != 0)
+    return multiply_by_panels(product, left, packed, columns, store);
+  const std::int64_t tiled = rows_in_sixes(left.count);
+  multiply_by_rows(product, left.rows, depth, packed, store, {tiled, columns});
+  if (tiled < left.count)
+    multiply_by_panels(product, {left.rows.from(tiled), left.count - tiled, depth}, packed, columns,
+                       store.from(tiled));
+}
+
+}  // namespace ocellus::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

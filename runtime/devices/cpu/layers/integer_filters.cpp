@@ -1,0 +1,140 @@
+#include "runtime/devices/cpu/layers/integer_filters.hpp"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
+#include "runtime/devices/cpu/layers/convolution.hpp"
+
+namespace ocellus::cpu {
+namespace {
+
+constexpr int most_levels = 255;
+
+/// value = level * step + origin.
+struct Grid {
+  float step = 1;
+  float origin = 0;
+};
+
+bool ends_in_requantize(const Op& op) {
+  if (const auto* chain = op.as<Chain>()) return ends_in_requantize(chain->links.back().op);
+  const auto* fused = op.as<Fused>();
+  return (fused != nullptr ? fused->tail.back() : op).as<Requantize>() != nullptr;
+}
+
+/// The grid that a tensor was snapped to, if all its channels share one.
+std::optional<Grid> grid_of(const Port& port) {
+  if (!ends_in_requantize(port.node()->op())) return std::nullopt;
+  const Tensor& values = value_of(port.node()->inputs().back());
+  const ConstRows table{values.data<float>(), values.shape().back()};
+  const Grid grid{*table.row(4), *table.row(5)};
+  for (std::int64_t c = 0; c < table.pitch; ++c) {
+    const bool narrow = table.row(2)[c] >= -most_levels && table.row(3)[c] <= most_levels;
+    if (!narrow || table.row(4)[c] != grid.step || table.row(5)[c] != grid.origin) return std::nullopt;
+  }
+  return grid.step > 0 ? std::optional(grid) : std::nullopt;
+}
+
+/// The largest step of which all a filter's weights are small multiples, or 0. The graph only has their float
+/// values.
+float step_of(std::span<const float> filter) {
+  float largest = 0;
+  for (const float weight : filter) largest = std::max(largest, std::abs(weight));
+  if (largest == 0) return 1;
+  for (int levels = 1; levels <= most_levels; ++levels) {
+    const float step = largest / static_cast<float>(levels);
+    const auto on_grid = [&](float weight) {
+      return std::abs(weight / step - std::rint(weight / step)) < 1e-3F;
+    };
+    if (std::ranges::all_of(filter, on_grid)) return step;
+  }
+  return 0;
+}
+
+std::span<const float> filter_of(const Tensor& weights, std::int64_t index) {
+  const std::size_t size = weights.size() / static_cast<std::size_t>(weights.shape()[0]);
+  return weights.values<float>().subspan(static_cast<std::size_t>(index) * size, size);
+}
+
+/// [filters, channels, taps] to panels of [taps, pairs of channels] rows.
+Tensor pack(const Tensor& weights, const Geometry& geometry, const float* steps) {
+  const VectorShape vectors = vector_shape();
+  const std::int64_t pairs = divide_up(geometry.channels, 2);
+  const std::int64_t depth = geometry.taps() * pairs;
+  Tensor packed(ElementType::i16, {2 * depth * vectors.padded(geometry.filters)});
+  for (std::int64_t m = 0; m < geometry.filters; ++m) {
+    const std::int64_t first = m / vectors.panel_width * vectors.panel_width;
+    const std::int64_t width = vectors.padded(std::min(vectors.panel_width, geometry.filters - first));
+    std::int16_t* column = packed.data<std::int16_t>() + 2 * (first * depth + m - first);
+    const float* weight = filter_of(weights, m).data();
+    for (std::int64_t c = 0; c < geometry.channels; ++c) {
+      for (std::int64_t tap = 0; tap < geometry.taps(); ++tap) {
+        column[2 * width * (tap * pairs + c / 2) + c % 2] =
+            static_cast<std::int16_t>(std::rint(*weight++ / steps[m]));
+      }
+    }
+  }
+  return packed;
+}
+
+}  // namespace
+
+std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometry& geometry,
+                                                 WeightCache& cache) {
+  // Narrower products do not win back the conversion, and deeper ones could overflow 32 bits.
+  constexpr std::int64_t least_size = 16;
+  constexpr std::int64_t most_depth = 32768;
+  if (!has_integer_gemm() || geometry.groups != 1 ||
+      std::min(geometry.channels, geometry.filters) < least_size ||
+      geometry.channels * geometry.taps() > most_depth)
+    return std::nullopt;
+  const std::optional<Grid> grid = grid_of(node.input(0));
+  if (!grid) return std::nullopt;
+  const float zero = -grid->origin / grid->step;
+  const bool has_zero = std::abs(zero) <= most_levels && std::abs(zero - std::rint(zero)) < 1e-4F;
+  if (!has_zero && (geometry.x.reads_padding() || geometry.y.reads_padding())) return std::nullopt;
+
+  const Tensor& weights = value_of(node.input(1));
+  const Tensor steps = cache.get(weights, "steps", [&] {
+    Tensor found(ElementType::f32, {geometry.filters});
+    for (std::int64_t m = 0; m < geometry.filters; ++m)
+      found.data<float>()[m] = step_of(filter_of(weights, m));
+    return found;
+  });
+  if (std::ranges::count(steps.values<float>(), 0.0F) > 0) return std::nullopt;
+
+  IntegerFilters filters;
+  filters.channels_ = geometry.channels;
+  filters.scale_ = 1 / grid->step;
+  filters.shift_ = zero;
+  filters.packed_ = cache.get(weights, packed_form("integer"),
+                              [&] { return pack(weights, geometry, steps.data<float>()); });
+  filters.terms_ = Tensor(ElementType::f32, {2, vector_shape().padded(geometry.filters)});
+  const Rows terms{filters.terms_.data<float>(), filters.terms_.shape()[1]};
+  for (std::int64_t m = 0; m < geometry.filters; ++m) {
+    const std::span<const float> filter = filter_of(weights, m);
+    terms.row(0)[m] = steps.data<float>()[m] * grid->step;
+    terms.row(1)[m] = static_cast<float>(std::accumulate(filter.begin(), filter.end(), 0.0) * grid->origin);
+  }
+  return filters;
+}
+
+float IntegerFilters::zero_word() const {
+  const auto level = static_cast<std::int16_t>(std::lrint(shift_));
+  return std::bit_cast<float>(std::array{level, level});
+}
+
+void IntegerFilters::convert_pixels(ConstRows pixels, std::int64_t count, float* words) const {
+  to_levels(pixels, scale_, shift_, {words, pixel_words()}, {count, channels_});
+}
+
+void IntegerFilters::multiply(const GemmRows& words, std::int64_t first_filter, std::int64_t filters,
+                              const Store& store) const {
+  integer_gemm(words, reinterpret_cast<const float*>(packed_.bytes()) + first_filter * words.depth(),
+               {terms_.data<float>() + first_filter, terms_.shape()[1]}, filters, store);
+}
+
+}  // namespace ocellus::cpu
