@@ -8,6 +8,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/ocellus
 venv=${OCELLUS_VENV:-$cache/venv}
 sample_clip=$cache/vtest.avi
+arm_root=$cache/arm64
 
 # A wrong call.
 refuse() {
