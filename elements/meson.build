@@ -12,10 +12,12 @@ subdir('preprocess')
 subdir('import')
 subdir('overlay')
 subdir('publish')
+subdir('redact')
 subdir('rtsp')
 subdir('snapshot')
 subdir('src')
 subdir('track')
+subdir('zones')
 
 plugin_folder = meson.current_build_dir()
 plugin = shared_library(

@@ -116,7 +116,7 @@ Mask read_mask(const Json& json) {
 
 bool is_attribute(const std::string& key, const Json& value) {
   const auto has = [&](const char* field) { return value.contains(field); };
-  return key != "detection" &&
+  return key != "detection" && key != "dwell" &&
          std::ranges::any_of(std::array{"label", "label_id", "value", "embedding", "model"}, has);
 }
 
@@ -175,7 +175,10 @@ Event read_event(const Json& json) {
           .confidence = optional<float>(json, "confidence"),
           .start = required<std::int64_t>(json, "start"),
           .end = required<std::int64_t>(json, "end"),
-          .region_id = optional<int>(json, "region_id").value_or(0)};
+          .region_id = optional<int>(json, "region_id").value_or(0),
+          .track_id = optional<std::int64_t>(json, "id").value_or(0),
+          .object_label = optional<std::string>(json, "roi_type").value_or(""),
+          .direction = optional<std::string>(json, "direction").value_or("")};
 }
 
 Json parse(std::string_view line) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "elements/base/picture.hpp"
+
 namespace ocellus {
 namespace {
 
@@ -20,14 +22,15 @@ bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(poi
 
 }  // namespace
 
-Canvas::Canvas(const ImageView& picture, const std::array<std::uint8_t*, 3>& planes) : picture_(picture) {
+Canvas::Canvas(const Picture& picture) : picture_(picture.view()) {
   const auto channel = [&](std::size_t plane, int offset, int step, int x_shift = 0, int y_shift = 0) {
-    return Channel{planes.at(plane) + offset, picture.planes.at(plane).stride, step, x_shift, y_shift};
+    return Channel{picture.writable_plane(plane) + offset, picture_.planes.at(plane).stride, step, x_shift,
+                   y_shift};
   };
   const auto packed = [&](int step, int red, int green, int blue) {
     return std::vector{channel(0, red, step), channel(0, green, step), channel(0, blue, step)};
   };
-  switch (picture.format) {
+  switch (picture_.format) {
     using enum PixelFormat;
     case i420: channels_ = {channel(0, 0, 1), channel(1, 0, 1, 1, 1), channel(2, 0, 1, 1, 1)}; break;
     case nv12: channels_ = {channel(0, 0, 1), channel(1, 0, 2, 1, 1), channel(1, 1, 2, 1, 1)}; break;

@@ -6,6 +6,8 @@
 
 namespace ocellus {
 
+class Picture;
+
 struct Color {
   std::uint8_t red = 0;
   std::uint8_t green = 0;
@@ -32,21 +34,6 @@ struct Stencil {
 /// the picture is left out.
 class Canvas {
  public:
-  /// `planes` are the writable starts of the picture's.
-  Canvas(const ImageView& picture, const std::array<std::uint8_t*, 3>& planes);
-
-  int width() const { return picture_.width; }
-  int height() const { return picture_.height; }
-
-  void fill(const PixelRect& rect, Color color);
-  /// With its top left corner at (x, y).
-  void stamp(const Stencil& stencil, int x, int y, Color color);
-  /// Smooth, with round ends, so that a line from a point to itself is a dot.
-  void line(Point from, Point to, float thickness, Color color);
-  /// Each of the mask's cells in the colour that its value picks.
-  void tint(const Mask& mask, const std::array<Color, 256>& colors);
-
- private:
   /// One of Y, U and V, or of R, G and B.
   struct Channel {
     std::uint8_t* start;
@@ -59,6 +46,22 @@ class Canvas {
     std::uint8_t& at(int column, int row) const { return start[row * stride + column * step]; }
   };
 
+  /// The picture must be mapped for writing.
+  explicit Canvas(const Picture& picture);
+
+  int width() const { return picture_.width; }
+  int height() const { return picture_.height; }
+  const std::vector<Channel>& channels() const { return channels_; }
+
+  void fill(const PixelRect& rect, Color color);
+  /// With its top left corner at (x, y).
+  void stamp(const Stencil& stencil, int x, int y, Color color);
+  /// Smooth, with round ends, so that a line from a point to itself is a dot.
+  void line(Point from, Point to, float thickness, Color color);
+  /// Each of the mask's cells in the colour that its value picks.
+  void tint(const Mask& mask, const std::array<Color, 256>& colors);
+
+ private:
   PixelRect visible(const Box& box) const;
   std::array<std::uint8_t, 3> levels_of(Color color) const;
   template <class Coverage>

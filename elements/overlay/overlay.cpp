@@ -8,7 +8,7 @@ namespace {
 class Overlay : public SyncElement {
  public:
   static constexpr ElementInfo info{"overlay", "Ocellus overlay",
-                                    "Draws boxes, labels, keypoints and masks on YUV and RGB frames",
+                                    "Draws boxes, labels, keypoints, masks and zones on YUV and RGB frames",
                                     Media::pictures};
   struct Settings {
     bool show_labels = true;
@@ -24,10 +24,9 @@ class Overlay : public SyncElement {
 
   void process(const Frame& frame) override {
     // Mapping for writing would copy a frame that a decoder or another branch still holds.
-    if (frame.results().empty()) return;
+    if (frame.results().empty() && frame.results().zones.empty()) return;
     const Picture picture(frame.buffer, *frame.video, GST_MAP_READWRITE);
-    Canvas canvas(picture.view(),
-                  {picture.writable_plane(0), picture.writable_plane(1), picture.writable_plane(2)});
+    Canvas canvas(picture);
     paint(frame.results(), canvas, settings_.show_labels ? &lettering_ : nullptr);
   }
 

@@ -69,6 +69,18 @@ std::vector<Caption> captions_of(const Description& description) {
   return captions;
 }
 
+/// The three strokes of an arrow from the middle of a line's segment towards its "in" side.
+std::array<std::array<Point, 2>, 3> inward_arrow(const std::array<Point, 2>& segment, float size) {
+  const auto [from, to] = segment;
+  const float scale = size / std::hypot(to.x - from.x, to.y - from.y);
+  const Point step{(to.x - from.x) * scale, (to.y - from.y) * scale};
+  const auto at = [&, middle = Box{from.x, from.y, to.x, to.y}.center()](float along, float inward) {
+    return Point{middle.x + along * step.x - inward * step.y, middle.y + along * step.y + inward * step.x};
+  };
+  const Point tip = at(0, 1.6F);
+  return {{{at(0, 0), tip}, {at(-0.5F, 1), tip}, {at(0.5F, 1), tip}}};
+}
+
 class Painter {
  public:
   Painter(Canvas& canvas, Lettering* lettering)
@@ -81,12 +93,14 @@ class Painter {
   void paint(const FrameResults& results) {
     mask(results.description.mask, palette[0]);
     for (const Object& object : results.objects) mask(object.description.mask, color_of(object));
+    for (const Zone& zone : results.zones) outline(zone);
     for (const Object& object : results.objects) outline(object);
     keypoints(results.description, palette[0]);
     for (const Object& object : results.objects) keypoints(object.description, color_of(object));
     if (lettering_ == nullptr) return;
     for (const Object& object : std::views::reverse(results.objects)) title(object);
     for (const Object& object : results.objects) attributes(object);
+    for (const Zone& zone : results.zones) tally(zone);
 
     std::vector<Caption> captions = captions_of(results.description);
     for (const Event& event : results.events)
@@ -138,6 +152,35 @@ class Painter {
     canvas_.fill({x + width - stroke, y, stroke, height}, color);
   }
 
+  void outline(const Zone& zone) {
+    const auto stroke = static_cast<float>(stroke_);
+    std::vector<std::array<Point, 2>> strokes;
+    for (std::size_t i = 1; i < zone.points.size(); ++i)
+      strokes.push_back({zone.points[i - 1], zone.points[i]});
+    if (strokes.empty()) return;
+    if (zone.kind == Zone::Kind::area) {
+      strokes.push_back({zone.points.back(), zone.points.front()});
+    } else {
+      std::ranges::copy(inward_arrow(strokes[strokes.size() / 2], static_cast<float>(text_size_)),
+                        std::back_inserter(strokes));
+    }
+    // A dark edge keeps it visible on a light floor.
+    for (const auto& [from, to] : strokes) canvas_.line(from, to, stroke * 2, shade);
+    for (const auto& [from, to] : strokes) canvas_.line(from, to, stroke, paper);
+  }
+
+  /// At the zone's highest corner.
+  void tally(const Zone& zone) {
+    if (zone.points.empty()) return;
+    const auto [in, out] = zone.total();
+    const std::string counts = zone.kind == Zone::Kind::area ? message("{} now, {} in all", in - out, in)
+                                                             : message("{} in, {} out", in, out);
+    const Point top = std::ranges::min(zone.points, {}, &Point::y);
+    const PixelRect corner = Box{top.x, top.y}.rounded();
+    const int y = even(corner.y);
+    write({{zone.name, counts}, paper, ink}, corner.x, {y - line_height(), y});
+  }
+
   void keypoints(const Description& description, Color color) {
     const std::vector<Keypoint>& points = description.keypoints;
     const auto seen = [&](std::size_t i) {
@@ -174,7 +217,9 @@ class Painter {
   void attributes(const Object& object) {
     const PixelRect box = on_screen(object);
     if (box.width == 0) return;
-    const std::vector<Caption> captions = captions_of(object.description);
+    std::vector<Caption> captions = captions_of(object.description);
+    for (const Stay& stay : object.stays)
+      captions.push_back({{stay.area, message("{:.0f} s", stay.seconds)}});
     const int lowest = even(canvas_.height() - static_cast<int>(captions.size()) * line_height());
     fingerprint(object.description, box.x,
                 stack(captions, box.x, std::max(0, std::min(box.y + box.height, lowest))));

@@ -11,9 +11,9 @@ using Json = nlohmann::ordered_json;
 
 /// Attributes sit beside these keys, so one that has such a name is given a prefix.
 constexpr auto own_keys = std::to_array<std::string_view>(
-    {"stream", "frame",     "timestamp", "resolution",  "analysed",  "objects",   "events",
-     "x",      "y",         "w",         "h",           "roi_type",  "region_id", "parent_id",
-     "id",     "predicted", "detection", "rotated_box", "keypoints", "mask"});
+    {"stream",    "frame",       "timestamp", "resolution", "analysed",  "objects",   "events", "x",
+     "y",         "w",           "h",         "roi_type",   "region_id", "parent_id", "id",     "predicted",
+     "detection", "rotated_box", "keypoints", "mask",       "zones",     "dwell"});
 
 /// As a double, a float would print with all its binary noise.
 double rounded(double value, double steps) { return std::round(value * steps) / steps; }
@@ -113,6 +113,7 @@ Json object_json(const Object& object, const Box& frame) {
                            {"h", pixels(object.box.height())},
                            {"angle", fraction(object.rotation)}};
   }
+  for (const Stay& stay : object.stays) json["dwell"][stay.area] = rounded(stay.seconds, 1000);
   add_description(object.description, json);
   return json;
 }
@@ -123,6 +124,23 @@ Json event_json(const Event& event) {
   json["start"] = event.start;
   json["end"] = event.end;
   if (event.region_id != 0) json["region_id"] = event.region_id;
+  if (event.track_id != 0) json["id"] = event.track_id;
+  if (!event.object_label.empty()) json["roi_type"] = event.object_label;
+  if (!event.direction.empty()) json["direction"] = event.direction;
+  return json;
+}
+
+Json zone_json(const Zone& zone) {
+  const bool is_area = zone.kind == Zone::Kind::area;
+  const auto count_json = [&](const Zone::Count& count) {
+    Json json{{"in", count.in}, {"out", count.out}};
+    if (is_area) json["occupancy"] = count.in - count.out;
+    return json;
+  };
+  Json json{{"name", zone.name}, {"type", is_area ? "area" : "line"}};
+  json.update(count_json(zone.total()));
+  json["classes"] = Json::object();
+  for (const auto& [label, count] : zone.counts) json["classes"][label] = count_json(count);
   return json;
 }
 
@@ -140,6 +158,7 @@ std::string to_json(const FrameResults& results, std::optional<std::int64_t> tim
   for (const Object& object : results.objects) json["objects"].push_back(object_json(object, frame));
   add_description(results.description, json);
   for (const Event& event : results.events) json["events"].push_back(event_json(event));
+  for (const Zone& zone : results.zones) json["zones"].push_back(zone_json(zone));
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -1,4 +1,5 @@
 #include "elements/base/sync_element.hpp"
+#include "elements/track/pace.hpp"
 #include "elements/track/tracker.hpp"
 
 namespace ocellus {
@@ -24,26 +25,13 @@ class Track : public SyncElement {
   explicit Track(Settings settings) : tracker_(std::move(settings)) {}
 
   void process(const Frame& frame) override {
-    if (frame.restarts) {
-      tracker_.reset();
-      previous_time_.reset();
-    }
-    // A timestamp that is missing, repeats or goes backward is taken to be one usual step on.
-    const bool is_later = frame.time && previous_time_ && *frame.time > *previous_time_;
-    const double seconds =
-        is_later ? static_cast<double>(*frame.time - *previous_time_) / GST_SECOND : nominal_step(frame);
-    previous_time_ = frame.time;
-    tracker_.update(frame.edit_results(), seconds);
+    if (frame.restarts) tracker_.reset();
+    tracker_.update(frame.edit_results(), pace_.seconds_before(frame));
   }
 
  private:
-  static double nominal_step(const Frame& frame) {
-    const bool has_rate = frame.video != nullptr && frame.video->fps_n > 0;
-    return has_rate ? static_cast<double>(frame.video->fps_d) / frame.video->fps_n : 1.0 / 25;
-  }
-
   Tracker tracker_;
-  std::optional<std::int64_t> previous_time_;
+  Pace pace_;
 };
 
 }  // namespace

@@ -56,6 +56,19 @@ FrameResults with_object(Object object) {
   return results;
 }
 
+TEST(Overlay, DrawsZonesOnEmptyFramesWithAnArrowInward) {
+  constexpr Rgb white{255, 255, 255};
+  const FrameResults results{.zones = {{"bay", Zone::Kind::area, {{10, 50}, {40, 50}, {40, 70}, {10, 70}}},
+                                       {"door", Zone::Kind::line, {{50, 30}, {90, 30}}}}};
+  const Drawing drawing(results, "RGBx", "show-labels=false");
+  EXPECT_TRUE(drawing.has(10, 60, white));
+  EXPECT_TRUE(drawing.has(25, 60, grey));
+  EXPECT_TRUE(drawing.has(55, 30, white));
+  EXPECT_TRUE(drawing.has(70, 38, white));
+  EXPECT_TRUE(drawing.has(70, 22, grey));
+  EXPECT_GT(Drawing(results).painted(), drawing.painted() + 500);
+}
+
 TEST(Overlay, DrawsTheSameColoursInEveryFormat) {
   for (const char* format : {"I420,colorimetry=bt601", "I420,colorimetry=bt709", "I420,colorimetry=1:4:0:0",
                              "YV12", "NV12", "YUY2", "RGB", "BGR", "RGBA", "BGRx", "xRGB", "ABGR"}) {

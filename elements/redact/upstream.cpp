@@ -1,0 +1,47 @@
+#include "elements/redact/upstream.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "elements/base/refs.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+/// By way of the element, or the bin's edge, that feeds this sink pad. Null at a source.
+Ref<GstPad> sink_pad_before(GstPad* sink) {
+  const Ref<GstPad> source(gst_pad_get_peer(sink));
+  return Ref<GstPad>(source ? gst_pad_get_single_internal_link(source.get()) : nullptr);
+}
+
+bool moves_pixels(GstElement* element) {
+  constexpr std::array kinds{"GstVideoFlip", "GstVideoCrop", "GstVideoBox", "GstGLVideoFlip",
+                             "GstGeometricTransform"};
+  return std::ranges::any_of(
+      kinds, [&](const char* kind) { return g_type_is_a(G_OBJECT_TYPE(element), g_type_from_name(kind)); });
+}
+
+std::string factory_name(GstElement* element) {
+  GstElementFactory* const factory = gst_element_get_factory(element);
+  return factory != nullptr ? GST_OBJECT_NAME(factory) : "";
+}
+
+}  // namespace
+
+void expect_results_in_place(GstElement* element) {
+  std::string mover;
+  for (Ref<GstPad> pad(gst_element_get_static_pad(element, "sink")); pad; pad = sink_pad_before(pad.get())) {
+    const Ref<GstElement> earlier(gst_pad_get_parent_element(pad.get()));
+    if (!earlier) continue;
+    const std::string name = factory_name(earlier.get());
+    if (moves_pixels(earlier.get())) mover = name;
+    if (name != "ocellusdetect" && name != "ocelluspreprocess" && name != "ocellusimport") continue;
+    check(mover.empty(),
+          "{0} moves the pixels but not what {1} found in them; put {0} before that or after this", mover,
+          name);
+    return;
+  }
+}
+
+}  // namespace ocellus

@@ -1,0 +1,1 @@
+plugin_sources += files('counter.cpp', 'shapes.cpp', 'zones.cpp')
