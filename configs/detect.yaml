@@ -1,4 +1,4 @@
-# Finds objects in a video. This is what tools/demo runs.
+# Finds objects in a video.
 #
 #   ocellus run configs/detect.yaml --source demo=street.mp4
 version: 1

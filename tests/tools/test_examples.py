@@ -1,5 +1,7 @@
 """Every pipeline in configs/, on real models and clips."""
 
+import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -54,6 +56,42 @@ def test_detect(ocellus, example, excerpt):
     lines = example("detect", "demo", demo=excerpt("vtest.avi", 0, 10))
     assert all(3 <= len(objects_of([line], "person")) <= 5 for line in lines)
     assert len(lines) == len(ocellus.frames("demo.mp4")) == 10
+
+
+@pytest.mark.parametrize("model", ["yolox-nano", "motion"])
+def test_demo(ocellus, example, excerpt, model):
+    # In the annotations of these frames, one person passes the middle, to the right.
+    ocellus.environment["MODEL"] = model
+    [middle] = example("demo", demo=excerpt("vtest.avi", 0, 36))[-1]["zones"]
+    assert (middle["in"], middle["out"]) == (1, 0)
+
+
+def annotated_crossings(annotations, line):
+    """Frame by frame, how many people's feet pass from the line's left to its right, and the other way."""
+    start, end = np.array(line) * (768, 576)
+    inward = outward = 0
+    for person in np.unique(annotations[:, 1]):
+        x, y, w, h = annotations[annotations[:, 1] == person, 2:6].T
+        feet = np.stack([x + w / 2, y + h], 1) - start
+        along = feet @ (end - start) / np.sum((end - start) ** 2)
+        aside = feet @ ((end - start)[::-1] * (-1, 1))
+        for i in np.flatnonzero((aside[:-1] > 0) != (aside[1:] > 0)):
+            if 0 <= along[i] + (along[i + 1] - along[i]) * aside[i] / (aside[i] - aside[i + 1]) <= 1:
+                inward, outward = inward + (aside[i] <= 0), outward + (aside[i] > 0)
+    return inward, outward
+
+
+def test_people_count(example, data):
+    """`pytest -s` prints the figures."""
+    text = (CONFIGS / "people-count.yaml").read_text()
+    lines = {name: json.loads(points) for name, points in re.findall(r"^ +(\w+): (\[\[.*)", text, re.M)}
+    annotations = np.loadtxt(data / "mot/PETS09-S2L1/gt.txt", delimiter=",")
+    zones = example("people-count", "street", street=data / "clips/vtest.avi")[-1]["zones"]
+    assert len(zones) == len(lines) >= 4
+    for zone in zones:
+        truth = annotated_crossings(annotations, lines[zone["name"]])
+        print(f"{zone['name']}: {zone['in']} in, {zone['out']} out; annotated {truth[0]} in, {truth[1]} out")
+        assert zone["in"] + zone["out"] == pytest.approx(sum(truth), rel=0.1)
 
 
 def test_faces(ocellus, example, data):
