@@ -1,10 +1,13 @@
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <system_error>
+#include <utility>
 
 #include "elements/publish/outlet.hpp"
 #include "runtime/core/check.hpp"
@@ -12,22 +15,80 @@
 namespace ocellus {
 namespace {
 
+namespace fs = std::filesystem;
+
 std::string reason(int error) { return std::generic_category().message(error); }
+
+bool ends_inside_a_line(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  std::ifstream file(path);
+  char last = '\n';
+  file.seekg(-1, std::ios::end).get(last);
+  return last != '\n';
+}
 
 /// Unbuffered, so that a reader sees each line at once and a kill loses none.
 class FileOutlet final : public Outlet {
  public:
-  FileOutlet(std::string name, int descriptor) : name_(std::move(name)), descriptor_(descriptor) {
-    if (descriptor_ < 0) fail("{}: cannot be opened for writing: {}", name_, reason(errno));
+  FileOutlet(const fs::path& path, bool empty_it)
+      : path_(path),
+        name_(path == "-" ? "standard output" : path.string()),
+        descriptor_(open_path(empty_it)) {
+    // What a power cut left of a line must not spoil the next.
+    cut_short_ = path != "-" && ends_inside_a_line(path);
   }
   ~FileOutlet() override { close(descriptor_); }
 
-  void send(std::string text) override {
+  void set_rotation(std::size_t bytes, int keep) {
+    const std::scoped_lock lock(mutex_);
+    max_bytes_ = bytes;
+    keep_ = keep;
+  }
+
+  void send(const std::string& /*stream*/, std::string text) override {
     text += '\n';
     const std::scoped_lock lock(mutex_);
+    if (cut_short_) write_whole("\n");
+    cut_short_ = false;
+    if (would_overflow(text.size())) rotate();
+    write_whole(text);
+  }
+
+ private:
+  int open_path(bool empty_it) const {
+    // A folder that cannot be made shows when the file is opened.
+    std::error_code ignored;
+    fs::create_directories(path_.parent_path(), ignored);
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (empty_it ? O_TRUNC : 0);
+    const int descriptor =
+        path_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path_.c_str(), flags, 0666);
+    if (descriptor < 0) fail("{}: cannot be opened for writing: {}", name_, reason(errno));
+    return descriptor;
+  }
+
+  bool would_overflow(std::size_t bytes) const {
+    struct stat file{};
+    if (max_bytes_ == 0 || fstat(descriptor_, &file) != 0 || !S_ISREG(file.st_mode)) return false;
+    return file.st_size > 0 && static_cast<std::size_t>(file.st_size) + bytes > max_bytes_;
+  }
+
+  /// As logrotate does it: the file becomes .1, .1 becomes .2, and the last is overwritten.
+  void rotate() {
+    const auto numbered = [&](int age) { return age == 0 ? name_ : message("{}.{}", name_, age); };
+    for (int age = keep_; age > 0; --age) {
+      const bool moved = rename(numbered(age - 1).c_str(), numbered(age).c_str()) == 0;
+      if (const int error = errno; !moved && error != ENOENT) {
+        fail("{}: cannot be renamed to {}: {}", numbered(age - 1), numbered(age), reason(error));
+      }
+    }
+    close(std::exchange(descriptor_, open_path(false)));
+  }
+
+  void write_whole(std::string_view text) const {
     std::size_t written = 0;
     while (written < text.size()) {
-      const ssize_t count = write(descriptor_, text.data() + written, text.size() - written);
+      const ssize_t count = write(descriptor_, &text[written], text.size() - written);
       if (count >= 0) {
         written += static_cast<std::size_t>(count);
       } else if (errno == EAGAIN) {
@@ -41,42 +102,36 @@ class FileOutlet final : public Outlet {
     }
   }
 
- private:
   bool take_back(std::size_t bytes) const {
     const off_t start = lseek(descriptor_, -static_cast<off_t>(bytes), SEEK_CUR);
     return start >= 0 && ftruncate(descriptor_, start) == 0;
   }
 
-  std::string name_;
-  int descriptor_;
+  const fs::path path_;
+  const std::string name_;
   std::mutex mutex_;
+  int descriptor_;
+  bool cut_short_ = false;
+  std::size_t max_bytes_ = 0;
+  int keep_ = 0;
 };
-
-std::shared_ptr<Outlet> open_new(const std::filesystem::path& path, bool empty_it) {
-  if (path == "-")
-    return std::make_shared<FileOutlet>("standard output", fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-  // A folder that cannot be made shows when the file is opened.
-  std::error_code ignored;
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  std::string name = path.string();
-  const int descriptor =
-      open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (empty_it ? O_TRUNC : 0), 0666);
-  return std::make_shared<FileOutlet>(std::move(name), descriptor);
-}
 
 }  // namespace
 
-std::shared_ptr<Outlet> open_file_outlet(const std::filesystem::path& path) {
+std::shared_ptr<Outlet> open_file_outlet(const FileSettings& settings) {
   static std::mutex mutex;
-  static std::map<std::filesystem::path, std::weak_ptr<Outlet>> opened;
+  static std::map<fs::path, std::weak_ptr<FileOutlet>> opened;
 
+  const fs::path& path = settings.file_path;
   std::error_code unresolved;
-  std::filesystem::path key = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unresolved);
+  fs::path key = fs::weakly_canonical(fs::absolute(path), unresolved);
   if (path == "-" || unresolved) key = path;
   const std::scoped_lock lock(mutex);
   const auto known = opened.find(key);
-  std::shared_ptr<Outlet> outlet = known == opened.end() ? nullptr : known->second.lock();
-  if (!outlet) opened[key] = outlet = open_new(path, known == opened.end());
+  const bool empty_it = known == opened.end() && !settings.append && settings.rotate_size == 0;
+  std::shared_ptr<FileOutlet> outlet = known == opened.end() ? nullptr : known->second.lock();
+  if (!outlet) opened[key] = outlet = std::make_shared<FileOutlet>(path, empty_it);
+  outlet->set_rotation(mebibytes(settings.rotate_size), settings.rotate_keep);
   return outlet;
 }
 

@@ -1,2 +1,13 @@
-plugin_sources += files('file_outlet.cpp', 'json.cpp', 'publish.cpp')
+plugin_sources += files('broker_outlet.cpp', 'courier.cpp', 'file_outlet.cpp', 'json.cpp', 'publish.cpp')
 plugin_deps += dependency('nlohmann_json')
+
+brokers = configuration_data()
+foreach protocol, library : {'mqtt': 'libmosquitto', 'kafka': 'rdkafka'}
+  client = dependency(library, required: get_option(protocol))
+  if client.found()
+    plugin_sources += files(protocol + '_link.cpp')
+    plugin_deps += client
+  endif
+  brokers.set('OCELLUS_WITH_' + protocol.to_upper(), client.found())
+endforeach
+configure_file(output: 'brokers.inc', configuration: brokers)

@@ -1,6 +1,6 @@
 #include "elements/base/sync_element.hpp"
+#include "elements/publish/broker_outlet.hpp"
 #include "elements/publish/json.hpp"
-#include "elements/publish/outlet.hpp"
 
 namespace ocellus {
 namespace {
@@ -8,35 +8,102 @@ namespace {
 class Publish : public SyncElement {
  public:
   static constexpr ElementInfo info{"publish", "Ocellus publisher",
-                                    "Writes each frame's results as a line of JSON", Media::any};
-  enum class Method : std::uint8_t { file };
-  struct Settings {
+                                    "Sends each frame's results as JSON to a file, MQTT or Kafka",
+                                    Media::any};
+  enum class Method : std::uint8_t { file, mqtt, kafka };
+  struct Settings : FileSettings, BrokerSettings {
     Method method = Method::file;
-    std::filesystem::path file_path = "-";
     bool add_empty_results = false;
+    bool events_only = false;
     std::string stream;
+
+    Protocol protocol() const { return method == Method::mqtt ? Protocol::mqtt : Protocol::kafka; }
   };
 
   static void properties(PropertyTable<Settings>& table) {
-    table.add("method", &Settings::method, "Where the lines go").one_of({"file"});
-    table.add("file-path", &Settings::file_path,
-              "The file to write, or - for standard output. Elements of one process may share a file");
-    table.add("add-empty-results", &Settings::add_empty_results, "Also write frames with nothing to report");
+    table.add("method", &Settings::method, "Where the messages go").one_of({"file", "mqtt", "kafka"});
+    table.add("add-empty-results", &Settings::add_empty_results, "Also send frames with nothing to report");
+    table.add("events-only", &Settings::events_only, "Send only frames that have an event");
     table.add("stream", &Settings::stream, "The name to write as \"stream\", in place of the source's");
+    add_file_properties(table);
+    add_broker_properties(table);
   }
 
-  explicit Publish(Settings settings)
+  static Settings prepare(Settings settings) {
+    check(!settings.events_only || !settings.add_empty_results,
+          "events-only and add-empty-results contradict each other");
+    check(settings.method == Method::kafka || settings.sasl_mechanism == BrokerAccess::Sasl::plain,
+          "sasl-mechanism is for kafka only");
+    FileSettings& file = settings;
+    BrokerSettings& broker = settings;
+    if (settings.method != Method::file) {
+      check(file == FileSettings(), "file-path, append, rotate-size and rotate-keep are for files only");
+      broker = checked_broker_settings(settings.protocol(), broker);
+      return settings;
+    }
+    check(broker == BrokerSettings(),
+          "an address, a topic, credentials, TLS and a backlog are for the methods mqtt and kafka only");
+    if (file.file_path.empty()) file.file_path = "-";
+    check(file.file_path != "-" || file.rotate_size == 0, "rotate-size needs a file, not standard output");
+    return settings;
+  }
+
+  Publish(Settings settings, GstElement* element)
       : settings_(std::move(settings)),
-        outlet_(open_file_outlet(settings_.file_path.empty() ? "-" : settings_.file_path)) {}
+        outlet_(settings_.method == Method::file
+                    ? open_file_outlet(settings_)
+                    : open_broker_outlet(settings_.protocol(), settings_, element)) {}
 
   void process(const Frame& frame) override {
-    if (frame.results().empty() && !settings_.add_empty_results) return;
-    FrameResults results = results_in_source_pixels(frame.buffer);
-    if (!settings_.stream.empty()) results.stream = settings_.stream;
-    outlet_->send(to_json(results, frame.time));
+    if (is_worth_sending(frame.results())) {
+      FrameResults results = results_in_source_pixels(frame.buffer);
+      if (!settings_.stream.empty()) results.stream = settings_.stream;
+      outlet_->send(results.stream, to_json(results, frame.time));
+    }
+    outlet_->report();
   }
 
+  void end_of_stream() override { outlet_->finish(); }
+
  private:
+  static void add_file_properties(PropertyTable<Settings>& table) {
+    table.add("file-path", &Settings::file_path,
+              "The file to write, or - for standard output. Elements of one process may share a file");
+    table.add("append", &Settings::append, "Keep what the file already holds, as rotate-size also does");
+    table
+        .add("rotate-size", &Settings::rotate_size,
+             "At this many MiB the file becomes NAME.1, that one NAME.2, and so on; 0 never rotates")
+        .range(0, 1 << 20);
+    table.add("rotate-keep", &Settings::rotate_keep, "How many rotated files are kept").range(1, 1000);
+  }
+
+  static void add_broker_properties(PropertyTable<Settings>& table) {
+    table.add("address", &Settings::address, "The broker, as HOST:PORT; for Kafka, several between commas");
+    table.add("topic", &Settings::topic,
+              "It may contain {stream}. By default ocellus/{stream} for MQTT, and ocellus for Kafka");
+    table.add("username", &Settings::username, "Who signs in to the broker");
+    table.add("password", &Settings::password, "That user's password");
+    table.add("sasl-mechanism", &Settings::sasl_mechanism, "How the user signs in to Kafka")
+        .one_of({"plain", "scram-sha-256", "scram-sha-512"});
+    table.add("client-id", &Settings::client_id, "For MQTT, no other client of the broker may have the same");
+    table.add("tls", &Settings::tls, "Encrypt, and verify the broker. Each of the next three turns it on");
+    table.add("ca-file", &Settings::ca_file, "The PEM certificates to trust, in place of the system's");
+    table.add("cert-file", &Settings::cert_file, "The client's own PEM certificate");
+    table.add("key-file", &Settings::key_file, "That certificate's key, not encrypted");
+    table
+        .add("backlog-size", &Settings::backlog_size,
+             "How many MiB of messages may wait for the broker; beyond that the oldest are lost")
+        .range(0.001, 1 << 16);
+    table
+        .add("drain-timeout", &Settings::drain_timeout,
+             "At the end of the stream, for how many seconds to wait for a broker that takes nothing")
+        .range(0.1, 3600);
+  }
+
+  bool is_worth_sending(const FrameResults& results) const {
+    return settings_.events_only ? !results.events.empty() : settings_.add_empty_results || !results.empty();
+  }
+
   Settings settings_;
   std::shared_ptr<Outlet> outlet_;
 };

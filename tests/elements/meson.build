@@ -13,7 +13,8 @@ element_test_sources += files(
   'real_models_test.cpp',
   'streams_test.cpp',
 )
-element_test_sources += files('overlay_test.cpp', 'publish_test.cpp')
+element_test_sources += files('overlay_test.cpp', 'publish_test.cpp', 'redact_test.cpp', 'zones_test.cpp')
+element_test_sources += files('courier_test.cpp', '../../elements/publish/courier.cpp')
 
 element_tests = executable(
   'element-tests',

@@ -113,6 +113,67 @@ TEST(PublishStreams, ShareAFileWithoutLosingOrMixingLines) {
   }
 }
 
+TEST(Publish, WritesOnlyEventsWhenAsked) {
+  FrameResults results;
+  results.add({.box = {0, 0, 1, 1}, .stays = {{"bay", 1.5}}});
+  results.zones = {{"bay", Zone::Kind::area, {}, {{"car", {3, 1}}, {"van", {1, 1}}}},
+                   {"door", Zone::Kind::line}};
+  EXPECT_EQ(line_for(results, "events-only=true"), "");
+  results.events = {{"cross", "door", {}, 5, 5, 1, 7, "car", "out"}};
+  const std::string line = line_for(results, "events-only=true");
+  for (const char* part : {
+           R"("dwell":{"bay":1.5})",
+           R"("label":"door","start":5,"end":5,"region_id":1,"id":7,"roi_type":"car","direction":"out"})",
+           R"("zones":[{"name":"bay","type":"area","in":4,"out":2,"occupancy":2,"classes":)"
+           R"({"car":{"in":3,"out":1,"occupancy":2},"van":{"in":1,"out":1,"occupancy":0}}},)"
+           R"({"name":"door","type":"line","in":0,"out":0,"classes":{}}])",
+       }) {
+    EXPECT_TRUE(holds(line, part)) << part;
+  }
+}
+
+TEST(Publish, RotatesWholeLinesAndKeepsTheNewest) {
+  const TemporaryFolder folder;
+  // Lines of about 100 bytes in files of 1,048.
+  Harness harness(publish_to(folder / "out.jsonl", "add-empty-results=true rotate-size=0.001 rotate-keep=2"),
+                  video_caps(8, 8));
+  for (int frame = 0; frame < 100; ++frame) harness.process(harness.frame());
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.jsonl.3"));
+  std::string kept;
+  for (const char* name : {"out.jsonl.2", "out.jsonl.1", "out.jsonl"}) {
+    const std::string text = read_file(folder / name);
+    EXPECT_TRUE(text.size() <= 1048 && text.ends_with("}\n")) << text;
+    kept += text;
+  }
+  const std::vector<std::string> lines = split(std::string(trimmed(kept)), '\n');
+  ASSERT_GT(lines.size(), 18);
+  std::size_t frame = 100 - lines.size();
+  for (const std::string& line : lines)
+    EXPECT_TRUE(holds(line, "\"frame\":" + std::to_string(frame++) + ","));
+}
+
+TEST(Publish, AppendsAfterALineThatWasCutShort) {
+  for (const std::string keeping : {"append=true", "rotate-size=1"}) {
+    const TemporaryFolder folder;
+    const std::filesystem::path file = folder.write("out.jsonl", "{}\n{\"cut");
+    Harness harness(publish_to(file, "add-empty-results=true " + keeping), video_caps(200, 100));
+    harness.process(make_frame(video_caps(200, 100), 2));
+    EXPECT_EQ(read_file(file), "{}\n{\"cut\n" + start + "\"objects\":[]}\n");
+  }
+}
+
+TEST(Publish, RefusesSettingsThatCannotWork) {
+  EXPECT_TRUE(holds(errors_of("ocelluspublish rotate-size=1"), "rotate-size needs a file"));
+  EXPECT_TRUE(holds(errors_of("ocelluspublish address=localhost"), "for the methods mqtt and kafka only"));
+  EXPECT_TRUE(holds(errors_of("ocelluspublish method=mqtt append=true"), "are for files only"));
+  EXPECT_TRUE(holds(errors_of("ocelluspublish events-only=true add-empty-results=true"), "contradict"));
+}
+
+TEST(Publish, NamesAFullDisk) {
+  EXPECT_TRUE(holds(errors_of(publish_to("/dev/full", "add-empty-results=true")),
+                    "/dev/full: cannot be written: No space left on device"));
+}
+
 TEST(Publish, ReportsAFileThatCannotBeOpened) {
   const TemporaryFolder folder;
   EXPECT_TRUE(holds(errors_of(publish_to(folder.path())),

@@ -1,0 +1,23 @@
+// What has become of the messages for each broker. The publishers count, and the metrics read.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace ocellus {
+
+struct Deliveries {
+  std::atomic<std::int64_t> delivered = 0;
+  std::atomic<std::int64_t> lost = 0;
+  std::atomic<std::int64_t> waiting = 0;
+  /// How many connections to the broker are failing now.
+  std::atomic<int> failing = 0;
+};
+
+/// They last as long as the process, so a source that restarts hides no loss.
+Deliveries& deliveries_to(const std::string& broker);
+std::map<std::string, const Deliveries*> all_deliveries();
+
+}  // namespace ocellus

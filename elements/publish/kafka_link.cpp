@@ -1,0 +1,142 @@
+#include <librdkafka/rdkafka.h>
+
+#include <array>
+#include <map>
+
+#include "elements/publish/broker_link.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr int serving_milliseconds = 100;
+
+std::map<std::string, std::string> kafka_options(const BrokerAccess& access) {
+  const bool signs_in = !access.username.empty();
+  std::map<std::string, std::string> options{
+      {"bootstrap.servers", access.address},
+      {"client.id", access.client_id.empty() ? "ocellus" : access.client_id},
+      // The library's own retries then neither reorder messages nor repeat them.
+      {"enable.idempotence", "true"},
+      // An unknown topic shows as that, before the link's patience ends.
+      {"topic.metadata.propagation.max.ms", "10000"},
+      {"security.protocol", message("{}{}", signs_in ? "sasl_" : "", access.tls ? "ssl" : "plaintext")},
+      {"ssl.endpoint.identification.algorithm", "https"},
+      {"ssl.ca.location", access.ca_file},
+      {"ssl.certificate.location", access.cert_file},
+      {"ssl.key.location", access.key_file},
+      {"sasl.username", access.username},
+      {"sasl.password", access.password},
+  };
+  constexpr std::array mechanisms{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"};
+  if (signs_in) options["sasl.mechanism"] = mechanisms.at(static_cast<std::size_t>(access.sasl_mechanism));
+  std::erase_if(options, [](const auto& option) { return option.second.empty(); });
+  return options;
+}
+
+/// A message that is at fault itself is not sent again, or it would block those behind it.
+Letter::Fate fate_after(rd_kafka_resp_err_t code) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR_NO_ERROR: return Letter::Fate::delivered;
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD: return Letter::Fate::refused;
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC: return Letter::Fate::topic_refused;
+    default: return Letter::Fate::waiting;
+  }
+}
+
+class KafkaLink final : public BrokerLink {
+ public:
+  KafkaLink(const BrokerAccess& access, const std::stop_token& stop) {
+    std::unique_ptr<rd_kafka_conf_t, void (*)(rd_kafka_conf_t*)> conf(rd_kafka_conf_new(),
+                                                                      rd_kafka_conf_destroy);
+    std::array<char, 512> problem{};
+    for (const auto& [name, value] : kafka_options(access)) {
+      const auto result =
+          rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), problem.data(), problem.size());
+      check(result == RD_KAFKA_CONF_OK, "{}", problem.data());
+    }
+    rd_kafka_conf_set_opaque(conf.get(), this);
+    rd_kafka_conf_set_log_cb(conf.get(), nullptr);
+    rd_kafka_conf_set_error_cb(conf.get(), on_error);
+    rd_kafka_conf_set_dr_msg_cb(conf.get(), on_report);
+    producer_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf.get(), problem.data(), problem.size()));
+    check(producer_ != nullptr, "{}", problem.data());
+    std::ignore = conf.release();  // The producer has taken it.
+
+    bool answered = false;
+    const auto ask = [&] {
+      char* const cluster = rd_kafka_clusterid(producer_.get(), serving_milliseconds);
+      answered = cluster != nullptr;
+      rd_kafka_mem_free(producer_.get(), cluster);
+      serve(answered ? 0 : 10);
+    };
+    await_broker([&] { return int{!answered}; }, ask, stop);
+  }
+
+  ~KafkaLink() override {
+    rd_kafka_purge(producer_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+  }
+
+  void deliver(std::span<Letter> letters, const std::stop_token& stop) override {
+    serve(0);
+    for (Letter& letter : letters) {
+      // Messages with one key share a partition, which keeps each stream in order.
+      const rd_kafka_resp_err_t code = rd_kafka_producev(
+          producer_.get(), RD_KAFKA_V_TOPIC(letter.topic.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+          RD_KAFKA_V_KEY(letter.stream.data(), letter.stream.size()),
+          RD_KAFKA_V_VALUE(letter.text.data(), letter.text.size()), RD_KAFKA_V_OPAQUE(&letter),
+          RD_KAFKA_V_END);
+      if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        ++unreported_;
+      } else {
+        settle(letter, code);
+      }
+    }
+    await_broker([&] { return unreported_; }, [&] { serve(serving_milliseconds); }, stop);
+    check(failure_.empty(), "{}", failure_);
+  }
+
+ private:
+  void serve(int milliseconds) {
+    rd_kafka_poll(producer_.get(), milliseconds);
+    check(failure_.empty(), "{}", failure_);
+  }
+
+  void settle(Letter& letter, rd_kafka_resp_err_t code) {
+    letter.fate = fate_after(code);
+    if (letter.fate == Letter::Fate::delivered) return;
+    (letter.fate == Letter::Fate::waiting ? failure_ : letter.objection) = rd_kafka_err2str(code);
+  }
+
+  static void on_report(rd_kafka_t* /*producer*/, const rd_kafka_message_t* report, void* data) {
+    auto& link = *static_cast<KafkaLink*>(data);
+    --link.unreported_;
+    link.settle(*static_cast<Letter*>(report->_private), report->err);
+  }
+
+  /// The library gets over the loss of some of a cluster's brokers by itself.
+  static void on_error(rd_kafka_t* /*producer*/, int code, const char* reason, void* data) {
+    auto& link = *static_cast<KafkaLink*>(data);
+    const bool all_down = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
+    if (!all_down || link.last_error_.empty()) link.last_error_ = reason;
+    if (all_down || code == RD_KAFKA_RESP_ERR__FATAL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
+      link.failure_ = link.last_error_;
+    }
+  }
+
+  std::size_t unreported_ = 0;
+  std::string last_error_;
+  std::string failure_;
+  std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> producer_{nullptr, rd_kafka_destroy};
+};
+
+}  // namespace
+
+std::unique_ptr<BrokerLink> connect_to_kafka(const BrokerAccess& access, const std::stop_token& stop) {
+  return std::make_unique<KafkaLink>(access, stop);
+}
+
+}  // namespace ocellus

@@ -1,0 +1,123 @@
+"""Message brokers on loopback, and clients that are not ours to read them."""
+
+import ctypes
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+
+def eventually(condition, seconds=120):
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def output_of(*command):
+    return subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True, timeout=120
+    ).stdout
+
+
+def make_certificate(folder, name, host="127.0.0.1"):
+    """NAME.pem, which is its own authority, and NAME.key."""
+    output_of(
+        *"openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(" "),
+        *("-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:{host}"),
+        *("-keyout", folder / f"{name}.key", "-out", folder / f"{name}.pem"),
+    )
+
+
+class Mosquitto:
+    """Keeps every message for received(), over restarts too. `settings` are those of the listener at `port`."""
+
+    def __init__(self, folder, settings="allow_anonymous true"):
+        self.folder, self.process = folder, None
+        self.port = self.reader_port = unused_port()
+        while self.reader_port == self.port:
+            self.reader_port = unused_port()
+        (folder / "mosquitto.conf").write_text(
+            f"user {getpass.getuser()}\nper_listener_settings true\nmax_queued_messages 0\n"
+            f"persistence true\npersistence_location {folder}/\n"
+            f"listener {self.port} 127.0.0.1\n{settings}\n"
+            f"listener {self.reader_port} 127.0.0.1\nallow_anonymous true\n"
+        )
+
+    def __enter__(self):
+        self.start()
+        output_of(*self.reader(), "-E")
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+        with (self.folder / "mosquitto.log").open("a") as log:
+            self.process = subprocess.Popen([program, "-c", self.folder / "mosquitto.conf"], stderr=log)
+        eventually(lambda: listens(self.reader_port))
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+    def client(self, program):
+        return [program, "-h", "127.0.0.1", "-p", str(self.reader_port), "-q", "1"]
+
+    def reader(self):
+        return [*self.client("mosquitto_sub"), "-i", "reader", "-c", "-t", "#", "-F", r"%t\t%p"]
+
+    def received(self):
+        """The topic and the JSON of each message since the last call."""
+        output_of(*self.client("mosquitto_pub"), "-t", "end", "-m", "0")
+        messages = []
+        with subprocess.Popen([*self.reader(), "-W", "120"], stdout=subprocess.PIPE) as reader:
+            for line in iter(reader.stdout.readline, b"end\t0\n"):
+                topic, text = line.decode().split("\t")
+                messages.append((topic, json.loads(text)))
+            reader.terminate()
+        return messages
+
+
+class Kafka:
+    """librdkafka's mock cluster, which speaks the real protocol, with one broker."""
+
+    def __enter__(self):
+        self.library = library = ctypes.CDLL("librdkafka.so.1")
+        library.rd_kafka_new.restype = library.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
+        library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
+        self.owner = ctypes.c_void_p(library.rd_kafka_new(0, None, None, ctypes.c_size_t(0)))
+        self.cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(self.owner, 1))
+        self.port = int(library.rd_kafka_mock_cluster_bootstraps(self.cluster).split(b":")[1])
+        return self
+
+    def __exit__(self, *_):
+        self.library.rd_kafka_mock_cluster_destroy(self.cluster)
+        self.library.rd_kafka_destroy(self.owner)
+
+    def start(self):
+        self.library.rd_kafka_mock_broker_set_up(self.cluster, 1)
+
+    def stop(self):
+        self.library.rd_kafka_mock_broker_set_down(self.cluster, 1)
+
+    def received(self, topic="ocellus"):
+        """The key and the JSON of each message."""
+        text = output_of("kcat", "-C", "-e", "-q", "-b", f"127.0.0.1:{self.port}", "-t", topic, "-K", "\t")
+        return [(key, json.loads(value)) for key, value in (line.split("\t") for line in text.splitlines())]

@@ -1,0 +1,122 @@
+// The backlog's rules, on a broker that does as it is told. tests/tools/test_brokers.py has real ones.
+#include "elements/publish/courier.hpp"
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+namespace ocellus::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct ToyBroker {
+  /// How many more letters it takes before the connection breaks; none can be made at 0.
+  std::atomic<int> allowance = 0;
+  std::atomic<int> failures = 0;
+  /// To be read once the letters have been seen out.
+  std::vector<int> received;
+
+  void expect_up() {
+    if (allowance > 0) return;
+    ++failures;
+    fail("it is down.");
+  }
+};
+
+class ToyLink : public BrokerLink {
+ public:
+  explicit ToyLink(ToyBroker& broker) : broker_(broker) { broker_.expect_up(); }
+
+  void deliver(std::span<Letter> letters, const std::stop_token& /*stop*/) override {
+    for (Letter& letter : letters) {
+      broker_.expect_up();
+      --broker_.allowance;
+      letter.fate = letter.topic == "closed" ? Letter::Fate::refused : Letter::Fate::delivered;
+      letter.objection = "not for you";
+      if (letter.fate == Letter::Fate::delivered) broker_.received.push_back(std::stoi(letter.text));
+    }
+  }
+
+ private:
+  ToyBroker& broker_;
+};
+
+std::vector<int> numbers(int first, int count) {
+  std::vector<int> all(static_cast<std::size_t>(count));
+  std::iota(all.begin(), all.end(), first);
+  return all;
+}
+
+class CourierThread : public testing::Test {
+ protected:
+  CourierThread() { courier.set_capacity(1 << 30); }
+
+  /// Letters of about 10 kB.
+  void post(const std::vector<int>& texts, const std::string& topic = "open") {
+    for (const int text : texts) last = courier.post({topic, "", message("{:10000}", text)});
+  }
+  void see_out() {
+    courier.see_out(last, 300s, [] { return false; });
+  }
+  void await_failure() {
+    for (const int before = broker.failures; broker.failures == before;) std::this_thread::sleep_for(1ms);
+  }
+
+  static inline int brokers_made = 0;
+  const std::string name = message("toy{}", ++brokers_made);
+  const Deliveries& counts = deliveries_to(name);
+  ToyBroker broker;
+  Courier courier{name, [this](const std::stop_token&) { return std::make_unique<ToyLink>(broker); }};
+  std::uint64_t last = 0;
+};
+
+TEST_F(CourierThread, KeepsTheOrderThroughBreaksInMidBatch) {
+  post(numbers(0, 1000));
+  for (const int allowance : {1, 150}) {
+    broker.allowance = allowance;
+    while (broker.allowance > 0) std::this_thread::sleep_for(1ms);
+    await_failure();
+  }
+  broker.allowance = 1000;
+  see_out();
+  EXPECT_EQ(broker.received, numbers(0, 1000));
+  EXPECT_EQ(counts.delivered, 1000);
+  EXPECT_EQ(counts.waiting + counts.lost + counts.failing, 0);
+}
+
+TEST_F(CourierThread, DropsTheOldestAndSaysHowMany) {
+  courier.set_capacity(105'000);
+  post(numbers(0, 100));
+  await_failure();
+  EXPECT_EQ(counts.waiting, 10);
+  broker.allowance = 1000;
+  see_out();
+  EXPECT_EQ(broker.received, numbers(90, 10));
+  EXPECT_EQ(courier.take_news(), (std::vector{name + ": it is down; keeping messages and trying again",
+                                              name + ": delivering again",
+                                              name + ": lost 90 messages (90 in all): the backlog is full"}));
+  EXPECT_TRUE(courier.take_news(true).empty());
+}
+
+TEST_F(CourierThread, GoesOnPastALetterThatIsRefused) {
+  broker.allowance = 1000;
+  post({1}, "closed");
+  post({2});
+  see_out();
+  EXPECT_EQ(broker.received, std::vector{2});
+  EXPECT_EQ(courier.take_news().back(),
+            name + ": lost 1 message (1 in all): refused for the topic 'closed': not for you");
+}
+
+TEST_F(CourierThread, GivesUpWaitingButKeepsTheLetters) {
+  post({1, 2});
+  EXPECT_THROW(courier.see_out(last, 10ms, [] { return false; }), Error);
+  courier.see_out(last, 300s, [] { return true; });
+  broker.allowance = 1000;
+  see_out();
+  EXPECT_EQ(broker.received, (std::vector{1, 2}));
+}
+
+}  // namespace
+}  // namespace ocellus::test
