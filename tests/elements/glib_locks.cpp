@@ -24,15 +24,13 @@ Result acquired(void* lock, Result result) {
 
 extern "C" {
 
-/// What these libraries do with their own memory cannot be judged, and two plugins that the registry loads
-/// misuse their mutexes. Every access by our code is still checked.
+/// What these libraries do with their own memory cannot be judged. Every access by our code is still
+/// checked.
 const char* __tsan_default_suppressions() {
   return "called_from_lib:libglib-2.0.so\n"
          "called_from_lib:libgobject-2.0.so\n"
          "called_from_lib:libgstreamer-1.0.so\n"
-         "called_from_lib:libgstbase-1.0.so\n"
-         "mutex:libOpenNI2.so\n"
-         "mutex:libdirect-\n";
+         "called_from_lib:libgstbase-1.0.so\n";
 }
 
 void g_mutex_lock(GMutex* mutex) {

@@ -26,6 +26,8 @@ std::vector<std::uint8_t> bytes_of(GstBuffer* buffer);
 class BusLog {
  public:
   explicit BusLog(GstBus* bus) : bus_(bus) {}
+  /// Unread messages hold their elements, which hold the bus.
+  ~BusLog() { gst_bus_set_flushing(bus(), TRUE); }
   GstBus* bus() const { return bus_.get(); }
   const std::string& errors();
   const std::string& warnings();
