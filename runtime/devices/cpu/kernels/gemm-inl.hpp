@@ -117,20 +117,23 @@ HWY_NOINLINE void multiply_tiles(const Product product, const GemmRows& left, st
   panel.ahead = ahead;
 }
 
-/// Tiles of 4 rows are as efficient as those of 6, and those of 2 are not, so two or three are never left
-/// over.
+/// Tiles of 4 and 5 rows are as efficient as those of 6, and smaller ones are not. So what is left after the
+/// sixes is a sum of fours and at most one five, if it can be.
 inline std::int64_t rows_in_sixes(std::int64_t count) {
-  const std::int64_t sixes = count / 6 * 6;
-  return sixes > 0 && (count - sixes) / 2 == 1 ? sixes - 6 : sixes;
+  constexpr std::int64_t rests[] = {0, 13, 8, 9, 4, 5};
+  return std::max<std::int64_t>(count - rests[count % 6], 0);
 }
 
 template <int Vectors, class Product>
 void multiply_panel(const Product& product, const GemmRows& left, Panel& panel, const Store& store) {
   const std::int64_t sixes = rows_in_sixes(left.count);
-  const std::int64_t fours = sixes + (left.count - sixes) / 4 * 4;
+  const std::int64_t rest = left.count - sixes;
+  const std::int64_t fives = sixes + (rest % 2 != 0 && rest >= 5 ? 5 : 0);
+  const std::int64_t fours = fives + (left.count - fives) / 4 * 4;
   const std::int64_t twos = fours + (left.count - fours) / 2 * 2;
   if (sixes > 0) multiply_tiles<6, Vectors>(product, left, 0, sixes, panel, store);
-  if (fours > sixes) multiply_tiles<4, Vectors>(product, left, sixes, fours, panel, store);
+  if (fives > sixes) multiply_tiles<5, Vectors>(product, left, sixes, fives, panel, store);
+  if (fours > fives) multiply_tiles<4, Vectors>(product, left, fives, fours, panel, store);
   if (twos > fours) multiply_tiles<2, Vectors>(product, left, fours, twos, panel, store);
   if (left.count > twos) multiply_tiles<1, Vectors>(product, left, twos, left.count, panel, store);
 }
