@@ -120,8 +120,11 @@ void Courier::run(const std::stop_token& stop) {
   for (auto pause = first_retry; !stop.stop_requested(); pause = std::min(2 * pause, longest_retry)) {
     try {
       const std::unique_ptr<BrokerLink> link = connect_(stop);
-      while (!stop.stop_requested()) {
-        carry_batch(*link, stop);
+      // Batches start small. Acknowledgements can be lost with a connection, and a large batch that breaks
+      // it each time would be repeated without end.
+      for (std::size_t letters = 1; !stop.stop_requested();
+           letters = std::min(2 * letters, max_batch_letters)) {
+        carry_batch(*link, letters, stop);
         pause = first_retry;
       }
     } catch (const std::exception& error) {
@@ -133,12 +136,12 @@ void Courier::run(const std::stop_token& stop) {
   }
 }
 
-void Courier::carry_batch(BrokerLink& link, const std::stop_token& stop) {
+void Courier::carry_batch(BrokerLink& link, std::size_t max_letters, const std::stop_token& stop) {
   Lock lock(mutex_);
   changed_.wait_for(lock, stop, 1s, [&] { return !backlog_.empty(); });
   std::erase_if(bans_, [](const auto& ban) { return Clock::now() > ban.second.until; });
   const std::size_t bytes_before = backlog_bytes_;
-  while (!backlog_.empty() && batch_.size() < max_batch_letters &&
+  while (!backlog_.empty() && batch_.size() < max_letters &&
          bytes_before - backlog_bytes_ < max_batch_bytes) {
     backlog_bytes_ -= bytes_of(backlog_.front());
     if (const auto ban = bans_.find(backlog_.front().topic); ban != bans_.end()) {

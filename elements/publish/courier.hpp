@@ -51,7 +51,7 @@ class Courier {
   };
 
   void run(const std::stop_token& stop);
-  void carry_batch(BrokerLink& link, const std::stop_token& stop);
+  void carry_batch(BrokerLink& link, std::size_t max_letters, const std::stop_token& stop);
   void settle_batch();
   void note_trouble(const std::string& trouble);
   void lose_locked(std::string why);

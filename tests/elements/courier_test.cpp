@@ -14,6 +14,7 @@ struct ToyBroker {
   /// How many more letters it takes before the connection breaks; none can be made at 0.
   std::atomic<int> allowance = 0;
   std::atomic<int> failures = 0;
+  std::atomic<std::size_t> largest_batch = 1000;
   /// To be read once the letters have been seen out.
   std::vector<int> received;
 
@@ -29,10 +30,11 @@ class ToyLink : public BrokerLink {
   explicit ToyLink(ToyBroker& broker) : broker_(broker) { broker_.expect_up(); }
 
   void deliver(std::span<Letter> letters, const std::stop_token& /*stop*/) override {
+    check(letters.size() <= broker_.largest_batch, "it hangs up before it acknowledges any");
     for (Letter& letter : letters) {
       broker_.expect_up();
       --broker_.allowance;
-      letter.fate = letter.topic == "closed" ? Letter::Fate::refused : Letter::Fate::delivered;
+      letter.fate = letter.topic == "closed" ? Letter::Fate::topic_refused : Letter::Fate::delivered;
       letter.objection = "not for you";
       if (letter.fate == Letter::Fate::delivered) broker_.received.push_back(std::stoi(letter.text));
     }
@@ -99,14 +101,25 @@ TEST_F(CourierThread, DropsTheOldestAndSaysHowMany) {
   EXPECT_TRUE(courier.take_news(true).empty());
 }
 
-TEST_F(CourierThread, GoesOnPastALetterThatIsRefused) {
+TEST_F(CourierThread, MakesHeadwayWhenLargeBatchesBreakTheConnection) {
+  broker.largest_batch = 4;
+  post(numbers(0, 12));
   broker.allowance = 1000;
-  post({1}, "closed");
-  post({2});
   see_out();
-  EXPECT_EQ(broker.received, std::vector{2});
+  EXPECT_EQ(broker.received, numbers(0, 12));
+}
+
+TEST_F(CourierThread, GoesOnPastATopicThatIsRefusedAndStopsTryingIt) {
+  broker.allowance = 1000;
+  for (const int round : {1, 2}) {
+    post({0}, "closed");
+    post({round});
+    see_out();
+  }
+  EXPECT_EQ(broker.received, (std::vector{1, 2}));
+  EXPECT_EQ(broker.allowance, 997);
   EXPECT_EQ(courier.take_news().back(),
-            name + ": lost 1 message (1 in all): refused for the topic 'closed': not for you");
+            name + ": lost 2 messages (2 in all): refused for the topic 'closed': not for you");
 }
 
 TEST_F(CourierThread, GivesUpWaitingButKeepsTheLetters) {
