@@ -58,12 +58,16 @@ def test_detect(ocellus, example, excerpt):
     assert len(lines) == len(ocellus.frames("demo.mp4")) == 10
 
 
-@pytest.mark.parametrize("model", ["yolox-nano", "motion"])
-def test_demo(ocellus, example, excerpt, model):
+def test_demo(example, excerpt):
     # In the annotations of these frames, one person passes the middle, to the right.
-    ocellus.environment["MODEL"] = model
     [middle] = example("demo", demo=excerpt("vtest.avi", 0, 36))[-1]["zones"]
     assert (middle["in"], middle["out"]) == (1, 0)
+
+
+def test_demo_counts_without_a_trained_model(ocellus, clips):
+    env = {"OUT": str(ocellus.folder), "MODEL": "motion"}
+    run = ocellus("run", CONFIGS / "demo.yaml", "--source", f"demo={clips}/square.avi", env=env)
+    assert "  middle: 1 in, 0 out\n" in run.stderr
 
 
 def annotated_crossings(annotations, line):
