@@ -16,3 +16,4 @@ library_sources += files(
   'truncation.cpp',
   'videos.cpp',
 )
+subdir('http')

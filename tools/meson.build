@@ -20,7 +20,7 @@ ocellus_command = executable(
   'ocellus',
   command_sources,
   cpp_args: '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [ocellus_dep, dependency('CLI11'), dependency('libcurl'), dependency('nlohmann_json')],
+  dependencies: [ocellus_dep, monitor_dep, dependency('CLI11'), dependency('libcurl'), dependency('nlohmann_json')],
   # It only parses and prints, and its two libraries of templates take long to optimise.
   override_options: ['optimization=0'],
   install: true,

@@ -54,10 +54,13 @@ std::string progress_line(const std::vector<SourceStatus>& streams, bool is_soun
   return line;
 }
 
-void report_summary(const pipeline::Source& source, const SourceStatus& status) {
+void report_summary(const pipeline::Source& source, const SourceStatus& status,
+                    const std::map<std::string, Zone>& zones) {
   if (status.frames == 0) return;
   report(message("{}: {}{}", status.name, work_done(status, source.is_sound()),
                  status.error.empty() ? "" : ", then it failed"));
+  for (const auto& [name, zone] : zones)
+    report(message("  {}: {} in, {} out", name, zone.total().in, zone.total().out));
   for (const pipeline::Output& output : source.outputs) {
     if (output.path.empty()) continue;
     const bool is_series = output.segment > 0 || output.kind == "snapshot";

@@ -1,6 +1,7 @@
 // What `ocellus run` says of its sources while they run, and afterwards.
 #pragma once
 
+#include "models/results.hpp"
 #include "pipeline/config.hpp"
 #include "pipeline/watch.hpp"
 
@@ -9,6 +10,7 @@ namespace ocellus::command {
 /// As "1 source" or "2 sources".
 std::string counted(std::int64_t count, std::string_view noun);
 std::string progress_line(const std::vector<pipeline::SourceStatus>& streams, bool is_sound);
-void report_summary(const pipeline::Source& source, const pipeline::SourceStatus& status);
+void report_summary(const pipeline::Source& source, const pipeline::SourceStatus& status,
+                    const std::map<std::string, Zone>& zones);
 
 }  // namespace ocellus::command

@@ -6,6 +6,7 @@
 
 #include "elements/base/passwords.hpp"
 #include "models/text/text.hpp"
+#include "pipeline/http/monitor.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/supervisor.hpp"
 #include "pipeline/videos.hpp"
@@ -23,6 +24,7 @@ using pipeline::SourceStatus;
 struct RunOptions {
   std::string config;
   std::vector<std::string> sources;
+  std::string http;
   std::string shard = "0/1";
   bool print_launch = false;
   bool quiet = false;
@@ -87,14 +89,28 @@ std::vector<SourceStatus> status_of(const pipeline::Supervisor& supervisor) {
   return all;
 }
 
+/// Null unless it is asked for.
+std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options, pipeline::Meters& meters) {
+  if (options.http.empty()) return nullptr;
+  // A secret that is kept in a file usually ends in a line break.
+  const char* const variable = std::getenv("OCELLUS_HTTP_TOKEN");
+  const std::string token(trimmed(variable != nullptr ? variable : ""));
+  auto monitor =
+      with_context([] { return "--http"; }, [&] { return start_monitor(options.http, token, meters); });
+  if (!options.quiet) report(monitor->description());
+  return monitor;
+}
+
 /// Returns when every source is over.
-void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor) {
+void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor,
+               pipeline::Monitor* monitor) {
   constexpr std::chrono::milliseconds tick(100);
   const Interruption interruption;
   supervisor.apply(config);
   if (config.sources.empty()) report_error(message("no source falls to the shard {}", options.shard));
   while (true) {
     const bool is_ending = Interruption::requested();
+    if (monitor != nullptr) monitor->update(supervisor.sources(), is_ending);
     if (is_ending) supervisor.stop();
     if (supervisor.wait_for(tick)) {
       // A shard with no camera stays, or whatever started it would start it again and again.
@@ -120,12 +136,19 @@ ExitStatus run(const RunOptions& options) {
   allow_many_descriptors();
   // A reader that goes away is then an error of that output, and the videos are still finished.
   std::signal(SIGPIPE, SIG_IGN);
-  pipeline::Supervisor supervisor({.log = report_error});
-  supervise(options, config, supervisor);
+  pipeline::Meters meters;
+  const std::unique_ptr<pipeline::Monitor> monitor = monitor_for(options, meters);
+  const auto measure = [&](const pipeline::PipelineParts& parts) {
+    const bool counts = std::ranges::count(parts.steps, "zones", &pipeline::PipelineParts::Part::kind) > 0;
+    if (monitor || counts) meters.of(parts.source)->attach(parts);
+  };
+  pipeline::Supervisor supervisor(
+      {.log = report_error, .on_start = measure, .wants_pictures = monitor != nullptr});
+  supervise(options, config, supervisor, monitor.get());
 
   const std::vector<SourceStatus> streams = status_of(supervisor);
   for (std::size_t i = 0; i < streams.size() && !options.quiet; ++i)
-    report_summary(config.sources[i], streams[i]);
+    report_summary(config.sources[i], streams[i], meters.of(streams[i].name)->read().zones);
   return std::ranges::count(streams, SourceStatus::State::failed, &SourceStatus::state) == 0
              ? success
              : failed_while_running;
@@ -136,6 +159,8 @@ ExitStatus run(const RunOptions& options) {
 Command run_command() {
   const auto options = std::make_shared<RunOptions>();
   std::vector<Argument> arguments = options->config_arguments();
+  arguments.push_back(
+      {"--http", &options->http, "HOST:PORT", "Serve metrics, health checks and a live page"});
   arguments.push_back(
       {"--shard", &options->shard, "I/N", "Run only share I, from 0, of N shares of the sources"});
   arguments.push_back(

@@ -1,0 +1,13 @@
+#include "pipeline/http/monitor.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus::pipeline {
+
+std::unique_ptr<Monitor> start_monitor(const std::string& /*address*/, const std::string& /*token*/,
+                                       Meters& /*meters*/) {
+  unsupported(
+      "this build has no HTTP server: install libcpp-httplib-dev and prometheus-cpp-dev, and build with "
+      "-Dhttp=enabled");
+}
+
+}  // namespace ocellus::pipeline

@@ -1,0 +1,154 @@
+#include "pipeline/http/reports.hpp"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "elements/base/deliveries.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+using Json = nlohmann::json;
+using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
+using prometheus::MetricType;
+
+constexpr std::array state_names{"starting", "running", "reconnecting", "ended", "failed"};
+
+/// Everything is counted elsewhere, so each scrape builds its families afresh.
+class Families {
+ public:
+  void count(const char* name, const char* help, const MetricLabels& labels, auto value) {
+    add(name, help, MetricType::Counter, labels).counter.value = static_cast<double>(value);
+  }
+
+  void gauge(const char* name, const char* help, const MetricLabels& labels, auto value) {
+    add(name, help, MetricType::Gauge, labels).gauge.value = static_cast<double>(value);
+  }
+
+  void histogram(const char* name, const char* help, const MetricLabels& labels, const Latencies& latencies) {
+    auto& histogram = add(name, help, MetricType::Histogram, labels).histogram;
+    histogram.sample_sum = latencies.seconds;
+    for (std::size_t i = 0; i < latencies.counts.size(); ++i) {
+      histogram.sample_count += latencies.counts[i];
+      histogram.bucket.push_back(
+          {histogram.sample_count, i < Latencies::bounds.size() ? Latencies::bounds[i] : HUGE_VAL});
+    }
+  }
+
+  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  prometheus::ClientMetric& add(const char* name, const char* help, MetricType type, MetricLabels labels) {
+    // One label that is not UTF-8 would fail the whole scrape.
+    for (auto& label : labels) label.value = Ref<gchar>(g_utf8_make_valid(label.value.c_str(), -1)).get();
+    const std::string full_name = std::string("ocellus_") + name;
+    auto family = std::ranges::find(families_, full_name, &prometheus::MetricFamily::name);
+    if (family == families_.end()) family = families_.insert(family, {full_name, help, type});
+    return family->metric.emplace_back(prometheus::ClientMetric{.label = std::move(labels)});
+  }
+
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void add_source(const SourceStatus& status, const Reading& reading, Families& families) {
+  const MetricLabels stream{{"stream", status.name}};
+  for (std::size_t state = 0; state < state_names.size(); ++state) {
+    families.gauge("source_state", "1 for the state that the source is in",
+                   {stream[0], {"state", state_names[state]}},
+                   state == static_cast<std::size_t>(status.state));
+  }
+  families.count("reconnects_total", "Attempts to open the source again", stream, status.reconnects);
+  families.count("frames_total", "Frames that have been through the steps", stream, status.frames);
+  families.gauge("frames_per_second", "Over the last five seconds", stream, reading.frames_per_second);
+  families.histogram("latency_seconds", "From decoding to the end of the steps", stream, reading.latency);
+}
+
+void add_steps(const std::string& stream, const Reading& reading, Families& families) {
+  for (const auto& [name, latencies] : reading.steps) {
+    families.histogram("step_latency_seconds", "A frame's time in a step, waiting included",
+                       {{"stream", stream}, {"step", name}}, latencies);
+  }
+  for (const auto& [name, model] : reading.models) {
+    const MetricLabels step{{"stream", stream}, {"step", name}};
+    families.count("skipped_frames_total", "Frames that the model missed under overload", step,
+                   model.skipped);
+    families.count("inferences_total", "Frames, tiles or objects that the model has run on", step,
+                   model.inferences);
+    families.gauge("batch_size_mean", "Of the batches that those ran in", step, model.mean_batch);
+    families.gauge("batch_size_max", "Of the batches that those ran in", step, model.largest_batch);
+  }
+}
+
+void add_counts(const std::string& stream, const Reading& reading, Families& families) {
+  for (const auto& [event, count] : reading.events) {
+    families.count("events_total", "Events, by type and by zone or sound",
+                   {{"stream", stream}, {"type", event.first}, {"label", event.second}}, count);
+  }
+  for (const auto& [name, zone] : reading.zones) {
+    for (const auto& [label, count] : zone.counts) {
+      const MetricLabels labels{{"stream", stream}, {"zone", name}, {"class", label}};
+      families.count("zone_in_total", "Entries to an area, or crossings of a line inward", labels, count.in);
+      families.count("zone_out_total", "Exits from an area, or crossings of a line outward", labels,
+                     count.out);
+      if (zone.kind != Zone::Kind::area) continue;
+      families.gauge("zone_occupancy", "Objects that are in an area now", labels, count.in - count.out);
+    }
+  }
+}
+
+void add_brokers(Families& families) {
+  for (const auto& [name, deliveries] : all_deliveries()) {
+    const MetricLabels broker{{"broker", name}};
+    families.gauge("broker_failing", "1 while the broker cannot be reached", broker, deliveries->failing > 0);
+    families.gauge("messages_waiting", "In the backlog or under way", broker, deliveries->waiting.load());
+    families.count("messages_delivered_total", "Acknowledged by the broker", broker,
+                   deliveries->delivered.load());
+    families.count("messages_lost_total", "Dropped from a full backlog, or refused", broker,
+                   deliveries->lost.load());
+  }
+}
+
+Json zone_status(const Zone& zone) {
+  Json json{{"name", zone.name},
+            {"area", zone.kind == Zone::Kind::area},
+            {"in", zone.total().in},
+            {"out", zone.total().out}};
+  for (const Point point : zone.points) json["points"].push_back({point.x, point.y});
+  return json;
+}
+
+}  // namespace
+
+std::string metrics_text(const std::vector<SourceReport>& sources) {
+  Families families;
+  for (const auto& [status, reading] : sources) {
+    add_source(status, reading, families);
+    add_steps(status.name, reading, families);
+    add_counts(status.name, reading, families);
+  }
+  add_brokers(families);
+  return families.text();
+}
+
+std::string status_json(const std::vector<SourceReport>& sources, bool with_errors) {
+  Json all = Json::array();
+  for (const auto& [status, reading] : sources) {
+    Json zones = Json::array();
+    for (const auto& [name, zone] : reading.zones) zones.push_back(zone_status(zone));
+    all.push_back({{"name", status.name},
+                   {"state", state_names.at(static_cast<std::size_t>(status.state))},
+                   {"error", with_errors ? status.error : ""},
+                   {"frames", status.frames},
+                   {"reconnects", status.reconnects},
+                   {"fps", reading.frames_per_second},
+                   {"zonesStep", reading.zones_step},
+                   {"zones", std::move(zones)}});
+  }
+  return all.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace ocellus::pipeline
