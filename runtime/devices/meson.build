@@ -1,2 +1,3 @@
 runtime_sources += files('core.cpp', 'pictures.cpp')
 subdir('cpu')
+subdir('opencl')

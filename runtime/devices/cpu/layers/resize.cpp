@@ -1,4 +1,4 @@
-#include "runtime/ops/resize.hpp"
+#include "runtime/devices/cpu/layers/resize.hpp"
 
 #include <array>
 
@@ -10,14 +10,6 @@ namespace ocellus::cpu {
 namespace {
 
 constexpr std::int64_t most_taps = 64;
-
-bool leaves_alone(const op::ResizeTaps& taps, std::int64_t size) {
-  if (std::ssize(taps.indices) != size * taps.width) return false;
-  for (std::int64_t i = 0; i < size * taps.width; ++i) {
-    if (taps.weights[i] != 0 && taps.indices[i] != i / taps.width) return false;
-  }
-  return true;
-}
 
 /// Resizes two neighbouring axes of [pictures, height, width, channels]: first between lines, then along one.
 class Resize final : public Kernel {
@@ -86,6 +78,14 @@ class Resize final : public Kernel {
 };
 
 }  // namespace
+
+bool leaves_alone(const op::ResizeTaps& taps, std::int64_t size) {
+  if (std::ssize(taps.indices) != size * taps.width) return false;
+  for (std::int64_t i = 0; i < size * taps.width; ++i) {
+    if (taps.weights[i] != 0 && taps.indices[i] != i / taps.width) return false;
+  }
+  return true;
+}
 
 Layer make_resize(const Node& node) {
   const auto* resize = node.as<op::Resize>();

@@ -1,0 +1,91 @@
+#include "runtime/devices/opencl/command_queue.hpp"
+
+#include "runtime/core/check.hpp"
+#include "runtime/devices/opencl/layers/layers.hpp"
+#include "runtime/devices/pictures.hpp"
+
+namespace ocellus::opencl {
+
+Groups groups_for(std::int64_t items) { return {divide_up(items, group_size)}; }
+
+cl_mem memory_of(const Location& location) { return static_cast<const Memory&>(*location.buffer).get(); }
+
+CommandQueue::CommandQueue(std::shared_ptr<Context> context)
+    : context_(std::move(context)), queue_(context_->make_queue()) {}
+
+CommandQueue::~CommandQueue() { clFinish(get()); }
+
+Location CommandQueue::allocate(std::size_t bytes) { return held_.emplace_back(context_->allocate(bytes)); }
+
+Location CommandQueue::locate(const Tensor& tensor) {
+  const Remote* const remote = remote_of(tensor).get();
+  if (const auto* resident = dynamic_cast<const Resident*>(remote)) {
+    const auto* memory = dynamic_cast<const Memory*>(resident->location.buffer.get());
+    if (memory != nullptr && memory->context().get() == context_->get())
+      return held_.emplace_back(resident->location);
+  }
+  Location location = allocate(tensor.byte_size());
+  const auto* pictures = dynamic_cast<const Pictures*>(remote);
+  if (tensor.size() == 0 || (pictures != nullptr && send_pictures(*this, *pictures, location)))
+    return location;
+  // It blocks, so that the caller's memory is free again at once. Other queues' kernels run meanwhile.
+  expect_success(clEnqueueWriteBuffer(get(), memory_of(location), CL_TRUE, 0, tensor.byte_size(),
+                                      tensor.bytes(), 0, nullptr, nullptr),
+                 "clEnqueueWriteBuffer");
+  return location;
+}
+
+void CommandQueue::copy(const Location& from, const Location& to, std::size_t bytes) {
+  if (bytes == 0 || (from.buffer == to.buffer && from.offset == to.offset)) return;
+  expect_success(clEnqueueCopyBuffer(get(), memory_of(from), memory_of(to), from.offset, to.offset, bytes, 0,
+                                     nullptr, nullptr),
+                 "clEnqueueCopyBuffer");
+}
+
+void CommandQueue::read(const Location& from, std::byte* target, std::size_t bytes) {
+  if (bytes == 0) return;
+  expect_success(
+      clEnqueueReadBuffer(get(), memory_of(from), CL_FALSE, from.offset, bytes, target, 0, nullptr, nullptr),
+      "clEnqueueReadBuffer");
+}
+
+void CommandQueue::finish() {
+  // clFinish() says nothing of a command that failed, but an event after it does.
+  cl_event marker = nullptr;
+  expect_success(clEnqueueMarkerWithWaitList(get(), 0, nullptr, &marker), "clEnqueueMarkerWithWaitList");
+  const Owned<cl_event, clReleaseEvent> owner(marker);
+  expect_success(clWaitForEvents(1, &marker), "running the kernels");
+  held_.clear();
+  launches_ = 0;
+}
+
+void CommandQueue::Call::add(const Location& location) {
+  auto* const memory = memory_of(location);
+  add_bytes(static_cast<const void*>(&memory), sizeof(cl_mem));
+  add(static_cast<int>(location.offset));
+}
+
+void CommandQueue::Call::add_bytes(const void* value, std::size_t bytes) {
+  expect_success(clSetKernelArg(kernel, count++, bytes, value), "clSetKernelArg");
+}
+
+cl_kernel CommandQueue::kernel_for(const Entry& entry) {
+  auto& kernel = kernels_[entry];
+  if (!kernel) kernel.reset(create("clCreateKernel", clCreateKernel, entry.program, entry.name));
+  return kernel.get();
+}
+
+void CommandQueue::start(cl_kernel kernel, const Entry& entry, const Groups& groups) {
+  const std::array<std::size_t, 3> group{group_size, 1, 1};
+  const std::array<std::size_t, 3> all{static_cast<std::size_t>(groups.x) * group_size,
+                                       static_cast<std::size_t>(groups.y),
+                                       static_cast<std::size_t>(groups.z)};
+  expect_success(
+      clEnqueueNDRangeKernel(get(), kernel, 3, nullptr, all.data(), group.data(), 0, nullptr, nullptr),
+      entry.name);
+  // Drivers hold commands back until a flush, and the GPU should start while the rest is still being queued.
+  constexpr int flush_interval = 16;
+  if (++launches_ % flush_interval == 0) expect_success(clFlush(get()), "clFlush");
+}
+
+}  // namespace ocellus::opencl

@@ -1,0 +1,116 @@
+#include "runtime/devices/opencl/gpu_device.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/check.hpp"
+#include "runtime/devices/cpu/lowering/lowering.hpp"
+#include "runtime/devices/opencl/layers/layers.hpp"
+#include "runtime/passes/constant_folding.hpp"
+#include "runtime/passes/image_fusion.hpp"
+#include "runtime/passes/simplify.hpp"
+
+namespace ocellus::opencl {
+namespace {
+
+constexpr std::array families{&movement_family, &elementwise_family, &convolution_family, &matmul_family,
+                              &window_family,   &reduction_family,   &recurrent_family,   &image_family};
+
+/// Nodes may share a body, and each is looked at once.
+bool has_kernels_for(const Node& node, std::set<Body>& seen) {
+  // Shapes are worked out as the model is planned.
+  if (node.inputs().empty() || node.is<op::Result>() || node.type_name() == "ShapeOf") return true;
+  const std::vector<Body> bodies = node.op().bodies();
+  if (bodies.empty())
+    return std::ranges::any_of(families, [&](const Family* family) { return family->takes(node); });
+  return std::ranges::all_of(bodies, [&](const Body& body) {
+    return !seen.insert(body).second || std::ranges::all_of(body->ordered_nodes(), [&](const NodePtr& inner) {
+      return has_kernels_for(*inner, seen);
+    });
+  });
+}
+
+const GpuDevice& as_gpu(const Device& device) {
+  const auto* gpu = dynamic_cast<const GpuDevice*>(&device);
+  check(gpu != nullptr, "expected an OpenCL device, such as Core::device(\"GPU\")");
+  return *gpu;
+}
+
+}  // namespace
+
+GpuDevice::GpuDevice(cl_device_id id, Precision precision)
+    : id_(id),
+      halves_(precision == Precision::f16 ||
+              (precision == Precision::automatic && has_extension(id, "cl_khr_fp16"))) {}
+
+GpuDevice::GpuDevice(cl_context shared, Precision precision)
+    : GpuDevice(list_from<cl_device_id>(clGetContextInfo, shared, CL_CONTEXT_DEVICES).at(0), precision) {
+  context_ = std::make_shared<Context>(id_, shared, halves_);
+}
+
+std::shared_ptr<Context> GpuDevice::context() const {
+  const std::scoped_lock lock(opening_);
+  if (!context_) context_ = std::make_shared<Context>(id_, nullptr, halves_);
+  return context_;
+}
+
+std::string GpuDevice::description() const {
+  return message("{} (OpenCL driver {}, {})", device_text(id_, CL_DEVICE_NAME),
+                 device_text(id_, CL_DRIVER_VERSION), halves_ ? "f16" : "f32");
+}
+
+Capacity GpuDevice::capacity(int /*threads*/) const {
+  // One inference is sent or fetched while another is computed.
+  return {.parallel = 1, .in_flight = 2, .offloads = true};
+}
+
+bool GpuDevice::runs_natively(const Node& node) const {
+  std::set<Body> seen;
+  return has_kernels_for(node, seen);
+}
+
+void GpuDevice::optimize(const Model& model) const {
+  fuse_image_to_tensor(model);
+  simplify(model);
+}
+
+// Channels last suits a GPU as it does vector registers, so the first steps are the CPU's.
+void GpuDevice::lower(const Model& model) const {
+  simplify(model);
+  cpu::fold_space_to_depth(model);
+  cpu::use_channels_last(model);
+  cpu::lower_quantization(model);
+  fold_constants(model);
+  cpu::fuse_epilogues(model);
+  shorten_tails(model);
+}
+
+std::unique_ptr<Kernel> GpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
+  if (!cpu::has_elements(node)) return nullptr;
+  const auto family = std::ranges::find_if(families, [&](const Family* one) { return one->takes(node); });
+  return family != families.end() ? (*family)->make({node, *context(), weights}) : nullptr;
+}
+
+std::shared_ptr<Queue> GpuDevice::make_queue() const { return std::make_shared<CommandQueue>(context()); }
+
+std::shared_ptr<const Device> make_device(cl_context context, Precision precision) {
+  return std::make_shared<GpuDevice>(context, precision);
+}
+
+cl_context context_of(const Device& gpu) { return as_gpu(gpu).context()->get(); }
+
+Tensor wrap(const Device& gpu, cl_mem buffer, ElementType type, const Shape& shape) {
+  const std::shared_ptr<Context> context = as_gpu(gpu).context();
+  check(list_from<cl_context>(clGetMemObjectInfo, buffer, CL_MEM_CONTEXT).at(0) == context->get(),
+        "the buffer belongs to another OpenCL context than the device");
+  check(list_from<cl_mem_object_type>(clGetMemObjectInfo, buffer, CL_MEM_TYPE).at(0) == CL_MEM_OBJECT_BUFFER,
+        "expected an OpenCL buffer, found an image");
+  const std::size_t bytes = list_from<std::size_t>(clGetMemObjectInfo, buffer, CL_MEM_SIZE).at(0);
+  check(byte_size(type, shape) <= std::min<std::size_t>(bytes, INT32_MAX),
+        "a tensor of {}{} does not fit a buffer of {} bytes, or is over 2 GiB", type, shape, bytes);
+  expect_success(clRetainMemObject(buffer), "clRetainMemObject");
+  return tensor_at(
+      {std::make_shared<Memory>(context, OwnedMemory(buffer), bytes, Memory::Origin::application)}, type,
+      shape);
+}
+
+}  // namespace ocellus::opencl

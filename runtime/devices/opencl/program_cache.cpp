@@ -1,0 +1,96 @@
+#include "runtime/devices/opencl/program_cache.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus::opencl {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// FNV-1a, which unlike std::hash is the same in every build.
+std::string fingerprint(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return message("{:016x}", hash);
+}
+
+/// Empty when the user has no cache folder.
+fs::path cache_file(cl_device_id device, const std::string& source, const std::string& options) {
+  const char* const cache = std::getenv("XDG_CACHE_HOME");
+  const char* const home = std::getenv("HOME");
+  const bool has_cache = cache != nullptr && *cache != '\0';
+  if (!has_cache && home == nullptr) return {};
+  auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+  const std::string key = message("{}\n{}\n{}\n{}\n{}\n{}",
+                                  text_of(list_from<char>(clGetPlatformInfo, platform, CL_PLATFORM_VERSION)),
+                                  device_text(device, CL_DEVICE_NAME), device_text(device, CL_DEVICE_VERSION),
+                                  device_text(device, CL_DRIVER_VERSION), options, source);
+  return (has_cache ? fs::path(cache) : fs::path(home) / ".cache") / "ocellus" / "opencl" / fingerprint(key);
+}
+
+/// A file is its binary's fingerprint, a line break, and the binary. Drivers crash on a damaged one.
+OwnedProgram load_binary(const fs::path& file, cl_context context, cl_device_id device,
+                         const std::string& options) {
+  std::ifstream in(file, std::ios::binary);
+  std::string expected;
+  std::ostringstream rest;
+  if (!std::getline(in, expected) || !(rest << in.rdbuf()) || fingerprint(rest.view()) != expected)
+    return nullptr;
+  const std::size_t size = rest.view().size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(rest.view().data());
+  OwnedProgram program(clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
+  if (program && clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) != CL_SUCCESS)
+    program.reset();
+  return program;
+}
+
+/// The program has a place for each device of its context, but was built for one.
+std::string binary_of(cl_program program) {
+  std::string binary;
+  std::vector<char*> targets;
+  for (const std::size_t size : list_from<std::size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES)) {
+    const bool wanted = size > 0 && binary.empty();
+    if (wanted) binary.resize(size);
+    targets.push_back(wanted ? binary.data() : nullptr);
+  }
+  const cl_int status =
+      clGetProgramInfo(program, CL_PROGRAM_BINARIES, targets.size() * sizeof(char*), targets.data(), nullptr);
+  return status == CL_SUCCESS ? binary : std::string();
+}
+
+/// By renaming, so that another process never sees half a file.
+void save_binary(const fs::path& file, const std::string& binary) {
+  std::error_code ignored;
+  fs::create_directories(file.parent_path(), ignored);
+  const fs::path draft = message("{}.{}", file.string(), std::random_device()());
+  if (std::ofstream(draft, std::ios::binary) << fingerprint(binary) << '\n' << binary << std::flush)
+    fs::rename(draft, file, ignored);
+  fs::remove(draft, ignored);
+}
+
+}  // namespace
+
+OwnedProgram build_program(cl_context context, cl_device_id device, const std::string& source,
+                           const std::string& options) {
+  const fs::path file = cache_file(device, source, options);
+  if (OwnedProgram cached = load_binary(file, context, device, options)) return cached;
+
+  const char* text = source.c_str();
+  OwnedProgram program(
+      create("clCreateProgramWithSource", clCreateProgramWithSource, context, 1, &text, nullptr));
+  if (const cl_int status = clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr)) {
+    fail("OpenCL: {} could not compile the kernels (status {}):\n{}", device_text(device, CL_DEVICE_NAME),
+         status,
+         text_of(list_from<char>(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG)));
+  }
+  if (!file.empty()) save_binary(file, binary_of(program.get()));
+  return program;
+}
+
+}  // namespace ocellus::opencl
