@@ -1,16 +1,74 @@
 // Core is defined here, below the devices that it starts with.
 #include "runtime/execution/core.hpp"
 
+#include <algorithm>
+
 #include "runtime/core/check.hpp"
+#include "runtime/devices/combined/combined.hpp"
 #include "runtime/devices/cpu/cpu_device.hpp"
+#include "runtime/devices/library.hpp"
+#include "runtime/devices/opencl/discovery.hpp"
+#include "runtime/execution/state.hpp"
 #include "runtime/formats/ir/reader.hpp"
 #include "runtime/formats/onnx/reader.hpp"
 
 namespace ocellus {
+namespace {
+
+using combined::Members;
+
+class ReferenceDevice final : public Device {
+ public:
+  std::string description() const override { return "The plain maths that the others are tested against"; }
+};
+
+/// The first is GPU, and the next GPU.1.
+Members named_gpus() {
+  Members named;
+  for (const auto& gpu : opencl::gpus())
+    named.push_back({named.empty() ? "GPU" : message("GPU.{}", named.size()), gpu});
+  return named;
+}
+
+std::shared_ptr<const Device> find_gpu(std::string_view name) {
+  const Members gpus = named_gpus();
+  if (gpus.empty()) fail("there is no device '{}': {}", name, opencl::why_no_gpu());
+  const auto found = std::ranges::find(gpus, name == "GPU.0" ? "GPU" : name, &combined::Member::name);
+  return found != gpus.end() ? found->device : nullptr;
+}
+
+/// Of a name such as MULTI:GPU,CPU.
+Members members_of(const Core& core, std::string_view name, std::string_view kind) {
+  Members members;
+  for (std::size_t start = kind.size() + 1; start <= name.size();) {
+    const std::size_t end = std::min(name.find(',', start), name.size());
+    std::string member(name.substr(start, end - start));
+    std::erase(member, ' ');
+    check(!member.empty() && member.find(':') == std::string::npos && member != "AUTO",
+          "'{}' should list single devices, as in {}:GPU,CPU", name, kind);
+    check(std::ranges::count(members, member, &combined::Member::name) == 0, "'{}' lists {} twice", name,
+          member);
+    members.push_back({member, core.device(member)});
+    start = end + 1;
+  }
+  check(!members.empty(), "{} needs a list of devices, as in {}:GPU,CPU", kind, kind);
+  return members;
+}
+
+std::shared_ptr<const Device> combine(const Core& core, std::string_view name, std::string_view kind) {
+  Members members = name == "AUTO" ? named_gpus() : members_of(core, name, kind);
+  if (name == "AUTO") members.push_back({"CPU", core.device("CPU")});
+  if (members.size() == 1) return members.front().device;
+  return (kind == "AUTO"    ? combined::make_auto
+          : kind == "MULTI" ? combined::make_multi
+                            : combined::make_hetero)(std::move(members));
+}
+
+}  // namespace
 
 Core::Core() {
   register_device("CPU", std::make_shared<cpu::CpuDevice>());
-  register_device("REFERENCE", std::make_shared<Device>());
+  register_device("REFERENCE", std::make_shared<ReferenceDevice>());
 }
 
 Model Core::read_model(const std::filesystem::path& path) {
@@ -24,17 +82,32 @@ CompiledModel Core::compile_model(const Model& model, std::string_view device,
   return {model, this->device(device), options};
 }
 
-std::vector<std::string> Core::available_devices() const {
-  std::vector<std::string> names;
-  for (const auto& entry : devices_) names.push_back(entry.first);
-  return names;
+std::vector<NodePlace> Core::query_model(const Model& model, std::string_view device) const {
+  std::vector<NodePlace> places;
+  for (auto& [node, name] :
+       combined::place_nodes(lower_state(model).step, {std::string(device), this->device(device)}))
+    places.push_back({node->name(), std::string(node->type_name()), std::move(name)});
+  return places;
 }
 
+std::vector<std::string> Core::available_devices() const {
+  std::set<std::string> names;
+  for (const auto& entry : devices_) names.insert(entry.first);
+  for (const combined::Member& gpu : named_gpus()) names.insert(gpu.name);
+  for (const std::string& name : library_devices()) names.insert(name);
+  return {names.begin(), names.end()};
+}
+
+// Drivers and libraries are slow to load, so none is touched until a name calls for it.
 std::shared_ptr<const Device> Core::device(std::string_view name) const {
   if (const auto found = devices_.find(name); found != devices_.end()) return found->second;
+  const std::string_view kind = name.substr(0, name.find(':'));
+  if (kind == "AUTO" || kind == "MULTI" || kind == "HETERO") return combine(*this, name, kind);
+  if (auto found = name == "GPU" || name.starts_with("GPU.") ? find_gpu(name) : load_library_device(name))
+    return found;
   std::string known;
-  for (const auto& entry : devices_) known += message("{}{}", known.empty() ? "" : ", ", entry.first);
-  fail("there is no device '{}'; the devices are {}", name, known);
+  for (const std::string& other : available_devices()) known += other + ", ";
+  fail("there is no device '{}'; the devices are {}AUTO, and lists after MULTI: or HETERO:", name, known);
 }
 
 void Core::register_device(std::string name, std::shared_ptr<const Device> device) {

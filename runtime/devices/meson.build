@@ -1,3 +1,5 @@
-runtime_sources += files('core.cpp', 'pictures.cpp')
+runtime_sources += files('core.cpp', 'library.cpp', 'pictures.cpp')
+runtime_private_deps += dependency('dl')
 subdir('cpu')
 subdir('opencl')
+subdir('combined')

@@ -8,7 +8,14 @@ namespace ocellus {
 
 class Device;
 
-/// The runtime's front door: reads models and compiles them for a device by name.
+struct NodePlace {
+  std::string node;
+  std::string op;
+  std::string device;
+};
+
+/// The runtime's front door: reads models and compiles them for a device by name. docs/devices.md has the
+/// names.
 class Core {
  public:
   /// With the built-in devices.
@@ -18,6 +25,8 @@ class Core {
   static Model read_model(const std::filesystem::path& path);
   CompiledModel compile_model(const Model& model, std::string_view device = "CPU",
                               const CompileOptions& options = {}) const;
+  /// Which device would compute each node. Constants, and what follows from them alone, are left out.
+  std::vector<NodePlace> query_model(const Model& model, std::string_view device) const;
 
   std::vector<std::string> available_devices() const;
   std::shared_ptr<const Device> device(std::string_view name) const;

@@ -19,7 +19,8 @@ struct RunOptions {
 class Engine {
  public:
   virtual ~Engine() = default;
-  /// The outputs take the results' shapes. Those that roam may be left on a device.
+  /// The outputs take the results' shapes. Those that roam may be left on a device, and none shares memory
+  /// with an input.
   virtual void run(Tensors inputs, Tensors outputs, const RunOptions& options) const = 0;
 };
 

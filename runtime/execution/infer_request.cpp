@@ -29,6 +29,25 @@ std::size_t batch_axis(const Port& port, std::size_t rank) {
   return *axis;
 }
 
+bool overlap(const Tensor& a, const Tensor& b) {
+  if (remote_of(a) || remote_of(b)) return false;
+  return std::less{}(a.bytes(), b.bytes() + b.byte_size()) &&
+         std::less{}(b.bytes(), a.bytes() + a.byte_size());
+}
+
+/// Results are written in place, so an output that is fed back as an input has to be copied first. Empty if
+/// there is none.
+std::vector<Tensor> apart_from(Tensors inputs, Tensors outputs) {
+  std::vector<Tensor> copies;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (std::ranges::none_of(outputs, [&](const Tensor& output) { return overlap(inputs[i], output); }))
+      continue;
+    if (copies.empty()) copies.assign(inputs.begin(), inputs.end());
+    copies[i] = inputs[i].clone();
+  }
+  return copies;
+}
+
 std::string_view memory_type_of(const Tensor& tensor) {
   return remote_of(tensor) ? remote_of(tensor)->memory_type() : std::string_view();
 }
@@ -137,7 +156,9 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
         for (std::size_t i = 0; i < variables; ++i) variable(i) = variable(i) ? variable(i) : first[i];
       }
       profile.clear();
-      model->step->run(inputs, outputs, {model->threads, &cancelled, model->profile ? &profile : nullptr});
+      const std::vector<Tensor> copies = apart_from(inputs, outputs);
+      model->step->run(copies.empty() ? inputs : copies, outputs,
+                       {model->threads, &cancelled, model->profile ? &profile : nullptr});
       for (std::size_t i = 0; i < variables; ++i) std::swap(variable(i), outputs[model->outputs.size() + i]);
       return nullptr;
     } catch (...) {

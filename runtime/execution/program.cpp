@@ -17,12 +17,6 @@ Model specialize(const Model& model, Infos inputs) {
   return {inline_model(model, Ports(parameters.begin(), parameters.end())), parameters};
 }
 
-bool overlap(const Tensor& a, const Tensor& b) {
-  if (remote_of(a) || remote_of(b)) return false;
-  return std::less{}(a.bytes(), b.bytes() + b.byte_size()) &&
-         std::less{}(b.bytes(), a.bytes() + a.byte_size());
-}
-
 void reserve(Tensor& memory, std::size_t bytes) {
   // A block that is not small is rounded up to whole huge pages.
   constexpr std::size_t huge_page = std::size_t{1} << 21U;
@@ -191,15 +185,7 @@ void Program::run(const Plan& plan, Tensors inputs, Tensors outputs, const RunOp
 }
 
 void Program::run(Tensors inputs, Tensors outputs, const RunOptions& options) const {
-  // Results are written in place, so an output that is fed back as an input has to be copied first.
-  std::vector<Tensor> copies;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (std::ranges::none_of(outputs, [&](const Tensor& output) { return overlap(inputs[i], output); }))
-      continue;
-    if (copies.empty()) copies.assign(inputs.begin(), inputs.end());
-    copies[i] = inputs[i].clone();
-  }
-  run(*plan_for(inputs), copies.empty() ? inputs : copies, outputs, options);
+  run(*plan_for(inputs), inputs, outputs, options);
 }
 
 std::vector<Tensor> Program::run(Tensors inputs, const RunOptions& options) const {

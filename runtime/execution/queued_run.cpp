@@ -28,7 +28,6 @@ class QueuedRun {
       with_context([&] { return message("{} '{}'", step.op_name, step.node); }, [&] { run_step(step); });
       options_.check_cancelled();
     }
-    // All of them before any is written, since an output may also be an input.
     std::vector<Tensor> results;
     for (std::size_t i = 0; i < outputs.size(); ++i) results.push_back(result(i, roams(outputs[i])));
     for (std::size_t i = 0; i < outputs.size(); ++i) {

@@ -1,11 +1,49 @@
 #include "runtime/execution/core.hpp"
+#include "runtime/execution/device.hpp"
 #include "tools/command/command.hpp"
+#include "tools/command/model_argument.hpp"
 
 namespace ocellus::command {
+namespace {
+
+struct DevicesOptions {
+  std::string model;
+  std::string device = "HETERO:GPU,CPU";
+};
+
+/// A library that does not load is listed too, with the reason.
+std::string description_of(const Core& core, const std::string& name) try {
+  return core.device(name)->description();
+} catch (const Error& error) {
+  return message("unusable: {}", error.what());
+}
+
+void list_devices(const Core& core) {
+  for (const std::string& name : core.available_devices())
+    fmt::print("{:<10} {}\n", name, description_of(core, name));
+  try {
+    core.device("GPU");
+  } catch (const Error& error) {
+    fmt::print(stderr, "ocellus: {}\n", error.what());
+  }
+}
+
+void list_places(const Core& core, const DevicesOptions& options) {
+  for (const NodePlace& place : core.query_model(load_model(options.model), options.device))
+    fmt::print("{:<10} {:<22} {}\n", place.device, place.op, place.node);
+}
+
+}  // namespace
 
 Command devices_command() {
-  return {.name = "devices", .summary = "List the devices that can run models", .run = [] {
-            for (const std::string& name : Core().available_devices()) fmt::print("{}\n", name);
+  const auto options = std::make_shared<DevicesOptions>();
+  return {.name = "devices",
+          .summary = "List the devices that can run models",
+          .arguments = {{"--model", &options->model, "MODEL",
+                         "List instead which device each of its nodes goes to"},
+                        device_argument(options->device)},
+          .run = [options] {
+            options->model.empty() ? list_devices(Core()) : list_places(Core(), *options);
             return success;
           }};
 }

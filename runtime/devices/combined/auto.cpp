@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <thread>
+
+#include "runtime/core/error.hpp"
+#include "runtime/devices/combined/combined.hpp"
+#include "runtime/devices/combined/dispatcher.hpp"
+
+namespace ocellus::combined {
+namespace {
+
+/// Serves from the last member, while a thread of its own tries the others on a copy of a real input.
+class AutoEngine final : public Engine {
+ public:
+  AutoEngine(const Model& model, Members members, int threads)
+      : members_(std::move(members)),
+        threads_(threads),
+        first_(compile_engine(model.clone(), members_.back().device, threads)) {
+    for (const Port& output : model.outputs()) output_types_.push_back(output.type());
+    use(members_.back(), first_);
+    trials_ = std::thread([this, copy = model.clone()] { try_others(copy); });
+  }
+
+  ~AutoEngine() override {
+    if (const std::scoped_lock lock(mutex_); !closing_.exchange(true)) changed_.notify_all();
+    trials_.join();
+  }
+
+  void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override {
+    dispatcher_.run(inputs, outputs, options);
+    if (sampled_.exchange(true)) return;
+    std::vector<Tensor> copies;
+    for (const Tensor& input : inputs) copies.push_back(input.clone());
+    const std::scoped_lock lock(mutex_);
+    sample_ = std::move(copies);
+    changed_.notify_all();
+  }
+
+ private:
+  void use(const Member& member, std::shared_ptr<const Engine> engine) {
+    dispatcher_.add_first(member.name, std::move(engine), member.device->capacity(threads_).in_flight);
+  }
+
+  /// In inferences a second, with all of the device at work.
+  double speed_of(const Member& member, const Engine& engine) const {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return sample_ || closing_; });
+    if (closing_) throw Cancelled();
+    lock.unlock();
+
+    std::vector<Tensor> outputs;
+    for (const ElementType type : output_types_) outputs.emplace_back(type, Shape{0});
+    // The best of a few, since the first warms up and the real work disturbs the rest.
+    constexpr int trials = 5;
+    auto best = std::chrono::duration<double>::max();
+    for (int trial = 0; trial < trials; ++trial) {
+      const auto start = std::chrono::steady_clock::now();
+      engine.run(*sample_, outputs, {threads_, &closing_});
+      best = std::min<std::chrono::duration<double>>(best, std::chrono::steady_clock::now() - start);
+    }
+    return member.device->capacity(threads_).parallel / best.count();
+  }
+
+  void try_others(const Model& model) {
+    double to_beat = 0;
+    for (const Member& member : std::span(members_).first(members_.size() - 1)) {
+      try {
+        const std::shared_ptr<const Engine> engine = compile_engine(model.clone(), member.device, threads_);
+        if (to_beat == 0) to_beat = speed_of(members_.back(), *first_);
+        const double speed = speed_of(member, *engine);
+        if (speed > to_beat) use(member, engine);
+        to_beat = std::max(to_beat, speed);
+      } catch (const Cancelled&) {
+        return;
+      } catch (const std::exception& error) {
+        report_trouble(member.name, error.what());
+      }
+    }
+  }
+
+  Members members_;
+  int threads_;
+  std::shared_ptr<const Engine> first_;
+  std::vector<ElementType> output_types_;
+  Dispatcher dispatcher_{Dispatcher::Policy::first};
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  mutable std::atomic<bool> sampled_ = false;
+  /// It never changes once it is there.
+  mutable std::optional<std::vector<Tensor>> sample_;
+  std::atomic<bool> closing_ = false;
+  std::thread trials_;
+};
+
+class AutoDevice final : public Device {
+ public:
+  explicit AutoDevice(Members members) : members_(std::move(members)) {}
+
+  Capacity capacity(int threads) const override {
+    Capacity most{.offloads = true};
+    for (const Member& member : members_) {
+      most.parallel = std::max(most.parallel, member.device->capacity(threads).parallel);
+      most.in_flight = std::max(most.in_flight, member.device->capacity(threads).in_flight);
+    }
+    return most;
+  }
+
+  std::shared_ptr<const Engine> make_engine(const Model& model, int threads) const override {
+    return std::make_shared<AutoEngine>(model, members_, threads);
+  }
+
+ private:
+  Members members_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Device> make_auto(Members members) {
+  return std::make_shared<AutoDevice>(std::move(members));
+}
+
+}  // namespace ocellus::combined

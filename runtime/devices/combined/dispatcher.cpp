@@ -1,0 +1,157 @@
+#include "runtime/devices/combined/dispatcher.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/core/check.hpp"
+#include "runtime/core/remote.hpp"
+
+namespace ocellus::combined {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto rest_after_failure = 30s;
+/// A device that seemed too slow to use is measured again when it has been idle for this many inferences.
+constexpr int idle_inferences = 100;
+
+}  // namespace
+
+/// State on the device that made it, and in the host's memory too.
+struct Dispatcher::Checkpoint final : Remote {
+  Checkpoint(const Lane& maker, const Tensor& state)
+      : lane(&maker),
+        on_device(remote_of(state)),
+        on_host(on_device ? state.clone() : state.reshaped(state.shape())) {}
+
+  static const Checkpoint* of(const Tensor& tensor) {
+    return dynamic_cast<const Checkpoint*>(remote_of(tensor).get());
+  }
+
+  void read(std::byte* target, std::size_t bytes) const override {
+    if (bytes > 0) std::memcpy(target, on_host.bytes(), bytes);
+  }
+
+  Tensor for_lane(const Lane& user) const {
+    return &user == lane && on_device ? roaming_tensor(on_host.type(), on_host.shape(), on_device) : on_host;
+  }
+
+  const Lane* lane;
+  std::shared_ptr<const Remote> on_device;
+  Tensor on_host;
+};
+
+void report_trouble(std::string_view device, std::string_view error) {
+  std::fputs(message("ocellus: {} failed, so its work goes to another device: {}\n", device, error).c_str(),
+             stderr);
+}
+
+Dispatcher::Clock::duration Dispatcher::Lane::time_to_finish(Clock::time_point now) const {
+  const auto waiting = static_cast<std::int64_t>(next_ticket - now_serving);
+  const bool has_room = running.size() + static_cast<std::size_t>(waiting) < slots;
+  const bool known = measurements > 1;
+  if (has_room) return known && now - last_measured < idle_inferences * pace ? pace : Clock::duration::zero();
+  // A first inference may have kernels to compile, so nothing waits for it that can go elsewhere.
+  const Clock::duration each = known ? pace : 1h;
+  // One that is overdue is taken to need as long again.
+  const Clock::duration left = running.empty() ? each : std::chrono::abs(each - (now - *running.begin()));
+  return left + each * waiting / static_cast<std::int64_t>(slots) + each;
+}
+
+void Dispatcher::Lane::measure(Clock::duration time, Clock::time_point now) {
+  // The first measurement includes warming up, and one from long ago says little.
+  const bool afresh = measurements < 2 || now - time - last_measured >= idle_inferences * pace;
+  pace = afresh ? time : (3 * pace + time) / 4;
+  measurements = std::min(measurements + 1, 2);
+  last_measured = now;
+}
+
+void Dispatcher::add_first(std::string name, std::shared_ptr<const Engine> engine, int slots) {
+  const std::scoped_lock lock(mutex_);
+  lanes_.push_front({std::move(name), std::move(engine), static_cast<std::size_t>(std::max(slots, 1))});
+}
+
+Dispatcher::Lane* Dispatcher::choose_locked(Tensors inputs, std::span<const Failure> failures) const {
+  const auto state = std::ranges::find_if(inputs, Checkpoint::of);
+  const Lane* const home = state != inputs.end() ? Checkpoint::of(*state)->lane : nullptr;
+  const Clock::time_point now = Clock::now();
+  const auto rank = [&](const Lane& lane) {
+    const bool by_time = policy_ == Policy::soonest;
+    return std::tuple(now < lane.rests_until, by_time && &lane != home,
+                      by_time ? lane.time_to_finish(now) : 0s);
+  };
+  Lane* best = nullptr;
+  for (Lane& lane : lanes_) {
+    if (std::ranges::count(failures, &lane, &Failure::lane) == 0 &&
+        (best == nullptr || rank(lane) < rank(*best)))
+      best = &lane;
+  }
+  return best;
+}
+
+void Dispatcher::run_with_checkpoints(const Lane& lane, Tensors inputs, Tensors outputs,
+                                      const RunOptions& options) {
+  std::vector<Tensor> arguments;
+  for (const Tensor& input : inputs) {
+    const Checkpoint* const state = Checkpoint::of(input);
+    arguments.push_back(state != nullptr ? state->for_lane(lane) : input);
+  }
+  std::vector<Tensor> results;
+  for (const Tensor& output : outputs)
+    results.push_back(roams(output) ? roaming_tensor(output.type()) : output);
+  lane.engine->run(arguments, results, options);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!roams(outputs[i])) continue;
+    outputs[i].set_shape(results[i].shape());
+    set_remote(outputs[i], std::make_shared<Checkpoint>(lane, results[i]));
+  }
+}
+
+void Dispatcher::run_in_turn(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs, Tensors outputs,
+                             const RunOptions& options) const {
+  const std::uint64_t ticket = lane.next_ticket++;
+  slot_changed_.wait(lock, [&] { return lane.now_serving == ticket && lane.running.size() < lane.slots; });
+  ++lane.now_serving;
+  const auto start = lane.running.insert(Clock::now());
+  slot_changed_.notify_all();
+  lock.unlock();
+  std::exception_ptr error;
+  try {
+    options.check_cancelled();
+    run_with_checkpoints(lane, inputs, outputs, options);
+  } catch (...) {
+    error = std::current_exception();
+  }
+  const Clock::time_point end = Clock::now();
+  lock.lock();
+  if (!error) lane.measure(end - *start, end);
+  lane.running.erase(start);
+  slot_changed_.notify_all();
+  if (error) std::rethrow_exception(error);
+}
+
+void Dispatcher::run(Tensors inputs, Tensors outputs, const RunOptions& options) const {
+  std::vector<Failure> failures;
+  std::unique_lock lock(mutex_);
+  for (bool done = false; !done;) {
+    Lane* const lane = choose_locked(inputs, failures);
+    // What fails everywhere is the input's fault.
+    if (lane == nullptr) std::rethrow_exception(failures.back().error);
+    try {
+      run_in_turn(*lane, lock, inputs, outputs, options);
+      done = true;
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const std::exception& error) {
+      failures.push_back({lane, std::current_exception(), error.what()});
+      if (options.profile != nullptr) options.profile->clear();
+    }
+  }
+  const Clock::time_point now = Clock::now();
+  for (const Failure& failure : failures) {
+    if (failure.lane->rests_until <= now) report_trouble(failure.lane->name, failure.message);
+    failure.lane->rests_until = now + rest_after_failure;
+  }
+}
+
+}  // namespace ocellus::combined

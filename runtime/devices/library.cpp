@@ -1,0 +1,82 @@
+#include "runtime/devices/library.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+#include <sstream>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view library_prefix = "libocellus-device-";
+
+std::vector<fs::path> library_folders() {
+  std::vector<fs::path> folders;
+  const char* const list = std::getenv("OCELLUS_DEVICE_PATH");
+  std::istringstream entries(list != nullptr ? list : "");
+  for (std::string entry; std::getline(entries, entry, ':');) folders.emplace_back(entry);
+  if (Dl_info self{}; dladdr(&library_prefix, &self) != 0)
+    folders.push_back(fs::path(self.dli_fname).parent_path() / "ocellus");
+  return folders;
+}
+
+/// Names are looked up among the files that are there, so a name in a configuration is never part of a path.
+std::map<std::string, fs::path, std::less<>> library_files() {
+  std::map<std::string, fs::path, std::less<>> files;
+  for (const fs::path& folder : library_folders()) {
+    std::error_code absent;
+    for (const fs::path& file : fs::directory_iterator(folder, absent)) {
+      std::string name = file.stem();
+      if (file.extension() != ".so" || !name.starts_with(library_prefix)) continue;
+      name.erase(0, library_prefix.size());
+      std::ranges::transform(name, name.begin(), [](char c) {
+        return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+      });
+      files.try_emplace(name, file);
+    }
+  }
+  return files;
+}
+
+std::shared_ptr<const Device> open_library(const fs::path& file) {
+  void* const handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) fail("cannot load a device: {}", dlerror());
+  const auto* library = static_cast<const DeviceLibrary*>(dlsym(handle, "ocellus_device_library"));
+  check(library != nullptr, "{} does not export ocellus_device_library", file.string());
+  check(library->version == DeviceLibrary::current_version,
+        "{} was built for version {} of the device interface, but this is version {}; rebuild it",
+        file.string(), library->version, DeviceLibrary::current_version);
+  std::shared_ptr<const Device> device = library->make != nullptr ? library->make() : nullptr;
+  check(device != nullptr, "{} gave no device", file.string());
+  return device;
+}
+
+}  // namespace
+
+std::vector<std::string> library_devices() {
+  std::vector<std::string> names;
+  for (const auto& entry : library_files()) names.push_back(entry.first);
+  return names;
+}
+
+std::shared_ptr<const Device> load_library_device(std::string_view name) {
+  const auto files = library_files();
+  const auto found = files.find(name);
+  if (found == files.end()) return nullptr;
+  // Recursive, since a device may be made of others. Never destroyed: their libraries' statics go first.
+  static std::recursive_mutex mutex;
+  static auto* const loaded = new std::map<fs::path, std::shared_ptr<const Device>>;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<const Device>& device = (*loaded)[found->second];
+  if (!device) device = open_library(found->second);
+  return device;
+}
+
+}  // namespace ocellus
