@@ -10,6 +10,12 @@ test_env = environment(
     'OCELLUS_SOURCE_ROOT': meson.project_source_root(),
   },
 )
+# The GPU is held to the same tolerances as the CPU, and PoCL stands in where there is none. ThreadSanitizer
+# cannot see how PoCL's own threads are synchronised.
+test_env.set('OCELLUS_GPU_PRECISION', 'f32')
+if get_option('b_sanitize') != 'thread'
+  test_env.set('OCELLUS_OPENCL_ANY', '1')
+endif
 
 subdir('support')
 subdir('runtime')

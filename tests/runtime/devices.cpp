@@ -1,8 +1,20 @@
 #include "tests/runtime/devices.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace ocellus::test {
+
+std::vector<const char*> device_names() {
+  if (std::ranges::count(Core().available_devices(), "GPU") == 0)
+    return {"REFERENCE", "CPU", "HETERO:REFERENCE,CPU", "MULTI:REFERENCE,CPU", "AUTO:CPU,REFERENCE"};
+  return {"REFERENCE", "CPU", "GPU", "HETERO:GPU,CPU", "MULTI:GPU,CPU", "AUTO"};
+}
+
+std::string device_kind(const testing::TestParamInfo<const char*>& test) {
+  const std::string name = test.param;
+  return name.substr(0, name.find(':'));
+}
 
 Tensor filled(Shape shape, float value) {
   Tensor tensor(ElementType::f32, std::move(shape));
@@ -35,7 +47,7 @@ testing::AssertionResult all_close(Tensors actual, Tensors expected, double tole
 
 testing::AssertionResult gives(const Model& model, const std::vector<Tensor>& inputs,
                                const std::vector<Tensor>& expected, double tolerance) {
-  for (const char* device : device_names) {
+  for (const char* device : device_names()) {
     if (auto result = all_close(run(model, inputs, device), expected, tolerance); !result)
       return result << " on " << device;
   }

@@ -7,7 +7,10 @@
 
 namespace ocellus::test {
 
-inline constexpr std::array<const char*, 2> device_names{"REFERENCE", "CPU"};
+/// Each device that there is, and each way to combine them.
+std::vector<const char*> device_names();
+/// For a test's name: MULTI:GPU,CPU gives MULTI.
+std::string device_kind(const testing::TestParamInfo<const char*>& test);
 
 inline NodePtr input(PartialShape shape, const std::string& name = {}) {
   return parameter(ElementType::f32, std::move(shape), name);
@@ -35,5 +38,4 @@ class OnEachDevice : public testing::TestWithParam<const char*> {
 
 #define ON_EACH_DEVICE(Suite)                                              \
   class Suite : public test::OnEachDevice {};                              \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(test::device_names), \
-                           [](const auto& test) { return test.param; })
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(test::device_names()), test::device_kind)

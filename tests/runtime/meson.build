@@ -17,6 +17,7 @@ runtime_test_sources += files(
 runtime_test_deps += [onnx_proto_dep, cpp.find_library('onnx')]
 runtime_test_sources += files(
   'devices.cpp',
+  'devices/combined_test.cpp',
   'execution/request_behaviour_test.cpp',
   'formats/ir_test.cpp',
   'graph/building_test.cpp',

@@ -44,7 +44,9 @@ bool holds(const Property& property) {
 
 TEST(Properties, EveryDeviceEqualsTheReferenceMaths) {
   EXPECT_TRUE(holds([](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
-    for (const auto& [device, threads] : {std::pair("REFERENCE", 1), {"CPU", 1}, {"CPU", 3}}) {
+    std::vector<std::pair<const char*, int>> setups{{"CPU", 3}};
+    for (const char* device : device_names()) setups.emplace_back(device, 1);
+    for (const auto& [device, threads] : setups) {
       InferRequest request = Core().compile_model(model, device, {.threads = threads}).create_infer_request();
       // The first run leaves other numbers in the working memory.
       request.infer({random_tensor(inputs[0].shape(), 2, -9, 9)});

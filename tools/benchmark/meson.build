@@ -4,3 +4,4 @@ shared_module(
   cpp_args: highway_args,
   dependencies: [runtime_dep, highway_dep],
 )
+shared_module('paced-device', 'paced_device.cpp', dependencies: [runtime_dep, dependency('dl')])

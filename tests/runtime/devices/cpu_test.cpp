@@ -1,4 +1,5 @@
 // Each tuned kernel against the reference maths, on awkward sizes, for every instruction set that runs here.
+// With the first of those, the GPU is given the same cases.
 
 #include <algorithm>
 #include <random>
@@ -15,6 +16,7 @@
 #include "runtime/ops/recurrent.hpp"
 #include "runtime/ops/resize.hpp"
 #include "tests/runtime/devices/every_target.hpp"
+#include "tests/runtime/devices/gpu.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace ocellus::test {
@@ -52,6 +54,9 @@ class CpuKernels : public EveryTarget {
     const Model model(outputs, std::exchange(parameters_, {}));
     const std::vector<Tensor> inputs = std::exchange(values_, {});
     const std::vector<Tensor> expected = evaluate(model, inputs);
+    if (is_first_target() && has_gpu()) {
+      EXPECT_TRUE(gpu_gives(model, inputs, expected, tolerance));
+    }
     std::map<std::string, int> kernels;
     for (const int threads : {1, 2}) {
       InferRequest request =

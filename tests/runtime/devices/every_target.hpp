@@ -16,6 +16,11 @@ class EveryTarget : public testing::TestWithParam<std::int64_t> {
  protected:
   void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+  bool is_first_target() const { return GetParam() == first_target_; }
+
+ private:
+  /// Asked before SetUp() narrows the answer.
+  std::int64_t first_target_ = highway_targets().front();
 };
 
 }  // namespace ocellus::test

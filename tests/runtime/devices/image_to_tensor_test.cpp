@@ -4,6 +4,7 @@
 
 #include "runtime/ops/image.hpp"
 #include "tests/runtime/devices/every_target.hpp"
+#include "tests/runtime/devices/gpu.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace ocellus::test {
@@ -86,9 +87,10 @@ TEST_P(ImageKernel, MatchesTheReference) {
     region.height = 1 + below(picture.view.height - region.y);
     const Placement placement =
         place(region, format.width, format.height, static_cast<Fit>(below(3)), static_cast<Align>(below(2)));
-    ASSERT_TRUE(close_to(tensor_from(image_to_tensor, picture.view, placement, format),
-                         tensor_from(reference_image_to_tensor, picture.view, placement, format)))
-        << "round " << round;
+    const Tensor expected = tensor_from(reference_image_to_tensor, picture.view, placement, format);
+    ASSERT_TRUE(close_to(tensor_from(image_to_tensor, picture.view, placement, format), expected)) << "round " << round;
+    if (!is_first_target() || !has_gpu()) continue;
+    ASSERT_TRUE(close_to(tensor_from(gpu_image_to_tensor, picture.view, placement, format), expected)) << "round " << round;
   }
 }
 

@@ -1,9 +1,10 @@
 # A binary of its own, which is also cross-compiled and run for other processors.
 kernel_tests = executable(
   'kernel-tests',
-  files('cpu_test.cpp', 'image_to_tensor_test.cpp'),
+  files('cpu_test.cpp', 'gpu.cpp', 'image_to_tensor_test.cpp'),
+  opencl_dep.found() ? files('gpu_test.cpp') : [],
   cpp_args: highway_args,
-  dependencies: [test_support_dep, highway_dep],
+  dependencies: [test_support_dep, highway_dep, opencl_dep],
   override_options: test_options,
 )
 test('kernels', kernel_tests, env: test_env, protocol: 'gtest', timeout: 900)

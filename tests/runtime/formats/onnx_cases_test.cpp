@@ -3,11 +3,10 @@
 #include <fstream>
 
 #include "runtime/core/check.hpp"
-#include "runtime/execution/core.hpp"
 #include "runtime/formats/onnx/reader.hpp"
 #include "runtime/formats/onnx/tensors.hpp"
+#include "tests/runtime/devices.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/tensors.hpp"
 
 namespace ocellus::test {
 namespace {
@@ -70,7 +69,7 @@ Outcome run_cases(const std::string& suite, const std::string& device) {
   return outcome;
 }
 
-class OnnxCases : public testing::TestWithParam<std::string> {};
+ON_EACH_DEVICE(OnnxCases);
 
 TEST_P(OnnxCases, NodeCasesPassOrAreRefusedAtLoad) {
   const Outcome outcome = run_cases("node", GetParam());
@@ -97,9 +96,6 @@ TEST_P(OnnxCases, SmallModelsPassOrAreRefusedAtLoad) {
     EXPECT_GE(outcome.passed.size(), least) << suite;
   }
 }
-
-INSTANTIATE_TEST_SUITE_P(Devices, OnnxCases, testing::Values("REFERENCE", "CPU"),
-                         [](const auto& device) { return device.param; });
 
 }  // namespace
 }  // namespace ocellus::test

@@ -149,7 +149,7 @@ TEST(Editing, AShapeIsACopyUntilTheModelIsReshaped) {
   shape[0] = 3;
   EXPECT_EQ(model.input().shape(), (PartialShape{1, 10}));
   model.reshape(shape);
-  for (const char* device : device_names)
+  for (const char* device : device_names())
     EXPECT_EQ(Core().compile_model(model, device).input().shape(), (PartialShape{3, 10}));
 }
 

@@ -65,7 +65,7 @@ TEST(If, ABranchThatDoesNotFitIsAnErrorOnlyWhenTaken) {
   const Model model({make_node(choice, {condition, x})}, {condition, x});
   EXPECT_EQ(model.output().shape(), PartialShape{3});
   EXPECT_TRUE(gives(model, {yes, counting({3})}, {counting({3})}));
-  for (const char* device : device_names)
+  for (const char* device : device_names())
     EXPECT_TRUE(fails_with([&] { run(model, {no, counting({3})}, device); }, {"Reshape"}));
 }
 

@@ -1,0 +1,41 @@
+#include "tests/runtime/devices/gpu.hpp"
+
+#include <algorithm>
+
+#include "runtime/devices/pictures.hpp"
+
+namespace ocellus::test {
+
+bool has_gpu() { return std::ranges::count(Core().available_devices(), "GPU") > 0; }
+
+testing::AssertionResult gpu_gives(const Model& model, const std::vector<Tensor>& inputs, Tensors expected,
+                                   double tolerance) {
+  InferRequest request = Core().compile_model(model, "GPU", {.profile = true}).create_infer_request();
+  request.infer(inputs);
+  const std::vector<Tensor> results = request.infer(inputs);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Node& node = *model.results()[i]->input(0).node();
+    if (auto result = close_to(results[i], expected[i], tolerance); !result)
+      return result << " on the GPU, in " << to_string(node) << " " << to_string(node.op());
+  }
+  const bool claims_all = std::ranges::count(Core().query_model(model, "GPU"), "REFERENCE", &NodePlace::device) == 0;
+  for (const ProfileEntry& step : request.profile()) {
+    if (claims_all && step.kernel == "reference") return testing::AssertionFailure() << step.op << " left the GPU";
+  }
+  return testing::AssertionSuccess();
+}
+
+void gpu_image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                         float* tensor) {
+  const Shape shape{format.channels(), format.height, format.width};
+  const NodePtr x = parameter(ElementType::f32, shape);
+  const auto pictures = std::make_shared<Pictures>();
+  pictures->cuts.push_back({image, placement, format});
+  InferRequest request = Core().compile_model(Model({x}, {x}), "GPU").create_infer_request();
+  request.set_output_tensor(0, Tensor(ElementType::f32, shape, tensor));
+  const Tensor input = roaming_tensor(ElementType::f32, shape, pictures);
+  request.infer({input});
+  EXPECT_EQ(remote_of(input), pictures) << "the host made the tensor";
+}
+
+}  // namespace ocellus::test
