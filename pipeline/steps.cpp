@@ -68,6 +68,10 @@ void read_properties(const Yaml& map, Step& step, Reader& reader, const std::vec
 
 std::string read_launch(const Yaml& value, bool has_input) {
   std::string launch(trimmed(text_of(value, "GStreamer elements")));
+  // GStreamer would take it for part of a word, and go on without the setting after it.
+  if (g_regex_match_simple(R"(^(?:[^"]|"(?:\\.|[^"\\])*+")*?\x{A0})", launch.c_str(), {}, {})) {
+    value.fail("gst: expected plain spaces, found a no-break space");
+  }
   const std::string line = message("{}{} ! fakesink name=ocellus-end", has_input ? "fakesrc ! " : "", launch);
   with_context(
       [&] { return value.where() + ": gst"; },

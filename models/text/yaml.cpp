@@ -11,6 +11,7 @@
 #include <map>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "models/text/text.hpp"
 #include "runtime/core/check.hpp"
@@ -184,8 +185,9 @@ void emit(YAML::Emitter& out, const Yaml& value) {
   }
 }
 
-/// Editors and web pages leave characters that look like spaces. The parser may notice only a line later.
-std::string invisible_cause(std::string_view text, int failing_line) {
+/// Editors and web pages leave characters that look like spaces, and marks of other languages. The parser may
+/// notice only later.
+std::string likely_cause(std::string_view text, int failing_line) {
   const std::vector<std::string> lines = split(text, '\n');
   for (const int index : {failing_line, failing_line - 1}) {
     if (index < 0 || index >= std::ssize(lines)) continue;
@@ -195,6 +197,14 @@ std::string invisible_cause(std::string_view text, int failing_line) {
     }
     if (line.find("\u00A0") != std::string::npos) {
       return message("; line {} has a no-break space, where YAML wants a plain one", index + 1);
+    }
+  }
+  for (std::size_t index = 0; index < lines.size() && std::cmp_less_equal(index, failing_line); ++index) {
+    const std::string_view line = trimmed(lines[index]);
+    if (line.starts_with("```")) return message("; line {} is a Markdown fence, so remove it", index + 1);
+    if (line.starts_with("//") || line.starts_with("/*")) {
+      return message("; line {} is a {} comment, which neither JSON nor YAML has", index + 1,
+                     line.substr(0, 2));
     }
   }
   return "";
@@ -244,7 +254,7 @@ Yaml Yaml::parse(std::string_view text, std::string source) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    builder.start(Kind::null, error.mark).fail(error.msg + invisible_cause(text, error.mark.line));
+    builder.start(Kind::null, error.mark).fail(error.msg + likely_cause(text, error.mark.line));
   }
   return builder.take_root();
 }

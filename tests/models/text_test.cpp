@@ -35,6 +35,8 @@ TEST(Yaml, PointsAtEachMistake) {
            {"{a: 1},", "a.yaml:1:7: unexpected"},
            {"a:\n  b: 1\n\tc: 2", "line 3 is indented with a tab"},
            {"a:\u00A01\nb: 2", "line 1 has a no-break space"},
+           {"```yaml\na: 1\n```", "line 1 is a Markdown fence"},
+           {"// saved\n{\n  \"a\": 1\n}", "line 1 is a // comment"},
            {"[a]: 1", "expected a key, found a list"},
            {std::string(65, '[') + std::string(65, ']'), "64 levels"},
            {std::string(100'000, '['), "64 levels"},
