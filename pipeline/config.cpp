@@ -46,6 +46,15 @@ class Trials {
   std::set<std::string> tried_;
 };
 
+/// What cameras saw cannot be made again, so a new process must not empty the files of the one before.
+void keep_earlier_lines(Config& config) {
+  for (Source& source : config.sources) {
+    for (Output& output : source.outputs) {
+      if (output.kind == "json" && !output.path.empty()) output.writer->properties.emplace("append", true);
+    }
+  }
+}
+
 /// Keys that start with x- are the user's, as a place for YAML's anchors.
 std::vector<std::string> top_keys(const Yaml& root) {
   std::vector<std::string> keys{"version", "sources", "pipeline", "outputs"};
@@ -117,6 +126,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
 
   config.is_finite =
       std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
+  if (!config.is_finite) keep_earlier_lines(config);
   std::erase_if(config.sources, [&](const Source& each) { return !options.shard.takes(each.name); });
   return config;
 }

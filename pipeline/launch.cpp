@@ -87,7 +87,7 @@ std::string discarding_line(const Source& source, bool follows_clock = false) {
 
 std::string window_line(const Source& source, const std::string& name) {
   g_autofree char* title = g_strescape(source.name.c_str(), nullptr);
-  return message("taginject {} ! videoconvert ! autovideosink name={} sync=false",
+  return message("taginject {} ! videoconvert ! autovideosink name={} sync=false async-handling=true",
                  property("tags", message("title=\"{}\"", title)), name);
 }
 
@@ -137,8 +137,8 @@ std::string encoder_line(const Output& video) {
   check(muxers.contains(extension), "expected a path that ends in .mp4, .mov, .mkv, .jpg or .png, found '{}'",
         file.filename().string());
   const std::string sink = video.segment > 0 ? "h264parse ! " + segments_line(video, muxers.at(extension))
-                                             : message("{} ! filesink async=false buffer-mode=unbuffered {}", muxers.at(extension),
-                                                       property("location", file));
+                                             : message("{} ! filesink async=false buffer-mode=unbuffered {}",
+                                                       muxers.at(extension), property("location", file));
   // The source's rotation has already been applied.
   return message("taginject tags=image-orientation=rotate-0 ! {} ! {}", h264_line(video.segment > 0), sink);
 }

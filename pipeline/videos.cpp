@@ -63,7 +63,7 @@ void spare_earlier_videos(Source& source, bool is_restart) {
     std::error_code ignored;
     if (output.segment > 0) {
       output.first_segment = next;
-    } else if ((is_restart || source.is_remote()) && is_regular_file(output.path, ignored)) {
+    } else if ((is_restart || source.file().empty()) && is_regular_file(output.path, ignored)) {
       output.path = numbered(output.path, std::max(next, 1));
     }
   }

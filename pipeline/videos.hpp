@@ -12,7 +12,7 @@ std::string segment_pattern(const std::filesystem::path& video);
 /// The folders that must exist before the source starts.
 std::set<std::filesystem::path> video_folders(const Source& source);
 /// Makes segments go on after those on the disk. A single video that exists is left for a numbered one too,
-/// if it cannot be made again: its source is remote, or this is a restart.
+/// if it cannot be made again: its source is not a file, or this is a restart.
 void spare_earlier_videos(Source& source, bool is_restart);
 /// Deletes the oldest of the segments that are finished, leaving as many as the output keeps.
 void delete_old_segments(const Output& video, const std::filesystem::path& just_finished);

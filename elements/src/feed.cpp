@@ -241,16 +241,19 @@ void Feed::take(GstElement* sink, GstBuffer* buffer, GstPad* pad) {
   frames_changed_.notify_all();
 }
 
-/// Frames keep the source's spacing, unless that takes them far from the clock. Time never goes backward.
+/// Frames keep the source's spacing, unless that takes them ahead of the clock, as a late first frame would,
+/// or far behind it. Time never goes backward.
 GstClockTime Feed::place_in_time_locked(GstClockTime running_time, GstClockTime now) {
-  constexpr GstClockTimeDiff most_drift = 2 * GST_SECOND;
+  constexpr GstClockTimeDiff most_lag = GST_SECOND;
   GstClockTime time = GST_CLOCK_TIME_IS_VALID(now) ? now : 0;
   if (GST_CLOCK_TIME_IS_VALID(running_time)) {
     const GstClockTimeDiff offset = GST_CLOCK_DIFF(running_time, time);
-    if (!connection_.offset || std::abs(offset - *connection_.offset) > most_drift)
+    const GstClockTimeDiff lag = offset - connection_.offset.value_or(offset);
+    if (lag <= 0 || lag > most_lag) {
       connection_.offset = offset;
-    const GstClockTimeDiff shifted = static_cast<GstClockTimeDiff>(running_time) + *connection_.offset;
-    time = static_cast<GstClockTime>(std::max<GstClockTimeDiff>(shifted, 0));
+    } else {
+      time -= std::min(time, static_cast<GstClockTime>(lag));
+    }
   }
   return latest_ = std::max(time, latest_ + GST_MSECOND);
 }
