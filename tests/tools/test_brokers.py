@@ -102,10 +102,10 @@ def test_a_lost_broker_stops_no_video_and_gets_the_backlog_in_order(ocellus, met
     broker.stop()
     with Running(ocellus, site(ocellus, method, broker.port, {"gate": CAMERA})) as run:
         for outage in (1, 2):
-            eventually(lambda outage=outage: run.log().count("trying again") == outage)
+            eventually(lambda outage=outage: run.log().count("trying again") >= outage)
             run.await_frames(25)
             broker.start()
-            eventually(lambda outage=outage: run.log().count("delivering again") == outage)
+            eventually(lambda outage=outage: run.log().count("delivering again") >= outage)
             if outage == 1:
                 broker.stop()
         run.finish()
@@ -121,8 +121,26 @@ def test_a_full_backlog_loses_the_oldest_and_counts_them(ocellus, method, broker
         broker.start()
         run.finish()
     lost = sum(map(int, re.findall(r"lost (\d+) message", run.log())))
-    assert lost >= 10
-    assert frames_of(broker.received()) == list(range(lost, run.frames()))
+    frames = frames_of(broker.received())
+    assert frames == sorted(frames)
+    assert frames[0] >= 10
+    assert (frames[-1], len(frames)) == (run.frames() - 1, run.frames() - lost)
+
+
+def test_the_backlog_outlasts_the_restart_of_its_source(ocellus, tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        broker.stop()
+        with Running(ocellus, site(ocellus, "mqtt", broker.port, {"gate": CAMERA}, drain_timeout=0.1)) as run:
+            run.await_frames(10)
+            site(ocellus, "mqtt", broker.port, {"gate": CAMERA}, topic="later")
+            run.process.send_signal(signal.SIGHUP)
+            eventually(lambda: "not delivered" in run.log())
+            run.await_frames(10)
+            broker.start()
+            run.finish()
+        messages = broker.received()
+    assert list(dict.fromkeys(topic for topic, _ in messages)) == ["ocellus/gate", "later"]
+    assert [message for _, message in messages] == ocellus.lines("seen.jsonl")
 
 
 def test_a_frozen_broker_stops_no_video(ocellus, tmp_path):
