@@ -38,14 +38,25 @@ def output_of(*command):
 def make_certificate(folder, name, host="127.0.0.1"):
     """NAME.pem, which is its own authority, and NAME.key."""
     output_of(
-        *"openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(" "),
+        *(
+            "openssl",
+            "req",
+            "-x509",
+            "-nodes",
+            "-days",
+            2,
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+        ),
         *("-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:{host}"),
         *("-keyout", folder / f"{name}.key", "-out", folder / f"{name}.pem"),
     )
 
 
 class Mosquitto:
-    """Keeps every message for received(), over restarts too. `settings` are those of the listener at `port`."""
+    """Keeps every message for received(), over restarts too. `settings` are for the listener at `port`."""
 
     def __init__(self, folder, settings="allow_anonymous true"):
         self.folder, self.process = folder, None

@@ -146,14 +146,16 @@ def test_prometheus_scrapes_the_metrics(ocellus, tmp_path):
             assert value("ocellus_frames_per_second > 8 < 12")
             steps = query("histogram_quantile(0.5, ocellus_step_latency_seconds_bucket) > 0")
             assert {labels["step"] for labels, _ in steps} == {"mover", "import", "zones"}
-            assert value(
-                "ocellus_latency_seconds_sum - ignoring(step) sum without(step) (ocellus_step_latency_seconds_sum) > 0"
-            )
+            assert value("ocellus_latency_seconds_sum > sum without(step) (ocellus_step_latency_seconds_sum)")
             assert value('ocellus_inferences_total{step="mover"} + ocellus_skipped_frames_total > 20')
             assert value("ocellus_batch_size_mean") == value("ocellus_batch_size_max") == 1
             assert value("ocellus_messages_delivered_total > 0 and ocellus_messages_waiting == 0") == len(
                 broker.received()
             )
+            manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
+            down, *others = re.findall(r"`(.*)`", manual.partition("| To find |")[2])
+            assert query(down) == []
+            assert len([value(each) for each in others]) == 3
             broker.stop()
             assert value("ocellus_broker_failing == 1")
             lint = subprocess.run(
@@ -198,9 +200,8 @@ def test_metrics_follow_a_reload(ocellus):
 
 
 def test_pictures_are_annotated_and_never_those_of_another_source(ocellus):
-    black = {
-        "gst": "videotestsrc is-live=true pattern=black ! video/x-raw,format=BGRx,width=1920,height=1080,framerate=3/1"
-    }
+    caps = "video/x-raw,format=BGRx,width=1920,height=1080,framerate=3/1"
+    black = {"gst": f"videotestsrc is-live=true pattern=black ! {caps}"}
     with served(ocellus, {"small": BOARD, ODD_NAME: black}, [DOOR]) as site:
         for _ in range(2):
             assert site.picture("small").shape == (180, 320)
