@@ -47,15 +47,14 @@ void report_trouble(std::string_view device, std::string_view error) {
 }
 
 Dispatcher::Clock::duration Dispatcher::Lane::time_to_finish(Clock::time_point now) const {
-  const auto waiting = static_cast<std::int64_t>(next_ticket - now_serving);
-  const bool has_room = running.size() + static_cast<std::size_t>(waiting) < slots;
+  const bool has_room = running.size() + waiting.size() < slots;
   const bool known = measurements > 1;
   if (has_room) return known && now - last_measured < idle_inferences * pace ? pace : Clock::duration::zero();
   // A first inference may have kernels to compile, so nothing waits for it that can go elsewhere.
   const Clock::duration each = known ? pace : 1h;
   // One that is overdue is taken to need as long again.
   const Clock::duration left = running.empty() ? each : std::chrono::abs(each - (now - *running.begin()));
-  return left + each * waiting / static_cast<std::int64_t>(slots) + each;
+  return left + each * std::ssize(waiting) / static_cast<std::int64_t>(slots) + each;
 }
 
 void Dispatcher::Lane::measure(Clock::duration time, Clock::time_point now) {
@@ -64,6 +63,10 @@ void Dispatcher::Lane::measure(Clock::duration time, Clock::time_point now) {
   pace = afresh ? time : (3 * pace + time) / 4;
   measurements = std::min(measurements + 1, 2);
   last_measured = now;
+}
+
+void Dispatcher::Lane::wake_next() const {
+  if (!waiting.empty() && running.size() < slots) waiting.front()->notify_one();
 }
 
 void Dispatcher::add_first(std::string name, std::shared_ptr<const Engine> engine, int slots) {
@@ -108,12 +111,13 @@ void Dispatcher::run_with_checkpoints(const Lane& lane, Tensors inputs, Tensors 
 }
 
 void Dispatcher::run_in_turn(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs, Tensors outputs,
-                             const RunOptions& options) const {
-  const std::uint64_t ticket = lane.next_ticket++;
-  slot_changed_.wait(lock, [&] { return lane.now_serving == ticket && lane.running.size() < lane.slots; });
-  ++lane.now_serving;
+                             const RunOptions& options) {
+  std::condition_variable turn;
+  lane.waiting.push_back(&turn);
+  turn.wait(lock, [&] { return lane.waiting.front() == &turn && lane.running.size() < lane.slots; });
+  lane.waiting.pop_front();
   const auto start = lane.running.insert(Clock::now());
-  slot_changed_.notify_all();
+  lane.wake_next();
   lock.unlock();
   std::exception_ptr error;
   try {
@@ -126,7 +130,7 @@ void Dispatcher::run_in_turn(Lane& lane, std::unique_lock<std::mutex>& lock, Ten
   lock.lock();
   if (!error) lane.measure(end - *start, end);
   lane.running.erase(start);
-  slot_changed_.notify_all();
+  lane.wake_next();
   if (error) std::rethrow_exception(error);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <list>
 #include <mutex>
 
@@ -37,9 +38,8 @@ class Dispatcher final : public Engine {
     /// How many inferences it takes at a time.
     std::size_t slots = 1;
     std::multiset<Clock::time_point> running;
-    /// Those that wait for a slot take it in the order of their tickets.
-    std::uint64_t next_ticket = 0;
-    std::uint64_t now_serving = 0;
+    /// Those that wait for a slot, in turn. Each has its own, so that a free slot wakes one thread.
+    std::deque<std::condition_variable*> waiting;
     /// A running mean of one inference's time.
     Clock::duration pace{};
     int measurements = 0;
@@ -48,6 +48,7 @@ class Dispatcher final : public Engine {
 
     Clock::duration time_to_finish(Clock::time_point now) const;
     void measure(Clock::duration time, Clock::time_point now);
+    void wake_next() const;
   };
 
   struct Failure {
@@ -57,14 +58,13 @@ class Dispatcher final : public Engine {
   };
 
   Lane* choose_locked(Tensors inputs, std::span<const Failure> failures) const;
-  void run_in_turn(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs, Tensors outputs,
-                   const RunOptions& options) const;
+  static void run_in_turn(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs, Tensors outputs,
+                          const RunOptions& options);
   static void run_with_checkpoints(const Lane& lane, Tensors inputs, Tensors outputs,
                                    const RunOptions& options);
 
   Policy policy_;
   mutable std::mutex mutex_;
-  mutable std::condition_variable slot_changed_;
   mutable std::list<Lane> lanes_;
 };
 

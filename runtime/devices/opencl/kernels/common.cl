@@ -72,7 +72,7 @@ struct Outlet {
 
 // Four channels of four rows. A row of -1 is not there.
 float16 load_block(global const float *from, int pitch, int4 rows, int count) {
-  const int4 at = max(rows, 0) * pitch;
+  const int4 at = (rows < 0 ? 0 : rows) * pitch;
   return (float16)(load_quad(from + at.x, count), load_quad(from + at.y, count), load_quad(from + at.z, count),
                    load_quad(from + at.w, count));
 }
