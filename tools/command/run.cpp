@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -58,6 +59,13 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// Each reconnection brings new threads, and glibc would keep what the old ones freed in each of its arenas.
+void give_back_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 void print_launch(const pipeline::Config& config) {
   for (pipeline::Source source : config.sources) {
     pipeline::spare_earlier_videos(source, false);
@@ -108,7 +116,8 @@ void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Su
   const Interruption interruption;
   supervisor.apply(config);
   if (config.sources.empty()) report_error(message("no source falls to the shard {}", options.shard));
-  while (true) {
+  for (std::int64_t ticks = 1;; ++ticks) {
+    if (ticks % 100 == 0) give_back_free_memory();
     const bool is_ending = Interruption::requested();
     if (monitor != nullptr) monitor->update(supervisor.sources(), is_ending);
     if (is_ending) supervisor.stop();
