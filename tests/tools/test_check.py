@@ -1,6 +1,11 @@
 """What `ocellus check` says of pipeline files."""
 
+import json
+from pathlib import Path
+
+import jsonschema
 import pytest
+import yaml
 
 SOURCES = "sources: {a: a.mp4}\n"
 PIPELINE = "pipeline: [{detect: {model: motion}}]\n"
@@ -45,6 +50,21 @@ MISTAKES = [
     ("sources: [a.mp4]\n" + PIPELINE, "1:10", "expected a map from names to sources"),
     (PIPELINE, "1:1", "expected from 1 to 1024 sources, found 0"),
     ("sources:\n" + "".join(f"  s{i}: a\n" for i in range(1025)) + PIPELINE, "2:3", "found 1025"),
+    (SOURCES + "pipeline:\n  - gst: videobalance\u00a0hue=1", "3:10", "found a no-break space"),
+    (SOURCES + "pipeline:\n  - src", "3:5", "unknown step 'src'"),
+    ("sources:\n  a: {uri: a, timeuot: 3}\n" + PIPELINE, "2:15", "did you mean 'timeout'?"),
+    ("sources:\n  a: {gst: videotestsrc, latency: 3}\n" + PIPELINE, "2:26", "unknown key 'latency'"),
+    ("sources:\n  a: .\n" + PIPELINE, "2:6", "expected videos or pictures in the folder"),
+    ("sources:\n  a: in/*.mp4\n" + PIPELINE, "2:6", "no file matches in/*.mp4"),
+    ("sources:\n  a: p.*\n  a-p: a.mp4\n" + PIPELINE, "3:8", "two sources would be called 'a-p'"),
+    ("sources:\n  a: {gst: 'appsrc ! video/x-raw(memory:NVMM)'}\n" + PIPELINE, "2:12", "in memory:NVMM"),
+    (SOURCES + PIPELINE + "outputs:\n  - video: {path: b.mp4, keep: 3}", "4:19", "it needs `segment`"),
+    (SOURCES + PIPELINE + "outputs:\n  - video: {path: b.jpg, segment: 3}", "4:19", "has no segments"),
+    (SOURCES + PIPELINE + "outputs:\n  - snapshot: b.jpg", "4:5", "put {time} or {frame} in the path"),
+    (SOURCES + PIPELINE + "outputs:\n  - json: {path: x, topic: x}", "4:21", "unknown key 'topic'"),
+    (SOURCES + PIPELINE + "outputs:\n  - mqtt: {topic: x}", "4:11", "'address'"),
+    (SOURCES + PIPELINE + "outputs:\n  - rtsp: 8554", "4:5", "expected rtsp://HOST:PORT/PATH"),
+    ("sources: {a: a, b: b}\n" + PIPELINE + "outputs:\n  - rtsp: rtsp://[::1]/x", "4:5", "several sources"),
     ("version: 2\n" + SOURCES + PIPELINE, "1:10", "expected version 1"),
 ]
 
@@ -72,6 +92,53 @@ outputs:
 """
     errors = ocellus("check", ocellus.write("p.yaml", text), status=2).stderr
     assert [line.split(":")[2] for line in errors.splitlines()] == ["3", "5", "5", "6", "7", "9"]
+
+
+EVERYTHING = """\
+x-camera: &camera {timeout: 5, transport: udp}
+sources:
+  a: {<<: *camera, uri: "rtsp://127.0.0.1/a", set: {detect: {threshold: "${LEVEL:-0.5}"}}}
+  b: {gst: videotestsrc, reconnect: false}
+pipeline:
+  - detect: {model: motion}
+  - track
+  - gst: videobalance saturation=0.8
+outputs:
+  - json: {path: "{stream}.jsonl", rotate-size: 10}
+  - mqtt: 127.0.0.1:1883
+  - kafka: {address: "127.0.0.1:9092", events-only: true}
+  - video: {path: "{stream}.mp4", segment: 60, keep: 5, steps: [redact, overlay]}
+  - snapshot: "{stream}/{time}.jpg"
+  - rtsp: rtsp://127.0.0.1:8554/{stream}
+  - window
+"""
+
+
+def test_the_schema_agrees_with_the_check(ocellus):
+    schema = json.loads(ocellus("schema").stdout)
+    jsonschema.Draft7Validator.check_schema(schema)
+    validator = jsonschema.Draft7Validator(schema)
+    ocellus("check", ocellus.write("p.yaml", EVERYTHING))
+    for text in [
+        EVERYTHING,
+        *(path.read_text() for path in Path(__file__).parents[2].glob("configs/*.yaml")),
+    ]:
+        validator.validate(yaml.safe_load(text))
+    for right, wrong in [
+        ("timeout: 5", "timeout: -5"),
+        ("udp", "pigeon"),
+        ('"${LEVEL:-0.5}"', "30"),
+        ("reconnect: false", "latency: 5"),
+        ("model: motion", "modle: motion"),
+        ("- track", "- trak"),
+        ("rotate-size", "topic"),
+        ('address: "127.0.0.1:9092", ', ""),
+        ("keep: 5", "keep: 0.5"),
+        ("- window", "- video"),
+        ("outputs:", "output:"),
+    ]:
+        assert not validator.is_valid(yaml.safe_load(EVERYTHING.replace(right, wrong))), wrong
+        ocellus("check", ocellus.write("p.yaml", EVERYTHING.replace(right, wrong)), status=2)
 
 
 def test_it_opens_no_source_and_writes_nothing(ocellus):
@@ -104,9 +171,9 @@ pipeline:
 """
     config = ocellus.write("site/p.yaml", text)
     a, b = ocellus(
-        "run", config, "--print-launch", env={"FIRST": "x: [y", "LEVEL": "0.75"}
+        "run", config, "--print-launch", env={"FIRST": "x: {y", "LEVEL": "0.75"}
     ).stdout.splitlines()
-    assert "/site/x:%20%5By" in a
+    assert "/site/x:%20%7By" in a
     assert "/site/b$%7Bx%7D.mp4" in b
     assert [word for word in a.split() if "threshold" in word] == ["threshold=0.25", "threshold=0.5"]
     assert [word for word in b.split() if "threshold" in word] == ["threshold=0.25", "threshold=0.75"]

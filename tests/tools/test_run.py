@@ -107,7 +107,10 @@ def test_each_recording_of_a_folder_or_a_glob_is_a_source(ocellus, clips, addres
     for name in ["notes.txt", "._gate.avi"]:
         ocellus.write(f"site [a]/in/{name}", "not a video")
     output = "{json: {path: all.jsonl, add-empty-results: true}}"
-    ocellus("run", ocellus.write("site [a]/p.yaml", f"sources: {{a: '{address}'}}\npipeline: []\noutputs: [{output}]"))
+    ocellus(
+        "run",
+        ocellus.write("site [a]/p.yaml", f"sources: {{a: '{address}'}}\npipeline: []\noutputs: [{output}]"),
+    )
     assert sorted(line["stream"] for line in ocellus.lines("site [a]/all.jsonl")) == sorted(streams * 40)
 
 

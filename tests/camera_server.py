@@ -1,0 +1,56 @@
+"""A camera: gst-rtsp-server with a moving ball at any path /0 to /15. It prints its port once it listens.
+
+It runs on Debian's own Python, which has the GObject bindings.
+"""
+
+import argparse
+
+import gi
+
+gi.require_versions({"Gst": "1.0", "GstRtspServer": "1.0"})
+from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--port", default="0")
+    parser.add_argument("--width", type=int, default=160)
+    parser.add_argument("--password")
+    parser.add_argument("--hang-up", type=int, help="milliseconds after which each viewer is cut off")
+    options = parser.parse_args()
+
+    Gst.init(None)
+    server = GstRtspServer.RTSPServer(address="127.0.0.1", service=options.port)
+    if options.password:
+        token = GstRtspServer.RTSPToken()
+        token.set_string("media.factory.role", "viewer")
+        auth = GstRtspServer.RTSPAuth()
+        auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", options.password), token)
+        server.set_auth(auth)
+    for path in range(16):
+        factory = GstRtspServer.RTSPMediaFactory()
+        factory.set_launch(
+            "( videotestsrc is-live=true pattern=ball"
+            f" ! video/x-raw,format=I420,width={options.width},height=120,framerate=10/1"
+            " ! x264enc speed-preset=ultrafast tune=zerolatency threads=1 key-int-max=10"
+            " ! rtph264pay name=pay0 config-interval=-1 )"
+        )
+        if options.password:
+            rights = GstRtspServer.RTSPPermissions()
+            for right in ("access", "construct"):
+                rights.add_permission_for_role("viewer", f"media.factory.{right}", True)
+            factory.set_permissions(rights)
+        server.get_mount_points().add_factory(f"/{path}", factory)
+    if options.hang_up:
+
+        def hang_up_soon(client, _):
+            GLib.timeout_add(options.hang_up, client.close)
+
+        server.connect("client-connected", lambda _, client: client.connect("play-request", hang_up_soon))
+    if server.attach(None) == 0:
+        raise SystemExit(f"cannot listen on port {options.port}")
+    print(server.get_bound_port(), flush=True)
+    GLib.MainLoop().run()
+
+
+main()

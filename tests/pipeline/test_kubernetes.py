@@ -1,0 +1,183 @@
+"""--shard, and the chart that uses it, against a real API server on loopback."""
+
+import base64
+import collections
+import contextlib
+import hashlib
+import json
+import os
+import re
+import secrets
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+from brokers import Mosquitto, eventually, unused_port
+
+CHART = Path(__file__).parents[2] / "configs/helm/ocellus"
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ocellus/kubernetes/bin"
+
+
+def shares(ocellus, names, count):
+    """Which shard has each source."""
+    config = ocellus.write("p.yaml", json.dumps({"sources": dict.fromkeys(names, "a.mp4"), "pipeline": []}))
+    owners = {}
+    for index in range(count):
+        lines = ocellus("run", config, "--print-launch", "--shard", f"{index}/{count}").stdout
+        for name in re.findall(r" stream=(\S+)", lines):
+            assert name not in owners
+            owners[name] = index
+    return owners
+
+
+def test_shards_cover_each_source_once_and_a_new_one_only_takes(ocellus):
+    names = [f"camera-{number}" for number in range(120)]
+    three, four = shares(ocellus, names, 3), shares(ocellus, names[::-1], 4)
+    assert three == {
+        name: max(range(3), key=lambda index: hashlib.sha256(f"{index}/{name}".encode()).digest())
+        for name in names
+    }
+    assert four.keys() == three.keys()
+    moved = [name for name in names if three[name] != four[name]]
+    assert {four[name] for name in moved} == {3}
+    assert len(moved) == pytest.approx(120 / 4, abs=12)
+
+
+@pytest.mark.parametrize("shard", ["3/3", "-1/3", "0/0", "1", "a/b"])
+def test_a_wrong_shard_is_refused(ocellus, shard):
+    errors = ocellus("run", "p.yaml", f"--shard={shard}", status=2).stderr
+    assert "--shard: expected I/N, with I from 0 to N - 1" in errors
+
+
+def test_a_shard_with_no_camera_stays_and_one_with_no_recording_ends(ocellus):
+    idle = 1 - shares(ocellus, ["a"], 2)["a"]
+    call = ["run", ocellus.write("p.yaml", "pipeline: []"), "--shard", f"{idle}/2", "--source"]
+    ocellus(*call, "a=a.mp4")
+    with ocellus.start(*call, "a=/dev/video-none") as process:
+        assert "no source falls to the shard" in process.stderr.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(timeout=1)
+        process.terminate()
+        assert process.wait(timeout=120) == 0
+
+
+@contextlib.contextmanager
+def daemon(folder, program, *arguments):
+    with (folder / f"{program}.log").open("w") as log:
+        process = subprocess.Popen([TOOLS / program, *arguments], cwd=folder, stdout=log, stderr=log)
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Runs kubectl or helm against etcd, kube-apiserver and the controllers that make a set's pods."""
+    if not (TOOLS / "kube-apiserver").exists():
+        pytest.skip("tools/setup long installs Kubernetes, given micromamba")
+    store, peer, port, token = unused_port(), unused_port(), unused_port(), secrets.token_hex()
+    subprocess.run(["openssl", "genrsa", "-out", tmp_path / "accounts.key", "2048"], check=True)
+    (tmp_path / "tokens.csv").write_text(f"{token},tester,1,system:masters\n")
+    server = {"server": f"https://127.0.0.1:{port}", "certificate-authority": "certificates/apiserver.crt"}
+    settings = {
+        "clusters": [{"name": "test", "cluster": server}],
+        "users": [{"name": "test", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    (tmp_path / "kubeconfig").write_text(json.dumps({"apiVersion": "v1", "kind": "Config", **settings}))
+
+    def call(program, *arguments, check=True):
+        environment = {"KUBECONFIG": str(tmp_path / "kubeconfig"), "HOME": str(tmp_path)}
+        result = subprocess.run(
+            [TOOLS / program, *arguments], env=environment, capture_output=True, text=True
+        )
+        assert result.returncode == 0 or not check, result.stderr
+        return result.stdout
+
+    etcd = (
+        f"--listen-client-urls=http://127.0.0.1:{store} --advertise-client-urls=http://127.0.0.1:{store}"
+        f" --listen-peer-urls=http://127.0.0.1:{peer} --unsafe-no-fsync"
+    )
+    api = (
+        f"--etcd-servers=http://127.0.0.1:{store} --bind-address=127.0.0.1 --secure-port={port}"
+        " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=certificates"
+        " --token-auth-file=tokens.csv --authorization-mode=RBAC --service-cluster-ip-range=10.0.0.0/24"
+        " --service-account-issuer=https://localhost --service-account-key-file=accounts.key"
+        " --service-account-signing-key-file=accounts.key"
+    )
+    controllers = "--kubeconfig=kubeconfig --controllers=statefulset,serviceaccount --secure-port=0"
+    with daemon(tmp_path, "etcd", *etcd.split()), daemon(tmp_path, "kube-apiserver", *api.split()):
+        eventually(lambda: call("kubectl", "get", "--raw", "/readyz", check=False) == "ok")
+        with daemon(tmp_path, "kube-controller-manager", *controllers.split()):
+            eventually(lambda: call("kubectl", "get", "serviceaccount", "default", check=False))
+            yield call
+
+
+def start_pod(ocellus, pod, get):
+    """Does a kubelet's job, with a folder for the ConfigMap and a port of loopback for the pod's address."""
+    [container] = pod["spec"]["containers"]
+    secret = get("secret", container["envFrom"][0]["secretRef"]["name"])["data"]
+    environment = {name: base64.b64decode(value).decode() for name, value in secret.items()}
+    for variable in container["env"]:
+        label = re.fullmatch(r"metadata\.labels\['(.+)'\]", variable["valueFrom"]["fieldRef"]["fieldPath"])[1]
+        environment[variable["name"]] = pod["metadata"]["labels"][label]
+    [volume] = [volume for volume in pod["spec"]["volumes"] if "configMap" in volume]
+    [mount] = [mount["mountPath"] for mount in container["volumeMounts"] if mount["name"] == volume["name"]]
+    for name, text in get("configmap", volume["configMap"]["name"])["data"].items():
+        ocellus.write(f"{pod['metadata']['name']}/{name}", text)
+
+    address = f"127.0.0.1:{unused_port()}"
+    line = re.sub(r"\$\((\w+)\)", lambda match: environment[match[1]], " ".join(container["args"]))
+    line = line.replace(mount, pod["metadata"]["name"])
+    line = line.replace(f"0.0.0.0:{container['ports'][0]['containerPort']}", address)
+    assert container["command"] == ["ocellus"]
+    probes = [container[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "liveness", "readiness")]
+    return ocellus.start(*line.split(), env=environment), [f"http://{address}{path}" for path in probes]
+
+
+@pytest.mark.long
+def test_three_pods_cover_twelve_cameras_once(ocellus, cluster, new_camera):
+    def get(*what):
+        return json.loads(cluster("kubectl", "get", *what, "--output=json"))
+
+    camera = new_camera().start("--password", "hunter2")
+    sources = {f"gate-{number}": camera.uri(number, "admin:${PASSWORD}@") for number in range(12)}
+    with Mosquitto(ocellus.folder) as broker, contextlib.ExitStack() as running:
+        output = {"mqtt": {"address": f"127.0.0.1:{broker.port}", "add-empty-results": True}}
+        site = {"sources": sources, "pipeline": [{"detect": {"model": "motion"}}], "outputs": [output]}
+        ocellus.write("site.yaml", json.dumps(site))
+        values = [f"--set-file=config={ocellus.folder}/site.yaml", "--set=secrets.PASSWORD=hunter2"]
+        cluster("kubectl", "label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
+        cluster("helm", "lint", "--strict", CHART, *values)
+        cluster("helm", "install", "site", CHART, *values, "--set=replicas=3,storage.size=1Gi")
+        eventually(lambda: len(get("pods")["items"]) == 3)
+
+        pods = [start_pod(ocellus, pod, get) for pod in get("pods")["items"]]
+        for process, _ in pods:
+            running.callback(process.kill)
+        copies = collections.Counter()
+
+        def streams_under_way():
+            copies.update((line["stream"], line["frame"]) for _, line in broker.received())
+            return {stream for stream, frame in copies if frame >= 10}
+
+        eventually(lambda: streams_under_way() == sources.keys())
+        for process, probes in pods:
+            assert [urllib.request.urlopen(probe).status for probe in probes] == [200] * 3
+            process.terminate()
+        summaries = [process.communicate(timeout=120)[1] for process, _ in pods]
+        assert [process.returncode for process, _ in pods] == [0] * 3
+        streams_under_way()
+    assert set(copies.values()) == {1}
+    served = [re.findall(r"^(gate-\d+): \d+ frames", summary, re.MULTILINE) for summary in summaries]
+    assert all(served)
+    assert sorted(name for names in served for name in names) == sorted(sources)
+
+    token = get("secret", "site-ocellus")["data"]["OCELLUS_HTTP_TOKEN"]
+    cluster("helm", "upgrade", "site", CHART, "--reuse-values", "--set=replicas=4")
+    assert get("secret", "site-ocellus")["data"]["OCELLUS_HTTP_TOKEN"] == token
+    cluster("helm", "install", "plain", CHART, values[0], "--set=existingSecret=own")

@@ -1,0 +1,158 @@
+"""The outputs other than plain files of JSON and video."""
+
+import json
+import os
+import subprocess
+
+import cv2
+import numpy as np
+import pytest
+from brokers import Mosquitto, eventually, unused_port
+from sites import Site
+
+LIVE = "videotestsrc is-live=true {} ! video/x-raw,width=160,height=120,framerate=25/1"
+JSON = '  - json: {path: "out/{stream}.jsonl", add-empty-results: true}\n'
+# The square's centre is at x = 4 * frame - 32, so it crosses the middle at frame 28.
+COUNTING = """
+pipeline:
+  - import: {file: square.jsonl}
+  - zones: {lines: {middle: [[0.5, 0], [0.5, 1]]}}
+outputs:
+"""
+
+
+def live_file(outputs, **sources):
+    lines = {name: {"gst": LIVE.format(properties)} for name, properties in sources.items()}
+    return f"sources: {json.dumps(lines)}\npipeline: []\noutputs:\n{JSON}{outputs}"
+
+
+def write_square_results(ocellus):
+    def line(frame):
+        square = {"x": 4 * frame - 44, "y": 48, "w": 24, "h": 24, "roi_type": "square", "id": 1}
+        return json.dumps({"frame": frame, "resolution": {"width": 160, "height": 120}, "objects": [square]})
+
+    ocellus.write("square.jsonl", "".join(line(frame) + "\n" for frame in range(12, 40)))
+
+
+def names_in(ocellus, pattern):
+    return sorted(str(path.relative_to(ocellus.folder)) for path in ocellus.folder.glob(pattern))
+
+
+@pytest.mark.parametrize("extension", ["mp4", "mkv"])
+def test_segments_hold_every_frame_and_go_on_after_earlier_ones(ocellus, clips, extension):
+    text = f"pipeline: []\noutputs: [{{video: {{path: out/100%.{extension}, segment: 1}}}}]"
+    ocellus.write(f"out/100%-00007.{extension}", "earlier")
+    ocellus("run", ocellus.write("p.yaml", text), "--source", f"a={clips}/square.avi")
+    earlier, *new = names_in(ocellus, "out/*")
+    assert (ocellus.folder / earlier).read_text() == "earlier"
+    assert new == [f"out/100%-{number:05}.{extension}" for number in range(8, 12)]
+    assert [len(ocellus.frames(name)) for name in new] == [10] * 4
+
+
+def test_only_the_latest_segments_are_kept(ocellus, clips):
+    text = "pipeline: []\noutputs: [{video: {path: out/a.mp4, segment: 1, keep: 2}}]"
+    others = [ocellus.write(name, "") for name in ("out/a-0.mp4", "out/a-b-00000.mp4", "out/b-00000.mp4")]
+    ocellus("run", ocellus.write("p.yaml", text), "--source", f"a={clips}/square.avi")
+    assert names_in(ocellus, "out/*") == sorted([*others, "out/a-00002.mp4", "out/a-00003.mp4"])
+
+
+def test_a_kill_costs_only_the_last_seconds_of_video(ocellus):
+    outputs = "".join(f"  - video: {{path: out/a.{kind}, segment: 20}}\n" for kind in ("mp4", "mkv"))
+    with Site.running(ocellus, live_file(outputs, a="pattern=ball")) as site:
+        site.wait_for_more("a", count=125)
+    for kind in ("mp4", "mkv"):
+        saved = sum(len(ocellus.frames(name)) for name in names_in(ocellus, f"out/*.{kind}"))
+        assert saved >= len(site.results("a")) - 3 * 25
+
+
+def test_each_event_gets_a_snapshot_of_its_frame(ocellus, clips):
+    write_square_results(ocellus)
+    text = f"""{COUNTING}\
+  - json: {{path: events.jsonl, events-only: true}}
+  - snapshot: {{path: "plain/{{stream}}-{{frame}}-{{type}}-{{label}}.png", steps: []}}
+  - snapshot: "drawn/{{time}}.jpg"
+  - snapshot: {{path: "none/{{frame}}.jpg", events: [enter]}}
+"""
+    ocellus("run", ocellus.write("p.yaml", text), "--source", f"a={clips}/square.avi")
+    [frame] = [line["frame"] for line in ocellus.lines("events.jsonl")]
+    assert names_in(ocellus, "plain/*") == [f"plain/a-{frame:06}-cross-middle.png"]
+    plain = cv2.imread(str(next(ocellus.folder.glob("plain/*"))))
+    assert np.flatnonzero(plain[60, :, 0] > 160)[[0, -1]].tolist() == [4 * frame - 44, 4 * frame - 21]
+    [drawn] = ocellus.folder.glob("drawn/2???????T??????.???Z.jpg")
+    assert np.ptp(cv2.imread(str(drawn)), axis=2).max() > 60
+    assert not (ocellus.folder / "none").exists()
+
+
+def test_mqtt_gets_each_sources_events_on_its_own_topic(ocellus, clips):
+    write_square_results(ocellus)
+    with Mosquitto(ocellus.folder) as broker:
+        output = f'{{address: "127.0.0.1:{broker.port}", topic: "site/{{stream}}", events-only: true}}'
+        sources = [word for name in "ab" for word in ("--source", f"{name}={clips}/square.avi")]
+        ocellus("run", ocellus.write("p.yaml", f"{COUNTING}  - mqtt: {output}"), *sources)
+        messages = broker.received()
+    assert sorted((topic, line["stream"]) for topic, line in messages) == [("site/a", "a"), ("site/b", "b")]
+
+
+def watch(uri, file):
+    """Saves the first frame that a viewer gets."""
+    line = f"rtspsrc location={uri} latency=0 ! decodebin ! videoconvert ! pngenc snapshot=true ! filesink"
+    return subprocess.run(
+        ["gst-launch-1.0", *line.split(), f"location={file}"], capture_output=True, text=True, timeout=120
+    )
+
+
+def test_rtsp_serves_each_source_to_those_with_the_password(ocellus):
+    host, picture = f"127.0.0.1:{unused_port()}", ocellus.folder / "seen.png"
+
+    def colour_at(path):
+        picture.unlink(missing_ok=True)
+        watch(f"rtsp://viewer:hunter2@{host}/{path}", picture)
+        return cv2.imread(str(picture))[60, 80]
+
+    output = f'  - rtsp: "rtsp://viewer:hunter2@{host}/{{stream}}"\n'
+    with Site.running(ocellus, live_file(output, a="pattern=red", b="pattern=blue")) as site:
+        site.wait_for_more("a", "b")
+        assert colour_at("a") == pytest.approx([0, 0, 255], abs=8)
+        assert colour_at("b") == pytest.approx([255, 0, 0], abs=8)
+        for login in ("", "viewer:wrong@"):
+            assert "Unauthorized" in watch(f"rtsp://{login}{host}/a", picture).stderr
+
+        site.reload(live_file(output, a="pattern=green", b="pattern=blue"))
+        site.wait_until(lambda: [line["frame"] for line in site.results("a")].count(0) == 2)
+        assert colour_at("a") == pytest.approx([0, 255, 0], abs=8)
+        site.stop()
+    assert "hunter2" not in site.log()
+
+
+def test_a_window_shows_the_frames(ocellus):
+    reading, writing = os.pipe()
+    desktop = subprocess.Popen(
+        ["Xvfb", "-displayfd", str(writing), "-noreset", "-nolisten", "tcp", "-screen", "0", "320x240x24"],
+        pass_fds=[writing],
+    )
+    os.close(writing)
+    try:
+        with os.fdopen(reading) as answer:
+            display = ":" + answer.readline().strip()
+
+        def red_pixels():
+            line = f"ximagesrc display-name={display} num-buffers=1 ! videoconvert ! video/x-raw,format=RGB"
+            shown = subprocess.check_output(["gst-launch-1.0", "-q", *line.split(), "!", "fdsink"])
+            return (np.abs(np.frombuffer(shown, np.uint8).reshape(-1, 3) - [255, 0, 0]) < 8).all(axis=1).sum()
+
+        with Site.running(
+            ocellus, live_file("  - window\n", a="pattern=red"), env={"DISPLAY": display}
+        ) as site:
+            site.wait_for_more("a")
+            eventually(lambda: red_pixels() >= 160 * 120 * 0.9)
+            site.stop()
+    finally:
+        desktop.terminate()
+        desktop.wait()
+
+
+def test_a_window_without_a_desktop_is_an_error(ocellus):
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
+        ocellus.environment.pop(variable, None)
+    config = ocellus.write("p.yaml", live_file("  - window\n", a=""))
+    assert "a window needs a desktop" in ocellus("run", config, status=1).stderr
