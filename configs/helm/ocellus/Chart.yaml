@@ -1,0 +1,8 @@
+apiVersion: v2
+name: ocellus
+description: Runs the cameras of one Ocellus pipeline file, shared among the pods of a StatefulSet
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# The first with the label that tells a pod its index.
+kubeVersion: ">=1.28.0-0"
