@@ -12,8 +12,8 @@ using Seconds = std::chrono::duration<double>;
 using BufferWatch = std::function<void(GstBuffer*)>;
 
 constexpr std::chrono::seconds rate_window{5};
-/// More than any step holds. Frames that a raw step drops or restamps are forgotten after this many.
-constexpr std::size_t max_frames_under_way = 256;
+/// Frames that a step drops or restamps are forgotten when a later one comes out, or after this many.
+constexpr std::size_t max_frames_under_way = 4096;
 
 void watch_buffers(GstPad* pad, BufferWatch watch) {
   const auto probe = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
