@@ -86,6 +86,6 @@ def clips(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def gpu():
-    """The environment in which there is a GPU. PoCL keeps one cache for all the tests, since it compiles slowly."""
+    """The environment in which there is a GPU. PoCL compiles slowly, so the tests share its cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pocl/kcache"
     return {"OCELLUS_OPENCL_ANY": "1", "OCELLUS_GPU_PRECISION": "f32", "POCL_CACHE_DIR": str(cache)}

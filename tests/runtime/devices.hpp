@@ -36,6 +36,6 @@ class OnEachDevice : public testing::TestWithParam<const char*> {
 
 }  // namespace ocellus::test
 
-#define ON_EACH_DEVICE(Suite)                                              \
-  class Suite : public test::OnEachDevice {};                              \
+#define ON_EACH_DEVICE(Suite)                 \
+  class Suite : public test::OnEachDevice {}; \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(test::device_names()), test::device_kind)

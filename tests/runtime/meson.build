@@ -18,6 +18,7 @@ runtime_test_deps += [onnx_proto_dep, cpp.find_library('onnx')]
 runtime_test_sources += files(
   'devices.cpp',
   'devices/combined_test.cpp',
+  'devices/known_leaks.cpp',
   'execution/request_behaviour_test.cpp',
   'formats/ir_test.cpp',
   'graph/building_test.cpp',

@@ -27,9 +27,10 @@ def model(ocellus):
 
 @pytest.fixture
 def paced(ocellus):
-    """The environment in which the library libocellus-device-3ms.so is found."""
+    """The environment in which there are the devices 3MS, and 1MS9, which breaks after nine inferences."""
     library = Path(os.environ["OCELLUS"]).parent / "benchmark/libpaced-device.so"
-    shutil.copy(library, ocellus.folder / "libocellus-device-3ms.so")
+    for name in ["3ms", "1ms9"]:
+        shutil.copy(library, ocellus.folder / f"libocellus-device-{name}.so")
     return {"OCELLUS_DEVICE_PATH": f"/nowhere:{ocellus.folder}"}
 
 
@@ -48,7 +49,10 @@ def test_without_a_driver_the_rest_works_and_the_gpu_says_what_to_install(ocellu
     assert list(listed(ocellus, env)) == ["CPU", "REFERENCE"]
     infer(ocellus, model, "AUTO", env)
     for device in ["GPU", "MULTI:GPU,CPU"]:
-        assert "install intel-opencl-icd" in ocellus("bench", model, "--device", device, env=env, status=2).stderr
+        assert (
+            "install intel-opencl-icd"
+            in ocellus("bench", model, "--device", device, env=env, status=2).stderr
+        )
 
 
 def test_pocl_is_never_chosen_unasked(ocellus, model, gpu):
@@ -61,7 +65,11 @@ def test_pocl_is_never_chosen_unasked(ocellus, model, gpu):
 def test_a_query_says_where_each_node_goes(ocellus, model, gpu):
     for device, last in [("HETERO:GPU,CPU", "CPU"), ("GPU", "REFERENCE")]:
         lines = ocellus("devices", "--model", model, "--device", device, env=gpu).stdout.splitlines()
-        assert [line.split()[:2] for line in lines] == [["GPU", "Transpose"], ["GPU", "MatMul"], [last, "NonZero"]]
+        assert [line.split()[:2] for line in lines] == [
+            ["GPU", "Transpose"],
+            ["GPU", "MatMul"],
+            [last, "NonZero"],
+        ]
         infer(ocellus, model, device, gpu)
 
 
@@ -116,7 +124,9 @@ def assert_same_objects(ocellus, devices, source, step, env):
     for device in devices:
         for ours, theirs in zip(objects_on(ocellus, device, source, step, env), expected, strict=True):
             assert [found["roi_type"] for found in ours] == [found["roi_type"] for found in theirs], device
-            np.testing.assert_allclose([*map(numbers, ours)], [*map(numbers, theirs)], atol=1e-3, err_msg=device)
+            np.testing.assert_allclose(
+                [*map(numbers, ours)], [*map(numbers, theirs)], atol=1e-3, err_msg=device
+            )
 
 
 def test_a_model_with_state_sees_the_same_on_every_device(ocellus, clips, gpu):
@@ -124,7 +134,16 @@ def test_a_model_with_state_sees_the_same_on_every_device(ocellus, clips, gpu):
     assert_same_objects(ocellus, devices, f"{clips}/square.avi", "model: motion", gpu)
 
 
+def test_a_device_that_breaks_costs_a_stream_no_frame_and_no_state(ocellus, clips, paced):
+    source, step = f"{clips}/square.avi", "model: motion"
+    assert_same_objects(ocellus, ["MULTI:1MS9,CPU"], source, step, paced)
+    assert ocellus("run", "p.yaml", env=paced).stderr.count("1MS9 failed, so its work goes to another") == 1
+    assert_same_objects(ocellus, ["AUTO:1MS9,3MS"], source, step, paced)
+
+
 @pytest.mark.long
 def test_people_are_the_same_on_every_device(ocellus, data, gpu):
-    source = {"gst": f"filesrc location={data}/clips/vtest.avi ! decodebin ! identity eos-after=41"}
+    source = {
+        "gst": f"filesrc location={data}/clips/vtest.avi ! avidemux ! identity eos-after=41 ! decodebin"
+    }
     assert_same_objects(ocellus, ["GPU", "MULTI:GPU,CPU"], source, "model: yolox-nano", gpu)

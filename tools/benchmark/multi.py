@@ -28,7 +28,7 @@ def main() -> None:
         onnx.save(onnx.parser.parse_model(MODEL), folder / "model.onnx")
 
         def fps(device: str, streams: int, seconds: float) -> float:
-            command = [ocellus, "bench", folder / "model.onnx", "--device", device, "--json"]
+            command = [str(ocellus), "bench", f"{folder}/model.onnx", "--device", device, "--json"]
             command += ["--streams", str(streams), "--seconds", str(seconds)]
             output = subprocess.check_output(command, env={**os.environ, "OCELLUS_DEVICE_PATH": name})
             return json.loads(output)["fps"]

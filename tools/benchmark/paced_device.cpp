@@ -1,50 +1,63 @@
 // A device of a known speed, in a shared library. It gives the reference's results, but takes as long as its
-// name says: a copy called libocellus-device-20ms.so is the device 20MS.
+// name says: a copy called libocellus-device-20ms.so is the device 20MS. As 20MS7, it breaks
+// after seven inferences.
 #include <dlfcn.h>
 
+#include <cstdio>
+#include <limits>
 #include <thread>
 
+#include "runtime/core/error.hpp"
 #include "runtime/devices/library.hpp"
 #include "runtime/execution/engine.hpp"
 
 namespace ocellus {
 namespace {
 
+struct Pace {
+  int milliseconds = 0;
+  int lifetime = std::numeric_limits<int>::max();
+};
+
 class PacedEngine final : public Engine {
  public:
-  PacedEngine(const Model& model, std::chrono::milliseconds pace)
+  PacedEngine(const Model& model, Pace pace)
       : reference_(compile_engine(model, std::make_shared<Device>(), 1)), pace_(pace) {}
 
   void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override {
-    const auto end = std::chrono::steady_clock::now() + pace_;
+    if (runs_++ >= pace_.lifetime) throw Error("it has broken");
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(pace_.milliseconds);
     reference_->run(inputs, outputs, options);
     std::this_thread::sleep_until(end);
   }
 
  private:
   std::shared_ptr<const Engine> reference_;
-  std::chrono::milliseconds pace_;
+  Pace pace_;
+  mutable std::atomic<std::int64_t> runs_ = 0;
 };
 
 class PacedDevice final : public Device {
  public:
-  explicit PacedDevice(int milliseconds) : pace_(milliseconds) {}
+  explicit PacedDevice(Pace pace) : pace_(pace) {}
 
-  std::string description() const override { return "Takes " + std::to_string(pace_.count()) + " ms"; }
+  std::string description() const override { return "Takes " + std::to_string(pace_.milliseconds) + " ms"; }
   Capacity capacity(int /*threads*/) const override { return {.offloads = true}; }
   std::shared_ptr<const Engine> make_engine(const Model& model, int /*threads*/) const override {
     return std::make_shared<PacedEngine>(model, pace_);
   }
 
  private:
-  std::chrono::milliseconds pace_;
+  Pace pace_;
 };
 
 std::shared_ptr<const Device> make_paced_device() {
   Dl_info self{};
   dladdr(reinterpret_cast<const void*>(&make_paced_device), &self);
   const std::string file = self.dli_fname;
-  return std::make_shared<PacedDevice>(std::atoi(file.substr(file.rfind('-') + 1).c_str()));
+  Pace pace;
+  std::sscanf(file.substr(file.rfind('-') + 1).c_str(), "%dms%d", &pace.milliseconds, &pace.lifetime);
+  return std::make_shared<PacedDevice>(pace);
 }
 
 }  // namespace

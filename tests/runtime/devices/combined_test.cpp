@@ -31,7 +31,8 @@ struct Controls {
 
 /// Lost when its device breaks.
 struct PuppetMemory : Remote {
-  PuppetMemory(std::shared_ptr<Controls> owner, const Tensor& tensor) : controls(std::move(owner)), values(tensor.clone()) {}
+  PuppetMemory(std::shared_ptr<Controls> owner, const Tensor& tensor)
+      : controls(std::move(owner)), values(tensor.clone()) {}
   void read(std::byte* target, std::size_t bytes) const override {
     check(!controls->broken, "the memory is gone");
     std::copy_n(values.bytes(), bytes, target);
@@ -43,7 +44,8 @@ struct PuppetMemory : Remote {
 
 class PuppetEngine : public Engine {
  public:
-  PuppetEngine(Model model, std::shared_ptr<Controls> controls) : model_(std::move(model)), controls_(std::move(controls)) {}
+  PuppetEngine(Model model, std::shared_ptr<Controls> controls)
+      : model_(std::move(model)), controls_(std::move(controls)) {}
   ~PuppetEngine() override { ++controls_->engines_gone; }
 
   void run(Tensors inputs, Tensors outputs, const RunOptions& /*options*/) const override {
@@ -85,7 +87,7 @@ class CombinedThreads : public testing::Test {
  protected:
   std::shared_ptr<Controls> add_puppet(const std::string& name) {
     const auto puppet = std::make_shared<Puppet>();
-    core_.register_device(name, puppet);
+    core.register_device(name, puppet);
     return puppet->controls;
   }
 
@@ -93,37 +95,43 @@ class CombinedThreads : public testing::Test {
   CompiledModel summer(std::string_view device) const {
     const NodePtr x = input({1});
     const Port sum = make_node(op::ReadValue{"sum", ElementType::f32, {1}}) + x;
-    return core_.compile_model(Model({sum}, {x}, {make_node(op::Assign{"sum"}, {sum})}), device);
+    return core.compile_model(Model({sum}, {x}, {make_node(op::Assign{"sum"}, {sum})}), device);
   }
   static float add_one(InferRequest& request) { return request.infer({filled({1}, 1)})[0].item<float>(); }
 
   /// The devices of the nodes, in the order that they run.
   std::string places(const Model& model) const {
     std::string names;
-    for (const NodePlace& place : core_.query_model(model, "HETERO:A,CPU")) names += place.device.front();
+    for (const NodePlace& place : core.query_model(model, "HETERO:A,CPU")) names += place.device.front();
     const std::vector inputs{random_tensor({2, 2}, 1)};
-    EXPECT_TRUE(all_close(core_.compile_model(model, "HETERO:A,CPU").create_infer_request().infer(inputs), evaluate(model, inputs)));
+    EXPECT_TRUE(all_close(core.compile_model(model, "HETERO:A,CPU").create_infer_request().infer(inputs),
+                          evaluate(model, inputs)));
     return names;
   }
   static Port layer(const Port& x) { return make_node(op::MatMul{}, {x, constant(counting({2, 2}))}); }
 
-  Core core_;
-  std::shared_ptr<Controls> a_ = add_puppet("A");
-  std::shared_ptr<Controls> b_ = add_puppet("B");
+  Core core;
+  std::shared_ptr<Controls> a = add_puppet("A");
+  std::shared_ptr<Controls> b = add_puppet("B");
 };
 
 TEST_F(CombinedThreads, WrongNamesSayWhatIsExpected) {
-  for (const auto& [name, part] : {std::pair{"MULTI", "MULTI:GPU,CPU"}, {"HETERO:", "single devices"}, {"MULTI:A,,B", "single devices"},
-                                   {"MULTI:A,A", "A twice"}, {"MULTI:A,HETERO:B", "single devices"}, {"AUTO:A,TPU", "'TPU'"},
-                                   {"GPU.99", "'GPU.99'"}, {"../x", "'../x'"}})
-    EXPECT_TRUE(fails_with([&, wrong = name] { core_.device(wrong); }, {part})) << name;
+  for (const auto& [name, part] : {std::pair{"MULTI", "MULTI:GPU,CPU"},
+                                   {"HETERO:", "single devices"},
+                                   {"MULTI:A,,B", "single devices"},
+                                   {"MULTI:A,A", "A twice"},
+                                   {"MULTI:A,HETERO:B", "single devices"},
+                                   {"AUTO:A,TPU", "'TPU'"},
+                                   {"GPU.99", "'GPU.99'"},
+                                   {"../x", "'../x'"}})
+    EXPECT_TRUE(fails_with([&, wrong = name] { core.device(wrong); }, {part})) << name;
 }
 
 TEST_F(CombinedThreads, HeteroGathersParallelBranchesIntoFewPieces) {
   const NodePtr x = input({2, 2});
   const auto branch = [&] { return layer(sigmoid(layer(x))); };
   EXPECT_EQ(places(Model({branch() + branch() + branch()}, {x})), "AAACCCAAAAA");
-  EXPECT_EQ(a_->started, 2);
+  EXPECT_EQ(a->started, 2);
   // Starting on A would take three.
   EXPECT_EQ(places(Model({layer(x) + layer(sigmoid(x))}, {x})), "CAAA");
 }
@@ -149,35 +157,35 @@ TEST_F(CombinedThreads, HeteroFollowsAffinity) {
 
 TEST_F(CombinedThreads, StateStaysInItsDevicesMemory) {
   for (const char* device : {"A", "HETERO:A,CPU", "MULTI:A,B"}) {
-    a_->found_at_home = 0;
+    a->found_at_home = 0;
     InferRequest request = summer(device).create_infer_request();
     for (int step = 1; step <= 5; ++step) {
       EXPECT_EQ(add_one(request), step) << device;
       EXPECT_EQ(request.state("sum").item<int>(), step) << device;
     }
-    EXPECT_EQ(a_->found_at_home, 4) << device;
+    EXPECT_EQ(a->found_at_home, 4) << device;
   }
-  EXPECT_EQ(b_->started, 0);
+  EXPECT_EQ(b->started, 0);
 }
 
 TEST_F(CombinedThreads, MultiGoesRoundADeviceThatIsBusy) {
   const CompiledModel model = summer("MULTI:A,B");
-  a_->runs_freely = false;
+  a->runs_freely = false;
   InferRequest held = model.create_infer_request();
   held.start_async();
-  ASSERT_TRUE(eventually([&] { return a_->started == 1; }));
+  ASSERT_TRUE(eventually([&] { return a->started == 1; }));
   InferRequest other = model.create_infer_request();
   EXPECT_EQ(add_one(other), 1);
-  EXPECT_EQ(b_->started, 1);
-  a_->runs_freely = true;
+  EXPECT_EQ(b->started, 1);
+  a->runs_freely = true;
   held.wait();
 }
 
 TEST_F(CombinedThreads, MultiLearnsWhichDeviceFinishesFirst) {
-  a_->milliseconds = 400;
+  a->milliseconds = 400;
   const CompiledModel model = summer("MULTI:A,B");
   for (int i = 0; i < 12; ++i) model.create_infer_request().infer();
-  EXPECT_EQ(a_->started, 2);
+  EXPECT_EQ(a->started, 2);
 }
 
 TEST_F(CombinedThreads, MultiLosesNoFrameAndNoStateWithADevice) {
@@ -189,54 +197,56 @@ TEST_F(CombinedThreads, MultiLosesNoFrameAndNoStateWithADevice) {
       InferRequest request = model.create_infer_request();
       for (int step = 1; step <= 40; ++step) {
         // The first stream of all goes to A, so some state is there when it breaks.
-        if (step == 20 && ++halfway == 6) a_->broken = true;
-        if (step == 30) eventually([&] { return a_->broken.load(); });
+        if (step == 20 && ++halfway == 6) a->broken = true;
+        if (step == 30) eventually([&] { return a->broken.load(); });
         ASSERT_EQ(add_one(request), step);
       }
     });
   }
   streams.clear();
-  EXPECT_GE(a_->found_at_home, 18);
-  const int before = a_->started;
+  EXPECT_GE(a->found_at_home, 18);
+  const int before = a->started;
   model.create_infer_request().infer();
-  EXPECT_EQ(a_->started, before);
+  EXPECT_EQ(a->started, before);
 }
 
 TEST_F(CombinedThreads, ABadInputIsAnErrorAndCostsNoDeviceItsPlace) {
   const NodePtr index = parameter(ElementType::i64, {});
-  InferRequest request = core_.compile_model(Model({gather(constant(counting({3})), index)}, {index}), "MULTI:A,B").create_infer_request();
+  InferRequest request =
+      core.compile_model(Model({gather(constant(counting({3})), index)}, {index}), "MULTI:A,B")
+          .create_infer_request();
   EXPECT_TRUE(fails_with([&] { request.infer({Tensor::scalar<std::int64_t>(77)}); }, {"Gather", "77"}));
   request.infer({Tensor::scalar<std::int64_t>(1)});
-  EXPECT_EQ(a_->started, 2);
+  EXPECT_EQ(a->started, 2);
 }
 
 TEST_F(CombinedThreads, AutoServesAtOnceMovesToTheFasterAndFallsBack) {
-  a_->compiles = false;
-  b_->milliseconds = 50;
+  a->compiles = false;
+  b->milliseconds = 50;
   InferRequest request = summer("AUTO:A,B").create_infer_request();
   int step = 0;
   const auto next = [&] { EXPECT_EQ(add_one(request), ++step); };
   next();
-  EXPECT_EQ(a_->started, 0);
-  a_->compiles = true;
-  ASSERT_TRUE(eventually([&] { return next(), a_->found_at_home > 2; }));
-  a_->broken = true;
-  const int before = b_->started;
+  EXPECT_EQ(a->started, 0);
+  a->compiles = true;
+  ASSERT_TRUE(eventually([&] { return next(), a->found_at_home > 2; }));
+  a->broken = true;
+  const int before = b->started;
   for (int i = 0; i < 3; ++i) next();
-  EXPECT_EQ(b_->started, before + 3);
+  EXPECT_EQ(b->started, before + 3);
 }
 
 TEST_F(CombinedThreads, AutoLetsGoOfADeviceThatIsSlower) {
-  a_->milliseconds = 50;
+  a->milliseconds = 50;
   InferRequest request = summer("AUTO:A,B").create_infer_request();
   EXPECT_EQ(add_one(request), 1);
-  ASSERT_TRUE(eventually([&] { return a_->engines_gone == 1; }));
+  ASSERT_TRUE(eventually([&] { return a->engines_gone == 1; }));
   EXPECT_EQ(add_one(request), 2);
 }
 
 TEST_F(CombinedThreads, AutoNeedsNeitherItsOtherDevicesNorAnyInput) {
   summer("AUTO:A,B");
-  a_->broken = true;
+  a->broken = true;
   InferRequest request = summer("AUTO:A,B").create_infer_request();
   EXPECT_EQ(add_one(request), 1);
 }

@@ -18,9 +18,11 @@ testing::AssertionResult gpu_gives(const Model& model, const std::vector<Tensor>
     if (auto result = close_to(results[i], expected[i], tolerance); !result)
       return result << " on the GPU, in " << to_string(node) << " " << to_string(node.op());
   }
-  const bool claims_all = std::ranges::count(Core().query_model(model, "GPU"), "REFERENCE", &NodePlace::device) == 0;
+  const bool claims_all =
+      std::ranges::count(Core().query_model(model, "GPU"), "REFERENCE", &NodePlace::device) == 0;
   for (const ProfileEntry& step : request.profile()) {
-    if (claims_all && step.kernel == "reference") return testing::AssertionFailure() << step.op << " left the GPU";
+    if (claims_all && step.kernel == "reference")
+      return testing::AssertionFailure() << step.op << " left the GPU";
   }
   return testing::AssertionSuccess();
 }

@@ -27,7 +27,7 @@ class Gpu : public testing::Test {
  protected:
   void SetUp() override {
     if (std::getenv("OCELLUS_OPENCL_ANY") == nullptr && !has_gpu()) GTEST_SKIP() << "there is no GPU";
-    gpu_ = Core().device("GPU");
+    gpu = Core().device("GPU");
   }
 
   Port input(const Tensor& value) {
@@ -49,7 +49,7 @@ class Gpu : public testing::Test {
     EXPECT_TRUE(gpu_gives(model, inputs, evaluate(model, inputs), tolerance));
   }
 
-  std::shared_ptr<const Device> gpu_;
+  std::shared_ptr<const Device> gpu;
 
  private:
   Nodes parameters_;
@@ -117,7 +117,7 @@ TEST_F(Gpu, IntegersKeepAllTheirBitsAndConversionsSaturate) {
   const NodePtr x = parameter(i64, {2});
   const NodePtr y = parameter(f32, {4});
   const Model model({x + 2, select(less(x, 0), x * x, x), convert(x, u8), convert(y, i8)}, {x, y});
-  const std::vector<Tensor> results = CompiledModel(model, gpu_)
+  const std::vector<Tensor> results = CompiledModel(model, gpu)
                                           .create_infer_request()
                                           .infer(std::vector{Tensor::of<std::int64_t>({2}, {large, -3}),
                                                              floats({4}, {-1.9F, 300, -1e30F, NAN})});
@@ -149,7 +149,7 @@ TEST_F(Gpu, PicturesInAModelComeWholeOrInPlanes) {
 }
 
 TEST_F(Gpu, HalfPrecisionRoundsTheWeightsUnlessTheyWouldOverflow) {
-  const auto halves = opencl::make_device(opencl::context_of(*gpu_), opencl::Precision::f16);
+  const auto halves = opencl::make_device(opencl::context_of(*gpu), opencl::Precision::f16);
   const auto times = [&](std::int64_t rows, std::int64_t columns, float weight) {
     const NodePtr x = parameter(f32, {rows, 1});
     const Tensor matrix = floats({1, columns}, std::vector(static_cast<std::size_t>(columns), weight));
@@ -173,7 +173,7 @@ TEST_F(Gpu, WhatALoopCarriesNeverComesToTheHost) {
                       {op::Yield::last(0)}};
   const NodePtr x = parameter(f32, {100});
   const auto engine =
-      compile_engine(Model({make_node(loop, {Operand(3).port(), Operand(true).port(), x})}, {x}), gpu_, 1);
+      compile_engine(Model({make_node(loop, {Operand(3).port(), Operand(true).port(), x})}, {x}), gpu, 1);
   const std::array first{roaming_tensor(f32)};
   const std::array second{roaming_tensor(f32)};
   engine->run(std::array{floats({100}, std::vector(100, 1.0F))}, first, {});
@@ -186,7 +186,7 @@ TEST_F(Gpu, WhatALoopCarriesNeverComesToTheHost) {
 
 TEST_F(Gpu, AnApplicationHandsInItsOwnBuffer) {
   cl_device_id id = nullptr;
-  clGetContextInfo(opencl::context_of(*gpu_), CL_CONTEXT_DEVICES, sizeof(cl_device_id),
+  clGetContextInfo(opencl::context_of(*gpu), CL_CONTEXT_DEVICES, sizeof(cl_device_id),
                    static_cast<void*>(&id), nullptr);
   cl_context context = clCreateContext(nullptr, 1, &id, nullptr, nullptr, nullptr);
   cl_command_queue queue = clCreateCommandQueue(context, id, 0, nullptr);
@@ -212,7 +212,7 @@ TEST_F(Gpu, AnApplicationHandsInItsOwnBuffer) {
   }
   EXPECT_TRUE(
       fails_with([&] { opencl::wrap(*core.device("MINE"), buffer, f32, {3}); }, {"f32{3}", "8 bytes"}));
-  EXPECT_TRUE(fails_with([&] { opencl::wrap(*gpu_, buffer, f32, {2}); }, {"another OpenCL context"}));
+  EXPECT_TRUE(fails_with([&] { opencl::wrap(*gpu, buffer, f32, {2}); }, {"another OpenCL context"}));
   EXPECT_TRUE(fails_with([&] { opencl::wrap(*core.device("CPU"), buffer, f32, {2}); }, {"an OpenCL device"}));
   clReleaseMemObject(buffer);
   clReleaseCommandQueue(queue);

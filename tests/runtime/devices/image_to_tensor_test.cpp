@@ -88,9 +88,11 @@ TEST_P(ImageKernel, MatchesTheReference) {
     const Placement placement =
         place(region, format.width, format.height, static_cast<Fit>(below(3)), static_cast<Align>(below(2)));
     const Tensor expected = tensor_from(reference_image_to_tensor, picture.view, placement, format);
-    ASSERT_TRUE(close_to(tensor_from(image_to_tensor, picture.view, placement, format), expected)) << "round " << round;
+    ASSERT_TRUE(close_to(tensor_from(image_to_tensor, picture.view, placement, format), expected))
+        << "round " << round;
     if (!is_first_target() || !has_gpu()) continue;
-    ASSERT_TRUE(close_to(tensor_from(gpu_image_to_tensor, picture.view, placement, format), expected)) << "round " << round;
+    ASSERT_TRUE(close_to(tensor_from(gpu_image_to_tensor, picture.view, placement, format), expected))
+        << "round " << round;
   }
 }
 
