@@ -122,7 +122,7 @@ void RunningSource::build() {
   reader_ = child_of(pipeline_.get(), source_name);
   has_live_element_ = holds(reader_.get(), is_live_source);
   decoded_ = pad_of(pipeline_.get(), decoded_name, "sink");
-  begin_results_at(decoded_.get(), shared_.decoded_frames);
+  begin_results_at(decoded_.get(), first_frame_);
   gst_pad_add_probe(decoded_.get(), GST_PAD_PROBE_TYPE_BUFFER, count_frame, &shared_.decoded_frames, nullptr);
   if (writes_video(source_))
     gst_pad_add_probe(decoded_.get(), GST_PAD_PROBE_TYPE_BUFFER, give_duration, nullptr, nullptr);
@@ -294,7 +294,8 @@ void RunningSource::on_error(GstMessage* error) {
   }
   // A window that someone has closed is not to open again.
   stopped_ |= output != nullptr && output->kind == "window";
-  ended_ = frames_ == 0 || (!from_source && !writes_video(source_));
+  // Frames that a source gave before it failed may all still be in the steps.
+  ended_ = from_source ? shared_.decoded_frames == first_frame_ : frames_ == 0 || !writes_video(source_);
   if (!ended_) drain_from(from_source ? decoded_name : analysed_name);
 }
 

@@ -62,6 +62,7 @@ class RunningSource {
 
   Source source_;
   Shared& shared_;
+  const std::int64_t first_frame_ = shared_.decoded_frames;
   Ref<GstElement> pipeline_;
   Ref<GstElement> reader_;
   Ref<GstPad> decoded_;

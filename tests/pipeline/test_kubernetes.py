@@ -148,7 +148,8 @@ def test_three_pods_cover_twelve_cameras_once(ocellus, cluster, new_camera):
     sources = {f"gate-{number}": camera.uri(number, "admin:${PASSWORD}@") for number in range(12)}
     with Mosquitto(ocellus.folder) as broker, contextlib.ExitStack() as running:
         output = {"mqtt": {"address": f"127.0.0.1:{broker.port}", "add-empty-results": True}}
-        site = {"sources": sources, "pipeline": [{"detect": {"model": "motion"}}], "outputs": [output]}
+        outputs = [output, {"json": "{stream}.jsonl"}]
+        site = {"sources": sources, "pipeline": [{"detect": {"model": "motion"}}], "outputs": outputs}
         ocellus.write("site.yaml", json.dumps(site))
         values = [f"--set-file=config={ocellus.folder}/site.yaml", "--set=secrets.PASSWORD=hunter2"]
         cluster("kubectl", "label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
@@ -159,20 +160,15 @@ def test_three_pods_cover_twelve_cameras_once(ocellus, cluster, new_camera):
         pods = [start_pod(ocellus, pod, get) for pod in get("pods")["items"]]
         for process, _ in pods:
             running.callback(process.kill)
-        copies = collections.Counter()
-
-        def streams_under_way():
-            copies.update((line["stream"], line["frame"]) for _, line in broker.received())
-            return {stream for stream, frame in copies if frame >= 10}
-
-        eventually(lambda: streams_under_way() == sources.keys())
+        eventually(lambda: sum(path.stat().st_size > 1000 for path in ocellus.folder.glob("*/*.jsonl")) >= 12)
         for process, probes in pods:
             assert [urllib.request.urlopen(probe).status for probe in probes] == [200] * 3
             process.terminate()
         summaries = [process.communicate(timeout=120)[1] for process, _ in pods]
         assert [process.returncode for process, _ in pods] == [0] * 3
-        streams_under_way()
+        copies = collections.Counter((line["stream"], line["frame"]) for _, line in broker.received())
     assert set(copies.values()) == {1}
+    assert {stream for stream, _ in copies} == sources.keys()
     served = [re.findall(r"^(gate-\d+): \d+ frames", summary, re.MULTILINE) for summary in summaries]
     assert all(served)
     assert sorted(name for names in served for name in names) == sorted(sources)

@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import cv2
 import numpy as np
 import pytest
-from brokers import Mosquitto, eventually, unused_port
+from brokers import Kafka, Mosquitto, eventually, unused_port
 from sites import Site
 
 LIVE = "videotestsrc is-live=true {} ! video/x-raw,width=160,height=120,framerate=25/1"
@@ -83,14 +84,34 @@ def test_each_event_gets_a_snapshot_of_its_frame(ocellus, clips):
     assert not (ocellus.folder / "none").exists()
 
 
-def test_mqtt_gets_each_sources_events_on_its_own_topic(ocellus, clips):
+def test_brokers_get_each_sources_events(ocellus, clips):
     write_square_results(ocellus)
-    with Mosquitto(ocellus.folder) as broker:
-        output = f'{{address: "127.0.0.1:{broker.port}", topic: "site/{{stream}}", events-only: true}}'
+    with Mosquitto(ocellus.folder) as mqtt, Kafka() as kafka:
+        text = f"""{COUNTING}\
+  - mqtt: {{address: "127.0.0.1:{mqtt.port}", topic: "site/{{stream}}", events-only: true}}
+  - kafka: {{address: "127.0.0.1:{kafka.port}", events-only: true, drain-timeout: 60}}
+"""
         sources = [word for name in "ab" for word in ("--source", f"{name}={clips}/square.avi")]
-        ocellus("run", ocellus.write("p.yaml", f"{COUNTING}  - mqtt: {output}"), *sources)
-        messages = broker.received()
-    assert sorted((topic, line["stream"]) for topic, line in messages) == [("site/a", "a"), ("site/b", "b")]
+        ocellus("run", ocellus.write("p.yaml", text), *sources)
+        by_topic, by_key = mqtt.received(), kafka.received()
+    assert sorted((topic, line["stream"]) for topic, line in by_topic) == [("site/a", "a"), ("site/b", "b")]
+    assert sorted((key, line["stream"]) for key, line in by_key) == [("a", "a"), ("b", "b")]
+
+
+def test_the_printed_line_makes_the_same_segments_and_snapshots(ocellus, clips):
+    write_square_results(ocellus)
+    text = f"""{COUNTING}\
+  - video: {{path: "out/video files/{{stream}}.mp4", segment: 2}}
+  - snapshot: "out/{{stream}}/{{frame}}.jpg"
+"""
+    call = ["run", ocellus.write("p.yaml", text), "--source", f"a={clips}/square.avi"]
+    line = ocellus(*call, "--print-launch").stdout
+    ocellus(*call)
+    made = names_in(ocellus, "out/*/*")
+    assert len(made) == 3
+    shutil.rmtree(ocellus.folder / "out")
+    subprocess.run(line, shell=True, check=True, cwd=ocellus.folder, timeout=120)
+    assert names_in(ocellus, "out/*/*") == made
 
 
 def watch(uri, file):
