@@ -11,7 +11,8 @@ bool is_installed(const char* element) {
 
 std::string h264_encoder(bool prompt) {
   if (is_installed("x264enc")) {
-    return message("x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=50000{}",
+    // With B-frames and uneven timestamps, MP4's edit list would hide the last frames.
+    return message("x264enc speed-preset=veryfast bframes=0 pass=qual quantizer=23 bitrate=50000{}",
                    prompt ? " tune=zerolatency key-int-max=25" : "");
   }
   check(is_installed("openh264enc"),

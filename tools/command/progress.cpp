@@ -63,7 +63,8 @@ void report_summary(const pipeline::Source& source, const SourceStatus& status,
     report(message("  {}: {} in, {} out", name, zone.total().in, zone.total().out));
   for (const pipeline::Output& output : source.outputs) {
     if (output.path.empty()) continue;
-    const bool is_series = output.segment > 0 || output.kind == "snapshot";
+    const bool is_series =
+        output.segment > 0 || output.kind == "snapshot" || (output.is_video() && source.file().empty());
     report(message("  wrote {}{}", is_series ? "files named after " : "",
                    output.path.lexically_normal().string()));
   }
