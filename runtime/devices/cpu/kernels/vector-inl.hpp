@@ -11,8 +11,13 @@
 #include <cstdint>
 #include <cstring>
 
-// Loops over registers must be unrolled for their arrays to stay out of memory.
+// Loops over registers must be unrolled for their arrays to stay out of memory. With a sanitizer's checks in
+// each copy, that takes minutes to compile.
+#if HWY_IS_ASAN || defined(__SANITIZE_THREAD__)
+#define OCELLUS_UNROLL _Pragma("GCC unroll 1")
+#else
 #define OCELLUS_UNROLL _Pragma("GCC unroll 32")
+#endif
 // For lambdas, which GCC would otherwise leave as calls.
 #define OCELLUS_INLINE __attribute__((always_inline))
 
