@@ -55,7 +55,7 @@ void convolve_any(const DepthwiseRow& row, const Store& store) {
 /// channels first. The last block of pixels, and the last vector of channels, overlap those before them.
 template <int Pixels, int Width, int Stride, class Access = Whole>
 HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, const Access access = {}) {
- const std::int64_t last_channel = std::max<std::int64_t>(row.channels - lanes, 0);
+  const std::int64_t last_channel = std::max<std::int64_t>(row.channels - lanes, 0);
   constexpr int columns = (Pixels - 1) * Stride + Width;
   for (std::int64_t next_x = 0; next_x < row.output_width; next_x += Pixels) {
     const std::int64_t x = std::min(next_x, row.output_width - Pixels);
@@ -93,7 +93,7 @@ void convolve_in_blocks(const DepthwiseRow& row, const Store& store) {
   };
   if (cost(5) < std::min(cost(7), cost(8))) return convolve_blocks<5, Width, Stride>(row, store);
   if (cost(7) < cost(8)) return convolve_blocks<7, Width, Stride>(row, store);
- convolve_blocks<8, Width, Stride>(row, store);
+  convolve_blocks<8, Width, Stride>(row, store);
 }
 
 void convolve_row(const DepthwiseRow& row, const Store& store) {
@@ -102,10 +102,11 @@ void convolve_row(const DepthwiseRow& row, const Store& store) {
       row.pad <= half && (row.output_width - 1) * row.stride - row.pad + half < row.input_width;
   const bool usual = (row.kernel_width == 3 || row.kernel_width == 5) && row.dilation == 1 && row.stride <= 2;
   if (!usual || !middles_inside || row.output_width < 5) return convolve_any(row, store);
-if (row.channels < lanes) {
-  const bool detection_head = half == 1 && row.stride == 1 && row.output_width >= 8;
-  return detection_head ? convolve_blocks<8, 3, 1>(row, store, Partial(row.channels)) : convolve_any(row, store);
-}
+  if (row.channels < lanes) {
+    const bool detection_head = half == 1 && row.stride == 1 && row.output_width >= 8;
+    return detection_head ? convolve_blocks<8, 3, 1>(row, store, Partial(row.channels))
+                          : convolve_any(row, store);
+  }
   if (half == 1) return (row.stride == 1 ? convolve_in_blocks<3, 1> : convolve_in_blocks<3, 2>)(row, store);
   (row.stride == 1 ? convolve_in_blocks<5, 1> : convolve_in_blocks<5, 2>)(row, store);
 }

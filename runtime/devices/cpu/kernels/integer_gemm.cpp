@@ -21,8 +21,8 @@ void convert_to_levels(ConstRows in, float scale, float shift, Rows out, Extent 
     auto* to = reinterpret_cast<std::int16_t*>(out.row(row));
     for_vectors(extent.width, [&](std::int64_t i, auto access) OCELLUS_INLINE {
       const Vector addend = splat(rounding_addend);
-const Vector rounded = hn::MulAdd(access.load(from + i), splat(scale), splat(shift)) + addend;
-const auto levels = hn::BitCast(Sums(), rounded) - hn::BitCast(Sums(), addend);
+      const Vector rounded = hn::MulAdd(access.load(from + i), splat(scale), splat(shift)) + addend;
+      const auto levels = hn::BitCast(Sums(), rounded) - hn::BitCast(Sums(), addend);
       hn::StoreU(hn::DemoteTo(shorts, levels), shorts, to + i);
     });
   }
