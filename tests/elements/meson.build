@@ -1,4 +1,4 @@
-element_test_sources = files('glib_locks.cpp', 'harness.cpp', 'known_leaks.cpp', 'toys.cpp')
+element_test_sources = files('glib_locks.cpp', 'harness.cpp', 'toys.cpp') + glib_leaks
 element_test_deps = [dependency('gstreamer-check-1.0')]
 
 element_test_sources += files('base_test.cpp')

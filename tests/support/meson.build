@@ -8,3 +8,5 @@ test_support_dep = declare_dependency(
   ),
   dependencies: [gtest_deps, runtime_dep],
 )
+# For the tests that start GStreamer.
+glib_leaks = files('glib_leaks.cpp')
