@@ -107,7 +107,7 @@ def test_a_library_that_is_no_device_says_why(ocellus, model, paced):
 
 def objects_on(ocellus, device, source, step, env):
     config = f'pipeline: [{{detect: {{{step}, device: "{device}"}}}}]\n'
-    config += "outputs: [{json: {path: out.jsonl, add-empty-results: true}}]\n"
+    config += "outputs: [{json: {path: out.jsonl, append: false, add-empty-results: true}}]\n"
     config += f"sources: {{a: {json.dumps(source)}}}\n"
     ocellus("run", ocellus.write("p.yaml", config), "--quiet", env=env)
     lines = ocellus.lines("out.jsonl")
