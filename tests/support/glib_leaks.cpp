@@ -1,17 +1,19 @@
-// What other libraries keep for good, which LeakSanitizer would report. Nothing of ours is listed.
+// What GLib and the libraries on it keep for good, which LeakSanitizer would report.
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
 
-// NOLINTBEGIN(readability-identifier-naming): the sanitizers look for these names.
-extern "C" {
+#include <sanitizer/lsan_interface.h>
 
-/// Those libraries have no frame pointers, and the quick way would not see who called g_malloc.
-const char* __asan_default_options() { return "fast_unwind_on_malloc=0:malloc_context_size=6"; }
+namespace {
 
-/// GLib abandons its table of quarks whenever that grows. The first one is made as the library is loaded.
-const char* __lsan_default_suppressions() {
-  return "leak:g_quark_from_\n"
-         "leak:g_intern_\n"
-         "leak:ld-linux\n"
-         "leak:libfontconfig\n";
-}
-}
-// NOLINTEND(readability-identifier-naming)
+// GLib abandons its first table of quarks when that fills up. The table is made as the library is loaded, by
+// code that has no name to list, so the counting starts once the libraries are in.
+[[gnu::section(".preinit_array"), gnu::used]] void (*const before_libraries)() = __lsan_disable;
+[[gnu::constructor]] void after_libraries() { __lsan_enable(); }
+
+}  // namespace
+
+extern "C" const char* __lsan_default_suppressions() { return "leak:libfontconfig\n"; }
+
+#endif
+#endif
