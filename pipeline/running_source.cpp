@@ -221,7 +221,11 @@ void RunningSource::follow_frames() {
 void RunningSource::on_message(GstMessage* word) {
   const bool is_news_of_camera = source_.reconnects_itself() && word->src == GST_OBJECT(reader_.get());
   switch (GST_MESSAGE_TYPE(word)) {
-    case GST_MESSAGE_ERROR: return on_error(word);
+    case GST_MESSAGE_ERROR:
+      on_error(word);
+      // An error during preroll calls off the change to PLAYING, and the sinks would hold the drain up.
+      if (draining_ && !ended_) gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
+      return;
     case GST_MESSAGE_WARNING:
       if (!is_news_of_camera) return shared_.record.log("warning: " + describe_complaint(word));
       has_returned_ = true;
