@@ -4,7 +4,10 @@
 
 #include <dlfcn.h>
 #include <gst/gst.h>
+#include <link.h>
 #include <sanitizer/tsan_interface.h>
+
+#include <cstring>
 
 #define ORIGINAL(name)                                                                          \
   [] {                                                                                          \
@@ -20,6 +23,13 @@ Result acquired(void* lock, Result result) {
   return result;
 }
 
+bool is_in_gstreamer(void* code) {
+  dl_find_object found{};
+  return _dl_find_object(code, &found) == 0 &&
+         std::strstr(found.dlfo_link_map->l_name, "/libgst") != nullptr &&
+         std::strstr(found.dlfo_link_map->l_name, "libgstocellus") == nullptr;
+}
+
 }  // namespace
 
 extern "C" {
@@ -30,7 +40,8 @@ const char* __tsan_default_suppressions() {
   return "called_from_lib:libglib-2.0.so\n"
          "called_from_lib:libgobject-2.0.so\n"
          "called_from_lib:libgstreamer-1.0.so\n"
-         "called_from_lib:libgstbase-1.0.so\n";
+         "called_from_lib:libgstbase-1.0.so\n"
+         "race:libopencv_\n";
 }
 
 void g_mutex_lock(GMutex* mutex) {
@@ -45,13 +56,24 @@ void g_mutex_unlock(GMutex* mutex) {
   ORIGINAL(g_mutex_unlock)(mutex);
 }
 
+/// GStreamer takes its state and stream locks in both orders, as when a decodebin adds elements. A lock that
+/// is only tried is not judged for its order, and those that our code takes still are.
 void g_rec_mutex_lock(GRecMutex* mutex) {
-  ORIGINAL(g_rec_mutex_lock)(mutex);
+  if (is_in_gstreamer(__builtin_return_address(0))) {
+    while (g_rec_mutex_trylock(mutex) == FALSE) g_usleep(50);
+  } else {
+    ORIGINAL(g_rec_mutex_lock)(mutex);
+  }
   __tsan_acquire(mutex);
 }
 
 gboolean g_rec_mutex_trylock(GRecMutex* mutex) {
-  return acquired(mutex, ORIGINAL(g_rec_mutex_trylock)(mutex));
+  if (ORIGINAL(g_rec_mutex_trylock)(mutex) == FALSE) return FALSE;
+  // Of the pthread mutex inside, ThreadSanitizer sees the locking and the unlocking but not the trying.
+  constexpr unsigned how = __tsan_mutex_try_lock | __tsan_mutex_write_reentrant;
+  __tsan_mutex_pre_lock(mutex->p, how);
+  __tsan_mutex_post_lock(mutex->p, how, 0);
+  return acquired(mutex, TRUE);
 }
 
 void g_rec_mutex_unlock(GRecMutex* mutex) {
@@ -87,9 +109,17 @@ gpointer g_async_queue_timeout_pop(GAsyncQueue* queue, guint64 timeout) {
 
 /// Any reference may be the last, whose holder frees what the others have used.
 void gst_mini_object_unref(GstMiniObject* object) {
+  if (GST_IS_SAMPLE(object)) __tsan_release(gst_sample_get_buffer(GST_SAMPLE(object)));
   __tsan_release(object);
   __tsan_acquire(object);
   ORIGINAL(gst_mini_object_unref)(object);
+}
+
+GstFlowReturn gst_buffer_pool_acquire_buffer(GstBufferPool* pool, GstBuffer** buffer,
+                                             GstBufferPoolAcquireParams* params) {
+  const GstFlowReturn flow = ORIGINAL(gst_buffer_pool_acquire_buffer)(pool, buffer, params);
+  if (flow == GST_FLOW_OK) __tsan_acquire(*buffer);
+  return flow;
 }
 
 }  // extern "C"
