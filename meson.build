@@ -4,14 +4,46 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'],
+  default_options: [
+    'cpp_std=c++20',
+    'warning_level=2',
+    'optimization=2',
+    'debug=false',
+    'b_ndebug=true',
+    # Most of a file's time goes to the standard headers, which a group of files reads once.
+    'unity=on',
+    'unity_size=10',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
 # Designated initialisers that leave out defaulted members are the house style.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
-root_include = include_directories('.')
+add_project_arguments(
+  cpp.get_supported_arguments(
+    # GCC 12 takes the files of a unity build for headers.
+    '-Wno-subobject-linkage',
+    # Keeps the checkout's path out of the binaries, so clones share what ccache has.
+    '-fmacro-prefix-map=@0@=.'.format(meson.project_source_root()),
+  ),
+  language: 'cpp',
+)
+public_include = include_directories('include')
+root_include = [include_directories('.'), public_include]
 fmt_dep = dependency('fmt')
+
+# A library is first built as an archive, which the tests of its internals link. What it exports is marked in
+# its headers; exports.map keeps the standard library's templates in.
+archive_options = {'gnu_symbol_visibility': 'inlineshidden', 'include_directories': root_include, 'pic': true}
+exports = meson.current_source_dir() / 'exports.map'
+library_options = {
+  # The first number is the soname's. It rises when programs have to be compiled again.
+  'version': meson.project_version(),
+  'link_args': '-Wl,--version-script=' + exports,
+  'link_depends': exports,
+  'install': true,
+  'install_rpath': get_option('rpath') ? '$ORIGIN' : '',
+}
 
 # Each folder depends only on those before it.
 subdir('runtime')
@@ -27,17 +59,19 @@ library_deps = []
 subdir('models')
 subdir('elements/base')
 subdir('pipeline')
-ocellus_lib = library(
-  'ocellus',
+ocellus_archive = static_library(
+  'ocellus-internals',
   library_sources,
   dependencies: [runtime_dep, gst_deps, library_deps],
-  version: meson.project_version(),
-  install: true,
+  kwargs: archive_options,
 )
+ocellus_lib = shared_library('ocellus', link_whole: ocellus_archive, kwargs: library_options)
+ocellus_internals_dep = declare_dependency(link_with: ocellus_archive, dependencies: [runtime_dep, gst_deps])
 ocellus_dep = declare_dependency(link_with: ocellus_lib, dependencies: [runtime_dep, gst_deps])
 
 subdir('elements')
 subdir('tools')
-if get_option('tests')
+subdir('include')
+if get_option('tests') and not meson.is_subproject()
   subdir('tests')
 endif

@@ -25,7 +25,10 @@ plugin = shared_library(
   plugin_sources,
   cpp_args: '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [ocellus_dep, plugin_deps],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: '-Wl,--version-script=' + exports,
   install: true,
+  install_rpath: get_option('rpath') ? '$ORIGIN/..' : '',
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )
 meson.add_devenv({'GST_PLUGIN_PATH': plugin_folder}, method: 'prepend')

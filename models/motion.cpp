@@ -1,7 +1,7 @@
 #include "models/motion.hpp"
 
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/ops/builder.hpp"
-#include "runtime/ops/pooling.hpp"
 
 namespace ocellus {
 namespace {
@@ -43,16 +43,16 @@ Port exceeds(const Port& x, const Operand& limit) { return convert(greater(x, li
 /// The same for maps of distances, with a ramp of one level, which is cheaper.
 Port beyond(const Port& x, const Port& limit) { return clamp(x - limit, 0, 1); }
 
-op::Window centred(std::int64_t rows, std::int64_t columns) {
-  const Shape pads{rows / 2, columns / 2};
-  return {.kernel = {rows, columns}, .pads_begin = pads, .pads_end = pads};
+Port pooled(std::string_view type, const Port& map, std::int64_t rows, std::int64_t columns) {
+  const Shape pads{rows / 2, columns / 2, rows / 2, columns / 2};
+  return onnx_op(type, {map}, {{"kernel_shape", Shape{rows, columns}}, {"pads", pads}}).front();
 }
 
-Port blurred(const Port& map) { return make_node(op::AvgPool{centred(3, 3)}, {map}); }
+Port blurred(const Port& map) { return pooled("AveragePool", map, 3, 3); }
 
 /// By default more up and down than across, which joins the parts of a person but not neighbours.
 Port grown(const Port& map, std::int64_t rows = 5, std::int64_t columns = 3) {
-  return make_node(op::MaxPool{centred(rows, columns)}, {map});
+  return pooled("MaxPool", map, rows, columns);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 
 namespace ocellus {
 

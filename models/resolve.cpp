@@ -6,8 +6,9 @@
 #include "models/motion.hpp"
 #include "models/settings/input.hpp"
 #include "models/settings/sources.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/execution/core.hpp"
+#include "runtime/graph/evaluate.hpp"
 
 namespace ocellus {
 namespace {

@@ -4,11 +4,12 @@
 #include <filesystem>
 #include <map>
 
-#include "models/decoder.hpp"
-#include "runtime/core/error.hpp"
-#include "runtime/graph/model.hpp"
+#include "ocellus/decoder.hpp"
+#include "ocellus/runtime/error.hpp"
+#include "ocellus/runtime/model.hpp"
+#include "runtime/core/image.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// In the runtime info of a model that has had steps put before its input, so that what its metadata or its
 /// family says about pixel values no longer holds.

@@ -1,4 +1,4 @@
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 #include <algorithm>
 #include <cmath>

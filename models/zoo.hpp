@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 /// A model file that can be fetched. A card gives it as `model: FILE` and `download: {url, sha256}`.
 struct Download {

@@ -4,9 +4,11 @@
 #include <any>
 
 #include "elements/base/property.hpp"
+#include "ocellus/api.h"
 #include "pipeline/shard.hpp"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 struct Step {
   /// The element's name without `ocellus`, or "gst" for raw elements.
@@ -88,4 +90,5 @@ struct LoadOptions {
 /// mistake, in the order of the file.
 Config load_config(const std::filesystem::path& path, const LoadOptions& options = {});
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

@@ -1,9 +1,11 @@
 // Sources as gst-launch lines. A stream runs the very line that can be printed, so the two cannot differ.
 #pragma once
 
+#include "ocellus/api.h"
 #include "pipeline/config.hpp"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 /// The names of three elements that every line has: what reads and decodes, what takes its frames, and what
 /// hands them to the outputs after the steps.
@@ -22,4 +24,5 @@ std::string encoder_line(const Output& video);
 /// The line as a shell command.
 std::string launch_command(const Source& source);
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

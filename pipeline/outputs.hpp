@@ -1,9 +1,11 @@
 #pragma once
 
+#include "ocellus/api.h"
 #include "pipeline/config.hpp"
 #include "pipeline/reader.hpp"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 struct OutputKind {
   std::string name;
@@ -24,4 +26,5 @@ std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& step
 /// Notes each output that would overwrite an input or another output, or that cannot be written.
 void check_outputs(const Config& config, Reader& reader);
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

@@ -2,7 +2,10 @@
 
 #include <string>
 
-namespace ocellus::pipeline {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 /// One of several processes that share a file's sources without talking to each other.
 struct Shard {
@@ -17,4 +20,5 @@ struct Shard {
   bool takes(const std::string& source) const;
 };
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

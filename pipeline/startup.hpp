@@ -2,7 +2,10 @@
 
 #include <filesystem>
 
-namespace ocellus::pipeline {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 /// Starts GStreamer and loads the plugin that was built or installed with this library. Later calls do
 /// nothing.
@@ -10,4 +13,5 @@ void start_gstreamer();
 /// Where that plugin is.
 std::filesystem::path plugin_folder();
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

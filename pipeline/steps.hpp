@@ -2,10 +2,12 @@
 #pragma once
 
 #include "elements/base/element.hpp"
+#include "ocellus/api.h"
 #include "pipeline/config.hpp"
 #include "pipeline/reader.hpp"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 /// A step with a mistake in it has no `where`, and is not tried.
 std::vector<Step> read_steps(const Yaml& list, Reader& reader);
@@ -20,4 +22,5 @@ void read_properties(const Yaml& map, Step& step, Reader& reader,
 /// Raw elements, in gst-launch's syntax, that give an output and, with `has_input`, take one.
 std::string read_launch(const Yaml& value, bool has_input);
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

@@ -4,9 +4,11 @@
 #include <functional>
 #include <mutex>
 
+#include "ocellus/api.h"
 #include "pipeline/watch.hpp"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 struct Config;
 class SupervisedSource;
@@ -61,4 +63,5 @@ class Supervisor {
   bool stopped_ = false;
 };
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

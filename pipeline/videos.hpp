@@ -3,9 +3,11 @@
 
 #include <set>
 
+#include "ocellus/api.h"
 #include "pipeline/config.hpp"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 /// As printf reads it.
 std::string segment_pattern(const std::filesystem::path& video);
@@ -17,4 +19,5 @@ void spare_earlier_videos(Source& source, bool is_restart);
 /// Deletes the oldest of the segments that are finished, leaving as many as the output keeps.
 void delete_old_segments(const Output& video, const std::filesystem::path& just_finished);
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "elements/base/refs.hpp"
+#include "ocellus/api.h"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 struct SourceStatus {
   enum class State : std::uint8_t { starting, running, reconnecting, ended, failed };
@@ -65,4 +67,5 @@ struct PipelineParts {
   std::vector<Part> outputs;
 };
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

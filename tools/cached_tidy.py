@@ -8,6 +8,7 @@ A pass is remembered under a hash of all that decides it. No absolute path is in
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -26,6 +27,13 @@ def parsing_flags(command: str) -> list[str]:
         word for word in shlex.split(command) if word.startswith(("-I", "-isystem", "-D", "-std=", "-W"))
     ]
     return [flag.replace("-I/", "-isystem/", 1) for flag in flags] + EXTRA_FLAGS
+
+
+def sources_of(unit: Path) -> list[Path]:
+    """The files of a unity build are checked one by one, which also shows that each compiles alone."""
+    if not re.search(r"-unity\d+\.", unit.name):
+        return [unit.resolve()]
+    return [Path(name).resolve() for name in re.findall(r"#include ?<(.*)>", unit.read_text())]
 
 
 def passes(build: Path, source: str, flags: list[str], settings: bytes) -> bool:
@@ -49,9 +57,10 @@ def main() -> int:
     build = Path(sys.argv[1])
     wanted = {Path(name).resolve() for name in sys.argv[2:]}
     sources = {
-        entry["file"]: parsing_flags(entry["command"])
+        os.path.relpath(source, build): parsing_flags(entry["command"])
         for entry in json.loads((build / "compile_commands.json").read_text())
-        if (build / entry["file"]).resolve() in wanted
+        for source in sources_of(build / entry["file"])
+        if source in wanted
     }
     version = subprocess.check_output([TIDY, "--version"]).splitlines()[0]
     settings = version + Path(".clang-tidy").read_bytes()

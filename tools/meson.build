@@ -24,6 +24,6 @@ ocellus_command = executable(
   # It only parses and prints, and its two libraries of templates take long to optimise.
   override_options: ['optimization=0'],
   install: true,
-  install_rpath: get_option('prefix') / get_option('libdir'),
+  install_rpath: get_option('rpath') ? '$ORIGIN/..' / get_option('libdir') : '',
 )
 subdir('benchmark')

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

@@ -57,7 +57,7 @@ void finalize(GObject* element) {
   G_OBJECT_CLASS(parent_class())->finalize(element);
 }
 
-void initialize_class(gpointer object_class, gpointer /*data*/) {
+void initialize_async_class(gpointer object_class, gpointer /*data*/) {
   GST_ELEMENT_CLASS(object_class)->change_state = change_state;
   G_OBJECT_CLASS(object_class)->finalize = finalize;
   G_OBJECT_CLASS(object_class)->get_property = get_stats;
@@ -78,7 +78,7 @@ GstPad* new_pad(gpointer element_class, const char* name) {
   return pad;
 }
 
-void initialize_instance(GTypeInstance* object, gpointer element_class) {
+void initialize_async_instance(GTypeInstance* object, gpointer element_class) {
   GstPad* const sink = new_pad(element_class, "sink");
   GstPad* const source = new_pad(element_class, "src");
   gst_pad_set_chain_function(sink, chain);
@@ -94,8 +94,8 @@ void initialize_instance(GTypeInstance* object, gpointer element_class) {
 
 GType AsyncElement::base_type() {
   static const GType type = g_type_register_static_simple(
-      GST_TYPE_ELEMENT, "OcellusAsyncElement", sizeof(GstElementClass), initialize_class, sizeof(AsyncBase),
-      initialize_instance, G_TYPE_FLAG_ABSTRACT);
+      GST_TYPE_ELEMENT, "OcellusAsyncElement", sizeof(GstElementClass), initialize_async_class,
+      sizeof(AsyncBase), initialize_async_instance, G_TYPE_FLAG_ABSTRACT);
   return type;
 }
 

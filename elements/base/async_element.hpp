@@ -3,8 +3,9 @@
 #include "elements/base/element.hpp"
 #include "elements/base/frame_queue.hpp"
 #include "elements/base/stream.hpp"
+#include "ocellus/api.h"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// An element whose work on a frame goes on in other threads while later frames arrive. The base keeps frames
 /// and events in order, and sends each as soon as it is done. See element.hpp for what else the class needs.

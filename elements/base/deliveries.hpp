@@ -6,7 +6,9 @@
 #include <map>
 #include <string>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 struct Deliveries {
   std::atomic<std::int64_t> delivered = 0;

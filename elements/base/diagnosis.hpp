@@ -5,7 +5,9 @@
 
 #include <string>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 /// The step or element that posted it, and what it said.
 std::string describe_complaint(GstMessage* complaint);

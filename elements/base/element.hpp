@@ -16,8 +16,9 @@
 #include <any>
 
 #include "elements/base/property.hpp"
+#include "ocellus/api.h"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 enum class Media : std::uint8_t {
   /// The element looks only at results.

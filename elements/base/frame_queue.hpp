@@ -9,9 +9,9 @@
 #include <mutex>
 
 #include "elements/base/refs.hpp"
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Puts what a frame's jobs found into its results. It runs in frame order, but not in the streaming thread.
 using Finish = std::function<void(FrameResults&)>;

@@ -6,7 +6,9 @@
 #include <exception>
 #include <string>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 void post_error(GstElement* element, const std::string& text);
 void post_warning(GstElement* element, const std::string& text);

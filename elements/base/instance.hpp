@@ -3,9 +3,10 @@
 
 #include <mutex>
 
+#include "ocellus/api.h"
 #include "elements/base/element.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 class Instance {
  public:

@@ -4,8 +4,9 @@
 #include <string>
 
 #include "elements/base/refs.hpp"
+#include "ocellus/api.h"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Any mistake in the line is an error.
 Ref<GstElement> parse_launch(const std::string& line);

@@ -1,4 +1,4 @@
-#include "elements/base/meta.hpp"
+#include "ocellus/meta.hpp"
 
 #include <gst/video/video.h>
 

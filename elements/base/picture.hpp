@@ -4,9 +4,10 @@
 
 #include <string>
 
+#include "ocellus/api.h"
 #include "runtime/core/image.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// The caps of the frames that Picture can map.
 std::string picture_caps();

@@ -3,7 +3,9 @@
 
 #include <string>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 /// The pattern with each `mark`, such as "{stream}", replaced by the text as it is.
 std::string filled(std::string pattern, std::string_view mark, std::string_view text);

@@ -10,8 +10,9 @@
 #include <variant>
 
 #include "models/text/yaml.hpp"
+#include "ocellus/api.h"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// A flag, an integer, a number, or text for every other kind.
 using PropertyValue = std::variant<bool, std::int64_t, double, std::string>;

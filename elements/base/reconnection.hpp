@@ -4,8 +4,9 @@
 #include <chrono>
 
 #include "elements/base/property.hpp"
+#include "ocellus/api.h"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 struct Reconnection {
   bool reconnect = true;

@@ -3,10 +3,10 @@
 
 #include <gst/video/video.h>
 
-#include "elements/base/meta.hpp"
 #include "elements/base/refs.hpp"
+#include "ocellus/meta.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// A writable buffer that has results, with their stream, number and size filled in.
 struct Frame {

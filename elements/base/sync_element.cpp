@@ -56,7 +56,7 @@ GstFlowReturn transform_in_place(GstBaseTransform* self, GstBuffer* buffer) {
   return done ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
-void initialize_class(gpointer object_class, gpointer /*data*/) {
+void initialize_sync_class(gpointer object_class, gpointer /*data*/) {
   auto* const base = GST_BASE_TRANSFORM_CLASS(object_class);
   base->start = start;
   base->stop = stop;
@@ -67,9 +67,9 @@ void initialize_class(gpointer object_class, gpointer /*data*/) {
 }  // namespace
 
 GType SyncElement::base_type() {
-  static const GType type = g_type_register_static_simple(GST_TYPE_BASE_TRANSFORM, "OcellusSyncElement",
-                                                          sizeof(GstBaseTransformClass), initialize_class,
-                                                          sizeof(SyncBase), nullptr, G_TYPE_FLAG_ABSTRACT);
+  static const GType type = g_type_register_static_simple(
+      GST_TYPE_BASE_TRANSFORM, "OcellusSyncElement", sizeof(GstBaseTransformClass), initialize_sync_class,
+      sizeof(SyncBase), nullptr, G_TYPE_FLAG_ABSTRACT);
   return type;
 }
 

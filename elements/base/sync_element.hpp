@@ -2,8 +2,9 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/stream.hpp"
+#include "ocellus/api.h"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// An element that finishes each frame in the thread that brought it. See element.hpp for what else it needs.
 class SyncElement : public Element {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

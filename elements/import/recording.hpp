@@ -4,7 +4,7 @@
 #include <fstream>
 #include <map>
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

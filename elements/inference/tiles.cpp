@@ -11,7 +11,7 @@ namespace ocellus {
 namespace {
 
 constexpr int max_tiles_a_side = 16;
-constexpr float same_object_iou = 0.5F;
+constexpr float duplicate_iou = 0.5F;
 
 /// 0 unless it is a valid count.
 int tile_count(std::string_view text) {
@@ -49,7 +49,7 @@ std::vector<std::vector<const Sighting*>> group(std::vector<Sighting>& sightings
   for (std::size_t a = 0; a < sightings.size(); ++a) {
     groups.push_back({&sightings[a]});
     for (std::size_t b = 0; b < a; ++b) {
-      if (const float score = agreement(sightings[a], sightings[b]); score > same_object_iou) {
+      if (const float score = agreement(sightings[a], sightings[b]); score > duplicate_iou) {
         matches.emplace_back(score, a, b);
       }
     }

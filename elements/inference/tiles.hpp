@@ -1,7 +1,7 @@
 // Cutting a region into overlapping tiles, and joining what was found in them.
 #pragma once
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

@@ -9,7 +9,7 @@ namespace {
 
 /// Track ids and read texts never repeat, so the cache starts afresh at this size.
 constexpr std::size_t max_cached_texts = 2048;
-constexpr std::size_t max_text_bytes = 512;
+constexpr std::size_t max_label_bytes = 512;
 constexpr int max_width_in_ems = 28;
 
 template <auto Free>
@@ -57,7 +57,7 @@ Lettering::Lettering() = default;
 Lettering::~Lettering() = default;
 
 std::shared_ptr<const Stencil> Lettering::render(const std::string& text, int size) {
-  const std::pair key{size, text.substr(0, max_text_bytes)};
+  const std::pair key{size, text.substr(0, max_label_bytes)};
   if (const auto cached = cache_.find(key); cached != cache_.end()) return cached->second;
   if (cache_.size() == max_cached_texts) cache_.clear();
   if (!fonts_) fonts_ = std::make_unique<Fonts>();

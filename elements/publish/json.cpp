@@ -7,7 +7,7 @@
 namespace ocellus {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 /// Attributes sit beside these keys, so one that has such a name is given a prefix.
 constexpr auto own_keys = std::to_array<std::string_view>(
@@ -20,8 +20,8 @@ double rounded(double value, double steps) { return std::round(value * steps) / 
 double pixels(float value) { return rounded(value, 100); }
 double fraction(double value) { return rounded(value, 1e6); }
 
-Json attribute_json(const Attribute& attribute) {
-  Json json = Json::object();
+OrderedJson attribute_json(const Attribute& attribute) {
+  OrderedJson json = OrderedJson::object();
   if (!attribute.label.empty()) json["label"] = attribute.label;
   if (attribute.label_id) json["label_id"] = *attribute.label_id;
   if (attribute.confidence) json["confidence"] = fraction(*attribute.confidence);
@@ -30,10 +30,10 @@ Json attribute_json(const Attribute& attribute) {
   return json;
 }
 
-Json keypoints_json(const Description& description) {
-  Json json = Json::array();
+OrderedJson keypoints_json(const Description& description) {
+  OrderedJson json = OrderedJson::array();
   for (const Keypoint& keypoint : description.keypoints) {
-    Json point;
+    OrderedJson point;
     if (description.skeleton && json.size() < description.skeleton->names.size()) {
       point["name"] = description.skeleton->names[json.size()];
     }
@@ -45,10 +45,11 @@ Json keypoints_json(const Description& description) {
   return json;
 }
 
-Json mask_json(const Mask& mask) {
-  Json json{{"x", pixels(mask.area.x0)},       {"y", pixels(mask.area.y0)}, {"w", pixels(mask.area.width())},
-            {"h", pixels(mask.area.height())}, {"columns", mask.width},     {"rows", mask.height}};
-  Json runs = Json::array();
+OrderedJson mask_json(const Mask& mask) {
+  OrderedJson json{{"x", pixels(mask.area.x0)},      {"y", pixels(mask.area.y0)},
+                   {"w", pixels(mask.area.width())}, {"h", pixels(mask.area.height())},
+                   {"columns", mask.width},          {"rows", mask.height}};
+  OrderedJson runs = OrderedJson::array();
   std::array<bool, 256> present{};
   for (auto start = mask.cells->begin(); start != mask.cells->end();) {
     const auto end =
@@ -65,10 +66,10 @@ Json mask_json(const Mask& mask) {
   return json;
 }
 
-void add_description(const Description& description, Json& json) {
+void add_description(const Description& description, OrderedJson& json) {
   for (const Attribute& attribute : description.attributes) {
     const bool taken = std::ranges::find(own_keys, attribute.name) != own_keys.end();
-    Json& slot = json[taken ? "attribute_" + attribute.name : attribute.name];
+    OrderedJson& slot = json[taken ? "attribute_" + attribute.name : attribute.name];
     if (slot.is_null()) {
       slot = attribute_json(attribute);
       slot["model"]["name"] = attribute.model;
@@ -80,12 +81,12 @@ void add_description(const Description& description, Json& json) {
   if (description.mask) json["mask"] = mask_json(description.mask);
 }
 
-Json object_json(const Object& object, const Box& frame) {
+OrderedJson object_json(const Object& object, const Box& frame) {
   const Box bounds = object.bounds();
   const Box box{std::clamp(bounds.x0, 0.0F, frame.x1), std::clamp(bounds.y0, 0.0F, frame.y1),
                 std::clamp(bounds.x1, 0.0F, frame.x1), std::clamp(bounds.y1, 0.0F, frame.y1)};
   const PixelRect rect = box.rounded();
-  Json json;
+  OrderedJson json;
   json["x"] = rect.x;
   json["y"] = rect.y;
   json["w"] = rect.width;
@@ -96,11 +97,11 @@ Json object_json(const Object& object, const Box& frame) {
   if (object.track_id != 0) json["id"] = object.track_id;
   if (object.predicted) json["predicted"] = true;
 
-  Json& detection = json["detection"];
+  OrderedJson& detection = json["detection"];
   detection["label"] = object.label;
   detection["label_id"] = object.label_id;
   detection["confidence"] = fraction(object.confidence);
-  Json& normalised = detection["bounding_box"];
+  OrderedJson& normalised = detection["bounding_box"];
   normalised["x_min"] = fraction(box.x0 / frame.x1);
   normalised["y_min"] = fraction(box.y0 / frame.y1);
   normalised["x_max"] = fraction(box.x1 / frame.x1);
@@ -118,8 +119,8 @@ Json object_json(const Object& object, const Box& frame) {
   return json;
 }
 
-Json event_json(const Event& event) {
-  Json json{{"type", event.type}, {"label", event.label}};
+OrderedJson event_json(const Event& event) {
+  OrderedJson json{{"type", event.type}, {"label", event.label}};
   if (event.confidence) json["confidence"] = fraction(*event.confidence);
   json["start"] = event.start;
   json["end"] = event.end;
@@ -130,16 +131,16 @@ Json event_json(const Event& event) {
   return json;
 }
 
-Json zone_json(const Zone& zone) {
+OrderedJson zone_json(const Zone& zone) {
   const bool is_area = zone.kind == Zone::Kind::area;
   const auto count_json = [&](const Zone::Count& count) {
-    Json json{{"in", count.in}, {"out", count.out}};
+    OrderedJson json{{"in", count.in}, {"out", count.out}};
     if (is_area) json["occupancy"] = count.in - count.out;
     return json;
   };
-  Json json{{"name", zone.name}, {"type", is_area ? "area" : "line"}};
+  OrderedJson json{{"name", zone.name}, {"type", is_area ? "area" : "line"}};
   json.update(count_json(zone.total()));
-  json["classes"] = Json::object();
+  json["classes"] = OrderedJson::object();
   for (const auto& [label, count] : zone.counts) json["classes"][label] = count_json(count);
   return json;
 }
@@ -147,19 +148,19 @@ Json zone_json(const Zone& zone) {
 }  // namespace
 
 std::string to_json(const FrameResults& results, std::optional<std::int64_t> time) {
-  Json json;
+  OrderedJson json;
   json["stream"] = results.stream;
   json["frame"] = results.frame;
   if (time) json["timestamp"] = *time;
   if (results.width > 0) json["resolution"] = {{"width", results.width}, {"height", results.height}};
   if (!results.analysed) json["analysed"] = false;
-  if (results.width > 0) json["objects"] = Json::array();
+  if (results.width > 0) json["objects"] = OrderedJson::array();
   const Box frame = Box::of({0, 0, results.width, results.height});
   for (const Object& object : results.objects) json["objects"].push_back(object_json(object, frame));
   add_description(results.description, json);
   for (const Event& event : results.events) json["events"].push_back(event_json(event));
   for (const Zone& zone : results.zones) json["zones"].push_back(zone_json(zone));
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 }  // namespace ocellus

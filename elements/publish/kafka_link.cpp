@@ -8,7 +8,7 @@
 namespace ocellus {
 namespace {
 
-constexpr int serving_milliseconds = 100;
+constexpr int polling_milliseconds = 100;
 
 std::map<std::string, std::string> kafka_options(const BrokerAccess& access) {
   const bool signs_in = !access.username.empty();
@@ -68,7 +68,7 @@ class KafkaLink final : public BrokerLink {
 
     bool answered = false;
     const auto ask = [&] {
-      char* const cluster = rd_kafka_clusterid(producer_.get(), serving_milliseconds);
+      char* const cluster = rd_kafka_clusterid(producer_.get(), polling_milliseconds);
       answered = cluster != nullptr;
       rd_kafka_mem_free(producer_.get(), cluster);
       serve(answered ? 0 : 10);
@@ -95,7 +95,7 @@ class KafkaLink final : public BrokerLink {
         settle(letter, code);
       }
     }
-    await_broker([&] { return unreported_; }, [&] { serve(serving_milliseconds); }, stop);
+    await_broker([&] { return unreported_; }, [&] { serve(polling_milliseconds); }, stop);
     check(failure_.empty(), "{}", failure_);
   }
 

@@ -1,7 +1,7 @@
 // Where the objects to be hidden may be, on frames that show them and on those that do not.
 #pragma once
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

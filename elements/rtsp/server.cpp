@@ -18,7 +18,7 @@ struct ObjectUnref {
   void operator()(gpointer object) const { g_object_unref(object); }
 };
 template <class T>
-using Owned = std::unique_ptr<T, ObjectUnref>;
+using OwnedObject = std::unique_ptr<T, ObjectUnref>;
 
 /// The role of a viewer who has given no password.
 constexpr const char* anyone = "anyone";
@@ -35,7 +35,7 @@ void allow(GstRTSPMediaFactory* factory, const char* role, bool may_watch) {
 }
 
 /// The stock factory makes an encoder for each spelling of a URI, and only one of them could be fed.
-Owned<GstRTSPMediaFactory> new_factory() {
+OwnedObject<GstRTSPMediaFactory> new_factory() {
   const auto initialize_class = [](gpointer object_class, gpointer /*data*/) {
     GST_RTSP_MEDIA_FACTORY_CLASS(object_class)->gen_key =
         [](GstRTSPMediaFactory* /*factory*/, const GstRTSPUrl* /*url*/) { return g_strdup("all viewers"); };
@@ -43,7 +43,7 @@ Owned<GstRTSPMediaFactory> new_factory() {
   static const GType type = g_type_register_static_simple(
       GST_TYPE_RTSP_MEDIA_FACTORY, "OcellusMediaFactory", sizeof(GstRTSPMediaFactoryClass), initialize_class,
       sizeof(GstRTSPMediaFactory), nullptr, G_TYPE_FLAG_FINAL);
-  return Owned<GstRTSPMediaFactory>(GST_RTSP_MEDIA_FACTORY(g_object_new(type, nullptr)));
+  return OwnedObject<GstRTSPMediaFactory>(GST_RTSP_MEDIA_FACTORY(g_object_new(type, nullptr)));
 }
 
 /// Listens at one host and port, in a thread of its own.
@@ -56,7 +56,7 @@ class Listener {
     gst_rtsp_auth_set_default_token(auth_.get(), stranger);
     gst_rtsp_server_set_auth(server_.get(), auth_.get());
     // A viewer of a camera that is down waits for a frame, and must not hold up the others.
-    const Owned<GstRTSPThreadPool> threads(gst_rtsp_server_get_thread_pool(server_.get()));
+    const OwnedObject<GstRTSPThreadPool> threads(gst_rtsp_server_get_thread_pool(server_.get()));
     gst_rtsp_thread_pool_set_max_threads(threads.get(), 32);
 
     g_autoptr(GError) error = nullptr;
@@ -83,7 +83,7 @@ class Listener {
     gst_rtsp_server_client_filter(server_.get(), close, nullptr);
   }
 
-  void add(const RtspPlace& place, Owned<GstRTSPMediaFactory> factory) {
+  void add(const RtspPlace& place, OwnedObject<GstRTSPMediaFactory> factory) {
     const std::scoped_lock lock(mutex_);
     check(paths_.insert(place.path).second, "another stream is already served at {}", place.path);
     allow(factory.get(), anyone, place.user.empty());
@@ -125,14 +125,14 @@ class Listener {
   }
 
   static gboolean forget_vanished_viewers(gpointer server) {
-    const Owned<GstRTSPSessionPool> sessions(gst_rtsp_server_get_session_pool(GST_RTSP_SERVER(server)));
+    const OwnedObject<GstRTSPSessionPool> sessions(gst_rtsp_server_get_session_pool(GST_RTSP_SERVER(server)));
     gst_rtsp_session_pool_cleanup(sessions.get());
     return G_SOURCE_CONTINUE;
   }
 
-  Owned<GstRTSPServer> server_{gst_rtsp_server_new()};
-  Owned<GstRTSPMountPoints> mounts_{gst_rtsp_server_get_mount_points(server_.get())};
-  Owned<GstRTSPAuth> auth_{gst_rtsp_auth_new()};
+  OwnedObject<GstRTSPServer> server_{gst_rtsp_server_new()};
+  OwnedObject<GstRTSPMountPoints> mounts_{gst_rtsp_server_get_mount_points(server_.get())};
+  OwnedObject<GstRTSPAuth> auth_{gst_rtsp_auth_new()};
   /// Its end is the end of the socket.
   std::unique_ptr<GMainContext, decltype(&g_main_context_unref)> context_{g_main_context_new(),
                                                                           g_main_context_unref};
@@ -156,7 +156,7 @@ class ServedStream final : public RtspStream {
         listener_(serving::find_or_make<Listener>(message("{} {}", place.host, place.port), [&] {
           return std::make_shared<Listener>(place.host, place.port);
         })) {
-    Owned<GstRTSPMediaFactory> factory = new_factory();
+    OwnedObject<GstRTSPMediaFactory> factory = new_factory();
     const std::string line = message(
         "( appsrc name=inlet is-live=true format=time do-timestamp=true min-latency=0 max-bytes=0 "
         "max-buffers=2 leaky-type=downstream ! {} ! rtph264pay name=pay0 config-interval=-1 )",

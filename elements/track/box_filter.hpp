@@ -3,7 +3,7 @@
 #include <array>
 
 #include "elements/track/tuning.hpp"
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

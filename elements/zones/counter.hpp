@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

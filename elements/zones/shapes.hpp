@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "models/results.hpp"
 #include "models/text/yaml.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

@@ -1,7 +1,7 @@
 // Non-maximum suppression.
 #pragma once
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

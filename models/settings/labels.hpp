@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/results.hpp"
 #include "models/text/yaml.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 inline constexpr std::size_t max_text_bytes = std::size_t{4} << 20U;
 

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 /// A YAML value that knows where it was written. Aliases and merge keys are already expanded, and a map has
 /// no key twice. Every error starts with where().

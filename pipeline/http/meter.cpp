@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "elements/base/meta.hpp"
+#include "ocellus/meta.hpp"
 
 namespace ocellus::pipeline {
 namespace {

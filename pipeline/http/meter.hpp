@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 #include "pipeline/watch.hpp"
 
 namespace ocellus::pipeline {

@@ -1,7 +1,7 @@
 #include "pipeline/http/picture_encoder.hpp"
 
 #include "elements/base/launching.hpp"
-#include "elements/base/meta.hpp"
+#include "ocellus/meta.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

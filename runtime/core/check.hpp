@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/core/error.hpp"
+#include "ocellus/runtime/error.hpp"
 
 namespace ocellus {
 

@@ -1,4 +1,4 @@
-#include "runtime/core/element_type.hpp"
+#include "ocellus/runtime/element_type.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,53 +1,9 @@
-// Pictures as cameras give them, and how one is laid into a model's input.
+// How a picture is laid into a model's input.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
+#include "ocellus/runtime/image.hpp"
 
-namespace ocellus {
-
-/// Packed formats name their bytes in memory order; x is alpha or padding.
-enum class PixelFormat : std::uint8_t { i420, nv12, yuy2, gray8, rgb, bgr, rgbx, bgrx, xrgb, xbgr };
-enum class ColorMatrix : std::uint8_t { bt601, bt709, bt2020 };
-enum class ColorRange : std::uint8_t { limited, full };
-
-/// Borrowed pixels. The matrix and the range apply to the YUV formats.
-struct ImageView {
-  static constexpr int max_side = 16384;
-
-  struct Plane {
-    const std::uint8_t* data = nullptr;
-    std::ptrdiff_t stride = 0;
-  };
-
-  PixelFormat format = PixelFormat::i420;
-  int width = 0;
-  int height = 0;
-  std::array<Plane, 3> planes{};
-  ColorMatrix matrix = ColorMatrix::bt601;
-  ColorRange range = ColorRange::limited;
-};
-
-struct PixelRect {
-  int x = 0;
-  int y = 0;
-  int width = 0;
-  int height = 0;
-  bool operator==(const PixelRect&) const = default;
-};
-
-/// The part of a picture that is resized, and where in the tensor it lands. The rest of the tensor is
-/// padding.
-struct Placement {
-  PixelRect source;
-  PixelRect target;
-
-  /// From the tensor's pixels back to the picture's.
-  float source_x(float x) const;
-  float source_y(float y) const;
-  bool operator==(const Placement&) const = default;
-};
+namespace OCELLUS_PRIVATE ocellus {
 
 enum class Fit : std::uint8_t { stretch, letterbox, crop };
 /// Where a letterboxed picture sits. A crop is always central.

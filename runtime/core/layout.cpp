@@ -1,4 +1,4 @@
-#include "runtime/core/layout.hpp"
+#include "ocellus/runtime/layout.hpp"
 
 #include <cctype>
 
@@ -7,7 +7,7 @@
 namespace ocellus {
 namespace {
 
-constexpr std::string_view ellipsis = "...";
+constexpr std::string_view any_axes = "...";
 
 }  // namespace
 
@@ -15,10 +15,10 @@ Layout::Layout(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto name = static_cast<char>(std::toupper(static_cast<unsigned char>(text[i])));
     if (std::string_view("[], ").find(name) != std::string_view::npos) continue;
-    if (text.substr(i).starts_with(ellipsis)) {
+    if (text.substr(i).starts_with(any_axes)) {
       check(!has('.'), "layout '{}' has more than one ellipsis", text);
-      text_ += ellipsis;
-      i += ellipsis.size() - 1;
+      text_ += any_axes;
+      i += any_axes.size() - 1;
       continue;
     }
     check(name == '?' || (name >= 'A' && name <= 'Z'),
@@ -29,14 +29,14 @@ Layout::Layout(std::string_view text) {
 }
 
 bool Layout::fits(std::size_t rank) const {
-  return empty() || (has('.') ? text_.size() - ellipsis.size() <= rank : text_.size() == rank);
+  return empty() || (has('.') ? text_.size() - any_axes.size() <= rank : text_.size() == rank);
 }
 
 std::string Layout::letters(std::size_t rank) const {
   check(fits(rank), "layout {} does not fit a tensor of rank {}", text_, rank);
-  std::string all = empty() ? std::string(ellipsis) : text_;
-  if (const std::size_t at = all.find(ellipsis); at != std::string::npos) {
-    all.erase(at, ellipsis.size());
+  std::string all = empty() ? std::string(any_axes) : text_;
+  if (const std::size_t at = all.find(any_axes); at != std::string::npos) {
+    all.erase(at, any_axes.size());
     all.insert(at, rank - all.size(), '?');
   }
   return all;

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <functional>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 /// The cores that the process may use, given its CPU affinity and its cgroup's quota.
 int thread_budget();

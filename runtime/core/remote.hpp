@@ -1,7 +1,7 @@
 // Tensors whose elements may be somewhere other than the host's memory, such as a GPU's.
 #pragma once
 
-#include "runtime/core/tensor.hpp"
+#include "ocellus/runtime/tensor.hpp"
 
 namespace ocellus {
 

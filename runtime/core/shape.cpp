@@ -1,4 +1,4 @@
-#include "runtime/core/shape.hpp"
+#include "ocellus/runtime/shape.hpp"
 
 #include <algorithm>
 

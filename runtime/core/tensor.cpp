@@ -1,4 +1,4 @@
-#include "runtime/core/tensor.hpp"
+#include "ocellus/runtime/tensor.hpp"
 
 #include <sys/mman.h>
 
@@ -9,14 +9,13 @@
 #include "runtime/core/remote.hpp"
 
 namespace ocellus {
-namespace {
 
 struct Whereabouts {
+  static Whereabouts& of(const Tensor& tensor);
+
   bool roams = false;
   std::shared_ptr<const Remote> remote;
 };
-
-}  // namespace
 
 struct Tensor::State {
   static constexpr std::size_t cache_line = 64;
@@ -55,11 +54,7 @@ struct Tensor::State {
   }
 };
 
-// The way in for remote.hpp, which is no part of the public interface.
-template <>
-Whereabouts* Tensor::data<Whereabouts>() const {
-  return &state().whereabouts;
-}
+Whereabouts& Whereabouts::of(const Tensor& tensor) { return tensor.state().whereabouts; }
 
 std::size_t byte_size(ElementType type, const Shape& shape) {
   const auto count = static_cast<std::size_t>(element_count(shape));
@@ -158,21 +153,21 @@ bool Tensor::operator==(const Tensor& other) const {
 
 Tensor roaming_tensor(ElementType type, const Shape& shape, std::shared_ptr<const Remote> remote) {
   Tensor tensor(type, {0}, nullptr);
-  tensor.data<Whereabouts>()->roams = true;
+  Whereabouts::of(tensor).roams = true;
   tensor.set_shape(shape);
   set_remote(tensor, std::move(remote));
   return tensor;
 }
 
-bool roams(const Tensor& tensor) { return tensor.data<Whereabouts>()->roams; }
+bool roams(const Tensor& tensor) { return Whereabouts::of(tensor).roams; }
 
 const std::shared_ptr<const Remote>& remote_of(const Tensor& tensor) {
-  return tensor.data<Whereabouts>()->remote;
+  return Whereabouts::of(tensor).remote;
 }
 
 void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> remote) {
   check(roams(tensor), "a tensor of {} has to stay in the host's memory", tensor);
-  tensor.data<Whereabouts>()->remote = std::move(remote);
+  Whereabouts::of(tensor).remote = std::move(remote);
 }
 
 std::string to_string(const Tensor& tensor) {

@@ -1,16 +1,17 @@
 // Core is defined here, below the devices that it starts with.
-#include "runtime/execution/core.hpp"
+#include "ocellus/runtime/core.hpp"
 
 #include <algorithm>
+#include <mutex>
 
+#include "ocellus/runtime/ir.hpp"
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/devices/combined/combined.hpp"
 #include "runtime/devices/cpu/cpu_device.hpp"
 #include "runtime/devices/library.hpp"
 #include "runtime/devices/opencl/discovery.hpp"
 #include "runtime/execution/state.hpp"
-#include "runtime/formats/ir/reader.hpp"
-#include "runtime/formats/onnx/reader.hpp"
 
 namespace ocellus {
 namespace {
@@ -64,11 +65,41 @@ std::shared_ptr<const Device> combine(const Core& core, std::string_view name, s
                             : combined::make_hetero)(std::move(members));
 }
 
+using Devices = std::map<std::string, std::shared_ptr<const Device>, std::less<>>;
+
+void add_device(Devices& devices, std::string name, std::shared_ptr<const Device> device) {
+  check(device != nullptr, "device '{}' is null", name);
+  check(!name.empty() && name.find_first_of(":, ") == std::string::npos,
+        "a device cannot be called '{}': a name is not empty, and has no colon, comma or space", name);
+  const bool is_reserved = name == "AUTO" || name == "MULTI" || name == "HETERO";
+  check(!is_reserved && !devices.contains(name), "there is already a device '{}'", name);
+  devices.emplace(std::move(name), std::move(device));
+}
+
+struct ProcessDevices {
+  /// Never destroyed: a device's own statics, or its interpreter, may go first.
+  static ProcessDevices& get() {
+    static auto* const instance = new ProcessDevices;
+    return *instance;
+  }
+
+  std::mutex mutex;
+  Devices devices{{"CPU", std::make_shared<cpu::CpuDevice>()},
+                  {"REFERENCE", std::make_shared<ReferenceDevice>()}};
+};
+
 }  // namespace
 
+void register_device(std::string name, std::shared_ptr<const Device> device) {
+  ProcessDevices& process = ProcessDevices::get();
+  const std::scoped_lock lock(process.mutex);
+  add_device(process.devices, std::move(name), std::move(device));
+}
+
 Core::Core() {
-  register_device("CPU", std::make_shared<cpu::CpuDevice>());
-  register_device("REFERENCE", std::make_shared<ReferenceDevice>());
+  ProcessDevices& process = ProcessDevices::get();
+  const std::scoped_lock lock(process.mutex);
+  devices_ = process.devices;
 }
 
 Model Core::read_model(const std::filesystem::path& path) {
@@ -111,9 +142,7 @@ std::shared_ptr<const Device> Core::device(std::string_view name) const {
 }
 
 void Core::register_device(std::string name, std::shared_ptr<const Device> device) {
-  check(device != nullptr, "device '{}' is null", name);
-  check(!devices_.contains(name), "there is already a device '{}'", name);
-  devices_.emplace(std::move(name), std::move(device));
+  add_device(devices_, std::move(name), std::move(device));
 }
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-#include "runtime/execution/compiled_model.hpp"
+#include "ocellus/runtime/compiled_model.hpp"
 
 #include <algorithm>
 

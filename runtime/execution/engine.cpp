@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/core/error.hpp"
+#include "ocellus/runtime/error.hpp"
 #include "runtime/core/parallel.hpp"
 #include "runtime/execution/program.hpp"
 #include "runtime/passes/constant_folding.hpp"

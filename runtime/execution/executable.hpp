@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/execution/compiled_model.hpp"
+#include "ocellus/runtime/compiled_model.hpp"
 #include "runtime/execution/engine.hpp"
 
 namespace ocellus {

@@ -1,4 +1,4 @@
-#include "runtime/execution/host_array.hpp"
+#include "ocellus/runtime/host_array.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "runtime/execution/infer_request.hpp"
+#include "ocellus/runtime/infer_request.hpp"
 
 #include <algorithm>
 #include <condition_variable>
@@ -8,6 +8,7 @@
 #include "runtime/core/check.hpp"
 #include "runtime/core/remote.hpp"
 #include "runtime/execution/executable.hpp"
+#include "runtime/graph/evaluate.hpp"
 #include "runtime/graph/port_lookup.hpp"
 #include "runtime/ops/movement.hpp"
 

@@ -1,8 +1,8 @@
 // What a device with memory of its own gives the executor.
 #pragma once
 
+#include "ocellus/device.hpp"
 #include "runtime/core/remote.hpp"
-#include "runtime/execution/device.hpp"
 
 namespace ocellus {
 

@@ -1,6 +1,6 @@
+#include "ocellus/device.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/remote.hpp"
-#include "runtime/execution/device.hpp"
 
 namespace ocellus {
 

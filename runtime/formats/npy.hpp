@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "runtime/core/tensor.hpp"
+#include "ocellus/runtime/tensor.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Takes numbers and booleans, in either byte order and in C or Fortran order.
 Tensor read_npy(const std::filesystem::path& path);

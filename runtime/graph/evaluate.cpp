@@ -1,8 +1,9 @@
 // Walks of a model that leave it unchanged: with tensors, or with what is known about them.
 #include <unordered_map>
 
+#include "ocellus/runtime/model.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/graph/model.hpp"
+#include "runtime/graph/evaluate.hpp"
 
 namespace ocellus {
 namespace {

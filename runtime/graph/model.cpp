@@ -1,4 +1,4 @@
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 
 #include <algorithm>
 #include <memory_resource>

@@ -1,7 +1,8 @@
-#include "runtime/graph/node.hpp"
+#include "ocellus/runtime/node.hpp"
 
+#include "ocellus/runtime/terminals.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/graph/terminals.hpp"
+#include "runtime/graph/evaluate.hpp"
 
 namespace ocellus {
 

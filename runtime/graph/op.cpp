@@ -1,9 +1,10 @@
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 #include <algorithm>
 
+#include "ocellus/runtime/model.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/graph/model.hpp"
+#include "runtime/graph/evaluate.hpp"
 
 namespace ocellus {
 namespace {

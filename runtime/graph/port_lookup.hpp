@@ -1,7 +1,7 @@
 // Finding one of a model's inputs or outputs. `kind` says which they are, for the error.
 #pragma once
 
-#include "runtime/graph/node.hpp"
+#include "ocellus/runtime/node.hpp"
 
 namespace ocellus {
 

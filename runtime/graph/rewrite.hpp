@@ -3,9 +3,9 @@
 
 #include <unordered_map>
 
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Who reads each tensor of a model, as it was when this was made.
 class Consumers {

@@ -1,4 +1,4 @@
-#include "runtime/graph/tensor_info.hpp"
+#include "ocellus/runtime/tensor_info.hpp"
 
 #include "runtime/core/check.hpp"
 

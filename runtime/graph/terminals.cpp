@@ -1,8 +1,9 @@
-#include "runtime/graph/terminals.hpp"
+#include "ocellus/runtime/terminals.hpp"
 
 #include <algorithm>
 
 #include "runtime/core/check.hpp"
+#include "runtime/graph/evaluate.hpp"
 
 namespace ocellus::op {
 

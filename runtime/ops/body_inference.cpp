@@ -4,8 +4,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/ops/control_flow.hpp"
+#include "runtime/graph/evaluate.hpp"
 
 namespace ocellus::op {
 namespace {

@@ -1,7 +1,7 @@
 // What the ops with bodies share.
 #pragma once
 
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 
 namespace ocellus::op {
 

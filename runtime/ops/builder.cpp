@@ -20,6 +20,27 @@ Port binary(op::BinaryKind kind, const Operand& a, const Operand& b) {
   return make_node(op::Binary{kind}, {a.port_beside(b), b.port_beside(a)});
 }
 
+Port relu(const Operand& x) { return unary(op::UnaryKind::relu, x); }
+Port abs(const Operand& x) { return unary(op::UnaryKind::abs, x); }
+Port floor(const Operand& x) { return unary(op::UnaryKind::floor, x); }
+Port ceiling(const Operand& x) { return unary(op::UnaryKind::ceiling, x); }
+Port sigmoid(const Operand& x) { return unary(op::UnaryKind::sigmoid, x); }
+Port clamp(const Operand& x, float low, float high) { return unary(op::UnaryKind::clamp, x, low, high); }
+
+Port add(const Operand& a, const Operand& b) { return binary(op::BinaryKind::add, a, b); }
+Port subtract(const Operand& a, const Operand& b) { return binary(op::BinaryKind::subtract, a, b); }
+Port multiply(const Operand& a, const Operand& b) { return binary(op::BinaryKind::multiply, a, b); }
+Port divide(const Operand& a, const Operand& b) { return binary(op::BinaryKind::divide, a, b); }
+Port power(const Operand& a, const Operand& b) { return binary(op::BinaryKind::power, a, b); }
+Port minimum(const Operand& a, const Operand& b) { return binary(op::BinaryKind::minimum, a, b); }
+Port maximum(const Operand& a, const Operand& b) { return binary(op::BinaryKind::maximum, a, b); }
+Port equal(const Operand& a, const Operand& b) { return binary(op::BinaryKind::equal, a, b); }
+Port not_equal(const Operand& a, const Operand& b) { return binary(op::BinaryKind::not_equal, a, b); }
+Port less(const Operand& a, const Operand& b) { return binary(op::BinaryKind::less, a, b); }
+Port less_equal(const Operand& a, const Operand& b) { return binary(op::BinaryKind::less_equal, a, b); }
+Port greater(const Operand& a, const Operand& b) { return binary(op::BinaryKind::greater, a, b); }
+Port greater_equal(const Operand& a, const Operand& b) { return binary(op::BinaryKind::greater_equal, a, b); }
+
 Port select(const Operand& condition, const Operand& then, const Operand& otherwise) {
   return make_node(op::Select{},
                    {condition.port(), then.port_beside(otherwise), otherwise.port_beside(then)});

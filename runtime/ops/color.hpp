@@ -2,8 +2,8 @@
 // [N, H 3/2, W, 1], or as one for each plane: Y [N, H, W, 1], then UV [N, H/2, W/2, 2] or U and V.
 #pragma once
 
+#include "ocellus/runtime/op.hpp"
 #include "runtime/core/image.hpp"
-#include "runtime/graph/op.hpp"
 
 namespace ocellus::op {
 

@@ -1,7 +1,8 @@
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/graph/evaluate.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/body_inference.hpp"
-#include "runtime/ops/control_flow.hpp"
 #include "runtime/ops/rules.hpp"
 
 namespace ocellus::op {

@@ -2,9 +2,9 @@
 #include <cstring>
 #include <utility>
 
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/ops/body_inference.hpp"
-#include "runtime/ops/control_flow.hpp"
 #include "runtime/ops/rules.hpp"
 
 namespace ocellus::op {

@@ -1,7 +1,7 @@
 // The heads of SSD, YOLO and text models, as OpenVINO's specifications define them.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 

@@ -10,17 +10,17 @@ namespace {
 
 constexpr std::int64_t row_size = 7;
 
-struct Box {
+struct Corners {
   float left, top, right, bottom;
 
   float area() const { return right < left || bottom < top ? 0 : (right - left) * (bottom - top); }
-  Box clipped() const {
+  Corners clipped() const {
     const auto clip = [](float value) { return std::clamp(value, 0.0F, 1.0F); };
     return {clip(left), clip(top), clip(right), clip(bottom)};
   }
 };
 
-float overlap(const Box& a, const Box& b) {
+float overlap(const Corners& a, const Corners& b) {
   const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
   const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
   if (width <= 0 || height <= 0) return 0;
@@ -34,7 +34,7 @@ struct Candidate {
 };
 
 struct Detection : Candidate {
-  Box box;
+  Corners box;
 };
 
 // Lambdas, so that the sorts inline them.
@@ -127,30 +127,30 @@ class Image {
       if (!kept.empty() && kept.back().label != candidate.label) rivals = std::ssize(kept);
       // The rest of a class that fills the output alone cannot get into it.
       if (op_.keep_top_k > 0 && std::ssize(kept) - rivals >= op_.keep_top_k) continue;
-      const Box box = decode(candidate);
+      const Corners box = decode(candidate);
       const auto hides = [&](const Detection& rival) { return overlap(rival.box, box) > op_.nms_threshold; };
       if (std::none_of(kept.begin() + rivals, kept.end(), hides)) kept.push_back({candidate, box});
     }
   }
 
-  Box decode(const Candidate& candidate) const {
+  Corners decode(const Candidate& candidate) const {
     const std::int64_t prior = candidate.prior;
     const float* corners = priors_ + (prior + 1) * prior_size(op_) - 4;
     const auto width = static_cast<float>(op_.normalized ? 1 : op_.input_width);
     const auto height = static_cast<float>(op_.normalized ? 1 : op_.input_height);
-    Box box{corners[0] / width, corners[1] / height, corners[2] / width, corners[3] / height};
+    Corners box{corners[0] / width, corners[1] / height, corners[2] / width, corners[3] / height};
     const std::int64_t at = 4 * (op_.share_location ? prior : prior * class_count_ + candidate.label);
     if (first_offsets_ != nullptr) box = moved(box, first_offsets_ + at, prior);
     return moved(box, offsets_ + at, prior);
   }
 
-  Box moved(const Box& from, const float* offsets, std::int64_t prior) const {
+  Corners moved(const Corners& from, const float* offsets, std::int64_t prior) const {
     std::array<float, 4> by{};
     for (std::int64_t i = 0; i < 4; ++i) {
       const std::int64_t variance = prior_count_ * prior_size(op_) + prior * 4 + i;
       by[static_cast<std::size_t>(i)] = offsets[i] * (op_.variance_encoded_in_target ? 1 : priors_[variance]);
     }
-    Box box{from.left + by[0], from.top + by[1], from.right + by[2], from.bottom + by[3]};
+    Corners box{from.left + by[0], from.top + by[1], from.right + by[2], from.bottom + by[3]};
     if (op_.center_size) {
       const float width = from.right - from.left;
       const float height = from.bottom - from.top;
@@ -233,7 +233,7 @@ void DetectionOutput::evaluate(Tensors inputs, Tensors outputs) const {
   rows.reserve(outputs[0].size());
   for (std::int64_t image = 0; image < inputs[0].shape()[0]; ++image) {
     for (const Detection& found : Image(*this, floats, image).detections()) {
-      const Box box = clip_after_nms ? found.box.clipped() : found.box;
+      const Corners box = clip_after_nms ? found.box.clipped() : found.box;
       const auto label = static_cast<float>(found.label - (decrease_label_id ? 1 : 0));
       rows.insert(rows.end(),
                   {static_cast<float>(image), label, found.score, box.left, box.top, box.right, box.bottom});

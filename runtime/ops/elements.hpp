@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "runtime/core/tensor.hpp"
+#include "ocellus/runtime/tensor.hpp"
 
 namespace ocellus::op {
 

@@ -1,7 +1,7 @@
 // Ops on single elements. Operands broadcast as in NumPy.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 

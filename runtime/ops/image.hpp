@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ocellus/runtime/op.hpp"
 #include "runtime/core/image.hpp"
-#include "runtime/graph/op.hpp"
 
 namespace ocellus {
 

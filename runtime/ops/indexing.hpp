@@ -1,7 +1,7 @@
 // Ops that read or write elements by index. Negative indices count from the end.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 

@@ -1,7 +1,8 @@
 // Ops that move elements of any type without looking at them.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/image.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 
@@ -76,7 +77,7 @@ struct Tile {
 
 /// Inputs: the data, the amounts before and after every axis (negative ones cut), and optionally the value.
 struct Pad {
-  enum class Mode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
+  using Mode = PadMode;
   Mode mode = Mode::constant;
 
   static std::string_view name() { return "Pad"; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 

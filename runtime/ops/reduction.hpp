@@ -1,7 +1,7 @@
 // Ops that combine the elements along axes.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 

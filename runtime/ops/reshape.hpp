@@ -1,7 +1,7 @@
 // Ops that read or change a shape and leave the elements in their order.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 

@@ -19,8 +19,6 @@ struct Axis {
   float crop_end = 1;
 };
 
-float real(std::int64_t size) { return static_cast<float>(size); }
-
 std::vector<std::size_t> resized_axes(const Resize& op, std::size_t rank) {
   return normalize_axes(op.axes.empty() ? all_axes(rank) : op.axes, rank);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/image.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 
@@ -18,7 +19,7 @@ double cubic_weight(double distance, double coefficient);
 /// Inputs: the data, then one value for each of `axes`: integer sizes or float scales. A third input is the
 /// region for Coordinates::crop, as starts and then ends.
 struct Resize {
-  enum class Mode : std::uint8_t { nearest, linear, cubic, area };
+  using Mode = ResizeMode;
   enum class Coordinates : std::uint8_t {
     half_pixel,
     half_pixel_symmetric,

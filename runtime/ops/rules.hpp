@@ -1,8 +1,8 @@
 // What shape rules share. `what` names the input in an error, as "the weights".
 #pragma once
 
+#include "ocellus/runtime/op.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/graph/op.hpp"
 
 namespace ocellus::op {
 
@@ -37,5 +37,7 @@ PartialShape joined(std::initializer_list<std::vector<Dimension>> parts);
 /// Arithmetic on sizes from a file, where overflow is an error.
 std::int64_t checked_sum(std::int64_t a, std::int64_t b);
 std::int64_t checked_product(std::int64_t a, std::int64_t b);
+
+inline float real(std::int64_t size) { return static_cast<float>(size); }
 
 }  // namespace ocellus::op

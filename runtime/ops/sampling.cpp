@@ -19,8 +19,6 @@ struct Tap {
   float weight;
 };
 
-float real(std::int64_t size) { return static_cast<float>(size); }
-
 /// The weighted pixels that give a plane's value at a point.
 class Sampler {
  public:

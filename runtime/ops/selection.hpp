@@ -1,7 +1,7 @@
 // Ops that pick elements by comparing them. Indices are i64.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 

@@ -1,4 +1,4 @@
-#include "runtime/passes/batch.hpp"
+#include "ocellus/runtime/passes.hpp"
 
 #include "runtime/core/check.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/passes/compression.hpp"
+#include "ocellus/runtime/passes.hpp"
 
 #include <cmath>
 #include <unordered_set>

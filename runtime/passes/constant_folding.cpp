@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/graph/rewrite.hpp"
-#include "runtime/ops/control_flow.hpp"
 
 namespace ocellus {
 namespace {
 
-bool has_value(const Port& port) { return static_cast<bool>(port.info().value); }
+bool is_known(const Port& port) { return static_cast<bool>(port.info().value); }
 
 std::vector<Tensor> values_of(const Ports& ports) {
   std::vector<Tensor> values(ports.size());
@@ -27,10 +27,10 @@ Ports fold(const NodePtr& node) {
   if (node->inputs().empty() || node->output_count() == 0 || node->is<op::Result>() ||
       node->is<op::ReadValue>())
     return {};
-  if (const Ports outputs = node->outputs(); std::ranges::all_of(outputs, has_value))
+  if (const Ports outputs = node->outputs(); std::ranges::all_of(outputs, is_known))
     return constants(values_of(outputs));
   // A Loop might never end, and only a running inference can be cancelled.
-  if (!std::ranges::all_of(node->inputs(), has_value) || !node->op().bodies().empty()) return {};
+  if (!std::ranges::all_of(node->inputs(), is_known) || !node->op().bodies().empty()) return {};
   return constants(with_context([&] { return describe(*node); },
                                 [&] { return node->op().run(values_of(node->inputs())); }));
 }
@@ -43,7 +43,7 @@ void fold_constants(const Model& model) {
     inlined = false;
     rewrite(model, [&](const NodePtr& node) {
       const auto* branch = node->as<op::If>();
-      if (branch == nullptr || !has_value(node->input(0))) return fold(node);
+      if (branch == nullptr || !is_known(node->input(0))) return fold(node);
       inlined = true;
       return branch->inline_branch(value_of(node->input(0)).item<bool>(), node->inputs());
     });

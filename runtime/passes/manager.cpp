@@ -1,9 +1,7 @@
-#include "runtime/passes/manager.hpp"
+#include "ocellus/runtime/passes.hpp"
 
 #include "runtime/core/check.hpp"
-#include "runtime/passes/compression.hpp"
 #include "runtime/passes/constant_folding.hpp"
-#include "runtime/passes/stateful.hpp"
 
 namespace ocellus {
 namespace {

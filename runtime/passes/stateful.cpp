@@ -1,12 +1,12 @@
-#include "runtime/passes/stateful.hpp"
+#include "ocellus/runtime/passes.hpp"
 
 #include <algorithm>
 
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/body_inference.hpp"
 #include "runtime/ops/builder.hpp"
-#include "runtime/ops/control_flow.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/recurrent.hpp"
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "ocellus/runtime/processor.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/prepost/processor.hpp"
 
 namespace ocellus {
 namespace {
 
-std::vector<float> values_of(const Port& input, const Embedding::Values& values) {
+std::vector<float> values_of(const Port& input, const EmbedOptions::Values& values) {
   const auto found =
       std::ranges::find_if(values, [&](const auto& entry) { return input.has_name(entry.first); });
   return found == values.end() ? std::vector<float>{} : found->second;
@@ -45,8 +45,8 @@ std::map<Port, ElementType> tensor_types(const Model& model, const Precisions& p
 }
 
 /// Gives each input the layout that the user says it has. A name that no input has is an error.
-void apply_source_layouts(const Model& model, const Embedding& embedding) {
-  for (const Embedding::Values* values : {&embedding.mean, &embedding.scale}) {
+void apply_source_layouts(const Model& model, const EmbedOptions& embedding) {
+  for (const EmbedOptions::Values* values : {&embedding.mean, &embedding.scale}) {
     for (const auto& entry : *values) model.input(entry.first);
   }
   for (const auto& entry : embedding.layouts) {
@@ -59,7 +59,7 @@ void apply_source_layouts(const Model& model, const Embedding& embedding) {
 
 }  // namespace
 
-EmbeddedModel embed(const Model& model, const Embedding& embedding) {
+EmbeddedModel embed(const Model& model, const EmbedOptions& embedding) {
   const Model annotated = model.clone();
   apply_source_layouts(annotated, embedding);
   const auto types =

@@ -1,9 +1,10 @@
 // The processing that `ocellus convert` and `ocellus bench` build into a model from their options.
 #pragma once
 
+#include "ocellus/api.h"
 #include "runtime/prepost/layout_guessing.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 struct Precisions {
   std::optional<ElementType> inputs;
@@ -12,7 +13,7 @@ struct Precisions {
   std::map<std::string, ElementType, std::less<>> by_name;
 };
 
-struct Embedding {
+struct EmbedOptions {
   /// By any of the input's tensor names: one value, or one for each channel in the model's order.
   using Values = std::map<std::string, std::vector<float>, std::less<>>;
 
@@ -31,6 +32,6 @@ struct EmbeddedModel {
   std::string warning;
 };
 
-EmbeddedModel embed(const Model& model, const Embedding& embedding);
+EmbeddedModel embed(const Model& model, const EmbedOptions& embedding);
 
 }  // namespace ocellus

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/prepost/steps.hpp"
+#include "ocellus/runtime/steps.hpp"
 
 namespace ocellus {
 

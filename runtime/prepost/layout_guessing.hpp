@@ -1,7 +1,7 @@
 // Finds the channels of inputs whose layout nobody gave.
 #pragma once
 
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 
 namespace ocellus {
 

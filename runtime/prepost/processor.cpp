@@ -1,4 +1,4 @@
-#include "runtime/prepost/processor.hpp"
+#include "ocellus/runtime/processor.hpp"
 
 #include <algorithm>
 

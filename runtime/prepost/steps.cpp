@@ -1,4 +1,4 @@
-#include "runtime/prepost/steps.hpp"
+#include "ocellus/runtime/steps.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +6,8 @@
 #include "runtime/core/check.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/color.hpp"
+#include "runtime/ops/movement.hpp"
+#include "runtime/ops/resize.hpp"
 #include "runtime/ops/rules.hpp"
 #include "runtime/prepost/flow.hpp"
 

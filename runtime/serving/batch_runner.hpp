@@ -3,8 +3,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "runtime/execution/compiled_model.hpp"
-#include "runtime/execution/device.hpp"
+#include "ocellus/device.hpp"
+#include "ocellus/runtime/compiled_model.hpp"
 #include "runtime/serving/job.hpp"
 #include "runtime/serving/step_model.hpp"
 

@@ -3,9 +3,11 @@
 #include <exception>
 #include <optional>
 
+#include "ocellus/api.h"
 #include "runtime/devices/pictures.hpp"
 
-namespace ocellus::serving {
+namespace OCELLUS_PRIVATE ocellus {
+namespace serving {
 
 /// What a recurrent model remembers about one stream or track. It starts afresh, and belongs to one Server.
 class State {
@@ -47,4 +49,5 @@ class Job {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace ocellus::serving
+}  // namespace serving
+}  // namespace ocellus

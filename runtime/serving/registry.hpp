@@ -6,7 +6,10 @@
 #include <string>
 #include <typeinfo>
 
-namespace ocellus::serving {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
+namespace serving {
 
 namespace erased {
 std::shared_ptr<void> find_or_make(const std::string& key,
@@ -20,4 +23,5 @@ std::shared_ptr<T> find_or_make(const std::string& key, const Make& make) {
   return std::static_pointer_cast<T>(erased::find_or_make(typeid(T).name() + key, make));
 }
 
-}  // namespace ocellus::serving
+}  // namespace serving
+}  // namespace ocellus

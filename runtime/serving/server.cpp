@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/execution/core.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/serving/registry.hpp"
 

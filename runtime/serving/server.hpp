@@ -5,9 +5,11 @@
 #include <condition_variable>
 #include <thread>
 
+#include "ocellus/api.h"
 #include "runtime/serving/batch_runner.hpp"
 
-namespace ocellus::serving {
+namespace OCELLUS_PRIVATE ocellus {
+namespace serving {
 
 struct ServingOptions {
   std::string device = "CPU";
@@ -113,4 +115,5 @@ class Client {
   std::uint64_t turn_ = 0;
 };
 
-}  // namespace ocellus::serving
+}  // namespace serving
+}  // namespace ocellus

@@ -4,6 +4,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/execution/state.hpp"
+#include "runtime/graph/evaluate.hpp"
 
 namespace ocellus::serving {
 namespace {

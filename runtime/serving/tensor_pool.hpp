@@ -1,8 +1,9 @@
 #pragma once
 
-#include "runtime/core/tensor.hpp"
+#include "ocellus/runtime/tensor.hpp"
 
-namespace ocellus::serving {
+namespace OCELLUS_PRIVATE ocellus {
+namespace serving {
 
 /// Tensors whose memory comes back when their last handle goes, so that a stream of large ones costs no page
 /// faults. Copies share the pool, any thread may use it, and tensors may outlive it.
@@ -17,4 +18,5 @@ class TensorPool {
   std::shared_ptr<Spares> spares_;
 };
 
-}  // namespace ocellus::serving
+}  // namespace serving
+}  // namespace ocellus

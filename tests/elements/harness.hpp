@@ -6,8 +6,8 @@
 
 #include <functional>
 
-#include "elements/base/meta.hpp"
 #include "elements/base/refs.hpp"
+#include "ocellus/meta.hpp"
 
 namespace ocellus::test {
 

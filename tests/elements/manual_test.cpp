@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view marker = "<!-- The rest is written by tests/elements/manual_test.cpp. -->\n";
 
-std::string values_of(const Property& property) {
+std::string choices_of(const Property& property) {
   using enum Property::Kind;
   switch (property.kind) {
     case flag: return "true, false";
@@ -34,8 +34,8 @@ std::string values_of(const Property& property) {
 
 std::string row_of(const Property& property) {
   const std::string initial = value_text(property.initial);
-  return message("| `{}`{} | {} | {} | {} |\n", property.name, property.live ? " *" : "", values_of(property),
-                 property.required ? "required" : initial, property.help);
+  return message("| `{}`{} | {} | {} | {} |\n", property.name, property.live ? " *" : "",
+                 choices_of(property), property.required ? "required" : initial, property.help);
 }
 
 std::string reference() {

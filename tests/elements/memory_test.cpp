@@ -3,9 +3,9 @@
 
 #include <deque>
 
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/ops/builder.hpp"
-#include "runtime/ops/matrix.hpp"
 #include "tests/elements/toys.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -24,7 +24,7 @@ TEST(Memory, ASixteenthStreamAddsNoModel) {
   // 8 MiB of weights, an input of 256 KiB, and a state of 32 numbers.
   const NodePtr x = parameter(ElementType::f32, {1, 1, 256, 256}, "x");
   const Port product =
-      make_node(op::MatMul{}, {reshape(x, {1, -1}), constant(random_tensor({65536, 32}, 1))});
+      onnx_op("MatMul", {reshape(x, {1, -1}), constant(random_tensor({65536, 32}, 1))}).front();
   const Port sum = product + make_node(op::ReadValue{"sum", ElementType::f32, {1, 32}});
   Toys toys;
   const std::string card = toys.write({{sum}, {x}, {make_node(op::Assign{"sum"}, {sum})}},

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "ocellus/runtime/ir.hpp"
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/formats/ir/writer.hpp"
 #include "runtime/ops/builder.hpp"
-#include "runtime/ops/movement.hpp"
 
 namespace ocellus::test {
 namespace {
@@ -30,7 +30,7 @@ std::pair<Port, Port> bright_span(const Port& pictures, std::int64_t other_axis)
   std::iota(positions.begin(), positions.end(), 0.0F);
   const Port length = slice(shape_of(line), 0, 2, 3);
   const Port position =
-      make_node(op::Slice{}, {constant(Tensor::of({1280}, positions)), integers({0}), length, integers({1})});
+      onnx_op("Slice", {constant(Tensor::of({1280}, positions)), integers({0}), length}).front();
   const Port bright = greater(line, 128);
   return {reduce(ReduceKind::minimum, select(bright, position, 999.0F), {2}, true),
           reduce(ReduceKind::maximum, select(bright, position + 1, 0.0F), {2}, true)};

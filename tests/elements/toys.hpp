@@ -1,7 +1,7 @@
 // Tiny models whose results can be worked out by hand, written to files as a user's would be.
 #pragma once
 
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 #include "tests/elements/harness.hpp"
 #include "tests/support/files.hpp"
 

@@ -18,9 +18,9 @@ Object standing_at(Point feet, std::int64_t track = 1, const std::string& label 
           .track_id = track};
 }
 
-class Scene {
+class Yard {
  public:
-  explicit Scene(const std::string& properties)
+  explicit Yard(const std::string& properties)
       : harness("ocelluszones " + properties, video_caps(200, 100)) {}
 
   FrameResults show(const std::vector<Object>& objects, bool analysed = true) {
@@ -31,12 +31,12 @@ class Scene {
     return results;
   }
 
-  Scene& walk(const std::vector<Point>& path) {
+  Yard& walk(const std::vector<Point>& path) {
     for (const Point feet : path) show({standing_at(feet)});
     return *this;
   }
 
-  Scene& wait(int frames, bool analysed = true) {
+  Yard& wait(int frames, bool analysed = true) {
     for (int frame = 0; frame < frames; ++frame) show({}, analysed);
     return *this;
   }
@@ -92,7 +92,7 @@ TEST(Zones, TellsWhatEachWalkAmountsTo) {
            {"the hollow of an area", horseshoe, {{100, 50}, {20, 50}, {100, 50}}, "enter exit"},
            {"another class", door + "object-class=car", {{100, 30}, {100, 70}}, ""},
        }) {
-    EXPECT_EQ(Scene(walk.zones).walk(walk.path).story(), walk.story) << walk.name;
+    EXPECT_EQ(Yard(walk.zones).walk(walk.path).story(), walk.story) << walk.name;
   }
 }
 
@@ -102,11 +102,11 @@ TEST(Zones, IsSteadyAgainstJitterOnABoundary) {
   std::vector<Point> path{{130, 30}};
   while (path.size() < 500) path.push_back({130 + jitter(random), 50 + jitter(random)});
   path.push_back({130, 70});
-  EXPECT_EQ(Scene(bay + door).walk(path).story(), "enter in");
+  EXPECT_EQ(Yard(bay + door).walk(path).story(), "enter in");
 }
 
 TEST(Zones, CountsByClassAndHoldsOccupancy) {
-  Scene scene(bay + door);
+  Yard scene(bay + door);
   scene.show({standing_at({120, 30}), standing_at({140, 30}, 2, "car"), standing_at({150, 70}, 3),
               standing_at({180, 70}, 0)});
   // A detector may change its mind, but what entered as a car leaves as one.
@@ -122,7 +122,7 @@ TEST(Zones, CountsByClassAndHoldsOccupancy) {
 }
 
 TEST(Zones, TimesAStayAndReportsALongOneOnce) {
-  Scene scene(bay + "dwell-time=1");
+  Yard scene(bay + "dwell-time=1");
   scene.wait(5).walk(std::vector<Point>(50, {120, 70}));
   const std::vector<Stay> stays = scene.show({standing_at({120, 70})}).objects.at(0).stays;
   ASSERT_EQ(stays.size(), 1);
@@ -136,19 +136,19 @@ TEST(Zones, TimesAStayAndReportsALongOneOnce) {
 }
 
 TEST(Zones, LetsAnObjectGoOnlyWhenItIsLookedForAndNotFound) {
-  Scene scene(bay + "max-age=1");
+  Yard scene(bay + "max-age=1");
   EXPECT_EQ(scene.walk({{120, 70}}).wait(20).walk({{120, 70}}).wait(100, false).story(), "enter");
   ASSERT_EQ(scene.wait(1).story(), "enter exit");
   EXPECT_EQ(scene.events[1], (Event{"exit", "bay", {}, 0, 21 * frame_duration, 0, 1, "person"}));
 }
 
 TEST(Zones, CountsOneWhoCrossesAndVanishes) {
-  EXPECT_EQ(Scene(door).walk({{100, 30}, {100, 51}}).wait(80).story(), "in");
-  EXPECT_EQ(Scene(door).walk({{100, 49}, {100, 51}}).wait(80).story(), "");
+  EXPECT_EQ(Yard(door).walk({{100, 30}, {100, 51}}).wait(80).story(), "in");
+  EXPECT_EQ(Yard(door).walk({{100, 49}, {100, 51}}).wait(80).story(), "");
 }
 
 TEST(Zones, DoesNotCountAPredictionThatOvershoots) {
-  Scene scene(door);
+  Yard scene(door);
   Object guess = standing_at({100, 60});
   guess.predicted = true;
   scene.walk({{100, 40}}).show({guess}, false);
@@ -156,7 +156,7 @@ TEST(Zones, DoesNotCountAPredictionThatOvershoots) {
 }
 
 TEST(Zones, EmptiesAreasAtASeekAndKeepsTheCounts) {
-  Scene scene(bay + door);
+  Yard scene(bay + door);
   scene.walk({{120, 70}}).harness.flush();
   const FrameResults after = scene.show({standing_at({120, 30})});
   EXPECT_EQ(scene.story(), "enter exit");
@@ -164,7 +164,7 @@ TEST(Zones, EmptiesAreasAtASeekAndKeepsTheCounts) {
 }
 
 TEST(Zones, WarnsOfAMissingTracker) {
-  Scene scene(door);
+  Yard scene(door);
   for (int frame = 0; frame < 60; ++frame) scene.show({standing_at({100, 30}, 0)});
   EXPECT_NE(scene.harness.warnings().find("put ocellustrack before this"), std::string::npos);
 }

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "runtime/core/error.hpp"
+#include "ocellus/runtime/error.hpp"
 #include "tests/models/decoding.hpp"
 #include "tests/support/tensors.hpp"
 

@@ -5,7 +5,8 @@
 
 #include <map>
 
-#include "models/decoder.hpp"
+#include "ocellus/decoder.hpp"
+#include "runtime/core/image.hpp"
 
 namespace ocellus::test {
 

@@ -4,7 +4,7 @@
 
 #include "models/text/text.hpp"
 #include "models/zoo.hpp"
-#include "runtime/formats/ir/writer.hpp"
+#include "ocellus/runtime/ir.hpp"
 #include "runtime/ops/builder.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/tensors.hpp"

@@ -9,8 +9,8 @@
 #include "elements/base/picture.hpp"
 #include "models/resolve.hpp"
 #include "models/text/text.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
-#include "runtime/execution/core.hpp"
 #include "tests/models/decoding.hpp"
 #include "tests/support/files.hpp"
 

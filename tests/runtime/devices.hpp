@@ -1,7 +1,7 @@
 // Runs small models on every device.
 #pragma once
 
-#include "runtime/execution/core.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "runtime/ops/builder.hpp"
 #include "tests/support/tensors.hpp"
 

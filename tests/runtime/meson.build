@@ -37,12 +37,12 @@ runtime_test_sources += custom_target(
   command: [find_program('awk'), '-f', '@INPUT@'],
   capture: true,
 )
-executable('run-steps', 'run_steps.cpp', dependencies: runtime_dep, override_options: test_options)
+executable('run-steps', 'run_steps.cpp', dependencies: runtime_internals_dep, override_options: test_options)
 
 runtime_tests = executable(
   'runtime-tests',
   runtime_test_sources,
-  dependencies: [test_support_dep, runtime_test_deps],
+  dependencies: [test_support_dep, runtime_internals_dep, runtime_test_deps],
   override_options: test_options,
 )
 test('runtime', runtime_tests, env: test_env, protocol: 'gtest', timeout: 900)

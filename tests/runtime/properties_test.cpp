@@ -1,9 +1,8 @@
 // What holds for any graph. RC_PARAMS chooses other seeds or more trials, as "seed=7 max_success=5000".
 #include <rapidcheck.h>
 
-#include "runtime/formats/ir/reader.hpp"
-#include "runtime/formats/ir/writer.hpp"
-#include "runtime/passes/manager.hpp"
+#include "ocellus/runtime/ir.hpp"
+#include "ocellus/runtime/passes.hpp"
 #include "runtime/passes/simplify.hpp"
 #include "tests/runtime/devices.hpp"
 #include "tests/runtime/random_graph.hpp"

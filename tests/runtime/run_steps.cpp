@@ -2,8 +2,8 @@
 // the oracles' tests can follow a model's state.
 #include <cstring>
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/execution/core.hpp"
 #include "runtime/formats/npy.hpp"
 
 namespace ocellus {

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "runtime/core/tensor.hpp"
+#include "ocellus/runtime/tensor.hpp"
 
 namespace ocellus::test {
 

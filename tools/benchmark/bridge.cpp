@@ -1,8 +1,8 @@
 // A C face on the runtime, so that the benchmark can alternate it with its rivals inside one Python process.
 #include <string>
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
-#include "runtime/execution/core.hpp"
 
 namespace {
 

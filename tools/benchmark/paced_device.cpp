@@ -7,9 +7,8 @@
 #include <limits>
 #include <thread>
 
-#include "runtime/core/error.hpp"
-#include "runtime/devices/library.hpp"
-#include "runtime/execution/engine.hpp"
+#include "ocellus/device.hpp"
+#include "ocellus/runtime/error.hpp"
 
 namespace ocellus {
 namespace {
@@ -21,18 +20,17 @@ struct Pace {
 
 class PacedEngine final : public Engine {
  public:
-  PacedEngine(const Model& model, Pace pace)
-      : reference_(compile_engine(model, std::make_shared<Device>(), 1)), pace_(pace) {}
+  PacedEngine(Model model, Pace pace) : model_(std::move(model)), pace_(pace) {}
 
-  void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override {
+  void run(Tensors inputs, Tensors outputs, const RunOptions& /*options*/) const override {
     if (runs_++ >= pace_.lifetime) throw Error("it has broken");
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(pace_.milliseconds);
-    reference_->run(inputs, outputs, options);
+    evaluate(model_, inputs, outputs);
     std::this_thread::sleep_until(end);
   }
 
  private:
-  std::shared_ptr<const Engine> reference_;
+  Model model_;
   Pace pace_;
   mutable std::atomic<std::int64_t> runs_ = 0;
 };

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "runtime/execution/core.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/model_edits.hpp"
 #include "tools/command/terminal.hpp"

@@ -1,6 +1,6 @@
 #include "models/resolve.hpp"
-#include "runtime/formats/ir/writer.hpp"
-#include "runtime/passes/compression.hpp"
+#include "ocellus/runtime/ir.hpp"
+#include "ocellus/runtime/passes.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/model_edits.hpp"
 #include "tools/command/terminal.hpp"
@@ -19,9 +19,9 @@ struct ConvertOptions {
   bool compress = false;
 };
 
-Embedding::Values parse_values(const Model& model, std::string_view option,
-                               const std::vector<std::string>& arguments) {
-  Embedding::Values values;
+EmbedOptions::Values parse_values(const Model& model, std::string_view option,
+                                  const std::vector<std::string>& arguments) {
+  EmbedOptions::Values values;
   for_each_input_value(model, option, arguments, [&](const Port& input, const std::string& text) {
     const std::vector<double> numbers = parse_numbers(text);
     check(!numbers.empty() && text.find('?') == std::string::npos,
@@ -31,10 +31,10 @@ Embedding::Values parse_values(const Model& model, std::string_view option,
   return values;
 }
 
-Embedding embedding_of(const ConvertOptions& options, const Model& model) {
-  Embedding embedding{.mean = parse_values(model, "--mean", options.means),
-                      .scale = parse_values(model, "--scale", options.scales),
-                      .reverse_channels = options.reverse_channels};
+EmbedOptions embedding_of(const ConvertOptions& options, const Model& model) {
+  EmbedOptions embedding{.mean = parse_values(model, "--mean", options.means),
+                         .scale = parse_values(model, "--scale", options.scales),
+                         .reverse_channels = options.reverse_channels};
   for_each_input_value(
       model, "--tensor-layout", options.tensor_layouts, [&](const Port& input, const std::string& text) {
         check(!input.layout().empty(), "the model does not say what the axes of '{}' mean: give --layout too",

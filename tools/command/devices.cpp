@@ -1,5 +1,5 @@
-#include "runtime/execution/core.hpp"
-#include "runtime/execution/device.hpp"
+#include "ocellus/device.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "tools/command/command.hpp"
 #include "tools/command/model_argument.hpp"
 

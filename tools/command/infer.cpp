@@ -1,5 +1,5 @@
 #include "models/text/text.hpp"
-#include "runtime/execution/core.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "runtime/formats/npy.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/terminal.hpp"

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/resolve.hpp"
-#include "runtime/execution/core.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "tools/command/download.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/terminal.hpp"
@@ -9,7 +9,7 @@
 namespace ocellus::command {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 struct InspectOptions {
   std::string model;
@@ -58,7 +58,7 @@ void print_section(std::string_view title, const Table& rows) {
   print_table(rows, "  ");
 }
 
-void print_text(const Inspection& inspection) {
+void describe_as_text(const Inspection& inspection) {
   const ResolvedModel& resolved = inspection.resolved;
   fmt::print("{} ({})\n", resolved.name, resolved.file.empty() ? "built in" : resolved.file.string());
   print_section("Inputs", port_table(inspection.model.inputs()));
@@ -83,12 +83,12 @@ void print_text(const Inspection& inspection) {
 }
 
 /// A free size is -1, and a shape of free rank is null.
-Json port_json(const Ports& ports) {
-  Json list = Json::array();
+OrderedJson port_json(const Ports& ports) {
+  OrderedJson list = OrderedJson::array();
   for (const Port& port : ports) {
-    Json sizes;
+    OrderedJson sizes;
     if (const PartialShape shape = port.shape(); shape.has_rank()) {
-      sizes = Json::array();
+      sizes = OrderedJson::array();
       for (const Dimension size : shape.dimensions()) sizes.push_back(size.is_static() ? size.size() : -1);
     }
     list.push_back({{"name", port.any_name()}, {"type", to_string(port.type())}, {"shape", sizes}});
@@ -96,23 +96,23 @@ Json port_json(const Ports& ports) {
   return list;
 }
 
-void print_json(const Inspection& inspection) {
+void describe_as_json(const Inspection& inspection) {
   const ResolvedModel& resolved = inspection.resolved;
-  Json json{{"name", resolved.name},
-            {"file", resolved.file.empty() ? Json() : Json(resolved.file.string())},
-            {"inputs", port_json(inspection.model.inputs())},
-            {"outputs", port_json(inspection.model.outputs())},
-            {"ops", inspection.ops},
-            {"state", Json::array()},
-            {"settings", Json::object()},
-            {"problems", inspection.problems}};
+  OrderedJson json{{"name", resolved.name},
+                   {"file", resolved.file.empty() ? OrderedJson() : OrderedJson(resolved.file.string())},
+                   {"inputs", port_json(inspection.model.inputs())},
+                   {"outputs", port_json(inspection.model.outputs())},
+                   {"ops", inspection.ops},
+                   {"state", OrderedJson::array()},
+                   {"settings", OrderedJson::object()},
+                   {"problems", inspection.problems}};
   for (const std::string& variable : inspection.variables) json["state"].push_back({{"variable", variable}});
   for (const StatePair& pair : resolved.state)
     json["state"].push_back({{"input", pair.input}, {"output", pair.output}});
   for (const auto& [key, value, origin] : resolved.settings) {
     json["settings"][key] = {{"value", value}, {"origin", origin}};
   }
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}\n", json.dump(2, ' ', false, OrderedJson::error_handler_t::replace));
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ Command inspect_command() {
                         {"--labels-file", &options->labels_file, "FILE", "As the elements' property"},
                         {"--json", &options->json, "", "Print JSON"}},
           .run = [options] {
-            (options->json ? print_json : print_text)(examine(*options));
+            (options->json ? describe_as_json : describe_as_text)(examine(*options));
             return success;
           }};
 }

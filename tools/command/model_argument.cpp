@@ -2,7 +2,7 @@
 
 #include "models/resolve.hpp"
 #include "models/text/text.hpp"
-#include "runtime/execution/core.hpp"
+#include "ocellus/runtime/core.hpp"
 #include "tools/command/download.hpp"
 
 namespace ocellus::command {

@@ -1,7 +1,7 @@
 // The MODEL and --device that several commands take.
 #pragma once
 
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 #include "tools/command/command.hpp"
 
 namespace ocellus::command {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "models/text/text.hpp"
-#include "runtime/passes/batch.hpp"
+#include "ocellus/runtime/passes.hpp"
 
 namespace ocellus::command {
 namespace {

@@ -1,7 +1,7 @@
 // What `ocellus run` says of its sources while they run, and afterwards.
 #pragma once
 
-#include "models/results.hpp"
+#include "ocellus/results.hpp"
 #include "pipeline/config.hpp"
 #include "pipeline/watch.hpp"
 

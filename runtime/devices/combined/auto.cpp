@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "runtime/core/error.hpp"
+#include "ocellus/runtime/error.hpp"
 #include "runtime/devices/combined/combined.hpp"
 #include "runtime/devices/combined/dispatcher.hpp"
 

@@ -1,7 +1,7 @@
 // Devices that are made of other devices.
 #pragma once
 
-#include "runtime/execution/device.hpp"
+#include "ocellus/device.hpp"
 
 namespace ocellus::combined {
 

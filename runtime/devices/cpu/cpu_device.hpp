@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/execution/device.hpp"
+#include "ocellus/device.hpp"
 
 namespace ocellus::cpu {
 

@@ -15,11 +15,12 @@ cpu_kernels = static_library(
     'kernels/transpose.cpp',
     'kernels/winograd.cpp',
   ),
-  include_directories: root_include,
   cpp_args: highway_args,
   dependencies: highway_dep,
   # Unoptimised, every vector operation is a call, and a debug build could not keep up with a camera.
-  override_options: ['optimization=2'],
+  # Highway includes each file again for every instruction set, so they cannot be joined.
+  override_options: ['optimization=2', 'unity=off'],
+  kwargs: archive_options,
 )
 runtime_private_deps += declare_dependency(link_whole: cpu_kernels, dependencies: highway_dep)
 

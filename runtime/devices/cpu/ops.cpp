@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/graph/evaluate.hpp"
 #include "runtime/ops/elementwise.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/reshape.hpp"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "runtime/devices/opencl/opencl.hpp"
+#include "ocellus/opencl.hpp"
 
 namespace ocellus::opencl {
 

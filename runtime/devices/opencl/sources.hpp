@@ -1,7 +1,7 @@
 // The kernels' text, and the numbers by which they know ops and element types.
 #pragma once
 
-#include "runtime/graph/op.hpp"
+#include "ocellus/runtime/op.hpp"
 
 namespace ocellus::opencl {
 

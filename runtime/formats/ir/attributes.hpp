@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "runtime/graph/node.hpp"
+#include "ocellus/runtime/node.hpp"
 
 namespace ocellus::ir {
 

@@ -1,8 +1,8 @@
 #include "runtime/formats/ir/port_maps.hpp"
 
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/formats/ir/xml.hpp"
-#include "runtime/ops/control_flow.hpp"
 
 namespace ocellus::ir {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/formats/ir/reader.hpp"
+#include "ocellus/runtime/ir.hpp"
 
 #include <unordered_map>
 

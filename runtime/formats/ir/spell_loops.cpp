@@ -1,6 +1,6 @@
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/formats/ir/spelling.hpp"
 #include "runtime/ops/composite.hpp"
-#include "runtime/ops/control_flow.hpp"
 
 namespace ocellus::ir {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "runtime/graph/node.hpp"
+#include "ocellus/runtime/node.hpp"
 #include "runtime/ops/recurrent.hpp"
 #include "runtime/ops/window.hpp"
 

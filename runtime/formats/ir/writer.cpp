@@ -1,7 +1,8 @@
-#include "runtime/formats/ir/writer.hpp"
+#include "ocellus/runtime/ir.hpp"
 
 #include <cerrno>
 
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/formats/ir/port_maps.hpp"
 #include "runtime/formats/ir/spelling.hpp"
@@ -9,14 +10,13 @@
 #include "runtime/formats/ir/weights.hpp"
 #include "runtime/formats/ir/xml.hpp"
 #include "runtime/graph/rewrite.hpp"
-#include "runtime/ops/control_flow.hpp"
 
 namespace ocellus::ir {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct File {
+struct Destination {
   WeightsWriter weights;
   std::set<std::string> refused;
 };
@@ -41,7 +41,7 @@ Ports spell_node(const Node& node) {
 /// Writes the net, or one body.
 class GraphWriter {
  public:
-  GraphWriter(File& file, pugi::xml_node graph)
+  GraphWriter(Destination& file, pugi::xml_node graph)
       : file_(file), layers_(graph.append_child("layers")), edges_(graph.append_child("edges")) {}
 
   /// The model is the writer's to change.
@@ -164,7 +164,7 @@ class GraphWriter {
     return copy;
   }
 
-  File& file_;
+  Destination& file_;
   pugi::xml_node layers_;
   pugi::xml_node edges_;
   std::unordered_map<const Node*, std::int64_t> ids_;
@@ -209,7 +209,7 @@ void write_ir(const Model& model, const std::filesystem::path& xml, const std::f
   pugi::xml_document document;
   const pugi::xml_node net = ir::append_element(
       document.root(), "net", ir::Attributes().set("name", model.name()).set("version", "11"));
-  ir::File file;
+  ir::Destination file;
   ir::GraphWriter(file, net).write(model.clone());
   ir::write_runtime_info(model.runtime_info(), net);
   std::string refused;

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "runtime/formats/onnx/converter.hpp"
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/formats/onnx/schedule.hpp"
 
 namespace ocellus::onnx_format {

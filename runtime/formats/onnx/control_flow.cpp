@@ -1,5 +1,5 @@
 // If, Loop and Scan: the ops with subgraphs.
-#include "runtime/ops/control_flow.hpp"
+#include "ocellus/runtime/control_flow.hpp"
 
 #include "runtime/core/check.hpp"
 #include "runtime/formats/onnx/scope.hpp"

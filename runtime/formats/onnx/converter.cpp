@@ -1,8 +1,9 @@
-#include "runtime/formats/onnx/converter.hpp"
+#include "ocellus/runtime/onnx.hpp"
 
 #include <array>
 
 #include "runtime/core/check.hpp"
+#include "runtime/formats/onnx/converters/builtin.hpp"
 
 namespace ocellus {
 
@@ -29,6 +30,26 @@ ElementType onnx_element_type(std::int64_t code) {
     default:
       unsupported("element type {} is not supported: integers need 8 bits or more, and floats 16", code);
   }
+}
+
+Ports onnx_op(std::string_view type, Ports inputs, OnnxNode::Attributes attributes, std::size_t outputs,
+              std::int64_t opset) {
+  using namespace onnx_format;
+  return with_context(
+      [&] { return type; },
+      [&] {
+        const Builtin* builtin = find_builtin(type);
+        if (builtin == nullptr) unsupported("the op is not supported");
+        if (builtin->convert == nullptr) unsupported("an op with subgraphs is built with op::If or op::Loop");
+        while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+        const ElementType float_type = prepare_inputs(*builtin, inputs);
+        const OnnxNode node(std::string(type), opset, std::move(inputs), outputs, std::move(attributes));
+        Ports made = finish_outputs(node, builtin->convert(node), float_type);
+        check(made.size() >= outputs, "it has {} outputs, but {} are asked for", made.size(), outputs);
+        made.resize(outputs);
+        std::ranges::for_each(made, expect_tensor);
+        return made;
+      });
 }
 
 OnnxNode::OnnxNode(std::string op_type, std::int64_t opset, Ports inputs, std::size_t output_count,

@@ -28,8 +28,8 @@ onnx_reader = static_library(
   'schedule.cpp',
   'scope.cpp',
   'tensors.cpp',
-  include_directories: root_include,
   dependencies: [fmt_dep, onnx_proto_dep],
   override_options: ['optimization=s'],
+  kwargs: archive_options,
 )
 runtime_private_deps += declare_dependency(link_whole: onnx_reader)

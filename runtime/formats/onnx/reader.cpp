@@ -1,8 +1,9 @@
-#include "runtime/formats/onnx/reader.hpp"
+#include "ocellus/runtime/onnx.hpp"
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
 #include <climits>
+#include <mutex>
 
 #include "runtime/core/check.hpp"
 #include "runtime/formats/binary_file.hpp"
@@ -62,13 +63,33 @@ Model read_graph(onnx::GraphProto& graph, onnx_format::Import& import) {
   return {results, std::move(parameters), {}, graph.name()};
 }
 
+struct ProcessConverters {
+  /// Never destroyed: what a converter holds, such as an interpreter's function, may be gone by then.
+  static ProcessConverters& get() {
+    static auto* const instance = new ProcessConverters;
+    return *instance;
+  }
+
+  std::mutex mutex;
+  OnnxConverters converters;
+};
+
+OnnxConverters with_registered(OnnxConverters extensions) {
+  ProcessConverters& process = ProcessConverters::get();
+  const std::scoped_lock lock(process.mutex);
+  // Entries are never changed or removed, and copying one could wait for an interpreter's lock.
+  for (const auto& [type, converter] : process.converters) extensions.try_emplace(type, std::cref(converter));
+  return extensions;
+}
+
 Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder& folder,
                  const OnnxConverters& extensions) {
   onnx::ModelProto proto;
   check(proto.ParseFromZeroCopyStream(&stream) && proto.has_graph(),
         "it is not an ONNX model, or it is truncated");
   check(proto.graph().output_size() > 0, "the model has no outputs");
-  onnx_format::Import import{proto, folder, {proto, extensions}};
+  const OnnxConverters converters = with_registered(extensions);
+  onnx_format::Import import{proto, folder, {proto, converters}};
   try {
     Model model = read_graph(*proto.mutable_graph(), import);
     for (const auto& entry : proto.metadata_props())
@@ -86,6 +107,14 @@ void check_size(std::size_t bytes) {
 }
 
 }  // namespace
+
+void register_onnx_converter(std::string type, OnnxConverter converter) {
+  check(converter != nullptr, "the converter for '{}' is null", type);
+  ProcessConverters& process = ProcessConverters::get();
+  const std::scoped_lock lock(process.mutex);
+  check(!process.converters.contains(type), "a converter for '{}' is registered already", type);
+  process.converters.emplace(std::move(type), std::move(converter));
+}
 
 Model read_onnx(const std::filesystem::path& path, const OnnxConverters& extensions) {
   return with_context([&] { return path.string(); },

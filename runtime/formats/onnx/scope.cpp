@@ -34,16 +34,6 @@ std::size_t used_outputs(const onnx::NodeProto& node) {
 
 bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
 
-/// Widens the inputs, and gives the type that f32 results are to have: that of the first float.
-ElementType widen(Ports& inputs) {
-  const auto first =
-      std::ranges::find_if(inputs, [](const Port& input) { return input && is_float(input.type()); });
-  const ElementType type =
-      first != inputs.end() && size_of(first->type()) == 2 ? first->type() : ElementType::f32;
-  for (Port& input : inputs) input = widened(input);
-  return type;
-}
-
 /// A rounded result is often bypassed, so what it is rounded from gets the names too.
 Ports ports_to_name(const Port& port) {
   const bool rounds = port.node()->is<op::Convert>() && port.node()->input(0).node()->name().empty();
@@ -180,19 +170,19 @@ Ports Scope::apply(const onnx::NodeProto& node, Ports inputs) {
   for (const auto& [name, attribute] : attributes) {
     if (auto value = value_of(*attribute.proto, import_.folder)) values.emplace(name, std::move(*value));
   }
-  const Inputs taken = extension != nullptr ? Inputs::exact : builtin->inputs;
-  if (taken != Inputs::sequences) std::ranges::for_each(inputs, expect_tensor);
-  const ElementType type = taken == Inputs::widened ? widen(inputs) : ElementType::f32;
-  const OnnxNode context(node.op_type(), opset_for(node), std::move(inputs), used_outputs(node),
-                         std::move(values));
-  if (extension != nullptr) return (*extension)(context);
-  Ports outputs =
-      builtin->convert != nullptr ? builtin->convert(context) : read_control_flow(context, attributes);
-  refuse_unread_attributes(context);
-  for (Port& output : outputs) {
-    if (output.type() == ElementType::f32) output = convert(output, type);
+  const auto context = [&](Ports taken) {
+    return OnnxNode(node.op_type(), opset_for(node), std::move(taken), used_outputs(node), std::move(values));
+  };
+  if (extension != nullptr) {
+    std::ranges::for_each(inputs, expect_tensor);
+    return (*extension)(context(std::move(inputs)));
   }
-  return outputs;
+  const ElementType type = prepare_inputs(*builtin, inputs);
+  const OnnxNode prepared = context(std::move(inputs));
+  return finish_outputs(
+      prepared,
+      builtin->convert != nullptr ? builtin->convert(prepared) : read_control_flow(prepared, attributes),
+      type);
 }
 
 Ports Scope::call(const Function& function, const Ports& inputs, Attributes attributes) const {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "ocellus/runtime/model.hpp"
 #include "runtime/formats/onnx/catalog.hpp"
 #include "runtime/formats/onnx/tensors.hpp"
-#include "runtime/graph/model.hpp"
 
 namespace ocellus::onnx_format {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/formats/binary_file.hpp"
-#include "runtime/formats/onnx/converter.hpp"
 #include "runtime/ops/indexing.hpp"
 
 namespace ocellus::onnx_format {

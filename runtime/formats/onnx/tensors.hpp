@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "runtime/graph/tensor_info.hpp"
+#include "ocellus/runtime/tensor_info.hpp"
 
 namespace ocellus::onnx_format {
 

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "ocellus/runtime/layout.hpp"
 #include "runtime/core/image.hpp"
-#include "runtime/core/layout.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace ocellus::test {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <random>
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/kernels/integer_gemm.hpp"
-#include "runtime/execution/core.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/matrix.hpp"

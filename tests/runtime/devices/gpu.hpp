@@ -1,8 +1,8 @@
 // The GPU's part in the kernels' tests. On a machine with none, OCELLUS_OPENCL_ANY=1 lets PoCL stand in.
 #pragma once
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/core/image.hpp"
-#include "runtime/execution/core.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace ocellus::test {

@@ -4,19 +4,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ocellus/opencl.hpp"
+#include "ocellus/runtime/control_flow.hpp"
+#include "ocellus/runtime/processor.hpp"
 #include "runtime/core/remote.hpp"
-#include "runtime/devices/opencl/opencl.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/color.hpp"
-#include "runtime/ops/control_flow.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/pooling.hpp"
 #include "runtime/ops/recurrent.hpp"
 #include "runtime/ops/resize.hpp"
-#include "runtime/prepost/processor.hpp"
 
 namespace ocellus::test {
 namespace {

@@ -4,7 +4,7 @@ kernel_tests = executable(
   files('cpu_test.cpp', 'gpu.cpp', 'image_to_tensor_test.cpp', 'known_leaks.cpp'),
   opencl_dep.found() ? files('gpu_test.cpp') : [],
   cpp_args: highway_args,
-  dependencies: [test_support_dep, highway_dep, opencl_dep],
+  dependencies: [test_support_dep, runtime_internals_dep, highway_dep, opencl_dep],
   override_options: test_options,
 )
 test('kernels', kernel_tests, env: test_env, protocol: 'gtest', timeout: 900)

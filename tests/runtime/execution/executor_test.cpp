@@ -1,7 +1,7 @@
 #include <thread>
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/core/cpu_quota.hpp"
-#include "runtime/execution/core.hpp"
 #include "runtime/execution/plan.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <future>
 
-#include "runtime/core/error.hpp"
-#include "runtime/ops/control_flow.hpp"
+#include "ocellus/runtime/control_flow.hpp"
+#include "ocellus/runtime/error.hpp"
 #include "tests/runtime/devices.hpp"
 
 namespace ocellus::test {

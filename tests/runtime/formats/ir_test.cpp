@@ -1,11 +1,10 @@
 #include <filesystem>
 
+#include "ocellus/runtime/control_flow.hpp"
+#include "ocellus/runtime/ir.hpp"
+#include "ocellus/runtime/processor.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/formats/ir/reader.hpp"
-#include "runtime/formats/ir/writer.hpp"
-#include "runtime/ops/control_flow.hpp"
 #include "runtime/ops/matrix.hpp"
-#include "runtime/prepost/processor.hpp"
 #include "tests/runtime/devices.hpp"
 #include "tests/support/files.hpp"
 

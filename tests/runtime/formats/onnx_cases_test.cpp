@@ -2,8 +2,8 @@
 #include <cmath>
 #include <fstream>
 
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/formats/onnx/reader.hpp"
 #include "runtime/formats/onnx/tensors.hpp"
 #include "tests/runtime/devices.hpp"
 #include "tests/support/files.hpp"

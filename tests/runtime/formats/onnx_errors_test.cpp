@@ -1,7 +1,8 @@
 #include <random>
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/execution/core.hpp"
+#include "runtime/graph/evaluate.hpp"
 #include "tests/runtime/formats/onnx_text.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/tensors.hpp"

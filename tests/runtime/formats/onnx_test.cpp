@@ -1,6 +1,6 @@
-#include "runtime/execution/core.hpp"
+#include "ocellus/runtime/core.hpp"
+#include "ocellus/runtime/passes.hpp"
 #include "runtime/ops/builder.hpp"
-#include "runtime/passes/compression.hpp"
 #include "tests/runtime/formats/onnx_text.hpp"
 #include "tests/support/tensors.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <onnx/onnx_pb.h>
 
-#include "runtime/formats/onnx/reader.hpp"
+#include "ocellus/runtime/onnx.hpp"
 
 namespace ocellus::test {
 

@@ -1,6 +1,6 @@
 // Building, inspecting, editing and evaluating models.
+#include "ocellus/runtime/passes.hpp"
 #include "runtime/ops/movement.hpp"
-#include "runtime/passes/batch.hpp"
 #include "tests/runtime/devices.hpp"
 
 namespace ocellus::test {

@@ -1,4 +1,4 @@
-#include "runtime/ops/control_flow.hpp"
+#include "ocellus/runtime/control_flow.hpp"
 
 #include "tests/runtime/devices.hpp"
 

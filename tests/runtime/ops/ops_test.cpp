@@ -19,27 +19,28 @@ namespace {
 
 using op::BinaryKind;
 
-Port input(const PartialShape& shape) { return parameter(ElementType::f32, shape); }
+Port floats_of_shape(const PartialShape& shape) { return parameter(ElementType::f32, shape); }
 Port node(const Op& op, Ports inputs) { return make_node(op, std::move(inputs))->output(); }
 Tensor list(const Shape& values) { return Tensor::of({std::ssize(values)}, values); }
 
 TEST(ShapeRules, KeepWhatIsKnownOfDynamicShapes) {
-  const Port picture = input({-1, 4, 9, -1});
-  const Port anything = input(PartialShape::dynamic());
+  const Port picture = floats_of_shape({-1, 4, 9, -1});
+  const Port anything = floats_of_shape(PartialShape::dynamic());
   const std::vector<std::pair<Port, std::string>> cases{
-      {node(op::Convolution{{.strides = {2, 2}}, 2}, {picture, input({6, 2, 3, 3})}), "{?,6,4,?}"},
-      {node(op::Convolution{}, {anything, input({6, 2, 3})}), "{?,6,?}"},
-      {node(op::TransposedConvolution{{.strides = {2, 2}}}, {picture, input({4, 5, 3, 3})}), "{?,5,19,?}"},
+      {node(op::Convolution{{.strides = {2, 2}}, 2}, {picture, floats_of_shape({6, 2, 3, 3})}), "{?,6,4,?}"},
+      {node(op::Convolution{}, {anything, floats_of_shape({6, 2, 3})}), "{?,6,?}"},
+      {node(op::TransposedConvolution{{.strides = {2, 2}}}, {picture, floats_of_shape({4, 5, 3, 3})}),
+       "{?,5,19,?}"},
       {node(op::MaxPool{{.kernel = {2, 2}, .strides = {2, 2}, .ceil = true}}, {picture}), "{?,4,5,?}"},
       {node(op::Resize{.axes = {2, 3}}, {picture, Operand(std::vector{2.0F, 2.0F}).port()}), "{?,4,18,?}"},
-      {node(op::Resize{}, {picture, shape_of(input({-1, 4, 5, 7}))}), "{?,4,5,7}"},
-      {node(op::MatMul{.transpose_b = true}, {picture, input({5, 3})}), "{?,4,9,5}"},
+      {node(op::Resize{}, {picture, shape_of(floats_of_shape({-1, 4, 5, 7}))}), "{?,4,5,7}"},
+      {node(op::MatMul{.transpose_b = true}, {picture, floats_of_shape({5, 3})}), "{?,4,9,5}"},
       {node(op::Split{1, 2}, {picture, integers({-1, 1})}), "{?,3,9,?}"},
       {node(op::Pad{}, {anything, integers({1, 1}), integers({0, 2})}), "{?,?}"},
       {node(op::TopK{2}, {picture, integers({3})}), "{?,4,3,?}"},
-      {reshape(input({-1, 4, 6}), {0, -1}), "{?,24}"},
+      {reshape(floats_of_shape({-1, 4, 6}), {0, -1}), "{?,24}"},
       {reshape(anything, {2, -1}), "{2,?}"},
-      {concat({picture, input({2, 1, -1, -1})}, 1), "{2,5,9,?}"},
+      {concat({picture, floats_of_shape({2, 1, -1, -1})}, 1), "{2,5,9,?}"},
       {concat({picture, anything}, 1), "{?,?,9,?}"},
       {slice(picture, 2, -2, INT64_MIN, -3), "{?,4,3,?}"},
       {transpose(anything, {1, 0}), "{?,?}"},
@@ -60,18 +61,22 @@ TEST(ShapeRules, RefuseInputsThatDoNotFit) {
     Ports inputs;
     std::string words;
   };
-  const Port picture = input({1, 4, 5, 5});
+  const Port picture = floats_of_shape({1, 4, 5, 5});
   const std::vector<Case> cases{
-      {op::Convolution{}, {picture, input({2, 3, 1, 1})}, "take 3 channels"},
-      {op::Convolution{}, {picture, input({2, 4, 1, 1}), input({3})}, "expected shape {2} for the bias"},
-      {op::Convolution{}, {picture, input({2, 4, 7, 7})}, "does not fit"},
-      {op::Convolution{{.strides = {0, 1}}}, {picture, input({2, 4, 1, 1})}, "expected strides from 1"},
+      {op::Convolution{}, {picture, floats_of_shape({2, 3, 1, 1})}, "take 3 channels"},
+      {op::Convolution{},
+       {picture, floats_of_shape({2, 4, 1, 1}), floats_of_shape({3})},
+       "expected shape {2} for the bias"},
+      {op::Convolution{}, {picture, floats_of_shape({2, 4, 7, 7})}, "does not fit"},
+      {op::Convolution{{.strides = {0, 1}}},
+       {picture, floats_of_shape({2, 4, 1, 1})},
+       "expected strides from 1"},
       {op::AvgPool{{.kernel = {2}}}, {picture}, "expected shape {?,?,?}"},
       {op::MaxPool{{.kernel = {2, -1}}}, {picture}, "positive kernel size"},
       {op::Transpose{{0, 1, 1, 2}}, {picture}, "twice"},
       {op::Split{1, 2}, {picture, integers({1, 2})}, "add up to 3"},
       {op::Binary{}, {picture, integers({1})}, "one type"},
-      {op::Pad{}, {input({2}), integers({-2}), integers({-1})}, "cuts more"},
+      {op::Pad{}, {floats_of_shape({2}), integers({-2}), integers({-1})}, "cuts more"},
       {op::Resize{.axes = {2}}, {picture, Operand(std::vector{-1.0F}).port()}, "cannot be scaled by -1"},
       {op::TopK{1}, {picture, integers({5})}, "cannot take 5"},
       {op::Gather{}, {integers({1, 2}), integers({2})}, "index 2 is out of range"},

@@ -1,9 +1,7 @@
-#include "runtime/ops/control_flow.hpp"
+#include "ocellus/runtime/passes.hpp"
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/ops/recurrent.hpp"
 #include "runtime/ops/resize.hpp"
-#include "runtime/passes/compression.hpp"
-#include "runtime/passes/manager.hpp"
-#include "runtime/passes/stateful.hpp"
 #include "tests/runtime/devices.hpp"
 
 namespace ocellus::test {

@@ -100,7 +100,7 @@ TEST(LayoutGuessing, MeansAndScalesNeedAGuessOnlyForThreeValuesAndNoLayout) {
 
 TEST(Embedding, ReversesAndThenNormalisesInTheModelsOrder) {
   const Model model = model_of({{"x", {1, 3, 1, 2}}});
-  Embedding embedding{.mean{{"x", {1, 2, 3}}}, .scale{{"x", {2}}}, .reverse_channels = true};
+  EmbedOptions embedding{.mean{{"x", {1, 2, 3}}}, .scale{{"x", {2}}}, .reverse_channels = true};
   const Tensor expected = floats({1, 3, 1, 2}, {2, 3, 1, 2, 0, 1});
   EXPECT_TRUE(gives(embed(model, embedding).model, {floats({1, 3, 1, 2}, {3, 5, 4, 6, 5, 7})}, {expected}));
   embedding.layouts["x"] = {"NCHW", "NHWC"};

@@ -1,4 +1,4 @@
-#include "runtime/prepost/processor.hpp"
+#include "ocellus/runtime/processor.hpp"
 
 #include "runtime/passes/image_fusion.hpp"
 #include "tests/runtime/devices.hpp"

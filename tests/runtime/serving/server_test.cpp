@@ -4,9 +4,9 @@
 
 #include <future>
 
+#include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/ops/builder.hpp"
-#include "runtime/ops/control_flow.hpp"
 #include "runtime/serving/registry.hpp"
 #include "runtime/serving/tensor_pool.hpp"
 #include "tests/support/roadblock.hpp"

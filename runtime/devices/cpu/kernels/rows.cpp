@@ -172,12 +172,13 @@ void requantize_rows(ConstRows table, ConstRows in, Rows out, Extent extent) {
   for (std::int64_t first = 0; first < extent.rows; first += group) {
     const std::int64_t last = std::min(first + group, extent.rows);
     for_vectors(extent.width, [&](std::int64_t i, auto access) OCELLUS_INLINE {
-      Vector entries[6];
-      OCELLUS_UNROLL for (int k = 0; k < 6; ++k) entries[k] = access.load(table.row(k) + i);
+      Vector entries[grid_rows];
+      OCELLUS_UNROLL for (int k = 0; k < grid_rows; ++k) entries[k] = access.load(table.row(k) + i);
       for (std::int64_t row = first; row < last; ++row) {
-        const Vector level = hn::Round(
-            clamp(hn::MulAdd(access.load(in.row(row) + i), entries[0], entries[1]), entries[2], entries[3]));
-        access.store(hn::MulAdd(level, entries[4], entries[5]), out.row(row) + i);
+        const Vector level =
+            hn::Round(clamp(hn::MulAdd(access.load(in.row(row) + i), entries[in_scale], entries[in_shift]),
+                            entries[lowest_level], entries[highest_level]));
+        access.store(hn::MulAdd(level, entries[out_scale], entries[out_shift]), out.row(row) + i);
       }
     });
   }

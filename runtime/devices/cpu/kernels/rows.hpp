@@ -67,7 +67,18 @@ void apply(const Activation& activation, ConstRows in, Rows out, Extent extent);
 /// At most one of the operands is one_per_row.
 void apply(Arithmetic arithmetic, RowOperand a, RowOperand b, Rows out, Extent extent);
 
-/// round(clamp(x * scale + shift, low, high)) * out_scale + out_shift, with the six as the rows of `table`.
+/// The rows of requantize()'s table.
+enum GridRow : std::uint8_t {
+  in_scale,
+  in_shift,
+  lowest_level,
+  highest_level,
+  out_scale,
+  out_shift,
+  grid_rows
+};
+
+/// round(clamp(x * in_scale + in_shift, lowest_level, highest_level)) * out_scale + out_shift.
 void requantize(ConstRows table, ConstRows in, Rows out, Extent extent);
 
 }  // namespace ocellus::cpu

@@ -59,13 +59,16 @@ HWY_INLINE void snap_tile(Vector (&sums)[Rows][Vectors], ConstRows grid) {
     const auto for_rows = [&](const auto& step) OCELLUS_INLINE {
       OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] = step(sums[r][v]);
     };
-    for_rows([&](Vector x)
-                 OCELLUS_INLINE { return hn::MulAdd(x, entry(0), entry(1)) + splat(rounding_addend); });
     for_rows([&](Vector x) OCELLUS_INLINE {
-      const auto above = hn::Max(hn::BitCast(bits, x), hn::BitCast(bits, entry(2)));
-      return hn::BitCast(Floats(), hn::Min(above, hn::BitCast(bits, entry(3)))) - splat(rounding_addend);
+      return hn::MulAdd(x, entry(in_scale), entry(in_shift)) + splat(rounding_addend);
     });
-    for_rows([&](Vector level) OCELLUS_INLINE { return hn::MulAdd(level, entry(4), entry(5)); });
+    for_rows([&](Vector x) OCELLUS_INLINE {
+      const auto above = hn::Max(hn::BitCast(bits, x), hn::BitCast(bits, entry(lowest_level)));
+      return hn::BitCast(Floats(), hn::Min(above, hn::BitCast(bits, entry(highest_level)))) -
+             splat(rounding_addend);
+    });
+    for_rows([&](Vector level)
+                 OCELLUS_INLINE { return hn::MulAdd(level, entry(out_scale), entry(out_shift)); });
   }
 }
 

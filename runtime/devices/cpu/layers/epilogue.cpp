@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "runtime/devices/cpu/kernels/gemm.hpp"
+
 namespace ocellus::cpu {
 namespace {
 
@@ -14,15 +16,14 @@ bool is_rectifier(const Activation& activation) {
 
 /// Requantize's table as Store takes it. A clamp before the snapping only narrows the levels.
 std::vector<float> grid_for_store(const Tensor& table, const std::optional<Activation>& clamp) {
-  constexpr std::size_t widest_vector = 16;
   std::vector<float> values = table.to_vector<float>();
-  values.resize(values.size() + widest_vector);
+  values.resize(values.size() + static_cast<std::size_t>(vector_shape().lanes));
   const Rows grid{values.data(), table.shape().back()};
   for (std::int64_t c = 0; c < grid.pitch; ++c) {
-    float& low = grid.row(2)[c];
-    float& high = grid.row(3)[c];
+    float& low = grid.row(lowest_level)[c];
+    float& high = grid.row(highest_level)[c];
     const auto level = [&](float x) {
-      return std::clamp(std::fma(x, grid.row(0)[c], grid.row(1)[c]), low, high);
+      return std::clamp(std::fma(x, grid.row(in_scale)[c], grid.row(in_shift)[c]), low, high);
     };
     if (clamp) std::tie(low, high) = std::pair(level(clamp->alpha), level(clamp->beta));
     low += rounding_addend;
@@ -34,9 +35,9 @@ std::vector<float> grid_for_store(const Tensor& table, const std::optional<Activ
 /// Whether the levels rise with the values, and are small enough for rounding_addend.
 bool suits_store(const Tensor& table) {
   const auto row = [&](std::size_t index) {
-    return table.values<float>().subspan(index * table.size() / 6, table.size() / 6);
+    return table.values<float>().subspan(index * table.size() / grid_rows, table.size() / grid_rows);
   };
-  return std::ranges::min(row(0)) > 0 && std::ranges::max(row(3)) < rounding_addend / 4;
+  return std::ranges::min(row(in_scale)) > 0 && std::ranges::max(row(highest_level)) < rounding_addend / 4;
 }
 
 }  // namespace

@@ -30,10 +30,12 @@ std::optional<Grid> grid_of(const Port& port) {
   if (!ends_in_requantize(port.node()->op())) return std::nullopt;
   const Tensor& values = value_of(port.node()->inputs().back());
   const ConstRows table{values.data<float>(), values.shape().back()};
-  const Grid grid{*table.row(4), *table.row(5)};
+  const Grid grid{*table.row(out_scale), *table.row(out_shift)};
   for (std::int64_t c = 0; c < table.pitch; ++c) {
-    const bool narrow = table.row(2)[c] >= -most_levels && table.row(3)[c] <= most_levels;
-    if (!narrow || table.row(4)[c] != grid.step || table.row(5)[c] != grid.origin) return std::nullopt;
+    const bool narrow =
+        table.row(lowest_level)[c] >= -most_levels && table.row(highest_level)[c] <= most_levels;
+    if (!narrow || table.row(out_scale)[c] != grid.step || table.row(out_shift)[c] != grid.origin)
+      return std::nullopt;
   }
   return grid.step > 0 ? std::optional(grid) : std::nullopt;
 }

@@ -2,8 +2,8 @@
 // vector loops in kernels/. Each of these gives null for a node that is not its own.
 #pragma once
 
+#include "ocellus/device.hpp"
 #include "runtime/devices/cpu/ops.hpp"
-#include "runtime/execution/device.hpp"
 
 namespace ocellus::cpu {
 

@@ -40,7 +40,7 @@ class LineLayer : public Kernel {
   /// Lists the input lines under an output line's window, and says which taps they are.
   Slide::Taps window_lines(const LineJob& job, const float** lines) const;
 
-  Geometry g_;  // NOLINT(readability-identifier-naming): named as the private members are.
+  Geometry g_;
 };
 
 }  // namespace ocellus::cpu

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "ocellus/device.hpp"
 #include "runtime/core/parallel.hpp"
-#include "runtime/execution/device.hpp"
 
 namespace ocellus::cpu {
 

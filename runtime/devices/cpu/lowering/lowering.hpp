@@ -1,7 +1,7 @@
 // The CPU's rewrites for static shapes, in the order that they run.
 #pragma once
 
-#include "runtime/graph/model.hpp"
+#include "ocellus/runtime/model.hpp"
 
 namespace ocellus::cpu {
 

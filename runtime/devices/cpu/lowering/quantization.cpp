@@ -14,11 +14,11 @@ namespace ocellus::cpu {
 namespace {
 
 /// The rows of requantize()'s table, as constant expressions that broadcast to the data.
-using Grid = std::array<Port, 6>;
+using GridPorts = std::array<Port, grid_rows>;
 
 Port number(double value) { return constant(Tensor::scalar(static_cast<float>(value))); }
 
-std::optional<Grid> fake_quantize_grid(const Node& node) {
+std::optional<GridPorts> fake_quantize_grid(const Node& node) {
   const Ports& in = node.inputs();
   const Port steps = number(static_cast<double>(node.as<op::FakeQuantize>()->levels - 1));
   const Port range = in[2] - in[1];
@@ -27,10 +27,10 @@ std::optional<Grid> fake_quantize_grid(const Node& node) {
       range.node()->op().run(std::array{value_of(in[2]), value_of(in[1])}).front().to_vector<float>();
   if (!std::ranges::all_of(widths, [](float width) { return width > 0; })) return std::nullopt;
   const Port scale = steps / range;
-  return Grid{scale, number(0) - in[1] * scale, number(0), steps, (in[4] - in[3]) / steps, in[3]};
+  return GridPorts{scale, number(0) - in[1] * scale, number(0), steps, (in[4] - in[3]) / steps, in[3]};
 }
 
-std::optional<Grid> quantize_dequantize_grid(const Node& quantize, const Node& dequantize) {
+std::optional<GridPorts> quantize_dequantize_grid(const Node& quantize, const Node& dequantize) {
   const ElementType type = quantize.output_info().type;
   if (!is_integer(type) || size_of(type) > 2) return std::nullopt;
   const double levels = std::exp2(8 * size_of(type));
@@ -38,23 +38,26 @@ std::optional<Grid> quantize_dequantize_grid(const Node& quantize, const Node& d
   const Port zero = convert(quantize.input(2), ElementType::f32);
   const Port& scale = dequantize.input(1);
   // The zero point is added after rounding, so that halves go the same way.
-  return Grid{number(1) / quantize.input(1),
-              number(0),
-              number(lowest) - zero,
-              number(lowest + levels - 1) - zero,
-              scale,
-              (zero - convert(dequantize.input(2), ElementType::f32)) * scale};
+  return GridPorts{number(1) / quantize.input(1),
+                   number(0),
+                   number(lowest) - zero,
+                   number(lowest + levels - 1) - zero,
+                   scale,
+                   (zero - convert(dequantize.input(2), ElementType::f32)) * scale};
 }
 
-Port snap(const Port& x, const Grid& grid) {
+Port snap(const Port& x, const GridPorts& grid) {
   const Shape shape = static_shape(x);
   const bool by_channel = !shape.empty() && std::ranges::all_of(grid, [](const Port& row) {
     const Shape sizes = static_shape(row);
     return sizes.empty() || element_count(sizes) == sizes.back();
   });
   if (!by_channel) {
-    return unary(op::UnaryKind::round, minimum(maximum(x * grid[0] + grid[1], grid[2]), grid[3])) * grid[4] +
-           grid[5];
+    return unary(op::UnaryKind::round,
+                 minimum(maximum(x * grid[in_scale] + grid[in_shift], grid[lowest_level]),
+                         grid[highest_level])) *
+               grid[out_scale] +
+           grid[out_shift];
   }
   Ports rows;
   for (const Port& row : grid)
@@ -66,7 +69,7 @@ Ports lower(const NodePtr& node) {
   if (!has_elements(*node) || node->output_info().type != ElementType::f32 || !has_constant_settings(*node))
     return {};
   const Node& source = *node->input(0).node();
-  std::optional<Grid> grid;
+  std::optional<GridPorts> grid;
   Port x = node->input(0);
   if (node->is<op::FakeQuantize>()) {
     grid = fake_quantize_grid(*node);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/graph/node.hpp"
+#include "ocellus/runtime/node.hpp"
 
 namespace ocellus::cpu {
 

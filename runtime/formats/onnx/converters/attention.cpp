@@ -158,7 +158,7 @@ Ports rotary_embedding(const OnnxNode& node) {
   return {packed ? join_heads(whole) : whole};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto attention_table = std::to_array<Builtin>({
     {"Attention", attention},
     {"RotaryEmbedding", rotary_embedding},
     {"com.microsoft.Attention", self_attention},
@@ -167,6 +167,6 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Builtins attention_converters() { return table; }
+Builtins attention_converters() { return attention_table; }
 
 }  // namespace ocellus::onnx_format

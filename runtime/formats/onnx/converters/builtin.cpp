@@ -49,7 +49,18 @@ Port widened(const Port& x) {
   return x.node()->is<op::Constant>() && wide.info().value ? constant(wide.info().value) : wide;
 }
 
-void refuse_unread_attributes(const OnnxNode& node) {
+ElementType prepare_inputs(const Builtin& builtin, Ports& inputs) {
+  if (builtin.inputs != Inputs::sequences) std::ranges::for_each(inputs, expect_tensor);
+  if (builtin.inputs != Inputs::widened) return ElementType::f32;
+  const auto first =
+      std::ranges::find_if(inputs, [](const Port& input) { return input && is_float(input.type()); });
+  const ElementType type =
+      first != inputs.end() && size_of(first->type()) == 2 ? first->type() : ElementType::f32;
+  for (Port& input : inputs) input = widened(input);
+  return type;
+}
+
+Ports finish_outputs(const OnnxNode& node, Ports outputs, ElementType float_type) {
   // These concern training, repeat what the inputs say, or matter only for types that are refused anyway.
   constexpr auto harmless =
       std::to_array<std::string_view>({"broadcast", "consumed_inputs", "hidden_size", "is_test",
@@ -58,6 +69,10 @@ void refuse_unread_attributes(const OnnxNode& node) {
   for (const std::string& name : node.unread_attributes()) {
     if (std::ranges::count(harmless, name) == 0) unsupported("attribute '{}' is not supported", name);
   }
+  for (Port& output : outputs) {
+    if (output.type() == ElementType::f32) output = convert(output, float_type);
+  }
+  return outputs;
 }
 
 }  // namespace ocellus::onnx_format

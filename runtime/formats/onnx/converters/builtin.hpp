@@ -1,7 +1,7 @@
 // The built-in converters: a table for each family of ops.
 #pragma once
 
-#include "runtime/formats/onnx/converter.hpp"
+#include "ocellus/runtime/onnx.hpp"
 
 namespace ocellus::onnx_format {
 
@@ -46,8 +46,11 @@ std::span<const Family> builtin_families();
 /// Null if there is none.
 const Builtin* find_builtin(std::string_view type);
 
-/// An attribute that a converter did not read, such as one from a newer opset, could change the result.
-void refuse_unread_attributes(const OnnxNode& node);
+/// Before the converter: checks and widens the inputs. Gives the float type that the outputs are to have.
+ElementType prepare_inputs(const Builtin& builtin, Ports& inputs);
+/// After it. An attribute that it did not read, such as one from a newer opset, could change the result, and
+/// is refused.
+Ports finish_outputs(const OnnxNode& node, Ports outputs, ElementType float_type);
 /// A 16-bit float as f32: what it was rounded from, if anything. Any other port is left as it is.
 Port widened(const Port& x);
 /// Sequences exist only while a model is read, so most ops cannot take one.

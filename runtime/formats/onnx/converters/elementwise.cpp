@@ -190,7 +190,7 @@ Ports dropout(const OnnxNode& node) {
   return {x, broadcast_to(number(1, node.opset() < 10 ? x.type() : ElementType::boolean), shape_of(x))};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto elementwise_table = std::to_array<Builtin>({
     {"Abs", plain<UnaryKind::abs>},
     {"Acos", plain<UnaryKind::acos>},
     {"Acosh", plain<UnaryKind::acosh>},
@@ -275,6 +275,6 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Builtins elementwise_converters() { return table; }
+Builtins elementwise_converters() { return elementwise_table; }
 
 }  // namespace ocellus::onnx_format

@@ -99,7 +99,7 @@ Ports non_max_suppression(const OnnxNode& node) {
   return {make_node(op::NonMaxSuppression{node.attribute("center_point_box", false)}, inputs)};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto indexing_table = std::to_array<Builtin>({
     {"ArgMax", arg_extreme<true>},
     {"ArgMin", arg_extreme<false>},
     {"Compress", compress},
@@ -121,6 +121,6 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Builtins indexing_converters() { return table; }
+Builtins indexing_converters() { return indexing_table; }
 
 }  // namespace ocellus::onnx_format

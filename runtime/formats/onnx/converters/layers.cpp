@@ -178,7 +178,7 @@ Ports einsum_node(const OnnxNode& node) {
 
 Ports determinant(const OnnxNode& node) { return {make_node(op::Determinant{}, node.inputs())}; }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto layer_table = std::to_array<Builtin>({
     {"AveragePool", average_pool_node},
     {"Conv", conv},
     {"ConvTranspose", conv_transpose},
@@ -254,6 +254,6 @@ Port global_pool(ReduceKind kind, const Port& x) {
   return make_node(op::Reduce{kind, true}, {x, axes_from(x, 2)});
 }
 
-Builtins layer_converters() { return table; }
+Builtins layer_converters() { return layer_table; }
 
 }  // namespace ocellus::onnx_format

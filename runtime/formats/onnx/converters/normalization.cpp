@@ -99,7 +99,7 @@ Ports local_response(const OnnxNode& node) {
                               node.attribute("bias", 1.0F))};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto normalization_table = std::to_array<Builtin>({
     {"BatchNormalization", batch_norm},
     {"GroupNormalization", group_norm},
     {"InstanceNormalization", instance_norm},
@@ -114,6 +114,6 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Builtins normalization_converters() { return table; }
+Builtins normalization_converters() { return normalization_table; }
 
 }  // namespace ocellus::onnx_format

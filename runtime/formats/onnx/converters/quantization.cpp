@@ -208,7 +208,7 @@ Ports channels_last_max_pool(const OnnxNode& node) {
   return {with_channels_first(true, node.input(0), [&](const Port& x) { return max_pool(node, x)[0]; })};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto quantization_table = std::to_array<Builtin>({
     {"ConvInteger", conv_integer},
     {"DequantizeLinear", dequantize_linear, Inputs::exact},
     {"DynamicQuantizeLinear", dynamic_quantize},
@@ -251,6 +251,6 @@ Port product_in_float(const Port& x) {
   return make_node(product.op(), operands);
 }
 
-Builtins quantization_converters() { return table; }
+Builtins quantization_converters() { return quantization_table; }
 
 }  // namespace ocellus::onnx_format

@@ -98,7 +98,7 @@ Ports plain(const OnnxNode& node) {
   return layer(node, Cell, {node.input(0), node.input(1), node.input(2)});
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto recurrent_table = std::to_array<Builtin>({
     {"GRU", plain<Recurrent::Cell::gru>},
     {"LSTM", plain<Recurrent::Cell::lstm>},
     {"RNN", plain<Recurrent::Cell::rnn>},
@@ -110,6 +110,6 @@ Ports lstm_with(const OnnxNode& node, const std::array<Port, 3>& operands) {
   return layer(node, Recurrent::Cell::lstm, operands);
 }
 
-Builtins recurrent_converters() { return table; }
+Builtins recurrent_converters() { return recurrent_table; }
 
 }  // namespace ocellus::onnx_format

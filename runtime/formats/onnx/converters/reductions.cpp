@@ -91,7 +91,7 @@ Ports cross_entropy_loss(const OnnxNode& node) {
   return {negative_log_likelihood(node, log_probabilities), log_probabilities};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto reduction_table = std::to_array<Builtin>({
     {"CumSum", cumulative_sum},
     {"Hardmax", hardmax},
     {"LogSoftmax", softmax<true>},
@@ -118,6 +118,6 @@ Port softmax_from(const Port& x, std::int64_t axis, bool log) {
   return reshape_to(make_node(op::Softmax{1, log}, {as_matrix(x, axis)}), {shape_of(x)});
 }
 
-Builtins reduction_converters() { return table; }
+Builtins reduction_converters() { return reduction_table; }
 
 }  // namespace ocellus::onnx_format

@@ -112,7 +112,7 @@ Ports columns_to_image(const OnnxNode& node) {
   return {make_node(op::Pad{}, {reshape_to(sums, {shape}), cut(window.pads_begin), cut(window.pads_end)})};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto sampling_table = std::to_array<Builtin>({
     {"AffineGrid", affine_grid},
     {"Col2Im", columns_to_image},
     {"DeformConv", deform_conv},
@@ -124,6 +124,6 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Builtins sampling_converters() { return table; }
+Builtins sampling_converters() { return sampling_table; }
 
 }  // namespace ocellus::onnx_format

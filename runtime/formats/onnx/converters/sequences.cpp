@@ -52,7 +52,7 @@ Ports empty(const OnnxNode& node) {
   return listed({});
 }
 
-Ports split(const OnnxNode& node) {
+Ports split_to_sequence(const OnnxNode& node) {
   const Port& x = node.input(0);
   const Sequence sequence{integer(node, "axis", 0), node.attribute("keepdims", true) || node.has_input(1)};
   Port sizes = node.has_input(1) ? convert(node.input(1), ElementType::i64) : number(1, ElementType::i64);
@@ -100,7 +100,7 @@ Ports join(const OnnxNode& node) {
   return {concat(elements, axis)};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto sequence_table = std::to_array<Builtin>({
     {"ConcatFromSequence", join, Inputs::sequences},
     {"SequenceAt", at, Inputs::sequences},
     {"SequenceConstruct", construct, Inputs::exact},
@@ -108,7 +108,7 @@ constexpr auto table = std::to_array<Builtin>({
     {"SequenceErase", erase, Inputs::sequences},
     {"SequenceInsert", insert, Inputs::sequences},
     {"SequenceLength", length, Inputs::sequences},
-    {"SplitToSequence", split, Inputs::exact},
+    {"SplitToSequence", split_to_sequence, Inputs::exact},
 });
 
 }  // namespace
@@ -119,6 +119,6 @@ void expect_tensor(const Port& port) {
   }
 }
 
-Builtins sequence_converters() { return table; }
+Builtins sequence_converters() { return sequence_table; }
 
 }  // namespace ocellus::onnx_format

@@ -133,7 +133,7 @@ Ports reverse_sequence_node(const OnnxNode& node) {
                            integer(node, "time_axis", 0))};
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto shape_table = std::to_array<Builtin>({
     {"CenterCropPad", center_crop_pad},
     {"Concat", concat_node},
     {"Constant", make_constant},
@@ -159,6 +159,6 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Builtins shape_converters() { return table; }
+Builtins shape_converters() { return shape_table; }
 
 }  // namespace ocellus::onnx_format

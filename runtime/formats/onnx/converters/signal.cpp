@@ -104,7 +104,7 @@ Ports mel_weights(const OnnxNode& node) {
                         select(equal(bins, peak), 1, maximum(1 - abs(bins - peak) / abs(foot - peak), 0)));
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto signal_table = std::to_array<Builtin>({
     {"BlackmanWindow", blackman},
     {"DFT", dft},
     {"HammingWindow", hamming},
@@ -115,6 +115,6 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-Builtins signal_converters() { return table; }
+Builtins signal_converters() { return signal_table; }
 
 }  // namespace ocellus::onnx_format
