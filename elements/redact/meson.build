@@ -1,1 +1,1 @@
-plugin_sources += files('obscure.cpp', 'redact.cpp', 'upstream.cpp', 'whereabouts.cpp')
+plugin_sources += files('obscure.cpp', 'redact.cpp', 'upstream.cpp', 'sightings.cpp')

@@ -2,8 +2,8 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/inference/reminder.hpp"
 #include "elements/redact/obscure.hpp"
+#include "elements/redact/sightings.hpp"
 #include "elements/redact/upstream.hpp"
-#include "elements/redact/whereabouts.hpp"
 #include "elements/track/pace.hpp"
 #include "elements/zones/shapes.hpp"
 
@@ -20,7 +20,7 @@ class Redact : public SyncElement {
   struct Setup {
     std::vector<Zone> areas;
     /// Nothing if only the areas are hidden.
-    std::optional<Whereabouts> objects;
+    std::optional<Sightings> objects;
     Obscuring how;
   };
 

@@ -1,4 +1,4 @@
-#include "elements/redact/whereabouts.hpp"
+#include "elements/redact/sightings.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,12 +16,12 @@ constexpr float same_object_iou = 0.3F;
 
 }  // namespace
 
-bool Whereabouts::hides(const Object& object) const {
+bool Sightings::hides(const Object& object) const {
   return !object.box.empty() &&
          (rules_.classes.empty() || std::ranges::count(rules_.classes, object.label) > 0);
 }
 
-Whereabouts::Sighting Whereabouts::renew(const Object& object) {
+Sightings::Sighting Sightings::renew(const Object& object) {
   Sighting sighting{object.bounds(), object.track_id};
   const auto likeness = [&](const Sighting& earlier) {
     if (earlier.track_id == 0 || sighting.track_id == 0) return iou(earlier.box, sighting.box);
@@ -36,7 +36,7 @@ Whereabouts::Sighting Whereabouts::renew(const Object& object) {
   return sighting;
 }
 
-Box Whereabouts::cover_for(const Sighting& sighting) const {
+Box Sightings::cover_for(const Sighting& sighting) const {
   const Box& box = sighting.box;
   const double length = std::max(box.width(), box.height());
   const double reach =
@@ -47,7 +47,7 @@ Box Whereabouts::cover_for(const Sighting& sighting) const {
   return std::isfinite(x + y) ? cover : frame_;
 }
 
-std::vector<Box> Whereabouts::update(const FrameResults& frame, double seconds, bool restarts) {
+std::vector<Box> Sightings::update(const FrameResults& frame, double seconds, bool restarts) {
   const Box whole = Box::of({0, 0, frame.width, frame.height});
   if (std::exchange(frame_, whole) != whole || restarts) {
     sightings_.clear();

@@ -14,9 +14,9 @@ struct HidingRules {
   double hold = 1;
 };
 
-class Whereabouts {
+class Sightings {
  public:
-  explicit Whereabouts(HidingRules rules) : rules_(std::move(rules)) {}
+  explicit Sightings(HidingRules rules) : rules_(std::move(rules)) {}
 
   /// Takes the next frame, `seconds` after the last, and gives the boxes to cover. That is the whole frame
   /// if nothing is known about it.
