@@ -34,8 +34,8 @@ bool is_in_gstreamer(void* code) {
 
 extern "C" {
 
-/// What these libraries do with their own memory cannot be judged. Every access by our code is still
-/// checked.
+/// What these libraries do with their own memory cannot be judged. Our code's accesses are still
+/// checked, except in a race with OpenCV on either side.
 const char* __tsan_default_suppressions() {
   return "called_from_lib:libglib-2.0.so\n"
          "called_from_lib:libgobject-2.0.so\n"

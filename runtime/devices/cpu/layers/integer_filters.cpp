@@ -62,7 +62,7 @@ std::span<const float> filter_of(const Tensor& weights, std::int64_t index) {
 }
 
 /// [filters, channels, taps] to panels of [taps, pairs of channels] rows.
-Tensor pack(const Tensor& weights, const Geometry& geometry, const float* steps) {
+Tensor pack_levels(const Tensor& weights, const Geometry& geometry, const float* steps) {
   const VectorShape vectors = vector_shape();
   const std::int64_t pairs = divide_up(geometry.channels, 2);
   const std::int64_t depth = geometry.taps() * pairs;
@@ -112,8 +112,7 @@ std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometr
   filters.channels_ = geometry.channels;
   filters.scale_ = 1 / grid->step;
   filters.shift_ = zero;
-  filters.packed_ = cache.get(weights, packed_form("integer"),
-                              [&] { return pack(weights, geometry, steps.data<float>()); });
+  filters.steps_ = steps;
   filters.terms_ = Tensor(ElementType::f32, {2, vector_shape().padded(geometry.filters)});
   const Rows terms{filters.terms_.data<float>(), filters.terms_.shape()[1]};
   for (std::int64_t m = 0; m < geometry.filters; ++m) {
@@ -122,6 +121,12 @@ std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometr
     terms.row(1)[m] = static_cast<float>(std::accumulate(filter.begin(), filter.end(), 0.0) * grid->origin);
   }
   return filters;
+}
+
+void IntegerFilters::pack(const Node& node, const Geometry& geometry, WeightCache& cache) {
+  const Tensor& weights = value_of(node.input(1));
+  packed_ = cache.get(weights, packed_form("integer"),
+                      [&] { return pack_levels(weights, geometry, steps_.data<float>()); });
 }
 
 float IntegerFilters::zero_word() const {

@@ -15,6 +15,9 @@ class IntegerFilters {
   /// Nothing unless the node is such a convolution, and integers would be faster.
   static std::optional<IntegerFilters> of(const Node& node, const Geometry& geometry, WeightCache& cache);
 
+  /// Before the first multiply(). It takes time, so it waits until no other way has been chosen.
+  void pack(const Node& node, const Geometry& geometry, WeightCache& cache);
+
   /// The 4-byte words that the levels of one pixel take.
   std::int64_t pixel_words() const { return divide_up(channels_, 2); }
   /// The word that stands for padding.
@@ -29,6 +32,7 @@ class IntegerFilters {
   /// level = value * scale + shift.
   float scale_ = 1;
   float shift_ = 0;
+  Tensor steps_;
   Tensor packed_;
   /// A row of scales and one of offsets, which turn each filter's sum into its result.
   Tensor terms_;
