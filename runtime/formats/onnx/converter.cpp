@@ -36,7 +36,7 @@ Ports onnx_op(std::string_view type, Ports inputs, OnnxNode::Attributes attribut
               std::int64_t opset) {
   using namespace onnx_format;
   return with_context(
-      [&] { return type; },
+      [&] { return message("ONNX op {}", type); },
       [&] {
         const Builtin* builtin = find_builtin(type);
         if (builtin == nullptr) unsupported("the op is not supported");

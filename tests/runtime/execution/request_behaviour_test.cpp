@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <future>
 
+#include "ocellus/device.hpp"
 #include "ocellus/runtime/control_flow.hpp"
 #include "ocellus/runtime/error.hpp"
 #include "tests/runtime/devices.hpp"
@@ -246,6 +247,15 @@ TEST_P(ThreadedRequests, AnErrorReachesTheCallbackAndTheCaller) {
   request.start_async();
   EXPECT_TRUE(fails_with([&] { request.wait(); }, {"Gather", "77"}));
   EXPECT_NE(reported.get_future().get(), nullptr);
+}
+
+TEST(Core, HasTheDevicesThatAreRegisteredForTheProcess) {
+  const auto device = std::make_shared<Device>();
+  register_device("SHARED", device);
+  EXPECT_EQ(Core().device("SHARED"), device);
+  for (const char* name : {"SHARED", "CPU", "AUTO"})
+    EXPECT_TRUE(fails_with([&] { register_device(name, device); }, {"already", name}));
+  EXPECT_TRUE(fails_with([&] { register_device("A,B", device); }, {"'A,B'", "comma"}));
 }
 
 }  // namespace

@@ -258,5 +258,40 @@ TEST(OnnxLoops, AnInnerLoopReadsAnInputOfTheModel) {
   expect_repeats(model, {random_tensor({1, 4, 64, 54}, 1), random_tensor({1, 4, 64, 54}, 2)}, {10, 5});
 }
 
+TEST(OnnxReader, UsesAConverterThatIsRegisteredForTheProcess) {
+  const std::string text = "net (float[2] x) => (float[2] y) { y = test.Registered (x) }";
+  const auto result = [&](const OnnxConverters& extensions) {
+    return evaluate(read_text(text, extensions), std::array{floats({2}, {1, 2})}).front();
+  };
+  const auto times = [](int factor) {
+    return [=](const OnnxNode& node) { return Ports{node.input(0) * factor}; };
+  };
+  register_onnx_converter("test.Registered", times(2));
+  EXPECT_EQ(result({}), floats({2}, {2, 4}));
+  EXPECT_EQ(result({{"test.Registered", times(3)}}), floats({2}, {3, 6}));
+  EXPECT_TRUE(fails_with([&] { register_onnx_converter("test.Registered", times(4)); },
+                         {"test.Registered", "already"}));
+}
+
+TEST(OnnxOp, BuildsAnOpByItsName) {
+  const Port x = constant(floats({4}, {3, -1, 7, 2}));
+  const Ports top = onnx_op("TopK", {x, integers({2})}, {{"largest", 0}}, 2);
+  const Ports clipped = onnx_op("Clip", {x, Port(), constant(floats({}, {2.5}))});
+  const std::vector<Tensor> values = evaluate(Model({top[0], top[1], clipped[0]}, {}), {});
+  EXPECT_EQ(values[0], floats({2}, {-1, 2}));
+  EXPECT_EQ(values[1].to_vector<int>(), (std::vector{1, 3}));
+  EXPECT_EQ(values[2], floats({4}, {2.5, -1, 2.5, 2}));
+  EXPECT_EQ(onnx_op("Exp", {parameter(f16, {2})}).front().type(), f16);
+}
+
+TEST(OnnxOp, SaysWhatIsWrong) {
+  const Port x = parameter(f32, {4});
+  EXPECT_TRUE(fails_with([&] { onnx_op("Blur", {x}); }, {"Blur", "not supported"}));
+  EXPECT_TRUE(fails_with([&] { onnx_op("Loop", {x}); }, {"Loop", "subgraphs"}));
+  EXPECT_TRUE(fails_with([&] { onnx_op("Add", {x}); }, {"Add", "2 inputs, found 1"}));
+  EXPECT_TRUE(fails_with([&] { onnx_op("Relu", {x}, {{"slope", 1}}); }, {"Relu", "'slope'"}));
+  EXPECT_TRUE(fails_with([&] { onnx_op("Relu", {x}, {}, 2); }, {"Relu", "2 are asked"}));
+}
+
 }  // namespace
 }  // namespace ocellus::test
