@@ -31,6 +31,7 @@ add_project_arguments(
 public_include = include_directories('include')
 root_include = [include_directories('.'), public_include]
 fmt_dep = dependency('fmt')
+builds_tests = get_option('tests') and not meson.is_subproject()
 
 # A library is first built as an archive, which the tests of its internals link. What it exports is marked in
 # its headers; exports.map keeps the standard library's templates in.
@@ -72,6 +73,10 @@ ocellus_dep = declare_dependency(link_with: ocellus_lib, dependencies: [runtime_
 subdir('elements')
 subdir('tools')
 subdir('include')
-if get_option('tests') and not meson.is_subproject()
+install_data('README.md', install_dir: get_option('datadir') / 'doc/ocellus')
+foreach folder : ['docs', 'configs']
+  install_subdir(folder, install_dir: get_option('datadir') / 'doc/ocellus')
+endforeach
+if builds_tests
   subdir('tests')
 endif

@@ -26,7 +26,7 @@ plugin = shared_library(
   cpp_args: '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [ocellus_dep, plugin_deps],
   gnu_symbol_visibility: 'inlineshidden',
-  link_args: '-Wl,--version-script=' + exports,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   install: true,
   install_rpath: get_option('rpath') ? '$ORIGIN/..' : '',
   install_dir: get_option('libdir') / 'gstreamer-1.0',

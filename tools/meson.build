@@ -1,12 +1,12 @@
 command_sources = files(
   'command/bench.cpp',
+  'command/command.cpp',
   'command/convert.cpp',
   'command/devices.cpp',
   'command/download.cpp',
   'command/infer.cpp',
   'command/inspect.cpp',
   'command/interruption.cpp',
-  'command/main.cpp',
   'command/model_argument.cpp',
   'command/model_edits.cpp',
   'command/models.cpp',
@@ -16,14 +16,57 @@ command_sources = files(
   'command/terminal.cpp',
 )
 
+# They only parse and print, and their libraries of templates take long to optimise.
+command_options = {
+  'cpp_args': '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
+  'override_options': ['optimization=0'],
+}
+commands = static_library(
+  'commands',
+  command_sources,
+  dependencies: [ocellus_dep, monitor_dep, dependency('libcurl'), dependency('nlohmann_json')],
+  kwargs: command_options,
+)
 ocellus_command = executable(
   'ocellus',
-  command_sources,
-  cpp_args: '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [ocellus_dep, monitor_dep, dependency('CLI11'), dependency('libcurl'), dependency('nlohmann_json')],
-  # It only parses and prints, and its two libraries of templates take long to optimise.
-  override_options: ['optimization=0'],
+  'command/main.cpp',
+  link_with: commands,
+  dependencies: [ocellus_dep, dependency('CLI11')],
   install: true,
   install_rpath: get_option('rpath') ? '$ORIGIN/..' / get_option('libdir') : '',
+  kwargs: command_options,
 )
-subdir('benchmark')
+
+# These come from running what was built, which a cross build cannot do, nor GStreamer under a sanitizer.
+if meson.can_run_host_binaries() and get_option('b_sanitize') == 'none'
+  describe = executable('describe', 'command/describe.cpp', link_with: commands, dependencies: ocellus_dep, kwargs: command_options)
+  custom_target(
+    input: 'command/ocellus.1.in',
+    output: 'ocellus.1',
+    command: [describe, 'man', '@INPUT@'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+  )
+  custom_target(
+    input: 'command/completion.sh',
+    output: 'ocellus.bash',
+    command: [describe, 'bash', '@INPUT@'],
+    capture: true,
+    install: true,
+    install_dir: get_option('datadir') / 'bash-completion/completions',
+  )
+  custom_target(
+    output: 'pipeline.schema.json',
+    command: [ocellus_command, 'schema'],
+    env: {'GST_REGISTRY_DISABLE': 'yes'},
+    depends: plugin,
+    capture: true,
+    install: true,
+    install_dir: get_option('datadir') / 'ocellus',
+  )
+endif
+
+if builds_tests
+  subdir('benchmark')
+endif

@@ -22,6 +22,9 @@ struct Argument {
   std::string help;
   /// A positional argument always is.
   bool required = false;
+
+  bool is_option() const { return name.starts_with('-'); }
+  bool is_flag() const { return std::holds_alternative<bool*>(target); }
 };
 
 struct Command {
@@ -41,6 +44,9 @@ class Failure : public Error {
 
 /// Any error from `work` becomes a Failure.
 void while_running(const std::function<void()>& work);
+
+/// With all the others as its subcommands.
+Command ocellus_command();
 
 Command run_command();
 Command check_command();

@@ -26,7 +26,7 @@ void add_argument(CLI::App& app, const Argument& argument) {
         }
       },
       argument.target);
-  option->type_name(argument.value_name)->required(argument.required || !argument.name.starts_with('-'));
+  option->type_name(argument.value_name)->required(argument.required || !argument.is_option());
 }
 
 void describe(CLI::App& app, const Command& command, ExitStatus& status) {
@@ -50,19 +50,7 @@ void expect_known_command(const Command& command, const char* const* words) {
 }
 
 ExitStatus dispatch(int argc, const char* const* argv) {
-  const Command all{.name = "ocellus",
-                    .summary = "Ocellus runs neural networks on video and sound.",
-                    .subcommands = {
-                        run_command(),
-                        check_command(),
-                        schema_command(),
-                        inspect_command(),
-                        infer_command(),
-                        bench_command(),
-                        convert_command(),
-                        models_command(),
-                        devices_command(),
-                    }};
+  const Command all = ocellus_command();
   ExitStatus status = success;
   CLI::App app(all.summary, all.name);
   app.set_version_flag("--version", "ocellus " OCELLUS_VERSION);
@@ -83,14 +71,6 @@ ExitStatus dispatch(int argc, const char* const* argv) {
 }
 
 }  // namespace
-
-void while_running(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const std::exception& error) {
-    throw Failure(error.what());
-  }
-}
 
 }  // namespace ocellus::command
 

@@ -1,0 +1,21 @@
+#include "tools/command/command.hpp"
+
+namespace ocellus::command {
+
+void while_running(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    throw Failure(error.what());
+  }
+}
+
+Command ocellus_command() {
+  return {
+      .name = "ocellus",
+      .summary = "Ocellus runs neural networks on video and sound.",
+      .subcommands = {run_command(), check_command(), schema_command(), inspect_command(), infer_command(),
+                      bench_command(), convert_command(), models_command(), devices_command()}};
+}
+
+}  // namespace ocellus::command
