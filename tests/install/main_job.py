@@ -1,0 +1,35 @@
+"""The README's job, which every kind of installation must be able to do."""
+
+import json
+import os
+import subprocess
+
+import cv2
+
+SITE = """
+version: 1
+sources: {yard: '%s'}
+pipeline:
+  - detect: {model: motion}
+  - track
+outputs:
+  - json: out/{stream}.jsonl
+  - video: out/{stream}.mp4
+"""
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def check_main_job(command, clips, folder, **variables):
+    """Nothing in its environment points at a build folder."""
+    (folder / "site.yaml").write_text(SITE % (clips / "square.mp4"))
+    output_of(command, "run", "site.yaml", cwd=folder, env={"PATH": os.defpath, "HOME": folder, **variables})
+    lines = [json.loads(line) for line in (folder / "out/yard.jsonl").read_text().splitlines()]
+    (square,) = next(line["objects"] for line in lines if line["frame"] == 30)
+    # The clip draws it from x = 76 to 100 and y = 48 to 72 in that frame.
+    assert square["x"] < 88 < square["x"] + square["w"]
+    assert square["y"] < 60 < square["y"] + square["h"]
+    assert square["id"] == 1
+    assert cv2.VideoCapture(str(folder / "out/yard.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 40
