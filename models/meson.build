@@ -8,7 +8,14 @@ opencv_dep = declare_dependency(
 )
 
 library_deps += [dependency('glib-2.0'), dependency('yaml-cpp'), opencv_dep]
-library_sources += files('image_input.cpp', 'motion.cpp', 'resolve.cpp', 'results.cpp', 'zoo.cpp')
+library_sources += files(
+  'image_input.cpp',
+  'motion.cpp',
+  'resolve.cpp',
+  'results.cpp',
+  'zoo.cpp',
+  'json.cpp',
+)
 
 subdir('decoders')
 subdir('settings')

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <utility>
 
+#include "models/editing.hpp"
+
 namespace ocellus {
 namespace {
 
@@ -72,21 +74,22 @@ const Attribute* Description::attribute(std::string_view name) const {
   return found == attributes.end() ? nullptr : &*found;
 }
 
-void Description::update(Description newer) {
-  std::erase_if(attributes, [&](const Attribute& old) { return newer.attribute(old.name) != nullptr; });
-  std::ranges::move(newer.attributes, std::back_inserter(attributes));
+void update(Description& description, Description newer) {
+  std::erase_if(description.attributes,
+                [&](const Attribute& old) { return newer.attribute(old.name) != nullptr; });
+  std::ranges::move(newer.attributes, std::back_inserter(description.attributes));
   if (!newer.keypoints.empty()) {
-    keypoints = std::move(newer.keypoints);
-    skeleton = std::move(newer.skeleton);
+    description.keypoints = std::move(newer.keypoints);
+    description.skeleton = std::move(newer.skeleton);
   }
-  if (newer.mask) mask = std::move(newer.mask);
+  if (newer.mask) description.mask = std::move(newer.mask);
 }
 
-void Description::follow(const Box& from, const Box& to) {
+void follow(Description& description, const Box& from, const Box& to) {
   if (from.empty()) return;
   const Stretch stretch{from, to};
-  for (Keypoint& keypoint : keypoints) keypoint.position = stretch(keypoint.position);
-  mask.area = stretch(mask.area);
+  for (Keypoint& keypoint : description.keypoints) keypoint.position = stretch(keypoint.position);
+  description.mask.area = stretch(description.mask.area);
 }
 
 std::array<Point, 4> Object::corners() const {
@@ -109,15 +112,15 @@ Box Object::bounds() const {
                      box.width() * sine + box.height() * cosine);
 }
 
-void Object::follow(const Box& from, const Box& to) {
+void follow(Object& object, const Box& from, const Box& to) {
   if (from.empty()) return;
   const Stretch stretch{from, to};
-  if (rotation == 0 || box.empty()) {
-    box = stretch(box);
+  if (object.rotation == 0 || object.box.empty()) {
+    object.box = stretch(object.box);
   } else {
-    stretch_rotated(*this, stretch);
+    stretch_rotated(object, stretch);
   }
-  description.follow(from, to);
+  follow(object.description, from, to);
 }
 
 Zone::Count Zone::total() const {
@@ -146,8 +149,8 @@ void FrameResults::scale_to(int new_width, int new_height) {
   const Stretch stretch{Box::of({0, 0, std::exchange(width, new_width), std::exchange(height, new_height)}),
                         Box::of({0, 0, new_width, new_height})};
   if (stretch.from.empty() || stretch.from == stretch.to) return;
-  for (Object& object : objects) object.follow(stretch.from, stretch.to);
-  description.follow(stretch.from, stretch.to);
+  for (Object& object : objects) follow(object, stretch.from, stretch.to);
+  follow(description, stretch.from, stretch.to);
   for (Zone& zone : zones) std::ranges::transform(zone.points, zone.points.begin(), stretch);
   for (RegionTensors& region : tensors) {
     region.placement.source = stretch(Box::of(region.placement.source)).rounded();

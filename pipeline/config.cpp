@@ -110,6 +110,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   Source common;
   reader.attempt([&] { common.steps = read_steps(root.at("pipeline"), reader); });
   reader.attempt([&] { common.outputs = read_outputs(root.find("outputs"), common.steps, reader); });
+  if (common.outputs.empty() && options.prints_by_default) common.outputs = {standard_output()};
   reader.attempt([&] { expect_one_medium(common); });
 
   Config config;

@@ -43,12 +43,16 @@ struct Output {
   bool is_video() const { return kind == "video"; }
 };
 
+/// Whether the application gives a source its frames, and whether it can then wait for room.
+enum class Push : std::uint8_t { none, recorded, live };
+
 /// All that one stream does. It needs nothing from the others, so it can be started and stopped alone.
 struct Source {
   std::string name;
-  /// Either this or `launch`.
+  /// One of these three.
   std::string uri;
   std::string launch;
+  Push push = Push::none;
   /// Those of ocellussrc, but for its URI.
   PropertyValues properties;
   /// One of the recordings of a folder or a glob, of which only a few run at a time.
@@ -56,6 +60,7 @@ struct Source {
   std::vector<Step> steps;
   std::vector<Output> outputs;
 
+  bool is_pushed() const { return push != Push::none; }
   /// Whether its sound is analysed rather than its pictures.
   bool is_sound() const;
   /// Empty unless the URI is a file's.
@@ -84,6 +89,10 @@ struct LoadOptions {
   Shard shard;
   /// Called with each step's model before it is tried, which is the moment to download it.
   std::function<void(const std::string& model)> prepare_model;
+  /// False where there is no application to push frames.
+  bool allows_push = true;
+  /// Whether a file with no outputs writes JSON to the standard output.
+  bool prints_by_default = true;
 };
 
 /// Checks all that can be known without opening a source, the models included. The Error has a line for each

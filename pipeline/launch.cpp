@@ -4,6 +4,7 @@
 
 #include "elements/base/launching.hpp"
 #include "models/text/text.hpp"
+#include "pipeline/inlet.hpp"
 #include "pipeline/startup.hpp"
 #include "pipeline/videos.hpp"
 #include "runtime/core/check.hpp"
@@ -60,6 +61,12 @@ std::string steps_line(const std::vector<Step>& steps, std::optional<std::size_t
 }
 
 std::string reading_line(const Source& source) {
+  if (source.is_pushed()) {
+    // The inlet holds back a recording's frames. Of live ones, the oldest is dropped.
+    const std::string live = message(" is-live=true leaky-type=downstream max-buffers={}", Inlet::room);
+    return message("appsrc name={} format=time handle-segment-change=true max-bytes=0{}", source_name,
+                   source.push == Push::live ? live : "");
+  }
   if (source.uri.empty())
     return message("( name={} {} ! identity name={} )", source_name, source.launch, raw_end_name);
   if (source.reconnects_itself()) {
@@ -146,9 +153,10 @@ std::string encoder_line(const Output& video) {
 std::string launch_line(const Source& source) {
   const std::string_view converter = source.is_sound() ? "audioconvert" : "videoconvert";
   // A recording that people watch plays at its own speed.
-  const bool is_paced = !source.is_remote() && std::ranges::any_of(source.outputs, [](const Output& output) {
-    return output.kind == "window" || output.kind == "rtsp";
-  });
+  const bool is_paced = !source.is_remote() && source.push != Push::live &&
+                        std::ranges::any_of(source.outputs, [](const Output& output) {
+                          return output.kind == "window" || output.kind == "rtsp";
+                        });
   // The outputs cannot wait to preroll, as an encoder holds back many frames. But some sink has to: a
   // pipeline that plays before its decoder is ready may never report its end.
   std::string line =

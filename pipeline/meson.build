@@ -15,5 +15,9 @@ library_sources += files(
   'supervisor.cpp',
   'truncation.cpp',
   'videos.cpp',
+  'analysed_frame.cpp',
+  'inlet.cpp',
+  'pipeline.cpp',
 )
+library_deps += dependency('gstreamer-app-1.0')
 subdir('http')

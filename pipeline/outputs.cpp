@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "elements/base/written_files.hpp"
 #include "models/text/text.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/steps.hpp"
@@ -102,13 +103,6 @@ Output read_output(const Yaml& item, const std::vector<Step>& drawing, Reader& r
   return output;
 }
 
-/// One spelling for each file, whether it exists yet or not.
-fs::path identity_of(const fs::path& path) {
-  std::error_code error;
-  const fs::path canonical = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? path : canonical;
-}
-
 void expect_writable(const fs::path& path) {
   std::error_code ignored;
   check(!fs::is_directory(path, ignored) && path.has_filename(), "expected a file, found the folder {}",
@@ -124,11 +118,12 @@ void expect_writable(const fs::path& path) {
 std::map<fs::path, std::string> inputs_of(const Config& config) {
   std::map<fs::path, std::string> inputs;
   for (const Source& source : config.sources) {
-    if (!source.file().empty()) inputs[identity_of(source.file())] = message("the source '{}'", source.name);
+    if (!source.file().empty())
+      inputs[file_identity(source.file())] = message("the source '{}'", source.name);
     for (const Step& step : source.steps) {
       if (step.kind == "publish" || step.kind == "snapshot") continue;
       for (const std::string& key : step.file_properties()) {
-        inputs[identity_of(value_text(step.properties.at(key)))] =
+        inputs[file_identity(value_text(step.properties.at(key)))] =
             message("the {} of the step '{}'", key, step.name);
       }
     }
@@ -153,10 +148,10 @@ const std::vector<OutputKind>& output_kinds() {
   return kinds;
 }
 
+Output standard_output() { return {.kind = "json", .writer = Step{.kind = "publish", .name = "json"}}; }
+
 std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& steps, Reader& reader) {
-  if (list == nullptr || list->is_null() || (list->is_list() && list->items.empty())) {
-    return {{.kind = "json", .writer = Step{.kind = "publish", .name = "json"}}};
-  }
+  if (list == nullptr || list->is_null()) return {};
   if (!list->is_list()) list->fail_expecting("a list of outputs, each after a dash");
   std::vector<Output> outputs;
   for (const Yaml& item : list->items) {
@@ -182,7 +177,7 @@ void check_outputs(const Config& config, Reader& reader) {
     const std::string target =
         is_served ? value_text(output.writer->properties.at("uri")) : output.path.string();
     if (!is_served) expect_writable(output.path);
-    const fs::path file = is_served ? fs::path(target) : identity_of(output.path);
+    const fs::path file = is_served ? fs::path(target) : file_identity(output.path);
     if (inputs.contains(file)) fail("{} would overwrite {}", target, inputs.at(file));
     const Output& first = *writers.emplace(file, &output).first->second;
     check(first.where == output.where, "{} is also written by the output at {}", target, first.where);

@@ -21,7 +21,9 @@ struct OutputKind {
 
 const std::vector<OutputKind>& output_kinds();
 
-/// With no list, the one output is JSON on the standard output. `steps` are those that come before them all.
+/// JSON on the standard output.
+Output standard_output();
+/// The list may be null. `steps` are those that come before them all.
 std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& steps, Reader& reader);
 /// Notes each output that would overwrite an input or another output, or that cannot be written.
 void check_outputs(const Config& config, Reader& reader);

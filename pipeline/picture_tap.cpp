@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "elements/base/stream.hpp"
 #include "pipeline/launch.hpp"
 
 namespace ocellus::pipeline {
@@ -36,8 +37,7 @@ void PictureTap::attach(GstPad* pad) {
 void PictureTap::offer(GstPad* pad, GstBuffer* frame) {
   const std::scoped_lock lock(mutex_);
   if (waiting_ == 0) return;
-  const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
-  frame_.reset(gst_sample_new(frame, caps.get(), nullptr, nullptr));
+  frame_ = sample_at(pad, frame);
   offered_.notify_all();
 }
 

@@ -106,7 +106,10 @@ RunningSource::Outcome RunningSource::run(const std::stop_token& stop) {
   return outcome_;
 }
 
-bool RunningSource::is_live() const { return (source_.is_remote() || has_live_element_) && !has_duration_; }
+bool RunningSource::is_live() const {
+  // When an application's frames come is its own affair, so they neither freeze nor are opened again.
+  return (source_.is_remote() || has_live_element_) && !has_duration_ && !source_.is_pushed();
+}
 
 void RunningSource::build() {
   if (!source_.file().empty()) expect_readable(source_.file());
@@ -175,15 +178,11 @@ void RunningSource::play(const std::stop_token& stop) {
 
 GstPadProbeReturn RunningSource::on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer run) {
   RunningSource& self = *static_cast<RunningSource*>(run);
-  const GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
-  g_autoptr(GstEvent) event = gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0);
-  const GstSegment* segment = nullptr;
-  if (event != nullptr) gst_event_parse_segment(event, &segment);
+  GstBuffer* const buffer = GST_PAD_PROBE_INFO_BUFFER(info);
   std::optional<double> position;
-  if (segment != nullptr && segment->format == GST_FORMAT_TIME) {
-    const GstClockTime start = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, buffer->pts);
+  if (const auto start = stream_time(*gst_sample_get_segment(sample_at(pad, buffer).get()), buffer)) {
     const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0;
-    if (GST_CLOCK_TIME_IS_VALID(start)) position = static_cast<double>(start + length) / GST_SECOND;
+    position = static_cast<double>(*start + length) / GST_SECOND;
   }
   self.shared_.record.note_frame(position);
   ++self.frames_;
@@ -243,7 +242,7 @@ void RunningSource::on_message(GstMessage* word) {
 void RunningSource::on_end_of_stream() {
   follow_frames();
   ended_ = true;
-  if (stopped_) return;
+  if (stopped_ || source_.is_pushed()) return;
   const bool has_hung_up =
       shared_.reconnection.reconnect && is_live() && holds(reader_.get(), reads_remote_uri);
   check_source(has_hung_up ? "the stream ended" : "");
@@ -283,7 +282,7 @@ void RunningSource::on_error(GstMessage* error) {
   // Later errors are echoes of the first, and a source may object to being cut off.
   if (!outcome_.problem.empty() || (from_source && stopped_)) return;
   const Output* const output = output_of(error);
-  if (from_source && source_.reconnects_itself()) {
+  if (from_source && (source_.reconnects_itself() || source_.is_pushed())) {
     note_failure(complaint_text(error), true);
   } else if (from_source) {
     const std::string memory =

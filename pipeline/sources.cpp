@@ -40,10 +40,19 @@ std::vector<Source> with_address(Source source, const std::string& address,
   return {source};
 }
 
-std::vector<Source> read_address(const Yaml& value, Source source, const Reader& reader) {
+std::vector<Source> read_address(const Yaml& value, Source source, const LoadOptions& options,
+                                 const Reader& reader) {
   const Yaml* launch = value.is_map() ? value.find("gst") : nullptr;
   const Yaml* uri = value.is_map() ? value.find("uri") : &value;
-  if ((launch == nullptr) == (uri == nullptr)) value.fail("expected either `uri` or `gst` in a source");
+  const Yaml* push = value.is_map() ? value.find("push") : nullptr;
+  if (std::ranges::count(std::array{launch, uri, push}, nullptr) != 2)
+    value.fail("expected one of `uri`, `gst` and `push` in a source");
+  if (push != nullptr) {
+    source.push = expanded(*push).choice(push_choices()) == 0 ? Push::recorded : Push::live;
+    if (options.allows_push) return {source};
+    push->fail(message("only an application can push frames; to run it from here, add --source {}=URI",
+                       source.name));
+  }
   if (launch != nullptr) {
     source.launch = read_launch(*launch, false);
     return {source};
@@ -100,10 +109,11 @@ void fill_in_stream_name(Source& source) {
 
 /// `value` is null for a source that only the call names, and `given` unless the call gives its address.
 std::vector<Source> read_source(Source source, const Yaml* value, const std::string* given,
-                                const std::string& where, Reader& reader) {
+                                const std::string& where, const LoadOptions& options, Reader& reader) {
   if (value != nullptr && value->is_map()) {
-    const bool is_raw = given == nullptr && value->find("gst") != nullptr;
-    read_values(*value, source_keys(is_raw), source.properties, reader, {"uri", "gst", "set"});
+    const auto has = [&](const char* key) { return given == nullptr && value->find(key) != nullptr; };
+    const char* const main_key = has("gst") ? "gst" : has("push") ? "push" : "uri";
+    read_values(*value, source_keys(main_key), source.properties, reader, {"uri", "gst", "push", "set"});
     if (const Yaml* own = value->find("set"))
       reader.attempt([&] { read_own_settings(*own, source, reader); });
   }
@@ -114,7 +124,7 @@ std::vector<Source> read_source(Source source, const Yaml* value, const std::str
     check(!name.empty() && g_utf8_validate_len(name.data(), name.size(), nullptr),
           "{}: expected a source's name in UTF-8, found '{}'", where, name);
     sources = given == nullptr
-                  ? read_address(*value, source, reader)
+                  ? read_address(*value, source, options, reader)
                   : with_context([&] { return where; }, [&] { return with_address(source, *given, ""); });
   });
   return sources;
@@ -122,10 +132,11 @@ std::vector<Source> read_source(Source source, const Yaml* value, const std::str
 
 }  // namespace
 
-std::vector<Property> source_keys(bool is_raw) {
+std::vector<Property> source_keys(std::string_view main_key) {
+  if (main_key == "push") return {};
   PropertyTable<Reconnection> table;
   Reconnection::properties(table);
-  std::vector<Property> keys = is_raw ? table.rows : find_element_class("src")->properties;
+  std::vector<Property> keys = main_key == "gst" ? table.rows : find_element_class("src")->properties;
   std::erase_if(keys, [](const Property& key) { return key.name == "uri"; });
   return keys;
 }
@@ -152,7 +163,7 @@ std::vector<Source> read_sources(const Yaml& map, Source common, const LoadOptio
     const std::string* address = given.contains(name) ? &given[name] : nullptr;
     const std::string where = address != nullptr ? message("source '{}'", name) : value->where();
     common.name = name;
-    for (Source& source : read_source(common, value, address, where, reader)) {
+    for (Source& source : read_source(common, value, address, where, options, reader)) {
       if (!taken.insert(source.name).second) {
         reader.add_mistake(message("{}: two sources would be called '{}'", where, source.name));
       }

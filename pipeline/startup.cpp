@@ -7,12 +7,12 @@
 
 #include "runtime/core/check.hpp"
 
-namespace ocellus::pipeline {
+namespace ocellus {
 namespace {
 
 std::filesystem::path library_folder() {
   Dl_info info{};
-  dladdr(reinterpret_cast<void*>(&start_gstreamer), &info);
+  dladdr(reinterpret_cast<void*>(&library_folder), &info);
   return std::filesystem::weakly_canonical(info.dli_fname).parent_path();
 }
 
@@ -38,14 +38,16 @@ void load_plugin() {
 void start_gstreamer() {
   static std::once_flag once;
   std::call_once(once, [] {
-    gst_init(nullptr, nullptr);
+    g_autoptr(GError) error = nullptr;
+    if (!gst_init_check(nullptr, nullptr, &error))
+      fail("cannot start GStreamer: {}", error != nullptr ? error->message : "no reason was given");
     load_plugin();
   });
 }
 
-std::filesystem::path plugin_folder() {
+std::filesystem::path pipeline::plugin_folder() {
   g_autoptr(GstPlugin) plugin = gst_registry_find_plugin(gst_registry_get(), "ocellus");
   return std::filesystem::absolute(gst_plugin_get_filename(plugin)).parent_path();
 }
 
-}  // namespace ocellus::pipeline
+}  // namespace ocellus

@@ -35,6 +35,7 @@ SupervisedSource::SupervisedSource(Source source, Hooks hooks,
         } catch (const std::exception& error) {
           shared_.record.note_end(error.what());
         }
+        if (hooks_.on_end) hooks_.on_end(status());
       }) {}
 
 void SupervisedSource::wait() const {

@@ -95,4 +95,10 @@ std::vector<std::shared_ptr<WatchedSource>> Supervisor::sources() const {
   return {current_.begin(), current_.end()};
 }
 
+std::vector<SourceStatus> Supervisor::status() const {
+  std::vector<SourceStatus> all;
+  for (const auto& source : sources()) all.push_back(source->status());
+  return all;
+}
+
 }  // namespace ocellus::pipeline

@@ -19,6 +19,8 @@ struct Hooks {
   std::function<void(const std::string& line)> log;
   /// Called for each pipeline, so again when a source restarts. What it throws is that source's failure.
   std::function<void(const PipelineParts& parts)> on_start;
+  /// Called once for each source, when it is over.
+  std::function<void(const SourceStatus& status)> on_end;
   /// Whether next_picture() is to give any.
   bool wants_pictures = false;
 };
@@ -49,6 +51,7 @@ class Supervisor {
   bool wait_for(std::chrono::milliseconds time);
   /// In the order of the configuration.
   std::vector<std::shared_ptr<WatchedSource>> sources() const;
+  std::vector<SourceStatus> status() const;
 
  private:
   using Sources = std::vector<std::shared_ptr<SupervisedSource>>;

@@ -1,36 +1,12 @@
 // What a supervisor shows of its sources, to a monitor or to an application.
 #pragma once
 
-#include <chrono>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "elements/base/refs.hpp"
 #include "ocellus/api.h"
+#include "ocellus/pipeline.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
-
-struct SourceStatus {
-  enum class State : std::uint8_t { starting, running, reconnecting, ended, failed };
-
-  std::string name;
-  State state = State::starting;
-  /// Why it is reconnecting or has failed, with no password in it.
-  std::string error;
-  /// Frames, or buffers of sound, that have been through the steps, over all its connections.
-  std::int64_t frames = 0;
-  /// How often it has been opened again, with or without success.
-  std::int64_t reconnects = 0;
-  /// How much of the source the frames cover, and its length if it has one, in seconds.
-  double position = 0;
-  std::optional<double> duration;
-  /// Seconds from its start until now, or until its end.
-  double elapsed = 0;
-
-  bool is_over() const { return state == State::ended || state == State::failed; }
-};
 
 /// Any thread may use it, also after the source has ended or been removed.
 class WatchedSource {

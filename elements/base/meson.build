@@ -16,4 +16,6 @@ library_sources += files(
   'registration.cpp',
   'stream.cpp',
   'sync_element.cpp',
+  'results_c.cpp',
+  'written_files.cpp',
 )

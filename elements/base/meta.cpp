@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "elements/base/stream.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -1,6 +1,7 @@
 #include "elements/base/picture.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/core/check.hpp"
 
@@ -47,6 +48,22 @@ ColorMatrix color_matrix(const GstVideoInfo& info) {
   }
 }
 
+GstVideoInfo video_info_of(const ImageView& pixels) {
+  constexpr std::array colorimetries{GST_VIDEO_COLORIMETRY_BT601, GST_VIDEO_COLORIMETRY_BT709,
+                                     GST_VIDEO_COLORIMETRY_BT2020};
+  const auto format = std::ranges::find(formats, pixels.format, &Format::pixels);
+  check(format != formats.end(), "there is no pixel format {}", static_cast<int>(pixels.format));
+  expect_frame_size(pixels.width, pixels.height);
+  GstVideoInfo info;
+  gst_video_info_set_format(&info, format->video, pixels.width, pixels.height);
+  if (GST_VIDEO_INFO_IS_YUV(&info)) {
+    gst_video_colorimetry_from_string(&info.colorimetry,
+                                      colorimetries.at(static_cast<std::size_t>(pixels.matrix)));
+    if (pixels.range == ColorRange::full) info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
+  }
+  return info;
+}
+
 /// Where the frame that the caps describe starts in the buffer's picture.
 PixelRect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
   PixelRect part{0, 0, info.width, info.height};
@@ -76,6 +93,34 @@ std::string picture_caps() {
   }
   return message("video/x-raw, format={{ {0} }}, width=[1, {1}], height=[1, {1}]", names,
                  ImageView::max_side);
+}
+
+void expect_frame_size(int width, int height) {
+  check(std::min(width, height) > 0 && std::max(width, height) <= ImageView::max_side,
+        "expected a frame of from 1 to {} pixels a side, found {}x{}", ImageView::max_side, width, height);
+}
+
+Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp) {
+  const GstVideoInfo info = video_info_of(pixels);
+  const Ref<GstBuffer> buffer(gst_buffer_new_allocate(nullptr, info.size, nullptr));
+  buffer->pts = timestamp;
+  const Picture copy(buffer.get(), info, GST_MAP_READWRITE);
+  // In these formats, plane N starts with component N or is the only one.
+  for (std::size_t i = 0; i < GST_VIDEO_INFO_N_PLANES(&info); ++i) {
+    const auto [data, stride] = pixels.planes.at(i);
+    const int columns = GST_VIDEO_INFO_COMP_WIDTH(&info, i);
+    const int row_bytes = (pixels.format == PixelFormat::yuy2 ? GST_ROUND_UP_2(columns) : columns) *
+                          GST_VIDEO_INFO_COMP_PSTRIDE(&info, i);
+    check(data != nullptr, "plane {} of a frame in the format {} is null", i, GST_VIDEO_INFO_NAME(&info));
+    check(std::abs(stride) >= row_bytes, "expected a stride of at least {} bytes in plane {}, found {}",
+          row_bytes, i, stride);
+    for (int row = 0; row < GST_VIDEO_INFO_COMP_HEIGHT(&info, i); ++row) {
+      std::memcpy(copy.writable_plane(i) + row * copy.view().planes.at(i).stride, data + row * stride,
+                  row_bytes);
+    }
+  }
+  return Ref<GstSample>(
+      gst_sample_new(buffer.get(), Ref<GstCaps>(gst_video_info_to_caps(&info)).get(), nullptr, nullptr));
 }
 
 Picture::Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "elements/base/refs.hpp"
 #include "ocellus/api.h"
 #include "runtime/core/image.hpp"
 
@@ -11,6 +12,10 @@ namespace OCELLUS_PRIVATE ocellus {
 
 /// The caps of the frames that Picture can map.
 std::string picture_caps();
+/// An Error unless each side is from 1 to the limit.
+void expect_frame_size(int width, int height);
+/// A new frame with these pixels, whose caps have their matrix and range, and no frame rate.
+Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp);
 
 /// A buffer's pixels, mapped for as long as this lives. It honours strides and the crop meta, and takes the
 /// matrix and the range from the caps. It holds no reference: the buffer must outlive it.

@@ -111,10 +111,7 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
   if (restart_) latest_ = GST_CLOCK_TIME_NONE;
   frame.restarts = ends_long_gap(frame.buffer) || restart_;
   restart_ = false;
-  if (segment_.format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID(frame.buffer)) {
-    const guint64 time = gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(frame.buffer));
-    if (time <= G_MAXINT64) frame.time = static_cast<std::int64_t>(time);
-  }
+  frame.time = stream_time(segment_, frame.buffer);
 
   const std::int64_t number = frames_++;
   const auto [width, height] = video_ ? visible_size(frame.buffer, *video_) : std::pair(0, 0);
@@ -130,6 +127,21 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
     scale_results(frame.buffer, width, height);
   }
   return frame;
+}
+
+std::optional<std::int64_t> stream_time(const GstSegment& segment, GstBuffer* buffer) {
+  if (segment.format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID(buffer)) return {};
+  const guint64 time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+  if (time > G_MAXINT64) return {};
+  return static_cast<std::int64_t>(time);
+}
+
+Ref<GstSample> sample_at(GstPad* pad, GstBuffer* buffer) {
+  const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
+  const Ref<GstEvent> event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
+  const GstSegment* segment = nullptr;
+  if (event) gst_event_parse_segment(event.get(), &segment);
+  return Ref<GstSample>(gst_sample_new(buffer, caps.get(), segment, nullptr));
 }
 
 void name_stream(GstElement* bin, const std::string& name) {

@@ -55,6 +55,13 @@ class Stream {
   GstClockTime last_step_ = 0;
 };
 
+/// In nanoseconds. Nothing if the buffer has no timestamp, or lies before the segment.
+std::optional<std::int64_t> stream_time(const GstSegment& segment, GstBuffer* buffer);
+/// A buffer that is passing the pad, with the pad's caps and segment.
+Ref<GstSample> sample_at(GstPad* pad, GstBuffer* buffer);
+/// Makes the results follow a writable buffer to a new size.
+void scale_results(GstBuffer* buffer, int width, int height);
+
 /// Gives this name to the results of every element in the bin, now or later. Call it before the bin starts.
 void name_stream(GstElement* bin, const std::string& name);
 /// Begins the results at this pad, so that frame numbers and source pixels are those of the frames that pass

@@ -1,5 +1,6 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/import/recording.hpp"
+#include "models/editing.hpp"
 
 namespace ocellus {
 namespace {
@@ -19,7 +20,7 @@ void merge(FrameResults recorded, FrameResults& results) {
     event.region_id = new_ids[event.region_id];
     results.events.push_back(std::move(event));
   }
-  results.description.update(std::move(recorded.description));
+  update(results.description, std::move(recorded.description));
   results.analysed = results.analysed && recorded.analysed;
 }
 

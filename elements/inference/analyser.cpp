@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements/base/picture.hpp"
+#include "models/editing.hpp"
 
 namespace ocellus {
 namespace {
@@ -56,8 +57,8 @@ class Analyser::Memory {
         last_[{object.track_id}] = {finding->decoded.description, object.box};
       } else if (const Seen* const seen = last_.find({object.track_id})) {
         Description description = seen->description;
-        description.follow(seen->box, object.box);
-        object.description.update(std::move(description));
+        ocellus::follow(description, seen->box, object.box);
+        ocellus::update(object.description, std::move(description));
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements/inference/tiles.hpp"
+#include "models/editing.hpp"
 #include "models/text/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -44,9 +45,9 @@ void attach(std::vector<Finding> findings, FrameResults& results) {
       tiles.push_back({finding->source, std::move(finding->decoded.objects)});
       results.searched |= region_id == 0 && finding->sought_objects;
       if (region_id == 0)
-        results.description.update(std::move(finding->decoded.description));
+        update(results.description, std::move(finding->decoded.description));
       else if (parent != nullptr)
-        parent->description.update(std::move(finding->decoded.description));
+        update(parent->description, std::move(finding->decoded.description));
     }
     // An application may have removed the object since its tensor was made.
     if (region_id != 0 && parent == nullptr) continue;

@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "elements/base/written_files.hpp"
 #include "elements/publish/outlet.hpp"
 #include "runtime/core/check.hpp"
 
@@ -123,14 +124,12 @@ std::shared_ptr<Outlet> open_file_outlet(const FileSettings& settings) {
   static std::map<fs::path, std::weak_ptr<FileOutlet>> opened;
 
   const fs::path& path = settings.file_path;
-  std::error_code unresolved;
-  fs::path key = fs::weakly_canonical(fs::absolute(path), unresolved);
-  if (path == "-" || unresolved) key = path;
   const std::scoped_lock lock(mutex);
-  const auto known = opened.find(key);
-  const bool empty_it = known == opened.end() && !settings.append && settings.rotate_size == 0;
-  std::shared_ptr<FileOutlet> outlet = known == opened.end() ? nullptr : known->second.lock();
-  if (!outlet) opened[key] = outlet = std::make_shared<FileOutlet>(path, empty_it);
+  std::erase_if(opened, [](const auto& each) { return each.second.expired(); });
+  std::weak_ptr<FileOutlet>& known = opened[path == "-" ? path : file_identity(path)];
+  const bool empty_it = note_opening(path) && !settings.append && settings.rotate_size == 0;
+  std::shared_ptr<FileOutlet> outlet = known.lock();
+  if (!outlet) known = outlet = std::make_shared<FileOutlet>(path, empty_it);
   outlet->set_rotation(mebibytes(settings.rotate_size), settings.rotate_keep);
   return outlet;
 }

@@ -35,8 +35,7 @@ struct FileSettings {
 inline std::size_t mebibytes(double count) { return static_cast<std::size_t>(count * (1 << 20)); }
 
 /// A line for each message, to a file or, for "-", to standard output. All who name one file share it, from
-/// any thread, and the latest says how it rotates. A process empties a file only the first time, so a source
-/// that restarts keeps what it wrote.
+/// any thread, and the latest says how it rotates. written_files.hpp says when a file is emptied.
 std::shared_ptr<Outlet> open_file_outlet(const FileSettings& settings);
 
 }  // namespace ocellus

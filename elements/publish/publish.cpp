@@ -1,6 +1,5 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/publish/broker_outlet.hpp"
-#include "elements/publish/json.hpp"
 
 namespace ocellus {
 namespace {

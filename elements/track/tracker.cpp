@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "elements/track/assignment.hpp"
+#include "models/editing.hpp"
 
 namespace ocellus {
 namespace {
@@ -199,7 +200,7 @@ void Tracker::add_predictions(FrameResults& frame) const {
       continue;
     Object object = track.object;
     object.predicted = true;
-    object.description.follow(object.box, expected);
+    follow(object.description, object.box, expected);
     object.box = object.rotation == 0 ? visible(expected, frame) : expected;
     const auto parent = std::ranges::find(frame.objects, track.parent_track, &Object::track_id);
     object.parent_id = track.parent_track != 0 && parent != frame.objects.end() ? parent->region_id : 0;

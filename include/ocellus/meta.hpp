@@ -11,8 +11,6 @@ namespace OCELLUS_API ocellus {
 const FrameResults* find_results(GstBuffer* buffer);
 /// The buffer's own results, empty if it had none. The buffer must be writable; its pixels need not be.
 FrameResults& edit_results(GstBuffer* buffer);
-/// Makes the results follow a writable buffer to a new size.
-void scale_results(GstBuffer* buffer, int width, int height);
 /// A copy in the pixels of the frame as it was when its results began, whatever has scaled it since.
 FrameResults results_in_source_pixels(GstBuffer* buffer);
 

@@ -62,7 +62,8 @@ struct Mask {
   Box area;
   int width = 0;
   int height = 0;
-  /// Row by row. With `classes`, an index into them; without, 1 on the object and 0 off it.
+  /// `width` times `height` of them, row by row. With `classes`, an index into them; without, 1 on the object
+  /// and 0 off it.
   std::shared_ptr<const std::vector<std::uint8_t>> cells;
   std::shared_ptr<const Labels> classes;
 
@@ -94,10 +95,6 @@ struct Description {
   bool empty() const { return attributes.empty() && keypoints.empty() && !mask; }
   /// The first of that name, or null.
   const Attribute* attribute(std::string_view name) const;
-  /// Takes over whatever `newer` has, in place of attributes of the same names, keypoints and mask.
-  void update(Description newer);
-  /// Moves keypoints and mask by the stretch and shift that turn `from` into `to`.
-  void follow(const Box& from, const Box& to);
 };
 
 /// An object's presence in an area.
@@ -131,8 +128,6 @@ struct Object {
   std::array<Point, 4> corners() const;
   /// The upright box around the corners.
   Box bounds() const;
-  /// Moves it, with its description, by the stretch and shift that turn `from` into `to`.
-  void follow(const Box& from, const Box& to);
 };
 
 /// Something that happened, such as speech in a recording or an object crossing a line.
@@ -221,5 +216,8 @@ struct FrameResults {
   /// Follows the frame to a new size.
   void scale_to(int new_width, int new_height);
 };
+
+/// The line that ocelluspublish writes, with no line end. `timestamp` is in nanoseconds.
+std::string to_json(const FrameResults& results, std::optional<std::int64_t> timestamp = {});
 
 }  // namespace ocellus

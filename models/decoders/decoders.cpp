@@ -1,8 +1,12 @@
 #include "models/decoders/decoders.hpp"
 
 #include <algorithm>
+#include <mutex>
 
+#include "models/decoders/registered.hpp"
+#include "models/editing.hpp"
 #include "models/text/text.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
@@ -49,6 +53,47 @@ constexpr std::array decoder_types{
     DecoderType{"semantic-mask", make_semantic_mask_decoder, "output labels activation threshold"},
 };
 
+/// The built-in types, and those that the application has added.
+class KnownDecoders {
+ public:
+  struct Entry {
+    std::string name;
+    std::function<DecoderPtr(DecoderSetup&)> make;
+    std::vector<std::string> keys;
+  };
+
+  static KnownDecoders& instance() {
+    // Never destroyed: a factory may be the code of a library that is gone by the end of the process.
+    static auto* const known = new KnownDecoders;
+    return *known;
+  }
+
+  void add(Entry entry) {
+    const std::scoped_lock lock(mutex_);
+    check(std::ranges::count(entries_, entry.name, &Entry::name) == 0, "there is already a decoder '{}'",
+          entry.name);
+    entry.keys.insert(entry.keys.begin(), "type");
+    entries_.push_back(std::move(entry));
+  }
+
+  /// They never move or change.
+  std::vector<const Entry*> entries() const {
+    const std::scoped_lock lock(mutex_);
+    std::vector<const Entry*> all;
+    for (const Entry& entry : entries_) all.push_back(&entry);
+    return all;
+  }
+
+ private:
+  KnownDecoders() {
+    for (const DecoderType& type : decoder_types)
+      add({std::string(type.name), type.make, split(type.keys, ' ')});
+  }
+
+  mutable std::mutex mutex_;
+  std::deque<Entry> entries_;
+};
+
 /// For a model with several heads.
 class Several final : public Decoder {
  public:
@@ -70,7 +115,7 @@ class Several final : public Decoder {
       // Heads may share a name, and must not replace each other's attributes.
       std::ranges::move(some.description.attributes, std::back_inserter(all.description.attributes));
       some.description.attributes.clear();
-      all.description.update(std::move(some.description));
+      update(all.description, std::move(some.description));
     }
     return all;
   }
@@ -80,18 +125,19 @@ class Several final : public Decoder {
 };
 
 DecoderPtr make_one(Settings& settings, const ModelOutputs& outputs, bool shared) {
+  const std::vector<const KnownDecoders::Entry*> types = KnownDecoders::instance().entries();
   std::vector<std::string> names;
-  std::vector<std::string> every_key{"type"};
-  for (const DecoderType& type : decoder_types) {
-    names.emplace_back(type.name);
-    std::ranges::move(split(type.keys, ' '), std::back_inserter(every_key));
+  std::vector<std::string> every_key;
+  for (const KnownDecoders::Entry* type : types) {
+    names.push_back(type->name);
+    std::ranges::copy(type->keys, std::back_inserter(every_key));
   }
   // A slip in the key `type` should be reported as one.
   if (!settings.has("type")) settings.expect_keys(every_key);
   settings.require("decoder", {"type"});
-  const DecoderType& type = decoder_types.at(settings.find("type")->choice(names));
-  settings.expect_keys(split("type " + std::string(type.keys), ' '));
-  DecoderSetup setup(std::string(type.name), settings, outputs, shared);
+  const KnownDecoders::Entry& type = *types.at(settings.find("type")->choice(names));
+  settings.expect_keys(type.keys);
+  DecoderSetup setup(type.name, settings, outputs, shared);
   return type.make(setup);
 }
 
@@ -103,6 +149,18 @@ DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& out
   parts.reserve(sections.size());
   for (Settings& section : sections) parts.push_back(make_one(section, outputs, true));
   return std::make_unique<Several>(std::move(parts));
+}
+
+void register_decoder(const std::string& type, std::vector<std::string> keys, DecoderFactory factory) {
+  // Cards may spell a type in any case.
+  check(!type.empty() && type == lower_case(type), "expected a decoder's type in lower case, found '{}'",
+        type);
+  check(factory != nullptr, "the decoder '{}' has no factory", type);
+  if (std::ranges::count(keys, "labels") == 0) keys.emplace_back("labels");
+  auto make = [factory = std::move(factory)](DecoderSetup& setup) {
+    return make_registered_decoder(factory, setup);
+  };
+  KnownDecoders::instance().add({type, std::move(make), std::move(keys)});
 }
 
 }  // namespace ocellus

@@ -1,6 +1,7 @@
 #include "models/decoders/detector.hpp"
 
 #include <cmath>
+#include "models/editing.hpp"
 
 namespace ocellus {
 namespace {
@@ -11,7 +12,7 @@ bool place_rotated(const Candidate& candidate, const Placement& placement, Objec
   const Box target = Box::of(placement.target);
   object.box = candidate.box;
   object.rotation = candidate.rotation;
-  object.follow(target, source);
+  follow(object, target, source);
   return std::isfinite(object.box.area()) && !object.box.empty() &&
          !intersection(object.bounds(), source).empty();
 }
@@ -33,9 +34,10 @@ Decoded Detector::decode(const Sample& sample, const Thresholds& thresholds) con
     return !std::isfinite(candidate.confidence + candidate.box.width() + candidate.box.height() +
                           candidate.rotation);
   });
-  if (iou_) {
-    (rotated_ ? suppress_rotated_overlaps : suppress_overlaps)(found, thresholds.iou.value_or(*iou_),
-                                                               max_objects_);
+  if (iou_ && rotated_) {
+    suppress_rotated_overlaps(found, thresholds.iou.value_or(*iou_), max_objects_);
+  } else if (iou_) {
+    suppress_overlaps(found, thresholds.iou.value_or(*iou_), max_objects_);
   } else {
     keep_strongest(found, max_objects_);
   }

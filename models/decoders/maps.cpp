@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "models/decoders/decoders.hpp"
+#include "models/editing.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -121,7 +122,7 @@ class SemanticMask final : public Decoder {
     const Box input = Box::of({0, 0, sample.width, sample.height});
     const Box grid{0, 0, static_cast<float>(maps.size(2)), static_cast<float>(maps.size(1))};
     Object picture{.box = Box::of(sample.placement.target)};
-    picture.follow(input, grid);
+    follow(picture, input, grid);
     const PixelRect kept = intersection(picture.box, grid).rounded();
     if (kept.width == 0 || kept.height == 0) return {};
 

@@ -10,4 +10,5 @@ library_sources += files(
   'setup.cpp',
   'text.cpp',
   'ultralytics.cpp',
+  'registered.cpp',
 )

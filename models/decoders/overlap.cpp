@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ocellus/decoder.hpp"
+
 namespace ocellus {
 namespace {
 
@@ -56,6 +58,19 @@ void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::siz
     if (std::ranges::none_of(kept, hides)) kept.push_back(candidate);
   }
   candidates = std::move(kept);
+}
+
+void suppress_overlaps(std::vector<Object>& objects, float limit) {
+  std::vector<Candidate> candidates;
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    const Object& object = objects[i];
+    if (std::isnan(object.confidence)) continue;
+    candidates.push_back({object.bounds(), object.confidence, static_cast<std::size_t>(object.label_id), i});
+  }
+  suppress_overlaps(candidates, limit, candidates.size());
+  std::vector<Object> kept;
+  for (const Candidate& candidate : candidates) kept.push_back(std::move(objects[candidate.row]));
+  objects = std::move(kept);
 }
 
 void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t most) {

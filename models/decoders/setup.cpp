@@ -36,12 +36,6 @@ std::optional<PartialShape> in_rank(const PartialShape& shape, std::size_t rank)
   return sizes;
 }
 
-PartialShape sample_shape(const ModelOutputs& outputs, std::size_t index) {
-  PartialShape shape = outputs.shapes[index];
-  if (shape.has_rank() && shape.rank() > 0 && shape[0] == outputs.batch) shape[0] = 1;
-  return shape;
-}
-
 bool fits(const ModelOutputs& outputs, std::size_t index, const PartialShape& pattern) {
   const auto shape = in_rank(sample_shape(outputs, index), pattern.rank());
   return shape && shape->compatible(pattern);
@@ -63,6 +57,12 @@ std::string listed(const ModelOutputs& outputs) {
 }
 
 }  // namespace
+
+PartialShape sample_shape(const ModelOutputs& outputs, std::size_t index) {
+  PartialShape shape = outputs.shapes[index];
+  if (shape.has_rank() && shape.rank() > 0 && shape[0] == outputs.batch) shape[0] = 1;
+  return shape;
+}
 
 Array::Array(const Tensor& tensor, Shape shape)
     : tensor_(tensor.as(ElementType::f32)), shape_(std::move(shape)), values_(tensor_.values<float>()) {

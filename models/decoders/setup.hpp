@@ -128,9 +128,8 @@ class DecoderSetup {
   std::vector<std::size_t> left_;
 };
 
-/// From the tensor's pixels to the frame's, and no further than the region's edge.
-Point to_frame(const Placement& placement, Point point);
-Box to_frame(const Placement& placement, const Box& box);
+/// With a batch of one.
+PartialShape sample_shape(const ModelOutputs& outputs, std::size_t index);
 
 /// One whose numbers have overflowed has no confidence.
 Keypoint keypoint_in_frame(const Placement& placement, Point point, float confidence);

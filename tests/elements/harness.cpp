@@ -15,7 +15,7 @@ constexpr GstClockTime patience = 300 * GST_SECOND;
 
 class Gstreamer : public testing::Environment {
   void SetUp() override {
-    pipeline::start_gstreamer();
+    start_gstreamer();
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
   }
 };

@@ -17,6 +17,7 @@ element_test_sources += files('courier_test.cpp', '../../elements/publish/courie
 # The supervisor's share this binary, for its harness and its toy models.
 element_test_sources += files('../pipeline/supervisor_test.cpp')
 element_test_deps += dependency('gstreamer-allocators-1.0')
+element_test_sources += files('extension_test.cpp', '../pipeline/embedding_test.cpp')
 
 element_tests = executable(
   'element-tests',

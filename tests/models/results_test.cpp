@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "models/editing.hpp"
 #include "tests/models/decoding.hpp"
 
 namespace ocellus::test {
@@ -41,7 +42,7 @@ TEST(Results, TurnClockwiseOnTheScreen) {
 TEST(Results, ReplaceOnlyAttributesOfTheSameName) {
   Description description{.attributes = {{"color", "red"}, {"color", "pink"}, {"type", "van"}},
                           .keypoints = {{}}};
-  description.update({.attributes = {{"color", "blue"}}});
+  update(description, {.attributes = {{"color", "blue"}}});
   EXPECT_EQ(description.attributes, (std::vector<Attribute>{{"type", "van"}, {"color", "blue"}}));
   EXPECT_EQ(description.keypoints.size(), 1);
 }

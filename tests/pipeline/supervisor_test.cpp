@@ -21,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 using pipeline::PipelineParts;
 using pipeline::Supervisor;
-using State = pipeline::SourceStatus::State;
+using State = SourceStatus::State;
 using Names = std::vector<std::string>;
 
 bool eventually(const std::function<bool()>& condition) {

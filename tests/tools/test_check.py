@@ -40,7 +40,10 @@ MISTAKES = [
     ("sources:\n  a: ${NO_SUCH_VARIABLE}\n" + PIPELINE, "2:6", "NO_SUCH_VARIABLE is not set"),
     ("sources:\n  a: ${OPEN\n" + PIPELINE, "2:6", "expected a }"),
     ("sources:\n  a: rstp://camera/1\n" + PIPELINE, "2:6", "rstp://"),
-    ("sources:\n  a: {set: {}}\n" + PIPELINE, "2:6", "either `uri` or `gst`"),
+    ("sources:\n  a: {set: {}}\n" + PIPELINE, "2:6", "one of `uri`, `gst` and `push`"),
+    ("sources:\n  a: {uri: a, push: live}\n" + PIPELINE, "2:6", "one of `uri`, `gst` and `push`"),
+    ("sources:\n  a: {push: true}\n" + PIPELINE, "2:13", "recorded"),
+    ("sources:\n  a: {push: live, timeout: 5}\n" + PIPELINE, "2:19", "'timeout'"),
     ("sources:\n  a: {uri: a, set: {detcet: {}}}\n" + PIPELINE, "2:21", "did you mean 'detect'?"),
     (
         "sources:\n  a: {uri: a, set: {overlay: {}}}\npipeline: [overlay, overlay]",
@@ -139,6 +142,18 @@ def test_the_schema_agrees_with_the_check(ocellus):
     ]:
         assert not validator.is_valid(yaml.safe_load(EVERYTHING.replace(right, wrong))), wrong
         ocellus("check", ocellus.write("p.yaml", EVERYTHING.replace(right, wrong)), status=2)
+
+
+def test_a_pushed_source_is_valid_but_runs_only_with_an_address(ocellus, clips):
+    text = "sources:\n  a: {push: live, set: {detect: {threshold: 0.4}}}\n" + PIPELINE
+    ocellus("check", ocellus.write("p.yaml", text))
+    validator = jsonschema.Draft7Validator(json.loads(ocellus("schema").stdout))
+    validator.validate(yaml.safe_load(text))
+    for wrong in ["push: soon", "push: live, timeout: 5", "push: live, uri: a"]:
+        assert not validator.is_valid(yaml.safe_load(text.replace("push: live", wrong))), wrong
+
+    assert "p.yaml:2:13: only an application can push" in ocellus("run", "p.yaml", status=2).stderr
+    assert '"stream":"a"' in ocellus("run", "p.yaml", "--source", f"a={clips}/square.avi").stdout
 
 
 def test_it_opens_no_source_and_writes_nothing(ocellus):

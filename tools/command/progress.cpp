@@ -9,8 +9,6 @@
 namespace ocellus::command {
 namespace {
 
-using pipeline::SourceStatus;
-
 std::string clock_time(double seconds) {
   const long whole = std::lround(seconds);
   if (whole < 3600) return message("{}:{:02}", whole / 60, whole % 60);

@@ -9,8 +9,8 @@ namespace ocellus::command {
 
 /// As "1 source" or "2 sources".
 std::string counted(std::int64_t count, std::string_view noun);
-std::string progress_line(const std::vector<pipeline::SourceStatus>& streams, bool is_sound);
-void report_summary(const pipeline::Source& source, const pipeline::SourceStatus& status,
+std::string progress_line(const std::vector<SourceStatus>& streams, bool is_sound);
+void report_summary(const pipeline::Source& source, const SourceStatus& status,
                     const std::map<std::string, Zone>& zones);
 
 }  // namespace ocellus::command

@@ -20,8 +20,6 @@
 namespace ocellus::command {
 namespace {
 
-using pipeline::SourceStatus;
-
 struct RunOptions {
   std::string config;
   std::vector<std::string> sources;
@@ -37,8 +35,8 @@ struct RunOptions {
   }
 };
 
-pipeline::Config load(const RunOptions& options) {
-  pipeline::LoadOptions load_options{.prepare_model = fetch_model};
+pipeline::Config load(const RunOptions& options, bool only_to_check = false) {
+  pipeline::LoadOptions load_options{.prepare_model = fetch_model, .allows_push = only_to_check};
   load_options.shard =
       with_context([] { return "--shard"; }, [&] { return pipeline::Shard::parse(options.shard); });
   for (const std::string& source : options.sources) {
@@ -91,12 +89,6 @@ void reload(const RunOptions& options, pipeline::Config& config, pipeline::Super
       message("reloaded {}: {}", options.config, changes.empty() ? "no change" : join(changes, "; ")));
 }
 
-std::vector<SourceStatus> status_of(const pipeline::Supervisor& supervisor) {
-  std::vector<SourceStatus> all;
-  for (const auto& source : supervisor.sources()) all.push_back(source->status());
-  return all;
-}
-
 /// Null unless it is asked for.
 std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options, pipeline::Meters& meters) {
   if (options.http.empty()) return nullptr;
@@ -129,7 +121,7 @@ void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Su
     if (!is_ending && take_reload_request()) reload(options, config, supervisor);
     if (options.quiet || config.sources.empty()) continue;
     show_progress(is_ending ? "finishing the outputs; Ctrl-C again abandons them"
-                            : progress_line(status_of(supervisor), config.sources[0].is_sound()));
+                            : progress_line(supervisor.status(), config.sources[0].is_sound()));
   }
   show_progress("");
 }
@@ -155,7 +147,7 @@ ExitStatus run(const RunOptions& options) {
       {.log = report_error, .on_start = measure, .wants_pictures = monitor != nullptr});
   supervise(options, config, supervisor, monitor.get());
 
-  const std::vector<SourceStatus> streams = status_of(supervisor);
+  const std::vector<SourceStatus> streams = supervisor.status();
   for (std::size_t i = 0; i < streams.size() && !options.quiet; ++i)
     report_summary(config.sources[i], streams[i], meters.of(streams[i].name)->read().zones);
   return std::ranges::count(streams, SourceStatus::State::failed, &SourceStatus::state) == 0
@@ -183,7 +175,7 @@ Command check_command() {
   const auto options = std::make_shared<RunOptions>();
   return {"check", "Check a pipeline and its models without opening a source", options->config_arguments(),
           [options] {
-            const std::vector<pipeline::Source> sources = load(*options).sources;
+            const std::vector<pipeline::Source> sources = load(*options, true).sources;
             fmt::print("{} is valid: {}, {}, {}\n", options->config, counted(std::ssize(sources), "source"),
                        counted(std::ssize(sources[0].steps), "step"),
                        counted(std::ssize(sources[0].outputs), "output"));

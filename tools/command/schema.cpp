@@ -99,8 +99,10 @@ Json own_settings_schema() {
 
 Json source_schema() {
   const Json address = described_text("A URI, a device, a file, a folder or a glob");
+  Json push = any_of({{{"enum", pipeline::push_choices()}}, reference("variable")});
+  push["description"] = "An application gives the frames, and either waits for room or, if live, never does";
   const auto long_form = [](const std::string& main_key, const Json& main) {
-    Json keys = keys_of(pipeline::source_keys(main_key == "gst"));
+    Json keys = keys_of(pipeline::source_keys(main_key));
     keys[main_key] = main;
     keys["set"] = reference("set");
     Json form = map_with(keys);
@@ -108,7 +110,8 @@ Json source_schema() {
     return form;
   };
   return any_of({address, long_form("uri", address),
-                 long_form("gst", described_text("Elements that give raw video or sound"))});
+                 long_form("gst", described_text("Elements that give raw video or sound")),
+                 long_form("push", push)});
 }
 
 Json file_schema() {
@@ -137,7 +140,7 @@ Json file_schema() {
 
 Command schema_command() {
   return {"schema", "Print the JSON Schema of pipeline files, for editors", {}, [] {
-            pipeline::start_gstreamer();
+            start_gstreamer();
             fmt::print("{}\n", file_schema().dump(2));
             return success;
           }};

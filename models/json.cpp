@@ -1,8 +1,9 @@
-#include "elements/publish/json.hpp"
-
+// Results as JSON. docs/models.md lists the fields.
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 namespace {
@@ -147,11 +148,11 @@ OrderedJson zone_json(const Zone& zone) {
 
 }  // namespace
 
-std::string to_json(const FrameResults& results, std::optional<std::int64_t> time) {
+std::string to_json(const FrameResults& results, std::optional<std::int64_t> timestamp) {
   OrderedJson json;
   json["stream"] = results.stream;
   json["frame"] = results.frame;
-  if (time) json["timestamp"] = *time;
+  if (timestamp) json["timestamp"] = *timestamp;
   if (results.width > 0) json["resolution"] = {{"width", results.width}, {"height", results.height}};
   if (!results.analysed) json["analysed"] = false;
   if (results.width > 0) json["objects"] = OrderedJson::array();

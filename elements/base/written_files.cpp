@@ -1,0 +1,30 @@
+#include "elements/base/written_files.hpp"
+
+#include <mutex>
+#include <set>
+
+namespace ocellus {
+namespace {
+
+std::mutex openings_mutex;
+std::set<std::filesystem::path> opened_files;
+
+}  // namespace
+
+std::filesystem::path file_identity(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path canonical = weakly_canonical(absolute(path), error);
+  return error ? path : canonical;
+}
+
+bool note_opening(const std::filesystem::path& path) {
+  const std::scoped_lock lock(openings_mutex);
+  return opened_files.insert(file_identity(path)).second;
+}
+
+void forget_openings(const std::filesystem::path& path) {
+  const std::scoped_lock lock(openings_mutex);
+  opened_files.erase(file_identity(path));
+}
+
+}  // namespace ocellus

@@ -1,0 +1,111 @@
+#include "models/decoders/registered.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+class CardContext final : public DecoderContext {
+ public:
+  explicit CardContext(DecoderSetup& setup) : setup_(setup) {}
+
+  std::vector<ModelOutput> outputs() const override {
+    const ModelOutputs& all = setup_.outputs();
+    std::vector<ModelOutput> outputs;
+    for (std::size_t i = 0; i < all.ports.size(); ++i)
+      outputs.push_back({all.ports[i].any_name(), all.ports[i].type(), sample_shape(all, i)});
+    return outputs;
+  }
+
+  Labels labels() const override { return setup_.class_names().labels(); }
+
+  std::optional<std::string> text(std::string_view key) const override {
+    const Yaml* value = setup_.settings().find(key);
+    return value != nullptr ? std::optional(value->text()) : std::nullopt;
+  }
+
+  std::optional<double> number(std::string_view key) const override {
+    const Yaml* value = setup_.settings().find(key);
+    return value != nullptr ? std::optional(value->number()) : std::nullopt;
+  }
+
+  std::vector<float> numbers(std::string_view key) const override {
+    const Yaml* value = setup_.settings().find(key);
+    return value != nullptr ? numbers_of(*value) : std::vector<float>();
+  }
+
+ private:
+  DecoderSetup& setup_;
+};
+
+/// Whatever an application's code throws becomes an Error that names the decoder.
+template <class Work>
+auto in_decoder(const std::string& type, const Work& work) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    fail("the {} decoder: {}", type, error.what());
+  } catch (...) {
+    fail("the {} decoder threw something that is not a std::exception", type);
+  }
+}
+
+/// Those who draw a description trust its sizes.
+void expect_consistent(const Description& description) {
+  if (const Mask& mask = description.mask) {
+    check(std::min(mask.width, mask.height) > 0 &&
+              std::ssize(*mask.cells) == std::int64_t{mask.width} * mask.height,
+          "expected a mask with {}x{} cells, found {}", mask.width, mask.height, mask.cells->size());
+  }
+  if (!description.skeleton) return;
+  for (const auto& [from, to] : description.skeleton->limbs) {
+    check(std::max(from, to) < description.keypoints.size(),
+          "a limb joins the keypoints {} and {}, but there are {}", from, to, description.keypoints.size());
+  }
+}
+
+class GuardedDecoder final : public Decoder {
+ public:
+  GuardedDecoder(std::string type, DecoderPtr inner)
+      : type_(std::move(type)),
+        inner_(std::move(inner)),
+        labels_(inner_->labels()),
+        finds_objects_(inner_->finds_objects()) {}
+
+  bool finds_objects() const override { return finds_objects_; }
+  Labels labels() const override { return labels_; }
+
+  Decoded decode(const Sample& sample, const Thresholds& thresholds) const override {
+    return in_decoder(type_, [&] {
+      Decoded decoded = inner_->decode(sample, thresholds);
+      check(finds_objects_ || decoded.objects.empty(), "it gave objects, but its finds_objects() is false");
+      std::erase_if(decoded.objects, [](const Object& object) {
+        return object.box.empty() || !std::isfinite(object.box.area() + object.confidence + object.rotation);
+      });
+      expect_consistent(decoded.description);
+      for (const Object& object : decoded.objects) expect_consistent(object.description);
+      return decoded;
+    });
+  }
+
+ private:
+  std::string type_;
+  DecoderPtr inner_;
+  Labels labels_;
+  bool finds_objects_;
+};
+
+}  // namespace
+
+DecoderPtr make_registered_decoder(const DecoderFactory& factory, DecoderSetup& setup) {
+  return in_decoder(setup.type(), [&] {
+    DecoderPtr decoder = factory(CardContext(setup));
+    check(decoder != nullptr, "its factory gave none");
+    return std::make_unique<GuardedDecoder>(setup.type(), std::move(decoder));
+  });
+}
+
+}  // namespace ocellus

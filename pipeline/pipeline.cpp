@@ -1,0 +1,172 @@
+#include "ocellus/pipeline.hpp"
+
+#include <atomic>
+#include <cstdio>
+#include <utility>
+
+#include "elements/base/launching.hpp"
+#include "elements/base/picture.hpp"
+#include "elements/base/written_files.hpp"
+#include "models/text/text.hpp"
+#include "pipeline/analysed_frame.hpp"
+#include "pipeline/inlet.hpp"
+#include "pipeline/launch.hpp"
+#include "pipeline/supervisor.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+/// The run whose callback this thread is in.
+thread_local const void* run_calling_back = nullptr;
+
+}  // namespace
+
+class [[gnu::visibility("hidden")]] Pipeline::Run {
+ public:
+  Run(const pipeline::Config& config, PipelineOptions options)
+      : options_(std::move(options)),
+        supervisor_({.log = [this](const std::string& line) { log(line); },
+                     .on_start = [this](const pipeline::PipelineParts& parts) { attach(parts); },
+                     .on_end = [this](const SourceStatus& source) { on_end(source); }}) {
+    for (const pipeline::Source& source : config.sources) {
+      if (source.is_pushed()) inlets_.try_emplace(source.name, source);
+      for (const pipeline::Output& output : source.outputs) {
+        if (!output.path.empty()) forget_openings(output.path);
+      }
+    }
+  }
+
+  pipeline::Supervisor& supervisor() { return supervisor_; }
+
+  pipeline::Inlet& inlet(const std::string& source) {
+    if (const auto found = inlets_.find(source); found != inlets_.end()) return found->second;
+    std::vector<std::string> names;
+    for (const auto& [name, inlet] : inlets_) names.push_back(name);
+    fail("no source '{}' is declared with `push`{}", source,
+         names.empty() ? "" : "; " + suggestion(source, names));
+  }
+
+  template <class MakeSample>
+  bool push(const std::string& source, const MakeSample& make_sample) {
+    expect_outside_callback("push to");
+    pipeline::Inlet& target = inlet(source);
+    return with_context([&] { return message("cannot push to '{}'", source); },
+                        [&] { return target.push(make_sample().get()); });
+  }
+
+  void stop() {
+    for (auto& [name, inlet] : inlets_) inlet.shut();
+    supervisor_.stop();
+  }
+
+  void expect_outside_callback(std::string_view action) const {
+    check(run_calling_back != this, "a callback cannot {} its own pipeline, which waits for the callback",
+          action);
+  }
+
+  void rethrow_from_callback() {
+    const std::scoped_lock lock(mutex_);
+    if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+ private:
+  /// No exception may reach GStreamer's C frames, and the application is to get its own back unchanged.
+  template <class Call>
+  void call_back(const Call& call) {
+    const void* const outer = std::exchange(run_calling_back, this);
+    try {
+      call();
+    } catch (...) {
+      if (const std::scoped_lock lock(mutex_); !thrown_) thrown_ = std::current_exception();
+      has_thrown_ = true;
+      stop();
+    }
+    run_calling_back = outer;
+  }
+
+  void log(const std::string& line) {
+    if (options_.on_message) return call_back([&] { options_.on_message(line); });
+    std::fprintf(stderr, "ocellus: %s\n", line.c_str());
+  }
+
+  void attach(const pipeline::PipelineParts& parts) {
+    if (options_.on_frame)
+      gst_pad_add_probe(parts.analysed, GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
+    if (const auto inlet = inlets_.find(parts.source); inlet != inlets_.end())
+      inlet->second.attach(child_of(parts.pipeline, pipeline::source_name).get());
+  }
+
+  void on_end(const SourceStatus& source) {
+    if (const auto inlet = inlets_.find(source.name); inlet != inlets_.end())
+      inlet->second.shut(source.error);
+  }
+
+  static GstPadProbeReturn on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer run) {
+    Run& self = *static_cast<Run*>(run);
+    if (self.has_thrown_) return GST_PAD_PROBE_OK;
+    self.call_back(
+        [&] { self.options_.on_frame(pipeline::analysed_frame(pad, GST_PAD_PROBE_INFO_BUFFER(info))); });
+    return GST_PAD_PROBE_OK;
+  }
+
+  const PipelineOptions options_;
+  std::map<std::string, pipeline::Inlet> inlets_;
+  std::mutex mutex_;
+  std::exception_ptr thrown_;
+  std::atomic<bool> has_thrown_ = false;
+  /// Last, so that its threads end before all that they use.
+  pipeline::Supervisor supervisor_;
+};
+
+Pipeline::Pipeline(const std::filesystem::path& file, PipelineOptions options) {
+  // The application may change its working folder while sources still open files.
+  const pipeline::Config config = pipeline::load_config(
+      file.empty() ? file : absolute(file),
+      {.sources = {options.sources.begin(), options.sources.end()}, .prints_by_default = !options.on_frame});
+  run_ = std::make_unique<Run>(config, std::move(options));
+  // Only now, since the first callback may already use this object.
+  run_->supervisor().apply(config);
+}
+
+Pipeline::~Pipeline() {
+  stop();
+  while (!run_->supervisor().wait_for(std::chrono::hours(1))) continue;
+}
+
+bool Pipeline::push(const std::string& source, const ImageView& pixels, std::int64_t timestamp) {
+  return run_->push(source, [&] {
+    check(timestamp >= 0, "expected a timestamp of 0 or more, found {}", timestamp);
+    return copy_to_sample(pixels, static_cast<GstClockTime>(timestamp));
+  });
+}
+
+bool Pipeline::push(const std::string& source, GstSample* sample) {
+  return run_->push(source, [&] { return Ref<GstSample>(sample ? gst_sample_ref(sample) : nullptr); });
+}
+
+void Pipeline::end(const std::string& source) { run_->inlet(source).end(); }
+
+void Pipeline::stop() { run_->stop(); }
+
+void Pipeline::wait() {
+  while (!wait_for(std::chrono::hours(1))) continue;
+}
+
+bool Pipeline::wait_for(std::chrono::milliseconds time) {
+  // The clock would overflow on milliseconds::max().
+  constexpr std::chrono::milliseconds longest = std::chrono::years(100);
+  run_->expect_outside_callback("wait for");
+  if (!run_->supervisor().wait_for(std::clamp(time, {}, longest))) return false;
+  run_->rethrow_from_callback();
+  std::vector<std::string> failures;
+  for (const SourceStatus& source : status()) {
+    if (source.state == SourceStatus::State::failed) failures.push_back(source.name + ": " + source.error);
+  }
+  check(failures.empty(), "{}", join(failures, "\n"));
+  return true;
+}
+
+std::vector<SourceStatus> Pipeline::status() const { return run_->supervisor().status(); }
+
+}  // namespace ocellus

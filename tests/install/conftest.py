@@ -1,0 +1,35 @@
+"""What `meson install` gives, in a temporary folder."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+
+@dataclass
+class Installed:
+    prefix: Path
+    libraries: Path
+    # All that a user of this prefix would set, and nothing that points at the build folder.
+    environment: dict[str, str]
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """It lies elsewhere than the prefix that the build was configured for, as after a move."""
+    build = Path(os.environ["OCELLUS"]).parents[1]
+    root = tmp_path_factory.mktemp("installed")
+    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", root], check=True)
+    prefix = next(root.rglob("bin/ocellus")).parents[1]
+    libraries = next(prefix.rglob("libocellus.so")).parent
+    environment = {
+        **os.environ,
+        "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
+        "OCELLUS": str(prefix / "bin/ocellus"),
+        "PKG_CONFIG_PATH": str(libraries / "pkgconfig"),
+        "GST_PLUGIN_PATH": str(libraries / "gstreamer-1.0"),
+        "GST_REGISTRY": str(root / "registry.bin"),
+    }
+    return Installed(prefix, libraries, environment)

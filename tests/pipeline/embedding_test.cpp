@@ -1,0 +1,355 @@
+// ocellus::Pipeline, as an application uses it.
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <latch>
+#include <numeric>
+#include <thread>
+
+#include "ocellus/pipeline.hpp"
+#include "runtime/core/check.hpp"
+#include "tests/elements/toys.hpp"
+
+namespace ocellus::test {
+namespace embedding {
+
+using namespace std::chrono_literals;
+using ocellus::Pipeline;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using enum SourceStatus::State;
+
+constexpr const char* recorded = "a: {push: recorded}";
+constexpr const char* endless = "a: {gst: 'videotestsrc ! video/x-raw,format=GRAY8,width=16,height=16'}";
+
+/// Grey pixels whose rows are padded with white.
+struct Grey {
+  Grey(int width, int height, std::uint8_t fill)
+      : bytes(static_cast<std::size_t>(width + 5) * height, 255),
+        view{PixelFormat::gray8, width, height, {{{bytes.data(), width + 5}}}} {
+    paint({0, 0, width, height}, fill);
+  }
+  void paint(const PixelRect& rect, std::uint8_t value) {
+    for (int y = rect.y; y < rect.y + rect.height; ++y)
+      std::fill_n(&bytes[y * view.planes[0].stride + rect.x], rect.width, value);
+  }
+
+  std::vector<std::uint8_t> bytes;
+  ImageView view;
+};
+
+Ref<GstSample> sample_of(const std::string& caps, const Buffer& buffer, const GstSegment* segment = nullptr) {
+  const Ref<GstCaps> parsed(gst_caps_from_string(caps.c_str()));
+  return Ref<GstSample>(gst_sample_new(buffer.get(), parsed.get(), segment, nullptr));
+}
+
+class EmbeddingThreads : public testing::Test {
+ protected:
+  std::filesystem::path site(const std::string& sources, const std::string& steps = "",
+                             const std::string& outputs = "") const {
+    return toys.folder().write(
+        "site.yaml", message("sources: {{{}}}\npipeline: [{}]\noutputs: [{}]", sources, steps, outputs));
+  }
+  static std::string measuring(const std::string& model) {
+    return message("{{classify: {{model: '{}', inference-region: full-frame}}}}", model);
+  }
+  /// For one source at a time.
+  PipelineOptions keeping() {
+    return {.on_frame = [this](const AnalysedFrame& frame) { frames.push_back(frame); },
+            .on_message = [this](const std::string& line) { messages.push_back(line); }};
+  }
+  std::vector<float> values() const {
+    std::vector<float> all;
+    for (const AnalysedFrame& frame : frames) all.push_back(values_of(frame.results().description).at(0));
+    return all;
+  }
+
+  Toys toys;
+  Grey grey{16, 16, 10};
+  std::vector<AnalysedFrame> frames;
+  std::vector<std::string> messages;
+};
+
+TEST_F(EmbeddingThreads, PushedFramesComeBackInOrderWithTheLinesThatAreWritten) {
+  Pipeline pipeline(site(recorded, measuring(toys.brightness()), "{json: out.jsonl}"), keeping());
+  constexpr std::int64_t epoch = 1'700'000'000'000'000'000;
+  for (int i = 0; i < 30; ++i) {
+    grey.paint({0, 0, 16, 16}, i);
+    ASSERT_TRUE(pipeline.push("a", grey.view, epoch + i * frame_duration));
+  }
+  pipeline.end("a");
+  pipeline.wait();
+
+  ASSERT_EQ(frames.size(), 30);
+  std::string lines;
+  for (int i = 0; i < 30; ++i) {
+    EXPECT_EQ(frames[i].results().stream, "a");
+    EXPECT_EQ(frames[i].results().frame, i);
+    EXPECT_EQ(frames[i].timestamp(), epoch + i * frame_duration);
+    EXPECT_EQ(values()[i], i);
+    EXPECT_EQ(frames[i].pixels().planes[0].data[0], i);
+    lines += to_json(frames[i].results(), frames[i].timestamp()) + "\n";
+  }
+  EXPECT_EQ(read_file(toys.folder() / "out.jsonl"), lines);
+  EXPECT_EQ(pipeline.status().at(0).state, ended);
+  EXPECT_THAT(messages, ElementsAre());
+}
+
+TEST_F(EmbeddingThreads, ResultsAreInTheSourcesPixelsThroughChangesOfSize) {
+  const std::string steps = message(
+      "{{gst: 'videoscale add-borders=false ! video/x-raw,width=64,height=64'}}, {{detect: {{model: '{}'}}}}",
+      toys.spot());
+  Pipeline pipeline(site(recorded, steps), keeping());
+  for (const int scale : {1, 2, 1}) {
+    Grey picture(64 * scale, 64 * scale, 0);
+    picture.paint({8 * scale, 16 * scale, 8 * scale, 24 * scale}, 255);
+    pipeline.push("a", picture.view, 0);
+  }
+  pipeline.end("a");
+  pipeline.wait();
+  ASSERT_EQ(frames.size(), 3);
+  EXPECT_EQ(frames[0].results().objects.at(0).box, (Box{8, 16, 16, 40}));
+  EXPECT_EQ(frames[1].results().objects.at(0).box, (Box{16, 32, 32, 80}));
+  EXPECT_EQ(frames[2].results().objects.at(0).box, (Box{8, 16, 16, 40}));
+  EXPECT_EQ(frames[1].results().width, 128);
+  EXPECT_EQ(frames[1].pixels().width, 64);
+}
+
+TEST_F(EmbeddingThreads, EveryFormatKeepsItsPixelsAndItsColours) {
+  using enum PixelFormat;
+  // The bytes in a row and the rows of each plane, at 5x3.
+  const std::map<PixelFormat, std::vector<std::pair<int, int>>> layouts{{i420, {{5, 3}, {3, 2}, {3, 2}}},
+                                                                        {nv12, {{5, 3}, {6, 2}}},
+                                                                        {yuy2, {{12, 3}}},
+                                                                        {gray8, {{5, 3}}},
+                                                                        {rgb, {{15, 3}}},
+                                                                        {bgr, {{15, 3}}},
+                                                                        {rgbx, {{20, 3}}},
+                                                                        {bgrx, {{20, 3}}},
+                                                                        {xrgb, {{20, 3}}},
+                                                                        {xbgr, {{20, 3}}}};
+  std::vector<std::uint8_t> bytes(256);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  // The last plane is stored from the bottom up.
+  const std::array<ImageView::Plane, 3> planes{{{&bytes[0], 23}, {&bytes[100], 7}, {&bytes[200], -9}}};
+  Pipeline pipeline(site(recorded), keeping());
+  for (const auto& [format, layout] : layouts)
+    pipeline.push("a", {format, 5, 3, planes, ColorMatrix::bt709, ColorRange::full}, 0);
+  pipeline.end("a");
+  pipeline.wait();
+
+  ASSERT_EQ(frames.size(), layouts.size());
+  auto frame = frames.begin();
+  for (const auto& [format, layout] : layouts) {
+    const ImageView view = frame++->pixels();
+    ASSERT_EQ(view.format, format);
+    EXPECT_TRUE(format > yuy2 || (view.matrix == ColorMatrix::bt709 && view.range == ColorRange::full));
+    for (std::size_t i = 0; i < layout.size(); ++i) {
+      for (int row = 0; row < layout[i].second; ++row) {
+        const std::uint8_t* const given = planes[i].data + row * planes[i].stride;
+        EXPECT_TRUE(
+            std::equal(given, given + layout[i].first, view.planes[i].data + row * view.planes[i].stride));
+      }
+    }
+  }
+}
+
+TEST_F(EmbeddingThreads, ATimestampThatGoesBackStartsAfresh) {
+  Pipeline pipeline(site(recorded, measuring(toys.running_sum())), keeping());
+  for (const int second : {5, 6, 7, 2, 3}) pipeline.push("a", grey.view, second * GST_SECOND);
+  pipeline.end("a");
+  pipeline.wait();
+  EXPECT_THAT(values(), ElementsAre(10, 20, 30, 10, 20));
+  EXPECT_EQ(frames.at(3).timestamp(), 2 * GST_SECOND);
+}
+
+TEST_F(EmbeddingThreads, ASampleKeepsItsMemoryItsStreamTimeAndItsObjects) {
+  Pipeline pipeline(site(recorded), keeping());
+  const std::string caps = video_caps(16, 16);
+  const Buffer buffer =
+      with_results(make_frame(caps, 10),
+                   {.stream = "other", .frame = 77, .width = 16, .height = 16, .objects{{.label = "bee"}}});
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  segment.start = 4 * frame_duration;
+  segment.stop = 11 * frame_duration;
+  for (int i = 0; i < 2; ++i) pipeline.push("a", sample_of(caps, buffer, &segment).get());
+  pipeline.end("a");
+  pipeline.wait();
+
+  ASSERT_EQ(frames.size(), 2);
+  EXPECT_EQ(frames[1].timestamp(), 6 * frame_duration);
+  EXPECT_EQ(frames[1].results().stream, "a");
+  EXPECT_EQ(frames[1].results().frame, 1);
+  EXPECT_EQ(frames[1].results().objects.at(0).label, "bee");
+  EXPECT_EQ(gst_buffer_peek_memory(gst_sample_get_buffer(frames[1].sample()), 0),
+            gst_buffer_peek_memory(buffer.get(), 0));
+  EXPECT_EQ(find_results(buffer.get())->stream, "other");
+}
+
+TEST_F(EmbeddingThreads, SoundIsPushedAsSamples) {
+  Pipeline pipeline(site(recorded, message("{{audio: {{model: '{}'}}}}", toys.loudness())), keeping());
+  const std::vector<float> loud(100, 0.9F);
+  const Buffer buffer(gst_buffer_new_memdup(loud.data(), loud.size() * sizeof(float)));
+  buffer->pts = 0;
+  pipeline.push("a",
+                sample_of("audio/x-raw,format=F32LE,rate=1000,channels=1,layout=interleaved", buffer).get());
+  EXPECT_THAT([&] { pipeline.push("a", grey.view, 0); },
+              ThrowsMessage<Error>(HasSubstr("expected audio/x-raw")));
+  pipeline.end("a");
+  pipeline.wait();
+  ASSERT_FALSE(frames.empty());
+  EXPECT_EQ(frames.back().results().events.at(0).label, "noise");
+  EXPECT_THAT([&] { frames[0].pixels(); }, ThrowsMessage<Error>(HasSubstr("no pixels")));
+}
+
+TEST_F(EmbeddingThreads, AWrongPushIsRefusedAndDoesNoHarm) {
+  Pipeline pipeline(site("gate: {push: recorded}"), keeping());
+  const auto refusal = [&](const std::string& source, const auto&... arguments) {
+    try {
+      pipeline.push(source, arguments...);
+    } catch (const Error& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const auto planes = grey.view.planes;
+  EXPECT_THAT(refusal("gat", grey.view, 0), HasSubstr("did you mean 'gate'"));
+  EXPECT_THAT(refusal("gate", grey.view, -1), HasSubstr("cannot push to 'gate': expected a timestamp"));
+  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::gray8, 0, 16, planes}, 0), HasSubstr("found 0x16"));
+  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::gray8, 1, 16385, planes}, 0), HasSubstr("16384"));
+  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::rgb, 16, 16, planes}, 0),
+              HasSubstr("at least 48 bytes"));
+  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::nv12, 16, 16, planes}, 0), HasSubstr("plane 1"));
+  EXPECT_THAT(refusal("gate", nullptr), HasSubstr("a buffer and caps"));
+  const Buffer small = make_frame(video_caps(4, 4), 0);
+  EXPECT_THAT(refusal("gate", sample_of("image/jpeg", small).get()), HasSubstr("found image/jpeg"));
+  EXPECT_THAT(refusal("gate", sample_of("ANY", small).get()), HasSubstr("found ANY"));
+  EXPECT_THAT(refusal("gate", sample_of(video_caps(8, 8), small).get()), HasSubstr("expected 64 bytes"));
+
+  EXPECT_TRUE(pipeline.push("gate", grey.view, 0));
+  pipeline.end("gate");
+  EXPECT_THAT(refusal("gate", grey.view, 0), HasSubstr("has been ended"));
+  pipeline.wait();
+  EXPECT_EQ(frames.size(), 1);
+}
+
+TEST_F(EmbeddingThreads, ARecordingWaitsForRoomUntilItIsStopped) {
+  std::latch release(1);
+  std::atomic<int> pushed = 0;
+  Pipeline pipeline(site(recorded), {.on_frame = [&](const AnalysedFrame& /*frame*/) { release.wait(); }});
+  std::thread pusher([&] {
+    while (pipeline.push("a", grey.view, 0)) ++pushed;
+  });
+  // One is with the callback, and four wait.
+  while (pushed < 5) std::this_thread::sleep_for(1ms);
+  EXPECT_FALSE(pipeline.wait_for(50ms));
+  pipeline.stop();
+  pusher.join();
+  EXPECT_EQ(pushed, 5);
+  release.count_down();
+  EXPECT_TRUE(pipeline.wait_for(std::chrono::milliseconds::max()));
+}
+
+TEST_F(EmbeddingThreads, ALiveSourceNeverWaitsAndKeepsTheLatestFrames) {
+  std::latch held(1);
+  std::latch release(1);
+  std::vector<std::int64_t> times;
+  const auto note = [&](const AnalysedFrame& frame) {
+    times.push_back(frame.timestamp().value());
+    if (times.size() == 1) held.count_down();
+    release.wait();
+  };
+  Pipeline pipeline(site("a: {push: live}"), {.on_frame = note});
+  for (int time = 0; time < 100; ++time) {
+    EXPECT_TRUE(pipeline.push("a", grey.view, time));
+    held.wait();
+  }
+  release.count_down();
+  pipeline.end("a");
+  pipeline.wait();
+  EXPECT_THAT(times, ElementsAre(0, 96, 97, 98, 99));
+}
+
+TEST_F(EmbeddingThreads, ASourceThatGetsNoFramesEndsOrStops) {
+  for (const char* sources : {recorded, "a: {push: live}"}) {
+    Pipeline pipeline(site(sources, "track"), keeping());
+    pipeline.end("a");
+    pipeline.wait();
+    const Pipeline abandoned(site(sources, "track"));
+  }
+  EXPECT_THAT(messages, ElementsAre());
+}
+
+TEST_F(EmbeddingThreads, AFailureReachesThePusherTheMessagesAndTheWaiter) {
+  for (const char* sources : {recorded, "a: {push: live}"}) {
+    messages.clear();
+    Pipeline pipeline(site(sources, "{gst: identity error-after=3}"), keeping());
+    const auto push_for_ever = [&] {
+      while (pipeline.push("a", grey.view, 0)) std::this_thread::yield();
+    };
+    EXPECT_THAT(push_for_ever,
+                ThrowsMessage<Error>(HasSubstr("cannot push to 'a': it has failed: identity")));
+    EXPECT_THAT([&] { pipeline.wait(); }, ThrowsMessage<Error>(HasSubstr("a: identity")));
+    EXPECT_THAT(messages, ElementsAre(HasSubstr("a: identity")));
+  }
+}
+
+TEST_F(EmbeddingThreads, AFailedSourceLeavesTheOthersToFinish) {
+  PipelineOptions options = keeping();
+  options.sources = {{"b", "missing.mp4"}};
+  Pipeline pipeline(site("a: {gst: videotestsrc num-buffers=7}, b: {push: recorded}"), options);
+  EXPECT_THAT([&] { pipeline.wait(); },
+              ThrowsMessage<Error>(AllOf(HasSubstr("b: "), HasSubstr("missing.mp4"))));
+  EXPECT_EQ(frames.size(), 7);
+  EXPECT_EQ(pipeline.status().at(0).state, ended);
+  EXPECT_EQ(pipeline.status().at(1).state, failed);
+}
+
+TEST_F(EmbeddingThreads, AnExceptionFromACallbackStopsThePipelineAndComesBackAsItWas) {
+  struct Mine {};
+  int calls = 0;
+  const auto throw_at_third = [&](const AnalysedFrame& /*frame*/) {
+    if (++calls == 3) throw Mine();
+  };
+  Pipeline pipeline(site(endless), {.on_frame = throw_at_third});
+  EXPECT_THROW(pipeline.wait(), Mine);
+  EXPECT_EQ(calls, 3);
+
+  Pipeline other(site(endless), {.sources{{"b", "missing.mp4"}},
+                                 .on_frame = [](const AnalysedFrame& /*frame*/) {},
+                                 .on_message = [](const std::string& /*line*/) { throw Mine(); }});
+  EXPECT_THROW(other.wait(), Mine);
+}
+
+TEST_F(EmbeddingThreads, ACallbackMayStopItsPipelineButNotWaitForIt) {
+  Pipeline pipeline(site(endless), {.on_frame = [&](const AnalysedFrame& /*frame*/) {
+                      EXPECT_THAT([&] { pipeline.wait(); }, ThrowsMessage<Error>(HasSubstr("a callback")));
+                      EXPECT_THAT([&] { pipeline.push("a", grey.view, 0); },
+                                  ThrowsMessage<Error>(HasSubstr("a callback")));
+                      EXPECT_GT(pipeline.status().at(0).frames, 0);
+                      pipeline.stop();
+                    }});
+  pipeline.wait();
+  EXPECT_EQ(pipeline.status().at(0).state, ended);
+}
+
+TEST_F(EmbeddingThreads, ASecondRunOfAFileReplacesTheLinesOfTheFirst) {
+  toys.folder().write("grey.pgm", "P5\n4 4\n255\n" + std::string(16, 'x'));
+  const auto file = site("a: grey.pgm, b: grey.pgm", measuring(toys.brightness()), "{json: out.jsonl}");
+  for (int run = 0; run < 2; ++run) {
+    Pipeline(file).wait();
+    EXPECT_EQ(std::ranges::count(read_file(toys.folder() / "out.jsonl"), '\n'), 2);
+  }
+}
+
+TEST_F(EmbeddingThreads, AMistakeInTheFileNamesItsLine) {
+  EXPECT_THAT([&] { Pipeline(site("a: {push: soon}", "trak")); },
+              ThrowsMessage<Error>(AllOf(HasSubstr("site.yaml:1:"), HasSubstr("recorded"),
+                                         HasSubstr("site.yaml:2:"), HasSubstr("'track'"))));
+}
+
+}  // namespace embedding
+}  // namespace ocellus::test
