@@ -17,8 +17,8 @@ from pathlib import Path
 
 TIDY = "clang-tidy-19"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ocellus" / "tidy"
-# Highway would otherwise include each kernel again for every instruction set.
-EXTRA_FLAGS = ["-DHWY_COMPILE_ONLY_STATIC"]
+# Highway would otherwise include each kernel again for every instruction set. The warnings are GCC's.
+EXTRA_FLAGS = ["-DHWY_COMPILE_ONLY_STATIC", "-Wno-unknown-warning-option"]
 
 
 def parsing_flags(command: str) -> list[str]:

@@ -1,5 +1,6 @@
 #include "ocellus/runtime/onnx.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/core/check.hpp"
