@@ -18,6 +18,9 @@ subdir('snapshot')
 subdir('src')
 subdir('track')
 subdir('zones')
+# standard/ is what export and import share.
+subdir('standard')
+subdir('export')
 
 plugin_folder = meson.current_build_dir()
 plugin = shared_library(

@@ -9,6 +9,7 @@ ElementClass audio_element();
 ElementClass classify_element();
 ElementClass decode_element();
 ElementClass detect_element();
+ElementClass export_element();
 ElementClass import_element();
 ElementClass infer_element();
 ElementClass overlay_element();
@@ -25,9 +26,10 @@ namespace {
 
 gboolean register_elements(GstPlugin* plugin) {
   const std::vector<ElementClass> elements{
-      audio_element(), classify_element(), decode_element(),     detect_element(),  import_element(),
-      infer_element(), overlay_element(),  preprocess_element(), publish_element(), redact_element(),
-      rtsp_element(),  snapshot_element(), src_element(),        track_element(),   zones_element(),
+      audio_element(),      classify_element(), decode_element(), detect_element(),
+      export_element(),     import_element(),   infer_element(),  overlay_element(),
+      preprocess_element(), publish_element(),  redact_element(), rtsp_element(),
+      snapshot_element(),   src_element(),      track_element(),  zones_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

@@ -1,6 +1,11 @@
+#include <utility>
+
 #include "elements/base/sync_element.hpp"
 #include "elements/import/recording.hpp"
+#include "elements/inference/reminder.hpp"
+#include "elements/standard/adopt.hpp"
 #include "models/editing.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
@@ -26,46 +31,77 @@ void merge(FrameResults recorded, FrameResults& results) {
 
 class Import : public SyncElement {
  public:
-  static constexpr ElementInfo info{"import", "Ocellus importer",
-                                    "Replays recorded JSON lines onto frames, by frame number", Media::any};
+  static constexpr ElementInfo info{
+      "import", "Ocellus importer",
+      "Reads results from GStreamer's region and analytics metas, or replays them from a file", Media::any};
   struct Settings {
     std::filesystem::path file;
     std::string stream;
   };
   struct Setup {
+    /// Null to read the metas.
     std::shared_ptr<const Recording> recording;
     std::string stream;
   };
 
   static void properties(PropertyTable<Settings>& table) {
-    table.add("file", &Settings::file, "JSON lines, as ocelluspublish writes them").require();
+    table.add("file", &Settings::file,
+              "JSON lines, as ocelluspublish writes them, to replay by frame number in place of the metas");
     table.add(
         "stream", &Settings::stream,
         "Whose lines to replay; by default those with this stream's name, or of the file's only stream");
   }
 
   static Setup prepare(const Settings& settings) {
+    if (settings.file.empty()) {
+      check(settings.stream.empty(), "'stream' chooses among the lines of a file, so set 'file' too");
+      return {};
+    }
     auto recording = std::make_shared<const Recording>(settings.file);
     return {recording, settings.stream.empty() ? "" : recording->stream_for(settings.stream, true)};
   }
 
-  explicit Import(Setup setup) : setup_(std::move(setup)), file_(setup_.recording->open()) {}
+  Import(Setup setup, GstElement* element)
+      : setup_(std::move(setup)),
+        file_(setup_.recording ? setup_.recording->open() : std::ifstream()),
+        element_(element),
+        producer_(
+            element,
+            "no frame has come with a region or analytics meta, so each counts as empty; put a detector "
+            "before this, or set 'file'") {}
 
   void process(const Frame& frame) override {
+    // A frame with no line, or no meta, had nothing to report.
+    frame.edit_results().searched = true;
+    setup_.recording ? replay(frame) : read_metas(frame);
+  }
+
+ private:
+  void read_metas(const Frame& frame) {
+    check(frame.video != nullptr, "without a 'file', expected raw video, whose metas can be read");
+    const StandardResults found = read_standard_metas(frame);
+    producer_.note(found.present);
+    if (!found.problem.empty() && !std::exchange(has_warned_, true)) {
+      post_warning(element_, found.problem + "; such values are left out");
+    }
+    adopt_standard_results(found, frame);
+  }
+
+  void replay(const Frame& frame) {
     const FrameResults& now = frame.results();
     const Recording& recording = *setup_.recording;
     const std::string stream =
         setup_.stream.empty() ? recording.stream_for(now.stream, false) : setup_.stream;
-    // A frame with no line had nothing to report.
-    frame.edit_results().searched = true;
     if (auto recorded = recording.results(file_, stream, now.frame, now.width, now.height)) {
       merge(std::move(*recorded), frame.edit_results());
     }
   }
 
- private:
   Setup setup_;
   std::ifstream file_;
+  GstElement* element_;
+  Reminder producer_;
+  bool has_warned_ = false;
 };
 
 }  // namespace

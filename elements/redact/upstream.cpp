@@ -27,6 +27,14 @@ std::string factory_name(GstElement* element) {
   return factory != nullptr ? GST_OBJECT_NAME(factory) : "";
 }
 
+/// What such an import reads may have been exported before the pixels moved.
+bool imports_metas(GstElement* element) {
+  if (factory_name(element) != "ocellusimport") return false;
+  g_autofree gchar* file = nullptr;
+  g_object_get(element, "file", &file, nullptr);
+  return file == nullptr || *file == '\0';
+}
+
 }  // namespace
 
 void expect_results_in_place(GstElement* element) {
@@ -40,7 +48,7 @@ void expect_results_in_place(GstElement* element) {
     check(mover.empty(),
           "{0} moves the pixels but not what {1} found in them; put {0} before that or after this", mover,
           name);
-    return;
+    if (!imports_metas(earlier.get())) return;
   }
 }
 

@@ -42,7 +42,8 @@ std::string reference() {
   std::string text;
   for (const ElementClass* const element : element_classes()) {
     text += message("\n### ocellus{}\n\n{}.\n\n", element->info.name, element->info.description);
-    text += "| Property | Values | Default | Meaning |\n|---|---|---|---|\n";
+    text += element->properties.empty() ? "It has no properties.\n"
+                                        : "| Property | Values | Default | Meaning |\n|---|---|---|---|\n";
     for (const Property& property : element->properties) text += row_of(property);
   }
   return text;

@@ -182,5 +182,13 @@ TEST(Redact, RefusesFramesThatMovedSinceTheyWereAnalysed) {
   }
 }
 
+TEST(Redact, SeesAFlipThroughAnExportAndAnImport) {
+  const std::string flip = "videoflip method=horizontal-flip";
+  const std::string errors =
+      errors_of("ocellusdetect model=motion ! ocellusexport ! " + flip + " ! ocellusimport ! ocellusredact");
+  EXPECT_NE(errors.find("videoflip moves the pixels"), std::string::npos) << errors;
+  EXPECT_EQ(errors_of(flip + " ! ocellusimport ! ocellusredact"), "");
+}
+
 }  // namespace
 }  // namespace ocellus::test

@@ -1,0 +1,10 @@
+#include "elements/standard/analytics.hpp"
+
+namespace ocellus {
+
+StandardResults read_analytics(GstBuffer* /*buffer*/) { return {}; }
+
+void write_analytics(GstBuffer* /*buffer*/, std::span<const OutgoingObject> /*objects*/,
+                     const FrameResults& /*results*/) {}
+
+}  // namespace ocellus
