@@ -9,6 +9,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/ocellus
 venv=${OCELLUS_VENV:-$cache/venv}
 sample_clip=$cache/vtest.avi
 arm_root=$cache/arm64
+new_gstreamer=$cache/gstreamer-1.28
 # A unity build names its sources by absolute paths, which would keep clones from sharing what ccache has.
 export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}
 
