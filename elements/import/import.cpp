@@ -25,6 +25,7 @@ void merge(FrameResults recorded, FrameResults& results) {
     event.region_id = new_ids[event.region_id];
     results.events.push_back(std::move(event));
   }
+  results.zones.insert(results.zones.end(), recorded.zones.begin(), recorded.zones.end());
   update(results.description, std::move(recorded.description));
   results.analysed = results.analysed && recorded.analysed;
 }

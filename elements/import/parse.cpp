@@ -114,6 +114,13 @@ Mask read_mask(const Json& json) {
   return mask;
 }
 
+const Json::object_t& entries(const Json& map, const char* key) {
+  static const Json::object_t empty;
+  const Json* value = member(map, key);
+  if (value != nullptr && !value->is_object()) fail_expecting("an object", key, *value);
+  return value != nullptr ? value->get_ref<const Json::object_t&>() : empty;
+}
+
 bool is_attribute(const std::string& key, const Json& value) {
   const auto has = [&](const char* field) { return value.contains(field); };
   return key != "detection" && key != "dwell" &&
@@ -155,6 +162,9 @@ Object read_object(const Json& json, float width, float height) {
                 .description = read_description(json)};
   object.label = optional<std::string>(detection, "label").value_or(object.label);
 
+  for (const auto& [area, seconds] : entries(json, "dwell"))
+    object.stays.push_back({area, as<double>(seconds, area)});
+
   // The most exact box that the line has: x, y, w and h are rounded.
   if (const Json* rotated = member(json, "rotated_box")) {
     object.box = Box::around({required<float>(*rotated, "x_center"), required<float>(*rotated, "y_center")},
@@ -179,6 +189,15 @@ Event read_event(const Json& json) {
           .track_id = optional<std::int64_t>(json, "id").value_or(0),
           .object_label = optional<std::string>(json, "roi_type").value_or(""),
           .direction = optional<std::string>(json, "direction").value_or("")};
+}
+
+/// A line has a zone's counts, but not its points.
+Zone read_zone_counts(const Json& json) {
+  Zone zone{.name = required<std::string>(json, "name"),
+            .kind = required<std::string>(json, "type") == "line" ? Zone::Kind::line : Zone::Kind::area};
+  for (const auto& [label, count] : entries(json, "classes"))
+    zone.counts[label] = {required<int>(count, "in"), required<int>(count, "out")};
+  return zone;
 }
 
 Json parse(std::string_view line) {
@@ -207,6 +226,7 @@ FrameResults results_from_json(std::string_view line, int width, int height) {
         read_object(object, static_cast<float>(results.width), static_cast<float>(results.height)));
   }
   for (const Json& event : list(json, "events")) results.events.push_back(read_event(event));
+  for (const Json& zone : list(json, "zones")) results.zones.push_back(read_zone_counts(zone));
   return results;
 }
 

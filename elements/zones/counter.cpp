@@ -7,6 +7,19 @@
 #include "elements/zones/shapes.hpp"
 
 namespace ocellus {
+namespace {
+
+/// A zone that was replayed from a file has no points. Counting under its name again takes its place.
+void forget_replayed(const std::string& name, FrameResults& frame) {
+  if (std::erase_if(frame.zones,
+                    [&](const Zone& zone) { return zone.name == name && zone.points.empty(); }) == 0)
+    return;
+  std::erase_if(frame.events, [&](const Event& event) { return event.label == name; });
+  for (Object& object : frame.objects)
+    std::erase_if(object.stays, [&](const Stay& stay) { return stay.area == name; });
+}
+
+}  // namespace
 
 ZoneCounter::ZoneCounter(std::vector<Zone> zones, const CountingRules& rules)
     : zones_(std::move(zones)), rules_(rules) {}
@@ -27,6 +40,7 @@ Point ZoneCounter::position_of(const Object& object, const FrameResults& frame) 
 }
 
 void ZoneCounter::update(FrameResults& frame, std::int64_t time, double seconds, bool restarts) {
+  for (const Zone& zone : zones_) forget_replayed(zone.name, frame);
   for (auto& [track, visitor] : visitors_) {
     visitor.region_id = 0;
     visitor.seconds_unseen += seconds;
