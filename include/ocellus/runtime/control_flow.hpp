@@ -61,7 +61,7 @@ struct Feed {
   std::int64_t input = unbound;
   /// The body result that takes over after the first iteration.
   std::int64_t back_edge = unbound;
-  std::optional<Slicing> slicing;
+  std::optional<Slicing> slicing{};
 
   static Feed invariant(std::int64_t input) { return {input}; }
   static Feed carried(std::int64_t input, std::int64_t result) { return {input, result}; }
@@ -73,7 +73,7 @@ struct Yield {
   std::int64_t result = 0;
   /// Joins every iteration's value along this axis. Without it the output is the last value, which after no
   /// iterations is the first value of the result's back edge.
-  std::optional<std::int64_t> axis;
+  std::optional<std::int64_t> axis{};
   bool reversed = false;
 
   static Yield last(std::int64_t result) { return {result}; }

@@ -13,11 +13,11 @@ struct TensorInfo {
   static constexpr std::int64_t max_inferred_elements = 64;
 
   ElementType type = ElementType::f32;
-  PartialShape shape;
+  PartialShape shape{};
   /// The elements, when all are known.
-  Tensor value;
+  Tensor value{};
   /// The elements of a small integer tensor when only some are known, such as the shape of {?,3}.
-  std::vector<std::optional<std::int64_t>> partial_value;
+  std::vector<std::optional<std::int64_t>> partial_value{};
 
   static TensorInfo of(const Tensor& tensor) { return {tensor.type(), tensor.shape(), tensor}; }
   /// One entry for each element of a small integer tensor, empty where it is not known. Nothing when not even
