@@ -35,7 +35,12 @@ builds_tests = get_option('tests') and not meson.is_subproject()
 
 # A library is first built as an archive, which the tests of its internals link. What it exports is marked in
 # its headers; exports.map keeps the standard library's templates in.
-archive_options = {'gnu_symbol_visibility': 'inlineshidden', 'include_directories': root_include, 'pic': true}
+archive_options = {
+  # Clang ignores a header's mark for a function that is defined outside it, so it has to export them all.
+  'gnu_symbol_visibility': cpp.get_id() == 'clang' ? 'default' : 'inlineshidden',
+  'include_directories': root_include,
+  'pic': true,
+}
 exports = meson.current_source_dir() / 'exports.map'
 library_options = {
   # The first number is the soname's. It rises when programs have to be compiled again.

@@ -2,6 +2,8 @@
 # vectors cannot be kept in arrays.
 highway_args = ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)']
 highway_dep = dependency('libhwy')
+# The fuzzers' build counts branches, which in the inner loops would only make its tests crawl.
+without_coverage = cpp.get_supported_arguments('-fno-sanitize-coverage=inline-8bit-counters,pc-table')
 
 cpu_kernels = static_library(
   'cpu-kernels',
@@ -15,12 +17,12 @@ cpu_kernels = static_library(
     'kernels/transpose.cpp',
     'kernels/winograd.cpp',
   ),
-  cpp_args: highway_args,
+  cpp_args: [highway_args, without_coverage],
   dependencies: highway_dep,
   # Unoptimised, every vector operation is a call, and a debug build could not keep up with a camera.
   # Highway includes each file again for every instruction set, so they cannot be joined.
   override_options: ['optimization=2', 'unity=off'],
-  kwargs: archive_options,
+  kwargs: archive_options + {'gnu_symbol_visibility': 'inlineshidden'},
 )
 runtime_private_deps += declare_dependency(link_whole: cpu_kernels, dependencies: highway_dep)
 
