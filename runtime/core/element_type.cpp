@@ -138,7 +138,7 @@ ElementType parse_element_type(std::string_view name) {
 
 void convert_elements(const void* source, ElementType from, void* target, ElementType to, std::size_t count) {
   if (count == 0) return;
-  if (from == to) {
+  if (from == to && from != ElementType::boolean) {
     std::memmove(target, source, count * size_of(from));
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -57,8 +58,14 @@ struct Tensor::State {
 Whereabouts& Whereabouts::of(const Tensor& tensor) { return tensor.state().whereabouts; }
 
 std::size_t byte_size(ElementType type, const Shape& shape) {
+  // NumPy's limit. A rank could otherwise double with every node.
+  constexpr std::size_t max_rank = 64;
+  check(shape.size() <= max_rank, "a tensor of {} axes is over the limit of {}", shape.size(), max_rank);
   const auto count = static_cast<std::size_t>(element_count(shape));
-  check(count <= Tensor::max_bytes / size_of(type), "a tensor of {}{} is over the limit of 4 GiB", type,
+  // Ops walk the other axes of an empty tensor, and make tables along them.
+  std::size_t extent = 1;
+  for (const std::int64_t size : shape) extent *= static_cast<std::size_t>(std::max<std::int64_t>(size, 1));
+  check(extent <= Tensor::max_bytes / size_of(type), "a tensor of {}{} is over the limit of 4 GiB", type,
         shape);
   return count * size_of(type);
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "ocellus/runtime/tensor.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 
@@ -25,5 +26,15 @@ class BinaryFile {
   std::ifstream stream_;
   std::size_t size_;
 };
+
+/// Runs `read`. Its errors name the file, and running out of memory is one of them.
+template <class Read>
+auto while_reading(const std::filesystem::path& path, const Read& read) {
+  try {
+    return with_context([&] { return path.string(); }, read);
+  } catch (const std::bad_alloc&) {
+    fail("{}: out of memory while reading it", path.string());
+  }
+}
 
 }  // namespace ocellus

@@ -80,7 +80,7 @@ Tensor read_array(BinaryFile file) {
 }  // namespace
 
 Tensor read_npy(const std::filesystem::path& path) {
-  return with_context([&] { return path.string(); }, [&] { return read_array(BinaryFile(path)); });
+  return while_reading(path, [&] { return read_array(BinaryFile(path)); });
 }
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
@@ -92,7 +92,6 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   // The header is padded so that the elements start at a multiple of 64 bytes.
   const std::size_t preamble = magic.size() + 4;
   header.append(63 - (preamble + header.size()) % 64, ' ').push_back('\n');
-  check(header.size() <= UINT16_MAX, "{}: a rank of {} is too high", path.string(), array.shape().size());
   std::ofstream file(path, std::ios::binary);
   file << magic << '\1' << '\0' << static_cast<char>(header.size() % 256)
        << static_cast<char>(header.size() / 256) << header;

@@ -1,10 +1,30 @@
 #include "ocellus/runtime/node.hpp"
 
+#include <utility>
+#include "ocellus/runtime/model.hpp"
 #include "ocellus/runtime/terminals.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/graph/evaluate.hpp"
+#include "runtime/graph/node_budget.hpp"
 
 namespace ocellus {
+namespace {
+
+thread_local NodeBudget* current_budget = nullptr;
+
+}  // namespace
+
+NodeBudget::NodeBudget() : outer_(std::exchange(current_budget, this)) {}
+
+NodeBudget::~NodeBudget() { current_budget = outer_; }
+
+void NodeBudget::spend(std::size_t ports) {
+  // Readers also make nodes that the model does not keep.
+  constexpr std::size_t most = 4 * Model::max_nodes;
+  if (current_budget == nullptr) return;
+  current_budget->spent_ += std::max<std::size_t>(ports / 2, 1);
+  check(current_budget->spent_ <= most, "the graph grows over the limit of {} nodes", Model::max_nodes);
+}
 
 Port::Port(NodePtr node, std::size_t index) : node_(std::move(node)), index_(index) {
   check(node_ != nullptr, "a port needs a node");
@@ -44,6 +64,7 @@ std::string Port::any_name() const {
 Node::Node(Op op, Ports inputs, std::string name)
     : op_(std::move(op)), inputs_(std::move(inputs)), name_(std::move(name)) {
   infer();
+  NodeBudget::spend(inputs_.size() + outputs_.size());
 }
 
 // Lets go of the inputs in a loop: by recursion, a long chain of nodes would overflow the stack.
@@ -53,7 +74,10 @@ Node::~Node() {
     const NodePtr source = std::move(pending.back().node_);
     pending.pop_back();
     if (source.use_count() != 1) continue;
-    for (Port& input : source->inputs_) pending.push_back(std::move(input));
+    try {
+      for (Port& input : source->inputs_) pending.push_back(std::move(input));
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the source lets go of the rest itself.
+    }
   }
 }
 
@@ -82,11 +106,7 @@ void Node::infer() {
                  for (const Port& input : inputs_) infos.push_back(input.info());
                  std::vector<TensorInfo> results = op_.infer(infos);
                  outputs_.resize(results.size());
-                 for (std::size_t i = 0; i < results.size(); ++i) {
-                   // Refuses a tensor over the limit now, before anything tries to allocate it.
-                   if (results[i].shape.is_static()) byte_size(results[i].type, results[i].shape.to_shape());
-                   outputs_[i].info = std::move(results[i]);
-                 }
+                 for (std::size_t i = 0; i < results.size(); ++i) outputs_[i].info = std::move(results[i]);
                });
 }
 

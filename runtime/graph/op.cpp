@@ -37,8 +37,21 @@ bool same_field(const FieldValue& a, const FieldValue& b) {
   return a == b;
 }
 
+/// With 1 for each size that is 0 or unknown.
+Shape extent_of(const PartialShape& shape) {
+  Shape sizes;
+  for (const Dimension size : shape.dimensions())
+    sizes.push_back(size.is_static() && size != 0 ? size.size() : 1);
+  return sizes;
+}
+
 bool is_small(const TensorInfo& info) {
-  return info.shape.is_static() && element_count(info.shape.to_shape()) <= TensorInfo::max_inferred_elements;
+  return info.shape.is_static() && element_count(extent_of(info.shape)) <= TensorInfo::max_inferred_elements;
+}
+
+/// The sizes of an empty tensor cost a file nothing, but ops may still walk them.
+bool is_worth_reading(const TensorInfo& info) {
+  return info.value && (info.value.size() > 0 || is_small(info));
 }
 
 bool has_value(const TensorInfo& info) { return static_cast<bool>(info.value); }
@@ -95,9 +108,14 @@ void carry_partial_values(const Op& op, std::size_t moved, Infos inputs, std::sp
 
 std::vector<TensorInfo> Op::infer(Infos inputs) const {
   std::vector<TensorInfo> outputs = self_->infer(inputs);
+  // Refuses a tensor over the limits before anything allocates it, or the next rule computes with its sizes.
+  for (const TensorInfo& output : outputs) {
+    if (!output.shape.has_rank()) continue;
+    byte_size(output.type, output.shape.is_static() ? output.shape.to_shape() : extent_of(output.shape));
+  }
   if (inputs.empty() || outputs.empty() || !std::ranges::all_of(outputs, is_small)) return outputs;
   if (std::ranges::any_of(outputs, has_value)) return outputs;
-  if (std::ranges::all_of(inputs, has_value)) {
+  if (std::ranges::all_of(inputs, is_worth_reading)) {
     // A Loop could run for ever, and a variable's value is not its initialiser's.
     if (as<op::ReadValue>() != nullptr || !bodies().empty()) return outputs;
     std::vector<Tensor> values;
@@ -121,8 +139,12 @@ void Op::evaluate(Tensors inputs, Tensors outputs, const RunBody& run_body) cons
 std::vector<Tensor> Op::run(Tensors inputs, const RunBody& run_body) const {
   std::vector<TensorInfo> infos;
   for (const Tensor& input : inputs) infos.push_back(TensorInfo::of(input));
-  std::vector<Tensor> outputs = allocate(self_->infer(infos));
-  evaluate(inputs, outputs, run_body);
+  infos = self_->infer(infos);
+  std::vector<Tensor> outputs = allocate(infos);
+  const auto is_empty = [](const TensorInfo& info) {
+    return info.shape.is_static() && element_count(info.shape.to_shape()) == 0;
+  };
+  if (infos.empty() || !std::ranges::all_of(infos, is_empty)) evaluate(inputs, outputs, run_body);
   return outputs;
 }
 

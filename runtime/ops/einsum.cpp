@@ -139,6 +139,7 @@ Port contract(const std::string& equation, const Ports& operands) {
 }  // namespace
 
 Port einsum(std::string_view equation, const Ports& operands) {
+  check(equation.size() <= 1024, "an equation of {} characters is too long", equation.size());
   return with_context([&] { return message("equation '{}'", equation); },
                       [&] { return contract(among(std::string(equation), " ", false), operands); });
 }

@@ -15,6 +15,11 @@ PartialShape pooled_shape(const Window& window, Infos inputs) {
   check(!window.kernel.empty() && std::ranges::min(window.kernel) > 0,
         "expected a positive kernel size, found {}", window.kernel);
   const PartialShape shape = expect_rank(inputs[0], window.kernel.size() + 2, "the data");
+  if (const PartialShape plane = dimensions_of(shape, 2); plane.is_static()) {
+    // Such a window is nearly all padding, and would cost time and memory that no tensor's size bounds.
+    check(element_count(window.kernel) <= std::max<std::int64_t>(8 * element_count(plane.to_shape()), 4096),
+          "a kernel of {} is far larger than an input of {}", window.kernel, plane);
+  }
   return joined({dimensions_of(shape, 0, 2),
                  window.output_size(dimensions_of(shape, 2), PartialShape(window.kernel).dimensions())});
 }

@@ -134,6 +134,9 @@ std::vector<TensorInfo> Recurrent::infer(Infos inputs) const {
   expect_inputs(inputs, lstm ? 7 : 6, lstm ? 8 : 6);
   expect_float(inputs[0], "the sequence");
   expect_integer(inputs[4], "the lengths");
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    if (i != 4) expect_same_type(std::array{inputs[0], inputs[i]});
+  }
   const std::int64_t directions = directions_of(*this);
   const std::int64_t expected = directions * static_cast<std::int64_t>(traits_of(cell).activation_count);
   check(activations.empty() || std::ssize(activations) == expected, "expected {} activations, found {}",

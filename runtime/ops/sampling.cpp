@@ -69,8 +69,9 @@ class Sampler {
 
 /// One side of a region, cut into bins that are sampled evenly.
 struct Bins {
-  Bins(const RoiAlign& op, float from, float to, std::int64_t count) {
-    constexpr float most_samples = 4096;
+  Bins(const RoiAlign& op, float from, float to, std::int64_t count, std::int64_t side) {
+    // More than the picture has pixels would cost time and memory that no tensor's size bounds.
+    const float most_samples = std::clamp(2 * real(side), 64.0F, 4096.0F);
     const float shift = op.half_pixel ? 0.5F : 0;
     start = from * op.spatial_scale - shift;
     const float length = to * op.spatial_scale - shift - start;
@@ -200,7 +201,8 @@ void RoiAlign::evaluate(Tensors inputs, Tensors outputs) const {
   for (std::int64_t r = 0; r < samples.size(); ++r) {
     check(samples[r] >= 0 && samples[r] < shape[0], "a batch of {} has no sample {}", shape[0], samples[r]);
     const float* box = &regions[4 * r];
-    const std::array bins{Bins(*this, box[1], box[3], height), Bins(*this, box[0], box[2], width)};
+    const std::array bins{Bins(*this, box[1], box[3], height, size[0]),
+                          Bins(*this, box[0], box[2], width, size[1])};
     for (std::int64_t bin = 0; bin < height * width; ++bin) {
       const std::vector<Tap> taps = bin_taps(sampler, size, bins, {bin / width, bin % width});
       for (std::int64_t c = 0; c < shape[1]; ++c) {

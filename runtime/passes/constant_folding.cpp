@@ -11,6 +11,10 @@ namespace {
 
 bool is_known(const Port& port) { return static_cast<bool>(port.info().value); }
 
+bool has_no_elements(const Port& port) {
+  return port.info().shape.is_static() && element_count(port.info().shape.to_shape()) == 0;
+}
+
 std::vector<Tensor> values_of(const Ports& ports) {
   std::vector<Tensor> values(ports.size());
   std::ranges::transform(ports, values.begin(), value_of);
@@ -29,6 +33,13 @@ Ports fold(const NodePtr& node) {
     return {};
   if (const Ports outputs = node->outputs(); std::ranges::all_of(outputs, is_known))
     return constants(values_of(outputs));
+  // So no kernel has to cope with having nothing to compute.
+  if (std::ranges::all_of(node->outputs(), has_no_elements)) {
+    Ports empties;
+    for (const Port& port : node->outputs())
+      empties.emplace_back(constant(Tensor(port.type(), port.shape().to_shape())));
+    return empties;
+  }
   // A Loop might never end, and only a running inference can be cancelled.
   if (!std::ranges::all_of(node->inputs(), is_known) || !node->op().bodies().empty()) return {};
   return constants(with_context([&] { return describe(*node); },

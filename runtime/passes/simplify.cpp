@@ -190,7 +190,8 @@ Ports absorb_padding(const NodePtr& node) {
   for (const std::size_t side : {1U, 2U}) {
     if (!pad.input(side).info().value) return {};
     const auto amounts = pad.input(side).info().value.to_vector<std::int64_t>();
-    if (amounts.size() < 3 || amounts[0] != 0 || amounts[1] != 0 || std::ranges::min(amounts) < 0) return {};
+    if (amounts.size() < 3 || amounts[0] != 0 || amounts[1] != 0) return {};
+    if (std::ranges::min(amounts) < 0 || std::ranges::max(amounts) > INT32_MAX) return {};
     Shape& pads = side == 1 ? padded.window.pads_begin : padded.window.pads_end;
     pads.resize(amounts.size() - 2);
     for (std::size_t axis = 0; axis < pads.size(); ++axis) pads[axis] += amounts[axis + 2];

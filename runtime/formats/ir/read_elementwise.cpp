@@ -98,6 +98,7 @@ Port read_lrn(const Layer& layer) {
   if (layer.known(1) != axes_from(2, x).info().value.to_vector<std::int64_t>()) {
     unsupported("its axes are {}, neither the channels nor all the spatial axes", layer.known(1));
   }
+  check(size > 0, "expected a positive size, found {}", size);
   const auto all = [&](std::int64_t value) { return Shape(layer.rank() - 2, value); };
   const op::Window window{.kernel = all(size), .pads_begin = all((size - 1) / 2), .pads_end = all(size / 2)};
   return x / power(make_node(op::AvgPool{window, true}, {x * x}) * alpha + bias, beta);

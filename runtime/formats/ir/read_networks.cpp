@@ -286,7 +286,7 @@ Port read_fourier(const Layer& layer) {
   Port x = layer.input(0);
   // IR counts back from before the axis of the real and imaginary parts.
   for (const std::int64_t axis : layer.known(1))
-    x = make_node(op::Fourier{axis < 0 ? axis - 1 : axis, Inverse}, {x});
+    x = make_node(op::Fourier{axis < 0 ? op::checked_sum(axis, -1) : axis, Inverse}, {x});
   return x;
 }
 

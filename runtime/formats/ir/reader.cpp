@@ -7,6 +7,7 @@
 #include "runtime/formats/ir/port_maps.hpp"
 #include "runtime/formats/ir/weights.hpp"
 #include "runtime/formats/ir/xml.hpp"
+#include "runtime/graph/node_budget.hpp"
 #include "runtime/ops/builder.hpp"
 
 namespace ocellus::ir {
@@ -294,6 +295,7 @@ Model read_file(const std::filesystem::path& xml, const std::filesystem::path& b
   pugi::xml_document document;
   if (const pugi::xml_parse_result parsed = document.load_buffer(file.text.data(), file.text.size());
       !parsed) {
+    if (parsed.status == pugi::status_out_of_memory) throw std::bad_alloc();
     fail("{}: not well-formed XML: {}", file.line(parsed.offset), parsed.description());
   }
   const pugi::xml_node net = document.child("net");
@@ -303,6 +305,7 @@ Model read_file(const std::filesystem::path& xml, const std::filesystem::path& b
   if (file.version != 10 && file.version != 11)
     unsupported("expected IR version 10 or 11, found {}", file.version);
   TypeChecker().check_types(net);
+  const NodeBudget budget;
   Model model = *GraphReader(file, 0).read(net).model;
   model.runtime_info() = read_runtime_info(net.child("rt_info"));
   return model;
@@ -316,7 +319,7 @@ namespace ocellus {
 Model read_ir(const std::filesystem::path& xml, const std::filesystem::path& bin) {
   const std::filesystem::path weights =
       bin.empty() ? std::filesystem::path(xml).replace_extension(".bin") : bin;
-  return with_context([&] { return xml.string(); }, [&] { return ir::read_file(xml, weights); });
+  return while_reading(xml, [&] { return ir::read_file(xml, weights); });
 }
 
 }  // namespace ocellus

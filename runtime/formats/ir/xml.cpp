@@ -8,9 +8,12 @@ namespace ocellus::ir {
 namespace {
 
 constexpr int max_info_depth = 64;
+/// Each key repeats the names of the groups around it.
+constexpr std::size_t max_group_name = 1024;
 
 void read_entries(pugi::xml_node parent, const std::string& prefix, int depth, RuntimeInfo& info) {
   check(depth <= max_info_depth, "rt_info is nested over {} levels deep", max_info_depth);
+  check(prefix.size() <= max_group_name, "a group of rt_info has a name of over {} bytes", max_group_name);
   for (const pugi::xml_node entry : parent.children()) {
     const std::string key = prefix + entry.attribute("name").as_string(entry.name());
     if (const pugi::xml_attribute value = entry.attribute("value")) {

@@ -2,12 +2,14 @@
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
+#include <google/protobuf/io/coded_stream.h>
 #include <climits>
 #include <mutex>
 
 #include "runtime/core/check.hpp"
 #include "runtime/formats/binary_file.hpp"
 #include "runtime/formats/onnx/scope.hpp"
+#include "runtime/graph/node_budget.hpp"
 
 namespace ocellus {
 namespace {
@@ -85,12 +87,16 @@ OnnxConverters with_registered(OnnxConverters extensions) {
 Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder& folder,
                  const OnnxConverters& extensions) {
   onnx::ModelProto proto;
-  check(proto.ParseFromZeroCopyStream(&stream) && proto.has_graph(),
-        "it is not an ONNX model, or it is truncated");
+  google::protobuf::io::CodedInputStream coded(&stream);
+  // A subgraph lies three messages below its graph. This leaves the limit of nesting to the clearer error.
+  coded.SetRecursionLimit(3 * 4 * Model::max_nesting);
+  check(proto.ParseFromCodedStream(&coded) && coded.ConsumedEntireMessage() && proto.has_graph(),
+        "it is not an ONNX model, or it is truncated or nested too deeply");
   check(proto.graph().output_size() > 0, "the model has no outputs");
   const OnnxConverters converters = with_registered(extensions);
   onnx_format::Import import{proto, folder, {proto, converters}};
   try {
+    const NodeBudget budget;
     Model model = read_graph(*proto.mutable_graph(), import);
     for (const auto& entry : proto.metadata_props())
       model.runtime_info()["onnx/" + entry.key()] = entry.value();
@@ -117,14 +123,13 @@ void register_onnx_converter(std::string type, OnnxConverter converter) {
 }
 
 Model read_onnx(const std::filesystem::path& path, const OnnxConverters& extensions) {
-  return with_context([&] { return path.string(); },
-                      [&] {
-                        constexpr int block_size = 1 << 18;
-                        BinaryFile file(path);
-                        check_size(file.size());
-                        google::protobuf::io::IstreamInputStream stream(&file.stream(), block_size);
-                        return read_model(stream, std::filesystem::absolute(path).parent_path(), extensions);
-                      });
+  return while_reading(path, [&] {
+    constexpr int block_size = 1 << 18;
+    BinaryFile file(path);
+    check_size(file.size());
+    google::protobuf::io::IstreamInputStream stream(&file.stream(), block_size);
+    return read_model(stream, std::filesystem::absolute(path).parent_path(), extensions);
+  });
 }
 
 Model read_onnx(std::span<const std::byte> bytes, const OnnxConverters& extensions) {

@@ -42,6 +42,13 @@ Ports ports_to_name(const Port& port) {
 
 }  // namespace
 
+void Import::repeat(const google::protobuf::MessageLite& part) {
+  constexpr std::size_t most_mebibytes = 256;
+  bytes_repeated += part.ByteSizeLong();
+  check(bytes_repeated <= most_mebibytes << 20U,
+        "calls of functions make the model grow by more than the limit of {} MiB", most_mebibytes);
+}
+
 Scope Scope::nested(Scope* outer, const Call* call) const {
   check(depth_ < Model::max_nesting, "subgraphs and functions are nested over the limit of {}",
         Model::max_nesting);
@@ -143,7 +150,9 @@ Scope::Attributes Scope::attributes_of(const onnx::NodeProto& node) const {
     }
     check(call_ != nullptr, "attribute '{}' refers to another outside any function", proto.name());
     const auto given = call_->attributes.find(proto.ref_attr_name());
-    if (given != call_->attributes.end()) attributes[proto.name()] = given->second;
+    if (given == call_->attributes.end()) continue;
+    attributes[proto.name()] = given->second;
+    import_.repeat(*given->second.proto);
   }
   return attributes;
 }
@@ -189,6 +198,7 @@ Ports Scope::call(const Function& function, const Ports& inputs, Attributes attr
   const onnx::FunctionProto& proto = *function.proto;
   check(std::ssize(inputs) <= proto.input_size(), "the function takes {} inputs, but is given {}",
         proto.input_size(), inputs.size());
+  if (!import_.called.insert(&function).second) import_.repeat(proto);
   for (const onnx::AttributeProto& fallback : function.defaults)
     attributes.try_emplace(fallback.name(), Attribute{&fallback});
   const Call call{proto, std::move(attributes)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "ocellus/runtime/model.hpp"
 #include "runtime/formats/onnx/catalog.hpp"
 #include "runtime/formats/onnx/tensors.hpp"
@@ -13,6 +14,11 @@ struct Import {
   Catalog catalog;
   /// Counts calls of functions and their nodes too, which can multiply without end.
   std::size_t nodes_read = 0;
+  /// Likewise the bytes that calls read, but for those of the first call of each function.
+  std::size_t bytes_repeated = 0;
+  std::set<const Function*> called;
+
+  void repeat(const google::protobuf::MessageLite& part);
 };
 
 /// The named tensors of a graph, a subgraph or a call of a function, and the reading of its nodes.

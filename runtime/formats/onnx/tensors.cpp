@@ -36,7 +36,9 @@ std::size_t parse_size(const std::string& text) {
 fs::path inside(const fs::path& folder, const fs::path& location) {
   std::error_code error;
   const fs::path root = fs::weakly_canonical(folder, error);
-  fs::path file = error ? fs::path() : fs::weakly_canonical(root / location, error);
+  fs::path file = root / location;
+  // Links after a missing folder, as in missing/../link, are followed only the second time.
+  for (int pass = 0; pass < 2 && !error; ++pass) file = fs::weakly_canonical(file, error);
   if (error) fail("cannot read it: {}", error.message());
   const fs::path relative = file.lexically_relative(root);
   check(location.is_relative() && !relative.empty() && *relative.begin() != "..",
@@ -52,6 +54,7 @@ Tensor read_external(const onnx::TensorProto& proto, ElementType type, const Fol
     if (entry.key() == "offset") offset = parse_size(entry.value());
     if (entry.key() == "length") expect_bytes(type, shape_of(proto), parse_size(entry.value()));
   }
+  check(location.find('\0') == std::string::npos, "the location of its data has a NUL character");
   return with_context(
       [&] { return message("external data '{}'", location); },
       [&] {

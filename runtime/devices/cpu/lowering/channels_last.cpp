@@ -40,13 +40,26 @@ op::Window as_picture(op::Window window) {
   return window;
 }
 
+/// Kernels copy all that a window reaches, padding included, so they take none that dwarfs the picture.
+bool suits_kernels(const op::Window& window, const Node& node) {
+  const Shape input = spatial(static_shape(node.input(0)));
+  const Shape output = spatial(node.output_info().shape.to_shape());
+  for (std::size_t axis = 0; axis < input.size(); ++axis) {
+    const std::int64_t longest = std::max({window.strides[axis], window.extent(axis, window.kernel[axis]),
+                                           window.pads_begin[axis], window.pads_end[axis]});
+    if (longest > std::max(input[axis], output[axis]) + 1024) return false;
+  }
+  return true;
+}
+
 /// The op in two dimensions with its window spelled out, if it has a channels-last kernel.
 std::optional<Op> picture_op(const Node& node) {
   const Shape input = static_shape(node.input(0));
   if (!is_f32(node) || input.size() < 3 || input.size() > 4 || node.output_count() != 1) return std::nullopt;
   const auto resolved = [&](auto op, const Shape& kernel) {
-    op.window = as_picture(op.window.resolved(spatial(input), kernel));
-    return Op(op);
+    const op::Window window = op.window.resolved(spatial(input), kernel);
+    op.window = as_picture(window);
+    return suits_kernels(window, node) ? std::optional(Op(op)) : std::nullopt;
   };
   if (const auto* pool = node.as<op::MaxPool>()) return resolved(*pool, pool->window.kernel);
   if (const auto* pool = node.as<op::AvgPool>()) return resolved(*pool, pool->window.kernel);
@@ -55,10 +68,11 @@ std::optional<Op> picture_op(const Node& node) {
   if (const auto* convolution = node.as<op::Convolution>()) return resolved(*convolution, spatial(weights));
   const auto* transposed = node.as<op::TransposedConvolution>();
   if (transposed == nullptr) return std::nullopt;
+  const op::Window given = transposed->resolved_window(spatial(input), spatial(weights));
+  if (!suits_kernels(given, node)) return std::nullopt;
 
   // The padding at the end follows from the output's size, which takes in the output padding too.
-  op::TransposedConvolution plain{as_picture(transposed->resolved_window(spatial(input), spatial(weights))),
-                                  transposed->groups};
+  op::TransposedConvolution plain{as_picture(given), transposed->groups};
   op::Window& window = plain.window;
   const Shape output = as_picture(node.output_info().shape.to_shape());
   for (std::size_t axis = 0; axis < 2; ++axis) {

@@ -44,6 +44,7 @@ void read_activations(const OnnxNode& node, Recurrent& op) {
     return value;
   };
   auto names = node.attribute("activations", std::vector<std::string>{});
+  check(names.size() <= 6, "expected at most 6 activations, found {}", names.size());
   // RNN's default names two, whatever the direction.
   if (op.cell == Recurrent::Cell::rnn && op.direction != Recurrent::Direction::bidirectional &&
       names.size() == 2)

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "runtime/formats/onnx/converters/support.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/reshape.hpp"
@@ -62,6 +64,8 @@ Ports concat_node(const OnnxNode& node) {
 Ports split(const OnnxNode& node) {
   const op::Split op{integer(node, "axis", 0),
                      integer(node, "num_outputs", static_cast<std::int64_t>(node.output_count()))};
+  check(std::cmp_equal(op.parts, node.output_count()), "num_outputs is {}, but it has {} outputs", op.parts,
+        node.output_count());
   return make_node(op, with_list(node, "split"))->outputs();
 }
 
