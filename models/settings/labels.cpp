@@ -58,7 +58,13 @@ Yaml label_list(const Yaml& value, const std::filesystem::path& folder) {
   if (!value.is_scalar()) value.fail_expecting("a list of labels, a file or 'coco'");
   if (lower_case(value.scalar) == "coco") return made_list(split(coco_classes, ','), value.where());
   return with_context([&] { return value.where(); },
-                      [&] { return read_label_file(file_named_by_card(folder, value.scalar)); });
+                      [&] {
+                        const std::filesystem::path file = file_named_by_card(folder, value.scalar);
+                        // A pipe or a terminal would block.
+                        std::error_code unreadable;
+                        check(!is_other(file, unreadable), "{}: is not an ordinary file", file.string());
+                        return read_label_file(file);
+                      });
 }
 
 Yaml read_label_file(const std::filesystem::path& path) {

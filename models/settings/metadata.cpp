@@ -96,7 +96,10 @@ SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
     layer.input.offer("width", size->items[1]);
   }
   layer.decoder().offer("type", type, origin);
-  layer.decoder().offer("labels", label_list(metadata.at("names"), {}));
+  // Text would be taken as the name of a file, and a model has no business with any.
+  const Yaml& names = metadata.at("names");
+  if (!names.is_list() && !names.is_map()) names.fail_expecting("a list or a map of names");
+  layer.decoder().offer("labels", label_list(names, {}));
   if (const Yaml* shape = metadata.find("kpt_shape")) {
     if (shape->list().size() != 2) shape->fail_expecting("[keypoints, values]");
     layer.decoder().offer("keypoints", shape->items[0]);

@@ -175,10 +175,10 @@ SettingsLayer settings_from_model_proc(const std::filesystem::path& path) {
   file.expect_keys({"$schema", "json_schema_version", "input_preproc", "output_postproc"});
   SettingsLayer layer;
   if (const Yaml* inputs = file.find("input_preproc")) {
-    for (const Yaml& entry : inputs->list()) read_input(entry, layer);
+    for (const Yaml& entry : with_few_entries(*inputs).list()) read_input(entry, layer);
   }
   if (const Yaml* outputs = file.find("output_postproc")) {
-    for (const Yaml& entry : outputs->list())
+    for (const Yaml& entry : with_few_entries(*outputs).list())
       layer.decoders.push_back(read_output(entry, path.parent_path()));
   }
   return layer;

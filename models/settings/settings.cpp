@@ -147,6 +147,13 @@ Yaml made_list(const std::vector<std::string>& texts, std::string origin) {
   return list;
 }
 
+const Yaml& with_few_entries(const Yaml& value) {
+  constexpr std::size_t most = 256;
+  if (value.items.size() > most)
+    value.fail(message("has {} entries, over the limit of {}", value.items.size(), most));
+  return value;
+}
+
 std::vector<float> numbers_of(const Yaml& value) {
   std::vector<float> numbers;
   for (const Yaml& item : value.is_list() ? std::span(value.items) : std::span(&value, 1)) {

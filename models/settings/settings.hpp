@@ -65,6 +65,9 @@ struct SettingsLayer {
 Yaml made_value(std::string_view yaml, std::string origin);
 Yaml made_text(std::string text, std::string origin);
 Yaml made_list(const std::vector<std::string>& texts, std::string origin);
+/// An error if a list or a map of settings has too many entries. They are compared pair by pair, and each may
+/// bring thousands of labels.
+const Yaml& with_few_entries(const Yaml& value);
 /// One number, or a list of them.
 std::vector<float> numbers_of(const Yaml& value);
 /// The index of the port of that name. If there is none, the error lists the `kind` ("input") that there are.

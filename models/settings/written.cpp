@@ -8,6 +8,7 @@ namespace {
 
 Settings section(const Yaml& map) {
   if (!map.is_map() && !map.is_null()) map.fail_expecting("keys with values");
+  with_few_entries(map);
   Settings settings;
   for (std::size_t i = 0; i < map.keys.size(); ++i) settings.offer_written(map.keys[i], map.items[i]);
   return settings;
@@ -48,6 +49,7 @@ SettingsLayer settings_from_card(const Card& card) {
   if (const Yaml* input = card.contents.find("input")) layer.input = section(*input);
   if (const Yaml* constants = card.contents.find("constants")) layer.constants = section(*constants);
   if (const Yaml* decoders = card.contents.find("decoder")) {
+    with_few_entries(*decoders);
     for (const Yaml& decoder : decoders->is_list() ? std::span(decoders->items) : std::span(decoders, 1)) {
       layer.decoders.push_back(decoder_section(decoder, card.folder));
     }

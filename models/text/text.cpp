@@ -107,7 +107,7 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
   const std::string* closest = nullptr;
   std::size_t least = std::max<std::size_t>(1, typed.size() / 3) + 1;
   for (const std::string& candidate : known) {
-    const std::size_t distance = edit_distance(typed, lower_case(candidate));
+    const std::size_t distance = edit_distance(typed, lower_case(candidate.substr(0, 2 * longest_compared)));
     if (distance < least) {
       least = distance;
       closest = &candidate;

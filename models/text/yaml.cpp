@@ -10,6 +10,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -255,6 +256,8 @@ Yaml Yaml::parse(std::string_view text, std::string source) {
     }
   } catch (const YAML::Exception& error) {
     builder.start(Kind::null, error.mark).fail(error.msg + likely_cause(text, error.mark.line));
+  } catch (const std::bad_alloc&) {
+    builder.take_root().fail("out of memory while reading it");
   }
   return builder.take_root();
 }
@@ -324,9 +327,12 @@ const Yaml& Yaml::at(std::string_view key) const {
 
 std::vector<std::string> Yaml::unknown_keys(const std::vector<std::string>& known) const {
   expect_map(*this);
+  // A suggestion is slow to find, and nobody reads more than these.
+  constexpr std::size_t most_messages = 100;
+  const std::set<std::string_view> allowed(known.begin(), known.end());
   std::vector<std::string> messages;
   for (const Yaml& key : keys) {
-    if (std::ranges::find(known, key.scalar) != known.end()) continue;
+    if (allowed.contains(key.scalar) || messages.size() == most_messages) continue;
     messages.push_back(
         message("{}: unknown key '{}'; {}", key.where(), key.scalar, suggestion(key.scalar, known)));
   }
