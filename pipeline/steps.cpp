@@ -79,8 +79,10 @@ std::string read_launch(const Yaml& value, bool has_input) {
         const Ref<GstElement> trial = parse_launch(line);
         const Ref<GstPad> end(gst_element_get_static_pad(child_of(trial.get(), "ocellus-end").get(), "sink"));
         const Ref<GstPad> output(gst_pad_get_peer(end.get()));
-        if (const std::string problem = output ? describe_device_memory(output.get()) : ""; !problem.empty())
-          throw Error(problem);
+        for (const auto describe : {describe_device_memory, describe_oversize}) {
+          if (const std::string problem = output ? describe(output.get()) : ""; !problem.empty())
+            throw Error(problem);
+        }
       });
   return launch;
 }

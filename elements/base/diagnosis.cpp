@@ -2,6 +2,7 @@
 
 #include "models/text/text.hpp"
 #include "runtime/core/check.hpp"
+#include "ocellus/runtime/image.hpp"
 
 namespace ocellus {
 namespace {
@@ -24,6 +25,29 @@ std::string media_type(GstElement* source) {
              : "";
 }
 
+/// Frames that are too large show only as a failure to agree on a format.
+std::string describe_oversize_in(GstElement* bin) {
+  std::string problem;
+  if (!GST_IS_BIN(bin)) return problem;
+  const auto look = [](const GValue* element, gpointer found) {
+    const auto at_pad = [](GstElement* /*element*/, GstPad* pad, gpointer text) -> gboolean {
+      auto& problem = *static_cast<std::string*>(text);
+      if (problem.empty() && gst_pad_has_current_caps(pad)) problem = describe_oversize(pad);
+      return TRUE;
+    };
+    gst_element_foreach_src_pad(GST_ELEMENT(g_value_get_object(element)), at_pad, found);
+  };
+  g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(GST_BIN(bin));
+  gst_iterator_foreach(elements, look, &problem);
+  return problem;
+}
+
+/// The caller owns them.
+GstCaps* possible_caps(GstPad* pad) {
+  GstCaps* const current = gst_pad_get_current_caps(pad);
+  return current != nullptr ? current : gst_pad_query_caps(pad, nullptr);
+}
+
 }  // namespace
 
 std::string complaint_text(GstMessage* complaint) {
@@ -43,6 +67,7 @@ std::string describe_complaint(GstMessage* complaint) {
 }
 
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted) {
+  if (std::string problem = describe_oversize_in(source); !problem.empty()) return problem;
   g_autoptr(GError) cause = nullptr;
   gst_message_parse_error(error, &cause, nullptr);
   const bool undecodable = g_error_matches(cause, GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND) ||
@@ -55,9 +80,20 @@ std::string describe_source_error(GstMessage* error, GstElement* source, std::st
   return message("expected {0}, found {1} with no {0} that can be decoded", wanted, type);
 }
 
+std::string describe_oversize(GstPad* source_pad) {
+  g_autoptr(GstCaps) caps = possible_caps(source_pad);
+  int width = 0;
+  int height = 0;
+  if (gst_caps_get_size(caps) > 0) {
+    gst_structure_get_int(gst_caps_get_structure(caps, 0), "width", &width);
+    gst_structure_get_int(gst_caps_get_structure(caps, 0), "height", &height);
+  }
+  if (std::max(width, height) <= ImageView::max_side) return "";
+  return message("frames of {}x{} are over the limit of {} pixels a side", width, height, ImageView::max_side);
+}
+
 std::string describe_device_memory(GstPad* source_pad) {
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(source_pad);
-  if (caps == nullptr) caps = gst_pad_query_caps(source_pad, nullptr);
+  g_autoptr(GstCaps) caps = possible_caps(source_pad);
   std::string memory;
   for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
     g_autofree char* features = gst_caps_features_to_string(gst_caps_get_features(caps, i));

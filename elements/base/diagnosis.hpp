@@ -15,6 +15,8 @@ std::string describe_complaint(GstMessage* complaint);
 std::string complaint_text(GstMessage* complaint);
 /// For an error from inside `source`. Where that holds no `wanted` ("video"), it says what it holds instead.
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted);
+/// Empty unless the pad's frames have a fixed size that is over the limit.
+std::string describe_oversize(GstPad* source_pad);
 /// Empty unless all that the pad can give is in a device's memory. Then it says what to put after it.
 std::string describe_device_memory(GstPad* source_pad);
 

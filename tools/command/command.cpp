@@ -5,6 +5,8 @@ namespace ocellus::command {
 void while_running(const std::function<void()>& work) {
   try {
     work();
+  } catch (const std::bad_alloc&) {
+    throw Failure("out of memory");
   } catch (const std::exception& error) {
     throw Failure(error.what());
   }

@@ -86,6 +86,9 @@ int main(int argc, char** argv) {
   } catch (const ocellus::Error& error) {
     report_error(error.what());
     return wrong_call;
+  } catch (const std::bad_alloc&) {
+    report_error("out of memory");
+    return failed_while_running;
   } catch (const std::exception& error) {
     report_error(error.what());
     return failed_while_running;
