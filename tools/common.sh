@@ -34,3 +34,12 @@ configure() {
     meson configure "$folder" "$@"
   fi
 }
+
+# One build serves the fuzzers and the tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+configure_address() {
+  # Otherwise the folder's path, which is in the debugging information, keeps clones from sharing objects.
+  export CCACHE_NOHASHDIR=1
+  CXX='ccache clang++-19' configure build-address -Dtests=true -Dwerror=true -Doptimization=1 \
+    -Db_sanitize=address,undefined -Db_lundef=false -Db_ndebug=false \
+    -Dcpp_args='-g1 -D_GLIBCXX_ASSERTIONS -fsanitize-coverage=inline-8bit-counters,pc-table'
+}

@@ -1,0 +1,93 @@
+// The targets for text: pipeline files, and whatever describes a model.
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "models/resolve.hpp"
+#include "pipeline/config.hpp"
+#include "pipeline/launch.hpp"
+#include "runtime/graph/evaluate.hpp"
+#include "tests/fuzz/targets.hpp"
+
+namespace ocellus::fuzz {
+namespace {
+
+/// These files may name any path, but the fuzzer has no business outside its folder.
+bool may_leave_folder(std::string_view text) {
+  for (std::size_t at = 0; (at = text.find('/', at)) != std::string_view::npos; ++at) {
+    if (text.substr(at).starts_with("//") && at > 0 && text[at - 1] == ':') {
+      ++at;
+    } else if (at == 0 || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0) {
+      return true;
+    }
+  }
+  return text.find("..") != std::string_view::npos || text.find("file://") != std::string_view::npos;
+}
+
+/// Settles the settings, and has the decoder read outputs of the shapes that the model would give.
+void resolve_and_decode(const ModelRequest& request) {
+  const ResolvedModel resolved = resolve_model(request);
+  const Decoder& decoder = resolved.decoder.get();
+  decoder.labels();
+  std::vector<TensorInfo> inputs;
+  for (const Port& input : resolved.model.inputs()) inputs.push_back(input.info());
+  Sample sample;
+  if (!resolved.takes_sound) {
+    const ImageInput::Plan plan = resolved.image.get().plan({3, 5, 40, 24});
+    inputs.front().shape = plan.shape;
+    sample = {.placement = plan.placement, .width = plan.format.width, .height = plan.format.height};
+  }
+  std::vector<Tensor> outputs;
+  for (const TensorInfo& output : infer_outputs(resolved.model, inputs))
+    outputs.push_back(sample_tensor(output.type, output.shape.to_shape()));
+  sample.outputs = outputs;
+  decoder.decode(sample, {});
+}
+
+/// The model that the first line names, and the rest.
+std::pair<std::filesystem::path, std::string> model_and_text(std::string_view input) {
+  const std::string_view name = input.substr(0, input.find('\n'));
+  if (name.find_first_of(std::string_view("/\0", 2)) != std::string_view::npos || name.starts_with("input"))
+    throw Error("that is not one of the models");
+  return {folder() / name, std::string(input.substr(std::min(name.size() + 1, input.size())))};
+}
+
+}  // namespace
+
+void fuzz_pipeline(std::string_view input) {
+  if (may_leave_folder(input)) return;
+  const pipeline::Config config = pipeline::load_config(write_file("input.yaml", input));
+  for (const pipeline::Source& source : config.sources) pipeline::launch_command(source);
+}
+
+void fuzz_card(std::string_view input) {
+  if (!may_leave_folder(input)) resolve_and_decode({.model = write_file("input.yaml", input)});
+}
+
+void fuzz_model_proc(std::string_view input) {
+  if (may_leave_folder(input)) return;
+  const auto [model, text] = model_and_text(input);
+  resolve_and_decode({.model = model, .model_proc = write_file("input.json", text)});
+}
+
+// Beside IR the text is metadata.yaml. An ONNX model gets an entry for each line of the form `key: value`.
+void fuzz_metadata(std::string_view input) {
+  const auto [model, text] = model_and_text(input);
+  if (model.extension() == ".xml") {
+    write_file("metadata.yaml", text);
+    return resolve_and_decode({.model = model});
+  }
+  if (model.extension() != ".onnx") return;
+  onnx::ModelProto notes;
+  std::istringstream lines(text);
+  for (std::string key, value; std::getline(lines, key, ':') && std::getline(lines >> std::ws, value);) {
+    onnx::StringStringEntryProto& note = *notes.add_metadata_props();
+    note.set_key(key);
+    note.set_value(value);
+  }
+  // Two messages in a row are read as one.
+  resolve_and_decode({.model = write_file("input.onnx", contents_of(model) + notes.SerializeAsString())});
+}
+
+}  // namespace ocellus::fuzz
