@@ -101,7 +101,7 @@ std::string window_line(const Source& source, const std::string& name) {
 std::string sink_line(const Source& source, std::size_t branch) {
   const Output& output = source.outputs[branch];
   const std::string name = step_name(branch, output.steps.size());
-  if (output.is_video()) return message("{} name={}", encoder_line(output), name);
+  if (output.is_video()) return message("{} name={}", encoder_line(output, branch), name);
   if (output.kind == "window") return window_line(source, name);
   const std::string writer = output.writer ? message("{} name={} ! ", launch_line(*output.writer), name) : "";
   return message("{}{} async=false", writer, discarding_line(source));
@@ -124,12 +124,14 @@ std::string step_name(std::optional<std::size_t> branch, std::size_t index) {
   return branch ? message("output{}-{}", *branch, index) : message("step{}", index);
 }
 
+std::string encoder_filter_name(std::size_t branch) { return message("output{}-filter", branch); }
+
 std::string launch_line(const Step& step) {
   if (step.is_raw()) return step.launch;
   return "ocellus" + step.kind + properties_line(step.properties);
 }
 
-std::string encoder_line(const Output& video) {
+std::string encoder_line(const Output& video, std::size_t branch) {
   const std::filesystem::path& file = video.path;
   const std::map<std::string, std::string> muxers{
       {".mp4", "mp4mux"}, {".mov", "qtmux"}, {".mkv", "matroskamux"}};
@@ -147,7 +149,8 @@ std::string encoder_line(const Output& video) {
                                              : message("{} ! filesink async=false buffer-mode=unbuffered {}",
                                                        muxers.at(extension), property("location", file));
   // The source's rotation has already been applied.
-  return message("taginject tags=image-orientation=rotate-0 ! {} ! {}", h264_line(video.segment > 0), sink);
+  return message("taginject tags=image-orientation=rotate-0 ! {} ! {}",
+                 h264_line(video.segment > 0, encoder_filter_name(branch)), sink);
 }
 
 std::string launch_line(const Source& source) {

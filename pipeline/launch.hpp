@@ -16,11 +16,13 @@ inline constexpr const char* analysed_name = "analysed";
 inline constexpr const char* raw_end_name = "ocellus-raw-end";
 /// The name of the element of a step, in an output's branch or before them. A branch's last is what writes.
 std::string step_name(std::optional<std::size_t> branch, std::size_t index);
+/// The name of the capsfilter in front of a video output's encoder. A picture has none.
+std::string encoder_filter_name(std::size_t branch);
 
 std::string launch_line(const Source& source);
 std::string launch_line(const Step& step);
 /// What writes raw video to a file of this kind. An unknown kind is an error.
-std::string encoder_line(const Output& video);
+std::string encoder_line(const Output& video, std::size_t branch = 0);
 /// The line as a shell command.
 std::string launch_command(const Source& source);
 

@@ -129,6 +129,10 @@ void RunningSource::build() {
   gst_pad_add_probe(decoded_.get(), GST_PAD_PROBE_TYPE_BUFFER, count_frame, &shared_.decoded_frames, nullptr);
   if (writes_video(source_))
     gst_pad_add_probe(decoded_.get(), GST_PAD_PROBE_TYPE_BUFFER, give_duration, nullptr, nullptr);
+  for (std::size_t i = 0; i < source_.outputs.size(); ++i) {
+    if (const Ref<GstElement> filter = child_of(pipeline_.get(), encoder_filter_name(i)))
+      hold_to_first_frame(filter.get());
+  }
   const Ref<GstPad> analysed = pad_of(pipeline_.get(), analysed_name, "sink");
   gst_pad_add_probe(analysed.get(), GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
   if (is_tapped)

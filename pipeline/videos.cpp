@@ -1,8 +1,7 @@
 #include "pipeline/videos.hpp"
 
-#include <glib.h>
-
 #include "elements/base/placeholders.hpp"
+#include "elements/base/refs.hpp"
 #include "models/text/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -34,6 +33,12 @@ std::set<int> numbers_on_disk(const fs::path& video) {
     if (const std::optional<int> number = number_of(entry.path(), video)) numbers.insert(*number);
   }
   return numbers;
+}
+
+/// A new frame rate would restart the encoder too, and the frames' timestamps say all that a player needs.
+GstPadProbeReturn drop_caps(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+  return GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) == GST_EVENT_CAPS ? GST_PAD_PROBE_DROP
+                                                                          : GST_PAD_PROBE_OK;
 }
 
 bool is_still(const fs::path& file) {
@@ -76,6 +81,24 @@ void delete_old_segments(const Output& video, const fs::path& just_finished) {
   for (; std::ssize(numbers) > video.keep; numbers.erase(numbers.begin())) {
     remove(numbered(video.path, *numbers.begin()));
   }
+}
+
+void hold_to_first_frame(GstElement* filter) {
+  const auto on_first = [](GstPad* pad, GstPadProbeInfo* /*info*/, gpointer element) {
+    const Ref<GstCaps> first(gst_pad_get_current_caps(pad));
+    const Ref<GstCaps> held(
+        gst_caps_new_simple("video/x-raw", "pixel-aspect-ratio", GST_TYPE_FRACTION, 1, 1, nullptr));
+    for (const char* field :
+         {"format", "width", "height", "pixel-aspect-ratio", "colorimetry", "chroma-site"}) {
+      if (const GValue* value = gst_structure_get_value(gst_caps_get_structure(first.get(), 0), field))
+        gst_caps_set_value(held.get(), field, value);
+    }
+    g_object_set(element, "caps", held.get(), nullptr);
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_caps, nullptr, nullptr);
+    return GST_PAD_PROBE_REMOVE;
+  };
+  const Ref<GstPad> pad(gst_element_get_static_pad(filter, "src"));
+  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, on_first, filter, nullptr);
 }
 
 }  // namespace ocellus::pipeline

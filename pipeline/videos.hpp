@@ -1,6 +1,8 @@
 // The files of video outputs. For gate.mp4, the numbered ones are gate-00000.mp4, gate-00001.mp4 and so on.
 #pragma once
 
+#include <gst/gst.h>
+
 #include <set>
 
 #include "ocellus/api.h"
@@ -18,6 +20,9 @@ std::set<std::filesystem::path> video_folders(const Source& source);
 void spare_earlier_videos(Source& source, bool is_restart);
 /// Deletes the oldest of the segments that are finished, leaving as many as the output keeps.
 void delete_old_segments(const Output& video, const std::filesystem::path& just_finished);
+/// Makes the capsfilter in front of an encoder insist on the size and colours of its first frame, so that
+/// later ones are fitted to them. Matroska refuses a change, and MP4 loses the frames after it.
+void hold_to_first_frame(GstElement* filter);
 
 }  // namespace pipeline
 }  // namespace ocellus

@@ -33,10 +33,10 @@ Ref<GstElement> child_of(GstElement* bin, const std::string& name) {
   return Ref<GstElement>(gst_bin_get_by_name(GST_BIN(bin), name.c_str()));
 }
 
-std::string h264_line(bool prompt) {
+std::string h264_line(bool prompt, const std::string& filter) {
   // Every player takes 4:2:0, which needs even sides.
-  return "videoconvertscale ! video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2] ! " +
-         h264_encoder(prompt);
+  return message("videoconvertscale ! capsfilter name={} caps={} ! {}", filter,
+                 "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2]", h264_encoder(prompt));
 }
 
 }  // namespace ocellus

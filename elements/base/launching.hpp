@@ -14,7 +14,7 @@ Ref<GstElement> parse_launch(const std::string& line);
 Ref<GstElement> child_of(GstElement* bin, const std::string& name);
 
 /// Elements that turn any raw video into H.264. When `prompt`, they hold back no frame and make a key frame
-/// every 25. It is an error if there is no encoder.
-std::string h264_line(bool prompt);
+/// every 25. It is an error if there is no encoder. `filter` names the capsfilter in front of it.
+std::string h264_line(bool prompt, const std::string& filter = "encodable");
 
 }  // namespace ocellus

@@ -165,6 +165,24 @@ TEST_F(EmbeddingThreads, ATimestampThatGoesBackStartsAfresh) {
   EXPECT_EQ(frames.at(3).timestamp(), 2 * GST_SECOND);
 }
 
+// Not for ThreadSanitizer, which cannot see into the encoder.
+using EmbeddingVideo = EmbeddingThreads;
+
+TEST_F(EmbeddingVideo, PushedFramesMakeAVideoWhateverTheirTimesAndSizes) {
+  Pipeline pipeline(site(recorded, "", "{video: out.mp4}"), keeping());
+  for (int i = 0; i < 20; ++i) {
+    const Grey picture(i < 15 ? 64 : 97, 48, 100);
+    pipeline.push("a", picture.view, 1'700'000'000 * GST_SECOND + i % 10 * frame_duration);
+  }
+  pipeline.end("a");
+  pipeline.wait();
+
+  frames.clear();
+  Pipeline(site("a: out.mp4"), keeping()).wait();
+  ASSERT_EQ(frames.size(), 20);
+  EXPECT_EQ(frames.back().timestamp(), 19 * frame_duration);
+}
+
 TEST_F(EmbeddingThreads, ASampleKeepsItsMemoryItsStreamTimeAndItsObjects) {
   Pipeline pipeline(site(recorded), keeping());
   const std::string caps = video_caps(16, 16);

@@ -177,3 +177,16 @@ def test_a_window_without_a_desktop_is_an_error(ocellus):
         ocellus.environment.pop(variable, None)
     config = ocellus.write("p.yaml", live_file("  - window\n", a=""))
     assert "a window needs a desktop" in ocellus("run", config, status=1).stderr
+
+
+@pytest.mark.parametrize("video", ["out.mp4", "out.mkv"])
+def test_a_video_fits_frames_of_a_new_size_and_rate_into_its_first(ocellus, video):
+    part = "videotestsrc num-buffers=10 pattern=white ! video/x-raw,width={},height={},framerate={}/1 ! c."
+    source = {"gst": f"{part.format(64, 64, 25)} {part.format(1280, 640, 10)} concat name=c"}
+    text = json.dumps({"sources": {"a": source}, "pipeline": [], "outputs": [{"video": video}]})
+    ocellus("run", ocellus.write("p.yaml", text))
+    frames = ocellus.frames(video)
+    assert [frame.shape for frame in frames] == [(64, 64, 3)] * 20
+    # Twice as wide as high, it leaves a border of 16 rows above and below.
+    assert frames[-1][:14].max() < 20
+    assert frames[-1][18:46].min() > 235
