@@ -22,3 +22,10 @@ subdir('runtime')
 subdir('models')
 subdir('elements')
 subdir('fuzz')
+
+# The examples are a project of their own. This is never built: it tells clang-tidy how to read them.
+examples = []
+foreach name : ['appsink', 'callback', 'decoder', 'device', 'onnx_converter', 'probe', 'push', 'runtime']
+  examples += files('..' / 'examples' / name + '.cpp')
+endforeach
+static_library('examples', examples, dependencies: ocellus_dep, build_by_default: false)

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "ocellus/results.hpp"
+#include "ocellus/runtime/error.hpp"
 
 namespace OCELLUS_API ocellus {
 

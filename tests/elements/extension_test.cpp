@@ -54,11 +54,14 @@ class RegisteredDecoder : public testing::Test {
     return std::make_unique<Echo>(context);
   }
 
-  std::string detector(const std::string& keys) {
+  std::string card_with(const std::string& keys) {
     const NodePtr x = parameter(ElementType::f32, {-1, 1, 4, 4}, "picture");
     const std::string card =
         message("input: {{resize: stretch, mean: 0}}\ndecoder: {{type: echo, labels: [a, b], {}}}\n", keys);
-    return "ocellusdetect threshold=0.25 model=" + toys.write({{relu(x)}, {x}}, card);
+    return toys.write({{relu(x)}, {x}}, card);
+  }
+  std::string detector(const std::string& keys) {
+    return "ocellusdetect threshold=0.25 model=" + card_with(keys);
   }
 
   Toys toys;
@@ -84,6 +87,8 @@ TEST_F(RegisteredDecoder, MistakesAreErrorsThatNameTheirCause) {
       {"fault: limb", "a limb joins the keypoints 0 and 1, but there are 0"},
   };
   for (const auto& [keys, error] : errors) EXPECT_THAT(errors_of(detector(keys)), HasSubstr(error));
+  EXPECT_THAT(errors_of("ocellusclassify inference-region=full-frame model=" + card_with("fault: denies")),
+              HasSubstr("finds_objects() is false"));
 }
 
 TEST_F(RegisteredDecoder, ATypeIsNeverReplaced) {

@@ -21,9 +21,13 @@ def installed(tmp_path_factory):
     """It lies elsewhere than the prefix that the build was configured for, as after a move."""
     build = Path(os.environ["OCELLUS"]).parents[1]
     root = tmp_path_factory.mktemp("installed")
-    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", root], check=True)
+    subprocess.run(
+        ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", root], check=True
+    )
     prefix = next(root.rglob("bin/ocellus")).parents[1]
     libraries = next(prefix.rglob("libocellus.so")).parent
+    for file in libraries.glob("pkgconfig/*.pc"):
+        file.write_text(file.read_text().replace("prefix=/", f"prefix={root}/", 1))
     environment = {
         **os.environ,
         "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
