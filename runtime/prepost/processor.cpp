@@ -235,7 +235,8 @@ Model PrePostProcessor::build() const {
   return build(summary);
 }
 
-std::string to_string(const PrePostProcessor& processor) {
+// A friend declaration does not take the visibility of its namespace.
+OCELLUS_API std::string to_string(const PrePostProcessor& processor) {
   std::string summary;
   processor.build(summary);
   return summary;
