@@ -70,3 +70,4 @@ endif
 if builds_tests
   subdir('benchmark')
 endif
+subdir('python')

@@ -1,0 +1,170 @@
+// What _runtime.py is made of.
+#include <pybind11/stl/filesystem.h>
+
+#include "tools/python/native/bindings.hpp"
+
+namespace ocellus::python {
+namespace {
+
+/// Python may edit the ports that it is given, and inferences rely on the compiled model's.
+Ports copies_of(const Ports& ports) {
+  Ports copies;
+  for (const Port& port : ports) copies.emplace_back(port.node()->clone(copies_of(port.node()->inputs())));
+  return copies;
+}
+
+/// An InferRequest that several Python threads may have. The GIL guards its fields.
+class Request {
+ public:
+  explicit Request(const CompiledModel& model) : request_(model.create_infer_request()) {
+    request_->set_callback([this](const std::exception_ptr& error) { with_gil([&] { finish(error); }); });
+  }
+
+  ~Request() {
+    // It waits for a callback, which needs the GIL.
+    const WithoutGil released;
+    request_.reset();
+  }
+
+  /// For the calls that any thread may make at any time.
+  InferRequest& any_time() { return *request_; }
+
+  InferRequest& idle() {
+    if (busy_) throw Error("the request is busy with an inference");
+    return *request_;
+  }
+
+  /// Other threads find the request busy meanwhile, as they may get the GIL: from `work`, or from the
+  /// finaliser of an array that it lets go of.
+  void occupy(const std::function<void(InferRequest&)>& work) {
+    InferRequest& request = idle();
+    busy_ = true;
+    const std::unique_ptr<bool, void (*)(bool*)> freer(&busy_, [](bool* busy) { *busy = false; });
+    work(request);
+  }
+
+  /// `done` is called with a function that raises the inference's error, if there is one.
+  void start(py::function done) {
+    idle().start_async();
+    busy_ = true;
+    done_ = std::move(done);
+  }
+
+ private:
+  void finish(const std::exception_ptr& error) {
+    busy_ = false;
+    // Dropping it may be the end of this request.
+    const py::function done = std::move(done_);
+    try {
+      done(py::cpp_function([error] {
+        if (error) std::rethrow_exception(error);
+      }));
+    } catch (py::error_already_set& thrown) {
+      thrown.discard_as_unraisable(done);
+    }
+  }
+
+  std::optional<InferRequest> request_;
+  bool busy_ = false;
+  py::function done_;
+};
+
+void bind_request(py::module_& module) {
+  bind_class<Request>(module, "Request")
+      .def(py::init<const CompiledModel&>())
+      .def("input_tensor",
+           [](Request& self, std::size_t index) { return view_of(self.idle().input_tensor(index)); })
+      .def("output_tensor",
+           [](Request& self, std::size_t index) { return view_of(self.idle().output_tensor(index)); })
+      .def("set_input_tensor",
+           [](Request& self, std::size_t index, const Tensor& tensor) {
+             self.occupy([&](InferRequest& request) { request.set_input_tensor(index, view_of(tensor)); });
+           })
+      .def("set_output_tensor",
+           [](Request& self, std::size_t index, const Tensor& tensor) {
+             self.occupy([&](InferRequest& request) { request.set_output_tensor(index, view_of(tensor)); });
+           })
+      .def("set_samples",
+           [](Request& self, std::size_t index, const std::vector<Tensor>& samples) {
+             self.occupy([&](InferRequest& request) {
+               request.set_tensors(request.inputs().at(index), views_of(samples));
+             });
+           })
+      .def("set_array",
+           [](Request& self, std::size_t index, const py::object& values, bool share) {
+             const Sharing sharing = share ? Sharing::share : Sharing::copy;
+             const HostArray array = host_array(values, sharing);
+             self.occupy([&](InferRequest& request) {
+               request.set_input(request.inputs().at(index), array, sharing);
+             });
+           })
+      .def("infer",
+           [](Request& self) {
+             // Copied before another thread can start the next inference.
+             std::vector<Tensor> outputs;
+             self.occupy([&](InferRequest& request) {
+               const WithoutGil released;
+               for (const Tensor& output : request.infer(std::vector<Tensor>()))
+                 outputs.push_back(output.clone());
+             });
+             return outputs;
+           })
+      .def("start", &Request::start)
+      .def("wait_for",
+           [](Request& self, std::chrono::milliseconds::rep milliseconds) {
+             const WithoutGil released;
+             return self.any_time().wait_for(std::chrono::milliseconds(milliseconds));
+           })
+      .def("cancel", [](Request& self) { self.any_time().cancel(); })
+      .def("variables", [](Request& self) { return self.any_time().variables(); })
+      .def("state",
+           [](Request& self, std::string_view variable) {
+             Tensor value;
+             self.occupy([&](InferRequest& request) { value = request.state(variable); });
+             return value;
+           })
+      .def("set_state", [](Request& self, std::string_view variable,
+                           const Tensor& value) { self.idle().set_state(variable, value); })
+      .def("reset_state",
+           [](Request& self, std::string_view variable) { self.idle().reset_state(variable); });
+}
+
+void bind_core(py::module_& module) {
+  bind_class<CompiledModel>(module, "Compiled")
+      .def("inputs", [](const CompiledModel& self) { return copies_of(self.inputs()); })
+      .def("outputs", [](const CompiledModel& self) { return copies_of(self.outputs()); })
+      .def("optimal_requests", &CompiledModel::optimal_requests);
+  bind_class<Core>(module, "Devices")
+      .def(py::init())
+      .def("names", &Core::available_devices)
+      .def("alias", [](Core& self, const std::string& name,
+                       std::string_view device) { self.register_device(name, self.device(device)); })
+      .def("compile", [](const Core& self, const Model& model, const std::string& device,
+                         const std::string& hint, int threads) {
+        const CompileOptions options{choice<PerformanceHint>(hint, {"latency", "throughput"}), threads};
+        return [core = self, copy = checked_copy(model), &device, &options] {
+          const WithoutGil released;
+          return core.compile_model(copy, device, options);
+        }();
+      });
+}
+
+}  // namespace
+
+void bind_execution(py::module_& module) {
+  bind_core(module);
+  bind_request(module);
+  module.def("read_model",
+             [](const std::filesystem::path& file, const std::optional<std::filesystem::path>& weights) {
+               const WithoutGil released;
+               return weights ? read_ir(file, *weights) : Core::read_model(file);
+             });
+  module.def("write_ir", [](const Model& model, const std::filesystem::path& xml,
+                            const std::optional<std::filesystem::path>& weights) {
+    const Model copy = checked_copy(model);
+    const WithoutGil released;
+    write_ir(copy, xml, weights.value_or(""));
+  });
+}
+
+}  // namespace ocellus::python

@@ -1,0 +1,13 @@
+#include "tools/python/native/bindings.hpp"
+
+PYBIND11_MODULE(_native, module) {
+  using namespace ocellus::python;
+  module.attr("version") = OCELLUS_VERSION;
+  bind_interpreter(module);
+  bind_tensor(module);
+  bind_graph(module);
+  bind_builder(module);
+  bind_processor(module);
+  bind_execution(module);
+  bind_results(module);
+}

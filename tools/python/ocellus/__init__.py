@@ -1,0 +1,40 @@
+"""Neural networks on video and sound: pipelines, their results, and the runtime under them."""
+
+from ocellus import _native, ops, passes, results
+from ocellus._native import Model, Node, Port, PrePostProcessor, Tensor
+from ocellus._onnx import OnnxNode, register_onnx_converter
+from ocellus._runtime import CompiledModel, Core, InferRequest, Outputs, save_model
+from ocellus._streams import find_results, register_elements, run
+from ocellus._types import Cancelled, Error, PartialShape, Type, Unsupported
+
+__version__: str = _native.version
+__all__ = [
+    "Cancelled",
+    "CompiledModel",
+    "Core",
+    "Error",
+    "InferRequest",
+    "Model",
+    "Node",
+    "OnnxNode",
+    "Outputs",
+    "PartialShape",
+    "Port",
+    "PrePostProcessor",
+    "Tensor",
+    "Type",
+    "Unsupported",
+    "find_results",
+    "ops",
+    "passes",
+    "register_elements",
+    "register_onnx_converter",
+    "results",
+    "run",
+    "save_model",
+]
+
+# Tracebacks and pickles name them as users do.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__
