@@ -138,8 +138,8 @@ TEST_F(OnnxExternalData, IsReadFromItsOffset) {
 }
 
 TEST_F(OnnxExternalData, MustLieInsideTheModelsFolder) {
-  for (const std::string& location :
-       std::vector<std::string>{"../outside.bin", "data/../../outside.bin", "link.bin", "gone/../link.bin", outside()}) {
+  for (const std::string& location : std::vector<std::string>{"../outside.bin", "data/../../outside.bin",
+                                                              "link.bin", "gone/../link.bin", outside()}) {
     EXPECT_TRUE(fails_with([&] { read({{"location", location}}); }, {location, "inside the model's folder"}));
   }
   EXPECT_TRUE(fails_with([] { read_proto(referring_to({{"location", "data/w.bin"}})); }, {"no folder"}));
