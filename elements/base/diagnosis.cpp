@@ -1,8 +1,8 @@
 #include "elements/base/diagnosis.hpp"
 
 #include "models/text/text.hpp"
-#include "runtime/core/check.hpp"
 #include "ocellus/runtime/image.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
@@ -89,7 +89,8 @@ std::string describe_oversize(GstPad* source_pad) {
     gst_structure_get_int(gst_caps_get_structure(caps, 0), "height", &height);
   }
   if (std::max(width, height) <= ImageView::max_side) return "";
-  return message("frames of {}x{} are over the limit of {} pixels a side", width, height, ImageView::max_side);
+  return message("frames of {}x{} are over the limit of {} pixels a side", width, height,
+                 ImageView::max_side);
 }
 
 std::string describe_device_memory(GstPad* source_pad) {

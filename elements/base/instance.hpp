@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "ocellus/api.h"
 #include "elements/base/element.hpp"
+#include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {
 

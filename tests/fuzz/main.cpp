@@ -124,7 +124,9 @@ std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t fir
 }
 
 const char* __ubsan_default_options() { return "halt_on_error=1:print_stacktrace=1"; }
-const char* __asan_default_options() { return "quarantine_size_mb=32:malloc_context_size=6:detect_stack_use_after_return=0"; }
+const char* __asan_default_options() {
+  return "quarantine_size_mb=32:malloc_context_size=6:detect_stack_use_after_return=0";
+}
 
 void* __interceptor_calloc(std::size_t count, std::size_t size);
 
