@@ -20,31 +20,72 @@ MOST_BYTES = 6000
 
 # What the CPU device fuses, moves or has a kernel of its own for. Inputs that start with w become constants.
 NETWORKS = [
-    """(float[1,3,8,8] x, float[8,3,3,3] w1, float[8] w2, float[8,1,3,3] w3, float[4,8,1,1] w4) => (float[] y) {
-        a = Conv <pads = [1,1,1,1]> (x, w1, w2)  b = Sigmoid (a)  c = Mul (a, b)
-        d = Conv <pads = [1,1,1,1], group = 8> (c, w3)  e = Add (d, c)  f = Conv (e, w4)  y = Relu (f) }""",
-    """(float[1,16,8,8] x, float[16,16,3,3] w) => (float[] y) { y = Conv <pads = [1,1,1,1]> (x, w) }""",
+    """(float[1,3,8,8] x, float[8,3,3,3] w1, float[8] w2, float[8,1,3,3] w3, float[4,8,1,1] w4)
+    => (float[] y) {
+        a = Conv <pads = [1,1,1,1]> (x, w1, w2)
+        b = Sigmoid (a)
+        c = Mul (a, b)
+        d = Conv <pads = [1,1,1,1], group = 8> (c, w3)
+        e = Add (d, c)
+        f = Conv (e, w4)
+        y = Relu (f)
+    }""",
+    """(float[1,16,8,8] x, float[16,16,3,3] w) => (float[] y) {
+        y = Conv <pads = [1,1,1,1]> (x, w)
+    }""",
     """(float[1,4,6,6] x, float[4,4,1,1] w1, float[4,2,2,2] w2) => (float[] y, float[] z) {
-        a = Conv (x, w1)  b, c = Split <axis = 1> (a)  d = MaxPool <kernel_shape = [3,3], pads = [1,1,1,1]> (b)
-        e = Concat <axis = 1> (d, c)  s = Constant <value = float[4] {1,1,2,2}> ()  f = Resize (e, , s)
-        g = AveragePool <kernel_shape = [2,2], strides = [2,2]> (f)  y = ConvTranspose <strides = [2,2]> (g, w2)
-        h = GlobalAveragePool (g)  i = Flatten (h)  z = Softmax (i) }""",
+        a = Conv (x, w1)
+        b, c = Split <axis = 1> (a)
+        d = MaxPool <kernel_shape = [3,3], pads = [1,1,1,1]> (b)
+        e = Concat <axis = 1> (d, c)
+        s = Constant <value = float[4] {1,1,2,2}> ()
+        f = Resize (e, , s)
+        g = AveragePool <kernel_shape = [2,2], strides = [2,2]> (f)
+        y = ConvTranspose <strides = [2,2]> (g, w2)
+        h = GlobalAveragePool (g)
+        i = Flatten (h)
+        z = Softmax (i)
+    }""",
     """(float[1,2,5,5] x, float[3,2,3,3] w1, float[3] w2) => (float[] y) {
-        p = Constant <value = int64[8] {0,0,1,1,0,0,2,0}> ()  a = Pad (x, p)  b = Conv <strides = [2,2]> (a, w1)
-        c = BatchNormalization (b, w2, w2, w2, w2)  y = Transpose <perm = [0,2,3,1]> (c) }""",
+        p = Constant <value = int64[8] {0,0,1,1,0,0,2,0}> ()
+        a = Pad (x, p)
+        b = Conv <strides = [2,2]> (a, w1)
+        c = BatchNormalization (b, w2, w2, w2, w2)
+        y = Transpose <perm = [0,2,3,1]> (c)
+    }""",
     """(float[1,2,4,4] x, int8[4,2,1,1] w) => (float[] y) {
-        s = Constant <value = float {0.1}> ()  z = Constant <value = uint8 {3}> ()  a = QuantizeLinear (x, s, z)
-        b = DequantizeLinear (a, s, z)  c = DequantizeLinear (w, s)  d = Conv (b, c)
-        e = QuantizeLinear (d, s, z)  y = DequantizeLinear (e, s, z) }""",
+        s = Constant <value = float {0.1}> ()
+        z = Constant <value = uint8 {3}> ()
+        a = QuantizeLinear (x, s, z)
+        b = DequantizeLinear (a, s, z)
+        c = DequantizeLinear (w, s)
+        d = Conv (b, c)
+        e = QuantizeLinear (d, s, z)
+        y = DequantizeLinear (e, s, z)
+    }""",
     """(float[2,5,8] x, float[8,8] w1, float[8] w2) => (float[] y) {
-        a = MatMul (x, w1)  b = Add (a, w2)  c = LayerNormalization (b, w2, w2)  d = Transpose <perm = [0,2,1]> (c)
-        e = MatMul (c, d)  f = Softmax (e)  y = MatMul (f, c) }""",
+        a = MatMul (x, w1)
+        b = Add (a, w2)
+        c = LayerNormalization (b, w2, w2)
+        d = Transpose <perm = [0,2,1]> (c)
+        e = MatMul (c, d)
+        f = Softmax (e)
+        y = MatMul (f, c)
+    }""",
     """(uint8[1,6,8,3] x, float[3,1,1] w) => (float[] y) {
-        a = Cast <to = 1> (x)  s = Constant <value = int64[2] {4,4}> ()  p = Constant <value = int64[8] {0,1,1,0,0,1,0,0}> ()
-        b = Resize <axes = [1,2], mode = "linear"> (a, , , s)  c = Pad (b, p)  d = Transpose <perm = [0,3,1,2]> (c)
-        e = Sub (d, w)  y = Div (e, w) }""",
-    """(float[2,3] x, bool c) => (float[] y) { y = If (c) <then_branch = a () => (float[] b) { b = Neg (x) },
-        else_branch = d () => (float[] e) { e = Transpose (x) }> }""",
+        a = Cast <to = 1> (x)
+        s = Constant <value = int64[2] {4,4}> ()
+        p = Constant <value = int64[8] {0,1,1,0,0,1,0,0}> ()
+        b = Resize <axes = [1,2], mode = "linear"> (a, , , s)
+        c = Pad (b, p)
+        d = Transpose <perm = [0,3,1,2]> (c)
+        e = Sub (d, w)
+        y = Div (e, w)
+    }""",
+    """(float[2,3] x, bool c) => (float[] y) {
+        y = If (c) <then_branch = a () => (float[] b) { b = Neg (x) },
+        else_branch = d () => (float[] e) { e = Transpose (x) }>
+    }""",
 ]
 
 
@@ -174,6 +215,7 @@ def ir_words(files):
             yield from (pair for pair in element.attrib.items() if not pair[0].startswith("name"))
             for data in element.findall("data"):
                 yield from ((f"data of {element.get('type')}", name) for name in data.attrib)
-    yield from (("element_type", name) for name in ["u4", "i4", "u8", "i8", "u16", "i16", "u32", "u64", "bf16", "f64"])
+    yield from (("element_type", f"{kind}{bits}") for kind in "uif" for bits in [4, 8, 16, 32, 64])
+    yield "element_type", "bf16"
     yield from (("version", f"opset{number}") for number in range(1, 16))
     yield from (("shape", shape) for shape in ["...", "?", "1..4,2", "0"])

@@ -35,6 +35,7 @@ MODELS = {
 }
 
 INPUT = "input: {color: RGB, resize: letterbox, align: top-left, pad: 114, mean: [1, 2, 3], scale: 255}"
+ANCHORS = "anchors: [1, 2, 3, 4, 5, 6, 7, 8], masks: [2, 3, 0, 1], labels: [a, b]"
 CARDS = [
     *(
         f"version: 1\nmodel: {model}.onnx\n{INPUT}\ndecoder: {{type: {decoder}}}\n"
@@ -48,8 +49,8 @@ CARDS = [
             ("columns", "yolo, labels: labels.json"),
             ("pose", "yolo-pose, keypoints: [nose, tail], keypoint-values: 3, limbs: [[0, 1]]"),
             ("masks", "yolo-segment, prototypes: prototypes"),
-            ("grids", "yolov3, anchors: [1, 2, 3, 4, 5, 6, 7, 8], masks: [2, 3, 0, 1], activation: sigmoid"),
-            ("grids", "yolov5-grids, anchors: [1, 2, 3, 4, 5, 6, 7, 8], masks: [2, 3, 0, 1]"),
+            ("grids", f"yolov3, {ANCHORS}, activation: sigmoid"),
+            ("grids", f"yolov5-grids, {ANCHORS}"),
             ("boxes", "boxes-labels, coordinates: pixels, class-ids: labels"),
             ("flat", "classification, top-k: 2, activation: softmax"),
             ("flat", "multi-label, labels: [a, b, c, d]"),
@@ -61,7 +62,7 @@ CARDS = [
     ),
     *(
         f"model: pairs.onnx\n{INPUT}\nconstants: {{info: image-info}}\ndecoder: {{type: {decoder}}}\n"
-        for decoder in ["ultraface", "detr, logits: scores, activation: softmax"]
+        for decoder in ["ultraface, labels: [a, b]", "detr, logits: scores, activation: softmax"]
     ),
     *(
         f"model: maps.onnx\ninput: {{resize: crop, mean: 0, multiple: 8, max-side: 64, margin: 0.1}}\n"
@@ -79,7 +80,7 @@ state: [{input: state, output: next, batch-axis: 1}]
 decoder: {type: multi-label, output: y, labels: [speech]}
 """,
     f"model: flat.onnx\nlicense: MIT\ndownload: {{url: nowhere, sha256: {'a' * 64}}}\n",
-    "model: builtin:motion\ninput: {resize: stretch, mean: 0}\ndecoder: {type: blobs}\n",
+    "model: builtin:motion\ninput: {color: RGB, resize: stretch, mean: 0}\ndecoder: {type: blobs}\n",
 ]
 
 PREPARATION = {
@@ -95,12 +96,13 @@ CONVERTERS = [
     ("flat", {"converter": "tensor_to_text", "text_scale": 100, "text_precision": 0, "layer_name": "y"}),
     ("rows", {"converter": "detection_output", "labels_file": "labels.txt", "threshold": 0.5}),
     ("columns", {"converter": "yolo_v8", "classes": 2, "iou_threshold": 0.4}),
-    ("maps", {"converter": "keypoints_hrnet", "point_names": ["a", "b", "c"]}),
-    ("pairs", {"converter": "raw_data_copy", "layer_name": "boxes"}),
+    ("map", {"converter": "keypoints_hrnet", "point_names": ["nose"]}),
+    ("pairs", {"converter": "semantic_mask", "layer_name": "boxes"}),
     (
         "grids",
         {
             "converter": "yolo_v3",
+            "classes": 2,
             "anchors": [*range(1, 9)],
             "masks": [2, 3, 0, 1],
             "output_sigmoid_activation": True,
@@ -152,7 +154,7 @@ STEPS = [
     "detect: {model: detector.yaml, threshold: 0.3, classes: [cat], tiles: 2x2, name: first}",
     "classify: {model: flat.onnx, color: RGB, resize: crop, scale: 255, decoder: {type: embedding}}",
     "audio: {model: sound.yaml, min-gap: 0.5}",
-    "preprocess: {model: detector.yaml}\n  - infer: {model: detector.yaml}\n  - decode: {model: detector.yaml}",
+    "\n  - ".join(f"{stage}: {{model: detector.yaml}}" for stage in ["preprocess", "infer", "decode"]),
     f"track: {{max-age: 2}}\n  - zones: {{areas: {{bay: {SQUARE}}}, lines: {{door: [[0, 1], [1, 1]]}}}}",
     f"redact: {{areas: {{window: {SQUARE}}}, method: blur}}\n  - overlay",
     "import: {file: results.jsonl, stream: gate}",

@@ -132,8 +132,8 @@ def test_any_byte_but_zero_is_true(ocellus):
     assert infer(ocellus, model, np.uint8([2, 0]).view(bool)).view(np.uint8).tolist() == [1, 0]
 
 
-def ir_file(ocellus, layer="", axes=0, notes=""):
-    """A `layer` that takes an f32{1,1,2,2} and a constant of one axis."""
+def ir_file(ocellus, layer, axes, notes=""):
+    """A `layer` that takes an f32{1,2,2} and a constant of one axis."""
     ocellus.write("net.bin", np.int64(axes).tobytes())
     out = '<output><port id="2"/></output></layer>'
     return ocellus.write(
@@ -145,7 +145,8 @@ def ir_file(ocellus, layer="", axes=0, notes=""):
         <layer id="3" type="Result"><input><port id="0"/></input></layer></layers><edges>
         <edge from-layer="0" from-port="2" to-layer="2" to-port="0"/>
         <edge from-layer="1" from-port="2" to-layer="2" to-port="1"/>
-        <edge from-layer="2" from-port="2" to-layer="3" to-port="0"/></edges><rt_info>{notes}</rt_info></net>""",
+        <edge from-layer="2" from-port="2" to-layer="3" to-port="0"/></edges>
+        <rt_info>{notes}</rt_info></net>""",
     )
 
 
