@@ -39,10 +39,11 @@ void put_first(Model& model, const Port& old, const PartialShape& shape, const L
   first->output().set_layout(layout);
   Port fed = adapt(first);
   if (is_integer(old.type())) fed = unary(op::UnaryKind::round, fed);
-  replace_input(model, old, convert(fed, old.type()));
+  // Listed before it is used: a shape that does not fit stops the rewiring halfway, and the model lives on.
   Nodes parameters = model.parameters();
   parameters.insert(parameters.begin(), first);
   model.set_parameters(std::move(parameters));
+  replace_input(model, old, convert(fed, old.type()));
   model.validate();
 }
 

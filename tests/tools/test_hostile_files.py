@@ -174,6 +174,11 @@ def test_a_models_metadata_cannot_have_a_file_read(ocellus):
     assert "expected a list or a map of names" in report
 
 
+def test_a_size_that_does_not_fit_the_model_is_reported(ocellus):
+    text = "model: builtin:motion\ninput: {color: RGB, resize: stretch, mean: 0, width: 8}"
+    assert "with an input of 8x120" in ocellus("inspect", ocellus.write("card.yaml", text)).stdout
+
+
 def test_a_card_cannot_wait_for_a_pipe(ocellus):
     os.mkfifo(ocellus.folder / "pipe")
     card = ocellus.write("card.yaml", "model: builtin:motion\ndecoder: {labels: pipe}")
