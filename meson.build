@@ -79,7 +79,7 @@ subdir('elements')
 subdir('tools')
 subdir('include')
 install_data('README.md', install_dir: get_option('datadir') / 'doc/ocellus')
-foreach folder : ['docs', 'configs']
+foreach folder : ['docs', 'configs', 'examples']
   install_subdir(folder, install_dir: get_option('datadir') / 'doc/ocellus')
 endforeach
 if builds_tests
