@@ -5,6 +5,7 @@
 #include "ocellus/runtime/processor.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/ops/matrix.hpp"
+#include "runtime/ops/movement.hpp"
 #include "tests/runtime/devices.hpp"
 #include "tests/support/files.hpp"
 
