@@ -158,14 +158,14 @@ void NonMaxSuppression::evaluate(Tensors inputs, Tensors outputs) const {
   const std::int64_t count = inputs[1].shape()[2];
   const auto most = inputs[2].item<std::int64_t>();
   const auto most_overlap = inputs[3].item<float>();
-  const std::optional<float> least_score =
-      inputs.size() > 4 ? std::optional(inputs[4].item<float>()) : std::nullopt;
+  const bool has_threshold = inputs.size() > 4;
+  const float least_score = has_threshold ? inputs[4].item<float>() : 0;
   Shape selected;
   for (std::int64_t row = 0; row * count < scores.size(); ++row) {
     std::vector<std::pair<float, std::int64_t>> candidates;
     for (std::int64_t box = 0; box < count; ++box) {
       const float score = scores[row * count + box];
-      if (least_score ? score > *least_score : !std::isnan(score)) candidates.emplace_back(-score, box);
+      if (has_threshold ? score > least_score : !std::isnan(score)) candidates.emplace_back(-score, box);
     }
     std::ranges::sort(candidates);
     std::vector<Box> kept;
