@@ -126,7 +126,7 @@ void Tensor::copy_from(const Tensor& source) const {
   const std::shared_ptr<const Remote> remote = source.type() == type() ? remote_of(source) : nullptr;
   set_shape(source.shape());
   if (roams(*this)) {
-    const bool shares = remote && remote->memory_type().empty();
+    const bool shares = remote && !remote->is_borrowed();
     set_remote(*this, shares ? remote : nullptr);
     if (shares) return;
   }

@@ -10,7 +10,7 @@ struct PictureCut {
   ImageView image;
   Placement placement;
   ImageTensorFormat format;
-  /// Keeps the pixels alive.
+  /// Keeps the pixels mapped. They are still the frame's, which moves on when its inference ends.
   std::shared_ptr<const void> owner;
 };
 
@@ -18,6 +18,7 @@ struct PictureCut {
 /// makes the tensor, so a GPU is sent the pixels as the camera gave them.
 struct Pictures final : Remote {
   void read(std::byte* target, std::size_t bytes) const override;
+  bool is_borrowed() const override { return true; }
 
   std::vector<PictureCut> cuts;
 };

@@ -3,6 +3,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/core/remote.hpp"
+#include "runtime/devices/pictures.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "tests/runtime/devices.hpp"
@@ -166,6 +167,23 @@ TEST_F(CombinedThreads, StateStaysInItsDevicesMemory) {
     EXPECT_EQ(a->found_at_home, 4) << device;
   }
   EXPECT_EQ(b->started, 0);
+}
+
+TEST_F(CombinedThreads, StateThatRepeatsAPictureDoesNotHoldItsPixels) {
+  const NodePtr frame = input({1, 1, 1, 1});
+  const Port previous = make_node(op::ReadValue{"previous", ElementType::f32, {1, 1, 1, 1}});
+  const Model delay({previous + 1}, {frame}, {make_node(op::Assign{"previous"}, {frame})});
+  for (const char* device : {"A", "HETERO:A,CPU", "MULTI:A,B", "MULTI:CPU,A", "AUTO:A,CPU"}) {
+    InferRequest request = core.compile_model(delay, device).create_infer_request();
+    std::uint8_t pixel = 7;
+    const auto pictures = std::make_shared<Pictures>();
+    pictures->cuts.push_back({{PixelFormat::gray8, 1, 1, {{{&pixel, 1}}}},
+                              {{0, 0, 1, 1}, {0, 0, 1, 1}},
+                              {.width = 1, .height = 1, .color = ColorOrder::gray}});
+    request.infer({roaming_tensor(ElementType::f32, {1, 1, 1, 1}, pictures)});
+    pixel = 99;  // The decoder has its buffer back.
+    EXPECT_EQ(request.infer({filled({1, 1, 1, 1}, 0)})[0].item<float>(), 7 + 1) << device;
+  }
 }
 
 TEST_F(CombinedThreads, MultiGoesRoundADeviceThatIsBusy) {
