@@ -207,10 +207,14 @@ void Feed::greet(GstElement* sink, GstPad* pad) {
   // A live stream that comes in chunks, as HLS does, is spread out by the clock.
   gst_base_sink_set_sync(GST_BASE_SINK(sink), static_cast<gboolean>(!live && !recording));
 
-  std::unique_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   connection_.first_frame = Clock::now();
   is_recording_ = recording;
   duration_ = length > 0 ? length : -1;
+}
+
+void Feed::announce_return() {
+  std::unique_lock lock(mutex_);
   if (!std::exchange(was_lost_, false)) return;
   lock.unlock();
   gst_element_message_full(element_, GST_MESSAGE_INFO, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED,
@@ -222,6 +226,8 @@ void Feed::take(GstElement* sink, GstBuffer* buffer, GstPad* pad) {
   const bool is_first = !connection_.first_frame;
   lock.unlock();
   if (is_first) greet(sink, pad);
+  if (const std::string problem = describe_oversize(pad); !problem.empty()) throw Error(problem);
+  if (is_first) announce_return();
   Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
   const GstClockTime running_time =
       gst_segment_to_running_time(&GST_BASE_SINK(sink)->segment, GST_FORMAT_TIME, buffer->pts);

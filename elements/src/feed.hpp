@@ -66,6 +66,7 @@ class Feed : public Element {
   std::string wait_for_loss_locked(std::unique_lock<std::mutex>& lock);
   void set_up_source(GstElement* source) const;
   void greet(GstElement* sink, GstPad* pad);
+  void announce_return();
   void take(GstElement* sink, GstBuffer* buffer, GstPad* pad);
   GstClockTime place_in_time_locked(GstClockTime running_time, GstClockTime now);
 

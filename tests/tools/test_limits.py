@@ -109,6 +109,7 @@ def test_a_frame_has_at_most_16384_pixels_a_side(ocellus, capped, size):
     words = [f"{width}x{height}", "limit of 16384"] if max(size) > 16384 else []
     for source in (
         "a.png",
+        f"{{gst: 'ocellussrc uri={(ocellus.folder / 'a.png').as_uri()}'}}",
         f"{{gst: 'videotestsrc num-buffers=2 ! video/x-raw,width={width},height={height}'}}",
     ):
         text = f"sources: {{a: {source}}}\npipeline: [{{detect: {{model: motion}}}}]"
