@@ -4,14 +4,13 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "ocellus/runtime/image.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
 
 using Json = nlohmann::json;
-
-constexpr int max_side = 16384;
 
 [[noreturn]] void fail_expecting(std::string_view what, std::string_view key, const Json& found) {
   fail("expected {} for '{}', found {:.40}", what, key,
@@ -63,7 +62,8 @@ const Json::array_t& list(const Json& map, const char* key) {
 
 int side(const Json& map, const char* key) {
   const int length = required<int>(map, key);
-  check(length > 0 && length <= max_side, "expected from 1 to {} for '{}', found {}", max_side, key, length);
+  check(length > 0 && length <= ImageView::max_side, "expected from 1 to {} for '{}', found {}",
+        ImageView::max_side, key, length);
   return length;
 }
 

@@ -56,6 +56,8 @@ Members members_of(const Core& core, std::string_view name, std::string_view kin
   return members;
 }
 
+bool is_combination(std::string_view kind) { return kind == "AUTO" || kind == "MULTI" || kind == "HETERO"; }
+
 std::shared_ptr<const Device> combine(const Core& core, std::string_view name, std::string_view kind) {
   Members members = name == "AUTO" ? named_gpus() : members_of(core, name, kind);
   if (name == "AUTO") members.push_back({"CPU", core.device("CPU")});
@@ -71,8 +73,7 @@ void add_device(Devices& devices, std::string name, std::shared_ptr<const Device
   check(device != nullptr, "device '{}' is null", name);
   check(!name.empty() && name.find_first_of(":, ") == std::string::npos,
         "a device cannot be called '{}': a name is not empty, and has no colon, comma or space", name);
-  const bool is_reserved = name == "AUTO" || name == "MULTI" || name == "HETERO";
-  check(!is_reserved && !devices.contains(name), "there is already a device '{}'", name);
+  check(!is_combination(name) && !devices.contains(name), "there is already a device '{}'", name);
   devices.emplace(std::move(name), std::move(device));
 }
 
@@ -133,7 +134,7 @@ std::vector<std::string> Core::available_devices() const {
 std::shared_ptr<const Device> Core::device(std::string_view name) const {
   if (const auto found = devices_.find(name); found != devices_.end()) return found->second;
   const std::string_view kind = name.substr(0, name.find(':'));
-  if (kind == "AUTO" || kind == "MULTI" || kind == "HETERO") return combine(*this, name, kind);
+  if (is_combination(kind)) return combine(*this, name, kind);
   if (auto found = name == "GPU" || name.starts_with("GPU.") ? find_gpu(name) : load_library_device(name))
     return found;
   std::string known;
