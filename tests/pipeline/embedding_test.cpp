@@ -9,6 +9,7 @@
 #include "ocellus/pipeline.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"
+#include "tests/support/roadblock.hpp"
 
 namespace ocellus::test {
 namespace embedding {
@@ -289,6 +290,24 @@ TEST_F(EmbeddingThreads, ALiveSourceNeverWaitsAndKeepsTheLatestFrames) {
   pipeline.end("a");
   pipeline.wait();
   EXPECT_THAT(times, ElementsAre(0, 96, 97, 98, 99));
+}
+
+TEST_F(EmbeddingThreads, ALiveSourcesFramesPassUnanalysedWhileTheModelIsBusy) {
+  Pipeline pipeline(site("a: {push: live}", measuring(toys.brightness())), keeping());
+  pipeline.push("a", grey.view, 0);
+  while (pipeline.status().at(0).frames == 0) std::this_thread::sleep_for(1ms);
+  Roadblock roadblock;
+  for (int frame = 1; frame <= 20; ++frame) {
+    pipeline.push("a", grey.view, frame * frame_duration);
+    std::this_thread::sleep_for(40ms);
+  }
+  roadblock.open();
+  pipeline.end("a");
+  pipeline.wait();
+  EXPECT_TRUE(frames.at(1).results().analysed);
+  EXPECT_THAT(frames, testing::Contains(testing::Truly([](const AnalysedFrame& frame) {
+                return !frame.results().analysed && frame.results().description.empty();
+              })));
 }
 
 TEST_F(EmbeddingThreads, ASourceThatGetsNoFramesEndsOrStops) {
