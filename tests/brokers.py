@@ -9,6 +9,8 @@ import socket
 import subprocess
 import time
 
+from commands import output_of
+
 
 def eventually(condition, seconds=120):
     """Polls until the condition gives something true, and returns that."""
@@ -27,12 +29,6 @@ def unused_port():
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def output_of(*command):
-    return subprocess.run(
-        list(map(str, command)), check=True, capture_output=True, text=True, timeout=120
-    ).stdout
 
 
 def make_certificate(folder, name, host="127.0.0.1"):
@@ -72,7 +68,7 @@ class Mosquitto:
 
     def __enter__(self):
         self.start()
-        output_of(*self.reader(), "-E")
+        output_of(*self.reader(), "-E", timeout=120)
         return self
 
     def __exit__(self, *_):
@@ -96,7 +92,7 @@ class Mosquitto:
 
     def received(self):
         """The topic and the JSON of each message since the last call."""
-        output_of(*self.client("mosquitto_pub"), "-t", "end", "-m", "0")
+        output_of(*self.client("mosquitto_pub"), "-t", "end", "-m", "0", timeout=120)
         messages = []
         with subprocess.Popen([*self.reader(), "-W", "120"], stdout=subprocess.PIPE) as reader:
             for line in iter(reader.stdout.readline, b"end\t0\n"):
@@ -130,5 +126,6 @@ class Kafka:
 
     def received(self, topic="ocellus"):
         """The key and the JSON of each message."""
-        text = output_of("kcat", "-C", "-e", "-q", "-b", f"127.0.0.1:{self.port}", "-t", topic, "-K", "\t")
+        server = f"127.0.0.1:{self.port}"
+        text = output_of("kcat", "-C", "-e", "-q", "-b", server, "-t", topic, "-K", "\t", timeout=120)
         return [(key, json.loads(value)) for key, value in (line.split("\t") for line in text.splitlines())]

@@ -4,20 +4,16 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 from types import ModuleType
 
 import pytest
+from commands import output_of
 
 import ocellus as module
 
 RELEASES = sorted(folder.parent for folder in Path(__file__).parent.glob("*/names.txt"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def flags_of(*call):

@@ -2,9 +2,9 @@
 
 import json
 import os
-import subprocess
 
 import cv2
+from commands import output_of
 
 SITE = """
 version: 1
@@ -16,10 +16,6 @@ outputs:
   - json: out/{stream}.jsonl
   - video: out/{stream}.mp4
 """
-
-
-def output_of(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
 def check_main_job(command, clips, folder, **variables):

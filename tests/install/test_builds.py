@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from main_job import check_main_job, output_of
+from commands import output_of
+from main_job import check_main_job
 
 pytestmark = pytest.mark.long
 ROOT = Path(__file__).parents[2]

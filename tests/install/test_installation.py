@@ -5,7 +5,8 @@ import re
 import subprocess
 
 import pytest
-from main_job import check_main_job, output_of
+from commands import output_of
+from main_job import check_main_job
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import threading
 from contextlib import contextmanager, suppress
 
 import pytest
-from brokers import Kafka, Mosquitto, eventually, make_certificate, output_of
+from brokers import Kafka, Mosquitto, eventually, make_certificate
+from commands import output_of
 
 PASSWORD = 'hunter2 "x"@y'
 SMALL = "video/x-raw,format=GRAY8,width=64,height=48,framerate=50/1"
