@@ -135,6 +135,8 @@ void RunningSource::build() {
   }
   const Ref<GstPad> analysed = pad_of(pipeline_.get(), analysed_name, "sink");
   gst_pad_add_probe(analysed.get(), GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
+  if (writes_video(source_))
+    gst_pad_add_probe(analysed.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, end_if_empty, this, nullptr);
   if (is_tapped)
     shared_.tap.attach(redacted.empty() ? analysed.get() : pad_of(pipeline_.get(), redacted, "src").get());
   if (shared_.hooks.on_start) announce(analysed.get());
@@ -191,6 +193,16 @@ GstPadProbeReturn RunningSource::on_analysed(GstPad* pad, GstPadProbeInfo* info,
   self.shared_.record.note_frame(position);
   ++self.frames_;
   return GST_PAD_PROBE_OK;
+}
+
+/// With no frame there is no video to finish, and mp4mux trips if it is stopped while it writes an empty one.
+GstPadProbeReturn RunningSource::end_if_empty(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer run) {
+  const RunningSource& self = *static_cast<RunningSource*>(run);
+  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) != GST_EVENT_EOS || self.frames_ > 0)
+    return GST_PAD_PROBE_OK;
+  GstElement* const pipeline = self.pipeline_.get();
+  gst_bus_post(GST_ELEMENT_BUS(pipeline), gst_message_new_eos(GST_OBJECT(pipeline)));
+  return GST_PAD_PROBE_DROP;
 }
 
 void RunningSource::follow_frames() {

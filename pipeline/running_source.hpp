@@ -59,6 +59,7 @@ class RunningSource {
   const Output* output_of(GstMessage* word) const;
   bool is_live() const;
   static GstPadProbeReturn on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer run);
+  static GstPadProbeReturn end_if_empty(GstPad* pad, GstPadProbeInfo* info, gpointer run);
 
   Source source_;
   Shared& shared_;

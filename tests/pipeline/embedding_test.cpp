@@ -320,6 +320,18 @@ TEST_F(EmbeddingThreads, ASourceThatGetsNoFramesEndsOrStops) {
   EXPECT_THAT(messages, ElementsAre());
 }
 
+TEST_F(EmbeddingThreads, AVideoOfNoFramesIsNeverBegun) {
+  Pipeline empty(site(recorded, "", "{video: out.mp4}"));
+  empty.end("a");
+  empty.wait();
+  // A failure takes the pipeline down at once, which a muxer at work on an empty file would often object to.
+  for (int run = 0; run < 30; ++run) {
+    Pipeline failing(site(endless, "{gst: identity error-after=1}", "{video: out.mp4}"));
+    EXPECT_THAT([&] { failing.wait(); }, ThrowsMessage<Error>(HasSubstr("a: identity")));
+  }
+  EXPECT_FALSE(exists(toys.folder() / "out.mp4"));
+}
+
 TEST_F(EmbeddingThreads, AFailureReachesThePusherTheMessagesAndTheWaiter) {
   for (const char* sources : {recorded, "a: {push: live}"}) {
     messages.clear();
