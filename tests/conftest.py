@@ -9,6 +9,9 @@ import cv2
 import numpy as np
 import pytest
 
+# A GLib critical is a bug, even where the process lives on and exits with 0.
+os.environ["G_DEBUG"] = "fatal-criticals"
+
 
 class Ocellus:
     """Runs the command in a folder of its own, with an empty model cache."""
