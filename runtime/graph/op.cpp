@@ -141,10 +141,7 @@ std::vector<Tensor> Op::run(Tensors inputs, const RunBody& run_body) const {
   for (const Tensor& input : inputs) infos.push_back(TensorInfo::of(input));
   infos = self_->infer(infos);
   std::vector<Tensor> outputs = allocate(infos);
-  const auto is_empty = [](const TensorInfo& info) {
-    return info.shape.is_static() && element_count(info.shape.to_shape()) == 0;
-  };
-  if (infos.empty() || !std::ranges::all_of(infos, is_empty)) evaluate(inputs, outputs, run_body);
+  if (infos.empty() || !std::ranges::all_of(infos, has_no_elements)) evaluate(inputs, outputs, run_body);
   return outputs;
 }
 

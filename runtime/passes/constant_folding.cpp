@@ -4,16 +4,13 @@
 
 #include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/graph/evaluate.hpp"
 #include "runtime/graph/rewrite.hpp"
 
 namespace ocellus {
 namespace {
 
 bool is_known(const Port& port) { return static_cast<bool>(port.info().value); }
-
-bool has_no_elements(const Port& port) {
-  return port.info().shape.is_static() && element_count(port.info().shape.to_shape()) == 0;
-}
 
 std::vector<Tensor> values_of(const Ports& ports) {
   std::vector<Tensor> values(ports.size());
@@ -34,7 +31,7 @@ Ports fold(const NodePtr& node) {
   if (const Ports outputs = node->outputs(); std::ranges::all_of(outputs, is_known))
     return constants(values_of(outputs));
   // So no kernel has to cope with having nothing to compute.
-  if (std::ranges::all_of(node->outputs(), has_no_elements)) {
+  if (std::ranges::all_of(node->outputs(), has_no_elements, &Port::info)) {
     Ports empties;
     for (const Port& port : node->outputs())
       empties.emplace_back(constant(Tensor(port.type(), port.shape().to_shape())));
