@@ -122,7 +122,8 @@ TEST_P(CpuKernels, PointwiseForEveryRemainderOfRowsAndColumns) {
 
 TEST_P(CpuKernels, Winograd) {
   EXPECT_EQ(compare({convolve(input({2, 35, 30, 27}), 37, 3)}, 3e-4)["winograd 4x4"], 1);
-  EXPECT_EQ(compare({convolve(input({1, 67, 2, 21}), 45, 3)})["winograd 2x2"], 1);
+  // Long enough to make up for the larger weights, at any width of vector.
+  EXPECT_EQ(compare({convolve(input({1, 67, 2, 81}), 45, 3)})["winograd 2x2"], 1);
   const Port x = input({1, 64, 13, 14});
   compare({make_node(op::Convolution{}, {x, weights({270, 64, 3, 3}, 0.1F)}), relu(convolve(x, 64, 3) + x)},
           3e-4);
