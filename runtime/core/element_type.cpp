@@ -117,6 +117,15 @@ To pack(From value) {
   }
 }
 
+/// The conversion that pictures take. At -O2, GCC uses vectors only for a loop whose length it knows.
+void widen_bytes(const std::uint8_t* __restrict in, float* __restrict out, std::size_t count) {
+  constexpr std::size_t block = 16;
+  for (; count >= block; count -= block, in += block, out += block) {
+    for (std::size_t i = 0; i < block; ++i) out[i] = in[i];
+  }
+  std::copy_n(in, count, out);
+}
+
 }  // namespace
 
 std::size_t size_of(ElementType type) { return traits[static_cast<std::size_t>(type)].size; }
@@ -141,6 +150,9 @@ void convert_elements(const void* source, ElementType from, void* target, Elemen
   if (from == to && from != ElementType::boolean) {
     std::memmove(target, source, count * size_of(from));
     return;
+  }
+  if (from == ElementType::u8 && to == ElementType::f32) {
+    return widen_bytes(static_cast<const std::uint8_t*>(source), static_cast<float*>(target), count);
   }
   visit(from, [&]<class From>(From) {
     visit(to, [&]<class To>(To) {

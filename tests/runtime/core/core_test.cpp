@@ -1,5 +1,6 @@
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "ocellus/runtime/layout.hpp"
 #include "runtime/core/image.hpp"
@@ -23,6 +24,14 @@ TEST(ElementType, HalfFloatsHaveTheirIeeeBits) {
 TEST(ElementType, FloatsTruncateAndSaturate) {
   EXPECT_EQ(floats({4}, {-1.9F, 300, -300, NAN}).as(ElementType::i8).to_vector<int>(),
             (std::vector{-1, 127, -128, 0}));
+}
+
+TEST(ElementType, EveryByteBecomesItsFloat) {
+  std::vector<std::uint8_t> bytes(255);
+  std::vector<float> expected(255);
+  std::iota(bytes.begin(), bytes.end(), 1);
+  std::iota(expected.begin(), expected.end(), 1.0F);
+  EXPECT_EQ(Tensor::of({255}, bytes).to_vector<float>(), expected);
 }
 
 TEST(Shape, BroadcastsAndPrints) {
