@@ -174,11 +174,12 @@ void multiply_by_panels(const Product& product, const GemmRows& left, const floa
 
 /// For weights that fit the first cache, where a tile is too short to hide any bookkeeping. Each tile of rows
 /// goes through all the panels, so the input and the output are both walked in order.
-template <class Product>
+template <int Vectors, class Product>
 HWY_NOINLINE void multiply_by_rows(const Product product, ConstRows left, std::int64_t depth,
                                    const float* packed, const Store store, Extent extent) {
   constexpr int tile = gemm_tile_rows;
-  static constexpr float no_bias[panel_width] = {};
+  constexpr std::int64_t width = Vectors * lanes;
+  static constexpr float no_bias[width] = {};
   const char* ahead = reinterpret_cast<const char*>(packed + depth * extent.width);
   for (std::int64_t row = 0; row < extent.rows; row += tile) {
     const float* rows[tile];
@@ -188,14 +189,14 @@ HWY_NOINLINE void multiply_by_rows(const Product product, ConstRows left, std::i
       keep_stepping(rows[r]);
     }
     const float* weights = packed;
-    for (std::int64_t column = 0; column < extent.width; column += panel_width) {
+    for (std::int64_t column = 0; column < extent.width; column += width) {
       prefetch_tile<tile>(store, row + 2 * tile, column);
       const float* bias = store.bias != nullptr ? store.bias + column : no_bias;
-      Vector sums[tile][panel_vectors];
+      Vector sums[tile][Vectors];
       start_tile<Product>(sums, bias);
       for (std::int64_t k = 0; k < depth; k += 4, ahead += cache_line) {
         __builtin_prefetch(ahead, 0, 2);
-        OCELLUS_UNROLL for (int i = 0; i < 4; ++i, weights += panel_width)
+        OCELLUS_UNROLL for (int i = 0; i < 4; ++i, weights += width)
             accumulate<Product>(sums, rows, k + i, weights);
       }
       finish_tile(product, sums, bias, column);
@@ -212,12 +213,15 @@ void multiply_with(const Product& product, const GemmRows& left, const float* pa
   constexpr std::int64_t cached_weights = 4096;
   const std::int64_t depth = left.run_length;
   const bool plain = left.runs.data() == GemmRows::one_run && left.row_starts == nullptr && depth % 4 == 0;
+  const auto by_rows = columns % panel_width == 0 ? multiply_by_rows<panel_vectors, Product>
+                       : columns == 2 * lanes     ? multiply_by_rows<2, Product>
+                       : columns == lanes         ? multiply_by_rows<1, Product>
+                                                  : nullptr;
   // Fewer tiles than four would not have prefetched the next weights.
-  if (!plain || left.count < 4 * gemm_tile_rows || depth * columns > cached_weights ||
-      columns % panel_width != 0)
+  if (!plain || by_rows == nullptr || left.count < 4 * gemm_tile_rows || depth * columns > cached_weights)
     return multiply_by_panels(product, left, packed, columns, store);
   const std::int64_t tiled = rows_in_sixes(left.count);
-  multiply_by_rows(product, left.rows, depth, packed, store, {tiled, columns});
+  by_rows(product, left.rows, depth, packed, store, {tiled, columns});
   if (tiled < left.count)
     multiply_by_panels(product, {left.rows.from(tiled), left.count - tiled, depth}, packed, columns,
                        store.from(tiled));
