@@ -117,6 +117,8 @@ TEST_P(CpuKernels, PointwiseForEveryRemainderOfRowsAndColumns) {
     EXPECT_EQ(compare({convolve(input({1, pick({1, 2, 7, 32}), 1, rows}), 5 * rows, 1)})["gemm"], 1);
   }
   compare({relu(convolve(input({1, 8, 5, 17}), 64, 1) + input({1, 64, 5, 17}))});
+  for (const std::int64_t filters : {4, 8, 16, 32})
+    compare({relu(convolve(input({1, 12, 3, 11}), filters, 1))});
   compare({convolve(input({1, 70, 3, 3}), 300, 1), convolve(input({2, 33, 31, 29}), 41, 1)});
 }
 
@@ -335,7 +337,26 @@ TEST_P(CpuKernels, QuantisedConvolutionsRunInIntegers) {
                             quantised(3, {.strides = {2, 2}, .pads_begin = {1, 1}, .pads_end = {1, 2}}),
                             quantised(2, {.dilations = {2, 3}, .pads_begin = {0, 2}, .pads_end = {1, 0}})},
                            3e-4);
-    EXPECT_EQ(kernels["int8"], cpu::has_integer_gemm() ? 4 : 0);
+    EXPECT_EQ(kernels["int8"], cpu::has_integer_gemm(cpu::LevelPacking::pairs) ? 4 : 0);
+  }
+}
+
+// Inputs and weights at both ends of their bytes, where a product that saturated or took a wrong sign would
+// show.
+TEST_P(CpuKernels, QuantisedConvolutionsAreExactAtTheEndsOfTheirLevels) {
+  for (const int channels : {16, 17, 18, 19, 64}) {
+    for (const auto& [input_zero, weight_zero] :
+         {std::pair{0, 128}, {101, 128}, {255, 128}, {101, 127}, {3, 129}}) {
+      const Port x = snap(transpose(input({1, 7, 9, channels}, -6, 6), {0, 3, 1, 2}), 0x1p-6F, input_zero);
+      const auto quantised = [&, zero = weight_zero](std::int64_t filters, std::int64_t size,
+                                                     const op::Window& window) -> Port {
+        return make_node(op::Convolution{window},
+                         {x, snap(weights({filters, channels, size, size}, 3), 0x1p-6F, zero)});
+      };
+      auto kernels = compare(
+          {quantised(16, 1, {}), quantised(32, 1, {}), quantised(67, 2, {.pads_begin = {1, 1}})}, 1e-6);
+      EXPECT_EQ(kernels["int8"], cpu::has_integer_gemm(cpu::LevelPacking::pairs) ? 3 : 0);
+    }
   }
 }
 

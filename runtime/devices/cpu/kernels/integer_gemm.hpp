@@ -1,24 +1,32 @@
-// Matrix products of 8-bit values. They are held in 16 bits, where one instruction multiplies and adds two
-// pairs exactly. That is as fast as the 8-bit instruction of processors without VNNI, and unlike it never
-// saturates.
+// Matrix products of 8-bit values, which never saturate.
 #pragma once
 
 #include "runtime/devices/cpu/kernels/gemm.hpp"
 
 namespace ocellus::cpu {
 
-/// Whether the instruction set in use has that instruction. The rest is only for when it does.
-bool has_integer_gemm();
+/// How levels are held in the 4-byte words that one instruction multiplies and adds. The value is their
+/// number.
+enum class LevelPacking : std::uint8_t {
+  /// In 16 bits. Without VNNI that is nearly as fast as the 8-bit instruction, which saturates.
+  pairs = 2,
+  /// For VNNI: unsigned bytes on the left, and signed ones in the weights.
+  quads = 4,
+};
+
+/// Whether the processor, with the instruction set in use, can multiply them. The rest is only for when it
+/// can.
+bool has_integer_gemm(LevelPacking packing);
 
 /// Levels are written in whole vectors, so the last row needs this many words after it.
 inline constexpr std::int64_t level_padding = 16;
 
-/// round(x * scale + shift), two to each word of `out`.
-void to_levels(ConstRows in, float scale, float shift, Rows out, Extent extent);
+/// round(x * scale + shift), packed into the words of `out`.
+void to_levels(LevelPacking packing, ConstRows in, float scale, float shift, Rows out, Extent extent);
 
-/// As gemm(), but each word of both operands is a pair of levels. A column's result is its sum * scale +
-/// offset, from the two rows of `terms`, which are padded to whole vectors.
-void integer_gemm(const GemmRows& left, const float* packed, ConstRows terms, std::int64_t columns,
-                  const Store& store);
+/// As gemm(), but on words of levels. A column's result is its sum * scale + offset, from the two rows of
+/// `terms`, which are padded to whole vectors.
+void integer_gemm(LevelPacking packing, const GemmRows& left, const float* packed, ConstRows terms,
+                  std::int64_t columns, const Store& store);
 
 }  // namespace ocellus::cpu

@@ -17,8 +17,7 @@ Layer make_convolution(const Node& node, WeightCache& weights) {
   if (geometry.groups == geometry.channels && geometry.groups == geometry.filters) {
     return make_depthwise_convolution(node, geometry, weights);
   }
-  if (Layer winograd =
-          make_winograd_convolution(node, geometry, integers ? IntegerFilters::speed : 1, weights))
+  if (Layer winograd = make_winograd_convolution(node, geometry, integers ? integers->speed() : 1, weights))
     return winograd;
   if (integers) integers->pack(node, geometry, weights);
   return make_direct_convolution(node, geometry, std::move(integers), weights);

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 
 namespace ocellus::cpu {
@@ -17,6 +16,13 @@ constexpr int most_levels = 255;
 struct Grid {
   float step = 1;
   float origin = 0;
+  /// The levels that occur.
+  float lowest = 0;
+  float highest = 0;
+
+  float zero_level() const { return -origin / step; }
+  /// The same values, counted from the lowest.
+  Grid from_lowest() const { return {step, origin + lowest * step, 0, highest - lowest}; }
 };
 
 bool ends_in_requantize(const Op& op) {
@@ -30,14 +36,15 @@ std::optional<Grid> grid_of(const Port& port) {
   if (!ends_in_requantize(port.node()->op())) return std::nullopt;
   const Tensor& values = value_of(port.node()->inputs().back());
   const ConstRows table{values.data<float>(), values.shape().back()};
-  const Grid grid{*table.row(out_scale), *table.row(out_shift)};
-  for (std::int64_t c = 0; c < table.pitch; ++c) {
-    const bool narrow =
-        table.row(lowest_level)[c] >= -most_levels && table.row(highest_level)[c] <= most_levels;
-    if (!narrow || table.row(out_scale)[c] != grid.step || table.row(out_shift)[c] != grid.origin)
-      return std::nullopt;
-  }
-  return grid.step > 0 ? std::optional(grid) : std::nullopt;
+  const auto row = [&](int index) {
+    return std::span(table.row(index), static_cast<std::size_t>(table.pitch));
+  };
+  const Grid grid{row(out_scale)[0], row(out_shift)[0], std::ranges::min(row(lowest_level)),
+                  std::ranges::max(row(highest_level))};
+  const bool is_shared = std::ranges::count(row(out_scale), grid.step) == table.pitch &&
+                         std::ranges::count(row(out_shift), grid.origin) == table.pitch;
+  const bool is_narrow = grid.lowest >= -most_levels && grid.highest <= most_levels;
+  return is_shared && is_narrow && grid.step > 0 ? std::optional(grid) : std::nullopt;
 }
 
 /// The largest step of which all a filter's weights are small multiples, or 0. The graph only has their float
@@ -61,21 +68,34 @@ std::span<const float> filter_of(const Tensor& weights, std::int64_t index) {
   return weights.values<float>().subspan(static_cast<std::size_t>(index) * size, size);
 }
 
-/// [filters, channels, taps] to panels of [taps, pairs of channels] rows.
+/// Whether the input's levels, zero's among them, fit an unsigned byte, and the weights' a signed one.
+bool fits_bytes(const Grid& grid, const Tensor& weights, std::span<const float> steps) {
+  const float zero = std::rint(grid.zero_level());
+  if (grid.highest - grid.lowest > UINT8_MAX || zero < grid.lowest || zero > grid.highest) return false;
+  for (std::int64_t m = 0; m < std::ssize(steps); ++m) {
+    const auto [least, most] = std::ranges::minmax(filter_of(weights, m));
+    if (std::rint(least / steps[m]) < INT8_MIN || std::rint(most / steps[m]) > INT8_MAX) return false;
+  }
+  return true;
+}
+
+/// [filters, channels, taps] to panels of [taps, words of channels] rows.
+template <class Level>
 Tensor pack_levels(const Tensor& weights, const Geometry& geometry, const float* steps) {
+  constexpr std::int64_t in_word = sizeof(float) / sizeof(Level);
   const VectorShape vectors = vector_shape();
-  const std::int64_t pairs = divide_up(geometry.channels, 2);
-  const std::int64_t depth = geometry.taps() * pairs;
-  Tensor packed(ElementType::i16, {2 * depth * vectors.padded(geometry.filters)});
+  const std::int64_t words = divide_up(geometry.channels, in_word);
+  const std::int64_t depth = geometry.taps() * words;
+  Tensor packed(element_type_of<Level>(), {in_word * depth * vectors.padded(geometry.filters)});
   for (std::int64_t m = 0; m < geometry.filters; ++m) {
     const std::int64_t first = m / vectors.panel_width * vectors.panel_width;
     const std::int64_t width = vectors.padded(std::min(vectors.panel_width, geometry.filters - first));
-    std::int16_t* column = packed.data<std::int16_t>() + 2 * (first * depth + m - first);
+    Level* column = packed.data<Level>() + in_word * (first * depth + m - first);
     const float* weight = filter_of(weights, m).data();
     for (std::int64_t c = 0; c < geometry.channels; ++c) {
       for (std::int64_t tap = 0; tap < geometry.taps(); ++tap) {
-        column[2 * width * (tap * pairs + c / 2) + c % 2] =
-            static_cast<std::int16_t>(std::rint(*weight++ / steps[m]));
+        column[in_word * width * (tap * words + c / in_word) + c % in_word] =
+            static_cast<Level>(std::rint(*weight++ / steps[m]));
       }
     }
   }
@@ -89,13 +109,13 @@ std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometr
   // Narrower products do not win back the conversion, and deeper ones could overflow 32 bits.
   constexpr std::int64_t least_size = 16;
   constexpr std::int64_t most_depth = 32768;
-  if (!has_integer_gemm() || geometry.groups != 1 ||
+  if (!has_integer_gemm(LevelPacking::pairs) || geometry.groups != 1 ||
       std::min(geometry.channels, geometry.filters) < least_size ||
       geometry.channels * geometry.taps() > most_depth)
     return std::nullopt;
-  const std::optional<Grid> grid = grid_of(node.input(0));
+  std::optional<Grid> grid = grid_of(node.input(0));
   if (!grid) return std::nullopt;
-  const float zero = -grid->origin / grid->step;
+  const float zero = grid->zero_level();
   const bool has_zero = std::abs(zero) <= most_levels && std::abs(zero - std::rint(zero)) < 1e-4F;
   if (!has_zero && (geometry.x.reads_padding() || geometry.y.reads_padding())) return std::nullopt;
 
@@ -109,9 +129,13 @@ std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometr
   if (std::ranges::count(steps.values<float>(), 0.0F) > 0) return std::nullopt;
 
   IntegerFilters filters;
+  if (has_integer_gemm(LevelPacking::quads) && fits_bytes(*grid, weights, steps.values<float>())) {
+    filters.packing_ = LevelPacking::quads;
+    grid = grid->from_lowest();
+  }
   filters.channels_ = geometry.channels;
   filters.scale_ = 1 / grid->step;
-  filters.shift_ = zero;
+  filters.shift_ = grid->zero_level();
   filters.steps_ = steps;
   filters.terms_ = Tensor(ElementType::f32, {2, vector_shape().padded(geometry.filters)});
   const Rows terms{filters.terms_.data<float>(), filters.terms_.shape()[1]};
@@ -125,22 +149,28 @@ std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometr
 
 void IntegerFilters::pack(const Node& node, const Geometry& geometry, WeightCache& cache) {
   const Tensor& weights = value_of(node.input(1));
-  packed_ = cache.get(weights, packed_form("integer"),
-                      [&] { return pack_levels(weights, geometry, steps_.data<float>()); });
+  const bool in_quads = packing_ == LevelPacking::quads;
+  packed_ = cache.get(weights, packed_form(in_quads ? "quads" : "pairs"), [&] {
+    return (in_quads ? pack_levels<std::int8_t> : pack_levels<std::int16_t>)(weights, geometry,
+                                                                             steps_.data<float>());
+  });
 }
 
 float IntegerFilters::zero_word() const {
   const auto level = static_cast<std::int16_t>(std::lrint(shift_));
-  return std::bit_cast<float>(std::array{level, level});
+  const auto byte = static_cast<std::uint8_t>(level);
+  return packing_ == LevelPacking::quads ? std::bit_cast<float>(std::array{byte, byte, byte, byte})
+                                         : std::bit_cast<float>(std::array{level, level});
 }
 
 void IntegerFilters::convert_pixels(ConstRows pixels, std::int64_t count, float* words) const {
-  to_levels(pixels, scale_, shift_, {words, pixel_words()}, {count, channels_});
+  to_levels(packing_, pixels, scale_, shift_, {words, pixel_words()}, {count, channels_});
 }
 
 void IntegerFilters::multiply(const GemmRows& words, std::int64_t first_filter, std::int64_t filters,
                               const Store& store) const {
-  integer_gemm(words, reinterpret_cast<const float*>(packed_.bytes()) + first_filter * words.depth(),
+  integer_gemm(packing_, words,
+               reinterpret_cast<const float*>(packed_.bytes()) + first_filter * words.depth(),
                {terms_.data<float>() + first_filter, terms_.shape()[1]}, filters, store);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/devices/cpu/kernels/gemm.hpp"
+#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/devices/cpu/layers/geometry.hpp"
 
 namespace ocellus::cpu {
@@ -9,17 +9,17 @@ namespace ocellus::cpu {
 /// integers. Tensors between layers stay f32, so the layers around it need not know.
 class IntegerFilters {
  public:
-  /// How many times as fast as in floats, as measured with AVX2.
-  static constexpr double speed = 1.6;
-
   /// Nothing unless the node is such a convolution, and integers would be faster.
   static std::optional<IntegerFilters> of(const Node& node, const Geometry& geometry, WeightCache& cache);
+
+  /// How many times as fast as in floats, as measured.
+  double speed() const { return packing_ == LevelPacking::quads ? 3 : 1.6; }
 
   /// Before the first multiply(). It takes time, so it waits until no other way has been chosen.
   void pack(const Node& node, const Geometry& geometry, WeightCache& cache);
 
   /// The 4-byte words that the levels of one pixel take.
-  std::int64_t pixel_words() const { return divide_up(channels_, 2); }
+  std::int64_t pixel_words() const { return divide_up(channels_, static_cast<std::int64_t>(packing_)); }
   /// The word that stands for padding.
   float zero_word() const;
   /// It writes up to level_padding words after the last pixel.
@@ -28,6 +28,7 @@ class IntegerFilters {
                 const Store& store) const;
 
  private:
+  LevelPacking packing_ = LevelPacking::pairs;
   std::int64_t channels_ = 0;
   /// level = value * scale + shift.
   float scale_ = 1;
