@@ -20,6 +20,7 @@ void CpuDevice::lower(const Model& model) const {
   // Again, for bodies and for what only the shapes reveal.
   simplify(model);
   fold_space_to_depth(model);
+  join_narrow_convolutions(model);
   use_channels_last(model);
   lower_quantization(model);
   fold_constants(model);

@@ -50,6 +50,7 @@ runtime_sources += files(
   'lowering/chains.cpp',
   'lowering/channels_last.cpp',
   'lowering/epilogues.cpp',
+  'lowering/narrow_convolutions.cpp',
   'lowering/quantization.cpp',
   'lowering/space_to_depth.cpp',
   'lowering/transposes.cpp',

@@ -122,6 +122,21 @@ TEST_P(CpuKernels, PointwiseForEveryRemainderOfRowsAndColumns) {
   compare({convolve(input({1, 70, 3, 3}), 300, 1), convolve(input({2, 33, 31, 29}), 41, 1)});
 }
 
+TEST_P(CpuKernels, NarrowConvolutionsOfOneTensorShareAProduct) {
+  const Port x = relu(convolve(input({2, 3, 7, 9}), 33, 3, 2));
+  const Port middle = convolve(x, 2, 1);
+  auto kernels =
+      compare({sigmoid(convolve(x, 1, 1)), middle, convolve(middle, 2, 3, 1, 2), relu(convolve(x, 1, 1))});
+  EXPECT_EQ(kernels["gemm"], cpu::vector_shape().lanes >= 4 ? 1 : 3);
+
+  const Port y = input({1, 32, 6, 5});
+  compare({convolve(y, 1, 3), convolve(y, 2, 3), convolve(y, 1, 3, 2), convolve(y, 1, 1),
+           make_node(op::Convolution{}, {y, weights({1, 32, 1, 1})}),
+           make_node(op::Convolution{}, {y, weights({2, 32, 1, 1})}),
+           make_node(op::Convolution{}, {y, weights({1, 32, 2, 1})}), convolve(y, 7, 1), convolve(y, 7, 1),
+           convolve(y, 3, 1)});
+}
+
 TEST_P(CpuKernels, Winograd) {
   EXPECT_EQ(compare({convolve(input({2, 35, 30, 27}), 37, 3)}, 3e-4)["winograd 4x4"], 1);
   // Long enough to make up for the larger weights, at any width of vector.

@@ -8,6 +8,9 @@ namespace ocellus::cpu {
 /// A convolution of a picture's interleaved sub-pictures is a larger, strided one of the picture itself.
 void fold_space_to_depth(const Model& model);
 
+/// Convolutions of one tensor with a few filters each, as a detector's heads are, share a vector of filters.
+void join_narrow_convolutions(const Model& model);
+
 /// Runs convolutions and poolings on [N, H, W, C], and moves the transposes that this takes down the graph
 /// until they meet and cancel.
 void use_channels_last(const Model& model);
