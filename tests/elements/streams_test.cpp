@@ -3,6 +3,7 @@
 #include <gst/video/video.h>
 
 #include <atomic>
+#include <barrier>
 #include <deque>
 #include <random>
 #include <thread>
@@ -34,13 +35,16 @@ class Streams : public testing::Test {
     return values_of(find_results(harness.pull().get())->description).at(0);
   }
 
-  /// Stream n is frames of n + 1, n + 2 and so on, each pushed by a thread of its own.
+  /// Stream n is frames of n + 1, n + 2 and so on, each pushed by a thread of its own. They keep in step, as
+  /// cameras do: on a busy machine one could otherwise begin after the others had ended.
   static void run_side_by_side(std::deque<Harness>& streams, int frames, bool summed) {
+    std::barrier step(std::ssize(streams));
     std::vector<std::jthread> threads;
     for (int n = 0; n < std::ssize(streams); ++n) {
-      threads.emplace_back([&harness = streams[n], n, frames, summed] {
+      threads.emplace_back([&harness = streams[n], &step, n, frames, summed] {
         std::vector<float> expected;
         for (int shade = n + 1; shade <= n + frames; ++shade) {
+          step.arrive_and_wait();
           EXPECT_EQ(harness.push(harness.frame(static_cast<std::uint8_t>(shade))), GST_FLOW_OK);
           expected.push_back(static_cast<float>(shade) + (summed && !expected.empty() ? expected.back() : 0));
         }
