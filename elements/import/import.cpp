@@ -82,9 +82,7 @@ class Import : public SyncElement {
     check(frame.video != nullptr, "without a 'file', expected raw video, whose metas can be read");
     const StandardResults found = read_standard_metas(frame);
     producer_.note(found.present);
-    if (!found.problem.empty() && !std::exchange(has_warned_, true)) {
-      post_warning(element_, found.problem + "; such values are left out");
-    }
+    if (!found.problem.empty() && !std::exchange(has_warned_, true)) post_warning(element_, found.problem);
     adopt_standard_results(found, frame);
   }
 

@@ -168,6 +168,25 @@ Object object_of_detection(Mtd detection, const RelationGraph& graph) {
   return object;
 }
 
+/// GStreamer 1.28.1 does, and leaves entries of no type in their place.
+bool copying_loses_detections() {
+  const Ref<GstBuffer> buffer(gst_buffer_new());
+  Mtd detection{};
+  gst_analytics_relation_meta_add_od_mtd(gst_buffer_add_analytics_relation_meta(buffer.get()), 0, 0, 0, 1, 1,
+                                         1, &detection);
+  const Ref<GstBuffer> copy(gst_buffer_copy(buffer.get()));
+  return mtds_in(gst_buffer_get_analytics_relation_meta(copy.get()), gst_analytics_od_mtd_get_mtd_type())
+      .empty();
+}
+
+bool may_have_lost_detections(GstAnalyticsRelationMeta* meta) {
+  static const bool possible = copying_loses_detections();
+  const auto is_blank = [](Mtd mtd) {
+    return gst_analytics_mtd_get_mtd_type(&mtd) == GST_ANALYTICS_MTD_TYPE_ANY;
+  };
+  return possible && std::ranges::any_of(mtds_in(meta, GST_ANALYTICS_MTD_TYPE_ANY), is_blank);
+}
+
 void expect_added(gboolean added) {
   check(added != FALSE, "the buffer's relation meta takes no more results");
 }
@@ -248,6 +267,10 @@ StandardResults read_analytics(GstBuffer* buffer) {
   for (const Mtd& detection : graph.detections()) {
     found.objects.push_back({object_of_detection(detection, graph), {detection_id(detection)}});
     if (const auto parent = graph.parent_of(detection)) found.objects.back().parent = detection_id(*parent);
+  }
+  if (may_have_lost_detections(meta)) {
+    found.problem =
+        "this GStreamer loses detections when it copies a buffer, as after a tee; use 1.28.3 or later";
   }
   return found;
 }

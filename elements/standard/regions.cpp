@@ -82,9 +82,10 @@ class ParamReader {
  private:
   std::nullopt_t reject(const char* field, std::string_view expected) const {
     const GValue* const value = gst_structure_get_value(param_, field);
-    problem_ = message("in the param '{}' of a region meta, expected {} for '{}', found {:.40}",
-                       gst_structure_get_name(param_), expected, field,
-                       valid_utf8(Ref<gchar>(g_strdup_value_contents(value)).get()));
+    problem_ = message(
+        "in the param '{}' of a region meta, expected {} for '{}', found {:.40}; such values are left out",
+        gst_structure_get_name(param_), expected, field,
+        valid_utf8(Ref<gchar>(g_strdup_value_contents(value)).get()));
     return std::nullopt;
   }
 

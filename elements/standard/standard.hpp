@@ -22,7 +22,7 @@ struct StandardResults {
   Description description;
   /// Whether there was any standard meta, even one that says nothing.
   bool present = false;
-  /// Describes a value that could not be read, if there was one.
+  /// A warning about what could not be read, if there was any.
   std::string problem;
 };
 

@@ -189,6 +189,15 @@ TEST_F(Analytics, BothKindsWithOtherIdsArePairedByTheirBoxes) {
   EXPECT_EQ(confidences, (std::vector{0.875F, 0.625F, 1.0F}));
 }
 
+TEST_F(Analytics, DetectionsOfASharedBufferArriveOrTheirLossIsReported) {
+  const Buffer shared = importer.frame();
+  detect(shared, "car", {10, 10, 40, 20}, 0.75F);
+  const bool gstreamer_keeps_them = all(Buffer(gst_buffer_copy(shared.get())), detection).size() == 1;
+  const FrameResults read = importer.process(Buffer(gst_buffer_ref(shared.get())));
+  EXPECT_EQ(read.objects.size(), gstreamer_keeps_them ? 1 : 0);
+  EXPECT_EQ(importer.warnings().find("loses detections") == std::string::npos, gstreamer_keeps_them);
+}
+
 TEST_F(Analytics, ASecondExportAddsOnlyWhatIsNew) {
   Buffer frame = with_results(exporter.frame(), car_and_plate());
   detect(frame, "theirs", {0, 0, 8, 8}, 0.5F);
@@ -242,14 +251,14 @@ TEST_F(Analytics, ManyObjectsFitAndPooledBuffersStartEmpty) {
 TEST_F(Analytics, OrientedBoxesGoBothWays) {
   FrameResults results;
   results.add({.box = {-10, 50, 30, 60}, .rotation = 1.25F, .label = "ship"});
-  const Buffer buffer = exported(results);
+  Buffer buffer = exported(results);
   PixelRect rect;
   float rotation = 0;
   gst_analytics_od_mtd_get_oriented_location(&all(buffer, detection).at(0), &rect.x, &rect.y, &rect.width,
                                              &rect.height, &rotation, nullptr);
   EXPECT_EQ(rect, (PixelRect{-10, 50, 40, 10}));
   EXPECT_EQ(rotation, 1.25F);
-  const FrameResults read = importer.process(with_only_standard_metas(importer, buffer.get()));
+  const FrameResults read = importer.process(with_only_standard_metas(std::move(buffer)));
   ASSERT_EQ(read.objects.size(), 1);
   EXPECT_EQ(read.objects[0].box, results.objects[0].box);
   EXPECT_EQ(read.objects[0].rotation, 1.25F);

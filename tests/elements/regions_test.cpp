@@ -14,7 +14,7 @@ class Regions : public testing::Test {
   }
   /// As another program would read it.
   FrameResults round_trip(FrameResults results) {
-    return importer.process(with_only_standard_metas(importer, exported(std::move(results)).get()));
+    return importer.process(with_only_standard_metas(exported(std::move(results))));
   }
 
   const std::string caps = video_caps(256, 128);
@@ -167,9 +167,9 @@ TEST_F(Regions, AreInTheWholeBufferUnderACropMeta) {
   };
   FrameResults results;
   results.add({.box = {0, 0, 200, 20}, .label = "box"});
-  const Buffer buffer = passed_through(exporter, with_results(cropped(exporter.frame()), results));
+  Buffer buffer = passed_through(exporter, with_results(cropped(exporter.frame()), results));
   EXPECT_EQ(rect_of(regions_of(buffer.get()).at(0)), (PixelRect{20, 10, 100, 20}));
-  EXPECT_EQ(importer.process(with_only_standard_metas(importer, buffer.get())).objects.at(0).box,
+  EXPECT_EQ(importer.process(with_only_standard_metas(std::move(buffer))).objects.at(0).box,
             (Box{0, 0, 100, 20}));
 }
 
@@ -222,8 +222,7 @@ TEST_F(Regions, AreNotDoubledInAnyOrderOfElements) {
 
 TEST_F(Regions, FollowAScaler) {
   Harness harness("videoscale ! video/x-raw,width=128,height=64 ! ocellusimport", caps);
-  const FrameResults read =
-      harness.process(with_only_standard_metas(harness, exported(car_and_plate()).get()));
+  const FrameResults read = harness.process(with_only_standard_metas(exported(car_and_plate())));
   ASSERT_EQ(read.objects.size(), 2);
   EXPECT_EQ(read.objects[0].box, (Box{16, 8, 80, 48}));
   EXPECT_EQ(read.objects[1].parent_id, read.objects[0].region_id);

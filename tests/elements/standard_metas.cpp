@@ -65,9 +65,7 @@ Buffer passed_through(Harness& harness, Buffer buffer) {
   return harness.pull();
 }
 
-Buffer with_only_standard_metas(Harness& harness, GstBuffer* buffer) {
-  Buffer frame = harness.frame();
-  gst_buffer_copy_into(frame.get(), buffer, GST_BUFFER_COPY_META, 0, -1);
+Buffer with_only_standard_metas(Buffer frame) {
   const auto drop_ours = [](GstBuffer* /*buffer*/, GstMeta** meta, gpointer /*data*/) -> gboolean {
     if (std::string_view(g_type_name((*meta)->info->api)).starts_with("Ocellus")) *meta = nullptr;
     return TRUE;

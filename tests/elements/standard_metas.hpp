@@ -21,7 +21,7 @@ testing::AssertionResult has_params(const Region* region, const std::vector<std:
 FrameResults car_and_plate();
 /// Pushes a buffer and gives the one that comes out.
 Buffer passed_through(Harness& harness, Buffer buffer);
-/// A frame with the buffer's standard metas and none of ours, as another program would have sent it.
-Buffer with_only_standard_metas(Harness& harness, GstBuffer* buffer);
+/// As another program would have sent it. Not a copy, which in GStreamer 1.28.1 would have no detections.
+Buffer with_only_standard_metas(Buffer frame);
 
 }  // namespace ocellus::test
