@@ -300,15 +300,18 @@ def test_an_unreachable_source_is_added_and_removed_200_times(ocellus, new_camer
 def test_1000_reconnections_leave_the_process_as_it_was(ocellus, new_camera):
     camera = new_camera().start("--hang-up", "250")
     sources = {str(path): {"uri": camera.uri(path), "max-backoff": 0.001, "latency": 0} for path in range(8)}
-    with Site.running(ocellus, site_file(sources)) as site:
+    # GStreamer 1.22's rtspsrc logs this, and goes on, when a camera hangs up before its first packet.
+    known_critical = "gst_event_set_seqnum: assertion 'seqnum != GST_SEQNUM_INVALID' failed"
+    with Site.running(ocellus, site_file(sources), env={"G_DEBUG": ""}) as site:
 
         def figures_after(reconnections):
             for count in range(site.log().count("running again"), reconnections, 50):
                 site.wait_for_log("running again", count + 50)
-            # Then every source waits for an answer, and all that it holds is the same each time.
+            # After its timeout of 10 s every source waits for an answer, and holds the same each time. Within
+            # another 10 s, the command gives back what they freed.
             camera.freeze()
             samples = []
-            for _ in range(120):
+            for _ in range(220):
                 time.sleep(0.1)
                 samples.append(process_figures(site.process.pid))
             camera.thaw()
@@ -316,4 +319,7 @@ def test_1000_reconnections_leave_the_process_as_it_was(ocellus, new_camera):
 
         assert_as_before(figures_after(100), figures_after(1100))
         site.stop()
+    assert [
+        line for line in site.log().splitlines() if "CRITICAL" in line and known_critical not in line
+    ] == []
     assert_one_timeline(site.results("0"))

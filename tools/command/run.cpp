@@ -57,6 +57,14 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// glibc makes eight arenas for each core, and the free end of each stays resident even through a trim.
+void use_one_arena_per_core() {
+#ifdef __GLIBC__
+  if (std::getenv("MALLOC_ARENA_MAX") != nullptr) return;
+  mallopt(M_ARENA_MAX, static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U)));
+#endif
+}
+
 /// Each reconnection brings new threads, and glibc would keep what the old ones freed in each of its arenas.
 void give_back_free_memory() {
 #ifdef __GLIBC__
@@ -128,6 +136,7 @@ void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Su
 
 ExitStatus run(const RunOptions& options) {
   note_reload_requests();
+  use_one_arena_per_core();
   pipeline::Config config = load(options);
   if (options.print_launch) {
     print_launch(config);
