@@ -23,6 +23,8 @@ class Consumers {
   std::map<Port, Nodes> readers_;
 };
 
+inline bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
+
 /// Null unless it is known before the model runs.
 inline const Tensor& value_of(const Port& port) { return port.info().value; }
 
