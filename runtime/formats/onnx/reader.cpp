@@ -4,9 +4,9 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <climits>
-#include <mutex>
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/process_table.hpp"
 #include "runtime/formats/binary_file.hpp"
 #include "runtime/formats/onnx/scope.hpp"
 #include "runtime/graph/node_budget.hpp"
@@ -65,22 +65,14 @@ Model read_graph(onnx::GraphProto& graph, onnx_format::Import& import) {
   return {results, std::move(parameters), {}, graph.name()};
 }
 
-struct ProcessConverters {
-  /// Never destroyed: what a converter holds, such as an interpreter's function, may be gone by then.
-  static ProcessConverters& get() {
-    static auto* const instance = new ProcessConverters;
-    return *instance;
-  }
-
-  std::mutex mutex;
-  OnnxConverters converters;
-};
+using RegisteredConverters = ProcessTable<OnnxConverters>;
 
 OnnxConverters with_registered(OnnxConverters extensions) {
-  ProcessConverters& process = ProcessConverters::get();
-  const std::scoped_lock lock(process.mutex);
-  // Entries are never changed or removed, and copying one could wait for an interpreter's lock.
-  for (const auto& [type, converter] : process.converters) extensions.try_emplace(type, std::cref(converter));
+  RegisteredConverters::instance().with_lock([&](const OnnxConverters& registered) {
+    // Refer to each converter, because copying one could block on Python's interpreter lock. This is safe
+    // because entries are never changed or removed.
+    for (const auto& [type, converter] : registered) extensions.try_emplace(type, std::cref(converter));
+  });
   return extensions;
 }
 
@@ -116,10 +108,10 @@ void check_size(std::size_t bytes) {
 
 void register_onnx_converter(std::string type, OnnxConverter converter) {
   check(converter != nullptr, "the converter for '{}' is null", type);
-  ProcessConverters& process = ProcessConverters::get();
-  const std::scoped_lock lock(process.mutex);
-  check(!process.converters.contains(type), "a converter for '{}' is registered already", type);
-  process.converters.emplace(std::move(type), std::move(converter));
+  RegisteredConverters::instance().with_lock([&](OnnxConverters& registered) {
+    check(!registered.contains(type), "a converter for '{}' is registered already", type);
+    registered.emplace(std::move(type), std::move(converter));
+  });
 }
 
 Model read_onnx(const std::filesystem::path& path, const OnnxConverters& extensions) {
