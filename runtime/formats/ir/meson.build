@@ -7,11 +7,11 @@ runtime_sources += files(
   'read_networks.cpp',
   'read_tensors.cpp',
   'reader.cpp',
-  'spell_tensors.cpp',
   'vocabulary.cpp',
   'weights.cpp',
   'write_loops.cpp',
   'write_networks.cpp',
+  'write_tensors.cpp',
   'writer.cpp',
   'xml.cpp',
 )
