@@ -1,5 +1,5 @@
 #include "ocellus/runtime/control_flow.hpp"
-#include "runtime/formats/ir/spelling.hpp"
+#include "runtime/formats/ir/op_writers.hpp"
 #include "runtime/ops/composite.hpp"
 
 namespace ocellus::ir {

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "runtime/core/check.hpp"
-#include "runtime/formats/ir/spelling.hpp"
+#include "runtime/formats/ir/op_writers.hpp"
 #include "runtime/formats/ir/vocabulary.hpp"
 #include "runtime/ops/color.hpp"
 #include "runtime/ops/composite.hpp"

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "runtime/core/check.hpp"
-#include "runtime/formats/ir/spelling.hpp"
+#include "runtime/formats/ir/op_writers.hpp"
 #include "runtime/formats/ir/vocabulary.hpp"
 #include "runtime/ops/composite.hpp"
 #include "runtime/ops/indexing.hpp"

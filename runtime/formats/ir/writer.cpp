@@ -4,8 +4,8 @@
 
 #include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/formats/ir/op_writers.hpp"
 #include "runtime/formats/ir/port_maps.hpp"
-#include "runtime/formats/ir/spelling.hpp"
 #include "runtime/formats/ir/vocabulary.hpp"
 #include "runtime/formats/ir/weights.hpp"
 #include "runtime/formats/ir/xml.hpp"
