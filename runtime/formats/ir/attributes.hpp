@@ -1,4 +1,4 @@
-// How IR spells values, for the reader and the writer alike.
+// How IR writes values, for the reader and the writer alike.
 #pragma once
 
 #include <algorithm>
@@ -65,7 +65,7 @@ class Attributes {
 /// The items between commas, trimmed. A backslash keeps the comma after it.
 std::vector<std::string> split_list(std::string_view text);
 
-/// A type as ports spell it: FP32, I64, BOOL.
+/// A type as ports write it: FP32, I64, BOOL.
 std::string precision_name(ElementType type);
 
 }  // namespace ocellus::ir

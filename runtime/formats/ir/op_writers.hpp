@@ -6,7 +6,7 @@
 namespace ocellus::ir {
 
 /// An op in IR's own terms. It cannot run.
-struct Spelled {
+struct LayerOp {
   std::string_view type;
   std::int64_t opset = 1;
   Attributes data;
@@ -18,12 +18,12 @@ struct Spelled {
 };
 
 /// A layer that takes the place of `node`. It may have outputs beyond the node's.
-Ports spell(const Node& node, Spelled layer, Ports inputs);
+Ports as_layer(const Node& node, LayerOp layer, Ports inputs);
 
-/// Each gives a node's outputs as a Spelled op or as simpler ops, or nothing if the op is not of its kind. A
+/// Each gives a node's outputs as a LayerOp op or as simpler ops, or nothing if the op is not of its kind. A
 /// form that IR cannot express is Unsupported, with words that go after the op's name.
-Ports spell_tensor_op(const Node& node);
-Ports spell_network_op(const Node& node);
+Ports write_tensor_op(const Node& node);
+Ports write_network_op(const Node& node);
 
 /// Gives a Loop what IR's needs: a condition, and a trip count that stays within its sliced inputs. IR's
 /// TensorIterator cannot be nested, so one inside a body becomes such a Loop. Gives nothing for other ops.

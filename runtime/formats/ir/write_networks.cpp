@@ -52,11 +52,11 @@ Port split_groups(const Port& weights, std::int64_t groups) {
   return reshape_weights(weights, shape);
 }
 
-Ports spell_convolution(const Node& node, const op::Convolution& op) {
+Ports write_convolution(const Node& node, const op::Convolution& op) {
   if (node.inputs().size() > 2) return {add_bias(node)};
   const Attributes data = window_attributes(op.window, spatial_axes(node.input(1)));
-  return spell(node, {op.groups == 1 ? "Convolution" : "GroupConvolution", 1, data},
-               {node.input(0), split_groups(node.input(1), op.groups)});
+  return as_layer(node, {op.groups == 1 ? "Convolution" : "GroupConvolution", 1, data},
+                  {node.input(0), split_groups(node.input(1), op.groups)});
 }
 
 /// The sizes of the spatial axes, where they have to be known.
@@ -66,7 +66,7 @@ Shape spatial_size(const TensorInfo& x, std::string_view why) {
   return size.to_shape();
 }
 
-Ports spell_transposed_convolution(const Node& node, const op::TransposedConvolution& op) {
+Ports write_transposed_convolution(const Node& node, const op::TransposedConvolution& op) {
   if (node.inputs().size() > 2) return {add_bias(node)};
   const std::size_t axes = spatial_axes(node.input(1));
   op::Window window = op.window.filled(axes);
@@ -84,18 +84,19 @@ Ports spell_transposed_convolution(const Node& node, const op::TransposedConvolu
     output_padding[axis] += growth;
   }
   const Attributes data = window_attributes(window, axes).set("output_padding", output_padding);
-  return spell(node, {op.groups == 1 ? "ConvolutionBackpropData" : "GroupConvolutionBackpropData", 1, data},
-               {node.input(0), split_groups(node.input(1), op.groups)});
+  return as_layer(node,
+                  {op.groups == 1 ? "ConvolutionBackpropData" : "GroupConvolutionBackpropData", 1, data},
+                  {node.input(0), split_groups(node.input(1), op.groups)});
 }
 
-Ports spell_deformable_convolution(const Node& node, const op::DeformableConvolution& op) {
+Ports write_deformable_convolution(const Node& node, const op::DeformableConvolution& op) {
   const Attributes data = window_attributes(op.window, 2)
                               .set("group", op.groups)
                               .set("deformable_group", op.offset_groups)
                               .set("bilinear_interpolation_pad", true);
   Ports inputs = node.inputs();
   std::swap(inputs[1], inputs[2]);
-  return spell(node, {"DeformableConvolution", 8, data}, inputs);
+  return as_layer(node, {"DeformableConvolution", 8, data}, inputs);
 }
 
 Attributes pooling_attributes(const op::Window& window) {
@@ -104,11 +105,11 @@ Attributes pooling_attributes(const op::Window& window) {
       .set("rounding_type", window.ceil ? "ceil_torch" : "floor");
 }
 
-Ports spell_max_pool(const Node& node, const op::MaxPool& op) {
-  Spelled layer{"MaxPool", 14,
+Ports write_max_pool(const Node& node, const op::MaxPool& op) {
+  LayerOp layer{"MaxPool", 14,
                 pooling_attributes(op.window).set("index_element_type", "i64").set("axis", "0")};
   if (!op.with_indices) layer.outputs = {{ElementType::i64, node.output_info().shape}};
-  return spell(node, layer, node.inputs());
+  return as_layer(node, layer, node.inputs());
 }
 
 /// OpenVINO would count what hangs over the padding's end, so the padding becomes data.
@@ -129,12 +130,13 @@ Port average_over_padded(const Node& node, op::Window window) {
   return means;
 }
 
-Ports spell_average_pool(const Node& node, const op::AvgPool& op) {
+Ports write_average_pool(const Node& node, const op::AvgPool& op) {
   if (op.window.ceil && op.count_padding && op.window.auto_pad == op::AutoPad::none && is_padded(op.window))
     return {average_over_padded(node, op.window)};
   Attributes data = pooling_attributes(op.window).set("exclude-pad", !op.count_padding);
   const bool dilated = std::ranges::any_of(op.window.dilations, [](std::int64_t step) { return step != 1; });
-  return spell(node, {"AvgPool", dilated ? 16 : 14, dilated ? data : data.erase("dilations")}, node.inputs());
+  return as_layer(node, {"AvgPool", dilated ? 16 : 14, dilated ? data : data.erase("dilations")},
+                  node.inputs());
 }
 
 /// For the forms that Interpolate lacks: each axis in turn is a weighted sum of gathered positions.
@@ -162,7 +164,7 @@ Port resize_by_taps(const Node& node, const Resize& op) {
   return convert(is_float(type) ? x : unary(op::UnaryKind::round, x), type);
 }
 
-Ports spell_resize(const Node& node, const Resize& op) {
+Ports write_resize(const Node& node, const Resize& op) {
   const Port& target = node.input(1);
   const bool by_scales = is_float(target.type());
   const bool smooth = op.mode != Resize::Mode::nearest;
@@ -189,19 +191,19 @@ Ports spell_resize(const Node& node, const Resize& op) {
   Shape axes = op.axes;
   for (std::int64_t& axis : axes) axis = (axis + rank) % rank;
   if (!axes.empty()) inputs.push_back(integers(axes));
-  return spell(node, {"Interpolate", 11, data}, inputs);
+  return as_layer(node, {"Interpolate", 11, data}, inputs);
 }
 
-Ports spell_grid_sample(const Node& node, const op::GridSample& op) {
+Ports write_grid_sample(const Node& node, const op::GridSample& op) {
   if (!node.input(0).shape().compatible(PartialShape::dynamic(4))) unsupported("that is not 2D");
   const Attributes data = Attributes()
                               .set("mode", word_for(grid_mode_words, op.mode))
                               .set("padding_mode", word_for(grid_padding_words, op.padding))
                               .set("align_corners", op.align_corners);
-  return spell(node, {"GridSample", 9, data}, node.inputs());
+  return as_layer(node, {"GridSample", 9, data}, node.inputs());
 }
 
-Ports spell_roi_align(const Node& node, const op::RoiAlign& op) {
+Ports write_roi_align(const Node& node, const op::RoiAlign& op) {
   if (op.mode == op::RoiAlign::Mode::maximum_term) unsupported("with ONNX's maximum");
   const Attributes data = Attributes()
                               .set("pooled_h", op.height)
@@ -210,17 +212,17 @@ Ports spell_roi_align(const Node& node, const op::RoiAlign& op) {
                               .set("spatial_scale", op.spatial_scale)
                               .set("mode", word_for(roi_mode_words, op.mode))
                               .set("aligned_mode", op.half_pixel ? "half_pixel_for_nn" : "asymmetric");
-  return spell(node, {"ROIAlign", 9, data}, node.inputs());
+  return as_layer(node, {"ROIAlign", 9, data}, node.inputs());
 }
 
-Ports spell_roi_pool(const Node& node, const op::RoiPool& op) {
+Ports write_roi_pool(const Node& node, const op::RoiPool& op) {
   const Attributes data = Attributes()
                               .set("output_size", Shape{op.height, op.width})
                               .set("pooled_h", op.height)
                               .set("pooled_w", op.width)
                               .set("spatial_scale", op.spatial_scale)
                               .set("method", "max");
-  return spell(node, {"ROIPooling", 2, data}, node.inputs());
+  return as_layer(node, {"ROIPooling", 2, data}, node.inputs());
 }
 
 std::string activation_list(const op::Recurrent& op) {
@@ -236,7 +238,7 @@ std::string activation_list(const op::Recurrent& op) {
   return words;
 }
 
-Ports spell_recurrent(const Node& node, const op::Recurrent& op) {
+Ports write_recurrent(const Node& node, const op::Recurrent& op) {
   const bool lstm = op.cell == op::Recurrent::Cell::lstm;
   if (node.inputs().size() > 7) unsupported("with peepholes");
   const PartialShape recurrence = node.input(2).shape();
@@ -261,7 +263,7 @@ Ports spell_recurrent(const Node& node, const op::Recurrent& op) {
   inputs.push_back(node.input(4));
   // To forget, input, cell, output.
   for (const Port& gates : weights) inputs.push_back(lstm ? pick_blocks(gates, 1, 4, {2, 0, 3, 1}) : gates);
-  return spell(node, {op.name(), 5, data}, inputs);
+  return as_layer(node, {op.name(), 5, data}, inputs);
 }
 
 /// IR's layers know only limited-range BT.601.
@@ -292,39 +294,40 @@ Port convert_yuv_by_parts(const Node& node, const op::YuvToRgb& op) {
   return convert(is_float(type) ? colors : floor(colors + 0.5F), type);
 }
 
-Ports spell_yuv(const Node& node, const op::YuvToRgb& op) {
+Ports write_yuv(const Node& node, const op::YuvToRgb& op) {
   if (op.matrix != ColorMatrix::bt601 || op.range != ColorRange::limited)
     return {convert_yuv_by_parts(node, op)};
   const Words<2> types = op.format == PixelFormat::nv12 ? Words<2>{"NV12toRGB", "NV12toBGR"}
                                                         : Words<2>{"I420toRGB", "I420toBGR"};
-  return spell(node, {word_for(types, op.bgr), 8}, node.inputs());
+  return as_layer(node, {word_for(types, op.bgr), 8}, node.inputs());
 }
 
-Ports spell_detection_output(const Node& node, const op::DetectionOutput& op) {
+Ports write_detection_output(const Node& node, const op::DetectionOutput& op) {
   const Attributes data = Attributes::of(node.op())
                               .erase("center_size")
                               .set("code_type", word_for(box_code_words, op.center_size));
-  return spell(node, {"DetectionOutput", 8, data}, node.inputs());
+  return as_layer(node, {"DetectionOutput", 8, data}, node.inputs());
 }
 
 }  // namespace
 
-Ports spell_network_op(const Node& node) {
-  if (const auto* op = node.as<op::Convolution>()) return spell_convolution(node, *op);
-  if (const auto* op = node.as<op::TransposedConvolution>()) return spell_transposed_convolution(node, *op);
-  if (const auto* op = node.as<op::DeformableConvolution>()) return spell_deformable_convolution(node, *op);
-  if (const auto* op = node.as<op::MaxPool>()) return spell_max_pool(node, *op);
-  if (const auto* op = node.as<op::AvgPool>()) return spell_average_pool(node, *op);
-  if (const auto* op = node.as<Resize>()) return spell_resize(node, *op);
-  if (const auto* op = node.as<op::GridSample>()) return spell_grid_sample(node, *op);
-  if (const auto* op = node.as<op::RoiAlign>()) return spell_roi_align(node, *op);
-  if (const auto* op = node.as<op::RoiPool>()) return spell_roi_pool(node, *op);
-  if (const auto* op = node.as<op::Recurrent>()) return spell_recurrent(node, *op);
+Ports write_network_op(const Node& node) {
+  if (const auto* op = node.as<op::Convolution>()) return write_convolution(node, *op);
+  if (const auto* op = node.as<op::TransposedConvolution>()) return write_transposed_convolution(node, *op);
+  if (const auto* op = node.as<op::DeformableConvolution>()) return write_deformable_convolution(node, *op);
+  if (const auto* op = node.as<op::MaxPool>()) return write_max_pool(node, *op);
+  if (const auto* op = node.as<op::AvgPool>()) return write_average_pool(node, *op);
+  if (const auto* op = node.as<Resize>()) return write_resize(node, *op);
+  if (const auto* op = node.as<op::GridSample>()) return write_grid_sample(node, *op);
+  if (const auto* op = node.as<op::RoiAlign>()) return write_roi_align(node, *op);
+  if (const auto* op = node.as<op::RoiPool>()) return write_roi_pool(node, *op);
+  if (const auto* op = node.as<op::Recurrent>()) return write_recurrent(node, *op);
   if (const auto* op = node.as<op::Fourier>()) {
-    return spell(node, {op->name(), 7}, {node.input(0), integers({op->axis < 0 ? op->axis + 1 : op->axis})});
+    return as_layer(node, {op->name(), 7},
+                    {node.input(0), integers({op->axis < 0 ? op->axis + 1 : op->axis})});
   }
-  if (const auto* op = node.as<op::YuvToRgb>()) return spell_yuv(node, *op);
-  if (const auto* op = node.as<op::DetectionOutput>()) return spell_detection_output(node, *op);
+  if (const auto* op = node.as<op::YuvToRgb>()) return write_yuv(node, *op);
+  if (const auto* op = node.as<op::DetectionOutput>()) return write_detection_output(node, *op);
   return {};
 }
 

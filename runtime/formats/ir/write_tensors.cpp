@@ -26,35 +26,35 @@ Ports with_input(const Node& node, Port extra) {
   return inputs;
 }
 
-Ports spell_unary(const Node& node, const op::Unary& op) {
+Ports write_unary(const Node& node, const op::Unary& op) {
   const Port& x = node.input(0);
   const auto finite = [](float bound) {
     return std::clamp(bound, std::numeric_limits<float>::lowest(), std::numeric_limits<float>::max());
   };
   switch (op.kind) {
     using enum op::UnaryKind;
-    case leaky_relu: return spell(node, {"PReLU"}, {x, number_like(x, op.alpha)});
+    case leaky_relu: return as_layer(node, {"PReLU"}, {x, number_like(x, op.alpha)});
     case clamp:
-      return spell(node, {"Clamp", 1, Attributes().set("min", finite(op.alpha)).set("max", finite(op.beta))},
-                   {x});
+      return as_layer(
+          node, {"Clamp", 1, Attributes().set("min", finite(op.alpha)).set("max", finite(op.beta))}, {x});
     case hard_sigmoid:
-      return spell(node, {"HardSigmoid"}, {x, number_like(x, op.alpha), number_like(x, op.beta)});
-    case round: return spell(node, {"Round", 5, Attributes().set("mode", "half_to_even")}, {x});
-    case gelu: return spell(node, {"Gelu", 7, Attributes().set("approximation_mode", "ERF")}, {x});
-    case gelu_tanh: return spell(node, {"Gelu", 7, Attributes().set("approximation_mode", "TANH")}, {x});
+      return as_layer(node, {"HardSigmoid"}, {x, number_like(x, op.alpha), number_like(x, op.beta)});
+    case round: return as_layer(node, {"Round", 5, Attributes().set("mode", "half_to_even")}, {x});
+    case gelu: return as_layer(node, {"Gelu", 7, Attributes().set("approximation_mode", "ERF")}, {x});
+    case gelu_tanh: return as_layer(node, {"Gelu", 7, Attributes().set("approximation_mode", "TANH")}, {x});
     default: return {};
   }
 }
 
-Ports spell_binary(const Node& node, const op::Binary& op) {
+Ports write_binary(const Node& node, const op::Binary& op) {
   if (op.kind == op::BinaryKind::divide) {
-    return spell(node, {"Divide", 1, Attributes().set("m_pythondiv", false)}, node.inputs());
+    return as_layer(node, {"Divide", 1, Attributes().set("m_pythondiv", false)}, node.inputs());
   }
   if (op.kind != op::BinaryKind::prelu) return {};
   // IR would lay a plain list of slopes along the channels.
   const Port& slope = node.input(1);
   const bool ambiguous = rank_of(slope) == 1 && node.input(0).shape() != slope.shape();
-  return spell(node, {"PReLU"}, {node.input(0), ambiguous ? unsqueeze(slope, {0}) : slope});
+  return as_layer(node, {"PReLU"}, {node.input(0), ambiguous ? unsqueeze(slope, {0}) : slope});
 }
 
 Port quantize(const Node& node) {
@@ -70,44 +70,44 @@ Port dequantize(const Node& node) {
   return (convert(node.input(0), scale.type()) - convert(node.input(2), scale.type())) * scale;
 }
 
-Ports spell_split(const Node& node, const op::Split& op) {
+Ports write_split(const Node& node, const op::Split& op) {
   const Port& x = node.input(0);
-  if (node.inputs().size() > 1) return spell(node, {"VariadicSplit"}, {x, number(op.axis), node.input(1)});
+  if (node.inputs().size() > 1) return as_layer(node, {"VariadicSplit"}, {x, number(op.axis), node.input(1)});
   const Port part = (sizes_at(x, {op.axis}) + (op.parts - 1)) / op.parts;
   const Tensor& known = part.info().value;
   if (known &&
       x.shape()[normalize_axis(op.axis, x.shape().rank())] == known.item<std::int64_t>() * op.parts) {
-    return spell(node, {"Split", 1, Attributes().set("num_splits", op.parts)}, {x, number(op.axis)});
+    return as_layer(node, {"Split", 1, Attributes().set("num_splits", op.parts)}, {x, number(op.axis)});
   }
   Ports sizes(static_cast<std::size_t>(op.parts) - 1, part);
   sizes.push_back(integers({-1}));
-  return spell(node, {"VariadicSplit"}, {x, number(op.axis), concat(sizes, 0)});
+  return as_layer(node, {"VariadicSplit"}, {x, number(op.axis), concat(sizes, 0)});
 }
 
-Ports spell_pad(const Node& node, const op::Pad& op) {
+Ports write_pad(const Node& node, const op::Pad& op) {
   if (op.mode == op::Pad::Mode::wrap) unsupported("that wraps round");
   Ports inputs = node.inputs();
   if (inputs.size() > 3) inputs[3] = single(convert(inputs[3], inputs[0].type()));
-  return spell(node, {"Pad", 12, Attributes().set("pad_mode", word_for(pad_words, op.mode))}, inputs);
+  return as_layer(node, {"Pad", 12, Attributes().set("pad_mode", word_for(pad_words, op.mode))}, inputs);
 }
 
-Ports spell_range(const Node& node) {
+Ports write_range(const Node& node) {
   const Attributes data = Attributes().set("output_type", node.output_info().type);
-  return spell(node, {"Range", 4, data},
-               {single(node.input(0)), single(node.input(1)), single(node.input(2))});
+  return as_layer(node, {"Range", 4, data},
+                  {single(node.input(0)), single(node.input(1)), single(node.input(2))});
 }
 
-Ports spell_top_k(const Node& node, const op::TopK& op) {
+Ports write_top_k(const Node& node, const op::TopK& op) {
   const Attributes data = Attributes()
                               .set("axis", op.axis)
                               .set("mode", op.largest ? "max" : "min")
                               .set("sort", "value")
                               .set("index_element_type", i64)
                               .set("stable", true);
-  return spell(node, {"TopK", 11, data}, {node.input(0), single(node.input(1))});
+  return as_layer(node, {"TopK", 11, data}, {node.input(0), single(node.input(1))});
 }
 
-Ports spell_non_max_suppression(const Node& node, const op::NonMaxSuppression& op) {
+Ports write_non_max_suppression(const Node& node, const op::NonMaxSuppression& op) {
   Ports inputs = node.inputs();
   inputs.resize(5, constant(Tensor::scalar(std::numeric_limits<float>::lowest())));
   for (Port& limit : std::span(inputs).subspan(2)) limit = single(limit);
@@ -115,43 +115,43 @@ Ports spell_non_max_suppression(const Node& node, const op::NonMaxSuppression& o
                               .set("box_encoding", op.center_boxes ? "center" : "corner")
                               .set("sort_result_descending", false)
                               .set("output_type", i64);
-  return spell(node, {"NonMaxSuppression", 9, data, {{f32, {-1, 3}}, {i64, {1}}}}, inputs);
+  return as_layer(node, {"NonMaxSuppression", 9, data, {{f32, {-1, 3}}, {i64, {1}}}}, inputs);
 }
 
-Ports spell_indexing(const Node& node) {
+Ports write_indexing(const Node& node) {
   if (const auto* op = node.as<op::Gather>()) {
-    return spell(node, {"Gather", 8, Attributes().set("batch_dims", op->batch_dims)},
-                 with_input(node, number(op->axis)));
+    return as_layer(node, {"Gather", 8, Attributes().set("batch_dims", op->batch_dims)},
+                    with_input(node, number(op->axis)));
   }
   if (const auto* op = node.as<op::ScatterElements>()) {
     const Attributes data =
         Attributes().set("reduction", word_for(scatter_words, op->mode)).set("use_init_val", true);
-    return spell(node, {"ScatterElementsUpdate", 12, data}, with_input(node, number(op->axis)));
+    return as_layer(node, {"ScatterElementsUpdate", 12, data}, with_input(node, number(op->axis)));
   }
   if (const auto* op = node.as<op::ScatterND>()) {
-    return spell(node,
-                 {"ScatterNDUpdate", 15, Attributes().set("reduction", word_for(scatter_words, op->mode))},
-                 node.inputs());
+    return as_layer(node,
+                    {"ScatterNDUpdate", 15, Attributes().set("reduction", word_for(scatter_words, op->mode))},
+                    node.inputs());
   }
   if (const auto* op = node.as<op::Unique>()) {
     const Attributes data =
         Attributes().set("sorted", op->sorted).set("index_element_type", i64).set("count_element_type", i64);
-    return spell(node, {"Unique", 10, data}, with_input(node, number(op->axis)));
+    return as_layer(node, {"Unique", 10, data}, with_input(node, number(op->axis)));
   }
-  if (const auto* op = node.as<op::TopK>()) return spell_top_k(node, *op);
-  if (const auto* op = node.as<op::NonMaxSuppression>()) return spell_non_max_suppression(node, *op);
+  if (const auto* op = node.as<op::TopK>()) return write_top_k(node, *op);
+  if (const auto* op = node.as<op::NonMaxSuppression>()) return write_non_max_suppression(node, *op);
   if (node.is<op::ShapeOf>())
-    return spell(node, {"ShapeOf", 3, Attributes().set("output_type", i64)}, node.inputs());
+    return as_layer(node, {"ShapeOf", 3, Attributes().set("output_type", i64)}, node.inputs());
   if (node.is<op::NonZero>())
-    return spell(node, {"NonZero", 3, Attributes().set("output_type", i64)}, node.inputs());
-  return node.is<op::Range>() ? spell_range(node) : Ports{};
+    return as_layer(node, {"NonZero", 3, Attributes().set("output_type", i64)}, node.inputs());
+  return node.is<op::Range>() ? write_range(node) : Ports{};
 }
 
 }  // namespace
 
-void Spelled::evaluate(Tensors /*inputs*/, Tensors /*outputs*/) { fail("a layer of a file cannot run"); }
+void LayerOp::evaluate(Tensors /*inputs*/, Tensors /*outputs*/) { fail("a layer of a file cannot run"); }
 
-Ports spell(const Node& node, Spelled layer, Ports inputs) {
+Ports as_layer(const Node& node, LayerOp layer, Ports inputs) {
   for (std::size_t i = node.output_count(); i > 0; --i)
     layer.outputs.insert(layer.outputs.begin(), node.output_info(i - 1));
   Ports outputs = make_node(std::move(layer), std::move(inputs))->outputs();
@@ -159,21 +159,21 @@ Ports spell(const Node& node, Spelled layer, Ports inputs) {
   return outputs;
 }
 
-Ports spell_tensor_op(const Node& node) {
-  if (const auto* op = node.as<op::Unary>()) return spell_unary(node, *op);
-  if (const auto* op = node.as<op::Binary>()) return spell_binary(node, *op);
-  if (const auto* op = node.as<op::Split>()) return spell_split(node, *op);
-  if (const auto* op = node.as<op::Pad>()) return spell_pad(node, *op);
+Ports write_tensor_op(const Node& node) {
+  if (const auto* op = node.as<op::Unary>()) return write_unary(node, *op);
+  if (const auto* op = node.as<op::Binary>()) return write_binary(node, *op);
+  if (const auto* op = node.as<op::Split>()) return write_split(node, *op);
+  if (const auto* op = node.as<op::Pad>()) return write_pad(node, *op);
   if (const auto* op = node.as<op::Transpose>())
-    return spell(node, {"Transpose"}, with_input(node, integers(op->order)));
-  if (node.is<op::Convert>()) return spell(node, {"Convert", 1, Attributes::of(node.op())}, node.inputs());
+    return as_layer(node, {"Transpose"}, with_input(node, integers(op->order)));
+  if (node.is<op::Convert>()) return as_layer(node, {"Convert", 1, Attributes::of(node.op())}, node.inputs());
   if (node.is<op::CumSum>())
-    return spell(node, {"CumSum", 3, Attributes::of(node.op())}, {node.input(0), single(node.input(1))});
+    return as_layer(node, {"CumSum", 3, Attributes::of(node.op())}, {node.input(0), single(node.input(1))});
   if (node.is<op::Broadcast>())
-    return spell(node, {"Broadcast", 3, Attributes().set("mode", "bidirectional")}, node.inputs());
+    return as_layer(node, {"Broadcast", 3, Attributes().set("mode", "bidirectional")}, node.inputs());
   if (node.is<op::Quantize>()) return {quantize(node)};
   if (node.is<op::Dequantize>()) return {dequantize(node)};
-  return spell_indexing(node);
+  return write_indexing(node);
 }
 
 }  // namespace ocellus::ir

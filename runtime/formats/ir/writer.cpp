@@ -23,19 +23,19 @@ struct Destination {
 
 /// Whether the graph's writer knows the node as it is.
 bool is_structural(const Node& node) {
-  return node.is<Spelled>() || node.is<op::Parameter>() || node.is<op::Constant>() || node.is<op::Result>() ||
+  return node.is<LayerOp>() || node.is<op::Parameter>() || node.is<op::Constant>() || node.is<op::Result>() ||
          node.is<op::ReadValue>() || node.is<op::Assign>() || has_bodies(node.type_name());
 }
 
-Ports spell_node(const Node& node) {
+Ports write_op(const Node& node) {
   if (is_structural(node)) return {};
-  for (const auto spell_family : {spell_tensor_op, spell_network_op}) {
-    if (Ports outputs = spell_family(node); !outputs.empty()) return outputs;
+  for (const auto write_family : {write_tensor_op, write_network_op}) {
+    if (Ports outputs = write_family(node); !outputs.empty()) return outputs;
   }
   const auto plain = std::ranges::find(plain_layers(), node.type_name(),
                                        [](const PlainLayer& layer) { return layer.op.name(); });
   if (plain == plain_layers().end()) unsupported("");
-  return spell(node, {plain->type, plain->opset, Attributes::of(node.op())}, node.inputs());
+  return as_layer(node, {plain->type, plain->opset, Attributes::of(node.op())}, node.inputs());
 }
 
 /// Writes the net, or one body.
@@ -49,7 +49,7 @@ class GraphWriter {
     const bool nested = layers_.parent().name() != std::string_view("net");
     rewrite(model, [&](const NodePtr& node) { return fit_loop(*node, nested); });
     // Some ops become simpler ones first, and layers in the next round.
-    while (rewrite(model, [&](const NodePtr& node) { return try_to_spell(*node); })) {
+    while (rewrite(model, [&](const NodePtr& node) { return try_write_op(*node); })) {
     }
     for (const NodePtr& result : model.results()) hand_notes_to_source(*result);
     for (const NodePtr& node : model.ordered_nodes()) write_layer(node);
@@ -60,9 +60,9 @@ class GraphWriter {
   }
 
  private:
-  Ports try_to_spell(const Node& node) {
+  Ports try_write_op(const Node& node) {
     try {
-      return spell_node(node);
+      return write_op(node);
     } catch (const Unsupported& error) {
       const std::string_view form = error.what();
       file_.refused.insert(message("{}{}{}", node.type_name(), form.empty() ? "" : " ", form));
@@ -79,8 +79,8 @@ class GraphWriter {
     if (!output.layout.empty()) source.layout = output.layout;
   }
 
-  Spelled header_of(const Node& node) {
-    if (const auto* spelled = node.as<Spelled>()) return *spelled;
+  LayerOp header_of(const Node& node) {
+    if (const auto* layer_op = node.as<LayerOp>()) return *layer_op;
     if (const auto* fixed = node.as<op::Constant>()) return {"Const", 1, file_.weights.add(fixed->value)};
     if (const auto* read = node.as<op::ReadValue>()) {
       return {
@@ -102,7 +102,7 @@ class GraphWriter {
   void write_layer(const NodePtr& node) {
     const std::int64_t id = std::ssize(ids_);
     ids_[node.get()] = id;
-    const Spelled header = header_of(*node);
+    const LayerOp header = header_of(*node);
     pugi::xml_node layer = layers_.append_child("layer");
     layer.append_attribute("id") = id;
     layer.append_attribute("name") = unique_name(*node, id).c_str();
