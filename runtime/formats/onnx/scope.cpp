@@ -4,6 +4,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/formats/onnx/converters/builtin.hpp"
+#include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/builder.hpp"
 
 namespace ocellus::onnx_format {
@@ -31,8 +32,6 @@ std::size_t used_outputs(const onnx::NodeProto& node) {
   while (count > 0 && node.output(count - 1).empty()) --count;
   return static_cast<std::size_t>(count);
 }
-
-bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
 
 /// A rounded result is often bypassed, so what it is rounded from gets the names too.
 Ports ports_to_name(const Port& port) {
