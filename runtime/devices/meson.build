@@ -1,5 +1,6 @@
 runtime_sources += files('core.cpp', 'library.cpp', 'pictures.cpp')
 runtime_private_deps += dependency('dl')
+subdir('lowering')
 subdir('cpu')
 subdir('opencl')
 subdir('combined')

@@ -85,7 +85,7 @@ void GpuDevice::lower(const Model& model) const {
 }
 
 std::unique_ptr<Kernel> GpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
-  if (!cpu::has_elements(node)) return nullptr;
+  if (!lowering::has_elements(node)) return nullptr;
   const auto family = std::ranges::find_if(families, [&](const Family* one) { return one->takes(node); });
   return family != families.end() ? (*family)->make({node, *context(), weights}) : nullptr;
 }

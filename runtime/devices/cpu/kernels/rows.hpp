@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime/devices/lowering/requantize_table.hpp"
+
 namespace ocellus::cpu {
 
 template <class T>
@@ -67,16 +69,7 @@ void apply(const Activation& activation, ConstRows in, Rows out, Extent extent);
 /// At most one of the operands is one_per_row.
 void apply(Arithmetic arithmetic, RowOperand a, RowOperand b, Rows out, Extent extent);
 
-/// The rows of requantize()'s table.
-enum GridRow : std::uint8_t {
-  in_scale,
-  in_shift,
-  lowest_level,
-  highest_level,
-  out_scale,
-  out_shift,
-  grid_rows
-};
+using enum lowering::GridRow;
 
 /// round(clamp(x * in_scale + in_shift, lowest_level, highest_level)) * out_scale + out_shift.
 void requantize(ConstRows table, ConstRows in, Rows out, Extent extent);

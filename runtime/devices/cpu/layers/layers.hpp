@@ -26,18 +26,9 @@ Layer make_strided_copy(const Node& node);
 
 inline Rows rows_of(const View& view) { return {view.as<float>(), view.pitch}; }
 
-inline std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-
 /// Whole cache lines, so that threads' blocks do not share one.
 inline std::size_t scratch_for(std::int64_t floats) {
   return static_cast<std::size_t>(divide_up(floats, 16)) * 64;
-}
-
-/// The product of sizes `first` to `last`.
-inline std::int64_t product(const Shape& shape, std::size_t first, std::size_t last) {
-  std::int64_t count = 1;
-  for (std::size_t axis = first; axis < last; ++axis) count *= shape[axis];
-  return count;
 }
 
 }  // namespace ocellus::cpu

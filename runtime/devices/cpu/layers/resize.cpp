@@ -1,4 +1,4 @@
-#include "runtime/devices/cpu/layers/resize.hpp"
+#include "runtime/ops/resize.hpp"
 
 #include <array>
 
@@ -79,14 +79,6 @@ class Resize final : public Kernel {
 
 }  // namespace
 
-bool leaves_alone(const op::ResizeTaps& taps, std::int64_t size) {
-  if (std::ssize(taps.indices) != size * taps.width) return false;
-  for (std::int64_t i = 0; i < size * taps.width; ++i) {
-    if (taps.weights[i] != 0 && taps.indices[i] != i / taps.width) return false;
-  }
-  return true;
-}
-
 Layer make_resize(const Node& node) {
   const auto* resize = node.as<op::Resize>();
   if (resize == nullptr || !is_f32(node) || resize->coordinates == op::Resize::Coordinates::crop)
@@ -95,9 +87,9 @@ Layer make_resize(const Node& node) {
   if (!value_of(node.input(1)) || input.size() < 2) return nullptr;
   std::vector<op::ResizeTaps> taps = resize->taps(input, value_of(node.input(1)));
   std::size_t y_axis = 0;
-  while (y_axis + 2 < input.size() && leaves_alone(taps[y_axis], input[y_axis])) ++y_axis;
+  while (y_axis + 2 < input.size() && is_identity_resize(taps[y_axis], input[y_axis])) ++y_axis;
   for (std::size_t axis = y_axis; axis < input.size(); ++axis) {
-    if (axis > y_axis + 1 ? !leaves_alone(taps[axis], input[axis]) : taps[axis].width > most_taps)
+    if (axis > y_axis + 1 ? !is_identity_resize(taps[axis], input[axis]) : taps[axis].width > most_taps)
       return nullptr;
   }
   return std::make_unique<Resize>(input, y_axis, std::move(taps[y_axis]), std::move(taps[y_axis + 1]));

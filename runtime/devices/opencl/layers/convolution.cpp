@@ -140,15 +140,15 @@ std::vector<Convolver> backward(const Site& site, const op::TransposedConvolutio
 }
 
 bool takes_convolution(const Node& node) {
-  return cpu::channels_last<op::Convolution>(node) != nullptr ||
-         cpu::channels_last<op::TransposedConvolution>(node) != nullptr;
+  return lowering::channels_last<op::Convolution>(node) != nullptr ||
+         lowering::channels_last<op::TransposedConvolution>(node) != nullptr;
 }
 
 Layer make_convolution(const Site& site) {
-  const auto* op = cpu::channels_last<op::Convolution>(site.node);
+  const auto* op = lowering::channels_last<op::Convolution>(site.node);
   const std::vector<Convolver> launches =
       op != nullptr ? forward(site, *op)
-                    : backward(site, *cpu::channels_last<op::TransposedConvolution>(site.node));
+                    : backward(site, *lowering::channels_last<op::TransposedConvolution>(site.node));
   const Epilogue epilogue(site);
   Kernel::Traits traits{
       .name = launches.front().name(), .takes_pitch = true, .absorbed_inputs = epilogue.absorbed()};

@@ -32,9 +32,9 @@ bool has_integer_kernel(const Node& node) {
 }
 
 bool takes_elementwise(const Node& node) {
-  if (node.is<cpu::Requantize>()) return true;
+  if (node.is<lowering::Requantize>()) return true;
   // Lowering makes a Requantize of it.
-  if (node.is<op::FakeQuantize>()) return cpu::is_f32(node) && cpu::has_constant_settings(node);
+  if (node.is<op::FakeQuantize>()) return lowering::is_f32(node) && lowering::has_constant_settings(node);
   if (!node.is<op::Unary>() && !node.is<op::Binary>() && !node.is<op::Select>() && !node.is<op::Convert>() &&
       !node.is<op::Quantize>() && !node.is<op::Dequantize>())
     return false;
@@ -67,7 +67,7 @@ bool suits_quads(const Walk& walk) {
 
 Layer make_elementwise(const Site& site) {
   const Node& node = site.node;
-  if (node.is<cpu::Requantize>()) return make_requantize(site);
+  if (node.is<lowering::Requantize>()) return make_requantize(site);
   const Shape shape = site.output_shape();
   if (node.is<op::FakeQuantize>() || !can_walk(shape)) return nullptr;
 
@@ -80,7 +80,7 @@ Layer make_elementwise(const Site& site) {
   const Entry general = site.context.entry(
       "elementwise.cl", std::ranges::any_of(types, is_float) ? "map_reals" : "map_integers");
   const Entry quads = site.context.entry("elementwise.cl", "map_quads");
-  const bool cheap = is_cheap(node.op()) && cpu::is_f32(node);
+  const bool cheap = is_cheap(node.op()) && lowering::is_f32(node);
   const op::Unary unary = node.is<op::Unary>() ? *node.as<op::Unary>() : op::Unary();
   const int op = op_number(node.type_name());
 

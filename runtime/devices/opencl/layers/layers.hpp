@@ -2,7 +2,9 @@
 // kernels/.
 #pragma once
 
-#include "runtime/devices/cpu/layers/layers.hpp"
+#include "ocellus/device.hpp"
+#include "runtime/devices/lowering/nodes.hpp"
+#include "runtime/devices/lowering/ops.hpp"
 #include "runtime/devices/opencl/command_queue.hpp"
 
 namespace ocellus {
@@ -13,10 +15,10 @@ namespace ocellus::opencl {
 
 #include "runtime/devices/opencl/kernels/arguments.h"
 
-using cpu::divide_up;
-using cpu::Layer;
-using cpu::product;
-using cpu::static_shape;
+using lowering::divide_up;
+using lowering::product;
+using lowering::static_shape;
+using Layer = std::unique_ptr<Kernel>;
 using Locations = QueuedKernel::Locations;
 
 /// What a layer is made from.
@@ -53,7 +55,7 @@ extern const Family window_family;
 using Enqueue = std::function<void(CommandQueue& queue, Locations inputs, Locations outputs)>;
 Layer make_layer(Kernel::Traits traits, Enqueue enqueue);
 
-/// Takes out of each cpu::Fused what the kernels cannot do as they store.
+/// Takes out of each lowering::Fused what the kernels cannot do as they store.
 void shorten_tails(const Model& model);
 /// Uploads the pictures' own bytes, and makes their tensors on the device. False if it cannot.
 bool send_pictures(CommandQueue& queue, const Pictures& pictures, const Location& tensors);

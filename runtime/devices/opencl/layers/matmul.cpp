@@ -64,11 +64,11 @@ Layer by_tensor(const Site& site, const op::MatMul& op) {
 }
 
 bool takes_matmul(const Node& node) {
-  return cpu::head_of(node).as<op::MatMul>() != nullptr && cpu::is_f32(node);
+  return lowering::head_of(node).as<op::MatMul>() != nullptr && lowering::is_f32(node);
 }
 
 Layer make_matmul(const Site& site) {
-  const op::MatMul& op = *cpu::head_of(site.node).as<op::MatMul>();
+  const op::MatMul& op = *lowering::head_of(site.node).as<op::MatMul>();
   const bool packs = value_of(site.node.input(1)) && site.input_shape(1).size() == 2 && !op.transpose_a;
   return packs ? by_weights(site, op) : by_tensor(site, op);
 }

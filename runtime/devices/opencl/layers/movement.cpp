@@ -144,7 +144,7 @@ Layer make_strided(const Site& site, const std::vector<Source>& sources) {
 }
 
 Layer make_slice(const Site& site) {
-  const auto ranges = cpu::slice_ranges(site.node);
+  const auto ranges = lowering::slice_ranges(site.node);
   if (!ranges) return nullptr;
   const Shape in = site.input_shape();
   std::vector<Source> sources;
@@ -161,7 +161,7 @@ Layer make_slice(const Site& site) {
 Layer make_transpose_or_broadcast(const Site& site) {
   std::vector<Source> sources;
   if (site.node.is<op::Transpose>()) {
-    for (const std::int64_t axis : cpu::transpose_order(site.node)) sources.push_back({axis});
+    for (const std::int64_t axis : lowering::transpose_order(site.node)) sources.push_back({axis});
   } else {
     sources.resize(site.output_shape().size() - site.input_shape().size());
     for (std::size_t axis = 0; axis < site.input_shape().size(); ++axis) sources.push_back({axis});
@@ -263,7 +263,7 @@ bool takes_movement(const Node& node) {
 
 Layer make_movement(const Site& site) {
   const Node& node = site.node;
-  if (cpu::keeps_element_order(node)) return make_reshape(site);
+  if (lowering::keeps_element_order(node)) return make_reshape(site);
   if (const auto* gather = node.as<op::Gather>()) return make_gather(site, *gather);
   if (!can_walk(site.input_shape()) || !can_walk(site.output_shape())) return nullptr;
   if (node.is<op::Concat>() || node.is<op::Split>()) return make_concat_or_split(site);
@@ -271,7 +271,7 @@ Layer make_movement(const Site& site) {
   if (node.is<op::Slice>()) return make_slice(site);
 
   const Shape in = site.input_shape();
-  if (!cpu::has_constant_settings(node) || in.size() != site.output_shape().size()) return nullptr;
+  if (!lowering::has_constant_settings(node) || in.size() != site.output_shape().size()) return nullptr;
   if (const auto* pad = node.as<op::Pad>()) return make_pad(site, *pad);
   if (node.is<op::Tile>())
     return make_lookup(site, [&](std::size_t axis, std::int64_t at) { return at % in[axis]; });

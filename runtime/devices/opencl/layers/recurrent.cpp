@@ -24,7 +24,7 @@ Tensor checked_lengths(const Shape& lengths, std::int64_t steps) {
 
 bool takes_recurrent(const Node& node) {
   const auto* op = node.as<op::Recurrent>();
-  return op != nullptr && cpu::is_f32(node) && op->activations.empty() &&
+  return op != nullptr && lowering::is_f32(node) && op->activations.empty() &&
          node.inputs().size() <= peephole_input && value_of(node.input(w_input)) &&
          value_of(node.input(r_input));
 }

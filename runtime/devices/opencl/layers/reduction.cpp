@@ -71,7 +71,7 @@ Layer make_softmax(const Site& site, const op::Softmax& softmax) {
 }
 
 bool takes_reduction(const Node& node) {
-  return (node.is<op::Reduce>() || node.is<op::Softmax>()) && cpu::is_f32(node);
+  return (node.is<op::Reduce>() || node.is<op::Softmax>()) && lowering::is_f32(node);
 }
 
 Layer make_reduction(const Site& site) {

@@ -17,19 +17,19 @@ std::int64_t channels_of(const Node& node) {
 }
 
 bool goes_in_table(const Node& node, const Op& step, const Port& operand) {
-  return step.as<cpu::Requantize>() != nullptr ||
+  return step.as<lowering::Requantize>() != nullptr ||
          (value_of(operand) && element_count(static_shape(operand)) == channels_of(node));
 }
 
 /// How many of the tail's first steps a kernel can do.
-std::size_t steps_that_fit(const Node& node, const cpu::Fused& fused) {
+std::size_t steps_that_fit(const Node& node, const lowering::Fused& fused) {
   std::size_t steps = 0;
-  std::size_t next = cpu::Fused::head_inputs;
+  std::size_t next = lowering::Fused::head_inputs;
   int tensors = 0;
   for (const Op& step : fused.tail) {
     if (has_operand(step) && !goes_in_table(node, step, node.input(next))) ++tensors;
     if (has_operand(step)) ++next;
-    if (tensors > 1 || steps == most_steps || !(is_cheap(step) || step.as<cpu::Requantize>() != nullptr))
+    if (tensors > 1 || steps == most_steps || !(is_cheap(step) || step.as<lowering::Requantize>() != nullptr))
       break;
     ++steps;
   }
@@ -37,14 +37,14 @@ std::size_t steps_that_fit(const Node& node, const cpu::Fused& fused) {
 }
 
 Ports shorten(const NodePtr& node) {
-  const auto* fused = node->as<cpu::Fused>();
+  const auto* fused = node->as<lowering::Fused>();
   if (fused == nullptr) return {};
   const std::span kept = std::span(fused->tail).first(steps_that_fit(*node, *fused));
   if (kept.size() == fused->tail.size()) return {};
-  auto next = node->inputs().begin() + cpu::Fused::head_inputs;
+  auto next = node->inputs().begin() + lowering::Fused::head_inputs;
   for (const Op& step : kept) next += has_operand(step) ? 1 : 0;
-  Port result = make_node(cpu::Fused{fused->head, {kept.begin(), kept.end()}}, {node->inputs().begin(), next},
-                          node->name());
+  Port result = make_node(lowering::Fused{fused->head, {kept.begin(), kept.end()}},
+                          {node->inputs().begin(), next}, node->name());
   for (const Op& step : std::span(fused->tail).subspan(kept.size()))
     result = make_node(step, has_operand(step) ? Ports{result, *next++} : Ports{result}, node->name());
   return {result};
@@ -56,15 +56,15 @@ void shorten_tails(const Model& model) { rewrite(model, shorten); }
 
 Epilogue::Epilogue(const Site& site) {
   const Node& node = site.node;
-  const auto* fused = node.as<cpu::Fused>();
+  const auto* fused = node.as<lowering::Fused>();
   const std::vector<Op> steps =
-      fused != nullptr ? fused->tail : std::vector(node.is<cpu::Requantize>() ? 1 : 0, node.op());
+      fused != nullptr ? fused->tail : std::vector(node.is<lowering::Requantize>() ? 1 : 0, node.op());
   const auto channels = static_cast<std::size_t>(channels_of(node));
   // A row has room for a quad that starts at its last channel. Row 0 is for the steps that have no operand.
   const std::size_t width = channels + 3;
   Tail tail{.width = static_cast<int>(width)};
   std::vector<float> table(width);
-  std::size_t next = fused != nullptr ? cpu::Fused::head_inputs : 1;
+  std::size_t next = fused != nullptr ? lowering::Fused::head_inputs : 1;
   for (const Op& op : steps) {
     TailStep& step = tail.steps[tail.count++];
     step.op = op_number(op.name());

@@ -16,7 +16,7 @@ struct Outlet {
 /// serves every layer of every model.
 class Epilogue {
  public:
-  /// The tail of a cpu::Fused, or a cpu::Requantize itself. Any other node has an empty one.
+  /// The tail of a lowering::Fused, or a lowering::Requantize itself. Any other node has an empty one.
   explicit Epilogue(const Site& site);
 
   /// Those of the node's inputs that went into its table.

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "runtime/devices/cpu/layers/resize.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/elements.hpp"
 #include "runtime/ops/pooling.hpp"
+#include "runtime/ops/resize.hpp"
 
 namespace ocellus::opencl {
 namespace {
@@ -38,14 +38,14 @@ Pitches pitches_of(const Volume& volume, bool by_rows, Locations inputs, Locatio
 }
 
 const Op& inner_op(const Node& node) {
-  return node.is<cpu::ChannelsLast>() ? node.as<cpu::ChannelsLast>()->op : node.op();
+  return node.is<lowering::ChannelsLast>() ? node.as<lowering::ChannelsLast>()->op : node.op();
 }
 
 Layer make_pooling(const Site& site) {
   const auto* average = inner_op(site.node).as<op::AvgPool>();
   const op::Window& window =
       average != nullptr ? average->window : inner_op(site.node).as<op::MaxPool>()->window;
-  const bool channels_last = site.node.is<cpu::ChannelsLast>();
+  const bool channels_last = site.node.is<lowering::ChannelsLast>();
   const std::size_t first = channels_last ? 1 : 2;
   const std::size_t last = first + window.kernel.size();
   const Volume volume = volume_of(
@@ -66,8 +66,8 @@ Layer make_resize(const Site& site, const op::Resize& resize) {
   const std::vector<op::ResizeTaps> taps = resize.taps(in, value_of(site.node.input(1)));
   std::size_t first = 0;
   std::size_t last = in.size();
-  while (first < last && cpu::leaves_alone(taps[first], in[first])) ++first;
-  while (first < last && cpu::leaves_alone(taps[last - 1], in[last - 1])) --last;
+  while (first < last && lowering::is_identity_resize(taps[first], in[first])) ++first;
+  while (first < last && lowering::is_identity_resize(taps[last - 1], in[last - 1])) --last;
   if (last - first > volume_axes) return nullptr;
 
   // An axis that the volume has to spare takes its one position whole.
@@ -114,7 +114,7 @@ Layer make_plane_convolution(const Site& site) {
 }
 
 bool takes_windows(const Node& node) {
-  if (node.output_count() != 1 || !cpu::is_f32(node)) return false;
+  if (node.output_count() != 1 || !lowering::is_f32(node)) return false;
   if (const auto* resize = node.as<op::Resize>()) return resize->coordinates != op::Resize::Coordinates::crop;
   if (const auto* pool = inner_op(node).as<op::MaxPool>()) return pool->window.kernel.size() <= volume_axes;
   if (const auto* pool = inner_op(node).as<op::AvgPool>()) return pool->window.kernel.size() <= volume_axes;

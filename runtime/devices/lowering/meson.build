@@ -1,0 +1,4 @@
+runtime_sources += files(
+  'nodes.cpp',
+  'ops.cpp',
+)
