@@ -53,6 +53,5 @@ runtime_sources += files(
   'lowering/narrow_convolutions.cpp',
   'lowering/quantization.cpp',
   'lowering/space_to_depth.cpp',
-  'lowering/transposes.cpp',
   'ops.cpp',
 )

@@ -1,4 +1,5 @@
 runtime_sources += files(
   'nodes.cpp',
   'ops.cpp',
+  'transposes.cpp',
 )

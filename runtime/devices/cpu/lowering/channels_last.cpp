@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "runtime/devices/cpu/lowering/lowering.hpp"
-#include "runtime/devices/cpu/lowering/transposes.hpp"
 #include "runtime/devices/cpu/ops.hpp"
+#include "runtime/devices/lowering/transposes.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
@@ -15,6 +15,11 @@
 
 namespace ocellus::cpu {
 namespace {
+
+using lowering::inverse;
+using lowering::Order;
+using lowering::Transposed;
+using lowering::Transposer;
 
 const Order channels_to_last{0, 2, 3, 1};
 const Order channels_to_first{0, 3, 1, 2};

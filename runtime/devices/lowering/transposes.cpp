@@ -1,13 +1,13 @@
-#include "runtime/devices/cpu/lowering/transposes.hpp"
+#include "runtime/devices/lowering/transposes.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/devices/cpu/ops.hpp"
+#include "runtime/devices/lowering/nodes.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/movement.hpp"
 
-namespace ocellus::cpu {
+namespace ocellus::lowering {
 namespace {
 
 /// Axes that are neighbours both before and after a transpose, and so move as one.
@@ -97,4 +97,4 @@ Port Transposer::reshape(const Port& port, const Shape& shape) {
   return transpose(ocellus::reshape(tensor.source, source_shape), inverse(by_place));
 }
 
-}  // namespace ocellus::cpu
+}  // namespace ocellus::lowering

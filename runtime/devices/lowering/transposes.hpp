@@ -2,7 +2,7 @@
 
 #include "ocellus/runtime/node.hpp"
 
-namespace ocellus::cpu {
+namespace ocellus::lowering {
 
 /// As op::Transpose's.
 using Order = std::vector<std::int64_t>;
@@ -31,4 +31,4 @@ class Transposer {
   std::map<std::pair<Port, Order>, Port> made_;
 };
 
-}  // namespace ocellus::cpu
+}  // namespace ocellus::lowering
