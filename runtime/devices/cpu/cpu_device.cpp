@@ -4,6 +4,7 @@
 
 #include "runtime/devices/cpu/layers/layers.hpp"
 #include "runtime/devices/cpu/lowering/lowering.hpp"
+#include "runtime/devices/lowering/lowering.hpp"
 #include "runtime/passes/constant_folding.hpp"
 #include "runtime/passes/image_fusion.hpp"
 #include "runtime/passes/simplify.hpp"
@@ -19,7 +20,7 @@ void CpuDevice::optimize(const Model& model) const {
 void CpuDevice::lower(const Model& model) const {
   // Again, for bodies and for what only the shapes reveal.
   simplify(model);
-  fold_space_to_depth(model);
+  lowering::fold_space_to_depth(model);
   join_narrow_convolutions(model);
   use_channels_last(model);
   lower_quantization(model);

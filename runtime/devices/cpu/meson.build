@@ -52,6 +52,5 @@ runtime_sources += files(
   'lowering/epilogues.cpp',
   'lowering/narrow_convolutions.cpp',
   'lowering/quantization.cpp',
-  'lowering/space_to_depth.cpp',
   'ops.cpp',
 )

@@ -4,6 +4,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/lowering/lowering.hpp"
+#include "runtime/devices/lowering/lowering.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
 #include "runtime/passes/constant_folding.hpp"
 #include "runtime/passes/image_fusion.hpp"
@@ -76,7 +77,7 @@ void GpuDevice::optimize(const Model& model) const {
 // Channels last suits a GPU as it does vector registers, so the first steps are the CPU's.
 void GpuDevice::lower(const Model& model) const {
   simplify(model);
-  cpu::fold_space_to_depth(model);
+  lowering::fold_space_to_depth(model);
   cpu::use_channels_last(model);
   cpu::lower_quantization(model);
   fold_constants(model);

@@ -5,9 +5,6 @@
 
 namespace ocellus::cpu {
 
-/// A convolution of a picture's interleaved sub-pictures is a larger, strided one of the picture itself.
-void fold_space_to_depth(const Model& model);
-
 /// Convolutions of one tensor with a few filters each, as a detector's heads are, share a vector of filters.
 void join_narrow_convolutions(const Model& model);
 

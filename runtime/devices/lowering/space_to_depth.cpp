@@ -1,10 +1,10 @@
-#include "runtime/devices/cpu/lowering/lowering.hpp"
-#include "runtime/devices/cpu/ops.hpp"
+#include "runtime/devices/lowering/lowering.hpp"
+#include "runtime/devices/lowering/nodes.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/movement.hpp"
 
-namespace ocellus::cpu {
+namespace ocellus::lowering {
 namespace {
 
 constexpr std::int64_t block = 2;
@@ -87,4 +87,4 @@ Ports fold(const NodePtr& node) {
 
 void fold_space_to_depth(const Model& model) { rewrite(model, fold); }
 
-}  // namespace ocellus::cpu
+}  // namespace ocellus::lowering

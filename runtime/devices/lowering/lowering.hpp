@@ -1,0 +1,11 @@
+// Graph rewrites for static shapes that the CPU and the GPU share, in the order that they run.
+#pragma once
+
+#include "ocellus/runtime/model.hpp"
+
+namespace ocellus::lowering {
+
+/// A convolution of a picture's interleaved sub-pictures is a larger, strided one of the picture itself.
+void fold_space_to_depth(const Model& model);
+
+}  // namespace ocellus::lowering
