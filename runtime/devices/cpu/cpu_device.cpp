@@ -22,7 +22,7 @@ void CpuDevice::lower(const Model& model) const {
   simplify(model);
   lowering::fold_space_to_depth(model);
   join_narrow_convolutions(model);
-  use_channels_last(model);
+  lowering::use_channels_last(model);
   lower_quantization(model);
   fold_constants(model);
   fuse_epilogues(model);

@@ -8,4 +8,8 @@ namespace ocellus::lowering {
 /// A convolution of a picture's interleaved sub-pictures is a larger, strided one of the picture itself.
 void fold_space_to_depth(const Model& model);
 
+/// Runs convolutions and poolings on [N, H, W, C], and moves the transposes that this takes down the graph
+/// until they meet and cancel.
+void use_channels_last(const Model& model);
+
 }  // namespace ocellus::lowering

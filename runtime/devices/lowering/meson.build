@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'channels_last.cpp',
   'nodes.cpp',
   'ops.cpp',
   'space_to_depth.cpp',

@@ -78,7 +78,7 @@ void GpuDevice::optimize(const Model& model) const {
 void GpuDevice::lower(const Model& model) const {
   simplify(model);
   lowering::fold_space_to_depth(model);
-  cpu::use_channels_last(model);
+  lowering::use_channels_last(model);
   cpu::lower_quantization(model);
   fold_constants(model);
   cpu::fuse_epilogues(model);

@@ -8,10 +8,6 @@ namespace ocellus::cpu {
 /// Convolutions of one tensor with a few filters each, as a detector's heads are, share a vector of filters.
 void join_narrow_convolutions(const Model& model);
 
-/// Runs convolutions and poolings on [N, H, W, C], and moves the transposes that this takes down the graph
-/// until they meet and cancel.
-void use_channels_last(const Model& model);
-
 /// Turns FakeQuantize, and Quantize with its Dequantize, into Requantize.
 void lower_quantization(const Model& model);
 

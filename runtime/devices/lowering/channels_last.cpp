@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/devices/cpu/lowering/lowering.hpp"
-#include "runtime/devices/cpu/ops.hpp"
+#include "runtime/devices/lowering/lowering.hpp"
+#include "runtime/devices/lowering/nodes.hpp"
+#include "runtime/devices/lowering/ops.hpp"
 #include "runtime/devices/lowering/transposes.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/builder.hpp"
@@ -13,13 +14,8 @@
 #include "runtime/ops/reshape.hpp"
 #include "runtime/ops/resize.hpp"
 
-namespace ocellus::cpu {
+namespace ocellus::lowering {
 namespace {
-
-using lowering::inverse;
-using lowering::Order;
-using lowering::Transposed;
-using lowering::Transposer;
 
 const Order channels_to_last{0, 2, 3, 1};
 const Order channels_to_first{0, 3, 1, 2};
@@ -205,4 +201,4 @@ class ChannelsLastRule {
 
 void use_channels_last(const Model& model) { rewrite(model, ChannelsLastRule()); }
 
-}  // namespace ocellus::cpu
+}  // namespace ocellus::lowering
