@@ -23,7 +23,7 @@ void CpuDevice::lower(const Model& model) const {
   lowering::fold_space_to_depth(model);
   join_narrow_convolutions(model);
   lowering::use_channels_last(model);
-  lower_quantization(model);
+  lowering::lower_quantization(model);
   fold_constants(model);
   fuse_epilogues(model);
   chain_layers(model);

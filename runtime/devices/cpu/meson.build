@@ -50,6 +50,5 @@ runtime_sources += files(
   'lowering/chains.cpp',
   'lowering/epilogues.cpp',
   'lowering/narrow_convolutions.cpp',
-  'lowering/quantization.cpp',
   'ops.cpp',
 )

@@ -12,4 +12,7 @@ void fold_space_to_depth(const Model& model);
 /// until they meet and cancel.
 void use_channels_last(const Model& model);
 
+/// Turns FakeQuantize, and Quantize with its Dequantize, into Requantize.
+void lower_quantization(const Model& model);
+
 }  // namespace ocellus::lowering

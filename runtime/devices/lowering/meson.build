@@ -2,6 +2,7 @@ runtime_sources += files(
   'channels_last.cpp',
   'nodes.cpp',
   'ops.cpp',
+  'quantization.cpp',
   'space_to_depth.cpp',
   'transposes.cpp',
 )

@@ -79,7 +79,7 @@ void GpuDevice::lower(const Model& model) const {
   simplify(model);
   lowering::fold_space_to_depth(model);
   lowering::use_channels_last(model);
-  cpu::lower_quantization(model);
+  lowering::lower_quantization(model);
   fold_constants(model);
   cpu::fuse_epilogues(model);
   shorten_tails(model);

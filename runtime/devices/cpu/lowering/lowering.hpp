@@ -8,9 +8,6 @@ namespace ocellus::cpu {
 /// Convolutions of one tensor with a few filters each, as a detector's heads are, share a vector of filters.
 void join_narrow_convolutions(const Model& model);
 
-/// Turns FakeQuantize, and Quantize with its Dequantize, into Requantize.
-void lower_quantization(const Model& model);
-
 /// Joins elementwise ops to the convolution or matrix product before them.
 void fuse_epilogues(const Model& model);
 

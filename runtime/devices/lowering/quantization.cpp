@@ -4,13 +4,14 @@
 #include <array>
 #include <cmath>
 
-#include "runtime/devices/cpu/lowering/lowering.hpp"
-#include "runtime/devices/cpu/ops.hpp"
+#include "runtime/devices/lowering/lowering.hpp"
+#include "runtime/devices/lowering/nodes.hpp"
+#include "runtime/devices/lowering/ops.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/movement.hpp"
 
-namespace ocellus::cpu {
+namespace ocellus::lowering {
 namespace {
 
 /// The rows of requantize()'s table, as constant expressions that broadcast to the data.
@@ -84,4 +85,4 @@ Ports lower(const NodePtr& node) {
 
 void lower_quantization(const Model& model) { rewrite(model, lower); }
 
-}  // namespace ocellus::cpu
+}  // namespace ocellus::lowering
