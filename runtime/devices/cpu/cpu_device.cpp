@@ -25,7 +25,7 @@ void CpuDevice::lower(const Model& model) const {
   lowering::use_channels_last(model);
   lowering::lower_quantization(model);
   fold_constants(model);
-  fuse_epilogues(model);
+  lowering::fuse_epilogues(model);
   chain_layers(model);
 }
 

@@ -48,7 +48,6 @@ runtime_sources += files(
   'layers/transposed_convolution.cpp',
   'layers/winograd_convolution.cpp',
   'lowering/chains.cpp',
-  'lowering/epilogues.cpp',
   'lowering/narrow_convolutions.cpp',
   'ops.cpp',
 )

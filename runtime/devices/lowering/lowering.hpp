@@ -15,4 +15,7 @@ void use_channels_last(const Model& model);
 /// Turns FakeQuantize, and Quantize with its Dequantize, into Requantize.
 void lower_quantization(const Model& model);
 
+/// Joins elementwise ops to the convolution or matrix product before them.
+void fuse_epilogues(const Model& model);
+
 }  // namespace ocellus::lowering

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'channels_last.cpp',
+  'epilogues.cpp',
   'nodes.cpp',
   'ops.cpp',
   'quantization.cpp',

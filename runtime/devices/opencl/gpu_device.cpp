@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "runtime/core/check.hpp"
-#include "runtime/devices/cpu/lowering/lowering.hpp"
 #include "runtime/devices/lowering/lowering.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
 #include "runtime/passes/constant_folding.hpp"
@@ -81,7 +80,7 @@ void GpuDevice::lower(const Model& model) const {
   lowering::use_channels_last(model);
   lowering::lower_quantization(model);
   fold_constants(model);
-  cpu::fuse_epilogues(model);
+  lowering::fuse_epilogues(model);
   shorten_tails(model);
 }
 

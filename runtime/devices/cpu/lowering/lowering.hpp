@@ -8,9 +8,6 @@ namespace ocellus::cpu {
 /// Convolutions of one tensor with a few filters each, as a detector's heads are, share a vector of filters.
 void join_narrow_convolutions(const Model& model);
 
-/// Joins elementwise ops to the convolution or matrix product before them.
-void fuse_epilogues(const Model& model);
-
 /// Joins layers whose feature maps would not fit the cache into Chains.
 void chain_layers(const Model& model);
 

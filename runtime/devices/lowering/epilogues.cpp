@@ -1,11 +1,13 @@
-#include "runtime/devices/cpu/lowering/lowering.hpp"
-#include "runtime/devices/cpu/ops.hpp"
+#include "runtime/devices/lowering/lowering.hpp"
+#include "runtime/devices/lowering/nodes.hpp"
+#include "runtime/devices/lowering/ops.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/convolution.hpp"
+#include "runtime/ops/elementwise.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "runtime/ops/movement.hpp"
 
-namespace ocellus::cpu {
+namespace ocellus::lowering {
 namespace {
 
 constexpr std::size_t longest_tail = 8;
@@ -29,17 +31,20 @@ Port as_operand(const Port& operand, const Shape& result) {
                                                           value_of(operand).item<float>())));
 }
 
+bool is_add_or_multiply(const Node& node) {
+  const auto* binary = node.as<op::Binary>();
+  return binary != nullptr &&
+         (binary->kind == op::BinaryKind::add || binary->kind == op::BinaryKind::multiply);
+}
+
 class EpilogueRule {
  public:
   explicit EpilogueRule(const Model& model) : consumers_(model) {}
 
   Ports operator()(const NodePtr& node) {
-    const std::optional<Arithmetic> arithmetic = arithmetic_of(node->op());
-    if (!(arithmetic || activation_of(node->op()) || node->is<Requantize>()) || !has_elements(*node))
-      return {};
+    if (!(is_fusable_elementwise(node->op()) || node->is<Requantize>()) || !has_elements(*node)) return {};
     Port fused = fuse(*node, 0);
-    if (!fused && (arithmetic == Arithmetic::add || arithmetic == Arithmetic::multiply))
-      fused = fuse(*node, 1);
+    if (!fused && is_add_or_multiply(*node)) fused = fuse(*node, 1);
     if (!fused) return {};
     consumers_.pass_on(node, fused);
     return {fused};
@@ -69,4 +74,4 @@ class EpilogueRule {
 
 void fuse_epilogues(const Model& model) { rewrite(model, EpilogueRule(model)); }
 
-}  // namespace ocellus::cpu
+}  // namespace ocellus::lowering
