@@ -19,5 +19,5 @@ library_sources += files(
 
 subdir('decoders')
 subdir('settings')
-subdir('text')
+subdir('support')
 subdir('zoo')

@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "models/settings/card.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

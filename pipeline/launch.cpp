@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "elements/base/launching.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "pipeline/inlet.hpp"
 #include "pipeline/startup.hpp"
 #include "pipeline/videos.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "elements/base/written_files.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/steps.hpp"
 #include "runtime/core/check.hpp"

@@ -3,7 +3,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

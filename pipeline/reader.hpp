@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "models/text/yaml.hpp"
+#include "models/support/yaml.hpp"
 
 namespace ocellus::pipeline {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

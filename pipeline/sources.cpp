@@ -3,7 +3,7 @@
 #include "elements/base/element.hpp"
 #include "elements/base/placeholders.hpp"
 #include "elements/base/reconnection.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "pipeline/recordings.hpp"
 #include "pipeline/steps.hpp"
 #include "runtime/core/check.hpp"

@@ -4,7 +4,7 @@
 
 #include "elements/base/diagnosis.hpp"
 #include "elements/base/launching.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -2,7 +2,7 @@
 
 #include "elements/base/placeholders.hpp"
 #include "elements/base/refs.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -1,6 +1,6 @@
 #include "elements/base/diagnosis.hpp"
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "ocellus/runtime/image.hpp"
 #include "runtime/core/check.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <variant>
 
-#include "models/text/yaml.hpp"
+#include "models/support/yaml.hpp"
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {

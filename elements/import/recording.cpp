@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "elements/import/parse.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

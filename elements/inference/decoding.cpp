@@ -4,7 +4,7 @@
 
 #include "elements/inference/tiles.hpp"
 #include "models/editing.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

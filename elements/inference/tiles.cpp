@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

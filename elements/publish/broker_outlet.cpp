@@ -9,7 +9,7 @@
 #include "elements/base/refs.hpp"
 #include "elements/publish/brokers.inc"
 #include "elements/publish/courier.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "models/text/yaml.hpp"
+#include "models/support/yaml.hpp"
 #include "ocellus/results.hpp"
 
 namespace ocellus {

@@ -5,7 +5,7 @@
 
 #include "models/decoders/registered.hpp"
 #include "models/editing.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "models/settings/labels.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

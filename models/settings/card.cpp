@@ -1,6 +1,6 @@
 #include "models/settings/card.hpp"
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

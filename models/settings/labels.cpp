@@ -1,7 +1,7 @@
 #include "models/settings/labels.hpp"
 
 #include "models/settings/settings.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "models/zoo.hpp"
 #include "runtime/core/check.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/text/yaml.hpp"
+#include "models/support/yaml.hpp"
 #include "ocellus/results.hpp"
 
 namespace ocellus {

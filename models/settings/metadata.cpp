@@ -3,7 +3,7 @@
 
 #include "models/settings/labels.hpp"
 #include "models/settings/sources.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "models/resolve.hpp"
-#include "models/text/yaml.hpp"
+#include "models/support/yaml.hpp"
 
 namespace ocellus {
 

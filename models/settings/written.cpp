@@ -1,7 +1,7 @@
 // Settings that users write in a card's own terms.
 #include "models/settings/labels.hpp"
 #include "models/settings/sources.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <semaphore>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "pipeline/http/picture_encoder.hpp"
 #include "pipeline/http/reports.hpp"
 #include "runtime/core/check.hpp"

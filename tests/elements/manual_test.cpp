@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "elements/base/element.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/support/files.hpp"
 

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <thread>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "tests/elements/harness.hpp"
 #include "tests/support/files.hpp"
 

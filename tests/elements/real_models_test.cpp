@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "models/text/yaml.hpp"
+#include "models/support/yaml.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"
 

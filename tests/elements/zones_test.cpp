@@ -1,6 +1,6 @@
 #include <random>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "tests/elements/harness.hpp"
 
 namespace ocellus::test {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "models/zoo.hpp"
 #include "ocellus/runtime/ir.hpp"
 #include "runtime/ops/builder.hpp"

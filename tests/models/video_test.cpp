@@ -8,7 +8,7 @@
 
 #include "elements/base/picture.hpp"
 #include "models/resolve.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 #include "tests/models/decoding.hpp"

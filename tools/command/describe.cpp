@@ -3,7 +3,7 @@
 // Run by the build: fills the manual page or the shell completion in from the commands' own descriptions.
 #include <fmt/format.h>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "models/zoo.hpp"
 #include "tools/command/command.hpp"
 

@@ -1,4 +1,4 @@
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/formats/npy.hpp"
 #include "tools/command/model_argument.hpp"

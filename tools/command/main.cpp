@@ -2,7 +2,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "tools/command/command.hpp"
 #include "tools/command/terminal.hpp"
 

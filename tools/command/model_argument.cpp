@@ -1,7 +1,7 @@
 #include "tools/command/model_argument.hpp"
 
 #include "models/resolve.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "tools/command/download.hpp"
 

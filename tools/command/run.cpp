@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "elements/base/passwords.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "pipeline/http/monitor.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/supervisor.hpp"

@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "elements/base/passwords.hpp"
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus::command {
 namespace {

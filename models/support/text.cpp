@@ -1,4 +1,4 @@
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 
 #include <glib.h>
 

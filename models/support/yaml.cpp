@@ -1,4 +1,4 @@
-#include "models/text/yaml.hpp"
+#include "models/support/yaml.hpp"
 
 #include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
@@ -14,7 +14,7 @@
 #include <sstream>
 #include <utility>
 
-#include "models/text/text.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
