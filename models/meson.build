@@ -18,6 +18,6 @@ library_sources += files(
 )
 
 subdir('decoders')
-subdir('settings')
+subdir('cards')
 subdir('support')
 subdir('zoo')

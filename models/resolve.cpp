@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "models/cards/input.hpp"
+#include "models/cards/sources.hpp"
 #include "models/decoders/decoders.hpp"
 #include "models/motion.hpp"
-#include "models/settings/input.hpp"
-#include "models/settings/sources.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/graph/evaluate.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <fstream>
 
-#include "models/settings/card.hpp"
+#include "models/cards/card.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

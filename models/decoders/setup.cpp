@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "models/settings/labels.hpp"
+#include "models/cards/labels.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

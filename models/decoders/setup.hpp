@@ -1,7 +1,7 @@
 // What decoders are made from.
 #pragma once
 
-#include "models/settings/settings.hpp"
+#include "models/cards/settings.hpp"
 
 namespace ocellus {
 

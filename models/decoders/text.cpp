@@ -1,6 +1,6 @@
 // Decoders that spell a text from a sequence of classes.
+#include "models/cards/labels.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/settings/labels.hpp"
 
 namespace ocellus {
 namespace {

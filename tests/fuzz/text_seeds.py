@@ -214,8 +214,8 @@ def words(target, texts):
     sources = {
         "yaml": ["docs/elements.md", "docs/pipelines.md"],
         "card": ["docs/models.md"],
-        "model-proc": ["models/settings/model_proc.cpp"],
-        "metadata": ["models/settings/metadata.cpp"],
+        "model-proc": ["models/cards/model_proc.cpp"],
+        "metadata": ["models/cards/metadata.cpp"],
     }
     text = "\n".join(each.decode("latin-1") if isinstance(each, bytes) else each for each in texts)
     quoted = [

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/cards/sources.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/settings/sources.hpp"
 
 namespace ocellus::test {
 

@@ -1,6 +1,6 @@
 #include "models/support/text.hpp"
 
-#include "models/settings/labels.hpp"
+#include "models/cards/labels.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/tensors.hpp"
 

@@ -1,4 +1,4 @@
-#include "models/settings/card.hpp"
+#include "models/cards/card.hpp"
 
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"

@@ -1,8 +1,8 @@
 // What exporters write about their models.
 #include <algorithm>
 
-#include "models/settings/labels.hpp"
-#include "models/settings/sources.hpp"
+#include "models/cards/labels.hpp"
+#include "models/cards/sources.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

@@ -1,6 +1,6 @@
 // Settings that users write in a card's own terms.
-#include "models/settings/labels.hpp"
-#include "models/settings/sources.hpp"
+#include "models/cards/labels.hpp"
+#include "models/cards/sources.hpp"
 #include "models/support/text.hpp"
 
 namespace ocellus {

@@ -1,6 +1,6 @@
-#include "models/settings/labels.hpp"
+#include "models/cards/labels.hpp"
 
-#include "models/settings/settings.hpp"
+#include "models/cards/settings.hpp"
 #include "models/support/text.hpp"
 #include "models/zoo.hpp"
 #include "runtime/core/check.hpp"

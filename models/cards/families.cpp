@@ -1,7 +1,7 @@
 // Families of models that say nothing about themselves, but whose outputs no other model has.
 #include <algorithm>
 
-#include "models/settings/sources.hpp"
+#include "models/cards/sources.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,8 +1,8 @@
 // The places that a model's settings come from, strongest first.
 #pragma once
 
-#include "models/settings/card.hpp"
-#include "models/settings/settings.hpp"
+#include "models/cards/card.hpp"
+#include "models/cards/settings.hpp"
 
 namespace ocellus {
 

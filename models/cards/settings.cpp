@@ -1,4 +1,4 @@
-#include "models/settings/settings.hpp"
+#include "models/cards/settings.hpp"
 
 #include <algorithm>
 #include <cmath>

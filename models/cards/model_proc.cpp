@@ -1,6 +1,6 @@
 // DL Streamer's model-proc files. They are JSON, and so YAML, whose reader knows lines and columns.
-#include "models/settings/labels.hpp"
-#include "models/settings/sources.hpp"
+#include "models/cards/labels.hpp"
+#include "models/cards/sources.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

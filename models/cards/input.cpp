@@ -1,4 +1,4 @@
-#include "models/settings/input.hpp"
+#include "models/cards/input.hpp"
 
 #include <algorithm>
 
