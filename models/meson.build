@@ -12,12 +12,11 @@ library_sources += files(
   'image_input.cpp',
   'motion.cpp',
   'resolve.cpp',
-  'results.cpp',
   'zoo.cpp',
-  'json.cpp',
 )
 
 subdir('decoders')
 subdir('cards')
 subdir('support')
 subdir('zoo')
+subdir('results')

@@ -4,7 +4,7 @@
 #include "elements/import/recording.hpp"
 #include "elements/inference/reminder.hpp"
 #include "elements/standard/adopt.hpp"
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "elements/base/picture.hpp"
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 
 namespace ocellus {
 namespace {

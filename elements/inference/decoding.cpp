@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "elements/inference/tiles.hpp"
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "elements/track/assignment.hpp"
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 
 namespace ocellus {
 namespace {

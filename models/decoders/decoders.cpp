@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "models/decoders/registered.hpp"
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

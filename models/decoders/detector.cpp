@@ -1,7 +1,7 @@
 #include "models/decoders/detector.hpp"
 
 #include <cmath>
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 
 namespace ocellus {
 namespace {

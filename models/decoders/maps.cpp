@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "models/decoders/decoders.hpp"
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -1,6 +1,6 @@
 #include <numbers>
 
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 #include "tests/models/decoding.hpp"
 
 namespace ocellus::test {

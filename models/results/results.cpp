@@ -5,7 +5,7 @@
 #include <numbers>
 #include <utility>
 
-#include "models/editing.hpp"
+#include "models/results/editing.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,0 +1,4 @@
+library_sources += files(
+  'json.cpp',
+  'results.cpp',
+)
