@@ -10,9 +10,7 @@ opencv_dep = declare_dependency(
 library_deps += [dependency('glib-2.0'), dependency('yaml-cpp'), opencv_dep]
 library_sources += files(
   'image_input.cpp',
-  'motion.cpp',
   'resolve.cpp',
-  'zoo.cpp',
 )
 
 subdir('decoders')

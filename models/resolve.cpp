@@ -5,7 +5,7 @@
 #include "models/cards/input.hpp"
 #include "models/cards/sources.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/motion.hpp"
+#include "models/zoo/motion.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/graph/evaluate.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/support/yaml.hpp"
-#include "models/zoo.hpp"
+#include "models/zoo/zoo.hpp"
 
 namespace ocellus {
 

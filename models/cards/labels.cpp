@@ -2,7 +2,7 @@
 
 #include "models/cards/settings.hpp"
 #include "models/support/text.hpp"
-#include "models/zoo.hpp"
+#include "models/zoo/zoo.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "models/support/text.hpp"
-#include "models/zoo.hpp"
+#include "models/zoo/zoo.hpp"
 #include "ocellus/runtime/ir.hpp"
 #include "runtime/ops/builder.hpp"
 #include "tests/support/files.hpp"

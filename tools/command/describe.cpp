@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "models/support/text.hpp"
-#include "models/zoo.hpp"
+#include "models/zoo/zoo.hpp"
 #include "tools/command/command.hpp"
 
 namespace ocellus::command {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/zoo.hpp"
+#include "models/zoo/zoo.hpp"
 
 namespace ocellus::command {
 

@@ -1,4 +1,4 @@
-#include "models/motion.hpp"
+#include "models/zoo/motion.hpp"
 
 #include "ocellus/runtime/onnx.hpp"
 #include "runtime/ops/builder.hpp"
