@@ -63,6 +63,7 @@ gst_deps = [
 library_sources = []
 library_deps = []
 subdir('models')
+subdir('elements/support')
 subdir('elements/base')
 subdir('pipeline')
 ocellus_archive = static_library(

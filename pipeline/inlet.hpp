@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "pipeline/config.hpp"
 
 namespace ocellus::pipeline {

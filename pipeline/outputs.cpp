@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "elements/base/written_files.hpp"
+#include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/steps.hpp"

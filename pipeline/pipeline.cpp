@@ -6,7 +6,7 @@
 
 #include "elements/base/launching.hpp"
 #include "elements/base/picture.hpp"
-#include "elements/base/written_files.hpp"
+#include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/analysed_frame.hpp"
 #include "pipeline/inlet.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "elements/base/passwords.hpp"
+#include "elements/support/passwords.hpp"
 
 namespace ocellus::pipeline {
 

@@ -1,8 +1,8 @@
 #include "pipeline/sources.hpp"
 
 #include "elements/base/element.hpp"
-#include "elements/base/placeholders.hpp"
 #include "elements/base/reconnection.hpp"
+#include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/recordings.hpp"
 #include "pipeline/steps.hpp"

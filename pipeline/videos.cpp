@@ -1,7 +1,7 @@
 #include "pipeline/videos.hpp"
 
-#include "elements/base/placeholders.hpp"
-#include "elements/base/refs.hpp"
+#include "elements/support/placeholders.hpp"
+#include "elements/support/refs.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

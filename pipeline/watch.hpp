@@ -1,7 +1,7 @@
 // What a supervisor shows of its sources, to a monitor or to an application.
 #pragma once
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "ocellus/api.h"
 #include "ocellus/pipeline.hpp"
 

@@ -8,7 +8,7 @@
 #include <functional>
 #include <mutex>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "ocellus/results.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {

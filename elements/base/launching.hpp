@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {

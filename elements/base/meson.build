@@ -7,9 +7,7 @@ library_sources += files(
   'instance.cpp',
   'launching.cpp',
   'meta.cpp',
-  'passwords.cpp',
   'picture.cpp',
-  'placeholders.cpp',
   'property.cpp',
   'pump.cpp',
   'reconnection.cpp',
@@ -17,5 +15,4 @@ library_sources += files(
   'stream.cpp',
   'sync_element.cpp',
   'results_c.cpp',
-  'written_files.cpp',
 )

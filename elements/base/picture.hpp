@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "ocellus/api.h"
 #include "runtime/core/image.hpp"
 

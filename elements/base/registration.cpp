@@ -5,7 +5,7 @@
 
 #include "elements/base/instance.hpp"
 #include "elements/base/picture.hpp"
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

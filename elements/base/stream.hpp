@@ -3,7 +3,7 @@
 
 #include <gst/video/video.h>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "ocellus/meta.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {

@@ -6,9 +6,9 @@
 #include <mutex>
 
 #include "elements/base/guard.hpp"
-#include "elements/base/refs.hpp"
 #include "elements/publish/brokers.inc"
 #include "elements/publish/courier.hpp"
+#include "elements/support/refs.hpp"
 #include "models/support/text.hpp"
 
 namespace ocellus {

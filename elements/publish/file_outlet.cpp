@@ -9,8 +9,8 @@
 #include <system_error>
 #include <utility>
 
-#include "elements/base/written_files.hpp"
 #include "elements/publish/outlet.hpp"
+#include "elements/support/written_files.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

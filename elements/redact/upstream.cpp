@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -1,6 +1,6 @@
-#include "elements/base/passwords.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/rtsp/server.hpp"
+#include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "elements/base/placeholders.hpp"
 #include "elements/base/sync_element.hpp"
+#include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

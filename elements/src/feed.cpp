@@ -8,7 +8,7 @@
 #include "elements/base/diagnosis.hpp"
 #include "elements/base/guard.hpp"
 #include "elements/base/launching.hpp"
-#include "elements/base/passwords.hpp"
+#include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

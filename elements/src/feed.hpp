@@ -7,7 +7,7 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/reconnection.hpp"
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 
 namespace ocellus {
 

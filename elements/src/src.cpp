@@ -4,8 +4,8 @@
 
 #include "elements/base/guard.hpp"
 #include "elements/base/instance.hpp"
-#include "elements/base/passwords.hpp"
 #include "elements/src/feed.hpp"
+#include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

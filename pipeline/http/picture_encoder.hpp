@@ -3,7 +3,7 @@
 #include <mutex>
 #include <string>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 
 namespace ocellus::pipeline {
 

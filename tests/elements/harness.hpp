@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "elements/base/refs.hpp"
+#include "elements/support/refs.hpp"
 #include "ocellus/meta.hpp"
 
 namespace ocellus::test {

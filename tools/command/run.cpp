@@ -5,7 +5,7 @@
 #include <csignal>
 #include <thread>
 
-#include "elements/base/passwords.hpp"
+#include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/http/monitor.hpp"
 #include "pipeline/launch.hpp"

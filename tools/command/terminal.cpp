@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "elements/base/passwords.hpp"
+#include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
 
 namespace ocellus::command {

@@ -1,4 +1,4 @@
-#include "elements/base/written_files.hpp"
+#include "elements/support/written_files.hpp"
 
 #include <mutex>
 #include <set>

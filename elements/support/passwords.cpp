@@ -1,4 +1,4 @@
-#include "elements/base/passwords.hpp"
+#include "elements/support/passwords.hpp"
 
 #include <glib.h>
 

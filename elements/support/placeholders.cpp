@@ -1,4 +1,4 @@
-#include "elements/base/placeholders.hpp"
+#include "elements/support/placeholders.hpp"
 
 #include <glib.h>
 

@@ -1,0 +1,5 @@
+library_sources += files(
+  'written_files.cpp',
+  'placeholders.cpp',
+  'passwords.cpp',
+)
