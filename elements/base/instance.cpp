@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "elements/base/guard.hpp"
+#include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

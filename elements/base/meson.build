@@ -3,7 +3,6 @@ library_sources += files(
   'deliveries.cpp',
   'diagnosis.cpp',
   'frame_queue.cpp',
-  'guard.cpp',
   'instance.cpp',
   'launching.cpp',
   'meta.cpp',

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "elements/base/guard.hpp"
 #include "elements/base/instance.hpp"
+#include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "elements/base/guard.hpp"
+#include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

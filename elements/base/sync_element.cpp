@@ -2,8 +2,8 @@
 
 #include <gst/base/gstbasetransform.h>
 
-#include "elements/base/guard.hpp"
 #include "elements/base/instance.hpp"
+#include "elements/support/errors.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elements/base/guard.hpp"
+#include "elements/support/errors.hpp"
 
 namespace ocellus {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "elements/base/guard.hpp"
 #include "elements/publish/brokers.inc"
 #include "elements/publish/courier.hpp"
+#include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
 #include "models/support/text.hpp"
 

@@ -2,9 +2,9 @@
 #include <gst/base/gstbasesrc.h>
 #include <gst/video/video.h>
 
-#include "elements/base/guard.hpp"
 #include "elements/base/instance.hpp"
 #include "elements/src/feed.hpp"
+#include "elements/support/errors.hpp"
 #include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"
 

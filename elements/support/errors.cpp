@@ -1,4 +1,4 @@
-#include "elements/base/guard.hpp"
+#include "elements/support/errors.hpp"
 
 namespace ocellus {
 namespace {
