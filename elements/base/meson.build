@@ -1,7 +1,6 @@
 library_sources += files(
   'async_element.cpp',
   'deliveries.cpp',
-  'diagnosis.cpp',
   'frame_queue.cpp',
   'instance.cpp',
   'launching.cpp',

@@ -5,8 +5,8 @@
 
 #include <utility>
 
-#include "elements/base/diagnosis.hpp"
 #include "elements/base/launching.hpp"
+#include "elements/support/diagnosis.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"

@@ -1,4 +1,5 @@
 library_sources += files(
+  'diagnosis.cpp',
   'errors.cpp',
   'written_files.cpp',
   'placeholders.cpp',

@@ -1,4 +1,4 @@
-#include "elements/base/diagnosis.hpp"
+#include "elements/support/diagnosis.hpp"
 
 #include "models/support/text.hpp"
 #include "ocellus/runtime/image.hpp"
