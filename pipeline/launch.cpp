@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "elements/base/launching.hpp"
+#include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/inlet.hpp"
 #include "pipeline/startup.hpp"

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <utility>
 
-#include "elements/base/launching.hpp"
 #include "elements/base/stream.hpp"
 #include "elements/support/diagnosis.hpp"
+#include "elements/support/launch.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/truncation.hpp"
 #include "pipeline/videos.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "elements/base/launching.hpp"
 #include "elements/support/diagnosis.hpp"
+#include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 

@@ -3,7 +3,6 @@ library_sources += files(
   'deliveries.cpp',
   'frame_queue.cpp',
   'instance.cpp',
-  'launching.cpp',
   'meta.cpp',
   'picture.cpp',
   'property.cpp',

@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "elements/base/launching.hpp"
+#include "elements/support/launch.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/serving/registry.hpp"
 

@@ -5,9 +5,9 @@
 
 #include <utility>
 
-#include "elements/base/launching.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/errors.hpp"
+#include "elements/support/launch.hpp"
 #include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"
 

@@ -1,4 +1,5 @@
 library_sources += files(
+  'launch.cpp',
   'diagnosis.cpp',
   'errors.cpp',
   'written_files.cpp',

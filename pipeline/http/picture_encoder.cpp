@@ -1,6 +1,6 @@
 #include "pipeline/http/picture_encoder.hpp"
 
-#include "elements/base/launching.hpp"
+#include "elements/support/launch.hpp"
 #include "ocellus/meta.hpp"
 #include "runtime/core/check.hpp"
 

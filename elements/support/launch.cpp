@@ -1,4 +1,4 @@
-#include "elements/base/launching.hpp"
+#include "elements/support/launch.hpp"
 
 #include "runtime/core/check.hpp"
 
