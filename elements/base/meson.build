@@ -1,6 +1,5 @@
 library_sources += files(
   'async_element.cpp',
-  'deliveries.cpp',
   'frame_queue.cpp',
   'instance.cpp',
   'meta.cpp',

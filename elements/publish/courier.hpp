@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "elements/base/deliveries.hpp"
 #include "elements/publish/broker_link.hpp"
+#include "elements/support/broker_stats.hpp"
 
 namespace ocellus {
 

@@ -1,4 +1,5 @@
 library_sources += files(
+  'broker_stats.cpp',
   'launch.cpp',
   'diagnosis.cpp',
   'errors.cpp',

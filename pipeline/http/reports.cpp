@@ -7,7 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "elements/base/deliveries.hpp"
+#include "elements/support/broker_stats.hpp"
 
 namespace ocellus::pipeline {
 namespace {

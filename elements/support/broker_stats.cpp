@@ -1,4 +1,4 @@
-#include "elements/base/deliveries.hpp"
+#include "elements/support/broker_stats.hpp"
 
 #include <mutex>
 
