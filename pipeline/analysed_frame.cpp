@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "elements/base/picture.hpp"
 #include "elements/base/stream.hpp"
+#include "elements/support/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

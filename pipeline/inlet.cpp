@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "elements/base/picture.hpp"
 #include "elements/base/stream.hpp"
+#include "elements/support/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -3,7 +3,6 @@ library_sources += files(
   'frame_queue.cpp',
   'instance.cpp',
   'meta.cpp',
-  'picture.cpp',
   'property.cpp',
   'pump.cpp',
   'reconnection.cpp',

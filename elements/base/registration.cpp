@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "elements/base/instance.hpp"
-#include "elements/base/picture.hpp"
+#include "elements/support/mapped_frame.hpp"
 #include "elements/support/refs.hpp"
 #include "runtime/core/check.hpp"
 

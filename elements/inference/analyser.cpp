@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "elements/base/picture.hpp"
+#include "elements/support/mapped_frame.hpp"
 #include "models/results/editing.hpp"
 
 namespace ocellus {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "elements/base/picture.hpp"
+#include "elements/support/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "elements/base/picture.hpp"
+#include "elements/support/mapped_frame.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,6 +1,6 @@
-#include "elements/base/picture.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/overlay/painter.hpp"
+#include "elements/support/mapped_frame.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,4 +1,5 @@
 library_sources += files(
+  'mapped_frame.cpp',
   'broker_stats.cpp',
   'launch.cpp',
   'diagnosis.cpp',

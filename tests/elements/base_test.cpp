@@ -1,8 +1,8 @@
 // The meta, the property table and the synchronous base, through an element of the test's own.
 #include <gmock/gmock.h>
 
-#include "elements/base/picture.hpp"
 #include "elements/base/sync_element.hpp"
+#include "elements/support/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/harness.hpp"
 #include "tests/support/tensors.hpp"

@@ -9,8 +9,8 @@
 #include <atomic>
 #include <thread>
 
-#include "elements/base/picture.hpp"
 #include "elements/support/launch.hpp"
+#include "elements/support/mapped_frame.hpp"
 #include "pipeline/config.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"

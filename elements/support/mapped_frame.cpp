@@ -1,4 +1,4 @@
-#include "elements/base/picture.hpp"
+#include "elements/support/mapped_frame.hpp"
 
 #include <algorithm>
 #include <cstring>
