@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "elements/overlay/canvas.hpp"
+#include "elements/support/canvas.hpp"
 
 namespace ocellus {
 

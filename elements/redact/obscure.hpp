@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "elements/overlay/canvas.hpp"
+#include "elements/support/canvas.hpp"
 
 namespace ocellus {
 

@@ -1,4 +1,5 @@
 library_sources += files(
+  'canvas.cpp',
   'mapped_frame.cpp',
   'broker_stats.cpp',
   'launch.cpp',

@@ -1,4 +1,4 @@
-#include "elements/overlay/canvas.hpp"
+#include "elements/support/canvas.hpp"
 
 #include <algorithm>
 #include <cmath>
