@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "elements/zones/shapes.hpp"
+#include "elements/support/polygons.hpp"
 
 namespace ocellus {
 namespace {

@@ -4,8 +4,8 @@
 #include "elements/redact/sightings.hpp"
 #include "elements/redact/upstream.hpp"
 #include "elements/support/mapped_frame.hpp"
+#include "elements/support/polygons.hpp"
 #include "elements/track/pace.hpp"
-#include "elements/zones/shapes.hpp"
 
 namespace ocellus {
 namespace {

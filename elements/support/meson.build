@@ -1,4 +1,5 @@
 library_sources += files(
+  'polygons.cpp',
   'canvas.cpp',
   'mapped_frame.cpp',
   'broker_stats.cpp',

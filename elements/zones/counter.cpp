@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "elements/zones/shapes.hpp"
+#include "elements/support/polygons.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,1 +1,1 @@
-plugin_sources += files('counter.cpp', 'shapes.cpp', 'zones.cpp')
+plugin_sources += files('counter.cpp', 'zones.cpp')

@@ -2,9 +2,9 @@
 
 #include "elements/base/sync_element.hpp"
 #include "elements/inference/reminder.hpp"
+#include "elements/support/polygons.hpp"
 #include "elements/track/pace.hpp"
 #include "elements/zones/counter.hpp"
-#include "elements/zones/shapes.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

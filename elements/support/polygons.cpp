@@ -1,4 +1,4 @@
-#include "elements/zones/shapes.hpp"
+#include "elements/support/polygons.hpp"
 
 #include <algorithm>
 #include <cmath>
