@@ -2,8 +2,8 @@
 
 #include "elements/base/sync_element.hpp"
 #include "elements/import/recording.hpp"
-#include "elements/inference/reminder.hpp"
 #include "elements/standard/adopt.hpp"
+#include "elements/support/missing_upstream_warning.hpp"
 #include "models/results/editing.hpp"
 #include "runtime/core/check.hpp"
 

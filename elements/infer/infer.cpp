@@ -1,5 +1,5 @@
 #include "elements/inference/model_element.hpp"
-#include "elements/inference/reminder.hpp"
+#include "elements/support/missing_upstream_warning.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/serving/tensor_pool.hpp"
 

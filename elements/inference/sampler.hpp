@@ -4,8 +4,8 @@
 #include "elements/base/stream.hpp"
 #include "elements/inference/loaded_model.hpp"
 #include "elements/inference/owners.hpp"
-#include "elements/inference/reminder.hpp"
 #include "elements/inference/tiles.hpp"
+#include "elements/support/missing_upstream_warning.hpp"
 #include "runtime/serving/tensor_pool.hpp"
 
 namespace ocellus {

@@ -1,9 +1,9 @@
 #include "elements/base/sync_element.hpp"
-#include "elements/inference/reminder.hpp"
 #include "elements/redact/obscure.hpp"
 #include "elements/redact/sightings.hpp"
 #include "elements/redact/upstream.hpp"
 #include "elements/support/mapped_frame.hpp"
+#include "elements/support/missing_upstream_warning.hpp"
 #include "elements/support/polygons.hpp"
 #include "elements/track/pace.hpp"
 

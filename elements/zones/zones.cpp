@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "elements/base/sync_element.hpp"
-#include "elements/inference/reminder.hpp"
+#include "elements/support/missing_upstream_warning.hpp"
 #include "elements/support/polygons.hpp"
 #include "elements/track/pace.hpp"
 #include "elements/zones/counter.hpp"
