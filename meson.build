@@ -64,6 +64,7 @@ library_sources = []
 library_deps = []
 subdir('models')
 subdir('elements/support')
+subdir('elements/meta')
 subdir('elements/base')
 subdir('pipeline')
 ocellus_archive = static_library(

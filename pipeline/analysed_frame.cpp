@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "elements/support/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 

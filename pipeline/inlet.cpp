@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "elements/support/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 

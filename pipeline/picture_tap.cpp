@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "pipeline/launch.hpp"
 
 namespace ocellus::pipeline {

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch.hpp"
 #include "pipeline/launch.hpp"

@@ -2,7 +2,7 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/frame_queue.hpp"
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {

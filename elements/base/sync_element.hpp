@@ -1,7 +1,7 @@
 #pragma once
 
 #include "elements/base/element.hpp"
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {

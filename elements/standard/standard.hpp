@@ -1,7 +1,7 @@
 // GStreamer's standard metas, whatever their kind: what they say, and what they are to be told.
 #pragma once
 
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "elements/standard/links.hpp"
 
 namespace ocellus {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 
 namespace ocellus {
 

@@ -1,4 +1,4 @@
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 
 #include <algorithm>
 #include <utility>

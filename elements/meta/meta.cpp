@@ -5,7 +5,7 @@
 #include <atomic>
 #include <utility>
 
-#include "elements/base/stream.hpp"
+#include "elements/meta/stream.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -1,0 +1,5 @@
+library_sources += files(
+  'stream.cpp',
+  'results_c.cpp',
+  'meta.cpp',
+)
