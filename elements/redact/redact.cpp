@@ -1,3 +1,4 @@
+#include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/redact/obscure.hpp"
 #include "elements/redact/sightings.hpp"
@@ -5,7 +6,6 @@
 #include "elements/support/mapped_frame.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "elements/support/polygons.hpp"
-#include "elements/track/pace.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,5 +1,5 @@
+#include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
-#include "elements/track/pace.hpp"
 #include "elements/track/tracker.hpp"
 
 namespace ocellus {

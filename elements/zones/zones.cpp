@@ -1,9 +1,9 @@
 #include <cmath>
 
+#include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "elements/support/polygons.hpp"
-#include "elements/track/pace.hpp"
 #include "elements/zones/counter.hpp"
 #include "runtime/core/check.hpp"
 
