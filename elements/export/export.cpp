@@ -1,7 +1,7 @@
 #include <gst/base/gstbasetransform.h>
 
+#include "elements/base/state_map.hpp"
 #include "elements/base/sync_element.hpp"
-#include "elements/inference/owners.hpp"
 #include "elements/standard/analytics.hpp"
 #include "elements/standard/regions.hpp"
 #include "runtime/core/check.hpp"

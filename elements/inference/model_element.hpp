@@ -2,8 +2,8 @@
 #pragma once
 
 #include "elements/base/async_element.hpp"
+#include "elements/base/state_map.hpp"
 #include "elements/inference/loaded_model.hpp"
-#include "elements/inference/owners.hpp"
 
 namespace ocellus {
 

@@ -1,8 +1,8 @@
 // The first stage: which parts of which frames a model sees, and as what tensors.
 #pragma once
 
+#include "elements/base/state_map.hpp"
 #include "elements/inference/loaded_model.hpp"
-#include "elements/inference/owners.hpp"
 #include "elements/inference/tiles.hpp"
 #include "elements/meta/stream.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
