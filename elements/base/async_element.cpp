@@ -1,7 +1,7 @@
 // The GObject type of the asynchronous base. It only passes calls on to the Pump.
 #include "elements/base/async_element.hpp"
 
-#include "elements/base/pump.hpp"
+#include "elements/base/async_driver.hpp"
 #include "elements/support/errors.hpp"
 
 namespace ocellus {

@@ -3,7 +3,7 @@ library_sources += files(
   'frame_queue.cpp',
   'instance.cpp',
   'property.cpp',
-  'pump.cpp',
+  'async_driver.cpp',
   'reconnection.cpp',
   'registration.cpp',
   'sync_element.cpp',

@@ -1,4 +1,4 @@
-#include "elements/base/pump.hpp"
+#include "elements/base/async_driver.hpp"
 
 #include <algorithm>
 #include <utility>
