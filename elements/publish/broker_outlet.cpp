@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "elements/publish/brokers.inc"
-#include "elements/publish/courier.hpp"
+#include "elements/publish/delivery_queue.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
 #include "models/support/text.hpp"

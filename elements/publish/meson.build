@@ -1,4 +1,4 @@
-plugin_sources += files('broker_outlet.cpp', 'courier.cpp', 'file_outlet.cpp', 'publish.cpp')
+plugin_sources += files('broker_outlet.cpp', 'delivery_queue.cpp', 'file_outlet.cpp', 'publish.cpp')
 plugin_deps += dependency('nlohmann_json')
 
 brokers = configuration_data()

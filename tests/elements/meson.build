@@ -13,7 +13,7 @@ element_test_sources += files(
   'streams_test.cpp',
 )
 element_test_sources += files('overlay_test.cpp', 'publish_test.cpp', 'redact_test.cpp', 'zones_test.cpp')
-element_test_sources += files('courier_test.cpp', '../../elements/publish/courier.cpp')
+element_test_sources += files('delivery_queue_test.cpp', '../../elements/publish/delivery_queue.cpp')
 # The supervisor's share this binary, for its harness and its toy models.
 element_test_sources += files('../pipeline/supervisor_test.cpp')
 element_test_deps += dependency('gstreamer-allocators-1.0')

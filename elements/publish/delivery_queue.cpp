@@ -1,4 +1,4 @@
-#include "elements/publish/courier.hpp"
+#include "elements/publish/delivery_queue.hpp"
 
 #include <algorithm>
 #include <cstdio>

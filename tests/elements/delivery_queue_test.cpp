@@ -1,5 +1,5 @@
 // The backlog's rules, on a broker that does as it is told. tests/tools/test_brokers.py has real ones.
-#include "elements/publish/courier.hpp"
+#include "elements/publish/delivery_queue.hpp"
 
 #include <gtest/gtest.h>
 
