@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "elements/base/sync_element.hpp"
-#include "elements/import/recording.hpp"
+#include "elements/import/results_file.hpp"
 #include "elements/standard/adopt.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "models/results/editing.hpp"

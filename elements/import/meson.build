@@ -1,1 +1,1 @@
-plugin_sources += files('import.cpp', 'parse.cpp', 'recording.cpp')
+plugin_sources += files('import.cpp', 'parse.cpp', 'results_file.cpp')

@@ -1,4 +1,4 @@
-#include "elements/import/recording.hpp"
+#include "elements/import/results_file.hpp"
 
 #include <cstring>
 
