@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "elements/base/element.hpp"
+#include "elements/base/plugin_loader.hpp"
 #include "pipeline/launch.hpp"
 #include "pipeline/outputs.hpp"
 #include "pipeline/sources.hpp"
-#include "pipeline/startup.hpp"
 #include "pipeline/steps.hpp"
 #include "runtime/core/check.hpp"
 

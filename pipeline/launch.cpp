@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "elements/base/plugin_loader.hpp"
 #include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/inlet.hpp"
-#include "pipeline/startup.hpp"
 #include "pipeline/videos.hpp"
 #include "runtime/core/check.hpp"
 

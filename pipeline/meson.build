@@ -9,7 +9,6 @@ library_sources += files(
   'running_source.cpp',
   'shard.cpp',
   'sources.cpp',
-  'startup.cpp',
   'steps.cpp',
   'supervised_source.cpp',
   'supervisor.cpp',

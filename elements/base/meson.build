@@ -1,4 +1,5 @@
 library_sources += files(
+  'plugin_loader.cpp',
   'async_element.cpp',
   'frame_queue.cpp',
   'instance.cpp',

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "pipeline/startup.hpp"
+#include "elements/base/plugin_loader.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::test {

@@ -1,9 +1,9 @@
 // The JSON Schema of a pipeline file, from the same tables that `check` goes by.
 #include <nlohmann/json.hpp>
 
+#include "elements/base/plugin_loader.hpp"
 #include "pipeline/outputs.hpp"
 #include "pipeline/sources.hpp"
-#include "pipeline/startup.hpp"
 #include "pipeline/steps.hpp"
 #include "tools/command/command.hpp"
 

@@ -1,4 +1,4 @@
-#include "pipeline/startup.hpp"
+#include "elements/base/plugin_loader.hpp"
 
 #include <dlfcn.h>
 #include <gst/gst.h>
