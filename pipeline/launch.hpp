@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ocellus/api.h"
-#include "pipeline/config.hpp"
+#include "pipeline/config/config.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {

@@ -1,15 +1,8 @@
 library_sources += files(
-  'config.cpp',
   'launch.cpp',
-  'outputs.cpp',
   'picture_tap.cpp',
-  'reader.cpp',
   'record.cpp',
-  'recordings.cpp',
   'running_source.cpp',
-  'shard.cpp',
-  'sources.cpp',
-  'steps.cpp',
   'supervised_source.cpp',
   'supervisor.cpp',
   'truncation.cpp',
@@ -20,3 +13,4 @@ library_sources += files(
 )
 library_deps += dependency('gstreamer-app-1.0')
 subdir('http')
+subdir('config')

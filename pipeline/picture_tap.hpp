@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "elements/support/refs.hpp"
-#include "pipeline/config.hpp"
+#include "pipeline/config/config.hpp"
 
 namespace ocellus::pipeline {
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "ocellus/api.h"
-#include "pipeline/config.hpp"
+#include "pipeline/config/config.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "models/resolve.hpp"
-#include "pipeline/config.hpp"
+#include "pipeline/config/config.hpp"
 #include "pipeline/launch.hpp"
 #include "runtime/graph/evaluate.hpp"
 #include "tests/fuzz/targets.hpp"

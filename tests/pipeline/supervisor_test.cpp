@@ -11,7 +11,7 @@
 
 #include "elements/support/launch.hpp"
 #include "elements/support/mapped_frame.hpp"
-#include "pipeline/config.hpp"
+#include "pipeline/config/config.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"
 

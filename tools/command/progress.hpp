@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ocellus/results.hpp"
-#include "pipeline/config.hpp"
+#include "pipeline/config/config.hpp"
 #include "pipeline/watch.hpp"
 
 namespace ocellus::command {

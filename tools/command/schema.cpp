@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "elements/base/plugin_loader.hpp"
-#include "pipeline/outputs.hpp"
-#include "pipeline/sources.hpp"
-#include "pipeline/steps.hpp"
+#include "pipeline/config/outputs.hpp"
+#include "pipeline/config/sources.hpp"
+#include "pipeline/config/steps.hpp"
 #include "tools/command/command.hpp"
 
 namespace ocellus::command {

@@ -1,4 +1,4 @@
-#include "pipeline/shard.hpp"
+#include "pipeline/config/shard.hpp"
 
 #include <glib.h>
 

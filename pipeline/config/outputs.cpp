@@ -1,4 +1,4 @@
-#include "pipeline/outputs.hpp"
+#include "pipeline/config/outputs.hpp"
 
 #include <unistd.h>
 
@@ -6,8 +6,8 @@
 
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
+#include "pipeline/config/steps.hpp"
 #include "pipeline/launch.hpp"
-#include "pipeline/steps.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -1,4 +1,4 @@
-#include "pipeline/recordings.hpp"
+#include "pipeline/config/file_glob.hpp"
 
 #include <glib.h>
 #include <glob.h>

@@ -1,4 +1,4 @@
-#include "pipeline/config.hpp"
+#include "pipeline/config/config.hpp"
 
 #include <gst/gst.h>
 
@@ -6,10 +6,10 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/plugin_loader.hpp"
+#include "pipeline/config/outputs.hpp"
+#include "pipeline/config/sources.hpp"
+#include "pipeline/config/steps.hpp"
 #include "pipeline/launch.hpp"
-#include "pipeline/outputs.hpp"
-#include "pipeline/sources.hpp"
-#include "pipeline/steps.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

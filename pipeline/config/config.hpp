@@ -5,7 +5,7 @@
 
 #include "elements/base/property.hpp"
 #include "ocellus/api.h"
-#include "pipeline/shard.hpp"
+#include "pipeline/config/shard.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {

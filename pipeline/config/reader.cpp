@@ -1,4 +1,4 @@
-#include "pipeline/reader.hpp"
+#include "pipeline/config/reader.hpp"
 
 #include <climits>
 #include <cstdlib>

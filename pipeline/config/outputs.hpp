@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ocellus/api.h"
-#include "pipeline/config.hpp"
-#include "pipeline/reader.hpp"
+#include "pipeline/config/config.hpp"
+#include "pipeline/config/reader.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {

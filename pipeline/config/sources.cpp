@@ -1,11 +1,11 @@
-#include "pipeline/sources.hpp"
+#include "pipeline/config/sources.hpp"
 
 #include "elements/base/element.hpp"
 #include "elements/base/reconnection.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
-#include "pipeline/recordings.hpp"
-#include "pipeline/steps.hpp"
+#include "pipeline/config/file_glob.hpp"
+#include "pipeline/config/steps.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

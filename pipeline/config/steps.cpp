@@ -1,4 +1,4 @@
-#include "pipeline/steps.hpp"
+#include "pipeline/config/steps.hpp"
 
 #include <algorithm>
 
