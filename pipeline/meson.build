@@ -1,5 +1,4 @@
 library_sources += files(
-  'launch.cpp',
   'picture_tap.cpp',
   'record.cpp',
   'running_source.cpp',
@@ -14,3 +13,4 @@ library_sources += files(
 library_deps += dependency('gstreamer-app-1.0')
 subdir('http')
 subdir('config')
+subdir('build')

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "elements/meta/stream.hpp"
-#include "pipeline/launch.hpp"
+#include "pipeline/build/launch.hpp"
 
 namespace ocellus::pipeline {
 

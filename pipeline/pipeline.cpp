@@ -9,8 +9,8 @@
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/analysed_frame.hpp"
+#include "pipeline/build/launch.hpp"
 #include "pipeline/inlet.hpp"
-#include "pipeline/launch.hpp"
 #include "pipeline/supervisor.hpp"
 #include "runtime/core/check.hpp"
 

@@ -9,7 +9,7 @@
 #include "elements/meta/stream.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch.hpp"
-#include "pipeline/launch.hpp"
+#include "pipeline/build/launch.hpp"
 #include "pipeline/truncation.hpp"
 #include "pipeline/videos.hpp"
 #include "runtime/core/check.hpp"

@@ -1,6 +1,6 @@
 #include "pipeline/supervisor.hpp"
 
-#include "pipeline/launch.hpp"
+#include "pipeline/build/launch.hpp"
 #include "pipeline/supervised_source.hpp"
 
 namespace ocellus::pipeline {

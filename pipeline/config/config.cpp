@@ -6,10 +6,10 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/plugin_loader.hpp"
+#include "pipeline/build/launch.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "pipeline/config/sources.hpp"
 #include "pipeline/config/steps.hpp"
-#include "pipeline/launch.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -6,8 +6,8 @@
 
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
+#include "pipeline/build/launch.hpp"
 #include "pipeline/config/steps.hpp"
-#include "pipeline/launch.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "models/resolve.hpp"
+#include "pipeline/build/launch.hpp"
 #include "pipeline/config/config.hpp"
-#include "pipeline/launch.hpp"
 #include "runtime/graph/evaluate.hpp"
 #include "tests/fuzz/targets.hpp"
 

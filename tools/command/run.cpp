@@ -7,8 +7,8 @@
 
 #include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
+#include "pipeline/build/launch.hpp"
 #include "pipeline/http/monitor.hpp"
-#include "pipeline/launch.hpp"
 #include "pipeline/supervisor.hpp"
 #include "pipeline/videos.hpp"
 #include "tools/command/command.hpp"

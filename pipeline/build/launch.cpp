@@ -1,4 +1,4 @@
-#include "pipeline/launch.hpp"
+#include "pipeline/build/launch.hpp"
 
 #include <algorithm>
 
