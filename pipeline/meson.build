@@ -1,11 +1,9 @@
 library_sources += files(
-  'picture_tap.cpp',
   'record.cpp',
   'running_source.cpp',
   'supervised_source.cpp',
   'supervisor.cpp',
   'truncation.cpp',
-  'videos.cpp',
   'analysed_frame.cpp',
   'inlet.cpp',
   'pipeline.cpp',
@@ -14,3 +12,4 @@ library_deps += dependency('gstreamer-app-1.0')
 subdir('http')
 subdir('config')
 subdir('build')
+subdir('outputs')

@@ -10,8 +10,8 @@
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch.hpp"
 #include "pipeline/build/launch.hpp"
+#include "pipeline/outputs/video_files.hpp"
 #include "pipeline/truncation.hpp"
-#include "pipeline/videos.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "elements/base/reconnection.hpp"
-#include "pipeline/picture_tap.hpp"
+#include "pipeline/outputs/frame_tap.hpp"
 #include "pipeline/record.hpp"
 
 namespace ocellus::pipeline {

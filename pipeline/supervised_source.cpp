@@ -1,6 +1,6 @@
 #include "pipeline/supervised_source.hpp"
 
-#include "pipeline/videos.hpp"
+#include "pipeline/outputs/video_files.hpp"
 
 namespace ocellus::pipeline {
 namespace {

@@ -6,7 +6,7 @@
 #include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/inlet.hpp"
-#include "pipeline/videos.hpp"
+#include "pipeline/outputs/video_files.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

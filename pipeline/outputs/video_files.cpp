@@ -1,4 +1,4 @@
-#include "pipeline/videos.hpp"
+#include "pipeline/outputs/video_files.hpp"
 
 #include "elements/support/placeholders.hpp"
 #include "elements/support/refs.hpp"

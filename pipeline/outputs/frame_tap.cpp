@@ -1,4 +1,4 @@
-#include "pipeline/picture_tap.hpp"
+#include "pipeline/outputs/frame_tap.hpp"
 
 #include <set>
 

@@ -1,0 +1,4 @@
+library_sources += files(
+  'frame_tap.cpp',
+  'video_files.cpp',
+)
