@@ -1,9 +1,4 @@
 library_sources += files(
-  'record.cpp',
-  'running_source.cpp',
-  'supervised_source.cpp',
-  'supervisor.cpp',
-  'truncation.cpp',
   'analysed_frame.cpp',
   'inlet.cpp',
   'pipeline.cpp',
@@ -13,3 +8,4 @@ subdir('http')
 subdir('config')
 subdir('build')
 subdir('outputs')
+subdir('supervise')

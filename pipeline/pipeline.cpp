@@ -11,7 +11,7 @@
 #include "pipeline/analysed_frame.hpp"
 #include "pipeline/build/launch.hpp"
 #include "pipeline/inlet.hpp"
-#include "pipeline/supervisor.hpp"
+#include "pipeline/supervise/supervisor.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "ocellus/results.hpp"
-#include "pipeline/watch.hpp"
+#include "pipeline/supervise/watch.hpp"
 
 namespace ocellus::pipeline {
 

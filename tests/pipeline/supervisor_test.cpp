@@ -1,5 +1,5 @@
 // The supervisor's life cycle, as an application drives it.
-#include "pipeline/supervisor.hpp"
+#include "pipeline/supervise/supervisor.hpp"
 
 #include <gst/allocators/gstdmabuf.h>
 #include <malloc.h>

@@ -3,7 +3,7 @@
 
 #include "ocellus/results.hpp"
 #include "pipeline/config/config.hpp"
-#include "pipeline/watch.hpp"
+#include "pipeline/supervise/watch.hpp"
 
 namespace ocellus::command {
 

@@ -10,7 +10,7 @@
 #include "pipeline/build/launch.hpp"
 #include "pipeline/http/monitor.hpp"
 #include "pipeline/outputs/video_files.hpp"
-#include "pipeline/supervisor.hpp"
+#include "pipeline/supervise/supervisor.hpp"
 #include "tools/command/command.hpp"
 #include "tools/command/download.hpp"
 #include "tools/command/interruption.hpp"

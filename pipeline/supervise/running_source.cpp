@@ -1,4 +1,4 @@
-#include "pipeline/running_source.hpp"
+#include "pipeline/supervise/running_source.hpp"
 
 #include <gst/base/gstbasesrc.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@
 #include "elements/support/launch.hpp"
 #include "pipeline/build/launch.hpp"
 #include "pipeline/outputs/video_files.hpp"
-#include "pipeline/truncation.hpp"
+#include "pipeline/supervise/truncation.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

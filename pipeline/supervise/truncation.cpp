@@ -1,4 +1,4 @@
-#include "pipeline/truncation.hpp"
+#include "pipeline/supervise/truncation.hpp"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
-#include "pipeline/supervisor.hpp"
+#include "pipeline/supervise/supervisor.hpp"
 
 #include "pipeline/build/launch.hpp"
-#include "pipeline/supervised_source.hpp"
+#include "pipeline/supervise/supervised_source.hpp"
 
 namespace ocellus::pipeline {
 namespace {

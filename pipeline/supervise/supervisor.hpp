@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "ocellus/api.h"
-#include "pipeline/watch.hpp"
+#include "pipeline/supervise/watch.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {

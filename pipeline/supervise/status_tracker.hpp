@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 
-#include "pipeline/supervisor.hpp"
+#include "pipeline/supervise/supervisor.hpp"
 
 namespace ocellus::pipeline {
 

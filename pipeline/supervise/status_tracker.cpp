@@ -1,4 +1,4 @@
-#include "pipeline/record.hpp"
+#include "pipeline/supervise/status_tracker.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "pipeline/supervised_source.hpp"
+#include "pipeline/supervise/supervised_source.hpp"
 
 #include "pipeline/outputs/video_files.hpp"
 

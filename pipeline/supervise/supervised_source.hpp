@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "pipeline/running_source.hpp"
+#include "pipeline/supervise/running_source.hpp"
 
 namespace ocellus::pipeline {
 

@@ -5,7 +5,7 @@
 
 #include "elements/base/reconnection.hpp"
 #include "pipeline/outputs/frame_tap.hpp"
-#include "pipeline/record.hpp"
+#include "pipeline/supervise/status_tracker.hpp"
 
 namespace ocellus::pipeline {
 
