@@ -1,7 +1,4 @@
 library_sources += files(
-  'analysed_frame.cpp',
-  'inlet.cpp',
-  'pipeline.cpp',
 )
 library_deps += dependency('gstreamer-app-1.0')
 subdir('http')
@@ -9,3 +6,4 @@ subdir('config')
 subdir('build')
 subdir('outputs')
 subdir('supervise')
+subdir('api')

@@ -5,7 +5,7 @@
 #include "elements/base/plugin_loader.hpp"
 #include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
-#include "pipeline/inlet.hpp"
+#include "pipeline/api/push_source.hpp"
 #include "pipeline/outputs/video_files.hpp"
 #include "runtime/core/check.hpp"
 

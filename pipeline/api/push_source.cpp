@@ -1,4 +1,4 @@
-#include "pipeline/inlet.hpp"
+#include "pipeline/api/push_source.hpp"
 
 #include <gst/app/gstappsrc.h>
 

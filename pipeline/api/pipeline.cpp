@@ -8,9 +8,9 @@
 #include "elements/support/mapped_frame.hpp"
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
-#include "pipeline/analysed_frame.hpp"
+#include "pipeline/api/analysed_frame.hpp"
+#include "pipeline/api/push_source.hpp"
 #include "pipeline/build/launch.hpp"
-#include "pipeline/inlet.hpp"
 #include "pipeline/supervise/supervisor.hpp"
 #include "runtime/core/check.hpp"
 

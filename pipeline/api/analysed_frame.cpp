@@ -1,4 +1,4 @@
-#include "pipeline/analysed_frame.hpp"
+#include "pipeline/api/analysed_frame.hpp"
 
 #include <mutex>
 

@@ -1,0 +1,5 @@
+library_sources += files(
+  'analysed_frame.cpp',
+  'push_source.cpp',
+  'pipeline.cpp',
+)
