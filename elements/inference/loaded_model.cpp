@@ -1,7 +1,7 @@
 #include "elements/inference/loaded_model.hpp"
 
 #include "runtime/core/check.hpp"
-#include "runtime/serving/registry.hpp"
+#include "runtime/core/registry.hpp"
 
 namespace ocellus {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "elements/support/launch.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/serving/registry.hpp"
+#include "runtime/core/registry.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'registry.cpp',
   'cpu_quota.cpp',
   'element_type.cpp',
   'image.cpp',

@@ -1,6 +1,5 @@
 runtime_sources += files(
   'batch_runner.cpp',
-  'registry.cpp',
   'server.cpp',
   'step_model.cpp',
   'tensor_pool.cpp',

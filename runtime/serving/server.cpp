@@ -5,8 +5,8 @@
 
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/registry.hpp"
 #include "runtime/execution/engine.hpp"
-#include "runtime/serving/registry.hpp"
 
 namespace ocellus::serving {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/registry.hpp"
 #include "runtime/ops/builder.hpp"
-#include "runtime/serving/registry.hpp"
 #include "runtime/serving/tensor_pool.hpp"
 #include "tests/support/roadblock.hpp"
 #include "tests/support/tensors.hpp"

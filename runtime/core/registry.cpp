@@ -1,4 +1,4 @@
-#include "runtime/serving/registry.hpp"
+#include "runtime/core/registry.hpp"
 
 #include <condition_variable>
 #include <map>
