@@ -19,7 +19,7 @@ subdir('src')
 subdir('track')
 subdir('zones')
 # standard/ is what export and import share.
-subdir('standard')
+subdir('meta/standard')
 subdir('export')
 
 plugin_folder = meson.current_build_dir()

@@ -2,8 +2,8 @@
 
 #include "elements/base/state_map.hpp"
 #include "elements/base/sync_element.hpp"
-#include "elements/standard/analytics.hpp"
-#include "elements/standard/regions.hpp"
+#include "elements/meta/standard/analytics.hpp"
+#include "elements/meta/standard/regions.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

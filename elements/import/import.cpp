@@ -2,7 +2,7 @@
 
 #include "elements/base/sync_element.hpp"
 #include "elements/import/results_file.hpp"
-#include "elements/standard/adopt.hpp"
+#include "elements/meta/standard/adopt.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "models/results/editing.hpp"
 #include "runtime/core/check.hpp"

@@ -1,4 +1,4 @@
-#include "elements/standard/adopt.hpp"
+#include "elements/meta/standard/adopt.hpp"
 
 namespace ocellus {
 namespace {

@@ -1,8 +1,8 @@
 // GStreamer's standard metas, whatever their kind: what they say, and what they are to be told.
 #pragma once
 
+#include "elements/meta/standard/links.hpp"
 #include "elements/meta/stream.hpp"
-#include "elements/standard/links.hpp"
 
 namespace ocellus {
 

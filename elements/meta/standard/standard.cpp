@@ -1,9 +1,9 @@
-#include "elements/standard/standard.hpp"
+#include "elements/meta/standard/standard.hpp"
 
 #include <algorithm>
 
-#include "elements/standard/analytics.hpp"
-#include "elements/standard/regions.hpp"
+#include "elements/meta/standard/analytics.hpp"
+#include "elements/meta/standard/regions.hpp"
 
 namespace ocellus {
 namespace {

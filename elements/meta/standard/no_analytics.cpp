@@ -1,4 +1,4 @@
-#include "elements/standard/analytics.hpp"
+#include "elements/meta/standard/analytics.hpp"
 
 namespace ocellus {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elements/standard/standard.hpp"
+#include "elements/meta/standard/standard.hpp"
 
 namespace ocellus {
 

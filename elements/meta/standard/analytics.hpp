@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "elements/standard/standard.hpp"
+#include "elements/meta/standard/standard.hpp"
 
 namespace ocellus {
 

@@ -1,4 +1,4 @@
-#include "elements/standard/links.hpp"
+#include "elements/meta/standard/links.hpp"
 
 #include <gst/video/video.h>
 

@@ -1,4 +1,4 @@
-#include "elements/standard/regions.hpp"
+#include "elements/meta/standard/regions.hpp"
 
 #include <algorithm>
 #include <cmath>
