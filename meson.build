@@ -79,6 +79,7 @@ ocellus_dep = declare_dependency(link_with: ocellus_lib, dependencies: [runtime_
 
 subdir('elements')
 subdir('tools')
+subdir('python')
 subdir('include')
 install_data('README.md', install_dir: get_option('datadir') / 'doc/ocellus')
 foreach folder : ['docs', 'configs', 'examples']

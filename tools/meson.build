@@ -70,4 +70,3 @@ endif
 if builds_tests
   subdir('benchmark')
 endif
-subdir('python')

@@ -26,7 +26,7 @@ def test_the_stubs_match_the_module(tmp_path):
 
 def test_the_stubs_name_the_arguments_as_the_module_does():
     """stubtest cannot read pybind11's signatures, which are only in its docstrings."""
-    stubs = ast.parse((ROOT / "tools/python/ocellus/_native.pyi").read_text())
+    stubs = ast.parse((ROOT / "python/ocellus/_native.pyi").read_text())
     compared = 0
     for kind in (item for item in stubs.body if isinstance(item, ast.ClassDef) and item.name[0] != "_"):
         for method in (item for item in kind.body if isinstance(item, ast.FunctionDef)):

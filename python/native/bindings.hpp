@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "ocellus/runtime.hpp"
-#include "tools/python/native/interpreter.hpp"
+#include "python/native/interpreter.hpp"
 
 namespace ocellus::python {
 

@@ -1,4 +1,4 @@
-#include "tools/python/native/bindings.hpp"
+#include "python/native/bindings.hpp"
 
 PYBIND11_MODULE(_native, module) {
   using namespace ocellus::python;

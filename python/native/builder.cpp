@@ -1,5 +1,5 @@
 // What ops.py, passes.py and _onnx.py are made of.
-#include "tools/python/native/bindings.hpp"
+#include "python/native/bindings.hpp"
 
 namespace ocellus::python {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/python/native/bindings.hpp"
+#include "python/native/bindings.hpp"
 
 namespace pybind11::detail {
 

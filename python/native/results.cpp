@@ -7,7 +7,7 @@
 
 #include "ocellus/meta.hpp"
 #include "ocellus/pipeline.hpp"
-#include "tools/python/native/bindings.hpp"
+#include "python/native/bindings.hpp"
 
 namespace ocellus::python {
 namespace {

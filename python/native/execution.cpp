@@ -1,7 +1,7 @@
 // What _runtime.py is made of.
 #include <pybind11/stl/filesystem.h>
 
-#include "tools/python/native/bindings.hpp"
+#include "python/native/bindings.hpp"
 
 namespace ocellus::python {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/python/native/interpreter.hpp"
+#include "python/native/interpreter.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "tools/python/native/bindings.hpp"
+#include "python/native/bindings.hpp"
 
 namespace ocellus::python {
 namespace {
