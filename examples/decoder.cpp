@@ -1,5 +1,5 @@
-// Registers a decoder for models that give a grid of scores for each class, and runs a pipeline. A card asks
-// for it with `decoder: {type: score-grid, labels: [bee, wasp], box-size: 24}`.
+// Registers a decoder for models that output a grid of scores for each class, and runs a pipeline. A model
+// card selects it with `decoder: {type: score-grid, labels: [bee, wasp], box-size: 24}`.
 //
 //   decoder PIPELINE.yaml
 #include <cstdio>

@@ -26,7 +26,7 @@ class ReluKernel : public ocellus::Kernel {
   std::size_t count_;
 };
 
-/// A node that it has no kernel for is left to the reference maths.
+/// Nodes for which this device has no kernel use the reference implementation.
 class ToyDevice : public ocellus::Device {
  public:
   std::unique_ptr<ocellus::Kernel> make_kernel(const ocellus::Node& node,

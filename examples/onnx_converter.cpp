@@ -1,4 +1,4 @@
-// Teaches the ONNX reader an op of another domain, and runs a pipeline whose models may use it.
+// Registers a converter for a custom ONNX op, and runs a pipeline whose models may use that op.
 //
 //   onnx_converter PIPELINE.yaml
 #include <cstdio>
@@ -7,7 +7,7 @@
 
 namespace {
 
-/// ScaledTanh(x) is gain * tanh(x). Spelled with existing ops, it runs on every device.
+/// ScaledTanh(x) is gain * tanh(x). It is decomposed into existing ops, so it runs on every device.
 ocellus::Ports scaled_tanh(const ocellus::OnnxNode& node) {
   const ocellus::Port tanh = ocellus::onnx_op("Tanh", {node.input(0)}).front();
   return {tanh * node.attribute<float>("gain", 1)};

@@ -1,5 +1,5 @@
 // Changes results in a pad probe, before ocelluspublish prints them: it drops the objects in the upper half
-// of the picture, and says of the others which side they are on.
+// of the frame, and gives each of the others a "side" attribute, left or right.
 //
 //   probe 'filesrc location=street.mp4 ! decodebin ! ocellusdetect model=motion'
 #include <cstdio>

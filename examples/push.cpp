@@ -1,4 +1,4 @@
-// Draws a square that crosses a picture, and pushes the frames into a pipeline.
+// Draws a square that moves across the frame, and pushes the frames into a pipeline.
 //
 //   push examples/push.yaml
 #include <algorithm>

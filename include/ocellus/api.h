@@ -3,5 +3,5 @@
 
 /* Declared in an installed header, and kept working in later releases. */
 #define OCELLUS_API __attribute__((visibility("default")))
-/* For Ocellus's own plugin and command, which always come from the same build. No installed header has it. */
+/* Exported only for Ocellus's own plugin and command, from the same build. No installed header uses it. */
 #define OCELLUS_PRIVATE __attribute__((visibility("default")))

@@ -8,32 +8,32 @@
 
 namespace OCELLUS_API ocellus {
 
-/// What a model made of one region of a frame, or of one window of sound.
+/// A model's outputs for one region of a frame, or for one window of audio.
 struct Sample {
-  /// In the model's order, as it gives them for a batch of one. State outputs may be null, or left off the
-  /// end.
+  /// The output tensors in the model's order, shaped as for a batch of one. State outputs may be null, or
+  /// omitted at the end.
   std::span<const Tensor> outputs;
   Placement placement;
-  /// The size of the picture in the input tensor, padding included.
+  /// The size of the image in the input tensor, padding included.
   int width = 0;
   int height = 0;
 };
 
-/// Those of the element. What is left out comes from the model's card.
+/// The thresholds that were set on the element. One that is not set comes from the model's card.
 struct Thresholds {
   std::optional<float> confidence;
-  /// Of two boxes of one class that overlap by more than this, the weaker is dropped.
+  /// When two boxes of one class overlap by more than this IoU, the less confident one is dropped.
   std::optional<float> iou;
 };
 
 struct Decoded {
-  /// In the frame's pixels, the most confident first, and with no ids yet.
+  /// The detections, in the frame's pixels and with the most confident first. They have no ids yet.
   std::vector<Object> objects;
-  /// Of the region itself.
+  /// The results that describe the region as a whole, such as its class.
   Description description;
 };
 
-/// Several threads may use it at once. An exception from it is an error of the stream.
+/// Several threads may use a decoder at once. An exception that it throws becomes an error on the stream.
 class Decoder {
  public:
   Decoder() = default;
@@ -41,48 +41,50 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   virtual ~Decoder() = default;
 
-  /// Whether it gives objects rather than a description.
+  /// True if the decoder fills Decoded::objects, and false if it fills Decoded::description.
   virtual bool finds_objects() const { return false; }
-  /// The classes that it tells apart, if it knows them.
+  /// The class names, or an empty list if the decoder does not know them.
   virtual Labels labels() const { return {}; }
   virtual Decoded decode(const Sample& sample, const Thresholds& thresholds) const = 0;
 };
 
-/// From the input tensor's pixels to the frame's, and no further than the region's edge.
+/// Maps coordinates from the input tensor's pixels to the frame's, clamped to the region.
 Point to_frame(const Placement& placement, Point point);
 Box to_frame(const Placement& placement, const Box& box);
-/// Puts the most confident first, and drops each object whose upright box overlaps that of a stronger
-/// survivor with its label_id by an IoU of more than `limit`.
+/// Non-maximum suppression. Sorts by descending confidence, and drops each object whose axis-aligned box has
+/// an IoU above `limit` with a more confident object that was kept and has the same label_id.
 void suppress_overlaps(std::vector<Object>& objects, float limit);
 
-/// What a decoder is made from. It is valid only while the factory runs.
+/// The model's outputs and the card's settings, for a decoder's factory. It is valid only while the factory
+/// runs.
 class DecoderContext {
  public:
   struct ModelOutput {
     std::string name;
     ElementType type = ElementType::f32;
-    /// For one sample, as far as it is known before the model runs.
+    /// The shape for one sample, as far as it is known before the model runs.
     PartialShape shape;
   };
 
   virtual ~DecoderContext() = default;
 
-  /// In the order of Sample::outputs.
+  /// The model's outputs, in the order of Sample::outputs.
   virtual std::vector<ModelOutput> outputs() const = 0;
-  /// From the card, the model or the element's labels-file. Empty if none of them has any.
+  /// The class names from the card, the model or the element's labels-file. Empty if none of them has any.
   virtual Labels labels() const = 0;
-  /// A key under the card's `decoder`; empty if it is not there. A value of another kind is an Error that
-  /// says where it was written.
+  /// These read a key under the card's `decoder`, and return an empty value if it is absent. A value of the
+  /// wrong type throws an Error that says where the value was written.
   virtual std::optional<std::string> text(std::string_view key) const = 0;
   virtual std::optional<double> number(std::string_view key) const = 0;
   virtual std::vector<float> numbers(std::string_view key) const = 0;
 };
 
-/// It should throw if it cannot read the model's outputs, so that a wrong card fails before any frame comes.
+/// A factory should throw if it cannot decode the model's outputs, so that a wrong card fails before the
+/// first frame.
 using DecoderFactory = std::function<std::unique_ptr<Decoder>(const DecoderContext& context)>;
 
-/// Makes `decoder: {type: TYPE}` known to the whole process, for good. Beside `type` and `labels`, a card may
-/// give it only these `keys`. A type that is already known is an Error.
+/// Registers `decoder: {type: TYPE}` for the lifetime of the process. `keys` lists the settings that a card
+/// may give it, besides `type` and `labels`. Throws an Error if the type is already registered.
 void register_decoder(const std::string& type, std::vector<std::string> keys, DecoderFactory factory);
 
 }  // namespace ocellus

@@ -1,4 +1,5 @@
-// For adding a device. It gives a Kernel for each node that it computes, or an Engine for the whole model.
+// The interface for adding a device. A device provides either a Kernel for each node that it computes, or an
+// Engine for the whole model.
 #pragma once
 
 #include <atomic>
@@ -10,10 +11,10 @@ namespace OCELLUS_API ocellus {
 
 class Queue;
 
-/// Where a tensor is while a plan runs. A row is its last axis.
+/// A tensor's memory while a kernel runs. A row is the tensor's last axis.
 struct View {
   std::byte* data = nullptr;
-  /// Elements from one row to the next.
+  /// The distance from one row to the next, in elements.
   std::int64_t pitch = 0;
 
   template <class T>
@@ -25,34 +26,35 @@ struct View {
 struct KernelArgs {
   std::span<const View> inputs;
   std::span<const View> outputs;
-  /// Kernel::scratch_bytes for each of the threads, one block after the other.
+  /// Working memory: one block of Kernel::Traits::scratch_bytes for each thread, one after the other.
   std::byte* scratch = nullptr;
   int threads = 1;
 };
 
-/// Says that a kernel merely copies one tensor to or from a part of another. The planner may then put the
-/// part in that very place, and the kernel, finding the two at one address, has nothing to do.
+/// A memory aliasing hint (unrelated to feature embeddings). It declares that a kernel only copies one tensor
+/// to or from a part of another, as Concat and Slice do. The memory planner may then allocate the part inside
+/// the whole, and the kernel skips the copy when it finds both at the same address.
 struct Embedding {
-  /// The part is input `part` within output 0, or else output `part` within input 0.
+  /// If true, input `part` is a part of output 0. If false, output `part` is a part of input 0.
   bool part_is_input = false;
   std::size_t part = 0;
-  /// In elements.
+  /// Where the part starts in the whole tensor, in elements.
   std::int64_t offset = 0;
-  /// Whether the part is some columns of each row, rather than one run of elements.
+  /// True if the part is a range of columns in every row, and false if it is one contiguous range.
   bool columns = false;
 };
 
-/// One node's work, for static shapes. Many threads may run it at once.
+/// Computes one node for static shapes. Many threads may run a kernel at once.
 class Kernel {
  public:
   struct Traits {
     std::string name;
-    /// Whether it takes tensors whose rows are not adjacent.
+    /// True if the kernel honours View::pitch, so that its tensors' rows need not be contiguous.
     bool takes_pitch = false;
     std::size_t scratch_bytes = 0;
     double flops = 0;
     std::vector<Embedding> embeddings;
-    /// Constant inputs that it took in when it was made, and does not read as it runs.
+    /// The indices of constant inputs that the kernel copied when it was created, and does not read in run().
     std::vector<std::size_t> absorbed_inputs;
   };
 
@@ -64,12 +66,13 @@ class Kernel {
   Traits traits_;
 };
 
-/// Lets the plans for different shapes share weights that a device has rearranged.
+/// Lets the execution plans for different input shapes share the weights that a device has repacked.
 class WeightCache {
  public:
-  /// `form` tells apart the things that are made from one source.
+  /// Returns the cached tensor, and calls `make` if there is none. `form` distinguishes different tensors
+  /// that are derived from the same source.
   Tensor get(const Tensor& source, const std::string& form, const std::function<Tensor()>& make);
-  /// Forgets what no kernel uses any more.
+  /// Removes the entries that no kernel uses any more.
   void prune();
 
  private:
@@ -88,67 +91,72 @@ struct RunOptions {
   void check_cancelled() const;
 };
 
-/// A model without variables, made ready to run. Any thread may use it.
+/// A compiled model that has no variables (state). Any thread may use it.
 class Engine {
  public:
   virtual ~Engine() = default;
-  /// The outputs take the results' shapes. None may share memory with an input.
+  /// Sets each output's shape and writes the result to it. No output may share memory with an input.
   virtual void run(Tensors inputs, Tensors outputs, const RunOptions& options) const = 0;
 };
 
-/// How much work a device takes on at a time.
+/// How many inferences a device handles at a time.
 struct Capacity {
-  /// The inferences that it computes at once.
+  /// The number of inferences that the device computes at once.
   int parallel = 1;
-  /// The inferences that must be under way to keep it busy.
+  /// The number of inferences that must be in flight to keep the device busy.
   int in_flight = 1;
-  /// Whether it is more than the calling thread and the host's memory. Its callers then get threads of their
-  /// own to wait on, and leave state and pictures for it to fetch.
+  /// True if the device uses more than the calling thread and host memory, as a GPU does. Callers then wait
+  /// for it on dedicated threads, and pass state and images unconverted, for the device to fetch.
   bool offloads = false;
 };
 
-/// As it stands, this is the REFERENCE device: it leaves every node to the reference maths.
+/// The base class of devices. With nothing overridden it is the REFERENCE device, which computes every node
+/// with the op's reference implementation.
 class Device {
  public:
   virtual ~Device() = default;
 
-  /// For `ocellus devices`.
+  /// The text that `ocellus devices` shows.
   virtual std::string description() const { return {}; }
-  /// When each inference may use this many of the host's threads.
+  /// The device's capacity when each inference may use `threads` host threads.
   virtual Capacity capacity(int threads) const;
 
-  /// A model with a node that is not supported is refused.
+  /// A model is rejected if this returns false for any of its nodes.
   virtual bool supports(const Node& /*node*/) const { return true; }
-  /// Whether the device computes the node itself, and does not hand it back to the host. HETERO goes by this.
+  /// True if the device computes the node itself, with no fallback to the host. HETERO uses this to assign
+  /// nodes to devices.
   virtual bool runs_natively(const Node& node) const { return supports(node); }
-  /// Rewrites that hold for any shape. They are made once, on a private copy of the model.
+  /// Applies the graph rewrites that are valid for any shape. It is called once, on a private copy of the
+  /// model.
   virtual void optimize(const Model& /*model*/) const {}
-  /// Rewrites for the shapes of one plan. They may bring in ops of the device's own.
+  /// Applies the graph rewrites for one set of static input shapes. They may introduce device-specific ops.
   virtual void lower(const Model& /*model*/) const {}
-  /// For a node whose shapes are all static. Null leaves it to the reference maths.
+  /// Creates the kernel for a node whose shapes are all static. Return null to use the op's reference
+  /// implementation.
   virtual std::unique_ptr<Kernel> make_kernel(const Node& /*node*/, WeightCache& /*weights*/) const {
     return nullptr;
   }
 
   /// Reserved for the built-in GPU, whose kernels work in its own memory.
   virtual std::shared_ptr<Queue> make_queue() const { return nullptr; }
-  /// A device that runs whole models in its own way gives an engine, and is asked for no kernels. The model
-  /// has no variables, and is the device's to change.
+  /// A device that runs whole models itself returns an engine, and make_kernel() is then never called. The
+  /// model has no variables, and the device may modify it.
   virtual std::shared_ptr<const Engine> make_engine(const Model& /*model*/, int /*threads*/) const {
     return nullptr;
   }
 };
 
-/// Gives every Core in the process the device, and so the elements too. A name that is taken is an error.
+/// Registers a device for the whole process: for every Core, and so for the elements too. Throws an Error if
+/// the name is taken.
 void register_device(std::string name, std::shared_ptr<const Device> device);
 
 /// What the shared library libocellus-device-NAME.so exports, as `ocellus_device_library`.
 struct DeviceLibrary {
-  /// It rises with each change to the classes that a device derives from.
+  /// The ABI version. It is incremented at each change to the classes that a device derives from.
   static constexpr int current_version = 1;
 
   int version = current_version;
-  /// Called once for the process.
+  /// Creates the device. It is called once per process.
   std::shared_ptr<const Device> (*make)() = nullptr;
 };
 

@@ -1,4 +1,5 @@
-// The results that ride on a buffer. Copies of a buffer share them until one is edited.
+// Access to the results that are attached to a GstBuffer as a meta. Copies of a buffer share their results
+// until one copy's are edited.
 #pragma once
 
 #include <gst/gst.h>
@@ -7,11 +8,14 @@
 
 namespace OCELLUS_API ocellus {
 
-/// Null if the buffer has none. Positions are in the buffer's pixels: they follow when it is scaled.
+/// Returns null if the buffer has no results. Positions are in the buffer's pixels, and are rescaled when the
+/// buffer is scaled.
 const FrameResults* find_results(GstBuffer* buffer);
-/// The buffer's own results, empty if it had none. The buffer must be writable; its pixels need not be.
+/// Returns the buffer's results for editing, and attaches empty ones if it had none. The buffer must be
+/// writable, but its pixels need not be.
 FrameResults& edit_results(GstBuffer* buffer);
-/// A copy in the pixels of the frame as it was when its results began, whatever has scaled it since.
+/// Returns a copy of the results, scaled back to the size that the frame had when results were first
+/// attached.
 FrameResults results_in_source_pixels(GstBuffer* buffer);
 
 }  // namespace ocellus

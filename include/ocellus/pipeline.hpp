@@ -1,4 +1,4 @@
-// A pipeline file, run inside an application as `ocellus run` would run it.
+// Runs a pipeline file inside an application, as `ocellus run` would run it.
 #pragma once
 
 #include <gst/gst.h>
@@ -16,18 +16,21 @@ namespace OCELLUS_API ocellus {
 /// wherever that is. Later calls do nothing. A Pipeline calls it itself.
 void start_gstreamer();
 
-/// A frame, or a buffer of sound, that has been through a pipeline's steps. Copies share it, and any thread
-/// may use them. A camera may have few buffers, so keep the results rather than many frames.
+/// A video frame or an audio buffer that has passed through a pipeline's steps. Copies share the buffer, and
+/// any thread may use them. A camera may have only a few buffers, so keep the results rather than many
+/// frames.
 class AnalysedFrame {
  public:
   struct Contents;
   explicit AnalysedFrame(std::shared_ptr<Contents> contents) : contents_(std::move(contents)) {}
 
-  /// With the stream's name and the frame's number, and in the source's pixels even if a step has scaled it.
+  /// The results, with the stream's name and the frame's number. Positions are in the source's pixels, even
+  /// if a step has scaled the frame.
   const FrameResults& results() const;
-  /// In nanoseconds of stream time.
+  /// The buffer's stream time, in nanoseconds.
   std::optional<std::int64_t> timestamp() const;
-  /// As the last step left them, for as long as this or a copy lives. An Error for sound.
+  /// The pixels after the last step. They are valid while this object or a copy of it exists. Throws an Error
+  /// for audio.
   ImageView pixels() const;
   /// The buffer with its caps and segment. It is borrowed, like the pixels.
   GstSample* sample() const;
@@ -41,64 +44,68 @@ struct SourceStatus {
 
   std::string name;
   State state = State::starting;
-  /// Why it is reconnecting or has failed, with no password in it.
+  /// Why the source is reconnecting or has failed. Passwords are removed.
   std::string error;
-  /// Frames, or buffers of sound, that have been through the steps, over all its connections.
+  /// The number of frames or audio buffers that have passed through the steps, over all connections.
   std::int64_t frames = 0;
-  /// How often it has been opened again, with or without success.
+  /// The number of reconnection attempts, successful or not.
   std::int64_t reconnects = 0;
-  /// How much of the source the frames cover, and its length if it has one, in seconds.
+  /// How much of the source has been processed, and its total length if it has one, in seconds.
   double position = 0;
   std::optional<double> duration;
-  /// Seconds from its start until now, or until its end.
+  /// The seconds from the source's start until now, or until it ended.
   double elapsed = 0;
 
   bool is_over() const { return state == State::ended || state == State::failed; }
 };
 
-/// The callbacks run on the sources' own threads: one at a time for a source, but several sources at once. An
-/// exception from either stops the pipeline, ends the calls of on_frame, and is thrown again by wait().
+/// The callbacks run on the sources' own threads: one call at a time for each source, but several sources at
+/// once. An exception from either callback stops the pipeline, ends the calls to on_frame, and is rethrown by
+/// wait().
 struct PipelineOptions {
-  /// Names, with URIs or paths. Each replaces the address of the file's source of that name, or adds a
-  /// source.
+  /// Maps source names to URIs or paths. Each entry replaces the address of the file's source of that name,
+  /// or adds a source if there is none.
   std::map<std::string, std::string> sources{};
-  /// Gets every frame in order, with or without findings, before the outputs do. The source waits for it.
-  /// With this, a file that has no `outputs` writes nothing.
+  /// Called for every frame in order, with or without results, before the outputs get it. It blocks the
+  /// source. When it is set, a file that has no `outputs` writes nothing.
   std::function<void(const AnalysedFrame& frame)> on_frame{};
-  /// Gets each warning, error and reconnection as a line of text. Without it they go to the standard error.
+  /// Called with a line of text for each warning, error and reconnection. By default these go to standard
+  /// error.
   std::function<void(const std::string& line)> on_message{};
 };
 
-/// Any thread may use it. Its own callbacks may too, but not to push to it, wait for it or destroy it.
+/// Any thread may use a Pipeline. Its own callbacks may too, but they must not push to it, wait for it or
+/// destroy it.
 class Pipeline {
  public:
-  /// Checks the file, loads its models and starts its sources. It never downloads. The Error has a line for
-  /// each mistake in the file.
+  /// Checks the file, loads its models and starts its sources. It never downloads models. If the file is
+  /// invalid, it throws an Error with a line for each mistake.
   explicit Pipeline(const std::filesystem::path& file, PipelineOptions options = {});
-  /// Stops, and waits for the outputs to be finished.
+  /// Stops the pipeline, and waits for the outputs to finish.
   ~Pipeline();
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
 
-  /// Gives a copy of the pixels to a source that the file declares with `push`. A recorded one makes the call
-  /// wait while it has no room. Size and format may change from frame to frame. `timestamp` is in
-  /// nanoseconds, and one that goes back starts afresh, as a seek does. Returns false once the pipeline has
-  /// been stopped; a source that has failed or been ended is an Error.
+  /// Copies the pixels into a source that the file declares with `push`. With `push: recorded`, the call
+  /// blocks while the source's queue is full. Size and format may change from frame to frame. `timestamp` is
+  /// in nanoseconds; one that goes backwards resets the stream, as a seek does. Returns false once the
+  /// pipeline has been stopped. Throws an Error if the source has failed or has been ended.
   bool push(const std::string& source, const ImageView& pixels, std::int64_t timestamp);
-  /// The same for raw video or sound from GStreamer, with no copy. The caller keeps its reference.
+  /// Pushes raw video or audio from GStreamer in the same way, but with no copy. The caller keeps its
+  /// reference.
   bool push(const std::string& source, GstSample* sample);
-  /// Says that nothing more will be pushed. The source ends when it has dealt with all that was.
+  /// Signals end of stream. The source ends once it has processed everything that was pushed.
   void end(const std::string& source);
 
-  /// Makes the sources take no more frames, and returns at once. Frames that are already in the steps still
-  /// reach the callback and the outputs.
+  /// Stops the sources from taking more frames, and returns at once. Frames that are already in the steps
+  /// still reach the callback and the outputs.
   void stop();
-  /// Returns when every source is over, after which no callback runs. Then throws what a callback threw, or
-  /// else an Error with a line for each source that failed.
+  /// Blocks until every source has ended or failed, after which no callback runs. It then rethrows a
+  /// callback's exception, if there was one, or else throws an Error with a line for each source that failed.
   void wait();
-  /// The same, but gives up after that time and returns false.
+  /// Like wait(), but returns false if `time` runs out first.
   bool wait_for(std::chrono::milliseconds time);
-  /// In the order of the file.
+  /// The status of each source, in the order of the file.
   std::vector<SourceStatus> status() const;
 
  private:

@@ -1,4 +1,5 @@
-// What is known about a frame. All positions are in the frame's pixels, with (0, 0) at its top left corner.
+// The analysis results of a frame. All positions are in the frame's pixels, with (0, 0) at its top left
+// corner.
 #pragma once
 
 #include <array>
@@ -33,10 +34,10 @@ struct Box {
   float width() const { return x1 - x0; }
   float height() const { return y1 - y0; }
   Point center() const { return {(x0 + x1) / 2, (y0 + y1) / 2}; }
-  /// True too when a side is NaN.
+  /// Also true when a coordinate is NaN.
   bool empty() const { return !(x1 > x0 && y1 > y0); }
   float area() const { return empty() ? 0 : width() * height(); }
-  /// With each edge on the nearest pixel boundary.
+  /// The box with each edge rounded to the nearest pixel boundary.
   PixelRect rounded() const;
   bool operator==(const Box&) const = default;
 };
@@ -51,19 +52,19 @@ struct Keypoint {
   bool operator==(const Keypoint&) const = default;
 };
 
-/// What a model's keypoints are called, and which pairs of them a line joins. Either list may be empty.
+/// The names of a model's keypoints, and the pairs of them that a line joins. Either list may be empty.
 struct Skeleton {
   Labels names;
   std::vector<std::array<std::size_t, 2>> limbs;
 };
 
-/// A grid of cells stretched over an area of the frame. Copies share the cells.
+/// A segmentation mask: a grid of cells stretched over an area of the frame. Copies share the cells.
 struct Mask {
   Box area;
   int width = 0;
   int height = 0;
-  /// `width` times `height` of them, row by row. With `classes`, an index into them; without, 1 on the object
-  /// and 0 off it.
+  /// `width` * `height` cells, row by row. If `classes` is set, a cell is an index into it. Otherwise a cell
+  /// is 1 on the object and 0 elsewhere.
   std::shared_ptr<const std::vector<std::uint8_t>> cells;
   std::shared_ptr<const Labels> classes;
 
@@ -72,20 +73,21 @@ struct Mask {
 
 /// A class, a number, a text or an embedding.
 struct Attribute {
-  /// Its key in JSON, such as "color". Several may share one, as the top five classes do.
+  /// The attribute's key in JSON, such as "color". Several attributes may share a name, as the top five
+  /// classes do.
   std::string name;
   /// The class, the text, or the number as text. Empty for an embedding.
   std::string label;
   std::optional<int> label_id;
   std::optional<float> confidence;
   std::optional<float> value;
-  /// Of length 1, so that a dot product is the cosine.
+  /// L2-normalised, so that the dot product of two embeddings is their cosine similarity.
   std::vector<float> embedding;
   std::string model;
   bool operator==(const Attribute&) const = default;
 };
 
-/// What models say about an object, or about the whole frame.
+/// The attributes, keypoints and mask of an object, or of the whole frame.
 struct Description {
   std::vector<Attribute> attributes;
   std::vector<Keypoint> keypoints;
@@ -93,67 +95,68 @@ struct Description {
   Mask mask;
 
   bool empty() const { return attributes.empty() && keypoints.empty() && !mask; }
-  /// The first of that name, or null.
+  /// Returns the first attribute with that name, or null.
   const Attribute* attribute(std::string_view name) const;
 };
 
 /// An object's presence in an area.
 struct Stay {
   std::string area;
-  /// Since it entered.
+  /// The time since the object entered the area.
   double seconds = 0;
   bool operator==(const Stay&) const = default;
 };
 
 struct Object {
-  /// Before rotation.
+  /// The box before `rotation` is applied.
   Box box;
   /// In radians, clockwise on the screen, about the box's centre.
   float rotation = 0;
   std::string label;
   int label_id = 0;
   float confidence = 0;
-  /// Unique in its frame, from 1. FrameResults::add() gives it.
+  /// The object's id, unique in its frame and counted from 1. FrameResults::add() assigns it.
   int region_id = 0;
-  /// The region in which it was found; 0 for the frame.
+  /// The region_id of the object in which this one was detected, or 0 if it was detected in the frame.
   int parent_id = 0;
-  /// From 1; 0 while it is not tracked.
+  /// Track ids start at 1. It is 0 while the object is not tracked.
   std::int64_t track_id = 0;
-  /// A tracker expects it here, but no detector saw it in this frame.
+  /// True if a tracker predicted this position, and no detector saw the object in this frame.
   bool predicted = false;
   Description description;
   std::vector<Stay> stays;
 
-  /// Clockwise from the top left one, after rotation.
+  /// The corners after rotation, clockwise from the top left one.
   std::array<Point, 4> corners() const;
-  /// The upright box around the corners.
+  /// The axis-aligned box around the corners.
   Box bounds() const;
 };
 
 /// Something that happened, such as speech in a recording or an object crossing a line.
 struct Event {
-  /// What kind of thing: "sound", or of a zone "enter", "exit", "dwell" or "cross".
+  /// "sound" for an audio event, or "enter", "exit", "dwell" or "cross" for a zone event.
   std::string type;
-  /// Which one, as "speech" or a zone's name.
+  /// The audio class, such as "speech", or the zone's name.
   std::string label;
   std::optional<float> confidence;
-  /// In nanoseconds of stream time; equal for an instant.
+  /// The start and the end in nanoseconds of stream time. They are equal for an instantaneous event.
   std::int64_t start = 0;
   std::int64_t end = 0;
-  /// The object concerned; 0 for none, or if it is no longer in the frame.
+  /// The object that caused the event. It is 0 if there is none, or if it is no longer in the frame.
   int region_id = 0;
   /// That object's track and class.
   std::int64_t track_id = 0;
   std::string object_label;
-  /// Of a crossing, "in" or "out".
+  /// The direction of a line crossing: "in" or "out".
   std::string direction;
   bool operator==(const Event&) const = default;
 };
 
-/// An area or a line, with what has been counted there since the stream began.
+/// An area or a line, with its counts since the stream began.
 struct Zone {
   enum class Kind : std::uint8_t { area, line };
-  /// Entries and exits, or crossings each way. An area now holds the difference.
+  /// An area's entries and exits, or a line's crossings in each direction. An area's current occupancy is
+  /// `in` - `out`.
   struct Count {
     std::int64_t in = 0;
     std::int64_t out = 0;
@@ -162,9 +165,9 @@ struct Zone {
 
   std::string name;
   Kind kind = Kind::area;
-  /// Going along a line from its first point, "in" is from the left to the right.
+  /// For a line, "in" is a crossing from left to right, as seen when looking along it from its first point.
   std::vector<Point> points;
-  /// By class.
+  /// The counts for each class label.
   std::map<std::string, Count> counts;
 
   Count total() const;
@@ -175,13 +178,14 @@ struct NamedTensor {
   Tensor tensor;
 };
 
-/// One region's way through a model. Copies share the elements: to change them, put in a new tensor.
+/// A model's input and output tensors for one region. Copies share the tensors' data, so to change it,
+/// replace the tensor.
 struct RegionTensors {
   std::string model;
-  /// The object that it was cut from; 0 for the frame or a tile of it.
+  /// The object that the region was cropped from, or 0 for the whole frame or a tile of it.
   int region_id = 0;
   Placement placement;
-  /// The size of the picture in the input tensor, padding included.
+  /// The size of the image in the input tensor, padding included.
   int width = 0;
   int height = 0;
   std::vector<NamedTensor> inputs;
@@ -191,14 +195,16 @@ struct RegionTensors {
 
 struct FrameResults {
   std::string stream;
-  /// The count of the source's decoded frames, from 0; -1 until something counts them.
+  /// The frame's index among the source's decoded frames, from 0. It is -1 until an element numbers the
+  /// frames.
   std::int64_t frame = -1;
-  /// The size of the frame that positions refer to; 0 for sound.
+  /// The size of the frame that positions refer to, or 0 for audio.
   int width = 0;
   int height = 0;
   /// False when inference skipped the frame, which is not the same as finding nothing.
   bool analysed = true;
-  /// Whether a detector or a recording has spoken for the frame. Until then, no objects means nothing known.
+  /// True once detection has run or results were imported. Until then, an empty `objects` does not mean that
+  /// the frame has no objects.
   bool searched = false;
   std::vector<Object> objects;
   Description description;
@@ -206,18 +212,18 @@ struct FrameResults {
   std::vector<RegionTensors> tensors;
   std::vector<Zone> zones;
 
-  /// Gives the object the next free region id.
+  /// Appends the object, and assigns it the next free region id.
   Object& add(Object object);
   /// Null if there is no such region.
   Object* find(int region_id);
   const Object* find(int region_id) const;
   /// Whether there is nothing to report. Tensors and zones do not count.
   bool empty() const { return objects.empty() && description.empty() && events.empty(); }
-  /// Follows the frame to a new size.
+  /// Rescales all positions for a frame of the new size.
   void scale_to(int new_width, int new_height);
 };
 
-/// The line that ocelluspublish writes, with no line end. `timestamp` is in nanoseconds.
+/// Returns the JSON line that ocelluspublish writes, with no newline. `timestamp` is in nanoseconds.
 std::string to_json(const FrameResults& results, std::optional<std::int64_t> timestamp = {});
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-// The common ops, for building graphs. onnx_op() makes the others.
+// Functions that add the common ops to a graph. Use onnx_op() for the others.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
@@ -76,10 +76,10 @@ Port operator/(const A& a, const B& b) {
 }
 
 Port select(const Operand& condition, const Operand& then, const Operand& otherwise);
-/// `x` itself if it has that type.
+/// Returns `x` itself if it already has that type.
 Port convert(const Port& x, ElementType type);
 Port shape_of(const Port& x);
-/// One size may be -1; a 0 copies the input's.
+/// One dimension may be -1, and is then inferred. A 0 copies the input's dimension.
 Port reshape(const Port& x, const Shape& shape);
 Port squeeze(const Port& x, const std::vector<std::int64_t>& axes);
 Port unsqueeze(const Port& x, const std::vector<std::int64_t>& axes);

@@ -1,3 +1,4 @@
+// A model compiled for a device, and the options for compiling it.
 #pragma once
 
 #include "ocellus/runtime/infer_request.hpp"
@@ -16,7 +17,7 @@ enum class PerformanceHint : std::uint8_t {
 
 struct CompileOptions {
   PerformanceHint hint = PerformanceHint::latency;
-  /// The threads inside one inference; 0 leaves it to the hint.
+  /// The number of threads that one inference uses. With 0, the hint decides.
   int threads = 0;
   /// Whether requests time each step, for InferRequest::profile().
   bool profile = false;
@@ -24,16 +25,16 @@ struct CompileOptions {
   auto operator<=>(const CompileOptions&) const = default;
 };
 
-/// A model made ready for a device. Copies share it, and any thread may use it. Inputs with dynamic shapes
-/// are planned when a shape is first seen.
+/// A model compiled for a device. Copies share it, and any thread may use it. If the inputs have dynamic
+/// shapes, an execution plan is built when each shape is first seen.
 class CompiledModel {
  public:
   CompiledModel(const Model& model, std::shared_ptr<const Device> device, const CompileOptions& options = {});
 
-  /// These have the model's types, shapes, names and layouts, but not its graph.
+  /// These ports have the model's types, shapes, names and layouts, but are not connected to its graph.
   const Ports& inputs() const;
   const Ports& outputs() const;
-  /// With no argument: the only one.
+  /// The overloads with no argument require a model with exactly one input, or exactly one output.
   Port input() const;
   Port input(std::size_t index) const;
   Port input(std::string_view name) const;
@@ -43,7 +44,7 @@ class CompiledModel {
 
   /// How many requests should run at once to keep the device busy.
   int optimal_requests() const;
-  /// A request holds only its inputs, outputs and state; working memory is lent to it while it runs.
+  /// A request owns only its inputs, outputs and state. It borrows working memory from a pool while it runs.
   InferRequest create_infer_request() const;
 
  private:

@@ -1,5 +1,5 @@
-// Ops that run a graph of their own. A body's parameters take their shapes from outside, whatever they
-// declare, and a parameter that nothing is bound to gets zeros.
+// Ops that run a subgraph, called a body. A body's parameters take the shapes of the values that are bound to
+// them, whatever shapes they declare. An unbound parameter gets zeros.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
@@ -7,7 +7,7 @@
 namespace OCELLUS_API ocellus {
 namespace op {
 
-/// Stands for an index where there is nothing to refer to.
+/// The value of an index that refers to nothing.
 inline constexpr std::int64_t unbound = -1;
 
 /// Inputs: the condition, then whatever the branches read.
@@ -25,7 +25,7 @@ struct If {
     static Branch bound(Body body, const Pairs& inputs, const Pairs& outputs);
     void bind_input(std::size_t node_input, std::size_t parameter);
     void bind_output(std::size_t result, std::size_t node_output);
-    /// What is known about the body's parameters.
+    /// The types, shapes and known values of the body's parameters, given those of the node's inputs.
     std::vector<TensorInfo> body_inputs(Infos node_inputs) const;
   };
 
@@ -34,15 +34,16 @@ struct If {
 
   static std::string_view name() { return "If"; }
   void fields(Fields& field);
-  /// A branch that does not fit these shapes is taken to be one that will not run.
+  /// If shape inference fails for a branch, that branch is assumed never to run.
   std::vector<TensorInfo> infer(Infos inputs) const;
   void evaluate(Tensors inputs, Tensors outputs, const RunBody& run_body) const;
-  /// Copies one branch onto the node's inputs, and returns what takes over from the node's outputs.
+  /// Copies one branch's body, connected to the node's inputs, and returns the ports that replace the node's
+  /// outputs.
   Ports inline_branch(bool condition, const Ports& node_inputs) const;
 };
 
-/// How an input is cut into one part for each iteration. Negative positions count from the end, and `end` is
-/// inclusive, so a whole axis backwards is start -1, stride -1, end 0.
+/// How an input is sliced into one part for each iteration. Negative positions count from the end, and `end`
+/// is inclusive, so a whole axis backwards is start -1, stride -1, end 0.
 struct Slicing {
   std::int64_t axis = 0;
   std::int64_t start = 0;
@@ -59,7 +60,7 @@ struct Slicing {
 /// Where a body parameter gets its value.
 struct Feed {
   std::int64_t input = unbound;
-  /// The body result that takes over after the first iteration.
+  /// The body result that feeds the parameter after the first iteration.
   std::int64_t back_edge = unbound;
   std::optional<Slicing> slicing{};
 
@@ -71,8 +72,8 @@ struct Feed {
 /// How a body result becomes an output.
 struct Yield {
   std::int64_t result = 0;
-  /// Joins every iteration's value along this axis. Without it the output is the last value, which after no
-  /// iterations is the first value of the result's back edge.
+  /// Concatenates every iteration's value along this axis. If it is not set, the output is the last
+  /// iteration's value, or after zero iterations the initial value of the parameter that the result feeds.
   std::optional<std::int64_t> axis{};
   bool reversed = false;
 
@@ -86,20 +87,20 @@ struct Yield {
 /// (negative for no limit), the first condition, then whatever the body reads.
 struct Loop {
   Body body;
-  /// One for each body parameter; those beyond the last are unbound.
+  /// One feed for each body parameter. Parameters beyond the end of the list are unbound.
   std::vector<Feed> feeds;
   /// One for each output.
   std::vector<Yield> yields;
   /// The body parameter that gets the iteration's number, from 0.
   std::int64_t counter = unbound;
-  /// The body result that says whether to go on.
+  /// The body result that says whether to continue.
   std::int64_t condition = unbound;
 
   static std::string_view name() { return "Loop"; }
   void fields(Fields& field);
   std::vector<TensorInfo> infer(Infos inputs) const;
   void evaluate(Tensors inputs, Tensors outputs, const RunBody& run_body) const;
-  /// What holds for the body's parameters in every iteration.
+  /// The types, shapes and known values of the body's parameters that hold in every iteration.
   std::vector<TensorInfo> body_inputs(Infos node_inputs) const;
 };
 

@@ -1,3 +1,4 @@
+// The runtime's entry point.
 #pragma once
 
 #include <filesystem>
@@ -14,23 +15,23 @@ struct NodePlace {
   std::string device;
 };
 
-/// The runtime's front door: reads models and compiles them for a device by name. docs/devices.md has the
-/// names.
+/// Reads models, and compiles them for a device that is chosen by name. docs/devices.md lists the names.
 class Core {
  public:
-  /// With the built-in devices, and those that are registered for the process by now.
+  /// A new Core has the built-in devices, and those registered for the process so far.
   Core();
 
-  /// An .onnx file, or the .xml of OpenVINO IR.
+  /// Reads an .onnx file, or the .xml file of an OpenVINO IR model.
   static Model read_model(const std::filesystem::path& path);
   CompiledModel compile_model(const Model& model, std::string_view device = "CPU",
                               const CompileOptions& options = {}) const;
-  /// Which device would compute each node. Constants, and what follows from them alone, are left out.
+  /// Reports which device would compute each node. Constants, and nodes that depend only on constants, are
+  /// omitted.
   std::vector<NodePlace> query_model(const Model& model, std::string_view device) const;
 
   std::vector<std::string> available_devices() const;
   std::shared_ptr<const Device> device(std::string_view name) const;
-  /// For this Core alone.
+  /// Registers a device for this Core only.
   void register_device(std::string name, std::shared_ptr<const Device> device);
 
  private:

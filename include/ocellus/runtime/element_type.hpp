@@ -1,3 +1,4 @@
+// The data types of tensor elements, and conversions between them.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +18,7 @@ bool is_signed(ElementType type);
 inline bool is_integer(ElementType type) { return !is_float(type) && type != ElementType::boolean; }
 
 std::string_view to_string(ElementType type);
-/// The type that to_string() calls `name`.
+/// The inverse of to_string().
 ElementType parse_element_type(std::string_view name);
 
 template <class T>
@@ -34,8 +35,8 @@ consteval ElementType element_type_of() {
   }
 }
 
-/// Converts `count` elements. Floats round to the nearest float; to an integer they truncate and saturate,
-/// with NaN as 0. Integers wrap.
+/// Converts `count` elements. Conversion to a float type rounds to nearest. Float to integer truncates and
+/// saturates, and NaN becomes 0. Integer to integer wraps around.
 void convert_elements(const void* source, ElementType from, void* target, ElementType to, std::size_t count);
 
 }  // namespace ocellus

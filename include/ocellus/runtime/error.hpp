@@ -1,3 +1,4 @@
+// The exceptions that Ocellus throws.
 #pragma once
 
 #include <stdexcept>

@@ -1,3 +1,4 @@
+// Arrays in an application's memory, as inputs to a model.
 #pragma once
 
 #include "ocellus/runtime/tensor.hpp"
@@ -9,7 +10,7 @@ struct HostArray {
   ElementType type = ElementType::f32;
   Shape shape;
   void* data = nullptr;
-  /// In bytes; empty means row-major.
+  /// The strides in bytes. Empty means contiguous and row-major.
   std::vector<std::int64_t> strides;
   /// Keeps the elements alive while a tensor shares them.
   std::shared_ptr<const void> owner;
@@ -28,7 +29,8 @@ enum class Sharing : std::uint8_t {
   share,
 };
 
-/// Shares the array if it is row-major and of that type, else gives a converted copy.
+/// Returns a tensor that shares the array's memory if it is row-major and of that type, and otherwise a
+/// converted copy.
 Tensor to_tensor(const HostArray& array, ElementType type);
 
 }  // namespace ocellus

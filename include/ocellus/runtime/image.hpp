@@ -1,4 +1,5 @@
-// Pictures as cameras give them, and where one lies in a model's input.
+// Images in the pixel formats that cameras and decoders produce, and their placement in a model's input
+// tensor.
 #pragma once
 
 #include <array>
@@ -14,7 +15,7 @@ enum class PixelFormat : std::uint8_t { i420, nv12, yuy2, gray8, rgb, bgr, rgbx,
 enum class ColorMatrix : std::uint8_t { bt601, bt709, bt2020 };
 enum class ColorRange : std::uint8_t { limited, full };
 
-/// Borrowed pixels. The matrix and the range apply to the YUV formats.
+/// A view of pixels that it does not own. The matrix and the range apply to the YUV formats.
 struct ImageView {
   static constexpr int max_side = 16384;
 
@@ -39,13 +40,13 @@ struct PixelRect {
   bool operator==(const PixelRect&) const = default;
 };
 
-/// The part of a picture that is resized, and where in the tensor it lands. The rest of the tensor is
-/// padding.
+/// The part of an image that is resized (`source`), and where it goes in the tensor (`target`). The rest of
+/// the tensor is padding.
 struct Placement {
   PixelRect source;
   PixelRect target;
 
-  /// From the tensor's pixels back to the picture's.
+  /// These map a coordinate from the tensor's pixels back to the image's.
   float source_x(float x) const;
   float source_y(float y) const;
   bool operator==(const Placement&) const = default;

@@ -1,3 +1,4 @@
+// Running inference on a compiled model, synchronously or asynchronously.
 #pragma once
 
 #include <chrono>
@@ -13,20 +14,21 @@ struct Executable;
 struct ProfileEntry {
   std::string node;
   std::string op;
-  /// "reference" when the device had no kernel of its own.
+  /// The kernel's name, or "reference" when the device had no kernel of its own.
   std::string kernel;
   double milliseconds = 0;
-  /// The floating-point operations of the op's plain definition; 0 for ops that mostly move data.
+  /// The number of floating-point operations in a naive implementation of the op. It is 0 for ops that mostly
+  /// move data.
   double flops = 0;
 };
 
 /// An input or output of a compiled model, by port or by tensor name.
 using PortRef = std::variant<Port, std::string>;
 
-/// One inference at a time, with its tensors and state. Not for several threads at once, except for cancel().
+/// Runs one inference at a time, and holds its tensors and state. Only cancel() is thread-safe.
 class InferRequest {
  public:
-  /// Gets null on success. It runs on a worker thread, and may start the request again.
+  /// `error` is null on success. The callback runs on a worker thread, and may start the request again.
   using Callback = std::function<void(std::exception_ptr error)>;
 
   explicit InferRequest(std::shared_ptr<const Executable> executable);
@@ -38,36 +40,39 @@ class InferRequest {
   const Ports& inputs() const;
   const Ports& outputs() const;
 
-  /// The request's own tensors, until others are set. An output's handle shows every later result.
+  /// These return the request's own tensors, unless others have been set. An output tensor is overwritten by
+  /// each later inference.
   Tensor input_tensor(std::size_t index = 0) const;
   Tensor output_tensor(std::size_t index = 0) const;
   Tensor tensor(const PortRef& port) const;
-  /// The tensor is shared, and read or written anew by each inference.
+  /// These do not copy the tensor: each inference reads or writes it in place.
   void set_input_tensor(std::size_t index, Tensor tensor);
   void set_output_tensor(std::size_t index, Tensor tensor);
   void set_tensor(const PortRef& port, Tensor tensor);
-  /// Gives a batch as one tensor for each sample. The input's layout must name N.
+  /// Sets a batch as one tensor for each sample. The input's layout must have an N axis.
   void set_tensors(const PortRef& input, std::vector<Tensor> samples);
   /// Takes an array of any type and strides. A scalar fits a port of shape {} or {1}.
   void set_input(const PortRef& input, const HostArray& array, Sharing sharing = Sharing::copy);
 
   void infer();
-  /// Sets the first inputs, runs, and gives the output tensors.
+  /// Sets the first `inputs.size()` inputs, runs the inference, and returns the output tensors.
   std::vector<Tensor> infer(const std::vector<Tensor>& inputs);
   std::map<Port, Tensor> infer(const std::map<Port, Tensor>& inputs);
 
   void set_callback(Callback callback);
   void start_async();
-  /// Returns after the inference and its callback, and throws the inference's error.
+  /// Blocks until the inference and its callback have finished, and rethrows the inference's error.
   void wait();
   /// As wait(), but returns false if the time runs out.
   bool wait_for(std::chrono::milliseconds timeout);
-  /// A running inference stops at its next step, with the error Cancelled and its state as it was.
+  /// Stops a running inference at its next step. It fails with Cancelled, and the variables keep their
+  /// values.
   void cancel();
 
   /// The ids of the model's variables.
   const std::vector<std::string>& variables() const;
-  /// A copy of a variable's value. Before an inference, that is its initialiser's on the current inputs.
+  /// Returns a copy of a variable's value. Before the first inference, that is its initial value, computed
+  /// from the current inputs.
   Tensor state(std::string_view variable);
   void set_state(std::string_view variable, const Tensor& value);
   void reset_state(std::string_view variable);

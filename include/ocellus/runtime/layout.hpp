@@ -8,8 +8,9 @@
 
 namespace OCELLUS_API ocellus {
 
-/// What a tensor's axes mean: a letter for each, as NCHW. `?` is an unnamed axis, and one `...` stands for
-/// any number of them. The form [N,C,H,W] is read too. The default is empty: nothing is known.
+/// What a tensor's axes mean, with a letter for each, as in NCHW. `?` is an unnamed axis, and one `...`
+/// stands for any number of unnamed axes. The form [N,C,H,W] is accepted too. The default layout is empty,
+/// which means unknown.
 class Layout {
  public:
   Layout() = default;
@@ -18,11 +19,11 @@ class Layout {
 
   bool empty() const { return text_.empty(); }
   bool has(char name) const { return text_.find(name) != std::string::npos; }
-  /// Whether it can describe a tensor of this rank.
+  /// Whether the layout can describe a tensor of this rank.
   bool fits(std::size_t rank) const;
-  /// Where the named axis is in a tensor of this rank. A rank that does not fit is an error.
+  /// The index of the named axis in a tensor of this rank. Throws if the layout does not fit the rank.
   std::optional<std::size_t> axis(char name, std::size_t rank) const;
-  /// One character for each axis of a tensor of this rank, with `?` for the unnamed.
+  /// One character for each axis of a tensor of this rank, with `?` for an unnamed axis.
   std::string letters(std::size_t rank) const;
   bool operator==(const Layout&) const = default;
 

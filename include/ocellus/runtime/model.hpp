@@ -1,3 +1,4 @@
+// A model as an editable graph, before it is compiled.
 #pragma once
 
 #include "ocellus/runtime/terminals.hpp"
@@ -15,11 +16,11 @@ class Model {
   static constexpr std::size_t max_nodes = 1'000'000;
   static constexpr std::size_t max_nesting = 32;
 
-  /// An output that is not a Result gets one.
+  /// A Result node is added for each output that is not one already.
   Model(const Ports& outputs, Nodes parameters, Nodes sinks = {}, std::string name = {});
   /// Every output of every node is an output of the model.
   static Model from_nodes(const Nodes& nodes, Nodes parameters, Nodes sinks = {}, std::string name = {});
-  /// Constants' tensors are shared.
+  /// Copies every node. The constants' tensors are shared, not copied.
   Model clone() const;
 
   const std::string& name() const { return name_; }
@@ -30,29 +31,30 @@ class Model {
   const Nodes& parameters() const { return parameters_; }
   const Nodes& results() const { return results_; }
   const Nodes& sinks() const { return sinks_; }
-  /// Every node, each after its inputs.
+  /// Every node, in topological order.
   Nodes ordered_nodes() const;
   std::size_t count(std::string_view type_name) const;
 
   Ports inputs() const;
   Ports outputs() const;
-  /// With no argument: the only one.
+  /// The overloads with no argument require a model with exactly one input, or exactly one output.
   Port input() const;
   Port input(std::size_t index) const;
   Port input(std::string_view name) const;
   Port output() const;
   Port output(std::size_t index) const;
   Port output(std::string_view name) const;
-  /// -1 for an outsider. A result is found by its own output or by the port that it returns.
+  /// These return -1 for a node or port that is not one of the model's parameters or results. A result is
+  /// found by its own output port, or by the port that feeds it.
   std::ptrdiff_t parameter_index(const NodePtr& parameter) const;
   std::ptrdiff_t result_index(const Port& port) const;
 
   /// Makes a tensor an output, if it is not one yet, and returns that output.
   Port add_output(const TensorRef& tensor);
   Ports add_outputs(const std::vector<TensorRef>& tensors);
-  /// Gives inputs new shapes and infers the rest anew. On an error the model is left as it was.
+  /// Sets new input shapes and reruns shape inference. On an error the model is left unchanged.
   void reshape(const std::map<Port, PartialShape>& shapes);
-  /// For a model with one input.
+  /// Shorthands for a model with one input.
   void reshape(const PartialShape& shape) { reshape({{input(), shape}}); }
   void reshape(std::initializer_list<Dimension> shape) { reshape(PartialShape(shape)); }
 
@@ -61,7 +63,7 @@ class Model {
   void set_parameters(Nodes parameters) { parameters_ = std::move(parameters); }
   void set_results(Nodes results) { results_ = std::move(results); }
   void set_sinks(Nodes sinks) { sinks_ = std::move(sinks); }
-  /// Checks the structure and infers every shape anew.
+  /// Checks the graph's structure and reruns shape inference.
   void validate() const;
 
  private:
@@ -75,14 +77,15 @@ class Model {
   RuntimeInfo runtime_info_;
 };
 
-/// Its kind, name, inputs and outputs.
+/// A summary of the model: its name, inputs and outputs.
 std::string to_string(const Model& model);
-/// Whether the two have equal ops, wired alike. Names do not count.
+/// Whether two models have equal ops, connected in the same way. Names are ignored.
 bool same_graph(const Model& a, const Model& b);
 
-/// The reference maths, with no device. Variables have their first values.
+/// Runs the model with the ops' reference implementations, with no device. Variables have their initial
+/// values.
 std::vector<Tensor> evaluate(const Model& model, Tensors inputs);
-/// Into the caller's tensors. Failure is an error, so it returns true.
+/// The same, but writes to the caller's tensors. It throws on failure, so it always returns true.
 bool evaluate(const Model& model, Tensors inputs, Tensors outputs);
 
 }  // namespace ocellus

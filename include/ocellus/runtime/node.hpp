@@ -1,3 +1,4 @@
+// The nodes of a graph, and the ports that connect them.
 #pragma once
 
 #include <map>
@@ -10,10 +11,10 @@ namespace OCELLUS_API ocellus {
 
 class Node;
 using NodePtr = std::shared_ptr<Node>;
-/// Notes that travel with a model or a tensor. Nested keys are joined with `/`, as model_info/labels.
+/// Key-value metadata of a model or a tensor. Nested keys are joined with `/`, as in model_info/labels.
 using RuntimeInfo = std::map<std::string, std::string, std::less<>>;
 
-/// A tensor of the graph: what shape inference found, and what people call it.
+/// Describes a tensor of the graph: its inferred type and shape, its names, its layout and its metadata.
 struct Descriptor {
   TensorInfo info;
   std::set<std::string, std::less<>> names;
@@ -26,7 +27,7 @@ class Port {
  public:
   Port() = default;
   Port(NodePtr node, std::size_t index);
-  /// The node's only output.
+  /// Refers to the output of a node that has exactly one.
   Port(NodePtr node);
 
   explicit operator bool() const { return node_ != nullptr; }
@@ -40,9 +41,9 @@ class Port {
   const Layout& layout() const { return descriptor().layout; }
   void set_layout(Layout layout) const;
   void add_name(std::string name) const { descriptor().names.insert(std::move(name)); }
-  /// A Result's output also answers to the names of the tensor that it returns.
+  /// For a Result's output, the names of the tensor that feeds it match too.
   bool has_name(std::string_view name) const;
-  /// One of the tensor's names, else the node's.
+  /// One of the tensor's names, or the node's name if the tensor has none.
   std::string any_name() const;
 
   auto operator<=>(const Port&) const = default;
@@ -55,8 +56,8 @@ class Port {
 
 using Ports = std::vector<Port>;
 
-/// An op applied to inputs. Its outputs are inferred when it is made; after an edit they are stale until
-/// infer() or Model::validate().
+/// An op applied to inputs. Its outputs' types and shapes are inferred when it is created. After an edit they
+/// are stale until infer() or Model::validate() is called.
 class Node : public std::enable_shared_from_this<Node> {
  public:
   /// Use make_node().
@@ -89,9 +90,9 @@ class Node : public std::enable_shared_from_this<Node> {
   void set_op(Op op) { op_ = std::move(op); }
   void set_input(std::size_t index, Port source);
   void infer();
-  /// A copy on other inputs, with the same names and notes.
+  /// Returns a copy that is connected to other inputs, with the same names and runtime info.
   NodePtr clone(Ports inputs) const;
-  /// The reference maths, into the caller's tensors.
+  /// Runs the op's reference implementation, and writes to the caller's tensors.
   void evaluate(Tensors inputs, Tensors outputs) const;
 
  private:
@@ -104,9 +105,9 @@ class Node : public std::enable_shared_from_this<Node> {
 
 NodePtr make_node(Op op, Ports inputs = {}, std::string name = {});
 
-/// For messages: Add 'sum'.
+/// Names a node for error messages, for example: Add 'sum'.
 std::string describe(const Node& node);
-/// As Add 'sum' (f32{2}, f32{1}) -> f32{2}.
+/// For example: Add 'sum' (f32{2}, f32{1}) -> f32{2}.
 std::string to_string(const Node& node);
 
 }  // namespace ocellus

@@ -14,7 +14,7 @@ using OnnxAttribute = std::variant<std::int64_t, float, std::string, Tensor, std
 /// The element type that has this ONNX code.
 ElementType onnx_element_type(std::int64_t code);
 
-/// What a converter sees of its node.
+/// An ONNX node, as it is passed to a converter.
 class OnnxNode {
  public:
   using Attributes = std::map<std::string, OnnxAttribute, std::less<>>;
@@ -23,7 +23,7 @@ class OnnxNode {
            Attributes attributes);
 
   const std::string& op_type() const { return op_type_; }
-  /// The version that the model imports of the op's domain.
+  /// The opset version that the model imports for the op's domain.
   std::int64_t opset() const { return opset_; }
   std::size_t output_count() const { return output_count_; }
 
@@ -31,12 +31,13 @@ class OnnxNode {
   /// False for an optional input that is left out.
   bool has_input(std::size_t index) const { return index < inputs_.size() && inputs_[index]; }
   const Port& input(std::size_t index) const;
-  /// All of them. It is an error if one is left out.
+  /// All the inputs. Throws if an optional input is left out.
   const Ports& inputs() const;
 
   bool has_attribute(std::string_view name) const { return attributes_.contains(name); }
   const OnnxAttribute& attribute(std::string_view name) const;
-  /// Converted to `T`: a number, bool, ElementType, string or Tensor, or a vector of any but the last.
+  /// Returns the attribute converted to `T`: a number, bool, ElementType, string or Tensor, or a vector of
+  /// any of these but Tensor.
   template <class T>
   T attribute(std::string_view name) const {
     if constexpr (std::is_same_v<T, Tensor> || std::is_same_v<T, std::string> ||
@@ -62,7 +63,7 @@ class OnnxNode {
   T attribute(std::string_view name, T absent) const {
     return has_attribute(name) ? attribute<T>(name) : std::move(absent);
   }
-  /// Those that were never read, for a converter that refuses what it does not know.
+  /// The names of the attributes that were never read, so that a converter can reject unknown ones.
   std::vector<std::string> unread_attributes() const;
 
  private:
@@ -77,24 +78,26 @@ class OnnxNode {
   mutable std::set<const OnnxAttribute*> read_;
 };
 
-/// Gives the ports that stand for the node's outputs, in order.
+/// A converter returns the ports that replace the ONNX node's outputs, in order.
 using OnnxConverter = std::function<Ports(const OnnxNode& node)>;
-/// By op type, which follows its domain and a dot unless that is ONNX's own: Relu, com.example.Blur.
+/// Converters by op type. A type outside ONNX's default domain is prefixed with its domain and a dot: Relu,
+/// com.example.Blur.
 using OnnxConverters = std::map<std::string, OnnxConverter, std::less<>>;
 
-/// For every model that the process reads from now on, those of the elements too. It takes the place of a
-/// built-in converter of that type. Registering a type twice is an error.
+/// Registers a converter for every model that the process reads from now on, including the elements' models.
+/// It replaces a built-in converter of that type. Registering a type twice is an error.
 void register_onnx_converter(std::string type, OnnxConverter converter);
 
-/// Any op that read_onnx() has built in, other than those with subgraphs or sequences. An optional input that
-/// is left out is a null Port.
+/// Adds an ONNX op to a graph. It can be any op that read_onnx() has built in, other than those with
+/// subgraphs or sequences. Pass a null Port to leave out an optional input.
 Ports onnx_op(std::string_view type, Ports inputs, OnnxNode::Attributes attributes = {},
               std::size_t outputs = 1, std::int64_t opset = 21);
 
 /// Reads an ONNX file, and any external data from inside its folder. Its metadata goes to the model's runtime
-/// info as onnx/KEY. Ops that neither Ocellus nor `extensions` can convert are listed in one Unsupported.
+/// info as onnx/KEY. One Unsupported exception lists all the ops that neither Ocellus nor `extensions` can
+/// convert.
 Model read_onnx(const std::filesystem::path& path, const OnnxConverters& extensions = {});
-/// From a file's contents. The model cannot have external data.
+/// Reads an ONNX model from memory. The model cannot have external data.
 Model read_onnx(std::span<const std::byte> bytes, const OnnxConverters& extensions = {});
 
 }  // namespace ocellus

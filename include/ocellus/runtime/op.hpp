@@ -5,9 +5,9 @@
 //   std::vector<TensorInfo> infer(Infos inputs) const;   // checks the inputs, gives the outputs
 //   void evaluate(Tensors inputs, Tensors outputs) const;
 //
-// evaluate() is the reference maths. Its inputs have passed infer(), and its outputs have the inferred types
-// and shapes but hold stale bytes; it calls set_shape() on one whose shape depends on the data. An op with
-// bodies takes a RunBody as a third argument.
+// evaluate() is the op's reference implementation. Its inputs have passed infer(). Its outputs have the
+// inferred types and shapes, but their contents are undefined; it calls set_shape() on an output whose shape
+// depends on the data. An op with bodies (subgraphs) takes a RunBody as a third argument.
 #pragma once
 
 #include <functional>
@@ -27,12 +27,12 @@ class Model;
 
 using Infos = std::span<const TensorInfo>;
 using Tensors = std::span<const Tensor>;
-/// A graph inside an op. It never changes once the op has it.
+/// A subgraph of an op. It must not change once the op holds it.
 using Body = std::shared_ptr<const Model>;
-/// Runs the op's nth body, counted in the order of its fields. The results are the caller's to keep.
+/// Runs the op's nth body, counted in the order of its fields. The caller owns the results.
 using RunBody = std::function<std::vector<Tensor>(std::size_t body, Tensors inputs)>;
 
-/// Walks an op's fields by name. Equality, printing and the search for bodies all derive from it.
+/// Visits an op's fields by name. Comparison, printing and Op::bodies() are all built on it.
 class Fields {
  public:
   using Pointer = std::variant<bool*, std::int64_t*, float*, std::string*, std::vector<std::int64_t>*,
@@ -40,7 +40,7 @@ class Fields {
 
   explicit Fields(std::function<void(std::string_view, Pointer)> visit) : visit_(std::move(visit)) {}
 
-  /// Other enums are seen as integers.
+  /// Enums other than ElementType are visited as integers.
   template <class T>
   void operator()(std::string_view name, T& field) {
     if constexpr (std::is_enum_v<T> && !std::is_same_v<T, ElementType>) {
@@ -63,10 +63,11 @@ concept OpStruct = requires(const T& op, Infos inputs) {
 } && !requires { typename T::Erased; };
 
 /// An op that only rearranges elements declares `static constexpr std::size_t moved_inputs`: how many of its
-/// first inputs are data. Shape inference then carries partly known values through it.
+/// first inputs are data. Shape inference then propagates partly known values through it. Use this value if
+/// all its inputs are data.
 inline constexpr std::size_t all_inputs = std::numeric_limits<std::size_t>::max();
 
-/// Any op, as an immutable value.
+/// A type-erased, immutable op.
 class Op {
  public:
   struct Erased {
@@ -84,22 +85,22 @@ class Op {
   Op(T op) : self_(std::make_shared<Holder<T>>(std::move(op))) {}
 
   std::string_view name() const { return self_->name(); }
-  /// The struct, or null if it is another op.
+  /// Returns the op's struct, or null if the op is not a `T`.
   template <class T>
   const T* as() const {
     return self_->type() == typeid(T) ? &static_cast<const Holder<T>&>(*self_).op : nullptr;
   }
 
-  /// The op's shape rule, and the values of small outputs where they follow from what is known.
+  /// Infers the outputs' types and shapes, and the values of small outputs where the inputs determine them.
   std::vector<TensorInfo> infer(Infos inputs) const;
-  /// The reference maths, into outputs that already have the inferred types and shapes. Bodies are evaluated
-  /// likewise, unless `run_body` is given.
+  /// Runs the reference implementation, into outputs that already have the inferred types and shapes. Bodies
+  /// use their reference implementations too, unless `run_body` is given.
   void evaluate(Tensors inputs, Tensors outputs, const RunBody& run_body = {}) const;
   /// Infers, allocates and evaluates.
   std::vector<Tensor> run(Tensors inputs, const RunBody& run_body = {}) const;
 
   std::vector<Body> bodies() const;
-  /// A copy whose fields have been through `fields`, which may change them.
+  /// Returns a copy whose fields have been visited by `fields`, which may change them.
   Op edited(Fields fields) const { return Op(self_->edited(fields)); }
   bool operator==(const Op& other) const;
 
@@ -111,10 +112,10 @@ class Op {
   std::shared_ptr<const Erased> self_;
 };
 
-/// As Softmax(axis=1).
+/// For example: Softmax(axis=1).
 std::string to_string(const Op& op);
 
-/// For shape rules: an error unless the number of inputs is in range.
+/// For use in infer(): throws unless the number of inputs is in range.
 void expect_inputs(Infos inputs, std::size_t least, std::size_t most);
 inline void expect_inputs(Infos inputs, std::size_t count) { expect_inputs(inputs, count, count); }
 

@@ -1,4 +1,4 @@
-// Edits of a whole model.
+// Passes: transformations of a whole model.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
@@ -13,8 +13,8 @@ using PassOptions = std::map<std::string, std::string, std::less<>>;
 class PassManager {
  public:
   PassManager& add(Pass pass);
-  /// ConstantFolding, CompressToF16, LowLatency2 (use_const_initializer: true or false) or MakeStateful (each
-  /// option is an input's name, and its value the output's).
+  /// Adds a built-in pass by name: ConstantFolding, CompressToF16, LowLatency2 (with the option
+  /// use_const_initializer: true or false) or MakeStateful (each option maps an input's name to an output's).
   PassManager& add(std::string_view name, const PassOptions& options = {});
   void run(Model& model) const;
 
@@ -22,23 +22,24 @@ class PassManager {
   std::vector<Pass> passes_;
 };
 
-/// Halves a model's weights: each f32 constant, in bodies too, becomes f16 with a Convert after it. Constants
-/// stay as they are if f16 has not the range for them, or if they decide a shape or a quantisation.
+/// Halves the size of a model's weights: each f32 constant, in bodies too, becomes f16 followed by a Convert.
+/// A constant stays f32 if it is out of f16's range, or if it determines a shape or quantisation parameters.
 struct CompressToF16 {
   void operator()(Model& model) const;
 };
 
-/// Makes variables of the states of forward recurrent layers, and of the back edges of each TensorIterator or
-/// Loop that runs once or runs along a sliced input. One that runs once is then replaced with its body.
+/// Makes a recurrent model keep its state between inferences. It turns into variables the states of forward
+/// recurrent layers, and the back edges of each TensorIterator or Loop that runs once or iterates over a
+/// sliced input. A loop that runs once is then replaced with its body.
 struct LowLatency2 {
-  /// Start from zeros, rather than from what the model gave as the first state.
+  /// If true, the state starts as zeros rather than as the model's own initial state.
   bool use_const_initializer = false;
 
   void operator()(Model& model) const;
 };
 
-/// Replaces each input and the output that feeds it with a variable, named after the input, that starts as
-/// zeros.
+/// Replaces each pair of a state input and the output that feeds it with a variable. The variable is named
+/// after the input, and starts as zeros.
 struct MakeStateful {
   /// The tensor names of an input and an output.
   std::vector<std::pair<std::string, std::string>> pairs;
@@ -46,9 +47,10 @@ struct MakeStateful {
   void operator()(Model& model) const;
 };
 
-/// The size of the N axis, in the inputs whose layout names one. An error if none does, or if they disagree.
+/// Returns the batch size: the N axis of the inputs whose layout has one. Throws if no input has one, or if
+/// they disagree.
 Dimension get_batch(const Model& model);
-/// Reshapes those inputs, and leaves the others as they are.
+/// Sets the batch size of the inputs whose layout has an N axis, and leaves the others unchanged.
 void set_batch(Model& model, Dimension batch = Dimension::dynamic());
 
 }  // namespace ocellus

@@ -1,26 +1,26 @@
-// Builds pre- and post-processing into a model, so that it takes and gives tensors as the application has
-// them.
+// Adds preprocessing and postprocessing to a model's graph, so that it takes and returns tensors in the
+// application's format.
 #pragma once
 
 #include "ocellus/runtime/steps.hpp"
 
 namespace OCELLUS_API ocellus {
 
-/// What the application's input tensor is like. Whatever is not set follows from the model.
+/// Describes the tensor that the application will pass in. Whatever is not set is taken from the model.
 class InputTensor {
  public:
   InputTensor& set_element_type(ElementType type);
   InputTensor& set_shape(PartialShape shape);
-  /// The type and the shape of a sample.
+  /// Sets the type and the shape from an example tensor.
   InputTensor& set_from(const Tensor& sample);
   InputTensor& set_layout(Layout layout);
-  /// For NV12 and I420, the size of the picture rather than of a plane.
+  /// For NV12 and I420, give the size of the image rather than of a plane.
   InputTensor& set_spatial_shape(Dimension height, Dimension width);
   InputTensor& set_spatial_dynamic_shape() { return set_spatial_shape({}, {}); }
   /// A format with several planes gets an input for each: NAME/y, then NAME/uv or NAME/u and NAME/v.
   InputTensor& set_color_format(ColorFormat format, ColorMatrix matrix = ColorMatrix::bt601,
                                 ColorRange range = ColorRange::limited);
-  /// A note for the device, in the input's runtime info as memory_type.
+  /// Tells the device what memory the tensor is in. It is stored in the input's runtime info as memory_type.
   InputTensor& set_memory_type(std::string type);
 
  private:
@@ -33,7 +33,7 @@ class InputTensor {
   std::string memory_type_;
 };
 
-/// What the application wants an output to be like.
+/// Describes the tensor that the application wants as an output.
 class OutputTensor {
  public:
   OutputTensor& set_element_type(ElementType type);
@@ -45,7 +45,7 @@ class OutputTensor {
   Layout layout_;
 };
 
-/// What the model's own input or output is like, where the model does not say.
+/// Describes the model's own input or output, where the model does not declare its layout.
 class ModelSide {
  public:
   ModelSide& set_layout(Layout layout);
@@ -64,7 +64,7 @@ class InputInfo {
 
  private:
   friend class PrePostProcessor;
-  /// Gives the new parameters and what takes over from `input`.
+  /// Returns the new parameters, and the port that replaces `input`.
   std::pair<Nodes, Port> build(const Port& input, std::string& summary) const;
   Nodes make_parameters(const Port& input, Flow& flow) const;
 
@@ -88,14 +88,14 @@ class OutputInfo {
   OutputTensor tensor_;
 };
 
-/// After an input's steps come conversions to the model's type and layout, and after an output's to the
-/// tensor's, where they still differ.
+/// Conversions of type and layout are added automatically where they are still needed: after an input's
+/// steps, to match the model, and after an output's steps, to match the application's tensor.
 class PrePostProcessor {
  public:
   /// The model itself is never changed.
   explicit PrePostProcessor(const Model& model);
 
-  /// With no argument: the only one.
+  /// The overloads with no argument require a model with exactly one input, or exactly one output.
   InputInfo& input();
   InputInfo& input(std::size_t index);
   InputInfo& input(std::string_view name);
@@ -104,7 +104,7 @@ class PrePostProcessor {
   OutputInfo& output(std::string_view name);
 
   Model build() const;
-  /// What build() would do, step by step.
+  /// Describes what build() would do, step by step.
   friend std::string to_string(const PrePostProcessor& processor);
 
  private:
@@ -113,7 +113,7 @@ class PrePostProcessor {
   OutputInfo& info_of_output(const Port& port);
 
   Model model_;
-  /// By index. Only those that were asked for are here.
+  /// Keyed by port index. Only the ports that input() or output() was called for have an entry.
   std::map<std::size_t, InputInfo> inputs_;
   std::map<std::size_t, OutputInfo> outputs_;
 };

@@ -1,3 +1,4 @@
+// Static shapes, and shapes with dynamic dimensions.
 #pragma once
 
 #include <cstdint>
@@ -16,9 +17,9 @@ using Shape = std::vector<std::int64_t>;
 std::int64_t element_count(const Shape& shape);
 /// Row-major strides, in elements.
 Shape strides_of(const Shape& shape);
-/// An axis counted from either end, as an index. Out of range is an error.
+/// Converts an axis, which counts from the end if it is negative, to an index. Throws if it is out of range.
 std::size_t normalize_axis(std::int64_t axis, std::size_t rank);
-/// As {1,3}.
+/// For example: {1,3}.
 std::string to_string(const Shape& shape);
 
 /// The size of an axis, which may be unknown. Arithmetic on an unknown size gives an unknown size; overflow
@@ -31,7 +32,7 @@ class Dimension {
   static Dimension dynamic() { return {}; }
 
   bool is_static() const { return size_ >= 0; }
-  /// An error when unknown.
+  /// Throws if the size is unknown.
   std::int64_t size() const;
   bool compatible(Dimension other) const { return !is_static() || !other.is_static() || *this == other; }
   bool operator==(const Dimension&) const = default;
@@ -57,7 +58,7 @@ class PartialShape {
 
   bool has_rank() const { return has_rank_; }
   bool is_static() const;
-  /// These are errors while the rank, or for to_shape() any size, is unknown.
+  /// These throw if the rank is unknown. to_shape() also throws if any dimension is dynamic.
   std::size_t rank() const { return dimensions().size(); }
   const std::vector<Dimension>& dimensions() const;
   Dimension operator[](std::size_t axis) const;
@@ -66,9 +67,9 @@ class PartialShape {
 
   /// Whether some shape fits both.
   bool compatible(const PartialShape& other) const { return merge(other).has_value(); }
-  /// All that either knows; nothing if they contradict each other.
+  /// The most specific shape that combines what both know, or nullopt if they contradict each other.
   std::optional<PartialShape> merge(const PartialShape& other) const;
-  /// Only what both agree on.
+  /// The most specific shape that covers both: a dimension on which they differ becomes dynamic.
   PartialShape relax(const PartialShape& other) const;
   bool operator==(const PartialShape&) const = default;
 
@@ -79,7 +80,7 @@ class PartialShape {
 
 /// NumPy broadcasting. Shapes that disagree are an error.
 PartialShape broadcast(const PartialShape& a, const PartialShape& b);
-/// As {?,2}, or {...} when the rank is unknown.
+/// For example: {?,2}, or {...} when the rank is unknown.
 std::string to_string(const PartialShape& shape);
 
 }  // namespace ocellus

@@ -1,3 +1,4 @@
+// The preprocessing and postprocessing steps that PrePostProcessor can add to a model.
 #pragma once
 
 #include "ocellus/runtime/image.hpp"
@@ -28,30 +29,30 @@ struct Colors {
 
 struct Flow;
 
-/// Steps run in the order that they are added. Where integers are on their way to becoming floats, a colour
-/// conversion or a resize gives f32 at once, so that nothing is rounded twice.
+/// Steps run in the order that they are added. If integer data is later converted to floats, a colour
+/// conversion or a resize outputs f32 directly, so that nothing is rounded twice.
 class Steps {
  public:
-  /// With no type: to the model's, or for an output to the tensor's.
+  /// By default, converts an input to the model's type, and an output to the application tensor's.
   Steps& convert_element_type(std::optional<ElementType> type = {});
-  /// With no layout: likewise.
+  /// By default, converts an input to the model's layout, and an output to the application tensor's.
   Steps& convert_layout(const Layout& layout = {});
   /// Axis i of the result is axis order[i].
   Steps& permute_axes(const std::vector<std::int64_t>& order);
-  /// To RGB, BGR or grey.
+  /// Converts to RGB, BGR or grey.
   Steps& convert_color(ColorFormat format);
   Steps& reverse_channels();
   /// Subtracts one value, or one for each channel. Like scale(), it needs floats.
   Steps& mean(const std::vector<float>& values);
   Steps& mean(float value) { return mean(std::vector{value}); }
-  /// Divides.
+  /// Divides by one value, or by one for each channel.
   Steps& scale(const std::vector<float>& values);
   Steps& scale(float value) { return scale(std::vector{value}); }
-  /// On half-pixel centres. With no size: to the model's.
+  /// Resizes with half-pixel centres. The default size is the model's.
   Steps& resize(ResizeMode mode, Dimension height = {}, Dimension width = {});
   /// Keeps `begin` up to `end` of each axis. Negative positions count from the end.
   Steps& crop(const Shape& begin, const Shape& end);
-  /// Adds `before` and `after` to each axis.
+  /// Pads each axis with `before` elements at its start and `after` at its end.
   Steps& pad(const Shape& before, const Shape& after, float value = 0, PadMode mode = PadMode::constant);
   Steps& custom(std::function<Port(const Port&)> step);
 
@@ -62,7 +63,8 @@ class Steps {
   struct Step {
     std::string text;
     std::function<void(Flow&)> apply;
-    /// For working out the tensor's shape from the model's: the layout or the order that the step gives.
+    /// The layout or the axis order that the step produces. They are used to derive the shape of the
+    /// application's tensor from the model's.
     Layout layout;
     Shape order;
   };

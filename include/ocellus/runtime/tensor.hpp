@@ -9,14 +9,14 @@
 
 namespace OCELLUS_API ocellus {
 
-/// A handle to a dense row-major array. Copies of a handle share the elements and the shape, and constness is
-/// that of the handle, as with a pointer. The default handle is null.
+/// A handle to a dense row-major array. Copies of a handle share the elements and the shape. As with a
+/// pointer, a const handle still allows the elements to be changed. The default handle is null.
 class Tensor {
  public:
   static constexpr std::size_t max_bytes = std::size_t{1} << 32U;
 
   Tensor() = default;
-  /// Filled with zeros.
+  /// Allocates a tensor that is filled with zeros.
   Tensor(ElementType type, Shape shape);
   Tensor(std::string_view type, Shape shape) : Tensor(parse_element_type(type), std::move(shape)) {}
   /// Wraps the caller's memory, which must outlive the tensor unless `owner` keeps it alive.
@@ -41,7 +41,7 @@ class Tensor {
   std::size_t byte_size() const { return size() * size_of(type()); }
   std::byte* bytes() const;
 
-  /// The elements in place. A wrong `T` is an error.
+  /// The elements, with no copy. Throws if `T` is not the element type.
   template <class T>
   std::span<T> values() const {
     return {static_cast<T*>(data_as(element_type_of<T>())), size()};
@@ -79,12 +79,12 @@ class Tensor {
   /// Changes the shape for every copy of the handle. The elements are kept unless the tensor has to grow,
   /// which wrapped memory cannot.
   void set_shape(const Shape& shape) const;
-  /// Takes the shape and the elements of `source`, converted to this tensor's type.
+  /// Copies the shape and the elements of `source`, converted to this tensor's type.
   void copy_from(const Tensor& source) const;
   Tensor clone() const;
   /// This tensor if it has that type, else a converted copy.
   Tensor as(ElementType type) const;
-  /// The same elements under another shape.
+  /// A view of the same elements with another shape.
   Tensor reshaped(Shape shape) const;
   /// Whether the type, the shape and every byte are equal.
   bool operator==(const Tensor& other) const;
@@ -99,9 +99,9 @@ class Tensor {
   std::shared_ptr<State> state_;
 };
 
-/// The bytes that a tensor would take. More than Tensor::max_bytes is an error.
+/// The size in bytes of a tensor of this type and shape. Throws if it exceeds Tensor::max_bytes.
 std::size_t byte_size(ElementType type, const Shape& shape);
-/// As f32{1,3}.
+/// For example: f32{1,3}.
 std::string to_string(const Tensor& tensor);
 
 }  // namespace ocellus

@@ -20,12 +20,12 @@ struct TensorInfo {
   std::vector<std::optional<std::int64_t>> partial_value{};
 
   static TensorInfo of(const Tensor& tensor) { return {tensor.type(), tensor.shape(), tensor}; }
-  /// One entry for each element of a small integer tensor, empty where it is not known. Nothing when not even
-  /// the count is known.
+  /// The elements of a small integer tensor, with an empty entry for each unknown one. Returns nullopt if the
+  /// number of elements is unknown too.
   std::optional<std::vector<std::optional<std::int64_t>>> integers() const;
 };
 
-/// As f32{?,3}.
+/// For example: f32{?,3}.
 std::string to_string(const TensorInfo& info);
 
 }  // namespace ocellus

@@ -1,4 +1,5 @@
-// The ops at a graph's edges: where values enter, leave and wait for the next inference.
+// The ops at a graph's boundary: inputs, constants, outputs, and the variables that keep state between
+// inferences.
 #pragma once
 
 #include "ocellus/runtime/node.hpp"
@@ -31,8 +32,9 @@ struct Result {
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// What the Assign of the same variable was given in the last inference. At first that is the optional input,
-/// or zeros. With an input, the type is the input's, and so is the shape unless `shape` has a rank.
+/// Reads a variable: the value that its Assign stored in the previous inference. The initial value is the
+/// optional input, or zeros. With an input, the type is the input's, and so is the shape unless `shape` has a
+/// rank.
 struct ReadValue {
   std::string variable;
   ElementType type = ElementType::f32;
@@ -41,11 +43,12 @@ struct ReadValue {
   static std::string_view name() { return "ReadValue"; }
   void fields(Fields& field);
   std::vector<TensorInfo> infer(Infos inputs) const;
-  /// Gives the first value. A dynamic size of a variable with no initialiser starts as 1.
+  /// Outputs the initial value. If the variable has no initialiser, each dynamic dimension starts as 1.
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// A sink: it has no outputs, and the model lists it beside its results.
+/// Stores a variable's value for the next inference. It is a sink: it has no outputs, and the model lists it
+/// beside its results.
 struct Assign {
   std::string variable;
 
