@@ -17,7 +17,7 @@ namespace detail {
 
 template <class T>
 decltype(auto) printable(const T& value) {
-  // A number or a text would also convert to a Dimension or a Layout, and print as that.
+  // A number or a string would also convert implicitly to a Dimension or a Layout, and print as that.
   constexpr bool is_plain = std::is_arithmetic_v<T> || std::is_convertible_v<T, std::string_view>;
   if constexpr (!is_plain && requires { to_string(value); }) {
     return to_string(value);
@@ -53,7 +53,7 @@ void check(bool condition, detail::Pattern<Args...> pattern, const Args&... args
   }
 }
 
-/// Runs `work`. An error from it is rethrown, of the same kind, behind the prefix that `where()` gives.
+/// Runs `work`. If it throws an Error, rethrows the same type with the text of `where()` as a prefix.
 template <class Where, class Work>
 decltype(auto) with_context(const Where& where, const Work& work) {
   try {

@@ -7,7 +7,7 @@
 namespace ocellus {
 namespace {
 
-/// No limit is spelled "max" in v2 and -1 in v1.
+/// A group with no limit has the quota "max" in cgroup v2, and -1 in v1.
 std::optional<int> quota_in(const std::filesystem::path& group) {
   double quota = 0;
   double period = 0;

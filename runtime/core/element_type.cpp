@@ -64,7 +64,7 @@ struct ShortFloat {
   std::uint16_t bits;
 };
 
-// Not `bool`, since a file may hold any byte.
+// A boolean element. It is not a `bool`, since a model file may hold bytes other than 0 and 1.
 struct Boolean {
   std::uint8_t byte;
 };
@@ -117,7 +117,8 @@ To pack(From value) {
   }
 }
 
-/// The conversion that pictures take. At -O2, GCC uses vectors only for a loop whose length it knows.
+/// The fast path for u8 to f32, which image inputs need. It works in blocks because, at -O2, GCC vectorises
+/// only loops of a known length.
 void widen_bytes(const std::uint8_t* __restrict in, float* __restrict out, std::size_t count) {
   constexpr std::size_t block = 16;
   for (; count >= block; count -= block, in += block, out += block) {

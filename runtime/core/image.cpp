@@ -29,7 +29,7 @@ float Placement::source_y(float y) const {
 
 Placement place(const PixelRect& region, int tensor_width, int tensor_height, Fit fit, Align align) {
   check(region.width > 0 && region.height > 0 && tensor_width > 0 && tensor_height > 0,
-        "cannot fit a {}x{} picture into a {}x{} tensor", region.width, region.height, tensor_width,
+        "cannot fit a {}x{} image into a {}x{} tensor", region.width, region.height, tensor_width,
         tensor_height);
   Placement placement{region, {0, 0, tensor_width, tensor_height}};
   const auto [least, most] = std::minmax(
@@ -53,7 +53,7 @@ Placement place(const PixelRect& region, int tensor_width, int tensor_height, Fi
 }
 
 YuvCoefficients yuv_coefficients(ColorMatrix matrix, ColorRange range) {
-  // The shares of red and blue in luma, in the order of ColorMatrix.
+  // The weights of red and blue in luma, in the order of ColorMatrix.
   constexpr std::array<std::array<float, 2>, 3> shares{
       {{0.299F, 0.114F}, {0.2126F, 0.0722F}, {0.2627F, 0.0593F}}};
   const auto [red, blue] = shares[static_cast<std::size_t>(matrix)];

@@ -1,4 +1,4 @@
-// How a picture is laid into a model's input.
+// How an image is resized, padded and normalised into a model's input tensor.
 #pragma once
 
 #include "ocellus/runtime/image.hpp"
@@ -6,15 +6,15 @@
 namespace OCELLUS_PRIVATE ocellus {
 
 enum class Fit : std::uint8_t { stretch, letterbox, crop };
-/// Where a letterboxed picture sits. A crop is always central.
+/// Where a letterboxed image sits in the tensor. A crop is always centred.
 enum class Align : std::uint8_t { center, top_left };
 
 Placement place(const PixelRect& region, int tensor_width, int tensor_height, Fit fit, Align align);
 
 enum class ColorOrder : std::uint8_t { rgb, bgr, gray };
 
-/// One f32 picture as a model takes it. Pixels are 0 to 255 and, like the padding, become (x - mean) / scale.
-/// The arrays are in the tensor's channel order.
+/// The format of one f32 image in a model's input. Pixel values and padding values are 0 to 255, and are
+/// normalised to (x - mean) / scale. The arrays are in the tensor's channel order.
 struct ImageTensorFormat {
   int width = 0;
   int height = 0;
@@ -28,8 +28,8 @@ struct ImageTensorFormat {
   bool operator==(const ImageTensorFormat&) const = default;
 };
 
-/// With luma = (Y - y_offset) * y_gain, and U and V less 128: R = luma + r_v V, G = luma + g_u U + g_v V, and
-/// B = luma + b_u U, each clamped to 0..255.
+/// The coefficients for YUV to RGB. With luma = (Y - y_offset) * y_gain, and 128 subtracted from U and V: R =
+/// luma + r_v V, G = luma + g_u U + g_v V, and B = luma + b_u U, each clamped to 0..255.
 struct YuvCoefficients {
   float y_offset, y_gain, r_v, g_u, g_v, b_u;
 };

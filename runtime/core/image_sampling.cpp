@@ -47,7 +47,7 @@ LinearTap linear_tap(int position, int target_size, int source_start, int source
 }
 
 void check_placement(const ImageView& image, const Placement& placement, const ImageTensorFormat& format) {
-  check_inside(placement.source, image.width, image.height, "picture");
+  check_inside(placement.source, image.width, image.height, "image");
   check_inside(placement.target, format.width, format.height, "tensor");
 }
 

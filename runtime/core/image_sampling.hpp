@@ -1,17 +1,17 @@
-// What the image-to-tensor kernels share: where a pixel's bytes are, and which pixels a resize mixes.
+// Helpers for the image-to-tensor kernels: where a pixel's bytes are, and which pixels a resize interpolates.
 #pragma once
 
 #include "runtime/core/image.hpp"
 
 namespace ocellus {
 
-/// One of Y, U and V, or of R, G and B.
+/// Where the samples of one channel (Y, U, V, R, G or B) are in memory.
 struct Channel {
   ImageView::Plane plane;
-  /// The first sample's byte in a row, and the bytes from one sample to the next.
+  /// The byte offset of the first sample in a row, and the bytes from one sample to the next.
   int first = 0;
   int step = 1;
-  /// 1 where two pixels share a sample.
+  /// Chroma subsampling: 1 if two pixels along that axis share a sample, and otherwise 0.
   int x_shift = 0;
   int y_shift = 0;
 
@@ -23,10 +23,10 @@ inline bool is_yuv(PixelFormat format) {
   return format == PixelFormat::i420 || format == PixelFormat::nv12 || format == PixelFormat::yuy2;
 }
 
-/// Grey gives the same channel three times.
+/// Returns Y, U and V, or R, G and B. For a grey image, all three are the same channel.
 std::array<Channel, 3> channels_of(const ImageView& image);
 
-/// Two neighbouring source pixels, and the share of the second.
+/// Two neighbouring source pixels to interpolate between. `share` is the weight of the second.
 struct LinearTap {
   int first = 0;
   int second = 0;
@@ -35,7 +35,7 @@ struct LinearTap {
 
 LinearTap linear_tap(int position, int target_size, int source_start, int source_size);
 
-/// An error unless the placement lies inside both the picture and the tensor.
+/// Throws unless the placement lies inside both the image and the tensor.
 void check_placement(const ImageView& image, const Placement& placement, const ImageTensorFormat& format);
 
 }  // namespace ocellus

@@ -60,7 +60,7 @@ void run_parts(int parts, const std::function<void(int)>& work) {
 
 namespace {
 
-/// Both arenas draw on the same workers.
+/// Both TBB arenas share the same worker threads.
 struct Workers {
   // TBB counts the caller as one of its threads, but a caller of run_async() does no work.
   tbb::global_control limit{tbb::global_control::max_allowed_parallelism,

@@ -1,4 +1,4 @@
-// The runtime's one parallel seam. All its threads come from one budget for the whole process.
+// The thread pool's wrapper. The whole process shares one pool of thread_budget() workers.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,8 @@ int thread_budget();
 /// Runs `task` soon on a worker thread. It must not throw, and should not wait for another task.
 void run_async(std::function<void()> task);
 
-/// Calls `work(part)` for each part below `parts`, on as many threads as are free, the caller's among them.
+/// Calls `work(part)` for each part from 0 to `parts` - 1, in parallel on the calling thread and any idle
+/// workers.
 void run_parts(int parts, const std::function<void(int part)>& work);
 
 }  // namespace ocellus

@@ -1,29 +1,31 @@
-// Tensors whose elements may be somewhere other than the host's memory, such as a GPU's.
+// Device tensors: tensors whose elements may be outside host memory, for example on a GPU.
 #pragma once
 
 #include "ocellus/runtime/tensor.hpp"
 
 namespace ocellus {
 
-/// Elements that are not in the host's memory, but can be fetched into it.
+/// The storage of a device tensor: elements that are not in host memory, but can be read into it.
 class Remote {
  public:
   virtual ~Remote() = default;
   virtual void read(std::byte* target, std::size_t bytes) const = 0;
-  /// Names memory that belongs to the application, which may rewrite it. Any other never changes.
+  /// The memory type, if the storage belongs to the application, which may overwrite it. Otherwise it is
+  /// empty, and the contents never change.
   virtual std::string_view memory_type() const { return {}; }
-  /// Whether the elements can be relied on only until the inference ends, so that a copy must fetch them.
+  /// True if the elements are valid only until the inference ends, so that a copy must read them rather than
+  /// share the storage.
   virtual bool is_borrowed() const { return !memory_type().empty(); }
 };
 
-/// A tensor that a device may leave its results in without sending them to the host. Its elements are fetched
-/// when they are first asked for, so only one thread at a time may use it. A copy from one such tensor to
-/// another shares them where they are, unless they are borrowed.
-Tensor roaming_tensor(ElementType type, const Shape& shape = {0}, std::shared_ptr<const Remote> remote = {});
+/// Creates a device tensor, in which a device can leave its results without sending them to the host. The
+/// elements are read into host memory on first access, so only one thread at a time may use the tensor.
+/// Copying one device tensor to another shares the storage, unless it is borrowed.
+Tensor roaming_tensor(ElementType type, const Shape& shape = {0}, std::shared_ptr<const Remote> storage = {});
 bool roams(const Tensor& tensor);
-/// Null while the elements are in the host's memory.
+/// Returns the tensor's device storage, or null while its elements are in host memory.
 const std::shared_ptr<const Remote>& remote_of(const Tensor& tensor);
-/// Replaces the elements of a tensor that roams. Null leaves them with no particular values.
-void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> remote);
+/// Replaces a device tensor's storage. With null, its elements are undefined.
+void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> storage);
 
 }  // namespace ocellus

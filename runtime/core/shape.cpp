@@ -17,7 +17,8 @@ std::string in_braces(const Sizes& sizes) {
 }  // namespace
 
 std::int64_t element_count(const Shape& shape) {
-  // Zero sizes are left out of the product, so that strides of an empty tensor cannot overflow either.
+  // Zero dimensions are skipped in the overflow check's product, so that the strides of an empty tensor
+  // cannot overflow either.
   std::int64_t count = 1;
   bool empty = false;
   for (const std::int64_t size : shape) {

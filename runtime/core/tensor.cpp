@@ -14,8 +14,8 @@ namespace ocellus {
 struct Whereabouts {
   static Whereabouts& of(const Tensor& tensor);
 
-  bool roams = false;
-  std::shared_ptr<const Remote> remote;
+  bool is_device_tensor = false;
+  std::shared_ptr<const Remote> storage;
 };
 
 struct Tensor::State {
@@ -29,7 +29,7 @@ struct Tensor::State {
   std::size_t capacity = 0;
   std::shared_ptr<const void> owner;
   bool wrapped = false;
-  Whereabouts whereabouts;
+  Whereabouts residency;
 
   // calloc leaves the pages of a large block untouched until they are used.
   void allocate(std::size_t bytes) {
@@ -39,30 +39,31 @@ struct Tensor::State {
     check(block != nullptr, "out of memory for a tensor of {} bytes", bytes);
     owner = std::shared_ptr<void>(block, std::free);
     data = static_cast<std::byte*>(std::align(alignment, bytes, block, space));
-    // Only a hint: huge pages spare address translations, and let the processor prefetch past 4 KiB.
+    // This is only a hint. Huge pages reduce TLB misses, and let the processor prefetch across 4 KiB
+    // boundaries.
     if (alignment == huge_page) madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
     capacity = bytes;
   }
 
-  /// A tensor that roams gets host memory only when its elements are wanted there.
-  void come_home() {
+  /// Reads a device tensor into host memory, which is allocated only when it is first needed.
+  void fetch_to_host() {
     const std::size_t bytes = size * size_of(type);
     if (data == nullptr || bytes > capacity) allocate(bytes);
-    std::shared_ptr<const Remote>& remote = whereabouts.remote;
-    if (!remote) return;
-    remote->read(data, bytes);
-    if (remote->memory_type().empty()) remote.reset();
+    std::shared_ptr<const Remote>& storage = residency.storage;
+    if (!storage) return;
+    storage->read(data, bytes);
+    if (storage->memory_type().empty()) storage.reset();
   }
 };
 
-Whereabouts& Whereabouts::of(const Tensor& tensor) { return tensor.state().whereabouts; }
+Whereabouts& Whereabouts::of(const Tensor& tensor) { return tensor.state().residency; }
 
 std::size_t byte_size(ElementType type, const Shape& shape) {
-  // NumPy's limit. A rank could otherwise double with every node.
+  // This is NumPy's limit. Without one, a model could double the rank at every node.
   constexpr std::size_t max_rank = 64;
   check(shape.size() <= max_rank, "a tensor of {} axes is over the limit of {}", shape.size(), max_rank);
   const auto count = static_cast<std::size_t>(element_count(shape));
-  // Ops walk the other axes of an empty tensor, and make tables along them.
+  // An empty tensor is limited too, because ops iterate over its non-zero axes and allocate tables for them.
   std::size_t extent = 1;
   for (const std::int64_t size : shape) extent *= static_cast<std::size_t>(std::max<std::int64_t>(size, 1));
   check(extent <= Tensor::max_bytes / size_of(type), "a tensor of {}{} is over the limit of 4 GiB", type,
@@ -94,8 +95,8 @@ std::size_t Tensor::size() const { return state().size; }
 
 std::byte* Tensor::bytes() const {
   State& self = state();
-  if (self.whereabouts.roams) [[unlikely]]
-    self.come_home();
+  if (self.residency.is_device_tensor) [[unlikely]]
+    self.fetch_to_host();
   return self.data;
 }
 
@@ -112,8 +113,8 @@ void Tensor::set_shape(const Shape& shape) const {
   State& self = state();
   if (shape == self.shape) return;
   const std::size_t bytes = ocellus::byte_size(self.type, shape);
-  if (self.whereabouts.roams) {
-    if (bytes > byte_size()) self.whereabouts.remote.reset();
+  if (self.residency.is_device_tensor) {
+    if (bytes > byte_size()) self.residency.storage.reset();
   } else if (bytes > self.capacity) {
     check(!self.wrapped, "a tensor that wraps {} bytes cannot grow to {}{}", self.capacity, self.type, shape);
     self.allocate(bytes);
@@ -123,14 +124,14 @@ void Tensor::set_shape(const Shape& shape) const {
 }
 
 void Tensor::copy_from(const Tensor& source) const {
-  const std::shared_ptr<const Remote> remote = source.type() == type() ? remote_of(source) : nullptr;
+  const std::shared_ptr<const Remote> storage = source.type() == type() ? remote_of(source) : nullptr;
   set_shape(source.shape());
   if (roams(*this)) {
-    const bool shares = remote && !remote->is_borrowed();
-    set_remote(*this, shares ? remote : nullptr);
+    const bool shares = storage && !storage->is_borrowed();
+    set_remote(*this, shares ? storage : nullptr);
     if (shares) return;
   }
-  if (remote) return remote->read(bytes(), byte_size());
+  if (storage) return storage->read(bytes(), byte_size());
   convert_elements(source.bytes(), source.type(), bytes(), type(), size());
 }
 
@@ -158,23 +159,23 @@ bool Tensor::operator==(const Tensor& other) const {
          (size() == 0 || std::memcmp(bytes(), other.bytes(), byte_size()) == 0);
 }
 
-Tensor roaming_tensor(ElementType type, const Shape& shape, std::shared_ptr<const Remote> remote) {
+Tensor roaming_tensor(ElementType type, const Shape& shape, std::shared_ptr<const Remote> storage) {
   Tensor tensor(type, {0}, nullptr);
-  Whereabouts::of(tensor).roams = true;
+  Whereabouts::of(tensor).is_device_tensor = true;
   tensor.set_shape(shape);
-  set_remote(tensor, std::move(remote));
+  set_remote(tensor, std::move(storage));
   return tensor;
 }
 
-bool roams(const Tensor& tensor) { return Whereabouts::of(tensor).roams; }
+bool roams(const Tensor& tensor) { return Whereabouts::of(tensor).is_device_tensor; }
 
 const std::shared_ptr<const Remote>& remote_of(const Tensor& tensor) {
-  return Whereabouts::of(tensor).remote;
+  return Whereabouts::of(tensor).storage;
 }
 
-void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> remote) {
+void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> storage) {
   check(roams(tensor), "a tensor of {} has to stay in the host's memory", tensor);
-  Whereabouts::of(tensor).remote = std::move(remote);
+  Whereabouts::of(tensor).storage = std::move(storage);
 }
 
 std::string to_string(const Tensor& tensor) {

@@ -1,4 +1,4 @@
-// Core is defined here, below the devices that it starts with.
+// Core is defined in this folder because it depends on the built-in devices.
 #include "ocellus/runtime/core.hpp"
 
 #include <algorithm>
@@ -23,7 +23,7 @@ class ReferenceDevice final : public Device {
   std::string description() const override { return "The plain maths that the others are tested against"; }
 };
 
-/// The first is GPU, and the next GPU.1.
+/// The OpenCL GPUs with their device names: GPU, GPU.1, GPU.2 and so on.
 Members named_gpus() {
   Members named;
   for (const auto& gpu : opencl::gpus())
@@ -38,7 +38,7 @@ std::shared_ptr<const Device> find_gpu(std::string_view name) {
   return found != gpus.end() ? found->device : nullptr;
 }
 
-/// Of a name such as MULTI:GPU,CPU.
+/// Looks up the devices listed in a name such as MULTI:GPU,CPU. `kind` is the part before the colon.
 Members members_of(const Core& core, std::string_view name, std::string_view kind) {
   Members members;
   for (std::size_t start = kind.size() + 1; start <= name.size();) {
@@ -130,7 +130,7 @@ std::vector<std::string> Core::available_devices() const {
   return {names.begin(), names.end()};
 }
 
-// Drivers and libraries are slow to load, so none is touched until a name calls for it.
+// GPU drivers and device libraries are slow to load, so they are loaded only when a name requires them.
 std::shared_ptr<const Device> Core::device(std::string_view name) const {
   if (const auto found = devices_.find(name); found != devices_.end()) return found->second;
   const std::string_view kind = name.substr(0, name.find(':'));

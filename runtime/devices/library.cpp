@@ -27,7 +27,8 @@ std::vector<fs::path> library_folders() {
   return folders;
 }
 
-/// Names are looked up among the files that are there, so a name in a configuration is never part of a path.
+/// Maps device names to the libraries that exist. Listing the folders means that a name from a configuration
+/// never becomes part of a path.
 std::map<std::string, fs::path, std::less<>> library_files() {
   std::map<std::string, fs::path, std::less<>> files;
   for (const fs::path& folder : library_folders()) {
@@ -70,7 +71,8 @@ std::shared_ptr<const Device> load_library_device(std::string_view name) {
   const auto files = library_files();
   const auto found = files.find(name);
   if (found == files.end()) return nullptr;
-  // Recursive, since a device may be made of others. Never destroyed: their libraries' statics go first.
+  // The mutex is recursive because a device may load other devices. The map is never destroyed, because the
+  // libraries' static objects would be destroyed before it.
   static std::recursive_mutex mutex;
   static auto* const loaded = new std::map<fs::path, std::shared_ptr<const Device>>;
   const std::scoped_lock lock(mutex);

@@ -6,9 +6,9 @@
 
 namespace ocellus {
 
-/// The names that there are libraries for. None is loaded.
+/// Lists the devices that have a library, without loading any.
 std::vector<std::string> library_devices();
-/// Null if there is no library of that name. It stays loaded for good.
+/// Returns null if there is no library for that device. A library is never unloaded.
 std::shared_ptr<const Device> load_library_device(std::string_view name);
 
 }  // namespace ocellus

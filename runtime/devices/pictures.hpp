@@ -1,3 +1,4 @@
+// Image inputs whose preprocessing is deferred to the device that runs the model.
 #pragma once
 
 #include "runtime/core/image.hpp"
@@ -5,17 +6,17 @@
 
 namespace ocellus {
 
-/// A part of a picture, and the tensor that is to be made of it.
+/// A region of an image, and the format of the tensor to convert it to.
 struct PictureCut {
   ImageView image;
   Placement placement;
   ImageTensorFormat format;
-  /// Keeps the pixels mapped. They are still the frame's, which moves on when its inference ends.
+  /// Keeps the pixels mapped. They still belong to the frame, which goes downstream when its inference ends.
   std::shared_ptr<const void> owner;
 };
 
-/// The elements of an f32 input that is still pictures, one for each sample. Whichever device gets the input
-/// makes the tensor, so a GPU is sent the pixels as the camera gave them.
+/// The storage of an f32 input tensor that has not been computed yet: one image region for each sample. The
+/// device that receives the input does the conversion, so a GPU is sent the pixels in their original format.
 struct Pictures final : Remote {
   void read(std::byte* target, std::size_t bytes) const override;
   bool is_borrowed() const override { return true; }

@@ -11,12 +11,13 @@
 namespace ocellus {
 namespace {
 
-/// A Result like this one, but fed by a parameter, so that it keeps no graph and no weights alive.
+/// Copies a Result and feeds it from a placeholder parameter, so that the port does not keep the graph and
+/// its weights alive.
 Port detached(const Node& result) {
   const Port& source = result.input(0);
-  const Port stand_in = make_node(op::Parameter{source.type(), source.shape()}, {}, source.node()->name());
-  stand_in.descriptor().names = source.descriptor().names;
-  return result.clone({stand_in});
+  const Port placeholder = make_node(op::Parameter{source.type(), source.shape()}, {}, source.node()->name());
+  placeholder.descriptor().names = source.descriptor().names;
+  return result.clone({placeholder});
 }
 
 }  // namespace
@@ -24,7 +25,7 @@ Port detached(const Node& result) {
 CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> device,
                              const CompileOptions& options) {
   check(options.threads >= 0, "the number of threads is {}, but cannot be negative", options.threads);
-  // Cloning infers every shape anew, in case the model has been edited.
+  // Cloning reruns shape inference, in case the model has been edited.
   const Model current = model.clone();
   StatelessModel stateless = lower_state(current);
 
@@ -41,7 +42,7 @@ CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> d
   executable->threads = options.threads > 0 ? std::min(options.threads, thread_budget()) : by_hint;
   executable->capacity = device->capacity(executable->threads);
   executable->step = compile_engine(std::move(stateless.step), device, executable->threads);
-  // First values are computed once, which is not worth a journey.
+  // Compute the initial state on the host, to avoid a round trip to the device.
   if (executable->capacity.offloads) device = std::make_shared<Device>();
   executable->initial = compile_engine(std::move(stateless.initial), std::move(device), executable->threads);
   executable->profile = options.profile;

@@ -14,8 +14,9 @@
 namespace ocellus {
 namespace {
 
-/// As many threads as there are tasks. One that has had nothing to do for a while ends.
-class WaitingThreads {
+/// A thread pool for tasks that block. It grows to one thread for each task, and an idle thread exits after a
+/// timeout.
+class BlockingTaskPool {
  public:
   void start(std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
@@ -73,7 +74,7 @@ std::shared_ptr<const Engine> compile_engine(Model model, std::shared_ptr<const 
 void start_task(const Capacity& device, std::function<void()> task) {
   if (!device.offloads) return run_async(std::move(task));
   // Never destroyed: a task may still be running while the process exits.
-  static auto* const threads = new WaitingThreads;
+  static auto* const threads = new BlockingTaskPool;
   threads->start(std::move(task));
 }
 

@@ -1,14 +1,15 @@
+// Compiles a model into an Engine for a device, and starts asynchronous work for it.
 #pragma once
 
 #include "ocellus/device.hpp"
 
 namespace ocellus {
 
-/// The device's own engine if it has one, and otherwise the executor. `model` is rewritten on the way.
+/// Returns the device's own engine if it has one, and otherwise a Program. `model` is rewritten in place.
 std::shared_ptr<const Engine> compile_engine(Model model, std::shared_ptr<const Device> device, int threads);
 
-/// As run_async(). A task that waits for a device which offloads gets a thread outside the budget, so that it
-/// keeps no core from working.
+/// Like run_async(). If the device offloads, the task mostly waits for it, so it gets a thread outside the
+/// worker pool and does not block a worker.
 void start_task(const Capacity& device, std::function<void()> task);
 
 }  // namespace ocellus

@@ -5,14 +5,14 @@
 
 namespace ocellus {
 
-/// What a compiled model and its requests share.
+/// The immutable data that a CompiledModel shares with its requests.
 struct Executable {
   Ports inputs;
   Ports outputs;
   /// The variables' ids, and ports with their types and shapes.
   std::vector<std::string> variables;
   Ports variable_ports;
-  /// As in StatelessModel.
+  /// The compiled forms of StatelessModel::step and StatelessModel::initial.
   std::shared_ptr<const Engine> step;
   std::shared_ptr<const Engine> initial;
   Capacity capacity;

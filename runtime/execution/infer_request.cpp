@@ -15,7 +15,7 @@
 namespace ocellus {
 namespace {
 
-/// Dynamic sizes start at 0.
+/// Allocates a tensor for a port. Dynamic dimensions start at 0.
 Tensor tensor_for(const Port& port) {
   const PartialShape shape = port.shape();
   if (!shape.has_rank()) return {port.type(), {0}};
@@ -36,9 +36,9 @@ bool overlap(const Tensor& a, const Tensor& b) {
          std::less{}(b.bytes(), a.bytes() + a.byte_size());
 }
 
-/// Results are written in place, so an output that is fed back as an input has to be copied first. Empty if
-/// there is none.
-std::vector<Tensor> apart_from(Tensors inputs, Tensors outputs) {
+/// Results are written in place, so an input that shares memory with an output has to be copied first.
+/// Returns the inputs with those replaced by copies, or an empty vector if none overlaps.
+std::vector<Tensor> copy_overlapping_inputs(Tensors inputs, Tensors outputs) {
   std::vector<Tensor> copies;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (std::ranges::none_of(outputs, [&](const Tensor& output) { return overlap(inputs[i], output); }))
@@ -53,13 +53,14 @@ std::string_view memory_type_of(const Tensor& tensor) {
   return remote_of(tensor) ? remote_of(tensor)->memory_type() : std::string_view();
 }
 
-/// An application's own device memory goes only where the model was told to expect it.
+/// Throws if the tensor is in the application's own device memory, unless the input declares that memory
+/// type.
 void expect_memory_type(const Port& input, const Tensor& tensor) {
   const std::string_view given = memory_type_of(tensor);
   if (given.empty()) return;
-  const RuntimeInfo& notes = input.descriptor().runtime_info;
-  const auto declared = notes.find("memory_type");
-  check(declared != notes.end() && declared->second == given,
+  const RuntimeInfo& metadata = input.descriptor().runtime_info;
+  const auto declared = metadata.find("memory_type");
+  check(declared != metadata.end() && declared->second == given,
         "input '{}' was given memory of type {}; declare that with set_memory_type() in PrePostProcessor",
         input.any_name(), given);
 }
@@ -105,7 +106,8 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
                                     model->variable_ports.begin());
   }
 
-  /// A copy that can stay on the device from one inference to the next.
+  /// Copies a variable's value. If the device offloads, the copy is a device tensor, which can stay on the
+  /// device between inferences.
   Tensor state_from(const Tensor& value) const {
     if (!model->capacity.offloads) return value.clone();
     Tensor copy = roaming_tensor(value.type());
@@ -113,7 +115,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
     return copy;
   }
 
-  /// Null until it is set or initialised.
+  /// A variable's current value. It is null until it is set or initialised.
   Tensor& variable(std::size_t index) { return inputs[model->inputs.size() + index]; }
 
   void expect_idle() {
@@ -147,7 +149,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
     return first;
   }
 
-  /// Gives the error, if there is one. The state moves on only when there is none.
+  /// Runs one inference and returns its error, or null. The variables are updated only on success.
   std::exception_ptr run() noexcept {
     try {
       prepare_inputs();
@@ -157,7 +159,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
         for (std::size_t i = 0; i < variables; ++i) variable(i) = variable(i) ? variable(i) : first[i];
       }
       profile.clear();
-      const std::vector<Tensor> copies = apart_from(inputs, outputs);
+      const std::vector<Tensor> copies = copy_overlapping_inputs(inputs, outputs);
       model->step->run(copies.empty() ? inputs : copies, outputs,
                        {model->threads, &cancelled, model->profile ? &profile : nullptr});
       for (std::size_t i = 0; i < variables; ++i) std::swap(variable(i), outputs[model->outputs.size() + i]);
@@ -188,13 +190,14 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
     changed.notify_all();
   }
 
-  /// A callback that waits for its own request does not wait for itself.
-  bool settled() const {
+  /// True when no inference or callback is running. The calling thread's own callback is ignored, so that a
+  /// callback can wait for its request without a deadlock.
+  bool is_finished() const {
     return !running && calling_back.size() == calling_back.count(std::this_thread::get_id());
   }
 
   const std::shared_ptr<const Executable> model;
-  /// The variables follow the model's own inputs and outputs.
+  /// In these two, the variables come after the model's own inputs and outputs.
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   std::vector<Tensor> own_inputs;
@@ -224,7 +227,7 @@ InferRequest::~InferRequest() {
   std::unique_lock lock(impl_->mutex);
   impl_->callback = nullptr;
   impl_->cancelled = true;
-  impl_->changed.wait(lock, [&] { return impl_->settled(); });
+  impl_->changed.wait(lock, [&] { return impl_->is_finished(); });
 }
 
 const Ports& InferRequest::inputs() const { return impl_->model->inputs; }
@@ -260,7 +263,7 @@ void InferRequest::set_input_tensor(std::size_t index, Tensor tensor) {
 
 void InferRequest::set_output_tensor(std::size_t index, Tensor tensor) {
   const Port port = port_at(outputs(), index, "output");
-  // A dynamic output gives its tensor a shape later, so for now only the type has to be right.
+  // The inference sets a dynamic output's shape, so only its type is checked here.
   if (port.shape().is_static() || !tensor || tensor.type() != port.type()) expect_fit(port, tensor);
   check(memory_type_of(tensor).empty(), "output '{}' cannot be written to memory of type {}", port.any_name(),
         memory_type_of(tensor));
@@ -339,13 +342,13 @@ void InferRequest::start_async() {
 
 void InferRequest::wait() {
   std::unique_lock lock(impl_->mutex);
-  impl_->changed.wait(lock, [&] { return impl_->settled(); });
+  impl_->changed.wait(lock, [&] { return impl_->is_finished(); });
   if (impl_->error) std::rethrow_exception(impl_->error);
 }
 
 bool InferRequest::wait_for(std::chrono::milliseconds timeout) {
   std::unique_lock lock(impl_->mutex);
-  if (!impl_->changed.wait_for(lock, timeout, [&] { return impl_->settled(); })) return false;
+  if (!impl_->changed.wait_for(lock, timeout, [&] { return impl_->is_finished(); })) return false;
   if (impl_->error) std::rethrow_exception(impl_->error);
   return true;
 }

@@ -1,3 +1,4 @@
+// The memory planner: decides where each tensor of a plan is stored.
 #include <algorithm>
 #include <numeric>
 
@@ -12,12 +13,12 @@ std::size_t padded_bytes(const Slot& slot) {
   return (byte_size(slot.type, slot.shape) / cache_line + 1) * cache_line;
 }
 
-/// Hands out ranges of an arena that grows as needed.
+/// A best-fit allocator of byte ranges in an arena that grows as needed.
 class Allocator {
  public:
   std::size_t size() const { return size_; }
 
-  std::size_t take(std::size_t bytes) {
+  std::size_t allocate(std::size_t bytes) {
     const auto best = by_size_.lower_bound({bytes, 0});
     if (best == by_size_.end()) {
       const bool free_at_end =
@@ -33,7 +34,7 @@ class Allocator {
     return start;
   }
 
-  void give_back(std::size_t start, std::size_t bytes) {
+  void release(std::size_t start, std::size_t bytes) {
     if (by_start_.contains(start + bytes)) bytes += remove(start + bytes);
     if (auto before = by_start_.lower_bound(start); before != by_start_.begin()) {
       --before;
@@ -62,7 +63,7 @@ class Allocator {
   std::set<std::pair<std::size_t, std::size_t>> by_size_;
 };
 
-/// Slots that lie inside other slots form trees, and only the roots need memory.
+/// A slot can be an alias of a part of another slot. Such slots form trees, and only the roots need memory.
 class MemoryPlanner {
  public:
   explicit MemoryPlanner(Plan& plan)
@@ -74,7 +75,7 @@ class MemoryPlanner {
     find_dense_slots();
     for (const Step& step : plan_.steps) {
       if (!step.kernel) continue;
-      for (const Embedding& embedding : step.kernel->traits().embeddings) embed(step, embedding);
+      for (const Embedding& alias : step.kernel->traits().embeddings) alias_part(step, alias);
     }
     for (std::size_t slot = 0; slot < links_.size(); ++slot) root_of(slot);
     place_results();
@@ -86,7 +87,7 @@ class MemoryPlanner {
   struct Link {
     std::size_t parent = 0;
     std::size_t offset = 0;
-    /// The slot that lends its pitch to one that is some of its columns.
+    /// If this slot is a range of another's columns, that other slot, whose row length is this one's pitch.
     std::optional<std::size_t> rows_of;
   };
 
@@ -99,7 +100,7 @@ class MemoryPlanner {
     }
   }
 
-  /// Shortens the links on the way, so that each leads straight to the root.
+  /// Finds a slot's root, with path compression: each link on the way is pointed directly at the root.
   std::size_t root_of(std::size_t slot) {
     std::vector<std::size_t> path;
     for (; links_[slot].parent != slot; slot = links_[slot].parent) path.push_back(slot);
@@ -115,22 +116,22 @@ class MemoryPlanner {
     return element_count(plan_.slots[slot].shape) == element_count(plan_.slots[root].shape);
   }
 
-  void embed(const Step& step, const Embedding& embedding) {
-    std::size_t part = (embedding.part_is_input ? step.inputs : step.outputs)[embedding.part];
-    const std::size_t whole = embedding.part_is_input ? step.outputs[0] : step.inputs[0];
-    if (embedding.columns && needs_dense_[part]) return;
-    // What is only a reshaped tensor moves together with that tensor.
-    if (const std::size_t root = root_of(part); !embedding.columns && fills(part, root)) part = root;
-    if (links_[part].parent != part || plan_.slots[part].home != Slot::Home::arena) return;
-    links_[part] = {whole, static_cast<std::size_t>(embedding.offset) * size_of(plan_.slots[part].type),
-                    embedding.columns ? std::optional(whole) : std::nullopt};
+  void alias_part(const Step& step, const Embedding& alias) {
+    std::size_t part = (alias.part_is_input ? step.inputs : step.outputs)[alias.part];
+    const std::size_t whole = alias.part_is_input ? step.outputs[0] : step.inputs[0];
+    if (alias.columns && needs_dense_[part]) return;
+    // If the part is only a reshaped view of another tensor, alias that tensor, so that both stay together.
+    if (const std::size_t root = root_of(part); !alias.columns && fills(part, root)) part = root;
+    if (links_[part].parent != part || plan_.slots[part].storage != Slot::Storage::arena) return;
+    links_[part] = {whole, static_cast<std::size_t>(alias.offset) * size_of(plan_.slots[part].type),
+                    alias.columns ? std::optional(whole) : std::nullopt};
   }
 
   void place_results() {
     for (std::size_t i = 0; i < plan_.results.size(); ++i) {
       const std::size_t root = links_[plan_.results[i]].parent;
-      if (plan_.slots[root].home != Slot::Home::arena || !fills(plan_.results[i], root)) continue;
-      plan_.slots[root].home = Slot::Home::output;
+      if (plan_.slots[root].storage != Slot::Storage::arena || !fills(plan_.results[i], root)) continue;
+      plan_.slots[root].storage = Slot::Storage::output;
       plan_.slots[root].index = i;
     }
   }
@@ -138,7 +139,7 @@ class MemoryPlanner {
   void place_in_arena() {
     const auto for_roots = [&](const std::vector<std::size_t>& slots, const auto& visit) {
       for (const std::size_t slot : slots) {
-        if (const std::size_t root = links_[slot].parent; plan_.slots[root].home == Slot::Home::arena)
+        if (const std::size_t root = links_[slot].parent; plan_.slots[root].storage == Slot::Storage::arena)
           visit(root);
       }
     };
@@ -153,11 +154,11 @@ class MemoryPlanner {
     Allocator allocator;
     std::vector<bool> placed(links_.size());
     const auto end_use = [&](std::size_t root) {
-      if (--uses[root] == 0) allocator.give_back(plan_.slots[root].offset, padded_bytes(plan_.slots[root]));
+      if (--uses[root] == 0) allocator.release(plan_.slots[root].offset, padded_bytes(plan_.slots[root]));
     };
     for (const Step& step : plan_.steps) {
       for_roots(step.outputs, [&](std::size_t root) {
-        if (!placed[root]) plan_.slots[root].offset = allocator.take(padded_bytes(plan_.slots[root]));
+        if (!placed[root]) plan_.slots[root].offset = allocator.allocate(padded_bytes(plan_.slots[root]));
         placed[root] = true;
       });
       for_roots(step.inputs, end_use);
@@ -171,7 +172,7 @@ class MemoryPlanner {
     if (link.parent == index) return;
     const Slot& root = plan_.slots[link.parent];
     Slot& slot = plan_.slots[index];
-    slot.home = root.home;
+    slot.storage = root.storage;
     slot.index = root.index;
     slot.offset = root.offset + link.offset;
     if (link.rows_of) slot.pitch = plan_.slots[*link.rows_of].shape.back();

@@ -22,7 +22,7 @@ bool has_weights(const Node& node) {
   });
 }
 
-/// The node as a model whose parameters are its inputs that are not constants.
+/// Wraps the node in a model of its own, whose parameters are the node's non-constant inputs.
 Model isolate(const Node& node) {
   Nodes parameters;
   Ports inputs;
@@ -39,10 +39,10 @@ class Planner {
       : device_(device), weights_(weights) {}
 
   Plan plan(const Model& model) && {
-    for (const Port& input : model.inputs()) add_slot(input, Slot::Home::input, plan_.slots.size());
+    for (const Port& input : model.inputs()) add_slot(input, Slot::Storage::input, plan_.slots.size());
     for (const NodePtr& node : model.ordered_nodes()) {
       if (node->is<op::Constant>()) {
-        add_slot(node, Slot::Home::constant, plan_.constants.size());
+        add_slot(node, Slot::Storage::constant, plan_.constants.size());
         plan_.constants.push_back(node->output_info().value);
       } else if (!node->is<op::Parameter>() && !node->is<op::Result>()) {
         with_context([&] { return describe(*node); }, [&] { add_step(*node); });
@@ -50,15 +50,15 @@ class Planner {
     }
     for (const NodePtr& result : model.results()) plan_.results.push_back(slots_.at(result->input(0)));
     release_unread_constants();
-    if (const std::shared_ptr<Queue> queue = device_->make_queue()) send_constants(*queue);
+    if (const std::shared_ptr<Queue> queue = device_->make_queue()) upload_constants(*queue);
     plan_memory(plan_);
     return std::move(plan_);
   }
 
  private:
-  std::size_t add_slot(const Port& port, Slot::Home home, std::size_t index = 0) {
-    Slot slot{.type = port.type(), .home = home, .index = index};
-    if (home != Slot::Home::dynamic) slot.shape = port.info().shape.to_shape();
+  std::size_t add_slot(const Port& port, Slot::Storage storage, std::size_t index = 0) {
+    Slot slot{.type = port.type(), .storage = storage, .index = index};
+    if (storage != Slot::Storage::dynamic) slot.shape = port.info().shape.to_shape();
     slot.pitch = slot.shape.empty() ? 1 : slot.shape.back();
     plan_.slots.push_back(std::move(slot));
     return slots_[port] = plan_.slots.size() - 1;
@@ -84,12 +84,13 @@ class Planner {
       if (!step.deferred || !is_constant(input)) step.inputs.push_back(slots_.at(input));
     }
     for (const Port& output : outputs) {
-      step.outputs.push_back(add_slot(output, is_static(output) ? Slot::Home::arena : Slot::Home::dynamic));
+      step.outputs.push_back(
+          add_slot(output, is_static(output) ? Slot::Storage::arena : Slot::Storage::dynamic));
     }
     plan_.steps.push_back(std::move(step));
   }
 
-  /// Weights that only kernels with their own packed copy use need not stay in memory.
+  /// Frees the weights that no step reads at run time, because the kernels have their own packed copies.
   void release_unread_constants() {
     std::vector<bool> read(plan_.slots.size());
     for (const std::size_t result : plan_.results) read[result] = true;
@@ -101,11 +102,12 @@ class Planner {
     }
     for (std::size_t i = 0; i < read.size(); ++i) {
       const Slot& slot = plan_.slots[i];
-      if (slot.home == Slot::Home::constant && !read[i]) plan_.constants[slot.index] = Tensor(slot.type, {0});
+      if (slot.storage == Slot::Storage::constant && !read[i])
+        plan_.constants[slot.index] = Tensor(slot.type, {0});
     }
   }
 
-  void send_constants(Queue& queue) {
+  void upload_constants(Queue& queue) {
     for (const Tensor& value : plan_.constants) {
       plan_.resident_constants.push_back(weights_.get(
           value, "resident", [&] { return tensor_at(queue.locate(value), value.type(), value.shape()); }));
@@ -132,7 +134,7 @@ std::vector<Tensor> Step::run_dynamic(const Plan& plan, Tensors arguments, const
       op ? op->run(arguments, body_runner(options)) : deferred->run(arguments, options);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Slot& slot = plan.slots[outputs[i]];
-    check(slot.home == Slot::Home::dynamic || results[i].shape() == slot.shape,
+    check(slot.storage == Slot::Storage::dynamic || results[i].shape() == slot.shape,
           "output {} should be {}, but is {}", i, slot.shape, results[i]);
   }
   return results;

@@ -1,4 +1,5 @@
-// A model made ready for one set of input shapes: its steps in order, and a place for every tensor.
+// The execution plan of a model for one set of input shapes: its steps in order, and where each tensor is
+// stored.
 #pragma once
 
 #include "runtime/execution/engine.hpp"
@@ -8,22 +9,23 @@ namespace ocellus {
 class Program;
 struct Plan;
 
+/// A tensor of the plan, and where it is stored.
 struct Slot {
-  enum class Home : std::uint8_t {
+  enum class Storage : std::uint8_t {
     arena,
     input,
     output,
     constant,
-    /// Its shape depends on the data, so it is allocated when it is made.
+    /// The shape depends on the data, so the tensor is allocated when its step runs.
     dynamic,
   };
 
   ElementType type = ElementType::f32;
   Shape shape;
-  Home home = Home::arena;
-  /// Which input, output or constant.
+  Storage storage = Storage::arena;
+  /// The index of the input, output or constant that holds the tensor.
   std::size_t index = 0;
-  /// Bytes from the start of its home.
+  /// The offset in bytes from the start of that storage.
   std::size_t offset = 0;
   std::int64_t pitch = 0;
 };
@@ -33,8 +35,8 @@ struct Step {
   std::string op_name;
   std::vector<std::size_t> inputs;
   std::vector<std::size_t> outputs;
-  /// One of these three does the work: a kernel; a program of this node alone, planned when the shapes are
-  /// known; or the op's reference maths, with a program for each of its bodies.
+  /// Exactly one of these three computes the step: a kernel; a program of this node alone, planned once the
+  /// shapes are known; or the op's reference implementation, with a program for each of its bodies.
   std::unique_ptr<Kernel> kernel;
   std::shared_ptr<const Program> deferred;
   std::optional<Op> op;
@@ -43,9 +45,10 @@ struct Step {
   bool dynamic = false;
 
   RunBody body_runner(const RunOptions& options) const;
-  /// For a step that is dynamic or deferred.
+  /// Runs a step that is dynamic or deferred, and returns its outputs.
   std::vector<Tensor> run_dynamic(const Plan& plan, Tensors arguments, const RunOptions& options) const;
-  /// Adds the time since `start`, unless the steps of an inner program have made entries of their own.
+  /// Adds a profile entry with the time since `start`, unless a nested program has added entries for its own
+  /// steps.
   void record(std::chrono::steady_clock::time_point start, std::vector<ProfileEntry>& profile) const;
 };
 
@@ -55,18 +58,18 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<std::size_t> results;
   std::vector<Tensor> constants;
-  /// On a device with memory of its own, the same constants there.
+  /// If the device has its own memory, the copies of the constants in that memory.
   std::vector<Tensor> resident_constants;
   std::size_t arena_bytes = 0;
-  /// The most that a kernel needs for one thread.
+  /// The largest scratch size that any kernel needs for one thread.
   std::size_t scratch_bytes = 0;
 };
 
-/// `model` has static inputs, and is rewritten on the way.
+/// `model` must have static input shapes, and is rewritten in place.
 Plan make_plan(const Model& model, const std::shared_ptr<const Device>& device, WeightCache& weights);
 
-/// Gives each computed slot its place: inside another where that saves a copy, in the caller's output, or in
-/// the arena, where tensors that are never alive together share memory.
+/// Assigns memory to each computed slot: inside another slot where that saves a copy, in the caller's output,
+/// or in the arena, where tensors whose lifetimes do not overlap share memory.
 void plan_memory(Plan& plan);
 
 }  // namespace ocellus

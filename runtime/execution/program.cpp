@@ -18,7 +18,7 @@ Model specialize(const Model& model, Infos inputs) {
 }
 
 void reserve(Tensor& memory, std::size_t bytes) {
-  // A block that is not small is rounded up to whole huge pages.
+  // Round a large block up to whole huge pages.
   constexpr std::size_t huge_page = std::size_t{1} << 21U;
   if (bytes > huge_page / 8) bytes = (bytes + huge_page - 1) / huge_page * huge_page;
   const auto words = static_cast<std::int64_t>(bytes / sizeof(double) + 1);
@@ -27,7 +27,8 @@ void reserve(Tensor& memory, std::size_t bytes) {
 
 }  // namespace
 
-/// The memory of one run. Workspaces are pooled, so there are only as many as there have been runs at once.
+/// The working memory of one run. Workspaces are pooled, so their number is the peak number of concurrent
+/// runs.
 struct Program::Workspace {
   Tensor arena;
   Tensor scratch;
@@ -47,7 +48,7 @@ class Program::Run {
     workspace_.dynamic.resize(plan_.slots.size());
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const Slot& result = plan_.slots[plan_.results[i]];
-      if (result.home != Slot::Home::dynamic) outputs_[i].set_shape(result.shape);
+      if (result.storage != Slot::Storage::dynamic) outputs_[i].set_shape(result.shape);
     }
     options_.check_cancelled();
     for (const Step& step : plan_.steps) {
@@ -57,7 +58,7 @@ class Program::Run {
     }
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const Slot& result = plan_.slots[plan_.results[i]];
-      const bool in_place = result.home == Slot::Home::output && result.index == i;
+      const bool in_place = result.storage == Slot::Storage::output && result.index == i;
       if (!in_place) outputs_[i].copy_from(tensor(plan_.results[i]));
     }
     workspace_.dynamic.clear();
@@ -65,18 +66,18 @@ class Program::Run {
 
  private:
   std::byte* address(const Slot& slot) const {
-    switch (slot.home) {
-      case Slot::Home::input: return inputs_[slot.index].bytes() + slot.offset;
-      case Slot::Home::output: return outputs_[slot.index].bytes() + slot.offset;
-      case Slot::Home::constant: return plan_.constants[slot.index].bytes() + slot.offset;
+    switch (slot.storage) {
+      case Slot::Storage::input: return inputs_[slot.index].bytes() + slot.offset;
+      case Slot::Storage::output: return outputs_[slot.index].bytes() + slot.offset;
+      case Slot::Storage::constant: return plan_.constants[slot.index].bytes() + slot.offset;
       default: return workspace_.arena.bytes() + slot.offset;
     }
   }
 
   Tensor tensor(std::size_t index) const {
     const Slot& slot = plan_.slots[index];
-    return slot.home == Slot::Home::dynamic ? workspace_.dynamic[index]
-                                            : Tensor(slot.type, slot.shape, address(slot));
+    return slot.storage == Slot::Storage::dynamic ? workspace_.dynamic[index]
+                                                  : Tensor(slot.type, slot.shape, address(slot));
   }
 
   std::vector<Tensor> tensors(const std::vector<std::size_t>& slots) const {
@@ -105,7 +106,7 @@ class Program::Run {
 
     const std::vector<Tensor> results = step.run_dynamic(plan_, inputs, options_);
     for (std::size_t i = 0; i < results.size(); ++i) {
-      if (plan_.slots[step.outputs[i]].home == Slot::Home::dynamic) {
+      if (plan_.slots[step.outputs[i]].storage == Slot::Storage::dynamic) {
         workspace_.dynamic[step.outputs[i]] = results[i];
       } else {
         tensor(step.outputs[i]).copy_from(results[i]);

@@ -6,8 +6,8 @@
 
 namespace ocellus {
 
-/// The executor: runs a model without variables on a device. The inputs' shapes choose the plan, whatever the
-/// model's parameters declare. Any thread may use it.
+/// The executor: runs a model without variables on a device, kernel by kernel. It caches a plan for each set
+/// of input shapes that it is given, whatever the model's parameters declare. Any thread may use it.
 class Program final : public Engine {
  public:
   Program(Body model, std::shared_ptr<const Device> device);
@@ -15,10 +15,11 @@ class Program final : public Engine {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  /// Plans now for the shapes that the model declares, which must be static and all that it is ever given.
+  /// Builds the plan for the model's declared shapes, which must be static, and releases the model. No other
+  /// shapes can be run afterwards.
   void freeze();
   void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override;
-  /// On a device that offloads, the results roam.
+  /// Allocates and returns the outputs. If the device offloads, they are device tensors.
   std::vector<Tensor> run(Tensors inputs, const RunOptions& options) const;
 
  private:
@@ -36,7 +37,7 @@ class Program final : public Engine {
   mutable std::mutex planning_;
   mutable WeightCache weights_;
   mutable std::mutex mutex_;
-  /// Both have the most recently used last.
+  /// Both lists have the most recently used entry last.
   mutable std::vector<std::shared_ptr<const Plan>> plans_;
   mutable std::vector<std::unique_ptr<Workspace>> idle_;
 };

@@ -15,7 +15,7 @@ class QueuedRun {
         inputs_(inputs.size()),
         outputs_(plan.results.size()),
         values_(plan.slots.size()) {
-    // With handles of its own, so that a step on the host does not bring the caller's tensors home.
+    // Use separate handles, so that a step on the host does not move the caller's tensors into host memory.
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Tensor& input = inputs[i];
       values_[i] = remote_of(input) ? roaming_tensor(input.type(), input.shape(), remote_of(input)) : input;
@@ -42,20 +42,20 @@ class QueuedRun {
   }
 
  private:
-  Location home_of(const Slot& slot) {
-    if (slot.home == Slot::Home::constant) return queue_.locate(plan_.resident_constants[slot.index]);
-    if (slot.home == Slot::Home::arena) return arena_;
-    const bool is_input = slot.home == Slot::Home::input;
-    Location& home = (is_input ? inputs_ : outputs_)[slot.index];
-    if (home.buffer) return home;
-    if (is_input) return home = queue_.locate(values_[slot.index]);
+  Location storage_of(const Slot& slot) {
+    if (slot.storage == Slot::Storage::constant) return queue_.locate(plan_.resident_constants[slot.index]);
+    if (slot.storage == Slot::Storage::arena) return arena_;
+    const bool is_input = slot.storage == Slot::Storage::input;
+    Location& storage = (is_input ? inputs_ : outputs_)[slot.index];
+    if (storage.buffer) return storage;
+    if (is_input) return storage = queue_.locate(values_[slot.index]);
     const Slot& whole = plan_.slots[plan_.results[slot.index]];
-    return home = queue_.allocate(byte_size(whole.type, whole.shape));
+    return storage = queue_.allocate(byte_size(whole.type, whole.shape));
   }
 
   Location locate(std::size_t index) {
     const Slot& slot = plan_.slots[index];
-    Location location = home_of(slot);
+    Location location = storage_of(slot);
     location.offset += slot.offset;
     location.pitch = slot.pitch;
     return location;
@@ -65,20 +65,21 @@ class QueuedRun {
     return tensor_at(locate(index), plan_.slots[index].type, plan_.slots[index].shape);
   }
 
-  /// From the host's memory if it is there.
+  /// Returns a slot's tensor: the copy in host memory if there is one, and otherwise a device tensor.
   Tensor tensor(std::size_t index) {
     const Slot& slot = plan_.slots[index];
     if (values_[index]) return values_[index];
-    if (slot.home != Slot::Home::constant) return on_device(index);
+    if (slot.storage != Slot::Storage::constant) return on_device(index);
     return {slot.type, slot.shape, plan_.constants[slot.index].bytes() + slot.offset};
   }
 
-  /// One that is to stay on the device must not lie in memory that the next run uses again.
+  /// Returns an output's value. If it is to stay on the device, it is copied out of any memory that the next
+  /// run reuses.
   Tensor result(std::size_t output, bool stays) {
     const std::size_t index = plan_.results[output];
     const Slot& slot = plan_.slots[index];
-    if (slot.home == Slot::Home::dynamic) return values_[index];
-    if (!stays || (slot.home == Slot::Home::output && slot.index == output)) return on_device(index);
+    if (slot.storage == Slot::Storage::dynamic) return values_[index];
+    if (!stays || (slot.storage == Slot::Storage::output && slot.index == output)) return on_device(index);
     const std::size_t bytes = byte_size(slot.type, slot.shape);
     const Location copy = queue_.allocate(bytes);
     queue_.copy(locate(index), copy, bytes);
@@ -103,13 +104,14 @@ class QueuedRun {
                  std::span(locations_).last(step.outputs.size()));
   }
 
-  /// The host only steers an If or a Loop: what their bodies read, carry and give stays on the device.
+  /// Runs a step that has no kernel. For an If or a Loop, only the control flow runs on the host: the bodies'
+  /// inputs, loop-carried values and outputs stay on the device.
   void run_on_host(const Step& step) {
     constexpr std::size_t few_bytes = 8;
     std::vector<Tensor> inputs;
     for (const std::size_t index : step.inputs) {
       const Slot& slot = plan_.slots[index];
-      const bool for_body = !step.bodies.empty() && slot.home != Slot::Home::dynamic &&
+      const bool for_body = !step.bodies.empty() && slot.storage != Slot::Storage::dynamic &&
                             byte_size(slot.type, slot.shape) > few_bytes;
       inputs.push_back(for_body ? on_device(index) : tensor(index));
     }
@@ -125,7 +127,7 @@ class QueuedRun {
     }
     for (std::size_t i = 0; i < results.size(); ++i) {
       const std::size_t index = step.outputs[i];
-      const bool dynamic = plan_.slots[index].home == Slot::Home::dynamic;
+      const bool dynamic = plan_.slots[index].storage == Slot::Storage::dynamic;
       if (dynamic || !remote_of(results[i])) values_[index] = results[i];
       if (!dynamic) queue_.copy(queue_.locate(results[i]), locate(index), results[i].byte_size());
     }
@@ -137,7 +139,7 @@ class QueuedRun {
   const RunOptions& options_;
   std::vector<Location> inputs_;
   std::vector<Location> outputs_;
-  /// By slot: the inputs, and what steps on the host gave.
+  /// Indexed by slot: the inputs, and the outputs of the steps that ran on the host.
   std::vector<Tensor> values_;
   std::vector<Location> locations_;
 };
@@ -158,7 +160,7 @@ void run_queued(const Plan& plan, QueuedWorkspace& workspace, Tensors inputs, Te
   try {
     run.execute(outputs);
   } catch (...) {
-    // The queue waits for its work as it goes, and must do so while the run's memory is still there.
+    // The queue's destructor waits for pending work, so it must run while this run's memory still exists.
     workspace.queue.reset();
     throw;
   }

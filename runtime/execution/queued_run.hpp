@@ -1,3 +1,4 @@
+// Runs a plan through the command queue of a device that has its own memory.
 #pragma once
 
 #include "runtime/execution/plan.hpp"
@@ -5,14 +6,14 @@
 
 namespace ocellus {
 
-/// What a run needs on a device with memory of its own.
+/// The command queue and the device memory that one run uses.
 struct QueuedWorkspace {
   std::shared_ptr<Queue> queue;
   Location arena;
   std::size_t arena_bytes = 0;
 };
 
-/// Runs a plan whose tensors are on the device. Only a step with no kernel brings its inputs to the host.
+/// Runs a plan whose tensors are on the device. Only a step that has no kernel copies its inputs to the host.
 void run_queued(const Plan& plan, QueuedWorkspace& workspace, Tensors inputs, Tensors outputs,
                 const RunOptions& options);
 

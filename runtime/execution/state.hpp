@@ -1,15 +1,16 @@
+// Turns a model's variables (its state) into ordinary inputs and outputs.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
 
 namespace ocellus {
 
-/// A model whose variables have become explicit tensors, so that whoever owns the state can keep and batch
-/// it.
+/// A model whose variables have become explicit tensors, so that the caller can store and batch the state.
 struct StatelessModel {
-  /// Takes the model's inputs and then the variables; gives its outputs and then the variables' next values.
+  /// Its inputs are the model's inputs, then the variables. Its outputs are the model's outputs, then the
+  /// variables' next values.
   Model step;
-  /// Takes the model's inputs; gives the variables' first values.
+  /// Computes the variables' initial values from the model's inputs.
   Model initial;
   std::vector<std::string> variables;
 };

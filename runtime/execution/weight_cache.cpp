@@ -5,11 +5,11 @@
 namespace ocellus {
 
 Tensor WeightCache::get(const Tensor& source, const std::string& form, const std::function<Tensor()>& make) {
-  // The entry holds the source, so no other tensor can come to have its address.
+  // The entry keeps the source alive, so no other tensor can reuse the address that is in the key.
   Entry& entry = entries_[{source.bytes(), message("{} {}", source, form)}];
   if (!entry.made) entry = {source, std::make_shared<const Tensor>(make())};
-  if (const Remote* const remote = remote_of(*entry.made).get())
-    return roaming_tensor(entry.made->type(), entry.made->shape(), {entry.made, remote});
+  if (const Remote* const storage = remote_of(*entry.made).get())
+    return roaming_tensor(entry.made->type(), entry.made->shape(), {entry.made, storage});
   return {entry.made->type(), entry.made->shape(), entry.made->bytes(), entry.made};
 }
 

@@ -7,16 +7,16 @@
 
 namespace ocellus::test {
 
-/// Each device that there is, and each way to combine them.
+/// The names of the available devices, and of each way to combine them.
 std::vector<const char*> device_names();
-/// For a test's name: MULTI:GPU,CPU gives MULTI.
+/// The suffix of a parameterised test's name: MULTI for MULTI:GPU,CPU.
 std::string device_kind(const testing::TestParamInfo<const char*>& test);
 
 inline NodePtr input(PartialShape shape, const std::string& name = {}) {
   return parameter(ElementType::f32, std::move(shape), name);
 }
 Tensor filled(Shape shape, float value);
-/// first, first + 1, ...
+/// A tensor of the values first, first + 1, and so on.
 Tensor counting(Shape shape, float first = 0);
 Body body_of(const Ports& outputs, Nodes parameters);
 
@@ -27,7 +27,7 @@ testing::AssertionResult all_close(Tensors actual, Tensors expected, double tole
 testing::AssertionResult gives(const Model& model, const std::vector<Tensor>& inputs,
                                const std::vector<Tensor>& expected, double tolerance = 1e-5);
 
-/// The parameter is the device's name.
+/// A fixture for tests that run on each device. The parameter is the device's name.
 class OnEachDevice : public testing::TestWithParam<const char*> {
  protected:
   static CompiledModel compile(const Model& model) { return Core().compile_model(model, GetParam()); }

@@ -1,5 +1,5 @@
-// run-steps MODEL DEVICE INPUTS.npy OUTPUTS.npy: one request infers each row of the inputs in turn, so that
-// the oracles' tests can follow a model's state.
+// run-steps MODEL DEVICE INPUTS.npy OUTPUTS.npy: runs each row of the inputs in turn through one request, so
+// that tests can compare a stateful model with other runtimes.
 #include <cstring>
 
 #include "ocellus/runtime/core.hpp"

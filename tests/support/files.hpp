@@ -1,3 +1,4 @@
+// Test data files and temporary folders.
 #pragma once
 
 #include <filesystem>
@@ -5,10 +6,10 @@
 
 namespace ocellus::test {
 
-/// A file under OCELLUS_TEST_DATA; empty when that is not set.
+/// The path of a file under OCELLUS_TEST_DATA, or an empty path when that is not set.
 std::filesystem::path data_file(const std::string& relative);
 
-/// A new folder that is removed with everything in it.
+/// Creates a folder, which the destructor removes with everything in it.
 class TemporaryFolder {
  public:
   TemporaryFolder();

@@ -1,4 +1,4 @@
-// What GLib and the libraries on it keep for good, which LeakSanitizer would report.
+// Hides from LeakSanitizer the memory that GLib and the libraries built on it never free.
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
 
@@ -6,8 +6,8 @@
 
 namespace {
 
-// GLib abandons its first table of quarks when that fills up. The table is made as the library is loaded, by
-// code that has no name to list, so the counting starts once the libraries are in.
+// GLib leaks its first quark table when that fills up. The table is allocated while the library loads, by
+// code that has no symbol to suppress, so leak tracking starts only after the libraries have loaded.
 [[gnu::section(".preinit_array"), gnu::used]] void (*const before_libraries)() = __lsan_disable;
 [[gnu::constructor]] void after_libraries() { __lsan_enable(); }
 

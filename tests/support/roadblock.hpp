@@ -8,7 +8,7 @@
 
 namespace ocellus::test {
 
-/// Keeps every worker thread busy for as long as it lives, so that a test decides what is waiting when.
+/// Blocks every worker thread until open() or its destruction, so that a test controls which work is queued.
 class Roadblock {
  public:
   Roadblock() {

@@ -1,3 +1,4 @@
+// The AUTO device: starts on a fallback device, and switches to a faster one once that is ready.
 #include <algorithm>
 #include <thread>
 
@@ -8,16 +9,17 @@
 namespace ocellus::combined {
 namespace {
 
-/// Serves from the last member, while a thread of its own tries the others on a copy of a real input.
+/// Runs inferences on the last member, while a background thread compiles the model for the other members and
+/// benchmarks them on a copy of a real input.
 class AutoEngine final : public Engine {
  public:
   AutoEngine(const Model& model, Members members, int threads)
       : members_(std::move(members)),
         threads_(threads),
-        first_(compile_engine(model.clone(), members_.back().device, threads)) {
+        fallback_(compile_engine(model.clone(), members_.back().device, threads)) {
     for (const Port& output : model.outputs()) output_types_.push_back(output.type());
-    use(members_.back(), first_);
-    trials_ = std::thread([this, copy = model.clone()] { try_others(copy); });
+    use(members_.back(), fallback_);
+    trials_ = std::thread([this, copy = model.clone()] { benchmark_others(copy); });
   }
 
   ~AutoEngine() override {
@@ -40,8 +42,8 @@ class AutoEngine final : public Engine {
     dispatcher_.add_first(member.name, std::move(engine), member.device->capacity(threads_).in_flight);
   }
 
-  /// In inferences a second, with all of the device at work.
-  double speed_of(const Member& member, const Engine& engine) const {
+  /// Measures a member's throughput at full load, in inferences per second.
+  double measure_throughput(const Member& member, const Engine& engine) const {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return sample_ || closing_; });
     if (closing_) throw Cancelled();
@@ -49,7 +51,7 @@ class AutoEngine final : public Engine {
 
     std::vector<Tensor> outputs;
     for (const ElementType type : output_types_) outputs.emplace_back(type, Shape{0});
-    // The best of a few, since the first warms up and the real work disturbs the rest.
+    // Take the best of several runs: the first includes warm-up, and real inferences disturb the others.
     constexpr int trials = 5;
     auto best = std::chrono::duration<double>::max();
     for (int trial = 0; trial < trials; ++trial) {
@@ -60,33 +62,33 @@ class AutoEngine final : public Engine {
     return member.device->capacity(threads_).parallel / best.count();
   }
 
-  void try_others(const Model& model) {
+  void benchmark_others(const Model& model) {
     double to_beat = 0;
     for (const Member& member : std::span(members_).first(members_.size() - 1)) {
       try {
         const std::shared_ptr<const Engine> engine = compile_engine(model.clone(), member.device, threads_);
-        if (to_beat == 0) to_beat = speed_of(members_.back(), *first_);
-        const double speed = speed_of(member, *engine);
+        if (to_beat == 0) to_beat = measure_throughput(members_.back(), *fallback_);
+        const double speed = measure_throughput(member, *engine);
         if (speed > to_beat) use(member, engine);
         to_beat = std::max(to_beat, speed);
       } catch (const Cancelled&) {
         return;
       } catch (const std::exception& error) {
-        report_trouble(member.name, error.what());
+        warn_device_failed(member.name, error.what());
       }
     }
   }
 
   Members members_;
   int threads_;
-  std::shared_ptr<const Engine> first_;
+  std::shared_ptr<const Engine> fallback_;
   std::vector<ElementType> output_types_;
   Dispatcher dispatcher_{Dispatcher::Policy::first};
 
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   mutable std::atomic<bool> sampled_ = false;
-  /// It never changes once it is there.
+  /// A copy of the first inference's inputs. It never changes once it is set.
   mutable std::optional<std::vector<Tensor>> sample_;
   std::atomic<bool> closing_ = false;
   std::thread trials_;

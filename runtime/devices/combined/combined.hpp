@@ -1,4 +1,4 @@
-// Devices that are made of other devices.
+// MULTI, AUTO and HETERO: devices that combine other devices, called their members.
 #pragma once
 
 #include "ocellus/device.hpp"
@@ -12,15 +12,16 @@ struct Member {
 
 using Members = std::vector<Member>;
 
-/// Gives each inference to the member that will finish it first.
+/// Sends each inference to the member that is expected to finish it first.
 std::shared_ptr<const Device> make_multi(Members members);
-/// Serves from the last member at once, and moves to another if that compiles and measures faster.
+/// Starts on the last member at once, and switches to another if the model compiles for it and runs faster
+/// there.
 std::shared_ptr<const Device> make_auto(Members members);
-/// Gives each node to the first member that runs it natively.
+/// Assigns each node to the first member that runs it natively.
 std::shared_ptr<const Device> make_hetero(Members members);
 
-/// The name of the device that each node goes to, in the order that they run. The model has no variables, and
-/// is rewritten as compiling would.
+/// Returns each node, in execution order, with the name of the device that it is assigned to. The model must
+/// have no variables, and is rewritten in place as it would be for compiling.
 std::vector<std::pair<NodePtr, std::string>> place_nodes(const Model& model, const Member& device);
 
 }  // namespace ocellus::combined

@@ -11,16 +11,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto rest_after_failure = 30s;
+constexpr auto suspension_after_failure = 30s;
 /// A device that seemed too slow to use is measured again when it has been idle for this many inferences.
 constexpr int idle_inferences = 100;
 
 }  // namespace
 
-/// State on the device that made it, and in the host's memory too.
+/// A state tensor on the device that computed it, with a backup in host memory.
 struct Dispatcher::Checkpoint final : Remote {
-  Checkpoint(const Lane& maker, const Tensor& state)
-      : lane(&maker),
+  Checkpoint(const Lane& producer, const Tensor& state)
+      : lane(&producer),
         on_device(remote_of(state)),
         on_host(on_device ? state.clone() : state.reshaped(state.shape())) {}
 
@@ -41,7 +41,7 @@ struct Dispatcher::Checkpoint final : Remote {
   Tensor on_host;
 };
 
-void report_trouble(std::string_view device, std::string_view error) {
+void warn_device_failed(std::string_view device, std::string_view error) {
   std::fputs(message("ocellus: {} failed, so its work goes to another device: {}\n", device, error).c_str(),
              stderr);
 }
@@ -49,18 +49,20 @@ void report_trouble(std::string_view device, std::string_view error) {
 Dispatcher::Clock::duration Dispatcher::Lane::time_to_finish(Clock::time_point now) const {
   const bool has_room = running.size() + waiting.size() < slots;
   const bool known = measurements > 1;
-  if (has_room) return known && now - last_measured < idle_inferences * pace ? pace : Clock::duration::zero();
-  // A first inference may have kernels to compile, so nothing waits for it that can go elsewhere.
-  const Clock::duration each = known ? pace : 1h;
-  // One that is overdue is taken to need as long again.
+  if (has_room)
+    return known && now - last_measured < idle_inferences * latency ? latency : Clock::duration::zero();
+  // A device's first inference may have kernels to compile. Until its latency is known, assume a very long
+  // one, so that inferences go to another device rather than queue here.
+  const Clock::duration each = known ? latency : 1h;
+  // An overdue inference is assumed to need as much more time as it is already late.
   const Clock::duration left = running.empty() ? each : std::chrono::abs(each - (now - *running.begin()));
   return left + each * std::ssize(waiting) / static_cast<std::int64_t>(slots) + each;
 }
 
 void Dispatcher::Lane::measure(Clock::duration time, Clock::time_point now) {
-  // The first measurement includes warming up, and one from long ago says little.
-  const bool afresh = measurements < 2 || now - time - last_measured >= idle_inferences * pace;
-  pace = afresh ? time : (3 * pace + time) / 4;
+  // Restart the average after the first measurement, which includes warm-up, and after a long idle period.
+  const bool restart = measurements < 2 || now - time - last_measured >= idle_inferences * latency;
+  latency = restart ? time : (3 * latency + time) / 4;
   measurements = std::min(measurements + 1, 2);
   last_measured = now;
 }
@@ -76,11 +78,11 @@ void Dispatcher::add_first(std::string name, std::shared_ptr<const Engine> engin
 
 Dispatcher::Lane* Dispatcher::choose_locked(Tensors inputs, std::span<const Failure> failures) const {
   const auto state = std::ranges::find_if(inputs, Checkpoint::of);
-  const Lane* const home = state != inputs.end() ? Checkpoint::of(*state)->lane : nullptr;
+  const Lane* const state_lane = state != inputs.end() ? Checkpoint::of(*state)->lane : nullptr;
   const Clock::time_point now = Clock::now();
   const auto rank = [&](const Lane& lane) {
     const bool by_time = policy_ == Policy::soonest;
-    return std::tuple(now < lane.rests_until, by_time && &lane != home,
+    return std::tuple(now < lane.suspended_until, by_time && &lane != state_lane,
                       by_time ? lane.time_to_finish(now) : 0s);
   };
   Lane* best = nullptr;
@@ -110,8 +112,8 @@ void Dispatcher::run_with_checkpoints(const Lane& lane, Tensors inputs, Tensors 
   }
 }
 
-void Dispatcher::run_in_turn(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs, Tensors outputs,
-                             const RunOptions& options) {
+void Dispatcher::wait_for_slot_and_run(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs,
+                                       Tensors outputs, const RunOptions& options) {
   std::condition_variable turn;
   lane.waiting.push_back(&turn);
   turn.wait(lock, [&] { return lane.waiting.front() == &turn && lane.running.size() < lane.slots; });
@@ -139,10 +141,10 @@ void Dispatcher::run(Tensors inputs, Tensors outputs, const RunOptions& options)
   std::unique_lock lock(mutex_);
   for (bool done = false; !done;) {
     Lane* const lane = choose_locked(inputs, failures);
-    // What fails everywhere is the input's fault.
+    // The inference failed on every device, so blame the input and suspend no device.
     if (lane == nullptr) std::rethrow_exception(failures.back().error);
     try {
-      run_in_turn(*lane, lock, inputs, outputs, options);
+      wait_for_slot_and_run(*lane, lock, inputs, outputs, options);
       done = true;
     } catch (const Cancelled&) {
       throw;
@@ -153,8 +155,8 @@ void Dispatcher::run(Tensors inputs, Tensors outputs, const RunOptions& options)
   }
   const Clock::time_point now = Clock::now();
   for (const Failure& failure : failures) {
-    if (failure.lane->rests_until <= now) report_trouble(failure.lane->name, failure.message);
-    failure.lane->rests_until = now + rest_after_failure;
+    if (failure.lane->suspended_until <= now) warn_device_failed(failure.lane->name, failure.message);
+    failure.lane->suspended_until = now + suspension_after_failure;
   }
 }
 

@@ -1,3 +1,4 @@
+// Load balancing and failover between devices, for MULTI and AUTO.
 #pragma once
 
 #include <condition_variable>
@@ -9,22 +10,23 @@
 
 namespace ocellus::combined {
 
-/// One model on several devices. An inference that fails on one is tried on the others, and if it succeeds
-/// there, the fault was the device's, which then rests for a while.
+/// Runs one model on several devices. An inference that fails on one device is retried on the others. If it
+/// succeeds there, the first device was at fault, and is suspended for a while.
 ///
-/// A device's memory goes with it, so the state that an inference leaves there is also copied to the host.
+/// A failed device's memory is lost, so the state that an inference leaves on a device is also copied to the
+/// host.
 class Dispatcher final : public Engine {
  public:
   enum class Policy : std::uint8_t {
-    /// The device that will finish first, or the one that has the state.
+    /// Choose the device that holds the request's state, or else the one expected to finish first.
     soonest,
-    /// The first device that is not resting.
+    /// Choose the first device that is not suspended.
     first,
   };
 
   explicit Dispatcher(Policy policy) : policy_(policy) {}
 
-  /// Before all the others. It may be called while inferences run.
+  /// Adds a device ahead of all the others. It may be called while inferences run.
   void add_first(std::string name, std::shared_ptr<const Engine> engine, int slots);
   void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override;
 
@@ -32,19 +34,21 @@ class Dispatcher final : public Engine {
   using Clock = std::chrono::steady_clock;
   struct Checkpoint;
 
+  /// One device, with its running and waiting inferences and its measured latency.
   struct Lane {
     std::string name;
     std::shared_ptr<const Engine> engine;
-    /// How many inferences it takes at a time.
+    /// How many inferences the device runs at a time.
     std::size_t slots = 1;
     std::multiset<Clock::time_point> running;
-    /// Those that wait for a slot, in turn. Each has its own, so that a free slot wakes one thread.
+    /// The threads that wait for a slot, in arrival order. Each has its own condition variable, so that a
+    /// free slot wakes only one thread.
     std::deque<std::condition_variable*> waiting;
-    /// A running mean of one inference's time.
-    Clock::duration pace{};
+    /// A moving average of the time that one inference takes.
+    Clock::duration latency{};
     int measurements = 0;
     Clock::time_point last_measured;
-    Clock::time_point rests_until;
+    Clock::time_point suspended_until;
 
     Clock::duration time_to_finish(Clock::time_point now) const;
     void measure(Clock::duration time, Clock::time_point now);
@@ -58,8 +62,8 @@ class Dispatcher final : public Engine {
   };
 
   Lane* choose_locked(Tensors inputs, std::span<const Failure> failures) const;
-  static void run_in_turn(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs, Tensors outputs,
-                          const RunOptions& options);
+  static void wait_for_slot_and_run(Lane& lane, std::unique_lock<std::mutex>& lock, Tensors inputs,
+                                    Tensors outputs, const RunOptions& options);
   static void run_with_checkpoints(const Lane& lane, Tensors inputs, Tensors outputs,
                                    const RunOptions& options);
 
@@ -68,7 +72,7 @@ class Dispatcher final : public Engine {
   mutable std::list<Lane> lanes_;
 };
 
-/// Says on stderr that a device is out of use, since nothing else would show it but the speed.
-void report_trouble(std::string_view device, std::string_view error);
+/// Warns on stderr that a device is out of use. Otherwise the only symptom would be lower throughput.
+void warn_device_failed(std::string_view device, std::string_view error);
 
 }  // namespace ocellus::combined

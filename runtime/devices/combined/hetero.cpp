@@ -1,3 +1,4 @@
+// The HETERO device: splits a model into subgraphs, and runs each on the device that suits it.
 #include <algorithm>
 
 #include "runtime/core/check.hpp"
@@ -11,18 +12,18 @@
 namespace ocellus::combined {
 namespace {
 
-/// Runs the pieces one after the other. What passes between them stays where it was made until a piece on
-/// another device asks for it.
+/// Runs the subgraphs in order. An intermediate tensor stays on the device that computed it until a subgraph
+/// on another device reads it.
 class HeteroEngine final : public Engine {
  public:
   HeteroEngine(const Model& model, const Members& members, int threads) {
     std::map<Port, std::size_t> places;
     for (const Port& input : model.inputs()) add_value(places, input);
     const Consumers consumers(model);
-    for (const Piece& piece : partition(model, members)) {
-      const Member& member = members[piece.member];
+    for (const Subgraph& subgraph : partition(model, members)) {
+      const Member& member = members[subgraph.member];
       Stage& stage = stages_.emplace_back();
-      const Model part = cut_out(piece, consumers, places, stage);
+      const Model part = extract_subgraph(subgraph, consumers, places, stage);
       stage.engine = with_context([&] { return member.name; },
                                   [&] { return compile_engine(part, member.device, threads); });
     }
@@ -36,12 +37,12 @@ class HeteroEngine final : public Engine {
   void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override {
     std::vector<Tensor> values(inputs.begin(), inputs.end());
     for (std::size_t i = inputs.size(); i < values_.size(); ++i) values.push_back(values_[i].constant);
-    // A piece writes a result straight into the caller's tensor. Of two that want it, the one that roams goes
-    // first, so that state stays on its device.
+    // A subgraph writes a result directly into the caller's tensor. If two outputs have the same result, a
+    // device tensor takes priority, so that state stays on its device. The other output gets a copy.
     std::vector<std::size_t> to_copy;
-    for (const bool roaming : {true, false}) {
+    for (const bool on_device : {true, false}) {
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        if (roams(outputs[i]) != roaming) continue;
+        if (roams(outputs[i]) != on_device) continue;
         Tensor& value = values[results_[i]];
         value ? to_copy.push_back(i) : void(value = outputs[i]);
       }
@@ -52,7 +53,7 @@ class HeteroEngine final : public Engine {
   }
 
  private:
-  /// An input, or a tensor that leaves its piece.
+  /// A model input, or a tensor that is read outside the subgraph that computes it.
   struct Value {
     ElementType type;
     Tensor constant;
@@ -69,9 +70,9 @@ class HeteroEngine final : public Engine {
     return places[port] = values_.size() - 1;
   }
 
-  Model cut_out(const Piece& piece, const Consumers& consumers, std::map<Port, std::size_t>& places,
-                Stage& stage) {
-    const std::set<NodePtr> own(piece.nodes.begin(), piece.nodes.end());
+  Model extract_subgraph(const Subgraph& subgraph, const Consumers& consumers,
+                         std::map<Port, std::size_t>& places, Stage& stage) {
+    const std::set<NodePtr> own(subgraph.nodes.begin(), subgraph.nodes.end());
     std::map<Port, Port> copies;
     Nodes parameters;
     const auto copy_of = [&](const Port& port) {
@@ -82,7 +83,7 @@ class HeteroEngine final : public Engine {
       return copy = parameters.emplace_back(parameter(port.type(), port.shape()));
     };
     Ports leaving;
-    for (const NodePtr& node : piece.nodes) {
+    for (const NodePtr& node : subgraph.nodes) {
       Ports inputs;
       for (const Port& input : node->inputs()) inputs.push_back(copy_of(input));
       const NodePtr copy = make_node(node->op(), inputs, node->name());
@@ -119,7 +120,7 @@ class HeteroDevice final : public Device {
 
   const Members& members() const { return members_; }
 
-  /// While one inference is on one device, another can be on the next.
+  /// The members form a pipeline: while one inference is on one device, another can be on the next.
   Capacity capacity(int threads) const override {
     Capacity all{.parallel = members_.front().device->capacity(threads).parallel, .in_flight = 0};
     for (const Member& member : members_) {
@@ -130,7 +131,7 @@ class HeteroDevice final : public Device {
   }
 
   std::shared_ptr<const Engine> make_engine(const Model& model, int threads) const override {
-    // Or a cut might fall in the middle of the chain.
+    // Fuse the preprocessing ops first, so that partitioning cannot split them between devices.
     fuse_image_to_tensor(model);
     return std::make_shared<HeteroEngine>(model, members_, threads);
   }
@@ -150,8 +151,9 @@ std::vector<std::pair<NodePtr, std::string>> place_nodes(const Model& model, con
   fuse_image_to_tensor(model);
   std::vector<std::pair<NodePtr, std::string>> places;
   if (const auto* hetero = dynamic_cast<const HeteroDevice*>(device.device.get())) {
-    for (const Piece& piece : partition(model, hetero->members())) {
-      for (const NodePtr& node : piece.nodes) places.emplace_back(node, hetero->members()[piece.member].name);
+    for (const Subgraph& subgraph : partition(model, hetero->members())) {
+      for (const NodePtr& node : subgraph.nodes)
+        places.emplace_back(node, hetero->members()[subgraph.member].name);
     }
     return places;
   }

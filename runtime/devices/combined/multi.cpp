@@ -1,3 +1,4 @@
+// The MULTI device: runs the whole model on each of several devices, and balances inferences between them.
 #include <algorithm>
 
 #include "runtime/devices/combined/combined.hpp"
@@ -16,7 +17,8 @@ class MultiDevice final : public Device {
       sum.parallel += member.device->capacity(threads).parallel;
       sum.in_flight += member.device->capacity(threads).in_flight;
     }
-    // A slow device finishes first only while a line waits at the fast one.
+    // A slow device is chosen only while requests queue at the fast one, so ask for enough requests to form a
+    // queue.
     sum.in_flight += std::min(4 * sum.in_flight, 16);
     return sum;
   }

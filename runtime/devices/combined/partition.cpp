@@ -9,11 +9,11 @@
 namespace ocellus::combined {
 namespace {
 
-/// Null for a node that may go anywhere.
+/// Returns the name of the device that the node is pinned to, or null if it may run on any.
 const std::string* affinity_of(const NodePtr& node) {
-  const RuntimeInfo& notes = node->output().descriptor().runtime_info;
-  const auto note = notes.find("affinity");
-  return note != notes.end() ? &note->second : nullptr;
+  const RuntimeInfo& metadata = node->output().descriptor().runtime_info;
+  const auto entry = metadata.find("affinity");
+  return entry != metadata.end() ? &entry->second : nullptr;
 }
 
 std::size_t member_for(const NodePtr& node, const Members& members) {
@@ -36,8 +36,9 @@ std::size_t member_for(const NodePtr& node, const Members& members) {
 struct Task {
   NodePtr node;
   std::size_t member = 0;
-  /// How many of its inputs other tasks give, and the tasks that read it, once for each such input.
-  std::size_t needs = 0;
+  /// `pending_inputs` counts the inputs that other tasks compute. `readers` lists the tasks that read this
+  /// one, once for each such input.
+  std::size_t pending_inputs = 0;
   std::vector<std::size_t> readers;
 };
 
@@ -51,7 +52,7 @@ std::vector<Task> tasks_of(const Model& model, const Members& members) {
       const auto source = places.find(input.node().get());
       if (source == places.end()) continue;
       tasks[source->second].readers.push_back(tasks.size());
-      ++task.needs;
+      ++task.pending_inputs;
     }
     places[node.get()] = tasks.size();
     tasks.push_back(std::move(task));
@@ -59,25 +60,25 @@ std::vector<Task> tasks_of(const Model& model, const Members& members) {
   return tasks;
 }
 
-/// The members take turns, and each does all that it can before the next. With two, no order that starts with
-/// the same one has fewer pieces.
-std::vector<Piece> take_turns(std::vector<Task> tasks, std::size_t members, std::size_t first) {
+/// Visits the members round-robin, and gives each all the tasks that are ready before moving on. With two
+/// members, no schedule that starts with the same member has fewer subgraphs.
+std::vector<Subgraph> schedule_round_robin(std::vector<Task> tasks, std::size_t members, std::size_t first) {
   std::vector<std::set<std::size_t>> ready(members);
   for (std::size_t i = 0; i < tasks.size(); ++i) {
-    if (tasks[i].needs == 0) ready[tasks[i].member].insert(i);
+    if (tasks[i].pending_inputs == 0) ready[tasks[i].member].insert(i);
   }
-  std::vector<Piece> pieces;
+  std::vector<Subgraph> subgraphs;
   for (std::size_t member = first, done = 0; done < tasks.size(); member = (member + 1) % members) {
-    if (!ready[member].empty()) pieces.push_back({member});
+    if (!ready[member].empty()) subgraphs.push_back({member});
     for (; !ready[member].empty(); ++done) {
       const Task& task = tasks[ready[member].extract(ready[member].begin()).value()];
-      pieces.back().nodes.push_back(task.node);
+      subgraphs.back().nodes.push_back(task.node);
       for (const std::size_t reader : task.readers) {
-        if (--tasks[reader].needs == 0) ready[tasks[reader].member].insert(reader);
+        if (--tasks[reader].pending_inputs == 0) ready[tasks[reader].member].insert(reader);
       }
     }
   }
-  return pieces;
+  return subgraphs;
 }
 
 bool is_heavy(const Node& node) {
@@ -87,36 +88,38 @@ bool is_heavy(const Node& node) {
   return std::ranges::count(heavy, node.type_name()) > 0 || !node.op().bodies().empty();
 }
 
-/// A piece with no heavy node saves less than the journey to its device costs, so it joins a neighbour.
-std::vector<Piece> absorb_light_pieces(std::vector<Piece> pieces, const Members& members) {
-  const auto may_join = [&](const Piece& piece, const Piece& neighbour) {
-    return std::ranges::all_of(piece.nodes, [&](const NodePtr& node) {
+/// Merges each subgraph that has no compute-heavy node into a neighbour, because the transfer to its device
+/// would cost more than it saves.
+std::vector<Subgraph> merge_light_subgraphs(std::vector<Subgraph> subgraphs, const Members& members) {
+  const auto may_join = [&](const Subgraph& subgraph, const Subgraph& neighbour) {
+    return std::ranges::all_of(subgraph.nodes, [&](const NodePtr& node) {
       return !is_heavy(*node) && affinity_of(node) == nullptr &&
              members[neighbour.member].device->runs_natively(*node);
     });
   };
-  std::vector<Piece> joined;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    Piece& piece = pieces[i];
-    if (!joined.empty() && may_join(piece, joined.back())) {
-      piece.member = joined.back().member;
-    } else if (i + 1 < pieces.size() && may_join(piece, pieces[i + 1])) {
-      piece.member = pieces[i + 1].member;
+  std::vector<Subgraph> joined;
+  for (std::size_t i = 0; i < subgraphs.size(); ++i) {
+    Subgraph& subgraph = subgraphs[i];
+    if (!joined.empty() && may_join(subgraph, joined.back())) {
+      subgraph.member = joined.back().member;
+    } else if (i + 1 < subgraphs.size() && may_join(subgraph, subgraphs[i + 1])) {
+      subgraph.member = subgraphs[i + 1].member;
     }
-    if (joined.empty() || joined.back().member != piece.member) joined.push_back({piece.member});
-    std::ranges::move(piece.nodes, std::back_inserter(joined.back().nodes));
+    if (joined.empty() || joined.back().member != subgraph.member) joined.push_back({subgraph.member});
+    std::ranges::move(subgraph.nodes, std::back_inserter(joined.back().nodes));
   }
   return joined;
 }
 
 }  // namespace
 
-std::vector<Piece> partition(const Model& model, const Members& members) {
+std::vector<Subgraph> partition(const Model& model, const Members& members) {
   const std::vector<Task> tasks = tasks_of(model, members);
-  std::vector<Piece> best;
+  std::vector<Subgraph> best;
   for (std::size_t first = 0; first < members.size(); ++first) {
-    std::vector<Piece> pieces = absorb_light_pieces(take_turns(tasks, members.size(), first), members);
-    if (first == 0 || pieces.size() < best.size()) best = std::move(pieces);
+    std::vector<Subgraph> subgraphs =
+        merge_light_subgraphs(schedule_round_robin(tasks, members.size(), first), members);
+    if (first == 0 || subgraphs.size() < best.size()) best = std::move(subgraphs);
   }
   return best;
 }

@@ -1,3 +1,4 @@
+// Splits a model into subgraphs for HETERO.
 #pragma once
 
 #include "runtime/devices/combined/combined.hpp"
@@ -5,14 +6,14 @@
 namespace ocellus::combined {
 
 /// Nodes that run together on one member.
-struct Piece {
+struct Subgraph {
   std::size_t member = 0;
   Nodes nodes;
 };
 
-/// The nodes that compute something, in few pieces, each of which reads only from those before it. A node
-/// goes where the note `affinity` on its first output says, or else to the first member that runs it
-/// natively.
-std::vector<Piece> partition(const Model& model, const Members& members);
+/// Groups the nodes that compute something into a small number of subgraphs, each of which reads only from
+/// earlier ones. A node goes to the device named by `affinity` in its first output's runtime info, or else to
+/// the first member that runs it natively.
+std::vector<Subgraph> partition(const Model& model, const Members& members);
 
 }  // namespace ocellus::combined

@@ -55,7 +55,7 @@ TEST(Tensor, HandlesShareTheirShape) {
   EXPECT_EQ(alias, floats({3}, {1, 2, 3}));
 }
 
-TEST(Tensor, RefusesWhatItCannotHold) {
+TEST(Tensor, RejectsSizesThatItCannotHold) {
   EXPECT_TRUE(fails_with([] { Tensor(ElementType::f32, {1 << 20, 1 << 11}); }, {"4 GiB"}));
   float value = 0;
   EXPECT_TRUE(fails_with([&] { Tensor(ElementType::f32, {1}, &value).set_shape({2}); }, {"cannot grow"}));

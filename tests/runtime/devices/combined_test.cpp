@@ -1,4 +1,4 @@
-// HETERO, MULTI and AUTO, over devices that a test can slow down, hold up and break.
+// Tests HETERO, MULTI and AUTO with fake devices that a test can slow down, block and break.
 #include <thread>
 
 #include "runtime/core/check.hpp"
@@ -21,18 +21,18 @@ bool eventually(const std::function<bool()>& condition) {
 
 struct Controls {
   std::atomic<int> milliseconds = 0;
-  std::atomic<bool> compiles = true;
-  std::atomic<bool> runs_freely = true;
+  std::atomic<bool> may_compile = true;
+  std::atomic<bool> may_run = true;
   std::atomic<bool> broken = false;
   std::atomic<int> started = 0;
-  std::atomic<int> engines_gone = 0;
-  /// How often an input was found in its own memory.
-  std::atomic<int> found_at_home = 0;
+  std::atomic<int> engines_destroyed = 0;
+  /// How many inputs were already in this device's memory.
+  std::atomic<int> inputs_on_device = 0;
 };
 
-/// Lost when its device breaks.
-struct PuppetMemory : Remote {
-  PuppetMemory(std::shared_ptr<Controls> owner, const Tensor& tensor)
+/// A fake device's memory, which cannot be read once the device is broken.
+struct FakeDeviceMemory : Remote {
+  FakeDeviceMemory(std::shared_ptr<Controls> owner, const Tensor& tensor)
       : controls(std::move(owner)), values(tensor.clone()) {}
   void read(std::byte* target, std::size_t bytes) const override {
     check(!controls->broken, "the memory is gone");
@@ -43,26 +43,26 @@ struct PuppetMemory : Remote {
   Tensor values;
 };
 
-class PuppetEngine : public Engine {
+class FakeEngine : public Engine {
  public:
-  PuppetEngine(Model model, std::shared_ptr<Controls> controls)
+  FakeEngine(Model model, std::shared_ptr<Controls> controls)
       : model_(std::move(model)), controls_(std::move(controls)) {}
-  ~PuppetEngine() override { ++controls_->engines_gone; }
+  ~FakeEngine() override { ++controls_->engines_destroyed; }
 
   void run(Tensors inputs, Tensors outputs, const RunOptions& /*options*/) const override {
     ++controls_->started;
-    eventually([&] { return controls_->runs_freely.load(); });
+    eventually([&] { return controls_->may_run.load(); });
     std::this_thread::sleep_for(controls_->milliseconds.load() * 1ms);
     check(!controls_->broken, "the device is gone");
     std::vector<Tensor> copies;
     for (const Tensor& input : inputs) {
-      const auto* memory = dynamic_cast<const PuppetMemory*>(remote_of(input).get());
-      if (memory != nullptr && memory->controls == controls_) ++controls_->found_at_home;
+      const auto* memory = dynamic_cast<const FakeDeviceMemory*>(remote_of(input).get());
+      if (memory != nullptr && memory->controls == controls_) ++controls_->inputs_on_device;
       copies.push_back(input.clone());
     }
     evaluate(model_, copies, outputs);
     for (const Tensor& output : outputs) {
-      if (roams(output)) set_remote(output, std::make_shared<PuppetMemory>(controls_, output));
+      if (roams(output)) set_remote(output, std::make_shared<FakeDeviceMemory>(controls_, output));
     }
   }
 
@@ -71,14 +71,14 @@ class PuppetEngine : public Engine {
   std::shared_ptr<Controls> controls_;
 };
 
-/// It has no kernel for Sigmoid.
-struct Puppet : Device {
+/// A fake offloading device that runs every op natively but Sigmoid.
+struct FakeDevice : Device {
   Capacity capacity(int /*threads*/) const override { return {.offloads = true}; }
   bool runs_natively(const Node& node) const override { return node.type_name() != "Sigmoid"; }
   std::shared_ptr<const Engine> make_engine(const Model& model, int /*threads*/) const override {
-    eventually([&] { return controls->compiles.load(); });
+    eventually([&] { return controls->may_compile.load(); });
     check(!controls->broken, "the compiler is gone");
-    return std::make_shared<PuppetEngine>(model, controls);
+    return std::make_shared<FakeEngine>(model, controls);
   }
 
   std::shared_ptr<Controls> controls = std::make_shared<Controls>();
@@ -86,21 +86,21 @@ struct Puppet : Device {
 
 class CombinedThreads : public testing::Test {
  protected:
-  std::shared_ptr<Controls> add_puppet(const std::string& name) {
-    const auto puppet = std::make_shared<Puppet>();
-    core.register_device(name, puppet);
-    return puppet->controls;
+  std::shared_ptr<Controls> add_fake_device(const std::string& name) {
+    const auto fake = std::make_shared<FakeDevice>();
+    core.register_device(name, fake);
+    return fake->controls;
   }
 
-  /// Its output is the sum of its inputs so far.
-  CompiledModel summer(std::string_view device) const {
+  /// Compiles a stateful model whose output is the sum of its inputs so far.
+  CompiledModel running_sum(std::string_view device) const {
     const NodePtr x = input({1});
     const Port sum = make_node(op::ReadValue{"sum", ElementType::f32, {1}}) + x;
     return core.compile_model(Model({sum}, {x}, {make_node(op::Assign{"sum"}, {sum})}), device);
   }
   static float add_one(InferRequest& request) { return request.infer({filled({1}, 1)})[0].item<float>(); }
 
-  /// The devices of the nodes, in the order that they run.
+  /// Returns the first letter of each node's device, in execution order, and checks the model's results.
   std::string places(const Model& model) const {
     std::string names;
     for (const NodePlace& place : core.query_model(model, "HETERO:A,CPU")) names += place.device.front();
@@ -112,8 +112,8 @@ class CombinedThreads : public testing::Test {
   static Port layer(const Port& x) { return make_node(op::MatMul{}, {x, constant(counting({2, 2}))}); }
 
   Core core;
-  std::shared_ptr<Controls> a = add_puppet("A");
-  std::shared_ptr<Controls> b = add_puppet("B");
+  std::shared_ptr<Controls> a = add_fake_device("A");
+  std::shared_ptr<Controls> b = add_fake_device("B");
 };
 
 TEST_F(CombinedThreads, WrongNamesSayWhatIsExpected) {
@@ -128,16 +128,16 @@ TEST_F(CombinedThreads, WrongNamesSayWhatIsExpected) {
     EXPECT_TRUE(fails_with([&, wrong = name] { core.device(wrong); }, {part})) << name;
 }
 
-TEST_F(CombinedThreads, HeteroGathersParallelBranchesIntoFewPieces) {
+TEST_F(CombinedThreads, HeteroGroupsParallelBranchesIntoFewSubgraphs) {
   const NodePtr x = input({2, 2});
   const auto branch = [&] { return layer(sigmoid(layer(x))); };
   EXPECT_EQ(places(Model({branch() + branch() + branch()}, {x})), "AAACCCAAAAA");
   EXPECT_EQ(a->started, 2);
-  // Starting on A would take three.
+  // Starting on A would need three subgraphs.
   EXPECT_EQ(places(Model({layer(x) + layer(sigmoid(x))}, {x})), "CAAA");
 }
 
-TEST_F(CombinedThreads, HeteroMakesNoJourneyForLightWork) {
+TEST_F(CombinedThreads, HeteroAvoidsTransfersForLightWork) {
   const NodePtr x = input({2, 2});
   const Port middle = layer(x);
   const Port last = relu(sigmoid(sigmoid(middle) + 1));
@@ -158,63 +158,63 @@ TEST_F(CombinedThreads, HeteroFollowsAffinity) {
 
 TEST_F(CombinedThreads, StateStaysInItsDevicesMemory) {
   for (const char* device : {"A", "HETERO:A,CPU", "MULTI:A,B"}) {
-    a->found_at_home = 0;
-    InferRequest request = summer(device).create_infer_request();
+    a->inputs_on_device = 0;
+    InferRequest request = running_sum(device).create_infer_request();
     for (int step = 1; step <= 5; ++step) {
       EXPECT_EQ(add_one(request), step) << device;
       EXPECT_EQ(request.state("sum").item<int>(), step) << device;
     }
-    EXPECT_EQ(a->found_at_home, 4) << device;
+    EXPECT_EQ(a->inputs_on_device, 4) << device;
   }
   EXPECT_EQ(b->started, 0);
 }
 
-TEST_F(CombinedThreads, StateThatRepeatsAPictureDoesNotHoldItsPixels) {
+TEST_F(CombinedThreads, StateCopiesAnImageInputRatherThanBorrowingItsPixels) {
   const NodePtr frame = input({1, 1, 1, 1});
   const Port previous = make_node(op::ReadValue{"previous", ElementType::f32, {1, 1, 1, 1}});
   const Model delay({previous + 1}, {frame}, {make_node(op::Assign{"previous"}, {frame})});
   for (const char* device : {"A", "HETERO:A,CPU", "MULTI:A,B", "MULTI:CPU,A", "AUTO:A,CPU"}) {
     InferRequest request = core.compile_model(delay, device).create_infer_request();
     std::uint8_t pixel = 7;
-    const auto pictures = std::make_shared<Pictures>();
-    pictures->cuts.push_back({{PixelFormat::gray8, 1, 1, {{{&pixel, 1}}}},
-                              {{0, 0, 1, 1}, {0, 0, 1, 1}},
-                              {.width = 1, .height = 1, .color = ColorOrder::gray}});
-    request.infer({roaming_tensor(ElementType::f32, {1, 1, 1, 1}, pictures)});
-    pixel = 99;  // The decoder has its buffer back.
+    const auto images = std::make_shared<Pictures>();
+    images->cuts.push_back({{PixelFormat::gray8, 1, 1, {{{&pixel, 1}}}},
+                            {{0, 0, 1, 1}, {0, 0, 1, 1}},
+                            {.width = 1, .height = 1, .color = ColorOrder::gray}});
+    request.infer({roaming_tensor(ElementType::f32, {1, 1, 1, 1}, images)});
+    pixel = 99;  // The video decoder reuses its buffer.
     EXPECT_EQ(request.infer({filled({1, 1, 1, 1}, 0)})[0].item<float>(), 7 + 1) << device;
   }
 }
 
-TEST_F(CombinedThreads, MultiGoesRoundADeviceThatIsBusy) {
-  const CompiledModel model = summer("MULTI:A,B");
-  a->runs_freely = false;
+TEST_F(CombinedThreads, MultiSkipsABusyDevice) {
+  const CompiledModel model = running_sum("MULTI:A,B");
+  a->may_run = false;
   InferRequest held = model.create_infer_request();
   held.start_async();
   ASSERT_TRUE(eventually([&] { return a->started == 1; }));
   InferRequest other = model.create_infer_request();
   EXPECT_EQ(add_one(other), 1);
   EXPECT_EQ(b->started, 1);
-  a->runs_freely = true;
+  a->may_run = true;
   held.wait();
 }
 
 TEST_F(CombinedThreads, MultiLearnsWhichDeviceFinishesFirst) {
   a->milliseconds = 400;
-  const CompiledModel model = summer("MULTI:A,B");
+  const CompiledModel model = running_sum("MULTI:A,B");
   for (int i = 0; i < 12; ++i) model.create_infer_request().infer();
   EXPECT_EQ(a->started, 2);
 }
 
-TEST_F(CombinedThreads, MultiLosesNoFrameAndNoStateWithADevice) {
-  const CompiledModel model = summer("MULTI:A,B");
+TEST_F(CombinedThreads, MultiLosesNoFrameOrStateWhenADeviceFails) {
+  const CompiledModel model = running_sum("MULTI:A,B");
   std::vector<std::jthread> streams;
   std::atomic<int> halfway = 0;
   for (int stream = 0; stream < 6; ++stream) {
     streams.emplace_back([&] {
       InferRequest request = model.create_infer_request();
       for (int step = 1; step <= 40; ++step) {
-        // The first stream of all goes to A, so some state is there when it breaks.
+        // The very first stream goes to A, so A holds some state when it breaks.
         if (step == 20 && ++halfway == 6) a->broken = true;
         if (step == 30) eventually([&] { return a->broken.load(); });
         ASSERT_EQ(add_one(request), step);
@@ -222,13 +222,13 @@ TEST_F(CombinedThreads, MultiLosesNoFrameAndNoStateWithADevice) {
     });
   }
   streams.clear();
-  EXPECT_GE(a->found_at_home, 18);
+  EXPECT_GE(a->inputs_on_device, 18);
   const int before = a->started;
   model.create_infer_request().infer();
   EXPECT_EQ(a->started, before);
 }
 
-TEST_F(CombinedThreads, ABadInputIsAnErrorAndCostsNoDeviceItsPlace) {
+TEST_F(CombinedThreads, ABadInputIsAnErrorAndSuspendsNoDevice) {
   const NodePtr index = parameter(ElementType::i64, {});
   InferRequest request =
       core.compile_model(Model({gather(constant(counting({3})), index)}, {index}), "MULTI:A,B")
@@ -238,34 +238,34 @@ TEST_F(CombinedThreads, ABadInputIsAnErrorAndCostsNoDeviceItsPlace) {
   EXPECT_EQ(a->started, 2);
 }
 
-TEST_F(CombinedThreads, AutoServesAtOnceMovesToTheFasterAndFallsBack) {
-  a->compiles = false;
+TEST_F(CombinedThreads, AutoStartsAtOnceSwitchesToTheFasterDeviceAndFallsBack) {
+  a->may_compile = false;
   b->milliseconds = 50;
-  InferRequest request = summer("AUTO:A,B").create_infer_request();
+  InferRequest request = running_sum("AUTO:A,B").create_infer_request();
   int step = 0;
   const auto next = [&] { EXPECT_EQ(add_one(request), ++step); };
   next();
   EXPECT_EQ(a->started, 0);
-  a->compiles = true;
-  ASSERT_TRUE(eventually([&] { return next(), a->found_at_home > 2; }));
+  a->may_compile = true;
+  ASSERT_TRUE(eventually([&] { return next(), a->inputs_on_device > 2; }));
   a->broken = true;
   const int before = b->started;
   for (int i = 0; i < 3; ++i) next();
   EXPECT_EQ(b->started, before + 3);
 }
 
-TEST_F(CombinedThreads, AutoLetsGoOfADeviceThatIsSlower) {
+TEST_F(CombinedThreads, AutoReleasesASlowerDevice) {
   a->milliseconds = 50;
-  InferRequest request = summer("AUTO:A,B").create_infer_request();
+  InferRequest request = running_sum("AUTO:A,B").create_infer_request();
   EXPECT_EQ(add_one(request), 1);
-  ASSERT_TRUE(eventually([&] { return a->engines_gone == 1; }));
+  ASSERT_TRUE(eventually([&] { return a->engines_destroyed == 1; }));
   EXPECT_EQ(add_one(request), 2);
 }
 
-TEST_F(CombinedThreads, AutoNeedsNeitherItsOtherDevicesNorAnyInput) {
-  summer("AUTO:A,B");
+TEST_F(CombinedThreads, AutoToleratesNoInferencesAndABrokenDevice) {
+  running_sum("AUTO:A,B");
   a->broken = true;
-  InferRequest request = summer("AUTO:A,B").create_infer_request();
+  InferRequest request = running_sum("AUTO:A,B").create_infer_request();
   EXPECT_EQ(add_one(request), 1);
 }
 

@@ -37,7 +37,7 @@ Model accumulator(bool initialised) {
   return {{sum}, {x}, {make_node(op::Assign{"total"}, {sum})}, "accumulator"};
 }
 
-/// Counts up as often as its input says, which is for ever if that is negative.
+/// A loop that counts to its input, and never ends if the input is negative.
 Model counter() {
   const NodePtr trips = parameter(i64, {});
   const NodePtr count = input({});
@@ -145,7 +145,7 @@ TEST_P(HostArrays, AnArrayOfRankZeroIsConverted) {
   }
 }
 
-TEST_P(HostArrays, ATensorIsHandedOnUnchanged) {
+TEST_P(HostArrays, ATensorIsUsedWithoutCopyOrConversion) {
   std::vector<float> source{1, 2};
   InferRequest request = request_for(identity(f32, {2}));
   const Tensor shared(f32, {2}, source.data());
