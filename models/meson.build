@@ -8,10 +8,7 @@ opencv_dep = declare_dependency(
 )
 
 library_deps += [dependency('glib-2.0'), dependency('yaml-cpp'), opencv_dep]
-library_sources += files(
-  'image_input.cpp',
-  'resolve.cpp',
-)
+library_sources += files('resolve.cpp')
 
 subdir('decoders')
 subdir('cards')

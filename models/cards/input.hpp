@@ -1,6 +1,7 @@
 // Settles how data goes into a model, and gives the model the inputs that ResolvedModel promises.
 #pragma once
 
+#include "models/cards/model_input.hpp"
 #include "models/cards/settings.hpp"
 
 namespace ocellus {

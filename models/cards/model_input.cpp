@@ -1,7 +1,8 @@
+#include "models/cards/model_input.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "models/resolve.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
