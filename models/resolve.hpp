@@ -5,6 +5,7 @@
 #include <map>
 
 #include "models/cards/model_input.hpp"
+#include "models/cards/request.hpp"
 #include "ocellus/decoder.hpp"
 #include "ocellus/runtime/error.hpp"
 #include "ocellus/runtime/model.hpp"
@@ -15,26 +16,6 @@ namespace OCELLUS_PRIVATE ocellus {
 /// In the runtime info of a model that has had steps put before its input, so that what its metadata or its
 /// family says about pixel values no longer holds.
 inline constexpr const char* embedded_preprocessing_note = "ocellus/embedded_preprocessing";
-
-struct ModelRequest {
-  /// A zoo name, a card, or an .onnx or .xml file.
-  std::string model;
-  std::filesystem::path model_proc;
-  std::filesystem::path labels_file;
-  /// Card keys and their values as a card would spell them: {"input.color", "BGR"}, {"input.mean", "[1, 2,
-  /// 3]"},
-  /// {"decoder.type", "yolox"}. A list may leave out its brackets.
-  std::map<std::string, std::string> overrides;
-
-  auto operator<=>(const ModelRequest&) const = default;
-};
-
-/// A setting in force, and what gave it: a property, a file and line, the model itself, or a default.
-struct SettingOrigin {
-  std::string key;
-  std::string value;
-  std::string origin;
-};
 
 /// A part of a model's settings, or the message that says why there is none.
 template <class T>

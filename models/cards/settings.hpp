@@ -2,8 +2,9 @@
 
 #include <deque>
 
-#include "models/resolve.hpp"
+#include "models/cards/request.hpp"
 #include "models/support/yaml.hpp"
+#include "ocellus/runtime/model.hpp"
 
 namespace ocellus {
 

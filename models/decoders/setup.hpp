@@ -2,6 +2,8 @@
 #pragma once
 
 #include "models/cards/settings.hpp"
+#include "ocellus/decoder.hpp"
+#include "runtime/core/image.hpp"
 
 namespace ocellus {
 
