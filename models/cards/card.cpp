@@ -1,6 +1,7 @@
 #include "models/cards/card.hpp"
 
 #include "models/support/text.hpp"
+#include "models/zoo/zoo.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

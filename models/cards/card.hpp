@@ -1,7 +1,7 @@
 #pragma once
 
+#include "models/cards/model_files.hpp"
 #include "models/support/yaml.hpp"
-#include "models/zoo/zoo.hpp"
 
 namespace ocellus {
 

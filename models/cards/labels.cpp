@@ -1,8 +1,8 @@
 #include "models/cards/labels.hpp"
 
+#include "models/cards/model_files.hpp"
 #include "models/cards/settings.hpp"
 #include "models/support/text.hpp"
-#include "models/zoo/zoo.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -4,6 +4,7 @@ library_sources += files(
   'input.cpp',
   'labels.cpp',
   'metadata.cpp',
+  'model_files.cpp',
   'model_input.cpp',
   'model_proc.cpp',
   'settings.cpp',

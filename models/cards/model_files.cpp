@@ -1,0 +1,72 @@
+#include "models/cards/model_files.hpp"
+
+#include <glib.h>
+
+#include <array>
+#include <fstream>
+#include <memory>
+
+#include "models/support/text.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+std::string environment(const char* name) {
+  const char* value = g_getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// Those that exist, in the order of the search.
+std::vector<std::filesystem::path> files_called(const std::string& name,
+                                                const std::filesystem::path& card_folder) {
+  std::vector<std::string> folders = split(environment("OCELLUS_MODEL_PATH"), ':');
+  folders.insert(folders.begin(), card_folder);
+  folders.push_back(model_cache_folder());
+  std::vector<std::filesystem::path> files;
+  for (const std::string& folder : folders) {
+    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::error_code unreadable;
+    if (!folder.empty() && std::filesystem::is_regular_file(path, unreadable)) files.push_back(path);
+  }
+  return files;
+}
+
+}  // namespace
+
+std::filesystem::path model_cache_folder() {
+  const std::filesystem::path cache = environment("XDG_CACHE_HOME");
+  return (cache.empty() ? std::filesystem::path(g_get_home_dir()) / ".cache" : cache) / "ocellus";
+}
+
+std::optional<std::filesystem::path> locate(const Download& download) {
+  std::vector<std::string> mismatches;
+  for (const std::filesystem::path& path : files_called(download.file_name, download.card_folder)) {
+    const std::string hash = sha256_of_file(path);
+    if (hash == download.sha256) return path;
+    mismatches.push_back(
+        message("{}: expected the SHA-256 {}, found {}", path.string(), download.sha256, hash));
+  }
+  check(mismatches.empty(), "{}; the file is damaged or another model, so remove it and fetch it again",
+        join(mismatches, "; "));
+  return std::nullopt;
+}
+
+std::filesystem::path file_named_by_card(const std::filesystem::path& card_folder, const std::string& name) {
+  const std::vector<std::filesystem::path> files = files_called(name, card_folder);
+  return files.empty() ? card_folder / name : files.front();
+}
+
+std::string sha256_of_file(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  const std::unique_ptr<GChecksum, decltype(&g_checksum_free)> sum(g_checksum_new(G_CHECKSUM_SHA256),
+                                                                   g_checksum_free);
+  std::array<char, 1U << 16U> block{};
+  while (file.read(block.data(), block.size()).gcount() > 0) {
+    g_checksum_update(sum.get(), reinterpret_cast<const guchar*>(block.data()), file.gcount());
+  }
+  check(file.eof(), "{}: cannot be read: {}", path.string(), g_strerror(errno));
+  return g_checksum_get_string(sum.get());
+}
+
+}  // namespace ocellus
