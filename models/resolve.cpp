@@ -6,6 +6,8 @@
 #include "models/cards/sources.hpp"
 #include "models/decoders/decoders.hpp"
 #include "models/zoo/motion.hpp"
+#include "models/zoo/open_card.hpp"
+#include "models/zoo/zoo.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/graph/evaluate.hpp"
@@ -34,7 +36,7 @@ std::optional<Card> zoo_card_of(const std::filesystem::path& file) {
   for (const ZooEntry& entry : zoo_entries()) {
     if (entry.download && file.filename() == entry.download->file_name &&
         sha256_of_file(file) == entry.download->sha256) {
-      return Card::open(entry.name);
+      return open_card(entry.name);
     }
   }
   return std::nullopt;
@@ -205,7 +207,7 @@ std::string identity_of(const ResolvedModel& resolved) {
 
 ResolvedModel resolve_model(const ModelRequest& request) {
   check(!request.model.empty(), "no model is given: expected a zoo name, a card, an .onnx or an .xml file");
-  std::optional<Card> card = Card::open(request.model);
+  std::optional<Card> card = open_card(request.model);
   const std::filesystem::path file =
       card ? model_file(*card, request.model) : std::filesystem::path(request.model);
   const auto read = [&] { return file.empty() ? make_motion_model() : Core::read_model(file); };

@@ -1,7 +1,6 @@
 #include "models/cards/card.hpp"
 
 #include "models/support/text.hpp"
-#include "models/zoo/zoo.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -18,19 +17,8 @@ Card checked(Card card) {
 
 }  // namespace
 
-std::optional<Card> Card::open(const std::string& model) {
-  if (const auto text = zoo_card(model)) return from_zoo(model, *text);
-  const std::filesystem::path path = model;
-  const std::string extension = lower_case(path.extension().string());
-  if (extension == ".onnx" || extension == ".xml") return std::nullopt;
-  if (extension == ".yaml" || extension == ".yml") {
-    return checked({path.stem(), Yaml::load(path), path.has_parent_path() ? path.parent_path() : "."});
-  }
-  check(extension.empty() && !path.has_parent_path(),
-        "{}: expected a zoo name, a card (.yaml), an .onnx file or the .xml of OpenVINO IR", model);
-  std::vector<std::string> names;
-  for (const ZooEntry& entry : zoo_entries()) names.push_back(entry.name);
-  fail("the zoo has no model '{}'; {}", model, suggestion(model, names));
+Card Card::load(const std::filesystem::path& path) {
+  return checked({path.stem(), Yaml::load(path), path.has_parent_path() ? path.parent_path() : "."});
 }
 
 Card Card::from_zoo(std::string_view name, std::string_view text) {

@@ -1,5 +1,9 @@
-library_sources += files('motion.cpp')
-library_sources += files('zoo.cpp')
+library_sources += files(
+  'motion.cpp',
+  'open_card.cpp',
+  'zoo.cpp',
+)
+
 # The cards are compiled in, so the library needs no data folder. The installed ones are for users to copy.
 zoo_cards = ''
 foreach name : ['motion', 'silero-vad', 'yolox-nano', 'yunet']

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "models/cards/card.hpp"
+#include "models/zoo/open_card.hpp"
 
 namespace ocellus {
 namespace {
@@ -36,7 +36,7 @@ std::optional<std::string_view> zoo_card(std::string_view name) {
 }
 
 std::optional<Download> download_for(const std::string& model) {
-  const std::optional<Card> card = Card::open(model);
+  const std::optional<Card> card = open_card(model);
   return card ? card->download() : std::nullopt;
 }
 

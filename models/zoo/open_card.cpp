@@ -1,0 +1,22 @@
+#include "models/zoo/open_card.hpp"
+
+#include "models/support/text.hpp"
+#include "models/zoo/zoo.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+
+std::optional<Card> open_card(const std::string& model) {
+  if (const auto text = zoo_card(model)) return Card::from_zoo(model, *text);
+  const std::filesystem::path path = model;
+  const std::string extension = lower_case(path.extension().string());
+  if (extension == ".onnx" || extension == ".xml") return std::nullopt;
+  if (extension == ".yaml" || extension == ".yml") return Card::load(path);
+  check(extension.empty() && !path.has_parent_path(),
+        "{}: expected a zoo name, a card (.yaml), an .onnx file or the .xml of OpenVINO IR", model);
+  std::vector<std::string> names;
+  for (const ZooEntry& entry : zoo_entries()) names.push_back(entry.name);
+  fail("the zoo has no model '{}'; {}", model, suggestion(model, names));
+}
+
+}  // namespace ocellus
