@@ -5,12 +5,11 @@
 #include "runtime/core/check.hpp"
 #include "runtime/execution/program.hpp"
 #include "runtime/execution/queue.hpp"
+#include "runtime/graph/rewrite.hpp"
 #include "runtime/passes/constant_folding.hpp"
 
 namespace ocellus {
 namespace {
-
-bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
 
 bool is_static(const Port& port) { return port.info().shape.is_static(); }
 
