@@ -2,11 +2,11 @@
 #include "ocellus/runtime/core.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 #include "ocellus/runtime/ir.hpp"
 #include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/process_table.hpp"
 #include "runtime/devices/combined/combined.hpp"
 #include "runtime/devices/cpu/cpu_device.hpp"
 #include "runtime/devices/library.hpp"
@@ -77,31 +77,21 @@ void add_device(Devices& devices, std::string name, std::shared_ptr<const Device
   devices.emplace(std::move(name), std::move(device));
 }
 
-struct ProcessDevices {
-  /// Never destroyed: a device's own statics, or its interpreter, may go first.
-  static ProcessDevices& get() {
-    static auto* const instance = new ProcessDevices;
-    return *instance;
-  }
-
-  std::mutex mutex;
-  Devices devices{{"CPU", std::make_shared<cpu::CpuDevice>()},
-                  {"REFERENCE", std::make_shared<ReferenceDevice>()}};
-};
+ProcessTable<Devices>& process_devices() {
+  return ProcessTable<Devices>::instance([] {
+    return Devices{{"CPU", std::make_shared<cpu::CpuDevice>()},
+                   {"REFERENCE", std::make_shared<ReferenceDevice>()}};
+  });
+}
 
 }  // namespace
 
 void register_device(std::string name, std::shared_ptr<const Device> device) {
-  ProcessDevices& process = ProcessDevices::get();
-  const std::scoped_lock lock(process.mutex);
-  add_device(process.devices, std::move(name), std::move(device));
+  process_devices().with_lock(
+      [&](Devices& devices) { add_device(devices, std::move(name), std::move(device)); });
 }
 
-Core::Core() {
-  ProcessDevices& process = ProcessDevices::get();
-  const std::scoped_lock lock(process.mutex);
-  devices_ = process.devices;
-}
+Core::Core() : devices_(process_devices().copy()) {}
 
 Model Core::read_model(const std::filesystem::path& path) {
   if (path.extension() == ".onnx") return read_onnx(path);
