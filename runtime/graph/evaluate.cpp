@@ -1,4 +1,4 @@
-// Walks of a model that leave it unchanged: with tensors, or with what is known about them.
+// Traverses a model without changing it, either to evaluate it on tensors or to infer types and shapes.
 #include <unordered_map>
 
 #include "ocellus/runtime/model.hpp"
@@ -39,8 +39,8 @@ std::vector<Tensor> evaluate(const Model& model, Tensors inputs) {
 
 std::vector<Tensor> evaluate_body(const Model& body, Tensors inputs) {
   return walk(body, inputs, [](const Op& op, Tensors arguments) {
-    const auto* fixed = op.as<op::Constant>();
-    return fixed != nullptr ? std::vector{fixed->value} : op.run(arguments);
+    const auto* constant_op = op.as<op::Constant>();
+    return constant_op != nullptr ? std::vector{constant_op->value} : op.run(arguments);
   });
 }
 

@@ -52,7 +52,8 @@ Model Model::clone() const {
 
 Nodes Model::ordered_nodes() const {
   Nodes ordered;
-  // Every pass starts here, and entries that are allocated one by one soon outgrow the cache.
+  // Every pass calls this function. The pool keeps the map's entries together in memory, because separately
+  // allocated entries soon outgrow the CPU cache.
   std::pmr::monotonic_buffer_resource pool;
   std::pmr::unordered_map<const Node*, bool> finished(&pool);
   struct Visit {
@@ -134,7 +135,7 @@ Port Model::find(const TensorRef& tensor) const {
 Port Model::add_output(const TensorRef& tensor) { return add_outputs({tensor}).front(); }
 
 Ports Model::add_outputs(const std::vector<TensorRef>& tensors) {
-  // All are found first, so that a wrong name leaves the model as it was.
+  // Look up every tensor first, so that a wrong name leaves the model unchanged.
   Ports ports;
   for (const TensorRef& tensor : tensors) ports.push_back(find(tensor));
   for (Port& port : ports) {
@@ -213,12 +214,12 @@ std::string to_string(const Model& model) {
 
 bool same_graph(const Model& a, const Model& b) {
   if (&a == &b) return true;
-  std::unordered_map<const Node*, const Node*> twins;
+  std::unordered_map<const Node*, const Node*> counterparts;
   const auto same_port = [&](const Port& x, const Port& y) {
-    return x.index() == y.index() && twins.at(x.node().get()) == y.node().get();
+    return x.index() == y.index() && counterparts.at(x.node().get()) == y.node().get();
   };
   return std::ranges::equal(a.ordered_nodes(), b.ordered_nodes(), [&](const NodePtr& x, const NodePtr& y) {
-    twins[x.get()] = y.get();
+    counterparts[x.get()] = y.get();
     return x->op() == y->op() && std::ranges::equal(x->inputs(), y->inputs(), same_port);
   });
 }

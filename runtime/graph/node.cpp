@@ -18,12 +18,12 @@ NodeBudget::NodeBudget() : outer_(std::exchange(current_budget, this)) {}
 
 NodeBudget::~NodeBudget() { current_budget = outer_; }
 
-void NodeBudget::spend(std::size_t ports) {
-  // Readers also make nodes that the model does not keep.
-  constexpr std::size_t most = 4 * Model::max_nodes;
+void NodeBudget::charge(std::size_t ports) {
+  // Model readers also create temporary nodes, so allow more than a finished model may have.
+  constexpr std::size_t limit = 4 * Model::max_nodes;
   if (current_budget == nullptr) return;
-  current_budget->spent_ += std::max<std::size_t>(ports / 2, 1);
-  check(current_budget->spent_ <= most, "the graph grows over the limit of {} nodes", Model::max_nodes);
+  current_budget->used_ += std::max<std::size_t>(ports / 2, 1);
+  check(current_budget->used_ <= limit, "the graph grows over the limit of {} nodes", Model::max_nodes);
 }
 
 Port::Port(NodePtr node, std::size_t index) : node_(std::move(node)), index_(index) {
@@ -64,10 +64,10 @@ std::string Port::any_name() const {
 Node::Node(Op op, Ports inputs, std::string name)
     : op_(std::move(op)), inputs_(std::move(inputs)), name_(std::move(name)) {
   infer();
-  NodeBudget::spend(inputs_.size() + outputs_.size());
+  NodeBudget::charge(inputs_.size() + outputs_.size());
 }
 
-// Lets go of the inputs in a loop: by recursion, a long chain of nodes would overflow the stack.
+// Releases the inputs in a loop, because recursive destruction of a long chain would overflow the stack.
 Node::~Node() {
   Ports pending = std::move(inputs_);
   while (!pending.empty()) {
@@ -76,7 +76,7 @@ Node::~Node() {
     if (source.use_count() != 1) continue;
     try {
       for (Port& input : source->inputs_) pending.push_back(std::move(input));
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the source lets go of the rest itself.
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): ~Node() of the source frees the rest.
     }
   }
 }

@@ -1,11 +1,12 @@
+// Guards against model files that expand into a huge graph.
 #pragma once
 
 #include <cstddef>
 
 namespace ocellus {
 
-/// While one exists, its thread can make only so many nodes. A few bytes of a file can stand for any number
-/// of them, and a Model counts its nodes only when they have all been made.
+/// While a NodeBudget exists, it limits how many nodes its thread may create. A few bytes of a model file can
+/// expand into any number of nodes, and Model checks its node count only after all have been created.
 class NodeBudget {
  public:
   NodeBudget();
@@ -13,12 +14,12 @@ class NodeBudget {
   NodeBudget(const NodeBudget&) = delete;
   NodeBudget& operator=(const NodeBudget&) = delete;
 
-  /// For a new node with this many inputs and outputs.
-  static void spend(std::size_t ports);
+  /// Counts a new node with `ports` inputs and outputs in total. Throws if the budget is exceeded.
+  static void charge(std::size_t ports);
 
  private:
   NodeBudget* outer_;
-  std::size_t spent_ = 0;
+  std::size_t used_ = 0;
 };
 
 }  // namespace ocellus

@@ -37,7 +37,7 @@ bool same_field(const FieldValue& a, const FieldValue& b) {
   return a == b;
 }
 
-/// With 1 for each size that is 0 or unknown.
+/// The shape with every empty or dynamic dimension replaced by 1.
 Shape extent_of(const PartialShape& shape) {
   Shape sizes;
   for (const Dimension size : shape.dimensions())
@@ -49,8 +49,9 @@ bool is_small(const TensorInfo& info) {
   return info.shape.is_static() && element_count(extent_of(info.shape)) <= TensorInfo::max_inferred_elements;
 }
 
-/// The sizes of an empty tensor cost a file nothing, but ops may still walk them.
-bool is_worth_reading(const TensorInfo& info) {
+/// Whether inference may compute with this input's value. An empty tensor with huge dimensions is excluded:
+/// it takes no space in a file, but an op may still loop over those dimensions.
+bool has_usable_value(const TensorInfo& info) {
   return info.value && (info.value.size() > 0 || is_small(info));
 }
 
@@ -64,8 +65,9 @@ std::vector<Tensor> allocate(Infos infos) {
   return tensors;
 }
 
-/// Runs a rearranging op twice: on the values, and on flags that say which of them are known.
-void carry_partial_values(const Op& op, std::size_t moved, Infos inputs, std::span<TensorInfo> outputs) {
+/// Propagates partly known values through an op that only moves elements. The op runs twice: on the values,
+/// and on flags that say which of them are known.
+void propagate_partial_values(const Op& op, std::size_t moved, Infos inputs, std::span<TensorInfo> outputs) {
   std::vector<Tensor> values;
   std::vector<Tensor> flags;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -108,15 +110,16 @@ void carry_partial_values(const Op& op, std::size_t moved, Infos inputs, std::sp
 
 std::vector<TensorInfo> Op::infer(Infos inputs) const {
   std::vector<TensorInfo> outputs = self_->infer(inputs);
-  // Refuses a tensor over the limits before anything allocates it, or the next rule computes with its sizes.
+  // Reject a tensor over the size limits before it is allocated, or the next op computes with its dimensions.
   for (const TensorInfo& output : outputs) {
     if (!output.shape.has_rank()) continue;
     byte_size(output.type, output.shape.is_static() ? output.shape.to_shape() : extent_of(output.shape));
   }
   if (inputs.empty() || outputs.empty() || !std::ranges::all_of(outputs, is_small)) return outputs;
   if (std::ranges::any_of(outputs, has_value)) return outputs;
-  if (std::ranges::all_of(inputs, is_worth_reading)) {
-    // A Loop could run for ever, and a variable's value is not its initialiser's.
+  if (std::ranges::all_of(inputs, has_usable_value)) {
+    // Do not evaluate these here: a Loop might never end, and a variable's value can differ from its
+    // initialiser.
     if (as<op::ReadValue>() != nullptr || !bodies().empty()) return outputs;
     std::vector<Tensor> values;
     for (const TensorInfo& input : inputs) values.push_back(input.value);
@@ -124,7 +127,7 @@ std::vector<TensorInfo> Op::infer(Infos inputs) const {
     evaluate(values, results);
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].value = results[i];
   } else if (self_->moved_inputs() > 0) {
-    carry_partial_values(*this, self_->moved_inputs(), inputs, outputs);
+    propagate_partial_values(*this, self_->moved_inputs(), inputs, outputs);
   }
   return outputs;
 }

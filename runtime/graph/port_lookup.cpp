@@ -16,7 +16,7 @@ Port port_at(const Ports& ports, std::size_t index, std::string_view kind) {
 }
 
 Port port_named(const Ports& ports, std::string_view name, std::string_view kind) {
-  // A port's own name wins over one that a Result inherits.
+  // A port's own name takes precedence over a name that a Result inherits from its input.
   for (const Port& port : ports) {
     if (port.descriptor().names.contains(name)) return port;
   }

@@ -1,4 +1,4 @@
-// Finding one of a model's inputs or outputs. `kind` says which they are, for the error.
+// Looks up one of a model's inputs or outputs. `kind` is "input" or "output", for the error message.
 #pragma once
 
 #include "ocellus/runtime/node.hpp"
@@ -8,7 +8,7 @@ namespace ocellus {
 Port only_port(const Ports& ports, std::string_view kind);
 Port port_at(const Ports& ports, std::size_t index, std::string_view kind);
 Port port_named(const Ports& ports, std::string_view name, std::string_view kind);
-/// As 'a' f32{1}, 'b' u8{2}.
+/// Formats the ports for a message, for example 'a' f32{1}, 'b' u8{2}.
 std::string list_ports(const Ports& ports);
 
 }  // namespace ocellus

@@ -18,11 +18,13 @@ const Nodes& Consumers::of(const Port& port) const {
 
 NodePtr Consumers::sole(const Port& port) const { return of(port).size() == 1 ? of(port).front() : nullptr; }
 
-void Consumers::pass_on(const Port& replaced, const Port& heir) { readers_[heir] = of(replaced); }
+void Consumers::pass_on(const Port& replaced, const Port& replacement) {
+  readers_[replacement] = of(replaced);
+}
 
 bool rewrite(const Model& model, const Rule& rule) {
   std::unordered_map<const Node*, Ports> replacements;
-  // Holds the replaced nodes, so that their addresses stay theirs.
+  // This list keeps replaced nodes alive, so that no new node reuses an address that is a key of the map.
   const Nodes ordered = model.ordered_nodes();
   for (const NodePtr& node : ordered) {
     for (std::size_t i = 0; i < node->inputs().size(); ++i) {
@@ -39,10 +41,10 @@ bool rewrite(const Model& model, const Rule& rule) {
            ports.size());
     }
     for (std::size_t i = 0; i < ports.size(); ++i) {
-      const NodePtr& heir = ports[i].node();
-      if (heir->name().empty()) heir->set_name(node->name());
-      // An input's names are the user's to choose, and a parameter keeps its own.
-      if (heir->is<op::Parameter>() || node->is<op::Parameter>()) continue;
+      const NodePtr& replacement = ports[i].node();
+      if (replacement->name().empty()) replacement->set_name(node->name());
+      // Tensor names never move to or from a parameter: they identify the model's inputs to the user.
+      if (replacement->is<op::Parameter>() || node->is<op::Parameter>()) continue;
       ports[i].descriptor().names.merge(node->output(i).descriptor().names);
     }
     replacements[node.get()] = std::move(ports);

@@ -1,4 +1,4 @@
-// The tools that passes edit a graph with.
+// The helpers that passes use to edit a graph.
 #pragma once
 
 #include <unordered_map>
@@ -7,17 +7,17 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// Who reads each tensor of a model, as it was when this was made.
+/// The nodes that read each tensor of a model. It is a snapshot: later edits to the graph do not update it.
 class Consumers {
  public:
   explicit Consumers(const Model& model);
 
-  /// A node appears once for each of its inputs that reads the port.
+  /// The readers of a port. A node appears once for each of its inputs that reads the port.
   const Nodes& of(const Port& port) const;
   /// The reader of a port that is read exactly once, else null.
   NodePtr sole(const Port& port) const;
-  /// Gives a replacement the readers of the port that it replaces.
-  void pass_on(const Port& replaced, const Port& heir);
+  /// Records that the readers of `replaced` now read `replacement`.
+  void pass_on(const Port& replaced, const Port& replacement);
 
  private:
   std::map<Port, Nodes> readers_;
@@ -25,18 +25,18 @@ class Consumers {
 
 inline bool is_constant(const Port& port) { return port.node()->is<op::Constant>(); }
 
-/// Null unless it is known before the model runs.
+/// The port's value if it is known before the model runs, else a null tensor.
 inline const Tensor& value_of(const Port& port) { return port.info().value; }
 
-/// Gives the ports that take over from a node's outputs, or none to leave it be.
+/// Returns the ports that replace a node's outputs, or an empty list to keep the node.
 using Rule = std::function<Ports(const NodePtr& node)>;
 
-/// Offers each node to `rule` in order, its inputs already replaced and its shapes inferred anew. Tensor
-/// names pass to the replacements, which may read the node that they replace. Returns whether any was
-/// replaced.
+/// Calls `rule` on each node in topological order, after replacing the node's inputs and inferring its shapes
+/// again. Tensor names move to the replacements, which may read the node that they replace. Returns whether
+/// any node was replaced.
 bool rewrite(const Model& model, const Rule& rule);
 
-/// Copies the nodes of `body` onto `inputs`, and returns what its results would.
+/// Copies the nodes of `body`, with `inputs` in place of its parameters, and returns the copy's outputs.
 Ports inline_model(const Model& body, const Ports& inputs);
 
 }  // namespace ocellus

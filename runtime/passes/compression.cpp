@@ -13,8 +13,9 @@
 namespace ocellus {
 namespace {
 
-/// Whether no value moves by more than rounding the largest would: so none overflows, and not all underflow.
-bool survives(const Tensor& exact, const Tensor& compressed) {
+/// Whether every rounding error is within f16 precision of the largest value. This fails if any value
+/// overflows, or if all of them underflow.
+bool is_accurate_enough(const Tensor& exact, const Tensor& compressed) {
   const std::vector<float> rounded = compressed.to_vector<float>();
   float largest = 0;
   float worst = 0;
@@ -32,19 +33,19 @@ bool is_small(const Port& port) {
          element_count(port.shape().to_shape()) <= TensorInfo::max_inferred_elements;
 }
 
-/// The nodes where a small error would change a size or a quantisation's steps.
+/// The nodes that must stay f32, because a small error in them would change a shape or a quantisation step.
 std::unordered_set<const Node*> sensitive_nodes(const Model& model) {
   std::unordered_set<const Node*> sensitive;
   const Nodes nodes = model.ordered_nodes();
-  for (auto place = nodes.rbegin(); place != nodes.rend(); ++place) {
-    const Node& node = **place;
+  for (auto it = nodes.rbegin(); it != nodes.rend(); ++it) {
+    const Node& node = **it;
     const bool has_settings = node.is<op::Resize>() || node.is<op::FakeQuantize>() ||
                               node.is<op::Quantize>() || node.is<op::Dequantize>();
-    const bool makes_sizes = node.is<op::Range>() ||
-                             (node.is<op::Convert>() && is_integer(node.output_info().type)) ||
-                             (sensitive.contains(&node) && !node.is<op::ShapeOf>());
+    const bool computes_sizes = node.is<op::Range>() ||
+                                (node.is<op::Convert>() && is_integer(node.output_info().type)) ||
+                                (sensitive.contains(&node) && !node.is<op::ShapeOf>());
     for (std::size_t i = 0; i < node.inputs().size(); ++i) {
-      if ((has_settings && i > 0) || (makes_sizes && is_small(node.input(i))))
+      if ((has_settings && i > 0) || (computes_sizes && is_small(node.input(i))))
         sensitive.insert(node.input(i).node().get());
     }
   }
@@ -65,11 +66,12 @@ void CompressToF16::operator()(Model& model) const {
   const std::unordered_set<const Node*> sensitive = sensitive_nodes(model);
   rewrite(model, [&](const NodePtr& node) -> Ports {
     if (!node->op().bodies().empty()) node->set_op(node->op().edited(Fields(compress_body)));
-    const auto* fixed = node->as<op::Constant>();
-    if (fixed == nullptr || fixed->value.type() != ElementType::f32 || sensitive.contains(node.get()))
+    const auto* constant_op = node->as<op::Constant>();
+    if (constant_op == nullptr || constant_op->value.type() != ElementType::f32 ||
+        sensitive.contains(node.get()))
       return {};
-    const Tensor compressed = fixed->value.as(ElementType::f16);
-    if (!survives(fixed->value, compressed)) return {};
+    const Tensor compressed = constant_op->value.as(ElementType::f16);
+    if (!is_accurate_enough(constant_op->value, compressed)) return {};
     node->set_op(op::Constant{compressed});
     node->infer();
     return {convert(node, ElementType::f32)};

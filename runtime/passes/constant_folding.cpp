@@ -30,14 +30,14 @@ Ports fold(const NodePtr& node) {
     return {};
   if (const Ports outputs = node->outputs(); std::ranges::all_of(outputs, is_known))
     return constants(values_of(outputs));
-  // So no kernel has to cope with having nothing to compute.
+  // Replace empty outputs with constants, so that no kernel has to handle an empty output.
   if (std::ranges::all_of(node->outputs(), has_no_elements, &Port::info)) {
     Ports empties;
     for (const Port& port : node->outputs())
       empties.emplace_back(constant(Tensor(port.type(), port.shape().to_shape())));
     return empties;
   }
-  // A Loop might never end, and only a running inference can be cancelled.
+  // Ops with a body are not folded: a Loop might never end, and only a running inference can be cancelled.
   if (!std::ranges::all_of(node->inputs(), is_known) || !node->op().bodies().empty()) return {};
   return constants(with_context([&] { return describe(*node); },
                                 [&] { return node->op().run(values_of(node->inputs())); }));
@@ -46,7 +46,7 @@ Ports fold(const NodePtr& node) {
 }  // namespace
 
 void fold_constants(const Model& model) {
-  // An inlined branch brings new nodes, which the next round folds. Rounds are as many as bodies are deep.
+  // Inlining a branch adds nodes, which the next round folds. There is one round per level of nesting.
   for (bool inlined = true; inlined;) {
     inlined = false;
     rewrite(model, [&](const NodePtr& node) {

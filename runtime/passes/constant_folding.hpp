@@ -4,8 +4,8 @@
 
 namespace ocellus {
 
-/// Replaces what does not depend on the inputs' values with constants, and an If whose condition is constant
-/// with the branch that it takes.
+/// Replaces every node that does not depend on the inputs' values with a constant, and every If whose
+/// condition is constant with the branch that it takes.
 void fold_constants(const Model& model);
 
 }  // namespace ocellus

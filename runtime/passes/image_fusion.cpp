@@ -17,11 +17,11 @@ namespace {
 
 constexpr std::size_t rank = 4;
 
-bool is_picture_side(Dimension size) {
+bool is_valid_image_side(Dimension size) {
   return !size.is_static() || (size.size() > 0 && size.size() <= ImageView::max_side);
 }
 
-/// Follows a picture from node to node, for as long as one ImageToTensor could have done the same.
+/// A chain of preprocessing nodes, extended one node at a time while a single ImageToTensor can replace it.
 class Chain {
  public:
   Chain(Ports planes, const op::ImageToTensor& op, Port end)
@@ -29,7 +29,7 @@ class Chain {
 
   const Port& end() const { return end_; }
 
-  /// Returns false, and is of no further use, if the node does not fit.
+  /// Adds the next node. Returns false if the node cannot be fused; the chain must not be used after that.
   bool extend(const NodePtr& node) {
     if (node->output_count() != 1 || node->input(0) != end_) return false;
     std::vector<Tensor> settings;
@@ -39,7 +39,7 @@ class Chain {
     return true;
   }
 
-  /// The op for all the nodes so far, if there is one.
+  /// The ImageToTensor node that replaces the chain so far, or null if the op cannot produce this tensor.
   NodePtr fused() const {
     if (end_.type() != ElementType::f32 || (axes_ != "NCHW" && axes_ != "NHWC") || size('C') == 4)
       return nullptr;
@@ -60,7 +60,7 @@ class Chain {
   int pixels(char name) const { return static_cast<int>(size(name).size()); }
   bool has_known_size() const {
     return std::ranges::all_of(std::array{size('H'), size('W')},
-                               [](Dimension side) { return side.is_static() && is_picture_side(side); });
+                               [](Dimension side) { return side.is_static() && is_valid_image_side(side); });
   }
 
   bool absorb(const Node& node, Tensors settings) {
@@ -70,15 +70,15 @@ class Chain {
       return op->batch_dims == 0 && normalize_axis(op->axis, rank) == axis('C') &&
              settings[0].shape().size() == 1 && pick_channels(settings[0].to_vector<std::int64_t>());
     }
-    if (node.is<op::Slice>()) return cut(settings);
+    if (node.is<op::Slice>()) return fuse_slice(settings);
     if (const auto* op = node.as<op::Pad>()) return op->mode == op::Pad::Mode::constant && pad(settings);
-    // On integers these would round.
+    // The remaining ops would round on integers, whereas ImageToTensor computes in float.
     if (end_.type() != ElementType::f32) return false;
     if (const auto* op = node.as<op::Resize>()) return resize(*op, settings[0]);
     if (const auto* op = node.as<op::Binary>()) return normalize(op->kind, settings[0]);
     const auto* reduce = node.as<op::Reduce>();
     return reduce != nullptr && reduce->kind == op::ReduceKind::sum && reduce->keep_dims &&
-           make_gray(settings[0]);
+           fuse_gray_sum(settings[0]);
   }
 
   bool reorder(const Shape& order) {
@@ -97,8 +97,8 @@ class Chain {
     return true;
   }
 
-  bool cut(Tensors bounds) {
-    // A dynamic axis stands in as larger than any, and has to stay whole.
+  bool fuse_slice(Tensors bounds) {
+    // Give a dynamic dimension a size larger than any image. The slice must then keep all of that axis.
     Shape shape;
     for (const Dimension size : end_.info().shape.dimensions())
       shape.push_back(size.is_static() ? size.size() : 1 << 30);
@@ -170,8 +170,8 @@ class Chain {
     return true;
   }
 
-  /// A sum over the channels, which so far have only been multiplied by their shares of grey.
-  bool make_gray(const Tensor& axes) {
+  /// Fuses a sum over the channels, if they have so far only been multiplied by the greyscale weights.
+  bool fuse_gray_sum(const Tensor& axes) {
     ImageTensorFormat& format = op_.format;
     if (padded_ || size('C') != 3 || axes.size() != 1 ||
         normalize_axis(axes.item<std::int64_t>(), rank) != axis('C'))
@@ -202,10 +202,11 @@ class Chain {
 bool is_pixel_input(const Port& port) {
   const PartialShape& shape = port.info().shape;
   return port.node()->is<op::Parameter>() && port.type() == ElementType::u8 && shape.has_rank() &&
-         shape.rank() == rank && is_picture_side(shape[1]) && is_picture_side(shape[2]);
+         shape.rank() == rank && is_valid_image_side(shape[1]) && is_valid_image_side(shape[2]);
 }
 
-/// A packed picture starts at its input, whatever its channels' order: calling it RGB changes no number.
+/// Starts a chain at a packed image input or at a YuvToRgb node. A packed input is treated as RGB whatever
+/// its real channel order, because that assumption changes no value.
 std::optional<Chain> start_at(const NodePtr& node) {
   if (node->is<op::Parameter>() && is_pixel_input(node)) {
     const Dimension channels = node->output_info().shape[3];
@@ -235,7 +236,7 @@ void fuse_image_to_tensor(const Model& model) {
     std::optional<Chain> chain = start_at(start);
     std::pair<NodePtr, NodePtr> longest;
     for (NodePtr next = start; chain && next;) {
-      // A lone Convert is as fast as it is.
+      // Fusing a single Convert would not make it faster.
       const bool worthwhile = !next->is<op::Convert>() || longest.first || next->input(0).node() != start;
       if (NodePtr fused = worthwhile ? chain->fused() : nullptr) longest = {next, std::move(fused)};
       next = consumers.sole(chain->end());

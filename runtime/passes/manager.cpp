@@ -6,7 +6,7 @@
 namespace ocellus {
 namespace {
 
-/// Takes the options that it uses out of `options`.
+/// Creates the named pass, and removes the options that it uses from `options`.
 Pass make_pass(std::string_view name, PassOptions& options) {
   if (name == "ConstantFolding") return [](const Model& model) { fold_constants(model); };
   if (name == "CompressToF16") return CompressToF16{};

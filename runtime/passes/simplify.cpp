@@ -27,7 +27,7 @@ bool is(const Port& port, UnaryKind kind) {
 
 bool near(double value, double expected) { return std::abs(value - expected) < 1e-6 * std::abs(expected); }
 
-/// The number in a constant that would not change the rank of `beside`.
+/// The value of a one-element constant, unless broadcasting it would raise the rank of `beside`.
 std::optional<double> number_in(const Port& port, const Port& beside) {
   const Tensor& value = port.info().value;
   const PartialShape& other = beside.info().shape;
@@ -36,7 +36,7 @@ std::optional<double> number_in(const Port& port, const Port& beside) {
   return value.item<double>();
 }
 
-/// The other operand of `x + number`, or null.
+/// Returns x if the port is `x + number` or `number + x`, else null.
 Port without_addend(const Port& port, double number) {
   if (!is(port, BinaryKind::add)) return {};
   const Ports& operands = port.node()->inputs();
@@ -69,7 +69,7 @@ struct Product {
   }
 };
 
-/// The activation that `x * gate * number` is, if any.
+/// The activation that `x * gate * number` computes, if any.
 std::optional<UnaryKind> gated_activation(const Port& x, const Port& gate, double number) {
   if (const Port erf = without_addend(gate, 1); erf && is(erf, UnaryKind::erf) && near(number, 0.5)) {
     const Product argument = Product::of(erf.node()->input(0), 1);
@@ -93,7 +93,7 @@ std::optional<UnaryKind> gated_activation(const Port& x, const Port& gate, doubl
   return std::nullopt;
 }
 
-Ports join_activation(const NodePtr& node) {
+Ports fuse_activation(const NodePtr& node) {
   if (!node->is<op::Binary>() || node->output_info().type != ElementType::f32) return {};
   if (is(node, BinaryKind::power)) {
     const Port& x = node->input(0);
@@ -113,7 +113,8 @@ Ports join_activation(const NodePtr& node) {
   return {};
 }
 
-/// A constant's value for each channel of [N, channels, ...] of this rank, if it varies along nothing else.
+/// A constant's value for each channel of a tensor [N, channels, ...] of this rank. Returns nothing if the
+/// constant varies along another axis.
 std::optional<std::vector<float>> per_channel(const Port& port, std::size_t rank, std::int64_t channels) {
   const Tensor& value = port.info().value;
   if (!value || value.shape().size() > rank) return std::nullopt;
@@ -125,7 +126,8 @@ std::optional<std::vector<float>> per_channel(const Port& port, std::size_t rank
   return shape == wanted ? std::optional(value.to_vector<float>()) : std::nullopt;
 }
 
-/// The convolution with `kind` applied to its result and the constant `operand`, or null.
+/// Folds the binary op `kind` with the constant `operand` into the convolution's weights and bias. Returns
+/// the new convolution, or null if that is not possible.
 Port absorb(const Node& convolution, BinaryKind kind, const Port& operand) {
   Ports inputs = convolution.inputs();
   const bool scales = kind == BinaryKind::multiply || kind == BinaryKind::divide;
@@ -201,8 +203,9 @@ Ports absorb_padding(const NodePtr& node) {
   return {make_node(padded, inputs)};
 }
 
-/// Concat of all of a Split's parts in a row takes the whole instead, which can then be placed as one.
-Ports rejoin_parts(const NodePtr& node) {
+/// If a Concat takes all of a Split's outputs in order, gives it the Split's input instead. The memory
+/// planner can then place that input as one block.
+Ports cancel_split_concat(const NodePtr& node) {
   const auto* concat = node->as<op::Concat>();
   if (concat == nullptr || !node->output_info().shape.has_rank()) return {};
   const std::size_t rank = node->output_info().shape.rank();
@@ -224,7 +227,7 @@ Ports rejoin_parts(const NodePtr& node) {
 
 void simplify(const Model& model) {
   rewrite(model, [](const NodePtr& node) {
-    for (const auto rule : {join_activation, absorb_padding, rejoin_parts}) {
+    for (const auto rule : {fuse_activation, absorb_padding, cancel_split_concat}) {
       if (Ports ports = rule(node); !ports.empty()) return ports;
     }
     return Ports{};

@@ -4,8 +4,9 @@
 
 namespace ocellus {
 
-/// Undoes what exporters spell out, for any device: activations become one op, and scales, shifts and zero
-/// padding go into the convolution beside them. Results change by rounding only. Constants should be folded.
+/// Device-independent fusions. Activations that an exporter decomposed become one op again, and scales,
+/// shifts and zero padding are folded into the adjacent convolution. Results change by rounding only. Fold
+/// constants before calling this.
 void simplify(const Model& model);
 
 }  // namespace ocellus

@@ -24,7 +24,7 @@ class Variables {
     }
   }
 
-  /// A variable that takes over from `first`.
+  /// Creates a variable to use in place of `first`, the initial value, and returns the port that reads it.
   Port read(const Node& owner, Port first) {
     const std::string stem(owner.name().empty() ? owner.type_name() : owner.name());
     std::string name;
@@ -48,7 +48,7 @@ class Variables {
 bool is_variable(const Port& port) { return port.node()->is<op::ReadValue>(); }
 bool is_sliced(const op::Feed& feed) { return feed.slicing.has_value(); }
 
-Ports keep_recurrent_state(const Node& node, const op::Recurrent& layer, Variables& variables) {
+Ports recurrent_state_to_variables(const Node& node, const op::Recurrent& layer, Variables& variables) {
   constexpr std::size_t first_state = 5;
   if (layer.direction != op::Recurrent::Direction::forward || is_variable(node.input(first_state))) return {};
   const std::size_t states = node.output_count() - 1;
@@ -94,10 +94,10 @@ Ports inline_once(const op::Loop& loop, const Ports& inputs) {
   return outputs;
 }
 
-Ports keep_back_edges(const Node& node, op::Loop loop, Variables& variables) {
+Ports back_edges_to_variables(const Node& node, op::Loop loop, Variables& variables) {
   const bool once = runs_once(node, loop);
   if (!once && std::ranges::none_of(loop.feeds, is_sliced)) return {};
-  // Each variable is a new input, since other parameters may read the same first value.
+  // Each variable becomes a new input, because other body parameters may read the same initial value.
   Ports inputs = node.inputs();
   for (op::Feed& feed : loop.feeds) {
     if (feed.back_edge == unbound || feed.input == unbound || feed.back_edge == loop.condition) continue;
@@ -122,18 +122,19 @@ Ports keep_back_edges(const Node& node, op::Loop loop, Variables& variables) {
 void LowLatency2::operator()(Model& model) const {
   Variables variables(model, use_const_initializer);
   rewrite(model, [&](const NodePtr& node) -> Ports {
-    if (const auto* layer = node->as<op::Recurrent>()) return keep_recurrent_state(*node, *layer, variables);
-    if (const auto* loop = node->as<op::Loop>()) return keep_back_edges(*node, *loop, variables);
+    if (const auto* layer = node->as<op::Recurrent>())
+      return recurrent_state_to_variables(*node, *layer, variables);
+    if (const auto* loop = node->as<op::Loop>()) return back_edges_to_variables(*node, *loop, variables);
     const auto* iterator = node->as<op::TensorIterator>();
     if (iterator == nullptr) return {};
-    return keep_back_edges(*node, {iterator->body, iterator->feeds, iterator->yields}, variables);
+    return back_edges_to_variables(*node, {iterator->body, iterator->feeds, iterator->yields}, variables);
   });
   model.set_sinks(variables.sinks());
   model.validate();
 }
 
 void MakeStateful::operator()(Model& model) const {
-  // On a copy, so that an error leaves the model as it was.
+  // Edit a copy, so that an error leaves the model unchanged.
   Model edited = model.clone();
   Nodes parameters = edited.parameters();
   Nodes results = edited.results();

@@ -14,7 +14,8 @@ std::vector<float> values_of(const Port& input, const EmbedOptions::Values& valu
   return found == values.end() ? std::vector<float>{} : found->second;
 }
 
-/// Three channels, and a height and a width. With no layout, that is NCHW or NHWC.
+/// Whether the input has three channels, a height and a width. Without a layout it must look like NCHW or
+/// NHWC.
 bool is_image(const Port& input, const Layout& layout) {
   const PartialShape shape = input.shape();
   if (!shape.has_rank()) return false;
@@ -23,7 +24,7 @@ bool is_image(const Port& input, const Layout& layout) {
   return layout.has('H') && layout.has('W') && channels && shape[*channels] == 3;
 }
 
-/// The type that each port's tensor is to have, where that is not the port's own.
+/// The element type that the application will use for each port, where it differs from the model's.
 std::map<Port, ElementType> tensor_types(const Model& model, const Precisions& precisions) {
   std::map<Port, ElementType> types;
   Ports ports = model.inputs();
@@ -44,12 +45,12 @@ std::map<Port, ElementType> tensor_types(const Model& model, const Precisions& p
   return types;
 }
 
-/// Gives each input the layout that the user says it has. A name that no input has is an error.
-void apply_source_layouts(const Model& model, const EmbedOptions& embedding) {
-  for (const EmbedOptions::Values* values : {&embedding.mean, &embedding.scale}) {
+/// Sets each input's layout to the source layout in the options. Throws if an option names an unknown input.
+void apply_source_layouts(const Model& model, const EmbedOptions& options) {
+  for (const EmbedOptions::Values* values : {&options.mean, &options.scale}) {
     for (const auto& entry : *values) model.input(entry.first);
   }
-  for (const auto& entry : embedding.layouts) {
+  for (const auto& entry : options.layouts) {
     const Port input = model.input(entry.first);
     if (entry.second.source.empty()) continue;
     with_context([&] { return message("input '{}'", entry.first); },
@@ -59,27 +60,27 @@ void apply_source_layouts(const Model& model, const EmbedOptions& embedding) {
 
 }  // namespace
 
-EmbeddedModel embed(const Model& model, const EmbedOptions& embedding) {
+ModelWithProcessing embed(const Model& model, const EmbedOptions& options) {
   const Model annotated = model.clone();
-  apply_source_layouts(annotated, embedding);
+  apply_source_layouts(annotated, options);
   const auto types =
-      embedding.precisions ? tensor_types(annotated, *embedding.precisions) : std::map<Port, ElementType>{};
+      options.precisions ? tensor_types(annotated, *options.precisions) : std::map<Port, ElementType>{};
   const ReversibleInputs reversible =
-      embedding.reverse_channels ? find_reversible_inputs(annotated, embedding.layouts) : ReversibleInputs{};
+      options.reverse_channels ? find_reversible_inputs(annotated, options.layouts) : ReversibleInputs{};
 
   PrePostProcessor processor(annotated);
   for (std::size_t index = 0; index < annotated.parameters().size(); ++index) {
     const Port input = annotated.input(index);
-    const std::vector<float> mean = values_of(input, embedding.mean);
-    const std::vector<float> scale = values_of(input, embedding.scale);
-    const Layout target = user_layout_of(input, embedding.layouts).target;
+    const std::vector<float> mean = values_of(input, options.mean);
+    const std::vector<float> scale = values_of(input, options.scale);
+    const Layout target = user_layout_of(input, options.layouts).target;
     const auto reversal = std::ranges::find(reversible.inputs, input.any_name(), &ReversibleInput::name);
     const bool reversed = reversal != reversible.inputs.end();
     const bool normalized = !mean.empty() || !scale.empty();
     if (!normalized && !reversed && target.empty() && !types.contains(input)) continue;
 
     InputInfo& info = processor.input(index);
-    const Layout guess = guess_layout_for_values(input, embedding.layouts, mean, scale);
+    const Layout guess = guess_layout_for_values(input, options.layouts, mean, scale);
     info.model().set_layout(reversed ? reversal->layout : guess);
     info.tensor().set_layout(target);
     const ElementType type = types.contains(input) ? types.at(input) : input.type();

@@ -1,4 +1,5 @@
-// The processing that `ocellus convert` and `ocellus bench` build into a model from their options.
+// Adds preprocessing and output type conversion to a model's graph, from the options of `ocellus convert` and
+// `ocellus bench`.
 #pragma once
 
 #include "ocellus/api.h"
@@ -6,32 +7,35 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
+/// The element types that the application wants for all inputs, for all outputs, and for single ports.
 struct Precisions {
   std::optional<ElementType> inputs;
   std::optional<ElementType> outputs;
-  /// Overrides both. A name is looked up among the inputs first, then the outputs.
+  /// Overrides `inputs` and `outputs`. A name is looked up among the inputs first, then the outputs.
   std::map<std::string, ElementType, std::less<>> by_name;
 };
 
 struct EmbedOptions {
-  /// By any of the input's tensor names: one value, or one for each channel in the model's order.
+  /// Maps any of an input's tensor names to one value, or to one value per channel in the model's order.
   using Values = std::map<std::string, std::vector<float>, std::less<>>;
 
   UserLayouts layouts;
   Values mean;
   Values scale;
   bool reverse_channels = false;
-  /// With these, an image input that they do not cover becomes u8. Without, every type stays.
+  /// If set, image inputs with no precision of their own become u8. If not set, no element type changes.
   std::optional<Precisions> precisions;
 };
 
-struct EmbeddedModel {
+struct ModelWithProcessing {
   Model model;
-  /// What was built in, as PrePostProcessor prints it.
+  /// The steps that were added, as PrePostProcessor prints them.
   std::string summary;
+  /// Names the inputs whose channels could not be reversed. Empty if there are none.
   std::string warning;
 };
 
-EmbeddedModel embed(const Model& model, const EmbedOptions& embedding);
+/// Returns a copy of the model with the processing added to its graph.
+ModelWithProcessing embed(const Model& model, const EmbedOptions& options);
 
 }  // namespace ocellus

@@ -5,7 +5,7 @@
 namespace ocellus {
 
 Port& Flow::tensor() {
-  check(!is_yuv(), "the picture is still {}: convert its colour first", colors.format);
+  check(!is_yuv(), "the image is still {}: convert its colour first", colors.format);
   return planes.front();
 }
 
@@ -25,8 +25,9 @@ void Flow::run(const Steps& steps, std::string_view stage, std::string& summary)
   };
   apply(steps, stage);
   Steps implicit;
-  if (tensor().type() != goal.type.value_or(tensor().type())) implicit.convert_element_type(goal.type);
-  if (!layout.empty() && !goal.layout.empty() && layout != goal.layout) implicit.convert_layout(goal.layout);
+  if (tensor().type() != target.type.value_or(tensor().type())) implicit.convert_element_type(target.type);
+  if (!layout.empty() && !target.layout.empty() && layout != target.layout)
+    implicit.convert_layout(target.layout);
   apply(implicit, message("implicit {}", stage));
 }
 
@@ -39,20 +40,20 @@ std::string to_string(const Flow& flow) {
 }
 
 Shape axis_sources(const Layout& from, std::size_t rank, const Layout& to) {
-  std::string left = from.letters(rank);
+  std::string unmatched = from.letters(rank);
   const std::string wanted = to.has('.') ? to.letters(rank) : to_string(to);
   Shape sources(wanted.size(), -1);
   const auto match = [&](const auto& fits) {
     for (std::size_t axis = 0; axis < wanted.size(); ++axis) {
       for (std::size_t source = 0; source < rank && sources[axis] < 0; ++source) {
-        if (left[source] == 0 || !fits(left[source], wanted[axis])) continue;
+        if (unmatched[source] == 0 || !fits(unmatched[source], wanted[axis])) continue;
         sources[axis] = static_cast<std::int64_t>(source);
-        left[source] = 0;
+        unmatched[source] = 0;
       }
     }
   };
   match([](char have, char want) { return have == want && have != '?'; });
-  // An axis that only one of the layouts names is the next of those that the other leaves unnamed.
+  // Match the remaining axes in order, wherever either layout leaves the axis unnamed.
   match([](char have, char want) { return have == '?' || want == '?'; });
   return sources;
 }

@@ -17,7 +17,7 @@ Layout given_layout(const Port& input, const UserLayouts& layouts) {
 
 bool is_reversible(const Port& input, const Layout& layout, const UserLayouts& layouts) {
   const PartialShape shape = input.shape();
-  // The shape is in the model's own order, which a target layout need not have.
+  // The shape is in the model's axis order, which may differ from the target layout.
   const Layout source = user_layout_of(input, layouts).source;
   const Layout& order = input.layout().empty() && !source.empty() ? source : layout;
   if (!shape.has_rank() || shape.rank() != 4 || !layout.has('C') || !order.fits(4)) return false;

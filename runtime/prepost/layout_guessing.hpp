@@ -1,19 +1,19 @@
-// Finds the channels of inputs whose layout nobody gave.
+// Guesses the channel axis of inputs that have no layout.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
 
 namespace ocellus {
 
-/// What a user said about an input's layout.
+/// The layouts that the user gave for an input.
 struct UserLayout {
-  /// As the model has it.
+  /// The layout that the model expects.
   Layout source;
-  /// As the application will give it.
+  /// The layout that the application will supply.
   Layout target;
 };
 
-/// By any of the input's tensor names.
+/// The key is any of the input's tensor names.
 using UserLayouts = std::map<std::string, UserLayout, std::less<>>;
 
 UserLayout user_layout_of(const Port& input, const UserLayouts& layouts);
@@ -24,22 +24,21 @@ Layout guess_channels(const PartialShape& shape);
 struct ReversibleInput {
   std::string name;
   PartialShape shape;
-  /// The parameter's, else the user's (the target before the source), else a guess.
+  /// The first that exists of: the parameter's layout, the user's target, the user's source, and a guess.
   Layout layout;
 };
 
 struct ReversibleInputs {
   std::vector<ReversibleInput> inputs;
-  /// Says which inputs are left out, if any are.
+  /// Names the inputs that cannot be reversed. Empty if there are none.
   std::string warning;
 };
 
-/// The inputs whose channels can be reversed: those of rank 4 with 3 channels. It is an error if there are
-/// none.
+/// The inputs whose channels can be reversed: those of rank 4 with 3 channels. Throws if there are none.
 ReversibleInputs find_reversible_inputs(const Model& model, const UserLayouts& layouts = {});
 
-/// The layout that an input has to be given before this mean and scale apply to it. It is empty if they are
-/// scalars, or if the parameter or the user gives a layout.
+/// Guesses a layout so that a per-channel mean and scale can be applied to the input. Returns an empty layout
+/// if no guess is needed: the values are scalars, or the parameter or the user already gives a layout.
 Layout guess_layout_for_values(const Port& input, const UserLayouts& layouts, const std::vector<float>& mean,
                                const std::vector<float>& scale);
 

@@ -11,7 +11,7 @@ namespace {
 
 struct Plane {
   std::string_view suffix;
-  /// The plane's height and width are this many halves of the picture's.
+  /// The plane's height and width in units of half the image's, so 2 is full size.
   std::int64_t height_halves = 2;
   std::int64_t width_halves = 2;
   std::int64_t channels = 1;
@@ -23,13 +23,12 @@ std::vector<Plane> planes_of(ColorFormat format) {
   return {{"", 3}};
 }
 
-PartialShape plane_shape(const PartialShape& picture, const Plane& plane) {
+PartialShape plane_shape(const PartialShape& image, const Plane& plane) {
   const auto halves = [&](Dimension size, std::int64_t count) {
-    check(!size.is_static() || size.size() % 2 == 0, "NV12 and I420 need an even size, but it is {}",
-          picture);
+    check(!size.is_static() || size.size() % 2 == 0, "NV12 and I420 need an even size, but it is {}", image);
     return size.is_static() ? Dimension(size.size() / 2) * count : size;
   };
-  return {picture[0], halves(picture[1], plane.height_halves), halves(picture[2], plane.width_halves),
+  return {image[0], halves(image[1], plane.height_halves), halves(image[2], plane.width_halves),
           plane.channels};
 }
 
@@ -43,7 +42,7 @@ struct Axes {
   PartialShape shape;
   Layout layout;
 
-  /// As they were before a step that put them in this order.
+  /// Restores the axis order from before a step that permuted the axes by `order`.
   void undo(const Shape& order) {
     if (order.empty() || !shape.has_rank() || shape.rank() != order.size()) return;
     const PartialShape sizes = shape;
@@ -127,8 +126,8 @@ ModelSide& ModelSide::set_layout(Layout layout) {
 }
 
 Nodes InputInfo::make_parameters(const Port& input, Flow& flow) const {
-  // The tensor's shape and layout are the model's, taken backwards through the steps.
-  Axes axes{input.shape(), flow.goal.layout};
+  // Derive the application tensor's shape and layout from the model's, by undoing the steps in reverse order.
+  Axes axes{input.shape(), flow.target.layout};
   for (auto step = steps_.steps_.rbegin(); step != steps_.steps_.rend(); ++step) {
     axes.undo(step->order);
     axes.rearrange(step->layout);
@@ -159,7 +158,7 @@ Nodes InputInfo::make_parameters(const Port& input, Flow& flow) const {
 
 std::pair<Nodes, Port> InputInfo::build(const Port& input, std::string& summary) const {
   input.set_layout(model_.layout_of(input));
-  Flow flow{.colors = tensor_.colors_, .goal = {input.type(), input.shape(), input.layout()}};
+  Flow flow{.colors = tensor_.colors_, .target = {input.type(), input.shape(), input.layout()}};
   Nodes parameters = make_parameters(input, flow);
   summary += message("Input '{}':\n  tensor: {}\n  model: {}\n", input.any_name(), flow,
                      Flow{{input}, input.layout()});
@@ -177,7 +176,7 @@ void OutputInfo::build(const Port& output, std::string& summary) const {
   flow.run(steps_, "post-processing", summary);
   summary += message("  tensor: {}\n", flow);
 
-  // The output keeps its names, which the tensor before the steps gives up.
+  // Move the names from the tensor before the steps to the output, so that they still refer to the output.
   if (flow.tensor() != source && !source.node()->is<op::Parameter>()) {
     output.descriptor().names.merge(source.descriptor().names);
     source.descriptor().names.clear();
@@ -207,19 +206,21 @@ OutputInfo& PrePostProcessor::output(std::string_view name) { return info_of_out
 Model PrePostProcessor::build(std::string& summary) const {
   Model model = model_.clone();
   Nodes parameters;
-  std::map<NodePtr, Port> heirs;
+  std::map<NodePtr, Port> replacements;
   for (std::size_t index = 0; const Port& input : model.inputs()) {
     const auto info = inputs_.find(index++);
     if (info == inputs_.end()) {
       parameters.push_back(input.node());
       continue;
     }
-    const auto [added, heir] = with_context([&] { return message("input '{}'", input.any_name()); },
-                                            [&] { return info->second.build(input, summary); });
+    const auto [added, replacement] = with_context([&] { return message("input '{}'", input.any_name()); },
+                                                   [&] { return info->second.build(input, summary); });
     parameters.insert(parameters.end(), added.begin(), added.end());
-    heirs[input.node()] = heir;
+    replacements[input.node()] = replacement;
   }
-  rewrite(model, [&](const NodePtr& node) { return heirs.contains(node) ? Ports{heirs.at(node)} : Ports{}; });
+  rewrite(model, [&](const NodePtr& node) {
+    return replacements.contains(node) ? Ports{replacements.at(node)} : Ports{};
+  });
   model.set_parameters(parameters);
   for (const auto& entry : outputs_) {
     const Port output = model.output(entry.first);

@@ -22,14 +22,15 @@ std::string list(const std::vector<float>& values) {
 
 std::int64_t channel_axis(Flow& flow) { return static_cast<std::int64_t>(flow.axis('C')); }
 
-void go_float_early(Flow& flow) {
-  if (!flow.goal.type || !is_float(*flow.goal.type)) return;
+/// Converts to f32 now if the target is a float type, so that the next step does not round to integers.
+void convert_to_float_early(Flow& flow) {
+  if (!flow.target.type || !is_float(*flow.target.type)) return;
   for (Port& plane : flow.planes) {
     if (!is_float(plane.type())) plane = convert(plane, ElementType::f32);
   }
 }
 
-/// A constant that lies along the channels.
+/// A constant of one value, or of one value per channel, shaped to broadcast against the tensor.
 Port per_channel(Flow& flow, const std::vector<float>& values) {
   const Port& x = flow.tensor();
   check(is_float(x.type()), "it needs floats, but the tensor is {}: convert the element type first", flow);
@@ -53,7 +54,7 @@ void reverse(Flow& flow) {
 }
 
 void decode_yuv(Flow& flow, bool bgr) {
-  go_float_early(flow);
+  convert_to_float_early(flow);
   const Colors& colors = flow.colors;
   const PixelFormat format =
       colors.format <= ColorFormat::nv12_two_planes ? PixelFormat::nv12 : PixelFormat::i420;
@@ -61,8 +62,8 @@ void decode_yuv(Flow& flow, bool bgr) {
   flow.colors.format = bgr ? ColorFormat::bgr : ColorFormat::rgb;
 }
 
-void make_gray(Flow& flow) {
-  go_float_early(flow);
+void convert_to_gray(Flow& flow) {
+  convert_to_float_early(flow);
   Port& x = flow.tensor();
   const ElementType type = x.type();
   if (!is_float(type)) x = convert(x, ElementType::f32);
@@ -83,7 +84,7 @@ void change_color(Flow& flow, ColorFormat wanted) {
   }
   if (format == wanted) return;
   if (wanted == gray) {
-    make_gray(flow);
+    convert_to_gray(flow);
   } else if (format == gray) {
     flow.tensor() = gather(flow.tensor(), Shape{0, 0, 0}, channel_axis(flow));
   } else {
@@ -102,7 +103,7 @@ void change_layout(Flow& flow, const Layout& wanted) {
   for (const std::int64_t source : axis_sources(flow.layout, rank, wanted)) {
     (source < 0 ? added : order).push_back(source < 0 ? std::ssize(order) + std::ssize(added) : source);
   }
-  // Axes that the new layout lacks go to the end, and are dropped there.
+  // Axes that the new layout lacks are moved to the end, and then squeezed out.
   Shape dropped;
   for (const std::int64_t axis : op::all_axes(rank)) {
     if (std::ranges::count(order, axis) > 0) continue;
@@ -118,9 +119,9 @@ void change_layout(Flow& flow, const Layout& wanted) {
 }
 
 /// The model's height or width.
-std::int64_t goal_size(const Flow& flow, char name) {
-  const Layout& layout = flow.goal.layout.empty() ? flow.layout : flow.goal.layout;
-  const PartialShape& shape = flow.goal.shape;
+std::int64_t target_size(const Flow& flow, char name) {
+  const Layout& layout = flow.target.layout.empty() ? flow.layout : flow.target.layout;
+  const PartialShape& shape = flow.target.shape;
   const auto axis = shape.has_rank() ? layout.axis(name, shape.rank()) : std::nullopt;
   if (!axis || !shape[*axis].is_static())
     fail("the size of {} in the model's {} {} is not known", name, shape, layout);
@@ -141,7 +142,7 @@ Steps& Steps::add(Step step) {
 
 Steps& Steps::convert_element_type(std::optional<ElementType> type) {
   return add({type ? message("convert type ({})", *type) : "convert type", [type](Flow& flow) {
-                const std::optional<ElementType> wanted = type ? type : flow.goal.type;
+                const std::optional<ElementType> wanted = type ? type : flow.target.type;
                 if (!wanted) fail("it needs a type, here or on the tensor");
                 for (Port& plane : flow.planes) plane = convert(plane, *wanted);
               }});
@@ -149,7 +150,7 @@ Steps& Steps::convert_element_type(std::optional<ElementType> type) {
 
 Steps& Steps::convert_layout(const Layout& layout) {
   return add({layout.empty() ? "convert layout" : message("convert layout ({})", layout),
-              [layout](Flow& flow) { change_layout(flow, layout.empty() ? flow.goal.layout : layout); },
+              [layout](Flow& flow) { change_layout(flow, layout.empty() ? flow.target.layout : layout); },
               layout});
 }
 
@@ -191,8 +192,8 @@ Steps& Steps::resize(ResizeMode mode, Dimension height, Dimension width) {
   const auto apply = [=](Flow& flow) {
     const Shape axes{static_cast<std::int64_t>(flow.axis('H')), static_cast<std::int64_t>(flow.axis('W'))};
     const Shape size = height.is_static() ? Shape{height.size(), width.size()}
-                                          : Shape{goal_size(flow, 'H'), goal_size(flow, 'W')};
-    go_float_early(flow);
+                                          : Shape{target_size(flow, 'H'), target_size(flow, 'W')};
+    convert_to_float_early(flow);
     flow.tensor() = make_node(op::Resize{mode, axes}, {flow.tensor(), integers(size)});
   };
   constexpr std::array names{"nearest", "linear", "cubic", "area"};

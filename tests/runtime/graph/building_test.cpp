@@ -25,7 +25,7 @@ Model sum_model(const PartialShape& a_shape = {2, 1}, const PartialShape& b_shap
   return {{a + b}, {a, b}};
 }
 
-TEST(Building, ParametersHaveATypeAShapeAndPerhapsAName) {
+TEST(Building, ParametersHaveATypeAShapeAndAnOptionalName) {
   EXPECT_EQ(to_string(parameter(i8, {2, 3})->output_info()), "i8{2,3}");
   EXPECT_EQ(to_string(parameter(f32, {-1, 3})->output_info()), "f32{?,3}");
   EXPECT_EQ(Port(parameter(f64, {})).shape().rank(), 0);
@@ -44,7 +44,7 @@ TEST(Building, ModelsComeFromNodesOrResults) {
   EXPECT_EQ(model.name(), "given");
 }
 
-TEST(Building, AParameterCanBeAnOutputAndAModelNeedsNone) {
+TEST(Building, AParameterCanBeAnOutputAndParametersAreOptional) {
   const NodePtr x = input({2});
   EXPECT_TRUE(gives(Model({x}, {x}), {floats({2}, {1, -2})}, {floats({2}, {1, -2})}));
   EXPECT_TRUE(gives(Model({abs(floats({2}, {1, -2}))}, {}), {}, {floats({2}, {1, 2})}));
@@ -111,7 +111,7 @@ TEST(Building, OperandsBroadcastButKeepTheirDescriptors) {
                     {counting({4, 2, 2, 2}, 5)}));
 }
 
-TEST(Building, ANodeKnowsItsTypeNameAndOutputs) {
+TEST(Building, ANodeReportsItsTypeNameAndOutputs) {
   const NodePtr sum =
       make_node(op::Binary{op::BinaryKind::add}, {parameter(i8, {2, 2}), parameter(i8, {2, 2})}, "total");
   EXPECT_EQ(sum->type_name(), "Add");
@@ -120,7 +120,7 @@ TEST(Building, ANodeKnowsItsTypeNameAndOutputs) {
   EXPECT_EQ(sum->name(), "total");
 }
 
-TEST(Building, TensorNamesAreASetApartFromTheNodeName) {
+TEST(Building, TensorNamesAreSeparateFromTheNodeName) {
   const Port port = named(relu(input({1})), "node", "first");
   port.add_name("second");
   EXPECT_EQ(port.descriptor().names.size(), 2);
@@ -135,7 +135,7 @@ TEST(Building, OpsAreEnumeratedAndCounted) {
   EXPECT_EQ(model.count("Add"), 0);
 }
 
-TEST(Editing, OutsidersHaveIndexMinusOne) {
+TEST(Editing, PortsOfOtherModelsHaveIndexMinusOne) {
   const Model model = two_relus();
   EXPECT_EQ(model.result_index(model.output()), 0);
   EXPECT_EQ(model.result_index(two_relus().output()), -1);
@@ -170,7 +170,7 @@ TEST(Editing, OutputsAreAddedByPortNameOrNode) {
       gives(model, {filled({1, 10}, -1)}, {filled({1, 10}, 0), filled({1, 10}, 0), filled({1, 10}, -1)}));
 }
 
-TEST(Editing, AnOutputThatIsNotThereIsNamed) {
+TEST(Editing, AddingAMissingOutputNamesItInTheError) {
   using ByNode = std::pair<std::string, std::size_t>;
   Model model = two_relus();
   EXPECT_TRUE(fails_with([&] { model.add_output("relu_t"); }, {"relu_t", "not in the model"}));

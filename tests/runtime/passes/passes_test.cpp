@@ -12,7 +12,7 @@ using op::Feed;
 using op::Yield;
 using Cell = op::Recurrent::Cell;
 
-ON_EACH_DEVICE(Stepping);
+ON_EACH_DEVICE(StatefulModels);
 
 /// y[t] = x[t] + y[t - 1] / 2, starting from 8, over `steps` steps.
 Model decaying_sum(std::int64_t steps, bool as_loop) {
@@ -42,7 +42,7 @@ Model recurrent_model(Cell cell, std::int64_t steps) {
   return {{make_node(op::Recurrent{cell}, inputs)->output(0)}, {x}};
 }
 
-/// Feeds the values a step at a time, and joins what comes out.
+/// Runs the sequence one time step per inference, and concatenates the outputs.
 Tensor step_through(InferRequest request, const Tensor& sequence) {
   const Tensor step = request.input_tensor();
   std::vector<float> outputs;
@@ -84,7 +84,7 @@ TEST(LowLatency2, LeavesAnIteratorWithNoBackEdge) {
   EXPECT_TRUE(model.sinks().empty());
 }
 
-TEST_P(Stepping, BackEdgesBecomeVariables) {
+TEST_P(StatefulModels, BackEdgesBecomeVariables) {
   const Tensor sequence = floats({4}, {2, 1, 0, 7});
   const Tensor expected = floats({4}, {6, 4, 2, 8});
   for (const bool as_loop : {false, true}) {
@@ -99,7 +99,7 @@ TEST_P(Stepping, BackEdgesBecomeVariables) {
   }
 }
 
-TEST_P(Stepping, RecurrentStatesBecomeVariables) {
+TEST_P(StatefulModels, RecurrentStatesBecomeVariables) {
   const Tensor sequence = random_tensor({1, 5, 2}, 6);
   for (const Cell cell : {Cell::lstm, Cell::gru}) {
     Model model = recurrent_model(cell, 1);
@@ -110,7 +110,7 @@ TEST_P(Stepping, RecurrentStatesBecomeVariables) {
   }
 }
 
-TEST_P(Stepping, NamedPairsBecomeVariables) {
+TEST_P(StatefulModels, NamedPairsBecomeVariables) {
   const NodePtr x = input({1}, "x");
   const NodePtr state = input({1}, "state");
   const Port next = state + x;
@@ -132,7 +132,7 @@ TEST(Compression, TurnsAConstantIntoF16InPlace) {
   EXPECT_TRUE(gives(model, {}, {floats({4}, {1, 2, -1, 4})}));
 }
 
-TEST(Compression, KeepsWhatF16WouldSpoil) {
+TEST(Compression, KeepsPrecisionSensitiveConstantsInF32) {
   const NodePtr x = input({3000});
   const Nodes exact{constant(filled({1}, 1e-12F)), constant(floats({1}, {1e6})),
                     constant(filled({1}, 0.3337F)), constant(filled({1}, 0.3337F))};
@@ -143,7 +143,7 @@ TEST(Compression, KeepsWhatF16WouldSpoil) {
   for (const NodePtr& node : exact) EXPECT_EQ(node->output_info().type, f32);
 }
 
-TEST(Compression, ReachesIntoBodies) {
+TEST(Compression, AppliesInsideBodies) {
   Model model = decaying_sum(4, true);
   CompressToF16{}(model);
   EXPECT_EQ(model.output().node()->input(0).node()->op().bodies()[0]->count("Convert"), 1);

@@ -1,4 +1,4 @@
-// Precisions, and guessing layouts.
+// Built-in preprocessing from command-line options: precisions, layout guessing, mean and scale.
 #include "runtime/prepost/embedding.hpp"
 
 #include "tests/runtime/devices.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 using enum ElementType;
 
-/// Each input is passed on to an output named after it with a prime.
+/// A model that copies each input, such as x, to an output named x'.
 Model model_of(const std::vector<std::pair<std::string, PartialShape>>& inputs) {
   Nodes parameters;
   Ports outputs;
@@ -30,27 +30,27 @@ std::string types_with(const Precisions& precisions) {
   return types;
 }
 
-TEST(Precisions, AMapOverridesThoseForAllAndLooksAtInputsFirst) {
+TEST(Precisions, PerNameOverridesTheDefaultsAndMatchesInputsFirst) {
   EXPECT_EQ(types_with({f16, i32}), "f16 f16 f16 i32 i32 i32 ");
   EXPECT_EQ(types_with({f16, i32, {{"mask", i8}, {"image'", f64}}}), "f16 i8 f16 f64 i32 i32 ");
   EXPECT_TRUE(
       fails_with([] { types_with({.by_name{{"nothing", u8}}}); }, {"'nothing'", "has no input or output"}));
 }
 
-TEST(Precisions, ImagesAreBytesUnlessToldOtherwise) {
+TEST(Precisions, ImagesDefaultToU8) {
   EXPECT_EQ(types_with({}), "u8 u8 f32 f32 f32 f32 ");
   EXPECT_EQ(types_with({.by_name{{"mask", f32}}}), "u8 f32 f32 f32 f32 f32 ");
   EXPECT_EQ(embed(model_of({{"image", {1, 3, 8, 8}}}), {}).model.input().type(), f32);
 }
 
 TEST(Precisions, AKnownLayoutIsSetOnTheModelSide) {
-  const EmbeddedModel built =
+  const ModelWithProcessing built =
       embed(model_of({{"x", {3, 8, 8}}}), {.layouts{{"x", {"CHW"}}}, .precisions = Precisions{}});
   EXPECT_EQ(built.model.input().layout(), Layout("CHW"));
   EXPECT_NE(built.summary.find("model: f32{3,8,8} CHW"), std::string::npos);
 }
 
-TEST(LayoutGuessing, TheParameterComesBeforeTheUserAndTheUserBeforeAGuess) {
+TEST(LayoutGuessing, PrefersTheParametersLayoutThenTheUsersThenAGuess) {
   const Model model = model_of({{"x", {1, 3, 3, 3}}, {"y", {1, 8, 8, 3}}});
   model.input(0).add_name("alias");
   const auto first_layout = [&](const UserLayouts& layouts) {
@@ -98,15 +98,15 @@ TEST(LayoutGuessing, MeansAndScalesNeedAGuessOnlyForThreeValuesAndNoLayout) {
   EXPECT_TRUE(guess_layout_for_values(x, {}, three, three).empty());
 }
 
-TEST(Embedding, ReversesAndThenNormalisesInTheModelsOrder) {
+TEST(BuiltinProcessing, ReversesAndThenNormalisesInTheModelsOrder) {
   const Model model = model_of({{"x", {1, 3, 1, 2}}});
-  EmbedOptions embedding{.mean{{"x", {1, 2, 3}}}, .scale{{"x", {2}}}, .reverse_channels = true};
+  EmbedOptions options{.mean{{"x", {1, 2, 3}}}, .scale{{"x", {2}}}, .reverse_channels = true};
   const Tensor expected = floats({1, 3, 1, 2}, {2, 3, 1, 2, 0, 1});
-  EXPECT_TRUE(gives(embed(model, embedding).model, {floats({1, 3, 1, 2}, {3, 5, 4, 6, 5, 7})}, {expected}));
-  embedding.layouts["x"] = {"NCHW", "NHWC"};
-  embedding.precisions = Precisions{};
+  EXPECT_TRUE(gives(embed(model, options).model, {floats({1, 3, 1, 2}, {3, 5, 4, 6, 5, 7})}, {expected}));
+  options.layouts["x"] = {"NCHW", "NHWC"};
+  options.precisions = Precisions{};
   EXPECT_TRUE(
-      gives(embed(model, embedding).model, {floats({1, 1, 2, 3}, {3, 4, 5, 5, 6, 7}).as(u8)}, {expected}));
+      gives(embed(model, options).model, {floats({1, 1, 2, 3}, {3, 4, 5, 5, 6, 7}).as(u8)}, {expected}));
   EXPECT_TRUE(fails_with([&] { embed(model, {.mean{{"z", {1}}}}); }, {"no input named 'z'"}));
 }
 

@@ -97,13 +97,13 @@ TEST(PrePost, OutputsKeepTheirNamesAndTakeTheTensorsTypeAndLayout) {
   EXPECT_TRUE(gives(built, {counting({2, 3})}, {Tensor::of<int>({3, 2}, {0, 3, 1, 4, 2, 5})}));
 }
 
-TEST(PrePost, AMemoryTypeIsNotedOnTheInput) {
+TEST(PrePost, AMemoryTypeIsRecordedOnTheInput) {
   PrePostProcessor processor(identity({1}));
   processor.input().tensor().set_memory_type("GPU_SURFACE");
   EXPECT_EQ(processor.build().input().descriptor().runtime_info.at("memory_type"), "GPU_SURFACE");
 }
 
-TEST(PrePost, ResizesAPictureOfAnySizeToTheModels) {
+TEST(PrePost, ResizesAnImageOfAnySizeToTheModelSize) {
   const std::vector<std::tuple<ResizeMode, std::vector<float>, std::vector<float>>> rows{
       {ResizeMode::linear, {0, 8}, {0, 2, 6, 8}},
       {ResizeMode::nearest, {0, 8}, {0, 0, 8, 8}},
@@ -179,7 +179,7 @@ TEST(PrePost, PrintsItsStepsBeforeItIsBuilt) {
 )");
 }
 
-TEST(PrePost, AStepThatCannotWorkSaysWhy) {
+TEST(PrePost, AnInvalidStepFailsWithTheReason) {
   const std::vector<std::pair<std::function<void(InputInfo&)>, std::string_view>> rows{
       {[](InputInfo& in) { in.preprocess().mean({1, 2, 3}); }, "layout that names axis C"},
       {[](InputInfo& in) { in.model().set_layout("NCHW"), in.preprocess().mean({1, 2}); }, "2 values"},
@@ -205,7 +205,7 @@ struct FusionCase {
   bool letterbox;
 };
 
-Model picture_model(const FusionCase& row, ResizeMode mode) {
+Model image_model(const FusionCase& row, ResizeMode mode) {
   const std::int64_t channels = row.to == ColorFormat::gray ? 1 : 3;
   const Layout layout = row.layout;
   PrePostProcessor processor(
@@ -241,13 +241,13 @@ std::vector<Tensor> random_planes(const Model& model) {
   return planes;
 }
 
-TEST(ImageFusion, TheKernelTheStepsAndBothDevicesAgree) {
+TEST(ImageFusion, FusedAndUnfusedAgreeOnEveryDevice) {
   using enum ColorFormat;
   for (const ColorFormat from :
        {nv12_single_plane, nv12_two_planes, i420_single_plane, i420_three_planes, rgb, bgr, bgrx}) {
     for (const FusionCase& row :
          {FusionCase{from, bgr, "NCHW", false}, {from, rgb, "NHWC", true}, {from, gray, "NCHW", true}}) {
-      const Model steps = picture_model(row, ResizeMode::linear);
+      const Model steps = image_model(row, ResizeMode::linear);
       const Model fused = steps.clone();
       fuse_image_to_tensor(fused);
       SCOPED_TRACE(to_string(steps));
@@ -264,7 +264,7 @@ TEST(ImageFusion, TheKernelTheStepsAndBothDevicesAgree) {
 
 TEST(ImageFusion, LeavesOtherResizesToTheirOwnOp) {
   const Model steps =
-      picture_model({ColorFormat::nv12_two_planes, ColorFormat::rgb, "NCHW", true}, ResizeMode::cubic);
+      image_model({ColorFormat::nv12_two_planes, ColorFormat::rgb, "NCHW", true}, ResizeMode::cubic);
   const Model fused = steps.clone();
   fuse_image_to_tensor(fused);
   EXPECT_EQ(fused.count("Resize"), 1);
@@ -274,7 +274,7 @@ TEST(ImageFusion, LeavesOtherResizesToTheirOwnOp) {
 
 TEST(ImageFusion, TheCpuRunsTheUsualChainAsOneKernel) {
   const Model model =
-      picture_model({ColorFormat::i420_three_planes, ColorFormat::bgr, "NCHW", false}, ResizeMode::linear);
+      image_model({ColorFormat::i420_three_planes, ColorFormat::bgr, "NCHW", false}, ResizeMode::linear);
   InferRequest request = Core().compile_model(model, "CPU", {.profile = true}).create_infer_request();
   request.infer(random_planes(model));
   ASSERT_EQ(request.profile().size(), 1);
