@@ -11,9 +11,9 @@
 namespace ocellus::op {
 namespace {
 
-constexpr std::size_t max_walks_per_body = 64;
+constexpr std::size_t max_inferences_per_body = 64;
 
-struct Walk {
+struct CachedInference {
   std::vector<TensorInfo> parameters;
   std::vector<TensorInfo> results;
   std::exception_ptr error;
@@ -22,7 +22,7 @@ struct Walk {
 }  // namespace
 
 struct BodyInference::Shared {
-  std::unordered_map<const Model*, std::vector<Walk>> walks;
+  std::unordered_map<const Model*, std::vector<CachedInference>> cache;
   std::size_t depth = 0;
   bool too_deep = false;
 
@@ -44,34 +44,34 @@ std::vector<TensorInfo> BodyInference::results(const Model& body, Infos paramete
   shared_.too_deep |= shared_.depth > Model::max_nesting;
   check(!shared_.too_deep, "bodies are nested over the limit of {}", Model::max_nesting);
 
-  std::vector<Walk>& walks = shared_.walks[&body];
-  auto found = std::ranges::find_if(walks, [&](const Walk& walk) {
-    return std::ranges::equal(walk.parameters, parameters, same_knowledge);
+  std::vector<CachedInference>& cache = shared_.cache[&body];
+  auto found = std::ranges::find_if(cache, [&](const CachedInference& entry) {
+    return std::ranges::equal(entry.parameters, parameters, same_inferred_info);
   });
-  if (found == walks.end() && walks.size() >= max_walks_per_body) {
+  if (found == cache.end() && cache.size() >= max_inferences_per_body) {
     std::vector<TensorInfo> unknown;
     for (const Port& result : body.outputs()) unknown.push_back({result.type(), PartialShape::dynamic()});
     return unknown;
   }
-  if (found == walks.end()) {
-    Walk walk{{parameters.begin(), parameters.end()}};
+  if (found == cache.end()) {
+    CachedInference entry{{parameters.begin(), parameters.end()}};
     try {
-      walk.results = infer_outputs(body, parameters);
+      entry.results = infer_outputs(body, parameters);
     } catch (const Error&) {
-      walk.error = std::current_exception();
+      entry.error = std::current_exception();
     }
-    found = walks.insert(walks.end(), std::move(walk));
+    found = cache.insert(cache.end(), std::move(entry));
   }
   if (found->error) std::rethrow_exception(found->error);
   return found->results;
 }
 
-bool same_knowledge(const TensorInfo& a, const TensorInfo& b) {
+bool same_inferred_info(const TensorInfo& a, const TensorInfo& b) {
   return a.type == b.type && a.shape == b.shape && a.value == b.value && a.partial_value == b.partial_value;
 }
 
 TensorInfo relax(const TensorInfo& a, const TensorInfo& b) {
-  return same_knowledge(a, b) ? a : TensorInfo{a.type, a.shape.relax(b.shape)};
+  return same_inferred_info(a, b) ? a : TensorInfo{a.type, a.shape.relax(b.shape)};
 }
 
 Tensor zeros_like(const TensorInfo& info) {

@@ -1,12 +1,12 @@
-// What the ops with bodies share.
+// Shape inference helpers for the ops that have a body (a subgraph): If, Loop and TensorIterator.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
 
 namespace ocellus::op {
 
-/// Infers bodies. While one of these lives, nested ops on the thread share what it has found, and each body
-/// is walked a bounded number of times, so that nesting cannot make the work exponential.
+/// Infers the outputs of bodies. While an instance exists, nested ops on the same thread share its cache, and
+/// each body is inferred a bounded number of times, so that nesting cannot make the work exponential.
 class BodyInference {
  public:
   BodyInference();
@@ -15,7 +15,7 @@ class BodyInference {
   BodyInference& operator=(const BodyInference&) = delete;
 
   std::vector<TensorInfo> results(const Model& body, Infos parameters) const;
-  /// Whether Model::max_nesting was passed, which no other shapes would mend.
+  /// Whether Model::max_nesting was exceeded. Retrying with other shapes cannot fix that error.
   bool too_deep() const;
 
  private:
@@ -23,13 +23,14 @@ class BodyInference {
   Shared& shared_;
 };
 
-bool same_knowledge(const TensorInfo& a, const TensorInfo& b);
-/// Only what holds for both, which have one type.
+/// Whether the type, the shape and the known values are all equal.
+bool same_inferred_info(const TensorInfo& a, const TensorInfo& b);
+/// The most specific TensorInfo that describes both `a` and `b`, which must have the same element type.
 TensorInfo relax(const TensorInfo& a, const TensorInfo& b);
-/// Zeros. What is unknown of the shape is made as small as it can be.
+/// A tensor of zeros. Dynamic dimensions become 0, and an unknown rank gives the shape {0}.
 Tensor zeros_like(const TensorInfo& info);
 
-/// `index` as a position in a list of `count` things called `what`. Out of range is an error.
+/// Returns `index` if it is in range for a list of `count` items, else throws. `what` names the items.
 std::size_t checked_index(std::int64_t index, std::size_t count, std::string_view what);
 
 /// The node's input `input`, checked against the body parameter that it feeds.

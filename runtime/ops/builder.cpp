@@ -65,7 +65,7 @@ Port unsqueeze(const Port& x, const std::vector<std::int64_t>& axes) {
 }
 
 Port transpose(const Port& x, std::vector<std::int64_t> order) {
-  // Devices and passes use the order as indices.
+  // Resolve negative axes here, because devices and passes use the order as indices.
   for (std::int64_t& axis : order) axis = static_cast<std::int64_t>(normalize_axis(axis, order.size()));
   return make_node(op::Transpose{std::move(order)}, {x});
 }

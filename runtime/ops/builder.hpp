@@ -1,4 +1,4 @@
-// More shorthand for building graphs. Any op can also be applied with make_node().
+// Internal additions to the public graph-building helpers. Any op can also be applied with make_node().
 #pragma once
 
 #include "ocellus/runtime/builder.hpp"

@@ -23,40 +23,40 @@ PartialShape expect_plane(const TensorInfo& input, const PartialShape& wanted) {
   return *shape;
 }
 
-Dimension exact_part(Dimension size, std::int64_t divisor) {
+Dimension divide_exactly(Dimension size, std::int64_t divisor) {
   if (!size.is_static()) return size;
-  check(size.size() % divisor == 0, "4:2:0 pictures need a size here that divides by {}, but it is {}",
+  check(size.size() % divisor == 0, "this dimension of a 4:2:0 image must be divisible by {}, but it is {}",
         divisor, size);
   return size.size() / divisor;
 }
 
-/// Checks the planes, and gives the batch, height and width.
-PartialShape picture_size(PixelFormat format, Infos inputs) {
+/// Checks the planes, and returns the batch size, height and width.
+PartialShape image_size(PixelFormat format, Infos inputs) {
   const std::size_t planes = format == PixelFormat::i420 ? 3 : 2;
   expect_inputs(inputs, 1, is_planar(format) ? planes : 1);
   const PartialShape first =
       expect_plane(inputs[0], {-1, -1, -1, is_planar(format) ? 1 : packed_channels(format)});
   if (!is_planar(format)) return {first[0], first[1], first[2]};
 
-  const Dimension half_width = exact_part(first[2], 2);
-  if (inputs.size() == 1) return {first[0], exact_part(first[1], 3) * 2, first[2]};
+  const Dimension half_width = divide_exactly(first[2], 2);
+  if (inputs.size() == 1) return {first[0], divide_exactly(first[1], 3) * 2, first[2]};
   expect_inputs(inputs, planes);
   for (const TensorInfo& chroma : inputs.subspan(1)) {
     check(chroma.type == inputs[0].type, "the planes are {} and {}", inputs[0], chroma);
-    expect_plane(chroma, {first[0], exact_part(first[1], 2), half_width, planes == 2 ? 2 : 1});
+    expect_plane(chroma, {first[0], divide_exactly(first[1], 2), half_width, planes == 2 ? 2 : 1});
   }
   return {first[0], first[1], first[2]};
 }
 
-/// One picture of a batch. Strides count elements.
+/// One image of a batch. Strides are in elements.
 template <class T>
-struct Picture {
+struct BatchImage {
   std::int64_t height;
   std::int64_t width;
   std::array<const T*, 3> planes{};
   std::array<std::int64_t, 3> strides{};
 
-  Picture(PixelFormat format, Tensors inputs, std::int64_t index)
+  BatchImage(PixelFormat format, Tensors inputs, std::int64_t index)
       : height(inputs[0].shape()[1]), width(inputs[0].shape()[2]) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Shape steps = strides_of(inputs[i].shape());
@@ -95,7 +95,7 @@ void YuvToRgb::fields(Fields& field) {
 
 std::vector<TensorInfo> YuvToRgb::infer(Infos inputs) const {
   check(is_planar(format), "the format should be NV12 or I420");
-  const PartialShape size = picture_size(format, inputs);
+  const PartialShape size = image_size(format, inputs);
   return {{inputs[0].type, {size[0], size[1], size[2], 3}}};
 }
 
@@ -104,22 +104,22 @@ void YuvToRgb::evaluate(Tensors inputs, Tensors outputs) const {
   for (const Tensor& input : inputs) floats.push_back(input.as(ElementType::f32));
   const YuvCoefficients weights = yuv_coefficients(matrix, range);
   const bool interleaved = format == PixelFormat::nv12;
-  const bool whole = !is_float(outputs[0].type());
+  const bool rounds = !is_float(outputs[0].type());
   std::vector<float> pixels;
   pixels.reserve(outputs[0].size());
   for (std::int64_t n = 0; n < outputs[0].shape()[0]; ++n) {
-    const Picture<float> picture(format, floats, n);
-    for (std::int64_t i = 0; i < picture.height * picture.width; ++i) {
+    const BatchImage<float> image(format, floats, n);
+    for (std::int64_t i = 0; i < image.height * image.width; ++i) {
       const std::int64_t chroma =
-          i / picture.width / 2 * picture.strides[1] + i % picture.width / 2 * (interleaved ? 2 : 1);
-      const float luma = (picture.planes[0][i] - weights.y_offset) * weights.y_gain;
-      const float u = picture.planes[1][chroma] - 128;
-      const float v = (interleaved ? picture.planes[1][chroma + 1] : picture.planes[2][chroma]) - 128;
+          i / image.width / 2 * image.strides[1] + i % image.width / 2 * (interleaved ? 2 : 1);
+      const float luma = (image.planes[0][i] - weights.y_offset) * weights.y_gain;
+      const float u = image.planes[1][chroma] - 128;
+      const float v = (interleaved ? image.planes[1][chroma + 1] : image.planes[2][chroma]) - 128;
       std::array channels{luma + weights.r_v * v, luma + weights.g_u * u + weights.g_v * v,
                           luma + weights.b_u * u};
       if (bgr) std::swap(channels[0], channels[2]);
       for (const float value : channels)
-        pixels.push_back(std::clamp(whole ? std::round(value) : value, 0.0F, 255.0F));
+        pixels.push_back(std::clamp(rounds ? std::round(value) : value, 0.0F, 255.0F));
     }
   }
   outputs[0].assign(pixels);
@@ -143,11 +143,12 @@ void ImageToTensor::fields(Fields& field) {
 }
 
 std::vector<TensorInfo> ImageToTensor::infer(Infos inputs) const {
-  const PartialShape size = picture_size(source, inputs);
+  const PartialShape size = image_size(source, inputs);
   check(inputs[0].type == ElementType::u8, "expected u8 pixels, found {}", inputs[0]);
   for (const Dimension side : {size[1], size[2]}) {
     check(!side.is_static() || (side.size() > 0 && side.size() <= ImageView::max_side),
-          "a picture's sides should be from 1 to {} pixels, but it is {}", ImageView::max_side, inputs[0]);
+          "an image's width and height should be from 1 to {} pixels, but the input is {}",
+          ImageView::max_side, inputs[0]);
   }
   if (format.channels_last)
     return {{ElementType::f32, {size[0], format.height, format.width, format.channels()}}};
@@ -160,11 +161,9 @@ void ImageToTensor::evaluate(Tensors inputs, Tensors outputs) const {
 
 void ImageToTensor::run(Kernel kernel, Tensors inputs, const Tensor& output) const {
   for (std::int64_t n = 0; n < output.shape()[0]; ++n) {
-    const Picture<std::uint8_t> picture(source, inputs, n);
-    ImageView view{source, static_cast<int>(picture.width), static_cast<int>(picture.height), {}, matrix,
-                   range};
-    for (std::size_t i = 0; i < view.planes.size(); ++i)
-      view.planes[i] = {picture.planes[i], picture.strides[i]};
+    const BatchImage<std::uint8_t> image(source, inputs, n);
+    ImageView view{source, static_cast<int>(image.width), static_cast<int>(image.height), {}, matrix, range};
+    for (std::size_t i = 0; i < view.planes.size(); ++i) view.planes[i] = {image.planes[i], image.strides[i]};
     const PixelRect whole{0, 0, view.width, view.height};
     kernel(view, {region == PixelRect{} ? whole : region, target}, format,
            output.data<float>() + n * strides_of(output.shape())[0]);

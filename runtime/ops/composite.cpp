@@ -19,8 +19,8 @@ Shape from_to(std::int64_t first, std::int64_t end) {
   return numbers;
 }
 
-/// A picture with its blocks spelt out, as [N, C, size 1, block, size 2, block, ...], and with the blocks
-/// moved next to the channels.
+/// Relates the two views that space_to_depth and depth_to_space use: the spatial axes split into blocks, as
+/// [N, C, size 1, block, size 2, block, ...], and the same with the block axes moved next to the channels.
 struct Blocks {
   Blocks(const Port& x, std::int64_t block, bool blocks_first) : spatial(from_to(2, rank_of(x))) {
     check(block > 0 && !spatial.empty(), "cannot make blocks of size {} in {}", block, x.info());
@@ -34,7 +34,7 @@ struct Blocks {
   }
 
   Shape spatial;
-  /// The transposition from the first form to the second.
+  /// The permutation from the first view to the second.
   Shape order;
   std::int64_t elements = 1;
 };
@@ -79,7 +79,7 @@ Port along_axis(const Port& list, const Port& x, std::int64_t axis) {
 }
 
 Port standardize(const Port& x, const Port& axes, float epsilon) {
-  // Squares overflow 16-bit floats.
+  // Compute in f32, because the squares would overflow 16-bit floats.
   const Port wide = size_of(x.type()) < 4 ? convert(x, ElementType::f32) : x;
   const op::Reduce mean{op::ReduceKind::mean, true};
   const Port centred = wide - make_node(mean, {wide, axes});

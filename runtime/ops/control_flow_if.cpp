@@ -39,7 +39,7 @@ std::vector<Value> outputs_of(const If::Branch& branch, const std::vector<Value>
   return outputs;
 }
 
-/// The faults that are there whatever the shapes.
+/// Checks for the errors that do not depend on shapes.
 void check_bindings(const If& op, Infos inputs) {
   check(op.then_branch.body && op.else_branch.body, "it needs both bodies");
   op.then_branch.body_inputs(inputs);
@@ -111,7 +111,8 @@ std::vector<TensorInfo> If::infer(Infos inputs) const {
   }
   std::vector<TensorInfo> outputs;
   for (std::size_t i = 0; i < possible.front().size(); ++i) {
-    // Without values, so that the node still runs and a branch that does not fit is an error when taken.
+    // Drop any known values, so that the node is not folded away: a branch that is invalid for these shapes
+    // must still fail when it is taken.
     outputs.push_back({possible.front()[i].type, possible.front()[i].shape.relax(possible.back()[i].shape)});
   }
   return outputs;

@@ -76,7 +76,7 @@ void visit_bindings(Fields& field, std::vector<Feed>& feeds, std::vector<Yield>&
   }
 }
 
-/// What a Loop and a TensorIterator have in common.
+/// The inference and evaluation that Loop and TensorIterator share.
 struct Iteration {
   const Body& body;
   const std::vector<Feed>& feeds;
@@ -84,7 +84,7 @@ struct Iteration {
   std::int64_t counter = unbound;
   std::int64_t condition = unbound;
 
-  struct Knowledge {
+  struct BodyInfos {
     std::vector<TensorInfo> parameters;
     std::vector<TensorInfo> results;
   };
@@ -116,7 +116,7 @@ struct Iteration {
     }
   }
 
-  TensorInfo first_info(std::size_t parameter, Infos inputs) const {
+  TensorInfo initial_info(std::size_t parameter, Infos inputs) const {
     if (is_counter(parameter)) return counter_info();
     const Feed source = feed(parameter);
     TensorInfo info = bound_input(inputs, source.input, body->parameters()[parameter]);
@@ -126,35 +126,36 @@ struct Iteration {
         info.shape[normalize_axis(source.slicing->axis, info.shape.rank())] = source.slicing->part_size;
       }
     }
-    // Of the carried values only a condition is likely to stay as it began.
+    // Drop the known value of a loop-carried parameter, except a condition: only that is likely to stay
+    // constant.
     if (source.back_edge != unbound && info.type != ElementType::boolean) info = {info.type, info.shape};
     return info;
   }
 
-  /// Relaxes what is known about the carried parameters until an iteration changes none of it.
-  Knowledge settle(Infos inputs) const {
+  /// Relaxes the shapes and values of the loop-carried parameters until one more iteration changes nothing.
+  BodyInfos infer_fixed_point(Infos inputs) const {
     check_bindings();
-    Knowledge known;
+    BodyInfos known;
     for (std::size_t i = 0; i < body->parameters().size(); ++i)
-      known.parameters.push_back(first_info(i, inputs));
+      known.parameters.push_back(initial_info(i, inputs));
     const BodyInference inference;
-    for (bool settled = false; !settled;) {
+    for (bool converged = false; !converged;) {
       known.results = inference.results(*body, known.parameters);
-      settled = true;
+      converged = true;
       for (std::size_t i = 0; i < feeds.size(); ++i) {
         if (feeds[i].back_edge == unbound) continue;
         TensorInfo& carried = known.parameters[i];
         const TensorInfo& next = known.results[static_cast<std::size_t>(feeds[i].back_edge)];
         check(next.type == carried.type, "a back edge turns {} into {}", carried, next);
         TensorInfo both = relax(carried, next);
-        settled &= same_knowledge(both, carried);
+        converged &= same_inferred_info(both, carried);
         carried = std::move(both);
       }
     }
     return known;
   }
 
-  /// The parts that the sliced inputs have, if that is known; no_limit without such inputs.
+  /// How many parts the sliced inputs are cut into, if that is known; no_limit if no input is sliced.
   std::optional<std::int64_t> part_count(Infos inputs) const {
     std::optional<std::int64_t> common = no_limit;
     for (const Feed& feed : feeds) {
@@ -170,13 +171,13 @@ struct Iteration {
     return common;
   }
 
-  /// The parameter that a result is carried into, if any.
-  std::optional<std::size_t> heir_of(std::int64_t result) const {
+  /// The body parameter that receives this result through a back edge, if any.
+  std::optional<std::size_t> back_edge_target(std::int64_t result) const {
     const auto found = std::ranges::find(feeds, result, &Feed::back_edge);
     return found == feeds.end() ? std::nullopt : std::optional<std::size_t>(found - feeds.begin());
   }
 
-  std::vector<TensorInfo> output_infos(const Knowledge& known, Dimension trips) const {
+  std::vector<TensorInfo> output_infos(const BodyInfos& known, Dimension trips) const {
     std::vector<TensorInfo> outputs;
     for (const Yield& yield : yields) {
       const TensorInfo& result = known.results[static_cast<std::size_t>(yield.result)];
@@ -184,8 +185,9 @@ struct Iteration {
       if (yield.axis && shape.has_rank()) {
         Dimension& size = shape[normalize_axis(*yield.axis, shape.rank())];
         size = size * trips;
-      } else if (const auto heir = heir_of(yield.result); !yield.axis && heir && trips.compatible(0)) {
-        shape = known.parameters[*heir].shape;
+      } else if (const auto carried_into = back_edge_target(yield.result);
+                 !yield.axis && carried_into && trips.compatible(0)) {
+        shape = known.parameters[*carried_into].shape;
       }
       outputs.push_back({result.type, shape});
     }
@@ -208,11 +210,12 @@ struct Iteration {
     }
   }
 
-  void write_untouched(Tensors inputs, Infos infos, Tensors outputs) const {
-    const std::vector<TensorInfo> empty = output_infos(settle(infos), 0);
+  /// Writes the outputs of a loop that runs zero iterations.
+  void write_initial_values(Tensors inputs, Infos infos, Tensors outputs) const {
+    const std::vector<TensorInfo> empty = output_infos(infer_fixed_point(infos), 0);
     for (std::size_t i = 0; i < yields.size(); ++i) {
-      const auto heir = yields[i].axis ? std::nullopt : heir_of(yields[i].result);
-      const std::int64_t input = heir ? feeds[*heir].input : unbound;
+      const auto carried_into = yields[i].axis ? std::nullopt : back_edge_target(yields[i].result);
+      const std::int64_t input = carried_into ? feeds[*carried_into].input : unbound;
       outputs[i].copy_from(input == unbound ? zeros_like(empty[i]) : inputs[static_cast<std::size_t>(input)]);
     }
   }
@@ -221,7 +224,7 @@ struct Iteration {
     std::vector<TensorInfo> infos;
     for (const Tensor& input : inputs) infos.push_back(TensorInfo::of(input));
     limit = std::min(limit, part_count(infos).value_or(0));
-    if (limit == 0) return write_untouched(inputs, infos, outputs);
+    if (limit == 0) return write_initial_values(inputs, infos, outputs);
 
     std::vector<Tensor> arguments(body->parameters().size());
     std::vector<Tensor> results;
@@ -236,9 +239,9 @@ struct Iteration {
       }
       for (std::size_t i = 0; i < yields.size(); ++i) {
         if (!yields[i].axis) continue;
-        constexpr std::size_t bookkeeping = 256;
+        constexpr std::size_t overhead_per_tensor = 256;
         kept_bytes += parts[i].emplace_back(results[static_cast<std::size_t>(yields[i].result)]).byte_size() +
-                      bookkeeping;
+                      overhead_per_tensor;
         check(kept_bytes <= Tensor::max_bytes, "the results of {} iterations are over the limit of 4 GiB",
               trip);
       }
@@ -293,17 +296,18 @@ std::vector<TensorInfo> Loop::infer(Infos inputs) const {
   expect_single(inputs[0], "the trip count");
   expect_single(inputs[1], "the condition");
   const Iteration iteration = iteration_of(*this);
-  const Iteration::Knowledge known = iteration.settle(inputs);
+  const Iteration::BodyInfos known = iteration.infer_fixed_point(inputs);
 
-  Tensor go_on = Tensor::scalar(true);
+  Tensor continues = Tensor::scalar(true);
   if (condition != unbound) {
     expect_single(known.results[static_cast<std::size_t>(condition)], "the body's condition");
-    go_on = known.results[static_cast<std::size_t>(condition)].value;
+    continues = known.results[static_cast<std::size_t>(condition)].value;
   }
   Dimension trips;
-  if (const auto parts = iteration.part_count(inputs); parts && go_on && inputs[0].value && inputs[1].value) {
-    const std::int64_t limit =
-        std::min({*parts, trip_limit(inputs[0].value, inputs[1].value), go_on.item<bool>() ? no_limit : 1});
+  if (const auto parts = iteration.part_count(inputs);
+      parts && continues && inputs[0].value && inputs[1].value) {
+    const std::int64_t limit = std::min(
+        {*parts, trip_limit(inputs[0].value, inputs[1].value), continues.item<bool>() ? no_limit : 1});
     if (limit != no_limit) trips = limit;
   }
   return iteration.output_infos(known, trips);
@@ -314,7 +318,7 @@ void Loop::evaluate(Tensors inputs, Tensors outputs, const RunBody& run_body) co
 }
 
 std::vector<TensorInfo> Loop::body_inputs(Infos node_inputs) const {
-  return iteration_of(*this).settle(node_inputs).parameters;
+  return iteration_of(*this).infer_fixed_point(node_inputs).parameters;
 }
 
 void TensorIterator::fields(Fields& field) {
@@ -324,7 +328,7 @@ void TensorIterator::fields(Fields& field) {
 
 std::vector<TensorInfo> TensorIterator::infer(Infos inputs) const {
   const Iteration iteration = iteration_of(*this);
-  const Iteration::Knowledge known = iteration.settle(inputs);
+  const Iteration::BodyInfos known = iteration.infer_fixed_point(inputs);
   const std::optional<std::int64_t> parts = iteration.part_count(inputs);
   check(parts != no_limit, "it needs a sliced input");
   return iteration.output_infos(known, parts.value_or(-1));
@@ -335,7 +339,7 @@ void TensorIterator::evaluate(Tensors inputs, Tensors outputs, const RunBody& ru
 }
 
 std::vector<TensorInfo> TensorIterator::body_inputs(Infos node_inputs) const {
-  return iteration_of(*this).settle(node_inputs).parameters;
+  return iteration_of(*this).infer_fixed_point(node_inputs).parameters;
 }
 
 }  // namespace ocellus::op

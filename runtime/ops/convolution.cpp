@@ -14,7 +14,7 @@ struct Operands {
   PartialShape weights;
 };
 
-/// Both shapes with their common rank, if either has one.
+/// The shapes of the data and the weights at their common rank. Returns nothing if neither rank is known.
 std::optional<Operands> ranked_operands(Infos inputs, std::int64_t groups) {
   expect_inputs(inputs, 2, 3);
   expect_same_type(inputs);
@@ -37,7 +37,7 @@ TensorInfo output_of(Infos inputs, const Operands& operands, Dimension channels_
   return {inputs[0].type, joined({{operands.data[0], channels_out}, size})};
 }
 
-/// The sizes of one group's work in one sample.
+/// The dimensions of the work for one group of one sample.
 struct Group {
   Group(const Shape& input, const Shape& output, std::int64_t groups)
       : count(input[0] * groups),
@@ -71,7 +71,7 @@ void with_sum_type(ElementType type, const Work& work) {
   work(double{});
 }
 
-/// The size that a transposed convolution gives before padding is cut off.
+/// The output size of a transposed convolution before the padding is cropped off.
 std::int64_t full_size(const TransposedConvolution& op, const Window& window, std::size_t axis,
                        std::int64_t input_size, std::int64_t kernel_size) {
   const std::int64_t extra = op.output_padding.empty() ? 0 : op.output_padding[axis];
@@ -79,8 +79,8 @@ std::int64_t full_size(const TransposedConvolution& op, const Window& window, st
                      checked_sum(window.extent(axis, kernel_size), extra));
 }
 
-std::int64_t cut_size(const TransposedConvolution& op, const Window& window, std::size_t axis,
-                      std::int64_t input_size, std::int64_t kernel_size) {
+std::int64_t cropped_size(const TransposedConvolution& op, const Window& window, std::size_t axis,
+                          std::int64_t input_size, std::int64_t kernel_size) {
   const std::int64_t full = full_size(op, window, axis, input_size, kernel_size);
   if (!op.output_size.empty()) return op.output_size[axis];
   if (window.auto_pad != AutoPad::none) return checked_product(input_size, window.strides[axis]);
@@ -102,7 +102,8 @@ std::vector<TensorInfo> Convolution::infer(Infos inputs) const {
                     window.output_size(dimensions_of(data, 2), dimensions_of(weights, 2)))};
 }
 
-// Gathers each block's taps into a matrix, which the weights then multiply.
+// Uses im2col: gathers the inputs of a block of output positions into a matrix, and multiplies by the
+// weights.
 void Convolution::evaluate(Tensors inputs, Tensors outputs) const {
   if (outputs[0].size() == 0) return;
   const Shape input_size = sizes_of(inputs[0].shape(), 2);
@@ -158,7 +159,8 @@ std::vector<TensorInfo> TransposedConvolution::infer(Infos inputs) const {
   for (std::size_t axis = 0; axis < size.size(); ++axis) {
     if (!output_size.empty()) size[axis] = output_size[axis];
     if (!data[axis + 2].is_static() || !weights[axis + 2].is_static()) continue;
-    const std::int64_t cut = cut_size(*this, filled, axis, data[axis + 2].size(), weights[axis + 2].size());
+    const std::int64_t cut =
+        cropped_size(*this, filled, axis, data[axis + 2].size(), weights[axis + 2].size());
     check(cut >= 0, "the padding leaves no output for data of {}", data);
     size[axis] = cut;
   }
@@ -171,7 +173,7 @@ Window TransposedConvolution::resolved_window(const Shape& input_size, const Sha
   if (window.auto_pad == AutoPad::none && output_size.empty()) return result;
   for (std::size_t axis = 0; axis < input_size.size(); ++axis) {
     const std::int64_t total = full_size(*this, result, axis, input_size[axis], kernel_size[axis]) -
-                               cut_size(*this, result, axis, input_size[axis], kernel_size[axis]);
+                               cropped_size(*this, result, axis, input_size[axis], kernel_size[axis]);
     // An output that is larger than the full size grows at its end.
     const std::int64_t cut = std::max<std::int64_t>(total, 0);
     result.pads_begin[axis] = window.auto_pad == AutoPad::same_upper ? cut / 2 : cut - cut / 2;
@@ -181,8 +183,8 @@ Window TransposedConvolution::resolved_window(const Shape& input_size, const Sha
   return result;
 }
 
-// A convolution run backwards: the weights multiply a block of inputs, and the products are added at its
-// taps.
+// Uses col2im: multiplies a block of inputs by the weights, and adds each result to the output positions that
+// the kernel covers.
 void TransposedConvolution::evaluate(Tensors inputs, Tensors outputs) const {
   if (outputs[0].size() == 0) return;
   const Shape input_size = sizes_of(inputs[0].shape(), 2);

@@ -7,15 +7,15 @@ namespace ocellus::op {
 
 /// Decodes an SSD's boxes and suppresses those that overlap.
 ///
-/// Inputs: offsets [N, P 4] (or [N, P C 4] without share_location), scores [N, P C], priors [1 or N, 2, P 4]
-/// with their variances, and optionally a first stage's scores [N, P 2] and offsets. The output is
-/// [1, 1, rows, 7]: image, label, score and four corners, by image, label and falling score. An image of -1
-/// ends the list.
+/// Inputs, for P priors and C classes: offsets [N, P*4] (or [N, P*C*4] without share_location), scores [N,
+/// P*C], priors [1 or N, 2, P*4] with their variances, and optionally a first stage's scores [N, P*2] and
+/// offsets. The output is [1, 1, rows, 7]: image index, label, score and four box coordinates, sorted by
+/// image, label and descending score. An image index of -1 ends the list.
 struct DetectionOutput {
-  /// Offsets move the centre and scale the size; otherwise they move the corners.
+  /// If true, offsets move the centre and scale the size; otherwise they move the corners.
   bool center_size = false;
   std::int64_t background_label = 0;
-  /// The most candidates of one class, and the most results of one image; -1 for no limit.
+  /// The maximum number of candidates per class, and of results per image; -1 for no limit.
   std::int64_t top_k = -1;
   std::int64_t keep_top_k = -1;
   float confidence_threshold = 0;
@@ -25,9 +25,9 @@ struct DetectionOutput {
   bool variance_encoded_in_target = false;
   bool clip_before_nms = false;
   bool clip_after_nms = false;
-  /// MXNet's way: a prior counts only for its best class, and labels start below the background's.
+  /// MXNet's convention: a prior counts only for its best class, and output labels are reduced by 1.
   bool decrease_label_id = false;
-  /// Otherwise each prior is an image number and corners in pixels of the input.
+  /// If false, each prior is an image index followed by corners in input pixels.
   bool normalized = false;
   std::int64_t input_height = 1;
   std::int64_t input_width = 1;
@@ -38,7 +38,7 @@ struct DetectionOutput {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// Inputs: the grid's and the picture's size, each as height and width. The output is f32 [2, H W A 4]: the
+/// Inputs: the grid's and the image's size, each as height and width. The output is f32 [2, H*W*A*4]: the
 /// normalised corners of each cell's A anchors, and their variances.
 struct PriorBox {
   std::vector<float> min_size;
@@ -52,7 +52,8 @@ struct PriorBox {
   bool clip = false;
   float step = 0;
   float offset = 0;
-  /// Otherwise sizes and the step are shares of the picture's height, and only the first size takes ratios.
+  /// If false, sizes and the step are fractions of the image height, and aspect ratios apply to the first
+  /// size only.
   bool scale_all_sizes = true;
   /// Whether the anchor of max_size comes before those of the ratios.
   bool min_max_aspect_ratios_order = true;
@@ -63,7 +64,7 @@ struct PriorBox {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// As PriorBox, with each anchor's size given in pixels.
+/// Like PriorBox, but each anchor's width and height are given in pixels.
 struct PriorBoxClustered {
   std::vector<float> width;
   std::vector<float> height;
@@ -80,7 +81,7 @@ struct PriorBoxClustered {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// The activations of a Darknet head [N, regions (coords + 1 + classes), H, W].
+/// The activations of a Darknet head [N, regions * (coords + 1 + classes), H, W].
 struct RegionYolo {
   std::int64_t coords = 4;
   std::int64_t classes = 0;
@@ -100,7 +101,7 @@ struct RegionYolo {
 };
 
 /// Inputs: scores [T, N, C], where the last class is the blank, and a mask [T, N] whose first 0 ends a
-/// sequence. The output is the classes [N, T, 1, 1] in the scores' type, filled up with -1.
+/// sequence. The output is the classes [N, T, 1, 1] in the scores' type, padded with -1.
 struct CtcGreedyDecoder {
   bool merge_repeated = true;
 
@@ -111,7 +112,7 @@ struct CtcGreedyDecoder {
 };
 
 /// Inputs: scores [N, T, C], lengths [N], and the blank's class if it is not the last. Outputs: the classes
-/// [N, T], filled up with -1, and their counts [N].
+/// [N, T], padded with -1, and their counts [N].
 struct CtcGreedyDecoderSeqLen {
   bool merge_repeated = true;
   ElementType classes_type = ElementType::i32;

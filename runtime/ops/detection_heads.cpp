@@ -14,10 +14,10 @@ PartialShape float_shape(const TensorInfo& input, std::size_t rank) {
 }
 
 void softmax(float* values, std::int64_t count, std::int64_t stride) {
-  float most = -HUGE_VALF;
+  float largest = -HUGE_VALF;
   float sum = 0;
-  for (std::int64_t i = 0; i < count; ++i) most = std::max(most, values[i * stride]);
-  for (std::int64_t i = 0; i < count; ++i) sum += values[i * stride] = std::exp(values[i * stride] - most);
+  for (std::int64_t i = 0; i < count; ++i) largest = std::max(largest, values[i * stride]);
+  for (std::int64_t i = 0; i < count; ++i) sum += values[i * stride] = std::exp(values[i * stride] - largest);
   for (std::int64_t i = 0; i < count; ++i) values[i * stride] /= sum;
 }
 
@@ -78,13 +78,13 @@ std::vector<TensorInfo> RegionYolo::infer(Infos inputs) const {
 void RegionYolo::evaluate(Tensors inputs, Tensors outputs) const {
   std::vector<float> values = inputs[0].to_vector<float>();
   const std::int64_t plane = inputs[0].shape()[2] * inputs[0].shape()[3];
-  const auto squash = [&](float* first, std::int64_t planes) {
+  const auto apply_sigmoid = [&](float* first, std::int64_t planes) {
     std::transform(first, first + planes * plane, first, [](float x) { return 1 / (1 + std::exp(-x)); });
   };
   for (std::int64_t start = 0; start < std::ssize(values); start += (coords + 1 + classes) * plane) {
     float* region = values.data() + start;
-    squash(region, 2);
-    squash(region + coords * plane, do_softmax ? 1 : 1 + classes);
+    apply_sigmoid(region, 2);
+    apply_sigmoid(region + coords * plane, do_softmax ? 1 : 1 + classes);
     for (std::int64_t cell = 0; do_softmax && cell < plane; ++cell) {
       softmax(region + (coords + 1) * plane + cell, classes, plane);
     }

@@ -20,7 +20,7 @@ struct Corners {
   }
 };
 
-float overlap(const Corners& a, const Corners& b) {
+float iou(const Corners& a, const Corners& b) {
   const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
   const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
   if (width <= 0 || height <= 0) return 0;
@@ -37,7 +37,7 @@ struct Detection : Candidate {
   Corners box;
 };
 
-// Lambdas, so that the sorts inline them.
+// These comparators are lambdas so that the sorts can inline them.
 constexpr auto better = [](const Candidate& a, const Candidate& b) {
   return std::tie(b.score, a.prior, a.label) < std::tie(a.score, b.prior, b.label);
 };
@@ -45,7 +45,7 @@ constexpr auto by_label = [](const Candidate& a, const Candidate& b) {
   return a.label != b.label ? a.label < b.label : better(a, b);
 };
 
-/// Keeps the best `count`, in no order; all of them if it is negative.
+/// Keeps the best `count` candidates, unsorted. A negative count keeps all of them.
 template <class T>
 void keep_best(std::vector<T>& candidates, std::int64_t count) {
   if (count < 0 || std::ssize(candidates) <= count) return;
@@ -55,10 +55,10 @@ void keep_best(std::vector<T>& candidates, std::int64_t count) {
 
 std::int64_t prior_size(const DetectionOutput& op) { return op.normalized ? 4 : 5; }
 
-/// One image's share of the inputs. Scores are filtered first, so only the few boxes that matter are decoded.
-class Image {
+/// Decodes one image of the batch. Scores are filtered first, so that only the remaining boxes are decoded.
+class ImageDecoder {
  public:
-  Image(const DetectionOutput& op, Tensors inputs, std::int64_t image)
+  ImageDecoder(const DetectionOutput& op, Tensors inputs, std::int64_t image)
       : op_(op),
         prior_count_(inputs[2].shape()[2] / prior_size(op)),
         class_count_(inputs[1].shape()[1] / prior_count_) {
@@ -122,14 +122,14 @@ class Image {
   }
 
   void suppress(const std::vector<Candidate>& sorted, std::vector<Detection>& kept) const {
-    std::ptrdiff_t rivals = std::ssize(kept);
+    std::ptrdiff_t class_start = std::ssize(kept);
     for (const Candidate& candidate : sorted) {
-      if (!kept.empty() && kept.back().label != candidate.label) rivals = std::ssize(kept);
-      // The rest of a class that fills the output alone cannot get into it.
-      if (op_.keep_top_k > 0 && std::ssize(kept) - rivals >= op_.keep_top_k) continue;
+      if (!kept.empty() && kept.back().label != candidate.label) class_start = std::ssize(kept);
+      // Once one class has keep_top_k boxes, its lower-scoring candidates cannot reach the output.
+      if (op_.keep_top_k > 0 && std::ssize(kept) - class_start >= op_.keep_top_k) continue;
       const Corners box = decode(candidate);
-      const auto hides = [&](const Detection& rival) { return overlap(rival.box, box) > op_.nms_threshold; };
-      if (std::none_of(kept.begin() + rivals, kept.end(), hides)) kept.push_back({candidate, box});
+      const auto suppresses = [&](const Detection& other) { return iou(other.box, box) > op_.nms_threshold; };
+      if (std::none_of(kept.begin() + class_start, kept.end(), suppresses)) kept.push_back({candidate, box});
     }
   }
 
@@ -140,11 +140,11 @@ class Image {
     const auto height = static_cast<float>(op_.normalized ? 1 : op_.input_height);
     Corners box{corners[0] / width, corners[1] / height, corners[2] / width, corners[3] / height};
     const std::int64_t at = 4 * (op_.share_location ? prior : prior * class_count_ + candidate.label);
-    if (first_offsets_ != nullptr) box = moved(box, first_offsets_ + at, prior);
-    return moved(box, offsets_ + at, prior);
+    if (first_offsets_ != nullptr) box = apply_offsets(box, first_offsets_ + at, prior);
+    return apply_offsets(box, offsets_ + at, prior);
   }
 
-  Corners moved(const Corners& from, const float* offsets, std::int64_t prior) const {
+  Corners apply_offsets(const Corners& from, const float* offsets, std::int64_t prior) const {
     std::array<float, 4> by{};
     for (std::int64_t i = 0; i < 4; ++i) {
       const std::int64_t variance = prior_count_ * prior_size(op_) + prior * 4 + i;
@@ -232,7 +232,7 @@ void DetectionOutput::evaluate(Tensors inputs, Tensors outputs) const {
   std::vector<float> rows;
   rows.reserve(outputs[0].size());
   for (std::int64_t image = 0; image < inputs[0].shape()[0]; ++image) {
-    for (const Detection& found : Image(*this, floats, image).detections()) {
+    for (const Detection& found : ImageDecoder(*this, floats, image).detections()) {
       const Corners box = clip_after_nms ? found.box.clipped() : found.box;
       const auto label = static_cast<float>(found.label - (decrease_label_id ? 1 : 0));
       rows.insert(rows.end(),

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t max_anchors = 1 << 16;
 
-/// In pixels, from the centre of its cell.
+/// An anchor box in pixels. x and y are its offset from the centre of its cell.
 struct Anchor {
   float width = 0;
   float height = 0;
@@ -40,7 +40,7 @@ void add(std::vector<Anchor>& anchors, const Anchor& anchor) {
 
 /// The distinct aspect ratios, starting with 1.
 std::vector<float> ratios_of(const PriorBox& op) {
-  check(op.aspect_ratio.size() < 1024, "there are {} aspect ratios", op.aspect_ratio.size());
+  check(op.aspect_ratio.size() < 1024, "{} aspect ratios are too many", op.aspect_ratio.size());
   std::vector<float> ratios{1};
   for (const float ratio : op.aspect_ratio) {
     if (std::ranges::any_of(ratios, [&](float seen) { return std::abs(seen - ratio) < 1e-6F; })) continue;
@@ -50,7 +50,7 @@ std::vector<float> ratios_of(const PriorBox& op) {
   return ratios;
 }
 
-/// A square of density x density anchors for each ratio, placed on whole pixels as Caffe has it.
+/// Adds a grid of density x density anchors for each ratio, placed on whole pixels as Caffe does.
 void add_dense(std::vector<Anchor>& anchors, float size, float density, const std::vector<float>& ratios) {
   check(density >= 1 && density <= 256, "density {} is not from 1 to 256", density);
   const int count = static_cast<int>(density);
@@ -66,7 +66,7 @@ void add_dense(std::vector<Anchor>& anchors, float size, float density, const st
   }
 }
 
-std::vector<Anchor> anchors_of(const PriorBox& op, float picture_height) {
+std::vector<Anchor> anchors_of(const PriorBox& op, float image_height) {
   const std::vector<float> ratios = ratios_of(op);
   check(op.density.size() >= op.fixed_size.size(), "there are {} fixed sizes, but {} densities",
         op.fixed_size.size(), op.density.size());
@@ -74,7 +74,7 @@ std::vector<Anchor> anchors_of(const PriorBox& op, float picture_height) {
   for (std::size_t i = 0; i < op.fixed_size.size(); ++i) {
     add_dense(anchors, op.fixed_size[i], op.density[i], op.fixed_ratio.empty() ? ratios : op.fixed_ratio);
   }
-  const float unit = op.scale_all_sizes ? 1 : picture_height;
+  const float unit = op.scale_all_sizes ? 1 : image_height;
   for (std::size_t i = 0; i < op.min_size.size(); ++i) {
     const float size = op.min_size[i] * unit;
     const auto add_large = [&] {
@@ -111,10 +111,10 @@ std::vector<TensorInfo> infer_priors(Infos inputs, std::size_t anchors, const st
   return {{ElementType::f32, {2, count}}};
 }
 
-void lay_out(const std::vector<Anchor>& anchors, const Grid& grid, bool clip,
-             const std::vector<float>& variance, Tensors inputs, const Tensor& output) {
+void write_priors(const std::vector<Anchor>& anchors, const Grid& grid, bool clip,
+                  const std::vector<float>& variance, Tensors inputs, const Tensor& output) {
   const std::span<float> values = output.values<float>();
-  const Size picture(inputs[1]);
+  const Size image(inputs[1]);
   const auto columns = static_cast<std::size_t>(inputs[0].to_vector<std::int64_t>()[1]);
   const std::size_t half = values.size() / 2;
   for (std::size_t box = 0; box < half / 4; ++box) {
@@ -123,9 +123,8 @@ void lay_out(const std::vector<Anchor>& anchors, const Grid& grid, bool clip,
     const std::size_t row = cell / columns;
     const float x = (static_cast<float>(cell % columns) + grid.offset) * grid.step_x + anchor.x;
     const float y = (static_cast<float>(row) + grid.offset) * grid.step_y + anchor.y;
-    const std::array corners{(x - anchor.width / 2) / picture.width, (y - anchor.height / 2) / picture.height,
-                             (x + anchor.width / 2) / picture.width,
-                             (y + anchor.height / 2) / picture.height};
+    const std::array corners{(x - anchor.width / 2) / image.width, (y - anchor.height / 2) / image.height,
+                             (x + anchor.width / 2) / image.width, (y + anchor.height / 2) / image.height};
     for (std::size_t i = 0; i < 4; ++i) {
       float corner = corners[i];
       if (anchor.clip) corner = i < 2 ? std::max(corner, 0.0F) : std::min(corner, 1.0F);
@@ -135,11 +134,11 @@ void lay_out(const std::vector<Anchor>& anchors, const Grid& grid, bool clip,
   }
 }
 
-/// The grid that covers the picture.
+/// The grid whose cells cover the image evenly.
 Grid even_grid(Tensors inputs, float offset) {
   const Size cells(inputs[0]);
-  const Size picture(inputs[1]);
-  return {picture.width / cells.width, picture.height / cells.height, offset};
+  const Size image(inputs[1]);
+  return {image.width / cells.width, image.height / cells.height, offset};
 }
 
 }  // namespace
@@ -170,7 +169,7 @@ void PriorBox::evaluate(Tensors inputs, Tensors outputs) const {
   float pixels = step;
   if (!scale_all_sizes) pixels = step == -1 ? grid.step_y : step * height;
   if (pixels != 0) grid = {pixels, pixels, offset};
-  lay_out(anchors_of(*this, height), grid, clip, variance, inputs, outputs[0]);
+  write_priors(anchors_of(*this, height), grid, clip, variance, inputs, outputs[0]);
 }
 
 void PriorBoxClustered::fields(Fields& field) {
@@ -194,7 +193,7 @@ void PriorBoxClustered::evaluate(Tensors inputs, Tensors outputs) const {
   for (std::size_t i = 0; i < width.size(); ++i) anchors.push_back({width[i], height[i]});
   Grid grid{step_w != 0 ? step_w : step, step_h != 0 ? step_h : step, offset};
   if (grid.step_x == 0 && grid.step_y == 0) grid = even_grid(inputs, offset);
-  lay_out(anchors, grid, clip, variance, inputs, outputs[0]);
+  write_priors(anchors, grid, clip, variance, inputs, outputs[0]);
 }
 
 }  // namespace ocellus::op

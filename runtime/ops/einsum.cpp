@@ -1,4 +1,4 @@
-// Einsum as transpositions and matrix products, taking the operands from left to right.
+// Decomposes Einsum into transposes and matrix multiplications, taking the operands from left to right.
 #include <algorithm>
 #include <cctype>
 #include <utility>
@@ -17,22 +17,24 @@ struct Term {
 };
 
 constexpr std::string_view ellipsis = "...";
-constexpr std::int64_t most_hidden_axes = 30;
+constexpr std::int64_t max_ellipsis_axes = 30;
 
 bool has(std::string_view labels, char label) { return labels.find(label) != std::string_view::npos; }
 
-/// The labels that are in `others`, or with `wanted` false those that are not.
-std::string among(std::string labels, std::string_view others, bool wanted = true) {
+/// Keeps the labels that are in `others`, or those that are not if `wanted` is false.
+std::string filter_labels(std::string labels, std::string_view others, bool wanted = true) {
   std::erase_if(labels, [&](char label) { return has(others, label) != wanted; });
   return labels;
 }
 
-std::string expanded(std::string labels, std::int64_t hidden) {
+/// Replaces the ellipsis with labels for the axes that it covers.
+std::string expanded(std::string labels, std::int64_t ellipsis_axes) {
   const std::size_t dots = labels.find(ellipsis);
   if (dots != std::string::npos) labels.erase(dots, ellipsis.size());
   check(std::ranges::all_of(labels, [](unsigned char label) { return std::isalpha(label) != 0; }),
         "expected letters and at most one ellipsis, found '{}'", labels);
-  for (char label = 1; label <= hidden && dots != std::string::npos; ++label) labels.insert(dots, 1, label);
+  for (char label = 1; label <= ellipsis_axes && dots != std::string::npos; ++label)
+    labels.insert(dots, 1, label);
   return labels;
 }
 
@@ -71,12 +73,13 @@ Term without_repeats(Term term) {
 }
 
 Term summed_down_to(const Term& term, std::string_view needed) {
-  const std::string spare = among(term.labels, needed, false);
-  if (spare.empty()) return term;
-  return {reduce(op::ReduceKind::sum, term.tensor, axes_of(term, spare), false), among(term.labels, needed)};
+  const std::string unused = filter_labels(term.labels, needed, false);
+  if (unused.empty()) return term;
+  return {reduce(op::ReduceKind::sum, term.tensor, axes_of(term, unused), false),
+          filter_labels(term.labels, needed)};
 }
 
-/// As a stack of matrices, with `rows` merged into one axis and `columns` into another.
+/// Reshapes a term to a batch of matrices, with `rows` merged into one axis and `columns` into another.
 Port as_matrices(const Term& term, const std::string& stack, const std::string& rows,
                  const std::string& columns) {
   Port tensor = arranged(term, stack + rows + columns);
@@ -87,12 +90,12 @@ Port as_matrices(const Term& term, const std::string& stack, const std::string& 
   return reshape_to(tensor, {sizes_at(term.tensor, axes_of(term, stack)), count(rows), count(columns)});
 }
 
-Term product(const Term& a, const Term& b, const std::string& needed) {
-  const std::string shared = among(a.labels, b.labels);
-  const std::string stack = among(shared, needed);
-  const std::string inner = among(shared, needed, false);
-  const std::string rows = among(a.labels, shared, false);
-  const std::string columns = among(b.labels, shared, false);
+Term multiply_terms(const Term& a, const Term& b, const std::string& needed) {
+  const std::string shared = filter_labels(a.labels, b.labels);
+  const std::string stack = filter_labels(shared, needed);
+  const std::string inner = filter_labels(shared, needed, false);
+  const std::string rows = filter_labels(a.labels, shared, false);
+  const std::string columns = filter_labels(b.labels, shared, false);
   const Port result =
       make_node(op::MatMul{}, {as_matrices(a, stack, rows, inner), as_matrices(b, stack, inner, columns)});
   return {reshape_to(result, {sizes_at(result, op::all_axes(stack.size())),
@@ -100,7 +103,7 @@ Term product(const Term& a, const Term& b, const std::string& needed) {
           stack + rows + columns};
 }
 
-/// The ellipsis, and then in alphabetical order the labels that occur once.
+/// The output labels of an equation without "->": the ellipsis, then the labels that occur once, sorted.
 std::string implicit_output(std::string_view inputs) {
   std::string labels(inputs);
   std::erase_if(labels, [&](char label) { return label == ',' || std::ranges::count(inputs, label) > 1; });
@@ -114,24 +117,26 @@ Port contract(const std::string& equation, const Ports& operands) {
   const auto count = std::ranges::count(inputs, ',') + 1;
   check(count == std::ssize(operands), "it has {} operands, but {} were given", count, operands.size());
   std::vector<Term> terms;
-  std::int64_t most_hidden = 0;
+  std::int64_t output_ellipsis_axes = 0;
   for (std::size_t start = 0; const Port& operand : operands) {
     const std::string text = inputs.substr(start, inputs.find(',', start) - start);
     start += text.size() + 1;
-    const std::int64_t hidden = std::min(rank_of(operand) - std::ssize(expanded(text, 0)), most_hidden_axes);
-    const std::string labels = expanded(text, hidden);
+    const std::int64_t ellipsis_axes =
+        std::min(rank_of(operand) - std::ssize(expanded(text, 0)), max_ellipsis_axes);
+    const std::string labels = expanded(text, ellipsis_axes);
     check(std::ssize(labels) == rank_of(operand), "'{}' does not fit {}", text, operand.info());
     terms.push_back(without_repeats({operand, labels}));
-    most_hidden = std::max(most_hidden, hidden);
+    output_ellipsis_axes = std::max(output_ellipsis_axes, ellipsis_axes);
   }
-  const std::string output = expanded(
-      arrow == std::string::npos ? implicit_output(inputs) : equation.substr(arrow + 2), most_hidden);
+  const std::string output =
+      expanded(arrow == std::string::npos ? implicit_output(inputs) : equation.substr(arrow + 2),
+               output_ellipsis_axes);
   Term result = terms[0];
   for (std::size_t i = 1; i < terms.size(); ++i) {
     std::string needed = output;
     for (const Term& later : std::span(terms).subspan(i + 1)) needed += later.labels;
-    result = product(summed_down_to(result, needed + terms[i].labels),
-                     summed_down_to(terms[i], needed + result.labels), needed);
+    result = multiply_terms(summed_down_to(result, needed + terms[i].labels),
+                            summed_down_to(terms[i], needed + result.labels), needed);
   }
   return arranged(summed_down_to(result, output), output);
 }
@@ -141,7 +146,7 @@ Port contract(const std::string& equation, const Ports& operands) {
 Port einsum(std::string_view equation, const Ports& operands) {
   check(equation.size() <= 1024, "an equation of {} characters is too long", equation.size());
   return with_context([&] { return message("equation '{}'", equation); },
-                      [&] { return contract(among(std::string(equation), " ", false), operands); });
+                      [&] { return contract(filter_labels(std::string(equation), " ", false), operands); });
 }
 
 }  // namespace ocellus

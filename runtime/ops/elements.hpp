@@ -1,4 +1,4 @@
-// How the reference maths reaches the elements of tensors, whatever their type and rank.
+// Element access for the reference implementations of ops, for tensors of any type and rank.
 #pragma once
 
 #include <utility>
@@ -22,7 +22,8 @@ template <class T>
 class Elements {
  public:
   explicit Elements(const Tensor& tensor) : Elements(tensor, tensor.as(element_type_of<T>())) {}
-  /// For an output, whose stale elements are not worth converting. store() hands over what was written.
+  /// Wraps an output without converting its old contents. Call store() to copy what was written to the
+  /// tensor.
   static Elements for_output(const Tensor& tensor) {
     constexpr ElementType type = element_type_of<T>();
     return {tensor, tensor.type() == type ? tensor : Tensor(type, tensor.shape())};
@@ -53,7 +54,7 @@ class Elements {
 struct Lines {
   Lines(const Shape& shape, std::size_t axis);
 
-  /// The lines that run along the axis. The elements of one are `inner` apart.
+  /// The number of lines that run along the axis. The elements of one line are `inner` apart.
   std::int64_t count() const { return outer * inner; }
   std::int64_t start(std::int64_t line) const { return line / inner * length * inner + line % inner; }
 
@@ -62,8 +63,8 @@ struct Lines {
   std::int64_t inner = 1;
 };
 
-/// Walks a shape a row at a time, in order, and keeps an offset for each of several sets of strides. Axes
-/// that all the sets run through evenly make one row.
+/// Iterates over a shape one row at a time, and tracks an offset for each of several sets of strides.
+/// Adjacent axes that are contiguous in every set are merged, so that rows are as long as possible.
 class Rows {
  public:
   Rows(const Shape& shape, std::initializer_list<Shape> strides);
@@ -71,7 +72,7 @@ class Rows {
   bool done() const { return position_ >= count_; }
   void advance();
   std::int64_t length() const { return shape_.back(); }
-  /// Of the row's first element in the shape itself.
+  /// The row-major index of the row's first element.
   std::int64_t position() const { return position_; }
   std::int64_t offset(std::size_t set) const { return offsets_[set]; }
   std::int64_t step(std::size_t set) const { return strides_[set].back(); }
@@ -87,7 +88,7 @@ class Rows {
 
 /// Steps `index` through `shape` in row-major order. Returns false when it wraps to zeros.
 bool next_index(Shape& index, const Shape& shape);
-/// The sizes from `begin` up to `end`, or to the last.
+/// The sizes of the axes from `begin` up to `end`, which defaults to the rank.
 Shape sizes_of(const Shape& shape, std::size_t begin, std::size_t end = SIZE_MAX);
 /// Strides that read a tensor of `shape` as if broadcast to `rank` axes.
 Shape broadcast_strides(const Shape& shape, std::size_t rank);
@@ -98,9 +99,9 @@ void copy_elements(const Tensor& source, std::int64_t from, const Tensor& target
 /// Fills `target`, seen as `shape`, with the elements of `source` that lie at `strides` from `offset`.
 void copy_strided(const Tensor& source, std::int64_t offset, const Shape& strides, const Shape& shape,
                   const Tensor& target);
-/// The tensor itself if it has that shape.
+/// Broadcasts into a new tensor, or returns the same tensor if it already has that shape.
 Tensor broadcast_to(const Tensor& tensor, const Shape& shape);
-/// The positions `indices` of one axis. Position -1 gives the only element of `filler`.
+/// Gathers the positions `indices` along one axis. Position -1 gives the only element of `filler`.
 Tensor take(const Tensor& tensor, std::size_t axis, const Shape& indices, const Tensor& filler = {});
 
 }  // namespace ocellus::op

@@ -11,7 +11,7 @@
 namespace ocellus::op {
 namespace {
 
-// In the order of the kinds.
+// These names are in the order of UnaryKind and BinaryKind.
 constexpr auto unary_names = std::to_array<std::string_view>(
     {"Abs",   "Negative", "Sign",    "Floor",       "Ceiling",   "Round",  "Sqrt",     "Exp",
      "Log",   "Erf",      "Sin",     "Cos",         "Tan",       "Asin",   "Acos",     "Atan",
@@ -126,7 +126,7 @@ T compute(const Unary& op, T x) {
   }
 }
 
-/// The kinds that mean the same for every type.
+/// The comparisons and logical ops, which are the same for floats and integers.
 template <class T>
 T compare(BinaryKind kind, T a, T b) {
   using enum BinaryKind;
@@ -176,7 +176,8 @@ T integer_power(T base, T exponent) {
   return static_cast<T>(result);
 }
 
-/// The quotient and the remainder. Dividing the lowest integer by -1 would trap.
+/// Returns the quotient and the remainder. -1 is a special case, because dividing the lowest integer by it
+/// would trap.
 template <std::integral T>
 std::pair<T, T> integer_division(T a, T b) {
   check(b != 0, "integer division of {} by zero", a);
@@ -207,7 +208,7 @@ T compute(BinaryKind kind, T a, T b) {
   }
 }
 
-/// Works out the known elements of a result from inputs that are partly known, as shapes often are.
+/// Computes the known elements of a result from inputs that are partly known, as shapes often are.
 TensorInfo with_partial_value(const Op& op, Infos inputs, TensorInfo output) {
   const auto count = output.shape.is_static() ? element_count(output.shape.to_shape()) : 0;
   if (is_float(output.type) || count == 0 || count > TensorInfo::max_inferred_elements) return output;
@@ -259,8 +260,8 @@ void Unary::fields(Fields& field) {
 std::vector<TensorInfo> Unary::infer(Infos inputs) const {
   expect_inputs(inputs, 1);
   if (kind == UnaryKind::bitwise_not) expect_integer(inputs[0], "the input");
-  const bool tests = kind == UnaryKind::is_nan || kind == UnaryKind::logical_not;
-  return result_of(*this, inputs, {tests ? ElementType::boolean : inputs[0].type, inputs[0].shape});
+  const bool is_predicate = kind == UnaryKind::is_nan || kind == UnaryKind::logical_not;
+  return result_of(*this, inputs, {is_predicate ? ElementType::boolean : inputs[0].type, inputs[0].shape});
 }
 
 void Unary::evaluate(Tensors inputs, Tensors outputs) const {
@@ -280,10 +281,10 @@ std::vector<TensorInfo> Binary::infer(Infos inputs) const {
   expect_same_type(inputs);
   const bool bitwise = kind >= BinaryKind::bitwise_and;
   check(!bitwise || !is_float(inputs[0].type), "expected integer operands, found {}", inputs[0]);
-  const bool tests = kind >= BinaryKind::equal && !bitwise;
+  const bool is_predicate = kind >= BinaryKind::equal && !bitwise;
   return result_of(
       *this, inputs,
-      {tests ? ElementType::boolean : inputs[0].type, broadcast(inputs[0].shape, inputs[1].shape)});
+      {is_predicate ? ElementType::boolean : inputs[0].type, broadcast(inputs[0].shape, inputs[1].shape)});
 }
 
 void Binary::evaluate(Tensors inputs, Tensors outputs) const {

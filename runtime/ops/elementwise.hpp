@@ -1,4 +1,4 @@
-// Ops on single elements. Operands broadcast as in NumPy.
+// Elementwise ops. Operands broadcast as in NumPy.
 #pragma once
 
 #include "ocellus/runtime/op.hpp"
@@ -30,7 +30,7 @@ enum class UnaryKind : std::uint8_t {
   atanh,
   relu,
   leaky_relu,  // x < 0 ? alpha x : x
-  clamp,       // To alpha..beta.
+  clamp,       // min(max(x, alpha), beta)
   elu,         // x < 0 ? alpha (e^x - 1) : x
   sigmoid,
   hard_sigmoid,  // clamp(alpha x + beta, 0, 1)
@@ -50,12 +50,12 @@ struct Unary {
   float alpha = 0;
   float beta = 0;
 
-  /// By kind: Relu, Ceiling, ...
+  /// The op type name, which depends on the kind: Relu, Ceiling, ...
   std::string_view name() const;
   void fields(Fields& field);
   std::vector<TensorInfo> infer(Infos inputs) const;
   void evaluate(Tensors inputs, Tensors outputs) const;
-  /// The function itself.
+  /// Applies the function to one value.
   float operator()(float x) const;
 };
 
@@ -68,8 +68,8 @@ enum class BinaryKind : std::uint8_t {
   minimum,
   maximum,
   prelu,      // a < 0 ? a b : a
-  mod,        // With the sign of a.
-  floor_mod,  // With the sign of b.
+  mod,        // The remainder has the sign of a.
+  floor_mod,  // The remainder has the sign of b.
   equal,
   not_equal,
   less,
@@ -86,11 +86,11 @@ enum class BinaryKind : std::uint8_t {
   shift_right,
 };
 
-/// Both operands have one type.
+/// Both operands must have the same element type.
 struct Binary {
   BinaryKind kind = BinaryKind::add;
 
-  /// By kind: Add, Multiply, ...
+  /// The op type name, which depends on the kind: Add, Multiply, ...
   std::string_view name() const;
   std::vector<TensorInfo> infer(Infos inputs) const;
   void evaluate(Tensors inputs, Tensors outputs) const;
@@ -103,7 +103,7 @@ struct Select {
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// As convert_elements().
+/// Converts the element type, by the rules of convert_elements().
 struct Convert {
   ElementType type = ElementType::f32;
 

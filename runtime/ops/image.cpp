@@ -25,8 +25,8 @@ Pixel rgb_at(const ImageView& image, int x, int y) {
   return pixel;
 }
 
-Pixel mix(Pixel a, const Pixel& b, float share) {
-  for (std::size_t i = 0; i < 3; ++i) a[i] = std::lerp(a[i], b[i], share);
+Pixel mix(Pixel a, const Pixel& b, float weight) {
+  for (std::size_t i = 0; i < 3; ++i) a[i] = std::lerp(a[i], b[i], weight);
   return a;
 }
 

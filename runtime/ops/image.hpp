@@ -5,9 +5,10 @@
 
 namespace ocellus {
 
-/// What every image-to-tensor kernel computes. Each pixel of the source region becomes RGB in float, with the
-/// nearest chroma sample; the region is resized bilinearly, on half-pixel centres and with its own edges
-/// repeated; then come the channel order, the padding, the mean and the scale.
+/// The reference implementation that every image-to-tensor kernel must match. Each pixel of the source region
+/// is converted to float RGB, using the nearest chroma sample. The region is resized bilinearly, with
+/// half-pixel centres and its own edges repeated. Then the channel order, padding, mean and scale are
+/// applied.
 void reference_image_to_tensor(const ImageView& image, const Placement& placement,
                                const ImageTensorFormat& format, float* tensor);
 

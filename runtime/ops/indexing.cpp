@@ -42,7 +42,7 @@ void check_element_indices(Infos inputs, std::int64_t axis) {
   }
 }
 
-/// The offset in the data that each index of GatherElements or ScatterElements stands for.
+/// The offset in the data that each index of GatherElements or ScatterElements refers to.
 Shape element_offsets(const Shape& data, const Tensor& indices, std::int64_t axis) {
   const std::size_t chosen = normalize_axis(axis, data.size());
   Shape strides = strides_of(data);
@@ -57,7 +57,7 @@ Shape element_offsets(const Shape& data, const Tensor& indices, std::int64_t axi
   return offsets;
 }
 
-/// The slices of the data that the indices of GatherND or ScatterND stand for.
+/// The slices of the data that the indices of GatherND or ScatterND refer to.
 struct Slices {
   Shape offsets;
   std::int64_t length = 1;
@@ -245,7 +245,7 @@ std::vector<TensorInfo> Range::infer(Infos inputs) {
 }
 
 void Range::evaluate(Tensors inputs, Tensors outputs) {
-  // Unsigned integers wrap to the right result even when a product on the way does not fit.
+  // Integers are computed unsigned: they wrap to the right result even if `i * step` overflows.
   const auto fill = [&]<class T>(T) {
     const auto start = inputs[0].item<T>();
     const auto step = inputs[2].item<T>();

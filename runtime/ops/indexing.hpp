@@ -17,7 +17,8 @@ struct Gather {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// Inputs: the data and indices of its rank, each of which replaces its own position along `axis`.
+/// Inputs: the data, and indices of the same rank. Each output element is read from the same position in the
+/// data, except along `axis`, where the index gives the position.
 struct GatherElements {
   std::int64_t axis = 0;
 
@@ -37,7 +38,7 @@ struct GatherND {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// How an update joins the element that it lands on.
+/// How an update is combined with the existing element.
 enum class ScatterMode : std::uint8_t { replace, sum, product, minimum, maximum };
 
 /// Inputs: the data, indices as for GatherElements, and updates of the indices' shape.

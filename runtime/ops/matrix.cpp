@@ -15,7 +15,7 @@ auto in_eigen(MatrixView<float> view) {
                                                                     Eigen::OuterStride<>(view.stride));
 }
 
-/// An operand as a stack of matrices. A vector is one row, or one column if it stands on the right.
+/// An operand's shape as a batch of matrices. A vector is one row, or one column if it is the right operand.
 PartialShape as_matrices(const PartialShape& shape, bool transposed, bool on_right) {
   check(shape.rank() > 0, "an operand cannot be a scalar");
   if (shape.rank() == 1) return on_right ? PartialShape{shape[0], 1} : PartialShape{1, shape[0]};
@@ -33,7 +33,7 @@ Tensor with_last_axes_swapped(const Tensor& tensor) {
   return swapped;
 }
 
-/// By Gaussian elimination with partial pivoting, which destroys the matrix.
+/// Uses Gaussian elimination with partial pivoting, which overwrites the matrix.
 double determinant(double* matrix, std::int64_t size) {
   const auto row = [&](std::int64_t index) { return matrix + index * size; };
   double product = 1;
@@ -111,7 +111,7 @@ void MatMul::evaluate(Tensors inputs, Tensors outputs) const {
   const Shape a_shape = as_matrices(left.shape(), false, false).to_shape();
   const Shape b_shape = as_matrices(inputs[1].shape(), transposed, true).to_shape();
   const Shape b_stack = sizes_of(b_shape, 0, b_shape.size() - 2);
-  // One matrix on the right multiplies all the rows on the left at once.
+  // If the right operand is a single matrix, all the rows of the left are multiplied in one call.
   const std::size_t a_stacked = b_stack.empty() ? 0 : a_shape.size() - 2;
   const Shape a_stack = sizes_of(a_shape, 0, a_stacked);
   const std::int64_t m = element_count(sizes_of(a_shape, a_stacked, a_shape.size() - 1));

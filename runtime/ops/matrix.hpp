@@ -1,10 +1,11 @@
+// Matrix multiplication and determinants.
 #pragma once
 
 #include "ocellus/runtime/op.hpp"
 
 namespace ocellus::op {
 
-/// As numpy.matmul, after swapping the last two axes of an operand that is to be transposed.
+/// Computes numpy.matmul, after swapping the last two axes of an operand that is to be transposed.
 struct MatMul {
   bool transpose_a = false;
   bool transpose_b = false;
@@ -15,14 +16,14 @@ struct MatMul {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// Of each square matrix in the last two axes.
+/// The determinant of each square matrix in the last two axes.
 struct Determinant {
   static std::string_view name() { return "Determinant"; }
   static std::vector<TensorInfo> infer(Infos inputs);
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// A row-major matrix in someone else's memory.
+/// A non-owning view of a row-major matrix.
 template <class T>
 struct MatrixView {
   T* data = nullptr;
@@ -31,7 +32,7 @@ struct MatrixView {
   std::int64_t stride = columns;
 };
 
-/// product = a b, or a times the transpose of b. `T` is one of the types of with_wide_type().
+/// Sets `product` to a * b, or to a * transpose(b). `T` is one of the types of with_wide_type().
 template <class T>
 void multiply_matrices(MatrixView<T> a, MatrixView<T> b, bool transpose_b, MatrixView<T> product);
 

@@ -14,7 +14,7 @@ std::vector<std::size_t> permutation(const Shape& order, std::size_t rank) {
   return {axes.rbegin(), axes.rend()};
 }
 
-/// Calls `copy(part, its offset, the whole's offset, count)` for each run that the parts have in the whole.
+/// Calls `copy(part, offset in the part, offset in the whole, count)` for each contiguous run of elements.
 template <class Copy>
 void for_each_run(const Tensor& whole, Tensors parts, std::int64_t axis, const Copy& copy) {
   if (whole.size() == 0) return;
@@ -90,9 +90,9 @@ void Split::fields(Fields& field) {
 }
 
 std::vector<TensorInfo> Split::infer(Infos inputs) const {
-  constexpr std::int64_t most_parts = 1 << 16;
+  constexpr std::int64_t max_parts = 1 << 16;
   expect_inputs(inputs, 1, 2);
-  check(parts >= 1 && parts <= most_parts, "expected 1 to {} parts, found {}", most_parts, parts);
+  check(parts >= 1 && parts <= max_parts, "expected 1 to {} parts, found {}", max_parts, parts);
   const PartialShape& shape = inputs[0].shape;
   std::vector<TensorInfo> outputs(static_cast<std::size_t>(parts), {inputs[0].type, shape});
   if (!shape.has_rank()) return outputs;
@@ -107,7 +107,7 @@ std::vector<TensorInfo> Split::infer(Infos inputs) const {
     for (std::int64_t left = whole; std::optional<std::int64_t> & size : sizes)
       left -= size.emplace(std::min(each, left));
   }
-  // One size may be -1, for what the others leave.
+  // One size may be -1, which means the remainder of the axis.
   const auto open = std::ranges::find(sizes, -1);
   Dimension total = 0;
   for (auto size = sizes.begin(); size != sizes.end(); ++size) {
@@ -208,7 +208,7 @@ std::vector<TensorInfo> Tile::infer(Infos inputs) {
   return {{inputs[0].type, shape}};
 }
 
-// Each axis becomes two, of which the outer does not move through the input.
+// Treats each axis as two: the repeats, with a stride of 0, and the input's own axis.
 void Tile::evaluate(Tensors inputs, Tensors outputs) {
   if (outputs[0].size() == 0) return;
   const Shape& sizes = inputs[0].shape();
@@ -271,7 +271,7 @@ void Pad::evaluate(Tensors inputs, Tensors outputs) const {
     const std::int64_t size = padded.shape()[axis];
     if (before[axis] == 0 && after[axis] == 0) continue;
     Shape sources;
-    // What is cut goes first, so that it is not mirrored or wrapped back in.
+    // Crop for negative padding first, so that the removed elements are not mirrored or wrapped back in.
     const std::int64_t first = -std::clamp<std::int64_t>(before[axis], -size, 0);
     const std::int64_t kept =
         std::max<std::int64_t>(size - first + std::clamp<std::int64_t>(after[axis], -size, 0), 0);

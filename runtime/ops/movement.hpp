@@ -1,4 +1,4 @@
-// Ops that move elements of any type without looking at them.
+// Data movement ops: they copy elements of any type without computing with them.
 #pragma once
 
 #include "ocellus/runtime/image.hpp"
@@ -27,8 +27,8 @@ struct Concat {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// Inputs: the data and optionally the parts' sizes. Without them the parts are equal, but for a shorter
-/// last. One size may be -1, for what the others leave.
+/// Inputs: the data and optionally the parts' sizes. Without sizes the parts are equal, except that the last
+/// may be shorter. One size may be -1, which means the remainder of the axis.
 struct Split {
   static constexpr std::size_t moved_inputs = 1;
   std::int64_t axis = 0;
@@ -53,7 +53,7 @@ struct Slice {
   static std::string_view name() { return "Slice"; }
   static std::vector<TensorInfo> infer(Infos inputs);
   static void evaluate(Tensors inputs, Tensors outputs);
-  /// What is taken from every axis of `shape`. `bounds` are the inputs after the data.
+  /// The selected range of every axis of `shape`. `bounds` are the inputs after the data.
   static std::vector<Range> ranges(const Shape& shape, Tensors bounds);
 };
 
@@ -75,7 +75,7 @@ struct Tile {
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// Inputs: the data, the amounts before and after every axis (negative ones cut), and optionally the value.
+/// Inputs: the data, the amounts before and after every axis (negative ones crop), and optionally the value.
 struct Pad {
   using Mode = PadMode;
   Mode mode = Mode::constant;
@@ -84,7 +84,7 @@ struct Pad {
   void fields(Fields& field) { field("pad_mode", mode); }
   static std::vector<TensorInfo> infer(Infos inputs);
   void evaluate(Tensors inputs, Tensors outputs) const;
-  /// The position whose value lies at `at`, which may be outside the axis. -1 stands for the constant.
+  /// The input position that supplies position `at`, which may be outside the axis. -1 means the constant.
   std::int64_t source(std::int64_t at, std::int64_t size) const;
 };
 

@@ -16,7 +16,8 @@ PartialShape pooled_shape(const Window& window, Infos inputs) {
         "expected a positive kernel size, found {}", window.kernel);
   const PartialShape shape = expect_rank(inputs[0], window.kernel.size() + 2, "the data");
   if (const PartialShape plane = dimensions_of(shape, 2); plane.is_static()) {
-    // Such a window is nearly all padding, and would cost time and memory that no tensor's size bounds.
+    // A much larger window is nearly all padding, and its cost would not be bounded by any tensor's size
+    // limit.
     check(element_count(window.kernel) <= std::max<std::int64_t>(8 * element_count(plane.to_shape()), 4096),
           "a kernel of {} is far larger than an input of {}", window.kernel, plane);
   }
@@ -24,8 +25,8 @@ PartialShape pooled_shape(const Window& window, Infos inputs) {
                  window.output_size(dimensions_of(shape, 2), PartialShape(window.kernel).dimensions())});
 }
 
-/// Calls `pool(output, plane, offsets)` for each output element, where `plane` is the start of its channel in
-/// the input and `offsets` are its taps there.
+/// Calls `pool(output, plane, offsets)` for each output element. `plane` is the start of its channel in the
+/// input, and `offsets` are the positions that its window reads in that channel.
 template <class Pool>
 void for_each_window(const Window& window, const Tensor& input, const Tensor& output, const Pool& pool) {
   if (output.size() == 0) return;

@@ -18,7 +18,7 @@ struct MaxPool {
 
 struct AvgPool {
   Window window;
-  /// Whether padding counts in the divisor. What hangs over the padding's end never does.
+  /// Whether padding counts in the divisor. Positions beyond the padding (see Window::ceil) never count.
   bool count_padding = false;
 
   static std::string_view name() { return "AvgPool"; }

@@ -1,5 +1,5 @@
-// Every quantised form is read into these ops around ordinary float ones. A device finds the patterns that it
-// can run in integers.
+// Quantisation ops. The model readers express every quantised op as a float op with these ops around it, and
+// each device matches the patterns that it can run in integers.
 #pragma once
 
 #include "ocellus/runtime/op.hpp"
@@ -21,7 +21,7 @@ struct Dequantize {
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// Snaps x to one of `levels` steps. Inputs: x, the input's low and high, and the output's low and high.
+/// Rounds x to one of `levels` values. Inputs: x, the input's low and high, and the output's low and high.
 struct FakeQuantize {
   std::int64_t levels = 256;
 

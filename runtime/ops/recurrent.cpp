@@ -54,11 +54,11 @@ class Stepper {
     }
   }
 
-  /// `gates` holds the step's input times W, and is used up.
+  /// Advances the state by one time step. `gates` holds the step's input times W, and is overwritten.
   void step(float* gates, float* hidden, float* cell) const {
     for (std::int64_t i = 0; i < rows_; ++i) gates[i] += biases_[2 * direction_ * rows_ + i];
     if (op_.cell == Cell::gru) return step_gru(gates, hidden);
-    recur(hidden, 0, rows_);
+    project_state(hidden, 0, rows_);
     for (std::int64_t i = 0; i < rows_; ++i) gates[i] += recurrent_[i];
     if (op_.cell == Cell::lstm) return step_lstm(gates, hidden, cell);
     for (std::int64_t i = 0; i < size_; ++i) hidden[i] = activate(0, gates[i]);
@@ -70,7 +70,7 @@ class Stepper {
   }
 
   /// Sets some rows of `recurrent_` to R times `state`, plus R's bias.
-  void recur(float* state, std::int64_t first, std::int64_t count) const {
+  void project_state(float* state, std::int64_t first, std::int64_t count) const {
     multiply_matrices<float>({state, 1, size_},
                              {&weights_[(direction_ * rows_ + first) * size_], count, size_}, true,
                              {&recurrent_[first], 1, count});
@@ -79,18 +79,18 @@ class Stepper {
   }
 
   void step_gru(float* gates, float* hidden) const {
-    recur(hidden, 0, op_.linear_before_reset ? rows_ : 2 * size_);
+    project_state(hidden, 0, op_.linear_before_reset ? rows_ : 2 * size_);
     for (std::int64_t i = 0; i < 2 * size_; ++i) gates[i] = activate(0, gates[i] + recurrent_[i]);
     float* reset = gates + size_;
-    float* recalled = &recurrent_[2 * size_];
-    for (std::int64_t i = 0; i < size_; ++i) reset[i] *= op_.linear_before_reset ? recalled[i] : hidden[i];
+    float* hidden_term = &recurrent_[2 * size_];
+    for (std::int64_t i = 0; i < size_; ++i) reset[i] *= op_.linear_before_reset ? hidden_term[i] : hidden[i];
     if (op_.linear_before_reset) {
-      recalled = reset;
+      hidden_term = reset;
     } else {
-      recur(reset, 2 * size_, size_);
+      project_state(reset, 2 * size_, size_);
     }
     for (std::int64_t i = 0; i < size_; ++i) {
-      hidden[i] = (1 - gates[i]) * activate(1, gates[2 * size_ + i] + recalled[i]) + gates[i] * hidden[i];
+      hidden[i] = (1 - gates[i]) * activate(1, gates[2 * size_ + i] + hidden_term[i]) + gates[i] * hidden[i];
     }
   }
 

@@ -15,7 +15,8 @@ namespace {
 template <class T>
 using Sum = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
 
-/// Folds each element of `input` into the total that it shares a place with when the totals are broadcast.
+/// Accumulates each element of `input` into its total. `totals_shape` is the input's shape with 1 for each
+/// reduced axis.
 template <class T, class Total, class Fold>
 std::vector<Total> fold(const Tensor& input, const Shape& totals_shape, Total first, const Fold& fold) {
   const Elements<T> x(input);

@@ -7,12 +7,12 @@ namespace ocellus::op {
 
 enum class ReduceKind : std::uint8_t { sum, mean, product, minimum, maximum };
 
-/// Inputs: the data and the axes. No axes leaves the data as it is.
+/// Inputs: the data and the axes. An empty list of axes leaves the data unchanged.
 struct Reduce {
   ReduceKind kind = ReduceKind::sum;
   bool keep_dims = false;
 
-  /// By kind: ReduceSum, ReduceMean, ...
+  /// The op type name, which depends on the kind: ReduceSum, ReduceMean, ...
   std::string_view name() const;
   void fields(Fields& field) { field("keep_dims", keep_dims); }
   std::vector<TensorInfo> infer(Infos inputs) const;

@@ -45,7 +45,7 @@ std::vector<TensorInfo> Reshape::infer(Infos inputs) const {
   const std::optional<Entries> entries = entries_of(inputs[1], "the new shape");
   if (!entries) return {{inputs[0].type, PartialShape::dynamic()}};
   PartialShape to = PartialShape::dynamic(entries->size());
-  // Copied axes cancel out, so the rest can be worked out even when they are dynamic or empty.
+  // Axes copied from the input cancel out, so the -1 can be resolved even when they are dynamic or empty.
   std::vector<bool> copied(entries->size());
   std::optional<std::size_t> open_axis;
   for (std::size_t axis = 0; axis < entries->size(); ++axis) {

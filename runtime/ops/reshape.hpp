@@ -5,7 +5,7 @@
 
 namespace ocellus::op {
 
-/// Gives i64 sizes.
+/// Outputs the input's shape as a list of i64.
 struct ShapeOf {
   static std::string_view name() { return "ShapeOf"; }
   static std::vector<TensorInfo> infer(Infos inputs);
@@ -15,7 +15,7 @@ struct ShapeOf {
 /// Inputs: the data and the new shape, where one size may be -1.
 struct Reshape {
   static constexpr std::size_t moved_inputs = 1;
-  /// Whether a size of 0 copies the input's.
+  /// Whether a size of 0 means "the same as the input's size on this axis".
   bool special_zero = false;
 
   static std::string_view name() { return "Reshape"; }
@@ -24,7 +24,7 @@ struct Reshape {
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// Inputs: the data and optionally the axes; without them, every axis of size 1 goes.
+/// Inputs: the data and optionally the axes to remove. Without them, every axis of size 1 is removed.
 struct Squeeze {
   static constexpr std::size_t moved_inputs = 1;
 
@@ -33,7 +33,7 @@ struct Squeeze {
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// Inputs: the data and the new axes' places in the output.
+/// Inputs: the data and the new axes' positions in the output.
 struct Unsqueeze {
   static constexpr std::size_t moved_inputs = 1;
 

@@ -9,8 +9,8 @@
 namespace ocellus::op {
 namespace {
 
-/// How one axis is resized. Positions are worked out in single precision, as other runtimes do, so that the
-/// nearest neighbour is the same one.
+/// How one axis is resized. Positions are computed in single precision, as other runtimes do, so that
+/// nearest-neighbour resizing picks the same pixel as they do.
 struct Axis {
   std::int64_t input = 1;
   std::int64_t output = 1;
@@ -93,12 +93,12 @@ void add_taps(ResizeTaps& taps, const Axis& axis, std::int64_t first, const Weig
   }
 }
 
-/// Each output is the mean of the stretch of input that it covers.
+/// Each output is the mean of the input interval that it covers.
 ResizeTaps area_taps(const Axis& axis) {
   const bool whole = axis.input % axis.output == 0;
   ResizeTaps taps{.width = axis.input / axis.output + (whole ? 0 : 2)};
   for (std::int64_t position = 0; position < axis.output; ++position) {
-    // In units of 1 / output, where both grids fall on integers.
+    // Positions are in units of 1 / output, so that input and output pixel edges are both integers.
     const std::int64_t begin = position * axis.input;
     add_taps(taps, axis, begin / axis.output, [&](std::int64_t index) {
       const std::int64_t overlap =
@@ -122,7 +122,7 @@ ResizeTaps taps_of(const Resize& op, const Axis& axis) {
   const auto radius = static_cast<std::int64_t>(std::ceil((cubic ? 2 : 1) / narrowing));
   ResizeTaps taps{.width = op.mode == Resize::Mode::nearest ? 1 : 2 * radius};
   for (std::int64_t position = 0; position < axis.output; ++position) {
-    // Bounded, because a crop can be anything, even NaN.
+    // Clamp the position, because the crop region can hold any value, even NaN.
     const float x = std::fmin(std::fmax(source_of(op.coordinates, axis, position), -1.0F), real(axis.input));
     if (op.mode == Resize::Mode::nearest) {
       add_taps(taps, axis, static_cast<std::int64_t>(nearest(op.rounding, x)),
@@ -217,7 +217,7 @@ std::vector<ResizeTaps> Resize::taps(const Shape& input, const Tensor& sizes_or_
   return all;
 }
 
-// One axis at a time.
+// Resizes one axis at a time.
 void Resize::evaluate(Tensors inputs, Tensors outputs) const {
   if (outputs[0].size() == 0) return;
   std::vector<Axis> planned = plan(*this, inputs[0].shape(), inputs[1]);

@@ -1,3 +1,4 @@
+// The Resize op, and the interpolation weights that devices share with its reference implementation.
 #pragma once
 
 #include "ocellus/runtime/image.hpp"
@@ -5,10 +6,10 @@
 
 namespace ocellus::op {
 
-/// How each output position along one axis is mixed from `width` input positions.
+/// The filter for one axis: each output position is a weighted sum of `width` input positions (its taps).
 struct ResizeTaps {
   std::int64_t width = 1;
-  /// `width` for each output position, all inside the input.
+  /// Both lists have `width` entries for each output position. Every index is inside the input.
   std::vector<std::int64_t> indices;
   std::vector<float> weights;
 };
@@ -34,7 +35,7 @@ struct Resize {
   enum class Aspect : std::uint8_t { stretch, not_larger, not_smaller };
 
   Mode mode = Mode::linear;
-  /// Empty means all.
+  /// The axes to resize. Empty means all.
   std::vector<std::int64_t> axes;
   Coordinates coordinates = Coordinates::half_pixel;
   Rounding rounding = Rounding::prefer_floor;
@@ -48,7 +49,7 @@ struct Resize {
   void fields(Fields& field);
   std::vector<TensorInfo> infer(Infos inputs) const;
   void evaluate(Tensors inputs, Tensors outputs) const;
-  /// The taps of every axis, given the second input. Not for Coordinates::crop.
+  /// The taps of every axis, given the second input. Does not support Coordinates::crop.
   std::vector<ResizeTaps> taps(const Shape& input, const Tensor& sizes_or_scales) const;
 };
 

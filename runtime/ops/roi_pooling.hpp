@@ -4,8 +4,8 @@
 
 namespace ocellus::op {
 
-/// The maximum in each bin of regions that are rounded to whole pixels, or 0 for a bin outside the picture.
-/// Inputs: [N, C, H, W] and regions [R, 5] as sample, x1, y1, x2, y2. The output is [R, C, height, width].
+/// Max-pools each bin of regions that are rounded to whole pixels; a bin outside the image gives 0. Inputs:
+/// [N, C, H, W] and regions [R, 5] as batch index, x1, y1, x2, y2. The output is [R, C, height, width].
 struct RoiPool {
   std::int64_t height = 1;
   std::int64_t width = 1;

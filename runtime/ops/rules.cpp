@@ -38,7 +38,7 @@ PartialShape expect_rank(const TensorInfo& input, std::size_t rank, std::string_
 std::optional<Entries> entries_of(const TensorInfo& input, std::string_view what) {
   expect_integer(input, what);
   check(!input.shape.has_rank() || input.shape.rank() <= 1, "expected a list as {}, found {}", what, input);
-  // The longest list is that of a Split's sizes.
+  // The limit allows for the longest valid list, which is a Split's sizes.
   check(!input.value || input.value.size() <= 1U << 16U, "{} is too long for {}", input, what);
   return input.integers();
 }

@@ -19,19 +19,19 @@ struct Tap {
   float weight;
 };
 
-/// The weighted pixels that give a plane's value at a point.
+/// Interpolates a plane at a point, as a weighted sum of pixels (taps).
 class Sampler {
  public:
   Sampler(Shape size, GridSample::Mode mode, Pad::Mode padding)
       : size_(std::move(size)), mode_(mode), padding_{padding} {}
 
-  /// `point` is in pixels, with one coordinate for each axis.
-  const std::vector<Tap>& aim(std::span<const float> point) {
+  /// Computes the taps for `point`, which is in pixels, with one coordinate for each axis.
+  const std::vector<Tap>& set_point(std::span<const float> point) {
     taps_ = {{0, 1}};
     for (std::size_t axis = 0; axis < size_.size(); ++axis) {
       std::swap(taps_, earlier_);
       taps_.clear();
-      // Bounded, so that any coordinate, even NaN, has an integer part.
+      // Clamp, so that any coordinate, even NaN, can be converted to an integer.
       add_axis(std::fmin(std::fmax(point[axis], -1e9F), 1e9F), size_[axis]);
     }
     return taps_;
@@ -67,17 +67,17 @@ class Sampler {
   std::vector<Tap> earlier_;
 };
 
-/// One side of a region, cut into bins that are sampled evenly.
+/// One axis of a region, divided into bins that are sampled evenly.
 struct Bins {
   Bins(const RoiAlign& op, float from, float to, std::int64_t count, std::int64_t side) {
-    // More than the picture has pixels would cost time and memory that no tensor's size bounds.
-    const float most_samples = std::clamp(2 * real(side), 64.0F, 4096.0F);
+    // Limit the samples by the image's size: otherwise no tensor size limit would bound the time and memory.
+    const float max_samples = std::clamp(2 * real(side), 64.0F, 4096.0F);
     const float shift = op.half_pixel ? 0.5F : 0;
     start = from * op.spatial_scale - shift;
     const float length = to * op.spatial_scale - shift - start;
     size = (op.half_pixel ? length : std::max(length, 1.0F)) / real(count);
     const float wanted = op.sampling_ratio > 0 ? real(op.sampling_ratio) : std::ceil(size);
-    check(wanted <= most_samples, "a region from {} to {} needs too many samples", from, to);
+    check(wanted <= max_samples, "a region from {} to {} needs too many samples", from, to);
     samples = static_cast<std::int64_t>(std::max(wanted, 0.0F));
   }
 
@@ -90,7 +90,7 @@ struct Bins {
   std::int64_t samples;
 };
 
-/// The four taps of each sample of a bin. A sample over a pixel outside the picture counts as 0.
+/// The four taps of each sample of a bin. A sample more than one pixel outside the image counts as 0.
 std::vector<Tap> bin_taps(Sampler& sampler, const Shape& size, const std::array<Bins, 2>& bins,
                           const Shape& bin) {
   std::vector<Tap> taps;
@@ -101,7 +101,7 @@ std::vector<Tap> bin_taps(Sampler& sampler, const Shape& size, const std::array<
       inside = inside && point[axis] >= -1 && point[axis] <= real(size[axis]);
       point[axis] = std::clamp(point[axis], 0.0F, real(size[axis] - 1));
     }
-    for (const Tap& tap : sampler.aim(point)) taps.push_back({tap.offset, inside ? tap.weight : 0});
+    for (const Tap& tap : sampler.set_point(point)) taps.push_back({tap.offset, inside ? tap.weight : 0});
   }
   return taps;
 }
@@ -161,7 +161,7 @@ void GridSample::evaluate(Tensors inputs, Tensors outputs) const {
       point[axis] =
           align_corners ? from_edge / 2 * real(size[axis] - 1) : (from_edge * real(size[axis]) - 1) / 2;
     }
-    sampler.aim(point);
+    sampler.set_point(point);
     const std::int64_t first = i / points * channels;
     for (std::int64_t c = first; c < first + channels; ++c)
       y[c * points + i % points] = sampler.read(x.begin() + c * plane);
@@ -236,7 +236,7 @@ std::vector<TensorInfo> DeformableConvolution::infer(Infos inputs) const {
   return {output};
 }
 
-// Samples every tap into a matrix, a row of the output at a time, which the weights then multiply.
+// Uses im2col, one output row at a time: samples the input into a matrix, and multiplies by the weights.
 void DeformableConvolution::evaluate(Tensors inputs, Tensors outputs) const {
   if (outputs[0].size() == 0) return;
   const Shape& in = inputs[0].shape();
@@ -261,7 +261,8 @@ void DeformableConvolution::evaluate(Tensors inputs, Tensors outputs) const {
       return real(position * slide.strides[axis] - slide.pads_begin[axis] + k * slide.dilations[axis]) +
              offsets[(2 * channel + static_cast<std::int64_t>(axis)) * points + point];
     };
-    sampler.aim(std::array{moved(0, row, tap / slide.kernel[1]), moved(1, column, tap % slide.kernel[1])});
+    sampler.set_point(
+        std::array{moved(0, row, tap / slide.kernel[1]), moved(1, column, tap % slide.kernel[1])});
     const float factor = inputs.size() > 3 ? mask[channel * points + point] : 1;
     for (std::int64_t c = group * in[1] / offset_groups; c < (group + 1) * in[1] / offset_groups; ++c) {
       columns[(c * taps + tap) * out[3] + column] =

@@ -1,4 +1,4 @@
-// Ops that read a picture between its pixels.
+// Ops that sample an image at fractional positions.
 #pragma once
 
 #include "runtime/ops/window.hpp"
@@ -21,7 +21,7 @@ struct GridSample {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// Inputs: [N, C, H, W], regions [R, 4] as x1, y1, x2, y2, and each region's sample [R]. The output is
+/// Inputs: [N, C, H, W], regions [R, 4] as x1, y1, x2, y2, and each region's batch index [R]. The output is
 /// [R, C, height, width].
 struct RoiAlign {
   /// `maximum` is over the interpolated samples of a bin; `maximum_term`, which is ONNX's, is over the
@@ -43,8 +43,9 @@ struct RoiAlign {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// A 2D convolution whose taps are moved. Inputs: [N, C, H, W], weights as for Convolution, offsets
-/// [N, offset_groups x taps x 2, output size...] as y and x, and optionally a mask with one channel a tap.
+/// A 2D convolution in which each kernel element (tap) reads at an offset. Inputs: [N, C, H, W], weights as
+/// for Convolution, offsets [N, offset_groups * taps * 2, output size...] as y and x, and optionally a mask
+/// with one channel per tap.
 struct DeformableConvolution {
   Window window;
   std::int64_t groups = 1;

@@ -11,7 +11,7 @@
 namespace ocellus::op {
 namespace {
 
-/// Numbers that sort as the elements do, whatever their type, with NaN last.
+/// Integer keys that sort in the same order as the elements, whatever their type, with NaN last.
 std::vector<std::uint64_t> sort_keys(const Tensor& tensor) {
   constexpr std::uint64_t sign = std::uint64_t{1} << 63U;
   if (!is_float(tensor.type())) {
@@ -44,7 +44,7 @@ struct Box {
     return {std::min(a, c), std::min(b, d), std::max(a, c), std::max(b, d)};
   }
   float area() const { return std::max(bottom - top, 0.0F) * std::max(right - left, 0.0F); }
-  float overlap(const Box& other) const {
+  float iou(const Box& other) const {
     const float shared = Box{std::max(top, other.top), std::max(left, other.left),
                              std::min(bottom, other.bottom), std::min(right, other.right)}
                              .area();
@@ -156,23 +156,23 @@ void NonMaxSuppression::evaluate(Tensors inputs, Tensors outputs) const {
   const Elements<float> scores(inputs[1]);
   const std::int64_t classes = inputs[1].shape()[1];
   const std::int64_t count = inputs[1].shape()[2];
-  const auto most = inputs[2].item<std::int64_t>();
-  const auto most_overlap = inputs[3].item<float>();
+  const auto max_boxes = inputs[2].item<std::int64_t>();
+  const auto iou_threshold = inputs[3].item<float>();
   const bool has_threshold = inputs.size() > 4;
-  const float least_score = has_threshold ? inputs[4].item<float>() : 0;
+  const float score_threshold = has_threshold ? inputs[4].item<float>() : 0;
   Shape selected;
   for (std::int64_t row = 0; row * count < scores.size(); ++row) {
     std::vector<std::pair<float, std::int64_t>> candidates;
     for (std::int64_t box = 0; box < count; ++box) {
       const float score = scores[row * count + box];
-      if (has_threshold ? score > least_score : !std::isnan(score)) candidates.emplace_back(-score, box);
+      if (has_threshold ? score > score_threshold : !std::isnan(score)) candidates.emplace_back(-score, box);
     }
     std::ranges::sort(candidates);
     std::vector<Box> kept;
     for (const auto& [negated_score, index] : candidates) {
-      if (std::ssize(kept) >= most) break;
+      if (std::ssize(kept) >= max_boxes) break;
       const Box box = Box::from(&boxes[(row / classes * count + index) * 4], center_boxes);
-      if (std::ranges::any_of(kept, [&](const Box& better) { return box.overlap(better) > most_overlap; }))
+      if (std::ranges::any_of(kept, [&](const Box& better) { return box.iou(better) > iou_threshold; }))
         continue;
       kept.push_back(box);
       selected.insert(selected.end(), {row / classes, row % classes, index});

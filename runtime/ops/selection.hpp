@@ -17,11 +17,11 @@ struct TopK {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// Outputs: the distinct slices along `axis`, where each first occurs, which of them each slice of the input
-/// is, and how often each occurs.
+/// Outputs: the distinct slices along `axis`, the index of each one's first occurrence, the inverse indices
+/// (which distinct slice each input slice is), and the counts.
 struct Unique {
   std::int64_t axis = 0;
-  /// Otherwise they are in the order of their first occurrence.
+  /// If false, the slices are in the order of their first occurrence.
   bool sorted = true;
 
   static std::string_view name() { return "Unique"; }
@@ -30,9 +30,9 @@ struct Unique {
   void evaluate(Tensors inputs, Tensors outputs) const;
 };
 
-/// Inputs: boxes [N, B, 4], scores [N, C, B], the most boxes to keep of a class, the IoU above which a box is
-/// dropped, and optionally the score that a box must exceed. The output is [kept, 3]: sample, class and box,
-/// in the order of sample, class and falling score.
+/// Inputs: boxes [N, B, 4], scores [N, C, B], the maximum number of boxes per class, the IoU above which a
+/// box is dropped, and optionally the score that a box must exceed. The output is [kept, 3]: batch index,
+/// class and box index, sorted by batch index, class and descending score.
 struct NonMaxSuppression {
   /// Whether a box is its centre and size, rather than two opposite corners.
   bool center_boxes = false;

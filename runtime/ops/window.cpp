@@ -17,7 +17,7 @@ void fill(Shape& list, std::size_t axes, std::int64_t least, std::string_view wh
         "expected {} from {} to {}, found {}", what, least, limit, list);
 }
 
-std::int64_t divided_up(std::int64_t a, std::int64_t b) { return a / b + (a % b > 0 ? 1 : 0); }
+std::int64_t divide_rounding_up(std::int64_t a, std::int64_t b) { return a / b + (a % b > 0 ? 1 : 0); }
 
 }  // namespace
 
@@ -54,7 +54,7 @@ Window Window::resolved(const Shape& input_size, const Shape& kernel_size) const
   window.ceil = false;
   for (std::size_t axis = 0; axis < input_size.size(); ++axis) {
     const std::int64_t stride = window.strides[axis];
-    const std::int64_t last_start = (divided_up(input_size[axis], stride) - 1) * stride;
+    const std::int64_t last_start = (divide_rounding_up(input_size[axis], stride) - 1) * stride;
     const std::int64_t total =
         std::max<std::int64_t>(last_start - input_size[axis] + window.extent(axis, kernel_size[axis]), 0);
     window.pads_begin[axis] = auto_pad == AutoPad::same_upper ? total / 2 : total - total / 2;
@@ -75,14 +75,14 @@ std::vector<Dimension> Window::output_size(const std::vector<Dimension>& input_s
     if (!input_size[axis].is_static()) continue;
     const std::int64_t stride = window.strides[axis];
     if (auto_pad != AutoPad::none) {
-      sizes[axis] = divided_up(input_size[axis].size(), stride);
+      sizes[axis] = divide_rounding_up(input_size[axis].size(), stride);
       continue;
     }
     const std::int64_t data_end = checked_sum(input_size[axis].size(), window.pads_begin[axis]);
     const std::int64_t room = checked_sum(data_end, window.pads_end[axis]) - span;
     check(room > (ceil ? -stride : -1), "a kernel of {} does not fit a padded input of {}",
           PartialShape(kernel_size), PartialShape(input_size));
-    const std::int64_t steps = ceil ? divided_up(room, stride) : room / stride;
+    const std::int64_t steps = ceil ? divide_rounding_up(room, stride) : room / stride;
     sizes[axis] = ceil && checked_product(steps, stride) >= data_end ? steps : steps + 1;
   }
   return sizes;
@@ -94,14 +94,14 @@ WindowTaps::WindowTaps(Window window, Shape input_size, Shape output_size)
       output_size_(std::move(output_size)),
       position_(output_size_.size()),
       kernel_elements_(element_count(window_.kernel)) {
-  byte_size(ElementType::i64, window_.kernel);  // Refuses a kernel that no table could hold.
+  byte_size(ElementType::i64, window_.kernel);  // Rejects a kernel too large for the offset table.
 }
 
 bool WindowTaps::next_block() {
-  constexpr std::int64_t most_entries = 1 << 16;
-  constexpr std::int64_t most_positions = 512;
+  constexpr std::int64_t max_entries = 1 << 16;
+  constexpr std::int64_t max_positions = 512;
   first_ += count_;
-  count_ = std::min(std::clamp<std::int64_t>(most_entries / kernel_elements_, 1, most_positions),
+  count_ = std::min(std::clamp<std::int64_t>(max_entries / kernel_elements_, 1, max_positions),
                     element_count(output_size_) - first_);
   table_.resize(static_cast<std::size_t>(count_ * kernel_elements_));
   Shape kernel_index(position_.size());

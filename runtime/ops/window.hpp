@@ -1,3 +1,4 @@
+// The sliding window that convolution and pooling share.
 #pragma once
 
 #include "ocellus/runtime/op.hpp"
@@ -15,24 +16,24 @@ struct Window {
   Shape pads_begin;
   Shape pads_end;
   AutoPad auto_pad = AutoPad::none;
-  /// Pooling only: round the output size up, so that the last window may hang over the padding's end. A
+  /// Pooling only: round the output size up, so that the last window may extend beyond the end padding. A
   /// window that would start in that padding is left out.
   bool ceil = false;
 
   void fields(Fields& field);
-  /// With every list filled in and automatic padding worked out, for an input of this spatial size.
+  /// A copy with every list filled in and automatic padding made explicit, for an input of this spatial size.
   Window resolved(const Shape& input_size, const Shape& kernel_size) const;
-  /// With strides, dilations and padding filled in and checked, for this many spatial axes.
+  /// A copy with strides, dilations and padding filled in and checked, for this many spatial axes.
   Window filled(std::size_t axes) const;
   /// How many windows fit along each axis.
   std::vector<Dimension> output_size(const std::vector<Dimension>& input_size,
                                      const std::vector<Dimension>& kernel_size) const;
-  /// The distance that a kernel of this size spans along an axis of a filled window.
+  /// The dilated size of a kernel along an axis. Call it on the result of filled().
   std::int64_t extent(std::size_t axis, std::int64_t kernel_size) const;
 };
 
-/// Where a resolved window reads a plane, for the reference maths. It covers a block of output positions at a
-/// time, which keeps the table small.
+/// A table of the input offsets (taps) that a resolved window reads, for the reference implementations. It
+/// covers one block of output positions at a time, which keeps the table small.
 class WindowTaps {
  public:
   static constexpr std::int64_t in_padding = -1;
@@ -40,7 +41,7 @@ class WindowTaps {
 
   WindowTaps(Window window, Shape input_size, Shape output_size);
 
-  /// Moves to the next block, or at first to the first. Returns false after the last.
+  /// Moves to the next block; the first call moves to the first block. Returns false after the last.
   bool next_block();
   std::int64_t first() const { return first_; }
   std::int64_t count() const { return count_; }

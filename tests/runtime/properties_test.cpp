@@ -1,4 +1,5 @@
-// What holds for any graph. RC_PARAMS chooses other seeds or more trials, as "seed=7 max_success=5000".
+// Property-based tests on random graphs. Set RC_PARAMS for other seeds or more trials, for example "seed=7
+// max_success=5000".
 #include <rapidcheck.h>
 
 #include "ocellus/runtime/ir.hpp"
@@ -11,7 +12,7 @@
 namespace ocellus::test {
 namespace {
 
-/// Gets a model, an input, and what the reference maths makes of it.
+/// A property receives a model, its inputs, and the outputs of the reference implementation.
 using Property = std::function<testing::AssertionResult(const Model&, const std::vector<Tensor>&, Tensors)>;
 
 std::string listing(const Model& model) {
@@ -30,10 +31,10 @@ bool holds(const Property& property) {
   setenv("RC_PARAMS", "seed=1 max_success=200", 0);
   return rc::check([&] {
     constexpr double layers_per_size = 0.2;
-    const auto gene =
+    const auto seed =
         rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()));
     const Model model =
-        random_graph(*rc::gen::scale(layers_per_size, rc::gen::container<std::vector<std::uint32_t>>(gene)));
+        random_graph(*rc::gen::scale(layers_per_size, rc::gen::container<std::vector<std::uint32_t>>(seed)));
     RC_LOG(listing(model));
     const std::vector inputs{random_tensor(model.input().shape().to_shape(), 1)};
     const testing::AssertionResult result = property(model, inputs, evaluate(model, inputs));
@@ -41,13 +42,13 @@ bool holds(const Property& property) {
   });
 }
 
-TEST(Properties, EveryDeviceEqualsTheReferenceMaths) {
+TEST(Properties, EveryDeviceMatchesTheReferenceImplementation) {
   EXPECT_TRUE(holds([](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
     std::vector<std::pair<const char*, int>> setups{{"CPU", 3}};
     for (const char* device : device_names()) setups.emplace_back(device, 1);
     for (const auto& [device, threads] : setups) {
       InferRequest request = Core().compile_model(model, device, {.threads = threads}).create_infer_request();
-      // The first run leaves other numbers in the working memory.
+      // Run other inputs first, so that a kernel that reads stale working memory gives a wrong result.
       request.infer({random_tensor(inputs[0].shape(), 2, -9, 9)});
       if (auto result = all_close(request.infer(inputs), expected, 1e-3); !result)
         return result << " on " << device << ", " << threads << " threads";
@@ -66,7 +67,8 @@ TEST(Properties, PassesKeepResults) {
   }));
 }
 
-// IR has no bias in a convolution, for one, so the first round trip may respell a model. Later ones do not.
+// The first round trip may change the graph, for example because an IR convolution has no bias. Later round
+// trips must not.
 TEST(Properties, WritingAndReadingKeepsTheModel) {
   const TemporaryFolder folder;
   const auto round_trip = [&](const Model& model) {

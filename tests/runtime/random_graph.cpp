@@ -20,25 +20,29 @@ constexpr std::int64_t max_channels = 100;
 
 std::int64_t size(const Port& x, std::size_t axis) { return x.shape()[axis].size(); }
 
-/// Every tensor is [N, C, H, W], so that any layer can follow any other.
-class Grower {
+/// Builds a random graph one layer at a time. Every tensor is [N, C, H, W], so any layer can follow any
+/// other.
+class RandomGraphBuilder {
  public:
-  explicit Grower(std::uint32_t gene) : engine_(gene) {
+  explicit RandomGraphBuilder(std::uint32_t seed) : engine_(seed) {
     tensors_ = {input({between(1, 2), channels(), between(1, 22), between(1, 22)}, "x")};
   }
 
-  void grow(std::uint32_t gene) {
-    engine_.seed(gene);
-    constexpr std::array layers{&Grower::convolve, &Grower::convolve, &Grower::convolve, &Grower::activate,
-                                &Grower::combine,  &Grower::combine,  &Grower::scale,    &Grower::join,
-                                &Grower::join,     &Grower::split,    &Grower::cut,      &Grower::pool,
-                                &Grower::resize,   &Grower::shuffle,  &Grower::gate,     &Grower::other};
+  void add_layer(std::uint32_t layer_seed) {
+    engine_.seed(layer_seed);
+    constexpr std::array layers{
+        &RandomGraphBuilder::convolve, &RandomGraphBuilder::convolve,     &RandomGraphBuilder::convolve,
+        &RandomGraphBuilder::activate, &RandomGraphBuilder::combine,      &RandomGraphBuilder::combine,
+        &RandomGraphBuilder::scale,    &RandomGraphBuilder::join,         &RandomGraphBuilder::join,
+        &RandomGraphBuilder::split,    &RandomGraphBuilder::random_slice, &RandomGraphBuilder::pool,
+        &RandomGraphBuilder::resize,   &RandomGraphBuilder::shuffle,      &RandomGraphBuilder::gate,
+        &RandomGraphBuilder::other};
     const Port x = chance(2) ? tensors_.back() : pick(tensors_);
     tensors_.push_back((this->*pick(layers))(x));
-    if (chance(10)) shown_.insert(tensors_.back());
+    if (chance(10)) extra_outputs_.insert(tensors_.back());
   }
 
-  /// Its outputs are whatever nothing reads, and a few tensors from inside.
+  /// The model's outputs are the tensors that no node reads, and a few intermediate tensors.
   Model finish() const {
     std::set<Port> read;
     for (const NodePtr& node : Model(tensors_, {tensors_[0].node()}).ordered_nodes()) {
@@ -46,7 +50,7 @@ class Grower {
     }
     Ports outputs;
     for (const Port& tensor : tensors_) {
-      if (!read.contains(tensor) || shown_.contains(tensor)) outputs.push_back(tensor);
+      if (!read.contains(tensor) || extra_outputs_.contains(tensor)) outputs.push_back(tensor);
     }
     return {outputs, {tensors_[0].node()}};
   }
@@ -65,10 +69,10 @@ class Grower {
     return constant(random_tensor(std::move(shape), engine_(), -bound, bound));
   }
 
-  /// An earlier tensor whose shape is that of `x` but for one axis; perhaps `x` itself.
-  Port partner(const Port& x, std::optional<std::size_t> free_axis = {}) {
+  /// An earlier tensor, possibly `x` itself, that has the shape of `x` except along `varying_axis`.
+  Port compatible_tensor(const Port& x, std::optional<std::size_t> varying_axis = {}) {
     PartialShape wanted = x.shape();
-    if (free_axis) wanted[*free_axis] = Dimension::dynamic();
+    if (varying_axis) wanted[*varying_axis] = Dimension::dynamic();
     Ports fitting;
     std::ranges::copy_if(tensors_, std::back_inserter(fitting),
                          [&](const Port& y) { return y.shape().compatible(wanted); });
@@ -117,7 +121,7 @@ class Grower {
 
   Port combine(const Port& x) {
     using enum op::BinaryKind;
-    const Port y = partner(x);
+    const Port y = compatible_tensor(x);
     return binary(pick(std::array{add, add, add, subtract, maximum}), x, y);
   }
 
@@ -134,7 +138,7 @@ class Grower {
   Port join(const Port& x) {
     const std::size_t axis = any_axis();
     Ports parts{x};
-    for (std::int64_t more = between(1, 3); more > 0; --more) parts.push_back(partner(x, axis));
+    for (std::int64_t more = between(1, 3); more > 0; --more) parts.push_back(compatible_tensor(x, axis));
     std::swap(parts.front(), parts[engine_() % parts.size()]);
     const Port joined = concat(parts, static_cast<std::int64_t>(axis));
     return size(joined, axis) <= std::array<std::int64_t, 4>{4, max_channels, max_side, max_side}[axis]
@@ -152,7 +156,7 @@ class Grower {
     return parts->output(1);
   }
 
-  Port cut(const Port& x) {
+  Port random_slice(const Port& x) {
     const std::size_t axis = any_axis();
     const std::int64_t start = between(0, size(x, axis) - 1);
     const std::int64_t stop = between(start + 1, size(x, axis));
@@ -201,15 +205,15 @@ class Grower {
 
   std::mt19937 engine_;
   Ports tensors_;
-  std::set<Port> shown_;
+  std::set<Port> extra_outputs_;
 };
 
 }  // namespace
 
-Model random_graph(const std::vector<std::uint32_t>& genes) {
-  Grower grower(genes.empty() ? 0 : genes[0]);
-  for (std::size_t i = 1; i < genes.size(); ++i) grower.grow(genes[i]);
-  return grower.finish();
+Model random_graph(const std::vector<std::uint32_t>& seeds) {
+  RandomGraphBuilder builder(seeds.empty() ? 0 : seeds[0]);
+  for (std::size_t i = 1; i < seeds.size(); ++i) builder.add_layer(seeds[i]);
+  return builder.finish();
 }
 
 }  // namespace ocellus::test

@@ -4,8 +4,9 @@
 
 namespace ocellus::test {
 
-/// A small network of convolutions, pools, resizes, splits, joins and arithmetic, with awkward sizes. The
-/// first gene decides the input and each further one a layer, so leaving genes out gives a smaller network.
-Model random_graph(const std::vector<std::uint32_t>& genes);
+/// A small random network of convolutions, pools, resizes, splits, concatenations and arithmetic, with
+/// awkward sizes. The first seed decides the input and each further seed one layer, so RapidCheck can shrink
+/// a failing network by dropping seeds.
+Model random_graph(const std::vector<std::uint32_t>& seeds);
 
 }  // namespace ocellus::test

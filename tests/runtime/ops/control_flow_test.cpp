@@ -57,11 +57,11 @@ TEST(If, BranchesReadDifferentInputsAndGiveSeveralOutputs) {
 }
 
 TEST(If, ABranchThatDoesNotFitIsAnErrorOnlyWhenTaken) {
-  const NodePtr free = input({-1});
+  const NodePtr any_length = input({-1});
   const NodePtr condition = parameter(boolean, {});
   const NodePtr x = input({3});
-  const op::If choice{one_to_one(body_of({relu(free)}, {free})),
-                      one_to_one(body_of({reshape(free, {2, 2})}, {free}))};
+  const op::If choice{one_to_one(body_of({relu(any_length)}, {any_length})),
+                      one_to_one(body_of({reshape(any_length, {2, 2})}, {any_length}))};
   const Model model({make_node(choice, {condition, x})}, {condition, x});
   EXPECT_EQ(model.output().shape(), PartialShape{3});
   EXPECT_TRUE(gives(model, {yes, counting({3})}, {counting({3})}));
@@ -70,17 +70,17 @@ TEST(If, ABranchThatDoesNotFitIsAnErrorOnlyWhenTaken) {
 }
 
 TEST(If, BranchesMayGiveDifferentShapes) {
-  const NodePtr free = input({-1});
+  const NodePtr any_length = input({-1});
   const NodePtr condition = parameter(boolean, {1});
   const NodePtr x = input({2});
-  const op::If choice{one_to_one(body_of({free}, {free})),
-                      one_to_one(body_of({concat({free, free}, 0)}, {free}))};
+  const op::If choice{one_to_one(body_of({any_length}, {any_length})),
+                      one_to_one(body_of({concat({any_length, any_length}, 0)}, {any_length}))};
   const Model model({make_node(choice, {condition, x}) + 1}, {condition, x});
   EXPECT_EQ(model.output().shape(), PartialShape{-1});
   EXPECT_TRUE(gives(model, {no.reshaped({1}), counting({2})}, {floats({4}, {1, 2, 1, 2})}));
 }
 
-TEST(ControlFlow, WrongBindingsAreNamed) {
+TEST(ControlFlow, WrongBindingsAreNamedInTheError) {
   const NodePtr x = input({});
   const Body body = body_of({x + 1}, {x});
   const Ports inputs{constant(yes), input({4})};
@@ -127,7 +127,7 @@ TEST(TensorIterator, RunsBackwardsWithANegativeStride) {
   EXPECT_TRUE(gives(model, {counting({4}, 1)}, {floats({4}, {4, 7, 9, 10}), floats({4}, {10, 9, 7, 4})}));
 }
 
-TEST(Loop, TakesItsBodysShapesFromOutside) {
+TEST(Loop, InfersBodyShapesFromItsInputs) {
   const Nodes inner{parameter(i64, {1}), input({}), input({}), input({})};
   const Nodes outer{input({32, 1, 10}), input({32, 1, 10}), input({32, 1, 10})};
   const op::Loop loop{.body = body_of({constant(yes.reshaped({1})), (inner[1] + inner[2]) * inner[3]}, inner),
@@ -176,7 +176,7 @@ TEST(Loop, ACarriedValueMayGrow) {
   EXPECT_TRUE(gives(model, {filled({1}, 0)}, {floats({4}, {0, 1, 1, 2})}));
 }
 
-/// Puts `wrap` round a body that adds 1, `depth` times over.
+/// Applies `wrap` `depth` times, starting with a body that adds 1.
 Model nest(std::size_t depth, const std::function<Port(const Body&, const Port&)>& wrap) {
   NodePtr x = input({1});
   Body body = body_of({x + 1}, {x});
@@ -187,7 +187,7 @@ Model nest(std::size_t depth, const std::function<Port(const Body&, const Port&)
   return *body;
 }
 
-// Without care, each of these would take 2^32 passes.
+// Without BodyInference's cache and limit, each of these models would take 2^32 inference passes.
 TEST(ControlFlow, DeepNestingIsQuickUpToTheLimit) {
   const auto both_branches = [](const Body& body, const Port& x) -> Port {
     return make_node(op::If{one_to_one(body), one_to_one(body)},

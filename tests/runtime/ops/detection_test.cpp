@@ -1,4 +1,4 @@
-// Worked by hand. The comparisons with OpenVINO are in tests/oracles.
+// The detection ops, on examples small enough to check on paper. tests/oracles compares them with OpenVINO.
 #include "runtime/ops/detection.hpp"
 
 #include "tests/runtime/devices.hpp"

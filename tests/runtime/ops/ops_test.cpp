@@ -1,4 +1,5 @@
-// What ONNX's cases do not reach: shape rules on partly known shapes, refusals, and forms that only IR has.
+// What ONNX's conformance cases do not cover: shape inference on partly known shapes, invalid inputs, and op
+// variants that only OpenVINO IR has.
 #include <cmath>
 
 #include "runtime/core/check.hpp"
@@ -24,61 +25,60 @@ Port node(const Op& op, Ports inputs) { return make_node(op, std::move(inputs))-
 Tensor list(const Shape& values) { return Tensor::of({std::ssize(values)}, values); }
 
 TEST(ShapeRules, KeepWhatIsKnownOfDynamicShapes) {
-  const Port picture = floats_of_shape({-1, 4, 9, -1});
+  const Port image = floats_of_shape({-1, 4, 9, -1});
   const Port anything = floats_of_shape(PartialShape::dynamic());
   const std::vector<std::pair<Port, std::string>> cases{
-      {node(op::Convolution{{.strides = {2, 2}}, 2}, {picture, floats_of_shape({6, 2, 3, 3})}), "{?,6,4,?}"},
+      {node(op::Convolution{{.strides = {2, 2}}, 2}, {image, floats_of_shape({6, 2, 3, 3})}), "{?,6,4,?}"},
       {node(op::Convolution{}, {anything, floats_of_shape({6, 2, 3})}), "{?,6,?}"},
-      {node(op::TransposedConvolution{{.strides = {2, 2}}}, {picture, floats_of_shape({4, 5, 3, 3})}),
+      {node(op::TransposedConvolution{{.strides = {2, 2}}}, {image, floats_of_shape({4, 5, 3, 3})}),
        "{?,5,19,?}"},
-      {node(op::MaxPool{{.kernel = {2, 2}, .strides = {2, 2}, .ceil = true}}, {picture}), "{?,4,5,?}"},
-      {node(op::Resize{.axes = {2, 3}}, {picture, Operand(std::vector{2.0F, 2.0F}).port()}), "{?,4,18,?}"},
-      {node(op::Resize{}, {picture, shape_of(floats_of_shape({-1, 4, 5, 7}))}), "{?,4,5,7}"},
-      {node(op::MatMul{.transpose_b = true}, {picture, floats_of_shape({5, 3})}), "{?,4,9,5}"},
-      {node(op::Split{1, 2}, {picture, integers({-1, 1})}), "{?,3,9,?}"},
+      {node(op::MaxPool{{.kernel = {2, 2}, .strides = {2, 2}, .ceil = true}}, {image}), "{?,4,5,?}"},
+      {node(op::Resize{.axes = {2, 3}}, {image, Operand(std::vector{2.0F, 2.0F}).port()}), "{?,4,18,?}"},
+      {node(op::Resize{}, {image, shape_of(floats_of_shape({-1, 4, 5, 7}))}), "{?,4,5,7}"},
+      {node(op::MatMul{.transpose_b = true}, {image, floats_of_shape({5, 3})}), "{?,4,9,5}"},
+      {node(op::Split{1, 2}, {image, integers({-1, 1})}), "{?,3,9,?}"},
       {node(op::Pad{}, {anything, integers({1, 1}), integers({0, 2})}), "{?,?}"},
-      {node(op::TopK{2}, {picture, integers({3})}), "{?,4,3,?}"},
+      {node(op::TopK{2}, {image, integers({3})}), "{?,4,3,?}"},
       {reshape(floats_of_shape({-1, 4, 6}), {0, -1}), "{?,24}"},
       {reshape(anything, {2, -1}), "{2,?}"},
-      {concat({picture, floats_of_shape({2, 1, -1, -1})}, 1), "{2,5,9,?}"},
-      {concat({picture, anything}, 1), "{?,?,9,?}"},
-      {slice(picture, 2, -2, INT64_MIN, -3), "{?,4,3,?}"},
+      {concat({image, floats_of_shape({2, 1, -1, -1})}, 1), "{2,5,9,?}"},
+      {concat({image, anything}, 1), "{?,?,9,?}"},
+      {slice(image, 2, -2, INT64_MIN, -3), "{?,4,3,?}"},
       {transpose(anything, {1, 0}), "{?,?}"},
-      {reduce(op::ReduceKind::mean, picture, {0, -1}, false), "{4,9}"},
-      {depth_to_space(picture, 2, true), "{?,1,18,?}"},
-      // The known sizes survive arithmetic, a change of type and a choice.
-      {broadcast_to(1,
-                    select(less(convert(shape_of(picture), ElementType::i32), 5), shape_of(picture) * 3, 2)),
+      {reduce(op::ReduceKind::mean, image, {0, -1}, false), "{4,9}"},
+      {depth_to_space(image, 2, true), "{?,1,18,?}"},
+      // The known sizes propagate through arithmetic, Convert and Select.
+      {broadcast_to(1, select(less(convert(shape_of(image), ElementType::i32), 5), shape_of(image) * 3, 2)),
        "{?,12,2,?}"},
   };
   for (const auto& [port, shape] : cases)
     EXPECT_EQ(to_string(port.shape()), shape) << to_string(*port.node());
 }
 
-TEST(ShapeRules, RefuseInputsThatDoNotFit) {
+TEST(ShapeRules, RejectIncompatibleInputs) {
   struct Case {
     Op op;
     Ports inputs;
     std::string words;
   };
-  const Port picture = floats_of_shape({1, 4, 5, 5});
+  const Port image = floats_of_shape({1, 4, 5, 5});
   const std::vector<Case> cases{
-      {op::Convolution{}, {picture, floats_of_shape({2, 3, 1, 1})}, "take 3 channels"},
+      {op::Convolution{}, {image, floats_of_shape({2, 3, 1, 1})}, "take 3 channels"},
       {op::Convolution{},
-       {picture, floats_of_shape({2, 4, 1, 1}), floats_of_shape({3})},
+       {image, floats_of_shape({2, 4, 1, 1}), floats_of_shape({3})},
        "expected shape {2} for the bias"},
-      {op::Convolution{}, {picture, floats_of_shape({2, 4, 7, 7})}, "does not fit"},
+      {op::Convolution{}, {image, floats_of_shape({2, 4, 7, 7})}, "does not fit"},
       {op::Convolution{{.strides = {0, 1}}},
-       {picture, floats_of_shape({2, 4, 1, 1})},
+       {image, floats_of_shape({2, 4, 1, 1})},
        "expected strides from 1"},
-      {op::AvgPool{{.kernel = {2}}}, {picture}, "expected shape {?,?,?}"},
-      {op::MaxPool{{.kernel = {2, -1}}}, {picture}, "positive kernel size"},
-      {op::Transpose{{0, 1, 1, 2}}, {picture}, "twice"},
-      {op::Split{1, 2}, {picture, integers({1, 2})}, "add up to 3"},
-      {op::Binary{}, {picture, integers({1})}, "one type"},
+      {op::AvgPool{{.kernel = {2}}}, {image}, "expected shape {?,?,?}"},
+      {op::MaxPool{{.kernel = {2, -1}}}, {image}, "positive kernel size"},
+      {op::Transpose{{0, 1, 1, 2}}, {image}, "twice"},
+      {op::Split{1, 2}, {image, integers({1, 2})}, "add up to 3"},
+      {op::Binary{}, {image, integers({1})}, "one type"},
       {op::Pad{}, {floats_of_shape({2}), integers({-2}), integers({-1})}, "cuts more"},
-      {op::Resize{.axes = {2}}, {picture, Operand(std::vector{-1.0F}).port()}, "cannot be scaled by -1"},
-      {op::TopK{1}, {picture, integers({5})}, "cannot take 5"},
+      {op::Resize{.axes = {2}}, {image, Operand(std::vector{-1.0F}).port()}, "cannot be scaled by -1"},
+      {op::TopK{1}, {image, integers({5})}, "cannot take 5"},
       {op::Gather{}, {integers({1, 2}), integers({2})}, "index 2 is out of range"},
       {op::Binary{BinaryKind::divide}, {integers({1}), integers({0})}, "by zero"},
       {op::Range{}, {integers({0}), integers({INT64_MAX}), integers({1})}, "too long"},
@@ -87,7 +87,7 @@ TEST(ShapeRules, RefuseInputsThatDoNotFit) {
     EXPECT_TRUE(fails_with([&] { make_node(c.op, c.inputs); }, {c.op.name(), c.words}));
 }
 
-TEST(ReferenceMaths, GivesWhatWasWorkedOutByHand) {
+TEST(ReferenceImplementation, GivesKnownResults) {
   struct Case {
     Op op;
     std::vector<Tensor> inputs;
@@ -119,7 +119,7 @@ TEST(ReferenceMaths, GivesWhatWasWorkedOutByHand) {
       {op::MatMul{}, {floats({2, 0}, {}), floats({0, 1}, {})}, floats({2, 1}, {0, 0})},
   };
   for (const Case& c : cases) {
-    // Outputs hold stale bytes, which an op must not build on.
+    // Fill the output with garbage, because an op must not depend on its output's old contents.
     const std::vector<Tensor> outputs = c.op.run(c.inputs);
     std::fill_n(outputs[0].bytes(), outputs[0].byte_size(), std::byte{0x55});
     c.op.evaluate(c.inputs, outputs);
