@@ -5,7 +5,7 @@
 namespace ocellus {
 
 BinaryFile::BinaryFile(const std::filesystem::path& path) {
-  // This also refuses a folder, and a pipe, which would block.
+  // file_size() also rejects a folder, and a pipe, on which a read would block.
   std::error_code error;
   size_ = std::filesystem::file_size(path, error);
   if (error) fail("cannot read it: {}", error.message());

@@ -1,3 +1,4 @@
+// Bounds-checked reading of model and tensor files.
 #pragma once
 
 #include <filesystem>
@@ -8,8 +9,8 @@
 
 namespace ocellus {
 
-/// A file that is read in pieces, each checked against its size before anything is allocated. Errors do not
-/// name the file: that is the caller's context.
+/// A file that is read in pieces. Each read is checked against the file's size before memory is allocated.
+/// Errors do not name the file: while_reading() adds that.
 class BinaryFile {
  public:
   explicit BinaryFile(const std::filesystem::path& path);
@@ -27,7 +28,7 @@ class BinaryFile {
   std::size_t size_;
 };
 
-/// Runs `read`. Its errors name the file, and running out of memory is one of them.
+/// Runs `read`, adds the path to its errors, and reports running out of memory as an Error too.
 template <class Read>
 auto while_reading(const std::filesystem::path& path, const Read& read) {
   try {

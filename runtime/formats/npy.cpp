@@ -17,8 +17,8 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-/// NumPy's name for a type, without the byte order: f4.
-std::string code_of(ElementType type) {
+/// NumPy's code for a type, without the byte order, such as "f4".
+std::string numpy_code(ElementType type) {
   const char kind = type == ElementType::boolean ? 'b' : to_string(type).front();
   return message("{}{}", kind, size_of(type));
 }
@@ -26,14 +26,15 @@ std::string code_of(ElementType type) {
 ElementType type_of(std::string_view code) {
   using enum ElementType;
   for (const ElementType type : {boolean, u8, i8, u16, i16, u32, i32, u64, i64, f16, f32, f64}) {
-    if (!code.empty() && code.substr(1) == code_of(type)) return type;
+    if (!code.empty() && code.substr(1) == numpy_code(type)) return type;
   }
   unsupported("expected an array of numbers or booleans, found type '{}'", code);
 }
 
-/// What follows a key of the header, which is a Python dictionary, from after `open` up to `close`.
-std::string_view entry(std::string_view header, std::string_view key, std::string_view open,
-                       std::string_view close) {
+/// The value of `key` in the header, which is a Python dictionary: the text between the first of the `open`
+/// characters and the next of the `close` characters.
+std::string_view header_value(std::string_view header, std::string_view key, std::string_view open,
+                              std::string_view close) {
   const std::size_t begin = header.find_first_of(open, header.find(':', header.find(key)));
   const std::size_t end = begin == std::string_view::npos ? begin : header.find_first_of(close, begin + 1);
   check(end != std::string_view::npos, "the header has no '{}'", key);
@@ -61,15 +62,15 @@ Tensor read_array(BinaryFile file) {
   const std::size_t header_offset = length_offset + length.byte_size();
   const std::string header = file.read_text(header_offset, length.item<std::size_t>());
 
-  const std::string_view code = entry(header, "descr", "'\"[", "'\"]");
-  const Shape shape = parse_shape(entry(header, "shape", "(", ")"));
+  const std::string_view code = header_value(header, "descr", "'\"[", "'\"]");
+  const Shape shape = parse_shape(header_value(header, "shape", "(", ")"));
   Tensor tensor = file.read_tensor(header_offset + header.size(), type_of(code), shape);
   if (code.starts_with('>')) {
     const std::size_t size = size_of(tensor.type());
     for (std::size_t at = 0; at < tensor.byte_size(); at += size)
       std::ranges::reverse(std::span(tensor.bytes() + at, size));
   }
-  if (entry(header, "fortran_order", ":", ",}").find("True") == std::string_view::npos) return tensor;
+  if (header_value(header, "fortran_order", ":", ",}").find("True") == std::string_view::npos) return tensor;
   Shape strides = strides_of({shape.rbegin(), shape.rend()});
   std::ranges::reverse(strides);
   Tensor row_major(tensor.type(), shape);
@@ -88,7 +89,7 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   std::string sizes;
   for (const std::int64_t size : array.shape()) sizes += message("{},", size);
   std::string header = message("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                               size_of(array.type()) == 1 ? '|' : '<', code_of(array.type()), sizes);
+                               size_of(array.type()) == 1 ? '|' : '<', numpy_code(array.type()), sizes);
   // The header is padded so that the elements start at a multiple of 64 bytes.
   const std::size_t preamble = magic.size() + 4;
   header.append(63 - (preamble + header.size()) % 64, ' ').push_back('\n');

@@ -13,7 +13,7 @@ std::string_view trimmed(std::string_view text, std::string_view blanks = " \t\r
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-bool same_word(std::string_view a, std::string_view b) {
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
@@ -31,8 +31,9 @@ struct Parser {
   std::string_view text;
 
   void operator()(bool* value) const {
-    *value = text == "1" || same_word(text, "true");
-    check(*value || text == "0" || same_word(text, "false"), "expected true or false, found '{}'", text);
+    *value = text == "1" || equal_ignoring_case(text, "true");
+    check(*value || text == "0" || equal_ignoring_case(text, "false"), "expected true or false, found '{}'",
+          text);
   }
   void operator()(std::int64_t* value) const { *value = number<std::int64_t>(text); }
   void operator()(float* value) const { *value = Tensor::scalar(number<double>(text)).item<float>(); }
@@ -47,7 +48,7 @@ struct Parser {
     const std::string_view inner = trimmed(text, "[] ");
     std::vector<Dimension> sizes;
     for (const std::string& size : split_list(inner)) {
-      // A range, as 1..10, is a dynamic size.
+      // A range such as 1..10 is read as a dynamic dimension.
       const bool dynamic = size == "?" || size.find("..") != std::string::npos;
       sizes.emplace_back(dynamic ? -1 : number<std::int64_t>(size));
     }
@@ -78,14 +79,14 @@ Attributes Attributes::of(const Op& op) {
   return attributes;
 }
 
-std::size_t Attributes::choice(std::string_view key, std::span<const std::string_view> words,
+std::size_t Attributes::choice(std::string_view key, std::span<const std::string_view> choices,
                                std::string_view fallback) const {
   const std::string text = get(key, std::string(fallback));
   std::string known;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (words[i].empty()) continue;
-    if (same_word(text, words[i])) return i;
-    known += message("{}{}", known.empty() ? "" : ", ", words[i]);
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    if (choices[i].empty()) continue;
+    if (equal_ignoring_case(text, choices[i])) return i;
+    known += message("{}{}", known.empty() ? "" : ", ", choices[i]);
   }
   unsupported("attribute '{}' is '{}', not one of {}", key, text, known);
 }

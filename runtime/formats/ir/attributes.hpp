@@ -1,4 +1,4 @@
-// How IR writes values, for the reader and the writer alike.
+// Converts between values and the text of XML attributes, for both the IR reader and the IR writer.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ class Attributes {
 
   Attributes() = default;
   explicit Attributes(Texts texts) : texts_(std::move(texts)) {}
-  /// An op's fields, under their own names.
+  /// One attribute for each of the op's fields, with the field's name.
   static Attributes of(const Op& op);
 
   const Texts& texts() const { return texts_; }
@@ -31,13 +31,14 @@ class Attributes {
     read(key, &fallback);
     return fallback;
   }
-  /// The position of the attribute among `words`, whatever its case; `fallback` is the word if it is absent.
-  std::size_t choice(std::string_view key, std::span<const std::string_view> words,
+  /// The index of the attribute's value in `choices`, ignoring case. `fallback` is used if the attribute is
+  /// absent.
+  std::size_t choice(std::string_view key, std::span<const std::string_view> choices,
                      std::string_view fallback) const;
-  std::size_t choice(std::string_view key, std::initializer_list<std::string_view> words) const {
-    return choice(key, words, *words.begin());
+  std::size_t choice(std::string_view key, std::initializer_list<std::string_view> choices) const {
+    return choice(key, choices, *choices.begin());
   }
-  /// `op` with the fields that have an attribute of their name.
+  /// A copy of `op` in which each field is set from the attribute of the same name, if there is one.
   Op fill(const Op& op) const;
 
   template <class T>
@@ -62,10 +63,10 @@ class Attributes {
   Texts texts_;
 };
 
-/// The items between commas, trimmed. A backslash keeps the comma after it.
+/// Splits a list at its commas and trims the items. A backslash escapes the comma after it.
 std::vector<std::string> split_list(std::string_view text);
 
-/// A type as ports write it: FP32, I64, BOOL.
+/// A type's name in the `precision` attribute of a port, such as FP32, I64 or BOOL.
 std::string precision_name(ElementType type);
 
 }  // namespace ocellus::ir

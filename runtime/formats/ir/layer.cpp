@@ -6,7 +6,7 @@
 namespace ocellus::ir {
 namespace {
 
-const Tensor& known_value(const Layer& layer, std::size_t index) {
+const Tensor& constant_input_value(const Layer& layer, std::size_t index) {
   const Tensor& value = layer.input(index).info().value;
   if (!value) unsupported("input {} has to be a constant", index);
   return value;
@@ -19,15 +19,17 @@ const Port& Layer::input(std::size_t index) const {
   return inputs[index];
 }
 
-std::vector<std::int64_t> Layer::known(std::size_t index) const {
-  return known_value(*this, index).to_vector<std::int64_t>();
+std::vector<std::int64_t> Layer::constant_ints(std::size_t index) const {
+  return constant_input_value(*this, index).to_vector<std::int64_t>();
 }
 
-std::int64_t Layer::known_number(std::size_t index) const {
-  return known_value(*this, index).item<std::int64_t>();
+std::int64_t Layer::constant_int(std::size_t index) const {
+  return constant_input_value(*this, index).item<std::int64_t>();
 }
 
-float Layer::known_float(std::size_t index) const { return known_value(*this, index).item<float>(); }
+float Layer::constant_float(std::size_t index) const {
+  return constant_input_value(*this, index).item<float>();
+}
 
 std::size_t Layer::rank() const {
   if (!input(0).info().shape.has_rank()) unsupported("the rank of its input has to be known");
@@ -49,10 +51,10 @@ void add_readers(LayerReaders& readers,
 const LayerReaders& layer_readers() {
   static const LayerReaders readers = [] {
     LayerReaders all;
-    for (const PlainLayer& plain : plain_layers()) {
-      all[plain.type] = [&plain](const Layer& layer) { return layer.apply(layer.data.fill(plain.op)); };
+    for (const DirectLayer& direct : direct_layers()) {
+      all[direct.type] = [&direct](const Layer& layer) { return layer.apply(layer.data.fill(direct.op)); };
     }
-    // These take over where a plain layer has further forms.
+    // These also replace the generic reader of a direct layer that has forms which the op does not cover.
     add_elementwise_readers(all);
     add_tensor_readers(all);
     add_network_readers(all);

@@ -1,11 +1,11 @@
-// Ops on their way to becoming layers.
+// Converts ops to IR layers. The writer rewrites the graph with these until it holds only layers.
 #pragma once
 
 #include "runtime/formats/ir/attributes.hpp"
 
 namespace ocellus::ir {
 
-/// An op in IR's own terms. It cannot run.
+/// A placeholder op that holds an IR layer's type, version and attributes. It cannot run.
 struct LayerOp {
   std::string_view type;
   std::int64_t opset = 1;
@@ -17,22 +17,24 @@ struct LayerOp {
   static void evaluate(Tensors inputs, Tensors outputs);
 };
 
-/// A layer that takes the place of `node`. It may have outputs beyond the node's.
+/// Creates the layer that replaces `node`. `layer.outputs` lists any extra outputs that the layer has after
+/// the node's own.
 Ports as_layer(const Node& node, LayerOp layer, Ports inputs);
 
-/// Each gives a node's outputs as a LayerOp op or as simpler ops, or nothing if the op is not of its kind. A
-/// form that IR cannot express is Unsupported, with words that go after the op's name.
+/// These return the node's outputs, rebuilt as a LayerOp or decomposed into simpler ops. They return nothing
+/// for an op that they do not handle. A form that IR cannot express throws Unsupported, with a message that
+/// continues the op's name, such as "with peepholes".
 Ports write_tensor_op(const Node& node);
 Ports write_network_op(const Node& node);
 
-/// Gives a Loop what IR's needs: a condition, and a trip count that stays within its sliced inputs. IR's
-/// TensorIterator cannot be nested, so one inside a body becomes such a Loop. Gives nothing for other ops.
-Ports fit_loop(const Node& node, bool nested);
+/// Adds what IR requires of a Loop: a condition, and a trip count that stays within its sliced inputs. IR's
+/// TensorIterator cannot be nested, so one inside a body becomes such a Loop. Returns nothing for other ops.
+Ports adapt_loop(const Node& node, bool nested);
 
-/// The word of an enum's value.
+/// IR's name for an enum value.
 template <class Enum>
-std::string_view word_for(std::span<const std::string_view> words, Enum value) {
-  return words[static_cast<std::size_t>(value)];
+std::string_view name_for(std::span<const std::string_view> names, Enum value) {
+  return names[static_cast<std::size_t>(value)];
 }
 
 }  // namespace ocellus::ir

@@ -27,7 +27,8 @@ std::int64_t result_of(const BodyLayers& body, const Attributes& entry,
   return position(body.result_ids, entry, key, "Result");
 }
 
-/// Writers number outputs either from 0 or after the inputs, so only the order of the ids counts.
+/// A port map's entries, sorted by external port id. Exporters number outputs either from 0 or after the
+/// inputs, so only the order of the ids matters.
 std::map<std::int64_t, Attributes> entries(pugi::xml_node port_map, const char* tag) {
   std::map<std::int64_t, Attributes> found;
   for (const pugi::xml_node element : port_map.children(tag)) {

@@ -1,4 +1,4 @@
-// How IR binds the bodies of If, Loop and TensorIterator, read and written.
+// Reads and writes the port maps that connect an If, Loop or TensorIterator layer to its bodies.
 #pragma once
 
 #include <pugixml.hpp>
@@ -19,7 +19,7 @@ bool has_bodies(std::string_view type);
 using BodyReader = std::function<BodyLayers(pugi::xml_node graph)>;
 Op read_control_flow(pugi::xml_node layer, const BodyReader& read_body);
 
-/// Writes the body, whose parameters are as given, into `graph`.
+/// Writes `body` into `graph`. `parameters` are the types and shapes that the body's parameters receive.
 using BodyWriter = std::function<BodyLayers(const Model& body, Infos parameters, pugi::xml_node graph)>;
 void write_control_flow(const Node& node, pugi::xml_node layer, const BodyWriter& write_body);
 

@@ -1,4 +1,4 @@
-// Layers that work on single elements, and the normalisations that are made of them.
+// Readers of elementwise layers, and of the normalisations and reductions that decompose into them.
 #include <cmath>
 
 #include "runtime/core/check.hpp"
@@ -20,7 +20,7 @@ Port reduce_over(ReduceKind kind, const Port& x, const Port& axes, bool keep_dim
   return make_node(op::Reduce{kind, keep_dims}, {x, axes});
 }
 
-/// From `first` to the last axis.
+/// The axes of `x` from `first` to the last.
 Port axes_from(std::int64_t first, const Port& x) {
   Shape axes;
   for (std::int64_t axis = first; axis < rank_of(x); ++axis) axes.push_back(axis);
@@ -42,7 +42,7 @@ Port read_prelu(const Layer& layer) {
       fixed->value.shape().size() <= 1) {
     return unary(UnaryKind::leaky_relu, x, fixed->value.item<float>());
   }
-  // A list of slopes runs along the channels if it fits them.
+  // One-dimensional slopes apply per channel if their length matches the number of channels.
   if (rank_of(slope) == 1 && layer.rank() > 2 && slope.shape()[0].compatible(x.shape()[1]))
     slope = along_axis(slope, x, 1);
   return binary(BinaryKind::prelu, x, slope);
@@ -94,9 +94,9 @@ Port read_lrn(const Layer& layer) {
   const auto alpha = layer.data.get<float>("alpha");
   const auto beta = layer.data.get<float>("beta");
   const auto bias = layer.data.get<float>("bias");
-  if (layer.known(1) == Shape{1}) return local_response_norm(x, size, alpha, beta, bias);
-  if (layer.known(1) != axes_from(2, x).info().value.to_vector<std::int64_t>()) {
-    unsupported("its axes are {}, neither the channels nor all the spatial axes", layer.known(1));
+  if (layer.constant_ints(1) == Shape{1}) return local_response_norm(x, size, alpha, beta, bias);
+  if (layer.constant_ints(1) != axes_from(2, x).info().value.to_vector<std::int64_t>()) {
+    unsupported("its axes are {}, neither the channels nor all the spatial axes", layer.constant_ints(1));
   }
   check(size > 0, "expected a positive size, found {}", size);
   const auto all = [&](std::int64_t value) { return Shape(layer.rank() - 2, value); };
@@ -105,7 +105,7 @@ Port read_lrn(const Layer& layer) {
 }
 
 Port read_batch_norm(const Layer& layer) {
-  // The first version has the data third.
+  // Before opset 5, the data is the third input.
   const std::size_t shift = layer.opset < 5 ? 0 : 1;
   const Port& x = layer.input(layer.opset < 5 ? 2 : 0);
   const Port scale = layer.input(shift) / sqrt(layer.input(4) + layer.data.get<float>("epsilon"));
@@ -139,7 +139,7 @@ Port reduce_like(const Layer& layer, ReduceKind kind, const Port& x) {
   return reduce_over(kind, x, layer.input(1), layer.data.get("keep_dims", false));
 }
 
-Port reduce_flags(const Layer& layer, ReduceKind kind) {
+Port reduce_booleans(const Layer& layer, ReduceKind kind) {
   const Port flags = convert(layer.input(0), ElementType::u8);
   return convert(reduce_like(layer, kind, flags), ElementType::boolean);
 }
@@ -151,7 +151,7 @@ Port read_swish(const Layer& layer) {
 }
 
 Port read_selu(const Layer& layer) {
-  return unary(UnaryKind::elu, layer.input(0), layer.known_float(1)) * layer.input(2);
+  return unary(UnaryKind::elu, layer.input(0), layer.constant_float(1)) * layer.input(2);
 }
 
 Port read_clamp(const Layer& layer) {
@@ -167,7 +167,7 @@ Port read_gelu(const Layer& layer) {
 }
 
 Port read_hard_sigmoid(const Layer& layer) {
-  return unary(UnaryKind::hard_sigmoid, layer.input(0), layer.known_float(1), layer.known_float(2));
+  return unary(UnaryKind::hard_sigmoid, layer.input(0), layer.constant_float(1), layer.constant_float(2));
 }
 
 Port read_squared_difference(const Layer& layer) {
@@ -211,8 +211,8 @@ void add_elementwise_readers(LayerReaders& readers) {
            [](In layer) {
              return sqrt(reduce_like(layer, ReduceKind::sum, layer.input(0) * layer.input(0)));
            }},
-          {"ReduceLogicalAnd", [](In layer) { return reduce_flags(layer, ReduceKind::minimum); }},
-          {"ReduceLogicalOr", [](In layer) { return reduce_flags(layer, ReduceKind::maximum); }},
+          {"ReduceLogicalAnd", [](In layer) { return reduce_booleans(layer, ReduceKind::minimum); }},
+          {"ReduceLogicalOr", [](In layer) { return reduce_booleans(layer, ReduceKind::maximum); }},
       });
 }
 

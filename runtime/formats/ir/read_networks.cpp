@@ -1,4 +1,4 @@
-// Layers with windows, recurrent layers and detectors' heads.
+// Readers of convolution, pooling, resizing, recurrent and detection layers.
 #include <utility>
 
 #include "runtime/core/check.hpp"
@@ -28,17 +28,18 @@ op::Window read_window(const Attributes& data) {
                     .dilations = data.get("dilations", Shape{})};
   const auto word = data.get<std::string>("auto_pad", "");
   const std::size_t padding =
-      word.empty() || word == "notset" ? 0 : data.choice("auto_pad", auto_pad_words, "");
+      word.empty() || word == "notset" ? 0 : data.choice("auto_pad", auto_pad_names, "");
   if (padding == 0) {
     window.pads_begin = data.get("pads_begin", Shape{});
     window.pads_end = data.get("pads_end", Shape{});
-  } else if (auto_pad_words[padding] != "valid") {
+  } else if (auto_pad_names[padding] != "valid") {
     window.auto_pad = static_cast<op::AutoPad>(padding);
   }
   return window;
 }
 
-/// A grouped layer's weights have the groups as an axis of their own.
+/// IR gives grouped weights a leading axis for the groups. Merges it into the next axis, and returns the
+/// weights and the number of groups.
 std::pair<Port, std::int64_t> merge_groups(const Port& weights) {
   if (!weights.shape().is_static())
     unsupported("the shape of the weights has to be known, but is {}", weights.shape());
@@ -63,15 +64,15 @@ Port read_transposed_convolution(const Layer& layer) {
       Grouped ? merge_groups(layer.input(1)) : std::pair(layer.input(1), std::int64_t{1});
   op::TransposedConvolution op{read_window(layer.data), groups, layer.data.get("output_padding", Shape{})};
   if (layer.inputs.size() == 2) {
-    // Automatic padding needs a size to aim at.
+    // Automatic padding applies only when the output size is given.
     op.window.auto_pad = op::AutoPad::none;
   } else if (op.window.auto_pad != op::AutoPad::none) {
-    // IR's words for where the odd cut goes are the reverse of ONNX's.
+    // IR's same_upper and same_lower crop the odd element from the opposite end to ONNX's.
     op.window.auto_pad =
         op.window.auto_pad == op::AutoPad::same_upper ? op::AutoPad::same_lower : op::AutoPad::same_upper;
-    op.output_size = layer.known(2);
+    op.output_size = layer.constant_ints(2);
   } else {
-    // The start is cut by the given padding, and the end to the given size.
+    // Crop the start by the given padding, and the end to reach the given output size.
     op.window.pads_end = {};
     const Port full = make_node(op, {layer.input(0), weights});
     const Port sizes = concat({sizes_at(full, {0, 1}), convert(layer.input(2), ElementType::i64)}, 0);
@@ -92,8 +93,8 @@ Port read_deformable_convolution(const Layer& layer) {
       inputs);
 }
 
-/// Whether rounding the output's size up adds a window that starts after the data.
-bool ends_outside(const op::Window& filled, std::size_t axis, const PartialShape& input) {
+/// Whether rounding the output size up adds a window that starts beyond the end of the input.
+bool last_window_starts_outside(const op::Window& filled, std::size_t axis, const PartialShape& input) {
   if (!input.has_rank() || !input[axis + 2].is_static()) return false;
   const Dimension data_end = input[axis + 2] + filled.pads_begin[axis];
   const std::int64_t room =
@@ -105,9 +106,9 @@ op::Window read_pooling_window(const Layer& layer) {
   op::Window window = read_window(layer.data);
   const std::size_t rounding = layer.data.choice("rounding_type", {"floor", "ceil", "ceil_torch"});
   window.ceil = rounding > 0 && window.auto_pad == op::AutoPad::none;
-  // Unlike ceil_torch, plain ceil keeps such a window.
+  // "ceil" keeps a last window that starts beyond the input. Our op drops it, as "ceil_torch" does.
   for (std::size_t axis = 0; window.ceil && rounding == 1 && axis < window.kernel.size(); ++axis) {
-    if (ends_outside(window.filled(window.kernel.size()), axis, layer.input(0).shape())) {
+    if (last_window_starts_outside(window.filled(window.kernel.size()), axis, layer.input(0).shape())) {
       unsupported("rounding up gives a last window that lies outside the input of {}",
                   layer.input(0).shape());
     }
@@ -119,7 +120,7 @@ Ports read_max_pool(const Layer& layer) {
   op::MaxPool op{read_pooling_window(layer)};
   const Port values = layer.apply(op)[0];
   if (layer.output_count < 2) return {values};
-  // A node of their own gives the indices, so that it is dropped when, as usual, nothing reads them.
+  // A separate node computes the indices, so that it is removed in the usual case that nothing reads them.
   op.with_indices = true;
   Port indices = layer.apply(op)[1];
   if (const auto axis = layer.data.get<std::int64_t>("axis", 0); axis != 0) {
@@ -133,21 +134,21 @@ Port read_average_pool(const Layer& layer) {
   const bool exclude = layer.data.get("exclude-pad", layer.data.get("exclude_pad", false));
   op::Window window = read_pooling_window(layer);
   if (window.ceil && !exclude && is_padded(window)) {
-    // Where there is padding to count, OpenVINO counts what hangs over its end too.
+    // When padding counts in the divisor, OpenVINO also counts the part of a window beyond the padding.
     window = window.filled(window.kernel.size());
     window.ceil = false;
     for (std::size_t axis = 0; axis < window.kernel.size(); ++axis) {
-      if (!ends_outside(window, axis, layer.input(0).shape()))
+      if (!last_window_starts_outside(window, axis, layer.input(0).shape()))
         window.pads_end[axis] += window.strides[axis] - 1;
     }
   }
   return layer.apply(op::AvgPool{window, !exclude})[0];
 }
 
-/// One axis at a time, each bin is a row of weights.
+/// Pools one axis at a time, multiplying by a matrix that has a row of averaging weights for each bin.
 Port read_adaptive_average_pool(const Layer& layer) {
   Port x = layer.input(0);
-  for (std::int64_t axis = 2; const std::int64_t bins : layer.known(1)) {
+  for (std::int64_t axis = 2; const std::int64_t bins : layer.constant_ints(1)) {
     if (bins == 1) {
       x = reduce(op::ReduceKind::mean, x, {axis++}, true);
       continue;
@@ -176,8 +177,8 @@ Port padded_for_resize(const Layer& layer) {
   return make_node(op::Pad{}, {layer.input(0), integers(before), integers(after)});
 }
 
-/// The rounding "simple" goes up along an axis that shrinks, and down along any other.
-Port resize_simply(Resize op, Port x, const Port& target) {
+/// IR's nearest_mode "simple" rounds up along an axis that shrinks, and down along any other.
+Port resize_with_simple_rounding(Resize op, Port x, const Port& target) {
   op.rounding = Resize::Rounding::floor;
   const PartialShape from = x.shape();
   const Port floored = make_node(op, {x, target});
@@ -185,7 +186,7 @@ Port resize_simply(Resize op, Port x, const Port& target) {
   const auto shrinks = [&](std::size_t i) {
     const std::size_t axis = normalize_axis(op.axes[i], from.rank());
     if (is_float(target.type()) && target.info().value) return target.info().value.to_vector<float>()[i] < 1;
-    // Networks with dynamic sizes use it to enlarge.
+    // If a dimension is dynamic, assume that it grows: such networks use this mode for upsampling.
     return from[axis].is_static() && floored.shape()[axis].is_static() &&
            floored.shape()[axis].size() < from[axis].size();
   };
@@ -201,7 +202,7 @@ Port resize_simply(Resize op, Port x, const Port& target) {
 }
 
 Port read_interpolate(const Layer& layer) {
-  constexpr Words<6> modes{"nearest", "linear", "cubic", "linear_onnx", "bilinear_pillow", "bicubic_pillow"};
+  constexpr Names<6> modes{"nearest", "linear", "cubic", "linear_onnx", "bilinear_pillow", "bicubic_pillow"};
   constexpr std::array kinds{Resize::Mode::nearest, Resize::Mode::linear, Resize::Mode::cubic,
                              Resize::Mode::linear,  Resize::Mode::linear, Resize::Mode::cubic};
   const Attributes& data = layer.data;
@@ -210,28 +211,28 @@ Port read_interpolate(const Layer& layer) {
   op.antialias = op.exclude_outside =
       modes[mode].ends_with("pillow") || (modes[mode] == "linear" && data.get("antialias", false));
   std::size_t rounding =
-      data.choice("nearest_mode", rounding_words, layer.opset < 4 ? "simple" : rounding_words[0]);
+      data.choice("nearest_mode", rounding_names, layer.opset < 4 ? "simple" : rounding_names[0]);
 
   const bool by_scales = data.choice("shape_calculation_mode", {"sizes", "scales"}) == 1;
   const Port& target = layer.input(by_scales && layer.opset < 11 ? 2 : 1);
   if (layer.opset < 4) {
     op.axes = data.get<Shape>("axes");
-    // The specification is silent on where pixels lie; this is what OpenVINO does.
+    // The specification does not define the pixel coordinates, so this follows OpenVINO's behaviour.
     const bool spatial = op.axes.size() + 2 == layer.rank() &&
                          std::ranges::all_of(op.axes, [](std::int64_t axis) { return axis >= 2; });
     if (spatial || op.mode != Resize::Mode::linear) op.coordinates = Resize::Coordinates::asymmetric;
     if (data.get("align_corners", true)) op.coordinates = Resize::Coordinates::align_corners;
   } else {
     const std::size_t axes_input = layer.opset < 11 ? 3 : 2;
-    if (layer.inputs.size() > axes_input) op.axes = layer.known(axes_input);
+    if (layer.inputs.size() > axes_input) op.axes = layer.constant_ints(axes_input);
     if (!modes[mode].ends_with("pillow")) {
       op.coordinates = static_cast<Resize::Coordinates>(
-          data.choice("coordinate_transformation_mode", coordinate_words, "half_pixel"));
+          data.choice("coordinate_transformation_mode", coordinate_names, "half_pixel"));
     }
   }
   const Port x = padded_for_resize(layer);
-  if (rounding_words[rounding] == "simple") {
-    if (op.mode == Resize::Mode::nearest) return resize_simply(op, x, target);
+  if (rounding_names[rounding] == "simple") {
+    if (op.mode == Resize::Mode::nearest) return resize_with_simple_rounding(op, x, target);
     rounding = 0;
   }
   op.rounding = static_cast<Resize::Rounding>(rounding);
@@ -240,8 +241,8 @@ Port read_interpolate(const Layer& layer) {
 
 Port read_grid_sample(const Layer& layer) {
   return layer.apply(op::GridSample{
-      static_cast<op::GridSample::Mode>(layer.data.choice("mode", grid_mode_words, "bilinear")),
-      static_cast<op::GridSample::Padding>(layer.data.choice("padding_mode", grid_padding_words, "zeros")),
+      static_cast<op::GridSample::Mode>(layer.data.choice("mode", grid_mode_names, "bilinear")),
+      static_cast<op::GridSample::Padding>(layer.data.choice("padding_mode", grid_padding_names, "zeros")),
       layer.data.get("align_corners", false)})[0];
 }
 
@@ -253,7 +254,7 @@ Port read_roi_align(const Layer& layer) {
                         data.get<std::int64_t>("pooled_w"),
                         data.get<std::int64_t>("sampling_ratio"),
                         data.get<float>("spatial_scale"),
-                        static_cast<op::RoiAlign::Mode>(data.choice("mode", roi_mode_words, "avg")),
+                        static_cast<op::RoiAlign::Mode>(data.choice("mode", roi_mode_names, "avg")),
                         alignment > 0};
   return make_node(op,
                    {layer.input(0), alignment == 2 ? layer.input(1) + 0.5F : layer.input(1), layer.input(2)});
@@ -267,7 +268,7 @@ Port read_roi_pooling(const Layer& layer) {
 }
 
 Port read_detection_output(const Layer& layer) {
-  const bool center_size = layer.data.choice("code_type", box_code_words, box_code_words[0]) == 1;
+  const bool center_size = layer.data.choice("code_type", box_code_names, box_code_names[0]) == 1;
   // keep_top_k is a list, of which only the first counts.
   const auto keep = layer.data.get<Shape>("keep_top_k");
   Attributes data = layer.data;
@@ -284,8 +285,8 @@ template <bool Inverse>
 Port read_fourier(const Layer& layer) {
   if (layer.inputs.size() > 2) unsupported("a signal size is not supported");
   Port x = layer.input(0);
-  // IR counts back from before the axis of the real and imaginary parts.
-  for (const std::int64_t axis : layer.known(1))
+  // IR's negative axes do not count the last axis, which holds the real and imaginary parts.
+  for (const std::int64_t axis : layer.constant_ints(1))
     x = make_node(op::Fourier{axis < 0 ? op::checked_sum(axis, -1) : axis, Inverse}, {x});
   return x;
 }
@@ -293,14 +294,14 @@ Port read_fourier(const Layer& layer) {
 op::Recurrent read_recurrent_op(const Attributes& data, Cell cell) {
   op::Recurrent op{.cell = cell,
                    .direction = static_cast<op::Recurrent::Direction>(
-                       data.choice("direction", direction_words, "forward")),
+                       data.choice("direction", direction_names, "forward")),
                    .clip = data.get("clip", 0.0F),
                    .linear_before_reset = data.get("linear_before_reset", false)};
   const std::vector<std::string> words = split_list(data.get<std::string>("activations", ""));
-  if (words.empty() || words == split_list(usual_activations(cell))) return op;
+  if (words.empty() || words == split_list(default_activations(cell))) return op;
   for (int pass = op.direction == op::Recurrent::Direction::bidirectional ? 2 : 1; pass > 0; --pass) {
     for (const std::string& word : words) {
-      const auto found = std::ranges::find(activations(), word, &Activation::word);
+      const auto found = std::ranges::find(activations(), word, &Activation::name);
       if (found == activations().end()) unsupported("activation '{}' is not supported", word);
       op.activations.push_back(found->kind);
     }
@@ -317,13 +318,13 @@ Ports read_sequence(const Layer& layer, Cell cell) {
                layer.input(states + 4), layer.input(states + 1), layer.input(1)};
   Port& bias = inputs[3];
   if (cell == Cell::lstm) {
-    // From forget, input, cell, output.
-    for (const std::size_t i : {1, 2}) inputs[i] = pick_blocks(inputs[i], 1, 4, {1, 3, 0, 2});
-    bias = pick_blocks(bias, 1, 4, {1, 3, 0, 2, -1, -1, -1, -1});
+    // IR orders the gates forget, input, cell, output. Our op orders them input, output, forget, cell.
+    for (const std::size_t i : {1, 2}) inputs[i] = reorder_blocks(inputs[i], 1, 4, {1, 3, 0, 2});
+    bias = reorder_blocks(bias, 1, 4, {1, 3, 0, 2, -1, -1, -1, -1});
     inputs.push_back(layer.input(2));
   } else {
-    bias = op.linear_before_reset ? pick_blocks(bias, 1, 4, {0, 1, 2, -1, -1, 3})
-                                  : pick_blocks(bias, 1, 1, {0, -1});
+    bias = op.linear_before_reset ? reorder_blocks(bias, 1, 4, {0, 1, 2, -1, -1, 3})
+                                  : reorder_blocks(bias, 1, 1, {0, -1});
   }
   return make_node(op, inputs)->outputs();
 }

@@ -1,4 +1,4 @@
-// Layers that move or pick elements.
+// Readers of layers that move, index or select elements.
 #include <cmath>
 
 #include "runtime/core/check.hpp"
@@ -16,10 +16,10 @@ namespace {
 
 using enum ElementType;
 
-constexpr std::int64_t far_end = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t to_the_end = std::numeric_limits<std::int64_t>::max();
 
-Port in_type(const Port& x, const Layer& layer, std::string_view key, ElementType usual = i64) {
-  return convert(x, layer.data.get(key, usual));
+Port as_attribute_type(const Port& x, const Layer& layer, std::string_view key, ElementType fallback = i64) {
+  return convert(x, layer.data.get(key, fallback));
 }
 
 /// The length of a list, which has to be known.
@@ -36,20 +36,21 @@ Port read_squeeze(const Layer& layer) {
   if (layer.inputs.size() == 1 || length_of(layer.input(1)) == 0) return layer.apply(op::Squeeze{}, 1)[0];
   if (!layer.data.get("allow_axis_skip", false)) return layer.apply(op::Squeeze{})[0];
   Shape axes;
-  for (const std::int64_t axis : layer.known(1)) {
+  for (const std::int64_t axis : layer.constant_ints(1)) {
     const Dimension size = x.shape()[normalize_axis(axis, layer.rank())];
-    if (!size.is_static()) unsupported("whether axis {} of {} goes is not known", axis, x.info());
+    if (!size.is_static())
+      unsupported("cannot tell whether to squeeze axis {} of {}, which is dynamic", axis, x.info());
     if (size == 1) axes.push_back(axis);
   }
   return squeeze(x, axes);
 }
 
-Port read_transpose(const Layer& layer) { return transpose(layer.input(0), layer.known(1)); }
+Port read_transpose(const Layer& layer) { return transpose(layer.input(0), layer.constant_ints(1)); }
 
 Port read_broadcast(const Layer& layer) {
   Port x = layer.input(0);
   if (layer.data.choice("mode", {"numpy", "bidirectional", "explicit"}) == 2) {
-    const Shape mapped = layer.known(2);
+    const Shape mapped = layer.constant_ints(2);
     Shape others;
     for (std::int64_t axis = 0; axis < length_of(layer.input(1)); ++axis) {
       if (std::ranges::count(mapped, axis) == 0) others.push_back(axis);
@@ -59,7 +60,7 @@ Port read_broadcast(const Layer& layer) {
   return make_node(op::Broadcast{}, {x, layer.input(1)});
 }
 
-/// The shorter of the data's shape and the repeats gets ones in front.
+/// If the data's shape and the repeats differ in length, the shorter is padded with leading ones.
 Port read_tile(const Layer& layer) {
   Port x = layer.input(0);
   Port repeats = layer.input(1);
@@ -71,16 +72,17 @@ Port read_tile(const Layer& layer) {
 }
 
 Port read_pad(const Layer& layer) {
-  const auto mode = static_cast<op::Pad::Mode>(layer.data.choice("pad_mode", pad_words, "constant"));
+  const auto mode = static_cast<op::Pad::Mode>(layer.data.choice("pad_mode", pad_names, "constant"));
   return layer.apply(op::Pad{mode}, mode == op::Pad::Mode::constant ? 4 : 3)[0];
 }
 
-/// Python's subscripts: each position is a range, an index, a new axis or an ellipsis.
+/// Decomposes a StridedSlice. As in NumPy's indexing, each position is a range, an index, a new axis or an
+/// ellipsis.
 class StridedSlice {
  public:
   explicit StridedSlice(const Layer& layer) : layer_(layer), count_(length_of(layer.input(1))) {
     const auto size = static_cast<std::size_t>(count_);
-    steps_ = layer.inputs.size() > 3 ? layer.known(3) : Shape(size, 1);
+    steps_ = layer.inputs.size() > 3 ? layer.constant_ints(3) : Shape(size, 1);
     check(steps_.size() == size && length_of(layer.input(2)) == count_,
           "begin, end and stride differ in length");
   }
@@ -133,7 +135,7 @@ class StridedSlice {
                                     : convert(gather(layer_.input(input), Shape{position}), i64);
     };
     starts_.push_back(bound(1, "begin_mask", step > 0 ? 0 : -1));
-    stops_.push_back(bound(2, "end_mask", step > 0 ? far_end : -far_end));
+    stops_.push_back(bound(2, "end_mask", step > 0 ? to_the_end : -to_the_end));
     strides_.push_back(step);
     axes_.push_back(axis);
   }
@@ -152,8 +154,8 @@ class StridedSlice {
 Port read_reverse(const Layer& layer) {
   const bool by_mask = layer.data.choice("mode", {"index", "mask"}) == 1;
   Port x = layer.input(0);
-  for (std::int64_t position = 0; const std::int64_t value : layer.known(1)) {
-    if (!by_mask || value != 0) x = slice(x, by_mask ? position : value, -1, -far_end, -1);
+  for (std::int64_t position = 0; const std::int64_t value : layer.constant_ints(1)) {
+    if (!by_mask || value != 0) x = slice(x, by_mask ? position : value, -1, -to_the_end, -1);
     ++position;
   }
   return x;
@@ -161,8 +163,8 @@ Port read_reverse(const Layer& layer) {
 
 Port read_roll(const Layer& layer) {
   Port x = layer.input(0);
-  const Shape shifts = layer.known(1);
-  const Shape axes = layer.known(2);
+  const Shape shifts = layer.constant_ints(1);
+  const Shape axes = layer.constant_ints(2);
   check(shifts.size() == 1 || shifts.size() == axes.size(), "there are {} shifts for {} axes", shifts.size(),
         axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -180,7 +182,7 @@ Port read_shuffle_channels(const Layer& layer) {
   const Port sizes = shape_of(x);
   Ports parts{integers({layer.data.get<std::int64_t>("group", 1), -1})};
   if (axis > 0) parts.insert(parts.begin(), slice(sizes, 0, 0, axis));
-  if (axis + 1 < rank_of(x)) parts.push_back(slice(sizes, 0, axis + 1, far_end));
+  if (axis + 1 < rank_of(x)) parts.push_back(slice(sizes, 0, axis + 1, to_the_end));
   Shape order = op::all_axes(layer.rank() + 1);
   std::iter_swap(order.begin() + axis, order.begin() + axis + 1);
   return reshape_to(transpose(reshape_to(x, parts), order), {sizes});
@@ -193,21 +195,22 @@ Port read_blocks(const Layer& layer) {
 }
 
 Port read_gather(const Layer& layer) {
-  return layer.apply(op::Gather{layer.known_number(2), layer.data.get<std::int64_t>("batch_dims", 0)}, 2)[0];
+  return layer.apply(op::Gather{layer.constant_int(2), layer.data.get<std::int64_t>("batch_dims", 0)}, 2)[0];
 }
 
 op::ScatterMode scatter_mode(const Layer& layer) {
   if (!layer.data.get("use_init_val", true)) unsupported("use_init_val=false is not supported");
-  return static_cast<op::ScatterMode>(layer.data.choice("reduction", scatter_words, "none"));
+  return static_cast<op::ScatterMode>(layer.data.choice("reduction", scatter_names, "none"));
 }
 
-/// Whole slices along one axis. Their indices are spread over the updates.
+/// ScatterUpdate replaces whole slices along one axis. Broadcasting its indices to the shape of the updates
+/// turns it into ScatterElements.
 Port read_scatter_update(const Layer& layer) {
   const Port& x = layer.input(0);
-  const auto axis = static_cast<std::int64_t>(normalize_axis(layer.known_number(3), layer.rank()));
+  const auto axis = static_cast<std::int64_t>(normalize_axis(layer.constant_int(3), layer.rank()));
   const Port sizes = shape_of(x);
   const Port updates = reshape_to(
-      layer.input(2), {slice(sizes, 0, 0, axis), integers({-1}), slice(sizes, 0, axis + 1, far_end)});
+      layer.input(2), {slice(sizes, 0, 0, axis), integers({-1}), slice(sizes, 0, axis + 1, to_the_end)});
   const Port indices = along_axis(reshape(layer.input(1), {-1}), x, axis);
   return make_node(op::ScatterElements{axis},
                    {x, make_node(op::Broadcast{}, {indices, shape_of(updates)}), updates});
@@ -242,20 +245,22 @@ Ports read_top_k(const Layer& layer) {
     const Ports order = make_node(op::TopK{axis, false}, {best[1], layer.input(1)})->outputs();
     best = {make_node(op::GatherElements{axis}, {best[0], order[1]}), order[0]};
   }
-  return {best[0], in_type(best[1], layer, "index_element_type", i32)};
+  return {best[0], as_attribute_type(best[1], layer, "index_element_type", i32)};
 }
 
 Ports read_unique(const Layer& layer) {
   const bool flat = layer.inputs.size() == 1;
-  const op::Unique unique{flat ? 0 : layer.known_number(1), layer.data.get("sorted", true)};
+  const op::Unique unique{flat ? 0 : layer.constant_int(1), layer.data.get("sorted", true)};
   const Ports found = make_node(unique, {flat ? reshape(layer.input(0), {-1}) : layer.input(0)})->outputs();
-  return {found[0], in_type(found[1], layer, "index_element_type"),
-          in_type(found[2], layer, "index_element_type"), in_type(found[3], layer, "count_element_type")};
+  return {found[0], as_attribute_type(found[1], layer, "index_element_type"),
+          as_attribute_type(found[2], layer, "index_element_type"),
+          as_attribute_type(found[3], layer, "count_element_type")};
 }
 
 Ports read_non_max_suppression(const Layer& layer) {
   if (layer.opset < 5) unsupported("only versions 5 and 9 are supported");
-  if (layer.inputs.size() > 5 && layer.known_float(5) != 0) unsupported("soft suppression is not supported");
+  if (layer.inputs.size() > 5 && layer.constant_float(5) != 0)
+    unsupported("soft suppression is not supported");
   const Port& scores = layer.input(1);
   Ports inputs = layer.inputs;
   if (inputs.size() == 2) inputs.push_back(integers({0}));
@@ -269,11 +274,12 @@ Ports read_non_max_suppression(const Layer& layer) {
   }
   const Port scored =
       concat({convert(slice(kept, 1, 0, 2), scores.type()), unsqueeze(scores_of(kept), {1})}, 1);
-  return {in_type(kept, layer, "output_type"), scored, in_type(count, layer, "output_type")};
+  return {as_attribute_type(kept, layer, "output_type"), scored,
+          as_attribute_type(count, layer, "output_type")};
 }
 
 Ports read_split(const Layer& layer) {
-  const op::Split split{layer.known_number(1), static_cast<std::int64_t>(layer.output_count)};
+  const op::Split split{layer.constant_int(1), static_cast<std::int64_t>(layer.output_count)};
   return layer.inputs.size() > 2 ? make_node(split, {layer.input(0), layer.input(2)})->outputs()
                                  : layer.apply(split, 1);
 }
@@ -286,9 +292,9 @@ Port read_cumulative_sum(const Layer& layer) {
 Port read_gather_nd(const Layer& layer) {
   const auto batch_dims = layer.data.get<std::int64_t>("batch_dims", 0);
   Port found = layer.apply(op::GatherND{batch_dims})[0];
-  // The first version makes one axis of the batch's.
+  // Before opset 8, the batch axes of the output are flattened into one.
   if (layer.opset >= 8 || batch_dims < 2) return found;
-  return reshape_to(found, {integers({-1}), slice(shape_of(found), 0, batch_dims, far_end)});
+  return reshape_to(found, {integers({-1}), slice(shape_of(found), 0, batch_dims, to_the_end)});
 }
 
 }  // namespace
@@ -316,12 +322,14 @@ void add_tensor_readers(LayerReaders& readers) {
           {"OneHot", read_one_hot},
           {"CumSum", read_cumulative_sum},
           {"StridedSlice", [](In layer) { return StridedSlice(layer).build(); }},
-          {"ShapeOf", [](In layer) { return in_type(shape_of(layer.input(0)), layer, "output_type"); }},
-          {"NonZero", [](In layer) { return in_type(layer.apply(op::NonZero{})[0], layer, "output_type"); }},
+          {"ShapeOf",
+           [](In layer) { return as_attribute_type(shape_of(layer.input(0)), layer, "output_type"); }},
+          {"NonZero",
+           [](In layer) { return as_attribute_type(layer.apply(op::NonZero{})[0], layer, "output_type"); }},
           {"ScatterNDUpdate", [](In layer) { return layer.apply(op::ScatterND{scatter_mode(layer)})[0]; }},
           {"ScatterElementsUpdate",
            [](In layer) {
-             return layer.apply(op::ScatterElements{layer.known_number(3), scatter_mode(layer)}, 3)[0];
+             return layer.apply(op::ScatterElements{layer.constant_int(3), scatter_mode(layer)}, 3)[0];
            }},
       });
   readers["Split"] = read_split;

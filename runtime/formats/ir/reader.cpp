@@ -1,3 +1,4 @@
+// Reads OpenVINO IR: parses the XML, sorts the layers by their edges, and converts each layer to ops.
 #include "ocellus/runtime/ir.hpp"
 
 #include <unordered_map>
@@ -19,7 +20,7 @@ bool is_known_type(std::string_view type) {
   return std::ranges::count(structural, type) > 0 || has_bodies(type) || layer_readers().contains(type);
 }
 
-/// Refuses all the layers that have no reader at once, those in bodies too.
+/// Finds every layer type that has no reader, also inside bodies, so that one error can list them all.
 struct TypeChecker : pugi::xml_tree_walker {
   std::set<std::string> missing;
 
@@ -48,7 +49,7 @@ struct File {
   }
 };
 
-/// Reads the net, or one body.
+/// Reads one graph: the top-level <net>, or the body of a control-flow layer.
 class GraphReader {
  public:
   GraphReader(File& file, std::size_t depth) : file_(file), depth_(depth) {}
@@ -57,8 +58,9 @@ class GraphReader {
     check(depth_ <= Model::max_nesting, "bodies are nested over the limit of {}", Model::max_nesting);
     check(!graph.child("layers").empty(), "expected a graph with an element <layers>");
     for (const pugi::xml_node layer : graph.child("layers").children("layer"))
-      at(layer, [&] { add_layer(layer); });
-    for (const pugi::xml_node edge : graph.child("edges").children("edge")) at(edge, [&] { add_edge(edge); });
+      with_location(layer, [&] { add_layer(layer); });
+    for (const pugi::xml_node edge : graph.child("edges").children("edge"))
+      with_location(edge, [&] { add_edge(edge); });
     build_in_order();
 
     BodyLayers body;
@@ -91,19 +93,19 @@ class GraphReader {
   struct Entry {
     pugi::xml_node element;
     std::int64_t id = 0;
-    /// From port ids to positions.
+    /// These map port ids to input and output indices.
     std::map<std::int64_t, std::size_t> input_ids;
     std::map<std::int64_t, std::size_t> output_ids;
     std::vector<std::optional<Source>> sources;
-    std::vector<std::size_t> readers;
-    /// The sources that are not built yet.
+    std::vector<std::size_t> consumers;
+    /// The number of sources that are not built yet.
     std::size_t waiting = 0;
     Ports outputs;
-    /// Its Parameter, Result or Assign.
+    /// The node, if the layer is a Parameter, a Result or an Assign.
     NodePtr terminal;
   };
 
-  void at(pugi::xml_node element, const std::function<void()>& work) const {
+  void with_location(pugi::xml_node element, const std::function<void()>& work) const {
     const auto where = [&] {
       const std::string line = file_.line(element.offset_debug());
       return element.attribute("type").empty()
@@ -145,7 +147,7 @@ class GraphReader {
     std::optional<Source>& source = entries_[to].sources[look_up(entries_[to].input_ids, "to-port")];
     check(!source, "two edges lead to one port of layer {}", entries_[to].id);
     source = {from, look_up(entries_[from].output_ids, "from-port")};
-    entries_[from].readers.push_back(to);
+    entries_[from].consumers.push_back(to);
     ++entries_[to].waiting;
   }
 
@@ -156,16 +158,16 @@ class GraphReader {
     }
     for (std::size_t next = 0; next < ready.size(); ++next) {
       Entry& entry = entries_[ready[next]];
-      at(entry.element, [&] { build(entry); });
-      for (const std::size_t reader : entry.readers) {
-        if (--entries_[reader].waiting == 0) ready.push_back(reader);
+      with_location(entry.element, [&] { build(entry); });
+      for (const std::size_t consumer : entry.consumers) {
+        if (--entries_[consumer].waiting == 0) ready.push_back(consumer);
       }
     }
     if (ready.size() < entries_.size())
-      at(entry_on_cycle().element, [] { fail("the graph has a cycle through it"); });
+      with_location(entry_on_cycle().element, [] { fail("the graph has a cycle through it"); });
   }
 
-  /// Walking back from any layer that was never ready ends up going round a cycle.
+  /// Finds a layer on a cycle. Following the sources of any layer that never became ready leads into one.
   const Entry& entry_on_cycle() const {
     const auto is_stuck = [&](const auto& source) { return source && entries_[source->entry].waiting > 0; };
     const Entry* entry = &*std::ranges::max_element(entries_, {}, &Entry::waiting);
@@ -199,8 +201,8 @@ class GraphReader {
     for (const pugi::xml_node element : entry.element.child("output").children("port")) {
       const Port& port = entry.outputs[index++];
       if (port.node()->name().empty()) port.node()->set_name(name);
-      // A layer that changes nothing must not rename the input that it reads.
-      if (type == "Parameter" || !port.node()->is<op::Parameter>()) read_port_notes(element, port);
+      // A no-op layer, such as Identity, must not rename the model input that it passes through.
+      if (type == "Parameter" || !port.node()->is<op::Parameter>()) read_port_metadata(element, port);
     }
     if (type == "Parameter") name_after_layer(entry.terminal, name);
   }
@@ -264,12 +266,12 @@ class GraphReader {
     return result;
   }
 
-  /// In version 10, inputs and outputs go by their layers' names.
+  /// In IR version 10, inputs and outputs take their layers' names. In version 11 only unnamed ones do.
   void name_after_layer(const Port& port, const std::string& name) const {
     if (!name.empty() && (file_.version == 10 || port.descriptor().names.empty())) port.add_name(name);
   }
 
-  /// Half precision stays only at the edges of a version 11 net.
+  /// Half precision is kept only in the top-level graph of a version 11 model, for its inputs and outputs.
   ElementType port_type(ElementType type) const {
     return file_.version == 10 || depth_ > 0 ? widened(type) : type;
   }

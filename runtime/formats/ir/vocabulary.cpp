@@ -98,9 +98,9 @@ constexpr auto reduce_rows = [] {
 
 }  // namespace
 
-const std::vector<PlainLayer>& plain_layers() {
-  static const std::vector<PlainLayer> layers = [] {
-    std::vector<PlainLayer> all{
+const std::vector<DirectLayer>& direct_layers() {
+  static const std::vector<DirectLayer> layers = [] {
+    std::vector<DirectLayer> all{
         {"Select", 1, op::Select{}},
         {"MatMul", 1, op::MatMul{}},
         {"FakeQuantize", 1, op::FakeQuantize{}},
@@ -138,11 +138,11 @@ std::span<const Activation> activations() {
   return all;
 }
 
-std::string_view usual_activations(op::Recurrent::Cell cell) {
-  return Words<3>{"tanh", "sigmoid,tanh", "sigmoid,tanh,tanh"}.at(static_cast<std::size_t>(cell));
+std::string_view default_activations(op::Recurrent::Cell cell) {
+  return Names<3>{"tanh", "sigmoid,tanh", "sigmoid,tanh,tanh"}.at(static_cast<std::size_t>(cell));
 }
 
-Port pick_blocks(const Port& x, std::int64_t axis, std::int64_t count, const std::vector<int>& order) {
+Port reorder_blocks(const Port& x, std::int64_t axis, std::int64_t count, const std::vector<int>& order) {
   const Ports blocks = make_node(op::Split{axis, count}, {x})->outputs();
   const Port zeros = make_node(op::Broadcast{}, {constant(Tensor(x.type(), {})), shape_of(blocks[0])});
   Ports picked;

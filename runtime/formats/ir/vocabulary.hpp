@@ -1,4 +1,4 @@
-// What the reader and the writer both know about layers.
+// IR's names for ops and for attribute values, and the helpers that the reader and the writer share.
 #pragma once
 
 #include <array>
@@ -9,49 +9,50 @@
 
 namespace ocellus::ir {
 
-/// A layer that is one op, with the same inputs and with its fields as attributes.
-struct PlainLayer {
+/// A layer that maps directly to one op: it has the same inputs, and its attributes are the op's fields.
+struct DirectLayer {
   std::string_view type;
   /// The version to write.
   std::int64_t opset;
-  /// With the specification's defaults.
+  /// The op, with its fields set to the defaults of the IR specification.
   Op op;
 };
 
-const std::vector<PlainLayer>& plain_layers();
+const std::vector<DirectLayer>& direct_layers();
 
-// The words for the values of an op's enum, in its order. IR has no word for an empty one.
+// IR's names for the values of an op's enum, in the enum's order. An empty name marks a value that IR lacks.
 template <std::size_t Count>
-using Words = std::array<std::string_view, Count>;
+using Names = std::array<std::string_view, Count>;
 
-inline constexpr Words<4> auto_pad_words{"explicit", "same_upper", "same_lower", "valid"};
-inline constexpr Words<5> pad_words{"constant", "edge", "reflect", "symmetric", ""};
-inline constexpr Words<5> scatter_words{"none", "sum", "prod", "min", "max"};
-inline constexpr Words<7> coordinate_words{
+inline constexpr Names<4> auto_pad_names{"explicit", "same_upper", "same_lower", "valid"};
+inline constexpr Names<5> pad_names{"constant", "edge", "reflect", "symmetric", ""};
+inline constexpr Names<5> scatter_names{"none", "sum", "prod", "min", "max"};
+inline constexpr Names<7> coordinate_names{
     "half_pixel", "", "pytorch_half_pixel", "tf_half_pixel_for_nn", "asymmetric", "align_corners", ""};
-inline constexpr Words<5> rounding_words{"round_prefer_floor", "round_prefer_ceil", "floor", "ceil",
+inline constexpr Names<5> rounding_names{"round_prefer_floor", "round_prefer_ceil", "floor", "ceil",
                                          "simple"};
-inline constexpr Words<3> grid_mode_words{"nearest", "bilinear", "bicubic"};
-inline constexpr Words<3> grid_padding_words{"zeros", "border", "reflection"};
-inline constexpr Words<3> roi_mode_words{"avg", "max", ""};
-inline constexpr Words<3> direction_words{"forward", "reverse", "bidirectional"};
-inline constexpr Words<2> box_code_words{"caffe.PriorBoxParameter.CORNER",
+inline constexpr Names<3> grid_mode_names{"nearest", "bilinear", "bicubic"};
+inline constexpr Names<3> grid_padding_names{"zeros", "border", "reflection"};
+inline constexpr Names<3> roi_mode_names{"avg", "max", ""};
+inline constexpr Names<3> direction_names{"forward", "reverse", "bidirectional"};
+inline constexpr Names<2> box_code_names{"caffe.PriorBoxParameter.CORNER",
                                          "caffe.PriorBoxParameter.CENTER_SIZE"};
 
-/// A function that a recurrent layer may use.
+/// An activation function that a recurrent layer may use.
 struct Activation {
-  std::string_view word;
+  std::string_view name;
   std::int64_t kind;
 };
 
 std::span<const Activation> activations();
-/// As "sigmoid,tanh".
-std::string_view usual_activations(op::Recurrent::Cell cell);
-/// Cuts `axis` into `count` equal blocks, and joins those that `order` lists. Block -1 is zeros.
-Port pick_blocks(const Port& x, std::int64_t axis, std::int64_t count, const std::vector<int>& order);
+/// The cell's default activations as IR lists them, such as "sigmoid,tanh".
+std::string_view default_activations(op::Recurrent::Cell cell);
+/// Splits `axis` into `count` equal blocks, and concatenates those that `order` lists. -1 is a block of
+/// zeros. This converts between the gate orders of recurrent layers.
+Port reorder_blocks(const Port& x, std::int64_t axis, std::int64_t count, const std::vector<int>& order);
 
 bool is_padded(const op::Window& window);
-/// A constant stays a constant.
+/// Reshapes the weights. If they are a constant, the result is a constant too, rather than a Reshape node.
 Port reshape_weights(const Port& weights, const Shape& shape);
 
 }  // namespace ocellus::ir

@@ -1,4 +1,4 @@
-// The .bin file beside an IR's XML.
+// Reads and writes the .bin file that holds an IR model's weights.
 #pragma once
 
 #include "runtime/formats/binary_file.hpp"
@@ -8,7 +8,7 @@ namespace ocellus::ir {
 
 class WeightsReader {
  public:
-  /// The file is opened by the first constant that has any bytes.
+  /// The file is not opened until a non-empty constant is read, so a model without weights needs no file.
   explicit WeightsReader(std::filesystem::path path) : path_(std::move(path)) {}
 
   /// The value of a Const layer. Four-bit integers become bytes.
@@ -17,13 +17,13 @@ class WeightsReader {
  private:
   std::filesystem::path path_;
   std::optional<BinaryFile> file_;
-  /// By offset, size and type, since layers may share their bytes.
+  /// The tensors read so far, keyed by offset, size and type, since several layers may share their bytes.
   std::map<std::tuple<std::int64_t, std::int64_t, ElementType>, Tensor> tensors_;
 };
 
 class WeightsWriter {
  public:
-  /// The attributes of a Const layer with this value. Equal bytes are stored once.
+  /// Adds a value, and returns the attributes of its Const layer. Identical bytes are stored once.
   Attributes add(const Tensor& value);
   void write(std::ostream& file) const;
 

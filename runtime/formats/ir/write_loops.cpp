@@ -1,3 +1,4 @@
+// Rewrites loops into the form that IR's Loop layer requires.
 #include "ocellus/runtime/control_flow.hpp"
 #include "runtime/formats/ir/op_writers.hpp"
 #include "runtime/ops/composite.hpp"
@@ -5,7 +6,7 @@
 namespace ocellus::ir {
 namespace {
 
-/// Slicing::count(), as part of the graph.
+/// Computes Slicing::count() with graph ops, since the size may be dynamic.
 Port part_count(const Port& whole, const op::Slicing& slicing) {
   const Port size = sizes_at(whole, {slicing.axis});
   const auto position = [&](std::int64_t index) { return index < 0 ? size + index : integers({index}); };
@@ -24,7 +25,7 @@ void add_condition(op::Loop& loop) {
 
 }  // namespace
 
-Ports fit_loop(const Node& node, bool nested) {
+Ports adapt_loop(const Node& node, bool nested) {
   op::Loop loop;
   Ports inputs = node.inputs();
   if (const auto* iterator = node.as<op::TensorIterator>(); iterator != nullptr && nested) {

@@ -1,4 +1,4 @@
-// The layers for ops with windows, recurrent ops and detectors' heads.
+// Writers of convolution, pooling, resizing, recurrent and detection ops.
 #include <utility>
 
 #include "runtime/core/check.hpp"
@@ -29,12 +29,12 @@ Attributes window_attributes(const op::Window& sparse, std::size_t axes) {
       .set("dilations", window.dilations)
       .set("pads_begin", window.pads_begin)
       .set("pads_end", window.pads_end)
-      .set("auto_pad", word_for(auto_pad_words, window.auto_pad));
+      .set("auto_pad", name_for(auto_pad_names, window.auto_pad));
 }
 
 std::size_t spatial_axes(const Port& weights) { return static_cast<std::size_t>(rank_of(weights)) - 2; }
 
-/// IR's convolutions have no bias.
+/// IR's convolutions have no bias input, so the bias becomes a separate Add.
 Port add_bias(const Node& node) {
   const Port sums = make_node(node.op(), {node.input(0), node.input(1)});
   const Port& bias = node.input(2);
@@ -59,7 +59,7 @@ Ports write_convolution(const Node& node, const op::Convolution& op) {
                   {node.input(0), split_groups(node.input(1), op.groups)});
 }
 
-/// The sizes of the spatial axes, where they have to be known.
+/// The spatial dimensions, which have to be static. `why` names the feature that needs them, for the error.
 Shape spatial_size(const TensorInfo& x, std::string_view why) {
   const PartialShape size = x.shape.has_rank() ? op::dimensions_of(x.shape, 2) : x.shape;
   if (!size.is_static()) unsupported("with {} and a dynamic size", why);
@@ -73,7 +73,7 @@ Ports write_transposed_convolution(const Node& node, const op::TransposedConvolu
   Shape output_padding = op.output_padding;
   output_padding.resize(axes);
   if (window.auto_pad != op::AutoPad::none || !op.output_size.empty()) {
-    // Without a given size, the padding is the same for an input of any size.
+    // Without an output size, the padding does not depend on the input size, so any large size will do.
     const Shape size =
         op.output_size.empty() ? Shape(axes, 1 << 10) : spatial_size(node.input(0).info(), "an output size");
     window = op.resolved_window(size, spatial_size(node.input(1).info(), "automatic padding"));
@@ -112,7 +112,7 @@ Ports write_max_pool(const Node& node, const op::MaxPool& op) {
   return as_layer(node, layer, node.inputs());
 }
 
-/// OpenVINO would count what hangs over the padding's end, so the padding becomes data.
+/// OpenVINO's divisor would include the part of a window beyond the padding, so pad with a separate Pad op.
 Port average_over_padded(const Node& node, op::Window window) {
   window = window.filled(window.kernel.size());
   const auto amounts = [](Shape& pads) {
@@ -139,8 +139,9 @@ Ports write_average_pool(const Node& node, const op::AvgPool& op) {
                   node.inputs());
 }
 
-/// For the forms that Interpolate lacks: each axis in turn is a weighted sum of gathered positions.
-Port resize_by_taps(const Node& node, const Resize& op) {
+/// Decomposes a Resize that Interpolate cannot express: along each axis in turn, the output is a weighted sum
+/// of gathered elements.
+Port decompose_resize(const Node& node, const Resize& op) {
   Port x = node.input(0);
   const Tensor& target = node.input(1).info().value;
   if (op.coordinates == Resize::Coordinates::crop) unsupported("that crops");
@@ -169,20 +170,20 @@ Ports write_resize(const Node& node, const Resize& op) {
   const bool by_scales = is_float(target.type());
   const bool smooth = op.mode != Resize::Mode::nearest;
   const bool has_layer = op.mode != Resize::Mode::area &&
-                         !word_for(coordinate_words, op.coordinates).empty() && !(smooth && op.antialias) &&
+                         !name_for(coordinate_names, op.coordinates).empty() && !(smooth && op.antialias) &&
                          !(op.mode == Resize::Mode::cubic && op.exclude_outside) &&
                          (by_scales || op.aspect == Resize::Aspect::stretch);
-  if (!has_layer) return {resize_by_taps(node, op)};
-  // linear_onnx is the fast one, but resizes only the axes after the channels.
+  if (!has_layer) return {decompose_resize(node, op)};
+  // linear_onnx is OpenVINO's fast mode, but it resizes only the axes after the channels.
   const std::int64_t rank = rank_of(node.input(0));
   const auto is_spatial = [&](std::int64_t axis) { return (axis + rank) % rank >= 2; };
   const bool fast = rank >= 3 && rank <= 5 && std::ranges::all_of(op.axes, is_spatial);
   const Attributes data =
       Attributes()
-          .set("mode", word_for(Words<3>{"nearest", fast ? "linear_onnx" : "linear", "cubic"}, op.mode))
+          .set("mode", name_for(Names<3>{"nearest", fast ? "linear_onnx" : "linear", "cubic"}, op.mode))
           .set("shape_calculation_mode", by_scales ? "scales" : "sizes")
-          .set("coordinate_transformation_mode", word_for(coordinate_words, op.coordinates))
-          .set("nearest_mode", word_for(rounding_words, op.rounding))
+          .set("coordinate_transformation_mode", name_for(coordinate_names, op.coordinates))
+          .set("nearest_mode", name_for(rounding_names, op.rounding))
           .set("cube_coeff", op.cubic_coefficient)
           .set("antialias", false)
           .set("pads_begin", Shape(static_cast<std::size_t>(rank)))
@@ -197,8 +198,8 @@ Ports write_resize(const Node& node, const Resize& op) {
 Ports write_grid_sample(const Node& node, const op::GridSample& op) {
   if (!node.input(0).shape().compatible(PartialShape::dynamic(4))) unsupported("that is not 2D");
   const Attributes data = Attributes()
-                              .set("mode", word_for(grid_mode_words, op.mode))
-                              .set("padding_mode", word_for(grid_padding_words, op.padding))
+                              .set("mode", name_for(grid_mode_names, op.mode))
+                              .set("padding_mode", name_for(grid_padding_names, op.padding))
                               .set("align_corners", op.align_corners);
   return as_layer(node, {"GridSample", 9, data}, node.inputs());
 }
@@ -210,7 +211,7 @@ Ports write_roi_align(const Node& node, const op::RoiAlign& op) {
                               .set("pooled_w", op.width)
                               .set("sampling_ratio", op.sampling_ratio)
                               .set("spatial_scale", op.spatial_scale)
-                              .set("mode", word_for(roi_mode_words, op.mode))
+                              .set("mode", name_for(roi_mode_names, op.mode))
                               .set("aligned_mode", op.half_pixel ? "half_pixel_for_nn" : "asymmetric");
   return as_layer(node, {"ROIAlign", 9, data}, node.inputs());
 }
@@ -226,16 +227,16 @@ Ports write_roi_pool(const Node& node, const op::RoiPool& op) {
 }
 
 std::string activation_list(const op::Recurrent& op) {
-  if (op.activations.empty()) return std::string(usual_activations(op.cell));
-  const std::size_t count = split_list(usual_activations(op.cell)).size();
-  std::string words;
+  if (op.activations.empty()) return std::string(default_activations(op.cell));
+  const std::size_t count = split_list(default_activations(op.cell)).size();
+  std::string names;
   for (std::size_t i = 0; i < op.activations.size(); ++i) {
     const auto found = std::ranges::find(activations(), op.activations[i], &Activation::kind);
     if (found == activations().end() || op.activations[i] != op.activations[i % count])
       unsupported("with these activations");
-    if (i < count) words += message("{}{}", i == 0 ? "" : ",", found->word);
+    if (i < count) names += message("{}{}", i == 0 ? "" : ",", found->name);
   }
-  return words;
+  return names;
 }
 
 Ports write_recurrent(const Node& node, const op::Recurrent& op) {
@@ -245,29 +246,30 @@ Ports write_recurrent(const Node& node, const op::Recurrent& op) {
   if (!recurrence.is_static()) unsupported("with weights of a dynamic shape");
   Attributes data = Attributes()
                         .set("hidden_size", recurrence[2].size())
-                        .set("direction", word_for(direction_words, op.direction))
+                        .set("direction", name_for(direction_names, op.direction))
                         .set("activations", activation_list(op))
                         .set("activations_alpha", "")
                         .set("activations_beta", "")
                         .set("clip", op.clip);
   const Port& biases = node.input(3);
   Ports weights{node.input(1), node.input(2),
-                pick_blocks(biases, 1, 2, {0}) + pick_blocks(biases, 1, 2, {1})};
+                reorder_blocks(biases, 1, 2, {0}) + reorder_blocks(biases, 1, 2, {1})};
   if (op.cell == op::Recurrent::Cell::gru) {
     data.set("linear_before_reset", op.linear_before_reset);
     if (op.linear_before_reset)
-      weights[2] = pick_blocks(biases, 1, 6, {0, 1, 2, 5}) + pick_blocks(biases, 1, 6, {3, 4, -1, -1});
+      weights[2] = reorder_blocks(biases, 1, 6, {0, 1, 2, 5}) + reorder_blocks(biases, 1, 6, {3, 4, -1, -1});
   }
   Ports inputs{node.input(0), node.input(5)};
   if (lstm) inputs.push_back(node.input(6));
   inputs.push_back(node.input(4));
-  // To forget, input, cell, output.
-  for (const Port& gates : weights) inputs.push_back(lstm ? pick_blocks(gates, 1, 4, {2, 0, 3, 1}) : gates);
+  // Reorder the gates to IR's order: forget, input, cell, output.
+  for (const Port& gates : weights)
+    inputs.push_back(lstm ? reorder_blocks(gates, 1, 4, {2, 0, 3, 1}) : gates);
   return as_layer(node, {op.name(), 5, data}, inputs);
 }
 
-/// IR's layers know only limited-range BT.601.
-Port convert_yuv_by_parts(const Node& node, const op::YuvToRgb& op) {
+/// Decomposes a colour conversion, because IR's layers support only limited-range BT.601.
+Port decompose_yuv(const Node& node, const op::YuvToRgb& op) {
   Ports planes;
   for (const Port& plane : node.inputs()) planes.push_back(convert(plane, ElementType::f32));
   const bool interleaved = op.format == PixelFormat::nv12;
@@ -295,17 +297,16 @@ Port convert_yuv_by_parts(const Node& node, const op::YuvToRgb& op) {
 }
 
 Ports write_yuv(const Node& node, const op::YuvToRgb& op) {
-  if (op.matrix != ColorMatrix::bt601 || op.range != ColorRange::limited)
-    return {convert_yuv_by_parts(node, op)};
-  const Words<2> types = op.format == PixelFormat::nv12 ? Words<2>{"NV12toRGB", "NV12toBGR"}
-                                                        : Words<2>{"I420toRGB", "I420toBGR"};
-  return as_layer(node, {word_for(types, op.bgr), 8}, node.inputs());
+  if (op.matrix != ColorMatrix::bt601 || op.range != ColorRange::limited) return {decompose_yuv(node, op)};
+  const Names<2> types = op.format == PixelFormat::nv12 ? Names<2>{"NV12toRGB", "NV12toBGR"}
+                                                        : Names<2>{"I420toRGB", "I420toBGR"};
+  return as_layer(node, {name_for(types, op.bgr), 8}, node.inputs());
 }
 
 Ports write_detection_output(const Node& node, const op::DetectionOutput& op) {
   const Attributes data = Attributes::of(node.op())
                               .erase("center_size")
-                              .set("code_type", word_for(box_code_words, op.center_size));
+                              .set("code_type", name_for(box_code_names, op.center_size));
   return as_layer(node, {"DetectionOutput", 8, data}, node.inputs());
 }
 

@@ -1,4 +1,4 @@
-// The layers for ops on single elements, and for those that move or pick elements.
+// Writers of elementwise ops, and of ops that move, index or select elements.
 #include <cmath>
 
 #include "runtime/core/check.hpp"
@@ -16,7 +16,7 @@ namespace {
 
 using enum ElementType;
 
-Port single(const Port& x) { return x.shape() == PartialShape{} ? x : reshape(x, {}); }
+Port to_scalar(const Port& x) { return x.shape() == PartialShape{} ? x : reshape(x, {}); }
 Port number(std::int64_t value) { return constant(Tensor::scalar(value)); }
 Port number_like(const Port& x, double value) { return constant(Tensor::scalar(value).as(x.type())); }
 
@@ -51,7 +51,7 @@ Ports write_binary(const Node& node, const op::Binary& op) {
     return as_layer(node, {"Divide", 1, Attributes().set("m_pythondiv", false)}, node.inputs());
   }
   if (op.kind != op::BinaryKind::prelu) return {};
-  // IR would lay a plain list of slopes along the channels.
+  // IR would apply one-dimensional slopes per channel, whereas our op broadcasts them along the last axis.
   const Port& slope = node.input(1);
   const bool ambiguous = rank_of(slope) == 1 && node.input(0).shape() != slope.shape();
   return as_layer(node, {"PReLU"}, {node.input(0), ambiguous ? unsqueeze(slope, {0}) : slope});
@@ -87,14 +87,14 @@ Ports write_split(const Node& node, const op::Split& op) {
 Ports write_pad(const Node& node, const op::Pad& op) {
   if (op.mode == op::Pad::Mode::wrap) unsupported("that wraps round");
   Ports inputs = node.inputs();
-  if (inputs.size() > 3) inputs[3] = single(convert(inputs[3], inputs[0].type()));
-  return as_layer(node, {"Pad", 12, Attributes().set("pad_mode", word_for(pad_words, op.mode))}, inputs);
+  if (inputs.size() > 3) inputs[3] = to_scalar(convert(inputs[3], inputs[0].type()));
+  return as_layer(node, {"Pad", 12, Attributes().set("pad_mode", name_for(pad_names, op.mode))}, inputs);
 }
 
 Ports write_range(const Node& node) {
   const Attributes data = Attributes().set("output_type", node.output_info().type);
   return as_layer(node, {"Range", 4, data},
-                  {single(node.input(0)), single(node.input(1)), single(node.input(2))});
+                  {to_scalar(node.input(0)), to_scalar(node.input(1)), to_scalar(node.input(2))});
 }
 
 Ports write_top_k(const Node& node, const op::TopK& op) {
@@ -104,13 +104,13 @@ Ports write_top_k(const Node& node, const op::TopK& op) {
                               .set("sort", "value")
                               .set("index_element_type", i64)
                               .set("stable", true);
-  return as_layer(node, {"TopK", 11, data}, {node.input(0), single(node.input(1))});
+  return as_layer(node, {"TopK", 11, data}, {node.input(0), to_scalar(node.input(1))});
 }
 
 Ports write_non_max_suppression(const Node& node, const op::NonMaxSuppression& op) {
   Ports inputs = node.inputs();
   inputs.resize(5, constant(Tensor::scalar(std::numeric_limits<float>::lowest())));
-  for (Port& limit : std::span(inputs).subspan(2)) limit = single(limit);
+  for (Port& limit : std::span(inputs).subspan(2)) limit = to_scalar(limit);
   const Attributes data = Attributes()
                               .set("box_encoding", op.center_boxes ? "center" : "corner")
                               .set("sort_result_descending", false)
@@ -125,12 +125,12 @@ Ports write_indexing(const Node& node) {
   }
   if (const auto* op = node.as<op::ScatterElements>()) {
     const Attributes data =
-        Attributes().set("reduction", word_for(scatter_words, op->mode)).set("use_init_val", true);
+        Attributes().set("reduction", name_for(scatter_names, op->mode)).set("use_init_val", true);
     return as_layer(node, {"ScatterElementsUpdate", 12, data}, with_input(node, number(op->axis)));
   }
   if (const auto* op = node.as<op::ScatterND>()) {
     return as_layer(node,
-                    {"ScatterNDUpdate", 15, Attributes().set("reduction", word_for(scatter_words, op->mode))},
+                    {"ScatterNDUpdate", 15, Attributes().set("reduction", name_for(scatter_names, op->mode))},
                     node.inputs());
   }
   if (const auto* op = node.as<op::Unique>()) {
@@ -149,7 +149,9 @@ Ports write_indexing(const Node& node) {
 
 }  // namespace
 
-void LayerOp::evaluate(Tensors /*inputs*/, Tensors /*outputs*/) { fail("a layer of a file cannot run"); }
+void LayerOp::evaluate(Tensors /*inputs*/, Tensors /*outputs*/) {
+  fail("an IR layer is only for writing, and cannot run");
+}
 
 Ports as_layer(const Node& node, LayerOp layer, Ports inputs) {
   for (std::size_t i = node.output_count(); i > 0; --i)
@@ -168,7 +170,8 @@ Ports write_tensor_op(const Node& node) {
     return as_layer(node, {"Transpose"}, with_input(node, integers(op->order)));
   if (node.is<op::Convert>()) return as_layer(node, {"Convert", 1, Attributes::of(node.op())}, node.inputs());
   if (node.is<op::CumSum>())
-    return as_layer(node, {"CumSum", 3, Attributes::of(node.op())}, {node.input(0), single(node.input(1))});
+    return as_layer(node, {"CumSum", 3, Attributes::of(node.op())},
+                    {node.input(0), to_scalar(node.input(1))});
   if (node.is<op::Broadcast>())
     return as_layer(node, {"Broadcast", 3, Attributes().set("mode", "bidirectional")}, node.inputs());
   if (node.is<op::Quantize>()) return {quantize(node)};

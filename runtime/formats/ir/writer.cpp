@@ -1,3 +1,4 @@
+// Writes OpenVINO IR: rewrites a copy of the model into IR layers, and saves the XML and the weights.
 #include "ocellus/runtime/ir.hpp"
 
 #include <cerrno>
@@ -18,10 +19,10 @@ namespace fs = std::filesystem;
 
 struct Destination {
   WeightsWriter weights;
-  std::set<std::string> refused;
+  std::set<std::string> unsupported_ops;
 };
 
-/// Whether the graph's writer knows the node as it is.
+/// Whether GraphWriter can write the node directly, without converting it to a LayerOp.
 bool is_structural(const Node& node) {
   return node.is<LayerOp>() || node.is<op::Parameter>() || node.is<op::Constant>() || node.is<op::Result>() ||
          node.is<op::ReadValue>() || node.is<op::Assign>() || has_bodies(node.type_name());
@@ -32,26 +33,26 @@ Ports write_op(const Node& node) {
   for (const auto write_family : {write_tensor_op, write_network_op}) {
     if (Ports outputs = write_family(node); !outputs.empty()) return outputs;
   }
-  const auto plain = std::ranges::find(plain_layers(), node.type_name(),
-                                       [](const PlainLayer& layer) { return layer.op.name(); });
-  if (plain == plain_layers().end()) unsupported("");
-  return as_layer(node, {plain->type, plain->opset, Attributes::of(node.op())}, node.inputs());
+  const auto direct = std::ranges::find(direct_layers(), node.type_name(),
+                                        [](const DirectLayer& layer) { return layer.op.name(); });
+  if (direct == direct_layers().end()) unsupported("");
+  return as_layer(node, {direct->type, direct->opset, Attributes::of(node.op())}, node.inputs());
 }
 
-/// Writes the net, or one body.
+/// Writes one graph: the top-level <net>, or the body of a control-flow layer.
 class GraphWriter {
  public:
   GraphWriter(Destination& file, pugi::xml_node graph)
       : file_(file), layers_(graph.append_child("layers")), edges_(graph.append_child("edges")) {}
 
-  /// The model is the writer's to change.
+  /// This rewrites `model` in place, so pass a clone.
   BodyLayers write(const Model& model) {
     const bool nested = layers_.parent().name() != std::string_view("net");
-    rewrite(model, [&](const NodePtr& node) { return fit_loop(*node, nested); });
-    // Some ops become simpler ones first, and layers in the next round.
+    rewrite(model, [&](const NodePtr& node) { return adapt_loop(*node, nested); });
+    // Some ops are first decomposed into simpler ones, which become layers in the next round.
     while (rewrite(model, [&](const NodePtr& node) { return try_write_op(*node); })) {
     }
-    for (const NodePtr& result : model.results()) hand_notes_to_source(*result);
+    for (const NodePtr& result : model.results()) copy_metadata_to_source(*result);
     for (const NodePtr& node : model.ordered_nodes()) write_layer(node);
     BodyLayers body{std::make_shared<Model>(model)};
     for (const NodePtr& node : model.parameters()) body.parameter_ids.push_back(ids_.at(node.get()));
@@ -65,13 +66,13 @@ class GraphWriter {
       return write_op(node);
     } catch (const Unsupported& error) {
       const std::string_view form = error.what();
-      file_.refused.insert(message("{}{}{}", node.type_name(), form.empty() ? "" : " ", form));
+      file_.unsupported_ops.insert(message("{}{}{}", node.type_name(), form.empty() ? "" : " ", form));
       return {};
     }
   }
 
-  /// In IR an output's names and layout are those of the tensor that it returns.
-  static void hand_notes_to_source(Node& result) {
+  /// IR stores an output's names and layout on the tensor that feeds the Result layer.
+  static void copy_metadata_to_source(Node& result) {
     const Descriptor& output = result.output().descriptor();
     if (result.input(0).node()->is<op::Parameter>()) return;
     Descriptor& source = result.input(0).descriptor();
@@ -150,8 +151,8 @@ class GraphWriter {
            convert.output_info().type == ElementType::f32;
   }
 
-  /// A copy whose parameters declare the shapes that they get. A branch that does not fit them stays as it
-  /// is.
+  /// A copy of the body, reshaped to the shapes that its parameters receive. A branch that does not accept
+  /// those shapes is copied unchanged.
   static Model specialized(const Model& body, Infos parameters) {
     Model copy = body.clone();
     std::map<Port, PartialShape> shapes;
@@ -171,7 +172,7 @@ class GraphWriter {
   std::set<std::string> names_;
 };
 
-/// A file that takes its name only once it is whole.
+/// A file that is written under a temporary name, and renamed by commit() once it is complete.
 class PendingFile {
  public:
   PendingFile(const fs::path& path, const std::function<void(std::ostream&)>& write)
@@ -212,9 +213,10 @@ void write_ir(const Model& model, const std::filesystem::path& xml, const std::f
   ir::Destination file;
   ir::GraphWriter(file, net).write(model.clone());
   ir::write_runtime_info(model.runtime_info(), net);
-  std::string refused;
-  for (const std::string& op : file.refused) refused += message("{}{}", refused.empty() ? "" : "; ", op);
-  if (!refused.empty()) unsupported("OpenVINO IR has no layer for these ops: {}", refused);
+  std::string unsupported_ops;
+  for (const std::string& op : file.unsupported_ops)
+    unsupported_ops += message("{}{}", unsupported_ops.empty() ? "" : "; ", op);
+  if (!unsupported_ops.empty()) unsupported("OpenVINO IR has no layer for these ops: {}", unsupported_ops);
 
   ir::PendingFile xml_file(xml, [&](std::ostream& stream) { document.save(stream); });
   xml_file.expect_written();

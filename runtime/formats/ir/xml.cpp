@@ -8,7 +8,7 @@ namespace ocellus::ir {
 namespace {
 
 constexpr int max_info_depth = 64;
-/// Each key repeats the names of the groups around it.
+/// Each key repeats the names of its enclosing groups, so long names would multiply the memory used.
 constexpr std::size_t max_group_name = 1024;
 
 void read_entries(pugi::xml_node parent, const std::string& prefix, int depth, RuntimeInfo& info) {
@@ -24,7 +24,7 @@ void read_entries(pugi::xml_node parent, const std::string& prefix, int depth, R
   }
 }
 
-/// A key that is no XML name goes in an attribute.
+/// A key that is not a valid XML tag is stored in the `name` attribute of an <info> element.
 pugi::xml_node append_entry(pugi::xml_node parent, const std::string& key) {
   const auto is_plain = [](unsigned char letter) { return letter == '_' || std::isalnum(letter) != 0; };
   const bool is_tag = !key.empty() && (key[0] < '0' || key[0] > '9') && std::ranges::all_of(key, is_plain);
@@ -32,7 +32,7 @@ pugi::xml_node append_entry(pugi::xml_node parent, const std::string& key) {
                 : append_element(parent, "info", Attributes().set("name", key));
 }
 
-/// As [N,C,...].
+/// Formats a layout as IR does: [N,C,...].
 std::string bracketed(const Layout& layout) {
   std::string text = "[";
   for (const char letter : to_string(layout)) {
@@ -90,16 +90,16 @@ void write_runtime_info(const RuntimeInfo& info, pugi::xml_node net) {
   }
 }
 
-void read_port_notes(pugi::xml_node element, const Port& port) {
+void read_port_metadata(pugi::xml_node element, const Port& port) {
   for (std::string& name : split_list(element.attribute("names").value())) port.add_name(std::move(name));
-  const pugi::xml_node notes = element.child("rt_info");
-  if (const pugi::xml_node note = notes.find_child_by_attribute("name", "layout")) {
-    // An exporter's stale layout is no reason to refuse the model.
-    const Layout layout = parse_layout(note.attribute("layout").value());
+  const pugi::xml_node rt_info = element.child("rt_info");
+  if (const pugi::xml_node entry = rt_info.find_child_by_attribute("name", "layout")) {
+    // Exporters can leave a stale layout. Ignore one that does not fit, rather than reject the model.
+    const Layout layout = parse_layout(entry.attribute("layout").value());
     if (!port.shape().has_rank() || layout.fits(port.shape().rank())) port.set_layout(layout);
   }
-  if (const pugi::xml_node note = notes.find_child_by_attribute("name", "memory_type")) {
-    port.descriptor().runtime_info["memory_type"] = note.attribute("value").value();
+  if (const pugi::xml_node entry = rt_info.find_child_by_attribute("name", "memory_type")) {
+    port.descriptor().runtime_info["memory_type"] = entry.attribute("value").value();
   }
 }
 
@@ -112,14 +112,14 @@ void write_port(const Descriptor& descriptor, std::int64_t id, pugi::xml_node po
       port.append_child("dim").text() = size.is_static() ? size.size() : -1;
     }
   }
-  const auto note = [&](const char* name, const char* key, const std::string& text) {
-    const pugi::xml_node notes =
+  const auto add_entry = [&](const char* name, const char* key, const std::string& text) {
+    const pugi::xml_node rt_info =
         port.child("rt_info").empty() ? port.append_child("rt_info") : port.child("rt_info");
-    append_element(notes, "attribute", Attributes().set("name", name).set("version", "0").set(key, text));
+    append_element(rt_info, "attribute", Attributes().set("name", name).set("version", "0").set(key, text));
   };
-  if (!descriptor.layout.empty()) note("layout", "layout", bracketed(descriptor.layout));
+  if (!descriptor.layout.empty()) add_entry("layout", "layout", bracketed(descriptor.layout));
   if (const auto type = descriptor.runtime_info.find("memory_type"); type != descriptor.runtime_info.end()) {
-    note("memory_type", "value", type->second);
+    add_entry("memory_type", "value", type->second);
   }
 }
 

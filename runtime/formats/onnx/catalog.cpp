@@ -8,7 +8,7 @@
 namespace ocellus::onnx_format {
 namespace {
 
-// Fields that are newer than the schema that we build with.
+// The numbers of protobuf fields that may be newer than the ONNX schema that we build with.
 constexpr int node_overload_field = 8;
 constexpr int function_defaults_field = 11;
 constexpr int function_overload_field = 13;
@@ -22,7 +22,7 @@ std::vector<std::string> newer_field(const google::protobuf::Message& proto, int
       values.emplace_back(field.length_delimited());
     }
   }
-  // Where the schema does know the field, it is among the known ones.
+  // If the schema does define the field, protobuf has parsed it, so read it by reflection.
   const google::protobuf::FieldDescriptor* known = proto.GetDescriptor()->FindFieldByNumber(number);
   if (known == nullptr) return values;
   if (!known->is_repeated()) return {proto.GetReflection()->GetString(proto, known)};
@@ -32,10 +32,10 @@ std::vector<std::string> newer_field(const google::protobuf::Message& proto, int
   return values;
 }
 
-std::string_view plain_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
+std::string_view normalized_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
 
 std::string qualified(std::string_view domain, const std::string& type) {
-  return plain_domain(domain).empty() ? type : message("{}.{}", domain, type);
+  return normalized_domain(domain).empty() ? type : message("{}.{}", domain, type);
 }
 
 std::string with_overload(const std::string& type, const google::protobuf::Message& proto, int field) {
@@ -49,7 +49,7 @@ std::string qualified_type(const onnx::NodeProto& node) { return qualified(node.
 
 std::optional<std::int64_t> opset_of(const onnx::NodeProto& node, const Opsets& imports) {
   for (const onnx::OperatorSetIdProto& opset : imports) {
-    if (plain_domain(opset.domain()) == plain_domain(node.domain())) return opset.version();
+    if (normalized_domain(opset.domain()) == normalized_domain(node.domain())) return opset.version();
   }
   return std::nullopt;
 }
@@ -59,8 +59,8 @@ Catalog::Catalog(const onnx::ModelProto& model, const OnnxConverters& extensions
   for (const onnx::FunctionProto& proto : model.functions()) {
     Function function{&proto};
     for (const std::string& bytes : newer_field(proto, function_defaults_field)) {
-      check(function.defaults.emplace_back().ParseFromString(bytes), "function '{}' has a broken default",
-            proto.name());
+      check(function.defaults.emplace_back().ParseFromString(bytes),
+            "function '{}' has an attribute default that cannot be parsed", proto.name());
     }
     const std::string key =
         with_overload(qualified(proto.domain(), proto.name()), proto, function_overload_field);
@@ -79,7 +79,7 @@ const Function* Catalog::function(const onnx::NodeProto& node) const {
   return found == functions_.end() ? nullptr : &found->second;
 }
 
-void Catalog::refuse_missing_ops() const {
+void Catalog::reject_missing_ops() const {
   std::map<std::string, std::size_t> missing;
   std::set<const Function*> called;
   for (std::vector pending{&model_.graph().node()}; !pending.empty();) {

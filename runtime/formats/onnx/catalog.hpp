@@ -1,3 +1,4 @@
+// Finds what implements each node of an ONNX model: an extension, a built-in converter or a model function.
 #pragma once
 
 #include <unordered_map>
@@ -9,9 +10,9 @@ namespace ocellus::onnx_format {
 
 using Opsets = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
 
-/// An op type as OnnxConverters names it.
+/// The node's op type with its domain, as the keys of OnnxConverters have it: "com.microsoft.Gelu".
 std::string qualified_type(const onnx::NodeProto& node);
-/// The version that is imported of a node's domain.
+/// The opset version that `imports` gives for the node's domain.
 std::optional<std::int64_t> opset_of(const onnx::NodeProto& node, const Opsets& imports);
 
 struct Function {
@@ -19,17 +20,17 @@ struct Function {
   std::vector<onnx::AttributeProto> defaults;
 };
 
-/// What the nodes of one model can stand for. An extension comes first, then a built-in converter, and then a
-/// function of the model.
+/// The op implementations that are available to one model. An extension takes precedence over a built-in
+/// converter, and that over a function defined in the model.
 class Catalog {
  public:
   Catalog(const onnx::ModelProto& model, const OnnxConverters& extensions);
 
-  /// These give null if there is none.
+  /// These return null if the node has no such implementation.
   const OnnxConverter* extension(const onnx::NodeProto& node) const;
   const Function* function(const onnx::NodeProto& node) const;
-  /// Throws Unsupported if the model has nodes that stand for nothing, and lists all their types.
-  void refuse_missing_ops() const;
+  /// Throws Unsupported if any nodes have no implementation, and lists all their types.
+  void reject_missing_ops() const;
 
  private:
   const onnx::ModelProto& model_;

@@ -9,7 +9,8 @@
 namespace ocellus::onnx_format {
 namespace {
 
-/// The first `count` results feed the parameters from `first` on, and must have the ranks that those assume.
+/// Checks loop-carried values: the first `count` results feed the parameters from `first` on, so they must
+/// have the same ranks.
 void expect_carried(const Nodes& parameters, const Ports& results, std::size_t first, std::size_t count) {
   check(results.size() >= count, "the body should have at least {} outputs, but has {}", count,
         results.size());
@@ -21,28 +22,29 @@ void expect_carried(const Nodes& parameters, const Ports& results, std::size_t f
   }
 }
 
-/// How a Scan runs through a tensor.
-struct Course {
+/// The axis and the direction in which a Scan reads an input or stacks an output.
+struct ScanAxis {
   std::int64_t axis = 0;
   bool backwards = false;
 };
-using Courses = std::vector<Course>;
+using ScanAxes = std::vector<ScanAxis>;
 
-Courses courses(const OnnxNode& node, std::string_view axes_name, std::string_view directions_name,
-                std::size_t count) {
+ScanAxes read_scan_axes(const OnnxNode& node, std::string_view axes_name, std::string_view directions_name,
+                        std::size_t count) {
   const Shape axes = node.attribute(axes_name, Shape(count, 0));
   const Shape directions = node.attribute(directions_name, Shape(count, 0));
   check(axes.size() == count && directions.size() == count, "expected {} entries in '{}' and in '{}'", count,
         axes_name, directions_name);
-  Courses result;
+  ScanAxes result;
   for (std::size_t i = 0; i < count; ++i) result.push_back({axes[i], directions[i] != 0});
   return result;
 }
 
-/// The inputs are the states, the scanned tensors and the invariants. A TensorIterator keeps the axis that it
-/// cuts or joins, so `step` goes into a body that drops and adds it.
-Ports scan(const Model& step, const Ports& inputs, std::size_t states, const Courses& along,
-           const Courses& stacked) {
+/// Builds a Scan as a TensorIterator. `inputs` are the states, the scanned tensors and the invariants. A
+/// TensorIterator keeps the axis that it slices or concatenates, so `step` is wrapped in a body that squeezes
+/// and unsqueezes that axis.
+Ports scan(const Model& step, const Ports& inputs, std::size_t states, const ScanAxes& along,
+           const ScanAxes& stacked) {
   op::TensorIterator iterator;
   Nodes parameters;
   Ports arguments;
@@ -74,8 +76,8 @@ Ports scan(const Model& step, const Ports& inputs, std::size_t states, const Cou
 
 Body Scope::Subgraph::body() const { return std::make_shared<Model>(results, parameters, Nodes{}, name); }
 
-// Sizes are left open, so that nothing in a body depends on them.
-NodePtr Scope::stand_in(const TensorInfo& info, const std::string& name) const {
+// All dimensions are dynamic, so that nothing in a body is specialised to the current shapes.
+NodePtr Scope::create_parameter(const TensorInfo& info, const std::string& name) const {
   const bool ranked = assumes_ranks_ && info.shape.has_rank();
   return parameter(info.type, ranked ? PartialShape::dynamic(info.shape.rank()) : PartialShape::dynamic(),
                    name);
@@ -94,7 +96,7 @@ Scope::Subgraph Scope::read_subgraph(const Attributes& attributes, std::string_v
     scope.assumes_ranks_ = assumes_ranks;
     Subgraph& subgraph = scope.captures_;
     for (const onnx::ValueInfoProto& input : graph.input()) {
-      subgraph.parameters.push_back(scope.stand_in(inputs[subgraph.parameters.size()], input.name()));
+      subgraph.parameters.push_back(scope.create_parameter(inputs[subgraph.parameters.size()], input.name()));
       scope.define(input.name(), subgraph.parameters.back());
     }
     scope.define_initializers(graph);
@@ -103,8 +105,9 @@ Scope::Subgraph Scope::read_subgraph(const Attributes& attributes, std::string_v
     if (verify) verify(subgraph);
     return std::move(subgraph);
   };
-  // A branch may be meant for other ranks than those at hand, and a loop may change them. The second attempt
-  // holds for the subgraphs inside too, so attempts do not multiply with depth.
+  // Try with the current ranks, then with dynamic ranks: a branch may be meant for other ranks, and a loop
+  // may change them. The second attempt applies to nested subgraphs too, so attempts do not multiply with
+  // depth.
   try {
     if (assumes_ranks_) return read(true);
   } catch (const Unsupported&) {
@@ -138,7 +141,7 @@ Ports Scope::read_if(const OnnxNode& node, const Attributes& attributes) {
 
 // The body takes (counter, condition, carried...) and gives (condition, carried..., scanned...).
 Ports Scope::read_loop(const OnnxNode& node, const Attributes& attributes) {
-  // To ONNX a negative count means no iterations, and to our Loop no limit.
+  // A negative trip count means no iterations in ONNX, but no limit in our Loop.
   Ports inputs{node.has_input(0) ? maximum(node.input(0), 0) : Operand(std::int64_t{-1}).port(),
                node.has_input(1) ? node.input(1) : Operand(true).port()};
   for (std::size_t i = 2; i < node.input_count(); ++i) inputs.push_back(node.input(i));
@@ -174,8 +177,8 @@ Ports Scope::read_scan(const OnnxNode& node, const Attributes& attributes) {
   const auto scanned = node.attribute<std::size_t>("num_scan_inputs");
   check(scanned >= 1 && scanned <= inputs.size(), "cannot scan {} of {} inputs", scanned, inputs.size());
   const std::size_t states = inputs.size() - scanned;
-  const Courses along =
-      courses(node, "scan_input_axes", batched ? "directions" : "scan_input_directions", scanned);
+  const ScanAxes along =
+      read_scan_axes(node, "scan_input_axes", batched ? "directions" : "scan_input_directions", scanned);
 
   Nodes sample;
   std::vector<TensorInfo> infos;
@@ -188,15 +191,15 @@ Ports Scope::read_scan(const OnnxNode& node, const Attributes& attributes) {
   const Subgraph step = read_subgraph(attributes, "body", infos, [&](const Subgraph& body) {
     expect_carried(body.parameters, body.results, 0, states);
   });
-  const Courses stacked =
-      courses(node, "scan_output_axes", "scan_output_directions", step.results.size() - states);
+  const ScanAxes stacked =
+      read_scan_axes(node, "scan_output_axes", "scan_output_directions", step.results.size() - states);
   for (const Port& port : step.captured) {
     inputs.push_back(port);
     sample.push_back(parameter(port.type(), PartialShape::dynamic()));
   }
   if (!batched) return scan(*step.body(), inputs, states, along, stacked);
   const Model one_sample(scan(*step.body(), {sample.begin(), sample.end()}, states, along, stacked), sample);
-  return scan(one_sample, inputs, 0, Courses(infos.size()), Courses(step.results.size()));
+  return scan(one_sample, inputs, 0, ScanAxes(infos.size()), ScanAxes(step.results.size()));
 }
 
 }  // namespace ocellus::onnx_format

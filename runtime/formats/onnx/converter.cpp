@@ -1,3 +1,4 @@
+// The public API for ONNX converters: OnnxNode, onnx_op() and onnx_element_type().
 #include "ocellus/runtime/onnx.hpp"
 
 #include <algorithm>
@@ -45,11 +46,11 @@ Ports onnx_op(std::string_view type, Ports inputs, OnnxNode::Attributes attribut
         while (!inputs.empty() && !inputs.back()) inputs.pop_back();
         const ElementType float_type = prepare_inputs(*builtin, inputs);
         const OnnxNode node(std::string(type), opset, std::move(inputs), outputs, std::move(attributes));
-        Ports made = finish_outputs(node, builtin->convert(node), float_type);
-        check(made.size() >= outputs, "it has {} outputs, but {} are asked for", made.size(), outputs);
-        made.resize(outputs);
-        std::ranges::for_each(made, expect_tensor);
-        return made;
+        Ports results = finish_outputs(node, builtin->convert(node), float_type);
+        check(results.size() >= outputs, "it has {} outputs, but {} are asked for", results.size(), outputs);
+        results.resize(outputs);
+        std::ranges::for_each(results, expect_tensor);
+        return results;
       });
 }
 

@@ -1,3 +1,5 @@
+// Reads an ONNX model from a file or from memory, and keeps the converters that are registered for the
+// process.
 #include "ocellus/runtime/onnx.hpp"
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
@@ -80,7 +82,8 @@ Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder
                  const OnnxConverters& extensions) {
   onnx::ModelProto proto;
   google::protobuf::io::CodedInputStream coded(&stream);
-  // A subgraph lies three messages below its graph. This leaves the limit of nesting to the clearer error.
+  // Each subgraph is nested three protobuf messages below its graph. The limit is generous so that too deep a
+  // model usually fails our own nesting check, which has the clearer error.
   coded.SetRecursionLimit(3 * 4 * Model::max_nesting);
   check(proto.ParseFromCodedStream(&coded) && coded.ConsumedEntireMessage() && proto.has_graph(),
         "it is not an ONNX model, or it is truncated or nested too deeply");
@@ -94,7 +97,7 @@ Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder
       model.runtime_info()["onnx/" + entry.key()] = entry.value();
     return model;
   } catch (const Unsupported&) {
-    import.catalog.refuse_missing_ops();
+    import.catalog.reject_missing_ops();
     throw;
   }
 }

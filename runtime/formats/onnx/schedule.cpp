@@ -14,7 +14,8 @@ using Names = std::vector<const std::string*>;
 /// For each node, the nodes whose outputs it reads.
 using Sources = std::vector<std::vector<std::size_t>>;
 
-/// The node's inputs, and what its subgraphs take from outside. Protobuf bounds the recursion.
+/// The node's inputs, and the names that its subgraphs capture from outside. Protobuf's nesting limit bounds
+/// the recursion.
 Names names_read(const onnx::NodeProto& node) {
   Names names(node.input().pointer_begin(), node.input().pointer_end());
   for (const onnx::AttributeProto& attribute : node.attribute()) {
@@ -34,7 +35,7 @@ Names names_read(const onnx::NodeProto& node) {
   return names;
 }
 
-/// Marks what the last node depends on.
+/// Marks the nodes that the last node, which represents the graph's outputs, depends on.
 std::vector<bool> live_nodes(const Sources& sources) {
   std::vector<bool> live(sources.size());
   for (std::vector<std::size_t> pending{sources.size() - 1}; !pending.empty();) {
@@ -47,7 +48,7 @@ std::vector<bool> live_nodes(const Sources& sources) {
   return live;
 }
 
-/// Follows unfinished sources from the last node until one comes up again.
+/// Finds a node on a cycle, by following unscheduled sources from the last node until one repeats.
 std::size_t node_on_cycle(const Sources& sources, const std::vector<std::size_t>& waiting_for) {
   std::vector<bool> seen(sources.size());
   std::size_t node = sources.size() - 1;
@@ -63,19 +64,20 @@ std::size_t node_on_cycle(const Sources& sources, const std::vector<std::size_t>
 std::vector<const onnx::NodeProto*> schedule(const NodeProtos& nodes, const std::vector<std::string>& outputs,
                                              const std::function<bool(const std::string&)>& is_defined) {
   const std::vector<const onnx::NodeProto*> protos(nodes.pointer_begin(), nodes.pointer_end());
-  std::unordered_map<std::string_view, std::size_t> makers;
+  std::unordered_map<std::string_view, std::size_t> producers;
   for (std::size_t node = 0; node < protos.size(); ++node) {
     for (const std::string& name : protos[node]->output()) {
-      check(name.empty() || makers.emplace(name, node).second, "tensor '{}' is made by two nodes", name);
+      check(name.empty() || producers.emplace(name, node).second, "tensor '{}' is produced by two nodes",
+            name);
     }
   }
-  // One more node stands for the graph's outputs.
+  // An extra last node represents the graph's outputs.
   const std::size_t end = protos.size();
   Sources sources(end + 1);
   const auto link = [&](std::size_t node, const std::string& name) {
-    const auto maker = makers.find(name);
-    if (maker != makers.end() && (maker->second < node || !is_defined(name)))
-      sources[node].push_back(maker->second);
+    const auto producer = producers.find(name);
+    if (producer != producers.end() && (producer->second < node || !is_defined(name)))
+      sources[node].push_back(producer->second);
   };
   for (std::size_t node = 0; node < end; ++node) {
     for (const std::string* name : names_read(*protos[node])) link(node, *name);
@@ -83,13 +85,13 @@ std::vector<const onnx::NodeProto*> schedule(const NodeProtos& nodes, const std:
   for (const std::string& name : outputs) link(end, name);
 
   const std::vector<bool> live = live_nodes(sources);
-  Sources readers(sources.size());
+  Sources consumers(sources.size());
   std::vector<std::size_t> waiting_for(sources.size());
   std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
   for (std::size_t node = 0; node <= end; ++node) {
     if (!live[node]) continue;
     waiting_for[node] = sources[node].size();
-    for (const std::size_t source : sources[node]) readers[source].push_back(node);
+    for (const std::size_t source : sources[node]) consumers[source].push_back(node);
     if (sources[node].empty()) ready.push(node);
   }
   std::vector<const onnx::NodeProto*> ordered;
@@ -98,8 +100,8 @@ std::vector<const onnx::NodeProto*> schedule(const NodeProtos& nodes, const std:
     ready.pop();
     if (node == end) return ordered;
     ordered.push_back(protos[node]);
-    for (const std::size_t reader : readers[node]) {
-      if (--waiting_for[reader] == 0) ready.push(reader);
+    for (const std::size_t consumer : consumers[node]) {
+      if (--waiting_for[consumer] == 0) ready.push(consumer);
     }
   }
   fail("the graph has a cycle through {}", describe(*protos[node_on_cycle(sources, waiting_for)]));
@@ -108,7 +110,7 @@ std::vector<const onnx::NodeProto*> schedule(const NodeProtos& nodes, const std:
 std::string describe(const onnx::NodeProto& node) {
   if (!node.name().empty()) return message("{} '{}'", node.op_type(), node.name());
   return node.output().empty() ? node.op_type()
-                               : message("{} that makes '{}'", node.op_type(), node.output(0));
+                               : message("{} that produces '{}'", node.op_type(), node.output(0));
 }
 
 }  // namespace ocellus::onnx_format

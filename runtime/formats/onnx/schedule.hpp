@@ -1,3 +1,4 @@
+// Sorts the nodes of an ONNX graph topologically, and drops those that no output needs.
 #pragma once
 
 #include <onnx/onnx_pb.h>
@@ -9,12 +10,12 @@ namespace ocellus::onnx_format {
 
 using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
-/// The nodes that `outputs` depend on, each after those that it reads, and otherwise in the file's order.
-/// Until a node gives it a new value, a name that `is_defined` already keeps its old one.
+/// The nodes that `outputs` depend on, each after its producers, and otherwise in the file's order. If a node
+/// redefines a name for which `is_defined` is true, earlier nodes still read the old value.
 std::vector<const onnx::NodeProto*> schedule(const NodeProtos& nodes, const std::vector<std::string>& outputs,
                                              const std::function<bool(const std::string&)>& is_defined);
 
-/// For messages: Conv 'stem'.
+/// Describes a node for error messages, as in "Conv 'stem'".
 std::string describe(const onnx::NodeProto& node);
 
 }  // namespace ocellus::onnx_format

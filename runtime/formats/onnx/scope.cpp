@@ -10,7 +10,7 @@
 namespace ocellus::onnx_format {
 namespace {
 
-/// Nothing for a subgraph.
+/// An attribute's value, or nothing if the attribute is a subgraph.
 std::optional<OnnxAttribute> value_of(const onnx::AttributeProto& proto, const Folder& folder) {
   using Proto = onnx::AttributeProto;
   switch (proto.type()) {
@@ -33,7 +33,8 @@ std::size_t used_outputs(const onnx::NodeProto& node) {
   return static_cast<std::size_t>(count);
 }
 
-/// A rounded result is often bypassed, so what it is rounded from gets the names too.
+/// The ports that get a tensor's name. Later ops often bypass the Convert that rounds an f32 result to 16
+/// bits, so the f32 result gets the name too.
 Ports ports_to_name(const Port& port) {
   const bool rounds = port.node()->is<op::Convert>() && port.node()->input(0).node()->name().empty();
   return rounds && widened(port) == port.node()->input(0) ? Ports{port, widened(port)} : Ports{port};
@@ -41,11 +42,11 @@ Ports ports_to_name(const Port& port) {
 
 }  // namespace
 
-void Import::repeat(const google::protobuf::MessageLite& part) {
-  constexpr std::size_t most_mebibytes = 256;
+void Import::count_repeated(const google::protobuf::MessageLite& part) {
+  constexpr std::size_t max_mebibytes = 256;
   bytes_repeated += part.ByteSizeLong();
-  check(bytes_repeated <= most_mebibytes << 20U,
-        "calls of functions make the model grow by more than the limit of {} MiB", most_mebibytes);
+  check(bytes_repeated <= max_mebibytes << 20U,
+        "calls of functions make the model grow by more than the limit of {} MiB", max_mebibytes);
 }
 
 Scope Scope::nested(Scope* outer, const Call* call) const {
@@ -79,14 +80,14 @@ bool Scope::is_defined(const std::string& name) const {
 Port Scope::find(const std::string& name) {
   if (name.empty()) return {};
   if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
-  check(outer_ != nullptr, "tensor '{}' is read, but nothing makes it", name);
+  check(outer_ != nullptr, "tensor '{}' is read, but nothing produces it", name);
   Port port = outer_->find(name);
   if (port && is_constant(port)) {
     port = port.node()->clone({});
   } else if (port) {
     expect_tensor(port);
     captures_.captured.push_back(port);
-    port = captures_.parameters.emplace_back(stand_in(port.info(), name));
+    port = captures_.parameters.emplace_back(create_parameter(port.info(), name));
   }
   define(name, port);
   return port;
@@ -121,7 +122,7 @@ void Scope::read_node(const onnx::NodeProto& node) {
   for (const std::string& name : node.input()) inputs.push_back(find(name));
   while (!inputs.empty() && !inputs.back()) inputs.pop_back();
   const bool has_subgraphs = std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g);
-  const bool of_constants =
+  const bool all_inputs_constant =
       !inputs.empty() && !has_subgraphs &&
       std::ranges::all_of(inputs, [](const Port& input) { return !input || is_constant(input); });
   Ports outputs = apply(node, std::move(inputs));
@@ -129,11 +130,12 @@ void Scope::read_node(const onnx::NodeProto& node) {
     Port port = i < outputs.size() ? outputs[i] : Port();
     if (++i; name.empty()) continue;
     if (!port) unsupported("its output {} is not supported", i - 1);
-    // Later converters can then tell what is constant from what only follows from today's shapes.
-    if (of_constants && port.info().value && !is_constant(port)) port = constant(port.info().value);
+    // Fold the node, so that later converters can tell true constants from values that only follow from the
+    // current input shapes and would change on a reshape.
+    if (all_inputs_constant && port.info().value && !is_constant(port)) port = constant(port.info().value);
     for (const Port& named : ports_to_name(port)) {
       if (named.node()->name().empty()) named.node()->set_name(node.name().empty() ? name : node.name());
-      // A function's names are its own, and would repeat with every call.
+      // Names inside a function are local, and would be duplicated by every call.
       if (call_ == nullptr && !named.node()->is<op::Parameter>()) named.add_name(name);
     }
     define(name, std::move(port));
@@ -147,11 +149,12 @@ Scope::Attributes Scope::attributes_of(const onnx::NodeProto& node) const {
       attributes[proto.name()] = {&proto, call_};
       continue;
     }
-    check(call_ != nullptr, "attribute '{}' refers to another outside any function", proto.name());
+    check(call_ != nullptr, "attribute '{}' refers to a function's attribute, but is not in a function",
+          proto.name());
     const auto given = call_->attributes.find(proto.ref_attr_name());
     if (given == call_->attributes.end()) continue;
     attributes[proto.name()] = given->second;
-    import_.repeat(*given->second.proto);
+    import_.count_repeated(*given->second.proto);
   }
   return attributes;
 }
@@ -160,7 +163,7 @@ std::int64_t Scope::opset_for(const onnx::NodeProto& node) const {
   std::optional<std::int64_t> opset =
       call_ != nullptr ? opset_of(node, call_->function.opset_import()) : std::nullopt;
   if (!opset) opset = opset_of(node, import_.model.opset_import());
-  // Without its version, an op of ONNX's own could mean several things.
+  // A standard ONNX op needs an opset version, because its meaning differs between versions.
   check(opset || qualified_type(node) != node.op_type(), "the model does not say which opset it uses");
   return opset.value_or(1);
 }
@@ -197,7 +200,7 @@ Ports Scope::call(const Function& function, const Ports& inputs, Attributes attr
   const onnx::FunctionProto& proto = *function.proto;
   check(std::ssize(inputs) <= proto.input_size(), "the function takes {} inputs, but is given {}",
         proto.input_size(), inputs.size());
-  if (!import_.called.insert(&function).second) import_.repeat(proto);
+  if (!import_.called.insert(&function).second) import_.count_repeated(proto);
   for (const onnx::AttributeProto& fallback : function.defaults)
     attributes.try_emplace(fallback.name(), Attribute{&fallback});
   const Call call{proto, std::move(attributes)};

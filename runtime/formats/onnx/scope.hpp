@@ -1,3 +1,4 @@
+// Converts the nodes of an ONNX graph, subgraph or function call, and resolves their tensor names.
 #pragma once
 
 #include <set>
@@ -7,21 +8,22 @@
 
 namespace ocellus::onnx_format {
 
-/// What all the scopes of one model share.
+/// The state that all the scopes of one model share.
 struct Import {
   const onnx::ModelProto& model;
   Folder folder;
   Catalog catalog;
-  /// Counts calls of functions and their nodes too, which can multiply without end.
+  /// The number of nodes read. A function's nodes count once per call, since nested calls grow exponentially.
   std::size_t nodes_read = 0;
-  /// Likewise the bytes that calls read, but for those of the first call of each function.
+  /// The bytes that function calls have read again. The first call of each function is not counted.
   std::size_t bytes_repeated = 0;
   std::set<const Function*> called;
 
-  void repeat(const google::protobuf::MessageLite& part);
+  /// Adds `part` to `bytes_repeated`, and fails if that is over the limit.
+  void count_repeated(const google::protobuf::MessageLite& part);
 };
 
-/// The named tensors of a graph, a subgraph or a call of a function, and the reading of its nodes.
+/// Holds the named tensors of a graph, a subgraph or a function call, and converts its nodes.
 class Scope {
  public:
   explicit Scope(Import& import) : import_(import) {}
@@ -67,22 +69,22 @@ class Scope {
 
   // In control_flow.cpp.
   Ports read_control_flow(const OnnxNode& node, const Attributes& attributes);
-  /// `verify` may refuse the subgraph, which is then read again with fewer assumptions.
+  /// `verify` may reject the subgraph, which is then read again with parameters of dynamic rank.
   Subgraph read_subgraph(const Attributes& attributes, std::string_view name, Infos inputs,
                          const std::function<void(const Subgraph&)>& verify = {});
   Ports read_if(const OnnxNode& node, const Attributes& attributes);
   Ports read_loop(const OnnxNode& node, const Attributes& attributes);
   Ports read_scan(const OnnxNode& node, const Attributes& attributes);
-  /// The parameter that stands in this subgraph for a tensor from outside.
-  NodePtr stand_in(const TensorInfo& info, const std::string& name) const;
+  /// Creates the parameter through which this subgraph receives a tensor from outside.
+  NodePtr create_parameter(const TensorInfo& info, const std::string& name) const;
 
   Import& import_;
   Scope* outer_ = nullptr;
   const Call* call_ = nullptr;
   std::size_t depth_ = 0;
-  /// Whether a subgraph's parameters have the ranks of the tensors that they stand for.
+  /// Whether a subgraph's parameters take the ranks of the tensors that they receive.
   bool assumes_ranks_ = true;
-  /// An optional input of a function that is left out is a null port.
+  /// The tensors by name. An omitted optional input of a function is a null port.
   std::unordered_map<std::string, Port> tensors_;
   Subgraph captures_;
 };

@@ -32,12 +32,13 @@ std::size_t parse_size(const std::string& text) {
   return size;
 }
 
-/// Links are followed first, so that none can lead out of the folder.
-fs::path inside(const fs::path& folder, const fs::path& location) {
+/// Resolves `location`, and fails unless it is inside `folder`. Symbolic links are resolved first, so that
+/// none can lead out of the folder.
+fs::path resolve_inside(const fs::path& folder, const fs::path& location) {
   std::error_code error;
   const fs::path root = fs::weakly_canonical(folder, error);
   fs::path file = root / location;
-  // Links after a missing folder, as in missing/../link, are followed only the second time.
+  // A link after a missing folder, as in missing/../link, is resolved only by the second pass.
   for (int pass = 0; pass < 2 && !error; ++pass) file = fs::weakly_canonical(file, error);
   if (error) fail("cannot read it: {}", error.message());
   const fs::path relative = file.lexically_relative(root);
@@ -59,7 +60,7 @@ Tensor read_external(const onnx::TensorProto& proto, ElementType type, const Fol
       [&] { return message("external data '{}'", location); },
       [&] {
         if (!folder) fail("a model that is read from memory has no folder to find it in");
-        return BinaryFile(inside(*folder, location)).read_tensor(offset, type, shape_of(proto));
+        return BinaryFile(resolve_inside(*folder, location)).read_tensor(offset, type, shape_of(proto));
       });
 }
 
@@ -100,7 +101,7 @@ Tensor read_tensor(const onnx::SparseTensorProto& proto, const Folder& folder) {
   const Tensor values = read_tensor(proto.values(), folder);
   const Tensor indices = read_tensor(proto.indices(), folder);
   const Tensor zeros(values.type(), Shape(proto.dims().begin(), proto.dims().end()));
-  // Each index is a position on every axis, or one in the flattened tensor.
+  // An index is either a row of coordinates, or a position in the flattened tensor.
   if (indices.shape().size() > 1) return Op(op::ScatterND{}).run(std::array{zeros, indices, values})[0];
   const std::array flat{zeros.reshaped({std::ssize(zeros)}), indices, values};
   return Op(op::ScatterElements{}).run(flat)[0].reshaped(zeros.shape());

@@ -1,4 +1,4 @@
-// Tensors and their declarations, from ONNX's messages.
+// Reads tensors and tensor types from ONNX's protobuf messages.
 #pragma once
 
 #include <onnx/onnx_pb.h>
@@ -9,14 +9,14 @@
 
 namespace ocellus::onnx_format {
 
-/// Where external data may lie. A model from memory has no folder.
+/// The folder that may hold a model's external data. A model that is read from memory has none.
 using Folder = std::optional<std::filesystem::path>;
 
 Tensor read_tensor(const onnx::TensorProto& proto, const Folder& folder);
 Tensor read_tensor(const onnx::SparseTensorProto& proto, const Folder& folder);
-/// As read_tensor(), but takes the bytes out of the message rather than copy them.
+/// Like read_tensor(), but moves the bytes out of the message instead of copying them.
 Tensor take_tensor(onnx::TensorProto& proto, const Folder& folder);
-/// Anything but a tensor of numbers is Unsupported.
+/// Reads a declared type and shape. Throws Unsupported for anything but a numeric or boolean tensor.
 TensorInfo read_declaration(const onnx::TypeProto& type);
 
 }  // namespace ocellus::onnx_format

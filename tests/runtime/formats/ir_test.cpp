@@ -40,7 +40,7 @@ class Ir : public testing::Test {
     folder.write("sum.bin", weights);
     return read_ir(folder.write("sum.xml", text));
   }
-  Model written_and_read(const Model& model) const {
+  Model round_trip(const Model& model) const {
     write_ir(model, folder / "model.xml");
     return Core::read_model(folder / "model.xml");
   }
@@ -48,7 +48,7 @@ class Ir : public testing::Test {
   TemporaryFolder folder;
 };
 
-TEST_F(Ir, HalfPrecisionComputesInF32AndKeepsItsPortsFromVersion11) {
+TEST_F(Ir, HalfPrecisionComputesInF32AndVersion11KeepsF16Ports) {
   const Model old = read_changed("", "");
   EXPECT_EQ(to_string(old), "Model 'sum': inputs 'x' f32{2}; outputs 'sum' f32{2}");
   EXPECT_EQ(old.runtime_info().at("model_info/labels"), "cat dog");
@@ -105,7 +105,7 @@ TEST_F(Ir, BadFilesGetErrorsThatSayWhereAndWhy) {
   EXPECT_TRUE(fails_with([&] { read_ir(folder.write("page.xml", "<html/>")); }, {"<net>", "<html>"}));
 }
 
-TEST_F(Ir, BodiesAreRefusedBeyondTheNestingLimit) {
+TEST_F(Ir, BodiesAreRejectedBeyondTheNestingLimit) {
   std::string text = R"(<net version="11">)";
   for (int i = 0; i < 10000; ++i) text += R"(<layers><layer id="0" type="Loop"><body>)";
   for (int i = 0; i < 10000; ++i) text += "</body></layer></layers>";
@@ -113,7 +113,7 @@ TEST_F(Ir, BodiesAreRefusedBeyondTheNestingLimit) {
                          {"nested over the limit of 32"}));
 }
 
-TEST_F(Ir, AModelComesBackEqualFromSeparatePaths) {
+TEST_F(Ir, RoundTripWithASeparateWeightsPath) {
   const Nodes x{input({100, 100, 2}, "A"), input({100, 100, 2}, "B"), input({100, 100, 2}, "C")};
   const Model model({floor(minimum(abs(x[0]), x[1] * x[2])) + 1}, x, {}, "floor");
   write_ir(model, folder / "graph.xml", folder / "weights.data");
@@ -124,7 +124,7 @@ TEST_F(Ir, AModelComesBackEqualFromSeparatePaths) {
   EXPECT_EQ(back.name(), "floor");
 }
 
-TEST_F(Ir, NamesLayoutsAndNotesSurvive) {
+TEST_F(Ir, NamesLayoutsAndMetadataSurviveARoundTrip) {
   const NodePtr x = input({-1, 3, 2}, "in, \"put\" <é>");
   Model model({relu(x), x}, {x});
   model.input().set_layout("N...C");
@@ -132,7 +132,7 @@ TEST_F(Ir, NamesLayoutsAndNotesSurvive) {
   model.output(0).set_layout("N?W");
   model.output(0).add_name("out");
   model.runtime_info() = {{"model_info/labels", "a b"}, {"model_info/iou threshold", "0.5"}, {"1st", "x\ny"}};
-  const Model back = written_and_read(model);
+  const Model back = round_trip(model);
   EXPECT_EQ(back.input(x->name()).layout(), Layout("N...C"));
   EXPECT_EQ(back.input().shape(), (PartialShape{-1, 3, 2}));
   EXPECT_EQ(back.input().descriptor().runtime_info, model.input().descriptor().runtime_info);
@@ -140,7 +140,7 @@ TEST_F(Ir, NamesLayoutsAndNotesSurvive) {
   EXPECT_EQ(back.runtime_info(), model.runtime_info());
 }
 
-TEST_F(Ir, BodiesAndVariablesComeBack) {
+TEST_F(Ir, BodiesAndVariablesSurviveARoundTrip) {
   using op::Feed;
   using op::Yield;
   const Nodes inner{input({1}), input({1})};
@@ -157,7 +157,7 @@ TEST_F(Ir, BodiesAndVariablesComeBack) {
   const Model model({sums->output(0), make_node(choice, {less(kept, 1), looped, kept})}, {x},
                     {make_node(op::Assign{"kept"}, {sums->output(1)})});
 
-  InferRequest request = Core().compile_model(written_and_read(model)).create_infer_request();
+  InferRequest request = Core().compile_model(round_trip(model)).create_infer_request();
   EXPECT_TRUE(
       all_close(request.infer({counting({3}, 1)}), std::array{floats({3}, {6, 5, 3}), filled({1}, 12)}));
   EXPECT_TRUE(
@@ -177,17 +177,17 @@ TEST_F(Ir, EveryColourMatrixIsWritten) {
       std::vector<Tensor> planes;
       for (const Port& port : model.inputs())
         planes.push_back(random_tensor(port.shape().to_shape(), planes.size(), 0, 256).as(u8));
-      EXPECT_TRUE(gives(written_and_read(model), planes, evaluate(model, planes), 1e-3));
+      EXPECT_TRUE(gives(round_trip(model), planes, evaluate(model, planes), 1e-3));
     }
   }
 }
 
-TEST_F(Ir, OpsWithNoLayerAreRefusedTogetherAndNothingIsWritten) {
+TEST_F(Ir, OpsWithNoLayerAreRejectedTogetherAndNothingIsWritten) {
   const NodePtr x = input({2, 2});
   const Model model({make_node(op::Determinant{}, {x}),
                      make_node(op::Pad{PadMode::wrap}, {x, integers({1, 1}), integers({0, 0})})},
                     {x});
-  EXPECT_TRUE(fails_with([&] { written_and_read(model); }, {"Determinant; Pad that wraps"}));
+  EXPECT_TRUE(fails_with([&] { round_trip(model); }, {"Determinant; Pad that wraps"}));
   EXPECT_TRUE(
       fails_with([&] { write_ir(Model({x}, {x}), folder / "no/a.xml"); }, {"no/a.xml", "No such file"}));
   EXPECT_TRUE(
@@ -200,7 +200,7 @@ TEST_F(Ir, ALongChainNeedsNoRecursion) {
   const Port one = constant(filled({1}, 1));
   Port sum = x;
   for (int i = 0; i < 50000; ++i) sum = sum + one;
-  EXPECT_EQ(run(written_and_read(Model({sum}, {x})), {filled({1}, 0)}, "CPU")[0], filled({1}, 50000));
+  EXPECT_EQ(run(round_trip(Model({sum}, {x})), {filled({1}, 0)}, "CPU")[0], filled({1}, 50000));
 }
 
 }  // namespace

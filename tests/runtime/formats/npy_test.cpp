@@ -12,7 +12,7 @@ std::string npy(const std::string& header, const std::string& elements) {
   return "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + elements;
 }
 
-TEST(Npy, WritesWhatNumPyDocuments) {
+TEST(Npy, WritesTheDocumentedFormat) {
   const TemporaryFolder folder;
   write_npy(folder / "a.npy", Tensor::of<std::int16_t>({2}, {1, -2}));
   const std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }";
@@ -32,14 +32,14 @@ TEST(Npy, ReadsBackEveryTypeAndRank) {
   }
 }
 
-TEST(Npy, ReadsBigEndianColumns) {
+TEST(Npy, ReadsBigEndianFortranOrder) {
   const TemporaryFolder folder;
   const std::string file =
       npy("{'descr': '>u2', 'fortran_order': True, 'shape': (2, 3)}", "\0\1\0\4\0\2\0\5\0\3\1\0"s);
   EXPECT_EQ(read_npy(folder.write("a.npy", file)), Tensor::of<std::uint16_t>({2, 3}, {1, 2, 3, 4, 5, 256}));
 }
 
-TEST(Npy, ABrokenFileIsNamed) {
+TEST(Npy, ErrorsNameTheBrokenFile) {
   const TemporaryFolder folder;
   const std::vector<std::pair<std::string, std::string>> cases{
       {"PK", "not an .npy file"},
@@ -50,8 +50,8 @@ TEST(Npy, ABrokenFileIsNamed) {
       {npy("{'descr': '<f4', 'fortran_order': False, 'shape': (-1,)}", ""), "negative"},
       {npy("{'descr': '<f4', 'fortran_order': False, 'shape': (99999999999,)}", ""), "over the limit"},
   };
-  for (const auto& [contents, words] : cases) {
-    EXPECT_TRUE(fails_with([&] { read_npy(folder.write("a.npy", contents)); }, {"a.npy", words}));
+  for (const auto& [contents, expected_error] : cases) {
+    EXPECT_TRUE(fails_with([&] { read_npy(folder.write("a.npy", contents)); }, {"a.npy", expected_error}));
   }
   EXPECT_TRUE(fails_with([&] { write_npy(folder / "absent/a.npy", Tensor::scalar(1)); },
                          {"absent/a.npy", "No such"}));

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 const fs::path cases_folder = "/usr/share/libonnx-testdata/data";
 
-/// ONNX has since corrected what these expect, and the oracle tests run the corrected cases.
+/// ONNX has since corrected the expected outputs of these cases. tests/oracles runs the corrected versions.
 const std::set<std::string> corrected_since{"test_maxunpool_export_with_output_shape",
                                             "test_resize_downsample_scales_cubic_align_corners",
                                             "test_resize_downsample_scales_linear_align_corners"};
@@ -48,7 +48,7 @@ struct Outcome {
   std::set<std::string> wrong;
 };
 
-/// A case that is in neither set was refused as unsupported when it was read.
+/// A case that is in neither set was rejected as unsupported when it was read.
 Outcome run_cases(const std::string& suite, const std::string& device) {
   Outcome outcome;
   for (const fs::path& folder : fs::directory_iterator(cases_folder / suite)) {
@@ -71,7 +71,7 @@ Outcome run_cases(const std::string& suite, const std::string& device) {
 
 ON_EACH_DEVICE(OnnxCases);
 
-TEST_P(OnnxCases, NodeCasesPassOrAreRefusedAtLoad) {
+TEST_P(OnnxCases, NodeCasesPassOrAreRejectedAtLoad) {
   const Outcome outcome = run_cases("node", GetParam());
   EXPECT_EQ(outcome.wrong, corrected_since);
   EXPECT_GE(outcome.passed.size(), 859);
@@ -88,12 +88,12 @@ TEST_P(OnnxCases, EveryNodeCaseAboutInferencePasses) {
   EXPECT_EQ(others, corrected_since);
 }
 
-TEST_P(OnnxCases, SmallModelsPassOrAreRefusedAtLoad) {
-  for (const auto& [suite, least] :
+TEST_P(OnnxCases, SmallModelsPassOrAreRejectedAtLoad) {
+  for (const auto& [suite, min_passed] :
        {std::pair{"pytorch-converted", 82}, {"pytorch-operator", 31}, {"simple", 15}}) {
     const Outcome outcome = run_cases(suite, GetParam());
     EXPECT_EQ(outcome.wrong, std::set<std::string>{}) << suite;
-    EXPECT_GE(outcome.passed.size(), least) << suite;
+    EXPECT_GE(outcome.passed.size(), min_passed) << suite;
   }
 }
 

@@ -27,12 +27,12 @@ TEST(OnnxErrors, EveryMissingOpIsListedAtOnce) {
   EXPECT_TRUE(fails_with(read, {"Bernoulli (1 node), test.Blur (2 nodes), test.Sharpen (1 node)"}));
 }
 
-TEST(OnnxErrors, ABrokenGraphNamesItsFault) {
+TEST(OnnxErrors, ErrorsSayWhatIsWrongWithTheGraph) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"a = Add (x, b) b = Neg (a) y = Neg (b)", "a cycle through Neg that makes 'b'"},
-      {"y = Neg (y)", "a cycle through Neg that makes 'y'"},
-      {"y = Neg (ghost)", "tensor 'ghost' is read, but nothing makes it"},
-      {"y = Neg (x) y = Abs (x)", "tensor 'y' is made by two nodes"},
+      {"a = Add (x, b) b = Neg (a) y = Neg (b)", "a cycle through Neg that produces 'b'"},
+      {"y = Neg (y)", "a cycle through Neg that produces 'y'"},
+      {"y = Neg (ghost)", "tensor 'ghost' is read, but nothing produces it"},
+      {"y = Neg (x) y = Abs (x)", "tensor 'y' is produced by two nodes"},
       {"y = Add (x)", "expected at least 2 inputs, found 1"},
       {"y = Cast <to = 7> (x)", "output 'y' is declared as f32, but is i64"},
       {"y = Concat (x, x)", "attribute 'axis' is missing"},
@@ -47,9 +47,9 @@ TEST(OnnxErrors, ABrokenGraphNamesItsFault) {
       {"s = Constant <value_ints = [65536, 65536]> () y = Tile (x, s)", "over the limit of 4 GiB"},
       {"y = Constant <value = float[3] {1, 2}> ()", "expected 3 values for f32{3}, found 2"},
   };
-  for (const auto& [nodes, words] : cases) {
+  for (const auto& [nodes, expected_error] : cases) {
     const onnx::ModelProto proto = parse_onnx("net (float[2, 3] x) => (float[] y) {" + nodes + "}");
-    EXPECT_TRUE(fails_with([&] { read_proto(proto); }, {words})) << nodes;
+    EXPECT_TRUE(fails_with([&] { read_proto(proto); }, {expected_error})) << nodes;
   }
 }
 
@@ -65,7 +65,7 @@ std::string nested_functions(int depth, int calls) {
   return text;
 }
 
-TEST(OnnxErrors, FunctionsCannotGrowWithoutEnd) {
+TEST(OnnxErrors, FunctionExpansionIsLimited) {
   EXPECT_NO_THROW(read_text(nested_functions(20, 1)));
   EXPECT_TRUE(fails_with([] { read_text(nested_functions(10, 100)); }, {"more nodes than the limit"}));
   const onnx::ModelProto recursive = parse_onnx(
@@ -82,7 +82,7 @@ onnx::ModelProto with_weights() {
   return proto;
 }
 
-TEST(OnnxErrors, ABrokenFileIsNamed) {
+TEST(OnnxErrors, ErrorsNameTheBrokenFile) {
   const TemporaryFolder folder;
   onnx::ModelProto proto = with_weights();
   proto.mutable_graph()->mutable_initializer(0)->set_raw_data("1234567");
@@ -95,8 +95,8 @@ TEST(OnnxErrors, ABrokenFileIsNamed) {
       {folder.write("half.onnx", bytes.substr(0, bytes.size() / 2)), "truncated"},
       {folder.write("short.onnx", bytes), "initializer 'w': expected 8 bytes for f32{2}, found 7"},
   };
-  for (const auto& [path, words] : cases) {
-    EXPECT_TRUE(fails_with([&] { read_onnx(path); }, {path.string(), words}));
+  for (const auto& [path, expected_error] : cases) {
+    EXPECT_TRUE(fails_with([&] { read_onnx(path); }, {path.string(), expected_error}));
   }
 }
 
@@ -145,7 +145,7 @@ TEST_F(OnnxExternalData, MustLieInsideTheModelsFolder) {
   EXPECT_TRUE(fails_with([] { read_proto(referring_to({{"location", "data/w.bin"}})); }, {"no folder"}));
 }
 
-TEST_F(OnnxExternalData, MustAllBeThere) {
+TEST_F(OnnxExternalData, MustExistAndBeComplete) {
   const auto with = [&](const std::string& key, const std::string& value) {
     return [=, this] { read({{"location", "data/w.bin"}, {key, value}}); };
   };
@@ -156,12 +156,12 @@ TEST_F(OnnxExternalData, MustAllBeThere) {
   EXPECT_TRUE(fails_with(with("length", "12"), {"expected 8 bytes for f32{2}, found 12"}));
 }
 
-/// Replaces some of the numbers that shape rules depend on with awkward ones.
-void disturb(onnx::GraphProto& graph, std::mt19937& random) {
-  constexpr auto awkward =
+/// Replaces some of the numbers that shape inference depends on with edge values.
+void mutate(onnx::GraphProto& graph, std::mt19937& random) {
+  constexpr auto edge_values =
       std::to_array<std::int64_t>({0, 1, 2, 3, 7, -1, -2, -9, INT64_MAX, INT64_MIN, 1LL << 40U});
   const auto maybe = [&](std::int64_t value) {
-    return random() % 6 == 0 ? awkward.at(random() % awkward.size()) : value;
+    return random() % 6 == 0 ? edge_values.at(random() % edge_values.size()) : value;
   };
   for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
     auto& sizes = *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
@@ -177,7 +177,7 @@ void disturb(onnx::GraphProto& graph, std::mt19937& random) {
   }
 }
 
-/// Small inputs that fit the model, filled with numbers that make plausible and implausible indices.
+/// Small inputs that fit the model. Their values include both valid and invalid indices.
 std::vector<Tensor> arbitrary_inputs(const Model& model, std::mt19937& random) {
   std::vector<Tensor> inputs;
   for (const Port& input : model.inputs()) {
@@ -192,7 +192,7 @@ std::vector<Tensor> arbitrary_inputs(const Model& model, std::mt19937& random) {
   return inputs;
 }
 
-/// A disturbed Loop may rightly run for ever, and only a request can be cancelled.
+/// A mutated Loop may legitimately run for ever, so it runs in a request, which can be cancelled.
 std::vector<Tensor> evaluate_or_cancel(const Model& model, const std::vector<Tensor>& inputs) {
   if (model.count("Loop") == 0) return evaluate(model, inputs);
   InferRequest request = Core().compile_model(model, "REFERENCE").create_infer_request();
@@ -205,7 +205,7 @@ std::vector<Tensor> evaluate_or_cancel(const Model& model, const std::vector<Ten
   return outputs;
 }
 
-void run_disturbed_cases(unsigned rounds) {
+void run_mutated_cases(unsigned rounds) {
   int ran = 0;
   for (const fs::path& folder : fs::directory_iterator("/usr/share/libonnx-testdata/data/node")) {
     onnx::ModelProto original;
@@ -214,7 +214,7 @@ void run_disturbed_cases(unsigned rounds) {
       SCOPED_TRACE(message("{}, round {}", folder.string(), round));
       std::mt19937 random(std::hash<std::string>()(folder.filename()) + round);
       onnx::ModelProto proto = original;
-      disturb(*proto.mutable_graph(), random);
+      mutate(*proto.mutable_graph(), random);
       try {
         const Model model = read_proto(proto);
         const std::vector<Tensor> outputs = evaluate_or_cancel(model, arbitrary_inputs(model, random));
@@ -229,9 +229,9 @@ void run_disturbed_cases(unsigned rounds) {
   EXPECT_GT(ran, 100 * rounds);
 }
 
-TEST(OnnxErrors, DisturbedModelsRunAsInferredOrFailCleanly) { run_disturbed_cases(6); }
+TEST(OnnxErrors, MutatedModelsRunAsInferredOrFailCleanly) { run_mutated_cases(6); }
 
-TEST(LongOnnxErrors, DisturbedModelsRunAsInferredOrFailCleanly) { run_disturbed_cases(300); }
+TEST(LongOnnxErrors, MutatedModelsRunAsInferredOrFailCleanly) { run_mutated_cases(300); }
 
 }  // namespace
 }  // namespace ocellus::test

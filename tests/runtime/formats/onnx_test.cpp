@@ -31,7 +31,7 @@ TEST(OnnxReader, KeepsNamesMetadataAndSymbolicSizes) {
       close_to(evaluate(model, std::array{floats({1, 3}, {1, -5, 1})})[1], floats({1, 3}, {2, 0, 4})));
 }
 
-TEST(OnnxReader, LeavesAnExportedModelFreeToBeReshaped) {
+TEST(OnnxReader, AnExportedModelCanBeReshaped) {
   Model model = read_text(R"(
       net (float[1, 8, 4, 4] x) => (float[] y) {
         spread = DepthToSpace <blocksize = 2> (x)
@@ -63,7 +63,7 @@ TEST(OnnxReader, SortsALongChainThatIsListedBackwards) {
   EXPECT_EQ(request.infer({floats({1}, {1})})[0].item<int>(), length + 1);
 }
 
-TEST(OnnxReader, ReadsSparseInitializersAndListedHalves) {
+TEST(OnnxReader, ReadsSparseInitializersAndF16StoredAsInt32) {
   onnx::ModelProto proto = parse_onnx("net () => (float16[2, 2] sparse) {}");
   onnx::SparseTensorProto* sparse = proto.mutable_graph()->add_sparse_initializer();
   sparse->add_dims(2);
@@ -78,7 +78,7 @@ TEST(OnnxReader, ReadsSparseInitializersAndListedHalves) {
   EXPECT_EQ(evaluate(read_proto(proto), {})[0], floats({2, 2}, {0, 0, -2.5, 0}).as(f16));
 }
 
-TEST(OnnxReader, ComputesHalvesInSinglePrecisionUntilACast) {
+TEST(OnnxReader, ComputesF16InF32UntilACast) {
   Model model = read_text(R"(
       net (float16[1] big, float16[1] small) => (float16[1] kept, float[1] rounded) {
         sum = Add (big, small)
@@ -91,7 +91,7 @@ TEST(OnnxReader, ComputesHalvesInSinglePrecisionUntilACast) {
   EXPECT_EQ(model.add_output("sum").node()->input(0).node()->type_name(), "Add");
 }
 
-TEST(OnnxReader, ALoopCarriesHalves) {
+TEST(OnnxReader, ALoopCarriesF16Values) {
   const Model model = read_text(R"(
       net (int64 trips, float16 x) => (float16 y) {
         y = Loop (trips, , x) <body = step (int64 i, bool go, float16 a) => (bool go, float16 b) {
@@ -106,8 +106,8 @@ TEST(OnnxReader, ALoopCarriesHalves) {
 
 TEST(OnnxReader, ToleratesABranchThatIsMeantForAnotherRank) {
   const Model model = read_text(R"(
-      net (float[2] x, bool pictures) => (float[] y) {
-        y = If (pictures) <then_branch = wide () => (float[] a) { a = Transpose <perm = [1, 0]> (x) },
+      net (float[2] x, bool is_matrix) => (float[] y) {
+        y = If (is_matrix) <then_branch = wide () => (float[] a) { a = Transpose <perm = [1, 0]> (x) },
                            else_branch = flat () => (float[] b) { b = Neg (x) }>
       })");
   EXPECT_EQ(evaluate(model, std::array{floats({2}, {1, 2}), Tensor::scalar(false)})[0],
@@ -196,7 +196,8 @@ TEST(OnnxExtensions, AnAbsentAttributeGivesItsDefault) {
   });
 }
 
-/// On each device, with f32 and with compressed weights, the output is `input` + 1 repeated over `counts`.
+/// Checks that the output is the last input + 1, repeated over the leading dimensions `counts`, on each
+/// device and with both f32 and compressed weights.
 void expect_repeats(const Model& model, const std::vector<Tensor>& inputs, Shape counts) {
   std::vector<float> expected;
   for (std::int64_t i = 0; i < element_count(counts); ++i) {
@@ -216,7 +217,7 @@ void expect_repeats(const Model& model, const std::vector<Tensor>& inputs, Shape
 
 // Both loops are as untidy as exporters leave them: names that repeat those outside, undeclared shapes, dead
 // nodes, unused outputs, chains of Identity, and constants whose tensors share a name.
-TEST(OnnxLoops, ALoopStacksWhatItScans) {
+TEST(OnnxLoops, ALoopStacksItsScanOutputs) {
   const Model model = read_text(R"(
       net (float[1, 4, 64, 54] x) => (float[] y) {
         trips = Constant <value = int64[1] same {10}> ()
@@ -284,7 +285,7 @@ TEST(OnnxOp, BuildsAnOpByItsName) {
   EXPECT_EQ(onnx_op("Exp", {parameter(f16, {2})}).front().type(), f16);
 }
 
-TEST(OnnxOp, SaysWhatIsWrong) {
+TEST(OnnxOp, ErrorsNameTheOpAndTheCause) {
   const Port x = parameter(f32, {4});
   EXPECT_TRUE(fails_with([&] { onnx_op("Blur", {x}); }, {"Blur", "not supported"}));
   EXPECT_TRUE(fails_with([&] { onnx_op("Loop", {x}); }, {"Loop", "subgraphs"}));

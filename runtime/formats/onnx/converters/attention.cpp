@@ -7,7 +7,7 @@
 namespace ocellus::onnx_format {
 namespace {
 
-/// [batch, steps, heads x size] to [batch, heads, steps, size], and back.
+/// Converts [batch, steps, heads x size] to [batch, heads, steps, size]. join_heads() is the inverse.
 Port split_heads(const Port& x, std::int64_t heads) {
   check(heads > 0, "expected a positive number of heads, found {}", heads);
   return transpose(reshape(x, {0, 0, heads, -1}), {0, 2, 1, 3});
@@ -15,7 +15,7 @@ Port split_heads(const Port& x, std::int64_t heads) {
 
 Port join_heads(const Port& x) { return reshape(transpose(x, {0, 2, 1, 3}), {0, 0, -1}); }
 
-/// A scale of 0 stands for the usual one.
+/// The scaled attention scores. A scale of 0 selects the default, 1 / sqrt(head size).
 Port scores_of(const Port& query, const Port& key, float scale) {
   const Port factor = scale != 0 ? number(scale, query.type())
                                  : 1 / unary(UnaryKind::sqrt, convert(size_at(query, -1), query.type()));
@@ -24,17 +24,17 @@ Port scores_of(const Port& query, const Port& key, float scale) {
 
 Port softmax(const Port& scores) { return make_node(op::Softmax{}, {scores}); }
 
-/// Gives each of the query's heads the key or value head that its group shares.
-Port for_each_head(const Port& x, const Port& query) {
+/// For grouped-query attention: repeats the key or value heads so that each query head has one.
+Port repeat_kv_heads(const Port& x, const Port& query) {
   const Dimension heads = x.info().shape[1];
   if (heads.is_static() && heads == query.info().shape[1]) return x;
   return gather(x, count_up(size_at(query, 1)) / (size_at(query, 1) / size_at(x, 1)), 1);
 }
 
-/// The scores with the node's mask added, and with -infinity for the keys that a query may not see.
+/// Adds the node's mask to the scores, and sets -infinity for the keys that a query may not attend to.
 Port masked(const OnnxNode& node, Port scores) {
   const Port keys = count_up(size_at(scores, 3));
-  const auto allow = [&](const Port& seen) { scores = select(seen, scores, -HUGE_VAL); };
+  const auto allow = [&](const Port& allowed) { scores = select(allowed, scores, -HUGE_VAL); };
   if (node.has_input(3)) {
     const Port& mask = node.input(3);
     const bool flags = mask.type() == ElementType::boolean;
@@ -72,21 +72,22 @@ Ports attention(const OnnxNode& node) {
   const Port key = operand(1, "kv_num_heads");
   const Port value = operand(2, "kv_num_heads");
 
-  Ports stages{scores_of(query, for_each_head(key, query), node.attribute("scale", 0.0F))};
+  Ports stages{scores_of(query, repeat_kv_heads(key, query), node.attribute("scale", 0.0F))};
   const float cap = node.attribute("softcap", 0.0F);
   stages.push_back(cap > 0 ? unary(UnaryKind::tanh, stages[0] / cap) * cap : stages[0]);
   stages.push_back(masked(node, stages[1]));
   stages.push_back(softmax(stages[2]));
-  // A query that may see nothing gives zeros.
+  // A query whose keys are all masked gives zeros.
   if (stages[2] != stages[1])
     stages[3] = select(equal(reduce(ReduceKind::maximum, stages[2], {-1}, true), -HUGE_VAL), 0, stages[3]);
-  const Port mixed = make_node(op::MatMul{}, {stages[3], for_each_head(value, query)});
-  const auto shown = node.attribute("qk_matmul_output_mode", std::size_t{0});
-  check(shown < stages.size(), "expected 0 to 3 as qk_matmul_output_mode, found {}", shown);
-  return {packed ? join_heads(mixed) : mixed, key, value, stages[shown]};
+  const Port mixed = make_node(op::MatMul{}, {stages[3], repeat_kv_heads(value, query)});
+  const auto output_stage = node.attribute("qk_matmul_output_mode", std::size_t{0});
+  check(output_stage < stages.size(), "expected 0 to 3 as qk_matmul_output_mode, found {}", output_stage);
+  return {packed ? join_heads(mixed) : mixed, key, value, stages[output_stage]};
 }
 
-/// What ONNX Runtime's two ops share, from the projections on. Inputs `mask` and `bias` are optional.
+/// The steps after the projections that ONNX Runtime's Attention and MultiHeadAttention share. `mask` and
+/// `bias` are the indices of optional inputs.
 Ports fused_attention(const OnnxNode& node, Ports operands, std::size_t mask, std::size_t bias) {
   for (std::size_t index = mask + 1; index < node.input_count(); ++index) {
     if (index != bias && node.has_input(index))
@@ -101,12 +102,13 @@ Ports fused_attention(const OnnxNode& node, Ports operands, std::size_t mask, st
   const float filter = node.attribute("mask_filter_value", -10000.0F);
   const Port keys = count_up(size_at(scores, 3));
   if (node.has_input(mask)) {
-    // A length for each sample, a flag for each key, or a flag for each query and key.
+    // By its rank, the mask is a length for each sample, a flag for each key, or a flag for each query and
+    // key.
     const Port given = convert(node.input(mask), ElementType::i64);
     const std::int64_t rank = rank_of(given);
-    const Port seen = rank == 1 ? less(keys, unsqueeze(given, {1, 2, 3}))
-                                : greater(unsqueeze(given, rank == 2 ? Shape{1, 2} : Shape{1}), 0);
-    scores = select(seen, scores, scores + filter);
+    const Port allowed = rank == 1 ? less(keys, unsqueeze(given, {1, 2, 3}))
+                                   : greater(unsqueeze(given, rank == 2 ? Shape{1, 2} : Shape{1}), 0);
+    scores = select(allowed, scores, scores + filter);
   }
   if (node.attribute("unidirectional", false)) {
     scores = select(less_equal(keys, unsqueeze(count_up(size_at(scores, 2)), {1})), scores, -HUGE_VAL);
@@ -151,10 +153,10 @@ Ports rotary_embedding(const OnnxNode& node) {
       reshape(slice(x, 3, 0, rotated), interleaved ? Shape{0, 0, 0, -1, 2} : Shape{0, 0, 0, 2, -1});
   const Port real = gather(pairs, 0, axis);
   const Port imaginary = gather(pairs, 1, axis);
-  const Port turned = concat({unsqueeze(angles(1) * real - angles(2) * imaginary, {axis}),
-                              unsqueeze(angles(2) * real + angles(1) * imaginary, {axis})},
-                             axis);
-  const Port whole = concat({reshape(turned, {0, 0, 0, -1}), slice(x, 3, rotated, to_the_end)}, 3);
+  const Port rotated_pairs = concat({unsqueeze(angles(1) * real - angles(2) * imaginary, {axis}),
+                                     unsqueeze(angles(2) * real + angles(1) * imaginary, {axis})},
+                                    axis);
+  const Port whole = concat({reshape(rotated_pairs, {0, 0, 0, -1}), slice(x, 3, rotated, to_the_end)}, 3);
   return {packed ? join_heads(whole) : whole};
 }
 

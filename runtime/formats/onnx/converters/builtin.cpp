@@ -61,13 +61,14 @@ ElementType prepare_inputs(const Builtin& builtin, Ports& inputs) {
 }
 
 Ports finish_outputs(const OnnxNode& node, Ports outputs, ElementType float_type) {
-  // These concern training, repeat what the inputs say, or matter only for types that are refused anyway.
-  constexpr auto harmless =
+  // These attributes can be ignored: they concern training, repeat what the inputs say, or matter only for
+  // types that are rejected anyway.
+  constexpr auto ignorable =
       std::to_array<std::string_view>({"broadcast", "consumed_inputs", "hidden_size", "is_test",
                                        "kernel_shape", "momentum", "output_sequence", "precision", "ratio",
                                        "round_mode", "saturate", "seed", "softmax_precision", "stash_type"});
   for (const std::string& name : node.unread_attributes()) {
-    if (std::ranges::count(harmless, name) == 0) unsupported("attribute '{}' is not supported", name);
+    if (std::ranges::count(ignorable, name) == 0) unsupported("attribute '{}' is not supported", name);
   }
   for (Port& output : outputs) {
     if (output.type() == ElementType::f32) output = convert(output, float_type);

@@ -5,17 +5,19 @@
 
 namespace ocellus::onnx_format {
 
+/// How a converter's inputs are prepared.
 enum class Inputs : std::uint8_t {
-  /// 16-bit floats are computed in f32, which is what devices are fast in, and rounded where they leave that.
+  /// 16-bit float inputs are converted to f32, which devices run fastest. Outputs are rounded back to 16
+  /// bits, and the next widening converter bypasses that rounding.
   widened,
-  /// For converters that look at the types themselves.
+  /// Inputs keep their types, for converters that handle the types themselves.
   exact,
-  /// As `exact`, and they may be sequences.
+  /// Like `exact`, and the inputs may also be sequences.
   sequences,
 };
 
 struct Builtin {
-  /// As in OnnxConverters.
+  /// The op type with its domain, as in the keys of OnnxConverters.
   std::string_view type;
   /// Null for an op with subgraphs, which the reader handles itself.
   Ports (*convert)(const OnnxNode& node) = nullptr;
@@ -43,17 +45,20 @@ struct Family {
 };
 
 std::span<const Family> builtin_families();
-/// Null if there is none.
+/// Returns null if the op type has no built-in converter.
 const Builtin* find_builtin(std::string_view type);
 
-/// Before the converter: checks and widens the inputs. Gives the float type that the outputs are to have.
+/// Call this before a converter. It checks and widens the inputs, and returns the float type that the outputs
+/// should have.
 ElementType prepare_inputs(const Builtin& builtin, Ports& inputs);
-/// After it. An attribute that it did not read, such as one from a newer opset, could change the result, and
-/// is refused.
+/// Call this after a converter. It converts f32 outputs to `float_type`, and rejects any attribute that the
+/// converter did not read, such as one from a newer opset, since that could change the result.
 Ports finish_outputs(const OnnxNode& node, Ports outputs, ElementType float_type);
-/// A 16-bit float as f32: what it was rounded from, if anything. Any other port is left as it is.
+/// Converts a 16-bit float to f32. If it was rounded from an f32 tensor, returns that tensor. Any other port
+/// is returned unchanged.
 Port widened(const Port& x);
-/// Sequences exist only while a model is read, so most ops cannot take one.
+/// Throws Unsupported for a sequence. Sequences exist only while a model is read, so most ops cannot take
+/// one.
 void expect_tensor(const Port& port);
 
 }  // namespace ocellus::onnx_format

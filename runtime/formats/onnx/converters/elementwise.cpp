@@ -50,7 +50,7 @@ Ports bit_shift(const OnnxNode& node) {
 }
 
 Ports prelu(const OnnxNode& node) {
-  // Before opset 7 a list of slopes ran along the channels.
+  // Before opset 7, one-dimensional slopes applied per channel.
   const Port& slope = node.input(1);
   const bool by_channel = node.opset() < 7 && rank_of(slope) == 1 && rank_of(node.input(0)) > 1;
   return {binary(BinaryKind::prelu, node.input(0), by_channel ? along_axis(slope, node.input(0), 1) : slope)};
@@ -83,7 +83,7 @@ Ports is_inf(const OnnxNode& node) {
 
 Ports reciprocal(const OnnxNode& node) { return {1 / node.input(0)}; }
 
-// These two forms keep their precision near 0, where adding or subtracting 1 would lose it.
+// expm1 and log1p use forms that stay precise near 0, where adding or subtracting 1 would lose precision.
 Ports expm1(const OnnxNode& node) {
   const Port& x = node.input(0);
   return {unary(UnaryKind::tanh, x / 2) * (unary(UnaryKind::exp, x) + 1)};
@@ -158,7 +158,7 @@ Ports gated(const OnnxNode& node) {
   return {Activation(node)[0] * node.input(1)};
 }
 
-// These two left the standard early, but old models still have them.
+// Affine and ImageScaler were removed from the standard, but old models still have them.
 Ports affine(const OnnxNode& node) {
   return {node.input(0) * node.attribute("alpha", 1.0F) + node.attribute("beta", 0.0F)};
 }
@@ -175,8 +175,8 @@ Ports cast_like(const OnnxNode& node) { return {convert(node.input(0), node.inpu
 
 Ports cast(const OnnxNode& node) {
   const auto type = node.attribute<ElementType>("to");
-  const Port product = type == ElementType::f32 ? product_in_float(node.input(0)) : Port();
-  return {product ? product : convert(node.input(0), type)};
+  const Port in_float = type == ElementType::f32 ? integer_gemm_in_float(node.input(0)) : Port();
+  return {in_float ? in_float : convert(node.input(0), type)};
 }
 
 Ports dropout(const OnnxNode& node) {

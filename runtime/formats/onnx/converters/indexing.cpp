@@ -37,7 +37,7 @@ Ports non_zero(const OnnxNode& node) { return {make_node(op::NonZero{}, node.inp
 
 Ports range(const OnnxNode& node) { return {make_node(op::Range{}, node.inputs())}; }
 
-/// The tensor that a node's optional axis refers to: without one, the flattened input.
+/// The node's input, flattened if the node has no `axis` attribute.
 Port flattened_without_axis(const OnnxNode& node) {
   return node.has_attribute("axis") ? node.input(0) : flattened(node.input(0));
 }
@@ -82,8 +82,8 @@ Ports arg_extreme(const OnnxNode& node) {
   const std::int64_t axis = integer(node, "axis", 0);
   const Port index =
       node.attribute("select_last_index", false)
-          ? size_at(x, axis) - 1 - first_extreme(slice(x, axis, -1, -to_the_end, -1), axis, Largest)
-          : first_extreme(x, axis, Largest);
+          ? size_at(x, axis) - 1 - first_extreme_index(slice(x, axis, -1, -to_the_end, -1), axis, Largest)
+          : first_extreme_index(x, axis, Largest);
   return {node.attribute("keepdims", true) ? index : squeeze(index, {axis})};
 }
 

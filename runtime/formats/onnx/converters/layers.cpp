@@ -1,4 +1,4 @@
-// Convolution, pooling, resizing and matrix products.
+// Convolution, pooling, resizing and matrix multiplication.
 #include <algorithm>
 
 #include "runtime/formats/onnx/converters/support.hpp"
@@ -32,7 +32,7 @@ Ports conv_transpose(const OnnxNode& node) {
   return {make_node(op, node.inputs())};
 }
 
-/// The activation that ONNX Runtime has fused into a node.
+/// Applies the activation that ONNX Runtime has fused into the node, if any.
 Port activated(const OnnxNode& node, const Port& x, std::vector<float> parameters) {
   if (!node.has_attribute("activation")) return x;
   using enum UnaryKind;
@@ -76,7 +76,8 @@ Ports average_pool_node(const OnnxNode& node) { return {average_pool(node, node.
 Ports lp_pool(const OnnxNode& node) {
   op::Window window = pooling_window(node);
   if (std::exchange(window.ceil, false)) {
-    // As padding, what hangs over counts in the divisor, so that the mean always gives the sum back.
+    // Turn the part of a window beyond the input into padding. Every window then has the same divisor, so the
+    // sum can be recovered from the mean.
     window = window.filled(window.kernel.size());
     for (std::size_t axis = 0; axis < window.kernel.size(); ++axis)
       window.pads_end[axis] += window.strides[axis] - 1;
@@ -102,7 +103,7 @@ op::Resize::Mode resize_mode(const OnnxNode& node) {
       node, "mode", {{"nearest", nearest}, {"linear", linear}, {"bilinear", linear}, {"cubic", cubic}});
 }
 
-/// Also Resize as it was in opset 10.
+/// Converts Upsample, and Resize of opset 10.
 Ports upsample(const OnnxNode& node) {
   const Port scales =
       node.has_input(1) ? node.input(1) : Operand(node.attribute<std::vector<float>>("scales")).port();
@@ -152,7 +153,7 @@ Ports resize(const OnnxNode& node) {
 Ports mat_mul(const OnnxNode& node) { return {make_node(op::MatMul{}, node.inputs())}; }
 
 Ports gemm(const OnnxNode& node) {
-  return {general_product(node, node.input(0), node.input(1), nonempty_input(node, 2))};
+  return {build_gemm(node, node.input(0), node.input(1), nonempty_input(node, 2))};
 }
 
 Ports fused_gemm(const OnnxNode& node) {
@@ -169,7 +170,7 @@ Ports fused_mat_mul(const OnnxNode& node) {
     std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
     return transpose(x, order);
   };
-  return {general_product(node, operand(0, "transBatchA"), operand(1, "transBatchB"), {})};
+  return {build_gemm(node, operand(0, "transBatchA"), operand(1, "transBatchB"), {})};
 }
 
 Ports einsum_node(const OnnxNode& node) {
@@ -221,7 +222,7 @@ Port convolve(const OnnxNode& node, Ports inputs) {
   return make_node(op::Convolution{window_of(node), integer(node, "group", 1)}, std::move(inputs));
 }
 
-Port general_product(const OnnxNode& node, const Port& a, const Port& b, const Port& c) {
+Port build_gemm(const OnnxNode& node, const Port& a, const Port& b, const Port& c) {
   const auto times = [&](const Port& x, std::string_view name) {
     const float factor = node.attribute(name, 1.0F);
     if (factor == 1 || !x) return x;
@@ -237,7 +238,8 @@ Ports max_pool(const OnnxNode& node, const Port& x) {
   const op::MaxPool op{pooling_window(node), node.output_count() > 1};
   Ports outputs = make_node(op, {x})->outputs();
   if (node.attribute("storage_order", false) && op.with_indices) {
-    // Looks each index up in a tensor that is numbered with the spatial axes in reverse.
+    // Convert the indices to column-major order, by looking them up in a tensor that is numbered with the
+    // spatial axes reversed.
     Shape order = op::all_axes(op.window.kernel.size() + 2);
     std::reverse(order.begin() + 2, order.end());
     const Port numbered = reshape_to(count_up(size_at(flattened(x), 0)), {sizes_at(x, order)});

@@ -13,7 +13,7 @@ Port scaled_by_channel(const Port& x, const Port& scale, const Port& bias) {
   return x * along_axis(scale, x, 1) + along_axis(bias, x, 1);
 }
 
-/// Times one input of the node, plus another that is optional.
+/// Multiplies `x` by the node's input at index `scale`, and adds the optional input at index `bias`.
 Port scaled(const OnnxNode& node, const Port& x, std::size_t scale, std::size_t bias) {
   const Port factor = widened(node.input(scale));
   const Port product = convert(x, factor.type()) * factor;
@@ -27,7 +27,7 @@ Ports batch_norm(const OnnxNode& node) {
   const auto input = [&](std::size_t index) { return convert(node.input(index), x.type()); };
   const Port scale = input(1) / unary(UnaryKind::sqrt, input(4) + epsilon_of(node));
   const Port bias = input(2) - input(3) * scale;
-  // Before opset 9 the statistics could be for each element of a sample.
+  // Before opset 9, the statistics could be per element of a sample rather than per channel.
   if (!node.attribute("spatial", true) && rank_of(scale) > 1) return {x * scale + bias};
   return {scaled_by_channel(x, scale, bias)};
 }
@@ -47,7 +47,7 @@ Ports group_norm(const OnnxNode& node) {
   return {scaled_by_channel(reshape_to(groups, {shape_of(x)}), node.input(1), node.input(2))};
 }
 
-/// The normalised tensor, its mean and the inverse of its deviation.
+/// The normalised tensor, its mean and the inverse of its standard deviation.
 Ports layer_norm_of(const Port& x, const Port& axes, float epsilon) {
   const Port wide = convert(x, ElementType::f32);
   const Port mean = mean_over(wide, axes);

@@ -10,8 +10,8 @@
 namespace ocellus::onnx_format {
 namespace {
 
-/// Shapes a scale or a zero point so that it broadcasts to `x`: a list runs along `axis`.
-Port fitted(const Port& values, const Port& x, std::int64_t axis) {
+/// Reshapes a scale or a zero point so that it broadcasts to `x`. A one-dimensional one applies along `axis`.
+Port broadcastable(const Port& values, const Port& x, std::int64_t axis) {
   const PartialShape& shape = values.info().shape;
   if (shape.is_static() && element_count(shape.to_shape()) == 1) return as_scalar(values);
   return rank_of(values) == 1 ? along_axis(values, x, axis) : values;
@@ -22,36 +22,38 @@ Port zero_point(const OnnxNode& node, std::size_t index, ElementType type) {
 }
 
 Port dequantized(const Port& x, const Port& scale, const Port& zero, std::int64_t axis) {
-  return make_node(op::Dequantize{}, {x, fitted(scale, x, axis), fitted(zero, x, axis)});
+  return make_node(op::Dequantize{}, {x, broadcastable(scale, x, axis), broadcastable(zero, x, axis)});
 }
 
-/// An input whose scale and zero point are the next two.
-Port real_input(const OnnxNode& node, std::size_t index, std::int64_t axis = -1) {
+/// Dequantises the input at `index`, whose scale and zero point are the next two inputs.
+Port dequantized_input(const OnnxNode& node, std::size_t index, std::int64_t axis = -1) {
   const Port& x = node.input(index);
   return dequantized(x, node.input(index + 1), zero_point(node, index + 2, x.type()), axis);
 }
 
-/// By the scale at `index` and the zero point after it. Without that, the type is the first input's.
+/// Quantises `x` with the scale at input `index` and the zero point after it. Without a zero point, the
+/// result has the type of the first input.
 Ports quantized(const OnnxNode& node, const Port& x, std::size_t index, std::int64_t axis = -1) {
   const Port zero = zero_point(node, index + 1, node.input(0).type());
-  return {make_node(op::Quantize{}, {x, fitted(node.input(index), x, axis), fitted(zero, x, axis)})};
+  return {make_node(op::Quantize{},
+                    {x, broadcastable(node.input(index), x, axis), broadcastable(zero, x, axis)})};
 }
 
-/// The inputs of QuantizeLinear or DequantizeLinear, with one scale and zero point for each element of a
-/// block.
+/// The inputs of QuantizeLinear or DequantizeLinear. With blocked quantisation, each scale and zero point is
+/// repeated for every element of its block.
 Ports linear_inputs(const OnnxNode& node, const Port& scale, const Port& zero) {
   const Port& x = node.input(0);
   const std::int64_t axis = integer(node, "axis", 1);
   const std::int64_t block = integer(node, "block_size", 0);
   const auto spread = [&](const Port& values) {
-    if (block <= 0 || rank_of(values) == 0) return fitted(values, x, axis);
+    if (block <= 0 || rank_of(values) == 0) return broadcastable(values, x, axis);
     return gather(values, count_up(size_at(x, axis)) / block, axis);
   };
   return {x, spread(scale), spread(zero)};
 }
 
-ElementType output_type(const OnnxNode& node, ElementType usual) {
-  return integer(node, "output_dtype", 0) == 0 ? usual : node.attribute<ElementType>("output_dtype");
+ElementType output_type(const OnnxNode& node, ElementType fallback) {
+  return integer(node, "output_dtype", 0) == 0 ? fallback : node.attribute<ElementType>("output_dtype");
 }
 
 Ports quantize_linear(const OnnxNode& node) {
@@ -67,7 +69,7 @@ Ports dequantize_linear(const OnnxNode& node) {
   return {make_node(op::Dequantize{}, linear_inputs(node, scale, zero_point(node, 2, node.input(0).type())))};
 }
 
-/// As u8 over the tensor's own range: the values, the scale and the zero point.
+/// Quantises to u8 over the tensor's own range. Returns the values, the scale and the zero point.
 Ports quantized_by_range(const Port& x) {
   const auto extreme = [&](ReduceKind kind) -> Port {
     return make_node(op::Reduce{kind}, {x, axes_from(x, 0)});
@@ -81,7 +83,7 @@ Ports quantized_by_range(const Port& x) {
 
 Ports dynamic_quantize(const OnnxNode& node) { return quantized_by_range(node.input(0)); }
 
-/// An input minus its zero point, which is two places further, as i32.
+/// The input at `index` minus its zero point, which is at `index + 2`, as i32.
 Port centred(const OnnxNode& node, std::size_t index, std::int64_t axis) {
   const Port& x = node.input(index);
   return convert(dequantized(x, number(1, ElementType::f32), zero_point(node, index + 2, x.type()), axis),
@@ -96,7 +98,7 @@ Ports mat_mul_integer(const OnnxNode& node) {
   return {make_node(op::MatMul{}, {centred(node, 0, -2), centred(node, 1, -1)})};
 }
 
-/// Runs `layer` on channels that come first, wherever the node has them.
+/// Runs `layer`, which expects channels first. If `last` is true, `x` and the result have channels last.
 template <class Layer>
 Port with_channels_first(bool last, const Port& x, const Layer& layer) {
   if (!last) return layer(x);
@@ -110,39 +112,41 @@ Port with_channels_first(bool last, const Port& x, const Layer& layer) {
 
 bool has_channels_last(const OnnxNode& node) { return node.attribute("channels_last", false); }
 
-/// The i32 bias of a product, whose scale is that of the two operands together.
-Port real_bias(const OnnxNode& node, std::size_t index) {
+/// Dequantises the i32 bias of a convolution or GEMM. Its scale is the product of the two operands' scales.
+Port dequantized_bias(const OnnxNode& node, std::size_t index) {
   return dequantized(node.input(index), node.input(1) * node.input(4), number(0, ElementType::i32), -1);
 }
 
 Ports qlinear_conv(const OnnxNode& node) {
-  const Port sum = with_channels_first(has_channels_last(node), real_input(node, 0), [&](const Port& x) {
-    Ports inputs{x, real_input(node, 3, 0)};
-    if (node.has_input(8)) inputs.push_back(real_bias(node, 8));
-    return convolve(node, inputs);
-  });
+  const Port sum =
+      with_channels_first(has_channels_last(node), dequantized_input(node, 0), [&](const Port& x) {
+        Ports inputs{x, dequantized_input(node, 3, 0)};
+        if (node.has_input(8)) inputs.push_back(dequantized_bias(node, 8));
+        return convolve(node, inputs);
+      });
   return quantized(node, sum, 6);
 }
 
 Ports qlinear_mat_mul(const OnnxNode& node) {
-  return quantized(node, make_node(op::MatMul{}, {real_input(node, 0, -2), real_input(node, 3)}), 6, -2);
+  return quantized(
+      node, make_node(op::MatMul{}, {dequantized_input(node, 0, -2), dequantized_input(node, 3)}), 6, -2);
 }
 
 Ports quantized_gemm(const OnnxNode& node) {
-  const Port bias = node.has_input(6) ? real_bias(node, 6) * node.attribute("alpha", 1.0F) : Port();
-  const Port sum = general_product(node, real_input(node, 0),
-                                   real_input(node, 3, node.attribute("transB", false) ? 0 : 1), bias);
+  const Port bias = node.has_input(6) ? dequantized_bias(node, 6) * node.attribute("alpha", 1.0F) : Port();
+  const Port sum = build_gemm(node, dequantized_input(node, 0),
+                              dequantized_input(node, 3, node.attribute("transB", false) ? 0 : 1), bias);
   return node.has_input(7) ? quantized(node, sum, 7) : Ports{sum};
 }
 
-Port product_plus(const OnnxNode& node, const Port& a, const Port& b, std::size_t bias) {
+Port mat_mul_with_bias(const OnnxNode& node, const Port& a, const Port& b, std::size_t bias) {
   const Port product = make_node(op::MatMul{}, {a, b});
   return node.has_input(bias) ? product + node.input(bias) : product;
 }
 
 Ports dynamic_mat_mul(const OnnxNode& node) {
-  return {product_plus(node, make_node(op::Dequantize{}, quantized_by_range(node.input(0))),
-                       real_input(node, 1), 4)};
+  return {mat_mul_with_bias(node, make_node(op::Dequantize{}, quantized_by_range(node.input(0))),
+                            dequantized_input(node, 1), 4)};
 }
 
 Ports mat_mul_to_float(const OnnxNode& node) {
@@ -150,10 +154,10 @@ Ports mat_mul_to_float(const OnnxNode& node) {
     const Port& x = node.input(index);
     return dequantized(x, node.input(index + 2), zero_point(node, index + 4, x.type()), axis);
   };
-  return {product_plus(node, operand(0, -2), operand(1, -1), 6)};
+  return {mat_mul_with_bias(node, operand(0, -2), operand(1, -1), 6)};
 }
 
-// ONNX Runtime also rounds the hidden state at every step, which is left exact here.
+// ONNX Runtime also quantises the hidden state at every step. Here it stays in floating point.
 Ports dynamic_lstm(const OnnxNode& node) {
   const auto weights = [&](std::size_t index, std::size_t scale) {
     const auto by_row = [&](const Port& values) { return reshape(values, {0, 1, -1}); };
@@ -166,18 +170,20 @@ Ports dynamic_lstm(const OnnxNode& node) {
 
 template <BinaryKind Kind>
 Ports qlinear_binary(const OnnxNode& node) {
-  return quantized(node, binary(Kind, real_input(node, 0), real_input(node, 3)), 6);
+  return quantized(node, binary(Kind, dequantized_input(node, 0), dequantized_input(node, 3)), 6);
 }
 
-Ports qlinear_sigmoid(const OnnxNode& node) { return quantized(node, sigmoid(real_input(node, 0)), 3); }
+Ports qlinear_sigmoid(const OnnxNode& node) {
+  return quantized(node, sigmoid(dequantized_input(node, 0)), 3);
+}
 
 Ports qlinear_leaky_relu(const OnnxNode& node) {
-  return quantized(node, unary(UnaryKind::leaky_relu, real_input(node, 0), node.attribute("alpha", 0.01F)),
-                   3);
+  return quantized(
+      node, unary(UnaryKind::leaky_relu, dequantized_input(node, 0), node.attribute("alpha", 0.01F)), 3);
 }
 
 Ports qlinear_softmax(const OnnxNode& node) {
-  const Port x = real_input(node, 0);
+  const Port x = dequantized_input(node, 0);
   const std::int64_t axis = integer(node, "axis", -1);
   const bool one_axis = node.attribute<std::int64_t>("opset") >= 13;
   return quantized(node, one_axis ? make_node(op::Softmax{axis}, {x}) : softmax_from(x, axis, false), 3);
@@ -186,22 +192,22 @@ Ports qlinear_softmax(const OnnxNode& node) {
 Ports qlinear_concat(const OnnxNode& node) {
   Ports parts;
   for (std::size_t index = 2; index < node.input_count(); index += 3)
-    parts.push_back(real_input(node, index));
+    parts.push_back(dequantized_input(node, index));
   return quantized(node, concat(parts, node.attribute<std::int64_t>("axis")), 0);
 }
 
 Ports qlinear_where(const OnnxNode& node) {
-  return quantized(node, select(node.input(0), real_input(node, 1), real_input(node, 4)), 7);
+  return quantized(node, select(node.input(0), dequantized_input(node, 1), dequantized_input(node, 4)), 7);
 }
 
 Ports qlinear_average_pool(const OnnxNode& node) {
   const auto pool = [&](const Port& x) { return average_pool(node, x); };
-  return quantized(node, with_channels_first(has_channels_last(node), real_input(node, 0), pool), 3);
+  return quantized(node, with_channels_first(has_channels_last(node), dequantized_input(node, 0), pool), 3);
 }
 
 Ports qlinear_global_pool(const OnnxNode& node) {
   const auto pool = [](const Port& x) { return global_pool(ReduceKind::mean, x); };
-  return quantized(node, with_channels_first(has_channels_last(node), real_input(node, 0), pool), 3);
+  return quantized(node, with_channels_first(has_channels_last(node), dequantized_input(node, 0), pool), 3);
 }
 
 Ports channels_last_max_pool(const OnnxNode& node) {
@@ -237,18 +243,18 @@ constexpr auto quantization_table = std::to_array<Builtin>({
 
 }  // namespace
 
-Port product_in_float(const Port& x) {
-  const Node& product = *x.node();
-  if (!product.is<op::Convolution>() && !product.is<op::MatMul>()) return {};
+Port integer_gemm_in_float(const Port& x) {
+  const Node& node = *x.node();
+  if (!node.is<op::Convolution>() && !node.is<op::MatMul>()) return {};
   Ports operands;
-  for (const Port& input : product.inputs()) {
+  for (const Port& input : node.inputs()) {
     if (!input.node()->is<op::Convert>() || input.type() != ElementType::i32) return {};
     const Port& source = operands.emplace_back(input.node()->input(0));
     const Tensor scale =
         source.node()->is<op::Dequantize>() ? constant_value(source.node()->input(1)) : Tensor();
     if (scale != Tensor::scalar(1.0F)) return {};
   }
-  return make_node(product.op(), operands);
+  return make_node(node.op(), operands);
 }
 
 Builtins quantization_converters() { return quantization_table; }

@@ -28,7 +28,7 @@ constexpr auto known_activations = std::to_array<Activation>({
     {"HardSigmoid", UnaryKind::hard_sigmoid, 0.2F, 0.5F},
 });
 
-bool same_word(std::string_view a, std::string_view b) {
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
@@ -37,21 +37,21 @@ bool same_word(std::string_view a, std::string_view b) {
 void read_activations(const OnnxNode& node, Recurrent& op) {
   auto alphas = node.attribute("activation_alpha", std::vector<float>{});
   auto betas = node.attribute("activation_beta", std::vector<float>{});
-  const auto next = [](std::vector<float>& given, std::optional<float> usual) {
-    if (!usual || given.empty()) return usual.value_or(0);
+  const auto next = [](std::vector<float>& given, std::optional<float> fallback) {
+    if (!fallback || given.empty()) return fallback.value_or(0);
     const float value = given.front();
     given.erase(given.begin());
     return value;
   };
   auto names = node.attribute("activations", std::vector<std::string>{});
   check(names.size() <= 6, "expected at most 6 activations, found {}", names.size());
-  // RNN's default names two, whatever the direction.
+  // RNN's default lists two activations, even when it has only one direction.
   if (op.cell == Recurrent::Cell::rnn && op.direction != Recurrent::Direction::bidirectional &&
       names.size() == 2)
     names.pop_back();
   for (const std::string& name : names) {
     const auto* found = std::ranges::find_if(
-        known_activations, [&](const Activation& known) { return same_word(known.name, name); });
+        known_activations, [&](const Activation& known) { return equal_ignoring_case(known.name, name); });
     if (found == known_activations.end()) unsupported("activation '{}' is not supported", name);
     op.activations.push_back(static_cast<std::int64_t>(found->kind));
     op.alphas.push_back(next(alphas, found->alpha));

@@ -7,9 +7,9 @@ namespace ocellus::onnx_format {
 namespace {
 
 Port reduced_axes(const OnnxNode& node) {
-  const bool none_means_none = node.attribute("noop_with_empty_axes", false);
+  const bool empty_axes_is_noop = node.attribute("noop_with_empty_axes", false);
   if (Port axes = list_argument(node, 1, "axes")) return axes;
-  return none_means_none ? integers({}) : axes_from(node.input(0), 0);
+  return empty_axes_is_noop ? integers({}) : axes_from(node.input(0), 0);
 }
 
 Port reduced(ReduceKind kind, const OnnxNode& node, const Port& x) {
@@ -33,7 +33,7 @@ Ports log_sum(const OnnxNode& node) {
   return {unary(UnaryKind::log, reduced(ReduceKind::sum, node, node.input(0)))};
 }
 
-// The largest value is taken out first, so that no power overflows.
+// The maximum is subtracted first, so that exp() cannot overflow.
 Ports log_sum_exp(const OnnxNode& node) {
   const ElementType type = node.input(0).type();
   const Port x = is_float(type) ? node.input(0) : convert(node.input(0), ElementType::f64);
@@ -56,7 +56,8 @@ Ports softmax(const OnnxNode& node) {
 
 Ports hardmax(const OnnxNode& node) {
   const auto along = [](const Port& x, std::int64_t axis) {
-    return convert(one_hot(squeeze(first_extreme(x, axis, true), {axis}), size_at(x, axis), axis), x.type());
+    return convert(one_hot(squeeze(first_extreme_index(x, axis, true), {axis}), size_at(x, axis), axis),
+                   x.type());
   };
   const Port& x = node.input(0);
   if (node.opset() >= 13) return {along(x, integer(node, "axis", -1))};

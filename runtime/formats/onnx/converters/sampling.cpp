@@ -15,8 +15,8 @@ std::int64_t length_of(const Port& list, std::string_view what) {
   return std::ssize(*entries);
 }
 
-/// A list that runs along an axis with `after` axes of size 1 behind it.
-Port before_axes(const Port& list, std::int64_t after) {
+/// Reshapes a one-dimensional tensor so that `after` axes of size 1 follow it, for broadcasting.
+Port with_trailing_axes(const Port& list, std::int64_t after) {
   Shape shape(static_cast<std::size_t>(after) + 1, 1);
   shape[0] = -1;
   return reshape(list, shape);
@@ -52,7 +52,7 @@ Ports affine_grid(const OnnxNode& node) {
     const Port twice = convert(count_up(count), theta.type()) * 2;
     const Port size = convert(count, theta.type());
     const Port coordinate = (aligned ? twice / maximum(size - 1, 1) : (twice + 1) / size) - 1;
-    grid = grid + before_axes(coordinate, k + 1) * column(k);
+    grid = grid + with_trailing_axes(coordinate, k + 1) * column(k);
   }
   return {grid};
 }
@@ -85,7 +85,7 @@ Ports deform_conv(const OnnxNode& node) {
   return {node.has_input(3) ? sum + along_axis(node.input(3), sum, 1) : sum};
 }
 
-// Adds each element at its place in a padded image, and then cuts the padding off.
+// Scatter-adds each element into a padded image, and then crops the padding.
 Ports columns_to_image(const OnnxNode& node) {
   const Port& x = node.input(0);
   const Port& block = node.input(2);
@@ -93,21 +93,21 @@ Ports columns_to_image(const OnnxNode& node) {
   const op::Window window = window_of(node).filled(static_cast<std::size_t>(axes));
   const Port padded = node.input(1) + window.pads_begin + window.pads_end;
   const Port windows = (padded - (block - 1) * window.dilations - 1) / window.strides + 1;
-  Port places = number(0, ElementType::i64);
+  Port positions = number(0, ElementType::i64);
   for (std::int64_t axis = 0; axis < axes; ++axis) {
     const auto steps = [&](const Port& counts, const Shape& lengths, std::int64_t after) {
-      return before_axes(count_up(gather(counts, axis)) * lengths[static_cast<std::size_t>(axis)],
-                         after - axis - 1);
+      return with_trailing_axes(count_up(gather(counts, axis)) * lengths[static_cast<std::size_t>(axis)],
+                                after - axis - 1);
     };
-    places = places * gather(padded, axis) + steps(block, window.dilations, 2 * axes) +
-             steps(windows, window.strides, axes);
+    positions = positions * gather(padded, axis) + steps(block, window.dilations, 2 * axes) +
+                steps(windows, window.strides, axes);
   }
-  places = flattened(places);
-  const Port planes = reshape_to(x, {sizes_at(x, {0}), integers({-1}), shape_of(places)});
+  positions = flattened(positions);
+  const Port planes = reshape_to(x, {sizes_at(x, {0}), integers({-1}), shape_of(positions)});
   const Port shape = concat({sizes_at(planes, {0, 1}), padded}, 0);
   const Port zeros = reshape(broadcast_to(number(0, x.type()), shape), {0, 0, -1});
   const Port sums = make_node(op::ScatterElements{2, op::ScatterMode::sum},
-                              {zeros, broadcast_to(places, shape_of(planes)), planes});
+                              {zeros, broadcast_to(positions, shape_of(planes)), planes});
   const auto cut = [](const Shape& pads) { return concat({integers({0, 0}), 0 - integers(pads)}, 0); };
   return {make_node(op::Pad{}, {reshape_to(sums, {shape}), cut(window.pads_begin), cut(window.pads_end)})};
 }

@@ -5,7 +5,8 @@
 namespace ocellus::onnx_format {
 namespace {
 
-/// Stands for a sequence. Its inputs are the elements; or, with an axis, a tensor and the sizes of its parts.
+/// A placeholder op for a sequence. Its inputs are the elements or, if it has an axis, a tensor and the sizes
+/// of the parts to split it into.
 struct Sequence {
   std::optional<std::int64_t> axis;
   bool keeps_axis = true;
@@ -33,8 +34,8 @@ Ports elements_of(const OnnxNode& node) {
   return parts;
 }
 
-/// The element that a constant input names. It may be up to `slack` past the last.
-Ports::iterator place_in(Ports& elements, const Port& position, std::int64_t slack) {
+/// The element at a constant position. The position may be up to `slack` past the last element.
+Ports::iterator element_at(Ports& elements, const Port& position, std::int64_t slack) {
   const Tensor value = constant_value(position);
   if (!value) unsupported("the position must be a constant");
   const auto index = value.item<std::int64_t>();
@@ -43,13 +44,13 @@ Ports::iterator place_in(Ports& elements, const Port& position, std::int64_t sla
   return (index < 0 ? elements.end() : elements.begin()) + index;
 }
 
-Ports listed(Ports elements) { return {make_node(Sequence{}, std::move(elements))}; }
+Ports make_sequence(Ports elements) { return {make_node(Sequence{}, std::move(elements))}; }
 
-Ports construct(const OnnxNode& node) { return listed(node.inputs()); }
+Ports construct(const OnnxNode& node) { return make_sequence(node.inputs()); }
 
 Ports empty(const OnnxNode& node) {
-  node.attribute("dtype", ElementType::f32);  // The elements will bring their own type.
-  return listed({});
+  node.attribute("dtype", ElementType::f32);  // Marks it as read. The elements have their own type.
+  return make_sequence({});
 }
 
 Ports split_to_sequence(const OnnxNode& node) {
@@ -66,7 +67,7 @@ Ports split_to_sequence(const OnnxNode& node) {
 Ports at(const OnnxNode& node) {
   const Sequence& sequence = sequence_of(node);
   Ports inputs = node.input(0).node()->inputs();
-  if (!sequence.axis) return {*place_in(inputs, node.input(1), 0)};
+  if (!sequence.axis) return {*element_at(inputs, node.input(1), 0)};
   const Port position = flattened(node.input(1));
   const Port stop = gather(make_node(op::CumSum{}, {inputs[1], number(0, ElementType::i64)}), position);
   const Port part = make_node(op::Slice{}, {inputs[0], stop - gather(inputs[1], position), stop,
@@ -81,14 +82,14 @@ Ports length(const OnnxNode& node) {
 
 Ports insert(const OnnxNode& node) {
   Ports elements = elements_of(node);
-  elements.insert(node.has_input(2) ? place_in(elements, node.input(2), 1) : elements.end(), node.input(1));
-  return listed(elements);
+  elements.insert(node.has_input(2) ? element_at(elements, node.input(2), 1) : elements.end(), node.input(1));
+  return make_sequence(elements);
 }
 
 Ports erase(const OnnxNode& node) {
   Ports elements = elements_of(node);
-  elements.erase(place_in(elements, node.has_input(1) ? node.input(1) : number(-1, ElementType::i64), 0));
-  return listed(elements);
+  elements.erase(element_at(elements, node.has_input(1) ? node.input(1) : number(-1, ElementType::i64), 0));
+  return make_sequence(elements);
 }
 
 Ports join(const OnnxNode& node) {

@@ -40,7 +40,7 @@ Ports reshape_node(const OnnxNode& node) {
 
 Ports flatten(const OnnxNode& node) { return {as_matrix(node.input(0), integer(node, "axis", 1))}; }
 
-/// The first input, and a list if there is one.
+/// The first input, followed by the list (an attribute or the second input) if the node has one.
 Ports with_list(const OnnxNode& node, std::string_view name) {
   const Port list = list_argument(node, 1, name);
   return list ? Ports{node.input(0), list} : Ports{node.input(0)};
@@ -115,7 +115,7 @@ Ports center_crop_pad(const OnnxNode& node) {
   return {make_node(op::Pad{}, {x, for_all_axes(before, axes, x), for_all_axes(growth - before, axes, x)})};
 }
 
-/// From before opset 10. The border is left, top, right and bottom; `scale` is a height and a width.
+/// Crop was removed in opset 10. `border` is left, top, right and bottom; `scale` is a height and a width.
 Ports crop(const OnnxNode& node) {
   const auto border = node.attribute<Shape>("border");
   check(border.size() == 4, "expected a border with 4 sides, found {}", border);

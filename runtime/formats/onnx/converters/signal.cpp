@@ -12,7 +12,7 @@ Port scalar_input(const OnnxNode& node, std::size_t index, ElementType type = El
   return as_scalar(convert(node.input(index), type));
 }
 
-/// Cuts an axis to `length`, or fills it up with zeros.
+/// Truncates an axis to `length`, or pads it with zeros.
 Port with_length(const Port& x, std::int64_t axis, const Operand& length) {
   const Port growth = subtract(length, size_at(x, axis));
   const Port zeros = broadcast_to(std::int64_t{0}, shape_of(shape_of(x)));
@@ -70,11 +70,11 @@ Ports in_output_type(const OnnxNode& node, const Port& x) {
   return {convert(x, node.attribute("output_datatype", ElementType::f32))};
 }
 
-/// a - b cos(t) + c cos(2 t), over one turn.
+/// The window a - b cos(t) + c cos(2 t), with t going from 0 to 2 pi.
 Ports cosine_window(const OnnxNode& node, double a, double b, double c) {
   const Port size = scalar_input(node, 0);
-  const Port turn = convert(node.attribute("periodic", true) ? size : size - 1, ElementType::f64);
-  const Port angle = convert(count_up(size), ElementType::f64) * (2 * std::numbers::pi) / turn;
+  const Port period = convert(node.attribute("periodic", true) ? size : size - 1, ElementType::f64);
+  const Port angle = convert(count_up(size), ElementType::f64) * (2 * std::numbers::pi) / period;
   return in_output_type(node, a - unary(UnaryKind::cos, angle) * b + unary(UnaryKind::cos, angle * 2) * c);
 }
 
@@ -87,7 +87,7 @@ Ports hamming(const OnnxNode& node) {
 
 Ports blackman(const OnnxNode& node) { return cosine_window(node, 0.42, 0.5, 0.08); }
 
-// Triangles whose corners are evenly spaced in log(700 + hertz), and rounded down to bins.
+// A mel filter bank: triangles whose corners are evenly spaced in log(700 + hertz), rounded down to bins.
 Ports mel_weights(const OnnxNode& node) {
   const auto real = [&](std::size_t index) { return scalar_input(node, index, ElementType::f64); };
   const auto counted = [](const Port& count) { return convert(count_up(count), ElementType::f64); };

@@ -50,7 +50,7 @@ Port for_all_axes(const Port& amounts, const Port& axes, const Port& x) {
   return make_node(op::ScatterElements{}, {zeros, axes, amounts});
 }
 
-Port first_extreme(const Port& x, std::int64_t axis, bool largest) {
+Port first_extreme_index(const Port& x, std::int64_t axis, bool largest) {
   return make_node(op::TopK{axis, largest}, {x, number(1, ElementType::i64)})->output(1);
 }
 
