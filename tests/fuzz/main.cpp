@@ -1,6 +1,6 @@
 // One libFuzzer program for all the readers. tools/fuzz runs it, with these in the environment:
-//   OCELLUS_FUZZ_TARGET  the reader
-//   OCELLUS_FUZZ_SEEDS   what seeds.py wrote
+//   OCELLUS_FUZZ_TARGET  the reader to fuzz
+//   OCELLUS_FUZZ_SEEDS   the folder that seeds.py wrote
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,30 +30,32 @@ constexpr std::array targets{
     Target{"metadata", fuzz_metadata, mutate_words},
 };
 
-std::string setting(const char* name) {
+std::string required_env(const char* name) {
   const char* value = std::getenv(name);
   check(value != nullptr, "{} is not set: use tools/fuzz", name);
   return value;
 }
 
 const Target& target() {
-  static const auto* const found = std::ranges::find(targets, setting("OCELLUS_FUZZ_TARGET"), &Target::name);
+  static const auto* const found =
+      std::ranges::find(targets, required_env("OCELLUS_FUZZ_TARGET"), &Target::name);
   check(found != targets.end(), "there is no such target");
   return *found;
 }
 
 const Vocabulary& vocabulary() {
-  static const Vocabulary words(fs::path(setting("OCELLUS_FUZZ_SEEDS")) / message("{}.words", target().name));
+  static const Vocabulary words(fs::path(required_env("OCELLUS_FUZZ_SEEDS")) /
+                                message("{}.words", target().name));
   return words;
 }
 
-struct Workplace {
-  Workplace() {
-    fs::copy(fs::path(setting("OCELLUS_FUZZ_SEEDS")) / "files", path, fs::copy_options::recursive);
+struct WorkFolder {
+  WorkFolder() {
+    fs::copy(fs::path(required_env("OCELLUS_FUZZ_SEEDS")) / "files", path, fs::copy_options::recursive);
   }
-  Workplace(const Workplace&) = delete;
-  Workplace& operator=(const Workplace&) = delete;
-  ~Workplace() {
+  WorkFolder(const WorkFolder&) = delete;
+  WorkFolder& operator=(const WorkFolder&) = delete;
+  ~WorkFolder() {
     std::error_code ignored;
     fs::remove_all(path, ignored);
   }
@@ -63,8 +65,8 @@ struct Workplace {
 
 std::string text_of(const std::uint8_t* data, std::size_t size) { return {data, data + size}; }
 
-std::size_t hand_over(const std::string& result, std::uint8_t* data, std::size_t most) {
-  const std::string_view kept = std::string_view(result).substr(0, most);
+std::size_t copy_to_buffer(const std::string& result, std::uint8_t* data, std::size_t max_size) {
+  const std::string_view kept = std::string_view(result).substr(0, max_size);
   std::ranges::copy(kept, data);
   return kept.size();
 }
@@ -74,12 +76,12 @@ bool is_in_target = false;
 }  // namespace
 
 const fs::path& folder() {
-  static const Workplace workplace;
-  return workplace.path;
+  static const WorkFolder work_folder;
+  return work_folder.path;
 }
 
 fs::path write_file(const fs::path& name, std::string_view contents) {
-  // A file that is emptied and written again would be sent to the disk at once.
+  // Remove the file first: truncating and rewriting it would flush it to the disk each time.
   fs::remove(folder() / name);
   std::ofstream(folder() / name, std::ios::binary) << contents;
   return folder() / name;
@@ -103,24 +105,26 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   is_in_target = true;
   try {
     run(text_of(data, size));
-  } catch (const ocellus::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a good answer.
+  } catch (const ocellus::Error&) {  // NOLINT(bugprone-empty-catch): rejecting the input is correct.
   }
   return 0;
 }
 
-std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t most, unsigned seed) {
+std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
+                                    unsigned seed) {
   Mutation mutation(vocabulary(), seed);
   const auto mutate = mutation.one_in(8) ? mutate_bytes : target().mutate;
-  return hand_over(mutate(text_of(data, size), mutation), data, most);
+  return copy_to_buffer(mutate(text_of(data, size), mutation), data, max_size);
 }
 
 std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
                                       const std::uint8_t* second, std::size_t second_size, std::uint8_t* data,
-                                      std::size_t most, unsigned seed) {
+                                      std::size_t max_size, unsigned seed) {
   Mutation mutation(vocabulary(), seed);
   const std::string_view name = target().name;
   const auto cross = name == "onnx" ? cross_onnx : name == "ir" ? cross_ir : cross_lines;
-  return hand_over(cross(text_of(first, first_size), text_of(second, second_size), mutation), data, most);
+  return copy_to_buffer(cross(text_of(first, first_size), text_of(second, second_size), mutation), data,
+                        max_size);
 }
 
 const char* __ubsan_default_options() { return "halt_on_error=1:print_stacktrace=1"; }
@@ -130,13 +134,13 @@ const char* __asan_default_options() {
 
 void* __interceptor_calloc(std::size_t count, std::size_t size);
 
-/// A few bytes can describe a valid model with gigabytes of tensors. Tensors come from calloc, so here those
-/// over 1 MiB run out of memory.
+/// A few bytes can describe a valid model with gigabytes of tensors. Tensors are allocated with calloc, so
+/// this override makes those over 1 MiB fail as out of memory.
 void* calloc(std::size_t count, std::size_t size) noexcept {  // NOLINT(readability-inconsistent-*)
   return is_in_target && size == 1 && count > (1U << 20U) ? nullptr : __interceptor_calloc(count, size);
 }
 
-/// No reader has a reason to open one.
+/// No reader should open a socket, so an attempt is reported as a crash.
 int socket(int /*domain*/, int /*type*/, int /*protocol*/) noexcept { std::abort(); }
 }
 // NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)

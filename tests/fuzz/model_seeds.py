@@ -1,4 +1,4 @@
-"""Small models with every op, most of them those that the oracles' tests compare."""
+"""Seed models: small models that cover every op. Most of them come from tests/oracles."""
 
 import io
 import re
@@ -11,14 +11,15 @@ import onnx
 import openvino as ov
 import openvino.opset13 as ops
 import test_onnx_ops
-from ir_layers import FAMILIES, Fed
+from ir_layers import FAMILIES, Input
 from onnx import helper, numpy_helper
 from openvino.utils.node_factory import NodeFactory
 from test_onnx_node_cases import DEBIAN_CASES
 
-MOST_BYTES = 6000
+MAX_BYTES = 6000
 
-# What the CPU device fuses, moves or has a kernel of its own for. Inputs that start with w become constants.
+# Patterns that the CPU device fuses, reorders or has special kernels for. Inputs whose names start with w
+# become constants.
 NETWORKS = [
     """(float[1,3,8,8] x, float[8,3,3,3] w1, float[8] w2, float[8,1,3,3] w3, float[4,8,1,1] w4)
     => (float[] y) {
@@ -94,7 +95,7 @@ def parsed(text):
 
 
 def with_constants(model, values):
-    """`values` are by the names of inputs."""
+    """Turns inputs into constants. `values` maps input names to arrays."""
     model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in values.items())
     return model
 
@@ -148,7 +149,7 @@ def onnx_models():
         for size, value in zip(model.graph.input[0].type.tensor_type.shape.dim, first.shape, strict=True):
             size.dim_value = value
         yield model
-    yield from (model for model in node_cases() if model.ByteSize() < MOST_BYTES)
+    yield from (model for model in node_cases() if model.ByteSize() < MAX_BYTES)
 
 
 def onnx_words(models):
@@ -175,7 +176,7 @@ def layer_nets():
     for name, opset, inputs, attributes in (layer for family in FAMILIES for layer in family()):
         nodes = [
             ops.parameter(list(each.values.shape), each.values.dtype)
-            if isinstance(each, Fed)
+            if isinstance(each, Input)
             else ops.constant(each)
             for each in inputs
         ]
@@ -184,13 +185,13 @@ def layer_nets():
 
 
 def converted_nets():
-    """OpenVINO makes its If, Loop and TensorIterator of ONNX's."""
+    """ONNX models converted by OpenVINO, which provides If, Loop and TensorIterator layers."""
     cases = [DEBIAN_CASES / name / "model.onnx" for name in ["test_if", "test_loop11", "test_scan9_sum"]]
     for model in [*networks(), *map(onnx.load, cases)]:
         yield ov.Core().read_model(io.BytesIO(model.SerializeToString()))
 
 
-def net_with_notes():
+def net_with_metadata():
     x = ops.parameter([1, 3, 2, 2], np.float16)
     x.set_layout(ov.Layout("NCHW"))
     total = ops.read_value(x, "total", np.float16, [1, 3, 2, 2]) + x
@@ -200,10 +201,10 @@ def net_with_notes():
 
 
 def ir_files():
-    """Each is its XML, without what is never read, a zero byte, and its weights."""
+    """Each seed is the XML (without the parts that the reader ignores), a zero byte, and the weights."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "net.xml"
-        for net in [*layer_nets(), *converted_nets(), net_with_notes()]:
+        for net in [*layer_nets(), *converted_nets(), net_with_metadata()]:
             ov.serialize(net, path, path.with_suffix(".bin"))
             xml = re.sub(rb"<dim>.*?</dim>|[\t\n]", b"", path.read_bytes())
             yield xml + b"\0" + path.with_suffix(".bin").read_bytes()

@@ -1,4 +1,4 @@
-// The targets for models and arrays. A small model that is accepted also runs, as its user would run it.
+// The fuzz targets for models and arrays. A small model that loads is also compiled and run.
 #include <algorithm>
 
 #include "ocellus/runtime.hpp"
@@ -24,7 +24,7 @@ bool is_small(const Model& model) {
   });
 }
 
-Shape some_shape(const PartialShape& shape) {
+Shape concrete_shape(const PartialShape& shape) {
   if (!shape.has_rank()) return {2, 3};
   Shape sizes;
   for (const Dimension size : shape.dimensions()) sizes.push_back(size.is_static() ? size.size() : 2);
@@ -35,7 +35,7 @@ void run_if_small(const Model& model) {
   to_string(model);
   std::map<Port, PartialShape> shapes;
   const Model fixed = model.clone();
-  for (const Port& input : fixed.inputs()) shapes[input] = some_shape(input.shape());
+  for (const Port& input : fixed.inputs()) shapes[input] = concrete_shape(input.shape());
   Model(fixed).reshape(shapes);
   if (!is_small(fixed)) return;
 
@@ -44,7 +44,7 @@ void run_if_small(const Model& model) {
     request.set_input_tensor(i++, sample_tensor(input.type(), input.shape().to_shape()));
   const auto has_bodies = [](const NodePtr& node) { return !node->op().bodies().empty(); };
   if (std::ranges::none_of(model.ordered_nodes(), has_bodies)) return request.infer();
-  // A Loop may go on for ever, but then the request's end has to cancel it.
+  // A Loop may run for ever. Destroying the request then has to cancel it.
   request.start_async();
   request.wait_for(std::chrono::milliseconds(30));
 }
@@ -71,7 +71,8 @@ void fuzz_npy(std::string_view input) {
   const Tensor array = read_npy(write_file("input.npy", input));
   if (array.size() == 1) array.item<bool>();
   write_npy(write_file("copy.npy", ""), array);
-  if (read_npy(folder() / "copy.npy") != array) throw std::logic_error("the array changed on its way back");
+  if (read_npy(folder() / "copy.npy") != array)
+    throw std::logic_error("the array changed after writing and reading it");
 }
 
 }  // namespace ocellus::fuzz

@@ -1,4 +1,4 @@
-// Changes IR as a tree of elements, with weights that fit it.
+// Mutates IR as a tree of XML elements, and keeps the weights consistent with it.
 #include <pugixml.hpp>
 #include <sstream>
 
@@ -12,8 +12,8 @@ struct IrFile {
     xml.load_string(input.c_str());
   }
 
-  /// Null if no element is at that XPath.
-  pugi::xml_node some(const char* path, Mutation& mutation) const {
+  /// A random element that matches the XPath, or null if there is none.
+  pugi::xml_node pick_random(const char* path, Mutation& mutation) const {
     const pugi::xpath_node_set found = xml.select_nodes(path);
     return found.empty() ? pugi::xml_node() : mutation.pick(found).node();
   }
@@ -53,7 +53,7 @@ void mutate_value(pugi::xml_attribute attribute, Mutation& mutation) {
   attribute = list.c_str();
 }
 
-void mutate_some_value(pugi::xml_node element, Mutation& mutation) {
+void mutate_random_attribute(pugi::xml_node element, Mutation& mutation) {
   const std::vector<pugi::xml_attribute> attributes(element.attributes_begin(), element.attributes_end());
   if (!attributes.empty()) mutate_value(mutation.pick(attributes), mutation);
 }
@@ -96,7 +96,7 @@ void mutate_layer(pugi::xml_node layer, Mutation& mutation) {
   }
 }
 
-void lead_from(pugi::xml_node edge, pugi::xml_node other) {
+void copy_edge_source(pugi::xml_node edge, pugi::xml_node other) {
   for (const char* end : {"from-layer", "from-port"}) edge.attribute(end) = other.attribute(end).as_llong();
 }
 
@@ -105,33 +105,33 @@ void lead_from(pugi::xml_node edge, pugi::xml_node other) {
 std::string mutate_ir(std::string input, Mutation& mutation) {
   IrFile file(input);
   if (file.xml.child("net").empty()) return mutate_bytes(std::move(input), mutation);
-  pugi::xml_node any = file.some("//*", mutation);
+  pugi::xml_node any = file.pick_random("//*", mutation);
   const int kind = mutation.below(14);
   if (kind < 4) {
-    mutate_constant(file.some("//layer[@type='Const']/data", mutation), file.weights, mutation);
+    mutate_constant(file.pick_random("//layer[@type='Const']/data", mutation), file.weights, mutation);
   } else if (kind < 9) {
-    mutate_some_value(file.some("//layer[@type!='Const']/data | //*[@internal_layer_id]", mutation),
-                      mutation);
+    mutate_random_attribute(
+        file.pick_random("//layer[@type!='Const']/data | //*[@internal_layer_id]", mutation), mutation);
   } else if (kind < 11) {
-    mutate_layer(file.some("//layer[@type!='Result']", mutation), mutation);
+    mutate_layer(file.pick_random("//layer[@type!='Result']", mutation), mutation);
   } else if (kind == 11) {
-    lead_from(file.some("//edge", mutation), file.some("//edge", mutation));
+    copy_edge_source(file.pick_random("//edge", mutation), file.pick_random("//edge", mutation));
   } else if (kind == 12) {
-    mutate_some_value(any, mutation);
+    mutate_random_attribute(any, mutation);
   } else if (mutation.one_in(2)) {
     any.parent().remove_child(any);
   } else {
-    (mutation.one_in(2) ? any.parent() : file.some("//*", mutation)).append_copy(any);
+    (mutation.one_in(2) ? any.parent() : file.pick_random("//*", mutation)).append_copy(any);
   }
   return file.bytes();
 }
 
-// The second net's layers join the first's, and one of them reads from there.
+// Appends the second net's layers to the first, and connects one of them to an output of the first.
 std::string cross_ir(const std::string& first, const std::string& second, Mutation& mutation) {
   IrFile file(first);
   const IrFile other(second);
   const pugi::xml_node source =
-      file.some("/net/edges/edge[@to-layer=/net/layers/layer[@type='Result']/@id]", mutation);
+      file.pick_random("/net/edges/edge[@to-layer=/net/layers/layer[@type='Result']/@id]", mutation);
   const unsigned shift = 100 * (1 + mutation.below(90U));
   const auto add_to = [&](const char* path, std::size_t amount) {
     for (const pugi::xpath_node found : other.xml.select_nodes(path))
@@ -139,7 +139,8 @@ std::string cross_ir(const std::string& first, const std::string& second, Mutati
   };
   add_to("/net/layers/layer/@id | /net/edges/edge/@from-layer | /net/edges/edge/@to-layer", shift);
   add_to("//layer[@type='Const']/data/@offset", file.weights.size());
-  lead_from(other.some(mutation.one_in(3) ? "/net/edges/edge" : "/net/edges/edge[1]", mutation), source);
+  copy_edge_source(other.pick_random(mutation.one_in(3) ? "/net/edges/edge" : "/net/edges/edge[1]", mutation),
+                   source);
   for (const char* part : {"layers", "edges"}) {
     for (const pugi::xml_node element : other.xml.child("net").child(part))
       file.xml.child("net").child(part).append_copy(element);

@@ -1,4 +1,4 @@
-// Changes an ONNX model as a message rather than as bytes.
+// Mutates an ONNX model as a protobuf message rather than as bytes.
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -33,9 +33,9 @@ struct Parts {
     }
   }
 
-  /// Null if there is none.
+  /// A random message of type T, or null if there is none.
   template <class T>
-  T* some(Mutation& mutation) const {
+  T* pick_random(Mutation& mutation) const {
     std::vector<T*> found;
     for (Message* message : messages) {
       if (auto* typed = dynamic_cast<T*>(message)) found.push_back(typed);
@@ -74,7 +74,7 @@ void mutate_list(google::protobuf::RepeatedField<std::int64_t>& list, Mutation& 
   list[at] = mutation.integer(list[at]);
 }
 
-/// Its data still fits its type and shape afterwards.
+/// Mutates a tensor so that its data still matches its type and shape.
 void mutate_tensor(onnx::TensorProto& tensor, Mutation& mutation) {
   if (mutation.one_in(2)) mutate_list(*tensor.mutable_dims(), mutation);
   const auto* same = std::ranges::find(data_types, tensor.data_type(), &DataType::code);
@@ -104,7 +104,7 @@ void mutate_attribute(onnx::AttributeProto& attribute, Mutation& mutation) {
   }
 }
 
-/// Words of this role are a type's number and a name.
+/// Adds a random attribute. The vocabulary lists each op's attributes as a type number and a name.
 void add_attribute(onnx::NodeProto& node, Mutation& mutation) {
   const std::string word = mutation.word(node.op_type());
   if (word.empty()) return;
@@ -167,7 +167,7 @@ void mutate_inputs(onnx::GraphProto& graph, Mutation& mutation) {
   }
 }
 
-/// Any field of any message, for what the others never touch.
+/// Mutates any field of any message, to reach what the other mutations never touch.
 void mutate_field(Message& message, const Parts& parts, Mutation& mutation) {
   const auto& access = *message.GetReflection();
   std::vector<const FieldDescriptor*> fields;
@@ -191,7 +191,8 @@ void mutate_field(Message& message, const Parts& parts, Mutation& mutation) {
     const std::string text = mutation.one_in(2) ? mutation.pick(parts.names) : mutation.word(field->name());
     field->is_repeated() ? access.AddString(&message, field, text) : access.SetString(&message, field, text);
   } else {
-    // A field that comes again replaces the first, or adds to its list.
+    // When parsed, a second occurrence of a field replaces the first, or is appended if the field is
+    // repeated.
     access.MutableUnknownFields(&message)->AddVarint(field->number(), mutation.integer());
   }
 }
@@ -217,11 +218,11 @@ std::string mutate_onnx(std::string input, Mutation& mutation) {
   if (!model.ParseFromString(input)) return mutate_bytes(std::move(input), mutation);
   const Parts parts(model);
   const int kind = mutation.below(11);
-  if (auto* tensor = kind < 3 ? parts.some<onnx::TensorProto>(mutation) : nullptr) {
+  if (auto* tensor = kind < 3 ? parts.pick_random<onnx::TensorProto>(mutation) : nullptr) {
     mutate_tensor(*tensor, mutation);
-  } else if (auto* attribute = kind < 5 ? parts.some<onnx::AttributeProto>(mutation) : nullptr) {
+  } else if (auto* attribute = kind < 5 ? parts.pick_random<onnx::AttributeProto>(mutation) : nullptr) {
     mutate_attribute(*attribute, mutation);
-  } else if (auto* node = kind == 5 || kind == 6 ? parts.some<onnx::NodeProto>(mutation) : nullptr) {
+  } else if (auto* node = kind == 5 || kind == 6 ? parts.pick_random<onnx::NodeProto>(mutation) : nullptr) {
     mutate_node(*node, parts, mutation);
   } else if (kind < 9) {
     mutate_inputs(*model.mutable_graph(), mutation);
@@ -231,7 +232,7 @@ std::string mutate_onnx(std::string input, Mutation& mutation) {
   return model.SerializeAsString();
 }
 
-// The second model goes on from an output of the first.
+// Appends the second model to the first, and connects it to one of the first's outputs.
 std::string cross_onnx(const std::string& first, const std::string& second, Mutation& mutation) {
   onnx::ModelProto model;
   onnx::ModelProto other;

@@ -6,12 +6,12 @@
 #include <fstream>
 
 // NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 
 namespace ocellus::fuzz {
 namespace {
 
-std::string some_value(Mutation& mutation, int depth) {
+std::string random_value(Mutation& mutation, int depth) {
   const int kind = mutation.below(depth < 3 ? 8 : 6);
   if (kind < 2) return std::to_string(mutation.integer());
   if (kind == 2) return std::to_string(mutation.real());
@@ -19,14 +19,14 @@ std::string some_value(Mutation& mutation, int depth) {
   std::string items;
   for (int left = mutation.below(5); left > 0; --left) {
     if (kind == 7) items += mutation.word("word") + ": ";
-    items += some_value(mutation, depth + 1) + (left > 1 ? ", " : "");
+    items += random_value(mutation, depth + 1) + (left > 1 ? ", " : "");
   }
   return kind == 7 ? "{" + items + "}" : "[" + items + "]";
 }
 
-/// The start and the length of what lies between two of the `separators`.
-std::pair<std::size_t, std::size_t> some_part(const std::string& text, const char* separators,
-                                              Mutation& mutation) {
+/// The start and the length of a random part of the text between two of the `separators`.
+std::pair<std::size_t, std::size_t> random_part(const std::string& text, const char* separators,
+                                                Mutation& mutation) {
   const std::size_t at = mutation.below(text.size());
   const std::size_t start = text.find_last_of(separators, at) + 1;
   return {start, std::min(text.find_first_of(separators, start), text.size()) - start};
@@ -61,11 +61,11 @@ std::string Mutation::word(const std::string& role) {
 
 std::string Mutation::elements(std::size_t count, std::size_t size, bool are_floats) {
   std::string bytes;
-  const bool is_tame = one_in(2);
+  const bool use_small_values = one_in(2);
   for (std::size_t i = 0; i < count; ++i) {
-    std::uint64_t bits = is_tame ? below(4) : integer();
+    std::uint64_t bits = use_small_values ? below(4) : integer();
     if (are_floats && size == 4)
-      bits = std::bit_cast<std::uint32_t>(is_tame ? static_cast<float>(bits) : real());
+      bits = std::bit_cast<std::uint32_t>(use_small_values ? static_cast<float>(bits) : real());
     if (are_floats && size == 8) bits = std::bit_cast<std::uint64_t>(double{real()});
     bytes.append(std::bit_cast<std::array<char, 8>>(bits).data(), size);
   }
@@ -80,7 +80,7 @@ std::string mutate_bytes(std::string input, Mutation& /*mutation*/) {
 }
 
 std::string mutate_words(std::string input, Mutation& mutation) {
-  const auto [start, length] = some_part(input, mutation.one_in(4) ? ":\n" : " \n,:[]{}()\"'", mutation);
+  const auto [start, length] = random_part(input, mutation.one_in(4) ? ":\n" : " \n,:[]{}()\"'", mutation);
   const std::string old = input.substr(start, length);
   const bool is_number = !old.empty() && old.find_first_not_of("-.0123456789") == std::string::npos;
   switch (mutation.below(10)) {
@@ -93,13 +93,13 @@ std::string mutate_words(std::string input, Mutation& mutation) {
   }
   if (is_number && !mutation.one_in(4))
     return input.replace(start, length, std::to_string(mutation.integer()));
-  return input.replace(start, length, (old.starts_with(' ') ? " " : "") + some_value(mutation, 0));
+  return input.replace(start, length, (old.starts_with(' ') ? " " : "") + random_value(mutation, 0));
 }
 
 std::string cross_lines(const std::string& first, const std::string& second, Mutation& mutation) {
   const char* separators = mutation.one_in(2) ? "\n" : ",{}\n";
-  const auto [from, count] = some_part(second, separators, mutation);
-  const auto [start, length] = some_part(first, separators, mutation);
+  const auto [from, count] = random_part(second, separators, mutation);
+  const auto [start, length] = random_part(first, separators, mutation);
   if (mutation.one_in(2)) return std::string(first).replace(start, length, second, from, count);
   return std::string(first).insert(start, second.substr(from, count) + separators[0]);
 }

@@ -1,4 +1,4 @@
-// Changes to an input that keep most of its structure, and so get past the parser.
+// Structure-aware mutations: they keep most of an input valid, so that it gets past the parser.
 #pragma once
 
 #include <filesystem>
@@ -9,33 +9,34 @@
 
 namespace ocellus::fuzz {
 
-/// The words that the seeds have in each role, from lines of a role, a tab and a word.
+/// The words found in the seeds, grouped by role (such as an attribute's name). Each line of the file is a
+/// role, a tab and a word.
 struct Vocabulary {
   explicit Vocabulary(const std::filesystem::path& file);
 
   std::map<std::string, std::vector<std::string>> words;
 };
 
-/// The random choices of one change.
+/// The source of random choices for one mutation.
 class Mutation {
  public:
   Mutation(const Vocabulary& vocabulary, unsigned seed) : vocabulary_(vocabulary), random_(seed) {}
 
-  /// 0 if `count` is.
+  /// A random number below `count`, or 0 if `count` is 0.
   template <class T>
   T below(T count) {
     return count == 0 ? 0 : static_cast<T>(random_() % static_cast<std::size_t>(count));
   }
   bool one_in(int count) { return below(count) == 0; }
-  /// `items` may not be empty.
+  /// A random item. `items` must not be empty.
   auto pick(const auto& items) { return *(std::begin(items) + below(std::ssize(items))); }
 
-  /// Mostly small, and otherwise near `usual` or near where something overflows.
+  /// A random integer: usually small, and otherwise near `usual` or near an overflow boundary.
   std::int64_t integer(std::int64_t usual = 0);
   float real();
-  /// Empty if the role has none.
+  /// A random word of that role, or an empty string if the role has none.
   std::string word(const std::string& role);
-  /// `count` elements of `size` bytes.
+  /// The bytes of `count` random elements of `size` bytes each.
   std::string elements(std::size_t count, std::size_t size, bool are_floats);
 
  private:
@@ -43,14 +44,14 @@ class Mutation {
   std::minstd_rand random_;
 };
 
-/// libFuzzer's own changes, which draw on the dictionary.
+/// Applies libFuzzer's own mutations, which use the dictionary.
 std::string mutate_bytes(std::string input, Mutation& mutation);
 /// Replaces, repeats or removes a word, a number or what follows a key.
 std::string mutate_words(std::string input, Mutation& mutation);
 std::string mutate_onnx(std::string input, Mutation& mutation);
 std::string mutate_ir(std::string input, Mutation& mutation);
 
-/// These put a part of `second` into `first`.
+/// Crossovers: these insert a part of `second` into `first`.
 std::string cross_lines(const std::string& first, const std::string& second, Mutation& mutation);
 std::string cross_onnx(const std::string& first, const std::string& second, Mutation& mutation);
 std::string cross_ir(const std::string& first, const std::string& second, Mutation& mutation);

@@ -1,7 +1,7 @@
 """usage: seeds.py FOLDER
 
-Writes what the fuzzers start from: for each target a folder of valid inputs, the words that its mutator draws
-on and a dictionary for libFuzzer; and in files/, what those inputs may name.
+Writes the fuzzers' seed corpus. Each target gets a folder of valid inputs, a word list for its mutator and a
+dictionary for libFuzzer. files/ holds the files that those inputs refer to.
 """
 
 import sys

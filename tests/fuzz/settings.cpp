@@ -1,4 +1,4 @@
-// The targets for text: pipeline files, and whatever describes a model.
+// The fuzz targets for text: pipeline files, model cards, model-proc files and model metadata.
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 namespace ocellus::fuzz {
 namespace {
 
-/// These files may name any path, but the fuzzer has no business outside its folder.
+/// These files may name any path, but the fuzzer must not touch anything outside its own folder.
 bool may_leave_folder(std::string_view text) {
   for (std::size_t at = 0; (at = text.find('/', at)) != std::string_view::npos; ++at) {
     if (text.substr(at).starts_with("//") && at > 0 && text[at - 1] == ':') {
@@ -25,7 +25,7 @@ bool may_leave_folder(std::string_view text) {
   return text.find("..") != std::string_view::npos || text.find("file://") != std::string_view::npos;
 }
 
-/// Settles the settings, and has the decoder read outputs of the shapes that the model would give.
+/// Resolves the model's settings, and runs the decoder on outputs of the shapes that the model would give.
 void resolve_and_decode(const ModelRequest& request) {
   const ResolvedModel resolved = resolve_model(request);
   const Decoder& decoder = resolved.decoder.get();
@@ -45,7 +45,7 @@ void resolve_and_decode(const ModelRequest& request) {
   decoder.decode(sample, {});
 }
 
-/// The model that the first line names, and the rest.
+/// Splits the input into the model that its first line names and the remaining text.
 std::pair<std::filesystem::path, std::string> model_and_text(std::string_view input) {
   const std::string_view name = input.substr(0, input.find('\n'));
   if (name.find_first_of(std::string_view("/\0", 2)) != std::string_view::npos || name.starts_with("input"))
@@ -71,7 +71,8 @@ void fuzz_model_proc(std::string_view input) {
   resolve_and_decode({.model = model, .model_proc = write_file("input.json", text)});
 }
 
-// Beside IR the text is metadata.yaml. An ONNX model gets an entry for each line of the form `key: value`.
+// For an IR model, the text becomes metadata.yaml. An ONNX model gets a metadata entry for each line of the
+// form `key: value`.
 void fuzz_metadata(std::string_view input) {
   const auto [model, text] = model_and_text(input);
   if (model.extension() == ".xml") {
@@ -79,15 +80,15 @@ void fuzz_metadata(std::string_view input) {
     return resolve_and_decode({.model = model});
   }
   if (model.extension() != ".onnx") return;
-  onnx::ModelProto notes;
+  onnx::ModelProto metadata;
   std::istringstream lines(text);
   for (std::string key, value; std::getline(lines, key, ':') && std::getline(lines >> std::ws, value);) {
-    onnx::StringStringEntryProto& note = *notes.add_metadata_props();
-    note.set_key(key);
-    note.set_value(value);
+    onnx::StringStringEntryProto& entry = *metadata.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
   }
-  // Two messages in a row are read as one.
-  resolve_and_decode({.model = write_file("input.onnx", contents_of(model) + notes.SerializeAsString())});
+  // Protobuf merges concatenated messages, so appending adds the metadata to the model.
+  resolve_and_decode({.model = write_file("input.onnx", contents_of(model) + metadata.SerializeAsString())});
 }
 
 }  // namespace ocellus::fuzz

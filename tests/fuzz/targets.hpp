@@ -1,4 +1,5 @@
-// Each target gives one of our readers a file. Only an ocellus::Error may come out of it.
+// The fuzz targets. Each passes its input as a file to one of our readers, which may throw only
+// ocellus::Error.
 #pragma once
 
 #include <filesystem>
@@ -9,21 +10,21 @@
 namespace ocellus::fuzz {
 
 void fuzz_onnx(std::string_view input);
-/// The XML, a zero byte, and the weights.
+/// The input is the XML, a zero byte, and the weights.
 void fuzz_ir(std::string_view input);
 void fuzz_npy(std::string_view input);
 void fuzz_pipeline(std::string_view input);
 void fuzz_card(std::string_view input);
-/// For these two the first line is the name of a model in the folder.
+/// For these two targets, the input's first line names a model in folder().
 void fuzz_model_proc(std::string_view input);
 void fuzz_metadata(std::string_view input);
 
-/// The process's own folder, which starts with the files that seeds.py made for the inputs to name.
+/// This process's temporary folder. It starts with the files from seeds.py that the inputs refer to.
 const std::filesystem::path& folder();
 std::filesystem::path write_file(const std::filesystem::path& name, std::string_view contents);
 std::string contents_of(const std::filesystem::path& path);
 
-/// Small numbers, the same every time.
+/// A tensor of small, deterministic values.
 Tensor sample_tensor(ElementType type, const Shape& shape);
 
 }  // namespace ocellus::fuzz

@@ -11,7 +11,7 @@ import openvino as ov
 from model_seeds import parsed, with_constants
 
 ROOT = Path(__file__).parents[2]
-PICTURE = "float[1,3,32,32] x"
+IMAGE = "float[1,3,32,32] x"
 YUNET = {
     f"{kind}_{stride}": [1, (32 // stride) ** 2, values]
     for kind, values in {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}.items()
@@ -19,19 +19,19 @@ YUNET = {
 }
 # The inputs of each model, and the shapes of its outputs.
 MODELS = {
-    "rows": (PICTURE, {"y": [1, 21, 7]}),
+    "rows": (IMAGE, {"y": [1, 21, 7]}),
     "columns": ("float[?,3,?,?] x", {"y": [1, 6, 21]}),
-    "pose": (PICTURE, {"y": [1, 11, 21]}),
-    "masks": (PICTURE, {"y": [1, 10, 21], "prototypes": [1, 4, 8, 8]}),
+    "pose": (IMAGE, {"y": [1, 11, 21]}),
+    "masks": (IMAGE, {"y": [1, 10, 21], "prototypes": [1, 4, 8, 8]}),
     "grids": ("uint8[1,32,32,3] x", {"coarse": [1, 14, 2, 2], "fine": [1, 14, 4, 4]}),
-    "pairs": (f"{PICTURE}, float[1,3] info", {"boxes": [1, 5, 4], "scores": [1, 5, 3]}),
-    "boxes": (PICTURE, {"boxes": [5, 5], "labels": [5]}),
-    "flat": (PICTURE, {"y": [1, 2]}),
+    "pairs": (f"{IMAGE}, float[1,3] info", {"boxes": [1, 5, 4], "scores": [1, 5, 3]}),
+    "boxes": (IMAGE, {"boxes": [5, 5], "labels": [5]}),
+    "flat": (IMAGE, {"y": [1, 2]}),
     "clip": ("float[1,3,?,8,8] x", {"y": [1, 2], "z": [1, 3]}),
     "maps": ("float[1,1,?,?] x", {"y": [1, 3, 4, 4]}),
-    "map": (PICTURE, {"y": [1, 1, 8, 8]}),
-    "faces": (PICTURE, YUNET),
-    "sound": ("float[1,?] x, float[2,1,4] state, int64 rate", {"y": [1, 1], "next": [2, 1, 4]}),
+    "map": (IMAGE, {"y": [1, 1, 8, 8]}),
+    "faces": (IMAGE, YUNET),
+    "audio": ("float[1,?] x, float[2,1,4] state, int64 rate", {"y": [1, 1], "next": [2, 1, 4]}),
 }
 
 INPUT = "input: {color: RGB, resize: letterbox, align: top-left, pad: 114, mean: [1, 2, 3], scale: 255}"
@@ -73,7 +73,7 @@ CARDS = [
 input: {layout: NCTHW, frames: 4, width: 8, height: 8, color: BGR, resize: stretch, scale: 1, name: x}
 decoder: [&head {type: embedding, output: y}, {<<: *head, output: z}]
 """,
-    """model: sound.onnx
+    """model: audio.onnx
 input: {rate: 16000, window: 512, context: 64}
 constants: {rate: [16000]}
 state: [{input: state, output: next, batch-axis: 1}]
@@ -83,7 +83,7 @@ decoder: {type: multi-label, output: y, labels: [speech]}
     "model: builtin:motion\ninput: {color: RGB, resize: stretch, mean: 0}\ndecoder: {type: blobs}\n",
 ]
 
-PREPARATION = {
+PREPROCESSING = {
     "resize": "aspect-ratio",
     "color_space": "RGB",
     "range": [0, 1],
@@ -112,7 +112,7 @@ CONVERTERS = [
 
 
 def model_proc(model, output):
-    inputs = [{"format": "image", "params": PREPARATION | ({"crop": "central"} if model == "flat" else {})}]
+    inputs = [{"format": "image", "params": PREPROCESSING | ({"crop": "central"} if model == "flat" else {})}]
     if model == "pairs":
         inputs.append({"format": "image_info", "layer_name": "info"})
     contents = {"json_schema_version": "2.2.0", "input_preproc": inputs, "output_postproc": [output]}
@@ -153,7 +153,7 @@ SQUARE = "[[0, 0], [0.5, 0], [0.5, 0.5], [0, 1]]"
 STEPS = [
     "detect: {model: detector.yaml, threshold: 0.3, classes: [cat], tiles: 2x2, name: first}",
     "classify: {model: flat.onnx, color: RGB, resize: crop, scale: 255, decoder: {type: embedding}}",
-    "audio: {model: sound.yaml, min-gap: 0.5}",
+    "audio: {model: audio.yaml, min-gap: 0.5}",
     "\n  - ".join(f"{stage}: {{model: detector.yaml}}" for stage in ["preprocess", "infer", "decode"]),
     f"track: {{max-age: 2}}\n  - zones: {{areas: {{bay: {SQUARE}}}, lines: {{door: [[0, 1], [1, 1]]}}}}",
     f"redact: {{areas: {{window: {SQUARE}}}, method: blur}}\n  - overlay",
@@ -210,7 +210,7 @@ def inputs():
 
 
 def words(target, texts):
-    """Those of the inputs, and what the manual or the reader itself puts in quotes."""
+    """The mutator's words: those in the seeds, and those that the manual or the reader's source quotes."""
     sources = {
         "yaml": ["docs/elements.md", "docs/pipelines.md"],
         "card": ["docs/models.md"],
@@ -257,7 +257,7 @@ def write_files(folder):
         "labels.txt": "cat\ndog\n",
         "labels.json": '{"names": ["cat", "dog"]}',
         "detector.yaml": CARDS[0],
-        "sound.yaml": next(card for card in CARDS if "sound.onnx" in card),
+        "audio.yaml": next(card for card in CARDS if "audio.onnx" in card),
         "results.jsonl": '{"stream": "gate", "frame": 0, "resolution": {"width": 4, "height": 4}}\n',
         "clips/a.mp4": "",
         "clips/b.mp4": "",

@@ -1,11 +1,11 @@
-"""The layers that the IR reader and writer are compared on: type, opset, inputs and attributes."""
+"""Test layers for comparing the IR reader and writer with OpenVINO: type, opset, inputs and attributes."""
 
 import numpy as np
 
 RANDOM = np.random.default_rng(7)
 
 
-class Fed:
+class Input:
     """An input that is a parameter with these values. A bare array is a constant."""
 
     def __init__(self, values):
@@ -17,7 +17,7 @@ def weights(*shape, low=-1.0, high=1.0):
 
 
 def x(*shape, low=-2.0, high=2.0):
-    return Fed(weights(*shape, low=low, high=high))
+    return Input(weights(*shape, low=low, high=high))
 
 
 def i(*values):
@@ -35,10 +35,10 @@ def boxes(count):
 
 I, F = np.int64, np.float32  # noqa: E741
 IMAGE = (2, 4, 7, 9)
-INTEGERS = Fed(np.array([-7, -4, 0, 5, 9], np.int32))
-FLAGS = Fed(RANDOM.random((3, 4)) > 0.4)
-HALVES = Fed(f(-2.5, -1.5, -0.4, 0.5, 1.5, 2.5, 2.6))
-SPECIAL = Fed(f(1, np.inf, -np.inf, np.nan))
+INTEGERS = Input(np.array([-7, -4, 0, 5, 9], np.int32))
+FLAGS = Input(RANDOM.random((3, 4)) > 0.4)
+HALVES = Input(f(-2.5, -1.5, -0.4, 0.5, 1.5, 2.5, 2.6))
+SPECIAL = Input(f(1, np.inf, -np.inf, np.nan))
 
 
 def elementwise():
@@ -163,12 +163,12 @@ def selection():
         {"reduction": "max", "use_init_val": True},
     )
     yield "NonZero", 3, [FLAGS], {"output_type": "i32"}
-    yield "Range", 4, [Fed(I(2)), I(11), I(3)], {"output_type": "f32"}
-    yield "OneHot", 1, [Fed(i(0, 3, 1)), I(3), F(5), F(-1)], {"axis": 0}
+    yield "Range", 4, [Input(I(2)), I(11), I(3)], {"output_type": "f32"}
+    yield "OneHot", 1, [Input(i(0, 3, 1)), I(3), F(5), F(-1)], {"axis": 0}
     yield (
         "Unique",
         10,
-        [Fed(f(3, 1, 3, 2, 1))],
+        [Input(f(3, 1, 3, 2, 1))],
         {"sorted": True, "index_element_type": "i32", "count_element_type": "i64"},
     )
     for opset, mode, order in [(1, "max", "value"), (11, "min", "index")]:
@@ -183,7 +183,7 @@ def selection():
         (9, "center", False, 0.3),
         (9, "corner", True, 2),
     ]:
-        inputs = [Fed(boxes(40).reshape(2, 20, 4)), x(2, 3, 20, low=0, high=1), I(5), F(0.3), F(least)]
+        inputs = [Input(boxes(40).reshape(2, 20, 4)), x(2, 3, 20, low=0, high=1), I(5), F(0.3), F(least)]
         yield (
             "NonMaxSuppression",
             opset,
@@ -251,9 +251,9 @@ def windows():
             "mode": mode,
             "aligned_mode": alignment,
         }
-        yield "ROIAlign", 9, [x(*IMAGE, low=0), Fed(boxes(3) * 12), np.array([0, 1, 1], np.int32)], pooled
+        yield "ROIAlign", 9, [x(*IMAGE, low=0), Input(boxes(3) * 12), np.array([0, 1, 1], np.int32)], pooled
 
-    regions = Fed(f(0, 0, 2, 9, 11, 1, 5, 3, 30, 8).reshape(2, 5))
+    regions = Input(f(0, 0, 2, 9, 11, 1, 5, 3, 30, 8).reshape(2, 5))
     pooled = {"output_size": [2, 3], "pooled_h": 2, "pooled_w": 3, "spatial_scale": 0.5, "method": "max"}
     yield "ROIPooling", 2, [x(*IMAGE), regions], pooled
 
@@ -362,7 +362,11 @@ def detection_output(classes=4, stages=1, **changes):
     if not attributes["normalized"]:
         rows = [np.pad(boxes(30) * f(60, 40, 60, 40), ((0, 0), (1, 0))).ravel()]
     offsets = 120 * (1 if attributes["share_location"] else classes)
-    inputs = [x(2, offsets, low=-0.5, high=0.5), x(2, 30 * classes, low=0, high=1), Fed(np.stack(rows)[None])]
+    inputs = [
+        x(2, offsets, low=-0.5, high=0.5),
+        x(2, 30 * classes, low=0, high=1),
+        Input(np.stack(rows)[None]),
+    ]
     if stages == 2:
         inputs += [x(2, 60, low=0, high=1), x(2, offsets)]
     return "DetectionOutput", 8, inputs, attributes
@@ -423,7 +427,7 @@ def heads():
     mask = np.ones((12, 2), np.float32)
     mask[8:, 1] = 0
     for merge in [True, False]:
-        yield "CTCGreedyDecoder", 1, [x(12, 2, 3), Fed(mask)], {"ctc_merge_repeated": merge}
+        yield "CTCGreedyDecoder", 1, [x(12, 2, 3), Input(mask)], {"ctc_merge_repeated": merge}
         types = {"classes_index_type": "i64", "sequence_length_type": "i32", "merge_repeated": merge}
         yield "CTCGreedyDecoderSeqLen", 6, [x(2, 12, 3), np.array([12, 7], np.int32), np.int32(0)], types
 

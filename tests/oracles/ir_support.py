@@ -1,4 +1,4 @@
-"""Runs IR through OpenVINO, and through the command."""
+"""Helpers that run IR models through OpenVINO and through the `ocellus` command."""
 
 import os
 import subprocess
@@ -53,16 +53,16 @@ def save(model, folder):
 
 
 def assert_both_directions(model, inputs, folder, tolerance=1e-4):
-    """Ocellus runs what OpenVINO wrote, and OpenVINO runs what Ocellus wrote of that."""
+    """Ocellus runs the IR that OpenVINO wrote, and OpenVINO runs Ocellus's conversion of that IR."""
     theirs = save(model, folder)
     expected = openvino(theirs, inputs)
     runs = {device: infer(theirs, feeds_for(theirs, inputs), device) for device in DEVICES}
     runs["written"] = openvino(convert(theirs, folder / "ours.xml"), inputs)
-    faults = []
+    failures = []
     for run, outputs in runs.items():
         for port, ours, wanted in zip(model.outputs, outputs, expected, strict=True):
             try:
                 assert_close([ours], [wanted], tolerance, tolerance)
             except AssertionError as error:
-                faults.append(f"{run}, output {port.names}, {ours.shape} for {wanted.shape}: {error}")
-    assert not faults, "\n".join(faults)
+                failures.append(f"{run}, output {port.names}, {ours.shape} for {wanted.shape}: {error}")
+    assert not failures, "\n".join(failures)

@@ -15,8 +15,8 @@ DEVICES = ["REFERENCE", "CPU"]
 Feeds = Mapping[str, np.ndarray]
 
 
-class RefusedError(Exception):
-    """The command turned the model down before it ran."""
+class RejectedError(Exception):
+    """The command rejected the model before running it."""
 
 
 def data_file(relative: str) -> Path:
@@ -37,13 +37,13 @@ def infer(model: Path | onnx.ModelProto, feeds: Feeds, device: str = "CPU") -> l
             command += ["--input", f"{port}={folder}/{index}.npy"]
         done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
         if done.returncode == 2:
-            raise RefusedError(done.stderr)
+            raise RejectedError(done.stderr)
         assert done.returncode == 0, done.stderr
         return [np.load(path) for path in sorted((folder / "out").iterdir(), key=lambda path: int(path.stem))]
 
 
 def session(model: Path | onnx.ModelProto) -> onnxruntime.InferenceSession:
-    """Without graph optimisations, so that each op means what its specification says."""
+    """An ONNX Runtime session without graph optimisations, so that each op follows its specification."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1

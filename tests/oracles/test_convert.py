@@ -1,4 +1,4 @@
-"""What `ocellus convert` writes, as OpenVINO runs it."""
+"""Tests `ocellus convert` by running its output in OpenVINO."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ from onnx import parser
 from onnx_support import assert_close, data_file, session
 from test_onnx_node_cases import CORRECTED_SINCE, DEBIAN_CASES
 
-PICTURE = weights(1, 3, 6, 8, low=0, high=256).round()
+IMAGE = weights(1, 3, 6, 8, low=0, high=256).round()
 
 
 @pytest.fixture
@@ -39,18 +39,18 @@ def command(*arguments):
     return subprocess.run([os.environ["OCELLUS"], *arguments], capture_output=True, text=True, check=False)
 
 
-def test_embeds_reversal_mean_scale_and_layout(model):
-    expected = expected_for(model, (PICTURE[:, ::-1] - np.reshape([10, 20, 30], (3, 1, 1))) / 58.5)
+def test_adds_channel_reversal_mean_scale_and_layout_to_the_graph(model):
+    expected = expected_for(model, (IMAGE[:, ::-1] - np.reshape([10, 20, 30], (3, 1, 1))) / 58.5)
     options = ["--mean", "image=10,20,30", "--scale", "image=58.5", "--reverse-channels"]
-    assert_close(run_converted(model, PICTURE, *options), expected)
+    assert_close(run_converted(model, IMAGE, *options), expected)
     options += ["--layout", "image=NCHW", "--tensor-layout", "image=NHWC", "--precision", "image=u8"]
-    assert_close(run_converted(model, PICTURE.transpose(0, 2, 3, 1).astype(np.uint8), *options), expected)
+    assert_close(run_converted(model, IMAGE.transpose(0, 2, 3, 1).astype(np.uint8), *options), expected)
 
 
 def test_compression_halves_the_weights(model):
-    run_converted(model, PICTURE)
+    run_converted(model, IMAGE)
     before = model.with_suffix(".bin").stat().st_size
-    assert_close(run_converted(model, PICTURE / 255, "--compress-to-f16"), expected_for(model, PICTURE / 255))
+    assert_close(run_converted(model, IMAGE / 255, "--compress-to-f16"), expected_for(model, IMAGE / 255))
     assert model.with_suffix(".bin").stat().st_size == before / 2
 
 
@@ -88,7 +88,7 @@ def test_reversing_only_some_inputs_is_a_warning(model):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "expected_error"),
     [
         (["--mean", "1,2,3"], "--mean: the model has 2 inputs"),
         (["--mean", "image=1,x"], "expected numbers"),
@@ -104,10 +104,10 @@ def test_reversing_only_some_inputs_is_a_warning(model):
         (["--input-precision", "float"], "'float' is not one of"),
     ],
 )
-def test_a_wrong_call_writes_nothing(model, options, said):
+def test_invalid_options_write_nothing(model, options, expected_error):
     done = command("convert", model, model.with_suffix(".xml"), *options)
     assert (done.returncode, list(model.parent.iterdir())) == (2, [model])
-    assert said in done.stderr
+    assert expected_error in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_real_models_keep_their_outputs(name, shape, tmp_path):
 NOT_THE_SAME_IN_OPENVINO = {
     # IR has no such layer.
     *["test_det_2d", "test_det_nd", "test_lstm_with_peepholes", "test_resize_tf_crop_and_resize"],
-    # Its single-precision sums and quotients round another way.
+    # OpenVINO's single-precision sums and quotients round differently.
     *["test_dft", "test_dft_axis", "test_dynamicquantizelinear", "test_dynamicquantizelinear_expanded"],
     *CORRECTED_SINCE,
 }
@@ -139,7 +139,7 @@ LEFT_OUT = {"test_tril_zero", "test_triu_zero"}
 
 
 @pytest.mark.long
-def test_every_onnx_op_is_written_or_refused(tmp_path):
+def test_every_onnx_op_is_written_or_rejected(tmp_path):
     failures = {}
     for name in sorted(set(data_file("expected/onnx-node-cases.txt").read_text().split()) - LEFT_OUT):
         case = onnx.load(DEBIAN_CASES / name / "model.onnx")

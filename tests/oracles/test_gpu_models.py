@@ -1,4 +1,4 @@
-"""Whole models on the GPU, against REFERENCE. Where there is no GPU, PoCL stands in for one."""
+"""Compares whole models on the GPU with REFERENCE. Without a GPU, they run on PoCL (OpenCL on the CPU)."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from ir_support import feeds_for, ocellus_steps
 from onnx_support import assert_close, data_file, infer, session
-from test_onnx_exports import enliven, pictures, ultralytics_export
+from test_onnx_exports import random_images, randomise_weights, ultralytics_export
 from test_onnx_models import INPUTS, astronaut, blob
 
 pytestmark = pytest.mark.long
@@ -28,8 +28,8 @@ def steps_off_the_gpu(model: Path, device: str = "GPU") -> list[str]:
     return [step["op"] for step in steps if not step["kernel"].startswith("gpu ")]
 
 
-def assert_wholly_on_the_gpu(model: Path, picture: np.ndarray) -> None:
-    feeds = {session(model).get_inputs()[0].name: picture}
+def assert_wholly_on_the_gpu(model: Path, image: np.ndarray) -> None:
+    feeds = {session(model).get_inputs()[0].name: image}
     assert_close(infer(model, feeds, "GPU"), infer(model, feeds, "REFERENCE"))
     assert steps_off_the_gpu(model) == []
 
@@ -44,13 +44,15 @@ def test_torchvision(tmp_path: Path, name: str) -> None:
     import torch
     import torchvision
 
-    network = enliven(torchvision.models.get_model(name), 96)
-    torch.onnx.export(network, (torch.from_numpy(pictures(1, 224)),), tmp_path / "model.onnx", dynamo=False)
-    assert_wholly_on_the_gpu(tmp_path / "model.onnx", pictures(1, 224))
+    network = randomise_weights(torchvision.models.get_model(name), 96)
+    torch.onnx.export(
+        network, (torch.from_numpy(random_images(1, 224)),), tmp_path / "model.onnx", dynamo=False
+    )
+    assert_wholly_on_the_gpu(tmp_path / "model.onnx", random_images(1, 224))
 
 
 def test_yolov8n(tmp_path: Path) -> None:
-    assert_wholly_on_the_gpu(ultralytics_export(tmp_path, "yolov8n", 320), pictures(1, 320))
+    assert_wholly_on_the_gpu(ultralytics_export(tmp_path, "yolov8n", 320), random_images(1, 320))
 
 
 def test_stateful_silero(tmp_path: Path) -> None:

@@ -1,4 +1,4 @@
-"""IR in both directions, against OpenVINO."""
+"""Compares the IR reader and writer with OpenVINO."""
 
 import wave
 
@@ -7,7 +7,7 @@ import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
 import pytest
-from ir_layers import FAMILIES, Fed, weights
+from ir_layers import FAMILIES, Input, weights
 from ir_support import (
     CORE,
     assert_both_directions,
@@ -29,15 +29,15 @@ def parameter(*shape, dtype=np.float32):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_layers(family, tmp_path):
-    """A family's layers stand side by side in one model, since starting the command is most of the time."""
-    outputs, fed = [], {}
+    """All the layers of a family share one model, since starting the command takes most of the time."""
+    outputs, feeds = [], {}
     for name, opset, inputs, attributes in family():
         nodes = [
-            parameter(*v.values.shape, dtype=v.values.dtype) if isinstance(v, Fed) else ops.constant(v)
+            parameter(*v.values.shape, dtype=v.values.dtype) if isinstance(v, Input) else ops.constant(v)
             for v in inputs
         ]
-        fed |= {
-            node: given.values for node, given in zip(nodes, inputs, strict=True) if isinstance(given, Fed)
+        feeds |= {
+            node: given.values for node, given in zip(nodes, inputs, strict=True) if isinstance(given, Input)
         }
         for port in (
             NodeFactory(f"opset{opset}")
@@ -46,7 +46,7 @@ def test_layers(family, tmp_path):
         ):
             port.tensor.set_names({f"{len(outputs)}: {name}-{opset} {attributes}"})
             outputs.append(port)
-    assert_both_directions(ov.Model(outputs, list(fed)), list(fed.values()), tmp_path)
+    assert_both_directions(ov.Model(outputs, list(feeds)), list(feeds.values()), tmp_path)
 
 
 @pytest.mark.parametrize("condition", [True, False])
@@ -122,7 +122,7 @@ def test_variables(initialised, tmp_path):
 @pytest.mark.parametrize(
     "color", ["BGR", "BGRX", "NV12_SINGLE_PLANE", "NV12_TWO_PLANES", "I420_SINGLE_PLANE", "I420_THREE_PLANES"]
 )
-def test_embedded_preprocessing(color, tmp_path):
+def test_built_in_preprocessing(color, tmp_path):
     x = parameter(1, 3, 10, 14)
     processor = PrePostProcessor(ov.Model([ops.relu(x)], [x]))
     tensor = processor.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
@@ -135,8 +135,8 @@ def test_embedded_preprocessing(color, tmp_path):
     assert_both_directions(model, planes, tmp_path, 1e-3)
 
 
-def test_openvino_sees_names_layouts_and_notes(tmp_path):
-    x = ops.parameter([-1, 3], np.float32, name="picture")
+def test_openvino_sees_names_layouts_and_metadata(tmp_path):
+    x = ops.parameter([-1, 3], np.float32, name="image")
     x.output(0).set_names({"a,b"})
     x.set_layout(ov.Layout("NC"))
     model = ov.Model([ops.relu(x)], [x], "named")
@@ -148,26 +148,26 @@ def test_openvino_sees_names_layouts_and_notes(tmp_path):
     assert back.get_rt_info(["model_info", "labels"]).astype(str) == "cat dog"
 
 
-def picture_for(name, shape):
+def image_for(name, shape):
     if "face" in name or "age-gender" in name:
-        picture = cv2.imread(str(data_file("clips/astronaut.png")))
-        picture = picture[40:190, 160:295] if "age" in name else picture
+        image = cv2.imread(str(data_file("clips/astronaut.png")))
+        image = image[40:190, 160:295] if "age" in name else image
     elif "license" in name:
-        picture = cv2.putText(
+        image = cv2.putText(
             np.full((48, 188, 3), (160, 40, 10), np.uint8), "AB12345", (22, 36), 0, 1, (255, 255, 255), 3
         )
     else:
         video = cv2.VideoCapture(str(data_file("clips/vtest.avi")))
         video.set(cv2.CAP_PROP_POS_FRAMES, 400)
-        picture = video.read()[1]
-        picture = picture if "detection" in name else picture[301:410, 687:745]
-    return cv2.resize(picture, (shape[3], shape[2])).transpose(2, 0, 1)[None].astype(np.float32)
+        image = video.read()[1]
+        image = image if "detection" in name else image[301:410, 687:745]
+    return cv2.resize(image, (shape[3], shape[2])).transpose(2, 0, 1)[None].astype(np.float32)
 
 
 def real_inputs(path):
     shapes = [list(port.shape) for port in CORE.read_model(path).inputs]
     return [
-        picture_for(path.name, shape) if len(shape) == 4 else np.ones(shape, np.float32) for shape in shapes
+        image_for(path.name, shape) if len(shape) == 4 else np.ones(shape, np.float32) for shape in shapes
     ]
 
 
@@ -216,7 +216,7 @@ def test_open_model_zoo(name, precision, tmp_path):
         if precision == "FP16-INT8":
             assert_same_results(name, actual, expected)
         elif "detection" in name:
-            # Among the faintest boxes, scores that are equal but for rounding may change places.
+            # Boxes with very low scores may swap places because of rounding, so they are left out.
             assert_close([detections(actual[0], 0.05)], [detections(expected[0], 0.05)])
             assert len(detections(actual[0], 0.5)) > 0
         else:

@@ -1,4 +1,4 @@
-"""What PyTorch's exporters write, with random weights, against ONNX Runtime."""
+"""Compares Ocellus with ONNX Runtime on models from PyTorch's exporters, with random weights."""
 
 import os
 from collections.abc import Callable
@@ -14,12 +14,12 @@ from test_onnx_ops import optimised
 pytestmark = pytest.mark.long
 
 
-def pictures(batch: int, size: int) -> np.ndarray:
+def random_images(batch: int, size: int) -> np.ndarray:
     return np.random.default_rng(size).random((batch, 3, size, size), np.float32)
 
 
-def enliven(network: Any, size: int) -> Any:
-    """Untrained networks fade to a constant, which anything would match. This keeps their signals alive."""
+def randomise_weights(network: Any, size: int) -> Any:
+    """Makes the outputs depend on the input: an untrained network's are almost constant."""
     import torch
 
     torch.manual_seed(0)
@@ -32,11 +32,11 @@ def enliven(network: Any, size: int) -> Any:
                 # Without these two, rounding errors grow until no two runtimes agree.
                 layer.eps = 0.1
                 layer.bias += 1
-        network(torch.from_numpy(pictures(4, size)))
+        network(torch.from_numpy(random_images(4, size)))
     return network.eval()
 
 
-# Each makes a network from torchvision.models.
+# Each function creates a network from torchvision.models.
 NETWORKS: dict[str, Callable[[Any], Any]] = {
     "vit": lambda zoo: zoo.VisionTransformer(64, 16, num_layers=3, num_heads=4, hidden_dim=96, mlp_dim=192),
     "swin": lambda zoo: zoo.SwinTransformer([4, 4], 24, [2, 2], [2, 4], [7, 7]),
@@ -57,12 +57,12 @@ def test_torchvision(tmp_path: Path, name: str, dynamo: bool, opset: int) -> Non
     import torchvision
 
     torch.manual_seed(0)
-    network, model = enliven(NETWORKS[name](torchvision.models), 64), tmp_path / "model.onnx"
-    example = (torch.from_numpy(pictures(2, 64)),)
+    network, model = randomise_weights(NETWORKS[name](torchvision.models), 64), tmp_path / "model.onnx"
+    example = (torch.from_numpy(random_images(2, 64)),)
     batch = {"dynamic_shapes": ({0: "batch"},)} if dynamo else {"dynamic_axes": {"x": {0: "batch"}}}
     torch.onnx.export(network, example, model, input_names=["x"], opset_version=opset, dynamo=dynamo, **batch)
     for path in (model, optimised(model, tmp_path / "fused.onnx")):
-        assert_matches_onnxruntime(path, {"x": pictures(3, 64)})
+        assert_matches_onnxruntime(path, {"x": random_images(3, 64)})
 
 
 def test_mask_rcnn(tmp_path: Path) -> None:
@@ -70,21 +70,21 @@ def test_mask_rcnn(tmp_path: Path) -> None:
     from torchvision.models import detection, mobilenet_v3_small
 
     torch.manual_seed(0)
-    backbone = enliven(mobilenet_v3_small().features[:5], 96)
+    backbone = randomise_weights(mobilenet_v3_small().features[:5], 96)
     backbone.out_channels = 40
     anchors = detection.anchor_utils.AnchorGenerator(((16, 48),), ((0.5, 1.0),))
     network = detection.MaskRCNN(backbone, 3, 96, 128, rpn_anchor_generator=anchors, box_detections_per_img=5)
-    picture, model = pictures(1, 120)[0], tmp_path / "model.onnx"
+    image, model = random_images(1, 120)[0], tmp_path / "model.onnx"
     torch.onnx.export(
         network.eval(),
-        ([torch.from_numpy(picture)],),
+        ([torch.from_numpy(image)],),
         model,
         input_names=["x"],
         opset_version=11,
         dynamo=False,
     )
-    assert len(session(model).run(None, {"x": picture})[0]) == 5
-    assert_matches_onnxruntime(model, {"x": picture})
+    assert len(session(model).run(None, {"x": image})[0]) == 5
+    assert_matches_onnxruntime(model, {"x": image})
 
 
 def ultralytics_export(folder: Path, name: str, size: int, **options: object) -> Path:
@@ -94,24 +94,24 @@ def ultralytics_export(folder: Path, name: str, size: int, **options: object) ->
 
     torch.manual_seed(0)
     wrapper = (ultralytics.RTDETR if name.startswith("rtdetr") else ultralytics.YOLO)(f"{name}.yaml")
-    enliven(wrapper.model, size).pt_path = str(folder / "model.pt")
+    randomise_weights(wrapper.model, size).pt_path = str(folder / "model.pt")
     return Path(wrapper.export(format="onnx", imgsz=size, simplify=False, **options))
 
 
 @pytest.mark.parametrize("name", ["yolo11n", "yolo11n-seg", "yolo11n-pose", "yolo11n-obb"])
 def test_yolo_at_another_size(tmp_path: Path, name: str) -> None:
     model = ultralytics_export(tmp_path, name, 128, dynamic=True)
-    feeds = {"images": pictures(2, 160)}
+    feeds = {"images": random_images(2, 160)}
     first, second = session(model).run(None, feeds)[0]
-    assert np.abs(first - second).max() > 1, "the picture should matter"
+    assert np.abs(first - second).max() > 1, "the image should matter"
     assert_matches_onnxruntime(model, feeds)
 
 
 def test_rt_detr(tmp_path: Path) -> None:
     model = onnx.load(ultralytics_export(tmp_path, "rtdetr-l", 160))
-    feeds = {"images": pictures(1, 160)}
+    feeds = {"images": random_images(1, 160)}
     expected = session(model).run(None, feeds)[0]
-    # Rows whose scores are all but equal may come in either order.
+    # Rows with almost equal scores may come in either order.
     for device in DEVICES:
         actual = infer(model, feeds, device)[0]
         assert_close([np.sort(actual, axis=1)], [np.sort(expected, axis=1)])

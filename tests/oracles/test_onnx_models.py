@@ -1,4 +1,4 @@
-"""Trained models on real input, against ONNX Runtime."""
+"""Compares Ocellus with ONNX Runtime on trained models and real input."""
 
 import subprocess
 import sys
@@ -14,8 +14,8 @@ from onnx_support import DEVICES, assert_close, assert_matches_onnxruntime, data
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 
-def blob(picture: np.ndarray, width: int, height: int, mean: float = 0, scale: float = 1) -> np.ndarray:
-    resized = cv2.resize(picture, (width, height)).astype(np.float32)
+def blob(image: np.ndarray, width: int, height: int, mean: float = 0, scale: float = 1) -> np.ndarray:
+    resized = cv2.resize(image, (width, height)).astype(np.float32)
     return np.ascontiguousarray(((resized - mean) / scale).transpose(2, 0, 1)[None])
 
 
@@ -54,7 +54,7 @@ def test_half_precision_model() -> None:
 
 
 def best_face(outputs: list[np.ndarray]) -> tuple[float, np.ndarray]:
-    """The score and the centre and size of what YuNet is surest of, in a picture of 640 by 640."""
+    """The score, centre and size of YuNet's most confident face, in a 640x640 image."""
     faces = []
     for level, stride in enumerate((8, 16, 32)):
         scores = np.sqrt(outputs[level] * outputs[3 + level]).ravel()
@@ -100,8 +100,8 @@ def scanning(silero: Path) -> onnx.ModelProto:
 @pytest.mark.parametrize("device", [pytest.param("REFERENCE", marks=pytest.mark.long), "CPU"])
 def test_silero_follows_onnxruntime_over_a_minute_of_speech(device: str) -> None:
     model = data_file("models/silero_vad.onnx")
-    with wave.open(str(data_file("clips/silero_test.wav"))) as sound:
-        samples = np.frombuffer(sound.readframes(sound.getnframes()), np.int16).astype(np.float32) / 32768
+    with wave.open(str(data_file("clips/silero_test.wav"))) as audio:
+        samples = np.frombuffer(audio.readframes(audio.getnframes()), np.int16).astype(np.float32) / 32768
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (64, 0)), 576)[::512, None]
     oracle, state, expected = session(model), np.zeros((2, 1, 128), np.float32), []
     for window in windows:

@@ -8,17 +8,18 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
-from onnx_support import DEVICES, RefusedError, assert_close, data_file, infer
+from onnx_support import DEVICES, RejectedError, assert_close, data_file, infer
 
 DEBIAN_CASES = Path("/usr/share/libonnx-testdata/data/node")
 
-# ONNX has since corrected what these expect. The cases of the same names in the onnx package pass.
+# ONNX has since corrected the expected outputs of these. The cases of the same names in the onnx package
+# pass.
 CORRECTED_SINCE = {
     "test_maxunpool_export_with_output_shape",
     "test_resize_downsample_scales_cubic_align_corners",
     "test_resize_downsample_scales_linear_align_corners",
 }
-# This counts what hangs over the input's end in the divisor, unlike PyTorch and ONNX Runtime.
+# This case counts the part of a window beyond the input in the divisor, unlike PyTorch and ONNX Runtime.
 DISPUTED = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
 # Results that round at each of several steps may differ by a few units in their last place.
 SHORT_FLOAT_TOLERANCE = {"float16": 2.0**-9, "bfloat16": 2.0**-6}
@@ -28,7 +29,7 @@ def feeds_for(model: onnx.ModelProto, arrays: list[np.ndarray]) -> dict[str, np.
     return {port.name: array for port, array in zip(model.graph.input, arrays, strict=True)}
 
 
-# The C++ tests always run them all. Here each takes a process, so the quick run takes a sample.
+# The C++ tests always run every case. Here each case starts a process, so the quick run takes a sample.
 @pytest.mark.parametrize(
     ("device", "stride"),
     [("CPU", 10), *(pytest.param(device, 1, marks=pytest.mark.long) for device in DEVICES)],
@@ -47,13 +48,13 @@ def test_debian_cases(device: str, stride: int) -> None:
         )
         try:
             assert_close(infer(model, feeds_for(onnx.load(model), inputs), device), outputs, atol=1e-5)
-        except (AssertionError, RefusedError) as error:
+        except (AssertionError, RejectedError) as error:
             failures[name] = str(error)
     assert failures.keys() == CORRECTED_SINCE.intersection(names), failures
 
 
 def as_arrays(values: list) -> Iterator[np.ndarray]:
-    """What a .npy file can hold. The model of any other value must be refused before it is needed."""
+    """Converts values for .npy files. Other types get a placeholder: their models must be rejected."""
     for value in values:
         array = numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
         if not isinstance(array, np.ndarray | np.generic):
@@ -66,7 +67,7 @@ def as_arrays(values: list) -> Iterator[np.ndarray]:
 
 @pytest.mark.long
 @pytest.mark.parametrize("device", DEVICES)
-def test_current_cases_pass_or_are_refused_as_unsupported(device: str) -> None:
+def test_current_cases_pass_or_are_rejected_as_unsupported(device: str) -> None:
     with warnings.catch_warnings(action="ignore"):
         from onnx.backend.test.case.node import collect_testcases
 
@@ -80,7 +81,7 @@ def test_current_cases_pass_or_are_refused_as_unsupported(device: str) -> None:
             actual = infer(case.model, feeds_for(case.model, inputs), device)
             assert_close(actual, outputs, rtol=coarse or 1e-3, atol=(coarse or 1e-4) / 10)
             passed.add(case.name)
-        except RefusedError as error:
+        except RejectedError as error:
             if not any(words in str(error) for words in ("support", "a sequence", "must be a constant")):
                 failures[case.name] = str(error)
         except AssertionError as error:

@@ -1,4 +1,4 @@
-"""What ONNX's node tests leave out, and what ONNX Runtime's tools write, against ONNX Runtime."""
+"""Compares Ocellus with ONNX Runtime on cases that ONNX's node tests omit, and on optimised models."""
 
 import itertools
 from pathlib import Path
@@ -25,7 +25,7 @@ def ints(*values: int, dtype: type = np.int64) -> np.ndarray:
 def case(
     op: str, *inputs: np.ndarray | None, opset: int = 20, outputs: int = 1, **attributes: object
 ) -> object:
-    """One node. Its first input has dynamic sizes, and the others are constants."""
+    """A model of one node. Its first input has dynamic dimensions, and the others are constants."""
     domain, _, op_type = op.rpartition(".")
     names = ["" if array is None else f"x{index}" for index, array in enumerate(inputs)]
     node = helper.make_node(
@@ -49,38 +49,38 @@ def case(
 
 
 def recurrent(op: str, gates: int, direction: str, **attributes: object) -> object:
-    sides = 2 if direction == "bidirectional" else 1
+    directions = 2 if direction == "bidirectional" else 1
     inputs = [
         floats(5, 3, 4),
-        floats(sides, gates * 6, 4),
-        floats(sides, gates * 6, 6),
-        floats(sides, gates * 12),
+        floats(directions, gates * 6, 4),
+        floats(directions, gates * 6, 6),
+        floats(directions, gates * 12),
     ]
-    inputs += [ints(5, 2, 4, dtype=np.int32), floats(sides, 3, 6)]
+    inputs += [ints(5, 2, 4, dtype=np.int32), floats(directions, 3, 6)]
     if op == "LSTM":
-        inputs += [floats(sides, 3, 6), floats(sides, 18)]
+        inputs += [floats(directions, 3, 6), floats(directions, 18)]
     return case(
         op, *inputs, outputs=3 if op == "LSTM" else 2, hidden_size=6, direction=direction, **attributes
     )
 
 
-PICTURE = floats(2, 4, 9, 11)
+IMAGE = floats(2, 4, 9, 11)
 SCALES = np.array([1, 1, 0.7, 2.4], np.float32)
 COORDINATES = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "asymmetric", "align_corners"]
 REGIONS = np.array([[0.5, 1, 14, 9], [-4, -3, 6, 30], [7, 7, 7.2, 7.1]], np.float32)
 
 CASES = [
-    case("Conv", PICTURE, floats(6, 2, 3, 2), floats(6), group=2, dilations=[2, 1], pads=[0, 1, 2, 0]),
-    case("Conv", PICTURE, floats(3, 4, 4, 4), auto_pad="SAME_LOWER", strides=[2, 3]),
+    case("Conv", IMAGE, floats(6, 2, 3, 2), floats(6), group=2, dilations=[2, 1], pads=[0, 1, 2, 0]),
+    case("Conv", IMAGE, floats(3, 4, 4, 4), auto_pad="SAME_LOWER", strides=[2, 3]),
     case("Conv", floats(1, 2, 5, 6, 7), floats(3, 2, 2, 3, 3), strides=[1, 2, 2], pads=[1] * 6),
-    case("ConvTranspose", PICTURE, floats(4, 3, 3, 4), floats(6), group=2, strides=[2, 3], pads=[1, 0, 2, 1]),
-    case("ConvTranspose", PICTURE, floats(4, 1, 3, 3), strides=[2, 2], output_shape=[18, 22]),
-    case("ConvTranspose", PICTURE, floats(4, 1, 3, 3), strides=[2, 2], auto_pad="SAME_LOWER"),
-    case("MaxPool", PICTURE, outputs=2, kernel_shape=[3, 2], strides=[2, 3], pads=[1, 1, 1, 1], ceil_mode=1),
-    case("MaxPool", PICTURE, outputs=2, kernel_shape=[2, 3], storage_order=1),
+    case("ConvTranspose", IMAGE, floats(4, 3, 3, 4), floats(6), group=2, strides=[2, 3], pads=[1, 0, 2, 1]),
+    case("ConvTranspose", IMAGE, floats(4, 1, 3, 3), strides=[2, 2], output_shape=[18, 22]),
+    case("ConvTranspose", IMAGE, floats(4, 1, 3, 3), strides=[2, 2], auto_pad="SAME_LOWER"),
+    case("MaxPool", IMAGE, outputs=2, kernel_shape=[3, 2], strides=[2, 3], pads=[1, 1, 1, 1], ceil_mode=1),
+    case("MaxPool", IMAGE, outputs=2, kernel_shape=[2, 3], storage_order=1),
     case(
         "AveragePool",
-        PICTURE,
+        IMAGE,
         kernel_shape=[3, 3],
         strides=[3, 2],
         pads=[1] * 4,
@@ -89,27 +89,27 @@ CASES = [
     ),
     case(
         "AveragePool",
-        PICTURE,
+        IMAGE,
         kernel_shape=[3, 3],
         strides=[3, 4],
         dilations=[2, 2],
         ceil_mode=1,
         count_include_pad=1,
     ),
-    case("LpPool", PICTURE, kernel_shape=[2, 4], strides=[2, 2], ceil_mode=1, p=3),
-    case("GlobalLpPool", PICTURE, p=3),
+    case("LpPool", IMAGE, kernel_shape=[2, 4], strides=[2, 2], ceil_mode=1, p=3),
+    case("GlobalLpPool", IMAGE, p=3),
     *(
-        case("Resize", PICTURE, None, SCALES, mode=mode, coordinate_transformation_mode=coordinates)
+        case("Resize", IMAGE, None, SCALES, mode=mode, coordinate_transformation_mode=coordinates)
         for mode, coordinates in itertools.product(["nearest", "linear", "cubic"], COORDINATES)
     ),
-    case("Resize", PICTURE, None, None, ints(2, 4, 4, 3), mode="linear", antialias=1),
-    case("Resize", PICTURE, SCALES, opset=10, mode="linear"),
-    case("Resize", PICTURE, np.array([1, 1, 0.6, 0.4], np.float32), opset=10),
-    case("Upsample", PICTURE, opset=7, scales=[1.0, 1.0, 2.0, 1.5]),
+    case("Resize", IMAGE, None, None, ints(2, 4, 4, 3), mode="linear", antialias=1),
+    case("Resize", IMAGE, SCALES, opset=10, mode="linear"),
+    case("Resize", IMAGE, np.array([1, 1, 0.6, 0.4], np.float32), opset=10),
+    case("Upsample", IMAGE, opset=7, scales=[1.0, 1.0, 2.0, 1.5]),
     *(
         case(
             "GridSample",
-            PICTURE,
+            IMAGE,
             floats(2, 3, 5, 2, spread=1.6),
             mode=mode,
             padding_mode=padding,
@@ -119,31 +119,31 @@ CASES = [
             ["nearest", "linear", "cubic"], ["zeros", "border", "reflection"], [0, 1]
         )
     ),
-    case("RoiAlign", PICTURE, REGIONS, ints(1, 0, 1), output_height=2, output_width=3, spatial_scale=0.5),
-    case("RoiAlign", PICTURE, REGIONS, ints(1, 0, 1), opset=10, mode="max", sampling_ratio=2),
-    case("Pad", PICTURE, opset=10, pads=[0, 0, 2, -1, 0, 0, -3, 4], value=1.5),
-    case("Pad", PICTURE, ints(0, 0, 2, -1, 0, 0, -3, 4), mode="reflect"),
+    case("RoiAlign", IMAGE, REGIONS, ints(1, 0, 1), output_height=2, output_width=3, spatial_scale=0.5),
+    case("RoiAlign", IMAGE, REGIONS, ints(1, 0, 1), opset=10, mode="max", sampling_ratio=2),
+    case("Pad", IMAGE, opset=10, pads=[0, 0, 2, -1, 0, 0, -3, 4], value=1.5),
+    case("Pad", IMAGE, ints(0, 0, 2, -1, 0, 0, -3, 4), mode="reflect"),
     case(
         "MaxRoiPool",
-        PICTURE,
+        IMAGE,
         np.insert(REGIONS, 0, [1, 0, 1], axis=1),
         pooled_shape=[2, 3],
         spatial_scale=0.8,
     ),
-    case("ImageScaler", PICTURE, opset=8, scale=0.5, bias=[1.0, 2.0, 3.0, 4.0]),
-    case("Affine", PICTURE, opset=8, alpha=2.0, beta=-1.0),
-    case("Crop", PICTURE, opset=8, border=[1, 2, 3, 0]),
-    case("Crop", PICTURE, opset=8, border=[1, 2, 0, 0], scale=[3, 4]),
-    case("Softmax", PICTURE, opset=11, axis=2),
-    case("Hardmax", PICTURE, opset=11),
-    case("Clip", PICTURE, opset=9, min=-0.25),
-    case("Slice", PICTURE, opset=9, starts=[1, -5], ends=[1000, -1], axes=[1, 3]),
-    case("TopK", np.round(PICTURE * 2), opset=9, outputs=2, k=4, axis=2),
-    case("LRN", PICTURE, size=3, alpha=0.5),
+    case("ImageScaler", IMAGE, opset=8, scale=0.5, bias=[1.0, 2.0, 3.0, 4.0]),
+    case("Affine", IMAGE, opset=8, alpha=2.0, beta=-1.0),
+    case("Crop", IMAGE, opset=8, border=[1, 2, 3, 0]),
+    case("Crop", IMAGE, opset=8, border=[1, 2, 0, 0], scale=[3, 4]),
+    case("Softmax", IMAGE, opset=11, axis=2),
+    case("Hardmax", IMAGE, opset=11),
+    case("Clip", IMAGE, opset=9, min=-0.25),
+    case("Slice", IMAGE, opset=9, starts=[1, -5], ends=[1000, -1], axes=[1, 3]),
+    case("TopK", np.round(IMAGE * 2), opset=9, outputs=2, k=4, axis=2),
+    case("LRN", IMAGE, size=3, alpha=0.5),
     case("BatchNormalization", floats(5, 3), floats(3), floats(3), floats(3), floats(3) + 1, opset=7),
-    case("GroupNormalization", PICTURE, floats(4), floats(4), opset=21, num_groups=2),
+    case("GroupNormalization", IMAGE, floats(4), floats(4), opset=21, num_groups=2),
     case("SpaceToDepth", floats(2, 3, 6, 9), blocksize=3),
-    case("ReverseSequence", PICTURE, ints(3, 1), batch_axis=0, time_axis=1),
+    case("ReverseSequence", IMAGE, ints(3, 1), batch_axis=0, time_axis=1),
     case("Einsum", floats(2, 3, 4, 5, 6), floats(2, 7, 3, 4), equation="bmchw,bnmc->bmhwn"),
     case("Einsum", floats(2, 3, 4), floats(4, 5), floats(1, 5, 6), equation="...ij,jk,...kl"),
     case("Einsum", floats(3, 4, 3), floats(5), equation="iji,k->kj"),
@@ -166,7 +166,7 @@ CASES = [
     recurrent("RNN", 1, "bidirectional", activations=["Relu", "Tanh"]),
     case(
         "com.microsoft.FusedConv",
-        PICTURE,
+        IMAGE,
         floats(2, 4, 1, 1),
         floats(2),
         floats(2, 2, 9, 11),
@@ -183,9 +183,9 @@ CASES = [
         activation_alpha=0.2,
     ),
     case("com.microsoft.FusedMatMul", floats(4, 2, 3), floats(2, 5, 3), alpha=0.5, transBatchA=1, transB=1),
-    case("com.microsoft.QuickGelu", PICTURE),
-    case("com.microsoft.BiasGelu", PICTURE, floats(11)),
-    case("com.microsoft.FastGelu", PICTURE, floats(11)),
+    case("com.microsoft.QuickGelu", IMAGE),
+    case("com.microsoft.BiasGelu", IMAGE, floats(11)),
+    case("com.microsoft.FastGelu", IMAGE, floats(11)),
     case(
         "com.microsoft.SkipLayerNormalization",
         floats(2, 3, 8),
@@ -213,7 +213,7 @@ CASES = [
         floats(22),
         num_heads=2,
     ),
-    case("com.microsoft.NhwcMaxPool", (PICTURE * 100).astype(np.int8), kernel_shape=[2, 3]),
+    case("com.microsoft.NhwcMaxPool", (IMAGE * 100).astype(np.int8), kernel_shape=[2, 3]),
 ]
 
 
@@ -223,7 +223,7 @@ def test_one_node(model: onnx.ModelProto, first_input: np.ndarray) -> None:
 
 
 def small_network() -> onnx.ModelProto:
-    """It has every op that ONNX Runtime's quantizer has a form for."""
+    """A network with every op that ONNX Runtime's quantiser can convert."""
     model = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["" : 17]>
         network (float[1, 3, 16, 16] x) => (float[] classes, float[] map, float[] steps) {
@@ -277,10 +277,10 @@ def optimised(source: Path, target: Path) -> Path:
 
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize(
-    ("form", "evidence"),
+    ("form", "expected_op"),
     [("QDQ", "DequantizeLinear"), ("QOperator", "QLinearConv"), ("dynamic", "ConvInteger")],
 )
-def test_quantised_form(tmp_path: Path, form: str, evidence: str, per_channel: bool) -> None:
+def test_quantised_form(tmp_path: Path, form: str, expected_op: str, per_channel: bool) -> None:
     feeds = {"x": floats(1, 3, 16, 16)}
     source, quantised = tmp_path / "float.onnx", tmp_path / "quantised.onnx"
     onnx.save(small_network(), source)
@@ -291,7 +291,7 @@ def test_quantised_form(tmp_path: Path, form: str, evidence: str, per_channel: b
     else:
         options |= {"quant_format": quantization.QuantFormat[form], "activation_type": options["weight_type"]}
         quantization.quantize_static(source, quantised, Samples(feeds), **options)
-    assert evidence in {node.op_type for node in onnx.load(quantised).graph.node}
+    assert expected_op in {node.op_type for node in onnx.load(quantised).graph.node}
     for model, device in itertools.product(
         [quantised, optimised(quantised, tmp_path / "fused.onnx")], DEVICES
     ):
@@ -368,7 +368,7 @@ GRAPHS = {
                     next = Concat <axis = 0> (pair, pair)
                 }>
         }""",
-    "shapes that depend on the data, down to none": """
+    "data-dependent shapes, including an empty tensor": """
         graph (float[?, 4] x) => (float[?] high, float[?] none) {
             zero = Constant <value_float = 0.0> ()
             two = Constant <value_float = 2.0> ()

@@ -29,13 +29,16 @@ def score(lines, annotations):
     return mota, idf1
 
 
-# The bars are ByteTrack's scores, with its own code and defaults. A replay need not know the true frame rate.
+# The minimums are ByteTrack's scores, with its own code and defaults. Several frame rates are tried, since
+# imported detections may be replayed at another rate than they were recorded at.
 @pytest.mark.parametrize(
-    ("sequence", "size", "rate", "bars"),
+    ("sequence", "size", "rate", "minimums"),
     [("PETS09-S2L1", (768, 576), rate, (62.0, 44.2)) for rate in (7, 10, 30)]
     + [("TUD-Campus", (640, 480), rate, (59.6, 67.9)) for rate in (10, 25, 30)],
 )
-def test_published_detections_are_tracked_as_well_as_by_bytetrack(ocellus, data, sequence, size, rate, bars):
+def test_published_detections_are_tracked_as_well_as_by_bytetrack(
+    ocellus, data, sequence, size, rate, minimums
+):
     frames = {}
     for frame, _, *box, confidence in np.loadtxt(data / "mot" / sequence / "det.txt", delimiter=",")[:, :7]:
         detection = {"label": "person", "confidence": confidence}
@@ -53,14 +56,14 @@ def test_published_detections_are_tracked_as_well_as_by_bytetrack(ocellus, data,
     }
     ocellus("run", ocellus.write("p.yaml", json.dumps(config)))
     mota, idf1 = score(ocellus.lines("out.jsonl"), data / "mot" / sequence / "gt.txt")
-    assert mota >= bars[0]
-    assert idf1 >= bars[1]
+    assert mota >= minimums[0]
+    assert idf1 >= minimums[1]
 
 
 @pytest.mark.parametrize(
-    ("appearance", "least_idf1"), [(False, 70), pytest.param(True, 80, marks=pytest.mark.long)]
+    ("appearance", "min_idf1"), [(False, 70), pytest.param(True, 80, marks=pytest.mark.long)]
 )
-def test_people_that_yolox_finds_are_tracked(ocellus, data, appearance, least_idf1):
+def test_people_that_yolox_finds_are_tracked(ocellus, data, appearance, min_idf1):
     name = "person-reidentification-retail-0288"
     embed = [{"classify": {"model": str(data / "ir" / name / "FP16" / f"{name}.xml")}}] if appearance else []
     config = {
@@ -75,4 +78,4 @@ def test_people_that_yolox_finds_are_tracked(ocellus, data, appearance, least_id
     ocellus("run", ocellus.write("p.yaml", json.dumps(config)))
     mota, idf1 = score(ocellus.lines("out.jsonl"), data / "mot/PETS09-S2L1/gt.txt")
     assert mota >= 78
-    assert idf1 >= least_idf1
+    assert idf1 >= min_idf1

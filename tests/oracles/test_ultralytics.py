@@ -1,4 +1,4 @@
-"""Each Ultralytics head, exported with random weights, against Ultralytics' own post-processing."""
+"""Compares our decoding of each Ultralytics head, with random weights, with Ultralytics' post-processing."""
 
 import ast
 import json
@@ -17,7 +17,7 @@ import pytest
 pytestmark = pytest.mark.long
 
 SIDE = 256
-# Twice the model's size, with 48 rows of padding above and below.
+# The test image. It is scaled by half to fit the model, which leaves 48 rows of padding above and below.
 WIDTH, HEIGHT = 512, 320
 HEADS = {
     "detect": ("yolo11n", {}),
@@ -25,7 +25,7 @@ HEADS = {
     "segment": ("yolo11n-seg", {}),
     "oriented": ("yolo11n-obb", {}),
     "v10": ("yolov10n", {"nms": False}),
-    "embedded-nms": ("yolo11n", {"nms": True}),
+    "built-in-nms": ("yolo11n", {"nms": True}),
     "end-to-end": ("yolo26n", {"nms": False}),
     "end-to-end-pose": ("yolo26n-pose", {"nms": False}),
     "end-to-end-segment": ("yolo26n-seg", {"nms": False}),
@@ -47,21 +47,21 @@ def ultralytics(tmp_path_factory: pytest.TempPathFactory) -> Any:
 
 
 @pytest.fixture
-def picture(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+def image(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     monkeypatch.chdir(tmp_path)
     coarse = np.random.default_rng(1).integers(0, 256, (10, 16, 3), dtype=np.uint8)
-    cv2.imwrite("picture.png", cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_NEAREST))
-    return tmp_path / "picture.png"
+    cv2.imwrite("image.png", cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_NEAREST))
+    return tmp_path / "image.png"
 
 
-def model_input(picture: Path) -> np.ndarray:
-    small = cv2.resize(cv2.imread(str(picture)), (WIDTH // 2, HEIGHT // 2))
+def model_input(image: Path) -> np.ndarray:
+    small = cv2.resize(cv2.imread(str(image)), (WIDTH // 2, HEIGHT // 2))
     padded = np.pad(small, ((48, 48), (0, 0), (0, 0)), constant_values=114)
     return (padded[None, :, :, ::-1].transpose(0, 3, 1, 2) / 255).astype(np.float32)
 
 
-def export(ultralytics: Any, architecture: str, picture: Path, **options: Any) -> Path:
-    """Fresh weights give the same tiny score everywhere, so they are scaled until the picture matters."""
+def export(ultralytics: Any, architecture: str, image: Path, **options: Any) -> Path:
+    """Untrained weights give the same tiny score everywhere, so they are scaled to respond to the image."""
     import torch
 
     torch.manual_seed(2)
@@ -82,27 +82,27 @@ def export(ultralytics: Any, architecture: str, picture: Path, **options: Any) -
         else:
             module.training = False
     with torch.no_grad():
-        batch = torch.from_numpy(model_input(picture))
+        batch = torch.from_numpy(model_input(image))
         network(torch.cat([batch, batch.flip(3)]))
     network.eval()
     return Path(model.export(format="onnx", imgsz=SIDE, simplify=False, **options)).resolve()
 
 
 def as_openvino(exported: Path) -> Path:
-    """Laid out as Ultralytics' OpenVINO export, which itself needs a tracer that torch no longer has."""
+    """Imitates the files of Ultralytics' OpenVINO export, which needs a tracer that torch no longer has."""
     import yaml
 
-    notes = {entry.key: entry.value for entry in onnx.load(exported).metadata_props}
-    metadata = {key: ast.literal_eval(notes[key]) for key in ("stride", "imgsz", "names")}
-    exported.with_name("metadata.yaml").write_text(yaml.safe_dump(metadata | {"task": notes["task"]}))
+    properties = {entry.key: entry.value for entry in onnx.load(exported).metadata_props}
+    metadata = {key: ast.literal_eval(properties[key]) for key in ("stride", "imgsz", "names")}
+    exported.with_name("metadata.yaml").write_text(yaml.safe_dump(metadata | {"task": properties["task"]}))
     openvino.save_model(openvino.Core().read_model(exported), exported.with_suffix(".xml"), False)
     return exported.with_suffix(".xml")
 
 
-def replay(exported: Path, picture: Path) -> Path:
-    """A model with the export's ports and metadata that always gives what the export gave for the picture."""
+def replay(exported: Path, image: Path) -> Path:
+    """A model with the export's ports and metadata that always gives what the export gave for the image."""
     model = onnx.load(exported)
-    outputs = onnxruntime.InferenceSession(exported).run(None, {"images": model_input(picture)})
+    outputs = onnxruntime.InferenceSession(exported).run(None, {"images": model_input(image)})
     nodes = [
         onnx.helper.make_node("Constant", [], [port.name], value=onnx.numpy_helper.from_array(values))
         for port, values in zip(model.graph.output, outputs, strict=True)
@@ -112,8 +112,8 @@ def replay(exported: Path, picture: Path) -> Path:
     return exported.with_name("replay.onnx")
 
 
-def ours(element: str, model: Path, picture: Path) -> dict[str, Any]:
-    launch = f"filesrc location={picture} ! pngdec ! {element} model={model} ! ocelluspublish ! fakesink"
+def run_element(element: str, model: Path, image: Path) -> dict[str, Any]:
+    launch = f"filesrc location={image} ! pngdec ! {element} model={model} ! ocelluspublish ! fakesink"
     run = subprocess.run(
         ["gst-launch-1.0", "-q", *launch.split()], capture_output=True, text=True, timeout=300
     )
@@ -137,7 +137,7 @@ def mask_in_input(mask: dict[str, Any]) -> np.ndarray:
 
 
 def visible(result: Any) -> list[int]:
-    """Ultralytics also keeps objects that lie wholly in the padding."""
+    """The indices of the objects in the image. Ultralytics also keeps those wholly in the padding."""
     boxes = (result.obb if result.obb is not None else result.boxes).xyxy.numpy()
     clipped = np.clip(boxes, 0, [WIDTH, HEIGHT, WIDTH, HEIGHT])
     shown = (clipped[:, 2:] > clipped[:, :2]).all(axis=1)
@@ -147,25 +147,25 @@ def visible(result: Any) -> list[int]:
 
 
 @pytest.mark.parametrize("head", HEADS)
-def test_results_equal_ultralytics(ultralytics: Any, picture: Path, head: str) -> None:
+def test_results_equal_ultralytics(ultralytics: Any, image: Path, head: str) -> None:
     architecture, options = HEADS[head]
-    model = replay(export(ultralytics, architecture, picture, **options), picture)
+    model = replay(export(ultralytics, architecture, image, **options), image)
     if head.startswith("end-to-end"):
         assert onnx.load(model).graph.output[0].type.tensor_type.shape.dim[1].dim_value == 300
-    front = ultralytics.RTDETR if head == "rt-detr" else ultralytics.YOLO
-    theirs = front(str(model)).predict(str(picture), imgsz=SIDE, verbose=False)[0]
+    model_class = ultralytics.RTDETR if head == "rt-detr" else ultralytics.YOLO
+    theirs = model_class(str(model)).predict(str(image), imgsz=SIDE, verbose=False)[0]
     boxes = theirs.obb if theirs.obb is not None else theirs.boxes
     expected = sorted(visible(theirs), key=lambda i: -float(boxes.conf[i]))
-    objects = ours("ocellusdetect", model, picture)["objects"]
+    objects = run_element("ocellusdetect", model, image)["objects"]
 
     assert len(objects) == len(expected) >= 10
     for found, i in zip(objects, expected, strict=True):
         assert found["roi_type"] == theirs.names[int(boxes.cls[i])]
         assert found["detection"]["confidence"] == pytest.approx(float(boxes.conf[i]), abs=1e-6)
         if theirs.obb is not None:
-            turned = [found["rotated_box"][key] for key in ("x_center", "y_center", "w", "h", "angle")]
-            np.testing.assert_allclose(turned[:4], boxes.xywhr[i, :4], atol=0.01)
-            assert turned[4] == pytest.approx(float(boxes.xywhr[i, 4]), abs=1e-4)
+            rotated = [found["rotated_box"][key] for key in ("x_center", "y_center", "w", "h", "angle")]
+            np.testing.assert_allclose(rotated[:4], boxes.xywhr[i, :4], atol=0.01)
+            assert rotated[4] == pytest.approx(float(boxes.xywhr[i, 4]), abs=1e-4)
         else:
             np.testing.assert_allclose(
                 corners(found), boxes.xyxy[i].numpy().clip(0, [WIDTH, HEIGHT] * 2), atol=0.01
@@ -174,28 +174,30 @@ def test_results_equal_ultralytics(ultralytics: Any, picture: Path, head: str) -
             points = [[point["x"], point["y"], point["confidence"]] for point in found["keypoints"]]
             np.testing.assert_allclose(points, theirs.keypoints.data[i], atol=0.01)
         if theirs.masks is not None:
-            # A sum that is all but zero may round either way.
+            # A value very close to zero may round to either side of the mask's threshold.
             assert (mask_in_input(found["mask"]) != theirs.masks.data[i].numpy())[48:-48].sum() <= 1
 
 
-def test_classes_equal_ultralytics(ultralytics: Any, picture: Path) -> None:
-    model = replay(export(ultralytics, "yolo11n-cls", picture), picture)
-    theirs = ultralytics.YOLO(str(model), task="classify").predict(str(picture), imgsz=SIDE, verbose=False)[0]
-    found = ours("ocellusclassify inference-region=full-frame", model, picture)["replay"]
+def test_classes_equal_ultralytics(ultralytics: Any, image: Path) -> None:
+    model = replay(export(ultralytics, "yolo11n-cls", image), image)
+    theirs = ultralytics.YOLO(str(model), task="classify").predict(str(image), imgsz=SIDE, verbose=False)[0]
+    found = run_element("ocellusclassify inference-region=full-frame", model, image)["replay"]
     assert found["label"] == theirs.names[theirs.probs.top1]
     assert found["confidence"] == pytest.approx(float(theirs.probs.top1conf), abs=1e-6)
 
 
 @pytest.mark.parametrize("form", ["plain", "dynamic", "batch", "openvino"])
-def test_an_export_needs_only_its_path(ultralytics: Any, picture: Path, form: str) -> None:
+def test_an_export_needs_only_its_path(ultralytics: Any, image: Path, form: str) -> None:
     """Here the whole network runs, so the input settings count too."""
-    theirs = ultralytics.YOLO(str(export(ultralytics, "yolo11n", picture))).predict(
-        str(picture), verbose=False
-    )[0]
+    theirs = ultralytics.YOLO(str(export(ultralytics, "yolo11n", image))).predict(str(image), verbose=False)[
+        0
+    ]
     model = export(
-        ultralytics, "yolo11n", picture, dynamic=form == "dynamic", batch=2 if form == "batch" else 1
+        ultralytics, "yolo11n", image, dynamic=form == "dynamic", batch=2 if form == "batch" else 1
     )
-    objects = ours("ocellusdetect", as_openvino(model) if form == "openvino" else model, picture)["objects"]
+    objects = run_element("ocellusdetect", as_openvino(model) if form == "openvino" else model, image)[
+        "objects"
+    ]
     expected = theirs.boxes.xyxy.numpy()[visible(theirs)]
     distances = np.abs(expected[:, None] - np.array([corners(found) for found in objects])).max(axis=2)
     assert len(expected) >= 10
