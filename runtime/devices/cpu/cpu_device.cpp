@@ -12,13 +12,14 @@
 namespace ocellus::cpu {
 
 void CpuDevice::optimize(const Model& model) const {
-  // First, or the mean and the scale would go into a convolution and leave the chain in pieces.
+  // Fuse the preprocessing first. Otherwise simplify() would fold its mean and scale into a convolution, and
+  // the remaining steps would no longer match the pattern.
   fuse_image_to_tensor(model);
   simplify(model);
 }
 
 void CpuDevice::lower(const Model& model) const {
-  // Again, for bodies and for what only the shapes reveal.
+  // Simplify again, for control-flow bodies and for patterns that only static shapes reveal.
   simplify(model);
   lowering::fold_space_to_depth(model);
   join_narrow_convolutions(model);

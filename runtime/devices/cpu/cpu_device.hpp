@@ -4,7 +4,8 @@
 
 namespace ocellus::cpu {
 
-/// Tuned f32 kernels on channels-last data. Any other node falls back to the reference maths.
+/// The CPU device: tuned f32 kernels on channels-last data. A node that has no tuned kernel falls back to the
+/// reference implementation.
 class CpuDevice : public Device {
  public:
   std::string description() const override { return "The host's processor, with tuned kernels"; }

@@ -25,15 +25,16 @@ class RowResampler {
     pitch_ = static_cast<std::size_t>(width) + cpu::image_row_padding;
     bytes_.resize(6 * pitch_);
     floats_.resize(6 * pitch_);
-    shares_.resize(pitch_);
-    held_ = {-1, -1};
+    right_weights_.resize(pitch_);
+    cached_rows_ = {-1, -1};
 
     taps_.clear();
     for (int x = 0; x < width; ++x) {
-      shares_[x] = taps_.emplace_back(linear_tap(x, width, placement.source.x, placement.source.width)).share;
+      right_weights_[x] =
+          taps_.emplace_back(linear_tap(x, width, placement.source.x, placement.source.width)).share;
     }
     const bool mixes = std::ranges::any_of(taps_, [](const LinearTap& tap) { return tap.share > 0; });
-    row_ = {.shares = mixes ? shares_.data() : nullptr,
+    row_ = {.right_weights = mixes ? right_weights_.data() : nullptr,
             .yuv = is_yuv(image.format) ? &yuv_ : nullptr,
             .width = width};
     for (std::size_t c = 0; c < 3; ++c) {
@@ -44,13 +45,14 @@ class RowResampler {
     }
   }
 
-  /// Row `y`, leaving row `keep` in place.
+  /// Returns the resampled source row `y`, without evicting row `keep` from the two cached rows.
   Planes row(int y, int keep) {
-    const std::size_t slot = held_[0] == y || (held_[1] != y && held_[0] != keep) ? 0 : 1;
+    const std::size_t slot =
+        cached_rows_[0] == y || (cached_rows_[1] != y && cached_rows_[0] != keep) ? 0 : 1;
     float* first = &floats_[3 * slot * pitch_];
     const Planes planes{first, first + pitch_, first + 2 * pitch_};
-    if (held_[slot] != y) fill(y, planes);
-    held_[slot] = y;
+    if (cached_rows_[slot] != y) fill(y, planes);
+    cached_rows_[slot] = y;
     return planes;
   }
 
@@ -62,7 +64,7 @@ class RowResampler {
   }
 
   void fill(int y, const Planes& planes) {
-    for (std::size_t i = 0; i < (row_.shares != nullptr ? 6U : 3U); ++i) {
+    for (std::size_t i = 0; i < (row_.right_weights != nullptr ? 6U : 3U); ++i) {
       pick_bytes(pickers_[i], channels_[i % 3].row(y), &bytes_[i * pitch_]);
     }
     resample_row(row_, color_ == ColorOrder::bgr ? Planes{planes[2], planes[1], planes[0]} : planes);
@@ -75,12 +77,12 @@ class RowResampler {
   ColorOrder color_ = ColorOrder::rgb;
   std::size_t pitch_ = 0;
   cpu::SampledRow row_;
-  /// For the left samples of each channel, then for the right.
+  /// Three pickers for the channels' left samples, then three for their right samples.
   std::array<cpu::BytePicker, 6> pickers_;
-  std::array<int, 2> held_{};
+  std::array<int, 2> cached_rows_{};
   std::vector<LinearTap> taps_;
   std::vector<int> offsets_;
-  std::vector<float> shares_;
+  std::vector<float> right_weights_;
   std::vector<std::uint8_t> bytes_;
   std::vector<float> floats_;
 };
@@ -103,16 +105,16 @@ void image_to_tensor(const ImageView& image, const Placement& placement, const I
   for (int y = 0; y < format.height; ++y) {
     const cpu::Rows out = interleaves ? cpu::Rows{planar_row.data(), width}
                                       : cpu::Rows{tensor + y * width, width * format.height};
-    const bool has_picture = y >= target.y && y < target.y + target.height;
+    const bool has_image = y >= target.y && y < target.y + target.height;
     const LinearTap tap = linear_tap(y - target.y, target.height, source.y, source.height);
-    const Planes upper = has_picture ? resampler.row(tap.first, tap.second) : Planes{};
-    const Planes lower = has_picture ? resampler.row(tap.second, tap.first) : Planes{};
+    const Planes upper = has_image ? resampler.row(tap.first, tap.second) : Planes{};
+    const Planes lower = has_image ? resampler.row(tap.second, tap.first) : Planes{};
     for (int c = 0; c < channels; ++c) {
       const float gain = 1 / format.scale[c];
       const float offset = -format.mean[c] * gain;
       const float pad = format.pad[c] * gain + offset;
       float* line = out.row(c);
-      if (has_picture) {
+      if (has_image) {
         cpu::fill(line, target.x, pad);
         cpu::blend_rows(upper[c], lower[c], tap.share, gain, offset, line + target.x, target.width);
         cpu::fill(line + target.x + target.width, width - target.x - target.width, pad);

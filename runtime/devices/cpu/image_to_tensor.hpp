@@ -5,8 +5,8 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// reference_image_to_tensor() in one vectorised pass. It writes all of one picture's tensor, padding
-/// included. A placement outside the picture or the tensor is an error.
+/// Computes what reference_image_to_tensor() does, in one vectorised pass. It writes one image's whole
+/// tensor, padding included. A placement outside the image or the tensor is an error.
 void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
                      float* tensor);
 

@@ -11,7 +11,7 @@ using lowering::channels_last;
 using lowering::ChannelsLast;
 using lowering::divide_up;
 using lowering::Fused;
-using lowering::has_constant_settings;
+using lowering::has_constant_trailing_inputs;
 using lowering::has_elements;
 using lowering::head_of;
 using lowering::is_f32;
@@ -23,10 +23,10 @@ using lowering::slice_ranges;
 using lowering::static_shape;
 using lowering::transpose_order;
 
-/// ChannelsLast ops, each of which reads the one before. Inputs: the first one's data, then all their
-/// operands.
+/// A sequence of ChannelsLast ops, each of which reads the output of the one before. Inputs: the first op's
+/// data, then the other operands of every op.
 struct Chain {
-  static constexpr std::size_t longest = 16;
+  static constexpr std::size_t max_links = 16;
 
   struct Link {
     Op op;

@@ -27,13 +27,13 @@ bool is_elementwise(const Node& node) {
 
 Shape spatial(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
 
-/// A 1-D signal is a picture of one line.
-Shape as_picture(Shape shape) {
+/// Treats a 1-D signal as an image of height 1.
+Shape as_2d(Shape shape) {
   if (shape.size() == 3) shape.insert(shape.begin() + 2, 1);
   return shape;
 }
 
-op::Window as_picture(op::Window window) {
+op::Window as_2d(op::Window window) {
   window.auto_pad = op::AutoPad::none;
   if (window.strides.size() == 2) return window;
   for (Shape* sizes : {&window.kernel, &window.strides, &window.dilations}) sizes->insert(sizes->begin(), 1);
@@ -41,7 +41,8 @@ op::Window as_picture(op::Window window) {
   return window;
 }
 
-/// Kernels copy all that a window reaches, padding included, so they take none that dwarfs the picture.
+/// Kernels copy everything that a window covers, padding included, so they do not support a window that is
+/// far larger than the image.
 bool suits_kernels(const op::Window& window, const Node& node) {
   const Shape input = spatial(static_shape(node.input(0)));
   const Shape output = spatial(node.output_info().shape.to_shape());
@@ -53,13 +54,13 @@ bool suits_kernels(const op::Window& window, const Node& node) {
   return true;
 }
 
-/// The op in two dimensions with its window spelled out, if it has a channels-last kernel.
-std::optional<Op> picture_op(const Node& node) {
+/// The node's op as a 2-D op with explicit padding, or nullopt if it has no channels-last kernel.
+std::optional<Op> channels_last_op(const Node& node) {
   const Shape input = static_shape(node.input(0));
   if (!is_f32(node) || input.size() < 3 || input.size() > 4 || node.output_count() != 1) return std::nullopt;
   const auto resolved = [&](auto op, const Shape& kernel) {
     const op::Window window = op.window.resolved(spatial(input), kernel);
-    op.window = as_picture(window);
+    op.window = as_2d(window);
     return suits_kernels(window, node) ? std::optional(Op(op)) : std::nullopt;
   };
   if (const auto* pool = node.as<op::MaxPool>()) return resolved(*pool, pool->window.kernel);
@@ -72,12 +73,12 @@ std::optional<Op> picture_op(const Node& node) {
   const op::Window given = transposed->resolved_window(spatial(input), spatial(weights));
   if (!suits_kernels(given, node)) return std::nullopt;
 
-  // The padding at the end follows from the output's size, which takes in the output padding too.
-  op::TransposedConvolution plain{as_picture(given), transposed->groups};
+  // The padding at the end is derived from the output's size, which includes the output padding.
+  op::TransposedConvolution plain{as_2d(given), transposed->groups};
   op::Window& window = plain.window;
-  const Shape output = as_picture(node.output_info().shape.to_shape());
+  const Shape output = as_2d(node.output_info().shape.to_shape());
   for (std::size_t axis = 0; axis < 2; ++axis) {
-    const std::int64_t reach = (as_picture(input)[2 + axis] - 1) * window.strides[axis] +
+    const std::int64_t reach = (as_2d(input)[2 + axis] - 1) * window.strides[axis] +
                                (window.kernel[axis] - 1) * window.dilations[axis] + 1;
     const std::int64_t excess = reach - window.pads_begin[axis] - output[2 + axis];
     if (window.pads_begin[axis] < 0) return std::nullopt;
@@ -91,28 +92,29 @@ class ChannelsLastRule {
  public:
   Ports operator()(const NodePtr& node) {
     if (!has_elements(*node) || node->is<op::Result>()) return {};
-    if (const std::optional<Op> op = picture_op(*node)) return {on_picture(*node, *op)};
-    if (node->is<op::Transpose>()) return {make_.transpose(node->input(0), Transposed::of(node).order)};
+    if (const std::optional<Op> op = channels_last_op(*node)) return {to_channels_last_node(*node, *op)};
+    if (node->is<op::Transpose>()) return {transposer_.transpose(node->input(0), Transposed::of(node).order)};
     if (const auto* softmax = node->as<op::Softmax>()) return on_last_axis(*node, *softmax);
-    if (is_elementwise(*node) || node->is<op::Concat>()) return through_many(*node);
+    if (is_elementwise(*node) || node->is<op::Concat>()) return push_through_inputs(*node);
     const Transposed input = Transposed::of(node->input(0));
-    if (!input.moves()) return {};
+    if (!input.permutes()) return {};
     if (node->is<op::Reshape>() || node->is<op::Squeeze>() || node->is<op::Unsqueeze>()) {
-      return {make_.reshape(node->input(0), static_shape(node))};
+      return {transposer_.reshape(node->input(0), static_shape(node))};
     }
-    return has_constant_settings(*node) ? through_one(*node, input) : Ports{};
+    return has_constant_trailing_inputs(*node) ? push_through_first_input(*node, input) : Ports{};
   }
 
  private:
-  Port on_picture(const Node& node, const Op& op) {
+  Port to_channels_last_node(const Node& node, const Op& op) {
     Ports inputs;
     for (const Port& input : std::span(node.inputs()).first(std::min<std::size_t>(node.inputs().size(), 2))) {
-      inputs.push_back(make_.reshape(input, as_picture(static_shape(input))));
+      inputs.push_back(transposer_.reshape(input, as_2d(static_shape(input))));
     }
-    inputs[0] = make_.transpose(inputs[0], channels_to_last);
+    inputs[0] = transposer_.transpose(inputs[0], channels_to_last);
     Port result = make_node(ChannelsLast{op}, inputs, node.name());
     if (node.inputs().size() > 2) result = result + node.input(2);
-    return make_.reshape(make_.transpose(result, channels_to_first), node.output_info().shape.to_shape());
+    return transposer_.reshape(transposer_.transpose(result, channels_to_first),
+                               node.output_info().shape.to_shape());
   }
 
   Ports on_last_axis(const Node& node, op::Softmax softmax) {
@@ -122,11 +124,11 @@ class ChannelsLastRule {
     std::erase(order, axis);
     order.push_back(axis);
     softmax.axis = -1;
-    return apply(node, softmax, {make_.transpose(node.input(0), order)}, inverse(order));
+    return apply(node, softmax, {transposer_.transpose(node.input(0), order)}, inverse(order));
   }
 
-  /// The order that the node's large inputs come in. Channels last wins over the others; any other order is
-  /// only worth following when they all agree on it.
+  /// The permutation to push through a node with several inputs, judged by its full-size inputs. If any of
+  /// them is channels-last, that is chosen. Any other permutation is chosen only if they all share it.
   static std::optional<Order> common_order(const Node& node) {
     std::set<Order> orders;
     for (const Port& input : node.inputs()) {
@@ -139,18 +141,18 @@ class ChannelsLastRule {
     return std::nullopt;
   }
 
-  Ports through_many(const Node& node) {
+  Ports push_through_inputs(const Node& node) {
     const std::optional<Order> order = common_order(node);
     if (!order) return {};
     Ports inputs;
-    for (const Port& input : node.inputs()) inputs.push_back(make_.transpose(input, inverse(*order)));
+    for (const Port& input : node.inputs()) inputs.push_back(transposer_.transpose(input, inverse(*order)));
     const auto* concat = node.as<op::Concat>();
     return apply(node, concat != nullptr ? op::Concat{source_axes({concat->axis}, *order)[0]} : node.op(),
                  inputs, *order);
   }
 
-  /// For ops whose other inputs are constants that speak of the first one's axes.
-  Ports through_one(const Node& node, const Transposed& input) {
+  /// Pushes a transpose through an op whose other inputs are constants that refer to the first input's axes.
+  Ports push_through_first_input(const Node& node, const Transposed& input) {
     const Order& order = input.order;
     Ports inputs = node.inputs();
     inputs[0] = input.source;
@@ -178,7 +180,7 @@ class ChannelsLastRule {
     }
     if (const auto* reduction = node.as<op::Reduce>()) {
       const Port kept = reduce(reduction->kind, input.source, source_axes(list(1), order), true);
-      return {make_.reshape(make_.transpose(kept, order), node.output_info().shape.to_shape())};
+      return {transposer_.reshape(transposer_.transpose(kept, order), node.output_info().shape.to_shape())};
     }
     return {};
   }
@@ -190,11 +192,11 @@ class ChannelsLastRule {
 
   Ports apply(const Node& node, const Op& op, const Ports& inputs, const Order& order) {
     Ports outputs = make_node(op, inputs, node.name())->outputs();
-    for (Port& output : outputs) output = make_.transpose(output, order);
+    for (Port& output : outputs) output = transposer_.transpose(output, order);
     return outputs;
   }
 
-  Transposer make_;
+  Transposer transposer_;
 };
 
 }  // namespace

@@ -10,10 +10,10 @@
 namespace ocellus::lowering {
 namespace {
 
-constexpr std::size_t longest_tail = 8;
+constexpr std::size_t max_epilogue_length = 8;
 
 bool takes_epilogue(const Node& node) {
-  if (node.is<Fused>()) return node.as<Fused>()->tail.size() < longest_tail;
+  if (node.is<Fused>()) return node.as<Fused>()->epilogue.size() < max_epilogue_length;
   if (!has_elements(node) || !is_f32(node)) return false;
   if (node.is<op::MatMul>())
     return static_shape(node.input(0)).size() > 1 && static_shape(node.input(1)).size() > 1;
@@ -63,7 +63,7 @@ class EpilogueRule {
         return {};
     }
     Fused fused = head.is<Fused>() ? *head.as<Fused>() : Fused{head.op()};
-    fused.tail.push_back(node.op());
+    fused.epilogue.push_back(node.op());
     return make_node(fused, inputs, head.name());
   }
 

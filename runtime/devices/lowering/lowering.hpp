@@ -5,17 +5,18 @@
 
 namespace ocellus::lowering {
 
-/// A convolution of a picture's interleaved sub-pictures is a larger, strided one of the picture itself.
+/// Folds a space-to-depth step (four strided slices and a Concat) into the convolution that follows it, which
+/// becomes a larger, strided convolution of the original image.
 void fold_space_to_depth(const Model& model);
 
-/// Runs convolutions and poolings on [N, H, W, C], and moves the transposes that this takes down the graph
-/// until they meet and cancel.
+/// Runs convolutions and pooling on [N, H, W, C] data. The transposes that this adds are pushed down the
+/// graph until they meet and cancel.
 void use_channels_last(const Model& model);
 
 /// Turns FakeQuantize, and Quantize with its Dequantize, into Requantize.
 void lower_quantization(const Model& model);
 
-/// Joins elementwise ops to the convolution or matrix product before them.
+/// Fuses elementwise ops into the convolution or matrix multiplication before them, as its epilogue.
 void fuse_epilogues(const Model& model);
 
 }  // namespace ocellus::lowering

@@ -21,7 +21,7 @@ bool is_f32(const Node& node) {
   return node.input(0).type() == ElementType::f32 && node.output_info().type == ElementType::f32;
 }
 
-bool has_constant_settings(const Node& node) {
+bool has_constant_trailing_inputs(const Node& node) {
   return std::ranges::all_of(std::span(node.inputs()).subspan(1),
                              [](const Port& port) { return static_cast<bool>(value_of(port)); });
 }
@@ -43,7 +43,8 @@ bool keeps_element_order(const Node& node) {
 }
 
 std::optional<std::vector<op::Slice::Range>> slice_ranges(const Node& node) {
-  if (!node.is<op::Slice>() || !has_elements(node) || !has_constant_settings(node)) return std::nullopt;
+  if (!node.is<op::Slice>() || !has_elements(node) || !has_constant_trailing_inputs(node))
+    return std::nullopt;
   std::vector<Tensor> bounds;
   for (const Port& bound : std::span(node.inputs()).subspan(1)) bounds.push_back(value_of(bound));
   return op::Slice::ranges(static_shape(node.input(0)), bounds);

@@ -37,7 +37,7 @@ std::vector<TensorInfo> Fused::infer(Infos inputs) const {
 void Fused::evaluate(Tensors inputs, Tensors outputs) const {
   std::vector<Tensor> values = head.run(inputs.first(head_inputs));
   std::size_t next = head_inputs;
-  for (const Op& step : tail) {
+  for (const Op& step : epilogue) {
     if (step.as<op::Unary>() == nullptr) values.push_back(inputs[next++]);
     values = step.run(values);
   }
@@ -51,7 +51,7 @@ void Requantize::evaluate(Tensors inputs, Tensors outputs) {
   const float* table = inputs[1].data<float>();
   const float* in = inputs[0].data<float>();
   float* out = outputs[0].data<float>();
-  // Fused multiply-adds and rounding to even give the same bits as the CPU's vector loop.
+  // This gives the same bits as the CPU's vector loop does on a processor with FMA instructions.
   for (std::int64_t i = 0; i < static_cast<std::int64_t>(inputs[0].size()); ++i) {
     const auto entry = [&](GridRow row) { return table[row * width + i % width]; };
     const float scaled = std::fma(in[i], entry(in_scale), entry(in_shift));

@@ -14,7 +14,7 @@
 namespace ocellus::lowering {
 namespace {
 
-/// The rows of requantize()'s table, as constant expressions that broadcast to the data.
+/// The rows of Requantize's table, as constant expressions that broadcast to the data.
 using GridPorts = std::array<Port, grid_rows>;
 
 Port number(double value) { return constant(Tensor::scalar(static_cast<float>(value))); }
@@ -38,7 +38,7 @@ std::optional<GridPorts> quantize_dequantize_grid(const Node& quantize, const No
   const double lowest = is_signed(type) ? -levels / 2 : 0;
   const Port zero = convert(quantize.input(2), ElementType::f32);
   const Port& scale = dequantize.input(1);
-  // The zero point is added after rounding, so that halves go the same way.
+  // The zero point is added after rounding, so that ties round as they do in Quantize.
   return GridPorts{number(1) / quantize.input(1),
                    number(0),
                    number(lowest) - zero,
@@ -47,7 +47,7 @@ std::optional<GridPorts> quantize_dequantize_grid(const Node& quantize, const No
                    (zero - convert(dequantize.input(2), ElementType::f32)) * scale};
 }
 
-Port snap(const Port& x, const GridPorts& grid) {
+Port make_requantize(const Port& x, const GridPorts& grid) {
   const Shape shape = static_shape(x);
   const bool by_channel = !shape.empty() && std::ranges::all_of(grid, [](const Port& row) {
     const Shape sizes = static_shape(row);
@@ -67,18 +67,20 @@ Port snap(const Port& x, const GridPorts& grid) {
 }
 
 Ports lower(const NodePtr& node) {
-  if (!has_elements(*node) || node->output_info().type != ElementType::f32 || !has_constant_settings(*node))
+  if (!has_elements(*node) || node->output_info().type != ElementType::f32 ||
+      !has_constant_trailing_inputs(*node))
     return {};
   const Node& source = *node->input(0).node();
   std::optional<GridPorts> grid;
   Port x = node->input(0);
   if (node->is<op::FakeQuantize>()) {
     grid = fake_quantize_grid(*node);
-  } else if (node->is<op::Dequantize>() && source.is<op::Quantize>() && has_constant_settings(source)) {
+  } else if (node->is<op::Dequantize>() && source.is<op::Quantize>() &&
+             has_constant_trailing_inputs(source)) {
     x = source.input(0);
     if (x.type() == ElementType::f32) grid = quantize_dequantize_grid(source, *node);
   }
-  return grid && x.info().shape == node->output_info().shape ? Ports{snap(x, *grid)} : Ports{};
+  return grid && x.info().shape == node->output_info().shape ? Ports{make_requantize(x, *grid)} : Ports{};
 }
 
 }  // namespace

@@ -9,9 +9,9 @@ namespace {
 
 constexpr std::int64_t block = 2;
 
-/// Every second pixel of `picture`, from (x, y).
+/// Every second pixel of `image`, from (x, y).
 struct Phase {
-  Port picture;
+  Port image;
   std::int64_t y = 0;
   std::int64_t x = 0;
 };
@@ -35,7 +35,7 @@ std::optional<Phase> phase_of(const Port& part) {
   return Phase{source, taken[2].start, taken[3].start};
 }
 
-/// Each weight moves to where its pixel is in the whole picture.
+/// Moves each weight to the position that its pixel has in the full image.
 Tensor spread_weights(const Tensor& weights, const std::vector<Phase>& phases) {
   const Shape& shape = weights.shape();
   const std::int64_t channels = shape[1] / std::ssize(phases);
@@ -67,7 +67,7 @@ Ports fold(const NodePtr& node) {
   std::vector<Phase> phases;
   for (const Port& part : joined.inputs()) {
     const std::optional<Phase> phase = phase_of(part);
-    if (!phase || (!phases.empty() && phase->picture != phases.front().picture)) return {};
+    if (!phase || (!phases.empty() && phase->image != phases.front().image)) return {};
     phases.push_back(*phase);
   }
   op::Window window =
@@ -78,7 +78,7 @@ Ports fold(const NodePtr& node) {
   }
   window.auto_pad = op::AutoPad::none;
   Ports inputs = node->inputs();
-  inputs[0] = phases.front().picture;
+  inputs[0] = phases.front().image;
   inputs[1] = constant(spread_weights(weights, phases));
   return {make_node(op::Convolution{window}, inputs)};
 }

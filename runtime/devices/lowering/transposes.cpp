@@ -22,7 +22,7 @@ std::vector<Run> runs_of(const Transposed& tensor) {
   std::vector<Run> runs;
   for (const std::int64_t axis : tensor.order) {
     if (source[axis] == 1) continue;
-    // Axes of size 1 take no place.
+    // Axes of size 1 do not count, because they do not affect the order of the elements.
     const std::int64_t place = axis - std::count(source.begin(), source.begin() + axis, 1);
     if (runs.empty() || runs.back().place + runs.back().axes != place) runs.push_back({place});
     ++runs.back().axes;
@@ -31,7 +31,8 @@ std::vector<Run> runs_of(const Transposed& tensor) {
   return runs;
 }
 
-/// For each axis of `shape`, the place of the run that it lies in; nothing if an axis spans two runs.
+/// For each axis of `shape`, the source position of the run that contains it. Returns nullopt if an axis
+/// spans two runs.
 std::optional<Shape> places_in(const std::vector<Run>& runs, const Shape& shape) {
   Shape places;
   auto run = runs.begin();
@@ -63,7 +64,7 @@ Transposed Transposed::of(const Port& port) {
   return {port, order};
 }
 
-bool Transposed::moves() const { return !std::ranges::is_sorted(order); }
+bool Transposed::permutes() const { return !std::ranges::is_sorted(order); }
 
 Port Transposer::transpose(const Port& port, const Order& order) {
   Shape shape = static_shape(port);
@@ -71,8 +72,8 @@ Port Transposer::transpose(const Port& port, const Order& order) {
   const Transposed before = Transposed::of(reshape(port, shape));
   Transposed after{before.source, order};
   for (std::int64_t& axis : after.order) axis = before.order[axis];
-  if (!after.moves()) return after.source;
-  Port& made = made_[{after.source, after.order}];
+  if (!after.permutes()) return after.source;
+  Port& made = cache_[{after.source, after.order}];
   if (!made) made = ocellus::transpose(after.source, after.order);
   if (value_of(after.source) && !made.node()->is<op::Constant>()) {
     made = constant(made.node()->op().run({&value_of(after.source), 1}).front());

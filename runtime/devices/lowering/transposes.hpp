@@ -1,10 +1,11 @@
+// Creates transposes and reshapes in a form that lets consecutive transposes merge and cancel.
 #pragma once
 
 #include "ocellus/runtime/node.hpp"
 
 namespace ocellus::lowering {
 
-/// As op::Transpose's.
+/// A permutation of axes, as in op::Transpose.
 using Order = std::vector<std::int64_t>;
 
 Order inverse(const Order& order);
@@ -14,13 +15,13 @@ struct Transposed {
   Port source;
   Order order;
 
-  /// A tensor that no Transpose made is its own source.
+  /// A tensor that is not the output of a Transpose is its own source, with the identity order.
   static Transposed of(const Port& port);
-  bool moves() const;
+  bool permutes() const;
 };
 
-/// Makes transposes and reshapes of static tensors. A transpose is always left as the last step, where the
-/// next one merges with it, and none is made twice.
+/// Creates transposes and reshapes of tensors with static shapes. A transpose is always left as the last
+/// step, so that the next one can merge with it, and identical transposes are shared.
 class Transposer {
  public:
   /// A tensor of a lower rank first gains leading axes, as in broadcasting.
@@ -28,7 +29,7 @@ class Transposer {
   Port reshape(const Port& port, const Shape& shape);
 
  private:
-  std::map<std::pair<Port, Order>, Port> made_;
+  std::map<std::pair<Port, Order>, Port> cache_;
 };
 
 }  // namespace ocellus::lowering

@@ -1,4 +1,4 @@
-// In place of the rest of this folder, in a build without OpenCL.
+// Replaces the rest of this folder in a build without OpenCL.
 #include "runtime/devices/opencl/discovery.hpp"
 
 namespace ocellus::opencl {

@@ -1,4 +1,4 @@
-// OpenCL's C interface, with owners for its objects and errors for its status codes.
+// Wraps OpenCL's C API: RAII handles for its objects, and exceptions for its status codes.
 #pragma once
 
 #include <memory>

@@ -6,7 +6,7 @@
 
 namespace ocellus::opencl {
 
-Groups groups_for(std::int64_t items) { return {divide_up(items, group_size)}; }
+WorkGroups groups_for(std::int64_t items) { return {divide_up(items, group_size)}; }
 
 cl_mem memory_of(const Location& location) { return static_cast<const Memory&>(*location.buffer).get(); }
 
@@ -25,10 +25,9 @@ Location CommandQueue::locate(const Tensor& tensor) {
       return held_.emplace_back(resident->location);
   }
   Location location = allocate(tensor.byte_size());
-  const auto* pictures = dynamic_cast<const Pictures*>(remote);
-  if (tensor.size() == 0 || (pictures != nullptr && send_pictures(*this, *pictures, location)))
-    return location;
-  // It blocks, so that the caller's memory is free again at once. Other queues' kernels run meanwhile.
+  const auto* images = dynamic_cast<const Pictures*>(remote);
+  if (tensor.size() == 0 || (images != nullptr && upload_images(*this, *images, location))) return location;
+  // The write blocks, so that the caller can reuse its memory at once. Other queues' kernels run meanwhile.
   expect_success(clEnqueueWriteBuffer(get(), memory_of(location), CL_TRUE, 0, tensor.byte_size(),
                                       tensor.bytes(), 0, nullptr, nullptr),
                  "clEnqueueWriteBuffer");
@@ -50,7 +49,7 @@ void CommandQueue::read(const Location& from, std::byte* target, std::size_t byt
 }
 
 void CommandQueue::finish() {
-  // clFinish() says nothing of a command that failed, but an event after it does.
+  // clFinish() does not report a command that failed, but waiting for a later event does.
   cl_event marker = nullptr;
   expect_success(clEnqueueMarkerWithWaitList(get(), 0, nullptr, &marker), "clEnqueueMarkerWithWaitList");
   const Owned<cl_event, clReleaseEvent> owner(marker);
@@ -69,13 +68,13 @@ void CommandQueue::Call::add_bytes(const void* value, std::size_t bytes) {
   expect_success(clSetKernelArg(kernel, count++, bytes, value), "clSetKernelArg");
 }
 
-cl_kernel CommandQueue::kernel_for(const Entry& entry) {
+cl_kernel CommandQueue::kernel_for(const KernelEntry& entry) {
   auto& kernel = kernels_[entry];
   if (!kernel) kernel.reset(create("clCreateKernel", clCreateKernel, entry.program, entry.name));
   return kernel.get();
 }
 
-void CommandQueue::start(cl_kernel kernel, const Entry& entry, const Groups& groups) {
+void CommandQueue::start(cl_kernel kernel, const KernelEntry& entry, const WorkGroups& groups) {
   const std::array<std::size_t, 3> group{group_size, 1, 1};
   const std::array<std::size_t, 3> all{static_cast<std::size_t>(groups.x) * group_size,
                                        static_cast<std::size_t>(groups.y),

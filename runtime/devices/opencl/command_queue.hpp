@@ -1,3 +1,4 @@
+// An OpenCL command queue, which launches kernels and transfers tensors.
 #pragma once
 
 #include <array>
@@ -7,34 +8,35 @@
 namespace ocellus::opencl {
 
 /// How many work-groups run along each axis.
-struct Groups {
+struct WorkGroups {
   std::int64_t x = 1;
   std::int64_t y = 1;
   std::int64_t z = 1;
 };
 
-/// Enough for this many work-items.
-Groups groups_for(std::int64_t items);
+/// Enough work-groups for this many work-items.
+WorkGroups groups_for(std::int64_t items);
 
 class CommandQueue final : public Queue {
  public:
   explicit CommandQueue(std::shared_ptr<Context> context);
-  /// Waits for its work.
+  /// Waits for the queued work to finish.
   ~CommandQueue() override;
 
   Context& context() const { return *context_; }
   cl_command_queue get() const { return queue_.get(); }
 
-  /// The queue holds it too, until its work has finished.
+  /// The queue keeps a reference to the memory until its work has finished.
   Location allocate(std::size_t bytes) override;
   Location locate(const Tensor& tensor) override;
   void copy(const Location& from, const Location& to, std::size_t bytes) override;
   void read(const Location& from, std::byte* target, std::size_t bytes) override;
   void finish() override;
 
-  /// A Location stands for both the arguments of a TENSOR. Anything else is passed as it is.
+  /// Launches a kernel. A Location is passed as the buffer and the offset that TENSOR in common.cl declares.
+  /// Any other argument is passed by value.
   template <class... Arguments>
-  void launch(const Entry& entry, const Groups& groups, const Arguments&... arguments) {
+  void launch(const KernelEntry& entry, const WorkGroups& groups, const Arguments&... arguments) {
     Call call{kernel_for(entry)};
     (call.add(arguments), ...);
     start(call.kernel, entry, groups);
@@ -55,13 +57,14 @@ class CommandQueue final : public Queue {
     void add_bytes(const void* value, std::size_t bytes);
   };
 
-  cl_kernel kernel_for(const Entry& entry);
-  void start(cl_kernel kernel, const Entry& entry, const Groups& groups);
+  cl_kernel kernel_for(const KernelEntry& entry);
+  void start(cl_kernel kernel, const KernelEntry& entry, const WorkGroups& groups);
 
   std::shared_ptr<Context> context_;
   OwnedQueue queue_;
-  /// Its own, since a kernel object holds its arguments.
-  std::map<Entry, Owned<cl_kernel, clReleaseKernel>> kernels_;
+  /// Each queue has its own kernel objects, because they store their arguments and cannot be shared between
+  /// threads.
+  std::map<KernelEntry, Owned<cl_kernel, clReleaseKernel>> kernels_;
   std::vector<Location> held_;
   int launches_ = 0;
 };

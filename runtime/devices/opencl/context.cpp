@@ -10,8 +10,8 @@
 namespace ocellus::opencl {
 namespace {
 
-constexpr std::size_t most_spares = 256;
-constexpr std::size_t most_spare_bytes = std::size_t{128} << 20U;
+constexpr std::size_t max_spares = 256;
+constexpr std::size_t max_spare_bytes = std::size_t{128} << 20U;
 
 cl_context retained_or_new(cl_context shared, cl_device_id device) {
   if (shared != nullptr) {
@@ -27,7 +27,7 @@ cl_context retained_or_new(cl_context shared, cl_device_id device) {
 }  // namespace
 
 Memory::~Memory() {
-  if (origin_ == Origin::pool) context_->give_back({std::move(memory_), bytes_});
+  if (origin_ == Origin::pool) context_->return_to_pool({std::move(memory_), bytes_});
 }
 
 void Memory::read(std::size_t offset, std::byte* target, std::size_t bytes) const {
@@ -37,10 +37,10 @@ void Memory::read(std::size_t offset, std::byte* target, std::size_t bytes) cons
                  "clEnqueueReadBuffer");
 }
 
-Context::Context(cl_device_id device, cl_context shared, bool halves)
+Context::Context(cl_device_id device, cl_context shared, bool half_precision)
     : device_(device),
-      halves_(halves),
-      // The kernels count in ints, which GPUs are much faster at.
+      half_precision_(half_precision),
+      // The kernels index with 32-bit ints, which are much faster on GPUs.
       largest_buffer_(
           std::min<std::size_t>(device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), INT32_MAX)),
       context_(retained_or_new(shared, device)),
@@ -50,12 +50,12 @@ OwnedQueue Context::make_queue() const {
   return OwnedQueue(create("clCreateCommandQueue", clCreateCommandQueue, get(), device_, 0));
 }
 
-Entry Context::entry(std::string_view file, const char* kernel, bool half_weights) {
-  const std::scoped_lock lock(building_);
+KernelEntry Context::entry(std::string_view file, const char* kernel, bool half_weights) {
+  const std::scoped_lock lock(programs_mutex_);
   OwnedProgram& program = programs_[message("{} {}", file, half_weights)];
   if (!program) {
     std::string options = "-cl-std=CL1.2 -w";
-    // Quantising divides, and the last bit decides on which side of a half the result falls.
+    // Quantisation divides and then rounds, so the quotient's last bit can change the result.
     if ((device_info<cl_device_fp_config>(device_, CL_DEVICE_SINGLE_FP_CONFIG) &
          CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
       options += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -68,7 +68,7 @@ Entry Context::entry(std::string_view file, const char* kernel, bool half_weight
 
 OwnedMemory Context::make_memory(std::size_t bytes, void* contents) const {
   if (bytes > largest_buffer_)
-    unsupported("it needs {} bytes in one piece, but the GPU gives at most {}", bytes, largest_buffer_);
+    unsupported("it needs a buffer of {} bytes, but the GPU allows at most {}", bytes, largest_buffer_);
   const cl_mem_flags flags =
       contents != nullptr ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
   return OwnedMemory(create("clCreateBuffer", clCreateBuffer, get(), flags, bytes, contents));
@@ -77,7 +77,7 @@ OwnedMemory Context::make_memory(std::size_t bytes, void* contents) const {
 Location Context::allocate(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);
   OwnedMemory memory;
-  if (const std::scoped_lock lock(pooling_); !spares_.empty()) {
+  if (const std::scoped_lock lock(pool_mutex_); !spares_.empty()) {
     if (const auto spare = std::ranges::find(spares_, bytes, &Spare::bytes); spare != spares_.end()) {
       memory = std::move(spare->memory);
       spare_bytes_ -= bytes;
@@ -88,11 +88,11 @@ Location Context::allocate(std::size_t bytes) {
   return {std::make_shared<Memory>(shared_from_this(), std::move(memory), bytes, Memory::Origin::pool)};
 }
 
-void Context::give_back(Spare spare) {
-  const std::scoped_lock lock(pooling_);
+void Context::return_to_pool(Spare spare) {
+  const std::scoped_lock lock(pool_mutex_);
   spare_bytes_ += spare.bytes;
   spares_.push_back(std::move(spare));
-  while (spares_.size() > most_spares || spare_bytes_ > most_spare_bytes) {
+  while (spares_.size() > max_spares || spare_bytes_ > max_spare_bytes) {
     spare_bytes_ -= spares_.front().bytes;
     spares_.pop_front();
   }

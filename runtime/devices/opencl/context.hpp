@@ -1,3 +1,4 @@
+// An OpenCL context, with its compiled programs and its pool of buffers.
 #pragma once
 
 #include <deque>
@@ -11,11 +12,11 @@ namespace ocellus::opencl {
 class Context;
 
 /// A kernel of a program that has been built.
-struct Entry {
+struct KernelEntry {
   cl_program program = nullptr;
   const char* name = nullptr;
 
-  auto operator<=>(const Entry&) const = default;
+  auto operator<=>(const KernelEntry&) const = default;
 };
 
 class Memory final : public Buffer {
@@ -43,17 +44,17 @@ class Memory final : public Buffer {
 /// What all the models on one GPU share: its programs and its memory. Any thread may use it.
 class Context : public std::enable_shared_from_this<Context> {
  public:
-  /// It retains `shared`, or for null makes a context of its own.
-  Context(cl_device_id device, cl_context shared, bool halves);
+  /// Retains `shared`, or creates a new context if that is null.
+  Context(cl_device_id device, cl_context shared, bool half_precision);
 
   cl_context get() const { return context_.get(); }
   /// Whether weights should be kept in f16.
-  bool halves() const { return halves_; }
+  bool half_precision() const { return half_precision_; }
   OwnedQueue make_queue() const;
 
   /// Builds the program if this is its first use.
-  Entry entry(std::string_view file, const char* kernel, bool half_weights = false);
-  /// Memory with no particular contents, which goes back to a pool.
+  KernelEntry entry(std::string_view file, const char* kernel, bool half_weights = false);
+  /// Allocates uninitialised memory, which returns to the pool when it is released.
   Location allocate(std::size_t bytes);
   Location upload(const Tensor& tensor);
 
@@ -66,19 +67,19 @@ class Context : public std::enable_shared_from_this<Context> {
   };
 
   OwnedMemory make_memory(std::size_t bytes, void* contents) const;
-  void give_back(Spare spare);
+  void return_to_pool(Spare spare);
 
   cl_device_id device_;
-  bool halves_;
+  bool half_precision_;
   std::size_t largest_buffer_;
   Owned<cl_context, clReleaseContext> context_;
-  /// For Memory::read().
+  /// The queue that Memory::read() uses.
   OwnedQueue reader_;
 
-  std::mutex building_;
+  std::mutex programs_mutex_;
   std::map<std::string, OwnedProgram> programs_;
-  std::mutex pooling_;
-  /// The oldest first.
+  std::mutex pool_mutex_;
+  /// The pool of unused buffers, oldest first.
   std::deque<Spare> spares_;
   std::size_t spare_bytes_ = 0;
 };

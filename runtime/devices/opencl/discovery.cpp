@@ -21,7 +21,7 @@ Precision chosen_precision() {
   return name == "f32" ? Precision::f32 : Precision::f16;
 }
 
-/// A driver that is installed but broken lists nothing.
+/// Calls a clGet...IDs function. A driver that is installed but broken gives an empty list.
 template <class Id, class List, class... Arguments>
 std::vector<Id> listed_by(List list, Arguments... arguments) {
   cl_uint count = 0;
@@ -33,7 +33,7 @@ std::vector<Id> listed_by(List list, Arguments... arguments) {
 bool can_run_our_kernels(cl_device_id id) try {
   const bool has_long =
       device_text(id, CL_DEVICE_PROFILE) == "FULL_PROFILE" || has_extension(id, "cles_khr_int64");
-  // It reads "OpenCL C 1.2 ...", so texts compare as versions do.
+  // The version has the form "OpenCL C 1.2 ...", so comparing strings compares versions.
   return has_long && device_text(id, CL_DEVICE_OPENCL_C_VERSION) >= "OpenCL C 1.2" &&
          device_info<cl_bool>(id, CL_DEVICE_AVAILABLE) != 0 &&
          device_info<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) != 0;
@@ -54,7 +54,7 @@ Found search_drivers() {
          listed_by<cl_device_id>(clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
       if (!can_run_our_kernels(id)) continue;
       const auto type = device_info<cl_device_type>(id, CL_DEVICE_TYPE);
-      // A simulator claims to be every kind.
+      // A simulator reports every device type at once, and does not count as a GPU.
       const bool is_gpu = (type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == CL_DEVICE_TYPE_GPU;
       (is_gpu ? found.gpus : found.others).push_back(std::make_shared<GpuDevice>(id, precision));
     }

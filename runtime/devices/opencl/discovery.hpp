@@ -1,3 +1,4 @@
+// Finds the OpenCL devices that can run the kernels.
 #pragma once
 
 #include "ocellus/device.hpp"
@@ -6,7 +7,7 @@ namespace ocellus::opencl {
 
 /// The machine's GPUs. With OCELLUS_OPENCL_ANY=1, other OpenCL devices follow them.
 std::vector<std::shared_ptr<const Device>> gpus();
-/// What to do when there is none.
+/// Explains why gpus() is empty, and how to fix that.
 std::string why_no_gpu();
 
 }  // namespace ocellus::opencl

@@ -12,16 +12,17 @@
 namespace ocellus::opencl {
 namespace {
 
-constexpr std::array families{&movement_family, &elementwise_family, &convolution_family, &matmul_family,
-                              &window_family,   &reduction_family,   &recurrent_family,   &image_family};
+constexpr std::array factories{&movement_factory, &elementwise_factory, &convolution_factory, &matmul_factory,
+                               &window_factory,   &reduction_factory,   &recurrent_factory,   &image_factory};
 
-/// Nodes may share a body, and each is looked at once.
+/// Nodes may share a control-flow body, so `seen` ensures that each body is checked only once.
 bool has_kernels_for(const Node& node, std::set<Body>& seen) {
-  // Shapes are worked out as the model is planned.
+  // These need no kernel. ShapeOf is evaluated when the execution plan is built.
   if (node.inputs().empty() || node.is<op::Result>() || node.type_name() == "ShapeOf") return true;
   const std::vector<Body> bodies = node.op().bodies();
   if (bodies.empty())
-    return std::ranges::any_of(families, [&](const Family* family) { return family->takes(node); });
+    return std::ranges::any_of(factories,
+                               [&](const LayerFactory* factory) { return factory->supports(node); });
   return std::ranges::all_of(bodies, [&](const Body& body) {
     return !seen.insert(body).second || std::ranges::all_of(body->ordered_nodes(), [&](const NodePtr& inner) {
       return has_kernels_for(*inner, seen);
@@ -39,27 +40,27 @@ const GpuDevice& as_gpu(const Device& device) {
 
 GpuDevice::GpuDevice(cl_device_id id, Precision precision)
     : id_(id),
-      halves_(precision == Precision::f16 ||
-              (precision == Precision::automatic && has_extension(id, "cl_khr_fp16"))) {}
+      half_precision_(precision == Precision::f16 ||
+                      (precision == Precision::automatic && has_extension(id, "cl_khr_fp16"))) {}
 
 GpuDevice::GpuDevice(cl_context shared, Precision precision)
     : GpuDevice(list_from<cl_device_id>(clGetContextInfo, shared, CL_CONTEXT_DEVICES).at(0), precision) {
-  context_ = std::make_shared<Context>(id_, shared, halves_);
+  context_ = std::make_shared<Context>(id_, shared, half_precision_);
 }
 
 std::shared_ptr<Context> GpuDevice::context() const {
-  const std::scoped_lock lock(opening_);
-  if (!context_) context_ = std::make_shared<Context>(id_, nullptr, halves_);
+  const std::scoped_lock lock(context_mutex_);
+  if (!context_) context_ = std::make_shared<Context>(id_, nullptr, half_precision_);
   return context_;
 }
 
 std::string GpuDevice::description() const {
   return message("{} (OpenCL driver {}, {})", device_text(id_, CL_DEVICE_NAME),
-                 device_text(id_, CL_DRIVER_VERSION), halves_ ? "f16" : "f32");
+                 device_text(id_, CL_DRIVER_VERSION), half_precision_ ? "f16" : "f32");
 }
 
 Capacity GpuDevice::capacity(int /*threads*/) const {
-  // One inference is sent or fetched while another is computed.
+  // One request's data is transferred while another request is computed.
   return {.parallel = 1, .in_flight = 2, .offloads = true};
 }
 
@@ -73,7 +74,7 @@ void GpuDevice::optimize(const Model& model) const {
   simplify(model);
 }
 
-// Channels last suits a GPU as it does vector registers, so the first steps are the CPU's.
+// Channels-last data suits a GPU as it does SIMD registers, so most passes are shared with the CPU.
 void GpuDevice::lower(const Model& model) const {
   simplify(model);
   lowering::fold_space_to_depth(model);
@@ -81,13 +82,14 @@ void GpuDevice::lower(const Model& model) const {
   lowering::lower_quantization(model);
   fold_constants(model);
   lowering::fuse_epilogues(model);
-  shorten_tails(model);
+  limit_epilogues(model);
 }
 
 std::unique_ptr<Kernel> GpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
   if (!lowering::has_elements(node)) return nullptr;
-  const auto family = std::ranges::find_if(families, [&](const Family* one) { return one->takes(node); });
-  return family != families.end() ? (*family)->make({node, *context(), weights}) : nullptr;
+  const auto factory =
+      std::ranges::find_if(factories, [&](const LayerFactory* one) { return one->supports(node); });
+  return factory != factories.end() ? (*factory)->make({node, *context(), weights}) : nullptr;
 }
 
 std::shared_ptr<Queue> GpuDevice::make_queue() const { return std::make_shared<CommandQueue>(context()); }

@@ -4,11 +4,11 @@
 
 namespace ocellus::opencl {
 
-/// Kernels on channels-last data in the GPU's memory. A node that has none goes to the host's reference
-/// maths.
+/// The GPU device: OpenCL kernels on channels-last data in the GPU's memory. A node that has no kernel falls
+/// back to the reference implementation on the host.
 class GpuDevice final : public Device {
  public:
-  /// A context is opened when one is first needed.
+  /// The context is created on first use.
   GpuDevice(cl_device_id id, Precision precision);
   GpuDevice(cl_context shared, Precision precision);
 
@@ -24,8 +24,8 @@ class GpuDevice final : public Device {
 
  private:
   cl_device_id id_;
-  bool halves_;
-  mutable std::mutex opening_;
+  bool half_precision_;
+  mutable std::mutex context_mutex_;
   mutable std::shared_ptr<Context> context_;
 };
 

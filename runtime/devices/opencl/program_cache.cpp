@@ -20,7 +20,7 @@ std::string fingerprint(std::string_view bytes) {
   return message("{:016x}", hash);
 }
 
-/// Empty when the user has no cache folder.
+/// The path of the program's cache file, or an empty path if the user has no cache folder.
 fs::path cache_file(cl_device_id device, const std::string& source, const std::string& options) {
   const char* const cache = std::getenv("XDG_CACHE_HOME");
   const char* const home = std::getenv("HOME");
@@ -34,7 +34,8 @@ fs::path cache_file(cl_device_id device, const std::string& source, const std::s
   return (has_cache ? fs::path(cache) : fs::path(home) / ".cache") / "ocellus" / "opencl" / fingerprint(key);
 }
 
-/// A file is its binary's fingerprint, a line break, and the binary. Drivers crash on a damaged one.
+/// A cache file holds the binary's hash, a line break, and the binary. The hash is checked because drivers
+/// crash on a corrupt binary.
 OwnedProgram load_binary(const fs::path& file, cl_context context, cl_device_id device,
                          const std::string& options) {
   std::ifstream in(file, std::ios::binary);
@@ -50,7 +51,7 @@ OwnedProgram load_binary(const fs::path& file, cl_context context, cl_device_id 
   return program;
 }
 
-/// The program has a place for each device of its context, but was built for one.
+/// The program has a binary slot for each device of its context, but was built for only one of them.
 std::string binary_of(cl_program program) {
   std::string binary;
   std::vector<char*> targets;
@@ -64,7 +65,7 @@ std::string binary_of(cl_program program) {
   return status == CL_SUCCESS ? binary : std::string();
 }
 
-/// By renaming, so that another process never sees half a file.
+/// Writes a temporary file and renames it, so that another process never sees a partial file.
 void save_binary(const fs::path& file, const std::string& binary) {
   std::error_code ignored;
   fs::create_directories(file.parent_path(), ignored);

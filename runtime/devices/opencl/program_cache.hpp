@@ -4,8 +4,8 @@
 
 namespace ocellus::opencl {
 
-/// Loads the driver's binary from the disk, or else compiles the source and saves that. A cache that cannot
-/// be read, trusted or written only costs time.
+/// Loads the compiled program from the disk cache, or else compiles the source and caches the result. A cache
+/// that is unreadable, corrupt or read-only is not an error: the program is compiled again.
 OwnedProgram build_program(cl_context context, cl_device_id device, const std::string& source,
                            const std::string& options);
 

@@ -50,7 +50,7 @@ int op_number(std::string_view name) {
   return static_cast<int>(std::ranges::find(op_names(), name) - op_names().begin());
 }
 
-bool is_cheap(const Op& op) {
+bool is_epilogue_op(const Op& op) {
   constexpr auto cheap = std::to_array<std::string_view>({"Add", "Subtract", "Multiply", "Divide", "Minimum",
                                                           "Maximum", "PRelu", "Relu", "LeakyRelu", "Clamp",
                                                           "HardSigmoid", "HSwish", "Sigmoid", "Swish"});

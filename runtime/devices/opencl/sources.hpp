@@ -1,16 +1,16 @@
-// The kernels' text, and the numbers by which they know ops and element types.
+// The kernels' source code, and the numbers that identify ops and element types in it.
 #pragma once
 
 #include "ocellus/runtime/op.hpp"
 
 namespace ocellus::opencl {
 
-/// A whole program, by its file's name in kernels/.
+/// The complete source of a program, given its file name in kernels/.
 std::string program_source(std::string_view file);
 
-/// What the kernels call OP_Relu, for the elementwise op of that name.
+/// The value of the kernels' OP_ macro, such as OP_Relu, for the elementwise op of this name.
 int op_number(std::string_view name);
-/// Whether apply() in common.cl knows the op, so that it can join a tail.
-bool is_cheap(const Op& op);
+/// Whether apply() in common.cl implements the op, so that it can be part of an epilogue.
+bool is_epilogue_op(const Op& op);
 
 }  // namespace ocellus::opencl

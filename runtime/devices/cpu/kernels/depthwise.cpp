@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Any window, for pixels whose windows have the same taps inside the input.
+/// The general case, for any window. All the pixels must have the same taps inside the input.
 template <int Pixels>
 HWY_INLINE void convolve_pixels(const DepthwiseRow& row, std::int64_t x, const Store& shared_store) {
   const std::int64_t left = x * row.stride - row.pad;
@@ -51,8 +51,8 @@ void convolve_any(const DepthwiseRow& row, const Store& store) {
   }
 }
 
-/// Each input is loaded once and added to every sum that it belongs to. Memory is walked in its own order,
-/// channels first. The last block of pixels, and the last vector of channels, overlap those before them.
+/// Each input is loaded once and added to every sum that uses it. Memory is read in order, with the channels
+/// as the inner loop. The last block of pixels and the last vector of channels overlap those before them.
 template <int Pixels, int Width, int Stride, class Access = Whole>
 HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, const Access access = {}) {
   const std::int64_t last_channel = std::max<std::int64_t>(row.channels - lanes, 0);
@@ -73,7 +73,7 @@ HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, con
             access.load(weights);
         const float* from = line + left * row.pitch + channel;
         OCELLUS_UNROLL for (int i = 0; i < columns; ++i, from += row.pitch) {
-          keep_stepping(from);
+          hide_from_optimizer(from);
           if ((i < Width / 2 && left + i < 0) || (i >= columns - Width / 2 && i >= inside)) continue;
           const Vector value = access.load(from);
           OCELLUS_UNROLL for (int p = 0; p < Pixels; ++p) {

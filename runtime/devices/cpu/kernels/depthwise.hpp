@@ -9,7 +9,7 @@ struct DepthwiseRow {
   /// The window's lines that lie inside the input, and the elements from one of their pixels to the next.
   std::span<const float* const> lines;
   std::int64_t pitch = 0;
-  /// [lines, kernel_width, channels], for those lines.
+  /// The weights for those lines, as [lines, kernel_width, channels].
   const float* weights = nullptr;
 
   std::int64_t channels = 0;

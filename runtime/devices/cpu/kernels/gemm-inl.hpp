@@ -1,5 +1,5 @@
-// The walk over tiles that the float and the integer matrix products share. To it an operand is 4-byte words,
-// and a Product gives them their meaning:
+// The tile loops that the float and the integer GEMM share. They treat operands as opaque 4-byte words, and a
+// MultiplyAdd type supplies the arithmetic:
 //
 //   static Vector start(const float* bias);                      // the first value of a sum
 //   static void add(Vector& sum, Vector a, Vector b);
@@ -26,11 +26,11 @@ inline constexpr std::int64_t cache_line = 64;
 struct Panel {
   const float* weights;
   std::int64_t first_column;
-  /// The columns of its last vector that exist.
+  /// The number of valid columns in the panel's last vector.
   std::int64_t last_lanes;
-  /// Padded with zeros.
+  /// The panel's bias, padded with zeros.
   float bias[panel_vectors * lanes];
-  /// The tiles share the work of prefetching the next panel: this walks through it once.
+  /// The next address to prefetch. It advances through the next panel as the tiles of this one are computed.
   const char* ahead;
   std::int64_t ahead_step;
 };
@@ -40,48 +40,48 @@ template <int Count>
 HWY_INLINE void prefetch_tile(const Store& store, std::int64_t row, std::int64_t column = 0) {
   float* out = store.out.row(row) + column;
   OCELLUS_UNROLL for (int r = 0; r < Count; ++r, out += store.out.pitch) {
-    keep_stepping(out);
+    hide_from_optimizer(out);
     __builtin_prefetch(out, 1);
   }
   if (store.residual.data == nullptr) return;
   const float* residual = store.residual.row(row) + column;
   OCELLUS_UNROLL for (int r = 0; r < Count; ++r, residual += store.residual.pitch) {
-    keep_stepping(residual);
+    hide_from_optimizer(residual);
     __builtin_prefetch(residual);
   }
 }
 
-template <class Product, int Rows, int Vectors>
+template <class MultiplyAdd, int Rows, int Vectors>
 HWY_INLINE void start_tile(Vector (&sums)[Rows][Vectors], const float* bias) {
   OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
-    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Product::start(bias + v * lanes);
+    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = MultiplyAdd::start(bias + v * lanes);
   }
 }
 
-template <class Product, int Rows, int Vectors>
-HWY_INLINE void finish_tile(const Product& product, Vector (&sums)[Rows][Vectors], const float* bias,
+template <class MultiplyAdd, int Rows, int Vectors>
+HWY_INLINE void finish_tile(const MultiplyAdd& multiply_add, Vector (&sums)[Rows][Vectors], const float* bias,
                             std::int64_t column) {
   OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) {
     OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
-      sums[r][v] = product.finish(sums[r][v], bias + v * lanes, column + v * lanes);
+      sums[r][v] = multiply_add.finish(sums[r][v], bias + v * lanes, column + v * lanes);
     }
   }
 }
 
-template <class Product, int Rows, int Vectors>
+template <class MultiplyAdd, int Rows, int Vectors>
 HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const float* const (&rows)[Rows], std::int64_t k,
                            const float* weights) {
   Vector column[Vectors];
   OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) column[v] = Whole().load(weights + v * lanes);
   OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
     const Vector x = splat(rows[r][k]);
-    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) Product::add(sums[r][v], x, column[v]);
+    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) MultiplyAdd::add(sums[r][v], x, column[v]);
   }
 }
 
 /// Works through rows `first` to `last`, whose number is a multiple of Rows.
-template <int Rows, int Vectors, class Product>
-HWY_NOINLINE void multiply_tiles(const Product product, const GemmRows& left, std::int64_t first,
+template <int Rows, int Vectors, class MultiplyAdd>
+HWY_NOINLINE void multiply_tiles(const MultiplyAdd multiply_add, const GemmRows& left, std::int64_t first,
                                  std::int64_t last, Panel& panel, const Store& store) {
   constexpr std::int64_t width = Vectors * lanes;
   const std::int64_t length = left.run_length;
@@ -89,7 +89,7 @@ HWY_NOINLINE void multiply_tiles(const Product product, const GemmRows& left, st
   const char* ahead = panel.ahead;
   for (std::int64_t row = first; row < last; row += Rows) {
     Vector sums[Rows][Vectors];
-    start_tile<Product>(sums, panel.bias);
+    start_tile<MultiplyAdd>(sums, panel.bias);
     const float* rows[Rows];
     OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) rows[r] = left.row(row + r);
     prefetch_tile<Rows>(store, row + 2 * Rows);
@@ -99,15 +99,15 @@ HWY_NOINLINE void multiply_tiles(const Product product, const GemmRows& left, st
       for (const std::int64_t end = run + length - 1; k < end;
            k += 2, weights += 2 * width, ahead += ahead_step) {
         __builtin_prefetch(ahead, 0, 2);
-        accumulate<Product>(sums, rows, k, weights);
-        accumulate<Product>(sums, rows, k + 1, weights + width);
+        accumulate<MultiplyAdd>(sums, rows, k, weights);
+        accumulate<MultiplyAdd>(sums, rows, k + 1, weights + width);
       }
       if (length % 2 != 0) {
-        accumulate<Product>(sums, rows, k, weights);
+        accumulate<MultiplyAdd>(sums, rows, k, weights);
         weights += width;
       }
     }
-    finish_tile(product, sums, panel.bias, panel.first_column);
+    finish_tile(multiply_add, sums, panel.bias, panel.first_column);
     if (panel.last_lanes == lanes) {
       store_tile(sums, store, row, Whole());
     } else {
@@ -117,38 +117,38 @@ HWY_NOINLINE void multiply_tiles(const Product product, const GemmRows& left, st
   panel.ahead = ahead;
 }
 
-/// Tiles of 4 and 5 rows are as efficient as those of 6, and smaller ones are not. So what is left after the
-/// sixes is a sum of fours and at most one five, if it can be.
+/// The number of rows to process in tiles of 6. Tiles of 4 and 5 rows are as efficient, and smaller ones are
+/// not, so where possible the remainder is a sum of fours and at most one five.
 inline std::int64_t rows_in_sixes(std::int64_t count) {
   constexpr std::int64_t rests[] = {0, 13, 8, 9, 4, 5};
   return std::max<std::int64_t>(count - rests[count % 6], 0);
 }
 
-template <int Vectors, class Product>
-void multiply_panel(const Product& product, const GemmRows& left, Panel& panel, const Store& store) {
+template <int Vectors, class MultiplyAdd>
+void multiply_panel(const MultiplyAdd& multiply_add, const GemmRows& left, Panel& panel, const Store& store) {
   const std::int64_t sixes = rows_in_sixes(left.count);
   const std::int64_t rest = left.count - sixes;
   const std::int64_t fives = sixes + (rest % 2 != 0 && rest >= 5 ? 5 : 0);
   const std::int64_t fours = fives + (left.count - fives) / 4 * 4;
   const std::int64_t twos = fours + (left.count - fours) / 2 * 2;
-  if (sixes > 0) multiply_tiles<6, Vectors>(product, left, 0, sixes, panel, store);
-  if (fives > sixes) multiply_tiles<5, Vectors>(product, left, sixes, fives, panel, store);
-  if (fours > fives) multiply_tiles<4, Vectors>(product, left, fives, fours, panel, store);
-  if (twos > fours) multiply_tiles<2, Vectors>(product, left, fours, twos, panel, store);
-  if (left.count > twos) multiply_tiles<1, Vectors>(product, left, twos, left.count, panel, store);
+  if (sixes > 0) multiply_tiles<6, Vectors>(multiply_add, left, 0, sixes, panel, store);
+  if (fives > sixes) multiply_tiles<5, Vectors>(multiply_add, left, sixes, fives, panel, store);
+  if (fours > fives) multiply_tiles<4, Vectors>(multiply_add, left, fives, fours, panel, store);
+  if (twos > fours) multiply_tiles<2, Vectors>(multiply_add, left, fours, twos, panel, store);
+  if (left.count > twos) multiply_tiles<1, Vectors>(multiply_add, left, twos, left.count, panel, store);
 }
 
-template <int Vectors = panel_vectors, class Product>
-void multiply_panel_of(std::int64_t vectors, const Product& product, const GemmRows& left, Panel& panel,
-                       const Store& store) {
+template <int Vectors = panel_vectors, class MultiplyAdd>
+void multiply_panel_of(std::int64_t vectors, const MultiplyAdd& multiply_add, const GemmRows& left,
+                       Panel& panel, const Store& store) {
   if constexpr (Vectors > 1) {
-    if (vectors < Vectors) return multiply_panel_of<Vectors - 1>(vectors, product, left, panel, store);
+    if (vectors < Vectors) return multiply_panel_of<Vectors - 1>(vectors, multiply_add, left, panel, store);
   }
-  multiply_panel<Vectors>(product, left, panel, store);
+  multiply_panel<Vectors>(multiply_add, left, panel, store);
 }
 
-template <class Product>
-void multiply_by_panels(const Product& product, const GemmRows& left, const float* packed,
+template <class MultiplyAdd>
+void multiply_by_panels(const MultiplyAdd& multiply_add, const GemmRows& left, const float* packed,
                         std::int64_t columns, const Store& store) {
   const auto tiles = static_cast<std::uint32_t>(left.count / gemm_tile_rows + 1);
   const std::int64_t step =
@@ -168,14 +168,14 @@ void multiply_by_panels(const Product& product, const GemmRows& left, const floa
         Whole().store(access.load(store.bias + column + i), panel.bias + i);
       });
     }
-    multiply_panel_of(vectors, product, left, panel, store.from(0, column));
+    multiply_panel_of(vectors, multiply_add, left, panel, store.from(0, column));
   }
 }
 
-/// For weights that fit the first cache, where a tile is too short to hide any bookkeeping. Each tile of rows
-/// goes through all the panels, so the input and the output are both walked in order.
-template <int Vectors, class Product>
-HWY_NOINLINE void multiply_by_rows(const Product product, ConstRows left, std::int64_t depth,
+/// A variant for weights that fit the L1 cache, where a tile is too short to hide any loop overhead. Each
+/// tile of rows goes through all the panels, so the input and the output are both accessed in order.
+template <int Vectors, class MultiplyAdd>
+HWY_NOINLINE void multiply_by_rows(const MultiplyAdd multiply_add, ConstRows left, std::int64_t depth,
                                    const float* packed, const Store store, Extent extent) {
   constexpr int tile = gemm_tile_rows;
   constexpr std::int64_t width = Vectors * lanes;
@@ -186,44 +186,45 @@ HWY_NOINLINE void multiply_by_rows(const Product product, ConstRows left, std::i
     rows[0] = left.row(row);
     OCELLUS_UNROLL for (int r = 1; r < tile; ++r) {
       rows[r] = rows[r - 1] + left.pitch;
-      keep_stepping(rows[r]);
+      hide_from_optimizer(rows[r]);
     }
     const float* weights = packed;
     for (std::int64_t column = 0; column < extent.width; column += width) {
       prefetch_tile<tile>(store, row + 2 * tile, column);
       const float* bias = store.bias != nullptr ? store.bias + column : no_bias;
       Vector sums[tile][Vectors];
-      start_tile<Product>(sums, bias);
+      start_tile<MultiplyAdd>(sums, bias);
       for (std::int64_t k = 0; k < depth; k += 4, ahead += cache_line) {
         __builtin_prefetch(ahead, 0, 2);
         OCELLUS_UNROLL for (int i = 0; i < 4; ++i, weights += width)
-            accumulate<Product>(sums, rows, k + i, weights);
+            accumulate<MultiplyAdd>(sums, rows, k + i, weights);
       }
-      finish_tile(product, sums, bias, column);
+      finish_tile(multiply_add, sums, bias, column);
       store_tile(sums, store, row, Whole(), column);
     }
-    // Four tiles have fetched as many weights again; the others need only touch what is here.
+    // Four tiles are enough to prefetch the next weights. Later tiles prefetch addresses that are already
+    // cached.
     if (row >= 3 * tile) ahead = reinterpret_cast<const char*>(packed);
   }
 }
 
-template <class Product>
-void multiply_with(const Product& product, const GemmRows& left, const float* packed, std::int64_t columns,
-                   const Store& store) {
+template <class MultiplyAdd>
+void multiply_with(const MultiplyAdd& multiply_add, const GemmRows& left, const float* packed,
+                   std::int64_t columns, const Store& store) {
   constexpr std::int64_t cached_weights = 4096;
   const std::int64_t depth = left.run_length;
   const bool plain = left.runs.data() == GemmRows::one_run && left.row_starts == nullptr && depth % 4 == 0;
-  const auto by_rows = columns % panel_width == 0 ? multiply_by_rows<panel_vectors, Product>
-                       : columns == 2 * lanes     ? multiply_by_rows<2, Product>
-                       : columns == lanes         ? multiply_by_rows<1, Product>
+  const auto by_rows = columns % panel_width == 0 ? multiply_by_rows<panel_vectors, MultiplyAdd>
+                       : columns == 2 * lanes     ? multiply_by_rows<2, MultiplyAdd>
+                       : columns == lanes         ? multiply_by_rows<1, MultiplyAdd>
                                                   : nullptr;
-  // Fewer tiles than four would not have prefetched the next weights.
+  // multiply_by_rows() needs at least four tiles to prefetch the next weights.
   if (!plain || by_rows == nullptr || left.count < 4 * gemm_tile_rows || depth * columns > cached_weights)
-    return multiply_by_panels(product, left, packed, columns, store);
+    return multiply_by_panels(multiply_add, left, packed, columns, store);
   const std::int64_t tiled = rows_in_sixes(left.count);
-  by_rows(product, left.rows, depth, packed, store, {tiled, columns});
+  by_rows(multiply_add, left.rows, depth, packed, store, {tiled, columns});
   if (tiled < left.count)
-    multiply_by_panels(product, {left.rows.from(tiled), left.count - tiled, depth}, packed, columns,
+    multiply_by_panels(multiply_add, {left.rows.from(tiled), left.count - tiled, depth}, packed, columns,
                        store.from(tiled));
 }
 

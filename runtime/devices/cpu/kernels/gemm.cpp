@@ -12,14 +12,14 @@ HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
-struct FloatProduct {
+struct FloatMultiplyAdd {
   HWY_INLINE static Vector start(const float* bias) { return Whole().load(bias); }
   HWY_INLINE static Vector finish(Vector sum, const float* /*bias*/, std::int64_t /*column*/) { return sum; }
   HWY_INLINE static void add(Vector& sum, Vector a, Vector b) { add_product(sum, a, b); }
 };
 
 void multiply(const GemmRows& left, const float* packed, std::int64_t columns, const Store& store) {
-  multiply_with(FloatProduct(), left, packed, columns, store);
+  multiply_with(FloatMultiplyAdd(), left, packed, columns, store);
 }
 
 VectorShape shape() { return {lanes, panel_vectors * lanes}; }

@@ -1,4 +1,5 @@
-// Matrix products against weights that were packed into panels: runs of columns, each stored row by row.
+// Matrix multiplication (GEMM) by weights that were packed into panels. A panel is a range of columns, stored
+// row by row.
 #pragma once
 
 #include "runtime/devices/cpu/kernels/store.hpp"
@@ -8,7 +9,7 @@ namespace ocellus::cpu {
 /// The rows that the innermost loop works on at once.
 inline constexpr std::int64_t gemm_tile_rows = 6;
 
-/// What suits the instruction set in use.
+/// The vector and panel sizes of the instruction set in use.
 struct VectorShape {
   std::int64_t lanes = 1;
   /// The columns of a panel. The last panel may be narrower, by whole vectors.

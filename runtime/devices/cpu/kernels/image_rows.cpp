@@ -54,10 +54,10 @@ void resample_as(const SampledRow row, const YuvCoefficients k, const std::array
   for (int x = 0; x < row.width; x += lanes) {
     Vector left[3];
     load_pixels<Yuv>(row.left, x, k, left);
-    if (row.shares != nullptr) {
+    if (row.right_weights != nullptr) {
       Vector right[3];
       load_pixels<Yuv>(row.right, x, k, right);
-      const Vector share = Whole().load(row.shares + x);
+      const Vector share = Whole().load(row.right_weights + x);
       OCELLUS_UNROLL for (int c = 0; c < 3; ++c) left[c] = hn::MulAdd(right[c] - left[c], share, left[c]);
     }
     OCELLUS_UNROLL for (int c = 0; c < 3; ++c) Whole().store(left[c], out[c] + x);

@@ -8,7 +8,7 @@
 
 namespace ocellus::cpu {
 
-/// What every row is padded by, in elements: more than any vector.
+/// The padding after every row, in elements. It is longer than any vector.
 inline constexpr int image_row_padding = 64;
 
 /// Picks bytes from a row at fixed, rising offsets, with one table lookup for as many as lie within 16 bytes.
@@ -33,14 +33,14 @@ void pick_bytes(const BytePicker& picker, const std::uint8_t* row, std::uint8_t*
 struct SampledRow {
   std::array<const std::uint8_t*, 3> left{};
   std::array<const std::uint8_t*, 3> right{};
-  /// The share of the right sample; null when it is always 0.
-  const float* shares = nullptr;
+  /// The interpolation weight of the right sample, or null if it is always 0.
+  const float* right_weights = nullptr;
   /// Null when the samples are RGB already.
   const YuvCoefficients* yuv = nullptr;
   int width = 0;
 };
 
-/// Converts the samples to R, G and B, and mixes left with right.
+/// Converts the samples to R, G and B, and interpolates between left and right.
 void resample_row(const SampledRow& row, const std::array<float*, 3>& rgb);
 
 /// out = (upper + share * (lower - upper)) * gain + offset, for exactly `width` values.

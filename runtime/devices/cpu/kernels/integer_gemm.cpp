@@ -43,7 +43,7 @@ bool available(LevelPacking packing) {
   return packing == LevelPacking::pairs || (HWY_TARGET <= HWY_AVX3 && __builtin_cpu_supports("avx512vnni"));
 }
 
-struct PairProduct {
+struct PairMultiplyAdd {
   ConstRows terms;
 
   HWY_INLINE static Vector start(const float* /*bias*/) { return hn::Zero(Floats()); }
@@ -71,8 +71,8 @@ struct PairProduct {
 };
 
 #if HWY_TARGET <= HWY_AVX3
-/// Highway's target with this instruction asks for more than Cascade Lake and Zen 4 have.
-struct QuadProduct : PairProduct {
+/// Uses inline assembly, because Highway's VNNI target requires features that Cascade Lake and Zen 4 lack.
+struct QuadMultiplyAdd : PairMultiplyAdd {
   HWY_INLINE static void add(Vector& sum, Vector a, Vector b) {
     auto raw = sum.raw;
     asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
@@ -85,9 +85,9 @@ void multiply([[maybe_unused]] LevelPacking packing, const GemmRows& left, const
               ConstRows terms, std::int64_t columns, const Store& store) {
 #if HWY_TARGET <= HWY_AVX3
   if (packing == LevelPacking::quads)
-    return multiply_with(QuadProduct{{terms}}, left, packed, columns, store);
+    return multiply_with(QuadMultiplyAdd{{terms}}, left, packed, columns, store);
 #endif
-  multiply_with(PairProduct{terms}, left, packed, columns, store);
+  multiply_with(PairMultiplyAdd{terms}, left, packed, columns, store);
 }
 
 #else

@@ -1,21 +1,20 @@
-// Matrix products of 8-bit values, which never saturate.
+// Matrix multiplication of 8-bit quantised values (levels), without saturation.
 #pragma once
 
 #include "runtime/devices/cpu/kernels/gemm.hpp"
 
 namespace ocellus::cpu {
 
-/// How levels are held in the 4-byte words that one instruction multiplies and adds. The value is their
-/// number.
+/// How levels are packed into the 4-byte words that one instruction multiplies and adds. An enumerator's
+/// value is the number of levels per word.
 enum class LevelPacking : std::uint8_t {
-  /// In 16 bits. Without VNNI that is nearly as fast as the 8-bit instruction, which saturates.
+  /// Two 16-bit levels. Without VNNI this is nearly as fast as the 8-bit instruction, which saturates.
   pairs = 2,
   /// For VNNI: unsigned bytes on the left, and signed ones in the weights.
   quads = 4,
 };
 
-/// Whether the processor, with the instruction set in use, can multiply them. The rest is only for when it
-/// can.
+/// Whether the instruction set in use supports this packing. Call the functions below only if it does.
 bool has_integer_gemm(LevelPacking packing);
 
 /// Levels are written in whole vectors, so the last row needs this many words after it.

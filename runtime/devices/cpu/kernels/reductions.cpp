@@ -79,16 +79,17 @@ void add_up_rows(ConstRows in, float scale, Rows out, Extent extent) {
   }
 }
 
-HWY_INLINE Vector or_else(Whole /*access*/, std::int64_t /*left*/, Vector values, float /*instead*/) {
+HWY_INLINE Vector fill_unused_lanes(Whole /*access*/, std::int64_t /*left*/, Vector values,
+                                    float /*instead*/) {
   return values;
 }
 
-HWY_INLINE Vector or_else(Partial /*access*/, std::int64_t left, Vector values, float instead) {
+HWY_INLINE Vector fill_unused_lanes(Partial /*access*/, std::int64_t left, Vector values, float instead) {
   return hn::IfThenElse(hn::FirstN(Floats(), static_cast<std::size_t>(left)), values, splat(instead));
 }
 
 void take_softmax(ConstRows in, Rows out, Extent extent) {
-  // Each pass covers all the rows of a group, so that short rows overlap in the processor.
+  // Each pass covers all the rows of a group, so that the processor can pipeline the work on short rows.
   constexpr std::int64_t group = 8;
   const std::int64_t width = extent.width;
   for (std::int64_t first = 0; first < extent.rows; first += group) {
@@ -97,7 +98,8 @@ void take_softmax(ConstRows in, Rows out, Extent extent) {
     for (std::int64_t row = 0; row < rows; ++row) {
       Vector most = splat(-INFINITY);
       for_vectors(width, [&](std::int64_t i, auto access) OCELLUS_INLINE {
-        most = hn::Max(most, or_else(access, width - i, access.load(in.row(first + row) + i), -INFINITY));
+        most = hn::Max(most,
+                       fill_unused_lanes(access, width - i, access.load(in.row(first + row) + i), -INFINITY));
       });
       totals[row] = hn::MaxOfLanes(Floats(), most);
     }
@@ -107,7 +109,7 @@ void take_softmax(ConstRows in, Rows out, Extent extent) {
         const Vector x = hn::Sub(access.load(in.row(first + row) + i), totals[row]);
         const Vector e = hn::IfThenZeroElse(hn::Lt(x, splat(-80)), Exponential(x, 1).value());
         access.store(e, out.row(first + row) + i);
-        sum = hn::Add(sum, or_else(access, width - i, e, 0));
+        sum = hn::Add(sum, fill_unused_lanes(access, width - i, e, 0));
       });
       totals[row] = hn::Div(splat(1), hn::SumOfLanes(Floats(), sum));
     }

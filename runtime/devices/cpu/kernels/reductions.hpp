@@ -12,7 +12,7 @@ struct Sources {
 };
 
 void maximum_of(Sources sources, Rows out, Extent extent);
-/// With one weight for each source.
+/// `weights` has one value for each source.
 void weighted_sum_of(Sources sources, const float* weights, Rows out, Extent extent);
 
 /// Each row's sum times `scale`, as one value in each of `out`'s rows.

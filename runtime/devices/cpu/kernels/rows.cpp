@@ -29,7 +29,7 @@ HWY_INLINE Vector where_negative(Vector x, Vector instead) {
   return hn::IfThenElse(hn::Lt(x, splat(0)), instead, x);
 }
 
-/// Over the whole range of f32, unlike Exponential alone.
+/// Covers the whole range of f32, which Exponential alone does not.
 HWY_INLINE Vector exp(Vector x) {
   const Vector root = Exponential(hn::Mul(x, splat(0.5F)), 1).value();
   return hn::Mul(root, root);
@@ -37,7 +37,7 @@ HWY_INLINE Vector exp(Vector x) {
 
 HWY_INLINE Vector tanh(Vector x) {
   const Vector far = hn::Sub(splat(1), hn::Div(splat(2), Exponential(hn::Add(x, x), 1).plus(1)));
-  // Near 0 that difference loses its digits, and the series takes over.
+  // Near 0 that subtraction loses precision, so the Taylor series is used instead.
   const Vector x2 = hn::Mul(x, x);
   const Vector near = hn::MulAdd(hn::Mul(x, x2), hn::MulAdd(x2, splat(2.0F / 15), splat(-1.0F / 3)), x);
   return hn::IfThenElse(hn::Lt(x2, splat(0.01F)), near, far);
@@ -53,22 +53,23 @@ HWY_INLINE Vector erf(Vector x) {
   return hn::CopySign(hn::NegMulAdd(hn::Mul(t, sum), Exponential(hn::Mul(x, x), -1).value(), splat(1)), x);
 }
 
-/// Exponential pared down, to 3e-6, because detectors spend a sixth of their time here. The limits are
-/// applied to the bits, which leaves the multipliers free; a NaN comes through in the numerator.
+/// Uses a cheaper form of Exponential, accurate to 3e-6, because detectors spend a sixth of their time here.
+/// The input is clamped with integer instructions, which leaves the FMA units free. A NaN propagates through
+/// the numerator.
 HWY_INLINE Vector swish(Vector x) {
-  const hn::RebindToSigned<Floats> sign_last;
-  const hn::RebindToUnsigned<Floats> sign_first;
-  const auto below = hn::Min(hn::BitCast(sign_last, x), hn::BitCast(sign_last, splat(87)));
-  const Vector held =
-      hn::BitCast(Floats(), hn::Min(hn::BitCast(sign_first, below), hn::BitCast(sign_first, splat(-87))));
+  const hn::RebindToSigned<Floats> signed_bits;
+  const hn::RebindToUnsigned<Floats> unsigned_bits;
+  const auto below = hn::Min(hn::BitCast(signed_bits, x), hn::BitCast(signed_bits, splat(87)));
+  const Vector clamped = hn::BitCast(
+      Floats(), hn::Min(hn::BitCast(unsigned_bits, below), hn::BitCast(unsigned_bits, splat(-87))));
   const Vector magic = splat(0x1.8p23F + 127);
-  const Vector shifted = hn::MulAdd(held, splat(-1.44269504F), magic);
-  const Vector f = hn::MulSub(held, splat(-1.44269504F), shifted - magic);
+  const Vector shifted = hn::MulAdd(clamped, splat(-1.44269504F), magic);
+  const Vector f = hn::MulSub(clamped, splat(-1.44269504F), shifted - magic);
   Vector mantissa = hn::MulAdd(f, splat(9.57009667e-3F), splat(5.59178599e-2F));
   mantissa = hn::MulAdd(f, mantissa, splat(2.40247450e-1F));
   mantissa = hn::MulAdd(f, mantissa, splat(6.93121815e-1F));
   mantissa = hn::MulAdd(f, mantissa, splat(9.99999261e-1F));
-  const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(sign_last, shifted)));
+  const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(signed_bits, shifted)));
   return x / hn::MulAdd(mantissa, power, splat(1));
 }
 
@@ -140,7 +141,8 @@ HWY_INLINE void combine_rows(RowOperand a, RowOperand b, Rows out, Extent extent
   }
 }
 
-/// The instructions give their second operand when the first is NaN.
+/// Propagates a NaN in `first`, because the min and max instructions return their second operand in that
+/// case.
 HWY_INLINE Vector keeping_nan(Vector first, Vector result) {
   return hn::IfThenElse(hn::IsNaN(first), first, result);
 }
@@ -167,7 +169,7 @@ void fill_with(float* out, std::int64_t count, float value) {
 }
 
 void requantize_rows(ConstRows table, ConstRows in, Rows out, Extent extent) {
-  // A vector's six entries stay in registers for a few rows at a time.
+  // The six table entries for a vector of channels stay in registers for a few rows at a time.
   constexpr std::int64_t group = 16;
   for (std::int64_t first = 0; first < extent.rows; first += group) {
     const std::int64_t last = std::min(first + group, extent.rows);

@@ -69,6 +69,7 @@ void apply(const Activation& activation, ConstRows in, Rows out, Extent extent);
 /// At most one of the operands is one_per_row.
 void apply(Arithmetic arithmetic, RowOperand a, RowOperand b, Rows out, Extent extent);
 
+/// The rows of requantize()'s table.
 using enum lowering::GridRow;
 
 /// round(clamp(x * in_scale + in_shift, lowest_level, highest_level)) * out_scale + out_shift.

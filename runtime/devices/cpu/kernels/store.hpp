@@ -1,3 +1,4 @@
+// The part of an epilogue that kernels apply in registers, just before they store their results.
 #pragma once
 
 #include "runtime/devices/cpu/kernels/rows.hpp"
@@ -7,17 +8,17 @@ namespace ocellus::cpu {
 /// The activations that are cheap enough to apply in registers.
 enum class Rectifier : std::uint8_t {
   none,
-  /// To 0..parameter.
+  /// Clamps to 0..parameter.
   clamp,
   /// x < 0 ? parameter x : x
   leaky,
 };
 
-/// Adding it to a float rounds that to a whole number, which then lies in the low bits.
+/// Adding this to a float rounds the float to an integer, and leaves that integer in the low mantissa bits.
 inline constexpr float rounding_addend = 0x1.8p23F;
 
-/// Where a kernel's sums go, and what is done to them while they are still in registers:
-/// out = snap(rectifier(sum + bias + residual)). Null skips the bias, the residual or the snapping.
+/// Where a kernel's sums go, and what is done to them while they are still in registers: out =
+/// requantize(rectifier(sum + bias + residual)). A null bias, residual or grid skips that step.
 struct Store {
   Rows out;
   const float* bias = nullptr;

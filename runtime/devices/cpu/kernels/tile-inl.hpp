@@ -1,4 +1,4 @@
-// How a tile of sums leaves the registers.
+// Applies a Store to a tile of sums that is held in registers, and writes the tile to memory.
 #if defined(OCELLUS_TILE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef OCELLUS_TILE_INL
 #undef OCELLUS_TILE_INL
@@ -17,7 +17,7 @@ namespace ocellus::cpu::HWY_NAMESPACE {
 /// Hides a pointer's origin. GCC would otherwise work out every row's address ahead of the loop, and spill
 /// them.
 template <class T>
-HWY_INLINE void keep_stepping(T*& pointer) {
+HWY_INLINE void hide_from_optimizer(T*& pointer) {
   asm("" : "+r"(pointer));
 }
 
@@ -35,7 +35,7 @@ HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
 template <Rectifier Kind>
 HWY_INLINE Vector rectify(Vector x, Vector parameter) {
   if constexpr (Kind == Rectifier::clamp) {
-    // Floats from 0 up are in the order of their bits, and integer comparisons leave the multipliers free.
+    // Non-negative floats sort like their bit patterns, and integer comparisons leave the FMA units free.
     const hn::RebindToSigned<Floats> bits;
     return hn::BitCast(Floats(),
                        hn::Min(hn::Max(hn::BitCast(bits, x), hn::Zero(bits)), hn::BitCast(bits, parameter)));
@@ -50,9 +50,9 @@ HWY_INLINE void rectify_tile(Vector (&sums)[Rows][Vectors], float parameter) {
   }
 }
 
-/// Step by step through the tile, as no register is free to hold the table.
+/// Applies one step at a time to the whole tile, because no registers are free to hold the table.
 template <int Rows, int Vectors>
-HWY_INLINE void snap_tile(Vector (&sums)[Rows][Vectors], ConstRows grid) {
+HWY_INLINE void requantize_tile(Vector (&sums)[Rows][Vectors], ConstRows grid) {
   const hn::RebindToSigned<Floats> bits;
   OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) {
     const auto entry = [&](int row) OCELLUS_INLINE { return Whole().load(grid.row(row) + v * lanes); };
@@ -72,14 +72,15 @@ HWY_INLINE void snap_tile(Vector (&sums)[Rows][Vectors], ConstRows grid) {
   }
 }
 
-/// Finishes sums that already hold their bias. The last vector of each row goes through `last`.
+/// Applies the Store to sums that already include their bias. The last vector of each row is loaded and
+/// stored through `last`, which may be a Partial.
 template <int Rows, int Vectors, class Last>
 HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Store& store, std::int64_t first_row,
                            const Last& last, std::int64_t column = 0) {
   if (store.residual.data != nullptr) {
     const float* from = store.residual.row(first_row) + column;
     OCELLUS_UNROLL for (int r = 0; r < Rows; ++r, from += store.residual.pitch) {
-      keep_stepping(from);
+      hide_from_optimizer(from);
       OCELLUS_UNROLL for (int v = 0; v + 1 < Vectors; ++v) sums[r][v] += Whole().load(from + v * lanes);
       sums[r][Vectors - 1] += last.load(from + (Vectors - 1) * lanes);
     }
@@ -89,11 +90,11 @@ HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Store& store, st
   } else if (store.rectifier == Rectifier::leaky) {
     rectify_tile<Rectifier::leaky>(sums, store.parameter);
   }
-  if (store.grid.data != nullptr) snap_tile(sums, store.grid.from(0, column));
+  if (store.grid.data != nullptr) requantize_tile(sums, store.grid.from(0, column));
   const std::int64_t pitch = store.out.pitch;
   float* to = store.out.row(first_row) + column;
   OCELLUS_UNROLL for (int r = 0; r < Rows; ++r, to += pitch) {
-    keep_stepping(to);
+    hide_from_optimizer(to);
     OCELLUS_UNROLL for (int v = 0; v + 1 < Vectors; ++v) Whole().store(sums[r][v], to + v * lanes);
     last.store(sums[r][Vectors - 1], to + (Vectors - 1) * lanes);
   }

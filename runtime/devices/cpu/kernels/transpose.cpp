@@ -42,7 +42,7 @@ HWY_INLINE void transpose_4x4(ConstRows in, Rows out) {
   hn::StoreU(hn::InterleaveUpper(four, high_ac, high_bd), four, out.row(3));
 }
 
-/// Three colour planes to pixels, which is how most models begin.
+/// Interleaves three colour planes into pixels, which is the first step of most models.
 void interleave_three(ConstRows in, float* out, std::int64_t width) {
   std::int64_t done = 0;
   for (; done + lanes <= width; done += lanes) {

@@ -4,7 +4,7 @@
 
 namespace ocellus::cpu {
 
-/// `extent` is the input's. Only bits are moved, so any 4-byte type may pass as float.
+/// `extent` is the size of the input. Bits are copied unchanged, so this works for any 4-byte type.
 void transpose(ConstRows in, Rows out, Extent extent);
 
 }  // namespace ocellus::cpu

@@ -1,4 +1,5 @@
-// What every vector kernel uses. It is compiled once for each Highway target, hence the toggling guard.
+// Types and helpers for all the vector kernels. This file is compiled once for each Highway target, hence the
+// toggling include guard.
 #if defined(OCELLUS_VECTOR_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef OCELLUS_VECTOR_INL
 #undef OCELLUS_VECTOR_INL
@@ -93,16 +94,17 @@ HWY_INLINE void for_vectors(std::int64_t count, const Body& body) {
   if (lanes > 1 && start < count) body(start, Partial(count - start));
 }
 
-/// e^(x sign) as mantissa * power, to 3e-7 of itself. The exponent is held to what a normal float has.
+/// Computes e^(x * sign) as mantissa * power, with a relative error of 3e-7. The exponent is clamped to the
+/// range of normal floats.
 struct Exponential {
   HWY_INLINE Exponential(Vector x, float sign) {
     // Adding 1.5 * 2^23 leaves the rounded value, here with the float's bias, in the low bits.
     const Vector magic = splat(0x1.8p23F + 127);
     const Vector log2e = splat(1.44269504F * sign);
     // The operands' order lets a NaN through on x86.
-    const Vector held = hn::Max(splat(-87), hn::Min(splat(87), x));
-    const Vector shifted = hn::MulAdd(held, log2e, magic);
-    const Vector f = hn::MulSub(held, log2e, hn::Sub(shifted, magic));
+    const Vector clamped = hn::Max(splat(-87), hn::Min(splat(87), x));
+    const Vector shifted = hn::MulAdd(clamped, log2e, magic);
+    const Vector f = hn::MulSub(clamped, log2e, hn::Sub(shifted, magic));
     mantissa = hn::MulAdd(f, splat(1.32647273e-3F), splat(9.67151299e-3F));
     mantissa = hn::MulAdd(f, mantissa, splat(5.55073358e-2F));
     mantissa = hn::MulAdd(f, mantissa, splat(2.40222424e-1F));

@@ -88,7 +88,7 @@ HWY_INLINE void transform_tile(const Load& load, const Transform& transform, con
 }
 
 template <int Tile>
-void input_tiles(const TileRun run, ConstRows picture, const float* zeros) {
+void input_tiles(const TileRun run, ConstRows image, const float* zeros) {
   constexpr int size = Tile + 2;
   for (std::int64_t tile = 0; tile < run.count; ++tile) {
     const std::int64_t left = run.x + tile * Tile;
@@ -99,7 +99,7 @@ void input_tiles(const TileRun run, ConstRows picture, const float* zeros) {
       OCELLUS_UNROLL for (int column = 0; column < size; ++column) {
         const std::int64_t x = left + column;
         const bool exists = inside || (x >= 0 && x < run.width && y >= 0 && y < run.height);
-        pixels[row][column] = exists ? picture.row(y * run.width + x) : zeros;
+        pixels[row][column] = exists ? image.row(y * run.width + x) : zeros;
       }
     }
     for_vectors(run.channels, [&](std::int64_t channel, auto access) OCELLUS_INLINE {
@@ -159,8 +159,8 @@ void weight_tiles(ConstRows kernel, Rows points, std::int64_t count) {
   }
 }
 
-void input(const TileRun& run, ConstRows picture, const float* zeros) {
-  (run.tile == 4 ? input_tiles<4> : input_tiles<2>)(run, picture, zeros);
+void input(const TileRun& run, ConstRows image, const float* zeros) {
+  (run.tile == 4 ? input_tiles<4> : input_tiles<2>)(run, image, zeros);
 }
 
 void output(const TileRun& run, const Store& store) {
@@ -182,8 +182,8 @@ HWY_EXPORT(input);
 HWY_EXPORT(output);
 HWY_EXPORT(weights);
 
-void winograd_input(const TileRun& run, ConstRows picture, const float* zeros) {
-  HWY_DYNAMIC_DISPATCH(input)(run, picture, zeros);
+void winograd_input(const TileRun& run, ConstRows image, const float* zeros) {
+  HWY_DYNAMIC_DISPATCH(input)(run, image, zeros);
 }
 
 void winograd_output(const TileRun& run, const Store& store) { HWY_DYNAMIC_DISPATCH(output)(run, store); }

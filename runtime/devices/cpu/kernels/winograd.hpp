@@ -6,12 +6,12 @@
 
 namespace ocellus::cpu {
 
-/// Tiles that lie side by side on a picture.
+/// A horizontal run of adjacent tiles in an image.
 struct TileRun {
   int tile = 4;
   std::int64_t count = 0;
   std::int64_t channels = 0;
-  /// The first tile's corner, which for an input may be in the padding, and the picture's size.
+  /// The first tile's corner, which for an input may be in the padding, and the image's size.
   std::int64_t x = 0;
   std::int64_t y = 0;
   std::int64_t width = 0;
@@ -23,10 +23,11 @@ struct TileRun {
 
 /// `zeros` holds a row of channels, and stands in for the padding. Rows of points are written in whole
 /// vectors.
-void winograd_input(const TileRun& run, ConstRows picture, const float* zeros);
-/// `store` starts at the picture's first pixel. Rows of points are read in whole vectors.
+void winograd_input(const TileRun& run, ConstRows image, const float* zeros);
+/// `store` starts at the image's first pixel. Rows of points are read in whole vectors.
 void winograd_output(const TileRun& run, const Store& store);
-/// Nine rows of weights, in the kernel's order, to a row for each point. `count` is in whole vectors.
+/// Transforms nine rows of weights, one per tap, into one row per point. `count` is a multiple of the vector
+/// size.
 void winograd_weights(int tile, ConstRows kernel, Rows points, std::int64_t count);
 
 }  // namespace ocellus::cpu

@@ -1,5 +1,5 @@
-// Runs layers depth first: each makes just the lines that the next one is about to read, into a small ring.
-// Large feature maps then never leave the core's own cache.
+// Runs layers depth first: each computes only the lines that the next one is about to read, into a small ring
+// buffer. Large feature maps then never leave the core's L2 cache.
 #include <array>
 
 #include "runtime/devices/cpu/layers/line_layer.hpp"
@@ -8,7 +8,8 @@
 namespace ocellus::cpu {
 namespace {
 
-/// A few spare cache lines keep a ring's lines out of each other's sets in the cache.
+/// The distance between lines in a ring buffer. A few extra cache lines keep them from mapping to the same
+/// cache sets.
 std::int64_t ring_step(const Geometry& reader) {
   return (divide_up(reader.x.input * reader.channels, 16) + 9) * 16;
 }
@@ -20,7 +21,8 @@ class ChainLayer final : public Kernel {
     Port data = node.input(0);
     std::size_t first = 0;
     for (const Chain::Link& link : chain.links) {
-      // A link's operands follow the last one's; the slot before them stands in for its data.
+      // A link's operands follow those of the previous link. The input before them is a placeholder for the
+      // link's data.
       const auto operands = std::span(node.inputs()).subspan(first, link.operands + 1);
       Ports inputs(operands.begin(), operands.end());
       inputs[0] = data;
@@ -48,10 +50,10 @@ class ChainLayer final : public Kernel {
   void run(const KernelArgs& args) const override {
     const Geometry& last = stages_.back().layer->geometry();
     const Lines output = Lines::of(args.outputs[0], last.x.output);
-    share_out(*this, args, args.threads, last.batch * last.y.output, [&](Share share) {
-      Progress progress{args, share.scratch};
-      for (std::int64_t line = share.begin; line < share.end; ++line)
-        make_line(progress, stages_.size() - 1, line, output[line]);
+    split_across_threads(*this, args, args.threads, last.batch * last.y.output, [&](WorkRange range) {
+      Progress progress{args, range.scratch};
+      for (std::int64_t line = range.begin; line < range.end; ++line)
+        compute_line(progress, stages_.size() - 1, line, output[line]);
     });
   }
 
@@ -60,18 +62,18 @@ class ChainLayer final : public Kernel {
     std::unique_ptr<LineLayer> layer;
     std::size_t first_input = 0;
     std::size_t input_count = 0;
-    /// Where the ring that it reads is in the scratch memory.
+    /// The offset of this stage's input ring buffer in the scratch memory.
     std::size_t ring_start = 0;
   };
 
   struct Progress {
     const KernelArgs& args;
     float* scratch = nullptr;
-    /// For each stage, the first of its input lines that has not been made.
-    std::array<std::int64_t, Chain::longest> next{};
+    /// For each stage, the first of its input lines that has not been computed yet.
+    std::array<std::int64_t, Chain::max_links> next{};
   };
 
-  void make_line(Progress& progress, std::size_t index, std::int64_t line, Rows out) const {
+  void compute_line(Progress& progress, std::size_t index, std::int64_t line, Rows out) const {
     const Stage& stage = stages_[index];
     const Geometry& g = stage.layer->geometry();
     Lines input = Lines::of(progress.args.inputs[0], g.x.input);
@@ -82,12 +84,12 @@ class ChainLayer final : public Kernel {
       const std::int64_t end = top + std::clamp<std::int64_t>(start + input.ring, 0, g.y.input);
       std::int64_t& next = progress.next[index];
       for (next = std::max(next, top + std::clamp<std::int64_t>(start, 0, g.y.input)); next < end; ++next) {
-        make_line(progress, index - 1, next, input[next]);
+        compute_line(progress, index - 1, next, input[next]);
       }
     }
     const KernelArgs args{progress.args.inputs.subspan(stage.first_input, stage.input_count),
                           progress.args.outputs};
-    stage.layer->make_line({args, input, line, out, progress.scratch + rings_size_});
+    stage.layer->compute_line({args, input, line, out, progress.scratch + rings_size_});
   }
 
   std::vector<Stage> stages_;

@@ -1,4 +1,4 @@
-// The ways to convolve, among which make_convolution() chooses.
+// The convolution algorithms that make_convolution() chooses from.
 #pragma once
 
 #include "runtime/devices/cpu/layers/integer_filters.hpp"
@@ -10,21 +10,24 @@ Layer make_pointwise_convolution(const Node& node, WeightCache& weights);
 Layer make_direct_convolution(const Node& node, const Geometry& geometry,
                               std::optional<IntegerFilters> integers, WeightCache& weights);
 Layer make_depthwise_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
-/// Null where the direct way would be faster, at `direct_speed` times its speed in floats.
+/// Returns null if direct convolution would be faster. `direct_speed` is the speed of direct convolution
+/// relative to its f32 version: above 1 when it runs in integers.
 Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed,
                                 WeightCache& weights);
 Layer make_transposed_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 
-/// For estimates of time: what a core with two FMA units does.
+/// The estimated cycles for this many operations, on a core with two FMA units.
 inline double cycles_for(double flops) { return flops / static_cast<double>(4 * vector_shape().lanes); }
 
-/// Names a packed form for WeightCache. Packing depends on the instruction set.
-inline std::string packed_form(const std::string& name) {
+/// The WeightCache key of a packed layout. It includes the vector sizes, because packing depends on the
+/// instruction set.
+inline std::string packed_key(const std::string& name) {
   const VectorShape vectors = vector_shape();
   return name + " " + std::to_string(vectors.lanes) + "/" + std::to_string(vectors.panel_width);
 }
 
-/// Threads split a product's columns when its weights outweigh its input, and otherwise its rows.
+/// Whether threads should split a GEMM by columns rather than by rows, which is better when the weights are
+/// larger than the input.
 inline bool splits_columns(int threads, std::int64_t rows, std::int64_t columns) {
   return threads > 1 && columns > rows && columns >= 2 * threads * vector_shape().panel_width;
 }

@@ -7,7 +7,7 @@
 namespace ocellus::cpu {
 namespace {
 
-/// Copies parts that lie along one axis of a whole: into it for Concat, and otherwise out of it.
+/// Copies the parts of a tensor along one axis: into the tensor for Concat, and out of it for other ops.
 class Copy final : public Kernel {
  public:
   struct Part {
@@ -41,11 +41,11 @@ class Copy final : public Kernel {
       RowsOf<std::byte> to{view.data, traits_.takes_pitch ? view.pitch * element_ : bytes};
       if (from.data == to.data || bytes == 0) continue;
       if (joins_) std::swap(from, to);
-      share_out(*this, args, threads_for(args, static_cast<double>(rows_ * bytes) / 8), rows_,
-                [&](Share share) {
-                  for (std::int64_t row = share.begin; row < share.end; ++row)
-                    std::memcpy(to.row(row), from.row(row), static_cast<std::size_t>(bytes));
-                });
+      split_across_threads(*this, args, threads_for(args, static_cast<double>(rows_ * bytes) / 8), rows_,
+                           [&](WorkRange range) {
+                             for (std::int64_t row = range.begin; row < range.end; ++row)
+                               std::memcpy(to.row(row), from.row(row), static_cast<std::size_t>(bytes));
+                           });
     }
   }
 

@@ -20,9 +20,9 @@ class DepthwiseConvolution final : public LineLayer {
     traits_ = {"depthwise", true, scratch_for(2 * g_.y.kernel), g_.convolution_flops(), {}, {1}};
   }
 
-  void make_line(const LineJob& job) const override {
+  void compute_line(const LineJob& job) const override {
     const auto** lines = reinterpret_cast<const float**>(job.scratch);
-    const Slide::Taps taps = window_lines(job, lines);
+    const WindowAxis::Taps taps = window_lines(job, lines);
     const std::int64_t pixel = job.line * g_.x.output;
     depthwise(
         {.lines = {lines, static_cast<std::size_t>(taps.count)},

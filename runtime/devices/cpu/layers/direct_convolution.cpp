@@ -1,5 +1,5 @@
-// Any convolution as a matrix product. A band of input lines is copied, with its padding, into a block that
-// stays in the cache. There each line of a window is one run of values, and no window needs a border case.
+// Computes any convolution as a GEMM. A band of input lines is copied, with its padding, into a block that
+// stays in the cache. There each line of a window is contiguous, and borders need no special case.
 #include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
@@ -8,7 +8,7 @@
 namespace ocellus::cpu {
 namespace {
 
-/// [filters, channels, taps] to panels of [taps, channels] rows, for each group.
+/// Repacks each group's [filters, channels, taps] into panels with one row per tap and channel.
 Tensor pack(const Tensor& weights, const Geometry& geometry) {
   const VectorShape vectors = vector_shape();
   const std::int64_t filters = geometry.filters / geometry.groups;
@@ -40,7 +40,7 @@ class DirectConvolution final : public LineLayer {
         epilogue_(node) {
     const Tensor& weights = value_of(node.input(1));
     if (!integers_) {
-      packed_ = cache.get(weights, packed_form("direct " + std::to_string(g_.groups)),
+      packed_ = cache.get(weights, packed_key("direct " + std::to_string(g_.groups)),
                           [&] { return pack(weights, g_); });
     }
     constexpr std::int64_t band_pixels = 192;
@@ -67,18 +67,19 @@ class DirectConvolution final : public LineLayer {
     const std::int64_t lines = g_.batch * g_.y.output;
     const std::int64_t panel = vector_shape().panel_width;
     if (splits_columns(threads, g_.output_pixels(), filters_)) {
-      share_out(*this, args, threads, divide_up(filters_, panel), [&](Share share) {
-        convolve(args, {0, lines, share.scratch}, share.begin * panel, std::min(share.end * panel, filters_));
+      split_across_threads(*this, args, threads, divide_up(filters_, panel), [&](WorkRange range) {
+        convolve(args, {0, lines, range.scratch}, range.begin * panel, std::min(range.end * panel, filters_));
       });
     } else {
-      share_out(*this, args, threads, lines, [&](Share share) { convolve(args, share, 0, filters_); });
+      split_across_threads(*this, args, threads, lines,
+                           [&](WorkRange range) { convolve(args, range, 0, filters_); });
     }
   }
 
-  void make_line(const LineJob& job) const override { convolve_band(job, 1, 0, filters_); }
+  void compute_line(const LineJob& job) const override { convolve_band(job, 1, 0, filters_); }
 
  private:
-  void convolve(const KernelArgs& args, Share lines, std::int64_t first_filter,
+  void convolve(const KernelArgs& args, WorkRange lines, std::int64_t first_filter,
                 std::int64_t end_filter) const {
     const Lines input = Lines::of(args.inputs[0], g_.x.input);
     const Lines output = Lines::of(args.outputs[0], g_.x.output);
@@ -137,16 +138,16 @@ class DirectConvolution final : public LineLayer {
       std::copy_n(from.row(x), adjacent * channels_, to + x * channels_);
   }
 
-  /// Of one group.
+  /// The channels and filters per group.
   std::int64_t channels_;
   std::int64_t filters_;
   std::optional<IntegerFilters> integers_;
-  /// What a pixel takes in the band.
+  /// The number of 4-byte words that a pixel occupies in the band.
   std::int64_t pixel_words_;
   Epilogue epilogue_;
   Tensor packed_;
   std::int64_t band_lines_ = 1;
-  /// Places in the band, in words.
+  /// Sizes and offsets within the band, in words.
   std::int64_t line_size_ = 0;
   std::int64_t run_length_ = 0;
   std::vector<std::int64_t> runs_;

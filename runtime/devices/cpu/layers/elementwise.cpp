@@ -6,24 +6,24 @@
 namespace ocellus::cpu {
 namespace {
 
-/// Shorter rows are slow to walk one by one, so they are kept adjacent.
-constexpr std::int64_t narrowest_row = 8;
+/// Shorter rows are slow to process one at a time, so the kernel requires them to be contiguous.
+constexpr std::int64_t min_row_width = 8;
 
-/// A function of one tensor: an activation, or else Requantize.
-class Map final : public Kernel {
+/// Applies an activation, or Requantize if it is given none.
+class UnaryLayer final : public Kernel {
  public:
-  Map(const Shape& shape, std::optional<Activation> activation) : activation_(activation) {
+  UnaryLayer(const Shape& shape, std::optional<Activation> activation) : activation_(activation) {
     extent_.width = shape.empty() ? 1 : shape.back();
     extent_.rows = element_count(shape) / extent_.width;
-    traits_ = {"elementwise", extent_.width >= narrowest_row};
+    traits_ = {"elementwise", extent_.width >= min_row_width};
   }
 
   void run(const KernelArgs& args) const override {
     const int threads = threads_for(args, static_cast<double>(extent_.rows * extent_.width) / 2);
-    share_out(*this, args, threads, extent_.rows, [&](Share share) {
-      const ConstRows in = rows_of(args.inputs[0]).from(share.begin);
-      const Rows out = rows_of(args.outputs[0]).from(share.begin);
-      const Extent block{share.end - share.begin, extent_.width};
+    split_across_threads(*this, args, threads, extent_.rows, [&](WorkRange range) {
+      const ConstRows in = rows_of(args.inputs[0]).from(range.begin);
+      const Rows out = rows_of(args.outputs[0]).from(range.begin);
+      const Extent block{range.end - range.begin, extent_.width};
       activation_ ? apply(*activation_, in, out, block) : requantize(rows_of(args.inputs[1]), in, out, block);
     });
   }
@@ -33,12 +33,13 @@ class Map final : public Kernel {
   Extent extent_;
 };
 
-class Combine final : public Kernel {
+class BinaryLayer final : public Kernel {
  public:
-  Combine(const Node& node, Arithmetic arithmetic) : arithmetic_(arithmetic) {
+  BinaryLayer(const Node& node, Arithmetic arithmetic) : arithmetic_(arithmetic) {
     const Shape output = node.output_info().shape.to_shape();
-    traits_ = {"elementwise", !output.empty() && output.back() >= narrowest_row};
-    // Neighbouring axes that broadcast alike are one, but for a last axis whose rows may be apart.
+    traits_ = {"elementwise", !output.empty() && output.back() >= min_row_width};
+    // Merge neighbouring axes that broadcast in the same way. The last axis stays separate if its rows may
+    // have a pitch.
     for (std::size_t back = 1; back <= output.size(); ++back) {
       Axis axis{output[output.size() - back]};
       for (std::size_t side = 0; side < 2; ++side) {
@@ -57,10 +58,10 @@ class Combine final : public Kernel {
   void run(const KernelArgs& args) const override {
     const std::int64_t width = axes_[0].size;
     const Rows out{args.outputs[0].as<float>(), traits_.takes_pitch ? args.outputs[0].pitch : width};
-    share_out(
-        *this, args, threads_for(args, static_cast<double>(rows_ * width) / 2), rows_, [&](Share share) {
-          for (std::int64_t row = share.begin, count = 0; row < share.end; row += count) {
-            count = std::min(axes_[1].size - row % axes_[1].size, share.end - row);
+    split_across_threads(
+        *this, args, threads_for(args, static_cast<double>(rows_ * width) / 2), rows_, [&](WorkRange range) {
+          for (std::int64_t row = range.begin, count = 0; row < range.end; row += count) {
+            count = std::min(axes_[1].size - row % axes_[1].size, range.end - row);
             apply(arithmetic_, operand(args, 0, row), operand(args, 1, row), out.from(row), {count, width});
           }
         });
@@ -88,7 +89,7 @@ class Combine final : public Kernel {
   }
 
   Arithmetic arithmetic_;
-  /// The innermost first.
+  /// The merged axes, innermost first.
   std::vector<Axis> axes_;
   std::int64_t rows_ = 0;
 };
@@ -97,10 +98,11 @@ class Combine final : public Kernel {
 
 Layer make_elementwise(const Node& node) {
   if (!is_f32(node)) return nullptr;
-  if (const auto arithmetic = arithmetic_of(node.op())) return std::make_unique<Combine>(node, *arithmetic);
+  if (const auto arithmetic = arithmetic_of(node.op()))
+    return std::make_unique<BinaryLayer>(node, *arithmetic);
   const std::optional<Activation> activation = activation_of(node.op());
   if (!activation && !node.is<Requantize>()) return nullptr;
-  return std::make_unique<Map>(static_shape(node.input(0)), activation);
+  return std::make_unique<UnaryLayer>(static_shape(node.input(0)), activation);
 }
 
 }  // namespace ocellus::cpu

@@ -14,7 +14,8 @@ bool is_rectifier(const Activation& activation) {
          (activation.function == Function::clamp && activation.alpha == 0 && activation.beta > 0);
 }
 
-/// Requantize's table as Store takes it. A clamp before the snapping only narrows the levels.
+/// Converts Requantize's table to the form that Store takes. A preceding clamp is folded in, because it only
+/// narrows the range of levels.
 std::vector<float> grid_for_store(const Tensor& table, const std::optional<Activation>& clamp) {
   std::vector<float> values = table.to_vector<float>();
   values.resize(values.size() + static_cast<std::size_t>(vector_shape().lanes));
@@ -47,7 +48,7 @@ Epilogue::Epilogue(const Node& node, bool uses_store) {
   if (fused == nullptr) return;
   const std::int64_t channels = node.output_info().shape.to_shape().back();
   std::size_t next_input = Fused::head_inputs;
-  for (const Op& op : fused->tail) {
+  for (const Op& op : fused->epilogue) {
     Stage stage{activation_of(op), arithmetic_of(op)};
     if (!stage.activation) {
       stage.input = next_input++;

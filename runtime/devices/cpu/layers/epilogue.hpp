@@ -5,22 +5,22 @@
 
 namespace ocellus::cpu {
 
-/// The tail of a Fused node. What the kernels' stores can do is done there, and the rest block by block
-/// after.
+/// Applies the epilogue of a Fused node. Steps that a Store supports run in registers, as the kernel stores
+/// its results. finish() applies the rest afterwards, block by block.
 class Epilogue {
  public:
-  /// Without `uses_store`, all is left to finish().
+  /// If `uses_store` is false, finish() applies every step.
   explicit Epilogue(const Node& node, bool uses_store = true);
 
   Store store(const KernelArgs& args) const;
-  /// For the output's rows from `row` on, sent to `out` instead.
+  /// A Store for the output rows from `row` on, which writes them to `out` instead of the output tensor.
   Store store(const KernelArgs& args, std::int64_t row, Rows out) const;
   /// Call it once on each block of the output, after the block has been stored.
   void finish(const KernelArgs& args, std::int64_t row, std::int64_t column, Rows block, Extent extent) const;
 
  private:
   struct Stage {
-    /// Neither of the two means Requantize.
+    /// A stage with neither an activation nor arithmetic is a Requantize.
     std::optional<Activation> activation;
     std::optional<Arithmetic> arithmetic;
     std::size_t input = 0;

@@ -1,3 +1,4 @@
+// The sizes and index arithmetic of sliding windows. A tap is one position within the window's kernel.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 namespace ocellus::cpu {
 
 /// A window sliding along one axis.
-struct Slide {
+struct WindowAxis {
   std::int64_t input = 1;
   std::int64_t output = 1;
   std::int64_t kernel = 1;
@@ -21,11 +22,11 @@ struct Slide {
     std::int64_t count = 0;
   };
 
-  /// The input position under a tap of the window; outside the input where that is padding.
+  /// The input position under a tap of the window. For padding, the position is outside the input.
   std::int64_t source(std::int64_t position, std::int64_t tap = 0) const {
     return position * stride - pad + tap * dilation;
   }
-  /// The input positions, padding included, that this many outputs read.
+  /// The number of input positions, padding included, that this many consecutive outputs read.
   std::int64_t span(std::int64_t outputs) const {
     return (outputs - 1) * stride + (kernel - 1) * dilation + 1;
   }
@@ -43,7 +44,8 @@ struct Slide {
 
 /// The sizes of a ChannelsLast node.
 struct Geometry {
-  /// A matrix product: the rows of each matrix are the pixels of one line.
+  /// Describes a matrix multiplication as a pointwise convolution: the rows of each matrix are the pixels of
+  /// one line.
   Geometry(const Shape& input, std::int64_t columns) : channels(input.back()), filters(columns) {
     x.input = x.output = input[input.size() - 2];
     y.input = y.output = product(input, 0, input.size() - 2);
@@ -52,13 +54,13 @@ struct Geometry {
   Geometry(const Node& node, const op::Window& window, std::int64_t group_count = 1) : groups(group_count) {
     const Shape input = static_shape(node.input(0));
     const Shape output = node.output_info().shape.to_shape();
-    const auto slide = [&](std::size_t axis) {
-      return Slide{input[axis + 1],      output[axis + 1],       window.kernel[axis],
-                   window.strides[axis], window.dilations[axis], window.pads_begin[axis]};
+    const auto window_axis = [&](std::size_t axis) {
+      return WindowAxis{input[axis + 1],      output[axis + 1],       window.kernel[axis],
+                        window.strides[axis], window.dilations[axis], window.pads_begin[axis]};
     };
     batch = input[0];
-    y = slide(0);
-    x = slide(1);
+    y = window_axis(0);
+    x = window_axis(1);
     channels = input[3];
     filters = output[3];
   }
@@ -75,8 +77,8 @@ struct Geometry {
   }
 
   std::int64_t batch = 1;
-  Slide y;
-  Slide x;
+  WindowAxis y;
+  WindowAxis x;
   std::int64_t channels = 1;
   std::int64_t filters = 1;
   std::int64_t groups = 1;

@@ -10,28 +10,28 @@
 namespace ocellus::cpu {
 namespace {
 
-constexpr int most_levels = 255;
+constexpr int max_levels = 255;
 
-/// value = level * step + origin.
+/// A quantisation grid: value = level * step + origin.
 struct Grid {
   float step = 1;
   float origin = 0;
-  /// The levels that occur.
+  /// The range of the levels.
   float lowest = 0;
   float highest = 0;
 
   float zero_level() const { return -origin / step; }
-  /// The same values, counted from the lowest.
+  /// The same grid, with the levels renumbered to start at 0.
   Grid from_lowest() const { return {step, origin + lowest * step, 0, highest - lowest}; }
 };
 
 bool ends_in_requantize(const Op& op) {
   if (const auto* chain = op.as<Chain>()) return ends_in_requantize(chain->links.back().op);
   const auto* fused = op.as<Fused>();
-  return (fused != nullptr ? fused->tail.back() : op).as<Requantize>() != nullptr;
+  return (fused != nullptr ? fused->epilogue.back() : op).as<Requantize>() != nullptr;
 }
 
-/// The grid that a tensor was snapped to, if all its channels share one.
+/// The grid that a tensor was quantised to, if all its channels share one.
 std::optional<Grid> grid_of(const Port& port) {
   if (!ends_in_requantize(port.node()->op())) return std::nullopt;
   const Tensor& values = value_of(port.node()->inputs().back());
@@ -43,17 +43,17 @@ std::optional<Grid> grid_of(const Port& port) {
                   std::ranges::max(row(highest_level))};
   const bool is_shared = std::ranges::count(row(out_scale), grid.step) == table.pitch &&
                          std::ranges::count(row(out_shift), grid.origin) == table.pitch;
-  const bool is_narrow = grid.lowest >= -most_levels && grid.highest <= most_levels;
+  const bool is_narrow = grid.lowest >= -max_levels && grid.highest <= max_levels;
   return is_shared && is_narrow && grid.step > 0 ? std::optional(grid) : std::nullopt;
 }
 
-/// The largest step of which all a filter's weights are small multiples, or 0. The graph only has their float
-/// values.
+/// Recovers a filter's quantisation step, because the graph holds only the dequantised weights. Returns the
+/// largest step of which all the weights are small multiples, or 0 if there is none.
 float step_of(std::span<const float> filter) {
   float largest = 0;
   for (const float weight : filter) largest = std::max(largest, std::abs(weight));
   if (largest == 0) return 1;
-  for (int levels = 1; levels <= most_levels; ++levels) {
+  for (int levels = 1; levels <= max_levels; ++levels) {
     const float step = largest / static_cast<float>(levels);
     const auto on_grid = [&](float weight) {
       return std::abs(weight / step - std::rint(weight / step)) < 1e-3F;
@@ -68,7 +68,8 @@ std::span<const float> filter_of(const Tensor& weights, std::int64_t index) {
   return weights.values<float>().subspan(static_cast<std::size_t>(index) * size, size);
 }
 
-/// Whether the input's levels, zero's among them, fit an unsigned byte, and the weights' a signed one.
+/// Whether the input's levels, including that of zero, fit an unsigned byte, and the weights' levels fit a
+/// signed one.
 bool fits_bytes(const Grid& grid, const Tensor& weights, std::span<const float> steps) {
   const float zero = std::rint(grid.zero_level());
   if (grid.highest - grid.lowest > UINT8_MAX || zero < grid.lowest || zero > grid.highest) return false;
@@ -79,7 +80,7 @@ bool fits_bytes(const Grid& grid, const Tensor& weights, std::span<const float> 
   return true;
 }
 
-/// [filters, channels, taps] to panels of [taps, words of channels] rows.
+/// Repacks [filters, channels, taps] into panels with one row per tap and word of channels.
 template <class Level>
 Tensor pack_levels(const Tensor& weights, const Geometry& geometry, const float* steps) {
   constexpr std::int64_t in_word = sizeof(float) / sizeof(Level);
@@ -106,17 +107,17 @@ Tensor pack_levels(const Tensor& weights, const Geometry& geometry, const float*
 
 std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometry& geometry,
                                                  WeightCache& cache) {
-  // Narrower products do not win back the conversion, and deeper ones could overflow 32 bits.
-  constexpr std::int64_t least_size = 16;
-  constexpr std::int64_t most_depth = 32768;
+  // A smaller GEMM does not repay the conversion to integers, and a deeper one could overflow 32 bits.
+  constexpr std::int64_t min_size = 16;
+  constexpr std::int64_t max_depth = 32768;
   if (!has_integer_gemm(LevelPacking::pairs) || geometry.groups != 1 ||
-      std::min(geometry.channels, geometry.filters) < least_size ||
-      geometry.channels * geometry.taps() > most_depth)
+      std::min(geometry.channels, geometry.filters) < min_size ||
+      geometry.channels * geometry.taps() > max_depth)
     return std::nullopt;
   std::optional<Grid> grid = grid_of(node.input(0));
   if (!grid) return std::nullopt;
   const float zero = grid->zero_level();
-  const bool has_zero = std::abs(zero) <= most_levels && std::abs(zero - std::rint(zero)) < 1e-4F;
+  const bool has_zero = std::abs(zero) <= max_levels && std::abs(zero - std::rint(zero)) < 1e-4F;
   if (!has_zero && (geometry.x.reads_padding() || geometry.y.reads_padding())) return std::nullopt;
 
   const Tensor& weights = value_of(node.input(1));
@@ -150,7 +151,7 @@ std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometr
 void IntegerFilters::pack(const Node& node, const Geometry& geometry, WeightCache& cache) {
   const Tensor& weights = value_of(node.input(1));
   const bool in_quads = packing_ == LevelPacking::quads;
-  packed_ = cache.get(weights, packed_form(in_quads ? "quads" : "pairs"), [&] {
+  packed_ = cache.get(weights, packed_key(in_quads ? "quads" : "pairs"), [&] {
     return (in_quads ? pack_levels<std::int8_t> : pack_levels<std::int16_t>)(weights, geometry,
                                                                              steps_.data<float>());
   });

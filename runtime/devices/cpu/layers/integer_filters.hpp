@@ -5,24 +5,26 @@
 
 namespace ocellus::cpu {
 
-/// The weights of a convolution whose input and weights both lie on 8-bit grids, ready to be multiplied in
-/// integers. Tensors between layers stay f32, so the layers around it need not know.
+/// The weights of a convolution whose input and weights are both quantised to 8 bits, prepared for integer
+/// GEMM. Tensors between layers stay f32, so neighbouring layers are unaffected. A level is the integer that
+/// a quantised value stands for.
 class IntegerFilters {
  public:
-  /// Nothing unless the node is such a convolution, and integers would be faster.
+  /// Returns nullopt unless the node is such a convolution and integer GEMM would be faster.
   static std::optional<IntegerFilters> of(const Node& node, const Geometry& geometry, WeightCache& cache);
 
-  /// How many times as fast as in floats, as measured.
+  /// The measured speed-up over f32.
   double speed() const { return packing_ == LevelPacking::quads ? 3 : 1.6; }
 
-  /// Before the first multiply(). It takes time, so it waits until no other way has been chosen.
+  /// Must be called before the first multiply(). Packing is slow, so it is put off until direct convolution
+  /// has been chosen.
   void pack(const Node& node, const Geometry& geometry, WeightCache& cache);
 
-  /// The 4-byte words that the levels of one pixel take.
+  /// The number of 4-byte words that hold the levels of one pixel.
   std::int64_t pixel_words() const { return divide_up(channels_, static_cast<std::int64_t>(packing_)); }
-  /// The word that stands for padding.
+  /// A word filled with the level of zero, for padding.
   float zero_word() const;
-  /// It writes up to level_padding words after the last pixel.
+  /// Converts pixels to levels. It may write up to level_padding words after the last pixel.
   void convert_pixels(ConstRows pixels, std::int64_t count, float* words) const;
   void multiply(const GemmRows& words, std::int64_t first_filter, std::int64_t filters,
                 const Store& store) const;

@@ -1,5 +1,6 @@
-// A layer is the kernel of one node: it packs weights, cuts the work into blocks and threads, and calls the
-// vector loops in kernels/. Each of these gives null for a node that is not its own.
+// A layer is the kernel of one node: it packs the weights, splits the work into blocks and across threads,
+// and calls the vector loops in kernels/. Each transposer_ function returns null for a node that it does not
+// handle.
 #pragma once
 
 #include "ocellus/device.hpp"
@@ -19,14 +20,14 @@ Layer make_image(const Node& node);
 Layer make_elementwise(const Node& node);
 /// Sums, means and softmax.
 Layer make_reduction(const Node& node);
-/// Reshapes, Concat, Split and plain slices, which the planner can often make free.
+/// Reshapes, Concat, Split and contiguous slices. The memory planner can often avoid the copy altogether.
 Layer make_copy(const Node& node);
 /// Transposes, stepped slices and broadcasts.
 Layer make_strided_copy(const Node& node);
 
 inline Rows rows_of(const View& view) { return {view.as<float>(), view.pitch}; }
 
-/// Whole cache lines, so that threads' blocks do not share one.
+/// The scratch bytes for this many floats, rounded up to whole cache lines so that threads do not share one.
 inline std::size_t scratch_for(std::int64_t floats) {
   return static_cast<std::size_t>(divide_up(floats, 16)) * 64;
 }

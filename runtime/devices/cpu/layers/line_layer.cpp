@@ -8,16 +8,16 @@ void LineLayer::run(const KernelArgs& args) const {
   const Lines input = Lines::of(args.inputs[0], g_.x.input);
   const Lines output = Lines::of(args.outputs[0], g_.x.output);
   const auto cycles = static_cast<double>(g_.output_pixels() * g_.filters * g_.taps()) / 8;
-  share_out(*this, args, threads_for(args, cycles), g_.batch * g_.y.output, [&](Share share) {
-    for (std::int64_t line = share.begin; line < share.end; ++line)
-      make_line({args, input, line, output[line], share.scratch});
+  split_across_threads(*this, args, threads_for(args, cycles), g_.batch * g_.y.output, [&](WorkRange range) {
+    for (std::int64_t line = range.begin; line < range.end; ++line)
+      compute_line({args, input, line, output[line], range.scratch});
   });
 }
 
-Slide::Taps LineLayer::window_lines(const LineJob& job, const float** lines) const {
+WindowAxis::Taps LineLayer::window_lines(const LineJob& job, const float** lines) const {
   const std::int64_t y = job.line % g_.y.output;
   const std::int64_t top = job.line / g_.y.output * g_.y.input;
-  const Slide::Taps taps = g_.y.taps_inside(y);
+  const WindowAxis::Taps taps = g_.y.taps_inside(y);
   for (std::int64_t i = 0; i < taps.count; ++i)
     lines[i] = job.input[top + g_.y.source(y, taps.first + i)].data;
   return taps;

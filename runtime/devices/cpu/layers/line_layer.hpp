@@ -6,7 +6,8 @@
 
 namespace ocellus::cpu {
 
-/// The lines of a channels-last tensor, counted through its whole batch. A ring holds only the last few.
+/// The lines (image rows) of a channels-last tensor, numbered across its whole batch. If `ring` is set, they
+/// are in a ring buffer that holds only that many.
 struct Lines {
   Rows pixels;
   /// Elements from one line to the next.
@@ -17,9 +18,9 @@ struct Lines {
   Rows operator[](std::int64_t line) const { return pixels.from(0, line % ring * step); }
 };
 
-/// One output line to be made.
+/// The arguments for computing one output line.
 struct LineJob {
-  /// For the epilogue's operands only.
+  /// Used only to find the epilogue's operands.
   const KernelArgs& args;
   Lines input;
   std::int64_t line = 0;
@@ -33,12 +34,12 @@ class LineLayer : public Kernel {
   explicit LineLayer(const Geometry& geometry) : g_(geometry) {}
 
   const Geometry& geometry() const { return g_; }
-  virtual void make_line(const LineJob& job) const = 0;
+  virtual void compute_line(const LineJob& job) const = 0;
   void run(const KernelArgs& args) const override;
 
  protected:
-  /// Lists the input lines under an output line's window, and says which taps they are.
-  Slide::Taps window_lines(const LineJob& job, const float** lines) const;
+  /// Fills `lines` with the input lines under the output line's window, and returns their range of taps.
+  WindowAxis::Taps window_lines(const LineJob& job, const float** lines) const;
 
   Geometry g_;
 };

@@ -12,16 +12,16 @@ StridedMatrix right_matrix(const float* data, std::int64_t depth, std::int64_t c
   return {data, depth, columns, transposed ? 1 : columns, transposed ? depth : 1};
 }
 
-/// A part of a product, cut into blocks that are finished while they are still in the cache.
-struct Product {
+/// One thread's part of a GEMM. It runs in blocks, so that the epilogue finds each block still in the cache.
+struct GemmPart {
   ConstRows left;
   std::int64_t depth = 0;
   const float* packed = nullptr;
-  /// The part's place in the output.
+  /// The part's first row and column in the output.
   std::int64_t row = 0;
   std::int64_t column = 0;
   Extent extent;
-  /// Where its rows go.
+  /// The destination of the part's rows.
   Rows out;
 
   void run(const KernelArgs& args, const Epilogue& epilogue) const {
@@ -39,7 +39,7 @@ struct Product {
   }
 };
 
-/// Every row of the input times one constant matrix.
+/// Multiplies every row of the input by one constant matrix.
 class Dense final : public LineLayer {
  public:
   Dense(const Node& node, bool transposed, WeightCache& cache)
@@ -48,7 +48,7 @@ class Dense final : public LineLayer {
         depth_(g_.channels),
         extent_{g_.output_pixels(), g_.filters} {
     const Tensor& weights = value_of(node.input(1));
-    packed_ = cache.get(weights, packed_form(transposed ? "dense, transposed" : "dense"), [&] {
+    packed_ = cache.get(weights, packed_key(transposed ? "dense, transposed" : "dense"), [&] {
       Tensor packed(ElementType::f32, {depth_, vector_shape().padded(extent_.width)});
       pack_panels(right_matrix(weights.data<float>(), depth_, extent_.width, transposed),
                   packed.data<float>());
@@ -59,26 +59,26 @@ class Dense final : public LineLayer {
   }
 
   void run(const KernelArgs& args) const override {
-    // Few rows wait for the weights to arrive.
+    // With few rows, the time goes into loading the weights rather than into arithmetic.
     const int threads =
         threads_for(args, std::max(cycles_for(traits_.flops), static_cast<double>(packed_.size()) / 4));
     const bool by_columns = splits_columns(threads, extent_.rows, extent_.width);
     const std::int64_t unit = by_columns ? vector_shape().panel_width : 2;
     const std::int64_t total = by_columns ? extent_.width : extent_.rows;
-    share_out(*this, args, threads, divide_up(total, unit), [&](Share share) {
-      Product part{.depth = depth_, .packed = packed_.data<float>(), .extent = extent_};
-      (by_columns ? part.column : part.row) = share.begin * unit;
+    split_across_threads(*this, args, threads, divide_up(total, unit), [&](WorkRange range) {
+      GemmPart part{.depth = depth_, .packed = packed_.data<float>(), .extent = extent_};
+      (by_columns ? part.column : part.row) = range.begin * unit;
       (by_columns ? part.extent.width : part.extent.rows) =
-          std::min(share.end * unit, total) - share.begin * unit;
+          std::min(range.end * unit, total) - range.begin * unit;
       part.left = rows_of(args.inputs[0]).from(part.row);
       part.out = rows_of(args.outputs[0]).from(part.row);
       part.run(args, epilogue_);
     });
   }
 
-  void make_line(const LineJob& job) const override {
-    Product{job.input[job.line],       depth_, packed_.data<float>(), job.line * g_.x.output, 0,
-            {g_.x.output, g_.filters}, job.out}
+  void compute_line(const LineJob& job) const override {
+    GemmPart{job.input[job.line],       depth_, packed_.data<float>(), job.line * g_.x.output, 0,
+             {g_.x.output, g_.filters}, job.out}
         .run(job.args, epilogue_);
   }
 
@@ -89,7 +89,7 @@ class Dense final : public LineLayer {
   Tensor packed_;
 };
 
-/// Stacks of matrices, where the right one is packed as it is needed.
+/// Multiplies batches of matrices. The right operand is packed at run time.
 class BatchedMatMul final : public Kernel {
  public:
   BatchedMatMul(const Node& node, const op::MatMul& op) : op_(op), epilogue_(node) {
@@ -107,28 +107,36 @@ class BatchedMatMul final : public Kernel {
 
   void run(const KernelArgs& args) const override {
     const int threads = threads_for(args, cycles_for(traits_.flops));
-    share_out(*this, args, threads, std::ssize(left_matrices_) * extent_.rows, [&](Share share) {
-      for (std::int64_t row = share.begin, count = 0; row < share.end; row += count) {
-        const auto matrix = static_cast<std::size_t>(row / extent_.rows);
-        const std::int64_t first = row % extent_.rows;
-        count = std::min(extent_.rows - first, share.end - row);
-        const float* right = args.inputs[1].as<float>() + right_matrices_[matrix] * depth_ * extent_.width;
-        pack_panels(right_matrix(right, depth_, extent_.width, op_.transpose_b), share.scratch);
-        const float* whole = args.inputs[0].as<float>() + left_matrices_[matrix] * depth_ * extent_.rows;
-        ConstRows left{whole + first * depth_, depth_};
-        if (op_.transpose_a) {
-          transpose({whole + first, extent_.rows}, {share.scratch + packed_size_, depth_}, {depth_, count});
-          left.data = share.scratch + packed_size_;
-        }
-        Product{
-            left, depth_, share.scratch, row, 0, {count, extent_.width}, rows_of(args.outputs[0]).from(row)}
-            .run(args, epilogue_);
-      }
-    });
+    split_across_threads(
+        *this, args, threads, std::ssize(left_matrices_) * extent_.rows, [&](WorkRange range) {
+          for (std::int64_t row = range.begin, count = 0; row < range.end; row += count) {
+            const auto matrix = static_cast<std::size_t>(row / extent_.rows);
+            const std::int64_t first = row % extent_.rows;
+            count = std::min(extent_.rows - first, range.end - row);
+            const float* right =
+                args.inputs[1].as<float>() + right_matrices_[matrix] * depth_ * extent_.width;
+            pack_panels(right_matrix(right, depth_, extent_.width, op_.transpose_b), range.scratch);
+            const float* whole = args.inputs[0].as<float>() + left_matrices_[matrix] * depth_ * extent_.rows;
+            ConstRows left{whole + first * depth_, depth_};
+            if (op_.transpose_a) {
+              transpose({whole + first, extent_.rows}, {range.scratch + packed_size_, depth_},
+                        {depth_, count});
+              left.data = range.scratch + packed_size_;
+            }
+            GemmPart{left,
+                     depth_,
+                     range.scratch,
+                     row,
+                     0,
+                     {count, extent_.width},
+                     rows_of(args.outputs[0]).from(row)}
+                .run(args, epilogue_);
+          }
+        });
   }
 
  private:
-  /// Which of an operand's matrices each of the output's uses.
+  /// For each output matrix, the index of the operand's matrix that is broadcast to it.
   static std::vector<std::int64_t> matrix_numbers(Shape operand, const Shape& output) {
     operand.insert(operand.begin(), output.size() - operand.size(), 1);
     std::vector<std::int64_t> numbers{0};

@@ -6,7 +6,7 @@
 namespace ocellus::cpu {
 namespace {
 
-/// Pools a window's lines into one, and then along that line, so a KxK window costs 2K and not K^2.
+/// Pools vertically and then horizontally, so a KxK window costs 2K operations instead of K^2.
 class Pooling final : public LineLayer {
  public:
   Pooling(const Node& node, const op::Window& window, const op::AvgPool* average)
@@ -14,22 +14,22 @@ class Pooling final : public LineLayer {
         pads_end_(window.pads_end),
         averages_(average != nullptr),
         counts_padding_(averages_ && average->count_padding) {
-    longest_ = std::max(std::min(g_.y.kernel, g_.y.input), std::min(g_.x.kernel, g_.x.input));
-    line_bytes_ = scratch_for(g_.x.input * g_.channels + longest_);
-    traits_ = {"pooling", true, line_bytes_ + scratch_for(2 * longest_)};
+    max_taps_ = std::max(std::min(g_.y.kernel, g_.y.input), std::min(g_.x.kernel, g_.x.input));
+    line_bytes_ = scratch_for(g_.x.input * g_.channels + max_taps_);
+    traits_ = {"pooling", true, line_bytes_ + scratch_for(2 * max_taps_)};
   }
 
-  void make_line(const LineJob& job) const override {
+  void compute_line(const LineJob& job) const override {
     const Rows pooled{job.scratch, g_.channels};
     const Lists lists{reinterpret_cast<const float**>(job.scratch + line_bytes_ / sizeof(float)),
                       pooled.row(g_.x.input)};
     pool(lists, 0, job.line % g_.y.output, window_lines(job, lists.sources), job.input.pixels.pitch, pooled,
          g_.x.input);
     for (std::int64_t x = 0, count = 0; x < g_.x.output; x += count) {
-      // All the windows that lie wholly inside are one call.
+      // One call handles all the windows that lie wholly inside the input.
       const std::int64_t room = g_.x.input - 1 - g_.x.source(x, g_.x.kernel - 1);
       count = g_.x.source(x) >= 0 && room >= 0 ? std::min(room / g_.x.stride + 1, g_.x.output - x) : 1;
-      const Slide::Taps taps = g_.x.taps_inside(x);
+      const WindowAxis::Taps taps = g_.x.taps_inside(x);
       for (std::int64_t i = 0; i < taps.count; ++i)
         lists.sources[i] = pooled.row(g_.x.source(x, taps.first + i));
       pool(lists, 1, x, taps, g_.x.stride * g_.channels, job.out.from(x), count);
@@ -43,14 +43,15 @@ class Pooling final : public LineLayer {
   };
 
   /// Combines the listed taps of the window at `position`, for `count` pixels that are `pitch` apart.
-  void pool(const Lists& lists, std::size_t axis, std::int64_t position, Slide::Taps taps, std::int64_t pitch,
-            Rows out, std::int64_t count) const {
+  void pool(const Lists& lists, std::size_t axis, std::int64_t position, WindowAxis::Taps taps,
+            std::int64_t pitch, Rows out, std::int64_t count) const {
     const Sources sources{{lists.sources, static_cast<std::size_t>(taps.count)}, pitch};
     if (!averages_) return maximum_of(sources, out, {count, g_.channels});
-    const Slide& slide = axis == 0 ? g_.y : g_.x;
+    const WindowAxis& window_axis = axis == 0 ? g_.y : g_.x;
     const std::int64_t divisor =
-        counts_padding_ ? taps.first + slide.taps_below(position, slide.input + pads_end_[axis]).count
-                        : taps.count;
+        counts_padding_
+            ? taps.first + window_axis.taps_below(position, window_axis.input + pads_end_[axis]).count
+            : taps.count;
     std::fill_n(lists.weights, taps.count, 1 / static_cast<float>(divisor));
     weighted_sum_of(sources, lists.weights, out, {count, g_.channels});
   }
@@ -58,7 +59,7 @@ class Pooling final : public LineLayer {
   Shape pads_end_;
   bool averages_;
   bool counts_padding_;
-  std::int64_t longest_ = 0;
+  std::int64_t max_taps_ = 0;
   std::size_t line_bytes_ = 0;
 };
 

@@ -11,8 +11,8 @@ enum Input : std::uint8_t { x, w, r, biases, lengths, first_hidden, first_cell }
 constexpr Activation sigmoid{Function::sigmoid};
 constexpr Activation tanh{Function::tanh};
 
-/// An LSTM or a GRU with the usual activations. The input's share of the gates is one product for the whole
-/// sequence; only the hidden state's is worked out step by step.
+/// An LSTM or a GRU with the default activations. The input's contribution to the gates is one GEMM for the
+/// whole sequence. Only the hidden state's contribution is computed step by step.
 class Recurrent final : public Kernel {
  public:
   Recurrent(const Node& node, const op::Recurrent& op, WeightCache& cache)
@@ -25,7 +25,7 @@ class Recurrent final : public Kernel {
     directions_ = hidden[0];
     gates_ = hidden[1];
     size_ = hidden[2];
-    // A GRU's last gate needs the others first, so it is a product of its own.
+    // A GRU's last gate depends on the others, so it has a separate GEMM.
     early_ = lstm_ ? gates_ : 2 * size_;
     input_weights_ = pack(cache, value_of(node.input(w)), 0, gates_);
     early_weights_ = pack(cache, value_of(node.input(r)), 0, early_);
@@ -40,9 +40,9 @@ class Recurrent final : public Kernel {
   }
 
  private:
-  /// Some of the rows of [directions, gates, depth], as the columns of a product.
+  /// Packs `count` rows of [directions, gates, depth], from `first` on, as the columns of a GEMM.
   static Tensor pack(WeightCache& cache, const Tensor& weights, std::int64_t first, std::int64_t count) {
-    return cache.get(weights, packed_form("gates " + std::to_string(first) + "+" + std::to_string(count)),
+    return cache.get(weights, packed_key("gates " + std::to_string(first) + "+" + std::to_string(count)),
                      [&] {
                        const Shape& shape = weights.shape();
                        Tensor packed(ElementType::f32, {shape[0], shape[2] * vector_shape().padded(count)});
@@ -142,7 +142,7 @@ class Recurrent final : public Kernel {
   std::int64_t steps_ = 0;
   std::int64_t depth_ = 0;
   std::int64_t directions_ = 0;
-  /// The values of all the gates, of those that are worked out together, and of one.
+  /// The number of values in all the gates, in the gates that share the first GEMM, and in one gate.
   std::int64_t gates_ = 0;
   std::int64_t early_ = 0;
   std::int64_t size_ = 0;

@@ -21,14 +21,14 @@ class Sum final : public Kernel {
   void run(const KernelArgs& args) const override {
     const ConstRows in{args.inputs[0].as<float>(), length_ * inner_};
     const Rows out{args.outputs[0].as<float>(), inner_};
-    share_out(*this, args, threads_for(args, static_cast<double>(outer_ * in.pitch) / 4), outer_,
-              [&](Share share) {
-                if (inner_ == 1)
-                  return sum_rows(in.from(share.begin), scale_, out.from(share.begin),
-                                  {share.end - share.begin, length_});
-                for (std::int64_t i = share.begin; i < share.end; ++i)
-                  sum_columns({in.row(i), inner_}, scale_, out.row(i), {length_, inner_});
-              });
+    split_across_threads(*this, args, threads_for(args, static_cast<double>(outer_ * in.pitch) / 4), outer_,
+                         [&](WorkRange range) {
+                           if (inner_ == 1)
+                             return sum_rows(in.from(range.begin), scale_, out.from(range.begin),
+                                             {range.end - range.begin, length_});
+                           for (std::int64_t i = range.begin; i < range.end; ++i)
+                             sum_columns({in.row(i), inner_}, scale_, out.row(i), {length_, inner_});
+                         });
   }
 
  private:
@@ -45,12 +45,12 @@ class Softmax final : public Kernel {
   }
 
   void run(const KernelArgs& args) const override {
-    share_out(*this, args, threads_for(args, static_cast<double>(extent_.rows * extent_.width)), extent_.rows,
-              [&](Share share) {
-                softmax_rows(rows_of(args.inputs[0]).from(share.begin),
-                             rows_of(args.outputs[0]).from(share.begin),
-                             {share.end - share.begin, extent_.width});
-              });
+    split_across_threads(*this, args, threads_for(args, static_cast<double>(extent_.rows * extent_.width)),
+                         extent_.rows, [&](WorkRange range) {
+                           softmax_rows(rows_of(args.inputs[0]).from(range.begin),
+                                        rows_of(args.outputs[0]).from(range.begin),
+                                        {range.end - range.begin, extent_.width});
+                         });
   }
 
  private:

@@ -9,15 +9,15 @@
 namespace ocellus::cpu {
 namespace {
 
-constexpr std::int64_t most_taps = 64;
+constexpr std::int64_t max_taps = 64;
 
-/// Resizes two neighbouring axes of [pictures, height, width, channels]: first between lines, then along one.
+/// Resizes two neighbouring axes of [images, height, width, channels]: first vertically, then horizontally.
 class Resize final : public Kernel {
  public:
   Resize(const Shape& input, std::size_t y_axis, op::ResizeTaps down, op::ResizeTaps across)
       : down_(std::move(down)),
         across_(std::move(across)),
-        pictures_(product(input, 0, y_axis)),
+        images_(product(input, 0, y_axis)),
         height_(input[y_axis]),
         width_(input[y_axis + 1]),
         channels_(product(input, y_axis + 2, input.size())) {
@@ -29,15 +29,15 @@ class Resize final : public Kernel {
     const Rows output{args.outputs[0].as<float>(), traits_.takes_pitch ? args.outputs[0].pitch : channels_};
     const std::int64_t lines = std::ssize(down_.indices) / down_.width;
     const std::int64_t pixels = std::ssize(across_.indices) / across_.width;
-    const auto cycles = static_cast<double>(pictures_ * lines * pixels * channels_) / 2;
-    share_out(*this, args, threads_for(args, cycles), pictures_ * lines, [&](Share share) {
-      for (std::int64_t line = share.begin; line < share.end; ++line) {
-        const ConstRows picture{input.row(line / lines * height_ * width_), width_ * input.pitch};
-        ConstRows mixed{share.scratch, channels_};
+    const auto cycles = static_cast<double>(images_ * lines * pixels * channels_) / 2;
+    split_across_threads(*this, args, threads_for(args, cycles), images_ * lines, [&](WorkRange range) {
+      for (std::int64_t line = range.begin; line < range.end; ++line) {
+        const ConstRows image{input.row(line / lines * height_ * width_), width_ * input.pitch};
+        ConstRows mixed{range.scratch, channels_};
         if (down_.width == 1) {
-          mixed = {picture.row(down_.indices[line % lines]), input.pitch};
+          mixed = {image.row(down_.indices[line % lines]), input.pitch};
         } else {
-          mix(down_, line % lines, picture, input.pitch, {share.scratch, channels_}, width_);
+          mix(down_, line % lines, image, input.pitch, {range.scratch, channels_}, width_);
         }
         resize_line(mixed, output.from(line * pixels), pixels);
       }
@@ -47,7 +47,7 @@ class Resize final : public Kernel {
  private:
   void mix(const op::ResizeTaps& taps, std::int64_t position, ConstRows along, std::int64_t pitch, Rows out,
            std::int64_t count) const {
-    std::array<const float*, most_taps> sources;
+    std::array<const float*, max_taps> sources;
     const std::int64_t first = position * taps.width;
     for (std::int64_t i = 0; i < taps.width; ++i) sources[i] = along.row(taps.indices[first + i]);
     weighted_sum_of({{sources.data(), static_cast<std::size_t>(taps.width)}, pitch}, &taps.weights[first],
@@ -71,7 +71,7 @@ class Resize final : public Kernel {
 
   op::ResizeTaps down_;
   op::ResizeTaps across_;
-  std::int64_t pictures_;
+  std::int64_t images_;
   std::int64_t height_;
   std::int64_t width_;
   std::int64_t channels_;
@@ -89,7 +89,7 @@ Layer make_resize(const Node& node) {
   std::size_t y_axis = 0;
   while (y_axis + 2 < input.size() && is_identity_resize(taps[y_axis], input[y_axis])) ++y_axis;
   for (std::size_t axis = y_axis; axis < input.size(); ++axis) {
-    if (axis > y_axis + 1 ? !is_identity_resize(taps[axis], input[axis]) : taps[axis].width > most_taps)
+    if (axis > y_axis + 1 ? !is_identity_resize(taps[axis], input[axis]) : taps[axis].width > max_taps)
       return nullptr;
   }
   return std::make_unique<Resize>(input, y_axis, std::move(taps[y_axis]), std::move(taps[y_axis + 1]));

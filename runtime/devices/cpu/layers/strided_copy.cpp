@@ -22,7 +22,8 @@ class StridedCopy final : public Kernel {
     outer_.resize(std::max<std::size_t>(outer_.size(), 2));
     columns_ = outer_.front();
     outer_.erase(outer_.begin());
-    // Where the input's adjacent elements lie along another axis, the two make a plane to transpose.
+    // If the input is contiguous along a different axis from the output, those two axes form a plane to
+    // transpose.
     auto rows = columns_.from == 1 ? outer_.end() : std::ranges::find(outer_, 1, &Axis::from);
     if (rows == outer_.end()) rows = outer_.begin();
     rows_ = *rows;
@@ -33,21 +34,22 @@ class StridedCopy final : public Kernel {
     // Threads divide the longer side of the planes.
     const bool by_rows = rows_.size >= columns_.size;
     const Axis& divided = by_rows ? rows_ : columns_;
-    share_out(*this, args, threads_for(args, static_cast<double>(count_)), divided.size, [&](Share share) {
-      const Extent extent{by_rows ? share.end - share.begin : rows_.size,
-                          by_rows ? columns_.size : share.end - share.begin};
-      for (std::int64_t plane = 0; plane < count_ / (rows_.size * columns_.size); ++plane) {
-        const float* from = args.inputs[0].as<float>() + start_ + share.begin * divided.from;
-        float* to = args.outputs[0].as<float>() + share.begin * divided.to;
-        std::int64_t rest = plane;
-        for (const Axis& axis : outer_) {
-          from += rest % axis.size * axis.from;
-          to += rest % axis.size * axis.to;
-          rest /= axis.size;
-        }
-        copy_plane({from, rows_.from}, {to, rows_.to}, extent);
-      }
-    });
+    split_across_threads(
+        *this, args, threads_for(args, static_cast<double>(count_)), divided.size, [&](WorkRange range) {
+          const Extent extent{by_rows ? range.end - range.begin : rows_.size,
+                              by_rows ? columns_.size : range.end - range.begin};
+          for (std::int64_t plane = 0; plane < count_ / (rows_.size * columns_.size); ++plane) {
+            const float* from = args.inputs[0].as<float>() + start_ + range.begin * divided.from;
+            float* to = args.outputs[0].as<float>() + range.begin * divided.to;
+            std::int64_t rest = plane;
+            for (const Axis& axis : outer_) {
+              from += rest % axis.size * axis.from;
+              to += rest % axis.size * axis.to;
+              rest /= axis.size;
+            }
+            copy_plane({from, rows_.from}, {to, rows_.to}, extent);
+          }
+        });
   }
 
  private:

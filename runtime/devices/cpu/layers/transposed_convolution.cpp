@@ -1,5 +1,5 @@
-// Output lines are made one at a time, so threads never write the same pixel: each tap that reaches the line
-// multiplies one input line, and adds the result to every stride-th pixel.
+// Output lines are computed one at a time, so threads never write the same pixel. Each tap that contributes
+// to the line multiplies one input line, and adds the result to every stride-th pixel.
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
@@ -16,7 +16,7 @@ class TransposedConvolution final : public Kernel {
         depthwise_(channels_ == 1 && filters_ == 1),
         epilogue_(node, false) {
     const Tensor& weights = value_of(node.input(1));
-    packed_ = cache.get(weights, packed_form("transposed " + std::to_string(g_.groups)),
+    packed_ = cache.get(weights, packed_key("transposed " + std::to_string(g_.groups)),
                         [&] { return pack(weights); });
     const double flops =
         2.0 * static_cast<double>(g_.batch * g_.y.input * g_.x.input) * static_cast<double>(weights.size());
@@ -24,20 +24,22 @@ class TransposedConvolution final : public Kernel {
   }
 
   void run(const KernelArgs& args) const override {
-    share_out(*this, args, threads_for(args, cycles_for(traits_.flops)), g_.batch * g_.y.output,
-              [&](Share share) {
-                for (std::int64_t line = share.begin; line < share.end; ++line) {
-                  const Rows out = rows_of(args.outputs[0]).from(line * g_.x.output);
-                  for (std::int64_t x = 0; x < g_.x.output; ++x) std::fill_n(out.row(x), g_.filters, 0.0F);
-                  for (std::int64_t tap = 0; tap < g_.taps(); ++tap)
-                    add_tap(rows_of(args.inputs[0]), line, tap, out, share.scratch);
-                  epilogue_.finish(args, line * g_.x.output, 0, out, {g_.x.output, g_.filters});
-                }
-              });
+    split_across_threads(*this, args, threads_for(args, cycles_for(traits_.flops)), g_.batch * g_.y.output,
+                         [&](WorkRange range) {
+                           for (std::int64_t line = range.begin; line < range.end; ++line) {
+                             const Rows out = rows_of(args.outputs[0]).from(line * g_.x.output);
+                             for (std::int64_t x = 0; x < g_.x.output; ++x)
+                               std::fill_n(out.row(x), g_.filters, 0.0F);
+                             for (std::int64_t tap = 0; tap < g_.taps(); ++tap)
+                               add_tap(rows_of(args.inputs[0]), line, tap, out, range.scratch);
+                             epilogue_.finish(args, line * g_.x.output, 0, out, {g_.x.output, g_.filters});
+                           }
+                         });
   }
 
  private:
-  /// [channels, filters of a group, taps] to, for each tap, every group's panels; or just a row of channels.
+  /// Repacks [channels, filters per group, taps] so that each tap has the panels of every group or, for a
+  /// depthwise convolution, one row of channels.
   Tensor pack(const Tensor& weights) const {
     const std::int64_t taps = g_.taps();
     const std::int64_t block = depthwise_ ? 1 : channels_ * vector_shape().padded(filters_);
@@ -80,7 +82,7 @@ class TransposedConvolution final : public Kernel {
   }
 
   Geometry g_;
-  /// Of one group.
+  /// The channels and filters per group.
   std::int64_t channels_;
   std::int64_t filters_;
   bool depthwise_;

@@ -1,5 +1,5 @@
-// 3x3 convolution in Winograd's domain, where a tile of 4x4 outputs takes 36 multiplications instead of 144.
-// A block of tiles is transformed once. Then, panel by panel of filters, each point is one matrix product,
+// Winograd 3x3 convolution, where a tile of 4x4 outputs takes 36 multiplications instead of 144. A block of
+// tiles is transformed once. Then, for each panel of filters, each point of the transformed tile is one GEMM,
 // and the results are transformed back while they are still in the cache.
 #include "runtime/devices/cpu/kernels/winograd.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
@@ -11,7 +11,7 @@ namespace {
 
 std::int64_t points_of(int tile) { return std::int64_t{tile + 2} * (tile + 2); }
 
-/// [filters, channels, 9] to panels that each hold, for every point, a row for each channel.
+/// Transforms [filters, channels, 9] into panels that each have one row per point and channel.
 Tensor pack(const Tensor& weights, const Geometry& geometry, int tile) {
   const VectorShape vectors = vector_shape();
   const std::int64_t channels = geometry.channels;
@@ -30,7 +30,7 @@ Tensor pack(const Tensor& weights, const Geometry& geometry, int tile) {
   return packed;
 }
 
-/// Estimated cycles. Weights that are used by few tiles arrive more slowly than they are multiplied.
+/// The estimated cycles. When few tiles use the weights, loading them takes longer than multiplying by them.
 double cost(const Geometry& geometry, std::int64_t rows, std::int64_t points, double transform_cycles) {
   constexpr double bytes_per_cycle = 4;
   const VectorShape vectors = vector_shape();
@@ -55,7 +55,7 @@ class WinogradConvolution final : public Kernel {
         zeros_(static_cast<std::size_t>(g_.channels)) {
     const Tensor& weights = value_of(node.input(1));
     const std::string name = tile == 4 ? "winograd 4x4" : "winograd 2x2";
-    packed_ = cache.get(weights, packed_form(name), [&] { return pack(weights, g_, tile); });
+    packed_ = cache.get(weights, packed_key(name), [&] { return pack(weights, g_, tile); });
     // Large weights are streamed once for each block, and call for larger blocks.
     constexpr std::size_t cached_weights = std::size_t{1} << 20U;
     block_tiles_ = packed_.byte_size() > cached_weights ? 60 : 24;
@@ -72,27 +72,27 @@ class WinogradConvolution final : public Kernel {
     const std::int64_t tiles = g_.batch * down_ * across_;
     const std::int64_t panel = vectors_.panel_width;
     if (tiles <= block_tiles_ && splits_columns(threads, tiles, g_.filters)) {
-      share_out(*this, args, threads, divide_up(g_.filters, panel), [&](Share share) {
-        convolve_block(args, {0, tiles, share.scratch}, share.begin * panel,
-                       std::min(share.end * panel, g_.filters));
+      split_across_threads(*this, args, threads, divide_up(g_.filters, panel), [&](WorkRange range) {
+        convolve_block(args, {0, tiles, range.scratch}, range.begin * panel,
+                       std::min(range.end * panel, g_.filters));
       });
       return;
     }
-    share_out(*this, args, threads, tiles, [&](Share share) {
-      const std::int64_t count = share.end - share.begin;
+    split_across_threads(*this, args, threads, tiles, [&](WorkRange range) {
+      const std::int64_t count = range.end - range.begin;
       const std::int64_t even =
           divide_up(divide_up(count, divide_up(count, block_tiles_)), gemm_tile_rows) * gemm_tile_rows;
-      for (std::int64_t first = share.begin; first < share.end; first += even) {
-        convolve_block(args, {first, std::min(first + even, share.end), share.scratch}, 0, g_.filters);
+      for (std::int64_t first = range.begin; first < range.end; first += even) {
+        convolve_block(args, {first, std::min(first + even, range.end), range.scratch}, 0, g_.filters);
       }
     });
   }
 
  private:
-  /// Calls `visit(run, image)` for each part of the block that lies side by side, with its corner in the
-  /// output.
+  /// Calls `visit(run, image)` for each horizontal run of tiles in the block. The run's corner is in output
+  /// coordinates.
   template <class Visit>
-  void for_runs(Share block, Rows points, const Visit& visit) const {
+  void for_runs(WorkRange block, Rows points, const Visit& visit) const {
     for (std::int64_t index = block.begin; index < block.end;) {
       const std::int64_t line = index / across_;
       const std::int64_t column = index % across_;
@@ -108,7 +108,7 @@ class WinogradConvolution final : public Kernel {
     }
   }
 
-  void convolve_block(const KernelArgs& args, Share block, std::int64_t first_filter,
+  void convolve_block(const KernelArgs& args, WorkRange block, std::int64_t first_filter,
                       std::int64_t end_filter) const {
     const std::int64_t points = points_of(tile_);
     const Rows inputs{block.scratch, vectors_.padded(g_.channels)};
@@ -153,7 +153,7 @@ class WinogradConvolution final : public Kernel {
   std::vector<float> zeros_;
   Tensor packed_;
   std::int64_t block_tiles_ = 0;
-  /// Elements from one point to the next, before and after the products.
+  /// Elements from one point to the next, in the GEMMs' input and in their output.
   std::int64_t input_step_ = 0;
   std::int64_t output_step_ = 0;
 };
@@ -162,11 +162,12 @@ class WinogradConvolution final : public Kernel {
 
 Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed,
                                 WeightCache& weights) {
-  const auto plain = [](const Slide& slide) {
-    return slide.kernel == 3 && slide.stride == 1 && slide.dilation == 1;
+  const auto plain = [](const WindowAxis& window_axis) {
+    return window_axis.kernel == 3 && window_axis.stride == 1 && window_axis.dilation == 1;
   };
   if (geometry.groups != 1 || !plain(geometry.x) || !plain(geometry.y)) return nullptr;
-  // Judged on one picture, so that a sample's result does not depend on the batch that it is in.
+  // The cost is estimated for one image, so that the algorithm, and hence a sample's result, does not depend
+  // on the batch size.
   const auto winograd_cost = [&](int tile) {
     constexpr double transform_cycles = 3;
     return cost(geometry, divide_up(geometry.x.output, tile) * divide_up(geometry.y.output, tile),

@@ -9,31 +9,31 @@
 namespace ocellus::cpu {
 namespace {
 
-/// What may be kept in a core's own cache, which is 512 KiB or more on current processors.
+/// How many floats a chain may keep in a core's L2 cache, which is 512 KiB or more on current processors.
 constexpr std::int64_t cached_elements = std::int64_t{80} * 1024;
-/// A smaller feature map gains less from a chain than working line by line costs.
-constexpr std::int64_t least_elements = std::int64_t{192} * 1024;
-/// Shorter lines make inefficient matrix products.
-constexpr std::int64_t least_width = 24;
+/// For a smaller feature map, the overhead of working line by line outweighs the gain.
+constexpr std::int64_t min_elements = std::int64_t{192} * 1024;
+/// Shorter lines give inefficient matrix multiplications.
+constexpr std::int64_t min_width = 24;
 
-/// The window of a node that can work line by line.
+/// The node's window, or null if the node should not run line by line.
 const op::Window* line_window(const Node& node) {
   if (const auto* pool = channels_last<op::MaxPool>(node)) return &pool->window;
   if (const auto* pool = channels_last<op::AvgPool>(node)) return &pool->window;
   const auto* convolution = channels_last<op::Convolution>(node);
   if (convolution == nullptr) return nullptr;
-  // Winograd's tiles are worth more than a chain.
+  // The Winograd algorithm cannot run line by line, and it gains more than a chain does.
   const op::Window& window = convolution->window;
   return convolution->groups == 1 && window.kernel == Shape{3, 3} && window.strides == Shape{1, 1} ? nullptr
                                                                                                    : &window;
 }
 
-std::int64_t picture_elements(const Port& port) {
+std::int64_t image_elements(const Port& port) {
   const Shape shape = static_shape(port);
   return shape[1] * shape[2] * shape[3];
 }
 
-/// The node's weights and the input lines that it reads at once.
+/// The number of elements in the node's weights and in the input lines that it reads at once.
 std::int64_t footprint(const NodePtr& node) {
   const op::Window& window = *line_window(*node);
   const Shape input = static_shape(node->input(0));
@@ -44,30 +44,29 @@ std::int64_t footprint(const NodePtr& node) {
 bool fits(const Nodes& chain) {
   std::int64_t total = 0;
   for (const NodePtr& node : chain) total += footprint(node);
-  return total <= cached_elements && chain.size() <= Chain::longest;
+  return total <= cached_elements && chain.size() <= Chain::max_links;
 }
 
-/// The chains, each under its last node.
+/// Finds the chains, keyed by their last node.
 std::map<NodePtr, Nodes> find_chains(const Model& model) {
   const Consumers consumers(model);
   std::map<NodePtr, Nodes> chains;
   for (const NodePtr& node : model.ordered_nodes()) {
-    if (line_window(*node) == nullptr || static_shape(node)[2] < least_width) continue;
+    if (line_window(*node) == nullptr || static_shape(node)[2] < min_width) continue;
     const Port& input = node->input(0);
     Nodes chain;
-    if (chains.contains(input.node()) && consumers.sole(input) && picture_elements(input) >= least_elements) {
+    if (chains.contains(input.node()) && consumers.sole(input) && image_elements(input) >= min_elements) {
       chain = std::move(chains.extract(input.node()).mapped());
     }
     chain.push_back(node);
     while (chain.size() > 1 && !fits(chain)) {
-      // Cut where the least has to go through memory.
-      const auto cut =
-          std::min_element(chain.rbegin(), chain.rend() - 1,
-                           [](const NodePtr& a, const NodePtr& b) {
-                             return picture_elements(a->input(0)) < picture_elements(b->input(0));
-                           })
-              .base() -
-          1;
+      // Split the chain at the smallest feature map, because that one has to go through main memory.
+      const auto cut = std::min_element(chain.rbegin(), chain.rend() - 1,
+                                        [](const NodePtr& a, const NodePtr& b) {
+                                          return image_elements(a->input(0)) < image_elements(b->input(0));
+                                        })
+                           .base() -
+                       1;
       chains[*(cut - 1)].assign(chain.begin(), cut);
       chain.erase(chain.begin(), cut);
     }

@@ -1,14 +1,15 @@
-// The CPU's rewrites for static shapes, in the order that they run.
+// Graph rewrites that only the CPU uses. Those shared with the GPU are in runtime/devices/lowering.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
 
 namespace ocellus::cpu {
 
-/// Convolutions of one tensor with a few filters each, as a detector's heads are, share a vector of filters.
+/// Merges convolutions that read the same tensor and have few filters each, such as a detector's heads, so
+/// that their filters fill one SIMD vector.
 void join_narrow_convolutions(const Model& model);
 
-/// Joins layers whose feature maps would not fit the cache into Chains.
+/// Groups consecutive layers whose feature maps would not fit the cache into Chain nodes.
 void chain_layers(const Model& model);
 
 }  // namespace ocellus::cpu

@@ -9,8 +9,8 @@
 namespace ocellus::cpu {
 namespace {
 
-/// With fewer weights in a filter, parting the results again would cost more than joining saves.
-constexpr std::int64_t least_depth = 32;
+/// With fewer weights per filter, splitting the result again would cost more than merging saves.
+constexpr std::int64_t min_depth = 32;
 
 std::int64_t filters_of(const Node& convolution) { return static_shape(convolution.input(1))[0]; }
 
@@ -22,8 +22,8 @@ Shape filter_shape(const Node& convolution) {
 bool is_narrow(const Node& node) {
   const auto* convolution = node.as<op::Convolution>();
   return convolution != nullptr && convolution->groups == 1 && has_elements(node) && is_f32(node) &&
-         has_constant_settings(node) && filters_of(node) < vector_shape().lanes &&
-         element_count(filter_shape(node)) >= least_depth;
+         has_constant_trailing_inputs(node) && filters_of(node) < vector_shape().lanes &&
+         element_count(filter_shape(node)) >= min_depth;
 }
 
 /// Convolutions that differ only in their filters, which together fit one vector.
@@ -50,7 +50,7 @@ struct Siblings {
   }
 };
 
-/// A convolution's filters among its siblings'.
+/// Where a convolution's filters start within the merged convolution.
 struct Place {
   std::shared_ptr<Siblings> siblings;
   std::int64_t first_filter = 0;
@@ -58,7 +58,7 @@ struct Place {
 
 std::map<NodePtr, Place> find_siblings(const Model& model) {
   std::map<NodePtr, Place> places;
-  // For each tensor, the readers that another may still join.
+  // For each input tensor, the group that further convolutions may still join.
   std::map<Port, std::shared_ptr<Siblings>> open;
   for (const NodePtr& node : model.ordered_nodes()) {
     if (!is_narrow(*node)) continue;

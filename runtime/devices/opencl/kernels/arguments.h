@@ -3,48 +3,48 @@
 #define OCELLUS_OPENCL_ARGUMENTS_H
 
 enum {
-  // Every kernel has work-groups of this size, which all GPUs take and which fills an AMD wavefront.
+  // Every kernel uses this work-group size, which all GPUs support and which fills an AMD wavefront.
   group_size = 64,
-  // What one work-group computes of a matrix product, and how deep it goes at a time.
+  // The tile of a GEMM that one work-group computes, and the depth that it covers in each step.
   tile_rows = 64,
   tile_columns = 32,
   tile_depth = 16,
   transposed_side = 16,
-  most_axes = 8,
-  most_steps = 8,
+  max_axes = 8,
+  max_epilogue_steps = 8,
 };
 
-// Positions in up to four tensors at once. Axis 0 is the innermost.
-struct Walk {
+// Nested loops over up to four tensors at once, each with its own strides. Axis 0 is the innermost.
+struct LoopNest {
   int rank;
   int count;
-  int sizes[most_axes];
-  int strides[4][most_axes];
+  int sizes[max_axes];
+  int strides[4][max_axes];
 };
 
-// For each axis of a Walk, where its source indices begin in a table; -1 for an axis that has none.
+// For each axis of a LoopNest, where its source indices begin in a table; -1 for an axis that has none.
 struct Lookups {
-  int starts[most_axes];
+  int starts[max_axes];
 };
 
-// One elementwise op. Its operand is that row of the epilogue's table, or for -1 a tensor.
-struct TailStep {
+// One elementwise op. Its operand is row `row` of the epilogue's table, or a tensor if `row` is -1.
+struct EpilogueStep {
   int op;
   int row;
   float alpha;
   float beta;
 };
 
-// Followed in memory by its table: rows of `width` floats, one for each channel.
-struct Tail {
+// An epilogue's steps. Its table follows in memory: rows of `width` floats, with one value per channel.
+struct EpilogueHeader {
   int count;
   int width;
-  struct TailStep steps[most_steps];
+  struct EpilogueStep steps[max_epilogue_steps];
 };
 
-// One spatial axis of a convolution. Position i of the `count` reads from i * stride + start on, and is
-// written to i * out_step + out_start.
-struct Sweep {
+// One spatial axis of a convolution, with `count` results. Result i reads the input from i * stride + start
+// on, and is written to i * out_step + out_start.
+struct ConvolutionAxis {
   int in;
   int count;
   int taps;
@@ -56,13 +56,13 @@ struct Sweep {
   int out_start;
 };
 
-// Channels-last. The channels and the filters are those of one group.
+// The sizes of a channels-last convolution. `channels` and `filters` are per group.
 struct Geometry {
   int samples;
   int channels;
   int filters;
-  struct Sweep y;
-  struct Sweep x;
+  struct ConvolutionAxis y;
+  struct ConvolutionAxis x;
 };
 
 // Floats from one pixel to the next. An operand with one value for each channel has 0.
@@ -72,7 +72,8 @@ struct Pitches {
   int output;
 };
 
-struct Product {
+// The sizes of a matrix multiplication, and the strides of its operands a and b.
+struct GemmShape {
   int rows;
   int columns;
   int depth;
@@ -83,7 +84,7 @@ struct Product {
 };
 
 // A window over the three middle axes of [outer, depth, height, width, inner].
-struct Volume {
+struct WindowShape {
   int count;
   int inner;
   int in[3];
@@ -95,7 +96,7 @@ struct Volume {
   int pads_end[3];
 };
 
-struct Sequences {
+struct RecurrentArgs {
   int gates;
   int size;
   int steps;
@@ -114,8 +115,8 @@ struct PixelChannel {
   int y_shift;
 };
 
-// Rectangles are x, y, width and height.
-struct Cutting {
+// The arguments of image_to_tensor. Rectangles are x, y, width and height.
+struct ImageArgs {
   struct PixelChannel channels[3];
   int source[4];
   int target[4];
@@ -126,7 +127,7 @@ struct Cutting {
   int plane_step;
   int pixel_step;
   float yuv[6];
-  // Each plane's shares of R, G and B.
+  // The weights of R, G and B in each output plane.
   float mix[3][3];
   float pad[3];
   float mean[3];

@@ -1,4 +1,4 @@
-// Convolutions and matrix products, on channels-last data.
+// Convolutions and matrix multiplications, on channels-last data.
 
 #ifdef HALF_WEIGHTS
 #define WEIGHT half
@@ -18,16 +18,21 @@ typedef float4 real4;
 #define to_real4 convert_float4
 #endif
 
-// A work-item keeps four columns of eight rows, which lie eight apart. Neighbours then read neighbouring
-// quads of local memory, and write neighbouring quads of a row.
-enum { depth_quads = tile_depth / 4, column_quads = tile_columns / 4, own_rows = 8, tile_quads = tile_depth * column_quads };
+// A work-item computes four columns of eight rows, which lie eight apart. Adjacent work-items then read
+// adjacent quads of local memory, and write adjacent quads of a row.
+enum {
+  depth_quads = tile_depth / 4,
+  column_quads = tile_columns / 4,
+  own_rows = 8,
+  tile_quads = tile_depth * column_quads
+};
 
 struct Tiles {
   real4 a[depth_quads][tile_rows];
   real4 b[tile_depth * column_quads];
 };
 
-void multiply_tiles(local const struct Tiles *tiles, float4 *sums) {
+void multiply_tiles(local const struct Tiles* tiles, float4* sums) {
   const int column = get_local_id(0) % column_quads;
   const int row = get_local_id(0) / column_quads;
   real4 parts[own_rows];
@@ -35,7 +40,7 @@ void multiply_tiles(local const struct Tiles *tiles, float4 *sums) {
   for (int i = 0; i < own_rows; ++i) parts[i] = 0;
 #pragma unroll
   for (int quad = 0; quad < depth_quads; ++quad) {
-    local const real4 *b = tiles->b + quad * 4 * column_quads + column;
+    local const real4* b = tiles->b + quad * 4 * column_quads + column;
     const real4 b0 = b[0], b1 = b[column_quads], b2 = b[2 * column_quads], b3 = b[3 * column_quads];
 #pragma unroll
     for (int i = 0; i < own_rows; ++i) {
@@ -54,15 +59,16 @@ struct Windows {
   int4 x;
 };
 
-struct Windows windows_at(const struct Geometry *g, int4 positions) {
+struct Windows windows_at(const struct Geometry* g, int4 positions) {
   const int4 line = positions / g->x.count;
   const int4 sample = line / g->y.count;
-  const struct Windows windows = {sample < g->samples ? sample : -1, line % g->y.count * g->y.stride + g->y.start,
+  const struct Windows windows = {sample < g->samples ? sample : -1,
+                                  line % g->y.count * g->y.stride + g->y.start,
                                   positions % g->x.count * g->x.stride + g->x.start};
   return windows;
 }
 
-int4 output_rows(const struct Geometry *g, int4 positions) {
+int4 output_rows(const struct Geometry* g, int4 positions) {
   const int4 line = positions / g->x.count;
   const int4 sample = line / g->y.count;
   const int4 y = line % g->y.count * g->y.out_step + g->y.out_start;
@@ -71,8 +77,8 @@ int4 output_rows(const struct Geometry *g, int4 positions) {
 }
 
 // Up to four channels under one tap of each window, with zeros for the padding.
-float16 load_tap(const struct Geometry *g, const struct Windows *windows, global const float *input, int pitch,
-                 int tap_y, int tap_x, int count) {
+float16 load_tap(const struct Geometry* g, const struct Windows* windows, global const float* input,
+                 int pitch, int tap_y, int tap_x, int count) {
   const int4 y = windows->y + tap_y * g->y.dilation;
   const int4 x = windows->x + tap_x * g->x.dilation;
   const int4 inside = windows->sample >= 0 && y >= 0 && y < g->y.in && x >= 0 && x < g->x.in;
@@ -82,11 +88,11 @@ float16 load_tap(const struct Geometry *g, const struct Windows *windows, global
                    load_quad(input + at.z, counts.z), load_quad(input + at.w, counts.w));
 }
 
-// The product's depth runs over the taps, and within each over its channels in quads.
-int depth_in_quads(const struct Geometry *g) { return g->y.taps * g->x.taps * divide_up(g->channels, 4); }
+// The GEMM's depth runs over the taps, and within each tap over its channels in quads.
+int depth_in_quads(const struct Geometry* g) { return g->y.taps * g->x.taps * divide_up(g->channels, 4); }
 
-float16 load_depth(const struct Geometry *g, const struct Windows *windows, global const float *input, int pitch,
-                   int quad) {
+float16 load_depth(const struct Geometry* g, const struct Windows* windows, global const float* input,
+                   int pitch, int quad) {
   if (quad >= depth_in_quads(g)) return 0;
   const int tap = quad / divide_up(g->channels, 4);
   const int channel = quad % divide_up(g->channels, 4) * 4;
@@ -94,18 +100,19 @@ float16 load_depth(const struct Geometry *g, const struct Windows *windows, glob
                   tap % g->x.taps, g->channels - channel);
 }
 
-// Weights are packed as [group][tile of filters][depth, in whole tiles][filter]. This counts in quads.
-int first_weight(const struct Geometry *g) {
+// The offset of this work-group's weights, in quads. Weights are packed as [group][tile of filters][depth, in
+// whole tiles][filter].
+int first_weight(const struct Geometry* g) {
   return (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * divide_up(depth_in_quads(g), depth_quads) *
          tile_quads;
 }
 
-// An implicit matrix product. The work-groups are [tile of positions][tile of filters][group].
-KERNEL convolve(struct Geometry g, TENSOR(input), TENSOR(weights), OUTLET) {
+// Convolution as an implicit GEMM. The work-groups are [tile of positions][tile of filters][group].
+KERNEL convolve(struct Geometry g, TENSOR(input), TENSOR(weights), STORE_ARGS) {
   local struct Tiles tiles;
   const int item = get_local_id(0);
   const int first = get_group_id(0) * tile_rows;
-  // Four neighbours load a pixel's adjacent quads.
+  // Four adjacent work-items load a pixel's adjacent quads.
   const int quad = item % depth_quads;
   const int row = item / depth_quads;
   const struct Windows windows = windows_at(&g, first + row + (int4)(0, 16, 32, 48));
@@ -115,7 +122,8 @@ KERNEL convolve(struct Geometry g, TENSOR(input), TENSOR(weights), OUTLET) {
 
   const int depth = divide_up(depth_in_quads(&g), depth_quads);
   for (int tile = 0; tile < depth; ++tile) {
-    const float16 a = load_depth(&g, &windows, ELEMENTS(float, input), pitches.input, tile * depth_quads + quad);
+    const float16 a =
+        load_depth(&g, &windows, ELEMENTS(float, input), pitches.input, tile * depth_quads + quad);
     tiles.a[quad][row] = to_real4(a.s0123);
     tiles.a[quad][row + 16] = to_real4(a.s4567);
     tiles.a[quad][row + 32] = to_real4(a.s89ab);
@@ -128,20 +136,20 @@ KERNEL convolve(struct Geometry g, TENSOR(input), TENSOR(weights), OUTLET) {
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  const struct Outlet outlet = THE_OUTLET;
+  const struct StoreArgs store_args = STORE_ARGS_INITIALIZER;
   const int filter = get_group_id(1) * tile_columns + item % column_quads * 4;
   for (int part = 0; part < 2; ++part) {
-    const float16 block =
-        part == 0 ? (float16)(sums[0], sums[1], sums[2], sums[3]) : (float16)(sums[4], sums[5], sums[6], sums[7]);
+    const float16 block = part == 0 ? (float16)(sums[0], sums[1], sums[2], sums[3])
+                                    : (float16)(sums[4], sums[5], sums[6], sums[7]);
     const int4 positions = first + item / column_quads + 32 * part + (int4)(0, 8, 16, 24);
-    finish_block(&outlet, block, output_rows(&g, positions), get_group_id(2) * g.filters + filter,
+    finish_block(&store_args, block, output_rows(&g, positions), get_group_id(2) * g.filters + filter,
                  g.filters - filter);
   }
 }
 
-// The same for so few positions that a tile would be nearly empty. A work-group takes four, and its items
-// divide the depth among them.
-KERNEL convolve_few(struct Geometry g, TENSOR(input), TENSOR(weights), OUTLET) {
+// A variant of convolve for so few positions that a tile would be nearly empty. A work-group computes four
+// positions, and its work-items divide the depth among them.
+KERNEL convolve_few(struct Geometry g, TENSOR(input), TENSOR(weights), STORE_ARGS) {
   local float16 parts[group_size];
   const int item = get_local_id(0);
   const int4 positions = (int)get_group_id(0) * 4 + (int4)(0, 1, 2, 3);
@@ -163,14 +171,15 @@ KERNEL convolve_few(struct Geometry g, TENSOR(input), TENSOR(weights), OUTLET) {
   barrier(CLK_LOCAL_MEM_FENCE);
   if (item >= column_quads) return;
   for (int other = item + column_quads; other < group_size; other += column_quads) sums += parts[other];
-  const struct Outlet outlet = THE_OUTLET;
+  const struct StoreArgs store_args = STORE_ARGS_INITIALIZER;
   const int filter = get_group_id(1) * tile_columns + item * 4;
-  finish_block(&outlet, sums, output_rows(&g, positions), get_group_id(2) * g.filters + filter, g.filters - filter);
+  finish_block(&store_args, sums, output_rows(&g, positions), get_group_id(2) * g.filters + filter,
+               g.filters - filter);
 }
 
-// A work-item takes four channels of four positions, and its neighbours the next channels. The weights are
-// [tap][channel, in whole quads].
-KERNEL convolve_depthwise(struct Geometry g, TENSOR(input), TENSOR(weights), OUTLET) {
+// A work-item computes four channels of four positions, and adjacent work-items the next channels. The
+// weights are [tap][channel, in whole quads].
+KERNEL convolve_depthwise(struct Geometry g, TENSOR(input), TENSOR(weights), STORE_ARGS) {
   const int quads = divide_up(g.channels, 4);
   const int quad = (int)get_global_id(0) % quads;
   const int4 positions = (int)get_global_id(0) / quads * 4 + (int4)(0, 1, 2, 3);
@@ -184,18 +193,18 @@ KERNEL convolve_depthwise(struct Geometry g, TENSOR(input), TENSOR(weights), OUT
               (float16)(w, w, w, w);
     }
   }
-  const struct Outlet outlet = THE_OUTLET;
-  finish_block(&outlet, sums, output_rows(&g, positions), 4 * quad, count);
+  const struct StoreArgs store_args = STORE_ARGS_INITIALIZER;
+  finish_block(&store_args, sums, output_rows(&g, positions), 4 * quad, count);
 }
 
-float4 load_strided(global const float *from, int stride, int count) {
+float4 load_strided(global const float* from, int stride, int count) {
   if (stride == 1) return load_quad(from, count);
   return (float4)(count > 0 ? from[0] : 0, count > 1 ? from[stride] : 0, count > 2 ? from[2 * stride] : 0,
                   count > 3 ? from[3 * stride] : 0);
 }
 
-// Both operands are computed. The work-groups are [tile of rows][tile of columns][matrix].
-KERNEL multiply(struct Product p, struct Walk matrices, TENSOR(a), TENSOR(b), OUTLET) {
+// Multiplies two operands that are not packed. The work-groups are [tile of rows][tile of columns][matrix].
+KERNEL multiply(struct GemmShape p, struct LoopNest matrices, TENSOR(a), TENSOR(b), STORE_ARGS) {
   local struct Tiles tiles;
   const int item = get_local_id(0);
   const int4 starts = offsets_from(&matrices, 0, get_group_id(2));
@@ -208,13 +217,13 @@ KERNEL multiply(struct Product p, struct Walk matrices, TENSOR(a), TENSOR(b), OU
   for (int start = 0; start < p.depth; start += tile_depth) {
     for (int row = item / depth_quads; row < tile_rows; row += group_size / depth_quads) {
       const int k = start + item % depth_quads * 4;
-      global const float *from = ELEMENTS(float, a) + starts.x + (first + row) * p.a_row + k * p.a_depth;
+      global const float* from = ELEMENTS(float, a) + starts.x + (first + row) * p.a_row + k * p.a_depth;
       tiles.a[item % depth_quads][row] =
           to_real4(load_strided(from, p.a_depth, first + row < p.rows ? p.depth - k : 0));
     }
     for (int at = item; at < tile_quads; at += group_size) {
       const int k = start + at / column_quads;
-      global const float *from = ELEMENTS(float, b) + starts.y + k * p.b_depth + column * p.b_column;
+      global const float* from = ELEMENTS(float, b) + starts.y + k * p.b_depth + column * p.b_column;
       tiles.b[at] = to_real4(load_strided(from, p.b_column, k < p.depth ? p.columns - column : 0));
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -222,12 +231,12 @@ KERNEL multiply(struct Product p, struct Walk matrices, TENSOR(a), TENSOR(b), OU
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  const struct Outlet outlet = THE_OUTLET;
+  const struct StoreArgs store_args = STORE_ARGS_INITIALIZER;
   for (int part = 0; part < 2; ++part) {
-    const float16 block =
-        part == 0 ? (float16)(sums[0], sums[1], sums[2], sums[3]) : (float16)(sums[4], sums[5], sums[6], sums[7]);
+    const float16 block = part == 0 ? (float16)(sums[0], sums[1], sums[2], sums[3])
+                                    : (float16)(sums[4], sums[5], sums[6], sums[7]);
     const int4 rows = first + item / column_quads + 32 * part + (int4)(0, 8, 16, 24);
-    finish_block(&outlet, block, rows < p.rows ? (int)get_group_id(2) * p.rows + rows : -1, column,
+    finish_block(&store_args, block, rows < p.rows ? (int)get_group_id(2) * p.rows + rows : -1, column,
                  p.columns - column);
   }
 }

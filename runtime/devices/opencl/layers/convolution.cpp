@@ -60,35 +60,37 @@ Tensor pack_by_tap(const Tensor& weights, const WeightLayout& layout, const Geom
   return packed;
 }
 
-std::vector<Convolver> forward(const Site& site, const op::Convolution& op) {
-  const Shape in = site.input_shape();
-  const Shape out = site.output_shape();
-  const Tensor& weights = value_of(site.node.input(1));
+std::vector<Convolver> convolution_launches(const LayerSpec& spec, const op::Convolution& op) {
+  const Shape in = spec.input_shape();
+  const Shape out = spec.output_shape();
+  const Tensor& weights = value_of(spec.node.input(1));
   const Shape& sizes = weights.shape();
-  const auto sweep = [&](std::size_t axis) {
+  const auto convolution_axis = [&](std::size_t axis) {
     const int count = narrow(out[1 + axis]);
-    return Sweep{narrow(in[1 + axis]),
-                 count,
-                 narrow(sizes[2 + axis]),
-                 narrow(op.window.strides[axis]),
-                 narrow(op.window.dilations[axis]),
-                 narrow(-op.window.pads_begin[axis]),
-                 count,
-                 1,
-                 0};
+    return ConvolutionAxis{narrow(in[1 + axis]),
+                           count,
+                           narrow(sizes[2 + axis]),
+                           narrow(op.window.strides[axis]),
+                           narrow(op.window.dilations[axis]),
+                           narrow(-op.window.pads_begin[axis]),
+                           count,
+                           1,
+                           0};
   };
-  const Geometry geometry{narrow(in[0]), narrow(sizes[1]), narrow(sizes[0] / op.groups), sweep(0), sweep(1)};
+  const Geometry geometry{narrow(in[0]), narrow(sizes[1]), narrow(sizes[0] / op.groups), convolution_axis(0),
+                          convolution_axis(1)};
   const Shape steps = strides_of(sizes);
-  return {{site,
+  return {{spec,
            weights,
            {0, geometry.filters * steps[0], steps[0], steps[1], steps[2], 1},
            geometry,
            narrow(op.groups)}};
 }
 
-/// The results at one remainder of the stride are an ordinary convolution with some of the taps.
+/// One phase of a transposed convolution. The outputs whose positions are equal modulo the stride form an
+/// ordinary convolution with a subset of the taps.
 struct Phase {
-  Sweep sweep;
+  ConvolutionAxis convolution_axis;
   std::int64_t first_tap = 0;
   std::int64_t tap_step = 1;
 };
@@ -103,24 +105,24 @@ std::vector<Phase> phases_of(const op::Window& window, std::size_t axis, std::in
     std::int64_t first = 0;
     while (first < window.kernel[axis] && reach(first) % stride != 0) ++first;
     const std::int64_t taps = divide_up(window.kernel[axis] - first, stride / common);
-    const Sweep sweep{narrow(in),
-                      narrow(divide_up(out - start, stride)),
-                      narrow(taps),
-                      1,
-                      narrow(-dilation / common),
-                      narrow(reach(first) / stride),
-                      narrow(out),
-                      narrow(stride),
-                      narrow(start)};
-    phases.push_back({sweep, first, stride / common});
+    const ConvolutionAxis convolution_axis{narrow(in),
+                                           narrow(divide_up(out - start, stride)),
+                                           narrow(taps),
+                                           1,
+                                           narrow(-dilation / common),
+                                           narrow(reach(first) / stride),
+                                           narrow(out),
+                                           narrow(stride),
+                                           narrow(start)};
+    phases.push_back({convolution_axis, first, stride / common});
   }
   return phases;
 }
 
-std::vector<Convolver> backward(const Site& site, const op::TransposedConvolution& op) {
-  const Shape in = site.input_shape();
-  const Shape out = site.output_shape();
-  const Tensor& weights = value_of(site.node.input(1));
+std::vector<Convolver> transposed_launches(const LayerSpec& spec, const op::TransposedConvolution& op) {
+  const Shape in = spec.input_shape();
+  const Shape out = spec.output_shape();
+  const Tensor& weights = value_of(spec.node.input(1));
   const Shape steps = strides_of(weights.shape());
   const std::int64_t channels = in[3] / op.groups;
   std::vector<Convolver> launches;
@@ -132,76 +134,78 @@ std::vector<Convolver> backward(const Site& site, const op::TransposedConvolutio
                                 steps[0],
                                 y.tap_step * steps[2],
                                 x.tap_step};
-      const Geometry geometry{narrow(in[0]), narrow(channels), narrow(weights.shape()[1]), y.sweep, x.sweep};
-      launches.emplace_back(site, weights, layout, geometry, narrow(op.groups));
+      const Geometry geometry{narrow(in[0]), narrow(channels), narrow(weights.shape()[1]), y.convolution_axis,
+                              x.convolution_axis};
+      launches.emplace_back(spec, weights, layout, geometry, narrow(op.groups));
     }
   }
   return launches;
 }
 
-bool takes_convolution(const Node& node) {
+bool supports_convolution(const Node& node) {
   return lowering::channels_last<op::Convolution>(node) != nullptr ||
          lowering::channels_last<op::TransposedConvolution>(node) != nullptr;
 }
 
-Layer make_convolution(const Site& site) {
-  const auto* op = lowering::channels_last<op::Convolution>(site.node);
+Layer make_convolution(const LayerSpec& spec) {
+  const auto* op = lowering::channels_last<op::Convolution>(spec.node);
   const std::vector<Convolver> launches =
-      op != nullptr ? forward(site, *op)
-                    : backward(site, *lowering::channels_last<op::TransposedConvolution>(site.node));
-  const Epilogue epilogue(site);
+      op != nullptr
+          ? convolution_launches(spec, *op)
+          : transposed_launches(spec, *lowering::channels_last<op::TransposedConvolution>(spec.node));
+  const Epilogue epilogue(spec);
   Kernel::Traits traits{
       .name = launches.front().name(), .takes_pitch = true, .absorbed_inputs = epilogue.absorbed()};
   traits.absorbed_inputs.push_back(1);
   for (const Convolver& launch : launches) traits.flops += launch.flops();
   return make_layer(traits, [=](CommandQueue& queue, Locations inputs, Locations outputs) {
     for (const Convolver& launch : launches)
-      launch.enqueue(queue, inputs[0], epilogue.outlet(inputs, outputs[0]));
+      launch.enqueue(queue, inputs[0], epilogue.store_args(inputs, outputs[0]));
   });
 }
 
 }  // namespace
 
-const Family convolution_family{takes_convolution, make_convolution};
+const LayerFactory convolution_factory{supports_convolution, make_convolution};
 
-Convolver::Convolver(const Site& site, const Tensor& weights, const WeightLayout& layout,
+Convolver::Convolver(const LayerSpec& spec, const Tensor& weights, const WeightLayout& layout,
                      const Geometry& geometry, int groups)
     : geometry_(geometry) {
   const Geometry& g = geometry;
   const std::int64_t positions = std::int64_t{g.samples} * g.y.count * g.x.count;
   flops_ = 2.0 * static_cast<double>(positions) * groups * g.filters * g.channels * g.y.taps * g.x.taps;
-  const bool halves = site.context.halves() && fits_f16(weights);
+  const bool half_precision = spec.context.half_precision() && fits_f16(weights);
   const bool depthwise = g.channels == 1 && g.filters == 1;
   const std::string form =
       message("{} {} {} {}", Shape{layout.first, layout.group, layout.filter, layout.tap_y, layout.tap_x},
               g.y.taps, g.x.taps, groups);
-  weights_ = site.packed(weights, form, [&] {
+  weights_ = spec.packed(weights, form, [&] {
     return (depthwise ? pack_by_tap : pack_in_tiles)(weights, layout, g, groups)
-        .as(halves ? ElementType::f16 : ElementType::f32);
+        .as(half_precision ? ElementType::f16 : ElementType::f32);
   });
 
   if (depthwise) {
     geometry_.channels = geometry_.filters = groups;
-    entry_ = site.context.entry("products.cl", "convolve_depthwise", halves);
+    entry_ = spec.context.entry("products.cl", "convolve_depthwise", half_precision);
     groups_ = groups_for(divide_up(positions, 4) * divide_up(groups, 4));
     return;
   }
   const bool few = positions <= tile_rows / 4;
-  entry_ = site.context.entry("products.cl", few ? "convolve_few" : "convolve", halves);
+  entry_ = spec.context.entry("products.cl", few ? "convolve_few" : "convolve", half_precision);
   groups_ = {divide_up(positions, few ? 4 : tile_rows), divide_up(g.filters, tile_columns), groups};
 }
 
-Convolver Convolver::of_rows(const Site& site, const Tensor& matrix, bool transposed, std::int64_t rows,
+Convolver Convolver::of_rows(const LayerSpec& spec, const Tensor& matrix, bool transposed, std::int64_t rows,
                              std::int64_t depth) {
   const std::int64_t columns = std::ssize(matrix) / depth;
-  const Sweep single{.in = 1, .count = 1, .taps = 1, .out = 1};
+  const ConvolutionAxis single{.in = 1, .count = 1, .taps = 1, .out = 1};
   const WeightLayout layout{.filter = transposed ? depth : 1, .channel = transposed ? 1 : columns};
-  return {site, matrix, layout, {narrow(rows), narrow(depth), narrow(columns), single, single}, 1};
+  return {spec, matrix, layout, {narrow(rows), narrow(depth), narrow(columns), single, single}, 1};
 }
 
-void Convolver::enqueue(CommandQueue& queue, const Location& input, const Outlet& outlet) const {
-  queue.launch(entry_, groups_, geometry_, input, weights_, outlet.tail, outlet.operand, outlet.output,
-               outlet.pitches);
+void Convolver::enqueue(CommandQueue& queue, const Location& input, const StoreArgs& store_args) const {
+  queue.launch(entry_, groups_, geometry_, input, weights_, store_args.epilogue, store_args.operand,
+               store_args.output, store_args.pitches);
 }
 
 }  // namespace ocellus::opencl

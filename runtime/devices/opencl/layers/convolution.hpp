@@ -7,7 +7,7 @@ namespace ocellus::opencl {
 /// One launch of a convolution with constant weights.
 class Convolver {
  public:
-  /// Where the weights are in their tensor, as distances in elements.
+  /// The offset and the strides of the weights in their tensor, in elements.
   struct WeightLayout {
     std::int64_t first = 0;
     std::int64_t group = 0;
@@ -17,20 +17,20 @@ class Convolver {
     std::int64_t tap_x = 0;
   };
 
-  Convolver(const Site& site, const Tensor& weights, const WeightLayout& layout, const Geometry& geometry,
-            int groups);
-  /// Rows of `depth` values times a matrix, which is a convolution with one tap.
-  static Convolver of_rows(const Site& site, const Tensor& matrix, bool transposed, std::int64_t rows,
+  Convolver(const LayerSpec& spec, const Tensor& weights, const WeightLayout& layout,
+            const Geometry& geometry, int groups);
+  /// Multiplies rows of `depth` values by a matrix, as a 1x1 convolution.
+  static Convolver of_rows(const LayerSpec& spec, const Tensor& matrix, bool transposed, std::int64_t rows,
                            std::int64_t depth);
 
   const char* name() const { return entry_.name; }
   double flops() const { return flops_; }
-  void enqueue(CommandQueue& queue, const Location& input, const Outlet& outlet) const;
+  void enqueue(CommandQueue& queue, const Location& input, const StoreArgs& store_args) const;
 
  private:
   Geometry geometry_;
-  Entry entry_;
-  Groups groups_;
+  KernelEntry entry_;
+  WorkGroups groups_;
   Location weights_;
   double flops_;
 };

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t operand_count = 3;
 
-/// The operands' and then the result's. The last operand stands in for those that the op lacks.
+/// The element types of three operands and of the result. If the op has fewer operands, its last one is
+/// repeated.
 std::array<ElementType, operand_count + 1> types_of(const Node& node) {
   const auto type = [&](std::size_t i) { return node.input(std::min(i, node.inputs().size() - 1)).type(); };
   return {type(0), type(1), type(2), node.output_info().type};
@@ -31,10 +32,11 @@ bool has_integer_kernel(const Node& node) {
   return kind <= multiply || kind == minimum || kind == maximum || (kind >= equal && kind <= bitwise_xor);
 }
 
-bool takes_elementwise(const Node& node) {
+bool supports_elementwise(const Node& node) {
   if (node.is<lowering::Requantize>()) return true;
-  // Lowering makes a Requantize of it.
-  if (node.is<op::FakeQuantize>()) return lowering::is_f32(node) && lowering::has_constant_settings(node);
+  // Lowering turns a FakeQuantize into a Requantize.
+  if (node.is<op::FakeQuantize>())
+    return lowering::is_f32(node) && lowering::has_constant_trailing_inputs(node);
   if (!node.is<op::Unary>() && !node.is<op::Binary>() && !node.is<op::Select>() && !node.is<op::Convert>() &&
       !node.is<op::Quantize>() && !node.is<op::Dequantize>())
     return false;
@@ -46,30 +48,30 @@ bool takes_elementwise(const Node& node) {
          (std::ranges::any_of(types, is_float) || has_integer_kernel(node));
 }
 
-Layer make_requantize(const Site& site) {
-  const Shape shape = site.output_shape();
+Layer make_requantize(const LayerSpec& spec) {
+  const Shape shape = spec.output_shape();
   const int channels = narrow(shape.back());
   const int rows = narrow(element_count(shape) / channels);
-  const Entry entry = site.context.entry("elementwise.cl", "map_rows");
-  const Epilogue epilogue(site);
+  const KernelEntry entry = spec.context.entry("elementwise.cl", "map_rows");
+  const Epilogue epilogue(spec);
   return make_layer({.name = entry.name, .takes_pitch = true, .absorbed_inputs = epilogue.absorbed()},
                     [=](CommandQueue& queue, Locations inputs, Locations outputs) {
-                      const Outlet outlet = epilogue.outlet(inputs, outputs[0]);
+                      const StoreArgs store_args = epilogue.store_args(inputs, outputs[0]);
                       queue.launch(entry, groups_for(divide_up(rows, 4) * divide_up(channels, 4)), rows,
-                                   channels, inputs[0], outlet.tail, outlet.operand, outlet.output,
-                                   outlet.pitches);
+                                   channels, inputs[0], store_args.epilogue, store_args.operand,
+                                   store_args.output, store_args.pitches);
                     });
 }
 
-bool suits_quads(const Walk& walk) {
-  return walk.strides[0][0] <= 1 && walk.strides[1][0] <= 1 && walk.strides[operand_count][0] <= 1;
+bool suits_quads(const LoopNest& loops) {
+  return loops.strides[0][0] <= 1 && loops.strides[1][0] <= 1 && loops.strides[operand_count][0] <= 1;
 }
 
-Layer make_elementwise(const Site& site) {
-  const Node& node = site.node;
-  if (node.is<lowering::Requantize>()) return make_requantize(site);
-  const Shape shape = site.output_shape();
-  if (node.is<op::FakeQuantize>() || !can_walk(shape)) return nullptr;
+Layer make_elementwise(const LayerSpec& spec) {
+  const Node& node = spec.node;
+  if (node.is<lowering::Requantize>()) return make_requantize(spec);
+  const Shape shape = spec.output_shape();
+  if (node.is<op::FakeQuantize>() || !fits_loop_nest(shape)) return nullptr;
 
   const auto types = types_of(node);
   std::array<int, operand_count + 1> type_numbers{};
@@ -77,10 +79,10 @@ Layer make_elementwise(const Site& site) {
                          [](ElementType type) { return static_cast<int>(type); });
   std::vector<Shape> shapes;
   for (const Port& input : node.inputs()) shapes.push_back(static_shape(input));
-  const Entry general = site.context.entry(
+  const KernelEntry general = spec.context.entry(
       "elementwise.cl", std::ranges::any_of(types, is_float) ? "map_reals" : "map_integers");
-  const Entry quads = site.context.entry("elementwise.cl", "map_quads");
-  const bool cheap = is_cheap(node.op()) && lowering::is_f32(node);
+  const KernelEntry quads = spec.context.entry("elementwise.cl", "map_quads");
+  const bool cheap = is_epilogue_op(node.op()) && lowering::is_f32(node);
   const op::Unary unary = node.is<op::Unary>() ? *node.as<op::Unary>() : op::Unary();
   const int op = op_number(node.type_name());
 
@@ -89,19 +91,19 @@ Layer make_elementwise(const Site& site) {
     const auto strides = [&](std::size_t operand) {
       return strides_at(shapes[index(operand)], inputs[index(operand)].pitch, shape.size());
     };
-    const Walk walk = walk_over(
+    const LoopNest loops = make_loop_nest(
         shape, {strides(0), strides(1), strides(2), strides_at(shape, outputs[0].pitch, shape.size())});
-    const bool in_quads = cheap && suits_quads(walk);
-    // A work-item of map_quads takes four.
+    const bool in_quads = cheap && suits_quads(loops);
+    // A work-item of map_quads handles four quads (float4 values).
     const std::int64_t items =
-        in_quads ? divide_up(walk.count / walk.sizes[0] * divide_up(walk.sizes[0], 4), 4) : walk.count;
+        in_quads ? divide_up(loops.count / loops.sizes[0] * divide_up(loops.sizes[0], 4), 4) : loops.count;
     queue.launch(in_quads ? quads : general, groups_for(items), op, unary.alpha, unary.beta, type_numbers,
-                 walk, inputs[0], inputs[index(1)], inputs[index(2)], outputs[0]);
+                 loops, inputs[0], inputs[index(1)], inputs[index(2)], outputs[0]);
   });
 }
 
 }  // namespace
 
-const Family elementwise_family{takes_elementwise, make_elementwise};
+const LayerFactory elementwise_factory{supports_elementwise, make_elementwise};
 
 }  // namespace ocellus::opencl

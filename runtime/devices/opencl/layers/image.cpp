@@ -8,26 +8,27 @@
 namespace ocellus::opencl {
 namespace {
 
-/// All but where the pixels are.
-Cutting cutting_for(const ImageView& image, const Placement& placement, const ImageTensorFormat& format) {
+/// Fills in the kernel's arguments, except for `channels`, which says where the pixels are.
+ImageArgs image_args_for(const ImageView& image, const Placement& placement,
+                         const ImageTensorFormat& format) {
   check_placement(image, placement, format);
   const auto& [from, to] = placement;
   const YuvCoefficients k = yuv_coefficients(image.matrix, image.range);
-  Cutting cut{.source = {from.x, from.y, from.width, from.height},
-              .target = {to.x, to.y, to.width, to.height},
-              .width = format.width,
-              .height = format.height,
-              .is_yuv = is_yuv(image.format) ? 1 : 0,
-              .planes = format.channels(),
-              .plane_step = format.channels_last ? 1 : format.width * format.height,
-              .pixel_step = format.channels_last ? format.channels() : 1,
-              .yuv = {k.y_offset, k.y_gain, k.r_v, k.g_u, k.g_v, k.b_u}};
-  for (std::size_t c = 0; c < 3; ++c) cut.mix[c][format.color == ColorOrder::bgr ? 2 - c : c] = 1;
-  if (format.color == ColorOrder::gray) std::ranges::copy(gray_weights, cut.mix[0]);
-  std::ranges::copy(format.pad, cut.pad);
-  std::ranges::copy(format.mean, cut.mean);
-  std::ranges::copy(format.scale, cut.scale);
-  return cut;
+  ImageArgs args{.source = {from.x, from.y, from.width, from.height},
+                 .target = {to.x, to.y, to.width, to.height},
+                 .width = format.width,
+                 .height = format.height,
+                 .is_yuv = is_yuv(image.format) ? 1 : 0,
+                 .planes = format.channels(),
+                 .plane_step = format.channels_last ? 1 : format.width * format.height,
+                 .pixel_step = format.channels_last ? format.channels() : 1,
+                 .yuv = {k.y_offset, k.y_gain, k.r_v, k.g_u, k.g_v, k.b_u}};
+  for (std::size_t c = 0; c < 3; ++c) args.mix[c][format.color == ColorOrder::bgr ? 2 - c : c] = 1;
+  if (format.color == ColorOrder::gray) std::ranges::copy(gray_weights, args.mix[0]);
+  std::ranges::copy(format.pad, args.pad);
+  std::ranges::copy(format.mean, args.mean);
+  std::ranges::copy(format.scale, args.scale);
+  return args;
 }
 
 PixelChannel at_offset(const Channel& channel, std::int64_t plane_start, std::int64_t stride) {
@@ -35,11 +36,11 @@ PixelChannel at_offset(const Channel& channel, std::int64_t plane_start, std::in
           channel.y_shift};
 }
 
-void launch_cut(CommandQueue& queue, const Cutting& cut, const Location& pixels, Location tensors,
-                std::size_t sample) {
-  const std::int64_t area = std::int64_t{cut.width} * cut.height;
-  tensors.offset += sample * static_cast<std::size_t>(area * cut.planes) * sizeof(float);
-  queue.launch(queue.context().entry("image.cl", "image_to_tensor"), groups_for(area), cut, pixels, tensors);
+void launch_image_to_tensor(CommandQueue& queue, const ImageArgs& args, const Location& pixels,
+                            Location tensors, std::size_t sample) {
+  const std::int64_t area = std::int64_t{args.width} * args.height;
+  tensors.offset += sample * static_cast<std::size_t>(area * args.planes) * sizeof(float);
+  queue.launch(queue.context().entry("image.cl", "image_to_tensor"), groups_for(area), args, pixels, tensors);
 }
 
 /// The bytes of one plane that a region covers.
@@ -49,19 +50,19 @@ struct Patch {
   std::int64_t right = 0;
   std::int64_t top = 0;
   std::int64_t bottom = 0;
-  /// Where it goes in the upload.
+  /// The patch's offset in the uploaded buffer.
   std::int64_t start = 0;
 
   std::int64_t width() const { return right - left; }
   std::int64_t end() const { return start + width() * (bottom - top); }
 };
 
-void send_patch(CommandQueue& queue, const Patch& patch, const Location& pixels) {
+void upload_patch(CommandQueue& queue, const Patch& patch, const Location& pixels) {
   const auto size = [](std::int64_t value) { return static_cast<std::size_t>(value); };
   const std::array<std::size_t, 3> target{size(patch.start), 0, 0};
   const std::array<std::size_t, 3> source{};
   const std::array<std::size_t, 3> extent{size(patch.width()), size(patch.bottom - patch.top), 1};
-  // It need not block: the pictures outlive the inference.
+  // The write need not block, because the images outlive the inference.
   expect_success(clEnqueueWriteBufferRect(
                      queue.get(), memory_of(pixels), CL_FALSE, target.data(), source.data(), extent.data(),
                      extent[0], 0, size(patch.plane.stride), 0,
@@ -69,12 +70,11 @@ void send_patch(CommandQueue& queue, const Patch& patch, const Location& pixels)
                  "clEnqueueWriteBufferRect");
 }
 
-/// Only the region's bytes travel, so a small object in a large frame costs little.
-void send_picture(CommandQueue& queue, const PictureCut& picture, const Location& tensors,
-                  std::size_t sample) {
-  Cutting cut = cutting_for(picture.image, picture.placement, picture.format);
-  const PixelRect& region = picture.placement.source;
-  const std::array<Channel, 3> channels = channels_of(picture.image);
+/// Uploads only the region's bytes, so a small object in a large frame costs little.
+void upload_image(CommandQueue& queue, const PictureCut& crop, const Location& tensors, std::size_t sample) {
+  ImageArgs args = image_args_for(crop.image, crop.placement, crop.format);
+  const PixelRect& region = crop.placement.source;
+  const std::array<Channel, 3> channels = channels_of(crop.image);
   std::vector<Patch> patches;
   std::array<std::size_t, 3> patch_of{};
   for (std::size_t c = 0; c < channels.size(); ++c) {
@@ -92,38 +92,39 @@ void send_picture(CommandQueue& queue, const PictureCut& picture, const Location
   }
   for (std::size_t c = 0; c < channels.size(); ++c) {
     const Patch& patch = patches[patch_of[c]];
-    cut.channels[c] =
+    args.channels[c] =
         at_offset(channels[c], patch.start - patch.top * patch.width() - patch.left, patch.width());
   }
-  // In whole blocks, so that the pool has a buffer for a region of nearly the same size.
+  // Round the size up, so that a region of nearly the same size can reuse the buffer from the pool.
   constexpr std::int64_t block = 1 << 16;
   const Location pixels =
       queue.allocate(static_cast<std::size_t>(divide_up(patches.back().end(), block) * block));
-  for (const Patch& patch : patches) send_patch(queue, patch, pixels);
-  launch_cut(queue, cut, pixels, tensors, sample);
+  for (const Patch& patch : patches) upload_patch(queue, patch, pixels);
+  launch_image_to_tensor(queue, args, pixels, tensors, sample);
 }
 
-Layer make_image(const Site& site) {
-  const op::ImageToTensor& op = *site.node.as<op::ImageToTensor>();
-  const Shape first = site.input_shape();
+Layer make_image(const LayerSpec& spec) {
+  const op::ImageToTensor& op = *spec.node.as<op::ImageToTensor>();
+  const Shape first = spec.input_shape();
   const bool planar = op.source == PixelFormat::nv12 || op.source == PixelFormat::i420;
   const std::int64_t width = first[2];
-  const std::int64_t height = planar && site.node.inputs().size() == 1 ? first[1] / 3 * 2 : first[1];
+  const std::int64_t height = planar && spec.node.inputs().size() == 1 ? first[1] / 3 * 2 : first[1];
   const ImageView image{op.source, narrow(width), narrow(height), {}, op.matrix, op.range};
   const PixelRect region = op.region == PixelRect{} ? PixelRect{0, 0, image.width, image.height} : op.region;
-  Cutting cut = cutting_for(image, {region, op.target}, op.format);
+  ImageArgs args = image_args_for(image, {region, op.target}, op.format);
 
-  // As the planes lie in one input. Those that come apart are brought together so.
+  // These offsets assume that all the planes are in one buffer. Planes that arrive as separate inputs are
+  // first copied into that layout.
   const std::array<Channel, 3> channels = channels_of(image);
   const bool nv12 = op.source == PixelFormat::nv12;
   for (std::size_t c = 0; c < channels.size(); ++c) {
     const std::int64_t chroma_start = width * height + (c == 2 && !nv12 ? width * height / 4 : 0);
-    cut.channels[c] = planar && c > 0 ? at_offset(channels[c], chroma_start, nv12 ? width : width / 2)
-                                      : at_offset(channels[c], 0, width * first[3]);
+    args.channels[c] = planar && c > 0 ? at_offset(channels[c], chroma_start, nv12 ? width : width / 2)
+                                       : at_offset(channels[c], 0, width * first[3]);
   }
   const auto samples = static_cast<std::size_t>(first[0]);
   std::vector<std::size_t> sample_bytes;
-  for (const Port& plane : site.node.inputs())
+  for (const Port& plane : spec.node.inputs())
     sample_bytes.push_back(byte_size(plane.type(), static_shape(plane)) / samples);
 
   return make_layer({"image"}, [=](CommandQueue& queue, Locations inputs, Locations outputs) {
@@ -134,24 +135,24 @@ Layer make_image(const Site& site) {
       const Location pixels = inputs.size() == 1 ? plane(0) : queue.allocate(sample_bytes[0] / 2 * 3);
       for (std::size_t i = 0, start = pixels.offset; i < inputs.size(); start += sample_bytes[i++])
         queue.copy(plane(i), {pixels.buffer, start}, sample_bytes[i]);
-      launch_cut(queue, cut, pixels, outputs[0], sample);
+      launch_image_to_tensor(queue, args, pixels, outputs[0], sample);
     }
   });
 }
 
-bool takes_image(const Node& node) { return node.is<op::ImageToTensor>(); }
+bool supports_image(const Node& node) { return node.is<op::ImageToTensor>(); }
 
 }  // namespace
 
-const Family image_family{takes_image, make_image};
+const LayerFactory image_factory{supports_image, make_image};
 
-bool send_pictures(CommandQueue& queue, const Pictures& pictures, const Location& tensors) {
-  const auto upside_down = [](const PictureCut& cut) {
-    return std::ranges::any_of(channels_of(cut.image),
+bool upload_images(CommandQueue& queue, const Pictures& images, const Location& tensors) {
+  const auto upside_down = [](const PictureCut& crop) {
+    return std::ranges::any_of(channels_of(crop.image),
                                [](const Channel& channel) { return channel.plane.stride <= 0; });
   };
-  if (std::ranges::any_of(pictures.cuts, upside_down)) return false;
-  for (std::size_t i = 0; i < pictures.cuts.size(); ++i) send_picture(queue, pictures.cuts[i], tensors, i);
+  if (std::ranges::any_of(images.cuts, upside_down)) return false;
+  for (std::size_t i = 0; i < images.cuts.size(); ++i) upload_image(queue, images.cuts[i], tensors, i);
   return true;
 }
 

@@ -29,17 +29,18 @@ Layer make_layer(Kernel::Traits traits, Enqueue enqueue) {
   return std::make_unique<FunctionLayer>(std::move(traits), std::move(enqueue));
 }
 
-Location Site::packed(const Tensor& source, const std::string& form,
-                      const std::function<Tensor()>& pack) const {
+Location LayerSpec::packed(const Tensor& source, const std::string& form,
+                           const std::function<Tensor()>& pack) const {
   const std::shared_ptr<const Remote> shared = remote_of(cache.get(source, form, [&] {
     const Tensor values = pack();
     return tensor_at(context.upload(values), values.type(), values.shape());
   }));
-  // The cache counts who uses an entry by `shared`.
+  // The Location shares ownership with `shared`, because the cache uses its reference count to tell whether
+  // the entry is in use.
   return {{shared, static_cast<const Resident&>(*shared).location.buffer.get()}};
 }
 
-std::vector<std::size_t> Site::constants_from(std::size_t first) const {
+std::vector<std::size_t> LayerSpec::constants_from(std::size_t first) const {
   std::vector<std::size_t> constants;
   for (std::size_t i = first; i < node.inputs().size(); ++i) {
     if (value_of(node.input(i))) constants.push_back(i);
@@ -66,25 +67,27 @@ Shape dense_strides(const Shape& shape, std::size_t rank) {
   return strides_at(shape, shape.empty() ? 1 : shape.back(), rank);
 }
 
-bool can_walk(const Shape& shape) { return std::ssize(shape) - std::ranges::count(shape, 1) <= most_axes; }
+bool fits_loop_nest(const Shape& shape) {
+  return std::ssize(shape) - std::ranges::count(shape, 1) <= max_axes;
+}
 
-Walk walk_over(const Shape& shape, std::initializer_list<Shape> strides) {
-  Walk walk{.count = narrow(element_count(shape)), .sizes = {1}};
+LoopNest make_loop_nest(const Shape& shape, std::initializer_list<Shape> strides) {
+  LoopNest loops{.count = narrow(element_count(shape)), .sizes = {1}};
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] == 1) continue;
-    const int last = walk.rank - 1;
+    const int last = loops.rank - 1;
     bool joins = last >= 0;
     for (std::size_t i = 0; joins && i < strides.size(); ++i)
-      joins = strides.begin()[i][axis] == std::int64_t{walk.strides[i][last]} * walk.sizes[last];
+      joins = strides.begin()[i][axis] == std::int64_t{loops.strides[i][last]} * loops.sizes[last];
     if (joins) {
-      walk.sizes[last] *= narrow(shape[axis]);
+      loops.sizes[last] *= narrow(shape[axis]);
       continue;
     }
     for (std::size_t i = 0; i < strides.size(); ++i)
-      walk.strides[i][walk.rank] = narrow(strides.begin()[i][axis]);
-    walk.sizes[walk.rank++] = narrow(shape[axis]);
+      loops.strides[i][loops.rank] = narrow(strides.begin()[i][axis]);
+    loops.sizes[loops.rank++] = narrow(shape[axis]);
   }
-  return walk;
+  return loops;
 }
 
 Shape read_integers(CommandQueue& queue, const Location& location, const TensorInfo& input) {

@@ -21,56 +21,58 @@ using lowering::static_shape;
 using Layer = std::unique_ptr<Kernel>;
 using Locations = QueuedKernel::Locations;
 
-/// What a layer is made from.
-struct Site {
+/// Everything that is needed to create a layer.
+struct LayerSpec {
   const Node& node;
   Context& context;
   WeightCache& cache;
 
   Shape input_shape(std::size_t index = 0) const { return static_shape(node.input(index)); }
   Shape output_shape(std::size_t index = 0) const { return node.output_info(index).shape.to_shape(); }
-  /// The rearranged weights on the device, where the plans for other shapes find them too.
+  /// Packs the weights and uploads them. The result is cached, so plans for other input shapes share it.
   Location packed(const Tensor& source, const std::string& form, const std::function<Tensor()>& pack) const;
   /// The inputs from `first` on that are constants, for Kernel::Traits::absorbed_inputs.
   std::vector<std::size_t> constants_from(std::size_t first) const;
 };
 
-struct Family {
-  /// By its op and types, whether or not the graph has been lowered.
-  bool (*takes)(const Node& node);
-  /// Null for the rare shapes that no kernel fits.
-  Layer (*make)(const Site& site);
+/// Creates the layers for one group of ops.
+struct LayerFactory {
+  /// Whether the node's op and element types are supported. It works both before and after lowering.
+  bool (*supports)(const Node& node);
+  /// Returns null for the rare shapes that no kernel supports.
+  Layer (*make)(const LayerSpec& spec);
 };
 
-extern const Family convolution_family;
-extern const Family elementwise_family;
-extern const Family image_family;
-extern const Family matmul_family;
-extern const Family movement_family;
-extern const Family recurrent_family;
-extern const Family reduction_family;
+extern const LayerFactory convolution_factory;
+extern const LayerFactory elementwise_factory;
+extern const LayerFactory image_factory;
+extern const LayerFactory matmul_factory;
+extern const LayerFactory movement_factory;
+extern const LayerFactory recurrent_factory;
+extern const LayerFactory reduction_factory;
 /// Pooling, resizing with interpolation, and convolutions that have no packed weights.
-extern const Family window_family;
+extern const LayerFactory window_factory;
 
 using Enqueue = std::function<void(CommandQueue& queue, Locations inputs, Locations outputs)>;
 Layer make_layer(Kernel::Traits traits, Enqueue enqueue);
 
-/// Takes out of each lowering::Fused what the kernels cannot do as they store.
-void shorten_tails(const Model& model);
-/// Uploads the pictures' own bytes, and makes their tensors on the device. False if it cannot.
-bool send_pictures(CommandQueue& queue, const Pictures& pictures, const Location& tensors);
+/// Moves the epilogue steps that the kernels cannot apply out of each Fused node, into separate nodes.
+void limit_epilogues(const Model& model);
+/// Uploads the images' raw pixels and converts them to tensors on the device. Returns false if their layout
+/// is not supported.
+bool upload_images(CommandQueue& queue, const Pictures& images, const Location& tensors);
 
-/// A size as the kernels take it. One that does not fit is Unsupported.
+/// Converts a size to the int that kernels take. Throws Unsupported if it does not fit.
 int narrow(std::int64_t value);
 inline int pitch_of(const Location& location) { return narrow(location.pitch); }
-/// In elements, and 0 along axes of size 1. With a larger `rank`, as broadcasting adds axes.
+/// The strides in elements, with 0 for axes of size 1. A larger `rank` adds leading axes, as in broadcasting.
 Shape strides_at(const Shape& shape, std::int64_t pitch, std::size_t rank);
 Shape dense_strides(const Shape& shape, std::size_t rank);
-/// Whether a Walk has room for these axes.
-bool can_walk(const Shape& shape);
-/// Over `shape`, with the axes joined that lie alike in all the tensors.
-Walk walk_over(const Shape& shape, std::initializer_list<Shape> strides);
-/// Waits for the queue, and gives the integers that an input holds.
+/// Whether a LoopNest has room for these axes.
+bool fits_loop_nest(const Shape& shape);
+/// Builds loops over `shape`, merging neighbouring axes that are contiguous in all the tensors.
+LoopNest make_loop_nest(const Shape& shape, std::initializer_list<Shape> strides);
+/// Waits for the queue, and then reads an integer input back to the host.
 Shape read_integers(CommandQueue& queue, const Location& location, const TensorInfo& input);
 
 }  // namespace ocellus::opencl

@@ -14,26 +14,27 @@ namespace {
 /// Launches the kernels that move elements of one type.
 class Mover {
  public:
-  explicit Mover(const Site& site)
-      : size_(static_cast<int>(size_of(site.node.input(0).type()))),
-        move_(site.context.entry("movement.cl", "move")),
-        transpose_(site.context.entry("movement.cl", "transpose")) {}
+  explicit Mover(const LayerSpec& spec)
+      : size_(static_cast<int>(size_of(spec.node.input(0).type()))),
+        move_(spec.context.entry("movement.cl", "move")),
+        transpose_(spec.context.entry("movement.cl", "transpose")) {}
 
   Location advanced(Location location, std::int64_t elements) const {
     location.offset += static_cast<std::size_t>(elements * size_);
     return location;
   }
 
-  void move(CommandQueue& queue, Walk walk, const Location& from, const Location& to) const {
-    if (!bring_forward_adjacent_axis(walk)) return look_up(queue, walk, no_lookups(), from, from, from, to);
-    const Groups tiles{divide_up(walk.sizes[0], transposed_side), divide_up(walk.sizes[1], transposed_side),
-                       walk.count / walk.sizes[0] / walk.sizes[1]};
-    queue.launch(transpose_, tiles, walk, from, to);
+  void move(CommandQueue& queue, LoopNest loops, const Location& from, const Location& to) const {
+    if (!bring_forward_adjacent_axis(loops)) return look_up(queue, loops, no_lookups(), from, from, from, to);
+    const WorkGroups tiles{divide_up(loops.sizes[0], transposed_side),
+                           divide_up(loops.sizes[1], transposed_side),
+                           loops.count / loops.sizes[0] / loops.sizes[1]};
+    queue.launch(transpose_, tiles, loops, from, to);
   }
 
-  void look_up(CommandQueue& queue, const Walk& walk, const Lookups& lookups, const Location& table,
+  void look_up(CommandQueue& queue, const LoopNest& loops, const Lookups& lookups, const Location& table,
                const Location& filler, const Location& from, const Location& to) const {
-    queue.launch(move_, groups_for(walk.count), size_, walk, lookups, table, filler, from, to);
+    queue.launch(move_, groups_for(loops.count), size_, loops, lookups, table, filler, from, to);
   }
 
   static Lookups no_lookups() {
@@ -43,25 +44,26 @@ class Mover {
   }
 
  private:
-  /// Makes axis 1 the one along which the source's elements are adjacent, if the move is a transposition.
-  bool bring_forward_adjacent_axis(Walk& walk) const {
-    const int* const strides = walk.strides[0];
-    const auto axis = std::find(strides, strides + walk.rank, 1) - strides;
-    if (size_ != sizeof(float) || axis == 0 || axis == walk.rank || walk.strides[1][0] != 1) return false;
+  /// If the copy suits the transpose kernel, moves the source's contiguous axis to position 1 and returns
+  /// true.
+  bool bring_forward_adjacent_axis(LoopNest& loops) const {
+    const int* const strides = loops.strides[0];
+    const auto axis = std::find(strides, strides + loops.rank, 1) - strides;
+    if (size_ != sizeof(float) || axis == 0 || axis == loops.rank || loops.strides[1][0] != 1) return false;
     // A plane that thin would leave most of a tile empty.
-    if (std::min(walk.sizes[0], walk.sizes[axis]) < transposed_side / 2) return false;
-    for (int* values : {walk.sizes, walk.strides[0], walk.strides[1]}) std::swap(values[1], values[axis]);
+    if (std::min(loops.sizes[0], loops.sizes[axis]) < transposed_side / 2) return false;
+    for (int* values : {loops.sizes, loops.strides[0], loops.strides[1]}) std::swap(values[1], values[axis]);
     return true;
   }
 
   int size_;
-  Entry move_;
-  Entry transpose_;
+  KernelEntry move_;
+  KernelEntry transpose_;
 };
 
-Layer make_reshape(const Site& site) {
-  const std::size_t bytes = byte_size(site.node.input(0).type(), site.input_shape());
-  return make_layer({.name = "copy", .embeddings = {{}}, .absorbed_inputs = site.constants_from(1)},
+Layer make_reshape(const LayerSpec& spec) {
+  const std::size_t bytes = byte_size(spec.node.input(0).type(), spec.input_shape());
+  return make_layer({.name = "copy", .embeddings = {{}}, .absorbed_inputs = spec.constants_from(1)},
                     [=](CommandQueue& queue, Locations inputs, Locations outputs) {
                       queue.copy(inputs[0], outputs[0], bytes);
                     });
@@ -73,20 +75,21 @@ struct Part {
   std::int64_t start = 0;
 };
 
-/// Copies the parts into the whole, or out of it. The planner can often put them there in the first place.
-Layer make_parts(const Site& site, const Shape& whole, std::size_t axis, const std::vector<Part>& parts,
+/// Copies the parts into the whole tensor, or out of it. The memory planner can often place them so that no
+/// copy is needed.
+Layer make_parts(const LayerSpec& spec, const Shape& whole, std::size_t axis, const std::vector<Part>& parts,
                  bool joins) {
   const bool one_run = product(whole, 0, axis) == 1;
   const bool columns = !one_run && axis + 1 == whole.size();
   Kernel::Traits traits{.name = "copy", .takes_pitch = !one_run};
-  if (!joins) traits.absorbed_inputs = site.constants_from(1);
+  if (!joins) traits.absorbed_inputs = spec.constants_from(1);
   for (std::size_t i = 0; i < parts.size() && (one_run || columns); ++i) {
     if (parts[i].shape[axis] > 0)
       traits.embeddings.push_back(
           {joins, i, parts[i].start * product(whole, axis + 1, whole.size()), columns});
   }
   return make_layer(traits,
-                    [=, mover = Mover(site)](CommandQueue& queue, Locations inputs, Locations outputs) {
+                    [=, mover = Mover(spec)](CommandQueue& queue, Locations inputs, Locations outputs) {
                       const Location& all = joins ? outputs[0] : inputs[0];
                       const Shape in_whole = strides_at(whole, all.pitch, whole.size());
                       for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -96,37 +99,37 @@ Layer make_parts(const Site& site, const Shape& whole, std::size_t axis, const s
                         if (shape[axis] == 0 || (place.buffer == part.buffer && place.offset == part.offset))
                           continue;
                         const Shape own = strides_at(shape, part.pitch, shape.size());
-                        joins ? mover.move(queue, walk_over(shape, {own, in_whole}), part, place)
-                              : mover.move(queue, walk_over(shape, {in_whole, own}), place, part);
+                        joins ? mover.move(queue, make_loop_nest(shape, {own, in_whole}), part, place)
+                              : mover.move(queue, make_loop_nest(shape, {in_whole, own}), place, part);
                       }
                     });
 }
 
-Layer make_concat_or_split(const Site& site) {
-  const Node& node = site.node;
+Layer make_concat_or_split(const LayerSpec& spec) {
+  const Node& node = spec.node;
   const bool joins = node.is<op::Concat>();
-  const Shape whole = joins ? site.output_shape() : site.input_shape();
+  const Shape whole = joins ? spec.output_shape() : spec.input_shape();
   const std::size_t axis =
       normalize_axis(joins ? node.as<op::Concat>()->axis : node.as<op::Split>()->axis, whole.size());
   std::vector<Part> parts;
   std::int64_t start = 0;
   for (std::size_t i = 0; i < (joins ? node.inputs().size() : node.output_count()); ++i) {
-    parts.push_back({joins ? site.input_shape(i) : site.output_shape(i), start});
+    parts.push_back({joins ? spec.input_shape(i) : spec.output_shape(i), start});
     start += parts.back().shape[axis];
   }
-  return make_parts(site, whole, axis, parts, joins);
+  return make_parts(spec, whole, axis, parts, joins);
 }
 
 /// What each axis of the output takes from the input.
 struct Source {
-  /// The input's axis. Nothing repeats the input.
+  /// The input's axis, or nullopt to broadcast the input along this axis.
   std::optional<std::size_t> axis;
   std::int64_t start = 0;
   std::int64_t step = 1;
 };
 
-Layer make_strided(const Site& site, const std::vector<Source>& sources) {
-  const auto enqueue = [sources, mover = Mover(site), in = site.input_shape(), out = site.output_shape()](
+Layer make_strided(const LayerSpec& spec, const std::vector<Source>& sources) {
+  const auto enqueue = [sources, mover = Mover(spec), in = spec.input_shape(), out = spec.output_shape()](
                            CommandQueue& queue, Locations inputs, Locations outputs) {
     const Shape steps = strides_at(in, inputs[0].pitch, in.size());
     Shape strides;
@@ -136,17 +139,17 @@ Layer make_strided(const Site& site, const std::vector<Source>& sources) {
       strides.push_back(step * source.step);
       first += step * source.start;
     }
-    mover.move(queue, walk_over(out, {strides, strides_at(out, outputs[0].pitch, out.size())}),
+    mover.move(queue, make_loop_nest(out, {strides, strides_at(out, outputs[0].pitch, out.size())}),
                mover.advanced(inputs[0], first), outputs[0]);
   };
-  return make_layer({.name = "strided copy", .takes_pitch = true, .absorbed_inputs = site.constants_from(1)},
+  return make_layer({.name = "strided copy", .takes_pitch = true, .absorbed_inputs = spec.constants_from(1)},
                     enqueue);
 }
 
-Layer make_slice(const Site& site) {
-  const auto ranges = lowering::slice_ranges(site.node);
+Layer make_slice(const LayerSpec& spec) {
+  const auto ranges = lowering::slice_ranges(spec.node);
   if (!ranges) return nullptr;
-  const Shape in = site.input_shape();
+  const Shape in = spec.input_shape();
   std::vector<Source> sources;
   std::vector<std::size_t> cut;
   for (const op::Slice::Range& range : *ranges) {
@@ -154,57 +157,59 @@ Layer make_slice(const Site& site) {
     sources.push_back({axis, range.start, range.count > 1 ? range.step : 1});
     if (range.count != in[axis] || sources.back().step != 1) cut.push_back(axis);
   }
-  if (cut.size() != 1 || sources[cut[0]].step != 1) return make_strided(site, sources);
-  return make_parts(site, in, cut[0], {{site.output_shape(), sources[cut[0]].start}}, false);
+  if (cut.size() != 1 || sources[cut[0]].step != 1) return make_strided(spec, sources);
+  return make_parts(spec, in, cut[0], {{spec.output_shape(), sources[cut[0]].start}}, false);
 }
 
-Layer make_transpose_or_broadcast(const Site& site) {
+Layer make_transpose_or_broadcast(const LayerSpec& spec) {
   std::vector<Source> sources;
-  if (site.node.is<op::Transpose>()) {
-    for (const std::int64_t axis : lowering::transpose_order(site.node)) sources.push_back({axis});
+  if (spec.node.is<op::Transpose>()) {
+    for (const std::int64_t axis : lowering::transpose_order(spec.node)) sources.push_back({axis});
   } else {
-    sources.resize(site.output_shape().size() - site.input_shape().size());
-    for (std::size_t axis = 0; axis < site.input_shape().size(); ++axis) sources.push_back({axis});
+    sources.resize(spec.output_shape().size() - spec.input_shape().size());
+    for (std::size_t axis = 0; axis < spec.input_shape().size(); ++axis) sources.push_back({axis});
   }
-  return make_strided(site, sources);
+  return make_strided(spec, sources);
 }
 
-/// The axes stay apart, since each has its own table.
-Walk walk_by_axis(const Shape& out, const Shape& from, const Shape& to) {
-  Walk walk{.count = narrow(element_count(out))};
-  for (std::size_t axis = out.size(); axis-- > 0; ++walk.rank) {
-    walk.sizes[walk.rank] = narrow(out[axis]);
-    walk.strides[0][walk.rank] = narrow(from[axis]);
-    walk.strides[1][walk.rank] = narrow(to[axis]);
+/// Builds loops without merging axes, because each axis has its own lookup table.
+LoopNest unmerged_loop_nest(const Shape& out, const Shape& from, const Shape& to) {
+  LoopNest loops{.count = narrow(element_count(out))};
+  for (std::size_t axis = out.size(); axis-- > 0; ++loops.rank) {
+    loops.sizes[loops.rank] = narrow(out[axis]);
+    loops.strides[0][loops.rank] = narrow(from[axis]);
+    loops.strides[1][loops.rank] = narrow(to[axis]);
   }
-  return walk;
+  return loops;
 }
 
 /// `index_at(axis, position)` gives the input position that an output position takes, or -1 for the filler.
-Layer make_lookup(const Site& site, const std::function<std::int64_t(std::size_t, std::int64_t)>& index_at,
+Layer make_lookup(const LayerSpec& spec,
+                  const std::function<std::int64_t(std::size_t, std::int64_t)>& index_at,
                   const Tensor& filler = {}) {
-  const Shape in = site.input_shape();
-  const Shape out = site.output_shape();
-  if (out.size() > most_axes) return nullptr;
+  const Shape in = spec.input_shape();
+  const Shape out = spec.output_shape();
+  if (out.size() > max_axes) return nullptr;
   Lookups lookups = Mover::no_lookups();
   std::vector<int> indices;
   for (std::size_t axis = 0; axis < out.size(); ++axis) {
     lookups.starts[out.size() - 1 - axis] = narrow(std::ssize(indices));
     for (std::int64_t at = 0; at < out[axis]; ++at) indices.push_back(narrow(index_at(axis, at)));
   }
-  const Location table = site.context.upload(Tensor::of({std::ssize(indices)}, indices));
-  const Location fill = filler ? site.context.upload(filler) : table;
-  return make_layer({.name = "lookup", .takes_pitch = true, .absorbed_inputs = site.constants_from(1)},
-                    [=, mover = Mover(site)](CommandQueue& queue, Locations inputs, Locations outputs) {
-                      const Walk walk = walk_by_axis(out, strides_at(in, inputs[0].pitch, in.size()),
-                                                     strides_at(out, outputs[0].pitch, out.size()));
-                      mover.look_up(queue, walk, lookups, table, fill, inputs[0], outputs[0]);
+  const Location table = spec.context.upload(Tensor::of({std::ssize(indices)}, indices));
+  const Location fill = filler ? spec.context.upload(filler) : table;
+  return make_layer({.name = "lookup", .takes_pitch = true, .absorbed_inputs = spec.constants_from(1)},
+                    [=, mover = Mover(spec)](CommandQueue& queue, Locations inputs, Locations outputs) {
+                      const LoopNest loops =
+                          unmerged_loop_nest(out, strides_at(in, inputs[0].pitch, in.size()),
+                                             strides_at(out, outputs[0].pitch, out.size()));
+                      mover.look_up(queue, loops, lookups, table, fill, inputs[0], outputs[0]);
                     });
 }
 
-Layer make_pad(const Site& site, const op::Pad& pad) {
-  const Node& node = site.node;
-  const Shape in = site.input_shape();
+Layer make_pad(const LayerSpec& spec, const op::Pad& pad) {
+  const Node& node = spec.node;
+  const Shape in = spec.input_shape();
   const Shape before = value_of(node.input(1)).to_vector<std::int64_t>();
   const Shape after = value_of(node.input(2)).to_vector<std::int64_t>();
   const auto index_at = [&](std::size_t axis, std::int64_t at) {
@@ -216,7 +221,7 @@ Layer make_pad(const Site& site, const op::Pad& pad) {
     return index < 0 ? index : first + index;
   };
   const ElementType type = node.input(0).type();
-  return make_lookup(site, index_at,
+  return make_lookup(spec, index_at,
                      node.inputs().size() > 3 ? value_of(node.input(3)).as(type) : Tensor(type, {}));
 }
 
@@ -228,31 +233,31 @@ Tensor checked_positions(Shape indices, std::int64_t size) {
   return Tensor::of({std::ssize(indices)}, indices).as(ElementType::i32);
 }
 
-/// Indices that are computed are checked on the host, since a kernel cannot report a wrong one.
-Layer make_gather(const Site& site, const op::Gather& gather) {
-  const Shape in = site.input_shape();
+/// Indices that are not constant are checked on the host, because a kernel cannot report an error.
+Layer make_gather(const LayerSpec& spec, const op::Gather& gather) {
+  const Shape in = spec.input_shape();
   const std::size_t axis = normalize_axis(gather.axis, in.size());
-  const TensorInfo indices = site.node.input(1).info();
+  const TensorInfo indices = spec.node.input(1).info();
   const std::int64_t inner = product(in, axis + 1, in.size());
   const Shape out{product(in, 0, axis), element_count(indices.shape.to_shape()), inner};
-  const Walk walk = walk_by_axis(out, {in[axis] * inner, inner, 1}, strides_of(out));
+  const LoopNest loops = unmerged_loop_nest(out, {in[axis] * inner, inner, 1}, strides_of(out));
   Lookups lookups = Mover::no_lookups();
   lookups.starts[1] = 0;
   const Location fixed =
       indices.value
-          ? site.context.upload(checked_positions(indices.value.to_vector<std::int64_t>(), in[axis]))
+          ? spec.context.upload(checked_positions(indices.value.to_vector<std::int64_t>(), in[axis]))
           : Location();
-  return make_layer({.name = "lookup", .absorbed_inputs = site.constants_from(1)},
-                    [=, mover = Mover(site)](CommandQueue& queue, Locations inputs, Locations outputs) {
+  return make_layer({.name = "lookup", .absorbed_inputs = spec.constants_from(1)},
+                    [=, mover = Mover(spec)](CommandQueue& queue, Locations inputs, Locations outputs) {
                       const Location table = fixed.buffer
                                                  ? fixed
                                                  : queue.locate(checked_positions(
                                                        read_integers(queue, inputs[1], indices), in[axis]));
-                      mover.look_up(queue, walk, lookups, table, table, inputs[0], outputs[0]);
+                      mover.look_up(queue, loops, lookups, table, table, inputs[0], outputs[0]);
                     });
 }
 
-bool takes_movement(const Node& node) {
+bool supports_movement(const Node& node) {
   if (const auto* gather = node.as<op::Gather>()) return gather->batch_dims == 0;
   if (const auto* resize = node.as<op::Resize>())
     return resize->mode == op::Resize::Mode::nearest && resize->coordinates != op::Resize::Coordinates::crop;
@@ -261,26 +266,27 @@ bool takes_movement(const Node& node) {
          node.is<op::Split>() || node.is<op::Slice>() || node.is<op::Tile>() || node.is<op::Pad>();
 }
 
-Layer make_movement(const Site& site) {
-  const Node& node = site.node;
-  if (lowering::keeps_element_order(node)) return make_reshape(site);
-  if (const auto* gather = node.as<op::Gather>()) return make_gather(site, *gather);
-  if (!can_walk(site.input_shape()) || !can_walk(site.output_shape())) return nullptr;
-  if (node.is<op::Concat>() || node.is<op::Split>()) return make_concat_or_split(site);
-  if (node.is<op::Transpose>() || node.is<op::Broadcast>()) return make_transpose_or_broadcast(site);
-  if (node.is<op::Slice>()) return make_slice(site);
+Layer make_movement(const LayerSpec& spec) {
+  const Node& node = spec.node;
+  if (lowering::keeps_element_order(node)) return make_reshape(spec);
+  if (const auto* gather = node.as<op::Gather>()) return make_gather(spec, *gather);
+  if (!fits_loop_nest(spec.input_shape()) || !fits_loop_nest(spec.output_shape())) return nullptr;
+  if (node.is<op::Concat>() || node.is<op::Split>()) return make_concat_or_split(spec);
+  if (node.is<op::Transpose>() || node.is<op::Broadcast>()) return make_transpose_or_broadcast(spec);
+  if (node.is<op::Slice>()) return make_slice(spec);
 
-  const Shape in = site.input_shape();
-  if (!lowering::has_constant_settings(node) || in.size() != site.output_shape().size()) return nullptr;
-  if (const auto* pad = node.as<op::Pad>()) return make_pad(site, *pad);
+  const Shape in = spec.input_shape();
+  if (!lowering::has_constant_trailing_inputs(node) || in.size() != spec.output_shape().size())
+    return nullptr;
+  if (const auto* pad = node.as<op::Pad>()) return make_pad(spec, *pad);
   if (node.is<op::Tile>())
-    return make_lookup(site, [&](std::size_t axis, std::int64_t at) { return at % in[axis]; });
+    return make_lookup(spec, [&](std::size_t axis, std::int64_t at) { return at % in[axis]; });
   const std::vector<op::ResizeTaps> taps = node.as<op::Resize>()->taps(in, value_of(node.input(1)));
-  return make_lookup(site, [&](std::size_t axis, std::int64_t at) { return taps[axis].indices[at]; });
+  return make_lookup(spec, [&](std::size_t axis, std::int64_t at) { return taps[axis].indices[at]; });
 }
 
 }  // namespace
 
-const Family movement_family{takes_movement, make_movement};
+const LayerFactory movement_factory{supports_movement, make_movement};
 
 }  // namespace ocellus::opencl

@@ -22,37 +22,37 @@ Tensor checked_lengths(const Shape& lengths, std::int64_t steps) {
   return Tensor::of({std::ssize(lengths)}, lengths).as(ElementType::i32);
 }
 
-bool takes_recurrent(const Node& node) {
+bool supports_recurrent(const Node& node) {
   const auto* op = node.as<op::Recurrent>();
   return op != nullptr && lowering::is_f32(node) && op->activations.empty() &&
          node.inputs().size() <= peephole_input && value_of(node.input(w_input)) &&
          value_of(node.input(r_input));
 }
 
-// One product does X times W for all the steps. Only what depends on the state is left to go step by step.
-Layer make_recurrent(const Site& site) {
-  const op::Recurrent& op = *site.node.as<op::Recurrent>();
-  const Shape x = site.input_shape(x_input);
-  const Tensor& r = value_of(site.node.input(r_input));
-  const Sequences sizes{.gates = narrow(r.shape()[1] / r.shape()[2]),
-                        .size = narrow(r.shape()[2]),
-                        .steps = narrow(x[1]),
-                        .directions = narrow(r.shape()[0]),
-                        .reversed = op.direction == op::Recurrent::Direction::reverse ? 1 : 0,
-                        .linear_before_reset = op.linear_before_reset ? 1 : 0,
-                        .clip = op.clip};
+// One GEMM computes X times W for all the steps. Only what depends on the state is computed step by step.
+Layer make_recurrent(const LayerSpec& spec) {
+  const op::Recurrent& op = *spec.node.as<op::Recurrent>();
+  const Shape x = spec.input_shape(x_input);
+  const Tensor& r = value_of(spec.node.input(r_input));
+  const RecurrentArgs sizes{.gates = narrow(r.shape()[1] / r.shape()[2]),
+                            .size = narrow(r.shape()[2]),
+                            .steps = narrow(x[1]),
+                            .directions = narrow(r.shape()[0]),
+                            .reversed = op.direction == op::Recurrent::Direction::reverse ? 1 : 0,
+                            .linear_before_reset = op.linear_before_reset ? 1 : 0,
+                            .clip = op.clip};
   const std::int64_t width = r.shape()[0] * r.shape()[1];
   const Convolver projection =
-      Convolver::of_rows(site, value_of(site.node.input(w_input)), true, x[0] * x[1], x[2]);
+      Convolver::of_rows(spec, value_of(spec.node.input(w_input)), true, x[0] * x[1], x[2]);
   const Location weights =
-      site.packed(r, "transposed", [&] { return Op(op::Transpose{{0, 2, 1}}).run({&r, 1}).front(); });
-  const TensorInfo lengths = site.node.input(lengths_input).info();
+      spec.packed(r, "transposed", [&] { return Op(op::Transpose{{0, 2, 1}}).run({&r, 1}).front(); });
+  const TensorInfo lengths = spec.node.input(lengths_input).info();
   const Location fixed_lengths =
-      lengths.value ? site.context.upload(checked_lengths(lengths.value.to_vector<std::int64_t>(), x[1]))
+      lengths.value ? spec.context.upload(checked_lengths(lengths.value.to_vector<std::int64_t>(), x[1]))
                     : Location();
-  const std::size_t state_bytes = byte_size(ElementType::f32, site.output_shape(1));
-  const Epilogue nothing(site);
-  const Entry entry = site.context.entry("recurrent.cl", "recur");
+  const std::size_t state_bytes = byte_size(ElementType::f32, spec.output_shape(1));
+  const Epilogue empty_epilogue(spec);
+  const KernelEntry entry = spec.context.entry("recurrent.cl", "recur");
 
   const auto enqueue = [=](CommandQueue& queue, Locations inputs, Locations outputs) {
     const Location known_lengths =
@@ -61,7 +61,7 @@ Layer make_recurrent(const Site& site) {
             : queue.locate(checked_lengths(read_integers(queue, inputs[lengths_input], lengths), x[1]));
     Location projected = queue.allocate(byte_size(ElementType::f32, {x[0], x[1], width}));
     projected.pitch = width;
-    projection.enqueue(queue, inputs[x_input], nothing.outlet(inputs, projected));
+    projection.enqueue(queue, inputs[x_input], empty_epilogue.store_args(inputs, projected));
     for (std::size_t i = 1; i < outputs.size(); ++i)
       queue.copy(inputs[hidden_input + i - 1], outputs[i], state_bytes);
     queue.launch(entry, {x[0] * sizes.directions}, sizes, projected, weights, inputs[bias_input],
@@ -75,6 +75,6 @@ Layer make_recurrent(const Site& site) {
 
 }  // namespace
 
-const Family recurrent_family{takes_recurrent, make_recurrent};
+const LayerFactory recurrent_factory{supports_recurrent, make_recurrent};
 
 }  // namespace ocellus::opencl

@@ -21,15 +21,16 @@ bool goes_in_table(const Node& node, const Op& step, const Port& operand) {
          (value_of(operand) && element_count(static_shape(operand)) == channels_of(node));
 }
 
-/// How many of the tail's first steps a kernel can do.
+/// How many of the epilogue's leading steps a kernel can apply.
 std::size_t steps_that_fit(const Node& node, const lowering::Fused& fused) {
   std::size_t steps = 0;
   std::size_t next = lowering::Fused::head_inputs;
   int tensors = 0;
-  for (const Op& step : fused.tail) {
+  for (const Op& step : fused.epilogue) {
     if (has_operand(step) && !goes_in_table(node, step, node.input(next))) ++tensors;
     if (has_operand(step)) ++next;
-    if (tensors > 1 || steps == most_steps || !(is_cheap(step) || step.as<lowering::Requantize>() != nullptr))
+    if (tensors > 1 || steps == max_epilogue_steps ||
+        !(is_epilogue_op(step) || step.as<lowering::Requantize>() != nullptr))
       break;
     ++steps;
   }
@@ -39,34 +40,34 @@ std::size_t steps_that_fit(const Node& node, const lowering::Fused& fused) {
 Ports shorten(const NodePtr& node) {
   const auto* fused = node->as<lowering::Fused>();
   if (fused == nullptr) return {};
-  const std::span kept = std::span(fused->tail).first(steps_that_fit(*node, *fused));
-  if (kept.size() == fused->tail.size()) return {};
+  const std::span kept = std::span(fused->epilogue).first(steps_that_fit(*node, *fused));
+  if (kept.size() == fused->epilogue.size()) return {};
   auto next = node->inputs().begin() + lowering::Fused::head_inputs;
   for (const Op& step : kept) next += has_operand(step) ? 1 : 0;
   Port result = make_node(lowering::Fused{fused->head, {kept.begin(), kept.end()}},
                           {node->inputs().begin(), next}, node->name());
-  for (const Op& step : std::span(fused->tail).subspan(kept.size()))
+  for (const Op& step : std::span(fused->epilogue).subspan(kept.size()))
     result = make_node(step, has_operand(step) ? Ports{result, *next++} : Ports{result}, node->name());
   return {result};
 }
 
 }  // namespace
 
-void shorten_tails(const Model& model) { rewrite(model, shorten); }
+void limit_epilogues(const Model& model) { rewrite(model, shorten); }
 
-Epilogue::Epilogue(const Site& site) {
-  const Node& node = site.node;
+Epilogue::Epilogue(const LayerSpec& spec) {
+  const Node& node = spec.node;
   const auto* fused = node.as<lowering::Fused>();
   const std::vector<Op> steps =
-      fused != nullptr ? fused->tail : std::vector(node.is<lowering::Requantize>() ? 1 : 0, node.op());
+      fused != nullptr ? fused->epilogue : std::vector(node.is<lowering::Requantize>() ? 1 : 0, node.op());
   const auto channels = static_cast<std::size_t>(channels_of(node));
-  // A row has room for a quad that starts at its last channel. Row 0 is for the steps that have no operand.
+  // Rows are padded so that a float4 can be read at the last channel. Row 0 is for steps without an operand.
   const std::size_t width = channels + 3;
-  Tail tail{.width = static_cast<int>(width)};
+  EpilogueHeader epilogue{.width = static_cast<int>(width)};
   std::vector<float> table(width);
   std::size_t next = fused != nullptr ? lowering::Fused::head_inputs : 1;
   for (const Op& op : steps) {
-    TailStep& step = tail.steps[tail.count++];
+    EpilogueStep& step = epilogue.steps[epilogue.count++];
     step.op = op_number(op.name());
     if (const auto* unary = op.as<op::Unary>()) {
       step.alpha = unary->alpha;
@@ -86,13 +87,13 @@ Epilogue::Epilogue(const Site& site) {
     }
   }
   const Tensor bytes(ElementType::u8,
-                     {static_cast<std::int64_t>(sizeof tail + table.size() * sizeof(float))});
-  std::memcpy(bytes.bytes(), &tail, sizeof tail);
-  std::memcpy(bytes.bytes() + sizeof tail, table.data(), table.size() * sizeof(float));
-  table_ = site.context.upload(bytes);
+                     {static_cast<std::int64_t>(sizeof epilogue + table.size() * sizeof(float))});
+  std::memcpy(bytes.bytes(), &epilogue, sizeof epilogue);
+  std::memcpy(bytes.bytes() + sizeof epilogue, table.data(), table.size() * sizeof(float));
+  table_ = spec.context.upload(bytes);
 }
 
-Outlet Epilogue::outlet(Locations inputs, const Location& output) const {
+StoreArgs Epilogue::store_args(Locations inputs, const Location& output) const {
   const Location& operand = operand_ ? inputs[*operand_] : table_;
   return {table_,
           operand,

@@ -4,9 +4,9 @@
 
 namespace ocellus::opencl {
 
-/// The arguments of OUTLET in common.cl.
-struct Outlet {
-  Location tail;
+/// The arguments of STORE_ARGS in common.cl.
+struct StoreArgs {
+  Location epilogue;
   Location operand;
   Location output;
   Pitches pitches;
@@ -16,17 +16,17 @@ struct Outlet {
 /// serves every layer of every model.
 class Epilogue {
  public:
-  /// The tail of a lowering::Fused, or a lowering::Requantize itself. Any other node has an empty one.
-  explicit Epilogue(const Site& site);
+  /// Takes its steps from a Fused node's epilogue, or from a Requantize node. For any other node it is empty.
+  explicit Epilogue(const LayerSpec& spec);
 
-  /// Those of the node's inputs that went into its table.
+  /// The node's inputs that were copied into the epilogue's table.
   const std::vector<std::size_t>& absorbed() const { return absorbed_; }
-  Outlet outlet(Locations inputs, const Location& output) const;
+  StoreArgs store_args(Locations inputs, const Location& output) const;
 
  private:
   Location table_;
   std::vector<std::size_t> absorbed_;
-  /// The one input that it reads as it runs.
+  /// The one input, if any, that the epilogue reads at run time.
   std::optional<std::size_t> operand_;
   bool operand_by_channel_ = false;
 };
