@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/devices/opencl/layers/tail.hpp"
+#include "runtime/devices/opencl/layers/epilogue.hpp"
 
 namespace ocellus::opencl {
 

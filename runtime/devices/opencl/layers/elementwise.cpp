@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/devices/opencl/layers/tail.hpp"
+#include "runtime/devices/opencl/layers/epilogue.hpp"
 #include "runtime/devices/opencl/sources.hpp"
 #include "runtime/ops/quantization.hpp"
 

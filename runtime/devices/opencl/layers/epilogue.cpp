@@ -1,4 +1,4 @@
-#include "runtime/devices/opencl/layers/tail.hpp"
+#include "runtime/devices/opencl/layers/epilogue.hpp"
 
 #include <cstring>
 
