@@ -186,12 +186,12 @@ Convolver::Convolver(const LayerSpec& spec, const Tensor& weights, const WeightL
 
   if (depthwise) {
     geometry_.channels = geometry_.filters = groups;
-    entry_ = spec.context.entry("products.cl", "convolve_depthwise", half_precision);
+    entry_ = spec.context.entry("gemm.cl", "convolve_depthwise", half_precision);
     groups_ = groups_for(divide_up(positions, 4) * divide_up(groups, 4));
     return;
   }
   const bool few = positions <= tile_rows / 4;
-  entry_ = spec.context.entry("products.cl", few ? "convolve_few" : "convolve", half_precision);
+  entry_ = spec.context.entry("gemm.cl", few ? "convolve_few" : "convolve", half_precision);
   groups_ = {divide_up(positions, few ? 4 : tile_rows), divide_up(g.filters, tile_columns), groups};
 }
 

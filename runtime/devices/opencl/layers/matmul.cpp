@@ -54,7 +54,7 @@ Layer make_batched_matmul(const LayerSpec& spec, const op::MatMul& op) {
   const WorkGroups groups{divide_up(sizes.rows, tile_rows), divide_up(sizes.columns, tile_columns),
                           loops.count};
   // Always use f32: neither operand is constant, so their range cannot be checked against that of f16.
-  const KernelEntry entry = spec.context.entry("products.cl", "multiply");
+  const KernelEntry entry = spec.context.entry("gemm.cl", "multiply");
   const Epilogue epilogue(spec);
   const double flops = 2.0 * loops.count * sizes.rows * sizes.columns * sizes.depth;
   return make_layer({entry.name, false, 0, flops, {}, epilogue.absorbed()},
