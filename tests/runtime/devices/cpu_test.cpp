@@ -1,5 +1,5 @@
-// Each tuned kernel against the reference maths, on awkward sizes, for every instruction set that runs here.
-// With the first of those, the GPU is given the same cases.
+// Compares each tuned kernel with the reference implementation, on awkward sizes, for every instruction set
+// that the processor supports. The run for the first instruction set also tests the GPU on the same cases.
 
 #include <algorithm>
 #include <random>
@@ -7,6 +7,7 @@
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/kernels/integer_gemm.hpp"
+#include "runtime/devices/cpu/ops.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/matrix.hpp"
@@ -55,7 +56,7 @@ class CpuKernels : public EveryTarget {
     const std::vector<Tensor> inputs = std::exchange(values_, {});
     const std::vector<Tensor> expected = evaluate(model, inputs);
     if (is_first_target() && has_gpu()) {
-      EXPECT_TRUE(gpu_gives(model, inputs, expected, tolerance));
+      EXPECT_TRUE(gpu_matches(model, inputs, expected, tolerance));
     }
     std::map<std::string, int> kernels;
     for (const int threads : {1, 2}) {
@@ -122,7 +123,7 @@ TEST_P(CpuKernels, PointwiseForEveryRemainderOfRowsAndColumns) {
   compare({convolve(input({1, 70, 3, 3}), 300, 1), convolve(input({2, 33, 31, 29}), 41, 1)});
 }
 
-TEST_P(CpuKernels, NarrowConvolutionsOfOneTensorShareAProduct) {
+TEST_P(CpuKernels, NarrowConvolutionsOfOneTensorShareAGemm) {
   const Port x = relu(convolve(input({2, 3, 7, 9}), 33, 3, 2));
   const Port middle = convolve(x, 2, 1);
   auto kernels =
@@ -139,7 +140,7 @@ TEST_P(CpuKernels, NarrowConvolutionsOfOneTensorShareAProduct) {
 
 TEST_P(CpuKernels, Winograd) {
   EXPECT_EQ(compare({convolve(input({2, 35, 30, 27}), 37, 3)}, 3e-4)["winograd 4x4"], 1);
-  // Long enough to make up for the larger weights, at any width of vector.
+  // The input is long enough to repay the larger Winograd weights, at any vector width.
   EXPECT_EQ(compare({convolve(input({1, 67, 2, 81}), 45, 3)})["winograd 2x2"], 1);
   const Port x = input({1, 64, 13, 14});
   compare({make_node(op::Convolution{}, {x, weights({270, 64, 3, 3}, 0.1F)}), relu(convolve(x, 64, 3) + x)},
@@ -219,7 +220,7 @@ TEST_P(CpuKernels, Activations) {
   compare({unary(sqrt, input({19}, 0, 9))});
 }
 
-TEST_P(CpuKernels, SpelledOutActivationsBecomeOne) {
+TEST_P(CpuKernels, DecomposedActivationsAreFused) {
   const Port x = input({40}, -5, 5);
   const Port hard_swish = x * clamp(x + 3, 0, 6) / 6;
   const Port gelu = x * (unary(UnaryKind::erf, x / 1.41421356) + 1) * 0.5;
@@ -243,7 +244,7 @@ TEST_P(CpuKernels, Broadcasting) {
   }
 }
 
-TEST_P(CpuKernels, MatrixProducts) {
+TEST_P(CpuKernels, MatrixMultiplications) {
   for (const bool transpose_a : {false, true}) {
     for (const bool transpose_b : {false, true}) {
       const Shape right = transpose_b ? Shape{35, 13} : Shape{13, 35};
@@ -333,7 +334,7 @@ TEST_P(CpuKernels, QuantizationGrids) {
            make_node(op::FakeQuantize{17}, {x, low, high, low, high})});
 }
 
-Port snap(const Port& x, float step, std::uint8_t zero_point) {
+Port quantize_dequantize(const Port& x, float step, std::uint8_t zero_point) {
   const Port scale = constant(Tensor::scalar(step));
   const Port zero = constant(Tensor::scalar(zero_point));
   return make_node(op::Dequantize{}, {make_node(op::Quantize{}, {x, scale, zero}), scale, zero});
@@ -341,11 +342,13 @@ Port snap(const Port& x, float step, std::uint8_t zero_point) {
 
 TEST_P(CpuKernels, QuantisedConvolutionsRunInIntegers) {
   for (const auto& [channels, filters] : {std::pair{16, 16}, {37, 53}, {300, 71}}) {
-    const Port x = snap(transpose(input({2, 5, 9, channels}, -3, 3), {0, 3, 1, 2}), 0x1p-6F, 101);
+    const Port x =
+        quantize_dequantize(transpose(input({2, 5, 9, channels}, -3, 3), {0, 3, 1, 2}), 0x1p-6F, 101);
     const auto quantised = [&, channels = channels, filters = filters](std::int64_t size,
                                                                        const op::Window& window) -> Port {
       return make_node(op::Convolution{window},
-                       {x, snap(weights({filters, channels, size, size}), 0.002F, 130), weights({filters})});
+                       {x, quantize_dequantize(weights({filters, channels, size, size}), 0.002F, 130),
+                        weights({filters})});
     };
     auto kernels = compare({unary(UnaryKind::leaky_relu, quantised(1, {}), 0.1F), convolve(x, filters, 1),
                             quantised(1, {.strides = {2, 2}}),
@@ -356,17 +359,18 @@ TEST_P(CpuKernels, QuantisedConvolutionsRunInIntegers) {
   }
 }
 
-// Inputs and weights at both ends of their bytes, where a product that saturated or took a wrong sign would
-// show.
+// Inputs and weights at both ends of the 8-bit range, which exposes saturation and sign errors.
 TEST_P(CpuKernels, QuantisedConvolutionsAreExactAtTheEndsOfTheirLevels) {
   for (const int channels : {16, 17, 18, 19, 64}) {
     for (const auto& [input_zero, weight_zero] :
          {std::pair{0, 128}, {101, 128}, {255, 128}, {101, 127}, {3, 129}}) {
-      const Port x = snap(transpose(input({1, 7, 9, channels}, -6, 6), {0, 3, 1, 2}), 0x1p-6F, input_zero);
+      const Port x = quantize_dequantize(transpose(input({1, 7, 9, channels}, -6, 6), {0, 3, 1, 2}), 0x1p-6F,
+                                         input_zero);
       const auto quantised = [&, zero = weight_zero](std::int64_t filters, std::int64_t size,
                                                      const op::Window& window) -> Port {
-        return make_node(op::Convolution{window},
-                         {x, snap(weights({filters, channels, size, size}, 3), 0x1p-6F, zero)});
+        return make_node(
+            op::Convolution{window},
+            {x, quantize_dequantize(weights({filters, channels, size, size}, 3), 0x1p-6F, zero)});
       };
       auto kernels = compare(
           {quantised(16, 1, {}), quantised(32, 1, {}), quantised(67, 2, {.pads_begin = {1, 1}})}, 1e-6);
@@ -376,23 +380,35 @@ TEST_P(CpuKernels, QuantisedConvolutionsAreExactAtTheEndsOfTheirLevels) {
 }
 
 // Steps that are powers of two make every sum exact, so that no value can round the other way.
-TEST_P(CpuKernels, ResultsAreSnappedAsTheyAreStored) {
+TEST_P(CpuKernels, RequantizeIsFusedIntoTheStore) {
   for (const auto& [size, groups] : {std::pair{1, 1}, {2, 1}, {1, 3}, {3, 21}, {5, 21}}) {
-    const Port x = snap(transpose(input({2, 6, 19, 21}, -2, 2), {0, 3, 1, 2}), 0x1p-4F, 128);
+    const Port x = quantize_dequantize(transpose(input({2, 6, 19, 21}, -2, 2), {0, 3, 1, 2}), 0x1p-4F, 128);
     const auto sums = [&, size = size, groups = groups]() -> Port {
       const op::Window window{.pads_begin = {size / 2, size / 2},
                               .pads_end = {(size - 1) / 2, (size - 1) / 2}};
       return make_node(op::Convolution{window, groups},
-                       {x, snap(weights({21, 21 / groups, size, size}), 0x1p-6F, 128)});
+                       {x, quantize_dequantize(weights({21, 21 / groups, size, size}), 0x1p-6F, 128)});
     };
     const Port high = constant(Tensor::of(
         {21, 1, 1}, std::vector<float>{1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 8}));
     const Port low = constant(Tensor::scalar(0.0F));
-    auto kernels = compare({snap(sums(), 0x1p-7F, 90), snap(clamp(sums() + x, 0, 0.8F), 0x1p-5F, 20),
-                            snap(unary(UnaryKind::leaky_relu, sums(), 0.25F), 0x1p-5F, 20),
+    auto kernels = compare({quantize_dequantize(sums(), 0x1p-7F, 90),
+                            quantize_dequantize(clamp(sums() + x, 0, 0.8F), 0x1p-5F, 20),
+                            quantize_dequantize(unary(UnaryKind::leaky_relu, sums(), 0.25F), 0x1p-5F, 20),
                             make_node(op::FakeQuantize{17}, {relu(sums()), low, high, low, high})},
                            1e-6);
-    EXPECT_EQ(kernels["elementwise"], 1) << "only the input is snapped on its own";
+    EXPECT_EQ(kernels["elementwise"], 1) << "only the input is requantised by a separate kernel";
+  }
+}
+
+TEST(CpuEpilogues, EveryFusableOpHasAVectorLoop) {
+  for (int kind = 0; kind <= static_cast<int>(UnaryKind::bitwise_not); ++kind) {
+    const Op step = op::Unary{static_cast<UnaryKind>(kind)};
+    EXPECT_EQ(lowering::is_fusable_elementwise(step), cpu::activation_of(step).has_value()) << step.name();
+  }
+  for (int kind = 0; kind <= static_cast<int>(BinaryKind::shift_right); ++kind) {
+    const Op step = op::Binary{static_cast<BinaryKind>(kind)};
+    EXPECT_EQ(lowering::is_fusable_elementwise(step), cpu::arithmetic_of(step).has_value()) << step.name();
   }
 }
 

@@ -11,7 +11,7 @@ inline std::string target_name(const testing::TestParamInfo<std::int64_t>& info)
   return hwy::TargetName(info.param);
 }
 
-/// Runs a test with the kernels held to one instruction set.
+/// Runs a test with the kernels restricted to one instruction set.
 class EveryTarget : public testing::TestWithParam<std::int64_t> {
  protected:
   void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
@@ -19,7 +19,7 @@ class EveryTarget : public testing::TestWithParam<std::int64_t> {
   bool is_first_target() const { return GetParam() == first_target_; }
 
  private:
-  /// Asked before SetUp() narrows the answer.
+  /// Queried before SetUp() restricts the targets.
   std::int64_t first_target_ = highway_targets().front();
 };
 

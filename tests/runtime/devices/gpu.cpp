@@ -8,8 +8,8 @@ namespace ocellus::test {
 
 bool has_gpu() { return std::ranges::count(Core().available_devices(), "GPU") > 0; }
 
-testing::AssertionResult gpu_gives(const Model& model, const std::vector<Tensor>& inputs, Tensors expected,
-                                   double tolerance) {
+testing::AssertionResult gpu_matches(const Model& model, const std::vector<Tensor>& inputs, Tensors expected,
+                                     double tolerance) {
   InferRequest request = Core().compile_model(model, "GPU", {.profile = true}).create_infer_request();
   request.infer(inputs);
   const std::vector<Tensor> results = request.infer(inputs);
@@ -31,13 +31,13 @@ void gpu_image_to_tensor(const ImageView& image, const Placement& placement, con
                          float* tensor) {
   const Shape shape{format.channels(), format.height, format.width};
   const NodePtr x = parameter(ElementType::f32, shape);
-  const auto pictures = std::make_shared<Pictures>();
-  pictures->cuts.push_back({image, placement, format});
+  const auto images = std::make_shared<Pictures>();
+  images->cuts.push_back({image, placement, format});
   InferRequest request = Core().compile_model(Model({x}, {x}), "GPU").create_infer_request();
   request.set_output_tensor(0, Tensor(ElementType::f32, shape, tensor));
-  const Tensor input = roaming_tensor(ElementType::f32, shape, pictures);
+  const Tensor input = roaming_tensor(ElementType::f32, shape, images);
   request.infer({input});
-  EXPECT_EQ(remote_of(input), pictures) << "the host made the tensor";
+  EXPECT_EQ(remote_of(input), images) << "the host made the tensor";
 }
 
 }  // namespace ocellus::test

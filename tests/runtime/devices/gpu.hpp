@@ -1,4 +1,4 @@
-// The GPU's part in the kernels' tests. On a machine with none, OCELLUS_OPENCL_ANY=1 lets PoCL stand in.
+// GPU helpers for the kernel tests. On a machine without a GPU, OCELLUS_OPENCL_ANY=1 uses PoCL instead.
 #pragma once
 
 #include "ocellus/runtime/core.hpp"
@@ -9,9 +9,10 @@ namespace ocellus::test {
 
 bool has_gpu();
 
-/// It runs twice, so that stale memory shows. A node that the GPU claims must not have gone to the host.
-testing::AssertionResult gpu_gives(const Model& model, const std::vector<Tensor>& inputs, Tensors expected,
-                                   double tolerance);
+/// Runs the model on the GPU twice, to expose stale memory, and compares the results with `expected`. It also
+/// fails if the GPU reports support for every node but one falls back to the host.
+testing::AssertionResult gpu_matches(const Model& model, const std::vector<Tensor>& inputs, Tensors expected,
+                                     double tolerance);
 void gpu_image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
                          float* tensor);
 

@@ -1,4 +1,4 @@
-// What only the GPU has. The cases that it shares with the CPU are in cpu_test.cpp.
+// Tests that are specific to the GPU. The cases that it shares with the CPU are in cpu_test.cpp.
 #include "tests/runtime/devices/gpu.hpp"
 
 #include <algorithm>
@@ -40,13 +40,13 @@ class Gpu : public testing::Test {
   Port pixels(const Shape& shape) { return input(random_tensor(shape, seed_++, 0, 256).as(u8)); }
   Port weights(const Shape& shape) { return constant(random_tensor(shape, seed_++, -0.3F, 0.3F)); }
 
-  /// With every node on the GPU.
+  /// Compares the GPU with the reference implementation, and expects every node to run on the GPU.
   void compare(const Ports& outputs, double tolerance = 1e-4) {
     const Model model(outputs, std::exchange(parameters_, {}));
     const std::vector<Tensor> inputs = std::exchange(values_, {});
     for (const NodePlace& place : Core().query_model(model, "GPU"))
       EXPECT_EQ(place.device, "GPU") << place.op;
-    EXPECT_TRUE(gpu_gives(model, inputs, evaluate(model, inputs), tolerance));
+    EXPECT_TRUE(gpu_matches(model, inputs, evaluate(model, inputs), tolerance));
   }
 
   std::shared_ptr<const Device> gpu;
@@ -75,14 +75,14 @@ TEST_F(Gpu, ATransposedConvolutionWithGapsBetweenItsTaps) {
   compare({make_node(op, {noise({1, 3, 4, 5}), weights({3, 5, 2, 3}), weights({5})})});
 }
 
-TEST_F(Gpu, ATailThatTheStoreCannotTakeIsCut) {
+TEST_F(Gpu, UnsupportedEpilogueStepsRunSeparately) {
   const Port x = noise({1, 6, 5, 7});
   const auto layer = [&] { return Port(make_node(op::Convolution{}, {x, weights({6, 6, 1, 1})})); };
   compare({relu(layer() + x) * noise({1, 6, 5, 7}) + 1, relu(unary(op::UnaryKind::gelu, layer() - 1) + x),
            layer() * noise({1, 6, 1, 1}), layer() + weights({1, 6, 5, 7})});
 }
 
-TEST_F(Gpu, ProductsOfVectorsAndOfManyTiles) {
+TEST_F(Gpu, MatMulOfVectorsAndOfManyTiles) {
   const auto times = [](const Port& a, const Port& b) { return Port(make_node(op::MatMul{}, {a, b})); };
   compare({times(noise({37}), noise({2, 37, 5})), times(noise({2, 5, 37}), noise({37})),
            times(noise({9}), noise({9})), times(noise({9}), weights({9, 40})),
@@ -135,7 +135,7 @@ TEST_F(Gpu, APlainRecurrentLayerBackwardsWithComputedLengths) {
               ->outputs());
 }
 
-TEST_F(Gpu, PicturesInAModelComeWholeOrInPlanes) {
+TEST_F(Gpu, ImageToTensorTakesOneInputOrSeparatePlanes) {
   const auto image = [](PixelFormat source, const Ports& planes) {
     const op::ImageToTensor op{
         .source = source, .region = {2, 1, 9, 6}, .target = {1, 0, 5, 4}, .format = {7, 4}};
@@ -159,14 +159,14 @@ TEST_F(Gpu, HalfPrecisionRoundsTheWeightsUnlessTheyWouldOverflow) {
     request.infer();
     return request.output_tensor().values<float>().back();
   };
-  // The three kernels. f16 has 11 significant bits.
+  // These sizes select each of the three convolution kernels. f16 has 11 significant bits.
   for (const auto& [rows, columns] : {std::pair{1, 1}, {1, 40}, {70, 40}}) {
     EXPECT_EQ(times(rows, columns, 1 + 0x1p-10F + 0x1p-13F), 2 + 0x1p-9F);
     EXPECT_EQ(times(rows, columns, 100001), 200002);
   }
 }
 
-TEST_F(Gpu, WhatALoopCarriesNeverComesToTheHost) {
+TEST_F(Gpu, LoopCarriedTensorsStayOnTheDevice) {
   const NodePtr inner = parameter(f32, {100});
   const op::Loop loop{std::make_shared<Model>(Ports{inner * 2}, Nodes{inner}),
                       {op::Feed::carried(2, 0)},
@@ -184,7 +184,7 @@ TEST_F(Gpu, WhatALoopCarriesNeverComesToTheHost) {
   EXPECT_EQ(second[0], floats({100}, std::vector(100, 64.0F)));
 }
 
-TEST_F(Gpu, AnApplicationHandsInItsOwnBuffer) {
+TEST_F(Gpu, AcceptsAnApplicationsOpenClBuffer) {
   cl_device_id id = nullptr;
   clGetContextInfo(opencl::context_of(*gpu), CL_CONTEXT_DEVICES, sizeof(cl_device_id),
                    static_cast<void*>(&id), nullptr);

@@ -13,12 +13,12 @@ namespace {
 using Bytes = std::vector<std::uint8_t>;
 using Colour = std::array<std::uint8_t, 3>;
 
-/// A picture laid out by the formats' definitions. Each plane is an allocation that ends with its last pixel,
+/// An image laid out as its pixel format defines. Each plane is an allocation that ends with its last pixel,
 /// so that a sanitizer sees any read beyond it.
-struct Picture {
+struct TestImage {
   /// `colour(x, y)` gives Y, U and V, or R, G and B.
-  Picture(PixelFormat format, int width, int height, int padding,
-          const std::function<Colour(int, int)>& colour)
+  TestImage(PixelFormat format, int width, int height, int padding,
+            const std::function<Colour(int, int)>& colour)
       : view{format, width, height} {
     const std::map<PixelFormat, std::string> packed{{PixelFormat::gray8, "0"},   {PixelFormat::rgb, "012"},
                                                     {PixelFormat::bgr, "210"},   {PixelFormat::rgbx, "012x"},
@@ -75,23 +75,23 @@ TEST_P(ImageKernel, MatchesTheReference) {
   std::mt19937 random(3);
   const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
   for (int round = 0; round < 300; ++round) {
-    Picture picture(static_cast<PixelFormat>(round % 10), 1 + below(round % 3 == 0 ? 9 : 150), 1 + below(30),
+    TestImage image(static_cast<PixelFormat>(round % 10), 1 + below(round % 3 == 0 ? 9 : 150), 1 + below(30),
                     below(7), noise);
-    picture.view.matrix = static_cast<ColorMatrix>(below(3));
-    picture.view.range = static_cast<ColorRange>(below(2));
+    image.view.matrix = static_cast<ColorMatrix>(below(3));
+    image.view.range = static_cast<ColorRange>(below(2));
     const ImageTensorFormat format{1 + below(70), 1 + below(20), static_cast<ColorOrder>(below(3)),
                                    below(2) == 0, {114, 0, 9},   {1, 2, 3},
                                    {50, 60, 70}};
-    PixelRect region{below(picture.view.width / 2 + 1), below(picture.view.height / 2 + 1)};
-    region.width = picture.view.width - region.x;
-    region.height = 1 + below(picture.view.height - region.y);
+    PixelRect region{below(image.view.width / 2 + 1), below(image.view.height / 2 + 1)};
+    region.width = image.view.width - region.x;
+    region.height = 1 + below(image.view.height - region.y);
     const Placement placement =
         place(region, format.width, format.height, static_cast<Fit>(below(3)), static_cast<Align>(below(2)));
-    const Tensor expected = tensor_from(reference_image_to_tensor, picture.view, placement, format);
-    ASSERT_TRUE(close_to(tensor_from(image_to_tensor, picture.view, placement, format), expected))
+    const Tensor expected = tensor_from(reference_image_to_tensor, image.view, placement, format);
+    ASSERT_TRUE(close_to(tensor_from(image_to_tensor, image.view, placement, format), expected))
         << "round " << round;
     if (!is_first_target() || !has_gpu()) continue;
-    ASSERT_TRUE(close_to(tensor_from(gpu_image_to_tensor, picture.view, placement, format), expected))
+    ASSERT_TRUE(close_to(tensor_from(gpu_image_to_tensor, image.view, placement, format), expected))
         << "round " << round;
   }
 }
@@ -101,7 +101,7 @@ TEST_P(ImageKernel, FormatsAndStridesDoNotChangeTheTensor) {
   const ImageTensorFormat format{.width = 24, .height = 24};
   const Placement placement = place({0, 0, 37, 21}, 24, 24, Fit::letterbox, Align::center);
   const auto tensor = [&](PixelFormat pixels, int padding) {
-    return tensor_from(image_to_tensor, Picture(pixels, 37, 21, padding, noise).view, placement, format);
+    return tensor_from(image_to_tensor, TestImage(pixels, 37, 21, padding, noise).view, placement, format);
   };
   for (const PixelFormat pixels : {i420, nv12, yuy2}) EXPECT_EQ(tensor(pixels, 5), tensor(i420, 0));
   for (const PixelFormat pixels : {rgb, bgr, rgbx, bgrx, xrgb, xbgr})
@@ -120,23 +120,23 @@ TEST_P(ImageKernel, ColourBarsHaveTheirKnownValues) {
         Bars{ColorMatrix::bt709, ColorRange::limited, {{{63, 102, 240}, {173, 42, 26}, {32, 240, 118}}}},
         Bars{ColorMatrix::bt601, ColorRange::full, {{{76, 85, 255}, {150, 44, 21}, {29, 255, 107}}}},
         Bars{ColorMatrix::bt709, ColorRange::full, {{{54, 99, 255}, {182, 30, 12}, {18, 255, 116}}}}}) {
-    Picture picture(PixelFormat::nv12, 6, 2, 0, [&](int x, int) { return bars.yuv[x / 2]; });
-    picture.view.matrix = bars.matrix;
-    picture.view.range = bars.range;
-    const Tensor tensor = tensor_from(image_to_tensor, picture.view, {{0, 0, 6, 2}, {0, 0, 3, 1}},
+    TestImage image(PixelFormat::nv12, 6, 2, 0, [&](int x, int) { return bars.yuv[x / 2]; });
+    image.view.matrix = bars.matrix;
+    image.view.range = bars.range;
+    const Tensor tensor = tensor_from(image_to_tensor, image.view, {{0, 0, 6, 2}, {0, 0, 3, 1}},
                                       {.width = 3, .height = 1, .scale = {255, 255, 255}});
     EXPECT_TRUE(close_to(tensor, floats({3, 1, 3}, {1, 0, 0, 0, 1, 0, 0, 0, 1}), 0.005));
   }
 }
 
 TEST_P(ImageKernel, ResizesOnHalfPixelCentresAndPads) {
-  const Picture picture(PixelFormat::gray8, 2, 1, 0,
+  const TestImage image(PixelFormat::gray8, 2, 1, 0,
                         [](int x, int) { return Colour{static_cast<std::uint8_t>(100 * x)}; });
   const ImageTensorFormat format{.width = 5, .height = 1, .color = ColorOrder::gray, .pad = {114}};
-  EXPECT_TRUE(close_to(tensor_from(image_to_tensor, picture.view, {{0, 0, 2, 1}, {0, 0, 4, 1}}, format),
+  EXPECT_TRUE(close_to(tensor_from(image_to_tensor, image.view, {{0, 0, 2, 1}, {0, 0, 4, 1}}, format),
                        floats({1, 1, 5}, {0, 25, 75, 100, 114})));
   EXPECT_TRUE(
-      fails_with([&] { tensor_from(image_to_tensor, picture.view, {{1, 0, 2, 1}, {0, 0, 4, 1}}, format); },
+      fails_with([&] { tensor_from(image_to_tensor, image.view, {{1, 0, 2, 1}, {0, 0, 4, 1}}, format); },
                  {"2x1 at 1,0", "picture"}));
 }
 

@@ -1,4 +1,4 @@
-// PoCL and the LLVM inside it keep some memory for good whenever they compile a program.
+// Suppresses leak reports for PoCL and its LLVM, which never free some memory after compiling a program.
 
 // NOLINTNEXTLINE(readability-identifier-naming): LeakSanitizer looks for this name.
 extern "C" const char* __lsan_default_suppressions() {
