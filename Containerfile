@@ -5,7 +5,7 @@ COPY tools/setup tools/common.sh tools/
 RUN tools/setup
 COPY . .
 RUN meson setup /build --libdir=lib -Dtests=false && meson install -C /build --strip --destdir /staged
-# The packages that hold the libraries that were linked.
+# List the Debian packages that provide the linked libraries, for the final stage to install.
 RUN find /staged -type f \( -name ocellus -o -name '*.so*' \) -exec objdump -p {} + \
     | awk '$1 == "NEEDED" && $2 !~ /ocellus/ {print "*/" $2}' | sort -u \
     | xargs dpkg-query --search | grep -v '^diversion' | cut -d: -f1 | sort -u >/packages

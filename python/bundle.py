@@ -1,9 +1,9 @@
-"""Copies the binaries as a wheel carries them, each finding the others wherever the package is put.
+"""Copies the binaries into the Python package, with relative RPATHs so that it works from any location.
 
 usage: bundle.py PACKAGE MODULE COMMAND PLUGIN LIBRARY...
 
-A wheel cannot hold links, so a library goes under its soname. That is also what makes a process that has
-loaded another installation's libocellus use that one alone.
+A wheel cannot contain symbolic links, so each library is copied under its soname. As a result, a process that
+has already loaded libocellus from another installation reuses it and does not load a second copy.
 """
 
 import os
@@ -15,15 +15,15 @@ from pathlib import Path
 def main() -> None:
     package, module, command, plugin, *libraries = map(Path, sys.argv[1:])
     lib = package / "lib"
-    places = {
+    destinations = {
         module: package / module.name,
         command: lib / command.name,
         plugin: lib / "gstreamer-1.0" / plugin.name,
     }
     for library in libraries:
         soname = subprocess.check_output(["patchelf", "--print-soname", library], text=True)
-        places[library] = lib / soname.strip()
-    for source, copy in places.items():
+        destinations[library] = lib / soname.strip()
+    for source, copy in destinations.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         subprocess.check_call(["strip", "--strip-unneeded", "-o", copy, source])
         subprocess.check_call(

@@ -1,19 +1,20 @@
 # shellcheck shell=bash disable=SC2034
-# What the scripts in this folder share.
+# Variables and functions shared by the scripts in this folder.
 
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-# Outside the checkout, so that every clone uses the same downloads.
+# The cache is outside the checkout, so that every clone uses the same downloads.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/ocellus
 venv=${OCELLUS_VENV:-$cache/venv}
 sample_clip=$cache/vtest.avi
 arm_root=$cache/arm64
 new_gstreamer=$cache/gstreamer-1.28
-# A unity build names its sources by absolute paths, which would keep clones from sharing what ccache has.
+# A unity build includes its sources by absolute path. Have ccache make those relative, so that clones share
+# its cache.
 export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}
 
-# A wrong call.
+# Reports a usage error, and exits with status 2.
 refuse() {
   echo "${0##*/}: $*" >&2
   exit 2
@@ -37,7 +38,8 @@ configure() {
 
 # One build serves the fuzzers and the tests under AddressSanitizer and UndefinedBehaviorSanitizer.
 configure_address() {
-  # Otherwise the folder's path, which is in the debugging information, keeps clones from sharing objects.
+  # Leave the build folder's path, which is in the debug information, out of ccache's hash, so that clones
+  # share objects.
   export CCACHE_NOHASHDIR=1
   CXX='ccache clang++-19' configure build-address -Dtests=true -Dwerror=true -Doptimization=1 \
     -Db_sanitize=address,undefined -Db_lundef=false -Db_ndebug=false \

@@ -1,9 +1,9 @@
-"""Sums up JUnit reports: what was skipped and why, what failed, and a last line `N passed, N failed`.
+"""Summarises JUnit reports: what was skipped and why, what failed, and a last line `N passed, N failed`.
 
 usage: count_tests.py FOLDER
 
-The folder holds the reports, and a file PART.failed for each part that did not end well. Such a part counts
-as one failure when its report shows none, as after a build error, or a leak found at exit.
+FOLDER holds the reports, and a file PART.failed for each part of tools/test that exited with an error. If
+that part's report shows no failure, as after a build error or a leak found at exit, it counts as one.
 """
 
 import os

@@ -1,4 +1,5 @@
-// How the runtime's values look from Python. The signatures and the documentation are in _native.pyi.
+// Helpers and type conversions shared by the bindings. The Python signatures and docstrings are in
+// _native.pyi.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -13,19 +14,20 @@ namespace ocellus::python {
 
 using namespace py::literals;
 
-/// A handle of its own to the same elements. Python and a request never hold the same handle, so one that is
-/// resized by an inference leaves the other's shape and memory as they were.
+/// Returns a separate handle to the same memory. Python and a request never share a handle, so when an
+/// inference resizes one of them, the other keeps its shape and memory.
 Tensor view_of(const Tensor& tensor);
 std::vector<Tensor> views_of(const std::vector<Tensor>& tensors);
-/// Shares the elements, and keeps them alive.
+/// Returns a NumPy array that shares the tensor's memory and keeps it alive.
 py::array array_of(const Tensor& tensor);
-/// Of anything that NumPy makes an array of. It keeps the array alive.
+/// Wraps any value that NumPy can convert to an array. The result keeps that array alive.
 HostArray host_array(const py::handle& values, Sharing sharing);
 
-/// A valid model that no Python thread can edit, for work that goes on without the GIL or outlasts the call.
+/// Returns a validated copy that no Python thread can edit, for work that runs without the GIL or continues
+/// after the call returns.
 Model checked_copy(const Model& model);
 
-/// An input or an output by index or by name, or the only one.
+/// Selects an input or output by index or by name. An empty key selects the model's only one.
 using PortKey = std::optional<std::variant<std::size_t, std::string>>;
 
 /// Calls `find` with the index, with the name, or with nothing.
@@ -34,19 +36,19 @@ decltype(auto) by_key(const PortKey& key, const Find& find) {
   return key ? std::visit(find, *key) : find();
 }
 
-/// An enumerator by name. The names are in the order of the enum.
+/// Looks up an enumerator by name. `names` must be in the order of the enum.
 template <class Enum>
-Enum choice(const std::string& name, const std::vector<std::string>& names) {
+Enum parse_enum(const std::string& name, const std::vector<std::string>& names) {
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   throw py::value_error(py::str("expected one of {}, found {!r}").format(names, name).cast<std::string>());
 }
 
-/// A class that is not to be derived from. Pickling is refused here, as pybind11 would abort on it.
+/// Binds a final class. Pickling it raises TypeError, because pybind11 would otherwise abort the process.
 template <class T, class... Holder>
 py::class_<T, Holder...> bind_class(py::module_& module, const char* name) {
   py::class_<T, Holder...> type(module, name, py::is_final());
-  type.attr("__reduce__") = imported("_types", "refuse_pickling");
+  type.attr("__reduce__") = import_name("_types", "reject_pickling");
   return type;
 }
 
@@ -57,7 +59,8 @@ void bind_processor(py::module_& module);
 void bind_execution(py::module_& module);
 void bind_results(py::module_& module);
 
-/// pybind11 would hand on None as a null pointer, and what `__new__` alone has made as raw memory.
+/// Rejects None, which pybind11 would pass as a null pointer, and objects created by `__new__` without
+/// `__init__`, which it would pass as uninitialised memory.
 template <class T>
 struct StrictCaster : py::detail::type_caster_base<T> {
   bool load(py::handle source, bool /*convert*/) {
@@ -79,7 +82,7 @@ struct type_caster<ocellus::Node> : ocellus::python::StrictCaster<ocellus::Node>
 template <>
 struct type_caster<ocellus::Model> : ocellus::python::StrictCaster<ocellus::Model> {};
 
-/// A node with one output will do for a port.
+/// A node with a single output is accepted wherever a port is expected.
 template <>
 struct type_caster<ocellus::Port> : ocellus::python::StrictCaster<ocellus::Port> {
   bool load(handle source, bool convert) {
@@ -96,16 +99,16 @@ struct type_caster<ocellus::ElementType> {
   PYBIND11_TYPE_CASTER(ocellus::ElementType, const_name("Type"));
 
   bool load(handle source, bool /*convert*/) {
-    value =
-        ocellus::parse_element_type(ocellus::python::imported("_types", "Type")(source).cast<std::string>());
+    value = ocellus::parse_element_type(
+        ocellus::python::import_name("_types", "Type")(source).cast<std::string>());
     return true;
   }
   static handle cast(ocellus::ElementType type, return_value_policy /*policy*/, handle /*parent*/) {
-    return ocellus::python::imported("_types", "Type")(to_string(type)).release();
+    return ocellus::python::import_name("_types", "Type")(to_string(type)).release();
   }
 };
 
-/// A list with -1 for each unknown size, or None when the rank is unknown.
+/// In Python, a shape is a list with -1 for each dynamic dimension, or None when the rank is unknown.
 template <>
 struct type_caster<ocellus::PartialShape> {
   PYBIND11_TYPE_CASTER(ocellus::PartialShape, const_name("Sequence[int] | None"));
@@ -120,7 +123,7 @@ struct type_caster<ocellus::PartialShape> {
     if (!shape.has_rank()) return none().release();
     ocellus::Shape sizes;
     for (const auto size : shape.dimensions()) sizes.push_back(size.is_static() ? size.size() : -1);
-    return ocellus::python::imported("_types", "PartialShape")(sizes).release();
+    return ocellus::python::import_name("_types", "PartialShape")(sizes).release();
   }
 };
 

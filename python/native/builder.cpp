@@ -1,4 +1,4 @@
-// What ops.py, passes.py and _onnx.py are made of.
+// The native functions behind ops.py, passes.py and _onnx.py.
 #include "python/native/bindings.hpp"
 
 namespace ocellus::python {
@@ -10,7 +10,7 @@ Body body_of(const py::handle& model) {
   return std::make_shared<Model>(checked_copy(model.cast<const Model&>()));
 }
 
-std::int64_t number_in(const py::handle& object, const char* field) {
+std::int64_t int_field(const py::handle& object, const char* field) {
   return object.attr(field).cast<std::int64_t>();
 }
 
@@ -22,11 +22,12 @@ op::If::Branch branch_of(const py::object& branch) {
 std::vector<op::Feed> feeds_of(const py::iterable& given) {
   std::vector<op::Feed> feeds;
   for (const py::handle feed : given) {
-    feeds.push_back({number_in(feed, "input"), number_in(feed, "back_edge")});
-    const py::object cut = feed.attr("slicing");
-    if (cut.is_none()) continue;
-    feeds.back().slicing = {number_in(cut, "axis"), number_in(cut, "start"), number_in(cut, "stride"),
-                            number_in(cut, "part_size"), number_in(cut, "end")};
+    feeds.push_back({int_field(feed, "input"), int_field(feed, "back_edge")});
+    const py::object slicing = feed.attr("slicing");
+    if (slicing.is_none()) continue;
+    feeds.back().slicing = {int_field(slicing, "axis"), int_field(slicing, "start"),
+                            int_field(slicing, "stride"), int_field(slicing, "part_size"),
+                            int_field(slicing, "end")};
   }
   return feeds;
 }
@@ -34,7 +35,7 @@ std::vector<op::Feed> feeds_of(const py::iterable& given) {
 std::vector<op::Yield> yields_of(const py::iterable& given) {
   std::vector<op::Yield> yields;
   for (const py::handle yield : given) {
-    yields.push_back({number_in(yield, "result"), yield.attr("axis").cast<std::optional<std::int64_t>>(),
+    yields.push_back({int_field(yield, "result"), yield.attr("axis").cast<std::optional<std::int64_t>>(),
                       yield.attr("reversed").cast<bool>()});
   }
   return yields;
@@ -119,9 +120,9 @@ void bind_onnx(py::module_& module) {
     return onnx_op(type, std::move(inputs), std::move(attributes), outputs);
   });
   module.def("onnx_element_type", &onnx_element_type);
-  // Models are read without the GIL, and by the threads of elements too.
+  // The converter must acquire the GIL: models are read without it, and also on the elements' threads.
   module.def("register_onnx_converter", [](const std::string& type, const py::function& function) {
-    register_onnx_converter(type, [converter = keep(function)](const OnnxNode& node) {
+    register_onnx_converter(type, [converter = share_object(function)](const OnnxNode& node) {
       Ports outputs;
       if (!with_gil([&] { outputs = call_converter(*converter, node); })) throw Error("Python is exiting");
       return outputs;

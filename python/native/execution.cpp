@@ -1,4 +1,4 @@
-// What _runtime.py is made of.
+// The native classes behind _runtime.py: devices, compiled models and requests.
 #include <pybind11/stl/filesystem.h>
 
 #include "python/native/bindings.hpp"
@@ -6,14 +6,14 @@
 namespace ocellus::python {
 namespace {
 
-/// Python may edit the ports that it is given, and inferences rely on the compiled model's.
+/// Python gets copies of the ports, because it may edit them while inferences rely on the originals.
 Ports copies_of(const Ports& ports) {
   Ports copies;
   for (const Port& port : ports) copies.emplace_back(port.node()->clone(copies_of(port.node()->inputs())));
   return copies;
 }
 
-/// An InferRequest that several Python threads may have. The GIL guards its fields.
+/// An InferRequest that several Python threads may share. The GIL guards its fields.
 class Request {
  public:
   explicit Request(const CompiledModel& model) : request_(model.create_infer_request()) {
@@ -21,31 +21,31 @@ class Request {
   }
 
   ~Request() {
-    // It waits for a callback, which needs the GIL.
+    // Destroying the request waits for its callback, which needs the GIL.
     const WithoutGil released;
     request_.reset();
   }
 
-  /// For the calls that any thread may make at any time.
-  InferRequest& any_time() { return *request_; }
+  /// Returns the request for calls that are safe on any thread, even during an inference.
+  InferRequest& unchecked() { return *request_; }
 
-  InferRequest& idle() {
+  InferRequest& checked_idle() {
     if (busy_) throw Error("the request is busy with an inference");
     return *request_;
   }
 
-  /// Other threads find the request busy meanwhile, as they may get the GIL: from `work`, or from the
-  /// finaliser of an array that it lets go of.
-  void occupy(const std::function<void(InferRequest&)>& work) {
-    InferRequest& request = idle();
+  /// Runs `work` with the request marked as busy. Other threads may get the GIL in the meantime: `work` may
+  /// release it, and so may the finaliser of an array that `work` drops.
+  void run_exclusively(const std::function<void(InferRequest&)>& work) {
+    InferRequest& request = checked_idle();
     busy_ = true;
-    const std::unique_ptr<bool, void (*)(bool*)> freer(&busy_, [](bool* busy) { *busy = false; });
+    const std::unique_ptr<bool, void (*)(bool*)> clear_busy(&busy_, [](bool* busy) { *busy = false; });
     work(request);
   }
 
   /// `done` is called with a function that raises the inference's error, if there is one.
   void start(py::function done) {
-    idle().start_async();
+    checked_idle().start_async();
     busy_ = true;
     done_ = std::move(done);
   }
@@ -53,7 +53,7 @@ class Request {
  private:
   void finish(const std::exception_ptr& error) {
     busy_ = false;
-    // Dropping it may be the end of this request.
+    // Move the callback to a local, because releasing it may destroy this request.
     const py::function done = std::move(done_);
     try {
       done(py::cpp_function([error] {
@@ -73,20 +73,22 @@ void bind_request(py::module_& module) {
   bind_class<Request>(module, "Request")
       .def(py::init<const CompiledModel&>())
       .def("input_tensor",
-           [](Request& self, std::size_t index) { return view_of(self.idle().input_tensor(index)); })
+           [](Request& self, std::size_t index) { return view_of(self.checked_idle().input_tensor(index)); })
       .def("output_tensor",
-           [](Request& self, std::size_t index) { return view_of(self.idle().output_tensor(index)); })
+           [](Request& self, std::size_t index) { return view_of(self.checked_idle().output_tensor(index)); })
       .def("set_input_tensor",
            [](Request& self, std::size_t index, const Tensor& tensor) {
-             self.occupy([&](InferRequest& request) { request.set_input_tensor(index, view_of(tensor)); });
+             self.run_exclusively(
+                 [&](InferRequest& request) { request.set_input_tensor(index, view_of(tensor)); });
            })
       .def("set_output_tensor",
            [](Request& self, std::size_t index, const Tensor& tensor) {
-             self.occupy([&](InferRequest& request) { request.set_output_tensor(index, view_of(tensor)); });
+             self.run_exclusively(
+                 [&](InferRequest& request) { request.set_output_tensor(index, view_of(tensor)); });
            })
       .def("set_samples",
            [](Request& self, std::size_t index, const std::vector<Tensor>& samples) {
-             self.occupy([&](InferRequest& request) {
+             self.run_exclusively([&](InferRequest& request) {
                request.set_tensors(request.inputs().at(index), views_of(samples));
              });
            })
@@ -94,15 +96,15 @@ void bind_request(py::module_& module) {
            [](Request& self, std::size_t index, const py::object& values, bool share) {
              const Sharing sharing = share ? Sharing::share : Sharing::copy;
              const HostArray array = host_array(values, sharing);
-             self.occupy([&](InferRequest& request) {
+             self.run_exclusively([&](InferRequest& request) {
                request.set_input(request.inputs().at(index), array, sharing);
              });
            })
       .def("infer",
            [](Request& self) {
-             // Copied before another thread can start the next inference.
+             // Copy the outputs before another thread can start the next inference.
              std::vector<Tensor> outputs;
-             self.occupy([&](InferRequest& request) {
+             self.run_exclusively([&](InferRequest& request) {
                const WithoutGil released;
                for (const Tensor& output : request.infer(std::vector<Tensor>()))
                  outputs.push_back(output.clone());
@@ -113,20 +115,20 @@ void bind_request(py::module_& module) {
       .def("wait_for",
            [](Request& self, std::chrono::milliseconds::rep milliseconds) {
              const WithoutGil released;
-             return self.any_time().wait_for(std::chrono::milliseconds(milliseconds));
+             return self.unchecked().wait_for(std::chrono::milliseconds(milliseconds));
            })
-      .def("cancel", [](Request& self) { self.any_time().cancel(); })
-      .def("variables", [](Request& self) { return self.any_time().variables(); })
+      .def("cancel", [](Request& self) { self.unchecked().cancel(); })
+      .def("variables", [](Request& self) { return self.unchecked().variables(); })
       .def("state",
            [](Request& self, std::string_view variable) {
              Tensor value;
-             self.occupy([&](InferRequest& request) { value = request.state(variable); });
+             self.run_exclusively([&](InferRequest& request) { value = request.state(variable); });
              return value;
            })
       .def("set_state", [](Request& self, std::string_view variable,
-                           const Tensor& value) { self.idle().set_state(variable, value); })
+                           const Tensor& value) { self.checked_idle().set_state(variable, value); })
       .def("reset_state",
-           [](Request& self, std::string_view variable) { self.idle().reset_state(variable); });
+           [](Request& self, std::string_view variable) { self.checked_idle().reset_state(variable); });
 }
 
 void bind_core(py::module_& module) {
@@ -141,7 +143,7 @@ void bind_core(py::module_& module) {
                        std::string_view device) { self.register_device(name, self.device(device)); })
       .def("compile", [](const Core& self, const Model& model, const std::string& device,
                          const std::string& hint, int threads) {
-        const CompileOptions options{choice<PerformanceHint>(hint, {"latency", "throughput"}), threads};
+        const CompileOptions options{parse_enum<PerformanceHint>(hint, {"latency", "throughput"}), threads};
         return [core = self, copy = checked_copy(model), &device, &options] {
           const WithoutGil released;
           return core.compile_model(copy, device, options);

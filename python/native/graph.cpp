@@ -1,11 +1,12 @@
+// Bindings for Port, Node and Model.
 #include "python/native/bindings.hpp"
 
 namespace ocellus::python {
 namespace {
 
-py::object read_only(const RuntimeInfo& notes) {
+py::object read_only(const RuntimeInfo& info) {
   py::dict copy;
-  for (const auto& [key, value] : notes) copy[text_of(key)] = text_of(value);
+  for (const auto& [key, value] : info) copy[decode_utf8(key)] = decode_utf8(value);
   return py::module_::import("types").attr("MappingProxyType")(copy);
 }
 
@@ -18,9 +19,9 @@ py::frozenset names_of(const Port& port) {
   return py::frozenset(py::cast(names));
 }
 
-/// One thing, or a list of them.
-py::list listed(const py::object& things) {
-  return py::isinstance<py::list>(things) ? py::list(things) : py::list(py::make_tuple(things));
+/// Returns a list unchanged, and wraps any other value in a list.
+py::list as_list(const py::object& value) {
+  return py::isinstance<py::list>(value) ? py::list(value) : py::list(py::make_tuple(value));
 }
 
 Nodes nodes_of(const py::handle& items, const char* role) {
@@ -38,7 +39,7 @@ Model make_model(const py::object& outputs, const py::iterable& parameters, cons
                  std::string name) {
   Ports ports;
   for (const py::handle output :
-       py::isinstance<py::iterable>(outputs) ? py::list(outputs) : listed(outputs)) {
+       py::isinstance<py::iterable>(outputs) ? py::list(outputs) : as_list(outputs)) {
     const NodePtr node = nodes_of(py::make_tuple(output), "outputs").front();
     std::ranges::copy(py::isinstance<Port>(output) ? Ports{output.cast<Port>()} : node->outputs(),
                       std::back_inserter(ports));
@@ -48,7 +49,7 @@ Model make_model(const py::object& outputs, const py::iterable& parameters, cons
 
 Ports add_outputs(Model& model, const py::object& outputs) {
   std::vector<TensorRef> tensors;
-  for (const py::handle output : listed(outputs)) {
+  for (const py::handle output : as_list(outputs)) {
     py::detail::make_caster<TensorRef> tensor;
     if (!tensor.load(output, false)) {
       throw py::type_error(py::str("expected a port, a tensor's name or (a node's name, a port number) at "
@@ -77,7 +78,7 @@ void reshape_inputs(Model& model,
   model.reshape(shapes);
 }
 
-/// The maths runs without the GIL, so on handles that no other thread has.
+/// `compute` runs without the GIL, so it gets tensor handles that no other thread shares.
 bool evaluate_into(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
                    const std::function<void(Tensors inputs, Tensors outputs)>& compute) {
   const std::vector<Tensor> views = views_of(inputs);
@@ -92,14 +93,14 @@ bool evaluate_into(const std::vector<Tensor>& inputs, const std::vector<Tensor>&
 }
 
 void bind_operators(py::class_<Port>& port) {
-  // NumPy then leaves `array + port` to us.
+  // This makes NumPy defer to Port's reflected operators in expressions such as `array + port`.
   port.attr("__array_ufunc__") = py::none();
   for (const auto& [symbol, function] :
        {std::pair("add__", "add"), {"sub__", "subtract"}, {"mul__", "multiply"}, {"truediv__", "divide"}}) {
     for (const bool reflected : {false, true}) {
       port.def(((reflected ? "__r" : "__") + std::string(symbol)).c_str(),
                [name = function, reflected](const Port& self, const py::object& other) {
-                 const py::object apply = imported("ops", name);
+                 const py::object apply = import_name("ops", name);
                  return reflected ? apply(other, self) : apply(self, other);
                });
     }
@@ -132,7 +133,7 @@ void bind_port(py::class_<Port>& port) {
            })
       .def("__hash__", [](const Port& self) { return std::hash<NodePtr>()(self.node()) + self.index(); })
       .def("__repr__", [](const Port& self) {
-        return text_of("<Port '" + self.any_name() + "' " + to_string(self.info()) + ">");
+        return decode_utf8("<Port '" + self.any_name() + "' " + to_string(self.info()) + ">");
       });
 }
 
@@ -144,7 +145,8 @@ void bind_node(py::class_<Node, NodePtr>& node) {
       .def(
           "set_input",
           [](Node& self, std::size_t index, const Port& source) {
-            // A Result has the names of its source, which must not lead back to it.
+            // Connect to a Result's source instead of the Result itself. A Result takes its names from its
+            // source, so a cycle through one would make that lookup endless.
             self.set_input(index, source.node()->is<op::Result>() ? source.node()->input(0) : source);
           },
           "index"_a, "source"_a)
@@ -155,7 +157,7 @@ void bind_node(py::class_<Node, NodePtr>& node) {
                                  std::bind_front(&Node::evaluate, self.clone(self.inputs())));
           },
           "inputs"_a, py::kw_only(), "outputs"_a)
-      .def("__repr__", [](const Node& self) { return text_of("<" + to_string(self) + ">"); });
+      .def("__repr__", [](const Node& self) { return decode_utf8("<" + to_string(self) + ">"); });
 }
 
 void bind_model(py::module_& module) {
@@ -165,7 +167,7 @@ void bind_model(py::module_& module) {
       .def_property("name", &Model::name, &Model::set_name)
       .def_property(
           "runtime_info", [](const Model& self) { return read_only(self.runtime_info()); },
-          [](Model& self, RuntimeInfo notes) { self.runtime_info() = std::move(notes); })
+          [](Model& self, RuntimeInfo info) { self.runtime_info() = std::move(info); })
       .def_property_readonly("inputs", &Model::inputs)
       .def_property_readonly("outputs", &Model::outputs)
       .def_property_readonly("sinks", &Model::sinks)
@@ -211,7 +213,7 @@ void bind_model(py::module_& module) {
                                  });
           },
           "inputs"_a, py::kw_only(), "outputs"_a)
-      .def("__repr__", [](const Model& self) { return text_of("<" + to_string(self) + ">"); });
+      .def("__repr__", [](const Model& self) { return decode_utf8("<" + to_string(self) + ">"); });
 }
 
 }  // namespace

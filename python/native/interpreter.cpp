@@ -11,45 +11,45 @@
 namespace ocellus::python {
 namespace {
 
-/// A thread that asks for the GIL while Python is being finalised is killed, or crashes. So the gate is shut
-/// before that, once everyone has left.
-class Gate {
+/// Counts the threads inside with_gil(). A thread that acquires the GIL during Python's finalisation is
+/// killed or crashes, so close() runs first: it blocks new threads and waits for those still inside.
+class GilGate {
  public:
   bool enter() {
     const std::scoped_lock lock(mutex_);
-    const bool is_open = shut_by_ == std::thread::id() || shut_by_ == std::this_thread::get_id();
+    const bool is_open = closed_by_ == std::thread::id() || closed_by_ == std::this_thread::get_id();
     if (!is_open || Py_IsInitialized() == 0) return false;
-    ++inside_;
+    ++active_threads_;
     return true;
   }
 
   void leave() {
     const std::scoped_lock lock(mutex_);
-    --inside_;
-    left_.notify_all();
+    --active_threads_;
+    thread_left_.notify_all();
   }
 
-  void shut() {
+  void close() {
     std::unique_lock lock(mutex_);
-    shut_by_ = std::this_thread::get_id();
-    left_.wait(lock, [&] { return inside_ == 0; });
+    closed_by_ = std::this_thread::get_id();
+    thread_left_.wait(lock, [&] { return active_threads_ == 0; });
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable left_;
-  std::thread::id shut_by_;
-  int inside_ = 0;
+  std::condition_variable thread_left_;
+  std::thread::id closed_by_;
+  int active_threads_ = 0;
 };
 
-Gate& gate() {
-  // Never destroyed: references are dropped by the libraries' static destructors too.
-  static auto* const instance = new Gate;
+GilGate& gate() {
+  // Never destroyed, because the libraries' static destructors also drop Python references.
+  static auto* const instance = new GilGate;
   return *instance;
 }
 
 void set_exception(const char* kind, const std::exception& error) {
-  PyErr_SetObject(imported("_types", kind).ptr(), text_of(error.what()).ptr());
+  PyErr_SetObject(import_name("_types", kind).ptr(), decode_utf8(error.what()).ptr());
 }
 
 void translate(std::exception_ptr thrown) {
@@ -72,43 +72,45 @@ WithoutGil::~WithoutGil() {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
-    // At exit, Python ends a daemon thread by unwinding it, which from a destructor would abort the process.
+    // At exit, Python ends a daemon thread by unwinding its stack. Unwinding out of a destructor would abort
+    // the process, so block here instead.
     while (true) pause();
   }
 }
 
 bool with_gil(const std::function<void()>& work) {
   if (!gate().enter()) return false;
-  const std::unique_ptr<Gate, void (*)(Gate*)> leaver(&gate(), [](Gate* entered) { entered->leave(); });
+  const std::unique_ptr<GilGate, void (*)(GilGate*)> leave_on_exit(
+      &gate(), [](GilGate* entered) { entered->leave(); });
   const py::gil_scoped_acquire gil;
   work();
   return true;
 }
 
-Kept keep(py::object object) {
-  return {new py::object(std::move(object)), [](py::object* kept) {
-            with_gil([&] { *kept = {}; });
-            kept->release();
-            delete kept;
+SharedObject share_object(py::object object) {
+  return {new py::object(std::move(object)), [](py::object* held) {
+            with_gil([&] { *held = {}; });
+            held->release();
+            delete held;
           }};
 }
 
 PythonException::PythonException(const py::error_already_set& error)
-    : std::runtime_error(error.what()), value(keep(error.value())) {
+    : std::runtime_error(error.what()), value(share_object(error.value())) {
   if (error.trace()) PyException_SetTraceback(value->ptr(), error.trace().ptr());
 }
 
-py::object imported(const char* module, const char* name) {
+py::object import_name(const char* module, const char* name) {
   return py::module_::import((std::string("ocellus.") + module).c_str()).attr(name);
 }
 
-py::str text_of(std::string_view bytes) { return py::bytes(bytes).attr("decode")("utf-8", "replace"); }
+py::str decode_utf8(std::string_view bytes) { return py::bytes(bytes).attr("decode")("utf-8", "replace"); }
 
 void bind_interpreter(py::module_& module) {
   py::register_local_exception_translator(translate);
-  module.def("shut_out_threads", [] {
+  module.def("block_native_threads", [] {
     const WithoutGil released;
-    gate().shut();
+    gate().close();
   });
 }
 

@@ -1,5 +1,5 @@
-// The rules for crossing between Python's threads and ours. The GIL is never held while waiting for one of
-// our threads, and never asked for while holding one of our locks.
+// GIL handling between Python's threads and the runtime's. To avoid deadlock, never hold the GIL while
+// waiting for a runtime thread, and never acquire it while holding a runtime lock.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -12,7 +12,7 @@ namespace ocellus::python {
 
 namespace py = pybind11;
 
-/// Lets other Python threads run for as long as it lives.
+/// Releases the GIL for the lifetime of this object.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
@@ -24,23 +24,23 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
-/// Runs `work` with the GIL, from any thread. Once Python is exiting it does not, and returns false.
+/// Runs `work` with the GIL held, from any thread. If Python is exiting, skips `work` and returns false.
 bool with_gil(const std::function<void()>& work);
 
-/// A reference that any thread may drop, at any time.
-using Kept = std::shared_ptr<const py::object>;
-Kept keep(py::object object);
+/// A reference to a Python object that any thread may drop at any time, with or without the GIL.
+using SharedObject = std::shared_ptr<const py::object>;
+SharedObject share_object(py::object object);
 
-/// A Python exception on its way through our threads. Python gets the very same object back.
+/// Carries a Python exception through C++ code and threads. Python receives the original exception object.
 struct PythonException : std::runtime_error {
   explicit PythonException(const py::error_already_set& error);
-  Kept value;
+  SharedObject value;
 };
 
-/// A name from one of the package's own modules, as ("_types", "Type").
-py::object imported(const char* module, const char* name);
-/// Bytes that are not UTF-8, as a damaged file may hold, become U+FFFD.
-py::str text_of(std::string_view bytes);
+/// Imports a name from a module of the ocellus package, such as ("_types", "Type").
+py::object import_name(const char* module, const char* name);
+/// Decodes UTF-8. Invalid bytes, which a corrupt file may contain, become U+FFFD.
+py::str decode_utf8(std::string_view bytes);
 
 void bind_interpreter(py::module_& module);
 

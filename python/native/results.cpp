@@ -1,4 +1,4 @@
-// What results.py is made of: copies of a frame's results as its dataclasses, and a pipeline that gives them.
+// Converts a frame's results to the dataclasses of results.py, and runs the pipeline behind ocellus.run().
 #include <pybind11/stl/filesystem.h>
 
 #include <condition_variable>
@@ -12,11 +12,11 @@
 namespace ocellus::python {
 namespace {
 
-/// Each dataclass is given its fields in the order that it declares them.
-class Copier {
+/// Copies C++ results into Python dataclasses. The arguments must follow each dataclass's field order.
+class ResultsConverter {
  public:
   py::object frame(const FrameResults& results, std::optional<std::int64_t> timestamp) const {
-    return types_.attr("FrameResults")(*copy(results.description), text_of(results.stream), results.frame,
+    return types_.attr("FrameResults")(*copy(results.description), decode_utf8(results.stream), results.frame,
                                        timestamp, results.width, results.height, results.analysed,
                                        copy(results.objects), copy(results.events), copy(results.zones),
                                        copy(results.tensors));
@@ -30,7 +30,7 @@ class Copier {
     return copies;
   }
 
-  static py::object copy(const std::string& text) { return text_of(text); }
+  static py::object copy(const std::string& text) { return decode_utf8(text); }
   static py::object copy(const Point& point) { return py::make_tuple(point.x, point.y); }
   py::object copy(const Box& box) const { return types_.attr("Box")(box.x0, box.y0, box.x1, box.y1); }
 
@@ -38,9 +38,9 @@ class Copier {
     const std::vector<float>& values = attribute.embedding;
     const py::object embedding =
         values.empty() ? py::none() : py::object(py::array_t<float>(std::ssize(values), values.data()));
-    return types_.attr("Attribute")(text_of(attribute.name), text_of(attribute.label), attribute.label_id,
-                                    attribute.confidence, attribute.value, embedding,
-                                    text_of(attribute.model));
+    return types_.attr("Attribute")(decode_utf8(attribute.name), decode_utf8(attribute.label),
+                                    attribute.label_id, attribute.confidence, attribute.value, embedding,
+                                    decode_utf8(attribute.model));
   }
 
   py::object copy(const Mask& mask) const {
@@ -50,45 +50,46 @@ class Copier {
                                copy(mask.classes ? *mask.classes : Labels()));
   }
 
-  /// The first fields of an object and of a frame.
+  /// Returns the fields of Description, the base class of both Object and FrameResults.
   py::tuple copy(const Description& description) const {
     const Labels names = description.skeleton ? description.skeleton->names : Labels();
     py::list keypoints;
     for (const Keypoint& point : description.keypoints) {
       const std::size_t index = keypoints.size();
       keypoints.append(types_.attr("Keypoint")(point.position.x, point.position.y, point.confidence,
-                                               text_of(index < names.size() ? names[index] : "")));
+                                               decode_utf8(index < names.size() ? names[index] : "")));
     }
     return py::make_tuple(copy(description.attributes), keypoints, copy(description.mask));
   }
 
   py::object copy(const Object& object) const {
     py::dict stays;
-    for (const Stay& stay : object.stays) stays[text_of(stay.area)] = stay.seconds;
+    for (const Stay& stay : object.stays) stays[decode_utf8(stay.area)] = stay.seconds;
     return types_.attr("Object")(*copy(object.description), copy(object.box), object.rotation,
-                                 text_of(object.label), object.label_id, object.confidence, object.region_id,
-                                 object.parent_id, object.track_id, object.predicted, stays);
+                                 decode_utf8(object.label), object.label_id, object.confidence,
+                                 object.region_id, object.parent_id, object.track_id, object.predicted,
+                                 stays);
   }
 
   py::object copy(const Event& event) const {
-    return types_.attr("Event")(text_of(event.type), text_of(event.label), event.confidence, event.start,
-                                event.end, event.region_id, event.track_id, text_of(event.object_label),
-                                text_of(event.direction));
+    return types_.attr("Event")(decode_utf8(event.type), decode_utf8(event.label), event.confidence,
+                                event.start, event.end, event.region_id, event.track_id,
+                                decode_utf8(event.object_label), decode_utf8(event.direction));
   }
 
   py::object copy(const Zone& zone) const {
     py::dict counts;
     for (const auto& [label, count] : zone.counts)
-      counts[text_of(label)] = py::make_tuple(count.in, count.out);
-    return types_.attr("Zone")(text_of(zone.name), zone.kind == Zone::Kind::area ? "area" : "line",
+      counts[decode_utf8(label)] = py::make_tuple(count.in, count.out);
+    return types_.attr("Zone")(decode_utf8(zone.name), zone.kind == Zone::Kind::area ? "area" : "line",
                                copy(zone.points), counts);
   }
 
   py::object copy(const RegionTensors& region) const {
     py::dict outputs;
     for (const auto& [name, tensor] : region.outputs)
-      outputs[text_of(name)] = py::cast(tensor.clone()).attr("__array__")();
-    return types_.attr("RegionTensors")(text_of(region.model), region.region_id,
+      outputs[decode_utf8(name)] = py::cast(tensor.clone()).attr("__array__")();
+    return types_.attr("RegionTensors")(decode_utf8(region.model), region.region_id,
                                         copy(Box::of(region.placement.source)),
                                         copy(Box::of(region.placement.target)), outputs);
   }
@@ -96,7 +97,8 @@ class Copier {
   py::module_ types_ = py::module_::import("ocellus.results");
 };
 
-/// Turns the pipeline's callback into calls of next(). The pipeline's threads never need the GIL for it.
+/// Queues the results from the pipeline's callback for next() to return, so that the pipeline's threads never
+/// need the GIL.
 class Frames {
  public:
   Frames(const std::filesystem::path& file, std::map<std::string, std::string> sources) {
@@ -107,15 +109,15 @@ class Frames {
 
   ~Frames() {
     const WithoutGil released;
-    abandon();
+    stop_and_discard();
     pipeline_.reset();
   }
 
-  /// None at the end, unless a source failed.
+  /// Returns the next frame's results. At the end, returns None, or throws if a source failed.
   py::object next() {
     while (true) {
       const auto [entry, is_over] = take();
-      if (entry) return Copier().frame(entry->results, entry->timestamp);
+      if (entry) return ResultsConverter().frame(entry->results, entry->timestamp);
       if (is_over) break;
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     }
@@ -123,18 +125,18 @@ class Frames {
     return py::none();
   }
 
-  /// Returns when the outputs are finished.
+  /// Stops the pipeline, and waits until its outputs are finalised.
   void close() {
-    abandon();
+    stop_and_discard();
     try {
       wait();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has been logged, and the caller has left.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): already logged, and the loop has ended.
     }
   }
 
  private:
-  static constexpr std::size_t max_waiting = 16;
-  static constexpr std::chrono::milliseconds between_signal_checks{50};
+  static constexpr std::size_t max_queued = 16;
+  static constexpr std::chrono::milliseconds signal_check_interval{50};
 
   struct Entry {
     FrameResults results;
@@ -143,31 +145,31 @@ class Frames {
 
   void put(const AnalysedFrame& frame) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return abandoned_ || waiting_.size() < max_waiting; });
-    if (!abandoned_) waiting_.push_back({frame.results(), frame.timestamp()});
+    changed_.wait(lock, [&] { return discarding_ || queue_.size() < max_queued; });
+    if (!discarding_) queue_.push_back({frame.results(), frame.timestamp()});
     changed_.notify_all();
   }
 
-  /// Without an entry, says whether none will come.
+  /// Waits briefly for an entry. If there is none, the flag is true when all sources have ended.
   std::pair<std::optional<Entry>, bool> take() {
     const WithoutGil released;
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, between_signal_checks, [&] { return !waiting_.empty(); })) {
+    if (!changed_.wait_for(lock, signal_check_interval, [&] { return !queue_.empty(); })) {
       lock.unlock();
       const bool is_over = std::ranges::all_of(pipeline_->status(), &SourceStatus::is_over);
       lock.lock();
-      if (waiting_.empty()) return {std::nullopt, is_over};
+      if (queue_.empty()) return {std::nullopt, is_over};
     }
-    Entry entry = std::move(waiting_.front());
-    waiting_.pop_front();
+    Entry entry = std::move(queue_.front());
+    queue_.pop_front();
     changed_.notify_all();
     return {std::move(entry), false};
   }
 
-  void abandon() {
+  void stop_and_discard() {
     pipeline_->stop();
     const std::scoped_lock lock(mutex_);
-    abandoned_ = true;
+    discarding_ = true;
     changed_.notify_all();
   }
 
@@ -178,8 +180,8 @@ class Frames {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Entry> waiting_;
-  bool abandoned_ = false;
+  std::deque<Entry> queue_;
+  bool discarding_ = false;
   std::optional<Pipeline> pipeline_;
 };
 
@@ -192,8 +194,8 @@ void bind_results(py::module_& module) {
       .def("close", &Frames::close);
   module.def("results_at", [](std::uintptr_t buffer) -> py::object {
     const FrameResults* const results = find_results(reinterpret_cast<GstBuffer*>(buffer));
-    // Making Python objects lets other threads run, which could edit the buffer.
-    return results != nullptr ? Copier().frame(FrameResults(*results), std::nullopt) : py::none();
+    // Copy the results first: creating Python objects may let other threads run and edit the buffer.
+    return results != nullptr ? ResultsConverter().frame(FrameResults(*results), std::nullopt) : py::none();
   });
   module.def("load_plugin", [] {
     const WithoutGil released;

@@ -1,3 +1,4 @@
+// Bindings for Tensor, and conversions to and from NumPy arrays.
 #include "python/native/bindings.hpp"
 
 namespace ocellus::python {
@@ -29,12 +30,12 @@ py::array array_of(const Tensor& tensor) {
 }
 
 HostArray host_array(const py::handle& values, Sharing sharing) {
-  const py::array array = imported("_types", "plain_array")(values, sharing == Sharing::share);
+  const py::array array = import_name("_types", "plain_array")(values, sharing == Sharing::share);
   return {.type = array.dtype().cast<ElementType>(),
           .shape = {array.shape(), array.shape() + array.ndim()},
           .data = const_cast<void*>(array.data()),
           .strides = {array.strides(), array.strides() + array.ndim()},
-          .owner = keep(array)};
+          .owner = share_object(array)};
 }
 
 void bind_tensor(py::module_& module) {

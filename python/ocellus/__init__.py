@@ -1,4 +1,4 @@
-"""Neural networks on video and sound: pipelines, their results, and the runtime under them."""
+"""Neural networks on video and audio: pipelines, their results, and the inference runtime."""
 
 from ocellus import _native, ops, passes, results
 from ocellus._native import Model, Node, Port, PrePostProcessor, Tensor
@@ -34,7 +34,7 @@ __all__ = [
     "save_model",
 ]
 
-# Tracebacks and pickles name them as users do.
+# Make tracebacks and pickles use the public names (ocellus.Model), not those of the private modules.
 for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__

@@ -1,4 +1,4 @@
-"""The `ocellus` command of a wheel, which lies beside the libraries that it needs."""
+"""The wheel's `ocellus` entry point. It executes the native binary bundled in the package's lib/ folder."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    # Python ignores these, and the command would inherit that.
+    # Restore the signals that Python ignores, or the binary would inherit that setting.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execv(Path(__file__).with_name("lib") / "ocellus", sys.argv)

@@ -29,14 +29,18 @@ version: str
 class _Pybind(type): ...
 
 @type_check_only
-class _Given(metaclass=_Pybind):
-    """Only Ocellus makes these."""
+class _NotConstructible(metaclass=_Pybind):
+    """The base of classes that Ocellus returns and that users cannot construct."""
 
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...
 
 @final
 class Tensor(metaclass=_Pybind):
-    """A dense row-major array: a copy of an array or the array itself, or zeros of a type and shape."""
+    """A dense row-major array.
+
+    Create one from an array, which is copied unless `shared_memory` is set, or from an element type and a
+    shape, which gives zeros.
+    """
 
     @overload
     def __init__(self, array: ArrayLike, *, shared_memory: bool = False) -> None: ...
@@ -48,23 +52,23 @@ class Tensor(metaclass=_Pybind):
     def shape(self) -> tuple[int, ...]: ...
     @property
     def data(self) -> Array:
-        """The elements in place, which it keeps alive. Those of bf16 are seen as uint16."""
+        """A NumPy view of the tensor's memory, which it keeps alive. bf16 elements appear as uint16."""
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array: ...
 
 @final
-class Port(_Given):
+class Port(_NotConstructible):
     """One output of a node: a tensor of the graph."""
 
     __array_ufunc__: ClassVar[None]
     layout: str
-    """What the axes mean, as NCHW; ? is an unnamed axis, and ... any number of them."""
+    """The meaning of each axis, such as NCHW. `?` is one unnamed axis, and `...` any number of them."""
     @property
     def names(self) -> frozenset[str]: ...
     @names.setter
     def names(self, names: set[str] | frozenset[str]) -> None: ...
     @property
     def any_name(self) -> str:
-        """One of the tensor's names, else the node's."""
+        """One of the tensor's names, or the node's name if the tensor has none."""
     @property
     def node(self) -> Node: ...
     @property
@@ -73,7 +77,7 @@ class Port(_Given):
     def element_type(self) -> Type: ...
     @property
     def shape(self) -> PartialShape | None:
-        """A copy. None if not even the rank is known."""
+        """A copy of the shape, or None if the rank is unknown."""
     @property
     def value(self) -> Array | None:
         """A copy of the elements, if they are known before the model runs."""
@@ -89,7 +93,7 @@ class Port(_Given):
     def __rtruediv__(self, other: Operand, /) -> Port: ...
 
 @final
-class Node(_Given):
+class Node(_NotConstructible):
     """An op applied to inputs."""
 
     name: str
@@ -97,16 +101,16 @@ class Node(_Given):
     def type_name(self) -> str: ...
     @property
     def inputs(self) -> list[Port]:
-        """The source of each input."""
+        """The port that feeds each input."""
     @property
     def outputs(self) -> list[Port]: ...
     def set_input(self, index: int, source: Port) -> None:
-        """Shapes are stale until Model.validate()."""
+        """Connects an input to `source`. Shapes are not updated until Model.validate() is called."""
     def evaluate(self, inputs: Sequence[Tensor], *, outputs: Sequence[Tensor]) -> bool: ...
 
 @final
 class Model(metaclass=_Pybind):
-    """A graph. A node among the outputs stands for all its ports."""
+    """A graph of ops. Passing a node in `outputs` makes all of its ports outputs of the model."""
 
     name: str
     def __init__(
@@ -128,30 +132,36 @@ class Model(metaclass=_Pybind):
     @property
     def sinks(self) -> list[Node]: ...
     def input(self, key: int | str | None = None) -> Port:
-        """By index or by name, or the only one."""
+        """Returns an input by index or by name. The key may be omitted if there is only one input."""
     def output(self, key: int | str | None = None) -> Port: ...
     def get_ordered_ops(self) -> list[Node]:
-        """Every node, each after its inputs."""
+        """Returns all nodes in topological order."""
     def get_parameter_index(self, parameter: Port | Node) -> int:
-        """-1 for an outsider."""
+        """Returns the parameter's index among the inputs, or -1 if it is not in this model."""
     def get_result_index(self, output: Port | Node) -> int: ...
     def add_outputs(self, outputs: _TensorRef | list[Any]) -> list[Port]:
-        """Takes a port, a tensor's name, (a node's name, a port number), or a list of those."""
+        """Adds outputs, given as a port, a tensor name, (node name, port number), or a list of those."""
     def reshape(self, shapes: _Shape | dict[Any, Any]) -> None:
-        """Takes the only input's shape, or shapes by port, name or index. An error changes nothing."""
+        """Changes input shapes. If it fails, the model is unchanged.
+
+        Pass one shape for a model with one input, or a dict of shapes keyed by port, name or index.
+        """
     def get_batch(self) -> int:
-        """The size of axis N, in the inputs whose layout names one."""
+        """Returns the size of axis N in the inputs whose layout has one, or -1 if it is dynamic."""
     def set_batch(self, size: int = -1) -> None: ...
     def replace_parameter(self, index: int, parameter: Port | Node) -> None:
-        """Shapes are stale until validate()."""
+        """Replaces the input at `index`. Shapes are not updated until validate() is called."""
     def validate(self) -> None: ...
     def clone(self) -> Model: ...
     def evaluate(self, inputs: Sequence[Tensor], *, outputs: Sequence[Tensor]) -> bool:
-        """The reference maths, with no device. Failure is an Error, so it returns True."""
+        """Runs the reference implementation, without a device. Returns True, or raises Error."""
 
 @final
 class PrePostProcessor(metaclass=_Pybind):
-    """Makes a model that takes and gives tensors as the application has them. str() lists its steps."""
+    """Adds preprocessing and postprocessing to a model, to match the application's tensors.
+
+    str() lists the steps.
+    """
 
     def __init__(self, model: Model) -> None: ...
     def input(self, key: int | str | None = None) -> InputInfo: ...
@@ -159,19 +169,19 @@ class PrePostProcessor(metaclass=_Pybind):
     def build(self) -> Model: ...
 
 @final
-class InputInfo(_Given):
+class InputInfo(_NotConstructible):
     def tensor(self) -> InputTensor: ...
     def preprocess(self) -> Steps: ...
     def model(self) -> ModelSide: ...
 
 @final
-class OutputInfo(_Given):
+class OutputInfo(_NotConstructible):
     def model(self) -> ModelSide: ...
     def postprocess(self) -> Steps: ...
     def tensor(self) -> OutputTensor: ...
 
 @final
-class InputTensor(_Given):
+class InputTensor(_NotConstructible):
     def set_element_type(self, element_type: TypeLike) -> Self: ...
     def set_shape(self, shape: _Shape) -> Self: ...
     def set_from(self, sample: Tensor | ArrayLike) -> Self: ...
@@ -187,17 +197,17 @@ class InputTensor(_Given):
     def set_memory_type(self, memory_type: str) -> Self: ...
 
 @final
-class OutputTensor(_Given):
+class OutputTensor(_NotConstructible):
     def set_element_type(self, element_type: TypeLike) -> Self: ...
     def set_layout(self, layout: str) -> Self: ...
 
 @final
-class ModelSide(_Given):
+class ModelSide(_NotConstructible):
     def set_layout(self, layout: str) -> Self: ...
 
 @final
-class Steps(_Given):
-    """They run in the order that they are added. A type, layout or size that is left out is the model's."""
+class Steps(_NotConstructible):
+    """Processing steps, run in the order added. An omitted type, layout or size defaults to the model's."""
 
     def convert_element_type(self, element_type: TypeLike | None = None) -> Self: ...
     def convert_layout(self, layout: str = "") -> Self: ...
@@ -220,7 +230,7 @@ class Steps(_Given):
     def custom(self, step: Callable[[Port], Port]) -> Self:
         """`step` adds ops to the graph when the model is built. It does not see the data."""
 
-# The rest is what the package's Python modules are made of.
+# The rest is internal: the package's Python modules are built on it.
 
 @final
 class Devices(metaclass=_Pybind):
@@ -229,7 +239,7 @@ class Devices(metaclass=_Pybind):
     def compile(self, model: Model, device: str, hint: str, threads: int, /) -> Compiled: ...
 
 @final
-class Compiled(_Given):
+class Compiled(_NotConstructible):
     def inputs(self) -> list[Port]: ...
     def outputs(self) -> list[Port]: ...
     def optimal_requests(self) -> int: ...
@@ -289,4 +299,4 @@ def read_model(file: _Path, weights: _Path | None, /) -> Model: ...
 def write_ir(model: Model, xml: _Path, weights: _Path | None, /) -> None: ...
 def results_at(buffer: int, /) -> FrameResults | None: ...
 def load_plugin() -> None: ...
-def shut_out_threads() -> None: ...
+def block_native_threads() -> None: ...

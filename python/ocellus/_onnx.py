@@ -13,25 +13,25 @@ _REQUIRED: Any = object()
 
 @dataclass(frozen=True)
 class OnnxNode:
-    """What a converter sees of its node."""
+    """The ONNX node that is passed to a converter."""
 
     op_type: str
     opset: int
     inputs: list[Port | None]
-    """None for an optional input that is left out."""
+    """An entry is None where an optional input is omitted."""
     output_count: int
     attributes: Mapping[str, Any]
-    """As ONNX stores them: a bool is an integer, and an element type is its ONNX code."""
+    """The values as ONNX stores them: a bool is an integer, and an element type is its ONNX code."""
 
     def input(self, index: int) -> Port:
-        """An Error if it is left out."""
+        """Returns an input. Raises Error if it is omitted."""
         port = self.inputs[index] if 0 <= index < len(self.inputs) else None
         if port is None:
             raise Error(f"input {index} of {self.op_type} is missing")
         return port
 
     def attribute(self, name: str, default: Any = _REQUIRED, *, dtype: type | None = None) -> Any:
-        """The value, or each value of a list, converted to `dtype`: int, float, bool, str or Type."""
+        """Returns an attribute, with each value converted to `dtype`: int, float, bool, str or Type."""
         if name not in self.attributes:
             if default is _REQUIRED:
                 raise Error(f"attribute '{name}' of {self.op_type} is missing")
@@ -49,19 +49,19 @@ class OnnxNode:
 
 
 def register_onnx_converter(op_type: str, converter: Callable[[OnnxNode], Port | Iterable[Port]]) -> None:
-    """From now on `converter` gives the outputs of each such node, in the models of pipelines too.
+    """Registers a function that builds the outputs of each `op_type` node. Pipelines use it too.
 
-    The type follows its domain and a dot unless that is ONNX's own: Relu, com.example.Blur. It can be
-    registered only once.
+    Outside ONNX's default domain, prefix the type with its domain: Relu, but com.example.Blur. Each type can
+    be registered only once.
     """
     if not callable(converter):
         raise TypeError(f"expected a function of an OnnxNode, found {converter!r}")
 
     def convert(*fields: Any) -> list[Port]:
-        given = converter(OnnxNode(*fields))
-        outputs = [*given] if isinstance(given, Iterable) else [given]
+        returned = converter(OnnxNode(*fields))
+        outputs = [*returned] if isinstance(returned, Iterable) else [returned]
         if not all(isinstance(output, Port) for output in outputs):
-            raise TypeError(f"the converter of {op_type} should return ports, but gave {given!r}")
+            raise TypeError(f"the converter of {op_type} should return ports, but gave {returned!r}")
         return outputs
 
     _native.register_onnx_converter(op_type, convert)

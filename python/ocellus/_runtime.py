@@ -22,9 +22,9 @@ Key: TypeAlias = Port | str | int
 Inputs: TypeAlias = Mapping[Any, Tensor | ArrayLike] | Sequence[Tensor | ArrayLike] | Tensor | ArrayLike
 
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
-# The requests that have been started asynchronously. None joins them once Python is exiting.
+# The requests that have been started asynchronously. No more are added once Python is exiting.
 _started: "weakref.WeakSet[InferRequest]" = weakref.WeakSet()
-_starting = threading.RLock()
+_start_lock = threading.RLock()
 _exiting = threading.Event()
 
 
@@ -42,7 +42,7 @@ def _index(ports: Sequence[Port], key: Key | None, kind: str) -> int:
 
 
 def save_model(model: Model, path: Path, weights: Path | None = None) -> None:
-    """Writes OpenVINO IR 11. The weights go to the .bin of the same name, unless `weights` says otherwise."""
+    """Writes the model as OpenVINO IR 11. `weights` defaults to the .bin file of the same name."""
     _native.write_ir(model, path, weights)
 
 
@@ -57,11 +57,11 @@ class Core:
         return self._devices.names()
 
     def register_device(self, name: str, device: str) -> None:
-        """Gives a name to a device, or to a combination such as MULTI:GPU,CPU."""
+        """Registers `name` as an alias for a device, or for a combination such as MULTI:GPU,CPU."""
         self._devices.alias(name, device)
 
     def read_model(self, path: Path, weights: Path | None = None) -> Model:
-        """An .onnx file, or the .xml of OpenVINO IR, whose .bin has the same name unless it is given."""
+        """Reads an .onnx file or an OpenVINO IR .xml file. `weights` defaults to the .bin of that name."""
         return _native.read_model(path, weights)
 
     def compile_model(
@@ -72,14 +72,18 @@ class Core:
         hint: Literal["latency", "throughput"] = "latency",
         threads: int = 0,
     ) -> "CompiledModel":
-        """For latency an inference uses every core, and for throughput one, unless `threads` says."""
+        """Compiles a model, or a model file, for a device.
+
+        An inference uses every core with the latency hint, and one core with the throughput hint. `threads`
+        overrides this.
+        """
         if not isinstance(model, Model):
             model = self.read_model(model)
         return CompiledModel(self._devices.compile(model, device, hint, threads))
 
 
 class CompiledModel:
-    """What Core.compile_model() gives. Any thread may use it."""
+    """A model compiled by Core.compile_model(). It is thread-safe."""
 
     def __init__(self, compiled: _native.Compiled) -> None:
         self._compiled = compiled
@@ -95,7 +99,7 @@ class CompiledModel:
         return [*self._outputs]
 
     def input(self, key: int | str | None = None) -> Port:
-        """By index or by name, or the only one."""
+        """Returns an input by index or by name. The key may be omitted if there is only one input."""
         return self._inputs[_index(self._inputs, key, "inputs")]
 
     def output(self, key: int | str | None = None) -> Port:
@@ -110,12 +114,12 @@ class CompiledModel:
         return InferRequest(self)
 
     def __call__(self, inputs: Inputs = ()) -> "Outputs":
-        """One inference on a new request, so no state is kept."""
+        """Runs one inference on a new request, so no state is kept between calls."""
         return InferRequest(self).infer(inputs, share_inputs=True)
 
 
 class Outputs(Mapping[Port, Array]):
-    """Copies of an inference's outputs by port. A name or an index finds one too."""
+    """Copies of an inference's outputs, keyed by port. Names and indices also work as keys."""
 
     def __init__(self, ports: Sequence[Port], tensors: Sequence[Tensor]) -> None:
         self._ports = ports
@@ -138,7 +142,10 @@ class Outputs(Mapping[Port, Array]):
 
 
 class InferRequest:
-    """One inference at a time, with its tensors and state. While one runs, its tensors are out of reach."""
+    """Runs one inference at a time, and owns its tensors and state.
+
+    Accessing the tensors while an inference is running raises Error.
+    """
 
     def __init__(self, model: CompiledModel) -> None:
         self._request = _native.Request(model._compiled)
@@ -156,31 +163,39 @@ class InferRequest:
         return [*self._outputs]
 
     def get_input_tensor(self, key: Key | None = None) -> Tensor:
-        """By index, name or port, or the only one. Each inference reads it anew."""
+        """Returns an input tensor by index, name or port. Each inference reads its current contents.
+
+        The key may be omitted if there is only one input.
+        """
         return self._request.input_tensor(_index(self._inputs, key, "inputs"))
 
     def get_output_tensor(self, key: Key | None = None) -> Tensor:
-        """It shows every later result. One whose shape is dynamic has to be fetched after each inference."""
+        """Returns an output tensor, which each later inference overwrites.
+
+        If the output's shape is dynamic, call this again after each inference.
+        """
         return self._request.output_tensor(_index(self._outputs, key, "outputs"))
 
     def get_tensor(self, key: Port | str) -> Tensor:
-        """An input, or else an output."""
-        index = self._place(key)
+        """Returns the tensor of an input or an output. If both have this name, returns the input's."""
+        index = self._input_index(key)
         return self._request.input_tensor(index) if index >= 0 else self.get_output_tensor(key)
 
     def set_tensor(self, key: Port | str, tensor: Tensor) -> None:
-        """The tensor is shared, and read or written anew by each inference."""
-        if (index := self._place(key)) >= 0:
+        """Uses `tensor` for an input or output, without a copy. Each inference reads or writes it."""
+        if (index := self._input_index(key)) >= 0:
             self._request.set_input_tensor(index, tensor)
         else:
             self._request.set_output_tensor(_index(self._outputs, key, "outputs"), tensor)
 
     def set_tensors(self, key: Key, samples: Sequence[Tensor]) -> None:
-        """Gives a batch as one tensor for each sample. The input's layout must name N."""
+        """Sets a batched input from one tensor per sample. The input's layout must have an N axis."""
         self._request.set_samples(_index(self._inputs, key, "inputs"), samples)
 
     def infer(self, inputs: Inputs = (), *, share_inputs: bool = False) -> Outputs:
-        """Takes a list of the first inputs, a dict by index, name or port, or the only input.
+        """Runs an inference and returns copies of the outputs.
+
+        `inputs` is a list of the first inputs, a dict keyed by index, name or port, or the only input.
 
         An array is converted into the request's own tensor. With `share_inputs`, one that is row-major,
         writable and of the right type is used in place, as a Tensor always is.
@@ -189,22 +204,28 @@ class InferRequest:
         return Outputs(self._outputs, self._request.infer())
 
     def set_callback(self, callback: Callable[[Exception | None], object] | None) -> None:
-        """It is called on a worker thread, with the error or None, and may start the request again."""
+        """Sets the function that is called when an asynchronous inference ends.
+
+        It runs on a worker thread, receives the error or None, and may start the request again.
+        """
         if callback is not None and not callable(callback):
             raise TypeError(f"expected a function or None, found {callback!r}")
         self._callback = callback
 
     def start_async(self, inputs: Inputs = (), *, share_inputs: bool = False) -> None:
-        """As infer(), but returns at once. The request stays alive until its callback has returned."""
+        """Like infer(), but returns at once. The request stays alive until its callback has returned."""
         self._set_inputs(inputs, share_inputs)
-        with _starting:
+        with _start_lock:
             if _exiting.is_set():
                 raise Cancelled("Python is exiting")
             _started.add(self)
             self._request.start(self._finish)
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Waits for the inference and its callback, and raises what they raised. False after `timeout` s."""
+        """Waits for the inference and its callback, and re-raises any exception from either.
+
+        Returns True once they have finished, or False after `timeout` seconds.
+        """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         try:
             while True:
@@ -219,7 +240,7 @@ class InferRequest:
                 raise error
 
     def cancel(self) -> None:
-        """A running inference stops at its next step, with Cancelled and its state as it was."""
+        """Stops a running inference at its next step, with Cancelled. The state is left unchanged."""
         self._request.cancel()
 
     @property
@@ -227,20 +248,20 @@ class InferRequest:
         return self._request.variables()
 
     def get_state(self, variable: str) -> Array:
-        """A copy of the variable's value."""
+        """Returns a copy of a state variable's value."""
         return np.asarray(self._request.state(variable))
 
     def set_state(self, variable: str, value: Tensor | ArrayLike) -> None:
-        """The value must have the variable's type."""
+        """Sets a state variable. The value must have the variable's element type."""
         self._request.set_state(variable, value if isinstance(value, Tensor) else Tensor(value))
 
     def reset_state(self, variable: str | None = None) -> None:
-        """Of one variable, or of all."""
+        """Resets one state variable to its initial value, or all of them if none is named."""
         for name in self.variables if variable is None else [variable]:
             self._request.reset_state(name)
 
-    def _place(self, key: Port | str) -> int:
-        """The index of that input, or -1 for an output."""
+    def _input_index(self, key: Port | str) -> int:
+        """Returns the index of the input with this key, or -1 if the key refers to an output."""
         index = _index(self._inputs + self._outputs, key, "inputs and outputs")
         return index if index < len(self._inputs) else -1
 
@@ -271,9 +292,9 @@ class InferRequest:
 
 
 @atexit.register
-def _settle() -> None:
-    """No inference or callback may outlive the interpreter."""
-    with _starting:
+def _cancel_requests_at_exit() -> None:
+    """Cancels and awaits all running requests, so that no inference or callback outlives the interpreter."""
+    with _start_lock:
         _exiting.set()
     requests = [*_started]
     for request in requests:
@@ -281,4 +302,4 @@ def _settle() -> None:
     for request in requests:
         with contextlib.suppress(BaseException):
             request.wait()
-    _native.shut_out_threads()
+    _native.block_native_threads()

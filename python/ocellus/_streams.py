@@ -14,12 +14,12 @@ from ocellus.results import FrameResults
 def run(config: Path, sources: Mapping[str, Path] | None = None) -> Generator[FrameResults, None, None]:
     """Runs a pipeline file, and yields the results of every frame, in order for each source.
 
-    `sources` adds sources by name, or gives those of the file other URIs or paths. A source waits while the
-    loop is behind. Leaving the loop stops the pipeline and finishes its outputs. If a source fails, an Error
-    is raised when the others have ended.
+    `sources` maps names to URIs or paths. It adds sources, or overrides those of the file. A source blocks
+    when the caller's loop falls behind. Leaving the loop stops the pipeline and finalises its outputs. If a
+    source fails, Error is raised once the others have ended.
     """
     frames = _native.Frames(config, {name: os.fspath(uri) for name, uri in (sources or {}).items()})
-    # A generator that is still referred to at exit might never be closed.
+    # Close the pipeline at exit too, because a generator that is still referenced might never be closed.
     close = atexit.register(frames.close)
     try:
         yield from iter(frames.next, None)
@@ -29,12 +29,12 @@ def run(config: Path, sources: Mapping[str, Path] | None = None) -> Generator[Fr
 
 
 def register_elements() -> None:
-    """Starts GStreamer if need be, and gives it the elements that came with this package."""
+    """Initialises GStreamer if necessary, and registers the elements bundled with this package."""
     _native.load_plugin()
 
 
 def find_results(buffer: Any) -> FrameResults | None:
-    """A copy of the results on a Gst.Buffer, in that buffer's pixels. None if it has none."""
+    """Returns a copy of a Gst.Buffer's results, in that buffer's pixel coordinates, or None."""
     gst = sys.modules.get("gi.repository.Gst")
     is_buffer = gst is not None and isinstance(buffer, gst.Buffer)
     # PyGObject gives the address of a boxed value as its hash.

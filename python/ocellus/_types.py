@@ -1,4 +1,4 @@
-"""Errors and small values, which the native module makes too."""
+"""Exceptions and small value types, shared by the Python modules and the native module."""
 
 import enum
 from typing import Any, NoReturn, TypeAlias
@@ -10,7 +10,7 @@ Array: TypeAlias = NDArray[Any]
 
 
 class Error(RuntimeError):
-    """Something is wrong with a call or a file. The message names the cause."""
+    """An invalid call or file. The message names the cause."""
 
 
 class Unsupported(Error):
@@ -22,7 +22,7 @@ class Cancelled(Error):
 
 
 class Type(enum.StrEnum):
-    """An element type. Where one is asked for, its name or its NumPy type will do."""
+    """A tensor element type. Arguments of this type also accept its name or its NumPy type."""
 
     boolean = "boolean"
     u8 = "u8"
@@ -40,14 +40,14 @@ class Type(enum.StrEnum):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """NumPy has no bf16, whose bits it holds as uint16."""
+        """The matching NumPy dtype. NumPy has no bf16, so its bits are represented as uint16."""
         if self is Type.boolean:
             return np.dtype(np.bool_)
         return np.dtype(np.uint16 if self is Type.bf16 else f"{self[0]}{int(self[1:]) // 8}")
 
     @classmethod
     def _missing_(cls, value: object) -> "Type":
-        # NumPy's own texts are not taken: its "i8" has 64 bits.
+        # NumPy's type strings are not accepted, because they clash with these names: its "i8" has 64 bits.
         if isinstance(value, np.dtype | type):
             dtype = np.dtype(value)
             name = "boolean" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize * 8}"
@@ -60,7 +60,7 @@ TypeLike: TypeAlias = str | np.dtype[Any] | type
 
 
 class PartialShape(list[int]):
-    """A list of sizes, with -1 for each that is unknown."""
+    """A list of dimensions, with -1 for each dynamic one."""
 
     @property
     def is_static(self) -> bool:
@@ -71,11 +71,11 @@ class PartialShape(list[int]):
 
 
 def plain_array(values: ArrayLike, writable: bool) -> Array:
-    """An array whose elements C++ can read, and perhaps write. It is a copy only if it has to be."""
+    """Returns an aligned array in native byte order, writable if required. Copies only when necessary."""
     array = np.asarray(values)
     usable = array.flags.aligned and array.dtype.isnative and (array.flags.writeable or not writable)
     return array if usable else array.astype(array.dtype.newbyteorder("="), order="C")
 
 
-def refuse_pickling(self: object) -> NoReturn:
+def reject_pickling(self: object) -> NoReturn:
     raise TypeError(f"a {type(self).__name__} cannot be pickled or copied")

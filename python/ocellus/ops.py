@@ -1,4 +1,4 @@
-"""Builds graphs. Shapes are inferred as ops are applied, and onnx() applies any op that has no name here."""
+"""Functions that build graphs, inferring shapes as ops are added. Use onnx() for any op not listed here."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -53,12 +53,18 @@ Operand: TypeAlias = Port | Tensor | ArrayLike
 
 
 def parameter(shape: Sequence[int] | None, element_type: TypeLike = Type.f32, name: str = "") -> Port:
-    """An input. -1 is an unknown size, and None an unknown rank. `name` names its node and its tensor."""
+    """Creates a model input, with `name` as the name of both its node and its tensor.
+
+    In `shape`, -1 is a dynamic dimension. A shape of None means that the rank is unknown.
+    """
     return _native.parameter(shape, element_type, name)
 
 
 def constant(value: Tensor | ArrayLike, element_type: TypeLike | None = None, name: str = "") -> Port:
-    """A copy of the values. Unless a type is given, Python's floats become f32 and an array keeps its own."""
+    """Creates a constant from a copy of the values.
+
+    Without `element_type`, Python floats become f32 and an array keeps its own type.
+    """
     tensor = value if isinstance(value, Tensor) else Tensor(value)
     if element_type is None:
         is_typed = isinstance(value, Tensor | np.ndarray | np.generic)
@@ -67,7 +73,7 @@ def constant(value: Tensor | ArrayLike, element_type: TypeLike | None = None, na
 
 
 def result(x: Operand, name: str = "") -> Port:
-    """An output. A Model adds those that are missing."""
+    """Creates a model output. Model() does this itself for any output that is not yet a Result."""
     return _named(_native.result(_port(x)), name)
 
 
@@ -81,13 +87,13 @@ def _port(x: Operand) -> Port:
     return x if isinstance(x, Port) else constant(x)
 
 
-def _beside(x: Operand, other: Operand) -> Port:
-    """Numbers and arrays take the type of the port that they meet, if it can hold them."""
+def _operand_port(x: Operand, other: Operand) -> Port:
+    """Converts `x` to a port. A number or array takes the other operand's type, and must fit in it."""
     if isinstance(x, Port | Tensor) or not isinstance(other, Port):
         return _port(x)
     converted = constant(x, other.element_type)
     if "f" not in other.element_type and not np.array_equal(np.asarray(converted.value), x):
-        raise ValueError(f"{x!r} cannot be an operand beside {other!r}, whose type cannot hold it")
+        raise ValueError(f"{x!r} cannot be combined with {other!r}, whose type cannot hold it")
     return converted
 
 
@@ -108,7 +114,7 @@ def _unary(function: str) -> _Unary:
 
 def _binary(function: str) -> _Binary:
     def binary(a: Operand, b: Operand, /, name: str = "") -> Port:
-        return _named(_native.binary(function, _beside(a, b), _beside(b, a)), name)
+        return _named(_native.binary(function, _operand_port(a, b), _operand_port(b, a)), name)
 
     return binary
 
@@ -134,7 +140,7 @@ greater_equal = _binary("greater_equal")
 
 
 def convert(x: Operand, element_type: TypeLike) -> Port:
-    """`x` itself if it has that type."""
+    """Converts `x` to an element type. Returns `x` itself if it already has that type."""
     return _native.convert(_port(x), element_type)
 
 
@@ -150,7 +156,7 @@ def slice(
     axes: Operand | None = None,
     name: str = "",
 ) -> Port:
-    """Each list has an entry for each of `axes`, which by default are the first ones."""
+    """Slices `x`. `start`, `stop` and `step` have one entry per axis in `axes` (default: the first axes)."""
     return _named(onnx("Slice", x, start, stop, axes, step), name)
 
 
@@ -161,9 +167,9 @@ def onnx(op_type: str, /, *inputs: Operand | None, outputs: int, **attributes: A
 def onnx(
     op_type: str, /, *inputs: Operand | None, outputs: int | None = None, **attributes: Any
 ) -> Port | list[Port]:
-    """An op of ONNX's opset 21, as onnx("Softmax", x, axis=1). None is an input that is left out.
+    """Applies an op of ONNX opset 21, such as onnx("Softmax", x, axis=1). Pass None to omit an input.
 
-    It gives the first output, or a list of as many as `outputs` asks for.
+    Returns the first output, or a list of `outputs` ports if that argument is given.
     """
     ports = _native.onnx_op(
         op_type,
@@ -181,18 +187,24 @@ def read_value(
     shape: Sequence[int] | None = None,
     element_type: TypeLike = Type.f32,
 ) -> Port:
-    """What assign() was given in the last inference. At first: `initial`, or zeros of the shape and type."""
+    """Reads a state variable: the value that assign() stored in the previous inference.
+
+    The first inference gets `initial`, or zeros of the given shape and type.
+    """
     return _native.read_value(variable, element_type, shape, [] if initial is None else [_port(initial)])
 
 
 def assign(variable: str, x: Operand) -> Node:
-    """Keeps `x` for the next inference. List it among the model's sinks."""
+    """Stores `x` in a state variable for the next inference. Pass the returned node in the model's sinks."""
     return _native.assign(variable, _port(x))
 
 
 @dataclass
 class Branch:
-    """A body of an If, with (the If's input, body parameter) and (body result, the If's output) pairs."""
+    """One branch of an If.
+
+    `inputs` holds (If input, body parameter) index pairs, and `outputs` (body result, If output) pairs.
+    """
 
     body: Model
     inputs: list[tuple[int, int]] = field(default_factory=list)
@@ -206,13 +218,13 @@ class Branch:
 
 
 def if_(inputs: Iterable[Operand], then_branch: Branch, else_branch: Branch) -> list[Port]:
-    """Input 0 is the condition."""
+    """Creates an If and returns its outputs. Input 0 is the condition."""
     return _native.if_([*map(_port, inputs)], then_branch, else_branch)
 
 
 @dataclass(frozen=True)
 class Slicing:
-    """Cuts an input into a part for each iteration. `end` is inclusive, and -1 is the last position."""
+    """Slices an input into one part per iteration. `end` is inclusive, and -1 is the last position."""
 
     axis: int = 0
     start: int = 0
@@ -223,7 +235,11 @@ class Slicing:
 
 @dataclass(frozen=True)
 class Feed:
-    """Which input a body parameter gets, and which body result takes over after the first iteration."""
+    """The source of a loop body's parameter.
+
+    `input` is the index of the loop's input. `back_edge` is the index of the body result that replaces it
+    after the first iteration. -1 means none.
+    """
 
     input: int = -1
     back_edge: int = -1
@@ -232,7 +248,7 @@ class Feed:
 
 @dataclass(frozen=True)
 class Yield:
-    """An output: the last value of a body result, or all its values joined along `axis`."""
+    """A loop output: the last value of a body result, or all its values concatenated along `axis`."""
 
     result: int
     axis: int | None = None
@@ -248,10 +264,10 @@ def loop(
     counter: int = -1,
     condition: int = -1,
 ) -> list[Port]:
-    """Inputs 0 and 1 are the trip count, negative for no limit, and the first condition.
+    """Creates a Loop. Input 0 is the trip count (negative for no limit), and input 1 the initial condition.
 
     `counter` is the body parameter that gets the iteration's number, and `condition` the body result that
-    says whether to go on.
+    says whether to continue.
     """
     return _native.loop([*map(_port, inputs)], body, feeds, yields, counter, condition)
 

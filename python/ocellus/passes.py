@@ -1,4 +1,4 @@
-"""A pass edits a model in place. Any function of a Model is one."""
+"""Graph passes. A pass is any callable that takes a Model and edits it in place."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ __all__ = ["CompressToF16", "ConstantFolding", "LowLatency2", "MakeStateful", "M
 
 
 class ConstantFolding:
-    """Computes what does not depend on the inputs' values."""
+    """Replaces subgraphs that do not depend on the input values with constants."""
 
     def __call__(self, model: Model) -> None:
         _native.run_pass(model, "ConstantFolding", {})
 
 
 class CompressToF16:
-    """Stores f32 constants as f16, except those that it would spoil."""
+    """Stores f32 constants as f16, except those that f16 cannot represent well enough."""
 
     def __call__(self, model: Model) -> None:
         _native.run_pass(model, "CompressToF16", {})
@@ -27,10 +27,10 @@ class CompressToF16:
 
 @dataclass(frozen=True)
 class LowLatency2:
-    """Makes variables of back edges and recurrent states, so that a stream can be fed a step at a time."""
+    """Turns back edges and recurrent states into variables, so that a sequence can be fed step by step."""
 
     use_const_initializer: bool = False
-    """Start from zeros, rather than from what the model gave as the first state."""
+    """Start from zeros, rather than from the model's own initial state."""
 
     def __call__(self, model: Model) -> None:
         options = {"use_const_initializer": "true" if self.use_const_initializer else "false"}
@@ -42,7 +42,7 @@ class MakeStateful:
     """Replaces each input, and the output that feeds it, with a variable that starts as zeros."""
 
     pairs: Mapping[str, str]
-    """An output's name for each input's name."""
+    """Maps each input's name to the name of the output that feeds it."""
 
     def __call__(self, model: Model) -> None:
         _native.run_pass(model, "MakeStateful", dict(self.pairs))
@@ -58,7 +58,7 @@ class Manager:
         self._passes: list[Callable[[Model], object]] = []
 
     def register_pass(self, step: str | Callable[[Model], object], /, **options: Any) -> Self:
-        """Takes a pass, or the name of a class of this module with its arguments."""
+        """Adds a pass: a callable, or the name of a class in this module followed by its options."""
         if isinstance(step, str):
             if step not in _BY_NAME:
                 raise Error(f"there is no pass '{step}': expected one of {', '.join(_BY_NAME)}")

@@ -1,4 +1,4 @@
-"""What is known about a frame. Positions are in pixels, from its top left corner. These are plain copies."""
+"""A frame's analysis results, as plain copies. Positions are in pixels from the top left corner."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -39,13 +39,13 @@ class Attribute:
     """A class, a number, a text or an embedding."""
 
     name: str
-    """Several may share one, as the top five classes do."""
+    """Several attributes may share a name, such as the top five classes of a classifier."""
     label: str
     label_id: int | None
     confidence: float | None
     value: float | None
     embedding: Array | None
-    """Of length 1, so that a dot product is the cosine."""
+    """Normalised to unit length, so the dot product of two embeddings is their cosine similarity."""
     model: str
 
 
@@ -63,42 +63,42 @@ class Mask:
 
     area: Box
     cells: Array
-    """Rows of indices into `classes`, or without those, of 1 on the object and 0 off it."""
+    """A 2-D array of indices into `classes`. If `classes` is empty: 1 on the object and 0 elsewhere."""
     classes: list[str]
 
 
 @dataclass
 class Description:
-    """What models say about an object, or about the whole frame."""
+    """The attributes, keypoints and mask of an object or of the whole frame."""
 
     attributes: list[Attribute]
     keypoints: list[Keypoint]
     mask: Mask | None
 
     def attribute(self, name: str) -> Attribute | None:
-        """The first of that name."""
+        """Returns the first attribute with this name, or None."""
         return next((attribute for attribute in self.attributes if attribute.name == name), None)
 
 
 @dataclass
 class Object(Description):
     box: Box
-    """Before rotation."""
+    """The bounding box before `rotation` is applied."""
     rotation: float
     """In radians, clockwise on the screen, about the box's centre."""
     label: str
     label_id: int
     confidence: float
     region_id: int
-    """Unique in its frame, from 1."""
+    """Identifies the object within its frame. IDs start at 1."""
     parent_id: int
-    """The region in which it was found; 0 for the frame."""
+    """The `region_id` of the object inside which this one was detected, or 0 for the whole frame."""
     track_id: int
-    """From 1; 0 while it is not tracked."""
+    """Track IDs start at 1. 0 means that the object is not tracked."""
     predicted: bool
-    """A tracker expects it here, but no detector saw it in this frame."""
+    """True if the tracker predicted this position and no detector found the object in this frame."""
     stays: dict[str, float]
-    """For each area that it is in, the seconds since it entered."""
+    """Dwell times: for each area that the object is in, the seconds since it entered."""
 
 
 @dataclass
@@ -106,11 +106,11 @@ class Event:
     """Something that happened, such as speech in a recording or an object crossing a line."""
 
     type: str
-    """sound, or of a zone enter, exit, dwell or cross."""
+    """`sound` for an audio event; `enter`, `exit`, `dwell` or `cross` for a zone event."""
     label: str
     confidence: float | None
     start: int
-    """In nanoseconds of stream time, as `end` is."""
+    """`start` and `end` are in nanoseconds of stream time."""
     end: int
     region_id: int
     track_id: int
@@ -124,19 +124,19 @@ class Zone:
     kind: Literal["area", "line"]
     points: list[tuple[float, float]]
     counts: dict[str, tuple[int, int]]
-    """By class, how many have gone in and out since the stream began."""
+    """For each class, the (in, out) counts since the stream began."""
 
 
 @dataclass
 class RegionTensors:
-    """What an `infer` step made of one region."""
+    """The raw output tensors of an `infer` step for one region."""
 
     model: str
     region_id: int
     source: Box
     """The part of the frame that the model saw."""
     target: Box
-    """Where that part lay in the model's input."""
+    """Where that part was placed in the model's input."""
     outputs: dict[str, Array]
 
 
@@ -144,9 +144,9 @@ class RegionTensors:
 class FrameResults(Description):
     stream: str
     frame: int
-    """The count of the source's decoded frames, from 0."""
+    """The frame's index among the source's decoded frames, from 0."""
     timestamp: int | None
-    """In nanoseconds of stream time. None from find_results(), where the buffer has the time."""
+    """In nanoseconds of stream time. find_results() leaves it None: use the buffer's timestamp."""
     width: int
     height: int
     analysed: bool

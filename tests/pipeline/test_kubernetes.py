@@ -1,4 +1,4 @@
-"""--shard, and the chart that uses it, against a real API server on loopback."""
+"""--shard, and the Helm chart that uses it, against a real API server on loopback."""
 
 import base64
 import collections
@@ -19,21 +19,21 @@ CHART = Path(__file__).parents[2] / "configs/helm/ocellus"
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ocellus/kubernetes/bin"
 
 
-def shares(ocellus, names, count):
-    """Which shard has each source."""
+def shard_assignments(ocellus, names, count):
+    """Maps each source's name to the index of the shard that runs it."""
     config = ocellus.write("p.yaml", json.dumps({"sources": dict.fromkeys(names, "a.mp4"), "pipeline": []}))
-    owners = {}
+    shards = {}
     for index in range(count):
         lines = ocellus("run", config, "--print-launch", "--shard", f"{index}/{count}").stdout
         for name in re.findall(r" stream=(\S+)", lines):
-            assert name not in owners
-            owners[name] = index
-    return owners
+            assert name not in shards
+            shards[name] = index
+    return shards
 
 
-def test_shards_cover_each_source_once_and_a_new_one_only_takes(ocellus):
+def test_each_source_has_one_shard_and_moves_only_to_an_added_shard(ocellus):
     names = [f"camera-{number}" for number in range(120)]
-    three, four = shares(ocellus, names, 3), shares(ocellus, names[::-1], 4)
+    three, four = shard_assignments(ocellus, names, 3), shard_assignments(ocellus, names[::-1], 4)
     assert three == {
         name: max(range(3), key=lambda index: hashlib.sha256(f"{index}/{name}".encode()).digest())
         for name in names
@@ -45,17 +45,17 @@ def test_shards_cover_each_source_once_and_a_new_one_only_takes(ocellus):
 
 
 @pytest.mark.parametrize("shard", ["3/3", "-1/3", "0/0", "1", "a/b"])
-def test_a_wrong_shard_is_refused(ocellus, shard):
+def test_an_invalid_shard_is_rejected(ocellus, shard):
     errors = ocellus("run", "p.yaml", f"--shard={shard}", status=2).stderr
     assert "--shard: expected I/N, with I from 0 to N - 1" in errors
 
 
-def test_a_shard_with_no_camera_stays_and_one_with_no_recording_ends(ocellus):
-    idle = 1 - shares(ocellus, ["a"], 2)["a"]
+def test_an_empty_shard_keeps_running_if_live_and_exits_otherwise(ocellus):
+    idle = 1 - shard_assignments(ocellus, ["a"], 2)["a"]
     call = ["run", ocellus.write("p.yaml", "pipeline: []"), "--shard", f"{idle}/2", "--source"]
     ocellus(*call, "a=a.mp4")
     with ocellus.start(*call, "a=/dev/video-none") as process:
-        assert "no source falls to the shard" in process.stderr.readline()
+        assert "no source is assigned to shard" in process.stderr.readline()
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(timeout=1)
         process.terminate()
@@ -75,7 +75,7 @@ def daemon(folder, program, *arguments):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """Runs kubectl or helm against etcd, kube-apiserver and the controllers that make a set's pods."""
+    """Runs kubectl or helm against etcd, kube-apiserver and the controllers that create StatefulSet pods."""
     if not (TOOLS / "kube-apiserver").exists():
         pytest.skip("tools/setup long installs Kubernetes, given micromamba")
     store, peer, port, token = unused_port(), unused_port(), unused_port(), secrets.token_hex()
@@ -118,7 +118,7 @@ def cluster(tmp_path):
 
 
 def start_pod(ocellus, pod, get):
-    """Does a kubelet's job, with a folder for the ConfigMap and a port of loopback for the pod's address."""
+    """Starts a pod as a kubelet would, with a folder as its ConfigMap and a loopback port as its address."""
     [container] = pod["spec"]["containers"]
     secret = get("secret", container["envFrom"][0]["secretRef"]["name"])["data"]
     environment = {name: base64.b64decode(value).decode() for name, value in secret.items()}

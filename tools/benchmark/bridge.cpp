@@ -1,4 +1,4 @@
-// A C face on the runtime, so that the benchmark can alternate it with its rivals inside one Python process.
+// A C API for the runtime, so that one Python process can time it in turn with OpenVINO and ONNX Runtime.
 #include <string>
 
 #include "ocellus/runtime/core.hpp"
@@ -71,7 +71,7 @@ bool ocellus_run(Engine* engine, int count) {
   });
 }
 
-/// The last inference's steps, as lines of node, op, kernel, milliseconds and operations between tabs.
+/// Returns one tab-separated line per step of the last inference: node, op, kernel, milliseconds and FLOPs.
 const char* ocellus_profile(Engine* engine) {
   engine->report.clear();
   for (const ProfileEntry& step : engine->requests.front().profile()) {
@@ -81,7 +81,7 @@ const char* ocellus_profile(Engine* engine) {
   return engine->report.c_str();
 }
 
-/// Packed I420 to a square, letterboxed RGB tensor of 0 to 1.
+/// Converts a packed I420 frame to a square, letterboxed RGB tensor with values from 0 to 1.
 void ocellus_letterbox(const std::uint8_t* frame, int width, int height, float* tensor, int side) {
   const std::ptrdiff_t area = std::ptrdiff_t{width} * height;
   const ImageView image{PixelFormat::i420,

@@ -1,7 +1,7 @@
 """Times Ocellus against OpenVINO and ONNX Runtime, and prints the ratios as Markdown tables.
 
-The engines take turns inside this process. A ratio is the median, over the rounds, of the faster rival's time
-to ours in the same round, so above 1 is faster.
+The engines run alternately in this process. Each ratio is the median, over the rounds, of the faster
+baseline's time divided by Ocellus's time in the same round, so a ratio above 1 means that Ocellus is faster.
 """
 
 import argparse
@@ -21,12 +21,12 @@ from engines import Engine, Inputs, Ocellus, OnnxRuntime, OpenVino, Setting, bri
 ONE_THREAD = Setting("1 thread", 1, 1)
 SETTINGS = (ONE_THREAD, Setting("2 threads, latency", 2, 1), Setting("2 streams, throughput", 1, 2))
 TURN_SECONDS = 0.12
-# Long enough for the last engine's idle threads to stop spinning.
+# The pause between engines, long enough for the previous engine's idle threads to stop spinning.
 PAUSE_SECONDS = 0.06
 
 
 def inputs_for(model: Path) -> Inputs:
-    """Noise of the shapes that the model declares."""
+    """Returns random inputs with the shapes that the model declares."""
     random = np.random.default_rng(0)
     if model.name == "silero_vad.onnx":
         chunk = random.random((1, 576), np.float32) - 0.5
@@ -38,7 +38,7 @@ def inputs_for(model: Path) -> Inputs:
 
 
 def alternate(turns: Sequence[Callable[[int], None]], rounds: int) -> list[list[float]]:
-    """Milliseconds for one run of each, in every round. The order changes from round to round."""
+    """Returns the milliseconds per run, by round and then by engine. The order rotates each round."""
     for turn in turns:
         turn(2)
     start = time.perf_counter()
@@ -57,8 +57,8 @@ def alternate(turns: Sequence[Callable[[int], None]], rounds: int) -> list[list[
 
 
 def ratio(times: list[list[float]]) -> float:
-    rival = min(range(1, len(times[0])), key=lambda index: medians(times)[index])
-    return statistics.median(row[rival] / row[0] for row in times)
+    baseline = min(range(1, len(times[0])), key=lambda index: medians(times)[index])
+    return statistics.median(row[baseline] / row[0] for row in times)
 
 
 def medians(times: list[list[float]]) -> list[float]:
@@ -69,13 +69,13 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def print_head(*titles: str) -> None:
+def print_header(*titles: str) -> None:
     print()
     print_row(*titles)
     print_row(*["---"] * len(titles))
 
 
-def rivals(model: Path, inputs: Inputs, setting: Setting) -> list[Engine]:
+def baselines(model: Path, inputs: Inputs, setting: Setting) -> list[Engine]:
     engines: list[Engine] = []
     if model.name != "silero_vad.onnx":  # OpenVINO cannot read it.
         engines.append(OpenVino(model, inputs, setting))
@@ -91,10 +91,10 @@ def title_of(model: Path) -> str:
 def compare_models(
     models: Sequence[Path], settings: Sequence[Setting], rounds: int
 ) -> dict[str, list[float]]:
-    print_head(
+    print_header(
         "Model",
         *(setting.title for setting in settings),
-        "ms at 1 thread: ours, rivals",
+        "ms at 1 thread: ours, baselines",
         "Share of FMA peak",
         "Reference ops",
     )
@@ -103,7 +103,10 @@ def compare_models(
         inputs = inputs_for(model)
         times = [
             alternate(
-                [engine.run for engine in (Ocellus(model, inputs, setting), *rivals(model, inputs, setting))],
+                [
+                    engine.run
+                    for engine in (Ocellus(model, inputs, setting), *baselines(model, inputs, setting))
+                ],
                 rounds,
             )
             for setting in settings
@@ -130,9 +133,12 @@ def resident_mib() -> float:
 
 
 def measure_loading(engine: str, model: Path) -> None:
-    """In a new process: the milliseconds to load and compile, and the peak memory that it and one run add."""
+    """Prints the milliseconds to load and compile, and the peak memory added by that and one run.
+
+    It must run in a fresh process.
+    """
     if engine == "OpenVINO":
-        import openvino  # noqa: F401  Its Python module is not part of the cost.
+        import openvino  # noqa: F401  Imported early, to keep the import out of the measurement.
     Path("/proc/self/clear_refs").write_text("5")
     before = resident_mib()
     start = time.perf_counter()
@@ -146,7 +152,7 @@ def measure_loading(engine: str, model: Path) -> None:
 
 
 def compare_loading(model: Path) -> None:
-    print_head(f"Loading {model.stem}", "ms", "Peak memory added, MiB")
+    print_header(f"Loading {model.stem}", "ms", "Peak memory added, MiB")
     for engine in ("Ocellus", "OpenVINO"):
         command = [sys.executable, __file__, "--load-only", engine, str(model)]
         runs = [[float(word) for word in subprocess.check_output(command).split()] for _ in range(5)]
@@ -157,9 +163,10 @@ def compare_preprocessing(rounds: int) -> None:
     import cv2
 
     cv2.setNumThreads(1)
-    print_head("I420 to a letterboxed 640x640 tensor", "Ratio", "ms: ours, OpenCV")
+    print_header("I420 to a letterboxed 640x640 tensor", "Ratio", "ms: ours, OpenCV")
     tensor = np.empty((3, 640, 640), np.float32)
-    # 1080p shrinks by exactly 3, where a bilinear tap falls on one pixel; the second size has no such luck.
+    # 1080p scales down by exactly 3, so each bilinear sample falls on one pixel. The second size needs real
+    # interpolation.
     for width, height in ((1920, 1080), (2048, 1152)):
         frame = np.random.default_rng(0).integers(0, 256, (height * 3 // 2, width), np.uint8)
 

@@ -1,6 +1,6 @@
 """Times H.264 1080p files through YOLOX-nano to JSON: `ocellus run` against OpenCV with OpenVINO.
 
-The two take turns, and neither is timed while it loads its model. The baseline has a thread for each stream,
+The two run alternately, and model loading is not timed. The baseline has a thread for each stream,
 and OpenVINO in throughput mode with its own preprocessing.
 """
 
@@ -89,7 +89,7 @@ class Baseline:
         return frames / (time.perf_counter() - start)
 
 
-def ocellus_call(clip: Path, streams: int) -> list[str]:
+def ocellus_command(clip: Path, streams: int) -> list[str]:
     config = {
         "sources": {f"ocellus-{i}": clip.name for i in range(streams)},
         "pipeline": [{"detect": {"model": "yolox-nano", "threshold": THRESHOLD}}],
@@ -101,7 +101,9 @@ def ocellus_call(clip: Path, streams: int) -> list[str]:
 
 
 def ocellus_fps(clip: Path, streams: int) -> float:
-    summary = subprocess.run(ocellus_call(clip, streams), check=True, capture_output=True, text=True).stderr
+    summary = subprocess.run(
+        ocellus_command(clip, streams), check=True, capture_output=True, text=True
+    ).stderr
     rows = [
         (int(frames), float(seconds)) for frames, seconds in re.findall(r"(\d+) frames in (\S+) s", summary)
     ]
@@ -109,10 +111,10 @@ def ocellus_fps(clip: Path, streams: int) -> float:
 
 
 def cpu_shares(clip: Path, streams: int) -> Counter[str]:
-    """Percentages of the CPU time, start-up included."""
+    """Returns each stage's share of the CPU time in hundredths of a percent, including start-up."""
     samples = str(clip.with_name("perf.data"))
     subprocess.run(
-        ["perf", "record", "-o", samples, *ocellus_call(clip, streams)], check=True, capture_output=True
+        ["perf", "record", "-o", samples, *ocellus_command(clip, streams)], check=True, capture_output=True
     )
     report = subprocess.check_output(
         ["perf", "report", "-i", samples, "--stdio", "-q", "--sort", "dso,sym"], text=True
@@ -135,10 +137,10 @@ def count_objects(path: Path) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("video", type=Path, help="what the 1080p clip is made from, such as vtest.avi")
-    parser.add_argument("--frames", type=int, default=100, help="of each stream")
+    parser.add_argument("video", type=Path, help="the source of the 1080p clip, such as vtest.avi")
+    parser.add_argument("--frames", type=int, default=100, help="frames per stream")
     parser.add_argument("--streams", type=int, default=4)
-    parser.add_argument("--many", type=int, default=40, help="streams of the scaling run; 0 leaves it out")
+    parser.add_argument("--many", type=int, default=40, help="streams in the scaling run; 0 skips it")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 

@@ -18,7 +18,7 @@ Inputs = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Setting:
-    """The threads inside one inference, and the inferences that run at once."""
+    """A benchmark configuration: threads per inference, and the number of concurrent inferences."""
 
     title: str
     threads: int
@@ -86,7 +86,7 @@ class Ocellus:
 
 class OpenVino:
     def __init__(self, model: Path, inputs: Inputs, setting: Setting) -> None:
-        import openvino  # Here, so that the memory of one engine can be measured without the others.
+        import openvino  # Imported late, so that one engine's memory can be measured without the others.
 
         options = {
             "PERFORMANCE_HINT": "LATENCY" if setting.streams == 1 else "THROUGHPUT",

@@ -14,8 +14,8 @@ from pathlib import Path
 import onnx.parser
 
 MODEL = '<ir_version: 8, opset_import: ["": 17]> net (float[1, 8] x) => (float[1, 8] y) { y = Relu (x) }'
-# Milliseconds for one inference.
-TEAMS = [(10, 11), (10, 30), (5, 40), (4, 80), (6, 15, 40)]
+# Each tuple is a set of devices, given as each device's milliseconds per inference.
+DEVICE_SETS = [(10, 11), (10, 30), (5, 40), (4, 80), (6, 15, 40)]
 
 
 def main() -> None:
@@ -33,14 +33,15 @@ def main() -> None:
             output = subprocess.check_output(command, env={**os.environ, "OCELLUS_DEVICE_PATH": name})
             return json.loads(output)["fps"]
 
-        for team in TEAMS:
-            for pace in team:
+        for device_set in DEVICE_SETS:
+            for latency in device_set:
                 library = ocellus.parent / "benchmark/libpaced-device.so"
-                shutil.copy(library, folder / f"libocellus-device-{pace}ms.so")
-            devices = ",".join(f"{pace}MS" for pace in team)
+                shutil.copy(library, folder / f"libocellus-device-{latency}ms.so")
+            devices = ",".join(f"{latency}MS" for latency in device_set)
             summed = sum(fps(device, 1, 0.4) for device in devices.split(","))
-            # As many requests as optimal_requests() asks for, and the elements keep in flight.
-            together = fps(f"MULTI:{devices}", 5 * len(team), 3)
+            # Use as many requests as optimal_requests() recommends, which is what the elements keep in
+            # flight.
+            together = fps(f"MULTI:{devices}", 5 * len(device_set), 3)
             print(f"{devices:21} {summed:13.1f} {together:7.1f} {together / summed:7.1%}")
 
 

@@ -1,6 +1,6 @@
-// A device of a known speed, in a shared library. It gives the reference's results, but takes as long as its
-// name says: a copy called libocellus-device-20ms.so is the device 20MS. As 20MS7, it breaks
-// after seven inferences.
+// A simulated device with a fixed latency, built as a device library. It returns the reference
+// implementation's results. Its file name sets the latency: libocellus-device-20ms.so is the device 20MS,
+// which takes 20 ms, and libocellus-device-20ms7.so is 20MS7, which also fails after seven inferences.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -13,49 +13,49 @@
 namespace ocellus {
 namespace {
 
-struct Pace {
+struct Timing {
   int milliseconds = 0;
-  int lifetime = std::numeric_limits<int>::max();
+  int max_runs = std::numeric_limits<int>::max();
 };
 
 class PacedEngine final : public Engine {
  public:
-  PacedEngine(Model model, Pace pace) : model_(std::move(model)), pace_(pace) {}
+  PacedEngine(Model model, Timing timing) : model_(std::move(model)), timing_(timing) {}
 
   void run(Tensors inputs, Tensors outputs, const RunOptions& /*options*/) const override {
-    if (runs_++ >= pace_.lifetime) throw Error("it has broken");
-    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(pace_.milliseconds);
+    if (runs_++ >= timing_.max_runs) throw Error("simulated device failure");
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(timing_.milliseconds);
     evaluate(model_, inputs, outputs);
     std::this_thread::sleep_until(end);
   }
 
  private:
   Model model_;
-  Pace pace_;
+  Timing timing_;
   mutable std::atomic<std::int64_t> runs_ = 0;
 };
 
 class PacedDevice final : public Device {
  public:
-  explicit PacedDevice(Pace pace) : pace_(pace) {}
+  explicit PacedDevice(Timing timing) : timing_(timing) {}
 
-  std::string description() const override { return "Takes " + std::to_string(pace_.milliseconds) + " ms"; }
+  std::string description() const override { return "Takes " + std::to_string(timing_.milliseconds) + " ms"; }
   Capacity capacity(int /*threads*/) const override { return {.offloads = true}; }
   std::shared_ptr<const Engine> make_engine(const Model& model, int /*threads*/) const override {
-    return std::make_shared<PacedEngine>(model, pace_);
+    return std::make_shared<PacedEngine>(model, timing_);
   }
 
  private:
-  Pace pace_;
+  Timing timing_;
 };
 
 std::shared_ptr<const Device> make_paced_device() {
   Dl_info self{};
   dladdr(reinterpret_cast<const void*>(&make_paced_device), &self);
   const std::string file = self.dli_fname;
-  Pace pace;
-  std::sscanf(file.substr(file.rfind('-') + 1).c_str(), "%dms%d", &pace.milliseconds, &pace.lifetime);
-  return std::make_shared<PacedDevice>(pace);
+  Timing timing;
+  std::sscanf(file.substr(file.rfind('-') + 1).c_str(), "%dms%d", &timing.milliseconds, &timing.max_runs);
+  return std::make_shared<PacedDevice>(timing);
 }
 
 }  // namespace

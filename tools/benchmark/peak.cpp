@@ -1,4 +1,4 @@
-// One core's peak rate of fused multiply-adds, which the benchmark gives each model's share of.
+// Measures one core's peak rate of fused multiply-adds. The benchmark reports each model as a share of it.
 #include <algorithm>
 #include <chrono>
 
@@ -13,7 +13,7 @@ namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
 double measure() {
-  // More independent sums than the multipliers have stages.
+  // Use more independent accumulators than the FMA pipelines have stages, to keep the pipelines full.
   constexpr int chains = 12;
   constexpr int steps = 1'000'000;
   volatile float opaque = 0.5F;

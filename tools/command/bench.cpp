@@ -1,3 +1,4 @@
+// `ocellus bench`: measures a model's load time, latency and throughput.
 #include <algorithm>
 #include <future>
 #include <nlohmann/json.hpp>
@@ -27,14 +28,14 @@ struct BenchOptions {
 struct Timings {
   /// In milliseconds.
   std::vector<double> latencies;
-  /// With the mean time of each.
+  /// The profiled steps, each with its mean time over all inferences.
   std::vector<ProfileEntry> steps;
 };
 
 struct Measurement {
   double load_ms = 0;
   double fps = 0;
-  /// The latencies of all the streams, in rising order, and the steps of the first.
+  /// The sorted latencies of all streams, and the profiled steps of the first stream.
   Timings timings;
 
   double latency(double quantile) const {
@@ -46,7 +47,7 @@ double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
-/// A batch that is still free becomes 1.
+/// Sets a dynamic batch dimension to 1, and fails if any other dimension is dynamic.
 void make_static(Model& model) {
   std::map<Port, PartialShape> shapes;
   for (const Port& input : model.inputs()) {
@@ -62,7 +63,7 @@ void make_static(Model& model) {
   if (!shapes.empty()) model.reshape(shapes);
 }
 
-/// Integers stay zero, as they may be indices.
+/// Fills float and u8 tensors with random values. Other integers stay zero, because they may be indices.
 void fill_with_noise(const Tensor& tensor) {
   if (!is_float(tensor.type()) && tensor.type() != ElementType::u8) return;
   std::minstd_rand engine;
@@ -134,7 +135,7 @@ void print_profile(const std::vector<ProfileEntry>& steps) {
   for (const ProfileEntry& step : steps) {
     table.push_back(row(step));
     auto& [sum, count] = kinds[{step.op, step.kernel}];
-    sum = {message("{} in all", ++count), step.op, step.kernel, sum.milliseconds + step.milliseconds,
+    sum = {message("{} in total", ++count), step.op, step.kernel, sum.milliseconds + step.milliseconds,
            sum.flops + step.flops};
     if (step.kernel != "reference") continue;
     ++fallbacks;
@@ -193,7 +194,7 @@ ExitStatus bench(const BenchOptions& options) {
   const double load_ms = read_ms + milliseconds_since(edited);
 
   Measurement result;
-  while_running([&] { result = measure(compiled, options); });
+  as_runtime_failure([&] { result = measure(compiled, options); });
   result.load_ms = load_ms;
   (options.json ? print_json : print_text)(result, options);
   return success;

@@ -2,20 +2,20 @@
 
 namespace ocellus::command {
 
-void while_running(const std::function<void()>& work) {
+void as_runtime_failure(const std::function<void()>& work) {
   try {
     work();
   } catch (const std::bad_alloc&) {
-    throw Failure("out of memory");
+    throw RuntimeFailure("out of memory");
   } catch (const std::exception& error) {
-    throw Failure(error.what());
+    throw RuntimeFailure(error.what());
   }
 }
 
 Command ocellus_command() {
   return {
       .name = "ocellus",
-      .summary = "Ocellus runs neural networks on video and sound.",
+      .summary = "Ocellus runs neural networks on video and audio.",
       .subcommands = {run_command(), check_command(), schema_command(), inspect_command(), infer_command(),
                       bench_command(), convert_command(), models_command(), devices_command()}};
 }

@@ -1,4 +1,5 @@
-// The commands of `ocellus`, as plain descriptions. Only main.cpp sees the parser, which is slow to compile.
+// Describes the subcommands of `ocellus` as plain data. Only main.cpp includes CLI11, which is slow to
+// compile.
 #pragma once
 
 #include <functional>
@@ -10,17 +11,18 @@
 
 namespace ocellus::command {
 
-enum ExitStatus : std::uint8_t { success = 0, failed_while_running = 1, wrong_call = 2 };
+enum ExitStatus : std::uint8_t { success = 0, failed_while_running = 1, usage_error = 2 };
 
 struct Argument {
-  /// As "--device", or "MODEL" for a positional argument.
+  /// An option such as "--device", or a positional argument such as "MODEL".
   std::string name;
-  /// Holds the default. A bool is a flag, a number must be positive, and a list may be given many times.
+  /// Receives the parsed value, and holds the default until then. A bool is a flag, a number must be
+  /// positive, and a list option may be repeated.
   std::variant<bool*, int*, double*, std::string*, std::vector<std::string>*> target;
-  /// What the help calls an option's value, as "NAME=FILE".
+  /// The placeholder for the option's value in the help text, such as "NAME=FILE".
   std::string value_name;
   std::string help;
-  /// A positional argument always is.
+  /// Applies to options only: positional arguments are always required.
   bool required = false;
 
   bool is_option() const { return name.starts_with('-'); }
@@ -31,21 +33,22 @@ struct Command {
   std::string name;
   std::string summary;
   std::vector<Argument> arguments;
-  /// Keeps the arguments' targets alive. An Error from it is a wrong call, unless it is a Failure.
+  /// Runs the command, and owns the arguments' targets. Throwing Error exits with `usage_error`, and throwing
+  /// RuntimeFailure exits with `failed_while_running`.
   std::function<ExitStatus()> run;
   std::vector<Command> subcommands;
 };
 
-/// The call was right, but the work went wrong.
-class Failure : public Error {
+/// An error that occurs while running a command whose arguments were valid.
+class RuntimeFailure : public Error {
  public:
   using Error::Error;
 };
 
-/// Any error from `work` becomes a Failure.
-void while_running(const std::function<void()>& work);
+/// Runs `work`, and rethrows any exception from it as a RuntimeFailure.
+void as_runtime_failure(const std::function<void()>& work);
 
-/// With all the others as its subcommands.
+/// Returns the top-level command, whose subcommands are those below.
 Command ocellus_command();
 
 Command run_command();

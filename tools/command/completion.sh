@@ -1,7 +1,7 @@
-# Completion of the ocellus command for bash. The build fills in the commands and the zoo's names.
+# Bash completion for the ocellus command. The build fills in the subcommands and the zoo's model names.
 # shellcheck shell=bash
 
-# Sets the caller's variables to what the call so far may go on with.
+# Sets the caller's subcommands, flags, options and first variables to what may follow the command in $1.
 _ocellus_describe() {
   case $1 in
     # @COMMANDS@

@@ -1,3 +1,4 @@
+// `ocellus convert`: writes a model as OpenVINO IR, optionally with built-in preprocessing.
 #include "models/resolve.hpp"
 #include "ocellus/runtime/ir.hpp"
 #include "ocellus/runtime/passes.hpp"
@@ -25,24 +26,24 @@ EmbedOptions::Values parse_values(const Model& model, std::string_view option,
   for_each_input_value(model, option, arguments, [&](const Port& input, const std::string& text) {
     const std::vector<double> numbers = parse_numbers(text);
     check(!numbers.empty() && text.find('?') == std::string::npos,
-          "expected numbers between commas, found '{}'", text);
+          "expected comma-separated numbers, found '{}'", text);
     values[input.any_name()] = Tensor::of({std::ssize(numbers)}, numbers).to_vector<float>();
   });
   return values;
 }
 
-EmbedOptions embedding_of(const ConvertOptions& options, const Model& model) {
-  EmbedOptions embedding{.mean = parse_values(model, "--mean", options.means),
-                         .scale = parse_values(model, "--scale", options.scales),
-                         .reverse_channels = options.reverse_channels};
+EmbedOptions preprocessing_of(const ConvertOptions& options, const Model& model) {
+  EmbedOptions preprocessing{.mean = parse_values(model, "--mean", options.means),
+                             .scale = parse_values(model, "--scale", options.scales),
+                             .reverse_channels = options.reverse_channels};
   for_each_input_value(
       model, "--tensor-layout", options.tensor_layouts, [&](const Port& input, const std::string& text) {
         check(!input.layout().empty(), "the model does not say what the axes of '{}' mean: give --layout too",
               input.any_name());
-        embedding.layouts[input.any_name()].target = Layout(text);
+        preprocessing.layouts[input.any_name()].target = Layout(text);
       });
-  if (options.edits.has_precisions()) embedding.precisions = options.edits.parsed_precisions();
-  return embedding;
+  if (options.edits.has_precisions()) preprocessing.precisions = options.edits.parsed_precisions();
+  return preprocessing;
 }
 
 ExitStatus convert(const ConvertOptions& options) {
@@ -50,7 +51,7 @@ ExitStatus convert(const ConvertOptions& options) {
         "expected an output file that ends in .xml, found '{}'", options.output);
   Model source = load_model(options.model);
   options.edits.reshape(source);
-  auto [model, summary, warning] = embed(source, embedding_of(options, source));
+  auto [model, summary, warning] = embed(source, preprocessing_of(options, source));
   if (!warning.empty()) report(message("warning: {}", warning));
 
   if (!options.means.empty() || !options.scales.empty() || options.reverse_channels) {
@@ -77,17 +78,17 @@ Command convert_command() {
   Command command{
       .name = "convert",
       .summary = "Write a model as OpenVINO IR, with its preprocessing built in",
-      .arguments = {model_argument(options->model),
-                    {"OUT", &options->output, "",
-                     "The .xml file to write; the weights go to the .bin beside it"},
-                    {"--mean", &options->means, "[NAME=]VALUES",
-                     "Subtract one value, or one for each of the model's channels"},
-                    {"--scale", &options->scales, "[NAME=]VALUES", "Then divide likewise"},
-                    {"--reverse-channels", &options->reverse_channels, "",
-                     "Take BGR where the model takes RGB, or the reverse"},
-                    {"--tensor-layout", &options->tensor_layouts, "[NAME=]NHWC",
-                     "Take an input in this layout"},
-                    {"--compress-to-f16", &options->compress, "", "Store the weights in half the space"}},
+      .arguments =
+          {model_argument(options->model),
+           {"OUT", &options->output, "", "The .xml file to write; the weights go to the .bin beside it"},
+           {"--mean", &options->means, "[NAME=]VALUES",
+            "Subtract one value, or one for each of the model's channels"},
+           {"--scale", &options->scales, "[NAME=]VALUES",
+            "After --mean, divide by one value, or by one for each channel"},
+           {"--reverse-channels", &options->reverse_channels, "",
+            "Accept BGR where the model expects RGB, or the reverse"},
+           {"--tensor-layout", &options->tensor_layouts, "[NAME=]NHWC", "Accept an input in this layout"},
+           {"--compress-to-f16", &options->compress, "", "Store the weights as f16, in half the space"}},
       .run = [options] { return convert(*options); }};
   options->edits.add_arguments(command.arguments);
   return command;

@@ -1,6 +1,6 @@
 // usage: describe man | bash TEMPLATE
 //
-// Run by the build: fills the manual page or the shell completion in from the commands' own descriptions.
+// A build tool that fills in the template of the manual page or the bash completion from the Command data.
 #include <fmt/format.h>
 
 #include "models/support/text.hpp"
@@ -16,7 +16,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return text;
 }
 
-/// Without this, troff would print hyphens that a shell does not take.
+/// Escapes text for roff, which would otherwise print typographic hyphens that a shell does not accept.
 std::string roff(const std::string& text) { return replaced(replaced(text, "\\", "\\e"), "-", "\\-"); }
 
 std::string man_sections(const Command& command, const std::string& call) {
@@ -32,7 +32,8 @@ std::string man_sections(const Command& command, const std::string& call) {
   return message(".SS \"{}{}\"\n{}.\n{}", call, positionals, roff(command.summary), sections);
 }
 
-/// One arm of a `case` for each command: its subcommands, flags, options with a value, and first argument.
+/// Generates a bash `case` arm for each command, listing its subcommands, flags, options that take a value,
+/// and first positional argument.
 std::string bash_cases(const Command& command, const std::string& call) {
   std::string nested;
   std::vector<std::string> subcommands;
@@ -67,6 +68,6 @@ std::string fill_in(std::string_view kind, const std::string& text) {
 }  // namespace ocellus::command
 
 int main(int argc, char** argv) {
-  if (argc != 3) return ocellus::command::wrong_call;
+  if (argc != 3) return ocellus::command::usage_error;
   fmt::print("{}", ocellus::command::fill_in(argv[1], ocellus::read_text(argv[2])));
 }

@@ -1,3 +1,4 @@
+// `ocellus devices`: lists the available devices, or the device that each node of a model is assigned to.
 #include "ocellus/device.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "tools/command/command.hpp"
@@ -11,7 +12,7 @@ struct DevicesOptions {
   std::string device = "HETERO:GPU,CPU";
 };
 
-/// A library that does not load is listed too, with the reason.
+/// A device whose library fails to load is still listed, with the error as its description.
 std::string description_of(const Core& core, const std::string& name) try {
   return core.device(name)->description();
 } catch (const Error& error) {
@@ -28,7 +29,7 @@ void list_devices(const Core& core) {
   }
 }
 
-void list_places(const Core& core, const DevicesOptions& options) {
+void list_node_devices(const Core& core, const DevicesOptions& options) {
   for (const NodePlace& place : core.query_model(load_model(options.model), options.device))
     fmt::print("{:<10} {:<22} {}\n", place.device, place.op, place.node);
 }
@@ -40,10 +41,10 @@ Command devices_command() {
   return {.name = "devices",
           .summary = "List the devices that can run models",
           .arguments = {{"--model", &options->model, "MODEL",
-                         "List instead which device each of its nodes goes to"},
+                         "List the device assigned to each node of this model instead"},
                         device_argument(options->device)},
           .run = [options] {
-            options->model.empty() ? list_devices(Core()) : list_places(Core(), *options);
+            options->model.empty() ? list_devices(Core()) : list_node_devices(Core(), *options);
             return success;
           }};
 }

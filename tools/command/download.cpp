@@ -17,7 +17,7 @@ namespace {
 constexpr long connect_seconds = 15;
 constexpr long stalled_seconds = 30;
 
-/// Removed at the end of its scope, unless it has been moved into place.
+/// The temporary file of a download. The destructor removes it, unless it has been renamed to its final path.
 class PartialFile {
  public:
   explicit PartialFile(const std::filesystem::path& target)
@@ -100,7 +100,7 @@ std::filesystem::path fetch(const Download& download) {
   try {
     download_to(target, download);
   } catch (const std::exception& error) {
-    throw Failure(message("cannot download {}: {}", download.url, error.what()));
+    throw RuntimeFailure(message("cannot download {}: {}", download.url, error.what()));
   }
   return target;
 }

@@ -1,13 +1,14 @@
+// Downloads model files into the cache.
 #pragma once
 
 #include "models/zoo/zoo.hpp"
 
 namespace ocellus::command {
 
-/// The file where it already is, or else in the cache, after a download. It appears there only once it is
-/// whole and has the right hash. A download that fails is a Failure.
+/// Returns the file's local path, downloading it to the cache first if it is not present. The file appears in
+/// the cache only once it is complete and its hash matches. Throws RuntimeFailure if the download fails.
 std::filesystem::path fetch(const Download& download);
-/// Makes sure of the file of a zoo name or of a card with an address. Other models need nothing.
+/// Fetches the file of a zoo model, or of a model card with a `download` key. Does nothing for other models.
 void fetch_model(const std::string& model);
 
 }  // namespace ocellus::command

@@ -1,3 +1,4 @@
+// `ocellus infer`: runs a model once, reading and writing .npy files.
 #include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/formats/npy.hpp"
@@ -14,7 +15,7 @@ struct InferOptions {
   std::string output_dir;
 };
 
-/// The input and the file that NAME=FILE means. Either half may have = in it too.
+/// Parses NAME=FILE into an input index and a path. The name and the path may both contain '='.
 std::pair<std::size_t, std::string> parse_input(const std::string& argument, const Ports& ports) {
   const std::size_t first = argument.find('=');
   if (first == std::string::npos && ports.size() == 1) return {0, argument};
@@ -52,7 +53,7 @@ std::vector<Tensor> read_inputs(const std::vector<std::string>& arguments, const
 ExitStatus infer(const InferOptions& options) {
   const CompiledModel model = Core().compile_model(load_model(options.model), options.device);
   const std::vector<Tensor> inputs = read_inputs(options.inputs, model.inputs());
-  while_running([&] {
+  as_runtime_failure([&] {
     InferRequest request = model.create_infer_request();
     const std::vector<Tensor> outputs = request.infer(inputs);
     std::filesystem::create_directories(options.output_dir);
@@ -77,7 +78,8 @@ Command infer_command() {
       .arguments = {model_argument(options->model),
                     device_argument(options->device),
                     {"--input", &options->inputs, "NAME=FILE", "A .npy file, converted to the input's type"},
-                    {"--output-dir", &options->output_dir, "DIR", "Gets 0.npy, 1.npy and so on", true}},
+                    {"--output-dir", &options->output_dir, "DIR", "The folder for 0.npy, 1.npy and so on",
+                     true}},
       .run = [options] { return infer(*options); }};
 }
 

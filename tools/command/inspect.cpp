@@ -1,3 +1,4 @@
+// `ocellus inspect`: prints a model's ports, ops, state and resolved settings.
 #include <nlohmann/json.hpp>
 
 #include "models/resolve.hpp"
@@ -18,13 +19,13 @@ struct InspectOptions {
   bool json = false;
 };
 
-/// The model as its file has it, and what the elements make of it.
+/// The model as stored in its file, and the settings that the elements resolve for it.
 struct Inspection {
   ResolvedModel resolved;
   Model model;
   std::map<std::string, int> ops;
   std::vector<std::string> variables;
-  /// Why the elements cannot run it as it is.
+  /// The reasons, if any, why the elements cannot run the model with these settings.
   std::vector<std::string> problems;
 };
 
@@ -79,10 +80,10 @@ void describe_as_text(const Inspection& inspection) {
   print_section("Ops", ops);
   print_section("State", state);
   print_section("Settings", settings);
-  print_section("Not settled", problems);
+  print_section("Unresolved", problems);
 }
 
-/// A free size is -1, and a shape of free rank is null.
+/// A dynamic dimension is written as -1, and a shape of unknown rank as null.
 OrderedJson port_json(const Ports& ports) {
   OrderedJson list = OrderedJson::array();
   for (const Port& port : ports) {
@@ -122,8 +123,10 @@ Command inspect_command() {
   return {.name = "inspect",
           .summary = "Show a model's ports, ops and state, and the settings it will be run with",
           .arguments = {model_argument(options->model),
-                        {"--model-proc", &options->model_proc, "FILE", "As the elements' property"},
-                        {"--labels-file", &options->labels_file, "FILE", "As the elements' property"},
+                        {"--model-proc", &options->model_proc, "FILE",
+                         "Same as the elements' model-proc property"},
+                        {"--labels-file", &options->labels_file, "FILE",
+                         "Same as the elements' labels-file property"},
                         {"--json", &options->json, "", "Print JSON"}},
           .run = [options] {
             (options->json ? describe_as_json : describe_as_text)(examine(*options));

@@ -1,9 +1,10 @@
+// Signal handling: graceful shutdown on SIGINT or SIGTERM, and reloading on SIGHUP.
 #pragma once
 
 namespace ocellus::command {
 
-/// While one exists, the first Ctrl-C or SIGTERM is only noted, so that work can end tidily. A second one, a
-/// second or more later, ends the process.
+/// While an instance exists, the first SIGINT or SIGTERM only sets requested(), so that the caller can shut
+/// down cleanly. Another signal, at least 1 s later, ends the process.
 class Interruption {
  public:
   Interruption();
@@ -14,9 +15,9 @@ class Interruption {
   static bool requested();
 };
 
-/// From now on SIGHUP is only noted.
-void note_reload_requests();
-/// Whether one has come since the last call.
+/// Installs a SIGHUP handler that records a reload request.
+void install_reload_handler();
+/// Returns true if SIGHUP has arrived since the last call.
 bool take_reload_request();
 
 }  // namespace ocellus::command

@@ -29,16 +29,16 @@ void add_argument(CLI::App& app, const Argument& argument) {
   option->type_name(argument.value_name)->required(argument.required || !argument.is_option());
 }
 
-void describe(CLI::App& app, const Command& command, ExitStatus& status) {
+void add_command(CLI::App& app, const Command& command, ExitStatus& status) {
   for (const Argument& argument : command.arguments) add_argument(app, argument);
   for (const Command& each : command.subcommands) {
-    describe(*app.add_subcommand(each.name, each.summary), each, status);
+    add_command(*app.add_subcommand(each.name, each.summary), each, status);
   }
   app.require_subcommand(command.subcommands.empty() ? 0 : 1);
   if (command.run) app.callback([&] { status = command.run(); });
 }
 
-/// The parser would only say that a command is required.
+/// Reports an unknown subcommand with a suggestion. CLI11 would only say that a subcommand is required.
 void expect_known_command(const Command& command, const char* const* words) {
   if (command.subcommands.empty() || *words == nullptr || **words == '-') return;
   std::vector<std::string> names;
@@ -54,10 +54,10 @@ ExitStatus dispatch(int argc, const char* const* argv) {
   ExitStatus status = success;
   CLI::App app(all.summary, all.name);
   app.set_version_flag("--version", "ocellus " OCELLUS_VERSION);
-  describe(app, all, status);
+  add_command(app, all, status);
   if (argc < 2) {
     fmt::print(stderr, "{}", app.help());
-    return wrong_call;
+    return usage_error;
   }
   expect_known_command(all, argv + 1);
   try {
@@ -78,14 +78,14 @@ int main(int argc, char** argv) {
   using namespace ocellus::command;
   try {
     const ExitStatus status = dispatch(argc, argv);
-    if (std::fflush(stdout) != 0) throw Failure("cannot write to the standard output");
+    if (std::fflush(stdout) != 0) throw RuntimeFailure("cannot write to the standard output");
     return status;
-  } catch (const Failure& failure) {
+  } catch (const RuntimeFailure& failure) {
     report_error(failure.what());
     return failed_while_running;
   } catch (const ocellus::Error& error) {
     report_error(error.what());
-    return wrong_call;
+    return usage_error;
   } catch (const std::bad_alloc&) {
     report_error("out of memory");
     return failed_while_running;

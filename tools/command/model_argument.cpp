@@ -8,7 +8,7 @@
 namespace ocellus::command {
 
 Argument model_argument(std::string& model) {
-  return {"MODEL", &model, "", "A zoo name, a card, or an .onnx or .xml file"};
+  return {"MODEL", &model, "", "A zoo model's name, a model card, or an .onnx or .xml file"};
 }
 
 Argument device_argument(std::string& device) {

@@ -1,4 +1,4 @@
-// The MODEL and --device that several commands take.
+// The MODEL argument and the --device option, which several subcommands share.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
@@ -9,7 +9,8 @@ namespace ocellus::command {
 Argument model_argument(std::string& model);
 Argument device_argument(std::string& device);
 
-/// An .onnx or .xml file as it is; a zoo name or a card as the elements run it, downloaded if need be.
+/// Loads an .onnx or .xml file unchanged. A zoo name or a model card is downloaded if necessary, and resolved
+/// as the elements resolve it.
 Model load_model(const std::string& model);
 
 }  // namespace ocellus::command

@@ -14,7 +14,7 @@ PartialShape parse_shape(std::string_view text) {
   std::vector<Dimension> sizes;
   for (const double size : parse_numbers(text)) {
     check(size == std::floor(size) && size >= -1 && size <= Tensor::max_bytes,
-          "expected sizes, as 1,3,?,?, found '{}'", text);
+          "expected a shape such as 1,3,?,?, found '{}'", text);
     sizes.emplace_back(static_cast<std::int64_t>(size));
   }
   return sizes;
@@ -24,14 +24,14 @@ ElementType parse_precision(std::string_view option, std::string_view name) {
   return with_context([&] { return option; }, [&] { return parse_element_type(lower_case(name)); });
 }
 
-bool names_batch(const Model& model) {
+bool has_batch_axis(const Model& model) {
   return std::ranges::any_of(model.inputs(), [](const Port& input) { return input.layout().has('N'); });
 }
 
 bool has_axes(const Port& input) { return input.shape().has_rank() && input.shape().rank() > 0; }
 
-void rebatch(Model& model, Dimension batch) {
-  if (names_batch(model)) return set_batch(model, batch);
+void change_batch(Model& model, Dimension batch) {
+  if (has_batch_axis(model)) return set_batch(model, batch);
   std::map<Port, PartialShape> shapes;
   for (const Port& input : model.inputs()) {
     if (has_axes(input)) (shapes[input] = input.shape())[0] = batch;
@@ -44,7 +44,7 @@ void rebatch(Model& model, Dimension batch) {
 void ModelEdits::add_arguments(std::vector<Argument>& arguments) {
   arguments.insert(
       arguments.end(),
-      {{"--shape", &shapes, "[NAME=]1,3,?,?", "An input's sizes; ? is dynamic"},
+      {{"--shape", &shapes, "[NAME=]1,3,?,?", "An input's shape; ? is dynamic"},
        {"--layout", &layouts, "[NAME=]NCHW", "What an input's axes mean, where the model does not say"},
        {"--batch", &batch, "N", "The size of axis N, or of the first axis if no layout names N"},
        {"--input-precision", &input_precision, "TYPE", "The type of every input: u8, f16, f32, ..."},
@@ -59,7 +59,7 @@ void ModelEdits::reshape(Model& model) const {
   if (!sizes.empty()) with_context([] { return "--shape"; }, [&] { model.reshape(sizes); });
   for_each_input_value(model, "--layout", layouts,
                        [](const Port& input, const std::string& text) { input.set_layout({text}); });
-  if (batch > 0) with_context([] { return "--batch"; }, [&] { rebatch(model, batch); });
+  if (batch > 0) with_context([] { return "--batch"; }, [&] { change_batch(model, batch); });
 }
 
 Precisions ModelEdits::parsed_precisions() const {
@@ -101,7 +101,7 @@ std::vector<double> parse_numbers(std::string_view text) {
     const std::string_view word = trimmed(item) == "?" ? "-1" : trimmed(item);
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back());
     check(error == std::errc{} && end == word.data() + word.size() && std::isfinite(numbers.back()),
-          "expected numbers between commas, found '{}'", text);
+          "expected comma-separated numbers, found '{}'", text);
   }
   return numbers;
 }

@@ -27,7 +27,7 @@ struct ModelEdits {
 void for_each_input_value(const Model& model, std::string_view option,
                           const std::vector<std::string>& arguments,
                           const std::function<void(const Port& input, const std::string& value)>& apply);
-/// Numbers between commas, perhaps in brackets. A question mark is -1.
+/// Parses comma-separated numbers, optionally in brackets. A question mark is read as -1.
 std::vector<double> parse_numbers(std::string_view text);
 
 }  // namespace ocellus::command

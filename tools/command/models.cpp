@@ -1,3 +1,4 @@
+// `ocellus models list` and `ocellus models pull`.
 #include "tools/command/command.hpp"
 #include "tools/command/download.hpp"
 #include "tools/command/terminal.hpp"
@@ -38,13 +39,15 @@ ExitStatus pull(const std::string& name) {
 
 Command models_command() {
   const auto name = std::make_shared<std::string>();
-  return {.name = "models",
-          .summary = "List or download the models of the zoo",
-          .subcommands = {{.name = "list", .summary = "List the zoo", .run = list},
-                          {.name = "pull",
-                           .summary = "Download a model unless it is present, and print its path",
-                           .arguments = {{"NAME", name.get(), "", "A zoo name, or a card with an address"}},
-                           .run = [name] { return pull(*name); }}}};
+  return {
+      .name = "models",
+      .summary = "List or download the models of the zoo",
+      .subcommands = {
+          {.name = "list", .summary = "List the zoo", .run = list},
+          {.name = "pull",
+           .summary = "Download a model unless it is present, and print its path",
+           .arguments = {{"NAME", name.get(), "", "A zoo model's name, or a model card with a download URL"}},
+           .run = [name] { return pull(*name); }}}};
 }
 
 }  // namespace ocellus::command

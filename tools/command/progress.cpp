@@ -15,8 +15,8 @@ std::string clock_time(double seconds) {
   return message("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-std::string work_done(const SourceStatus& status, bool is_sound) {
-  if (is_sound) return message("{:.1f} s of sound in {:.1f} s", status.position, status.elapsed);
+std::string throughput_text(const SourceStatus& status, bool is_audio) {
+  if (is_audio) return message("{:.1f} s of audio in {:.1f} s", status.position, status.elapsed);
   return message("{} in {:.1f} s ({:.1f} fps)", counted(status.frames, "frame"), status.elapsed,
                  status.elapsed > 0 ? static_cast<double>(status.frames) / status.elapsed : 0);
 }
@@ -27,20 +27,20 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return message("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string progress_line(const std::vector<SourceStatus>& streams, bool is_sound) {
+std::string progress_line(const std::vector<SourceStatus>& streams, bool is_audio) {
   SourceStatus total;
   double seconds_left = 0;
-  bool all_have_an_end = true;
+  bool all_durations_known = true;
   for (const SourceStatus& stream : streams) {
     total.frames += stream.frames;
     total.position += stream.position;
     total.elapsed = std::max(total.elapsed, stream.elapsed);
     if (stream.duration && !stream.is_over())
       seconds_left += std::max(0.0, *stream.duration - stream.position);
-    all_have_an_end = all_have_an_end && (stream.duration || stream.is_over());
+    all_durations_known = all_durations_known && (stream.duration || stream.is_over());
   }
-  std::string line = work_done(total, is_sound);
-  if (all_have_an_end && total.position > 0) {
+  std::string line = throughput_text(total, is_audio);
+  if (all_durations_known && total.position > 0) {
     line += message(", {:.0f}%, {} left", 100 * total.position / (total.position + seconds_left),
                     clock_time(total.elapsed * seconds_left / total.position));
   }
@@ -55,7 +55,7 @@ std::string progress_line(const std::vector<SourceStatus>& streams, bool is_soun
 void report_summary(const pipeline::Source& source, const SourceStatus& status,
                     const std::map<std::string, Zone>& zones) {
   if (status.frames == 0) return;
-  report(message("{}: {}{}", status.name, work_done(status, source.is_sound()),
+  report(message("{}: {}{}", status.name, throughput_text(status, source.is_sound()),
                  status.error.empty() ? "" : ", then it failed"));
   for (const auto& [name, zone] : zones)
     report(message("  {}: {} in, {} out", name, zone.total().in, zone.total().out));

@@ -1,3 +1,4 @@
+// `ocellus run` and `ocellus check`.
 #include <malloc.h>
 #include <sys/resource.h>
 
@@ -31,17 +32,17 @@ struct RunOptions {
   std::vector<Argument> config_arguments() {
     return {
         {"CONFIG", &config, "", "A pipeline's YAML file"},
-        {"--source", &sources, "NAME=URI", "Adds a source, or gives one of the file's another URI or path"}};
+        {"--source", &sources, "NAME=URI", "Add a source, or override the URI or path of one in the file"}};
   }
 };
 
-pipeline::Config load(const RunOptions& options, bool only_to_check = false) {
-  pipeline::LoadOptions load_options{.prepare_model = fetch_model, .allows_push = only_to_check};
+pipeline::Config load(const RunOptions& options, bool check_only = false) {
+  pipeline::LoadOptions load_options{.prepare_model = fetch_model, .allows_push = check_only};
   load_options.shard =
       with_context([] { return "--shard"; }, [&] { return pipeline::Shard::parse(options.shard); });
   for (const std::string& source : options.sources) {
     const std::size_t split = source.find('=');
-    // The = in a URI's query does not follow a name.
+    // The name must come before any "://", so that an '=' in a URI's query is not taken as the separator.
     check(split > 0 && split < source.find("://") && split + 1 < source.size(),
           "--source: expected NAME=URI, found '{}'", source);
     load_options.sources.emplace_back(source.substr(0, split), source.substr(split + 1));
@@ -49,15 +50,16 @@ pipeline::Config load(const RunOptions& options, bool only_to_check = false) {
   return pipeline::load_config(options.config, load_options);
 }
 
-/// Each source needs a few descriptors, and the usual allowance is 1024.
-void allow_many_descriptors() {
+/// Raises the limit on open files. Each source needs a few descriptors, and the usual soft limit is 1024.
+void raise_open_file_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// glibc makes eight arenas for each core, and the free end of each stays resident even through a trim.
+/// Limits resident memory. By default glibc creates up to eight malloc arenas per core, and the free space at
+/// the end of each stays resident even after malloc_trim().
 void use_one_arena_per_core() {
 #ifdef __GLIBC__
   if (std::getenv("MALLOC_ARENA_MAX") != nullptr) return;
@@ -65,8 +67,9 @@ void use_one_arena_per_core() {
 #endif
 }
 
-/// Each reconnection brings new threads, and glibc would keep what the old ones freed in each of its arenas.
-void give_back_free_memory() {
+/// Returns free memory to the system. Each reconnection starts new threads, and glibc would otherwise keep
+/// the memory that the old threads freed in each arena.
+void release_free_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
@@ -79,13 +82,13 @@ void print_launch(const pipeline::Config& config) {
   }
 }
 
-/// A file with a mistake in it changes nothing.
+/// Reloads the pipeline file. If it is invalid, the current configuration keeps running.
 void reload(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor) {
   try {
     config = load(options);
   } catch (const std::exception& error) {
     report_error(error.what());
-    report_error(message("{} is refused, and the configuration before it keeps running", options.config));
+    report_error(message("{} is refused, and the previous configuration keeps running", options.config));
     return;
   }
   const auto [added, restarted, removed] = supervisor.apply(config);
@@ -97,10 +100,10 @@ void reload(const RunOptions& options, pipeline::Config& config, pipeline::Super
       message("reloaded {}: {}", options.config, changes.empty() ? "no change" : join(changes, "; ")));
 }
 
-/// Null unless it is asked for.
+/// Starts the HTTP monitor, or returns null if --http was not given.
 std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options, pipeline::Meters& meters) {
   if (options.http.empty()) return nullptr;
-  // A secret that is kept in a file usually ends in a line break.
+  // Trim the token, because a secret read from a file usually ends in a line break.
   const char* const variable = std::getenv("OCELLUS_HTTP_TOKEN");
   const std::string token(trimmed(variable != nullptr ? variable : ""));
   auto monitor =
@@ -109,33 +112,34 @@ std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options, pipeli
   return monitor;
 }
 
-/// Returns when every source is over.
+/// Runs the sources, handling signals and showing progress, until all of them have ended.
 void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor,
                pipeline::Monitor* monitor) {
   constexpr std::chrono::milliseconds tick(100);
   const Interruption interruption;
   supervisor.apply(config);
-  if (config.sources.empty()) report_error(message("no source falls to the shard {}", options.shard));
+  if (config.sources.empty()) report_error(message("no source is assigned to shard {}", options.shard));
   for (std::int64_t ticks = 1;; ++ticks) {
-    if (ticks % 100 == 0) give_back_free_memory();
+    if (ticks % 100 == 0) release_free_memory();
     const bool is_ending = Interruption::requested();
     if (monitor != nullptr) monitor->update(supervisor.sources(), is_ending);
     if (is_ending) supervisor.stop();
     if (supervisor.wait_for(tick)) {
-      // A shard with no camera stays, or whatever started it would start it again and again.
+      // In a live pipeline, a shard with no sources keeps running. If it exited, its service manager would
+      // restart it in a loop.
       if (is_ending || config.is_finite || !config.sources.empty()) break;
       std::this_thread::sleep_for(tick);
     }
     if (!is_ending && take_reload_request()) reload(options, config, supervisor);
     if (options.quiet || config.sources.empty()) continue;
-    show_progress(is_ending ? "finishing the outputs; Ctrl-C again abandons them"
+    show_progress(is_ending ? "finishing the outputs; press Ctrl-C again to abort"
                             : progress_line(supervisor.status(), config.sources[0].is_sound()));
   }
   show_progress("");
 }
 
 ExitStatus run(const RunOptions& options) {
-  note_reload_requests();
+  install_reload_handler();
   use_one_arena_per_core();
   pipeline::Config config = load(options);
   if (options.print_launch) {
@@ -143,17 +147,17 @@ ExitStatus run(const RunOptions& options) {
     return success;
   }
 
-  allow_many_descriptors();
-  // A reader that goes away is then an error of that output, and the videos are still finished.
+  raise_open_file_limit();
+  // Ignore SIGPIPE, so that a closed pipe fails only its own output and video files are still finalised.
   std::signal(SIGPIPE, SIG_IGN);
   pipeline::Meters meters;
   const std::unique_ptr<pipeline::Monitor> monitor = monitor_for(options, meters);
-  const auto measure = [&](const pipeline::PipelineParts& parts) {
-    const bool counts = std::ranges::count(parts.steps, "zones", &pipeline::PipelineParts::Part::kind) > 0;
-    if (monitor || counts) meters.of(parts.source)->attach(parts);
+  const auto attach_meters = [&](const pipeline::PipelineParts& parts) {
+    const bool has_zones = std::ranges::count(parts.steps, "zones", &pipeline::PipelineParts::Part::kind) > 0;
+    if (monitor || has_zones) meters.of(parts.source)->attach(parts);
   };
   pipeline::Supervisor supervisor(
-      {.log = report_error, .on_start = measure, .wants_pictures = monitor != nullptr});
+      {.log = report_error, .on_start = attach_meters, .wants_pictures = monitor != nullptr});
   supervise(options, config, supervisor, monitor.get());
 
   const std::vector<SourceStatus> streams = supervisor.status();
@@ -172,7 +176,7 @@ Command run_command() {
   arguments.push_back(
       {"--http", &options->http, "HOST:PORT", "Serve metrics, health checks and a live page"});
   arguments.push_back(
-      {"--shard", &options->shard, "I/N", "Run only share I, from 0, of N shares of the sources"});
+      {"--shard", &options->shard, "I/N", "Split the sources into N shards, and run only shard I (from 0)"});
   arguments.push_back(
       {"--print-launch", &options->print_launch, "", "Print each source's gst-launch line instead"});
   arguments.push_back({"--quiet", &options->quiet, "", "Report only warnings and errors"});

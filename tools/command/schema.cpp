@@ -1,4 +1,4 @@
-// The JSON Schema of a pipeline file, from the same tables that `check` goes by.
+// `ocellus schema`: generates the JSON Schema of pipeline files from the tables that `ocellus check` uses.
 #include <nlohmann/json.hpp>
 
 #include "elements/base/plugin_loader.hpp"
@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 
 Json reference(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
 Json any_of(const std::vector<Json>& forms) { return {{"anyOf", forms}}; }
-Json described_text(const std::string& help) { return {{"type", "string"}, {"description", help}}; }
+Json string_schema(const std::string& help) { return {{"type", "string"}, {"description", help}}; }
 Json list_of(const Json& item) { return {{"type", {"array", "null"}}, {"items", item}}; }
 
 Json map_with(const Json& keys) {
@@ -49,7 +49,7 @@ Json keys_of(const std::vector<Property>& properties) {
   return keys;
 }
 
-/// A list's item that is one of the bare words, or a map with one of the keys.
+/// Returns the schema of a list item that is either one of `words`, or a map with exactly one of `keys`.
 Json entry(const std::vector<std::string>& words, const Json& keys) {
   Json map = map_with(keys);
   map.update({{"type", "object"}, {"minProperties", 1}, {"maxProperties", 1}});
@@ -58,10 +58,10 @@ Json entry(const std::vector<std::string>& words, const Json& keys) {
 
 Json step_schema() {
   std::vector<std::string> words;
-  Json kinds{{"gst", described_text("Other elements, as gst-launch spells them")}};
+  Json kinds{{"gst", string_schema("Other elements, in gst-launch syntax")}};
   for (const ElementClass* element : pipeline::step_classes()) {
     Json keys = keys_of(element->properties);
-    keys["name"] = described_text("What a source's `set` calls this step");
+    keys["name"] = string_schema("The name by which a source's `set` refers to this step");
     kinds[element->info.name] = map_with(keys);
     kinds[element->info.name]["description"] = element->info.description;
     words.emplace_back(element->info.name);
@@ -80,7 +80,7 @@ Json output_schema() {
       words.push_back(kind.name);
     } else {
       form.update({{"type", "object"}, {"required", Json::array({kind.main_key})}});
-      form = any_of({described_text("Its " + kind.main_key), form});
+      form = any_of({string_schema("Short form: the value of " + kind.main_key), form});
     }
     form["description"] = kind.help;
     kinds[kind.name] = form;
@@ -88,9 +88,11 @@ Json output_schema() {
   return entry(words, kinds);
 }
 
-/// Only a step that has no name of its own shows by its key what settings it takes.
-Json own_settings_schema() {
-  Json steps{{"type", {"object", "null"}}, {"description", "This source's own settings, by step name"}};
+/// Returns the schema of a source's `set`. It can check only the steps that keep their default name, because
+/// a custom name does not show which kind of step it is.
+Json overrides_schema() {
+  Json steps{{"type", {"object", "null"}},
+             {"description", "Settings that this source overrides, by step name"}};
   for (const ElementClass* element : pipeline::step_classes()) {
     steps["properties"][element->info.name] = map_with(keys_of(element->properties));
   }
@@ -98,9 +100,9 @@ Json own_settings_schema() {
 }
 
 Json source_schema() {
-  const Json address = described_text("A URI, a device, a file, a folder or a glob");
+  const Json address = string_schema("A URI, a device, a file, a folder or a glob");
   Json push = any_of({{{"enum", pipeline::push_choices()}}, reference("variable")});
-  push["description"] = "An application gives the frames, and either waits for room or, if live, never does";
+  push["description"] = "An application pushes the frames. A push blocks when the queue is full, unless live";
   const auto long_form = [](const std::string& main_key, const Json& main) {
     Json keys = keys_of(pipeline::source_keys(main_key));
     keys[main_key] = main;
@@ -110,7 +112,7 @@ Json source_schema() {
     return form;
   };
   return any_of({address, long_form("uri", address),
-                 long_form("gst", described_text("Elements that give raw video or sound")),
+                 long_form("gst", string_schema("Elements that produce raw video or audio")),
                  long_form("push", push)});
 }
 
@@ -130,7 +132,7 @@ Json file_schema() {
                  {"required", Json::array({"pipeline"})},
                  {"patternProperties", {{"^x-", true}}}});
   schema["definitions"] = {{"step", step_schema()},
-                           {"set", own_settings_schema()},
+                           {"set", overrides_schema()},
                            {"word", {{"type", {"string", "number", "boolean"}}}},
                            {"variable", {{"type", "string"}, {"pattern", R"(\$\{.+\})"}}}};
   return schema;

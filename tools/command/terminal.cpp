@@ -13,11 +13,11 @@
 namespace ocellus::command {
 namespace {
 
-/// Sources report from threads of their own.
+/// Guards stderr, because each source reports from its own thread.
 std::recursive_mutex terminal_mutex;
 bool progress_is_showing = false;
 
-/// Unlike fmt::print, it does not throw: work goes on when nobody listens any more.
+/// Unlike fmt::print, this does not throw, so the run continues if stderr has been closed.
 void write_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 std::size_t terminal_width() {
@@ -40,7 +40,7 @@ void report_error(std::string_view text) {
 void show_progress(std::string_view text) {
   const std::scoped_lock lock(terminal_mutex);
   if (isatty(STDERR_FILENO) == 0 || (text.empty() && !progress_is_showing)) return;
-  // A line that wrapped could not be taken back.
+  // Truncate to the terminal's width, because a carriage return cannot erase a line that has wrapped.
   write_to_stderr(fmt::format("\r{:.{}}\x1b[K", text, terminal_width() - 1));
   progress_is_showing = !text.empty();
 }

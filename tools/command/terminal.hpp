@@ -1,4 +1,4 @@
-// What the command shows to people. Messages go to stderr, and never with a password in them.
+// The command's terminal output. Messages go to stderr, with any passwords masked.
 #pragma once
 
 #include <string>
@@ -8,11 +8,12 @@ namespace ocellus::command {
 
 void report(std::string_view text);
 void report_error(std::string_view text);
-/// One line that the next one, or the next report, replaces. Shown only on a terminal; empty clears it.
+/// Shows a status line, which the next status line or report replaces. It appears only on a terminal, and
+/// empty text clears it.
 void show_progress(std::string_view text);
 
 using Table = std::vector<std::vector<std::string>>;
-/// In aligned columns, to stdout.
+/// Prints the rows to stdout in aligned columns.
 void print_table(const Table& rows, std::string_view indent = "");
 
 }  // namespace ocellus::command
