@@ -1,4 +1,4 @@
-"""What `meson install` gives, in a temporary folder."""
+"""A fixture that runs `meson install` into a temporary folder."""
 
 import os
 import subprocess
@@ -12,13 +12,13 @@ import pytest
 class Installed:
     prefix: Path
     libraries: Path
-    # All that a user of this prefix would set, and nothing that points at the build folder.
+    # The variables that a user of this prefix would set. None of them points at the build folder.
     environment: dict[str, str]
 
 
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
-    """It lies elsewhere than the prefix that the build was configured for, as after a move."""
+    """Installs outside the configured prefix, which also tests that an installation can be moved."""
     build = Path(os.environ["OCELLUS"]).parents[1]
     root = tmp_path_factory.mktemp("installed")
     subprocess.run(

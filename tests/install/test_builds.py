@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from commands import output_of
-from main_job import check_main_job
+from readme_pipeline import check_readme_pipeline
 
 pytestmark = pytest.mark.long
 ROOT = Path(__file__).parents[2]
@@ -19,13 +19,13 @@ executable('callback', 'callback.cpp', dependencies: dependency('ocellus'))
 """
 
 
-def test_the_debian_packages_do_the_main_job(clips, tmp_path):
+def test_the_debian_packages_run_the_readme_pipeline(clips, tmp_path):
     packages = output_of(ROOT / "tools/package", env={**os.environ, "OUT": tmp_path}).split()
     root = tmp_path / "root"
     for package in packages:
         output_of("dpkg-deb", "--extract", package, root)
     libraries = next(root.rglob("libocellus.so")).parent
-    check_main_job(root / "usr/bin/ocellus", clips, tmp_path, LD_LIBRARY_PATH=libraries)
+    check_readme_pipeline(root / "usr/bin/ocellus", clips, tmp_path, LD_LIBRARY_PATH=libraries)
     runtime = next(tmp_path.glob("libocellus-runtime0_*.deb"))
     assert "gstreamer" not in output_of("dpkg-deb", "--field", runtime, "Depends")
 
@@ -45,4 +45,4 @@ def test_a_subproject_without_optional_features_links_none_of_their_libraries(cl
     linked = output_of("ldd", built / "elements/libgstocellus.so")
     assert "libocellus-runtime" in linked
     assert re.findall("mosquitto|kafka|httplib|curl|soup|prometheus|OpenCL|rtspserver", linked) == []
-    check_main_job(built / "tools/ocellus", clips, tmp_path)
+    check_readme_pipeline(built / "tools/ocellus", clips, tmp_path)

@@ -1,4 +1,4 @@
-"""The programs in examples/, built against an installed copy and run on pictures of known squares."""
+"""The programs in examples/, built against an installed copy and run on frames with known squares."""
 
 import json
 import math
@@ -34,8 +34,8 @@ def programs(installed, tmp_path_factory):
     return build
 
 
-class Desk:
-    """A folder with the frames, in which the programs run."""
+class Workspace:
+    """The folder in which the example programs run, with the test frames and models."""
 
     def __init__(self, folder, programs, environment):
         self.folder, self.programs, self.environment = folder, programs, environment
@@ -77,10 +77,10 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path, programs, installed):
-    """The C++ programs must find the plugin with no help."""
+def workspace(tmp_path, programs, installed):
+    """GST_PLUGIN_PATH is removed, because the C++ programs must find the plugin by themselves."""
     environment = {name: value for name, value in installed.environment.items() if name != "GST_PLUGIN_PATH"}
-    return Desk(tmp_path, programs, environment)
+    return Workspace(tmp_path, programs, environment)
 
 
 def lines_of(done):
@@ -91,112 +91,116 @@ def boxes_of(line):
     return [(each["x"], each["y"], each["w"], each["h"]) for each in line["objects"]]
 
 
-def test_callback(desk):
-    site = desk.site("detect: {model: spots.yaml}")
-    assert desk.run("callback", site).stdout.splitlines() == [
+def test_callback(workspace):
+    site = workspace.site("detect: {model: spots.yaml}")
+    assert workspace.run("callback", site).stdout.splitlines() == [
         f"desk, frame {frame}: spot at {x},{y}, 16x16" for frame, (x, y) in enumerate(CORNERS)
     ]
-    assert "desk: " in desk.run("callback", site, "desk", "missing.mp4", status=1).stderr
+    assert "desk: " in workspace.run("callback", site, "desk", "missing.mp4", status=1).stderr
 
 
-def test_the_program_in_the_manual(desk, installed):
+def test_the_program_in_the_manual(workspace, installed):
     manual = (EXAMPLES.parent / "docs/embedding.md").read_text()
-    (desk.folder / "main.cpp").write_text(manual.split("```cpp\n")[1].split("```")[0])
+    (workspace.folder / "main.cpp").write_text(manual.split("```cpp\n")[1].split("```")[0])
     command = next(line for line in manual.splitlines() if line.startswith("c++ "))
-    desk.run("/bin/sh", "-c", command)
-    desk.site("detect: {model: spots.yaml}")
-    assert desk.run(desk.folder / "a.out", LD_LIBRARY_PATH=str(installed.libraries)).stdout == "spot\n" * 3
+    workspace.run("/bin/sh", "-c", command)
+    workspace.site("detect: {model: spots.yaml}")
+    assert (
+        workspace.run(workspace.folder / "a.out", LD_LIBRARY_PATH=str(installed.libraries)).stdout
+        == "spot\n" * 3
+    )
 
 
-def test_a_pipeline_never_downloads(desk):
-    done = desk.run(
+def test_a_pipeline_never_downloads(workspace):
+    done = workspace.run(
         "callback",
-        desk.site("detect: {model: yunet}"),
+        workspace.site("detect: {model: yunet}"),
         status=1,
         OCELLUS_MODEL_PATH="",
-        XDG_CACHE_HOME=str(desk.folder),
+        XDG_CACHE_HOME=str(workspace.folder),
     )
     assert "fetch it with 'ocellus models pull yunet'" in done.stderr
 
 
-def test_push(desk):
-    desk.card("wide", "y = Identity(x)", "{type: blobs}", shape="1, 1, 240, 320")
-    lines = lines_of(desk.run("push", EXAMPLES / "push.yaml", MODEL=str(desk.folder / "wide.yaml")))
+def test_push(workspace):
+    workspace.card("wide", "y = Identity(x)", "{type: blobs}", shape="1, 1, 240, 320")
+    lines = lines_of(workspace.run("push", EXAMPLES / "push.yaml", MODEL=str(workspace.folder / "wide.yaml")))
     assert [(line["frame"], line["timestamp"]) for line in lines] == [(n, 40_000_000 * n) for n in range(25)]
     # The tracker's box lags a little until it has learnt the speed.
     for frame, line in enumerate(lines):
         assert boxes_of(line) == [(pytest.approx(10 * frame, abs=1), 100, 40, 40)]
     assert {line["objects"][0]["id"] for line in lines} == {1}
-    assert any(line["objects"] for line in lines_of(desk.run("push", EXAMPLES / "push.yaml")))
+    assert any(line["objects"] for line in lines_of(workspace.run("push", EXAMPLES / "push.yaml")))
 
 
-def test_probe(desk):
-    lines = lines_of(desk.run("probe", DETECTING))
+def test_probe(workspace):
+    lines = lines_of(workspace.run("probe", DETECTING))
     assert [(line["frame"], line["objects"][0]["side"]["label"]) for line in lines] == [
         (1, "left"),
         (2, "right"),
     ]
 
 
-def test_appsink(desk):
-    assert desk.run("appsink", DETECTING).stdout == "spot: 3\n"
+def test_appsink(workspace):
+    assert workspace.run("appsink", DETECTING).stdout == "spot: 3\n"
     assert (
-        "no-such.onnx" in desk.run("appsink", FRAMES + " ! ocellusdetect model=no-such.onnx", status=1).stderr
+        "no-such.onnx"
+        in workspace.run("appsink", FRAMES + " ! ocellusdetect model=no-such.onnx", status=1).stderr
     )
 
 
-def test_decoder(desk):
+def test_decoder(workspace):
     pooling = "y = AveragePool<kernel_shape=[8, 8], strides=[8, 8]>(x)"
-    site = desk.site("detect: {model: grid.yaml}")
-    desk.card("grid", pooling, "{type: score-grid, labels: [bee], box-size: 24}")
-    # A square lights four cells. Boxes on neighbours overlap by 1/2, and those across a corner by 2/7.
-    assert [boxes_of(line) for line in lines_of(desk.run("decoder", site))] == [
+    site = workspace.site("detect: {model: grid.yaml}")
+    workspace.card("grid", pooling, "{type: score-grid, labels: [bee], box-size: 24}")
+    # A square activates four cells. Boxes of adjacent cells have an IoU of 1/2, and diagonal ones of 2/7.
+    assert [boxes_of(line) for line in lines_of(workspace.run("decoder", site))] == [
         [(x - 8, y - 8, 24, 24), (x, y, 24, 24)] for x, y in CORNERS
     ]
-    desk.card("grid", pooling, "{type: score-grid, labels: [bee, wasp]}")
-    assert "expected the output {1,2,?,?}, found {1,1,8,8}" in desk.run("decoder", site, status=1).stderr
+    workspace.card("grid", pooling, "{type: score-grid, labels: [bee, wasp]}")
+    assert "expected the output {1,2,?,?}, found {1,1,8,8}" in workspace.run("decoder", site, status=1).stderr
 
 
-def test_onnx_converter(desk):
+def test_onnx_converter(workspace):
     body = "mean = GlobalAveragePool(x) y = com.example.ScaledTanh<gain=3.0>(mean)"
-    desk.card("custom", body, "{type: regression, name: light}")
-    site = desk.site("classify: {model: custom.yaml, inference-region: full-frame}")
-    values = [line["light"]["value"] for line in lines_of(desk.run("onnx_converter", site))]
+    workspace.card("custom", body, "{type: regression, name: light}")
+    site = workspace.site("classify: {model: custom.yaml, inference-region: full-frame}")
+    values = [line["light"]["value"] for line in lines_of(workspace.run("onnx_converter", site))]
     assert values == pytest.approx([3 * math.tanh(1 / 16)] * 3, abs=1e-5)
-    assert "ScaledTanh" in desk.run("callback", site, status=1).stderr
+    assert "ScaledTanh" in workspace.run("callback", site, status=1).stderr
 
 
-def test_device(desk):
+def test_device(workspace):
     body = (
         "half = Constant<value_float=0.5>() less = Sub(x, half) top = Relu(less) y = GlobalAveragePool(top)"
     )
-    desk.card("relu", body, "{type: regression, name: light}")
-    done = desk.run(
-        "device", desk.site("classify: {model: relu.yaml, device: TOY, inference-region: full-frame}")
+    workspace.card("relu", body, "{type: regression, name: light}")
+    done = workspace.run(
+        "device", workspace.site("classify: {model: relu.yaml, device: TOY, inference-region: full-frame}")
     )
     assert [line["light"]["value"] for line in lines_of(done)] == pytest.approx([0.5 / 16] * 3, abs=1e-5)
     # A model may also be run to find out whether it can be batched.
     assert int(re.fullmatch(r"TOY ran Relu (\d+) times\n", done.stderr)[1]) >= 3
 
 
-def test_c(desk, installed):
-    done = desk.run("results", DETECTING, **installed.environment)
+def test_c(workspace, installed):
+    done = workspace.run("results", DETECTING, **installed.environment)
     assert done.stdout.splitlines() == [
         f"frame {frame}: spot 0 at {x},{y}, 16x16" for frame, (x, y) in enumerate(CORNERS)
     ]
 
 
-def test_another_language_reads_results_through_the_c_header(desk, installed):
+def test_another_language_reads_results_through_the_c_header(workspace, installed):
     script = Path(__file__).with_name("read_with_ctypes.py")
-    done = desk.run(sys.executable, script, installed.prefix, DETECTING, **installed.environment)
+    done = workspace.run(sys.executable, script, installed.prefix, DETECTING, **installed.environment)
     assert [(line["label"], line["box"], boxes_of(line["json"])) for line in lines_of(done)] == [
         ("spot", [x, y, 16, 16], [(x, y, 16, 16)]) for x, y in CORNERS
     ]
 
 
-def test_runtime_alone(desk):
-    desk.model("square", "y = Mul(x, x)", "1, 3")
-    assert desk.run("runtime", "square.onnx", "1", "-2", "2.5").stdout == "f32{1,3}: 1 4 6.25\n"
-    libraries = desk.run("/usr/bin/ldd", desk.programs / "runtime").stdout
+def test_runtime_alone(workspace):
+    workspace.model("square", "y = Mul(x, x)", "1, 3")
+    assert workspace.run("runtime", "square.onnx", "1", "-2", "2.5").stdout == "f32{1,3}: 1 4 6.25\n"
+    libraries = workspace.run("/usr/bin/ldd", workspace.programs / "runtime").stdout
     assert "libocellus-runtime" in libraries
     assert "libgst" not in libraries

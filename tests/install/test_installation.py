@@ -1,4 +1,4 @@
-"""The files that `meson install` gives."""
+"""The files that `meson install` installs."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from commands import output_of
-from main_job import check_main_job
+from readme_pipeline import check_readme_pipeline
 
 
 @pytest.fixture
@@ -14,8 +14,8 @@ def command(installed):
     return installed.prefix / "bin/ocellus"
 
 
-def test_the_command_does_the_main_job(command, clips, tmp_path):
-    check_main_job(command, clips, tmp_path)
+def test_the_installed_command_runs_the_readme_pipeline(command, clips, tmp_path):
+    check_readme_pipeline(command, clips, tmp_path)
 
 
 def test_gstreamer_loads_the_plugin(installed):
@@ -95,7 +95,7 @@ def test_the_manual_page_has_every_option(installed, command):
     ],
 )
 def test_bash_completes(installed, tmp_path, line, expected):
-    """With no answer, bash completes file names itself."""
+    """When the list is empty, bash falls back to completing file names."""
     (tmp_path / "yard.onnx").touch()
     script = """source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         _ocellus ocellus "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
@@ -103,7 +103,7 @@ def test_bash_completes(installed, tmp_path, line, expected):
     assert output_of("bash", "-c", script, completion, *line.split(" "), cwd=tmp_path).split() == expected
 
 
-def test_the_schema_and_the_cards_are_those_of_the_command(installed, command):
+def test_installed_schema_and_cards_match_the_command(installed, command):
     data = installed.prefix / "share/ocellus"
     assert json.loads((data / "pipeline.schema.json").read_text()) == json.loads(output_of(command, "schema"))
     listed = output_of(command, "models", "list")

@@ -1,4 +1,4 @@
-"""tools/setup, with a package manager that only talks."""
+"""tools/setup, with a package manager stub that only prints its arguments."""
 
 import os
 from pathlib import Path
