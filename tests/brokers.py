@@ -1,4 +1,4 @@
-"""Message brokers on loopback, and clients that are not ours to read them."""
+"""Message brokers on loopback, with third-party clients to read them, and small network helpers."""
 
 import ctypes
 import getpass
@@ -13,10 +13,10 @@ from commands import output_of
 
 
 def eventually(condition, seconds=120):
-    """Polls until the condition gives something true, and returns that."""
+    """Polls until `condition` returns a true value, and returns that value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, "timed out waiting for the condition"
         time.sleep(0.05)
     return value
 
@@ -32,7 +32,7 @@ def listens(port):
 
 
 def make_certificate(folder, name, host="127.0.0.1"):
-    """NAME.pem, which is its own authority, and NAME.key."""
+    """Creates a self-signed certificate NAME.pem and its key NAME.key."""
     output_of(
         *(
             "openssl",
@@ -52,7 +52,7 @@ def make_certificate(folder, name, host="127.0.0.1"):
 
 
 class Mosquitto:
-    """Keeps every message for received(), over restarts too. `settings` are for the listener at `port`."""
+    """A broker that keeps messages for received(), across restarts. `settings` configure `port`."""
 
     def __init__(self, folder, settings="allow_anonymous true"):
         self.folder, self.process = folder, None
@@ -103,7 +103,7 @@ class Mosquitto:
 
 
 class Kafka:
-    """librdkafka's mock cluster, which speaks the real protocol, with one broker."""
+    """librdkafka's mock cluster with one broker. It implements the real Kafka protocol."""
 
     def __enter__(self):
         self.library = library = ctypes.CDLL("librdkafka.so.1")

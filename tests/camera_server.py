@@ -1,4 +1,4 @@
-"""A camera: gst-rtsp-server with a moving ball at any path /0 to /15. It prints its port once it listens.
+"""A simulated RTSP camera that serves a moving ball at paths /0 to /15, and prints its port once it listens.
 
 It runs on Debian's own Python, which has the GObject bindings.
 """
@@ -16,7 +16,7 @@ def main():
     parser.add_argument("--port", default="0")
     parser.add_argument("--width", type=int, default=160)
     parser.add_argument("--password")
-    parser.add_argument("--hang-up", type=int, help="milliseconds after which each viewer is cut off")
+    parser.add_argument("--hang-up", type=int, help="milliseconds after which each client is disconnected")
     options = parser.parse_args()
 
     Gst.init(None)

@@ -1,4 +1,4 @@
-"""The command is tested from outside, as its users run it."""
+"""Shared fixtures. The tests run the `ocellus` command as a subprocess, as its users do."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-# A GLib critical is a bug, even where the process lives on and exits with 0.
+# Abort on a GLib critical: it is a bug even if the process would continue and exit with 0.
 os.environ["G_DEBUG"] = "fatal-criticals"
 
 
@@ -49,13 +49,13 @@ class Ocellus:
         return [json.loads(line) for line in text.split("\n")[:-1]]
 
     def frames(self, name):
-        """The pictures of a video, as a player that is not ours decodes them."""
+        """Returns the frames of a video, decoded independently by OpenCV."""
         capture = cv2.VideoCapture(str(self.folder / name))
         assert capture.isOpened()
-        pictures = []
+        frames = []
         while (result := capture.read())[0]:
-            pictures.append(result[1])
-        return pictures
+            frames.append(result[1])
+        return frames
 
 
 @pytest.fixture
@@ -80,15 +80,15 @@ def clips(tmp_path_factory):
             str(folder / f"square.{extension}"), cv2.VideoWriter.fourcc(*codec), 10, (160, 120)
         )
         for frame in range(40):
-            picture = background.copy()
-            picture[48:72, max(0, 4 * frame - 44) : max(0, 4 * frame - 20)] = 230
-            video.write(picture)
+            image = background.copy()
+            image[48:72, max(0, 4 * frame - 44) : max(0, 4 * frame - 20)] = 230
+            video.write(image)
         video.release()
     return folder
 
 
 @pytest.fixture(scope="session")
 def gpu():
-    """The environment in which there is a GPU. PoCL compiles slowly, so the tests share its cache."""
+    """Environment variables that let PoCL act as a GPU. It compiles slowly, so the tests share its cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pocl/kcache"
     return {"OCELLUS_OPENCL_ANY": "1", "OCELLUS_GPU_PRECISION": "f32", "POCL_CACHE_DIR": str(cache)}

@@ -1,4 +1,4 @@
-"""Cameras on loopback, and runs that go on until they are stopped."""
+"""Simulated cameras on loopback, and `ocellus run` as a background process."""
 
 import contextlib
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 from brokers import eventually, unused_port
 
 
-def process_figures(pid):
+def resource_usage(pid):
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return {
         "threads": int(status["Threads"]),
@@ -43,7 +43,7 @@ class Camera:
             self.process = None
 
     def freeze(self):
-        """Its sockets stay open, and the system still accepts connections for it."""
+        """Suspends the server. Its sockets stay open, and the kernel still accepts connections for it."""
         self.process.send_signal(signal.SIGSTOP)
 
     def thaw(self):
@@ -84,7 +84,7 @@ class Site:
         self.wait_until(lambda: self.log().count(words) >= times)
 
     def results(self, name):
-        """The whole lines so far of out/NAME.jsonl."""
+        """Returns the complete lines written so far to out/NAME.jsonl."""
         path = self.ocellus.folder / f"out/{name}.jsonl"
         return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
 

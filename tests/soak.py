@@ -1,4 +1,4 @@
-"""The trial behind tools/soak. Its arguments are the command's path and the minutes."""
+"""The soak test that tools/soak runs. Its arguments are the command's path and the duration in minutes."""
 
 import collections
 import json
@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from brokers import Mosquitto
-from sites import Camera, process_figures
+from sites import Camera, resource_usage
 
 SITE = """
 sources: {sources}
@@ -25,12 +25,12 @@ outputs:
   - mqtt: {{address: "127.0.0.1:{port}", add-empty-results: true}}
   - video: {{path: "{{stream}}.mp4", segment: 20, keep: 2}}
 """
-MOST_GROWTH_MB = 10
-MOST_DELAY_S = 2
+MAX_GROWTH_MB = 10
+MAX_DELAY_S = 2
 
 
 class Results(threading.Thread):
-    """Reads the standard output, and notes how long after its timestamp each line came."""
+    """Reads stdout, and records how long after its timestamp each line arrived."""
 
     def __init__(self, lines):
         super().__init__()
@@ -44,7 +44,7 @@ class Results(threading.Thread):
             self.seen[line["stream"]].append((line["frame"], now, now - line["timestamp"] / 1e9))
 
     def delays(self, since=0):
-        """Against each stream's least lag at its start, as its clock has no common zero with ours."""
+        """Returns sorted delays relative to each stream's lowest initial lag, as the clocks share no origin."""
         delays = []
         for frames in list(self.seen.values()):
             least = min(lag for _, _, lag in frames[:100])
@@ -59,27 +59,27 @@ class Faults:
         self.kinds = [("killed", camera, camera.kill, camera.start) for camera in cameras]
         self.kinds += [("frozen", camera, camera.freeze, camera.thaw) for camera in cameras]
         self.kinds += [("broker", broker, broker.stop, broker.start)] * 2
-        self.chance = random.Random(1)
-        self.under_way = {}
+        self.rng = random.Random(1)
+        self.active = {}
         self.counts = collections.Counter()
 
     def step(self):
-        self.mend(time.monotonic())
-        name, victim, begin, end = self.chance.choice(self.kinds)
-        if self.chance.random() < 0.1 and victim not in self.under_way:
+        self.recover(time.monotonic())
+        name, target, begin, end = self.rng.choice(self.kinds)
+        if self.rng.random() < 0.1 and target not in self.active:
             begin()
             self.counts[name] += 1
-            self.under_way[victim] = (time.monotonic() + self.chance.uniform(2, 25), end)
+            self.active[target] = (time.monotonic() + self.rng.uniform(2, 25), end)
 
-    def mend(self, now=float("inf")):
-        for victim, (until, end) in list(self.under_way.items()):
+    def recover(self, now=float("inf")):
+        for target, (until, end) in list(self.active.items()):
             if now >= until:
                 end()
-                del self.under_way[victim]
+                del self.active[target]
 
 
-def disturb(process, results, faults, minutes):
-    """Returns the megabytes of each minute."""
+def run_with_faults(process, results, faults, minutes):
+    """Injects faults, prints a line per minute, and returns each minute's peak memory in megabytes."""
     print("minute  MB  threads  descriptors  frames  delay p99 and max (ms)  faults so far", flush=True)
     memory = []
     for minute in range(1, minutes + 1):
@@ -87,18 +87,18 @@ def disturb(process, results, faults, minutes):
         while time.monotonic() < start + 60:
             assert process.poll() is None, "ocellus has ended"
             faults.step()
-            samples.append(process_figures(process.pid))
+            samples.append(resource_usage(process.pid))
             time.sleep(1)
-        most = {name: max(sample[name] for sample in samples) for name in samples[0]}
-        memory.append(most["megabytes"])
+        peak = {name: max(sample[name] for sample in samples) for name in samples[0]}
+        memory.append(peak["megabytes"])
         delays = results.delays(start)
         p99, worst = 1000 * delays[len(delays) * 99 // 100], 1000 * delays[-1]
-        figures = f"{most['megabytes']:6.1f} {most['threads']:6} {most['descriptors']:10} {len(delays):9}"
+        figures = f"{peak['megabytes']:6.1f} {peak['threads']:6} {peak['descriptors']:10} {len(delays):9}"
         print(f"{minute:4} {figures} {p99:10.0f} {worst:8.0f}      {dict(faults.counts)}", flush=True)
     return memory
 
 
-def judge(memory, results, published, mended_at):
+def check_results(memory, results, published, recovered_at):
     # The first quarter is for warming up.
     quarter = max(1, len(memory) // 4)
     growth = statistics.median(memory[-quarter:]) - statistics.median(memory[quarter:][:quarter] or memory)
@@ -108,17 +108,17 @@ def judge(memory, results, published, mended_at):
     delivered = collections.defaultdict(dict)
     for _, line in published:
         delivered[line["stream"]][line["frame"]] = None
-    back = sum(frames[-1][1] > mended_at for frames in results.seen.values())
-    verdicts = {
-        f"memory grew by {growth:.1f} MB from the second quarter to the last": growth < MOST_GROWTH_MB,
-        f"the longest delay was {1000 * delay:.0f} ms": delay < MOST_DELAY_S,
+    back = sum(frames[-1][1] > recovered_at for frames in results.seen.values())
+    checks = {
+        f"memory grew by {growth:.1f} MB from the second quarter to the last": growth < MAX_GROWTH_MB,
+        f"the longest delay was {1000 * delay:.0f} ms": delay < MAX_DELAY_S,
         f"{back} of 8 streams ran at the end": back == 8,
         f"{sum(map(len, delivered.values()))} of {sum(map(len, written.values()))} results reached the broker"
         " in order": written == {stream: list(frames) for stream, frames in delivered.items()},
     }
-    for text, passed in verdicts.items():
+    for text, passed in checks.items():
         print("ok    " if passed else "FAILED", text)
-    return all(verdicts.values())
+    return all(checks.values())
 
 
 def soak(command, minutes, folder, cameras, broker):
@@ -130,10 +130,10 @@ def soak(command, minutes, folder, cameras, broker):
         process = subprocess.Popen([command, "run", folder / "site.yaml"], stdout=subprocess.PIPE, stderr=log)
     results, faults = Results(process.stdout), Faults(cameras, broker)
     try:
-        memory = disturb(process, results, faults, minutes)
-        faults.mend()
+        memory = run_with_faults(process, results, faults, minutes)
+        faults.recover()
         time.sleep(30)
-        mended_at = time.monotonic()
+        recovered_at = time.monotonic()
         time.sleep(5)
         process.terminate()
         status = process.wait(timeout=120)
@@ -142,7 +142,7 @@ def soak(command, minutes, folder, cameras, broker):
         results.join()
         print(*(folder / "log").read_text().splitlines()[-20:], sep="\n")
     print("exit status", status)
-    return judge(memory, results, broker.received(), mended_at) and status == 0
+    return check_results(memory, results, broker.received(), recovered_at) and status == 0
 
 
 def main():

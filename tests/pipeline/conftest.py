@@ -4,7 +4,7 @@ from sites import Camera
 
 @pytest.fixture
 def new_camera():
-    """Makes cameras, which are not yet started, and kills them afterwards."""
+    """A factory of simulated cameras. The test starts them, and the fixture kills them afterwards."""
     made = []
 
     def make():

@@ -1,4 +1,4 @@
-"""The outputs other than plain files of JSON and video."""
+"""Segmented video, snapshot, broker, RTSP and window outputs."""
 
 import json
 import os
@@ -22,7 +22,7 @@ outputs:
 """
 
 
-def live_file(outputs, **sources):
+def live_config(outputs, **sources):
     lines = {name: {"gst": LIVE.format(properties)} for name, properties in sources.items()}
     return f"sources: {json.dumps(lines)}\npipeline: []\noutputs:\n{JSON}{outputs}"
 
@@ -40,7 +40,7 @@ def names_in(ocellus, pattern):
 
 
 @pytest.mark.parametrize("extension", ["mp4", "mkv"])
-def test_segments_hold_every_frame_and_go_on_after_earlier_ones(ocellus, clips, extension):
+def test_segments_hold_every_frame_and_continue_earlier_numbering(ocellus, clips, extension):
     text = f"pipeline: []\noutputs: [{{video: {{path: out/100%.{extension}, segment: 1}}}}]"
     ocellus.write(f"out/100%-00007.{extension}", "earlier")
     ocellus("run", ocellus.write("p.yaml", text), "--source", f"a={clips}/square.avi")
@@ -57,9 +57,9 @@ def test_only_the_latest_segments_are_kept(ocellus, clips):
     assert names_in(ocellus, "out/*") == sorted([*others, "out/a-00002.mp4", "out/a-00003.mp4"])
 
 
-def test_a_kill_costs_only_the_last_seconds_of_video(ocellus):
+def test_sigkill_loses_only_the_last_seconds_of_video(ocellus):
     outputs = "".join(f"  - video: {{path: out/a.{kind}, segment: 20}}\n" for kind in ("mp4", "mkv"))
-    with Site.running(ocellus, live_file(outputs, a="pattern=ball")) as site:
+    with Site.running(ocellus, live_config(outputs, a="pattern=ball")) as site:
         site.wait_for_more("a", count=125)
     for kind in ("mp4", "mkv"):
         saved = sum(len(ocellus.frames(name)) for name in names_in(ocellus, f"out/*.{kind}"))
@@ -98,7 +98,7 @@ def test_brokers_get_each_sources_events(ocellus, clips):
     assert sorted((key, line["stream"]) for key, line in by_key) == [("a", "a"), ("b", "b")]
 
 
-def test_the_printed_line_makes_the_same_segments_and_snapshots(ocellus, clips):
+def test_the_printed_launch_line_writes_the_same_segments_and_snapshots(ocellus, clips):
     write_square_results(ocellus)
     text = f"""{COUNTING}\
   - video: {{path: "out/video files/{{stream}}.mp4", segment: 2}}
@@ -114,7 +114,7 @@ def test_the_printed_line_makes_the_same_segments_and_snapshots(ocellus, clips):
     assert names_in(ocellus, "out/*/*") == made
 
 
-def watch(uri, file):
+def save_first_frame(uri, file):
     """Saves the first frame that a viewer gets."""
     line = f"rtspsrc location={uri} latency=0 ! decodebin ! videoconvert ! pngenc snapshot=true ! filesink"
     return subprocess.run(
@@ -122,23 +122,23 @@ def watch(uri, file):
     )
 
 
-def test_rtsp_serves_each_source_to_those_with_the_password(ocellus):
-    host, picture = f"127.0.0.1:{unused_port()}", ocellus.folder / "seen.png"
+def test_rtsp_serves_each_source_and_requires_the_password(ocellus):
+    host, image = f"127.0.0.1:{unused_port()}", ocellus.folder / "seen.png"
 
     def colour_at(path):
-        picture.unlink(missing_ok=True)
-        watch(f"rtsp://viewer:hunter2@{host}/{path}", picture)
-        return cv2.imread(str(picture))[60, 80]
+        image.unlink(missing_ok=True)
+        save_first_frame(f"rtsp://viewer:hunter2@{host}/{path}", image)
+        return cv2.imread(str(image))[60, 80]
 
     output = f'  - rtsp: "rtsp://viewer:hunter2@{host}/{{stream}}"\n'
-    with Site.running(ocellus, live_file(output, a="pattern=red", b="pattern=blue")) as site:
+    with Site.running(ocellus, live_config(output, a="pattern=red", b="pattern=blue")) as site:
         site.wait_for_more("a", "b")
         assert colour_at("a") == pytest.approx([0, 0, 255], abs=8)
         assert colour_at("b") == pytest.approx([255, 0, 0], abs=8)
         for login in ("", "viewer:wrong@"):
-            assert "Unauthorized" in watch(f"rtsp://{login}{host}/a", picture).stderr
+            assert "Unauthorized" in save_first_frame(f"rtsp://{login}{host}/a", image).stderr
 
-        site.reload(live_file(output, a="pattern=green", b="pattern=blue"))
+        site.reload(live_config(output, a="pattern=green", b="pattern=blue"))
         site.wait_until(lambda: [line["frame"] for line in site.results("a")].count(0) == 2)
         assert colour_at("a") == pytest.approx([0, 255, 0], abs=8)
         site.stop()
@@ -162,7 +162,7 @@ def test_a_window_shows_the_frames(ocellus):
             return (np.abs(np.frombuffer(shown, np.uint8).reshape(-1, 3) - [255, 0, 0]) < 8).all(axis=1).sum()
 
         with Site.running(
-            ocellus, live_file("  - window\n", a="pattern=red"), env={"DISPLAY": display}
+            ocellus, live_config("  - window\n", a="pattern=red"), env={"DISPLAY": display}
         ) as site:
             site.wait_for_more("a")
             eventually(lambda: red_pixels() >= 160 * 120 * 0.9)
@@ -175,18 +175,18 @@ def test_a_window_shows_the_frames(ocellus):
 def test_a_window_without_a_desktop_is_an_error(ocellus):
     for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
         ocellus.environment.pop(variable, None)
-    config = ocellus.write("p.yaml", live_file("  - window\n", a=""))
+    config = ocellus.write("p.yaml", live_config("  - window\n", a=""))
     assert "a window needs a desktop" in ocellus("run", config, status=1).stderr
 
 
 @pytest.mark.parametrize("video", ["out.mp4", "out.mkv"])
-def test_a_video_fits_frames_of_a_new_size_and_rate_into_its_first(ocellus, video):
+def test_a_video_keeps_its_initial_size_when_the_caps_change(ocellus, video):
     part = "videotestsrc num-buffers=10 pattern=white ! video/x-raw,width={},height={},framerate={}/1 ! c."
     source = {"gst": f"{part.format(64, 64, 25)} {part.format(1280, 640, 10)} concat name=c"}
     text = json.dumps({"sources": {"a": source}, "pipeline": [], "outputs": [{"video": video}]})
     ocellus("run", ocellus.write("p.yaml", text))
     frames = ocellus.frames(video)
     assert [frame.shape for frame in frames] == [(64, 64, 3)] * 20
-    # Twice as wide as high, it leaves a border of 16 rows above and below.
+    # The new frames are twice as wide as they are high, so letterboxing adds 16 rows above and below.
     assert frames[-1][:14].max() < 20
     assert frames[-1][18:46].min() > 235

@@ -1,4 +1,4 @@
-"""Cameras that die, freeze and come back, and files that change, while `ocellus run` goes on."""
+"""How `ocellus run` handles cameras that fail, freeze and recover, and reloads of the pipeline file."""
 
 import contextlib
 import functools
@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pytest
 from brokers import eventually
-from sites import Site, process_figures
+from sites import Site, resource_usage
 
 STEPS = """
 pipeline:
@@ -28,11 +28,11 @@ def site_file(sources, rest=STEPS):
     return f"sources: {json.dumps(sources)}{rest}"
 
 
-def impatient(uri, **keys):
+def fast_retry(uri, **keys):
     return {"uri": uri, "timeout": 3, "max-backoff": 0.5, **keys}
 
 
-def assert_one_timeline(lines):
+def assert_monotonic(lines):
     for before, after in itertools.pairwise(lines):
         assert before["frame"] < after["frame"]
         assert before["timestamp"] < after["timestamp"]
@@ -49,27 +49,27 @@ def web_server(handler):
 
 
 class BriefWebcam(http.server.BaseHTTPRequestHandler):
-    """Gives three frames of Motion JPEG, and hangs up."""
+    """Sends three frames of Motion JPEG, and closes the connection."""
 
     def do_GET(self):
-        picture = cv2.imencode(".jpg", np.full((48, 64, 3), 90, np.uint8))[1].tobytes()
+        jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), 90, np.uint8))[1].tobytes()
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
-        head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(picture)
-        self.wfile.write((head + picture + b"\r\n") * 3)
+        head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+        self.wfile.write((head + jpeg + b"\r\n") * 3)
 
     def log_message(self, *_):
         pass
 
 
-def test_a_dead_and_a_frozen_camera_leave_the_others_their_rate(ocellus, new_camera):
+def test_dead_and_frozen_cameras_do_not_slow_the_others(ocellus, new_camera):
     healthy, dead, frozen = (new_camera().start() for _ in range(3))
     sources = {
         "a": healthy.uri(0),
         "b": healthy.uri(1),
-        "dead": impatient(dead.uri()),
-        "frozen": impatient(frozen.uri()),
+        "dead": fast_retry(dead.uri()),
+        "frozen": fast_retry(frozen.uri()),
     }
     with Site.running(ocellus, site_file(sources)) as site:
         site.wait_for_more(*sources, count=10)
@@ -82,7 +82,7 @@ def test_a_dead_and_a_frozen_camera_leave_the_others_their_rate(ocellus, new_cam
         site.stop()
     for name, start in before.items():
         lines = site.results(name)[start:]
-        # By the cameras' own time, so that a busy machine does not count but a lost frame does.
+        # Measure the rate by stream time, so that a lost frame lowers it but a busy machine does not.
         seconds = (lines[-1]["timestamp"] - lines[0]["timestamp"]) / 1e9
         assert (len(lines) - 1) / seconds == pytest.approx(10, rel=0.1)
         assert f"ocellus: {name}: " not in site.log()
@@ -90,7 +90,7 @@ def test_a_dead_and_a_frozen_camera_leave_the_others_their_rate(ocellus, new_cam
 
 def test_results_resume_after_a_late_start_a_restart_and_a_freeze(ocellus, new_camera):
     camera = new_camera()
-    with Site.running(ocellus, site_file({"a": impatient(camera.uri())})) as site:
+    with Site.running(ocellus, site_file({"a": fast_retry(camera.uri())})) as site:
         site.wait_for_log("trying again")
         camera.start()
         site.wait_for_more("a")
@@ -106,7 +106,7 @@ def test_results_resume_after_a_late_start_a_restart_and_a_freeze(ocellus, new_c
         site.wait_for_more("a")
         site.wait_for_log("a: running again", 3)
         site.stop()
-    assert_one_timeline(site.results("a"))
+    assert_monotonic(site.results("a"))
 
 
 def test_the_element_reconnects_under_gst_launch(tmp_path, new_camera):
@@ -138,7 +138,7 @@ def test_the_element_reconnects_under_gst_launch(tmp_path, new_camera):
     assert "hunter2" not in log.read_text()
 
 
-def test_a_password_opens_the_camera_and_shows_nowhere(ocellus, new_camera):
+def test_a_camera_password_works_and_never_appears_in_output(ocellus, new_camera):
     camera = new_camera().start("--password", "hunter2@:")
     sources = {
         "right": camera.uri(0, "admin:hunter2%40%3A@"),
@@ -174,22 +174,22 @@ def test_a_live_source_of_raw_elements_is_restarted_into_a_new_video(ocellus, ne
     assert sum(len(ocellus.frames(f"out/{video}")) for video in videos) == len(frames)
 
 
-def test_a_webcam_that_hangs_up_is_opened_again(ocellus):
+def test_a_webcam_that_disconnects_is_reopened(ocellus):
     with web_server(BriefWebcam) as uri, Site.running(ocellus, site_file({"a": uri})) as site:
         site.wait_for_more("a", count=7)
         site.stop()
     assert f"a: {uri}: the stream ended; trying again" in site.log()
-    assert_one_timeline(site.results("a"))
+    assert_monotonic(site.results("a"))
 
 
-def test_a_recording_on_the_web_is_read_once_and_whole(ocellus, clips):
+def test_an_http_file_is_read_once_and_completely(ocellus, clips):
     with web_server(functools.partial(http.server.SimpleHTTPRequestHandler, directory=clips)) as root:
         slow = STEPS.replace("outputs:", "  - gst: identity sleep-time=20000\noutputs:")
         ocellus("run", ocellus.write("p.yaml", site_file({"a": f"{root}/square.mkv"}, slow)))
     assert [line["timestamp"] for line in ocellus.lines("out/a.jsonl")] == [i * 10**8 for i in range(40)]
 
 
-def test_the_element_gives_a_files_pixels_and_ends(tmp_path, clips):
+def test_ocellussrc_decodes_a_file_like_uridecodebin_and_ends(tmp_path, clips):
     def decoded(reader):
         line = f"{reader} uri=file://{clips}/square.mp4 ! filesink location={tmp_path}/raw"
         subprocess.run(["gst-launch-1.0", "-q", *line.split()], check=True, timeout=120)
@@ -221,14 +221,14 @@ def test_a_reload_restarts_only_what_changed(ocellus):
         site.stop()
     assert len(site.results("gone")) == left
     assert site.results("changed")[0]["resolution"]["width"] == 160
-    assert_one_timeline(site.results("same"))
+    assert_monotonic(site.results("same"))
 
 
 @pytest.mark.parametrize(
     ("edit", "words"),
     [(("motion", "gone.onnx"), "site.yaml:3:5: "), (("pipeline:", "pipeline: ["), "site.yaml:3:3: ")],
 )
-def test_a_bad_edit_is_refused_and_the_run_goes_on(ocellus, edit, words):
+def test_an_invalid_reload_is_rejected_and_the_run_continues(ocellus, edit, words):
     text = site_file({"a": {"gst": BALL}})
     with Site.running(ocellus, text) as site:
         site.wait_for_more("a")
@@ -237,7 +237,7 @@ def test_a_bad_edit_is_refused_and_the_run_goes_on(ocellus, edit, words):
         site.reload(text, "reloaded site.yaml: no change")
         site.stop()
     assert words in site.log()
-    assert_one_timeline(site.results("a"))
+    assert_monotonic(site.results("a"))
 
 
 def test_sigterm_drains_a_camera_into_every_output_and_earlier_results_stay(ocellus, new_camera):
@@ -266,12 +266,13 @@ def test_a_full_disk_is_reported_until_there_is_room(ocellus, file):
         site.wait_until(lambda: (ocellus.folder / "out" / file).exists())
         site.wait_for_more("full")
         site.stop()
-    assert_one_timeline(site.results("other"))
+    assert_monotonic(site.results("other"))
 
 
-def assert_as_before(before, after):
+def assert_no_leak(before, after):
     print(before, after)
-    # A source that is between two tries has fewer than one that is connected, and GLib keeps idle threads.
+    # Allow some slack: a source holds fewer resources between retries than when connected, and GLib keeps
+    # idle threads.
     assert after["threads"] <= before["threads"] + 10
     assert after["descriptors"] <= before["descriptors"] + 10
     assert after["megabytes"] <= before["megabytes"] + 5
@@ -286,40 +287,40 @@ def test_an_unreachable_source_is_added_and_removed_200_times(ocellus, new_camer
         site.wait_for_more(*others)
         for done in range(200):
             if done == 20:
-                before = process_figures(site.process.pid)
+                before = resource_usage(site.process.pid)
             site.reload(site_file({**others, "refusing": new_camera().uri(), "silent": frozen.uri()}))
             site.reload(site_file(others))
         site.wait_for_more(*others)
-        assert_as_before(before, process_figures(site.process.pid))
+        assert_no_leak(before, resource_usage(site.process.pid))
         site.stop()
     assert site.log().count("removed refusing, silent\n") == 200
-    assert_one_timeline(site.results("a"))
+    assert_monotonic(site.results("a"))
 
 
 @pytest.mark.long
-def test_1000_reconnections_leave_the_process_as_it_was(ocellus, new_camera):
+def test_1000_reconnections_leak_nothing(ocellus, new_camera):
     camera = new_camera().start("--hang-up", "250")
     sources = {str(path): {"uri": camera.uri(path), "max-backoff": 0.001, "latency": 0} for path in range(8)}
-    # GStreamer 1.22's rtspsrc logs this, and goes on, when a camera hangs up before its first packet.
+    # GStreamer 1.22's rtspsrc logs this, and continues, when a camera disconnects before its first packet.
     known_critical = "gst_event_set_seqnum: assertion 'seqnum != GST_SEQNUM_INVALID' failed"
     with Site.running(ocellus, site_file(sources), env={"G_DEBUG": ""}) as site:
 
-        def figures_after(reconnections):
+        def usage_after(reconnections):
             for count in range(site.log().count("running again"), reconnections, 50):
                 site.wait_for_log("running again", count + 50)
-            # After its timeout of 10 s every source waits for an answer, and holds the same each time. Within
-            # another 10 s, the command gives back what they freed.
+            # Freeze the camera to measure in a repeatable state. After its 10 s timeout, every source is
+            # waiting for a reply. Within another 10 s, the command returns the freed memory to the system.
             camera.freeze()
             samples = []
             for _ in range(220):
                 time.sleep(0.1)
-                samples.append(process_figures(site.process.pid))
+                samples.append(resource_usage(site.process.pid))
             camera.thaw()
             return {name: min(sample[name] for sample in samples[20:]) for name in samples[0]}
 
-        assert_as_before(figures_after(100), figures_after(1100))
+        assert_no_leak(usage_after(100), usage_after(1100))
         site.stop()
     assert [
         line for line in site.log().splitlines() if "CRITICAL" in line and known_critical not in line
     ] == []
-    assert_one_timeline(site.results("0"))
+    assert_monotonic(site.results("0"))

@@ -1,4 +1,4 @@
-"""A PyGObject program. It prints the right edges of what moves in a video, before and after it is doubled."""
+"""A PyGObject program that prints the right edges of moving objects, before and after a 2x upscale."""
 
 import json
 import sys

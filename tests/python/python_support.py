@@ -1,4 +1,4 @@
-"""What the tests of the Python module share."""
+"""Helpers shared by the tests of the Python module."""
 
 import contextlib
 import os
@@ -42,14 +42,14 @@ def request_for(model, device="CPU"):
 
 
 def endless_model():
-    """Counts until it is cancelled."""
+    """A model whose loop runs until the inference is cancelled."""
     [inner], [outer] = inputs([1]), inputs([1])
     body = oc.Model(inner + 1, [inner])
     return oc.Model(ops.loop([-1, True, outer], body, [ops.Feed(2, back_edge=0)], [ops.Yield(0)]), [outer])
 
 
 def onnx_file(graph):
-    """The contents of a model in ONNX's text form. Its parser needs NumPy 2, so it runs apart."""
+    """Converts a graph in ONNX text form to file contents, in a subprocess as the parser needs NumPy 2."""
     text = '<ir_version: 8, opset_import: ["": 17, "test": 1]>' + graph
     code = "import sys, onnx; onnx.save(onnx.parser.parse_model(sys.argv[1]), sys.stdout.buffer)"
     return subprocess.check_output([sys.executable, "-I", "-c", code, text])
@@ -60,14 +60,14 @@ def assert_same(actual, expected):
     np.testing.assert_array_equal(actual, expected)
 
 
-def assert_gives(model, given, expected, devices=DEVICES):
+def assert_outputs(model, given, expected, devices=DEVICES):
     for device in devices:
         for actual, wanted in zip(CORE.compile_model(model, device)(given).values(), expected, strict=True):
             assert_same(actual, wanted)
 
 
 @contextlib.contextmanager
-def failing(*words, kind=oc.Error):
+def raises_error(*words, kind=oc.Error):
     with pytest.raises(kind) as raised:
         yield
     for word in words:
@@ -82,7 +82,7 @@ def wait_until(condition):
 
 
 def debian_package(name, folder):
-    """A folder in which one of Debian's Python packages can be imported, and none of the others."""
+    """Returns a folder for PYTHONPATH that exposes just one of Debian's Python packages."""
     package = Path("/usr/lib/python3/dist-packages") / name
     if not package.is_dir():
         pytest.skip(f"Debian's python3-{name} is not installed")
@@ -92,7 +92,7 @@ def debian_package(name, folder):
 
 
 def start_python(*arguments, path=(), env=None, **options):
-    """A new interpreter, for what could hang or crash one, or cannot be undone in one."""
+    """Starts a new interpreter, for tests that could hang or crash it, or that change global state."""
     folders = [*path, HERE, Path(oc.__file__).parents[1]]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders)), **(env or {})}
     return subprocess.Popen(
@@ -116,13 +116,13 @@ def finish(process, status=0, timeout=300):
 
 
 def start_call(function, *arguments, **options):
-    """Calls a test module's function in a new interpreter, with texts as arguments."""
+    """Calls a test module's function in a new interpreter, with string arguments."""
     code = f"import sys, {function.__module__} as module; module.{function.__name__}(*sys.argv[1:])"
     return start_python("-c", code, *arguments, **options)
 
 
-def call_apart(function, *arguments, **options):
-    """Expects the call to end well and with no complaint. Gives what it printed."""
+def call_in_subprocess(function, *arguments, **options):
+    """Like start_call(), but waits, expects success and an empty stderr, and returns stdout."""
     done = finish(start_call(function, *arguments, **options))
     assert done.stderr == ""
     return done.stdout

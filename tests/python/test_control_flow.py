@@ -5,12 +5,12 @@ import pytest
 from python_support import (
     CORE,
     DEVICES,
-    assert_gives,
+    assert_outputs,
     assert_same,
     counting,
-    failing,
     floats,
     inputs,
+    raises_error,
     request_for,
 )
 
@@ -43,8 +43,8 @@ def test_if_is_bound_by_setters_or_by_pairs(by_setters):
     x = [ops.parameter([], bool), *inputs([2], [2])]
     [chosen] = ops.if_(x, branch(ops.multiply), branch(ops.add))
     model = oc.Model(ops.relu(chosen), x)
-    assert_gives(model, [True, [3, 4], [2, 1]], [[6, 4]])
-    assert_gives(model, [False, [3, 4], [2, 1]], [[5, 5]])
+    assert_outputs(model, [True, [3, 4], [2, 1]], [[6, 4]])
+    assert_outputs(model, [False, [3, 4], [2, 1]], [[5, 5]])
 
 
 def test_branches_read_different_inputs_and_give_several_outputs():
@@ -60,8 +60,8 @@ def test_branches_read_different_inputs_and_give_several_outputs():
             [(1, 0), (0, 1)],
         ),
     )
-    assert_gives(oc.Model(outputs, [condition]), True, [10, -20])
-    assert_gives(oc.Model(outputs, [condition]), False, [17, 16])
+    assert_outputs(oc.Model(outputs, [condition]), True, [10, -20])
+    assert_outputs(oc.Model(outputs, [condition]), False, [17, 16])
 
 
 def test_an_iterator_slices_up_to_an_inclusive_end():
@@ -76,7 +76,7 @@ def test_an_iterator_slices_up_to_an_inclusive_end():
     model = oc.Model(outputs, x)
     assert [port.shape for port in outputs + model.outputs] == [part, whole] * 2
     expected = counting(*whole, start=1) * 2
-    assert_gives(model, [counting(*whole), np.ones(whole), np.full(part, 2)], [expected[:, 38:], expected])
+    assert_outputs(model, [counting(*whole), np.ones(whole), np.full(part, 2)], [expected[:, 38:], expected])
 
 
 def test_an_iterator_runs_backwards_with_a_negative_stride():
@@ -84,10 +84,10 @@ def test_an_iterator_runs_backwards_with_a_negative_stride():
     feeds = [Feed(0, slicing=Slicing(start=-1, stride=-1, end=0)), Feed(1, back_edge=0)]
     yields = [Yield(0, axis=0), Yield(0, axis=0, reversed=True)]
     model = oc.Model(ops.tensor_iterator([x, [0.0]], body_of(ops.add, [], []), feeds, yields), [x])
-    assert_gives(model, [[1, 2, 3, 4]], [[4, 7, 9, 10], [10, 9, 7, 4]])
+    assert_outputs(model, [[1, 2, 3, 4]], [[4, 7, 9, 10], [10, 9, 7, 4]])
 
 
-def test_a_loop_takes_its_bodys_shapes_from_outside():
+def test_a_loop_body_takes_its_shapes_from_the_loop_inputs():
     shape = [32, 1, 10]
     x = inputs(shape, shape, shape)
     outputs = ops.loop(
@@ -100,7 +100,7 @@ def test_a_loop_takes_its_bodys_shapes_from_outside():
     )
     assert [port.shape for port in outputs] == [[1], shape, [32, 10, 10]]
     powers = np.ones((32, 10, 10)) * 2 ** counting(10, 1, start=1)
-    assert_gives(oc.Model(outputs, x), [np.ones(shape)] * 3, [[True], np.full(shape, 1024), powers])
+    assert_outputs(oc.Model(outputs, x), [np.ones(shape)] * 3, [[True], np.full(shape, 1024), powers])
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_loop_stops_at_its_trip_count_or_a_false_condition(trips, go, values):
     body = oc.Model([total, ops.less(total, 15)], [counter, carried])
     x = [ops.parameter([], "i64"), ops.parameter([], bool), ops.parameter([1])]
     outputs = ops.loop(x, body, [Feed(), Feed(2, 0)], [Yield(0), Yield(0, axis=0)], counter=0, condition=1)
-    assert_gives(oc.Model(outputs, x), [trips, go, [10]], [values[-1:] or [10], values])
+    assert_outputs(oc.Model(outputs, x), [trips, go, [10]], [values[-1:] or [10], values])
 
 
 def decaying_sum(steps, as_loop=False):
@@ -137,10 +137,10 @@ def test_a_manager_takes_passes_as_objects_or_by_name():
     manager.register_pass(lambda edited: seen.append(len(edited.sinks)))
     manager.register_pass(passes.ConstantFolding()).register_pass("CompressToF16").run_passes(model)
     assert seen == [1]
-    assert_gives(model, [[3]], [[3]])
-    with failing("LowLatency3", "LowLatency2"):
+    assert_outputs(model, [[3]], [[3]])
+    with raises_error("LowLatency3", "LowLatency2"):
         manager.register_pass("LowLatency3")
-    with failing("level", kind=TypeError):
+    with raises_error("level", kind=TypeError):
         manager.register_pass("LowLatency2", level=9)
 
 
@@ -151,12 +151,12 @@ def test_a_function_is_a_pass():
 
     model = body_of(ops.add, [2], [2])
     passes.Manager().register_pass(rectify_first_input).run_passes(model)
-    assert_gives(model, [[-1, 1], [5, 5]], [[5, 6]])
-    with failing(kind=ZeroDivisionError):
+    assert_outputs(model, [[-1, 1], [5, 5]], [[5, 6]])
+    with raises_error(kind=ZeroDivisionError):
         passes.Manager().register_pass(lambda model: 1 / 0).run_passes(model)
 
 
-def test_low_latency_leaves_an_iterator_with_no_back_edge():
+def test_low_latency_skips_an_iterator_with_no_back_edge():
     [x] = inputs([1])
     model = oc.Model(
         ops.tensor_iterator([x], body_of(ops.relu, [1]), [Feed(0, slicing=Slicing())], [Yield(0)]), [x]
@@ -168,7 +168,7 @@ def test_low_latency_leaves_an_iterator_with_no_back_edge():
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("as_loop", [False, True])
 def test_back_edges_become_variables(as_loop, device):
-    assert_gives(decaying_sum(4, as_loop), [[2, 1, 0, 7]], [[6, 4, 2, 8]], [device])
+    assert_outputs(decaying_sum(4, as_loop), [[2, 1, 0, 7]], [[6, 4, 2, 8]], [device])
     model = decaying_sum(1, as_loop)
     passes.LowLatency2()(model)
     assert type_names(model).count("ReadValue") == 1
@@ -210,4 +210,4 @@ def test_compression_turns_a_constant_into_f16_in_place():
     assert values.element_type == "f32"
     passes.CompressToF16()(model)
     assert (model.get_ordered_ops()[0], values.element_type) == (values.node, "f16")
-    assert_gives(model, [], [[1, 2, -1, 4]])
+    assert_outputs(model, [], [[1, 2, -1, 4]])

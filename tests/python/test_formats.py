@@ -1,4 +1,4 @@
-"""IR, ONNX, and converters written in Python. A converter is for good, so each has a type of its own."""
+"""IR, ONNX, and Python converters. A converter cannot be unregistered, so each has its own op type."""
 
 import itertools
 import tempfile
@@ -6,7 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from python_support import CORE, assert_gives, assert_same, call_apart, counting, failing, inputs, onnx_file
+from python_support import (
+    CORE,
+    assert_outputs,
+    assert_same,
+    call_in_subprocess,
+    counting,
+    inputs,
+    onnx_file,
+    raises_error,
+)
 
 import ocellus as oc
 from ocellus import ops, passes
@@ -46,15 +55,15 @@ def test_ir_is_written_to_separate_paths_and_read_back(tmp_path):
     assert described(read.get_ordered_ops()) == described(model.get_ordered_ops())
     assert read.runtime_info["model_info/labels"] == "cat dog"
     x, y, z = np.random.default_rng(1).normal(0, 5, (3, 100, 100, 2)).astype(np.float32)
-    assert_gives(read, [x, y, z], [np.floor(np.minimum(abs(x), y * z))])
+    assert_outputs(read, [x, y, z], [np.floor(np.minimum(abs(x), y * z))])
 
 
-def test_errors_have_their_kinds(tmp_path):
-    with failing("absent.onnx"):
+def test_errors_have_the_right_exception_types(tmp_path):
+    with raises_error("absent.onnx"):
         CORE.compile_model(tmp_path / "absent.onnx")
-    with failing("test.Unknown", kind=oc.Unsupported):
+    with raises_error("test.Unknown", kind=oc.Unsupported):
         read_text("net (float x) => (float y) { y = test.Unknown (x) }")
-    with failing("\ufffd.onnx"):
+    with raises_error("\ufffd.onnx"):
         CORE.read_model(tmp_path / "\udcff.onnx")
     assert oc.Unsupported.__mro__[1:3] == oc.Cancelled.__mro__[1:3] == (oc.Error, RuntimeError)
 
@@ -62,14 +71,14 @@ def test_errors_have_their_kinds(tmp_path):
 def test_a_converter_reads_inputs_by_index_and_gives_outputs():
     def converter(node):
         assert (node.opset, node.output_count, node.inputs[1]) == (1, 2, None)
-        with failing("input 1", "missing"):
+        with raises_error("input 1", "missing"):
             node.input(1)
         return node.input(0) + node.input(2), node.input(0) - node.input(2)
 
     model = read_with(
         converter, "net (float[2] a, float[2] b) => (float[2] c, float[2] d) { c, d = OP (a, , b) }"
     )
-    assert_gives(model, [[1, 5], [3, 4]], [[4, 9], [-2, 1]])
+    assert_outputs(model, [[1, 5], [3, 4]], [[4, 9], [-2, 1]])
 
 
 def test_what_a_converter_raises_reaches_the_caller():
@@ -82,15 +91,15 @@ def test_what_a_converter_raises_reaches_the_caller():
         read_with(fail)
     assert raised.value is error
     assert raised.traceback[-1].name == "fail"
-    with failing("should return ports", "None", kind=TypeError):
+    with raises_error("should return ports", "None", kind=TypeError):
         read_with(lambda node: None)
-    with failing("output 0"):
+    with raises_error("output 0"):
         read_with(lambda node: [])
 
 
 @pytest.fixture(scope="module")
 def node():
-    """One with an attribute of every kind. It outlives its converter."""
+    """An OnnxNode with an attribute of every kind, used after its converter has returned."""
     seen = []
     read_with(
         lambda node: seen.append(node) or node.inputs,
@@ -129,13 +138,13 @@ def node():
     ],
 )
 def test_attributes_are_read_as_stored_or_converted(node, name, dtype, expected):
-    # The text tells 1 from 1.0 and True.
+    # Compare with repr(), which distinguishes 1 from 1.0 and True.
     assert repr(node.attribute(name, dtype=dtype)) == repr(expected)
 
 
 def test_an_attribute_may_be_a_tensor_or_of_the_wrong_kind(node):
     assert_same(node.attribute("table").data, [4, 5])
-    with failing("'words'", "not int"):
+    with raises_error("'words'", "not int"):
         node.attribute("words", dtype=int)
 
 
@@ -146,12 +155,12 @@ def test_an_absent_attribute_gives_its_default(node, default):
     assert ("count" in node.attributes, "absent" in node.attributes) == (True, False)
     assert node.attribute("absent", default) is default
     assert node.attribute("count", default) == 10
-    with failing("'absent'", "missing"):
+    with raises_error("'absent'", "missing"):
         node.attribute("absent")
 
 
-# As untidy as exporters leave them: names that repeat those outside, undeclared shapes, dead nodes, unused
-# outputs, chains of Identity, and constants whose tensors share a name.
+# These graphs are as untidy as exported ones: names that shadow outer names, undeclared shapes, dead nodes,
+# unused outputs, chains of Identity, and constants whose tensors share a name.
 LOOP = """
 net (float[1, 4, 64, 54] x) => (float[] y) {
   trips = Constant <value = int64[1] same {10}> ()
@@ -192,14 +201,14 @@ def run_loops(*devices):
     x = counting(1, 4, 64, 54)
     for text, given, counts in [(LOOP, [x], [10]), (NESTED_LOOPS, [-x, x], [10, 5])]:
         model, expected = read_text(text), np.broadcast_to(x + 1, (*counts, *x.shape))
-        assert_gives(model, given, [expected], devices)
+        assert_outputs(model, given, [expected], devices)
         passes.CompressToF16()(model)
-        assert_gives(model, given, [expected], devices)
+        assert_outputs(model, given, [expected], devices)
 
 
-def test_onnx_loops_stack_what_they_scan():
+def test_onnx_loops_stack_their_scan_outputs():
     run_loops("REFERENCE", "CPU", "AUTO")
 
 
 def test_onnx_loops_on_a_gpu(gpu):
-    call_apart(run_loops, "GPU", "HETERO:GPU,CPU", "MULTI:GPU,CPU", env=gpu)
+    call_in_subprocess(run_loops, "GPU", "HETERO:GPU,CPU", "MULTI:GPU,CPU", env=gpu)

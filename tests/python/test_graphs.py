@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from python_support import CORE, assert_gives, assert_same, counting, failing, floats, inputs
+from python_support import CORE, assert_outputs, assert_same, counting, floats, inputs, raises_error
 
 import ocellus as oc
 from ocellus import ops
@@ -53,8 +53,8 @@ def test_a_model_comes_from_a_node_a_list_or_results():
 
 def test_a_parameter_can_be_an_output_and_a_model_needs_none():
     [x] = inputs([2])
-    assert_gives(oc.Model(x, [x]), [[1, -2]], [[1, -2]])
-    assert_gives(oc.Model(ops.abs([1.0, -2.0]), []), [], [[1, 2]])
+    assert_outputs(oc.Model(x, [x]), [[1, -2]], [[1, -2]])
+    assert_outputs(oc.Model(ops.abs([1.0, -2.0]), []), [], [[1, 2]])
 
 
 def test_plain_operands_become_constants_that_can_be_read_back():
@@ -64,7 +64,7 @@ def test_plain_operands_become_constants_that_can_be_read_back():
     [x] = inputs([2])
     assert x.value is None
     model = oc.Model([2 * x - 1, np.array([8.0, 8.0]) / x, np.float64(1) - x], [x])
-    assert_gives(model, [[1, 4]], [[1, 7], [8, 2], [0, -3]])
+    assert_outputs(model, [[1, 4]], [[1, 7], [8, 2], [0, -3]])
 
 
 def test_a_constant_cannot_be_changed():
@@ -76,7 +76,7 @@ def test_a_constant_cannot_be_changed():
 
 @pytest.mark.parametrize(("element_type", "value"), [("i32", 0.5), ("u8", 256), ("u8", -1)])
 def test_an_operand_is_not_rounded_to_fit(element_type, value):
-    with failing("cannot hold", kind=ValueError):
+    with raises_error("cannot hold", kind=ValueError):
         ops.parameter([1], element_type) * value
 
 
@@ -100,15 +100,15 @@ BINARY = {
 @pytest.mark.parametrize(("name", "expected"), BINARY.items())
 def test_a_binary_op_takes_parameters_or_constants(name, expected):
     op, (a, b) = getattr(ops, name), inputs([3], [])
-    assert_gives(oc.Model(op(a, b), [a, b]), [[1, 2, 3], 2], [expected])
-    assert_gives(oc.Model(op(floats([1, 2, 3]), 2.0), []), [], [expected])
+    assert_outputs(oc.Model(op(a, b), [a, b]), [[1, 2, 3], 2], [expected])
+    assert_outputs(oc.Model(op(floats([1, 2, 3]), 2.0), []), [], [expected])
     assert op(a, b).element_type == ("boolean" if isinstance(expected[0], bool) else "f32")
 
 
-def test_four_ops_are_operators():
+def test_arithmetic_operators_build_ops():
     a, b = inputs([3], [])
     ports = [op(a, b) for op in (operator.add, operator.sub, operator.mul, operator.truediv)]
-    assert_gives(oc.Model(ports, [a, b]), [[1, 2, 3], 2], [*BINARY.values()][:4])
+    assert_outputs(oc.Model(ports, [a, b]), [[1, 2, 3], 2], [*BINARY.values()][:4])
 
 
 def test_unary_ops_concat_and_slice():
@@ -116,7 +116,7 @@ def test_unary_ops_concat_and_slice():
     joined = ops.concat([ops.relu(x), ops.abs(x), ops.floor(x), ops.ceiling(x)], 0)
     sliced = ops.slice(joined, *np.array([[1], [7], [2], [0]], np.int32))
     expected = [[0, 2.5, 1.5, 2.5, -2, 2, -1, 3], [2.5, 2.5, 2]]
-    assert_gives(oc.Model([joined, sliced], [x]), [[-1.5, 2.5]], expected)
+    assert_outputs(oc.Model([joined, sliced], [x]), [[-1.5, 2.5]], expected)
 
 
 def test_any_onnx_op_can_be_applied():
@@ -128,8 +128,8 @@ def test_any_onnx_op_can_be_applied():
         ops.convert(x / 2, np.int32),
     ]
     values = counting(2, 3)
-    assert_gives(oc.Model(ports, [x]), values, [values.T, values.clip(max=2), -values / 2, values // 2])
-    with failing("Blur", kind=oc.Unsupported):
+    assert_outputs(oc.Model(ports, [x]), values, [values.T, values.clip(max=2), -values / 2, values // 2])
+    with raises_error("Blur", kind=oc.Unsupported):
         ops.onnx("Blur", x)
 
 
@@ -142,17 +142,17 @@ def test_operands_broadcast_but_keep_their_descriptors():
         ([3], "f32", {"b"}),
     ]
     assert (len(node.inputs), node.inputs[1].node) == (2, model.input("b").node)
-    assert_gives(model, [counting(2, 3), [10, 20, 30]], [[[10, 21, 32], [13, 24, 35]]])
-    assert_gives(sum_model([4, 2, 2, 2], [1]), [counting(4, 2, 2, 2), [5]], [counting(4, 2, 2, 2, start=5)])
+    assert_outputs(model, [counting(2, 3), [10, 20, 30]], [[[10, 21, 32], [13, 24, 35]]])
+    assert_outputs(sum_model([4, 2, 2, 2], [1]), [counting(4, 2, 2, 2), [5]], [counting(4, 2, 2, 2, start=5)])
 
 
-def test_a_node_knows_its_type_name_and_outputs():
+def test_a_node_exposes_its_type_name_and_outputs():
     node = ops.add(*inputs([2, 2], [2, 2], element_type="i8"), name="total").node
     [output] = node.outputs
     assert (node.type_name, node.name, output.shape, output.element_type) == ("Add", "total", [2, 2], "i8")
 
 
-def test_tensor_names_are_a_set_apart_from_the_node_name():
+def test_tensor_names_are_a_set_independent_of_the_node_name():
     port = ops.relu(*inputs([1]), name="node")
     port.names = {"first"}
     port.names |= {"second"}
@@ -164,7 +164,7 @@ def test_ops_are_enumerated_and_counted():
     assert op_counts(two_relus()) == {"Parameter": 1, "Relu": 2, "Result": 1}
 
 
-def test_outsiders_have_index_minus_one():
+def test_ports_of_another_model_have_index_minus_one():
     model, other = two_relus(), two_relus()
     assert (model.get_result_index(model.output()), model.get_result_index(other.output())) == (0, -1)
     assert (model.get_parameter_index(model.input()), model.get_parameter_index(other.input())) == (0, -1)
@@ -202,9 +202,9 @@ def test_an_output_is_added_by_port_name_node_or_list(way):
         ([0, 0], TypeError, ["found int", "position 0"]),
     ],
 )
-def test_an_output_that_is_not_there_is_named(wrong, kind, words):
+def test_adding_a_missing_output_names_it_in_the_error(wrong, kind, words):
     model = two_relus()
-    with failing(*words, kind=kind):
+    with raises_error(*words, kind=kind):
         model.add_outputs(wrong)
     assert len(model.outputs) == 1
 
@@ -213,11 +213,11 @@ def test_replacing_a_parameter_leaves_validation_for_later():
     model = sum_model()
     model.replace_parameter(0, ops.parameter([3, 7]))
     assert model.input(0).shape == [3, 7]
-    with failing("Add", "{3,7}", "{2,1}", "disagree"):
+    with raises_error("Add", "{3,7}", "{2,1}", "disagree"):
         model.validate()
 
 
-def test_text_shows_kinds_names_and_shapes():
+def test_repr_shows_types_names_and_shapes():
     model = two_relus()
     model.reshape([-1, 2])
     assert (str(oc.PartialShape([-1])), str(model.input().shape)) == ("{?}", "{?,2}")
@@ -253,7 +253,7 @@ def test_evaluation_fills_the_callers_tensor():
     given, output = [oc.Tensor(floats([[2], [1]])), oc.Tensor(floats([[3], [7]]))], oc.Tensor("f32", [2, 1])
     assert sum_model().evaluate(given, outputs=[output]) is True
     assert_same(output.data, [[5], [8]])
-    with failing("incompatible", "{2,1}"):
+    with raises_error("incompatible", "{2,1}"):
         sum_model().evaluate([oc.Tensor("f32", [3, 1]), given[1]], outputs=[output])
 
 

@@ -49,7 +49,7 @@ def test_the_manuals_examples_run(ocellus, clips):
 
 
 @pytest.mark.long
-def test_everything_holds_under_numpy_1(tmp_path):
+def test_the_suite_passes_under_numpy_1(tmp_path):
     assert np.__version__.startswith("2.")
     path = [debian_package("numpy", tmp_path)]
     assert finish(start_python("-c", "import numpy; print(numpy.__version__)", path=path)).stdout[:2] == "1."
@@ -58,8 +58,8 @@ def test_everything_holds_under_numpy_1(tmp_path):
 
 
 @pytest.mark.long
-def test_pip_installs_what_runs_the_main_job(ocellus, clips, data):
-    """It builds the last commit, as pip does."""
+def test_a_pip_installation_runs_the_readme_pipeline(ocellus, clips, data):
+    """pip builds the last commit, so uncommitted changes are not tested."""
     folder, venv = ocellus.folder, ocellus.folder / "venv"
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("GST_", "PYTHON", "LD_LIBRARY"))}
     environment |= {"PATH": f"{venv}/bin:/usr/bin:/bin", "GST_REGISTRY": str(folder / "registry.bin")}
@@ -71,7 +71,7 @@ def test_pip_installs_what_runs_the_main_job(ocellus, clips, data):
         return done.stdout
 
     call(sys.executable, "-m", "venv", venv)
-    # With the flags and the relative paths of the ordinary build, ccache has the objects.
+    # Use the same flags and relative paths as the ordinary build, so that ccache can reuse its objects.
     werror = "-Werror" in (ROOT / "build/compile_commands.json").read_text()
     settings = f"--config-settings=setup-args=-Dwerror={str(werror).lower()}"
     call("pip", "install", settings, f"git+file://{ROOT}", TMPDIR=str(folder), CCACHE_BASEDIR=str(folder))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from python_support import CORE, assert_gives, counting, failing, identity, inputs
+from python_support import CORE, assert_outputs, counting, identity, inputs, raises_error
 
 import ocellus as oc
 from ocellus import ops
@@ -14,9 +14,9 @@ def test_inputs_are_set_up_in_any_order_and_converted_back():
     processor.input(1).preprocess().convert_element_type("f32").mean(1).scale(2)
     processor.input(0).preprocess().convert_element_type(np.float32).mean(1).custom(ops.abs)
     model = processor.build()
-    assert_gives(model, [[[0, 1], [2, -2]], [[1, 3], [5, 7]]], [[[1, 0], [1, 3]], [[0, 1], [2, 3]]])
+    assert_outputs(model, [[[0, 1], [2, -2]], [[1, 3], [5, 7]]], [[[1, 0], [1, 3]], [[0, 1], [2, 3]]])
     assert [port.element_type for port in model.outputs] == ["i32", "i32"]
-    with failing("2 inputs"):
+    with raises_error("2 inputs"):
         processor.input()
 
 
@@ -24,7 +24,7 @@ def test_steps_run_in_order_with_a_value_for_each_channel():
     processor = oc.PrePostProcessor(identity([2, 2]))
     processor.input().model().set_layout("CW")
     processor.input("x").preprocess().scale([2, 4]).mean(np.array([1, 2]))
-    assert_gives(processor.build(), [[[2, 4], [8, 16]]], [[[0, 1], [0, 2]]])
+    assert_outputs(processor.build(), [[[2, 4], [8, 16]]], [[[0, 1], [0, 2]]])
 
 
 def test_an_output_has_a_model_side_steps_and_a_tensor_side():
@@ -34,7 +34,7 @@ def test_an_output_has_a_model_side_steps_and_a_tensor_side():
     processor.output().tensor().set_element_type("i32").set_layout("WH")
     model = processor.build()
     assert (model.output().element_type, model.output().layout) == ("i32", "WH")
-    assert_gives(model, counting(2, 3), [[[0, 6], [2, 8], [4, 10]]])
+    assert_outputs(model, counting(2, 3), [[[0, 6], [2, 8], [4, 10]]])
 
 
 @pytest.mark.parametrize("kind", [np.asarray, oc.Tensor])
@@ -49,7 +49,7 @@ def test_the_tensor_comes_from_a_sample_and_a_custom_step_may_change_its_shape(k
     processor.input().preprocess().convert_element_type().custom(centre)
     model = processor.build()
     assert (model.input().element_type, model.input().shape) == ("i32", [3, 3, 3])
-    assert_gives(model, sample, [[[[13]]]])
+    assert_outputs(model, sample, [[[[13]]]])
 
 
 def test_what_a_custom_step_raises_reaches_the_caller():
@@ -59,7 +59,7 @@ def test_what_a_custom_step_raises_reaches_the_caller():
     for step, kind, word in [(fail, ZeroDivisionError, "mine"), (lambda port: None, TypeError, "None")]:
         processor = oc.PrePostProcessor(identity([1]))
         processor.input().preprocess().custom(step)
-        with failing(word, kind=kind):
+        with raises_error(word, kind=kind):
             processor.build()
 
 
@@ -68,10 +68,10 @@ def test_layouts_change_on_both_sides():
     processor.input().tensor().set_layout("NCWH")
     processor.input().preprocess().mean(1).convert_layout("NCHW").reverse_channels()
     processor.output().postprocess().permute_axes([0, 1, 2, 3])
-    assert_gives(processor.build(), counting(1, 1, 3, 3, start=1), [[[[[0, 3, 6], [1, 4, 7], [2, 5, 8]]]]])
+    assert_outputs(processor.build(), counting(1, 1, 3, 3, start=1), [[[[[0, 3, 6], [1, 4, 7], [2, 5, 8]]]]])
 
 
-def test_a_memory_type_is_noted_on_the_input():
+def test_a_memory_type_is_stored_in_the_input_runtime_info():
     processor = oc.PrePostProcessor(identity([1]))
     processor.input().tensor().set_memory_type("GPU_SURFACE")
     assert processor.build().input().runtime_info == {"memory_type": "GPU_SURFACE"}
@@ -87,7 +87,7 @@ def test_a_memory_type_is_noted_on_the_input():
         ("area", [0, 3, 6, 9, 12, 15], [1, 5, 10, 14]),
     ],
 )
-def test_a_picture_of_any_size_is_resized_to_the_models(mode, given, expected):
+def test_an_image_of_any_size_is_resized_to_the_model_size(mode, given, expected):
     processor = oc.PrePostProcessor(identity([1, 1, 1, 4]))
     processor.input().tensor().set_layout("NCHW").set_spatial_dynamic_shape()
     processor.input().preprocess().resize(mode)
@@ -102,7 +102,7 @@ def test_crops_and_pads_as_numpy_does(mode):
     processor = oc.PrePostProcessor(identity([5]))
     processor.input().tensor().set_shape([5])
     processor.input().preprocess().crop([1], [-1]).pad([2], [0], mode=mode)
-    assert_gives(processor.build(), counting(5), [np.pad([1, 2, 3], (2, 0), mode)])
+    assert_outputs(processor.build(), counting(5), [np.pad([1, 2, 3], (2, 0), mode)])
 
 
 @pytest.mark.parametrize(
@@ -140,8 +140,8 @@ def test_the_builder_prints_before_it_is_built():
     ]
 
 
-def passing_on(**shapes):
-    """Each input goes to an output named after it with a prime."""
+def passthrough_model(**shapes):
+    """A model that copies each input x to an output named x'."""
     parameters = [ops.parameter(shape, name=name) for name, shape in shapes.items()]
     outputs = [x + 0 for x in parameters]
     for name, output in zip(shapes, outputs, strict=True):
@@ -151,7 +151,7 @@ def passing_on(**shapes):
 
 @pytest.fixture
 def convert(ocellus):
-    """Gives the converted model, or None if the call is to be refused, and the command's messages."""
+    """Runs `ocellus convert`. Returns the converted model (None if `status` is not 0) and stderr."""
 
     def call(model, options, status=0):
         oc.save_model(model, ocellus.folder / "in.xml")
@@ -173,20 +173,22 @@ def convert(ocellus):
     ],
 )
 def test_precisions(convert, options, types):
-    model = passing_on(image=[1, 3, 8, 8], mask=[1, 3, 8, 8], info=[1, 3])
+    model = passthrough_model(image=[1, 3, 8, 8], mask=[1, 3, 8, 8], info=[1, 3])
     model.output(2).names |= {"mask"}
     converted, _ = convert(model, options)
     assert [port.element_type for port in converted.inputs + converted.outputs] == types.split()
 
 
-def test_a_precision_for_an_unknown_name_is_refused(ocellus, convert):
-    _, said = convert(passing_on(x=[1]), "--precision depth=u8", status=2)
-    for message in (said, ocellus("bench", "in.xml", "--precision", "depth=u8", status=2).stderr):
+def test_a_precision_for_an_unknown_name_is_rejected(ocellus, convert):
+    _, stderr = convert(passthrough_model(x=[1]), "--precision depth=u8", status=2)
+    for message in (stderr, ocellus("bench", "in.xml", "--precision", "depth=u8", status=2).stderr):
         assert "'depth', but the model has no input or output" in message
 
 
 def test_a_known_layout_is_set_on_the_model_side(convert):
-    converted, _ = convert(passing_on(x=[3, 8, 9]), "--layout CHW --tensor-layout HWC --precision x=u8")
+    converted, _ = convert(
+        passthrough_model(x=[3, 8, 9]), "--layout CHW --tensor-layout HWC --precision x=u8"
+    )
     assert (converted.input().layout, converted.input().shape) == ("HWC", [8, 9, 3])
 
 
@@ -205,27 +207,29 @@ def test_a_known_layout_is_set_on_the_model_side(convert):
     ],
     ids=["parameter", "user", "target before source", "guess"],
 )
-def test_where_the_layout_for_a_reversal_comes_from(convert, shape, layout, options, expected):
-    model = passing_on(x=shape)
+def test_reverse_channels_uses_the_declared_given_or_guessed_layout(
+    convert, shape, layout, options, expected
+):
+    model = passthrough_model(x=shape)
     model.input().names |= {"alias"}
     model.input().layout = layout
-    converted, said = convert(model, f"--reverse-channels {options}")
-    assert said == ""
-    assert_gives(converted, counting(*shape), [expected(counting(*shape))])
+    converted, stderr = convert(model, f"--reverse-channels {options}")
+    assert stderr == ""
+    assert_outputs(converted, counting(*shape), [expected(counting(*shape))])
 
 
-def test_reversible_means_rank_four_with_three_channels(convert):
-    model = passing_on(
+def test_reverse_channels_applies_only_to_rank_four_with_three_channels(convert):
+    model = passthrough_model(
         image=[1, 3, 2, 2], flat=[1, 3], named=[-1, -1, 2, 2], free=[-1, -1, 2, 2], cube=[3] * 4
     )
-    converted, said = convert(model, "--reverse-channels --layout named=NCHW --layout free=N?HW")
-    assert "warning: 2 of the model's 5 inputs" in said
-    assert "rank 4 with 3 channels" in said
-    assert "Reversed: 'image' {1,3,2,2}, 'named' {?,?,2,2}." in said
-    assert "'flat' {1,3}, 'free' {?,?,2,2}, 'cube' {3,3,3,3}" in said
-    picture, flat, cube = counting(1, 3, 2, 2), counting(1, 3), counting(3, 3, 3, 3)
-    given = [picture, flat, picture, picture, cube]
-    assert_gives(converted, given, [picture[:, ::-1], flat, picture[:, ::-1], picture, cube])
+    converted, stderr = convert(model, "--reverse-channels --layout named=NCHW --layout free=N?HW")
+    assert "warning: 2 of the model's 5 inputs" in stderr
+    assert "rank 4 with 3 channels" in stderr
+    assert "Reversed: 'image' {1,3,2,2}, 'named' {?,?,2,2}." in stderr
+    assert "'flat' {1,3}, 'free' {?,?,2,2}, 'cube' {3,3,3,3}" in stderr
+    image, flat, cube = counting(1, 3, 2, 2), counting(1, 3), counting(3, 3, 3, 3)
+    given = [image, flat, image, image, cube]
+    assert_outputs(converted, given, [image[:, ::-1], flat, image[:, ::-1], image, cube])
 
 
 @pytest.mark.parametrize(
@@ -239,10 +243,10 @@ def test_reversible_means_rank_four_with_three_channels(convert):
     ids=["guess", "scalar", "parameter", "user"],
 )
 def test_a_mean_needs_a_guess_only_for_three_values_and_no_layout(convert, shape, layout, options, mean):
-    model = passing_on(x=shape)
+    model = passthrough_model(x=shape)
     model.input().layout = layout
     converted, _ = convert(model, f"{options} --scale 2")
-    assert_gives(converted, counting(*shape), [(counting(*shape) - mean) / 2])
+    assert_outputs(converted, counting(*shape), [(counting(*shape) - mean) / 2])
 
 
 @pytest.mark.parametrize(
@@ -253,6 +257,6 @@ def test_a_mean_needs_a_guess_only_for_three_values_and_no_layout(convert, shape
         ("--reverse-channels", ["2 inputs", "rank 4 with 3 channels", "'a' {1,3}", "'b' {1,4,8,8}"]),
     ],
 )
-def test_values_and_reversals_that_cannot_work_are_refused(convert, options, words):
-    _, said = convert(passing_on(a=[1, 3], b=[1, 4, 8, 8]), options, status=2)
-    assert [word for word in words if word not in said] == []
+def test_impossible_mean_scale_and_reverse_options_are_rejected(convert, options, words):
+    _, stderr = convert(passthrough_model(a=[1, 3], b=[1, 4, 8, 8]), options, status=2)
+    assert [word for word in words if word not in stderr] == []

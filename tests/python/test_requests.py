@@ -9,13 +9,13 @@ import pytest
 from python_support import (
     CORE,
     DEVICES,
-    assert_gives,
+    assert_outputs,
     assert_same,
     counting,
-    failing,
     floats,
     identity,
     inputs,
+    raises_error,
     request_for,
 )
 
@@ -25,19 +25,19 @@ from ocellus import ops
 on_each_device = pytest.mark.parametrize("device", DEVICES)
 
 
-def test_a_device_can_have_a_new_name():
+def test_a_device_can_have_an_alias():
     core = oc.Core()
-    with failing("MINE", "CPU"):
+    with raises_error("MINE", "CPU"):
         core.compile_model(identity([1]), "MINE")
     core.register_device("MINE", "REFERENCE")
     assert {"MINE", "CPU"} <= {*core.available_devices}
     assert_same(core.compile_model(identity([1]), "MINE")([[3]])[0], [3])
 
 
-def test_a_sum_times_a_third():
+def test_a_model_with_three_inputs_runs():
     a, b, c = inputs([2, 2], [2, 2], [2, 2])
     given = [counting(2, 2, start=start) for start in (1, 5, 9)]
-    assert_gives(oc.Model((a + b) * c, [a, b, c]), given, [[[54, 80], [110, 144]]])
+    assert_outputs(oc.Model((a + b) * c, [a, b, c]), given, [[[54, 80], [110, 144]]])
 
 
 @on_each_device
@@ -60,7 +60,7 @@ def test_inputs_and_results_are_keyed_by_port(device):
         assert [*outputs] == owner.outputs
         assert_same(outputs[owner.outputs[0]], [[4, 6], [4, 6]])
     assert "c" not in outputs
-    with failing("'a', 'b'", "'c'"):
+    with raises_error("'a', 'b'", "'c'"):
         request.infer({"c": 1})
 
 
@@ -85,7 +85,7 @@ def test_an_output_can_go_into_the_callers_array():
 
 
 @on_each_device
-def test_a_batch_of_separate_tensors_is_read_anew_and_in_order(device):
+def test_a_batch_of_separate_tensors_is_reread_in_order_by_each_inference(device):
     [x] = inputs([4, 2, 2, 2])
     x.layout = "N..."
     request = request_for(oc.Model(x + 1, [x]), device)
@@ -99,7 +99,7 @@ def test_a_batch_of_separate_tensors_is_read_anew_and_in_order(device):
     for sample, fill in zip(samples, [7, 3, 9, 5], strict=True):
         sample[...] = fill
     assert_same(request.infer()[0].reshape(4, 8), [[fill] * 8 for fill in (8, 4, 10, 6)])
-    with failing("set_tensors", "input_tensor", "cannot be mixed"):
+    with raises_error("set_tensors", "input_tensor", "cannot be mixed"):
         request.get_input_tensor()
 
 
@@ -108,7 +108,7 @@ def test_a_tensor_wraps_a_bare_pointer():
     pointer = ctypes.cast(ctypes.addressof(memory), ctypes.POINTER(ctypes.c_float))
     tensor = oc.Tensor(np.ctypeslib.as_array(pointer, (2, 2)), shared_memory=True)
     memory[3] = 9
-    assert_gives(identity([2, 2]), tensor, [[[1, 2], [3, 9]]])
+    assert_outputs(identity([2, 2]), tensor, [[[1, 2], [3, 9]]])
 
 
 @pytest.mark.parametrize("share", [False, True])
@@ -136,14 +136,14 @@ def test_an_array_of_rank_zero_takes_the_ports_shape_and_type(shape, share):
 
 @pytest.mark.parametrize("share", [False, True])
 @pytest.mark.parametrize("built_shared", [False, True])
-def test_a_tensor_is_handed_on_unchanged(built_shared, share):
+def test_a_tensor_input_is_never_copied_or_converted(built_shared, share):
     request, source = request_for(identity([2])), floats([1, 2])
     tensor = oc.Tensor(source, shared_memory=built_shared)
     request.infer(tensor, share_inputs=share)
     assert np.shares_memory(request.get_input_tensor().data, tensor.data)
     source[0] = 9
     assert request.infer()[0][0] == (9 if built_shared else 1)
-    with failing("f64", "f32"):
+    with raises_error("f64", "f32"):
         request.infer(oc.Tensor("f64", [2]), share_inputs=share)
 
 
@@ -169,7 +169,7 @@ def test_later_writes_are_seen_only_where_no_copy_was_needed(prepare, share, is_
     assert request.infer()[0][0, 0] == (9 if is_seen else 0)
 
 
-def test_memory_that_cannot_be_used_in_place_is_copied_or_refused():
+def test_memory_that_cannot_be_used_in_place_is_copied_or_rejected():
     values = floats([1, 2]).tobytes()
     read_only = np.frombuffer(values, np.float32)
     misaligned = np.frombuffer(bytearray(b"\0" + values), np.float32, offset=1)
@@ -177,7 +177,7 @@ def test_memory_that_cannot_be_used_in_place_is_copied_or_refused():
         request = request_for(identity([2]))
         assert_same(request.infer([array], share_inputs=True)[0], [1, 2])
         assert not np.shares_memory(request.get_input_tensor().data, array)
-        with failing("can be shared", kind=ValueError):
+        with raises_error("can be shared", kind=ValueError):
             oc.Tensor(array, shared_memory=True)
 
 
@@ -197,9 +197,9 @@ def test_outputs_outlive_the_next_inference_and_the_request():
     request.infer(np.full(100_000, 7))
     assert request.get_output_tensor().shape == (100_000,)
     del request
-    litter = [oc.Tensor(floats([5, 5])) for _ in range(100)]
+    new_allocations = [oc.Tensor(floats([5, 5])) for _ in range(100)]
     assert [array.tolist() for array in (first[0], *views)] == [[1, 2]] * 3
-    assert litter
+    assert new_allocations
 
 
 def test_a_shared_array_lives_as_long_as_it_is_used():
@@ -213,10 +213,10 @@ def test_a_shared_array_lives_as_long_as_it_is_used():
     assert alive() is None
 
 
-def test_editing_a_compiled_models_port_does_not_reach_its_requests():
+def test_editing_a_compiled_models_port_does_not_affect_its_requests():
     compiled = CORE.compile_model(identity([2]))
     oc.Model(compiled.input(), [compiled.input()]).reshape([1])
-    with failing("f32{2}"):
+    with raises_error("f32{2}"):
         compiled([[1]])
 
 
@@ -232,7 +232,7 @@ def test_assign_is_a_sink_and_not_an_output():
     assert ordered == ["Parameter", "ReadValue", "Add", "Assign", "Result"]
     assert (len(model.inputs), len(model.outputs), len(model.sinks), model.name) == (1, 1, 1, "accumulator")
     assert (model.output().element_type, model.output().shape) == ("f32", [2, 2])
-    with failing("'other'", "never read"):
+    with raises_error("'other'", "never read"):
         oc.Model(model.outputs, model.inputs, sinks=[ops.assign("other", model.input())])
 
 

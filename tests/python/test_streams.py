@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from python_support import (
     assert_same,
-    call_apart,
+    call_in_subprocess,
     debian_package,
-    failing,
     finish,
     onnx_file,
+    raises_error,
     start_call,
     start_python,
     wait_until,
@@ -65,7 +65,7 @@ def test_every_frame_is_yielded_and_written(ocellus, config, clips):
     assert pickle.loads(pickle.dumps(frames)) == frames
 
 
-def test_every_field_arrives_in_its_place(ocellus, config, clips):
+def test_every_result_field_is_converted(ocellus, config, clips):
     mask = {
         "x": 1,
         "y": 2,
@@ -129,28 +129,28 @@ def test_a_pipelines_model_gets_python_converters_and_gives_its_tensors(ocellus,
     np.testing.assert_allclose(region.outputs["y"].ravel(), [0, 1, 1], atol=1e-6)
 
     oc.register_onnx_converter("test.Broken", lambda node: 1 / 0)
-    with failing("division by zero", kind=(ZeroDivisionError, oc.Error)):
+    with raises_error("division by zero", kind=(ZeroDivisionError, oc.Error)):
         next(oc.run(write_model("test.Broken")))
 
 
 def test_a_mistake_in_the_file_is_an_error(config):
-    with failing("site.yaml:2", "treshold"):
+    with raises_error("site.yaml:2", "treshold"):
         next(oc.run(config("pipeline:\n  - detect: {model: motion, treshold: 1}"), {"a": "a.mp4"}))
 
 
 def test_a_failed_source_raises_after_the_healthy_one_has_finished(ocellus, config, clips):
     frames = []
     broken = ocellus.folder / ocellus.write("broken.mp4", "not a video")
-    with failing("bad"):
+    with raises_error("bad"):
         frames.extend(oc.run(config(MOTION + OUTPUTS), {"bad": broken, "good": clips / "square.avi"}))
     assert [frame.stream for frame in frames] == ["good"] * 40
     assert len(ocellus.frames("good.mp4")) == 40
 
 
-def test_a_source_waits_for_a_slow_loop_and_stops_when_it_is_left(ocellus, config, clips):
+def test_a_source_blocks_for_a_slow_loop_and_stops_on_break(ocellus, config, clips):
     for frame in oc.run(config(ENDLESS + OUTPUTS)):
         if frame.frame == 5:
-            # Time enough for a source that did not wait to make many more than 40 frames.
+            # This takes long enough for a source without backpressure to produce far more than 40 frames.
             assert len([*oc.run(config(MOTION), dict.fromkeys("abc", clips / "square.avi"))]) == 120
             break
     assert 6 <= len(ocellus.lines("ball.jsonl")) == len(ocellus.frames("ball.mp4")) < 70
@@ -185,7 +185,7 @@ def test_ctrl_c_ends_a_loop_that_gets_no_frames(ocellus, config):
 
 
 def test_exiting_finishes_the_outputs(ocellus, config):
-    call_apart(exit_inside_the_loop, config(ENDLESS + OUTPUTS))
+    call_in_subprocess(exit_inside_the_loop, config(ENDLESS + OUTPUTS))
     assert len(ocellus.lines("ball.jsonl")) == len(ocellus.frames("ball.mp4")) >= 6
 
 
@@ -198,5 +198,5 @@ def test_results_are_read_in_a_pad_probe_and_an_appsink(tmp_path, clips):
     assert seen["probe"][25] == pytest.approx([80], abs=3)
     assert seen["appsink"][25] == [edge * 2 for edge in seen["probe"][25]]
     assert len(seen["libraries"]) == 1
-    with failing("Gst.Buffer", kind=TypeError):
+    with raises_error("Gst.Buffer", kind=TypeError):
         oc.find_results(b"pixels")

@@ -1,4 +1,4 @@
-"""Asynchronous requests, the GIL, exiting, and calls that must not crash. What could hang runs apart."""
+"""Asynchronous requests, the GIL, exiting, and calls that must not crash. Risky cases run in a subprocess."""
 
 import contextlib
 import copy
@@ -16,13 +16,13 @@ import pytest
 from python_support import (
     CORE,
     assert_same,
-    call_apart,
+    call_in_subprocess,
     endless_model,
-    failing,
     finish,
     floats,
     identity,
     inputs,
+    raises_error,
     request_for,
     start_call,
     wait_until,
@@ -54,11 +54,11 @@ def test_a_running_request_is_busy_until_it_is_cancelled():
     try:
         assert request.wait(0.01) is False
         for call in (request.infer, request.start_async, request.get_output_tensor):
-            with failing("busy"):
+            with raises_error("busy"):
                 call()
     finally:
         request.cancel()
-    with failing(kind=oc.Cancelled):
+    with raises_error(kind=oc.Cancelled):
         request.wait(120)
     assert [*map(type, seen)] == [oc.Cancelled]
 
@@ -68,19 +68,19 @@ def test_errors_of_the_inference_and_of_the_callback_reach_the_caller():
     request, seen = request_for(oc.Model(a + b, [a, b])), []
     request.set_callback(seen.append)
     request.start_async([[1, 2], [1, 2, 3]])
-    with failing("disagree"):
+    with raises_error("disagree"):
         request.wait(120)
     assert "disagree" in str(seen[0])
     request.set_callback(lambda error: 1 / 0)
     request.start_async([[1], [2]])
-    with failing(kind=ZeroDivisionError):
+    with raises_error(kind=ZeroDivisionError):
         request.wait(120)
     assert_same(request.infer()[0], [3])
     assert request.wait(120)
 
 
 def lets_other_threads_run(call):
-    """With so long an interval, Python never takes the GIL from a thread. It has to be given up."""
+    """With a huge switch interval, another thread can run only if `call` releases the GIL."""
     sys.setswitchinterval(1e6)
     go, ran = threading.Event(), []
     threading.Thread(target=lambda: go.wait() and ran.append(True)).start()
@@ -121,7 +121,7 @@ def drop_running_requests():
     compiled, done, alive = CORE.compile_model(identity([4])), threading.Semaphore(0), []
     for _ in range(300):
         request, array = compiled.create_infer_request(), floats([1, 2, 3, 4])
-        # Half of them are in a cycle with their callbacks.
+        # Half of the requests form a reference cycle with their callbacks.
         held = request if len(alive) % 4 else None
         request.set_callback(lambda error, held=held: done.release())
         request.start_async(array, share_inputs=True)
@@ -153,7 +153,7 @@ def share_one_request():
     assert all((answer == answer.size).all() for answer in answers)
 
 
-def exit_with_work_under_way():
+def exit_with_inferences_running():
     compiled, calls = CORE.compile_model(identity([4])), threading.Semaphore(0)
     again = compiled.create_infer_request()
     again.set_callback(lambda error: calls.release() or again.start_async(np.ones(4, "f"), share_inputs=True))
@@ -169,8 +169,8 @@ def exit_with_work_under_way():
     request_for(endless_model()).start_async()
 
 
-def make_wrong_calls():
-    """Calls everything with the wrong things. Any exception will do."""
+def make_invalid_calls():
+    """Calls every function with invalid arguments. Any exception is acceptable, but a crash is not."""
     a, b = inputs([2], [2, 2])
     model = oc.Model(a + b, [a, b])
     processor, compiled = oc.PrePostProcessor(model), CORE.compile_model(model)
@@ -213,12 +213,12 @@ def make_wrong_calls():
         cancel_from_another_thread,
         drop_running_requests,
         share_one_request,
-        exit_with_work_under_way,
-        make_wrong_calls,
+        exit_with_inferences_running,
+        make_invalid_calls,
     ],
 )
 def test_the_interpreter_neither_hangs_nor_crashes(scenario):
-    call_apart(scenario)
+    call_in_subprocess(scenario)
 
 
 def wait_for_ever():
@@ -247,6 +247,6 @@ def test_a_cycle_is_an_error():
     y = ops.relu(x)
     model = oc.Model(y, [x])
     y.node.set_input(0, model.output())
-    with failing("cycle"):
+    with raises_error("cycle"):
         CORE.compile_model(model)
     y.node.set_input(0, x)

@@ -21,7 +21,7 @@ CAMERA = {"gst": f"videotestsrc is-live=true ! {SMALL}"}
 
 
 def site(ocellus, method, port, sources=None, **settings):
-    """Every frame goes to the broker, and then to a file that shows how far the video has got."""
+    """Writes a pipeline that publishes every frame, and then logs it to seen.jsonl to show progress."""
     publish = {
         "method": method,
         "address": f"127.0.0.1:{port}",
@@ -37,7 +37,7 @@ def site(ocellus, method, port, sources=None, **settings):
     return ocellus.write("site.yaml", json.dumps(config, ensure_ascii=False))
 
 
-class Running:
+class BackgroundRun:
     def __init__(self, ocellus, config):
         self.folder = ocellus.folder
         (self.folder / "seen.jsonl").touch()
@@ -67,12 +67,12 @@ class Running:
 
 
 def frames_of(messages):
-    """What was under way when a connection broke may come twice."""
+    """Returns frame numbers without repeats: a message in flight when a connection breaks may come twice."""
     return list(dict.fromkeys(message["frame"] for _, message in messages))
 
 
-def complaint(ocellus, method, port, **settings):
-    with Running(ocellus, site(ocellus, method, port, {"gate": CAMERA}, **settings)) as run:
+def connection_failure_log(ocellus, method, port, **settings):
+    with BackgroundRun(ocellus, site(ocellus, method, port, {"gate": CAMERA}, **settings)) as run:
         eventually(lambda: "trying again" in run.log())
     assert "hunter2" not in run.log()
     return run.log()
@@ -92,16 +92,16 @@ def broker(method, tmp_path):
 def test_each_stream_arrives_whole_and_in_order(ocellus, method, broker):
     ocellus("run", site(ocellus, method, broker.port, {"gate": RECORDING, "門 #1+": RECORDING}))
     messages, written = broker.received(), ocellus.lines("seen.jsonl")
-    marks = {"mqtt": ["ocellus/gate", "ocellus/門 _1_"], "kafka": ["gate", "門 #1+"]}[method]
-    for stream, mark in zip(["gate", "門 #1+"], marks, strict=True):
+    keys = {"mqtt": ["ocellus/gate", "ocellus/門 _1_"], "kafka": ["gate", "門 #1+"]}[method]
+    for stream, stream_key in zip(["gate", "門 #1+"], keys, strict=True):
         expected = [line for line in written if line["stream"] == stream]
         assert len(expected) == 20
-        assert [message for key, message in messages if key == mark] == expected
+        assert [message for key, message in messages if key == stream_key] == expected
 
 
-def test_a_lost_broker_stops_no_video_and_gets_the_backlog_in_order(ocellus, method, broker):
+def test_a_broker_outage_does_not_stall_video_and_the_backlog_arrives_in_order(ocellus, method, broker):
     broker.stop()
-    with Running(ocellus, site(ocellus, method, broker.port, {"gate": CAMERA})) as run:
+    with BackgroundRun(ocellus, site(ocellus, method, broker.port, {"gate": CAMERA})) as run:
         for outage in (1, 2):
             eventually(lambda outage=outage: run.log().count("trying again") >= outage)
             run.await_frames(25)
@@ -116,7 +116,9 @@ def test_a_lost_broker_stops_no_video_and_gets_the_backlog_in_order(ocellus, met
 
 def test_a_full_backlog_loses_the_oldest_and_counts_them(ocellus, method, broker):
     broker.stop()
-    with Running(ocellus, site(ocellus, method, broker.port, {"gate": CAMERA}, backlog_size=0.01)) as run:
+    with BackgroundRun(
+        ocellus, site(ocellus, method, broker.port, {"gate": CAMERA}, backlog_size=0.01)
+    ) as run:
         eventually(lambda: "the backlog is full" in run.log())
         run.await_frames(10)
         broker.start()
@@ -128,10 +130,12 @@ def test_a_full_backlog_loses_the_oldest_and_counts_them(ocellus, method, broker
     assert (frames[-1], len(frames)) == (run.frames() - 1, run.frames() - lost)
 
 
-def test_the_backlog_outlasts_the_restart_of_its_source(ocellus, tmp_path):
+def test_the_backlog_survives_a_source_restart(ocellus, tmp_path):
     with Mosquitto(tmp_path) as broker:
         broker.stop()
-        with Running(ocellus, site(ocellus, "mqtt", broker.port, {"gate": CAMERA}, drain_timeout=0.1)) as run:
+        with BackgroundRun(
+            ocellus, site(ocellus, "mqtt", broker.port, {"gate": CAMERA}, drain_timeout=0.1)
+        ) as run:
             run.await_frames(10)
             site(ocellus, "mqtt", broker.port, {"gate": CAMERA}, topic="later")
             run.process.send_signal(signal.SIGHUP)
@@ -144,10 +148,10 @@ def test_the_backlog_outlasts_the_restart_of_its_source(ocellus, tmp_path):
     assert [message for _, message in messages] == ocellus.lines("seen.jsonl")
 
 
-def test_a_frozen_broker_stops_no_video(ocellus, tmp_path):
+def test_a_frozen_broker_does_not_stall_video(ocellus, tmp_path):
     with (
         Mosquitto(tmp_path) as broker,
-        Running(ocellus, site(ocellus, "mqtt", broker.port, {"a": CAMERA})) as run,
+        BackgroundRun(ocellus, site(ocellus, "mqtt", broker.port, {"a": CAMERA})) as run,
     ):
         run.await_frames(5)
         broker.process.send_signal(signal.SIGSTOP)
@@ -184,21 +188,23 @@ def test_mqtt_with_tls_and_credentials(ocellus, tmp_path):
             ({"ca_file": ""}, "certificate verify failed"),
             ({"cert_file": "stranger.pem"}, "Unable to load client key"),
         ]:
-            assert cause in complaint(ocellus, "mqtt", broker.port, **(right | wrong))
+            assert cause in connection_failure_log(ocellus, "mqtt", broker.port, **(right | wrong))
         config = site(ocellus, "mqtt", broker.port, topic="site/{stream}/frames", **right)
         assert "hunter2" not in ocellus("run", config).stderr
         assert "hunter2" not in ocellus("run", config, "--print-launch").stdout
         messages = broker.received()
     assert {topic for topic, _ in messages} == {"site/gate/frames"}
     assert frames_of(messages) == list(range(20))
-    assert "Connection refused" in complaint(ocellus, "mqtt", broker.port, **right)
+    assert "Connection refused" in connection_failure_log(ocellus, "mqtt", broker.port, **right)
 
 
-def test_mqtt_refuses_a_certificate_for_another_host(ocellus, tmp_path):
+def test_mqtt_rejects_a_certificate_for_another_host(ocellus, tmp_path):
     make_certificate(tmp_path, "other", host="127.0.0.2")
     listener = f"certfile {tmp_path}/other.pem\nkeyfile {tmp_path}/other.key\nallow_anonymous true"
     with Mosquitto(tmp_path, listener) as broker:
-        assert "host name verification failed" in complaint(ocellus, "mqtt", broker.port, ca_file="other.pem")
+        assert "host name verification failed" in connection_failure_log(
+            ocellus, "mqtt", broker.port, ca_file="other.pem"
+        )
 
 
 def test_mqtt_counts_what_the_broker_forbids_as_lost(ocellus, tmp_path):
@@ -214,12 +220,12 @@ def test_mqtt_counts_what_the_broker_forbids_as_lost(ocellus, tmp_path):
 
 
 @contextmanager
-def serving(talk):
-    """A port at which `talk` gets each connection."""
+def serving(on_connection):
+    """Runs a TCP server that calls `on_connection` for each connection, and yields its port."""
 
     def handle(connection, *_):
         with suppress(OSError, struct.error):
-            talk(connection)
+            on_connection(connection)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handle) as server:
         server.daemon_threads = True
@@ -250,8 +256,8 @@ def test_mqtt_falls_back_to_version_3(ocellus, tmp_path):
         assert frames_of(broker.received()) == list(range(20))
 
 
-def guard_kafka(connection, cluster, tls):
-    """Puts TLS and SASL/PLAIN, which the mock lacks, in front of it."""
+def secure_kafka_proxy(connection, cluster, tls):
+    """Proxies one connection to the mock cluster, adding the TLS and SASL/PLAIN that the mock lacks."""
     sasl_handshake, api_versions, metadata = 17, 18, 3
 
     def read(stream):
@@ -261,7 +267,7 @@ def guard_kafka(connection, cluster, tls):
         stream.write(struct.pack(">i", len(data)) + data)
         stream.flush()
 
-    def place(port):
+    def encoded_address(port):
         return b"127.0.0.1" + struct.pack(">i", port)
 
     own_port, signed_in = connection.getsockname()[1], False
@@ -284,7 +290,12 @@ def guard_kafka(connection, cluster, tls):
                 answer = answer[:6] + offered + answer[10:]
             elif api != api_versions and not signed_in:
                 return
-            write(client, answer.replace(place(cluster.port), place(own_port)) if api == metadata else answer)
+            write(
+                client,
+                answer.replace(encoded_address(cluster.port), encoded_address(own_port))
+                if api == metadata
+                else answer,
+            )
 
 
 def test_kafka_with_tls_and_credentials(ocellus, tmp_path):
@@ -295,17 +306,17 @@ def test_kafka_with_tls_and_credentials(ocellus, tmp_path):
     tls.verify_mode = ssl.CERT_REQUIRED
     right = {"username": "camera", "password": PASSWORD, "ca_file": "broker.pem"}
     right |= {"cert_file": "client.pem", "key_file": "client.key"}
-    with Kafka() as cluster, serving(lambda connection: guard_kafka(connection, cluster, tls)) as port:
+    with Kafka() as cluster, serving(lambda connection: secure_kafka_proxy(connection, cluster, tls)) as port:
         for wrong, cause in [
             ({"password": "hunter2"}, "SASL"),
             ({"ca_file": "stranger.pem"}, "verify failed"),
         ]:
-            assert cause in complaint(ocellus, "kafka", port, **(right | wrong))
+            assert cause in connection_failure_log(ocellus, "kafka", port, **(right | wrong))
         ocellus("run", site(ocellus, "kafka", port, topic="site.{stream}", **right))
         assert frames_of(cluster.received("site.gate")) == list(range(20))
 
 
-@pytest.mark.parametrize(
+@pytest.stream_key.parametrize(
     ("method", "settings", "error"),
     [
         ("mqtt", {"address": ""}, "'address' is not set"),

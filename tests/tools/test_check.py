@@ -1,4 +1,4 @@
-"""What `ocellus check` says of pipeline files."""
+"""Validation of pipeline files by `ocellus check`."""
 
 import json
 from pathlib import Path
@@ -73,7 +73,7 @@ MISTAKES = [
 
 
 @pytest.mark.parametrize(("text", "position", "words"), MISTAKES, ids=[row[2] for row in MISTAKES])
-def test_a_mistake_is_named_with_its_place(ocellus, text, position, words):
+def test_a_mistake_is_reported_with_its_line_and_column(ocellus, text, position, words):
     result = ocellus("check", ocellus.write("p.yaml", text), status=2)
     [line] = result.stderr.splitlines()
     assert line.startswith(f"ocellus: p.yaml:{position}: ")
@@ -156,14 +156,14 @@ def test_a_pushed_source_is_valid_but_runs_only_with_an_address(ocellus, clips):
     assert '"stream":"a"' in ocellus("run", "p.yaml", "--source", f"a={clips}/square.avi").stdout
 
 
-def test_it_opens_no_source_and_writes_nothing(ocellus):
+def test_check_opens_no_source_and_writes_nothing(ocellus):
     text = SOURCES + PIPELINE + "outputs: [{json: out/a.jsonl}, {video: out/a.mp4}]"
     result = ocellus("check", ocellus.write("p.yaml", text))
     assert result.stdout == "p.yaml is valid: 1 source, 1 step, 2 outputs\n"
     assert not (ocellus.folder / "out").exists()
 
 
-def test_a_file_saved_on_windows_means_the_same(ocellus):
+def test_a_bom_and_crlf_line_endings_are_accepted(ocellus):
     clean = "sources:\n  Straße: a.mp4\npipeline:\n  - detect:\n      model: motion\n"
     saved = "\ufeff" + clean.replace("\n", "  \r\n") + "\r\n"
     lines = [
@@ -173,7 +173,7 @@ def test_a_file_saved_on_windows_means_the_same(ocellus):
     assert lines[0] == lines[1]
 
 
-def test_variables_and_own_settings_reach_the_right_source(ocellus):
+def test_variables_and_overrides_apply_to_the_right_source(ocellus):
     text = """\
 sources:
   a: ${FIRST}
@@ -205,7 +205,7 @@ pipeline:
         "{gst: 'rtspsrc location=rtsp://127.0.0.1/a user-pw=\"a hunter2\" ! decodebin'}",
     ],
 )
-def test_a_printed_line_has_no_password(ocellus, source):
+def test_the_printed_launch_line_has_no_password(ocellus, source):
     line = ocellus(
         "run", ocellus.write("p.yaml", f"sources:\n  a: {source}\n{PIPELINE}"), "--print-launch"
     ).stdout
@@ -214,6 +214,6 @@ def test_a_printed_line_has_no_password(ocellus, source):
     assert "127.0.0.1" in line
 
 
-def test_a_quoted_mistake_has_no_password(ocellus):
+def test_an_error_that_quotes_the_file_has_no_password(ocellus):
     config = ocellus.write("p.yaml", "sources: rtsp://admin:hunter2@127.0.0.1/a\n" + PIPELINE)
     assert "hunter2" not in ocellus("check", config, status=2).stderr

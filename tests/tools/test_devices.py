@@ -27,7 +27,7 @@ def model(ocellus):
 
 @pytest.fixture
 def paced(ocellus):
-    """The environment in which there are the devices 3MS, and 1MS9, which breaks after nine inferences."""
+    """Environment variables that add two simulated devices: 3MS, and 1MS9, which fails after 9 runs."""
     library = Path(os.environ["OCELLUS"]).parent / "benchmark/libpaced-device.so"
     for name in ["3ms", "1ms9"]:
         shutil.copy(library, ocellus.folder / f"libocellus-device-{name}.so")
@@ -55,7 +55,7 @@ def test_without_a_driver_the_rest_works_and_the_gpu_says_what_to_install(ocellu
         )
 
 
-def test_pocl_is_never_chosen_unasked(ocellus, model, gpu):
+def test_pocl_is_used_only_on_request(ocellus, model, gpu):
     env = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "OCELLUS_OPENCL_ANY": ""}
     assert "GPU" not in listed(ocellus, env)
     assert "OCELLUS_OPENCL_ANY=1" in ocellus("bench", model, "--device", "GPU", env=env, status=2).stderr
@@ -95,7 +95,7 @@ def test_a_device_in_a_library_is_loaded_by_name(ocellus, model, paced):
     assert "3MS, CPU" in ocellus("bench", model, "--device", "4MS", env=paced, status=2).stderr
 
 
-def test_a_library_that_is_no_device_says_why(ocellus, model, paced):
+def test_an_invalid_device_library_is_listed_with_its_error(ocellus, model, paced):
     ocellus.write("libocellus-device-text.so", "not a library")
     other = Path(os.environ["OCELLUS"]).parent / "benchmark/libbenchmark-bridge.so"
     shutil.copy(other, ocellus.folder / "libocellus-device-other.so")
@@ -129,12 +129,12 @@ def assert_same_objects(ocellus, devices, source, step, env):
             )
 
 
-def test_a_model_with_state_sees_the_same_on_every_device(ocellus, clips, gpu):
+def test_a_stateful_model_gives_the_same_results_on_every_device(ocellus, clips, gpu):
     devices = ["GPU", "MULTI:GPU,CPU", "HETERO:GPU,CPU", "AUTO"]
     assert_same_objects(ocellus, devices, f"{clips}/square.avi", "model: motion", gpu)
 
 
-def test_a_device_that_breaks_costs_a_stream_no_frame_and_no_state(ocellus, clips, paced):
+def test_failover_loses_no_frame_and_no_state(ocellus, clips, paced):
     source, step = f"{clips}/square.avi", "model: motion"
     assert_same_objects(ocellus, ["MULTI:1MS9,CPU"], source, step, paced)
     assert ocellus("run", "p.yaml", env=paced).stderr.count("1MS9 failed, so its work goes to another") == 1
@@ -142,7 +142,7 @@ def test_a_device_that_breaks_costs_a_stream_no_frame_and_no_state(ocellus, clip
 
 
 @pytest.mark.long
-def test_people_are_the_same_on_every_device(ocellus, data, gpu):
+def test_person_detections_match_on_every_device(ocellus, data, gpu):
     source = {
         "gst": f"filesrc location={data}/clips/vtest.avi ! avidemux ! identity eos-after=41 ! decodebin"
     }

@@ -71,7 +71,7 @@ def test_demo_counts_without_a_trained_model(ocellus, clips):
 
 
 def annotated_crossings(annotations, line):
-    """Frame by frame, how many people's feet pass from the line's left to its right, and the other way."""
+    """Counts ground-truth crossings of the line by people's feet, as (left to right, right to left)."""
     start, end = np.array(line) * (768, 576)
     inward = outward = 0
     for person in np.unique(annotations[:, 1]):
@@ -126,9 +126,9 @@ def test_people(example, excerpt):
 
 
 def test_text(ocellus, example):
-    picture = np.full((64, 330, 3), 255, np.uint8)
-    cv2.putText(picture, "GATE 2748", (10, 48), cv2.FONT_HERSHEY_SIMPLEX, 1.5, (0, 0, 0), 3, cv2.LINE_AA)
-    cv2.imwrite(str(ocellus.folder / "sign.png"), picture)
+    image = np.full((64, 330, 3), 255, np.uint8)
+    cv2.putText(image, "GATE 2748", (10, 48), cv2.FONT_HERSHEY_SIMPLEX, 1.5, (0, 0, 0), 3, cv2.LINE_AA)
+    cv2.imwrite(str(ocellus.folder / "sign.png"), image)
     [line] = example("text", text="sign.png")
     assert line["text"]["label"].replace(" ", "") == "GATE2748"
 

@@ -1,4 +1,4 @@
-"""One small case for each kind of harm that a file could do. tools/fuzz looks for more."""
+"""One small regression test for each way a malicious file could do harm. tools/fuzz searches for more."""
 
 import json
 import os
@@ -29,7 +29,7 @@ def infer(ocellus, model, x, device="CPU"):
 
 
 def chain(link, count):
-    """`link` takes {a} to {b}, and the whole takes x to y."""
+    """Repeats `link`, a node from {a} to {b}, to form a chain of `count` nodes from x to y."""
     names = ["x", *(f"t{i}" for i in range(count - 1)), "y"]
     return " ".join(link.format(a=names[i], b=names[i + 1]) for i in range(count))
 
@@ -46,7 +46,7 @@ def repeated_calls():
 
 ONE = np.ones((1, 1, 1, 1), np.float32)
 WIDE = 1 << 28
-REFUSED = {
+REJECTED = {
     "a rank that doubles": (
         lambda: parsed(f"(int64[1,1] x) => (int64[] y) {{ {chain('{b} = Gather ({a}, {a})', 60)} }}"),
         "axes is over the limit of 64",
@@ -55,7 +55,7 @@ REFUSED = {
         lambda: parsed("(float[?,2] x) => (float[] y) { y = Tile (x, n) }", n=[1, 1 << 61]),
         "over the limit of 4 GiB",
     ),
-    "a list of axes as long as a picture": (
+    "a list of axes with 100,000 entries": (
         lambda: parsed("(float[1] x) => (float[] y) { y = Unsqueeze (x, axes) }", axes=np.arange(100_000)),
         "too long for the axes",
     ),
@@ -102,14 +102,14 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("kind", REFUSED)
-def test_a_model_that_would_do_harm_is_refused_when_it_is_read(ocellus, kind):
-    make, words = REFUSED[kind]
+@pytest.mark.parametrize("kind", REJECTED)
+def test_a_model_that_would_do_harm_is_rejected_when_it_is_read(ocellus, kind):
+    make, words = REJECTED[kind]
     assert words in ocellus("inspect", save(ocellus, make()), status=2).stderr
 
 
 @pytest.mark.parametrize("device", ["CPU", "REFERENCE"])
-def test_axes_may_count_from_the_end_in_a_transposition(ocellus, device):
+def test_transpose_accepts_negative_axes(ocellus, device):
     x = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
     model = parsed("(float[2,3,4] x) => (float[] y) { y = Transpose <perm = [-1,0,-2]> (x) }")
     np.testing.assert_array_equal(infer(ocellus, model, x, device), x.transpose(2, 0, 1))
@@ -159,11 +159,11 @@ def ir_file(ocellus, layer, axes, notes=""):
     ],
     ids=["axis", "size", "notes"],
 )
-def test_ir_with_extreme_values_is_refused(ocellus, parts, words):
+def test_ir_with_extreme_values_is_rejected(ocellus, parts, words):
     assert words in ocellus("inspect", ir_file(ocellus, *parts), status=2).stderr
 
 
-def test_a_models_metadata_cannot_have_a_file_read(ocellus):
+def test_model_metadata_cannot_read_a_local_file(ocellus):
     model = parsed(
         "(float[1,3,8,8] x) => (float[] y) { y = ReduceMean <keepdims = 0> (x, axes) }", axes=[2, 3]
     )
@@ -179,7 +179,7 @@ def test_a_size_that_does_not_fit_the_model_is_reported(ocellus):
     assert "with an input of 8x120" in ocellus("inspect", ocellus.write("card.yaml", text)).stdout
 
 
-def test_a_card_cannot_wait_for_a_pipe(ocellus):
+def test_a_card_that_names_a_fifo_is_rejected(ocellus):
     os.mkfifo(ocellus.folder / "pipe")
     card = ocellus.write("card.yaml", "model: builtin:motion\ndecoder: {labels: pipe}")
     assert "pipe: is not an ordinary file" in ocellus("inspect", card, status=2).stderr
@@ -195,7 +195,7 @@ def test_a_card_cannot_wait_for_a_pipe(ocellus):
     ],
     ids=lambda entries: next(iter(entries)),
 )
-def test_settings_come_in_hundreds_at_most(ocellus, entries):
+def test_settings_have_at_most_256_entries(ocellus, entries):
     if entries.keys() & {"decoder", "input"}:
         arguments = [ocellus.write("card.yaml", json.dumps({"model": "builtin:motion", **entries}))]
     else:

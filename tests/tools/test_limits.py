@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, from both sides, with the command's memory capped."""
+"""Tests just under and just over each limit in docs/limits.md, with the command's memory capped."""
 
 import itertools
 import resource
@@ -18,12 +18,12 @@ CARD = "model: builtin:motion\n"
 
 @pytest.fixture
 def capped(ocellus):
-    """Runs the command with `mebibytes` of memory. It must succeed, or else refuse with all the `words`."""
+    """Runs the command with a memory cap. It must succeed, or if `words` are given, fail and print them."""
 
     def run(*arguments, words=(), mebibytes=256):
         def cap():
             resource.setrlimit(resource.RLIMIT_DATA, (mebibytes * MIB,) * 2)
-            # The stacks of threads count too, and their size follows this.
+            # Thread stacks count towards RLIMIT_DATA, and their size follows RLIMIT_STACK.
             resource.setrlimit(resource.RLIMIT_STACK, (2 * MIB,) * 2)
 
         with ocellus.start(*arguments, preexec_fn=cap) as process:
@@ -39,7 +39,7 @@ def capped(ocellus):
 
 
 def onnx_file(ocellus, nodes, shape=(1,), inputs=(), initializers=()):
-    """From the float input x to the output y."""
+    """Writes a model with the float input x and the output y."""
     ports = [helper.make_tensor_value_info("x", TensorProto.FLOAT, shape), *inputs]
     graph = helper.make_graph(nodes, "net", ports, [helper.make_empty_tensor_value_info("y")], initializers)
     return ocellus.write("net.onnx", helper.make_model(graph).SerializeToString())
@@ -67,7 +67,7 @@ def test_yaml_has_at_most_64_levels(ocellus, capped):
         capped("check", nested(levels), words=["file.yaml:3", "limit of 64 levels"])
 
 
-def test_aliases_count_as_what_they_stand_for(ocellus, capped):
+def test_yaml_limits_apply_after_aliases_are_expanded(ocellus, capped):
     def doubled(times, value):
         lines = [f"x-{i + 1}: &a{i + 1} {value.replace('*', f'*a{i}')}\n" for i in range(times)]
         return ocellus.write("file.yaml", f"{PIPELINE}x-0: &a0 {'a' * 1000}\n{''.join(lines)}")
@@ -129,7 +129,7 @@ def test_a_tensor_has_at_most_64_axes(ocellus, capped):
     capped("inspect", onnx_file(ocellus, copy, [1] * 65), words=["65 axes", "limit of 64"])
 
 
-def test_a_result_that_only_the_data_makes_too_large_is_refused(ocellus, capped):
+def test_an_oversized_data_dependent_result_is_rejected(ocellus, capped):
     nodes = [helper.make_node("Cast", ["x"], ["n"], to=7), helper.make_node("ConstantOfShape", ["n"], ["y"])]
     model = onnx_file(ocellus, nodes)
 
@@ -144,7 +144,7 @@ def test_a_result_that_only_the_data_makes_too_large_is_refused(ocellus, capped)
 
 
 def field(number, contents):
-    """As protobuf stores a message in another. Python's library would not nest them so deeply."""
+    """Encodes a length-delimited protobuf field by hand, as Python's library limits the nesting depth."""
     size, digits = len(contents), b""
     while size >= 128:
         size, digits = size >> 7, digits + bytes([size & 127 | 128])
@@ -177,7 +177,7 @@ def test_bodies_are_nested_at_most_32_deep(ocellus, capped):
 
 
 def onnx_chain(ocellus, nodes):
-    """The input and the output are nodes too."""
+    """Writes a chain of `nodes` nodes, counting the input and the output."""
     names = itertools.pairwise(["x", *map(str, range(nodes - 3)), "y"])
     links = (field(1, field(1, a.encode()) + field(2, b.encode()) + field(4, b"Neg")) for a, b in names)
     start = (ocellus.folder / onnx_file(ocellus, [])).read_bytes()

@@ -60,7 +60,7 @@ def test_infer_converts_inputs_and_numbers_outputs(ocellus, model, device):
         ("run gone.yaml", "gone.yaml"),
     ],
 )
-def test_a_wrong_call_has_status_2(ocellus, model, call, words):
+def test_a_usage_error_has_status_2(ocellus, model, call, words):
     ocellus.write("cut.onnx", model_bytes()[:40])
     ocellus.write("strange.onnx", model_bytes(op="Strange"))
     ocellus.write("free.onnx", model_bytes(shape=(1, "w")))
@@ -91,7 +91,7 @@ def test_bench_reports_times_and_reference_steps(ocellus, model):
     assert "2 of 2 steps fall back to the reference" in ocellus(*call).stdout
 
 
-def test_inspect_shows_ports_and_what_is_not_settled(ocellus, model):
+def test_inspect_shows_ports_and_unresolved_settings(ocellus, model):
     result = json.loads(ocellus("inspect", model, "--json").stdout)
     assert result["inputs"] == [{"name": name, "type": "f32", "shape": [-1, 3]} for name in "ab"]
     assert sum(result["ops"].values()) == 2

@@ -35,7 +35,7 @@ def fetch(url, **headers):
         return refusal.code, refusal.read()
 
 
-class Served:
+class MonitoredRun:
     def __init__(self, process, log):
         self.process, self.log = process, log
         self.port = int(eventually(lambda: re.search(r"serving http://.*:(\d+)/", log.read_text()))[1])
@@ -49,7 +49,7 @@ class Served:
         found = re.search(rf"^ocellus_{re.escape(series)} (.*)", self.get("metrics")[1].decode(), re.M)
         return found and float(found[1])
 
-    def picture(self, source, **headers):
+    def image(self, source, **headers):
         path = "picture?source=" + urllib.parse.quote(source)
         jpeg = eventually(lambda: (answer := self.get(path, **headers))[0] == 200 and answer[1])
         return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
@@ -70,7 +70,7 @@ def served(ocellus, sources, pipeline=(), outputs=({"json": "out.jsonl"},), host
         ocellus.start(*arguments, stdout=file, stderr=file, env={"OCELLUS_HTTP_TOKEN": token}) as process,
     ):
         try:
-            yield Served(process, log)
+            yield MonitoredRun(process, log)
             process.terminate()
             assert process.wait(120) == 0, log.read_text()
         finally:
@@ -96,7 +96,7 @@ def walkers(ocellus):
 
 @contextmanager
 def prometheus(folder, target_port):
-    """Gives a function from a query to the labels and value of each series."""
+    """Runs Prometheus, and yields a function that returns the labels and value of each series of a query."""
     job = {"job_name": "ocellus", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
     (folder / "prometheus.yml").write_text(
         json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]})
@@ -164,7 +164,7 @@ def test_prometheus_scrapes_the_metrics(ocellus, tmp_path):
             assert lint.returncode == 0, lint.stderr
 
 
-def test_a_camera_that_is_down_shows_but_fails_no_probe(ocellus):
+def test_a_camera_outage_is_reported_but_fails_no_health_check(ocellus):
     with socket.socket() as no_camera:
         no_camera.bind(("127.0.0.1", 0))
         sources = {"gate": BOARD, "yard": f"rtsp://me:hunter2@127.0.0.1:{no_camera.getsockname()[1]}/live"}
@@ -178,7 +178,7 @@ def test_a_camera_that_is_down_shows_but_fails_no_probe(ocellus):
             assert site.get("picture?source=cellar")[0] == site.get("elsewhere")[0] == 404
 
 
-def test_it_is_not_ready_while_it_drains(ocellus, tmp_path):
+def test_readyz_fails_while_draining(ocellus, tmp_path):
     with Mosquitto(tmp_path) as broker:
         output = {"address": f"127.0.0.1:{broker.port}", "add-empty-results": True, "drain-timeout": 120}
         broker.stop()
@@ -199,15 +199,15 @@ def test_metrics_follow_a_reload(ocellus):
         assert b"gate" not in site.get("metrics")[1]
 
 
-def test_pictures_are_annotated_and_never_those_of_another_source(ocellus):
+def test_images_are_annotated_and_come_from_the_right_source(ocellus):
     caps = "video/x-raw,format=BGRx,width=1920,height=1080,framerate=3/1"
     black = {"gst": f"videotestsrc is-live=true pattern=black ! {caps}"}
     with served(ocellus, {"small": BOARD, ODD_NAME: black}, [DOOR]) as site:
         for _ in range(2):
-            assert site.picture("small").shape == (180, 320)
-            picture = site.picture(ODD_NAME)
-            assert picture.shape == (540, 960)
-            assert picture[400, 480] > 200 > 20 > picture[400, 300]
+            assert site.image("small").shape == (180, 320)
+            image = site.image(ODD_NAME)
+            assert image.shape == (540, 960)
+            assert image[400, 480] > 200 > 20 > image[400, 300]
 
 
 LEFT, RIGHT = (
@@ -223,23 +223,23 @@ LEFT, RIGHT = (
         ([], [[LEFT], [RIGHT]], [True, True]),
     ],
 )
-def test_pictures_hide_what_any_output_hides(ocellus, pipeline, branches, hidden):
+def test_images_redact_what_any_output_redacts(ocellus, pipeline, branches, hidden):
     outputs = [{"video": {"path": f"{i}.mkv", "steps": steps}} for i, steps in enumerate(branches)]
     with served(ocellus, {"gate": BOARD}, pipeline, outputs) as site:
-        assert [bool(half.std() < 8) for half in np.hsplit(site.picture("gate"), 2)] == hidden
+        assert [bool(half.std() < 8) for half in np.hsplit(site.image("gate"), 2)] == hidden
 
 
-def test_nothing_is_encoded_until_someone_looks(ocellus):
+def test_nothing_is_encoded_until_an_image_is_requested(ocellus):
     with served(ocellus, {"gate": BOARD}) as site:
         libraries = Path(f"/proc/{site.process.pid}/maps")
         eventually(lambda: site.metric('frames_total{stream="gate"}') > 3)
         assert site.get("")[0] == site.get("status")[0] == 200
         assert "libgstjpeg.so" not in libraries.read_text()
-        site.picture("gate")
+        site.image("gate")
         assert "libgstjpeg.so" in libraries.read_text()
 
 
-def test_beyond_loopback_pictures_need_the_token(ocellus):
+def test_images_need_the_token_on_a_non_loopback_address(ocellus):
     with served(ocellus, {"gate": BOARD}, host="0.0.0.0") as site:
         assert "without pictures, which need OCELLUS_HTTP_TOKEN" in site.log.read_text()
         assert (
@@ -250,18 +250,18 @@ def test_beyond_loopback_pictures_need_the_token(ocellus):
     with served(ocellus, {"gate": BOARD}, host="0.0.0.0", token="sesame\n") as site:
         for wrong in ("", "Bearer sesam", "Bearer sesame2", "sesame"):
             assert site.get("picture?source=gate", Authorization=wrong)[0] == 401
-        assert site.picture("gate", Authorization="Bearer sesame").shape == (180, 320)
+        assert site.image("gate", Authorization="Bearer sesame").shape == (180, 320)
         assert {site.get(path)[0] for path in ("", "metrics", "healthz", "readyz")} == {200}
     assert "sesame" not in site.log.read_text()
 
 
-def test_on_loopback_pictures_are_not_for_other_sites_names(ocellus):
+def test_images_on_loopback_reject_a_foreign_host_header(ocellus):
     with served(ocellus, {"gate": BOARD}) as site:
         assert site.get("picture?source=gate", Host="127.0.0.1.example")[0] == 403
-        assert site.picture("gate", Host="localhost:8080").shape == (180, 320)
+        assert site.image("gate", Host="localhost:8080").shape == (180, 320)
 
 
-def test_an_address_that_cannot_be_had_is_refused(ocellus):
+def test_an_invalid_or_busy_address_is_rejected(ocellus):
     with served(ocellus, {"gate": BOARD}) as site:
         taken = f"127.0.0.1:{site.port}"
         for address, error in [
@@ -275,7 +275,7 @@ def test_an_address_that_cannot_be_had_is_refused(ocellus):
 @pytest.fixture(scope="module")
 def browser():
     options = webdriver.ChromeOptions()
-    # Chromium's own traffic to its makers finds no host.
+    # Block name resolution, so that Chromium's background requests cannot leave the machine.
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     for option in (
         "--headless",
@@ -293,7 +293,7 @@ def browser():
         yield driver
 
 
-def part(parent, selector):
+def find_element(parent, selector):
     return eventually(lambda: parent.find_elements(By.CSS_SELECTOR, selector))[0]
 
 
@@ -307,44 +307,45 @@ def click_at(browser, image, x, y):
 def test_the_page_shows_each_camera_and_gives_the_yaml_of_what_is_drawn(ocellus, browser):
     with served(ocellus, {"gate": BALL, ODD_NAME: BOARD}, [walkers(ocellus), DOOR]) as site:
         browser.get(site.url)
-        eventually(lambda: part(browser, "#summary").text == "2 of 2 sources running")
+        eventually(lambda: find_element(browser, "#summary").text == "2 of 2 sources running")
         gate, other = browser.find_elements(By.TAG_NAME, "section")
-        assert part(other, "h2").text == ODD_NAME
+        assert find_element(other, "h2").text == ODD_NAME
         eventually(lambda: "door 2 1" in gate.text)
-        image = part(gate, "img[src]")
+        image = find_element(gate, "img[src]")
         first = image.get_attribute("src")
         eventually(lambda: image.get_attribute("src") != first and image.get_property("naturalWidth") == 320)
-        part(other, "img[src]")
+        find_element(other, "img[src]")
 
         for point in [(0.25, 0.5), (0.75, 0.25)]:
             click_at(browser, image, *point)
-        drawn = dict(re.findall(r"(\w+): (\[\[.*)", part(gate, "pre").text))
+        drawn = dict(re.findall(r"(\w+): (\[\[.*)", find_element(gate, "pre").text))
         assert json.loads(drawn["door"]) == [[0.5, 1], [0.5, 0]]
         assert np.allclose(json.loads(drawn["zone"]), [(0.25, 0.5), (0.75, 0.25)], atol=0.01)
         click_at(browser, image, 0.75, 0.99)
-        part(gate, "input").send_keys(": #2")
-        snippet = part(gate, "pre").text
+        find_element(gate, "input").send_keys(": #2")
+        snippet = find_element(gate, "pre").text
         assert browser.get_log("browser") == []
 
-        # Pasted where it says, it is a zone.
+        # The snippet must define a working zone when it is pasted under the source.
         pasted = re.sub(r"(?m)^", "    ", snippet)
         sources = f"sources:\n  gate:\n    gst: {BALL['gst']}\n{pasted}\n"
         ocellus.write("site.yaml", f"{sources}pipeline: [{json.dumps(DOOR)}]")
         site.process.send_signal(signal.SIGHUP)
         eventually(
             lambda: (
-                "zone: #2 0 0 0" in gate.text and part(browser, "#summary").text == "1 of 1 source running"
+                "zone: #2 0 0 0" in gate.text
+                and find_element(browser, "#summary").text == "1 of 1 source running"
             )
         )
         assert len(browser.find_elements(By.TAG_NAME, "section")) == 1
-    eventually(lambda: part(browser, "#summary").text == "No connection to Ocellus")
+    eventually(lambda: find_element(browser, "#summary").text == "No connection to Ocellus")
 
 
 def test_the_page_asks_for_the_token(ocellus, browser):
     with served(ocellus, {"gate": BALL}, token="sesame") as site:
         browser.get(site.url)
-        eventually(lambda: part(browser, ".notice").text == "Pictures need the token.")
+        eventually(lambda: find_element(browser, ".notice").text == "Pictures need the token.")
         assert not browser.find_elements(By.CSS_SELECTOR, "img[src]")
-        part(browser, "#sign-in input").send_keys("sesame\n")
-        eventually(lambda: part(browser, "img[src]").get_property("naturalWidth") == 320)
-        assert not part(browser, "#sign-in").is_displayed()
+        find_element(browser, "#sign-in input").send_keys("sesame\n")
+        eventually(lambda: find_element(browser, "img[src]").get_property("naturalWidth") == 320)
+        assert not find_element(browser, "#sign-in").is_displayed()

@@ -35,8 +35,8 @@ def wait_for_lines(path, count):
     wait_until(lambda: path.exists() and path.read_bytes().count(b"\n") >= count)
 
 
-def is_coloured(picture):
-    return (np.ptp(picture, axis=2) > 60).any()
+def is_coloured(image):
+    return (np.ptp(image, axis=2) > 60).any()
 
 
 @pytest.mark.parametrize("extension", ["avi", "mkv", "mp4"])
@@ -63,7 +63,7 @@ def test_results_go_to_stdout_without_outputs(ocellus, clips):
     assert result.stderr == ""
 
 
-def test_a_branch_keeps_its_steps_to_itself(ocellus, clips):
+def test_the_steps_of_one_output_do_not_affect_another(ocellus, clips):
     text = """
 pipeline:
   - detect: {model: motion}
@@ -78,7 +78,7 @@ outputs:
     assert small.shape[:2] == pytest.approx((61, 81), abs=1)
 
 
-def test_results_stay_in_the_frames_and_pixels_of_the_source(ocellus, clips):
+def test_results_use_the_frame_numbers_and_coordinates_of_the_source(ocellus, clips):
     text = """
 pipeline:
   - gst: videorate drop-only=true ! videoscale ! video/x-raw,width=320,height=240,framerate=5/1
@@ -135,7 +135,7 @@ def test_sources_share_one_json_file(ocellus, clips):
         ("Tor 門 100%s", "Tor 門 100%25s"),
     ],
 )
-def test_a_name_stays_text_and_the_printed_line_does_the_same(ocellus, clips, name, file):
+def test_special_characters_in_a_source_name_work_in_a_run_and_its_launch_line(ocellus, clips, name, file):
     call = ["run", ocellus.write("p.yaml", BOTH), "--source", f"{name}={clips}/square.avi"]
     ocellus(*call)
     lines = ocellus.lines(f"out/{file}.jsonl")
@@ -154,11 +154,11 @@ def test_a_name_stays_text_and_the_printed_line_does_the_same(ocellus, clips, na
     assert (ocellus.folder / f"out/{file}.mp4").stat().st_size > 0
 
 
-@pytest.mark.parametrize("picture", ["in.png", "in.jpg"])
-def test_a_picture_is_a_source_of_one_frame(ocellus, picture):
-    cv2.imwrite(str(ocellus.folder / picture), np.full((61, 81, 3), (200, 100, 50), np.uint8))
+@pytest.mark.parametrize("image", ["in.png", "in.jpg"])
+def test_a_still_image_is_a_source_of_one_frame(ocellus, image):
+    cv2.imwrite(str(ocellus.folder / image), np.full((61, 81, 3), (200, 100, 50), np.uint8))
     config = ocellus.write("p.yaml", BOTH + "  - video: out/100%.png\n")
-    ocellus("run", config, "--source", f"a={picture}")
+    ocellus("run", config, "--source", f"a={image}")
     [line] = ocellus.lines("out/a.jsonl")
     assert line["resolution"] == {"width": 81, "height": 61}
     assert cv2.imread(str(ocellus.folder / "out/100%.png"))[30, 40] == pytest.approx([200, 100, 50], abs=4)
@@ -175,7 +175,7 @@ def test_a_picture_is_a_source_of_one_frame(ocellus, picture):
         ("cut.mp4", "truncated"),
     ],
 )
-def test_a_bad_source_fails_alone(ocellus, clips, file, words):
+def test_a_bad_source_does_not_affect_the_others(ocellus, clips, file, words):
     ocellus.write("empty.mp4", "")
     ocellus.write("notes.txt", "These are no pictures.\n" * 200)
     ocellus.write("cut.mp4", (clips / "square.mp4").read_bytes()[:3000])
@@ -201,7 +201,7 @@ def test_a_truncated_file_is_analysed_as_far_as_it_goes_and_then_fails(ocellus, 
 
 
 @pytest.mark.parametrize("in_source", [True, False])
-def test_a_failure_on_the_way_leaves_a_playable_video(ocellus, in_source):
+def test_a_mid_stream_error_leaves_a_playable_video(ocellus, in_source):
     fault = "identity error-after=20"
     source = f"videotestsrc ! video/x-raw,width=160,height=120{' ! ' + fault if in_source else ''}"
     steps = BOTH if in_source else BOTH.replace("outputs:", f"  - gst: {fault}\noutputs:")
@@ -215,7 +215,7 @@ def test_a_full_disk_is_an_error(ocellus, clips):
     assert "No space left" in ocellus("run", config, "--source", f"a={clips}/square.avi", status=1).stderr
 
 
-def test_a_camera_that_refuses_is_reported_without_its_password(ocellus):
+def test_a_connection_error_is_reported_without_the_password(ocellus):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         uri = f"rtsp://admin:hunter2@127.0.0.1:{closed.getsockname()[1]}/a"
@@ -235,7 +235,7 @@ def test_a_signal_leaves_a_playable_video_and_whole_lines(ocellus, number, sourc
             wait_for_lines(ocellus.folder / "out/a.jsonl", 10)
         finally:
             process.send_signal(number)
-    # Leaving the block closed its pipes, so this is also a run whose terminal has gone.
+    # Leaving the block closed the process's pipes, so this also tests a run whose terminal has been closed.
     assert process.returncode == 0
     assert len(ocellus.lines("out/a.jsonl")) == len(ocellus.frames("out/a.mp4")) >= 10
 
