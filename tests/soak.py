@@ -44,7 +44,7 @@ class Results(threading.Thread):
             self.seen[line["stream"]].append((line["frame"], now, now - line["timestamp"] / 1e9))
 
     def delays(self, since=0):
-        """Returns sorted delays relative to each stream's lowest initial lag, as the clocks share no origin."""
+        """Returns sorted delays relative to each stream's lowest initial lag, as their clocks differ."""
         delays = []
         for frames in list(self.seen.values()):
             least = min(lag for _, _, lag in frames[:100])
