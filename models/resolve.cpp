@@ -15,7 +15,7 @@
 namespace ocellus {
 namespace {
 
-/// Empty for a built-in model.
+/// Returns the path of a card's model file, or an empty path for a built-in model.
 std::filesystem::path model_file(const Card& card, const std::string& asked_for) {
   const std::string& name = card.contents.at("model").text();
   if (name == "builtin:motion") return {};
@@ -31,7 +31,7 @@ std::filesystem::path model_file(const Card& card, const std::string& asked_for)
   return *file;
 }
 
-/// A zoo model is recognised when it is given by its path, too.
+/// Returns the zoo card whose file name and hash match `file`, so that a zoo model also works by its path.
 std::optional<Card> zoo_card_of(const std::filesystem::path& file) {
   for (const ZooEntry& entry : zoo_entries()) {
     if (entry.download && file.filename() == entry.download->file_name &&
@@ -42,7 +42,8 @@ std::optional<Card> zoo_card_of(const std::filesystem::path& file) {
   return std::nullopt;
 }
 
-std::vector<StatePair> state_of(const Card& card, const Model& model, std::vector<SettingOrigin>& origins) {
+std::vector<StatePair> read_state_pairs(const Card& card, const Model& model,
+                                        std::vector<SettingOrigin>& origins) {
   std::vector<StatePair> state;
   const Yaml* pairs = card.contents.find("state");
   if (pairs == nullptr || pairs->is_null()) return state;
@@ -66,9 +67,9 @@ std::vector<StatePair> state_of(const Card& card, const Model& model, std::vecto
   return state;
 }
 
-/// Keeps an Error as the part's problem.
+/// Calls `make`. If it throws an Error, the message is stored in the result, prefixed with the model's name.
 template <class T, class Make>
-Resolved<T> attempt(const std::string& model, const Make& make) {
+Resolved<T> try_resolve(const std::string& model, const Make& make) {
   try {
     return {make()};
   } catch (const Error& error) {
@@ -77,6 +78,7 @@ Resolved<T> attempt(const std::string& model, const Make& make) {
   }
 }
 
+/// Merges the settings from every source, and fills in a ResolvedModel from them.
 class Resolver {
  public:
   Resolver(const ModelRequest& request, const std::optional<Card>& card, ResolvedModel& resolved)
@@ -85,59 +87,59 @@ class Resolver {
     settings_.constants = overrides_.constants;
     if (card) {
       settings_.merge(settings_from_card(*card));
-      resolved_.state = state_of(*card, resolved_.model, resolved_.settings);
+      resolved_.state = read_state_pairs(*card, resolved_.model, resolved_.settings);
     }
     if (!request.model_proc.empty()) settings_.merge(settings_from_model_proc(request.model_proc));
   }
 
   void resolve() {
     const std::string& name = request_.model;
-    const auto data = attempt<Port>(name, [&] {
+    const auto data = try_resolve<Port>(name, [&] {
       return std::make_shared<Port>(data_input(resolved_.model, settings_, resolved_.state));
     });
     const bool flat = data && data.get().shape().has_rank() && data.get().shape().rank() < 3;
     resolved_.takes_sound = settings_.input.has("rate") || flat;
-    if (data && !resolved_.takes_sound) offer_port_facts(data.get(), settings_.input);
+    if (data && !resolved_.takes_sound) offer_settings_from_port(data.get(), settings_.input);
     // Metadata that cannot be read matters only if the user's own settings are not enough.
-    const auto metadata = attempt<SettingsLayer>(name, [&] {
+    const auto metadata = try_resolve<SettingsLayer>(name, [&] {
       return std::make_shared<SettingsLayer>(settings_from_metadata(resolved_.model, resolved_.file));
     });
-    SettingsLayer known = metadata ? metadata.get() : SettingsLayer();
-    known.merge(settings_from_outputs(resolved_.model, resolved_.file));
+    SettingsLayer inferred = metadata ? metadata.get() : SettingsLayer();
+    inferred.merge(settings_from_outputs(resolved_.model, resolved_.file));
     if (resolved_.model.runtime_info().contains(embedded_preprocessing_note)) {
-      for (const char* key : {"color", "mean", "scale"}) known.input.forget(key);
+      for (const char* key : {"color", "mean", "scale"}) inferred.input.forget(key);
     }
-    settings_.merge(known);
+    settings_.merge(inferred);
     if (!request_.model_proc.empty()) settings_.merge(plain_bgr_input("model-proc's default"));
 
-    resolved_.image = attempt<ImageInput>(name, [&] { return image_input(data.get()); });
-    resolved_.audio = attempt<AudioInput>(name, [&] { return audio_input(data.get()); });
-    resolved_.decoder = attempt<Decoder>(name, [&] { return decoder(); });
+    resolved_.image = try_resolve<ImageInput>(name, [&] { return image_input(data.get()); });
+    resolved_.audio = try_resolve<AudioInput>(name, [&] { return audio_input(data.get()); });
+    resolved_.decoder = try_resolve<Decoder>(name, [&] { return decoder(); });
     for (std::string* problem : {&resolved_.image.problem, &resolved_.decoder.problem}) {
-      if (!metadata && !problem->empty()) *problem += "; its metadata was no help: " + metadata.problem;
+      if (!metadata && !problem->empty()) *problem += "; its metadata could not be read: " + metadata.problem;
     }
     report();
   }
 
  private:
   std::shared_ptr<ImageInput> image_input(const Port& data) {
-    check(!resolved_.takes_sound, "cannot take pictures: its input '{}' {} is for sound", data.any_name(),
+    check(!resolved_.takes_sound, "cannot take images: its input '{}' {} is for sound", data.any_name(),
           data.info());
     auto image = std::make_shared<ImageInput>(resolve_image_input(resolved_.model, data, settings_.input));
-    bake_constants(resolved_.model, settings_.constants, resolved_.state, image->format);
+    freeze_constant_inputs(resolved_.model, settings_.constants, resolved_.state, image->format);
     return image;
   }
 
   std::shared_ptr<AudioInput> audio_input(const Port& data) {
-    check(!resolved_.image, "takes pictures, not sound");
+    check(!resolved_.image, "takes images, not audio");
     settings_.input.require("input", {"rate"});
     auto audio = std::make_shared<AudioInput>(resolve_audio_input(resolved_.model, data, settings_.input));
-    bake_constants(resolved_.model, settings_.constants, resolved_.state, {});
+    freeze_constant_inputs(resolved_.model, settings_.constants, resolved_.state, {});
     return audio;
   }
 
-  /// The model's outputs for one sample of a usual size, so that a wrong decoder shows before any frame
-  /// comes.
+  /// Infers the output shapes for one sample of a typical size, so that a wrong decoder is reported before
+  /// the first frame.
   ModelOutputs sample_outputs() const {
     const Model& model = resolved_.model;
     ModelOutputs outputs{.model = resolved_.name, .ports = model.outputs()};
@@ -184,14 +186,15 @@ class Resolver {
   SettingsLayer settings_;
 };
 
-/// The file as it is now, and every setting that changed the graph.
+/// Builds the identity from the file's path, size and modification time, and every setting that changed the
+/// graph.
 std::string identity_of(const ResolvedModel& resolved) {
   std::string identity = resolved.name;
   if (!resolved.file.empty()) {
-    std::error_code gone;
-    identity = message("{} {} {}", std::filesystem::weakly_canonical(resolved.file, gone).string(),
-                       std::filesystem::file_size(resolved.file, gone),
-                       std::filesystem::last_write_time(resolved.file, gone).time_since_epoch().count());
+    std::error_code ignored;
+    identity = message("{} {} {}", std::filesystem::weakly_canonical(resolved.file, ignored).string(),
+                       std::filesystem::file_size(resolved.file, ignored),
+                       std::filesystem::last_write_time(resolved.file, ignored).time_since_epoch().count());
   }
   for (const Port& input : resolved.model.inputs())
     identity += message(" {}{}", input.any_name(), input.info());

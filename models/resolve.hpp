@@ -1,4 +1,4 @@
-// From what a user calls a model to all that is needed to run it.
+// Turns the model name or path that a user gave into a model, its preprocessing settings and its decoder.
 #pragma once
 
 #include <filesystem>
@@ -13,34 +13,36 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// In the runtime info of a model that has had steps put before its input, so that what its metadata or its
-/// family says about pixel values no longer holds.
+/// The runtime info key that marks a model with preprocessing built into its graph. For such a model, the
+/// colour order, mean and scale from its metadata or its model family no longer apply.
 inline constexpr const char* embedded_preprocessing_note = "ocellus/embedded_preprocessing";
 
-/// A part of a model's settings, or the message that says why there is none.
+/// One part of a resolved model, or the error message that says why it could not be resolved.
 template <class T>
 struct Resolved {
   std::shared_ptr<const T> value;
   std::string problem;
 
   explicit operator bool() const { return value != nullptr; }
-  /// Throws the problem as an Error.
+  /// Returns the value, or throws `problem` as an Error.
   const T& get() const {
     if (!value) throw Error(problem);
     return *value;
   }
 };
 
-/// Each user takes the parts that it needs, so a model with no decoder can still be run or inspected.
+/// A model with its settings. Each part can fail on its own, and callers get() only the parts that they need,
+/// so a model with no decoder can still be run or inspected.
 struct ResolvedModel {
-  /// For results and messages: the zoo name, or the file's without its extension.
+  /// The name used in results and messages: the zoo name, or the file name without its extension.
   std::string name;
-  /// Empty for a built-in model.
+  /// The model file. It is empty for a built-in model.
   std::filesystem::path file;
-  /// Equal for two requests when `model` and `state` are, so that they can share a compiled model.
+  /// A cache key. Requests that resolve to the same `model` and `state` have the same identity, so they can
+  /// share a compiled model.
   std::string identity;
-  /// Once `image` or `audio` is known, input 0 takes that and any others belong to `state`: the file's
-  /// remaining inputs have become constants. The outputs are the file's. It may have variables.
+  /// Once `image` or `audio` is resolved, input 0 takes that data and any other inputs belong to `state`: the
+  /// file's remaining inputs have become constants. The outputs are unchanged. The model may have variables.
   Model model;
   std::vector<StatePair> state;
   /// Whether the model is meant for `audio` rather than `image`.
@@ -51,8 +53,9 @@ struct ResolvedModel {
   std::vector<SettingOrigin> settings;
 };
 
-/// Reads the model and settles each setting by the first of these that gives it: the overrides and the labels
-/// file, the card, the model-proc file, the model's own metadata, what its ports show. It never downloads.
+/// Reads the model and takes each setting from the first of these that has it: the overrides and the labels
+/// file, the card, the model-proc file, the model's metadata, and the shapes and names of its inputs and
+/// outputs. It never downloads anything.
 ResolvedModel resolve_model(const ModelRequest& request);
 
 }  // namespace ocellus

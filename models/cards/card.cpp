@@ -6,7 +6,7 @@
 namespace ocellus {
 namespace {
 
-Card checked(Card card) {
+Card validated_card(Card card) {
   card.contents.expect_keys(
       {"version", "description", "license", "model", "download", "input", "constants", "state", "decoder"});
   const Yaml* version = card.contents.find("version");
@@ -18,11 +18,11 @@ Card checked(Card card) {
 }  // namespace
 
 Card Card::load(const std::filesystem::path& path) {
-  return checked({path.stem(), Yaml::load(path), path.has_parent_path() ? path.parent_path() : "."});
+  return validated_card({path.stem(), Yaml::load(path), path.has_parent_path() ? path.parent_path() : "."});
 }
 
 Card Card::from_zoo(std::string_view name, std::string_view text) {
-  return checked({std::string(name), Yaml::parse(text, message("zoo card {}", name))});
+  return validated_card({std::string(name), Yaml::parse(text, message("zoo card {}", name))});
 }
 
 std::optional<Download> Card::download() const {

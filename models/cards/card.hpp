@@ -1,3 +1,4 @@
+// A model card: a YAML file that names a model and says how to preprocess its input and decode its outputs.
 #pragma once
 
 #include "models/cards/model_files.hpp"
@@ -7,9 +8,9 @@ namespace ocellus {
 
 struct Card {
   std::string name;
-  /// Its top-level keys are known ones.
+  /// The parsed YAML. Its top-level keys and its version have been validated.
   Yaml contents;
-  /// Paths in it start here. Empty for the zoo's.
+  /// The folder that paths in the card are relative to. It is empty for a zoo card.
   std::filesystem::path folder;
 
   static Card load(const std::filesystem::path& path);

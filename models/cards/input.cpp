@@ -24,7 +24,7 @@ const Yaml* constant_for(const Port& port, Settings& constants) {
   return constants.find(port.any_name());
 }
 
-/// Feeds what `old` fed from `source`, and takes it off the model's inputs.
+/// Connects the consumers of `old` to `source`, and removes `old` from the model's inputs.
 void replace_input(Model& model, const Port& old, const Port& source) {
   rewrite(model, [&](const NodePtr& node) { return node == old.node() ? Ports{source} : Ports{}; });
   Nodes parameters = model.parameters();
@@ -32,14 +32,16 @@ void replace_input(Model& model, const Port& old, const Port& source) {
   model.set_parameters(std::move(parameters));
 }
 
-/// Makes the model's first input an f32 one, which `adapt` shapes into what `old` took.
-void put_first(Model& model, const Port& old, const PartialShape& shape, const Layout& layout,
-               const std::function<Port(Port)>& adapt) {
+/// Replaces the input `old` with a new f32 input, which comes first. `adapt` adds the ops that convert the
+/// new input to the shape of the old one.
+void replace_data_input(Model& model, const Port& old, const PartialShape& shape, const Layout& layout,
+                        const std::function<Port(Port)>& adapt) {
   const NodePtr first = parameter(ElementType::f32, shape, old.any_name());
   first->output().set_layout(layout);
   Port fed = adapt(first);
   if (is_integer(old.type())) fed = unary(op::UnaryKind::round, fed);
-  // Listed before it is used: a shape that does not fit stops the rewiring halfway, and the model lives on.
+  // Add the parameter before rewiring. A shape mismatch stops the rewiring halfway, and the model is still
+  // used after that error.
   Nodes parameters = model.parameters();
   parameters.insert(parameters.begin(), first);
   model.set_parameters(std::move(parameters));
@@ -47,16 +49,16 @@ void put_first(Model& model, const Port& old, const PartialShape& shape, const L
   model.validate();
 }
 
-/// Empty unless exactly one axis could be the colours.
+/// Guesses the layout from the shape. Returns "" unless exactly one layout has 1 or 3 channels.
 std::string layout_by_shape(const PartialShape& shape) {
   if (!shape.has_rank()) return "";
-  std::vector<std::string> fitting;
+  std::vector<std::string> matching;
   for (const std::string layout : {"CHW", "HWC", "NCHW", "NHWC", "NCTHW", "NTCHW", "NTHWC"}) {
     if (layout.size() != shape.rank()) continue;
     const Dimension channels = shape[layout.find('C')];
-    if (channels == 1 || channels == 3) fitting.push_back(layout);
+    if (channels == 1 || channels == 3) matching.push_back(layout);
   }
-  return fitting.size() == 1 ? fitting.front() : "";
+  return matching.size() == 1 ? matching.front() : "";
 }
 
 Layout layout_of(const Yaml& value) {
@@ -64,10 +66,10 @@ Layout layout_of(const Yaml& value) {
   return with_context([&] { return value.where(); }, [&] { return Layout(text); });
 }
 
-/// A model's picture input, with its axes by letter.
-class PicturePort {
+/// A model's image input, whose dimensions are indexed by their letter in the layout.
+class ImagePort {
  public:
-  PicturePort(Port port, const Yaml& layout) : port_(std::move(port)) {
+  ImagePort(Port port, const Yaml& layout) : port_(std::move(port)) {
     letters_ = to_string(layout_of(layout));
     std::ranges::replace(letters_, 'D', 'T');
     std::string sorted = letters_;
@@ -84,25 +86,26 @@ class PicturePort {
   bool channels_last() const { return letters_.ends_with("HWC"); }
   Dimension& operator[](char axis) { return shape_[letters_.find(axis)]; }
 
-  /// The axis's size: the setting's, else the port's, else 0.
-  int settle(char axis, std::string_view key, int most, Settings& input) {
+  /// Returns the size of an axis: from the setting `key`, else from the input's static shape, else 0.
+  int resolve_size(char axis, std::string_view key, int max, Settings& input) {
     Dimension& size = (*this)[axis];
     if (size.is_static()) input.offer(key, to_string(size), "the model's input");
     if (!input.has(key)) return 0;
-    const int settled = input.integer(key, 0, 1, most);
-    size = settled;
-    return settled;
+    const int resolved = input.integer(key, 0, 1, max);
+    size = resolved;
+    return resolved;
   }
 
+  /// Gives the model an input in the standard layout, transposed inside the graph if necessary.
   void adapt(Model& model) {
-    const std::string ours = std::string(has('T') ? "NT" : "N") + (channels_last() ? "HWC" : "CHW");
+    const std::string standard = std::string(has('T') ? "NT" : "N") + (channels_last() ? "HWC" : "CHW");
     std::vector<Dimension> sizes;
-    for (const char axis : ours) sizes.push_back(has(axis) ? (*this)[axis] : 1);
+    for (const char axis : standard) sizes.push_back(has(axis) ? (*this)[axis] : 1);
     Shape order = has('N') ? Shape{} : Shape{0};
-    for (const char axis : letters_) order.push_back(static_cast<std::int64_t>(ours.find(axis)));
-    put_first(model, port_, sizes, Layout(ours), [&](Port picture) {
-      if (!std::ranges::is_sorted(order)) picture = transpose(picture, order);
-      return has('N') ? picture : squeeze(picture, {0});
+    for (const char axis : letters_) order.push_back(static_cast<std::int64_t>(standard.find(axis)));
+    replace_data_input(model, port_, sizes, Layout(standard), [&](Port image) {
+      if (!std::ranges::is_sorted(order)) image = transpose(image, order);
+      return has('N') ? image : squeeze(image, {0});
     });
   }
 
@@ -119,7 +122,7 @@ std::array<float, 3> per_channel(const Yaml& value) {
   return {numbers[0], numbers[1], numbers[2]};
 }
 
-void settle_values(PicturePort& port, Settings& input, ImageTensorFormat& format) {
+void resolve_pixel_format(ImagePort& port, Settings& input, ImageTensorFormat& format) {
   const Yaml& color = *input.find("color");
   format.color = static_cast<ColorOrder>(color.choice({"RGB", "BGR", "GRAY"}));
   if (!port['C'].compatible(format.channels())) {
@@ -135,14 +138,13 @@ void settle_values(PicturePort& port, Settings& input, ImageTensorFormat& format
     scale.fail("pixels are divided by the scale, so it cannot be 0");
 }
 
-Tensor constant_value(const Port& port, const Yaml& value, const ImageTensorFormat& picture) {
+Tensor constant_value(const Port& port, const Yaml& value, const ImageTensorFormat& image) {
   Tensor tensor(port.type(), smallest_shape(port.shape()));
   std::vector<float> numbers(tensor.size(), 1);
   if (value.scalar == "image-info" && numbers.size() >= 2) {
-    if (picture.width == 0 || picture.height == 0)
-      value.fail("image-info needs input.width and input.height");
-    numbers[0] = static_cast<float>(picture.height);
-    numbers[1] = static_cast<float>(picture.width);
+    if (image.width == 0 || image.height == 0) value.fail("image-info needs input.width and input.height");
+    numbers[0] = static_cast<float>(image.height);
+    numbers[1] = static_cast<float>(image.width);
   } else if (value.is_scalar()) {
     std::ranges::fill(numbers, numbers_of(value).front());
   } else if (numbers = numbers_of(value); numbers.size() != tensor.size()) {
@@ -172,7 +174,7 @@ Port data_input(const Model& model, SettingsLayer& settings, const std::vector<S
   std::erase_if(inputs, [&](const Port& port) {
     return is_state(port, state) || constant_for(port, settings.constants) != nullptr;
   });
-  check(!inputs.empty(), "the model has no input left for pictures or sound");
+  check(!inputs.empty(), "the model has no input left for images or audio");
   if (inputs.size() > 1) {
     std::erase_if(inputs,
                   [](const Port& port) { return port.shape().has_rank() && port.shape().rank() < 4; });
@@ -184,7 +186,7 @@ Port data_input(const Model& model, SettingsLayer& settings, const std::vector<S
   return inputs.front();
 }
 
-void offer_port_facts(const Port& data, Settings& input) {
+void offer_settings_from_port(const Port& data, Settings& input) {
   const std::string origin = "the model's input";
   if (data.type() == ElementType::u8) {
     input.offer("mean", "0", origin);
@@ -197,7 +199,7 @@ void offer_port_facts(const Port& data, Settings& input) {
                            declared.fits(shape.rank());
   const std::string layout = is_declared ? declared.letters(shape.rank()) : layout_by_shape(shape);
   if (layout.empty()) return;
-  input.offer("layout", made_text(layout, origin));
+  input.offer("layout", yaml_text(layout, origin));
   if (shape[layout.find('C')] == 1) input.offer("color", "GRAY", origin);
   for (const auto& [axis, key] : {std::pair{'W', "width"}, {'H', "height"}}) {
     const Dimension size = shape[layout.find(axis)];
@@ -208,24 +210,24 @@ void offer_port_facts(const Port& data, Settings& input) {
 ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) {
   input.expect_keys({"name", "layout", "color", "resize", "align", "pad", "mean", "scale", "width", "height",
                      "multiple", "max-side", "frames", "margin"});
-  // With one of mean and scale given, the other is evidently not needed.
+  // One of mean and scale is enough: the other then takes its default.
   input.require("input", {"layout", "color", "resize", input.has("mean") ? "mean" : "scale"});
-  PicturePort port(data, *input.find("layout"));
+  ImagePort port(data, *input.find("layout"));
   ImageInput image;
-  settle_values(port, input, image.format);
+  resolve_pixel_format(port, input, image.format);
   image.fit = static_cast<Fit>(input.find("resize")->choice({"stretch", "letterbox", "crop"}));
   if (image.fit == Fit::letterbox) {
     image.align = static_cast<Align>(input.get("align", "center").choice({"center", "top-left"}));
     image.format.pad = per_channel(input.get("pad", "0"));
   }
-  image.format.width = port.settle('W', "width", ImageView::max_side, input);
-  image.format.height = port.settle('H', "height", ImageView::max_side, input);
+  image.format.width = port.resolve_size('W', "width", ImageView::max_side, input);
+  image.format.height = port.resolve_size('H', "height", ImageView::max_side, input);
   if (image.format.width == 0 || image.format.height == 0) {
     image.multiple = input.integer("multiple", 32, 1, 1024);
     image.max_side = input.integer("max-side", image.max_side, image.multiple, ImageView::max_side);
   }
   if (port.has('T')) {
-    image.frames = port.settle('T', "frames", max_clip_frames, input);
+    image.frames = port.resolve_size('T', "frames", max_clip_frames, input);
     input.require("input", {"frames"});
   }
   if (input.has("margin")) image.margin = input.fraction("margin", 0);
@@ -237,7 +239,7 @@ ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) 
 AudioInput resolve_audio_input(Model& model, const Port& data, Settings& input) {
   input.expect_keys({"name", "rate", "window", "context"});
   const PartialShape shape = data.shape().has_rank() ? data.shape() : PartialShape::dynamic(2);
-  check(shape.rank() > 0, "expected sound to go into an array, but '{}' is a scalar", data.any_name());
+  check(shape.rank() > 0, "expected the audio input to be an array, but '{}' is a scalar", data.any_name());
   const Dimension length = shape[shape.rank() - 1];
   AudioInput audio;
   audio.context = input.integer("context", 0, 0, max_audio_samples);
@@ -249,16 +251,16 @@ AudioInput resolve_audio_input(Model& model, const Port& data, Settings& input) 
   const std::int64_t samples = audio.context + audio.window;
   check(length.compatible(samples), "input.context and input.window make {} samples, but the model takes {}",
         samples, shape);
-  put_first(model, data, {shape.rank() == 1 ? 1 : shape[0], samples}, "NT", [&](Port sound) {
-    if (shape.rank() == 1) return squeeze(sound, {0});
-    for (std::size_t rank = 2; rank < shape.rank(); ++rank) sound = unsqueeze(sound, {1});
-    return sound;
+  replace_data_input(model, data, {shape.rank() == 1 ? 1 : shape[0], samples}, "NT", [&](Port waveform) {
+    if (shape.rank() == 1) return squeeze(waveform, {0});
+    for (std::size_t rank = 2; rank < shape.rank(); ++rank) waveform = unsqueeze(waveform, {1});
+    return waveform;
   });
   return audio;
 }
 
-void bake_constants(Model& model, Settings& constants, const std::vector<StatePair>& state,
-                    const ImageTensorFormat& picture) {
+void freeze_constant_inputs(Model& model, Settings& constants, const std::vector<StatePair>& state,
+                            const ImageTensorFormat& image) {
   const Ports inputs = model.inputs();
   for (const Port& port : std::span(inputs).subspan(1)) {
     if (is_state(port, state)) continue;
@@ -269,7 +271,7 @@ void bake_constants(Model& model, Settings& constants, const std::vector<StatePa
           "docs/models.md)",
           port.any_name(), port.info());
     }
-    replace_input(model, port, constant(constant_value(port, *value, picture)));
+    replace_input(model, port, constant(constant_value(port, *value, image)));
   }
   if (model.parameters().size() < inputs.size()) model.validate();
 }

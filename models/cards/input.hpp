@@ -1,4 +1,5 @@
-// Settles how data goes into a model, and gives the model the inputs that ResolvedModel promises.
+// Resolves the `input` and `constants` settings, and rewrites the model's inputs into the form that
+// ResolvedModel::model describes.
 #pragma once
 
 #include "models/cards/model_input.hpp"
@@ -6,20 +7,24 @@
 
 namespace ocellus {
 
-/// With 1 for each free size. An unknown rank gives a scalar.
+/// Returns the shape with 1 for each dynamic dimension. An unknown rank gives a scalar.
 Shape smallest_shape(const PartialShape& shape);
 
-/// The input that takes pictures or sound: the one that `input.name` names, or the only one that could.
+/// Returns the input that takes the images or audio: the one that `input.name` names, or else the only
+/// candidate.
 Port data_input(const Model& model, SettingsLayer& settings, const std::vector<StatePair>& state);
 
-/// Adds what the port itself shows, which only the user may contradict.
-void offer_port_facts(const Port& data, Settings& input);
-/// These also put a parameter of the promised type and layout in the place of `data`.
+/// Offers the settings that follow from the input's type, shape and layout. Only the user's settings have a
+/// higher priority.
+void offer_settings_from_port(const Port& data, Settings& input);
+/// These two also replace `data` with a parameter of the type and layout that ImageInput or AudioInput
+/// describes.
 ImageInput resolve_image_input(Model& model, const Port& data, Settings& input);
 AudioInput resolve_audio_input(Model& model, const Port& data, Settings& input);
 
-/// Turns each input but the first and the state's into a constant. `picture` is the size of the first.
-void bake_constants(Model& model, Settings& constants, const std::vector<StatePair>& state,
-                    const ImageTensorFormat& picture);
+/// Replaces every input with a constant, except the first and the state inputs. `image` is the format of the
+/// first input, which the constant `image-info` needs.
+void freeze_constant_inputs(Model& model, Settings& constants, const std::vector<StatePair>& state,
+                            const ImageTensorFormat& image);
 
 }  // namespace ocellus

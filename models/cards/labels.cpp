@@ -17,7 +17,7 @@ constexpr std::string_view coco_classes =
     "keyboard,cell phone,microwave,oven,toaster,sink,refrigerator,book,clock,vase,scissors,teddy bear,"
     "hair drier,toothbrush";
 
-Yaml in_order_of_keys(const Yaml& map) {
+Yaml list_by_class_id(const Yaml& map) {
   Yaml list = map;
   list.kind = Yaml::Kind::list;
   list.keys.clear();
@@ -33,7 +33,7 @@ Yaml in_order_of_keys(const Yaml& map) {
   return list;
 }
 
-Labels cleaned(const Yaml& list, bool keep_space) {
+Labels trimmed_labels(const Yaml& list, bool keep_space) {
   Labels labels;
   for (const Yaml& item : list.list()) {
     if (item.is_null()) item.fail_expecting("a label (put null and ~ in quotes)");
@@ -54,13 +54,13 @@ Labels cleaned(const Yaml& list, bool keep_space) {
 
 Yaml label_list(const Yaml& value, const std::filesystem::path& folder) {
   if (value.is_list()) return value;
-  if (value.is_map()) return in_order_of_keys(value);
+  if (value.is_map()) return list_by_class_id(value);
   if (!value.is_scalar()) value.fail_expecting("a list of labels, a file or 'coco'");
-  if (lower_case(value.scalar) == "coco") return made_list(split(coco_classes, ','), value.where());
+  if (lower_case(value.scalar) == "coco") return yaml_list(split(coco_classes, ','), value.where());
   return with_context([&] { return value.where(); },
                       [&] {
                         const std::filesystem::path file = file_named_by_card(folder, value.scalar);
-                        // A pipe or a terminal would block.
+                        // Reading a pipe or a terminal would block.
                         std::error_code unreadable;
                         check(!is_other(file, unreadable), "{}: is not an ordinary file", file.string());
                         return read_label_file(file);
@@ -73,9 +73,9 @@ Yaml read_label_file(const std::filesystem::path& path) {
     const Yaml file = Yaml::load(path);
     const Yaml& names = file.is_map() && file.find("names") != nullptr ? file.at("names") : file;
     if (!names.is_map() && !names.is_list()) names.fail_expecting("a list of labels");
-    return names.is_map() ? in_order_of_keys(names) : names;
+    return names.is_map() ? list_by_class_id(names) : names;
   }
-  Yaml list = made_list(split(read_text(path), '\n'), path.string());
+  Yaml list = yaml_list(split(read_text(path), '\n'), path.string());
   int line = 0;
   for (Yaml& item : list.items) {
     item.line = ++line;
@@ -85,8 +85,8 @@ Yaml read_label_file(const std::filesystem::path& path) {
   return list;
 }
 
-Labels class_names(const Yaml& list) { return cleaned(list, false); }
+Labels class_names(const Yaml& list) { return trimmed_labels(list, false); }
 
-Labels characters(const Yaml& list) { return cleaned(list, true); }
+Labels characters(const Yaml& list) { return trimmed_labels(list, true); }
 
 }  // namespace ocellus

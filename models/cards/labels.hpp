@@ -1,3 +1,4 @@
+// Reads class labels from cards and from label files.
 #pragma once
 
 #include "models/support/yaml.hpp"
@@ -5,14 +6,16 @@
 
 namespace ocellus {
 
-/// A list from any way to give labels: a list, a map from 0, 1, ... to names, `coco`, or a file in `folder`.
+/// Converts any form of labels to a list. `value` is a list, a map from 0, 1, ... to names, `coco`, or the
+/// name of a file in `folder`.
 Yaml label_list(const Yaml& value, const std::filesystem::path& folder);
-/// One label a line, as they stand. A .yaml or .json file holds a list or a map, bare or under `names`.
+/// Reads one label per line, without trimming. A .yaml or .json file holds a list or a map, either at the top
+/// level or under `names`.
 Yaml read_label_file(const std::filesystem::path& path);
 
-/// Without the spaces around each name and the empty lines at the end.
+/// Returns the labels without the spaces around each one, and without empty lines at the end.
 Labels class_names(const Yaml& list);
-/// The same, but a line of only spaces is the character space.
+/// Like class_names(), for the alphabet of a text recogniser: a line of only spaces is the space character.
 Labels characters(const Yaml& list);
 
 }  // namespace ocellus

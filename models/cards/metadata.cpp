@@ -1,4 +1,4 @@
-// What exporters write about their models.
+// Reads settings from the metadata that exporters store with a model: Ultralytics' and OpenVINO's model_info.
 #include <algorithm>
 
 #include "models/cards/labels.hpp"
@@ -9,8 +9,8 @@
 namespace ocellus {
 namespace {
 
-/// Python's repr() of lists, dicts and numbers is YAML already. Its strings are once they are in double
-/// quotes.
+/// Converts the output of Python's repr() to YAML. Lists, dicts and numbers are valid YAML already; strings
+/// need double quotes, and tuples need square brackets.
 std::string python_literal_as_yaml(std::string_view literal) {
   std::string yaml;
   char quote = 0;
@@ -32,31 +32,31 @@ std::string python_literal_as_yaml(std::string_view literal) {
   return yaml;
 }
 
-/// As a map, which is empty if the model is not Ultralytics'.
+/// Returns Ultralytics' metadata as a map, or a null value if the model has none.
 Yaml ultralytics_metadata(const Model& model, const std::filesystem::path& file) {
-  const RuntimeInfo& notes = model.runtime_info();
-  if (notes.contains("onnx/names") && notes.contains("onnx/stride")) {
+  const RuntimeInfo& runtime_info = model.runtime_info();
+  if (runtime_info.contains("onnx/names") && runtime_info.contains("onnx/stride")) {
     Yaml metadata{.kind = Yaml::Kind::map, .source = std::make_shared<std::string>(file.string())};
     for (const std::string key : {"task", "names", "imgsz", "head", "kpt_shape"}) {
-      const auto note = notes.find("onnx/" + key);
-      if (note == notes.end()) continue;
-      metadata.keys.push_back(made_text(key, file.string()));
+      const auto entry = runtime_info.find("onnx/" + key);
+      if (entry == runtime_info.end()) continue;
+      metadata.keys.push_back(yaml_text(key, file.string()));
       metadata.items.push_back(
-          made_value(python_literal_as_yaml(note->second), message("metadata '{}'", key)));
+          yaml_value(python_literal_as_yaml(entry->second), message("metadata '{}'", key)));
     }
-    if (const auto note = notes.find("onnx/description"); note != notes.end()) {
-      metadata.keys.push_back(made_text("description", file.string()));
-      metadata.items.push_back(made_text(note->second, file.string()));
+    if (const auto entry = runtime_info.find("onnx/description"); entry != runtime_info.end()) {
+      metadata.keys.push_back(yaml_text("description", file.string()));
+      metadata.items.push_back(yaml_text(entry->second, file.string()));
     }
     return metadata;
   }
-  const std::filesystem::path beside = file.parent_path() / "metadata.yaml";
+  const std::filesystem::path sidecar = file.parent_path() / "metadata.yaml";
   std::error_code unreadable;
-  if (file.extension() != ".xml" || !std::filesystem::is_regular_file(beside, unreadable)) return {};
-  Yaml metadata = Yaml::load(beside);
-  const bool fits =
+  if (file.extension() != ".xml" || !std::filesystem::is_regular_file(sidecar, unreadable)) return {};
+  Yaml metadata = Yaml::load(sidecar);
+  const bool is_ultralytics =
       metadata.is_map() && metadata.find("names") != nullptr && metadata.find("stride") != nullptr;
-  return fits ? metadata : Yaml();
+  return is_ultralytics ? metadata : Yaml();
 }
 
 std::string_view ultralytics_decoder(const Yaml& metadata, const Model& model) {
@@ -65,7 +65,7 @@ std::string_view ultralytics_decoder(const Yaml& metadata, const Model& model) {
     const PartialShape shape = model.output(0).shape();
     return shape.has_rank() && shape.rank() == 2 ? "classification" : "yolov5";
   }
-  // Older exports name no head, but their description names the architecture.
+  // Older exports have no `head`, but their description names the architecture.
   const Yaml* head = metadata.find(metadata.find("head") != nullptr ? "head" : "description");
   const std::string architecture = head == nullptr ? "" : lower_case(split(head->scalar, '/').front());
   if (architecture.find("detr") != std::string::npos) return "rt-detr";
@@ -86,7 +86,8 @@ SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
                     origin);
   layer.input.offer("align", "center", origin);
   layer.input.offer("pad", "114", origin);
-  // Only classic YOLOv5's classifiers, which name no task, were trained on ImageNet's mean and deviation.
+  // Only the classifiers of the original YOLOv5, which have no `task`, were trained with ImageNet's mean and
+  // standard deviation.
   const bool imagenet = type == "classification" && metadata.find("task") == nullptr;
   layer.input.offer("mean", imagenet ? "[123.675, 116.28, 103.53]" : "0", origin);
   layer.input.offer("scale", imagenet ? "[58.395, 57.12, 57.375]" : "255", origin);
@@ -96,7 +97,7 @@ SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
     layer.input.offer("width", size->items[1]);
   }
   layer.decoder().offer("type", type, origin);
-  // Text would be taken as the name of a file, and a model has no business with any.
+  // label_list() would treat a string as a file name, and a model's metadata must not make us read files.
   const Yaml& names = metadata.at("names");
   if (!names.is_list() && !names.is_map()) names.fail_expecting("a list or a map of names");
   layer.decoder().offer("labels", label_list(names, {}));
@@ -115,11 +116,11 @@ class ModelInfo {
 
   std::optional<Yaml> find(std::string_view key) const {
     const std::string path = message("model_info/{}", key);
-    auto note = model_->runtime_info().find(path);
-    if (note == model_->runtime_info().end())
-      note = model_->runtime_info().find(message("onnx/model_info {}", key));
-    if (note == model_->runtime_info().end() || trimmed(note->second).empty()) return std::nullopt;
-    return made_text(std::string(trimmed(note->second)), path);
+    auto entry = model_->runtime_info().find(path);
+    if (entry == model_->runtime_info().end())
+      entry = model_->runtime_info().find(message("onnx/model_info {}", key));
+    if (entry == model_->runtime_info().end() || trimmed(entry->second).empty()) return std::nullopt;
+    return yaml_text(std::string(trimmed(entry->second)), path);
   }
 
   std::optional<Yaml> words(std::string_view key) const {
@@ -127,7 +128,7 @@ class ModelInfo {
     if (!value) return std::nullopt;
     std::vector<std::string> words = split(value->scalar, ' ');
     std::erase(words, "");
-    return made_list(words, value->where());
+    return yaml_list(words, value->where());
   }
 
   bool flag(std::string_view key) const {
@@ -135,7 +136,7 @@ class ModelInfo {
     return value && value->boolean();
   }
 
-  /// Empty for a type that we do not know.
+  /// Maps a `model_type` to a decoder type. Returns "" for an unknown one.
   std::string_view decoder_type(std::string type) const {
     std::erase_if(type, [](char character) { return character == '_' || character == '-'; });
     const PartialShape first = model_->output(0).shape();
@@ -171,7 +172,7 @@ void read_model_info_input(const ModelInfo& info, std::string_view type, Setting
   if (const auto mean = info.words("mean_values")) input.offer("mean", *mean);
   if (const auto scale = info.words("scale_values")) input.offer("scale", *scale);
   if (auto layout = info.find("layout")) {
-    // It may be given by input, as "image:NCHW".
+    // The layout may be prefixed with the input's name, as in "image:NCHW".
     layout->scalar.erase(0, layout->scalar.rfind(':') + 1);
     input.offer("layout", *layout);
   }
@@ -193,11 +194,11 @@ SettingsLayer from_model_info(const Model& model) {
     for (Yaml& label : labels->items) std::ranges::replace(label.scalar, '_', ' ');
     decoder.offer("labels", *labels);
   }
-  // For a single label the threshold is unused, though exporters still write it.
+  // Single-label classification has no threshold, although exporters still write one.
   const auto threshold = info.find("confidence_threshold");
   if (threshold && type != "classification") decoder.offer("threshold", *threshold);
-  if (const auto threshold_of_overlap = info.find("iou_threshold")) {
-    decoder.offer("iou-threshold", *threshold_of_overlap);
+  if (const auto iou_threshold = info.find("iou_threshold")) {
+    decoder.offer("iou-threshold", *iou_threshold);
   }
   return layer;
 }

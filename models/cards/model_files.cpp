@@ -12,15 +12,15 @@
 namespace ocellus {
 namespace {
 
-std::string environment(const char* name) {
+std::string environment_variable(const char* name) {
   const char* value = g_getenv(name);
   return value == nullptr ? "" : value;
 }
 
-/// Those that exist, in the order of the search.
-std::vector<std::filesystem::path> files_called(const std::string& name,
-                                                const std::filesystem::path& card_folder) {
-  std::vector<std::string> folders = split(environment("OCELLUS_MODEL_PATH"), ':');
+/// Returns the existing files called `name`, in search order.
+std::vector<std::filesystem::path> find_in_model_folders(const std::string& name,
+                                                         const std::filesystem::path& card_folder) {
+  std::vector<std::string> folders = split(environment_variable("OCELLUS_MODEL_PATH"), ':');
   folders.insert(folders.begin(), card_folder);
   folders.push_back(model_cache_folder());
   std::vector<std::filesystem::path> files;
@@ -35,13 +35,13 @@ std::vector<std::filesystem::path> files_called(const std::string& name,
 }  // namespace
 
 std::filesystem::path model_cache_folder() {
-  const std::filesystem::path cache = environment("XDG_CACHE_HOME");
+  const std::filesystem::path cache = environment_variable("XDG_CACHE_HOME");
   return (cache.empty() ? std::filesystem::path(g_get_home_dir()) / ".cache" : cache) / "ocellus";
 }
 
 std::optional<std::filesystem::path> locate(const Download& download) {
   std::vector<std::string> mismatches;
-  for (const std::filesystem::path& path : files_called(download.file_name, download.card_folder)) {
+  for (const std::filesystem::path& path : find_in_model_folders(download.file_name, download.card_folder)) {
     const std::string hash = sha256_of_file(path);
     if (hash == download.sha256) return path;
     mismatches.push_back(
@@ -53,7 +53,7 @@ std::optional<std::filesystem::path> locate(const Download& download) {
 }
 
 std::filesystem::path file_named_by_card(const std::filesystem::path& card_folder, const std::string& name) {
-  const std::vector<std::filesystem::path> files = files_called(name, card_folder);
+  const std::vector<std::filesystem::path> files = find_in_model_folders(name, card_folder);
   return files.empty() ? card_folder / name : files.front();
 }
 

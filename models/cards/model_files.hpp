@@ -11,23 +11,24 @@ namespace OCELLUS_PRIVATE ocellus {
 
 /// A model file that can be fetched. A card gives it as `model: FILE` and `download: {url, sha256}`.
 struct Download {
-  /// With no folder.
+  /// The name of the file, without a folder.
   std::string file_name;
   std::string url;
-  /// In lower-case hexadecimal.
+  /// The expected hash, in lower-case hexadecimal.
   std::string sha256;
-  /// The folder of its card, which is searched first; empty for the zoo's.
+  /// The folder of the card, which is searched first. It is empty for a zoo card.
   std::filesystem::path card_folder;
 };
 
-/// Where downloads belong: $XDG_CACHE_HOME/ocellus, or ~/.cache/ocellus.
+/// The folder that downloads are saved in: $XDG_CACHE_HOME/ocellus, or ~/.cache/ocellus.
 std::filesystem::path model_cache_folder();
-/// The first file of that name and hash beside the card, in a folder of OCELLUS_MODEL_PATH, or in the cache.
-/// It is an error if there are only files with another hash.
+/// Returns the first file with the download's name and hash, searching the card's folder, the folders of
+/// OCELLUS_MODEL_PATH and the cache. Fails if files of that name exist but none has the right hash.
 std::optional<std::filesystem::path> locate(const Download& download);
-/// A file that a card names: beside the card or, failing that, wherever a download would be looked for.
+/// Returns the first file called `name` in the folders that locate() searches. If there is none, returns the
+/// path in the card's folder.
 std::filesystem::path file_named_by_card(const std::filesystem::path& card_folder, const std::string& name);
-/// In lower-case hexadecimal.
+/// Returns the hash in lower-case hexadecimal.
 std::string sha256_of_file(const std::filesystem::path& path);
 
 }  // namespace ocellus

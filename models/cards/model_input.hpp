@@ -9,41 +9,43 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// How pictures go into a model: as f32 {N,C,H,W} or {N,H,W,C}, and clips with an axis T after N.
+/// How images are fed to a model: as f32 {N,C,H,W} or {N,H,W,C}. Video clips have a time axis T after N.
 struct ImageInput {
-  /// A side of 0 is free, and follows each region.
+  /// A width or height of 0 is a dynamic dimension, which is chosen to suit each region.
   ImageTensorFormat format;
   Fit fit = Fit::stretch;
   Align align = Align::center;
-  /// Free sides are multiples of this.
+  /// Dynamic dimensions are rounded up to a multiple of this.
   int multiple = 1;
-  /// Larger regions are scaled down, so that no free side passes this.
+  /// The limit for a dynamic width or height. Larger regions are scaled down.
   int max_side = 1280;
-  /// How many frames make a clip, oldest first; 0 for a model that takes single pictures.
+  /// The number of frames in a clip, which are fed oldest first. It is 0 for a model that takes single
+  /// images.
   int frames = 0;
-  /// The share of an object's size that the model wants to see beyond each of its edges.
+  /// The context to add on each side of an object before cropping it, as a fraction of the object's size.
   float margin = 0;
 
   struct Plan {
     ImageTensorFormat format;
     Placement placement;
-    /// Of the input tensor, for a batch of one.
+    /// The shape of the input tensor, for a batch of one.
     Shape shape;
   };
-  /// The arguments of image_to_tensor() for a region of a frame.
+  /// Computes the arguments of image_to_tensor() for a region of a frame.
   Plan plan(const PixelRect& region) const;
 };
 
-/// How sound goes into a model: as f32 {N, context + window}, mono, from -1 to 1.
+/// How audio is fed to a model: as f32 {N, context + window}, mono, from -1 to 1.
 struct AudioInput {
   int rate = 0;
-  /// The new samples of each step.
+  /// The number of new samples in each step.
   int window = 0;
-  /// How many samples before them are given again; zeros at first.
+  /// The number of earlier samples that are repeated before the window. They are zeros in the first step.
   int context = 0;
 };
 
-/// An output that is fed to an input at the next step. It starts as zeros, and a free size as 1.
+/// An output that is fed back to an input at the next step. The state starts as zeros, with size 1 for each
+/// dynamic dimension.
 struct StatePair {
   std::string input;
   std::string output;

@@ -1,4 +1,5 @@
-// DL Streamer's model-proc files. They are JSON, and so YAML, whose reader knows lines and columns.
+// Reads DL Streamer's model-proc files. They are JSON, which the YAML parser also reads, and which gives
+// errors a line and a column.
 #include "models/cards/labels.hpp"
 #include "models/cards/sources.hpp"
 #include "runtime/core/check.hpp"
@@ -9,12 +10,12 @@ namespace {
 using Renames = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 void copy_keys(const Yaml& from, Renames renames, Settings& to) {
-  for (const auto& [theirs, ours] : renames) {
-    if (const Yaml* value = from.find(theirs)) to.offer(ours, *value);
+  for (const auto& [model_proc_key, card_key] : renames) {
+    if (const Yaml* value = from.find(model_proc_key)) to.offer(card_key, *value);
   }
 }
 
-/// Our word for one of theirs.
+/// Translates a model-proc value to the matching card value. An unknown value is an error.
 std::string_view translated(const Yaml& word, Renames renames) {
   std::vector<std::string> known;
   for (const auto& rename : renames) known.emplace_back(rename.first);
@@ -28,24 +29,25 @@ std::vector<float> per_channel(const Yaml* value, float fallback) {
   return numbers.size() == 1 ? std::vector<float>(3, numbers[0]) : numbers;
 }
 
-/// Pixels are first spread over `range`, and then become (x - mean) / std.
+/// Converts model-proc's normalisation to a card's mean and scale. In model-proc, pixels are first mapped to
+/// `range`, and then become (x - mean) / std.
 void read_normalisation(const Yaml& params, Settings& input) {
   const Yaml* range = params.find("range");
   if (range == nullptr && params.find("mean") == nullptr && params.find("std") == nullptr) return;
-  const std::vector<float> ends = range != nullptr ? numbers_of(*range) : std::vector<float>{0, 255};
-  if (range != nullptr && (ends.size() != 2 || ends[1] <= ends[0]))
+  const std::vector<float> bounds = range != nullptr ? numbers_of(*range) : std::vector<float>{0, 255};
+  if (range != nullptr && (bounds.size() != 2 || bounds[1] <= bounds[0]))
     range->fail_expecting("[lowest, highest]");
-  const float levels_per_unit = 255 / (ends[1] - ends[0]);
+  const float levels_per_unit = 255 / (bounds[1] - bounds[0]);
   std::vector<std::string> means;
   std::vector<std::string> scales;
   for (const float mean : per_channel(params.find("mean"), 0)) {
-    means.push_back(message("{}", (mean - ends[0]) * levels_per_unit));
+    means.push_back(message("{}", (mean - bounds[0]) * levels_per_unit));
   }
   for (const float deviation : per_channel(params.find("std"), 1)) {
     scales.push_back(message("{}", deviation * levels_per_unit));
   }
-  input.offer("mean", made_list(means, params.where()));
-  input.offer("scale", made_list(scales, params.where()));
+  input.offer("mean", yaml_list(means, params.where()));
+  input.offer("scale", yaml_list(scales, params.where()));
 }
 
 void read_image_params(const Yaml& params, Settings& input) {
@@ -68,7 +70,7 @@ void read_image_params(const Yaml& params, Settings& input) {
   if (const Yaml* padding = params.find("padding")) {
     for (const char* border : {"stride", "stride_x", "stride_y"}) {
       const Yaml* size = padding->find(border);
-      if (size != nullptr && size->number() != 0) size->fail("a border around the picture is not supported");
+      if (size != nullptr && size->number() != 0) size->fail("a border around the image is not supported");
     }
     copy_keys(*padding, {{"fill_value", "pad"}}, input);
   }
@@ -133,7 +135,7 @@ Yaml numbered_labels(const Yaml& count) {
   if (count.integer() < 1 || count.integer() > 100'000) count.fail_expecting("a number of classes");
   std::vector<std::string> labels;
   while (std::ssize(labels) < count.integer()) labels.push_back(std::to_string(labels.size()));
-  return made_list(labels, count.where());
+  return yaml_list(labels, count.where());
 }
 
 Settings read_output(const Yaml& entry, const std::filesystem::path& folder) {
@@ -175,10 +177,10 @@ SettingsLayer settings_from_model_proc(const std::filesystem::path& path) {
   file.expect_keys({"$schema", "json_schema_version", "input_preproc", "output_postproc"});
   SettingsLayer layer;
   if (const Yaml* inputs = file.find("input_preproc")) {
-    for (const Yaml& entry : with_few_entries(*inputs).list()) read_input(entry, layer);
+    for (const Yaml& entry : check_entry_limit(*inputs).list()) read_input(entry, layer);
   }
   if (const Yaml* outputs = file.find("output_postproc")) {
-    for (const Yaml& entry : with_few_entries(*outputs).list())
+    for (const Yaml& entry : check_entry_limit(*outputs).list())
       layer.decoders.push_back(read_output(entry, path.parent_path()));
   }
   return layer;

@@ -14,15 +14,14 @@ struct ModelRequest {
   std::string model;
   std::filesystem::path model_proc;
   std::filesystem::path labels_file;
-  /// Card keys and their values as a card would spell them: {"input.color", "BGR"}, {"input.mean", "[1, 2,
-  /// 3]"},
+  /// Card keys with their values in YAML, such as {"input.color", "BGR"}, {"input.mean", "[1, 2, 3]"} or
   /// {"decoder.type", "yolox"}. A list may leave out its brackets.
   std::map<std::string, std::string> overrides;
 
   auto operator<=>(const ModelRequest&) const = default;
 };
 
-/// A setting in force, and what gave it: a property, a file and line, the model itself, or a default.
+/// A setting that was used, and where it came from: a property, a file and line, the model, or a default.
 struct SettingOrigin {
   std::string key;
   std::string value;

@@ -9,15 +9,15 @@
 namespace ocellus {
 namespace {
 
-void forget_positions(Yaml& value) {
+void clear_positions(Yaml& value) {
   value.line = 0;
-  std::ranges::for_each(value.keys, forget_positions);
-  std::ranges::for_each(value.items, forget_positions);
+  std::ranges::for_each(value.keys, clear_positions);
+  std::ranges::for_each(value.items, clear_positions);
 }
 
-std::string abridged(const Yaml& value) {
-  constexpr std::size_t most_shown = 6;
-  if (!value.is_list() || value.items.size() <= most_shown) return to_string(value);
+std::string abbreviated_value(const Yaml& value) {
+  constexpr std::size_t max_shown = 6;
+  if (!value.is_list() || value.items.size() <= max_shown) return to_string(value);
   return message("[{}, {}, ... {}] ({} in all)", value.items[0], value.items[1], value.items.back(),
                  value.items.size());
 }
@@ -30,19 +30,19 @@ std::string output_of(const Settings& decoder) {
 }  // namespace
 
 void Settings::offer(std::string_view key, Yaml value) {
-  if (!has(key)) entries_.push_back({made_text(std::string(key), value.where()), std::move(value)});
+  if (!has(key)) entries_.push_back({yaml_text(std::string(key), value.where()), std::move(value)});
 }
 
 void Settings::offer(std::string_view key, std::string_view text, std::string origin) {
-  offer(key, made_value(text, std::move(origin)));
+  offer(key, yaml_value(text, std::move(origin)));
 }
 
-void Settings::offer_written(const Yaml& key, Yaml value) {
-  if (!has(key.scalar)) entries_.push_back({.key = key, .value = std::move(value), .written = true});
+void Settings::offer_from_user(const Yaml& key, Yaml value) {
+  if (!has(key.scalar)) entries_.push_back({.key = key, .value = std::move(value), .from_user = true});
 }
 
-void Settings::offer_all(const Settings& weaker) {
-  for (const Entry& entry : weaker.entries_) {
+void Settings::offer_all(const Settings& lower_priority) {
+  for (const Entry& entry : lower_priority.entries_) {
     if (!has(entry.key.scalar)) entries_.push_back(entry);
   }
 }
@@ -59,11 +59,11 @@ const Yaml* Settings::peek(std::string_view key) const {
 }
 
 void Settings::expect_keys(const std::vector<std::string>& known) const {
-  Yaml written{.kind = Yaml::Kind::map};
+  Yaml user_keys{.kind = Yaml::Kind::map};
   for (const Entry& entry : entries_) {
-    if (entry.written) written.keys.push_back(entry.key);
+    if (entry.from_user) user_keys.keys.push_back(entry.key);
   }
-  written.expect_keys(known);
+  user_keys.expect_keys(known);
 }
 
 void Settings::require(std::string_view section, const std::vector<std::string>& keys) const {
@@ -85,10 +85,10 @@ const Yaml& Settings::get(std::string_view key, std::string_view fallback) {
   return *find(key);
 }
 
-int Settings::integer(std::string_view key, int fallback, int least, int most) {
+int Settings::integer(std::string_view key, int fallback, int min, int max) {
   const Yaml& value = get(key, std::to_string(fallback));
-  if (value.integer() < least || value.integer() > most) {
-    value.fail_expecting(message("'{}' to be from {} to {}", key, least, most));
+  if (value.integer() < min || value.integer() > max) {
+    value.fail_expecting(message("'{}' to be from {} to {}", key, min, max));
   }
   return static_cast<int>(value.integer());
 }
@@ -102,24 +102,25 @@ float Settings::fraction(std::string_view key, float fallback) {
 void Settings::report(std::string_view section, std::vector<SettingOrigin>& origins) const {
   for (const Entry& entry : entries_) {
     if (!entry.read) continue;
-    // Constants are part of a model's identity, so they stay whole.
-    const std::string value = section == "constants" ? to_string(entry.value) : abridged(entry.value);
+    // Constants are part of a model's identity, so they are not abbreviated.
+    const std::string value =
+        section == "constants" ? to_string(entry.value) : abbreviated_value(entry.value);
     origins.push_back({message("{}.{}", section, entry.key.scalar), value, entry.value.where()});
   }
 }
 
 Settings& SettingsLayer::decoder() { return decoders.empty() ? decoders.emplace_back() : decoders.front(); }
 
-void SettingsLayer::merge(const SettingsLayer& weaker) {
-  input.offer_all(weaker.input);
-  constants.offer_all(weaker.constants);
+void SettingsLayer::merge(const SettingsLayer& lower_priority) {
+  input.offer_all(lower_priority.input);
+  constants.offer_all(lower_priority.constants);
   if (decoders.empty()) {
-    decoders = weaker.decoders;
+    decoders = lower_priority.decoders;
     return;
   }
-  const bool one_each = decoders.size() == 1 && weaker.decoders.size() == 1;
+  const bool one_each = decoders.size() == 1 && lower_priority.decoders.size() == 1;
   for (Settings& mine : decoders) {
-    for (const Settings& theirs : weaker.decoders) {
+    for (const Settings& theirs : lower_priority.decoders) {
       const std::string output = output_of(mine);
       const bool both_named = !output.empty() && theirs.has("output");
       if (both_named ? output == output_of(theirs) : one_each) mine.offer_all(theirs);
@@ -127,19 +128,19 @@ void SettingsLayer::merge(const SettingsLayer& weaker) {
   }
 }
 
-Yaml made_value(std::string_view yaml, std::string origin) {
+Yaml yaml_value(std::string_view yaml, std::string origin) {
   Yaml value = Yaml::parse(yaml, std::move(origin));
-  forget_positions(value);
+  clear_positions(value);
   return value;
 }
 
-Yaml made_text(std::string text, std::string origin) {
+Yaml yaml_text(std::string text, std::string origin) {
   return {.kind = Yaml::Kind::scalar,
           .scalar = std::move(text),
           .source = std::make_shared<std::string>(std::move(origin))};
 }
 
-Yaml made_list(const std::vector<std::string>& texts, std::string origin) {
+Yaml yaml_list(const std::vector<std::string>& texts, std::string origin) {
   Yaml list{.kind = Yaml::Kind::list, .source = std::make_shared<std::string>(std::move(origin))};
   for (const std::string& text : texts) {
     list.items.push_back({.kind = Yaml::Kind::scalar, .scalar = text, .source = list.source});
@@ -147,10 +148,10 @@ Yaml made_list(const std::vector<std::string>& texts, std::string origin) {
   return list;
 }
 
-const Yaml& with_few_entries(const Yaml& value) {
-  constexpr std::size_t most = 256;
-  if (value.items.size() > most)
-    value.fail(message("has {} entries, over the limit of {}", value.items.size(), most));
+const Yaml& check_entry_limit(const Yaml& value) {
+  constexpr std::size_t max = 256;
+  if (value.items.size() > max)
+    value.fail(message("has {} entries, over the limit of {}", value.items.size(), max));
   return value;
 }
 

@@ -1,3 +1,4 @@
+// A model's settings, merged from several sources in order of priority.
 #pragma once
 
 #include <deque>
@@ -8,70 +9,71 @@
 
 namespace ocellus {
 
-/// One section of a card, such as `input`, gathered from every source. The first value offered for a key
-/// stays, and each value's where() is its origin. Settings that have been read are the ones in force.
+/// One section of a card, such as `input`, merged from every source. The first value offered for a key wins,
+/// so sources are offered from the highest priority down. Each value's where() is its origin. A setting
+/// counts as used once it has been read.
 class Settings {
  public:
   void offer(std::string_view key, Yaml value);
-  /// `text` is YAML.
+  /// Parses `text` as YAML and offers the value.
   void offer(std::string_view key, std::string_view text, std::string origin);
-  /// For what a user wrote under a card's own keys, which expect_keys() holds to account.
-  void offer_written(const Yaml& key, Yaml value);
-  void offer_all(const Settings& weaker);
+  /// Offers a setting whose key the user typed. expect_keys() validates only these keys.
+  void offer_from_user(const Yaml& key, Yaml value);
+  void offer_all(const Settings& lower_priority);
 
   void forget(std::string_view key);
 
   bool has(std::string_view key) const { return peek(key) != nullptr; }
-  /// Does not count as reading.
+  /// Like find(), but does not mark the setting as read.
   const Yaml* peek(std::string_view key) const;
   void expect_keys(const std::vector<std::string>& known) const;
-  /// An error that names those of the keys that no source gives.
+  /// Fails if any of `keys` has no value, and names the missing ones.
   void require(std::string_view section, const std::vector<std::string>& keys) const;
 
   const Yaml* find(std::string_view key);
   const Yaml& get(std::string_view key, std::string_view fallback);
-  /// These also check the range.
-  int integer(std::string_view key, int fallback, int least, int most);
+  /// Like get(), but these also check the range. A fraction is from 0 to 1.
+  int integer(std::string_view key, int fallback, int min, int max);
   float fraction(std::string_view key, float fallback);
 
-  /// Adds what has been read, with `section` before each key.
+  /// Appends the settings that have been read to `origins`, with `section` before each key.
   void report(std::string_view section, std::vector<SettingOrigin>& origins) const;
 
  private:
   struct Entry {
     Yaml key;
     Yaml value;
-    bool written = false;
+    bool from_user = false;
     bool read = false;
   };
-  /// A deque, so that values stay where they are.
+  /// This is a deque so that pointers to values stay valid when entries are added.
   std::deque<Entry> entries_;
 };
 
-/// What one source, or several merged, says about a model.
+/// All the settings of a model from one source, or from several merged sources.
 struct SettingsLayer {
   Settings input;
-  /// By input name.
+  /// The values of constant inputs, by input name.
   Settings constants;
   std::vector<Settings> decoders;
 
-  /// The first decoder's, which is made if there is none.
+  /// Returns the first decoder's settings, creating them if there are none.
   Settings& decoder();
-  /// The strongest source that has decoders sets their number. A weaker one fills in those that read the same
-  /// output, or else the only one.
-  void merge(const SettingsLayer& weaker);
+  /// Adds the settings that this layer lacks. The first source that has decoders sets their number. Decoders
+  /// are matched by their `output`; if one names no output, they match only when each layer has exactly one.
+  void merge(const SettingsLayer& lower_priority);
 };
 
-/// A value that is not from a YAML file, whose where() is `origin`.
-Yaml made_value(std::string_view yaml, std::string origin);
-Yaml made_text(std::string text, std::string origin);
-Yaml made_list(const std::vector<std::string>& texts, std::string origin);
-/// An error if a list or a map of settings has too many entries. They are compared pair by pair, and each may
-/// bring thousands of labels.
-const Yaml& with_few_entries(const Yaml& value);
-/// One number, or a list of them.
+/// These create values that do not come from a YAML file. Their where() is `origin`.
+Yaml yaml_value(std::string_view yaml, std::string origin);
+Yaml yaml_text(std::string text, std::string origin);
+Yaml yaml_list(const std::vector<std::string>& texts, std::string origin);
+/// Returns `value`, or fails if the list or map has too many entries. The limit bounds time and memory:
+/// entries are compared pairwise, and each may load thousands of labels.
+const Yaml& check_entry_limit(const Yaml& value);
+/// Reads one number, or a list of numbers.
 std::vector<float> numbers_of(const Yaml& value);
-/// The index of the port of that name. If there is none, the error lists the `kind` ("input") that there are.
+/// Returns the index of the port called `name`. `kind` is "input" or "output", for the error message.
 std::size_t port_index(const Ports& ports, const Yaml& name, std::string_view kind);
 
 }  // namespace ocellus

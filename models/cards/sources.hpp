@@ -1,4 +1,4 @@
-// The places that a model's settings come from, strongest first.
+// The sources of a model's settings, from the highest priority to the lowest.
 #pragma once
 
 #include "models/cards/card.hpp"
@@ -6,16 +6,17 @@
 
 namespace ocellus {
 
-/// Its one decoder applies to each of the model's.
+/// Reads the overrides and the labels file. The layer's single decoder section applies to every decoder.
 SettingsLayer settings_from_request(const ModelRequest& request);
 SettingsLayer settings_from_card(const Card& card);
-/// A DL Streamer model-proc file.
+/// Reads a DL Streamer model-proc file.
 SettingsLayer settings_from_model_proc(const std::filesystem::path& path);
-/// What Ultralytics writes into an ONNX file or beside an IR file, and then IR's model_info.
+/// Reads the metadata that Ultralytics writes into an ONNX file or beside an IR file, and then the
+/// `model_info` of OpenVINO IR.
 SettingsLayer settings_from_metadata(const Model& model, const std::filesystem::path& file);
-/// What is known about a family of models that its outputs give away.
+/// Recognises a well-known model family by the names and shapes of its outputs, and returns its settings.
 SettingsLayer settings_from_outputs(const Model& model, const std::filesystem::path& file);
-/// BGR from 0 to 255, stretched: what model-proc files and the Open Model Zoo take for granted.
+/// Returns the default input of model-proc files and the Open Model Zoo: BGR from 0 to 255, stretched.
 SettingsLayer plain_bgr_input(const std::string& origin);
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-// Decoders of one vector: classes, numbers and embeddings.
+// Decoders whose input is a single vector: classification, regression and embeddings.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -16,16 +16,16 @@ class VectorDecoder : public Decoder {
   Decoded decode(const Sample& sample, const Thresholds& thresholds) const final {
     const Array vector = output_.read(sample);
     const std::span<const float> values = vector.values();
-    // Nothing can be said from numbers that have overflowed.
+    // Infinite or NaN values give no attributes.
     if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return {};
     return {.description = {.attributes = attributes(values, thresholds)}};
   }
 
  protected:
-  explicit VectorDecoder(DecoderSetup& setup, const std::string& usual_name = {})
+  explicit VectorDecoder(DecoderSetup& setup, const std::string& default_name = {})
       : output_(setup.output({-1})),
         classes_(setup.class_names()),
-        blank_(setup.attribute(output_, usual_name)) {
+        base_attribute_(setup.attribute(output_, default_name)) {
     output_.expect_at_least(0, 1);
   }
 
@@ -35,9 +35,9 @@ class VectorDecoder : public Decoder {
   Output& output() { return output_; }
   const ClassNames& classes() const { return classes_; }
   void expect_a_value_for_each_label() { output_.expect({classes_.count()}, classes_.reason()); }
-  const Attribute& blank() const { return blank_; }
-  Attribute of_class(std::size_t id, float confidence) const {
-    Attribute attribute = blank_;
+  const Attribute& base_attribute() const { return base_attribute_; }
+  Attribute class_attribute(std::size_t id, float confidence) const {
+    Attribute attribute = base_attribute_;
     attribute.label = classes_[id];
     attribute.label_id = static_cast<int>(id);
     attribute.confidence = confidence;
@@ -47,7 +47,7 @@ class VectorDecoder : public Decoder {
  private:
   Output output_;
   ClassNames classes_;
-  Attribute blank_;
+  Attribute base_attribute_;
 };
 
 /// The indices of the `count` highest scores, highest first.
@@ -71,7 +71,7 @@ class Classification final : public VectorDecoder {
         top_k_(static_cast<std::size_t>(setup.settings().integer("top-k", 1, 1, 100'000))),
         threshold_(setup.settings().fraction("threshold", 0)) {
     expect_a_value_for_each_label();
-    // The best of one class says nothing; such a model wants multi-label or regression.
+    // With one class, the top class is always the same. Such a model needs multi-label or regression.
     output().expect_at_least(0, 2);
   }
 
@@ -86,7 +86,7 @@ class Classification final : public VectorDecoder {
     const float threshold = thresholds.confidence.value_or(threshold_);
     std::vector<Attribute> found;
     for (const std::size_t id : ranked(scores, top_k_)) {
-      if (threshold == 0 || scores[id] > threshold) found.push_back(of_class(id, scores[id]));
+      if (threshold == 0 || scores[id] > threshold) found.push_back(class_attribute(id, scores[id]));
     }
     return found;
   }
@@ -96,7 +96,8 @@ class Classification final : public VectorDecoder {
   float threshold_;
 };
 
-/// A score for each class on its own. With two labels for each score, the second is given when it is low.
+/// Thresholds each class's score independently. If there are two labels per score, a low score gives the
+/// second label.
 class MultiLabel final : public VectorDecoder {
  public:
   explicit MultiLabel(DecoderSetup& setup)
@@ -114,9 +115,9 @@ class MultiLabel final : public VectorDecoder {
     for (const std::size_t id : ranked(values, values.size())) {
       const float score = logits_ ? sigmoid(values[id]) : values[id];
       if (score > thresholds.confidence.value_or(threshold_)) {
-        found.push_back(of_class(paired_ ? 2 * id : id, score));
+        found.push_back(class_attribute(paired_ ? 2 * id : id, score));
       } else if (paired_) {
-        found.push_back(of_class(2 * id + 1, 1 - score));
+        found.push_back(class_attribute(2 * id + 1, 1 - score));
       }
     }
     return found;
@@ -127,7 +128,7 @@ class MultiLabel final : public VectorDecoder {
   float threshold_;
 };
 
-/// Labels, if there are any, name the values.
+/// Outputs one numeric attribute per value. The labels, if there are any, are the attributes' names.
 class Regression final : public VectorDecoder {
  public:
   explicit Regression(DecoderSetup& setup)
@@ -142,7 +143,7 @@ class Regression final : public VectorDecoder {
  private:
   std::vector<Attribute> attributes(std::span<const float> values,
                                     const Thresholds& /*thresholds*/) const override {
-    std::vector<Attribute> found(values.size(), blank());
+    std::vector<Attribute> found(values.size(), base_attribute());
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (!classes().empty()) found[i].name = classes()[i];
       found[i].value = values[i] * scale_;
@@ -166,7 +167,7 @@ class Embedding final : public VectorDecoder {
     for (const double value : values) squares += value * value;
     if (squares == 0) return {};
     const double length = std::sqrt(squares);
-    std::vector<Attribute> found{blank()};
+    std::vector<Attribute> found{base_attribute()};
     for (const float value : values) found[0].embedding.push_back(static_cast<float>(value / length));
     return found;
   }

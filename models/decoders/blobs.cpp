@@ -1,4 +1,4 @@
-// Boxes around the connected parts of a map of foreground probabilities.
+// Finds the boxes of the connected components in a map of foreground probabilities.
 #include <opencv2/imgproc.hpp>
 
 #include "models/decoders/decoders.hpp"
@@ -22,23 +22,25 @@ class Blobs final : public Detector {
     const std::span<const float> values = map.values();
     cv::Mat1b foreground(static_cast<int>(map.size(0)), static_cast<int>(map.size(1)));
     for (std::size_t i = 0; i < values.size(); ++i) foreground.data[i] = values[i] > 0.5F ? 1 : 0;
-    cv::Mat1i parts;
+    cv::Mat1i components;
     cv::Mat1i statistics;
     cv::Mat centres;
-    const int count = cv::connectedComponentsWithStats(foreground, parts, statistics, centres, 8, CV_32S);
+    const int count =
+        cv::connectedComponentsWithStats(foreground, components, statistics, centres, 8, CV_32S);
 
     std::vector<float> sums(static_cast<std::size_t>(count));
-    for (std::size_t i = 0; i < values.size(); ++i) sums[static_cast<std::size_t>(parts[0][i])] += values[i];
+    for (std::size_t i = 0; i < values.size(); ++i)
+      sums[static_cast<std::size_t>(components[0][i])] += values[i];
     const auto columns = static_cast<float>(foreground.cols);
     const auto rows = static_cast<float>(foreground.rows);
     std::vector<Candidate> found;
-    for (int part = 1; part < count; ++part) {
-      const int* facts = statistics[part];
-      const auto area = static_cast<float>(facts[cv::CC_STAT_AREA]);
-      const float confidence = sums[static_cast<std::size_t>(part)] / area;
+    for (int component = 1; component < count; ++component) {
+      const int* stats = statistics[component];
+      const auto area = static_cast<float>(stats[cv::CC_STAT_AREA]);
+      const float confidence = sums[static_cast<std::size_t>(component)] / area;
       if (area < min_area_ * columns * rows || confidence <= threshold) continue;
-      const Box cells = Box::of({facts[cv::CC_STAT_LEFT], facts[cv::CC_STAT_TOP], facts[cv::CC_STAT_WIDTH],
-                                 facts[cv::CC_STAT_HEIGHT]});
+      const Box cells = Box::of({stats[cv::CC_STAT_LEFT], stats[cv::CC_STAT_TOP], stats[cv::CC_STAT_WIDTH],
+                                 stats[cv::CC_STAT_HEIGHT]});
       found.push_back(
           {in_pixels({cells.x0 / columns, cells.y0 / rows, cells.x1 / columns, cells.y1 / rows}, sample),
            confidence});
@@ -47,7 +49,7 @@ class Blobs final : public Detector {
   }
 
   Output map_;
-  /// As a share of the map.
+  /// The minimum area of a component, as a fraction of the map.
   float min_area_;
 };
 

@@ -14,7 +14,7 @@ namespace {
 struct DecoderType {
   std::string_view name;
   DecoderPtr (*make)(DecoderSetup&);
-  /// Besides `type`.
+  /// The card keys that it accepts besides `type`, separated by spaces.
   std::string_view keys;
 };
 
@@ -53,8 +53,8 @@ constexpr std::array decoder_types{
     DecoderType{"semantic-mask", make_semantic_mask_decoder, "output labels activation threshold"},
 };
 
-/// The built-in types, and those that the application has added.
-class KnownDecoders {
+/// The registry of decoder types: the built-in ones, and those that the application has registered.
+class DecoderRegistry {
  public:
   struct Entry {
     std::string name;
@@ -62,10 +62,11 @@ class KnownDecoders {
     std::vector<std::string> keys;
   };
 
-  static KnownDecoders& instance() {
-    // Never destroyed: a factory may be the code of a library that is gone by the end of the process.
-    static auto* const known = new KnownDecoders;
-    return *known;
+  static DecoderRegistry& instance() {
+    // The registry is never destroyed, because a factory's code may be in a library that is unloaded before
+    // the process exits.
+    static auto* const registry = new DecoderRegistry;
+    return *registry;
   }
 
   void add(Entry entry) {
@@ -76,7 +77,7 @@ class KnownDecoders {
     entries_.push_back(std::move(entry));
   }
 
-  /// They never move or change.
+  /// The pointers stay valid without the lock, because entries never move or change.
   std::vector<const Entry*> entries() const {
     const std::scoped_lock lock(mutex_);
     std::vector<const Entry*> all;
@@ -85,7 +86,7 @@ class KnownDecoders {
   }
 
  private:
-  KnownDecoders() {
+  DecoderRegistry() {
     for (const DecoderType& type : decoder_types)
       add({std::string(type.name), type.make, split(type.keys, ' ')});
   }
@@ -94,10 +95,10 @@ class KnownDecoders {
   std::deque<Entry> entries_;
 };
 
-/// For a model with several heads.
-class Several final : public Decoder {
+/// Runs several decoders and merges their results, for a model with several heads.
+class MultiHeadDecoder final : public Decoder {
  public:
-  explicit Several(std::vector<DecoderPtr> parts) : parts_(std::move(parts)) {}
+  explicit MultiHeadDecoder(std::vector<DecoderPtr> parts) : parts_(std::move(parts)) {}
 
   bool finds_objects() const override { return std::ranges::any_of(parts_, &Decoder::finds_objects); }
 
@@ -110,12 +111,12 @@ class Several final : public Decoder {
   Decoded decode(const Sample& sample, const Thresholds& thresholds) const override {
     Decoded all;
     for (const DecoderPtr& part : parts_) {
-      Decoded some = part->decode(sample, thresholds);
-      std::ranges::move(some.objects, std::back_inserter(all.objects));
+      Decoded head = part->decode(sample, thresholds);
+      std::ranges::move(head.objects, std::back_inserter(all.objects));
       // Heads may share a name, and must not replace each other's attributes.
-      std::ranges::move(some.description.attributes, std::back_inserter(all.description.attributes));
-      some.description.attributes.clear();
-      update(all.description, std::move(some.description));
+      std::ranges::move(head.description.attributes, std::back_inserter(all.description.attributes));
+      head.description.attributes.clear();
+      update(all.description, std::move(head.description));
     }
     return all;
   }
@@ -124,35 +125,35 @@ class Several final : public Decoder {
   std::vector<DecoderPtr> parts_;
 };
 
-DecoderPtr make_one(Settings& settings, const ModelOutputs& outputs, bool shared) {
-  const std::vector<const KnownDecoders::Entry*> types = KnownDecoders::instance().entries();
+DecoderPtr make_section_decoder(Settings& settings, const ModelOutputs& outputs, bool multi_head) {
+  const std::vector<const DecoderRegistry::Entry*> types = DecoderRegistry::instance().entries();
   std::vector<std::string> names;
   std::vector<std::string> every_key;
-  for (const KnownDecoders::Entry* type : types) {
+  for (const DecoderRegistry::Entry* type : types) {
     names.push_back(type->name);
     std::ranges::copy(type->keys, std::back_inserter(every_key));
   }
-  // A slip in the key `type` should be reported as one.
+  // If the key `type` is misspelt, report the misspelling instead of a missing key.
   if (!settings.has("type")) settings.expect_keys(every_key);
   settings.require("decoder", {"type"});
-  const KnownDecoders::Entry& type = *types.at(settings.find("type")->choice(names));
+  const DecoderRegistry::Entry& type = *types.at(settings.find("type")->choice(names));
   settings.expect_keys(type.keys);
-  DecoderSetup setup(type.name, settings, outputs, shared);
+  DecoderSetup setup(type.name, settings, outputs, multi_head);
   return type.make(setup);
 }
 
 }  // namespace
 
 DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& outputs) {
-  if (sections.size() == 1) return make_one(sections.front(), outputs, false);
+  if (sections.size() == 1) return make_section_decoder(sections.front(), outputs, false);
   std::vector<DecoderPtr> parts;
   parts.reserve(sections.size());
-  for (Settings& section : sections) parts.push_back(make_one(section, outputs, true));
-  return std::make_unique<Several>(std::move(parts));
+  for (Settings& section : sections) parts.push_back(make_section_decoder(section, outputs, true));
+  return std::make_unique<MultiHeadDecoder>(std::move(parts));
 }
 
 void register_decoder(const std::string& type, std::vector<std::string> keys, DecoderFactory factory) {
-  // Cards may spell a type in any case.
+  // Cards may write a type in any case.
   check(!type.empty() && type == lower_case(type), "expected a decoder's type in lower case, found '{}'",
         type);
   check(factory != nullptr, "the decoder '{}' has no factory", type);
@@ -160,7 +161,7 @@ void register_decoder(const std::string& type, std::vector<std::string> keys, De
   auto make = [factory = std::move(factory)](DecoderSetup& setup) {
     return make_registered_decoder(factory, setup);
   };
-  KnownDecoders::instance().add({type, std::move(make), std::move(keys)});
+  DecoderRegistry::instance().add({type, std::move(make), std::move(keys)});
 }
 
 }  // namespace ocellus

@@ -1,4 +1,5 @@
-// Every kind of decoder. decoders.cpp has the table of their names and keys.
+// The factories of the built-in decoders, which turn a model's output tensors into results. decoders.cpp has
+// the table of their type names and keys.
 #pragma once
 
 #include "models/decoders/setup.hpp"
@@ -7,7 +8,7 @@ namespace ocellus {
 
 using DecoderPtr = std::unique_ptr<const Decoder>;
 
-/// One decoder that does the work of each section's.
+/// Creates a decoder for each section, and combines them into one if there are several.
 DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& outputs);
 
 DecoderPtr make_yolox_decoder(DecoderSetup& setup);

@@ -6,7 +6,8 @@
 namespace ocellus {
 namespace {
 
-/// A rotated box cannot be clipped, so it stays whole unless it misses the region.
+/// Maps a rotated box to the frame. It cannot be clipped, so it stays whole. Returns false if it is invalid
+/// or lies outside the region.
 bool place_rotated(const Candidate& candidate, const Placement& placement, Object& object) {
   const Box source = Box::of(placement.source);
   const Box target = Box::of(placement.target);
@@ -39,7 +40,7 @@ Decoded Detector::decode(const Sample& sample, const Thresholds& thresholds) con
   } else if (iou_) {
     suppress_overlaps(found, thresholds.iou.value_or(*iou_), max_objects_);
   } else {
-    keep_strongest(found, max_objects_);
+    keep_most_confident(found, max_objects_);
   }
   Decoded decoded;
   for (const Candidate& candidate : found) {
@@ -59,11 +60,11 @@ bool Detector::describe(const Sample& /*sample*/, const Candidate& /*candidate*/
   return true;
 }
 
-Candidate* Detector::add_best(std::span<const float> scores, float gate, float threshold,
+Candidate* Detector::add_best(std::span<const float> scores, float objectness, float threshold,
                               std::vector<Candidate>& found) {
-  if (scores.empty() || !(gate > threshold)) return nullptr;
-  const std::size_t best = best_of(scores);
-  const float confidence = gate * scores[best];
+  if (scores.empty() || !(objectness > threshold)) return nullptr;
+  const std::size_t best = argmax_of(scores);
+  const float confidence = objectness * scores[best];
   return confidence > threshold ? &found.emplace_back(Candidate{.confidence = confidence, .label = best})
                                 : nullptr;
 }

@@ -1,3 +1,4 @@
+// The base class of the decoders that output boxes.
 #pragma once
 
 #include "models/decoders/overlap.hpp"
@@ -5,7 +6,8 @@
 
 namespace ocellus {
 
-/// What all decoders of boxes share: thresholds, suppression, labels and the way back to the frame.
+/// Does the steps that all detectors share: thresholds, non-maximum suppression, labels, and mapping boxes
+/// back to frame coordinates.
 class Detector : public Decoder {
  public:
   bool finds_objects() const final { return true; }
@@ -15,10 +17,11 @@ class Detector : public Decoder {
  protected:
   struct Defaults {
     float threshold = 0.5F;
-    /// Nothing for a model that gives one box for each object.
+    /// The IoU threshold. It is unset for a model that outputs one box per object and so needs no
+    /// suppression.
     std::optional<float> iou;
     int max_objects = 1000;
-    /// As YAML.
+    /// The default labels, as YAML.
     std::string_view labels;
     bool rotated = false;
   };
@@ -26,15 +29,16 @@ class Detector : public Decoder {
   Detector(const DecoderSetup& setup, const Defaults& defaults);
   const ClassNames& classes() const { return classes_; }
 
-  /// The boxes that are more confident than `threshold`.
+  /// Returns the boxes whose confidence is above `threshold`.
   virtual std::vector<Candidate> candidates(const Sample& sample, float threshold) const = 0;
-  /// Adds keypoints or a mask to a box that survived. Returns false to drop it after all.
+  /// Adds keypoints or a mask to a box that passed suppression. Returns false to drop the box.
   virtual bool describe(const Sample& sample, const Candidate& candidate, Description& description) const;
 
-  /// Adds the best of a row's classes, if `gate` times its score passes the threshold.
-  static Candidate* add_best(std::span<const float> scores, float gate, float threshold,
+  /// Adds a candidate for the top class if `objectness` times its score is above the threshold. Returns it so
+  /// that the caller can set its box, or nullptr if none was added.
+  static Candidate* add_best(std::span<const float> scores, float objectness, float threshold,
                              std::vector<Candidate>& found);
-  /// From shares of the input's sides to its pixels.
+  /// Converts a box from normalised coordinates to pixels of the model's input.
   static Box in_pixels(const Box& normalised, const Sample& sample);
 
  private:
@@ -45,9 +49,9 @@ class Detector : public Decoder {
   bool rotated_;
 };
 
-/// From x0, y0, x1, y1.
+/// Reads a box from x0, y0, x1, y1.
 inline Box corner_box(std::span<const float> row) { return {row[0], row[1], row[2], row[3]}; }
-/// From the centre's x and y, the width and the height.
+/// Reads a box from the centre's x and y, the width and the height.
 inline Box center_box(std::span<const float> row) { return Box::around({row[0], row[1]}, row[2], row[3]); }
 
 }  // namespace ocellus

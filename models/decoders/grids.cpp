@@ -19,14 +19,14 @@ struct Grid {
         columns(static_cast<std::size_t>((width + stride - 1) / stride)),
         cells(columns * static_cast<std::size_t>((height + stride - 1) / stride)) {}
 
-  /// `offset` is x and y in cells, from the cell's corner.
+  /// Returns a point in input pixels. `offset` is x and y in cells, from the cell's top-left corner.
   Point point(std::size_t cell, std::span<const float> offset) const {
     const std::size_t row = cell / columns;
     const auto side = static_cast<float>(stride);
     return {(static_cast<float>(cell % columns) + offset[0]) * side,
             (static_cast<float>(row) + offset[1]) * side};
   }
-  /// From the centre's offset and the logarithms of the sides.
+  /// Decodes a box from the offset of its centre and the logarithms of its width and height, all in cells.
   Box box(std::size_t cell, std::span<const float> values) const {
     const auto side = static_cast<float>(stride);
     return Box::around(point(cell, values), std::exp(values[2]) * side, std::exp(values[3]) * side);
@@ -111,10 +111,11 @@ class Yunet final : public Detector {
       const Array objects = level.objectness.read(sample, rows_of(grid));
       const Array boxes = level.boxes.read(sample, rows_of(grid));
       for (std::size_t cell = 0; cell < grid.cells; ++cell) {
-        const float square =
+        const float squared_score =
             std::clamp(faces[cell][0], 0.0F, 1.0F) * std::clamp(objects[cell][0], 0.0F, 1.0F);
-        if (square > threshold * threshold) {
-          found.push_back({grid.box(cell, boxes[cell]), std::sqrt(square), 0, cell * levels_.size() + index});
+        if (squared_score > threshold * threshold) {
+          found.push_back(
+              {grid.box(cell, boxes[cell]), std::sqrt(squared_score), 0, cell * levels_.size() + index});
         }
       }
     }
@@ -139,13 +140,14 @@ class Yunet final : public Detector {
       Skeleton{{"right_eye", "left_eye", "nose", "right_mouth_corner", "left_mouth_corner"}});
 };
 
-/// YOLOv3, v4 and v5 without their last step: a map {anchors * (5 + classes), rows, columns} for each level.
+/// Decodes YOLOv3, v4 and v5 exported without their box decoding. Each level of the feature pyramid has one
+/// output of shape {anchors * (5 + classes), rows, columns}.
 class AnchorGrids final : public Detector {
  public:
   explicit AnchorGrids(DecoderSetup& setup)
       : Detector(setup, {.iou = 0.5F}),
         maps_(setup.every_output({-1, -1, -1})),
-        squared_(setup.type() != "yolov3") {
+        yolov5_boxes_(setup.type() != "yolov3") {
     Settings& settings = setup.settings();
     settings.require("decoder", {"anchors", "masks", "labels"});
     logits_ = settings.get("activation", "none").choice({"none", "sigmoid"}) == 1;
@@ -158,12 +160,12 @@ class AnchorGrids final : public Detector {
       anchors_.push_back({sizes[2 * index], sizes[2 * index + 1]});
     }
     if (anchors_.empty() || anchors_.size() % maps_.size() != 0) {
-      masks.fail(message("expected as many anchors for each of the {} outputs", maps_.size()));
+      masks.fail(message("expected the same number of anchors for each of the {} outputs", maps_.size()));
     }
-    const auto each = std::ssize(anchors_) / std::ssize(maps_);
+    const auto anchors_per_level = std::ssize(anchors_) / std::ssize(maps_);
     for (Output& map : maps_) {
-      map.expect({(classes().count() + 5) * each, -1, -1},
-                 message("{} and {} anchors", classes().reason(), each));
+      map.expect({(classes().count() + 5) * anchors_per_level, -1, -1},
+                 message("{} and {} anchors", classes().reason(), anchors_per_level));
     }
   }
 
@@ -174,9 +176,9 @@ class AnchorGrids final : public Detector {
     for (const Output& map : maps_) maps.push_back(map.read(sample));
     std::ranges::sort(maps, {}, [](const Array& map) { return map.size(1); });
     std::vector<Candidate> found;
-    const std::size_t each = anchors_.size() / maps.size();
+    const std::size_t anchors_per_level = anchors_.size() / maps.size();
     for (std::size_t i = 0; i < anchors_.size(); ++i) {
-      add_anchor(maps[i / each], i % each, anchors_[i], sample, threshold, found);
+      add_anchor(maps[i / anchors_per_level], i % anchors_per_level, anchors_[i], sample, threshold, found);
     }
     return found;
   }
@@ -195,22 +197,24 @@ class AnchorGrids final : public Detector {
       Candidate* added = add_best(scores, objectness, threshold, found);
       if (added == nullptr) continue;
       const auto position = [&](std::size_t channel, std::size_t index, int pixels, std::size_t count) {
-        const float offset = squared_ ? value(channel, cell) * 2 - 0.5F : value(channel, cell);
+        const float offset = yolov5_boxes_ ? value(channel, cell) * 2 - 0.5F : value(channel, cell);
         return (static_cast<float>(index) + offset) * static_cast<float>(pixels) / static_cast<float>(count);
       };
-      const auto growth = [&](std::size_t channel) {
-        return squared_ ? std::pow(value(channel, cell) * 2, 2.0F) : std::exp(map[first + channel][cell]);
+      const auto size_factor = [&](std::size_t channel) {
+        return yolov5_boxes_ ? std::pow(value(channel, cell) * 2, 2.0F)
+                             : std::exp(map[first + channel][cell]);
       };
       added->box = Box::around({position(0, cell % map.size(2), sample.width, map.size(2)),
                                 position(1, cell / map.size(2), sample.height, map.size(1))},
-                               anchor.x * growth(2), anchor.y * growth(3));
+                               anchor.x * size_factor(2), anchor.y * size_factor(3));
     }
   }
 
   std::vector<Output> maps_;
-  /// In pixels, those of the coarsest level first.
+  /// The anchors' sizes in pixels, starting with the coarsest level.
   std::vector<Point> anchors_;
-  bool squared_;
+  /// Whether boxes use YOLOv5's formulas, with squared sizes, instead of YOLOv3's exponential ones.
+  bool yolov5_boxes_;
   bool logits_ = false;
 };
 

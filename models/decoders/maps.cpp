@@ -1,4 +1,4 @@
-// Decoders of maps over the input: keypoints from their peaks, and a class for each cell.
+// Decoders of spatial maps: keypoints from heatmaps, and semantic segmentation.
 #include <algorithm>
 #include <cmath>
 
@@ -9,14 +9,15 @@
 namespace ocellus {
 namespace {
 
-/// One keypoint at the peak of each of the first maps.
+/// The base of the keypoint decoders. The first maps are heatmaps, one per keypoint, and a keypoint lies at
+/// its heatmap's peak.
 class PeakDecoder : public Decoder {
  public:
   Decoded decode(const Sample& sample, const Thresholds& /*thresholds*/) const final {
     const Array maps = maps_.read(sample);
     Description description{.skeleton = skeleton_};
     for (std::size_t i = 0; i < count_; ++i) {
-      const std::size_t peak = best_of(maps[i]);
+      const std::size_t peak = argmax_of(maps[i]);
       description.keypoints.push_back(
           keypoint_in_frame(sample.placement, locate(maps, i, peak, sample), maps[i][peak]));
     }
@@ -24,21 +25,21 @@ class PeakDecoder : public Decoder {
   }
 
  protected:
-  PeakDecoder(DecoderSetup& setup, std::int64_t maps_each) : maps_(setup.output({-1, -1, -1})) {
-    maps_.expect_at_least(0, maps_each);
+  PeakDecoder(DecoderSetup& setup, std::int64_t maps_per_keypoint) : maps_(setup.output({-1, -1, -1})) {
+    maps_.expect_at_least(0, maps_per_keypoint);
     if (maps_.size(0).is_static()) {
-      setup.settings().offer("keypoints", std::to_string(maps_.size(0).size() / maps_each),
+      setup.settings().offer("keypoints", std::to_string(maps_.size(0).size() / maps_per_keypoint),
                              "the model's outputs");
     }
     setup.settings().require("decoder", {"keypoints"});
     const std::int64_t count = setup.keypoint_count().size();
-    maps_.expect({count * maps_each, -1, -1}, message("for {} keypoints", count));
+    maps_.expect({count * maps_per_keypoint, -1, -1}, message("for {} keypoints", count));
     count_ = static_cast<std::size_t>(count);
     skeleton_ = setup.skeleton(count_);
   }
 
   std::size_t count() const { return count_; }
-  /// In the input's pixels.
+  /// Returns the keypoint's position in pixels of the model's input, given the cell of its peak.
   virtual Point locate(const Array& maps, std::size_t keypoint, std::size_t peak,
                        const Sample& sample) const = 0;
 
@@ -60,8 +61,8 @@ class Heatmaps final : public PeakDecoder {
     const auto along = [&](std::size_t cell, std::size_t cells, std::size_t step, int pixels) {
       float offset = 0;
       if (cell > 0 && cell + 1 < cells) {
-        const float bend = 2 * map[peak] - map[peak - step] - map[peak + step];
-        if (bend > 0) offset = (map[peak + step] - map[peak - step]) / (2 * bend);
+        const float curvature = 2 * map[peak] - map[peak - step] - map[peak + step];
+        if (curvature > 0) offset = (map[peak + step] - map[peak - step]) / (2 * curvature);
       }
       return (static_cast<float>(cell) + 0.5F + offset) * static_cast<float>(pixels) /
              static_cast<float>(cells);
@@ -72,8 +73,8 @@ class Heatmaps final : public PeakDecoder {
   }
 };
 
-/// After the heatmaps come maps of each keypoint's offset down, and then across, squashed by a sigmoid. The
-/// outer cells lie on the outer pixels.
+/// OpenSeeFace outputs the heatmaps, then each keypoint's y offsets, then its x offsets. The offsets have
+/// been through a sigmoid. The corner cells are aligned with the corner pixels.
 class OpenSeeFace final : public PeakDecoder {
  public:
   explicit OpenSeeFace(DecoderSetup& setup) : PeakDecoder(setup, 3) {}
@@ -84,9 +85,11 @@ class OpenSeeFace final : public PeakDecoder {
     const auto along = [&](std::size_t cell, std::size_t cells, std::size_t offsets, int pixels) {
       constexpr float steepness = 16;
       constexpr float margin = 1e-7F;
-      const float squashed = std::clamp(maps[offsets * count() + keypoint][peak], margin, 1 - margin);
-      const float share = static_cast<float>(cell) / static_cast<float>(std::max<std::size_t>(cells - 1, 1));
-      return static_cast<float>(pixels - 1) * (share + std::log(squashed / (1 - squashed)) / steepness);
+      const float encoded_offset = std::clamp(maps[offsets * count() + keypoint][peak], margin, 1 - margin);
+      const float position =
+          static_cast<float>(cell) / static_cast<float>(std::max<std::size_t>(cells - 1, 1));
+      return static_cast<float>(pixels - 1) *
+             (position + std::log(encoded_offset / (1 - encoded_offset)) / steepness);
     };
     const std::size_t columns = maps.size(2);
     return {along(peak % columns, columns, 2, sample.width),
@@ -94,7 +97,8 @@ class OpenSeeFace final : public PeakDecoder {
   }
 };
 
-/// From a map of scores for each class, one map of class numbers, or one map of scores for the second of two.
+/// Semantic segmentation. The output is a score map per class, or one map of class numbers, or one map of
+/// foreground scores for a model with two classes.
 class SemanticMask final : public Decoder {
  public:
   explicit SemanticMask(DecoderSetup& setup) : maps_(setup.output({-1, -1, -1})) {
@@ -121,9 +125,9 @@ class SemanticMask final : public Decoder {
     // The cells over the padding are left out.
     const Box input = Box::of({0, 0, sample.width, sample.height});
     const Box grid{0, 0, static_cast<float>(maps.size(2)), static_cast<float>(maps.size(1))};
-    Object picture{.box = Box::of(sample.placement.target)};
-    follow(picture, input, grid);
-    const PixelRect kept = intersection(picture.box, grid).rounded();
+    Object image{.box = Box::of(sample.placement.target)};
+    follow(image, input, grid);
+    const PixelRect kept = intersection(image.box, grid).rounded();
     if (kept.width == 0 || kept.height == 0) return {};
 
     auto cells = std::make_shared<std::vector<std::uint8_t>>();
@@ -171,7 +175,7 @@ class SemanticMask final : public Decoder {
   Output maps_;
   std::shared_ptr<const Labels> classes_;
   bool named_ = false;
-  /// Only for one map of scores.
+  /// The threshold is set only if the output is a single map of foreground scores.
   std::optional<float> threshold_;
   bool logits_ = false;
 };

@@ -29,33 +29,34 @@ struct Gaussian {
   double determinant() const { return xx * yy - xy * xy; }
 };
 
-/// One less the Hellinger distance, which follows from the Bhattacharyya distance.
+/// ProbIoU: 1 minus the Hellinger distance, which is computed from the Bhattacharyya distance.
 double gaussian_overlap(const Gaussian& a, const Gaussian& b) {
   const Gaussian average{{}, (a.xx + b.xx) / 2, (a.yy + b.yy) / 2, (a.xy + b.xy) / 2};
   const double dx = a.mean.x - b.mean.x;
   const double dy = a.mean.y - b.mean.y;
-  const double apart =
+  const double mean_term =
       (average.yy * dx * dx - 2 * average.xy * dx * dy + average.xx * dy * dy) / average.determinant();
-  const double unlike = std::log(average.determinant() / std::sqrt(a.determinant() * b.determinant()));
-  return 1 - std::sqrt(std::max(0.0, 1 - std::exp(-apart / 8 - unlike / 2)));
+  const double covariance_term =
+      std::log(average.determinant() / std::sqrt(a.determinant() * b.determinant()));
+  return 1 - std::sqrt(std::max(0.0, 1 - std::exp(-mean_term / 8 - covariance_term / 2)));
 }
 
 }  // namespace
 
-void keep_strongest(std::vector<Candidate>& candidates, std::size_t most) {
+void keep_most_confident(std::vector<Candidate>& candidates, std::size_t max_count) {
   std::ranges::sort(candidates, {}, [](const Candidate& one) { return std::pair(-one.confidence, one.row); });
-  if (candidates.size() > most) candidates.resize(most);
+  if (candidates.size() > max_count) candidates.resize(max_count);
 }
 
-void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t most) {
-  keep_strongest(candidates, max_candidates);
+void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count) {
+  keep_most_confident(candidates, max_candidates);
   std::vector<Candidate> kept;
   for (const Candidate& candidate : candidates) {
-    if (kept.size() == most) break;
-    const auto hides = [&](const Candidate& other) {
+    if (kept.size() == max_count) break;
+    const auto suppresses = [&](const Candidate& other) {
       return other.label == candidate.label && iou(other.box, candidate.box) > limit;
     };
-    if (std::ranges::none_of(kept, hides)) kept.push_back(candidate);
+    if (std::ranges::none_of(kept, suppresses)) kept.push_back(candidate);
   }
   candidates = std::move(kept);
 }
@@ -73,19 +74,19 @@ void suppress_overlaps(std::vector<Object>& objects, float limit) {
   objects = std::move(kept);
 }
 
-void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t most) {
-  keep_strongest(candidates, max_candidates);
+void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count) {
+  keep_most_confident(candidates, max_candidates);
   std::vector<Gaussian> gaussians;
   std::vector<Candidate> kept;
   for (const Candidate& candidate : candidates) {
-    if (kept.size() == most) break;
+    if (kept.size() == max_count) break;
     const Gaussian gaussian = Gaussian::of(candidate);
-    bool hidden = false;
-    for (std::size_t i = 0; i < gaussians.size() && !hidden; ++i) {
-      hidden = candidates[i].label == candidate.label && gaussian_overlap(gaussians[i], gaussian) > limit;
+    bool suppressed = false;
+    for (std::size_t i = 0; i < gaussians.size() && !suppressed; ++i) {
+      suppressed = candidates[i].label == candidate.label && gaussian_overlap(gaussians[i], gaussian) > limit;
     }
     gaussians.push_back(gaussian);
-    if (!hidden) kept.push_back(candidate);
+    if (!suppressed) kept.push_back(candidate);
   }
   candidates = std::move(kept);
 }

@@ -10,18 +10,18 @@ struct Candidate {
   Box box;
   float confidence = 0;
   std::size_t label = 0;
-  /// Where the decoder finds the rest of what the model says about it.
+  /// The index at which the decoder finds the box's other outputs, such as its keypoints.
   std::size_t row = 0;
   float rotation = 0;
 };
 
-/// The `most` most confident, in that order.
-void keep_strongest(std::vector<Candidate>& candidates, std::size_t most);
-/// As keep_strongest(), but drops each box that overlaps a stronger survivor of its class by more than
-/// `limit`.
-void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t most);
-/// The same for rotated boxes, as oriented detectors are evaluated: the overlap is that of the boxes'
-/// Gaussians (ProbIoU), and a box that was dropped still suppresses weaker ones (Fast NMS).
-void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t most);
+/// Sorts by descending confidence, and keeps at most `max_count` candidates.
+void keep_most_confident(std::vector<Candidate>& candidates, std::size_t max_count);
+/// Like keep_most_confident(), but drops each box whose IoU with a more confident kept box of the same class
+/// is above `limit`.
+void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count);
+/// Suppression for rotated boxes, as used to evaluate oriented detectors: the overlap is that of the boxes'
+/// Gaussians (ProbIoU), and a dropped box still suppresses less confident ones (Fast NMS).
+void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count);
 
 }  // namespace ocellus

@@ -41,9 +41,9 @@ class CardContext final : public DecoderContext {
   DecoderSetup& setup_;
 };
 
-/// Whatever an application's code throws becomes an Error that names the decoder.
+/// Runs an application's code, and converts any exception to an Error that names the decoder.
 template <class Work>
-auto in_decoder(const std::string& type, const Work& work) {
+auto with_decoder_errors(const std::string& type, const Work& work) {
   try {
     return work();
   } catch (const std::exception& error) {
@@ -53,7 +53,7 @@ auto in_decoder(const std::string& type, const Work& work) {
   }
 }
 
-/// Those who draw a description trust its sizes.
+/// Validates the mask's size and the limbs' indices, which the drawing code uses without checks.
 void expect_consistent(const Description& description) {
   if (const Mask& mask = description.mask) {
     check(std::min(mask.width, mask.height) > 0 &&
@@ -79,7 +79,7 @@ class GuardedDecoder final : public Decoder {
   Labels labels() const override { return labels_; }
 
   Decoded decode(const Sample& sample, const Thresholds& thresholds) const override {
-    return in_decoder(type_, [&] {
+    return with_decoder_errors(type_, [&] {
       Decoded decoded = inner_->decode(sample, thresholds);
       check(finds_objects_ || decoded.objects.empty(), "it gave objects, but its finds_objects() is false");
       std::erase_if(decoded.objects, [](const Object& object) {
@@ -101,9 +101,9 @@ class GuardedDecoder final : public Decoder {
 }  // namespace
 
 DecoderPtr make_registered_decoder(const DecoderFactory& factory, DecoderSetup& setup) {
-  return in_decoder(setup.type(), [&] {
+  return with_decoder_errors(setup.type(), [&] {
     DecoderPtr decoder = factory(CardContext(setup));
-    check(decoder != nullptr, "its factory gave none");
+    check(decoder != nullptr, "its factory returned null");
     return std::make_unique<GuardedDecoder>(setup.type(), std::move(decoder));
   });
 }

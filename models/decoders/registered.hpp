@@ -1,11 +1,11 @@
-// The decoders that applications bring.
+// Custom decoders, which applications add with register_decoder().
 #pragma once
 
 #include "models/decoders/decoders.hpp"
 
 namespace ocellus {
 
-/// Gives the factory its context, and guards the pipeline against what the decoder throws or returns.
+/// Calls the factory, and wraps its decoder so that exceptions and invalid results cannot break the pipeline.
 DecoderPtr make_registered_decoder(const DecoderFactory& factory, DecoderSetup& setup);
 
 }  // namespace ocellus

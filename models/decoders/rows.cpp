@@ -1,4 +1,4 @@
-// Detectors that give a row for each box, with its place already worked out.
+// Detectors that output one row per box, with coordinates that need no grid or anchors.
 #include <cmath>
 
 #include "models/decoders/decoders.hpp"
@@ -7,14 +7,14 @@
 namespace ocellus {
 namespace {
 
-/// The pattern of an output that goes row for row with `rows`.
-PartialShape beside(const Array& rows, std::size_t rank) {
+/// Returns the shape pattern of an output that has as many rows as `rows`.
+PartialShape same_row_count(const Array& rows, std::size_t rank) {
   PartialShape shape = PartialShape::dynamic(rank);
   shape[0] = static_cast<std::int64_t>(rows.size(0));
   return shape;
 }
 
-/// Centre and size in pixels, objectness, and a score for each class.
+/// Each row holds the centre and size in pixels, the objectness, and a score for each class.
 class Yolov5 final : public Detector {
  public:
   explicit Yolov5(DecoderSetup& setup)
@@ -39,7 +39,8 @@ class Yolov5 final : public Detector {
   Output rows_;
 };
 
-/// DetectionOutput's rows: image, class, score and normalised corners, until the image is negative.
+/// Decodes the rows of DetectionOutput: image index, class, score and normalised corners. A negative image
+/// index ends the list.
 class Ssd final : public Detector {
  public:
   explicit Ssd(DecoderSetup& setup) : Detector(setup, {}), rows_(setup.output({-1, 7})) {}
@@ -59,13 +60,15 @@ class Ssd final : public Detector {
   Output rows_;
 };
 
-/// Corners, with a score after them or in an output of its own, and perhaps an output of classes.
+/// Each row holds a box's corners. The score is a fifth value or a separate output, and an optional output
+/// holds the class numbers.
 class BoxesLabels final : public Detector {
  public:
   explicit BoxesLabels(DecoderSetup& setup)
       : Detector(setup, {}),
         normalised_(setup.settings().get("coordinates", "pixels").choice({"pixels", "normalized"}) == 1) {
-    // The output is usually called `labels`, which as a key means the classes' names.
+    // The output of class numbers is usually called `labels`, but that card key holds the class names, so its
+    // key is `class-ids`.
     for (const Port& port : setup.outputs().ports) {
       if (port.has_name("labels")) setup.settings().offer("class-ids", "labels", "the model's outputs");
     }
@@ -73,14 +76,14 @@ class BoxesLabels final : public Detector {
     boxes_ = setup.output({-1, -1}, "boxes");
     if (boxes_.size(1) == 4) scores_ = setup.output({-1}, "scores");
     boxes_.expect({-1, scores_ ? 4 : 5}, "");
-    if (!ids_ && setup.outputs_left() > 0) ids_ = setup.output({-1}, "class-ids");
+    if (!ids_ && setup.unclaimed_outputs() > 0) ids_ = setup.output({-1}, "class-ids");
   }
 
  private:
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array boxes = boxes_.read(sample);
     const auto column = [&](const Output& output) {
-      return output ? std::optional(output.read(sample, beside(boxes, 1))) : std::nullopt;
+      return output ? std::optional(output.read(sample, same_row_count(boxes, 1))) : std::nullopt;
     };
     const std::optional<Array> scores = column(scores_);
     const std::optional<Array> ids = column(ids_);
@@ -101,7 +104,7 @@ class BoxesLabels final : public Detector {
   Output ids_;
 };
 
-/// Normalised corners, and scores of which the first is the background's.
+/// One output holds normalised corners, and another the class scores, of which the first is the background's.
 class Ultraface final : public Detector {
  public:
   explicit Ultraface(DecoderSetup& setup)
@@ -114,7 +117,7 @@ class Ultraface final : public Detector {
  private:
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array boxes = boxes_.read(sample);
-    const Array scores = scores_.read(sample, beside(boxes, 2));
+    const Array scores = scores_.read(sample, same_row_count(boxes, 2));
     std::vector<Candidate> found;
     for (std::size_t i = 0; i < boxes.size(0); ++i) {
       if (Candidate* added = add_best(scores[i].subspan(1), 1, threshold, found)) {
@@ -128,7 +131,8 @@ class Ultraface final : public Detector {
   Output scores_;
 };
 
-/// For each query a normalised centre and size, and logits. Under a softmax the last is for "no object".
+/// Each query has a normalised centre and size, and class logits. With softmax, the last logit means "no
+/// object".
 class Detr final : public Detector {
  public:
   explicit Detr(DecoderSetup& setup) : Detector(setup, {}) {
@@ -150,7 +154,7 @@ class Detr final : public Detector {
  private:
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array boxes = boxes_.read(sample);
-    const Array logits = logits_.read(sample, beside(boxes, 2));
+    const Array logits = logits_.read(sample, same_row_count(boxes, 2));
     std::vector<Candidate> found;
     for (std::size_t i = 0; i < boxes.size(0); ++i) {
       const Box box = in_pixels(center_box(boxes[i]), sample);
@@ -158,7 +162,7 @@ class Detr final : public Detector {
         std::vector<float> scores = softmax(logits[i]);
         scores.pop_back();
         if (Candidate* added = add_best(scores, 1, threshold, found)) added->box = box;
-      } else if (const std::size_t best = best_of(logits[i]); sigmoid(logits[i][best]) > threshold) {
+      } else if (const std::size_t best = argmax_of(logits[i]); sigmoid(logits[i][best]) > threshold) {
         found.push_back({box, sigmoid(logits[i][best]), best});
       }
     }
@@ -170,8 +174,8 @@ class Detr final : public Detector {
   bool softmax_ = false;
 };
 
-/// As Ultralytics exports it: a normalised centre and size, then a score and a class or, in older files, a
-/// score for each class.
+/// RT-DETR as Ultralytics exports it. Each row holds a normalised centre and size, and then a score and a
+/// class number or, in older files, a score for each class.
 class RtDetr final : public Detector {
  public:
   explicit RtDetr(DecoderSetup& setup)
@@ -183,7 +187,8 @@ class RtDetr final : public Detector {
  private:
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array rows = rows_.read(sample);
-    // Two classes' scores would make a row of six too, but the second would not always be whole.
+    // An older file with two classes also has rows of six. Its last value is a score, so it is not a whole
+    // number in every row.
     bool has_classes = rows.size(1) == 6;
     for (std::size_t i = 0; i < rows.size(0) && has_classes; ++i)
       has_classes = rows[i][5] == std::floor(rows[i][5]);

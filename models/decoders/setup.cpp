@@ -21,34 +21,36 @@ constexpr std::string_view coco_limbs =
     "[[0, 1], [0, 2], [1, 3], [2, 4], [5, 6], [5, 7], [7, 9], [6, 8], [8, 10], [5, 11], [6, 12], [11, 12], "
     "[11, 13], [13, 15], [12, 14], [14, 16]]";
 
-/// Nothing if it has too many axes of other sizes than 1.
-std::optional<PartialShape> in_rank(const PartialShape& shape, std::size_t rank) {
+/// Drops or adds axes of size 1 until the shape has `rank` axes. Returns nothing if too few axes can be
+/// dropped.
+std::optional<PartialShape> squeezed_to_rank(const PartialShape& shape, std::size_t rank) {
   if (!shape.has_rank()) return PartialShape::dynamic(rank);
   std::vector<Dimension> sizes = shape.dimensions();
   if (sizes.size() > rank && !sizes.front().is_static()) sizes.front() = 1;
   while (sizes.size() > rank) {
-    auto spare = std::ranges::find(sizes, Dimension(1));
-    if (spare == sizes.end()) spare = std::ranges::find(sizes, Dimension::dynamic());
-    if (spare == sizes.end()) return std::nullopt;
-    sizes.erase(spare);
+    auto droppable = std::ranges::find(sizes, Dimension(1));
+    if (droppable == sizes.end()) droppable = std::ranges::find(sizes, Dimension::dynamic());
+    if (droppable == sizes.end()) return std::nullopt;
+    sizes.erase(droppable);
   }
   sizes.insert(sizes.begin(), rank - sizes.size(), 1);
   return sizes;
 }
 
-bool fits(const ModelOutputs& outputs, std::size_t index, const PartialShape& pattern) {
-  const auto shape = in_rank(sample_shape(outputs, index), pattern.rank());
+bool output_matches(const ModelOutputs& outputs, std::size_t index, const PartialShape& pattern) {
+  const auto shape = squeezed_to_rank(sample_shape(outputs, index), pattern.rank());
   return shape && shape->compatible(pattern);
 }
 
+/// Returns the type of the op that computes an output, skipping ops that only reshape or convert it.
 std::string producer_of(Port port) {
-  const std::set<std::string_view> movers{"Result",  "Convert",   "Reshape",
-                                          "Squeeze", "Unsqueeze", "Transpose"};
-  while (movers.contains(port.node()->type_name())) port = Port(port.node()->input(0));
+  const std::set<std::string_view> skipped{"Result",  "Convert",   "Reshape",
+                                           "Squeeze", "Unsqueeze", "Transpose"};
+  while (skipped.contains(port.node()->type_name())) port = Port(port.node()->input(0));
   return std::string(port.node()->type_name());
 }
 
-std::string listed(const ModelOutputs& outputs) {
+std::string describe_model_outputs(const ModelOutputs& outputs) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < outputs.ports.size(); ++i) {
     parts.push_back(message("'{}' {}", outputs.ports[i].any_name(), outputs.shapes[i]));
@@ -77,20 +79,20 @@ Output::Output(std::string decoder, const ModelOutputs& outputs, std::size_t ind
       index_(index),
       declared_(sample_shape(outputs, index)),
       pattern_(std::move(pattern)),
-      least_(pattern_.rank(), 1) {
-  least_.front() = 0;
-  known_ = fitted(declared_, pattern_);
+      min_sizes_(pattern_.rank(), 1) {
+  min_sizes_.front() = 0;
+  known_ = match_shape(declared_, pattern_);
 }
 
 void Output::expect(const PartialShape& pattern, std::string reason) {
   pattern_ = pattern_.merge(pattern).value_or(pattern);
   if (!reason.empty()) reason_ += " " + std::move(reason);
-  known_ = fitted(declared_, pattern_);
+  known_ = match_shape(declared_, pattern_);
 }
 
 void Output::expect_at_least(std::size_t axis, std::int64_t size) {
-  least_[axis] = size;
-  fitted(declared_, pattern_);
+  min_sizes_[axis] = size;
+  match_shape(declared_, pattern_);
 }
 
 Array Output::read(const Sample& sample) const { return read(sample, pattern_); }
@@ -99,13 +101,13 @@ Array Output::read(const Sample& sample, const PartialShape& pattern) const {
   check(index_ < sample.outputs.size() && sample.outputs[index_],
         "the {} decoder was not given the output '{}'", decoder_, name_);
   const Tensor& tensor = sample.outputs[index_];
-  Shape shape = fitted(tensor.shape(), pattern_).to_shape();
-  if (pattern != pattern_) fitted(tensor.shape(), pattern);
+  Shape shape = match_shape(tensor.shape(), pattern_).to_shape();
+  if (pattern != pattern_) match_shape(tensor.shape(), pattern);
   return {tensor, std::move(shape)};
 }
 
-PartialShape Output::fitted(const PartialShape& shape, const PartialShape& pattern) const {
-  std::optional<PartialShape> merged = in_rank(shape, pattern.rank());
+PartialShape Output::match_shape(const PartialShape& shape, const PartialShape& pattern) const {
+  std::optional<PartialShape> merged = squeezed_to_rank(shape, pattern.rank());
   if (merged) merged = merged->merge(pattern);
   if (!merged) {
     std::vector<Dimension> expected = pattern.dimensions();
@@ -113,11 +115,11 @@ PartialShape Output::fitted(const PartialShape& shape, const PartialShape& patte
     fail("the {} decoder expects the output '{}' to be {}{}, but it is {}", decoder_, name_,
          PartialShape(expected), reason_, shape);
   }
-  for (std::size_t axis = 0; axis < least_.size(); ++axis) {
+  for (std::size_t axis = 0; axis < min_sizes_.size(); ++axis) {
     const Dimension size = (*merged)[axis];
-    check(!size.is_static() || size.size() >= least_[axis],
-          "the {} decoder expects at least {} values where the output '{}' {} has {}", decoder_, least_[axis],
-          name_, shape, size);
+    check(!size.is_static() || size.size() >= min_sizes_[axis],
+          "the {} decoder expects at least {} values where the output '{}' {} has {}", decoder_,
+          min_sizes_[axis], name_, shape, size);
   }
   return *merged;
 }
@@ -135,43 +137,43 @@ std::string ClassNames::operator[](std::size_t id) const {
   return labels_[id];
 }
 
-DecoderSetup::DecoderSetup(std::string type, Settings& settings, const ModelOutputs& outputs, bool shared)
-    : type_(std::move(type)), settings_(&settings), outputs_(&outputs), shared_(shared) {
+DecoderSetup::DecoderSetup(std::string type, Settings& settings, const ModelOutputs& outputs, bool multi_head)
+    : type_(std::move(type)), settings_(&settings), outputs_(&outputs), multi_head_(multi_head) {
   for (std::size_t i = 0; i < outputs.ports.size(); ++i) {
-    if (std::ranges::count(outputs.state, i) == 0) left_.push_back(i);
+    if (std::ranges::count(outputs.state, i) == 0) unclaimed_.push_back(i);
   }
 }
 
 Output DecoderSetup::output(const PartialShape& pattern, std::string_view key) {
-  std::vector<std::size_t> choices = left_;
+  std::vector<std::size_t> choices = unclaimed_;
   const auto called_key =
-      std::ranges::find_if(left_, [&](std::size_t i) { return outputs_->ports[i].has_name(key); });
+      std::ranges::find_if(unclaimed_, [&](std::size_t i) { return outputs_->ports[i].has_name(key); });
   if (const Yaml* name = settings_->find(key)) {
     choices = {port_index(outputs_->ports, *name, "output")};
-  } else if (called_key != left_.end()) {
+  } else if (called_key != unclaimed_.end()) {
     choices = {*called_key};
   } else if (choices.size() > 1) {
-    std::erase_if(choices, [&](std::size_t i) { return !fits(*outputs_, i, pattern); });
+    std::erase_if(choices, [&](std::size_t i) { return !output_matches(*outputs_, i, pattern); });
   }
   check(!choices.empty(), "the {} decoder expects '{}' of the shape {}, but the model gives {}", type_, key,
-        pattern, listed(*outputs_));
+        pattern, describe_model_outputs(*outputs_));
   check(choices.size() == 1,
-        "the model gives {}; say with decoder.{} which of them the {} decoder should read", listed(*outputs_),
-        key, type_);
-  std::erase(left_, choices.front());
+        "the model gives {}; say with decoder.{} which of them the {} decoder should read",
+        describe_model_outputs(*outputs_), key, type_);
+  std::erase(unclaimed_, choices.front());
   return {type_, *outputs_, choices.front(), pattern};
 }
 
 std::vector<Output> DecoderSetup::every_output(const PartialShape& pattern) {
-  std::vector<Output> taken;
-  std::erase_if(left_, [&](std::size_t i) {
-    if (!fits(*outputs_, i, pattern)) return false;
-    taken.emplace_back(type_, *outputs_, i, pattern);
+  std::vector<Output> claimed;
+  std::erase_if(unclaimed_, [&](std::size_t i) {
+    if (!output_matches(*outputs_, i, pattern)) return false;
+    claimed.emplace_back(type_, *outputs_, i, pattern);
     return true;
   });
-  check(!taken.empty(), "the {} decoder expects outputs of the shape {}, but the model gives {}", type_,
-        pattern, listed(*outputs_));
-  return taken;
+  check(!claimed.empty(), "the {} decoder expects outputs of the shape {}, but the model gives {}", type_,
+        pattern, describe_model_outputs(*outputs_));
+  return claimed;
 }
 
 ClassNames DecoderSetup::class_names(std::string_view fallback) const {
@@ -180,17 +182,18 @@ ClassNames DecoderSetup::class_names(std::string_view fallback) const {
   return labels == nullptr ? ClassNames() : ClassNames(ocellus::class_names(*labels), labels->where());
 }
 
-Attribute DecoderSetup::attribute(const Output& source, const std::string& usual_name) const {
-  const std::string& unshared_name = usual_name.empty() ? outputs_->model : usual_name;
-  settings_->offer("name", made_text(shared_ ? source.name() : unshared_name, "default"));
+Attribute DecoderSetup::attribute(const Output& source, const std::string& default_name) const {
+  const std::string& single_head_name = default_name.empty() ? outputs_->model : default_name;
+  settings_->offer("name", yaml_text(multi_head_ ? source.name() : single_head_name, "default"));
   const Yaml& name = *settings_->find("name");
   if (name.text().empty()) name.fail_expecting("a name");
   return {.name = name.text(), .model = outputs_->model};
 }
 
 bool DecoderSetup::gives_logits(const Output& scores) const {
-  const bool squashed = scores.producer() == "Sigmoid" || scores.producer() == "Softmax";
-  if (squashed) settings_->offer("activation", "none", message("the model's last {}", scores.producer()));
+  const bool has_activation = scores.producer() == "Sigmoid" || scores.producer() == "Softmax";
+  if (has_activation)
+    settings_->offer("activation", "none", message("the model's last {}", scores.producer()));
   return settings_->get("activation", "sigmoid").choice({"none", "sigmoid"}) == 1;
 }
 
@@ -207,7 +210,7 @@ std::shared_ptr<const Skeleton> DecoderSetup::skeleton(std::size_t count) const 
   if (keypoints != nullptr && keypoints->is_list()) {
     skeleton->names = ocellus::class_names(*keypoints);
   } else if (count == coco_keypoint_count) {
-    skeleton->names = ocellus::class_names(made_value(coco_keypoints, "COCO"));
+    skeleton->names = ocellus::class_names(yaml_value(coco_keypoints, "COCO"));
     settings_->offer("limbs", coco_limbs, "COCO's skeleton");
   }
   const Yaml* limbs = settings_->find("limbs");
@@ -244,19 +247,19 @@ Keypoint keypoint_in_frame(const Placement& placement, Point point, float confid
 float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 std::vector<float> softmax(std::span<const float> scores) {
-  const float largest = scores[best_of(scores)];
-  std::vector<float> shares;
+  const float largest = scores[argmax_of(scores)];
+  std::vector<float> probabilities;
   double sum = 0;
-  for (const float score : scores) sum += shares.emplace_back(std::exp(score - largest));
-  for (float& share : shares) share = static_cast<float>(share / sum);
-  return shares;
+  for (const float score : scores) sum += probabilities.emplace_back(std::exp(score - largest));
+  for (float& probability : probabilities) probability = static_cast<float>(probability / sum);
+  return probabilities;
 }
 
 bool is_distribution(std::span<const float> scores) {
   // Quantised and half-precision models do not sum exactly.
-  constexpr double slack = 0.05;
+  constexpr double tolerance = 0.05;
   return std::ranges::min(scores) >= 0 &&
-         std::abs(std::accumulate(scores.begin(), scores.end(), -1.0)) < slack;
+         std::abs(std::accumulate(scores.begin(), scores.end(), -1.0)) < tolerance;
 }
 
 std::size_t class_id(float number) {
@@ -265,7 +268,7 @@ std::size_t class_id(float number) {
   return static_cast<std::size_t>(number);
 }
 
-std::size_t best_of(std::span<const float> scores) {
+std::size_t argmax_of(std::span<const float> scores) {
   return static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
 }
 

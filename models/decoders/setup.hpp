@@ -1,4 +1,4 @@
-// What decoders are made from.
+// Helpers for writing a decoder: selecting outputs, checking their shapes, and reading labels and settings.
 #pragma once
 
 #include "models/cards/settings.hpp"
@@ -11,13 +11,13 @@ namespace ocellus {
 struct ModelOutputs {
   std::string model;
   Ports ports;
-  /// For a picture of `width` by `height`, as far as they can be known before it runs.
+  /// The output shapes for an image of `width` by `height`, as far as shape inference can tell.
   std::vector<PartialShape> shapes;
   int width = 0;
   int height = 0;
-  /// The batch size that the model insists on.
+  /// The model's batch size if it is static, otherwise 1.
   std::int64_t batch = 1;
-  /// The indices of those that only carry state.
+  /// The indices of the outputs that only carry recurrent state.
   std::vector<std::size_t> state;
 };
 
@@ -28,7 +28,7 @@ class Array {
 
   std::size_t size(std::size_t axis) const { return static_cast<std::size_t>(shape_[axis]); }
   std::span<const float> values() const { return values_; }
-  /// Everything under one index of the first axis.
+  /// Returns the slice at `index` along the first axis.
   std::span<const float> operator[](std::size_t index) const { return values_.subspan(index * step_, step_); }
 
  private:
@@ -38,8 +38,8 @@ class Array {
   std::size_t step_ = 1;
 };
 
-/// An output as a decoder sees it. Axes of size 1, the batch among them, are dropped until the rank is that
-/// of the decoder's pattern, in which -1 stands for any size.
+/// One model output, with the shape pattern that a decoder expects of it; -1 in a pattern is any size. Axes
+/// of size 1, including the batch, are dropped until the rank matches the pattern's.
 class Output {
  public:
   Output() = default;
@@ -47,20 +47,20 @@ class Output {
 
   explicit operator bool() const { return !decoder_.empty(); }
   const std::string& name() const { return name_; }
-  /// The type of the op that makes its values, as "Softmax".
+  /// The type of the op that computes its values, such as "Softmax".
   const std::string& producer() const { return producer_; }
   ElementType type() const { return type_; }
   Dimension size(std::size_t axis) const { return known_[axis]; }
 
-  /// Narrows the pattern. `reason` goes into the error, as "for 80 labels".
+  /// Adds constraints to the pattern and checks them. `reason` goes into the error, such as "for 80 labels".
   void expect(const PartialShape& pattern, std::string reason);
   void expect_at_least(std::size_t axis, std::int64_t size);
   Array read(const Sample& sample) const;
-  /// For sizes that depend on the sample.
+  /// Also checks the shape against `pattern`, for sizes that depend on the sample.
   Array read(const Sample& sample, const PartialShape& pattern) const;
 
  private:
-  PartialShape fitted(const PartialShape& shape, const PartialShape& pattern) const;
+  PartialShape match_shape(const PartialShape& shape, const PartialShape& pattern) const;
 
   std::string decoder_;
   std::string name_;
@@ -70,12 +70,12 @@ class Output {
   PartialShape declared_;
   PartialShape known_;
   PartialShape pattern_;
-  /// The least size of each axis. A model may find no rows, but a row of nothing has no meaning.
-  Shape least_;
+  /// The minimum size of each axis. By default an output may have no rows, but a row may not be empty.
+  Shape min_sizes_;
   std::string reason_;
 };
 
-/// The names of a model's classes. With no labels, a class goes by its number.
+/// The names of a model's classes. If there are no labels, a class is named by its number.
 class ClassNames {
  public:
   ClassNames() = default;
@@ -83,11 +83,11 @@ class ClassNames {
 
   const Labels& labels() const { return labels_; }
   bool empty() const { return labels_.empty(); }
-  /// Unknown with no labels.
+  /// The number of classes, which is dynamic if there are no labels.
   Dimension count() const { return empty() ? Dimension::dynamic() : std::ssize(labels_); }
-  /// For Output::expect().
+  /// Describes the labels and their origin, as the `reason` of Output::expect().
   std::string reason() const;
-  /// A class with no label is an error.
+  /// Returns a class's name. If there are labels, an id beyond the last one is an error.
   std::string operator[](std::size_t id) const;
 
  private:
@@ -95,54 +95,58 @@ class ClassNames {
   std::string origin_;
 };
 
+/// The argument of a decoder's factory: its settings, and the model outputs that it has not claimed yet.
 class DecoderSetup {
  public:
-  /// `shared` says that the model has other decoders too.
-  DecoderSetup(std::string type, Settings& settings, const ModelOutputs& outputs, bool shared);
+  /// `multi_head` is true if the model has other decoders too.
+  DecoderSetup(std::string type, Settings& settings, const ModelOutputs& outputs, bool multi_head);
 
   const std::string& type() const { return type_; }
   Settings& settings() const { return *settings_; }
   const ModelOutputs& outputs() const { return *outputs_; }
 
-  /// Takes the output that the setting `key` names; else the one called `key`; else the only one left that
-  /// fits.
+  /// Claims the output that the setting `key` names, or else the output called `key`, or else the only
+  /// unclaimed output that matches `pattern`.
   Output output(const PartialShape& pattern, std::string_view key = "output");
-  /// The number of outputs that are not taken yet.
-  std::size_t outputs_left() const { return left_.size(); }
-  /// Takes all that fit.
+  /// The number of outputs that are not claimed yet.
+  std::size_t unclaimed_outputs() const { return unclaimed_.size(); }
+  /// Claims every unclaimed output that matches `pattern`.
   std::vector<Output> every_output(const PartialShape& pattern);
-  /// `fallback` is YAML.
+  /// Reads the setting `labels`. `fallback` is its default, as YAML.
   ClassNames class_names(std::string_view fallback = {}) const;
-  /// An attribute with its name and model filled in.
-  Attribute attribute(const Output& source, const std::string& usual_name = {}) const;
-  /// Whether scores still need a sigmoid: by the setting `activation`, else by the op that makes them.
+  /// Returns an attribute with only its name and model filled in, for the decoder to copy.
+  Attribute attribute(const Output& source, const std::string& default_name = {}) const;
+  /// Whether the scores still need a sigmoid. The setting `activation` decides, or else the op that computes
+  /// them.
   bool gives_logits(const Output& scores) const;
-  /// From the settings `keypoints`, a count or names, and `limbs`. Seventeen are taken to be COCO's.
+  /// Builds the skeleton from the settings `keypoints` (a count or names) and `limbs`. Seventeen unnamed
+  /// keypoints are assumed to be COCO's.
   std::shared_ptr<const Skeleton> skeleton(std::size_t count) const;
-  /// What the setting `keypoints` says, if anything.
+  /// The number of keypoints from the setting `keypoints`, or a dynamic dimension if it is not set.
   Dimension keypoint_count() const;
 
  private:
   std::string type_;
   Settings* settings_;
   const ModelOutputs* outputs_;
-  bool shared_;
-  std::vector<std::size_t> left_;
+  bool multi_head_;
+  std::vector<std::size_t> unclaimed_;
 };
 
-/// With a batch of one.
+/// Returns an output's shape for a batch of one.
 PartialShape sample_shape(const ModelOutputs& outputs, std::size_t index);
 
-/// One whose numbers have overflowed has no confidence.
+/// Maps a keypoint from the model's input to the frame. A keypoint with an infinite or NaN value gets
+/// confidence 0.
 Keypoint keypoint_in_frame(const Placement& placement, Point point, float confidence);
 
 float sigmoid(float x);
 std::vector<float> softmax(std::span<const float> scores);
-/// Whether they are shares of 1, as after a softmax.
+/// Whether the scores are non-negative and sum to about 1, as after a softmax.
 bool is_distribution(std::span<const float> scores);
-/// A class number that a model gave as a float.
+/// Converts a class number that a model gave as a float. Fails unless it is a non-negative whole number.
 std::size_t class_id(float number);
-/// The first of the largest; `scores` is not empty.
-std::size_t best_of(std::span<const float> scores);
+/// Returns the index of the first maximum. `scores` must not be empty.
+std::size_t argmax_of(std::span<const float> scores);
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-// Decoders that spell a text from a sequence of classes.
+// Text recognition: decoders that turn a sequence of character classes into a string.
 #include "models/cards/labels.hpp"
 #include "models/decoders/decoders.hpp"
 
@@ -11,12 +11,13 @@ ClassNames alphabet_of(const DecoderSetup& setup) {
   return {characters(labels), labels.where()};
 }
 
-/// Connectionist temporal classification, greedily: the best class of each step, less repeats and blanks.
+/// Greedy decoding of connectionist temporal classification (CTC): takes the top class of each step, and
+/// removes repeats and blanks.
 class Ctc final : public Decoder {
  public:
   explicit Ctc(DecoderSetup& setup)
       : steps_(setup.output({-1, -1})),
-        blank_(setup.attribute(steps_, "text")),
+        base_attribute_(setup.attribute(steps_, "text")),
         threshold_(setup.settings().fraction("threshold", 0)) {
     const ClassNames alphabet = alphabet_of(setup);
     characters_ = alphabet.labels();
@@ -29,12 +30,12 @@ class Ctc final : public Decoder {
 
   Decoded decode(const Sample& sample, const Thresholds& thresholds) const override {
     const Array steps = steps_.read(sample);
-    Attribute text = blank_;
+    Attribute text = base_attribute_;
     float sum = 0;
     float count = 0;
     std::optional<std::size_t> previous;
     for (std::size_t i = 0; i < steps.size(0); ++i) {
-      const std::size_t best = best_of(steps[i]);
+      const std::size_t best = argmax_of(steps[i]);
       if (best != previous && !characters_[best].empty()) {
         text.label += characters_[best];
         sum += is_distribution(steps[i]) ? steps[i][best] : softmax(steps[i])[best];
@@ -49,23 +50,23 @@ class Ctc final : public Decoder {
 
  private:
   Output steps_;
-  Attribute blank_;
+  Attribute base_attribute_;
   float threshold_;
-  /// By class; the blank is empty.
+  /// The character of each class. The CTC blank is an empty string.
   Labels characters_;
 };
 
-/// For a model that has done the decoding itself: class numbers, up to the first negative one.
+/// Decodes a model that outputs the class numbers directly. The text ends at the first negative number.
 class Indices final : public Decoder {
  public:
   explicit Indices(DecoderSetup& setup)
       : indices_(setup.output({-1})),
-        blank_(setup.attribute(indices_, "text")),
+        base_attribute_(setup.attribute(indices_, "text")),
         alphabet_(alphabet_of(setup)) {}
 
   Decoded decode(const Sample& sample, const Thresholds& /*thresholds*/) const override {
     const Array indices = indices_.read(sample);
-    Attribute text = blank_;
+    Attribute text = base_attribute_;
     for (const float index : indices.values()) {
       if (index < 0) break;
       text.label += alphabet_[class_id(index)];
@@ -76,7 +77,7 @@ class Indices final : public Decoder {
 
  private:
   Output indices_;
-  Attribute blank_;
+  Attribute base_attribute_;
   ClassNames alphabet_;
 };
 

@@ -1,6 +1,6 @@
-// The heads of YOLOv8 and its successors. Each gives either a column for every anchor (the box's centre and
-// size, a score for each class, extras) or, end to end, a row for every object (its corners, score, class,
-// extras).
+// The heads of YOLOv8 and its successors. A head outputs either a column per anchor (centre, size, a score
+// for each class, extras) or, if it is end-to-end, a row per object (corners, score, class, extras). The
+// extras are keypoints, mask weights or an angle.
 #include <algorithm>
 #include <cmath>
 
@@ -20,7 +20,8 @@ struct Head {
   std::size_t extras = 0;
   bool end_to_end = false;
 
-  /// The count of anchors is never as small as a row: at least 21 times the input's area in 32x32 blocks.
+  /// The last axis tells the two formats apart. There are 21 anchors for every 32x32 block of the input,
+  /// which is far more than the length of an end-to-end row.
   Head(Output main, std::int64_t extra_values)
       : output(std::move(main)),
         extras(static_cast<std::size_t>(extra_values)),
@@ -39,7 +40,7 @@ class Yolo : public Detector {
     const auto extras = static_cast<std::int64_t>(head_.extras);
     if (head_.end_to_end) {
       head_.output.expect({-1, end_to_end_values + extras}, "");
-      // YOLOv5's rows for a single class are as long, but there are three for each cell of its grids.
+      // A single-class YOLOv5 has rows of the same length. It is recognised by its three rows per grid cell.
       const std::int64_t cells = std::int64_t{setup.outputs().width} * setup.outputs().height * 21 / 1024;
       check(head_.output.size(0) != 3 * cells, "the output '{}' is YOLOv5's; set decoder.type to yolov5",
             head_.output.name());
@@ -48,13 +49,13 @@ class Yolo : public Detector {
     head_.output.expect({classes().count() + box_values + extras, -1}, classes().reason());
     head_.output.expect_at_least(0, box_values + 1 + extras);
     if (classes().empty() && head_.output.size(0).is_static()) {
-      // Without labels, only this tells columns from another head's rows.
+      // Without labels, the only way to reject a row-per-box output is to require more columns than rows.
       head_.output.expect_at_least(1, head_.output.size(0).size());
     }
   }
 
  protected:
-  /// What the head gives for a box besides its place and class.
+  /// Returns the values that follow a box's coordinates and class scores.
   std::vector<float> extras(const Sample& sample, const Candidate& candidate) const {
     const Array values = head_.output.read(sample);
     std::vector<float> found;
@@ -82,7 +83,7 @@ class Yolo : public Detector {
     return found;
   }
 
-  /// Goes through the scores in the order of memory, class by class.
+  /// Reads the scores class by class, which is their order in memory.
   std::vector<Candidate> from_columns(const Array& values, float threshold) const {
     const std::size_t anchors = values.size(1);
     const std::size_t class_count = values.size(0) - box_values - head_.extras;
@@ -132,22 +133,24 @@ class YoloPose final : public Yolo {
   std::shared_ptr<const Skeleton> skeleton_;
 };
 
-/// The two cells of a coarse axis that a pixel lies between, for linear interpolation.
-struct Between {
+/// The two prototype cells that a pixel lies between along one axis, and the weight of the second, for linear
+/// interpolation.
+struct PrototypeTap {
   std::size_t low;
   std::size_t high;
-  float share;
+  float weight;
 
-  Between(int pixel, int pixels, std::size_t cells) {
+  PrototypeTap(int pixel, int pixels, std::size_t cells) {
     const float scale = static_cast<float>(cells) / static_cast<float>(pixels);
     const float position = std::max((static_cast<float>(pixel) + 0.5F) * scale - 0.5F, 0.0F);
     low = std::min(static_cast<std::size_t>(position), cells - 1);
     high = std::min(low + 1, cells - 1);
-    share = position - static_cast<float>(low);
+    weight = position - static_cast<float>(low);
   }
 };
 
-/// A mask is where a weighted sum of coarse prototypes, enlarged to the input's size, is positive in the box.
+/// Instance segmentation. The low-resolution prototypes are summed with the box's weights and upsampled to
+/// the input's size. The mask is the pixels inside the box where that sum is positive.
 class YoloSegment final : public Yolo {
  public:
   YoloSegment(const DecoderSetup& setup, Output main, Output prototypes)
@@ -159,17 +162,18 @@ class YoloSegment final : public Yolo {
     const Box area{std::ceil(inside.x0), std::ceil(inside.y0), std::ceil(inside.x1), std::ceil(inside.y1)};
     if (area.empty()) return false;
     const PixelRect pixels = area.rounded();
-    auto cells = std::make_shared<std::vector<std::uint8_t>>(fill(sample, extras(sample, candidate), pixels));
+    auto cells =
+        std::make_shared<std::vector<std::uint8_t>>(compute_mask(sample, extras(sample, candidate), pixels));
     if (std::ranges::find(*cells, 1) == cells->end()) return false;
     description.mask = {to_frame(sample.placement, area), pixels.width, pixels.height, std::move(cells)};
     return true;
   }
 
-  std::vector<std::uint8_t> fill(const Sample& sample, const std::vector<float>& weights,
-                                 const PixelRect& pixels) const {
+  std::vector<std::uint8_t> compute_mask(const Sample& sample, const std::vector<float>& weights,
+                                         const PixelRect& pixels) const {
     const Array prototypes = prototypes_.read(sample);
-    std::vector<Between> columns;
-    std::vector<Between> rows;
+    std::vector<PrototypeTap> columns;
+    std::vector<PrototypeTap> rows;
     for (int x = pixels.x; x < pixels.x + pixels.width; ++x)
       columns.emplace_back(x, sample.width, prototypes.size(2));
     for (int y = pixels.y; y < pixels.y + pixels.height; ++y)
@@ -191,13 +195,13 @@ class YoloSegment final : public Yolo {
     std::vector<std::uint8_t> cells;
     cells.reserve(rows.size() * columns.size());
     std::vector<float> line(width);
-    const auto mix = [](float low, float high, float share) { return low + (high - low) * share; };
-    for (const Between& row : rows) {
+    const auto mix = [](float low, float high, float weight) { return low + (high - low) * weight; };
+    for (const PrototypeTap& row : rows) {
       for (std::size_t x = 0; x < width; ++x) {
-        line[x] = mix(sums[(row.low - top) * width + x], sums[(row.high - top) * width + x], row.share);
+        line[x] = mix(sums[(row.low - top) * width + x], sums[(row.high - top) * width + x], row.weight);
       }
-      for (const Between& column : columns) {
-        cells.push_back(mix(line[column.low - left], line[column.high - left], column.share) > 0 ? 1 : 0);
+      for (const PrototypeTap& column : columns) {
+        cells.push_back(mix(line[column.low - left], line[column.high - left], column.weight) > 0 ? 1 : 0);
       }
     }
     return cells;
@@ -223,10 +227,10 @@ DecoderPtr make_yolo_pose_decoder(DecoderSetup& setup) {
 }
 
 DecoderPtr make_yolo_segment_decoder(DecoderSetup& setup) {
-  constexpr std::int64_t usual_prototypes = 32;
+  constexpr std::int64_t default_prototypes = 32;
   Output main = setup.output({-1, -1});
   Output prototypes = setup.output({-1, -1, -1}, "prototypes");
-  if (!prototypes.size(0).is_static()) prototypes.expect({usual_prototypes, -1, -1}, "");
+  if (!prototypes.size(0).is_static()) prototypes.expect({default_prototypes, -1, -1}, "");
   prototypes.expect({prototypes.size(0), -1, -1}, "");
   return std::make_unique<YoloSegment>(setup, std::move(main), std::move(prototypes));
 }

@@ -1,15 +1,16 @@
-// What trackers, classifiers and scalers do to results.
+// Operations that trackers, classifiers and scalers use to change existing results.
 #pragma once
 
 #include "ocellus/results.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// Takes over whatever `newer` has, in place of attributes of the same names, keypoints and mask.
+/// Merges `newer` into `description`. Its attributes replace those of the same names, and its keypoints and
+/// mask, if it has any, replace the old ones.
 void update(Description& description, Description newer);
-/// Moves keypoints and mask by the stretch and shift that turn `from` into `to`.
+/// Applies to the keypoints and the mask the scaling and translation that map `from` onto `to`.
 void follow(Description& description, const Box& from, const Box& to);
-/// The same for the object with its description.
+/// Applies the same transform to an object's box and to its description.
 void follow(Object& object, const Box& from, const Box& to);
 
 }  // namespace ocellus

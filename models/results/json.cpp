@@ -10,13 +10,14 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
-/// Attributes sit beside these keys, so one that has such a name is given a prefix.
-constexpr auto own_keys = std::to_array<std::string_view>(
+/// Attributes are written at the same level as these keys, so an attribute with one of these names gets a
+/// prefix.
+constexpr auto reserved_json_keys = std::to_array<std::string_view>(
     {"stream",    "frame",       "timestamp", "resolution", "analysed",  "objects",   "events", "x",
      "y",         "w",           "h",         "roi_type",   "region_id", "parent_id", "id",     "predicted",
      "detection", "rotated_box", "keypoints", "mask",       "zones",     "dwell"});
 
-/// As a double, a float would print with all its binary noise.
+/// Rounds to a multiple of 1 / `steps`. Without this, a float such as 0.1 would print as 0.10000000149011612.
 double rounded(double value, double steps) { return std::round(value * steps) / steps; }
 double pixels(float value) { return rounded(value, 100); }
 double fraction(double value) { return rounded(value, 1e6); }
@@ -69,8 +70,8 @@ OrderedJson mask_json(const Mask& mask) {
 
 void add_description(const Description& description, OrderedJson& json) {
   for (const Attribute& attribute : description.attributes) {
-    const bool taken = std::ranges::find(own_keys, attribute.name) != own_keys.end();
-    OrderedJson& slot = json[taken ? "attribute_" + attribute.name : attribute.name];
+    const bool reserved = std::ranges::find(reserved_json_keys, attribute.name) != reserved_json_keys.end();
+    OrderedJson& slot = json[reserved ? "attribute_" + attribute.name : attribute.name];
     if (slot.is_null()) {
       slot = attribute_json(attribute);
       slot["model"]["name"] = attribute.model;

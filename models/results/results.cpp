@@ -10,8 +10,8 @@
 namespace ocellus {
 namespace {
 
-/// The stretch and shift that turn one box into another.
-struct Stretch {
+/// The scaling and translation that map one box onto another.
+struct BoxTransform {
   Box from;
   Box to;
 
@@ -26,21 +26,22 @@ struct Stretch {
   }
 };
 
-/// An uneven stretch makes a parallelogram of a rotated box. The box keeps its first side and its area.
-void stretch_rotated(Object& object, const Stretch& stretch) {
+/// Non-uniform scaling turns a rotated box into a parallelogram. This approximates it by the rectangle that
+/// has the same first edge and the same area.
+void transform_rotated(Object& object, const BoxTransform& transform) {
   const auto corners = object.corners();
-  const Point start = stretch(corners[0]);
-  const Point end = stretch(corners[1]);
+  const Point start = transform(corners[0]);
+  const Point end = transform(corners[1]);
   const float width = std::hypot(end.x - start.x, end.y - start.y);
-  const Box upright = stretch(object.box);
+  const Box upright = transform(object.box);
   object.box = Box::around(upright.center(), width, upright.area() / width);
   const float turn = std::atan2(end.y - start.y, end.x - start.x) - object.rotation;
   object.rotation += std::remainder(turn, 2 * std::numbers::pi_v<float>);
 }
 
 int nearest_pixel(float position) {
-  constexpr float far = 1 << 29;
-  return static_cast<int>(std::lround(std::fmin(std::fmax(position, -far), far)));
+  constexpr float limit = 1 << 29;
+  return static_cast<int>(std::lround(std::fmin(std::fmax(position, -limit), limit)));
 }
 
 }  // namespace
@@ -87,9 +88,9 @@ void update(Description& description, Description newer) {
 
 void follow(Description& description, const Box& from, const Box& to) {
   if (from.empty()) return;
-  const Stretch stretch{from, to};
-  for (Keypoint& keypoint : description.keypoints) keypoint.position = stretch(keypoint.position);
-  description.mask.area = stretch(description.mask.area);
+  const BoxTransform transform{from, to};
+  for (Keypoint& keypoint : description.keypoints) keypoint.position = transform(keypoint.position);
+  description.mask.area = transform(description.mask.area);
 }
 
 std::array<Point, 4> Object::corners() const {
@@ -114,11 +115,11 @@ Box Object::bounds() const {
 
 void follow(Object& object, const Box& from, const Box& to) {
   if (from.empty()) return;
-  const Stretch stretch{from, to};
+  const BoxTransform transform{from, to};
   if (object.rotation == 0 || object.box.empty()) {
-    object.box = stretch(object.box);
+    object.box = transform(object.box);
   } else {
-    stretch_rotated(object, stretch);
+    transform_rotated(object, transform);
   }
   follow(object.description, from, to);
 }
@@ -146,14 +147,15 @@ const Object* FrameResults::find(int region_id) const {
 }
 
 void FrameResults::scale_to(int new_width, int new_height) {
-  const Stretch stretch{Box::of({0, 0, std::exchange(width, new_width), std::exchange(height, new_height)}),
-                        Box::of({0, 0, new_width, new_height})};
-  if (stretch.from.empty() || stretch.from == stretch.to) return;
-  for (Object& object : objects) follow(object, stretch.from, stretch.to);
-  follow(description, stretch.from, stretch.to);
-  for (Zone& zone : zones) std::ranges::transform(zone.points, zone.points.begin(), stretch);
+  const BoxTransform transform{
+      Box::of({0, 0, std::exchange(width, new_width), std::exchange(height, new_height)}),
+      Box::of({0, 0, new_width, new_height})};
+  if (transform.from.empty() || transform.from == transform.to) return;
+  for (Object& object : objects) follow(object, transform.from, transform.to);
+  follow(description, transform.from, transform.to);
+  for (Zone& zone : zones) std::ranges::transform(zone.points, zone.points.begin(), transform);
   for (RegionTensors& region : tensors) {
-    region.placement.source = stretch(Box::of(region.placement.source)).rounded();
+    region.placement.source = transform(Box::of(region.placement.source)).rounded();
   }
 }
 

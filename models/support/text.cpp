@@ -13,7 +13,7 @@
 namespace ocellus {
 namespace {
 
-std::string with_plain_line_ends(std::string_view text) {
+std::string with_unix_line_endings(std::string_view text) {
   std::string plain;
   plain.reserve(text.size());
   char previous = 0;
@@ -58,7 +58,7 @@ std::string read_text(const std::filesystem::path& path) {
 
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
-  std::string text = with_plain_line_ends(bytes);
+  std::string text = with_unix_line_endings(bytes);
   const char* invalid = nullptr;
   if (g_utf8_validate_len(text.data(), text.size(), &invalid) == FALSE) {
     fail("{}:{}: is not UTF-8 text; save it as UTF-8", path.string(),
@@ -101,23 +101,24 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
-  constexpr std::size_t longest_compared = 64;
-  constexpr std::size_t most_listed = 24;
-  const std::string typed = lower_case(word.substr(0, longest_compared));
+  constexpr std::size_t max_compared_length = 64;
+  constexpr std::size_t max_listed = 24;
+  const std::string typed = lower_case(word.substr(0, max_compared_length));
   const std::string* closest = nullptr;
-  std::size_t least = std::max<std::size_t>(1, typed.size() / 3) + 1;
+  std::size_t best_distance = std::max<std::size_t>(1, typed.size() / 3) + 1;
   for (const std::string& candidate : known) {
-    const std::size_t distance = edit_distance(typed, lower_case(candidate.substr(0, 2 * longest_compared)));
-    if (distance < least) {
-      least = distance;
+    const std::size_t distance =
+        edit_distance(typed, lower_case(candidate.substr(0, 2 * max_compared_length)));
+    if (distance < best_distance) {
+      best_distance = distance;
       closest = &candidate;
     }
   }
   if (closest != nullptr) return message("did you mean '{}'?", *closest);
   if (known.empty()) return "expected none";
   std::vector<std::string> listed = known;
-  if (listed.size() > most_listed) {
-    listed.resize(most_listed);
+  if (listed.size() > max_listed) {
+    listed.resize(max_listed);
     listed.emplace_back("...");
   }
   return "expected one of " + join(listed);

@@ -20,7 +20,7 @@
 namespace ocellus {
 namespace {
 
-/// Builds the tree from the parser's events, so that a limit is met before the memory is spent.
+/// Builds the tree from the parser's events, so that limits are checked before the memory is allocated.
 class TreeBuilder final : public YAML::EventHandler {
  public:
   explicit TreeBuilder(std::string source) : source_(std::make_shared<std::string>(std::move(source))) {
@@ -33,7 +33,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    // At a stray comma the parser would give empty documents for ever.
+    // At a stray comma, the parser would produce empty documents in an endless loop.
     if (mark.pos == document_start_) start(Yaml::Kind::null, mark).fail("unexpected character");
     document_start_ = mark.pos;
   }
@@ -50,7 +50,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchored_.find(anchor);
     if (found == anchored_.end())
-      start(Yaml::Kind::null, mark).fail("an alias refers to the value that holds it");
+      start(Yaml::Kind::null, mark).fail("an alias refers to the value that contains it");
     Part part = found->second;
     part.anchor = YAML::NullAnchor;
     add(std::move(part));
@@ -65,7 +65,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override {
-    settle_keys(open_.back().value);
+    resolve_keys(open_.back().value);
     close();
   }
 
@@ -73,7 +73,7 @@ class TreeBuilder final : public YAML::EventHandler {
   struct Part {
     Yaml value;
     YAML::anchor_t anchor = YAML::NullAnchor;
-    /// The least text that could spell it without aliases.
+    /// The minimum size of the value as text, with its aliases expanded.
     std::size_t bytes = 2;
     std::size_t depth = 0;
   };
@@ -106,18 +106,18 @@ class TreeBuilder final : public YAML::EventHandler {
     Part& parent = open_.back();
     parent.bytes += part.bytes;
     parent.depth = std::max(parent.depth, part.depth + 1);
-    Yaml& holder = parent.value;
-    if (holder.is_map() && holder.keys.size() == holder.items.size()) {
+    Yaml& container = parent.value;
+    if (container.is_map() && container.keys.size() == container.items.size()) {
       if (!part.value.is_scalar()) part.value.fail_expecting("a key");
-      holder.keys.push_back(std::move(part.value));
+      container.keys.push_back(std::move(part.value));
       return;
     }
-    // The parser marks an empty value at whatever follows it.
-    if (holder.is_map() && part.value.is_null()) {
-      part.value.line = holder.keys.back().line;
-      part.value.column = holder.keys.back().column;
+    // The parser gives an empty value the position of the next token, so use the key's position.
+    if (container.is_map() && part.value.is_null()) {
+      part.value.line = container.keys.back().line;
+      part.value.column = container.keys.back().column;
     }
-    holder.items.push_back(std::move(part.value));
+    container.items.push_back(std::move(part.value));
   }
 
   void check_limits(const Yaml& value, std::size_t depth) const {
@@ -130,8 +130,8 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  /// Refuses a repeated key, and replaces `<<` by the entries that the map does not have itself.
-  static void settle_keys(Yaml& map) {
+  /// Rejects duplicate keys, and expands the merge key `<<`. The map's own entries take priority.
+  static void resolve_keys(Yaml& map) {
     std::map<std::string, int> lines;
     for (const Yaml& key : map.keys) {
       const auto [first, is_new] = lines.emplace(key.scalar, key.line);
@@ -159,7 +159,8 @@ class TreeBuilder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Part> anchored_;
   int document_start_ = -1;
   std::size_t bytes_ = 0;
-  /// The copies that are kept for aliases, which nested anchors multiply.
+  /// The size of the copies that are kept for aliases. Nested anchors are each copied, so this can exceed
+  /// bytes_.
   std::size_t anchored_bytes_ = 0;
 };
 
@@ -186,18 +187,18 @@ void emit(YAML::Emitter& out, const Yaml& value) {
   }
 }
 
-/// Editors and web pages leave characters that look like spaces, and marks of other languages. The parser may
-/// notice only later.
+/// Returns a hint for a syntax error that is typical of pasted text: a tab, a no-break space, a Markdown
+/// fence or a C-style comment. The parser may fail on a later line, so earlier lines are searched too.
 std::string likely_cause(std::string_view text, int failing_line) {
   const std::vector<std::string> lines = split(text, '\n');
   for (const int index : {failing_line, failing_line - 1}) {
     if (index < 0 || index >= std::ssize(lines)) continue;
     const std::string& line = lines[static_cast<std::size_t>(index)];
     if (line.find('\t') < line.find_first_not_of(" \t")) {
-      return message("; line {} is indented with a tab, where YAML wants spaces", index + 1);
+      return message("; line {} is indented with a tab, but YAML needs spaces", index + 1);
     }
     if (line.find("\u00A0") != std::string::npos) {
-      return message("; line {} has a no-break space, where YAML wants a plain one", index + 1);
+      return message("; line {} has a no-break space, but YAML needs an ordinary space", index + 1);
     }
   }
   for (std::size_t index = 0; index < lines.size() && std::cmp_less_equal(index, failing_line); ++index) {
@@ -211,10 +212,11 @@ std::string likely_cause(std::string_view text, int failing_line) {
   return "";
 }
 
-/// JSON is YAML but for this: it may escape a character beyond U+FFFF as two halves.
+/// Rewrites each escaped UTF-16 surrogate pair as one \U escape. JSON uses such pairs for characters beyond
+/// U+FFFF, and they are the one part of JSON that the YAML parser rejects.
 std::string with_joined_surrogates(std::string_view json) {
   constexpr std::size_t escape_size = 6;
-  const auto half = [&](std::size_t at, unsigned first) -> std::optional<unsigned> {
+  const auto surrogate = [&](std::size_t at, unsigned first) -> std::optional<unsigned> {
     const std::string_view escape = json.substr(std::min(at, json.size()), escape_size);
     unsigned unit = 0;
     if (escape.starts_with("\\u")) std::from_chars(escape.begin() + 2, escape.end(), unit, 16);
@@ -222,8 +224,8 @@ std::string with_joined_surrogates(std::string_view json) {
   };
   std::string yaml;
   for (std::size_t i = 0; i < json.size();) {
-    const auto high = half(i, 0xD800);
-    const auto low = high ? half(i + escape_size, 0xDC00) : std::nullopt;
+    const auto high = surrogate(i, 0xD800);
+    const auto low = high ? surrogate(i + escape_size, 0xDC00) : std::nullopt;
     if (high && low) {
       yaml += fmt::format("\\U{:08X}", 0x10000 + *high * 0x400 + *low);
       i += 2 * escape_size;
@@ -270,10 +272,10 @@ std::string Yaml::where() const {
 void Yaml::fail(std::string_view problem) const { ocellus::fail("{}: {}", where(), problem); }
 
 void Yaml::fail_expecting(std::string_view what) const {
-  constexpr std::size_t longest_shown = 200;
+  constexpr std::size_t max_shown_length = 200;
   std::string found = is_list() ? "a list" : "keys with values";
   if (is_null()) found = "nothing";
-  if (is_scalar()) found = scalar.size() > longest_shown ? "a long text" : message("'{}'", scalar);
+  if (is_scalar()) found = scalar.size() > max_shown_length ? "a long text" : message("'{}'", scalar);
   fail(message("expected {}, found {}", what, found));
 }
 
@@ -327,12 +329,12 @@ const Yaml& Yaml::at(std::string_view key) const {
 
 std::vector<std::string> Yaml::unknown_keys(const std::vector<std::string>& known) const {
   expect_map(*this);
-  // A suggestion is slow to find, and nobody reads more than these.
-  constexpr std::size_t most_messages = 100;
+  // Suggestions are slow to compute, so the number of messages is limited.
+  constexpr std::size_t max_messages = 100;
   const std::set<std::string_view> allowed(known.begin(), known.end());
   std::vector<std::string> messages;
   for (const Yaml& key : keys) {
-    if (allowed.contains(key.scalar) || messages.size() == most_messages) continue;
+    if (allowed.contains(key.scalar) || messages.size() == max_messages) continue;
     messages.push_back(
         message("{}: unknown key '{}'; {}", key.where(), key.scalar, suggestion(key.scalar, known)));
   }

@@ -1,3 +1,4 @@
+// A YAML tree whose errors name the file, line and column.
 #pragma once
 
 #include <filesystem>
@@ -9,8 +10,8 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// A YAML value that knows where it was written. Aliases and merge keys are already expanded, and a map has
-/// no key twice. Every error starts with where().
+/// A YAML value with its position in the source. Aliases and merge keys are already expanded, and a map has
+/// no duplicate keys. Every error message starts with where().
 struct Yaml {
   static constexpr std::size_t max_depth = 64;
   enum class Kind : std::uint8_t { null, scalar, list, map };
@@ -19,14 +20,15 @@ struct Yaml {
   std::string scalar;
   /// A list's items, or a map's values.
   std::vector<Yaml> items;
-  /// A map's keys, all scalars, in step with `items`.
+  /// A map's keys, which are all scalars. keys[i] belongs to items[i].
   std::vector<Yaml> keys;
   std::shared_ptr<const std::string> source;
-  /// From 1; 0 for a value that is not from a file.
+  /// The line and column count from 1. The line is 0 for a value that is not from a file.
   int line = 0;
   int column = 0;
 
-  /// One document, of at most max_text_bytes and max_depth levels once its aliases are expanded.
+  /// These read one document, which may have at most max_text_bytes and max_depth levels once its aliases are
+  /// expanded.
   static Yaml load(const std::filesystem::path& path);
   static Yaml parse(std::string_view text, std::string source);
 
@@ -34,31 +36,32 @@ struct Yaml {
   bool is_scalar() const { return kind == Kind::scalar; }
   bool is_list() const { return kind == Kind::list; }
   bool is_map() const { return kind == Kind::map; }
-  /// As file:line:column.
+  /// Returns the position as file:line:column, or only the source if the line is 0.
   std::string where() const;
   [[noreturn]] void fail(std::string_view problem) const;
   /// Fails with "expected `what`, found ...".
   [[noreturn]] void fail_expecting(std::string_view what) const;
 
-  /// A value of another kind is an error. A number is finite.
+  /// These fail if the value is of another kind. number() also rejects infinity and NaN.
   const std::string& text() const;
   double number() const;
   std::int64_t integer() const;
   bool boolean() const;
   const std::vector<Yaml>& list() const;
-  /// The index of this word among `words`, in any case.
+  /// Returns the index of this value in `words`, ignoring case. Any other value is an error.
   std::size_t choice(const std::vector<std::string>& words) const;
 
-  /// These take null as an empty map; any other kind is an error. find() gives null for a missing key.
+  /// These treat a null value as an empty map, and fail for a list or a scalar. For a missing key, find()
+  /// returns nullptr and at() fails.
   const Yaml* find(std::string_view key) const;
   const Yaml& at(std::string_view key) const;
-  /// A message, with a suggestion, for each key that is not known.
+  /// Returns an error message, with a suggestion, for each key that is not in `known`.
   std::vector<std::string> unknown_keys(const std::vector<std::string>& known) const;
-  /// Fails with the first of those.
+  /// Fails with the first message of unknown_keys(), if there is one.
   void expect_keys(const std::vector<std::string>& known) const;
 };
 
-/// On one line, as {a: [1, 2]}. Parsing it gives the same value.
+/// Writes the value on one line, such as {a: [1, 2]}. Parsing that gives the same value.
 std::string to_string(const Yaml& value);
 
 }  // namespace ocellus

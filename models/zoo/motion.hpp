@@ -1,11 +1,13 @@
+// The zoo's `motion` model, which is built in code instead of being read from a file.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
 
 namespace ocellus {
 
-/// A background model for a fixed camera. It takes a small RGB picture from 0 to 255, and gives a map of how
-/// likely each part is to be moving. What it has learnt of the scene is in its variables.
+/// Creates a background subtraction model for a fixed camera. It takes a small RGB image with values from 0
+/// to 255, and outputs the probability that each pixel is moving. The learnt background is kept in its
+/// variables.
 Model make_motion_model();
 
 }  // namespace ocellus

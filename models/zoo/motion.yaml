@@ -1,5 +1,5 @@
 version: 1
-description: Finds whatever moves in front of a fixed camera
+description: Detects motion in front of a fixed camera
 license: Apache-2.0
 model: builtin:motion
 input: {color: RGB, resize: stretch, mean: 0, scale: 1}

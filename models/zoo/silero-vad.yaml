@@ -1,5 +1,5 @@
 version: 1
-description: Hears speech
+description: Detects speech
 license: MIT (Silero)
 model: silero_vad.onnx
 download:

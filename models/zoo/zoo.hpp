@@ -15,15 +15,16 @@ struct ZooEntry {
   std::string name;
   std::string description;
   std::string license;
-  /// Nothing for a built-in model.
+  /// The file to fetch. A built-in model has none.
   std::optional<Download> download;
 };
 
 std::vector<ZooEntry> zoo_entries();
-/// The text of the zoo's card of that name.
+/// Returns the YAML text of the zoo card called `name`, if there is one.
 std::optional<std::string_view> zoo_card(std::string_view name);
 
-/// What must be fetched for a zoo name or a card; nothing for any other model. An unknown name is an error.
+/// Returns the file to fetch for a zoo name or a card, or nothing if the model has no download. An unknown
+/// name is an error.
 std::optional<Download> download_for(const std::string& model);
 
 }  // namespace ocellus

@@ -31,7 +31,8 @@ NamedTensors yunet_outputs() {
   return outputs;
 }
 
-/// Every one of these says the same: class 1 or the only class, at 0.8, from (16, 8) to (48, 24).
+/// Each case encodes the same detection: class 1 (or the only class), confidence 0.8, from (16, 8) to (48,
+/// 24).
 struct DetectorCase {
   std::string section;
   NamedTensors outputs;
@@ -84,7 +85,7 @@ std::vector<DetectorCase> detector_cases() {
   };
 }
 
-TEST(Detectors, GiveTheBoxInTheFramesPixels) {
+TEST(Detectors, ReturnBoxesInFramePixels) {
   for (const auto& [section, outputs] : detector_cases()) {
     SCOPED_TRACE(section);
     const Decoded whole = decode(section, outputs);
@@ -126,7 +127,7 @@ TEST(Detectors, SuppressOverlapsWithinAClass) {
   EXPECT_EQ(decode("{type: yolo, max-objects: 1}", outputs).objects.size(), 1);
 }
 
-TEST(Detectors, TakeAnOutputWithNoRows) {
+TEST(Detectors, AcceptAnOutputWithNoRows) {
   const auto decoder = decoder_for("{type: boxes-labels}", detector_cases()[8].outputs, 64, 64);
   EXPECT_TRUE(
       decode(*decoder, {{"boxes", Tensor("f32", {0, 5})}, {"labels", Tensor("i64", {0})}}).objects.empty());
@@ -163,7 +164,7 @@ NamedTensors segment_outputs(float weight) {
   return {{"prototypes", prototypes}, {"out", with_columns(7, 84, {{3, {32, 16, 32, 16, 0.8F, weight, 5}}})}};
 }
 
-TEST(Detectors, CutMasksFromPrototypes) {
+TEST(Detectors, ComputeMasksFromPrototypes) {
   const Mask mask = decode("{type: yolo-segment}", segment_outputs(2), {.region = {0, 0, 128, 128}})
                         .objects.at(0)
                         .description.mask;
@@ -174,14 +175,14 @@ TEST(Detectors, CutMasksFromPrototypes) {
 }
 
 NamedTensors oriented_outputs() {
-  const float eighth = std::numbers::pi_v<float> / 4;
+  const float eighth_turn = std::numbers::pi_v<float> / 4;
   return {{"out", with_columns(6, 84,
-                               {{0, {32, 32, 40, 4, 0.9F, eighth}},
-                                {1, {32, 32, 40, 4, 0.8F, -eighth}},
-                                {2, {33, 33, 40, 4, 0.7F, eighth}}})}};
+                               {{0, {32, 32, 40, 4, 0.9F, eighth_turn}},
+                                {1, {32, 32, 40, 4, 0.8F, -eighth_turn}},
+                                {2, {33, 33, 40, 4, 0.7F, eighth_turn}}})}};
 }
 
-TEST(Detectors, TellCrossingRotatedBoxesApart) {
+TEST(Detectors, KeepCrossingRotatedBoxes) {
   const Decoded decoded = decode("{type: yolo-oriented}", oriented_outputs(), {.region = {0, 0, 128, 128}});
   ASSERT_EQ(decoded.objects.size(), 2);
   EXPECT_TRUE(near(decoded.objects[0].box, {24, 60, 104, 68}));
@@ -199,12 +200,12 @@ TEST(Classifiers, GiveTheTopClasses) {
   EXPECT_NEAR(*top[0].confidence, 8 / 9.5, 1e-6);
   EXPECT_EQ(top[1].label_id, 0);
 
-  const NamedTensors shares{{"out", floats({1, 2}, {0.3F, 0.7F})}};
-  EXPECT_EQ(decode("{type: classification}", shares).description.attributes.at(0).confidence, 0.7F);
-  EXPECT_TRUE(decode("{type: classification}", shares, {}, {.confidence = 0.8F}).description.empty());
+  const NamedTensors probabilities{{"out", floats({1, 2}, {0.3F, 0.7F})}};
+  EXPECT_EQ(decode("{type: classification}", probabilities).description.attributes.at(0).confidence, 0.7F);
+  EXPECT_TRUE(decode("{type: classification}", probabilities, {}, {.confidence = 0.8F}).description.empty());
 }
 
-TEST(Classifiers, JudgeEachLabelAlone) {
+TEST(Classifiers, ThresholdEachLabelIndependently) {
   const auto found =
       decode("{type: multi-label, labels: [a, b, c], threshold: 0.4}", three_scores).description.attributes;
   ASSERT_EQ(found.size(), 2);
@@ -228,7 +229,7 @@ TEST(Classifiers, ReadSeveralHeads) {
   EXPECT_EQ(face.attribute("face")->embedding, (std::vector{0.6F, -0.8F}));
 }
 
-/// With a blank first, it spells a, a, blank, a, class 3, b.
+/// With the blank as class 0, the steps are a, a, blank, a, class 3, b.
 const NamedTensors steps{{"out", floats({1, 6, 4}, {0, 1, 0, 0, 0, 1, 0, 0, 1,    0, 0,    0,
                                                     0, 1, 0, 0, 0, 0, 0, 1, 0.4F, 0, 0.6F, 0})}};
 
@@ -247,7 +248,8 @@ TEST(Text, CollapsesRepeatsAndBlanks) {
 }
 
 TEST(Maps, FindKeypointsBetweenCells) {
-  // Samples of 1 - (x - 1.25)^2 / 4, whose peak is a quarter of a cell right of the second's centre.
+  // The row samples 1 - (x - 1.25)^2 / 4, whose peak is a quarter of a cell right of the second cell's
+  // centre.
   const Tensor map = with_rows({1, 1, 4, 4}, {{2, {0.609375F, 0.984375F, 0.859375F, 0.234375F}}});
   const Description found =
       decode("{type: heatmaps}", {{"out", map}}, {.region = {101, 53, 128, 32}}).description;
@@ -272,7 +274,7 @@ TEST(Maps, GiveAClassForEachCellOutsideThePadding) {
   }
 }
 
-TEST(Decoders, RefuseWrongSettingsWhenMade) {
+TEST(Decoders, RejectWrongSettingsOnCreation) {
   struct Case {
     std::string section;
     Shape shape;
@@ -311,7 +313,7 @@ TEST(Decoders, RefuseWrongSettingsWhenMade) {
   }
 }
 
-TEST(Decoders, RefuseWhatOnlyASampleShows) {
+TEST(Decoders, RejectMismatchesFoundWhileDecoding) {
   EXPECT_TRUE(fails_with([] { decode("{type: ssd, labels: [a]}", detector_cases()[7].outputs); },
                          {"too few labels", "there are 1", "class 1"}));
   const DetectorCase yolox = detector_cases()[0];
@@ -349,7 +351,7 @@ bool is_finite(const Description& description) {
          std::ranges::all_of(description.attributes, scored);
 }
 
-TEST(Decoders, LetNoBrokenNumberThrough) {
+TEST(Decoders, NeverReturnNonFiniteNumbers) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const std::array broken{std::numeric_limits<float>::quiet_NaN(), infinity, -infinity, 3e38F, -1.0F};
   for (const auto& [section, outputs] : every_decoder()) {
@@ -378,7 +380,7 @@ TEST(Decoders, LetNoBrokenNumberThrough) {
   }
 }
 
-TEST(LongDecoders, KeepTheirMemoryFlat) {
+TEST(LongDecoders, DoNotGrowInMemory) {
   for (const auto& [section, outputs] : every_decoder()) {
     const auto decoder = decoder_for(section, outputs, 64, 64);
     std::size_t warm = 0;

@@ -1,4 +1,4 @@
-// Runs decoders on tensors that the tests write out.
+// Helpers that run decoders on tensors that the tests construct.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -12,11 +12,13 @@ namespace ocellus::test {
 
 using NamedTensors = std::vector<NamedTensor>;
 
-/// The decoder that a card's section describes, for outputs of the shapes of these.
+/// Creates the decoder that a card's `decoder` section describes, for a model with outputs shaped like
+/// `outputs`.
 std::unique_ptr<const Decoder> decoder_for(const std::string& section, const NamedTensors& outputs, int width,
                                            int height);
 
-/// Where a sample came from. The default is a whole 64x64 frame in a 64x64 tensor.
+/// The size of the input tensor, and the region of the frame that it shows. The default is a whole 64x64
+/// frame in a 64x64 tensor.
 struct View {
   int width = 64;
   int height = 64;
@@ -29,9 +31,9 @@ Decoded decode(const Decoder& decoder, const NamedTensors& outputs, const View& 
 Decoded decode(const std::string& section, const NamedTensors& outputs, const View& view = {},
                const Thresholds& thresholds = {});
 
-/// Zeros, but for these rows along the last axis.
+/// Returns a tensor of zeros with the given rows filled in. A row runs along the last axis.
 Tensor with_rows(const Shape& shape, const std::map<std::size_t, std::vector<float>>& rows);
-/// {1, values, columns}: zeros, but for these columns.
+/// Returns a tensor of zeros of shape {1, values, count} with the given columns filled in.
 Tensor with_columns(std::int64_t values, std::int64_t count,
                     const std::map<std::size_t, std::vector<float>>& columns);
 

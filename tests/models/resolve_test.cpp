@@ -17,23 +17,23 @@ Port named(const Port& port, const std::string& name) {
   return port;
 }
 
-/// Takes a picture and gives zeros of these names and shapes.
+/// Creates a model that takes an image and outputs zeros with these names and shapes.
 Model stub(const PartialShape& input, const std::vector<std::pair<std::string, Shape>>& outputs,
-           RuntimeInfo notes = {}) {
-  const NodePtr picture = parameter(ElementType::f32, input, "picture");
+           RuntimeInfo runtime_info = {}) {
+  const NodePtr image = parameter(ElementType::f32, input, "picture");
   Shape axes;
   while (axes.size() < input.rank()) axes.push_back(std::ssize(axes));
-  const Port total = reduce(op::ReduceKind::sum, picture, axes, false);
+  const Port total = reduce(op::ReduceKind::sum, image, axes, false);
   Ports ports;
   for (const auto& [name, shape] : outputs) ports.push_back(named(total * Tensor("f32", shape), name));
-  Model model(ports, {picture});
-  model.runtime_info() = std::move(notes);
+  Model model(ports, {image});
+  model.runtime_info() = std::move(runtime_info);
   return model;
 }
 
 Model classifier(const PartialShape& input = {1, 3, 8, 8}) { return stub(input, {{"scores", {1, 2}}}); }
 
-/// Each setting in force, as key=value, and its origin.
+/// Maps each setting that was used, as key=value, to its origin.
 std::map<std::string, std::string> origins_of(const ResolvedModel& model) {
   std::map<std::string, std::string> origins;
   for (const SettingOrigin& setting : model.settings)
@@ -76,7 +76,7 @@ class Resolve : public testing::Test {
   TemporaryFolder folder_;
 };
 
-TEST_F(Resolve, TakesEachSettingFromTheStrongestSource) {
+TEST_F(Resolve, TakesEachSettingFromTheHighestPrioritySource) {
   Model model = classifier();
   model.runtime_info() = {{"model_info/model_type", "Classification"},
                           {"model_info/labels", "x y"},
@@ -102,7 +102,7 @@ TEST_F(Resolve, TakesEachSettingFromTheStrongestSource) {
   EXPECT_TRUE(has_settings(resolved, "decoder.activation=auto", "default"));
 }
 
-TEST_F(Resolve, NamesWhatNothingGives) {
+TEST_F(Resolve, NamesMissingSettings) {
   const ResolvedModel bare = resolve_model({save(classifier())});
   EXPECT_TRUE(fails_with([&] { bare.image.get(); }, {"net.xml", "input.color, input.resize, input.scale"}));
   EXPECT_TRUE(fails_with([&] { bare.audio.get(); }, {"input.rate"}));
@@ -111,7 +111,7 @@ TEST_F(Resolve, NamesWhatNothingGives) {
   EXPECT_TRUE(fails_with([&] { image({1, -1, 3, 8, 8}, "resize: crop"); }, {"input.frames"}));
 }
 
-TEST_F(Resolve, PointsAtMistakesInCards) {
+TEST_F(Resolve, ReportsMistakesInCards) {
   for (const auto& [text, problem] : std::vector<std::pair<std::string, std::string>>{
            {"inptu: {}", "card.yaml:2:1: unknown key 'inptu'; did you mean 'input'?"},
            {"version: 2", "expected version 1, found '2'"},
@@ -135,18 +135,18 @@ TEST_F(Resolve, PointsAtMistakesInCards) {
                          {"lost.yaml:1:8", "gone.onnx"}));
 }
 
-TEST_F(Resolve, SizesFreeDimensionsByTheRegion) {
-  const ImageInput free = image({-1, 3, -1, -1}, "resize: letterbox");
-  EXPECT_EQ(free.plan({0, 0, 100, 50}).shape, (Shape{1, 3, 64, 128}));
-  EXPECT_EQ(free.plan({0, 0, 100, 50}).placement.target, (PixelRect{14, 7, 100, 50}));
-  EXPECT_EQ(free.plan({0, 0, 1920, 1080}).shape, (Shape{1, 3, 736, 1280}));
+TEST_F(Resolve, SizesDynamicDimensionsByTheRegion) {
+  const ImageInput dynamic = image({-1, 3, -1, -1}, "resize: letterbox");
+  EXPECT_EQ(dynamic.plan({0, 0, 100, 50}).shape, (Shape{1, 3, 64, 128}));
+  EXPECT_EQ(dynamic.plan({0, 0, 100, 50}).placement.target, (PixelRect{14, 7, 100, 50}));
+  EXPECT_EQ(dynamic.plan({0, 0, 1920, 1080}).shape, (Shape{1, 3, 736, 1280}));
   EXPECT_EQ(image({-1, 32, -1, 3}, "resize: stretch, multiple: 4").plan({5, 5, 101, 16}).shape,
             (Shape{1, 32, 204, 3}));
   EXPECT_EQ(image({-1, 3, -1, -1}, "resize: crop, width: 40, height: 24").plan({0, 0, 9, 9}).shape,
             (Shape{1, 3, 24, 40}));
 }
 
-TEST_F(Resolve, GivesClipsOneLayoutAndType) {
+TEST_F(Resolve, ConvertsClipInputsToTheStandardLayoutAndType) {
   const NodePtr clip = parameter(ElementType::u8, {1, 3, 2, 1, 1}, "clip");
   const ResolvedModel resolved = resolve_model(
       {card(Model({reshape(clip, {6})}, {clip}), "input: {color: RGB, resize: crop, layout: NCDHW}")});
@@ -156,12 +156,12 @@ TEST_F(Resolve, GivesClipsOneLayoutAndType) {
   EXPECT_EQ(evaluate(resolved.model, frames)[0].to_vector<int>(), (std::vector{1, 4, 2, 5, 3, 6}));
 }
 
-TEST_F(Resolve, BakesOtherInputsAndKeepsState) {
+TEST_F(Resolve, FreezesConstantInputsAndKeepsState) {
   const NodePtr gain = parameter(ElementType::i64, {}, "gain");
   const NodePtr memory = parameter(ElementType::f32, {-1, 4}, "memory");
-  const NodePtr sound = parameter(ElementType::f32, {-1, 4}, "sound");
-  const Port louder = named(sound * convert(gain, ElementType::f32), "louder");
-  const Model model({named(louder + memory, "next"), louder}, {gain, memory, sound});
+  const NodePtr waveform = parameter(ElementType::f32, {-1, 4}, "sound");
+  const Port louder = named(waveform * convert(gain, ElementType::f32), "louder");
+  const Model model({named(louder + memory, "next"), louder}, {gain, memory, waveform});
   const std::string rest =
       "input: {name: sound, rate: 8000, context: 1}\nstate: [{input: memory, output: next}]\ndecoder: {type: "
       "regression}\n";
@@ -207,10 +207,10 @@ TEST_F(Resolve, ReadsUltralyticsMetadata) {
 }
 
 TEST_F(Resolve, DoesNotNormaliseTwice) {
-  const RuntimeInfo notes{
+  const RuntimeInfo runtime_info{
       {"onnx/stride", "32"}, {"onnx/names", "['cat']"}, {embedded_preprocessing_note, "true"}};
   const ResolvedModel converted =
-      resolve_model({save(stub({1, 3, 64, 64}, {{"output", {1, 252, 6}}}, notes))});
+      resolve_model({save(stub({1, 3, 64, 64}, {{"output", {1, 252, 6}}}, runtime_info))});
   EXPECT_TRUE(fails_with([&] { converted.image.get(); }, {"nothing gives input.color, input.scale;"}));
 }
 

@@ -16,7 +16,7 @@ TEST(Results, NumberRegionsWithoutReuse) {
   EXPECT_EQ(results.find(1), nullptr);
 }
 
-TEST(Results, FollowTheFrameToANewSize) {
+TEST(Results, ScaleToANewFrameSize) {
   FrameResults results{.width = 100, .height = 100};
   results.add(
       {.box = {10, 20, 30, 40}, .description = {.keypoints = {{{20, 30}}}, .mask = {{10, 20, 30, 40}}}});
@@ -27,12 +27,12 @@ TEST(Results, FollowTheFrameToANewSize) {
   EXPECT_TRUE(near(results.objects[0].box, {20, 10, 60, 20}));
   EXPECT_TRUE(near(results.objects[0].description.keypoints[0].position, {40, 15}));
   EXPECT_TRUE(near(results.objects[0].description.mask.area, {20, 10, 60, 20}));
-  // It stood 10 wide and 40 high.
+  // Before scaling, the rotated box's bounds were 10 wide and 40 high.
   EXPECT_TRUE(near(results.objects[1].bounds(), {90, 15, 110, 35}));
   EXPECT_EQ(results.tensors[0].placement.source, (PixelRect{20, 10, 40, 10}));
 }
 
-TEST(Results, TurnClockwiseOnTheScreen) {
+TEST(Results, RotateClockwiseOnTheScreen) {
   const Object object{.box = {0, 0, 20, 10}, .rotation = std::numbers::pi_v<float> / 2};
   EXPECT_TRUE(near(object.corners()[0], {15, -5}));
   EXPECT_FLOAT_EQ(iou({0, 0, 2, 2}, {1, 0, 3, 2}), 1.0F / 3);

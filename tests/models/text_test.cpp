@@ -9,7 +9,7 @@ namespace {
 
 Yaml parsed(const std::string& text) { return Yaml::parse(text, "a.yaml"); }
 
-TEST(Yaml, ReadsFilesAsPeopleSaveThem) {
+TEST(Yaml, AcceptsByteOrderMarksLineEndingsAndJson) {
   const TemporaryFolder folder;
   for (const char* text :
        {"name: Tür\nsizes: [1, +2.5]\n", "\xEF\xBB\xBFname: Tür  \r\nsizes:\r\n- 1\r\n- +2.5\r\n\r\n",
@@ -26,7 +26,7 @@ TEST(Yaml, ExpandsAliasesAndMergeKeys) {
             "{a: {x: 1, y: 2}, b: {y: 3, x: 1}, c: {x: 1, y: 2}}");
 }
 
-TEST(Yaml, PointsAtEachMistake) {
+TEST(Yaml, ReportsThePositionOfEachMistake) {
   for (const auto& [text, problem] : std::vector<std::pair<std::string, std::string>>{
            {"a: 1\nb: 2\na: 3", "a.yaml:3:1: the key 'a' is given twice, first on line 1"},
            {"a: [1, 2\nb: 3", "a.yaml:2:"},
@@ -67,7 +67,7 @@ TEST(Yaml, CountsAliasesTowardsTheLimits) {
   EXPECT_TRUE(fails_with([&] { parsed(deep); }, {"64 levels"}));
 }
 
-TEST(TextFiles, AreRefusedWithTheCause) {
+TEST(TextFiles, AreRejectedWithTheCause) {
   const TemporaryFolder folder;
   EXPECT_TRUE(fails_with([&] { read_text(folder / "none.txt"); }, {"none.txt", "No such file"}));
   EXPECT_TRUE(fails_with([&] { read_text(folder.path()); }, {"Is a directory"}));
@@ -77,7 +77,7 @@ TEST(TextFiles, AreRefusedWithTheCause) {
                          {"4 MiB"}));
 }
 
-TEST(Labels, ComeOutClean) {
+TEST(Labels, AreTrimmedInEveryFileFormat) {
   const TemporaryFolder folder;
   const Labels expected{"traffic light", "12\" record", "犬"};
   for (const auto& [name, text] : std::vector<std::pair<std::string, std::string>>{
@@ -97,7 +97,7 @@ TEST(Labels, ComeOutClean) {
   EXPECT_EQ(coco[56], "chair");
 }
 
-TEST(Labels, AreNeverShiftedSilently) {
+TEST(Labels, RejectGapsThatWouldShiftClasses) {
   const TemporaryFolder folder;
   EXPECT_TRUE(fails_with([&] { class_names(read_label_file(folder.write("a.txt", "cat\n\ndog"))); },
                          {"a.txt:2", "empty"}));

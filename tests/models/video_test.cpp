@@ -1,4 +1,4 @@
-// Models on real and generated pictures, with nothing between them and the runtime.
+// Runs models on real and generated images directly through the runtime, without Ocellus's elements.
 #include <gst/app/gstappsink.h>
 #include <gst/video/video.h>
 
@@ -23,14 +23,14 @@ class Runner {
       : model_(resolve_model(request)),
         request_(Core().compile_model(model_.model, "CPU", {.threads = 1}).create_infer_request()) {}
 
-  /// `tone` changes each value of the input tensor.
+  /// `tone_curve`, if given, is applied to each value of the input tensor.
   Decoded run(const ImageView& image, std::optional<PixelRect> region = {},
-              const std::function<float(float)>& tone = {}) {
+              const std::function<float(float)>& tone_curve = {}) {
     const auto [format, placement, shape] =
         model_.image.get().plan(region.value_or(PixelRect{0, 0, image.width, image.height}));
     const Tensor input(ElementType::f32, shape);
     image_to_tensor(image, placement, format, input.data<float>());
-    if (tone) std::ranges::transform(input.values<float>(), input.data<float>(), tone);
+    if (tone_curve) std::ranges::transform(input.values<float>(), input.data<float>(), tone_curve);
     const std::vector<Tensor> outputs = request_.infer(std::vector{input});
     return model_.decoder.get().decode({outputs, placement, format.width, format.height}, {});
   }
@@ -40,7 +40,7 @@ class Runner {
   InferRequest request_;
 };
 
-void for_each_frame(const std::string& clip, const std::function<void(const ImageView&)>& look) {
+void for_each_frame(const std::string& clip, const std::function<void(const ImageView&)>& on_frame) {
   gst_init(nullptr, nullptr);
   const std::string launch = "filesrc location=\"" + data_file("clips/" + clip).string() +
                              "\" ! decodebin ! appsink name=sink sync=false max-buffers=2";
@@ -50,7 +50,7 @@ void for_each_frame(const std::string& clip, const std::function<void(const Imag
   while (GstSample* sample = gst_app_sink_try_pull_sample(GST_APP_SINK(sink), 60 * GST_SECOND)) {
     GstVideoInfo info;
     gst_video_info_from_caps(&info, gst_sample_get_caps(sample));
-    look(Picture(gst_sample_get_buffer(sample), info).view());
+    on_frame(Picture(gst_sample_get_buffer(sample), info).view());
     gst_sample_unref(sample);
   }
   gst_element_set_state(pipeline, GST_STATE_NULL);
@@ -65,8 +65,8 @@ bool covers(const Decoded& decoded, Point point) {
   });
 }
 
-/// Counts overlaps twice, so it is never too low.
-float covered_share(const Decoded& decoded, const ImageView& image) {
+/// Returns the fraction of the image that the boxes cover. Overlaps count twice, so this is an upper bound.
+float covered_fraction(const Decoded& decoded, const ImageView& image) {
   float area = 0;
   for (const Object& object : decoded.objects) area += object.box.area();
   return area / static_cast<float>(image.width * image.height);
@@ -97,12 +97,12 @@ TEST(Motion, FollowsASquareThroughNoiseAndAChangeOfLight) {
   }
 }
 
-TEST(Motion, LeavesNoTrailAndForgetsWhatStops) {
+TEST(Motion, LeavesNoTrailAndAbsorbsAStoppedObject) {
   constexpr int width = 160;
   constexpr int height = 120;
   Runner motion({"motion"});
   for (int frame = 0; frame < 200; ++frame) {
-    // It enters while the background is still new, and stops at frame 39.
+    // The square enters while the background is still new, and stops at frame 39.
     const int right = std::clamp((frame - 5) * 4, 0, 136);
     std::vector<std::uint8_t> pixels(std::size_t{width} * height, 70);
     for (std::ptrdiff_t y = 48; y < 72; ++y) {
@@ -119,56 +119,58 @@ TEST(Motion, LeavesNoTrailAndForgetsWhatStops) {
 }
 
 struct Score {
-  int walkers = 0;
+  int pedestrians = 0;
   int found = 0;
-  std::vector<float> shares;
+  std::vector<float> covered_fractions;
 };
 
-/// `exposure` gives a pixel's value in a frame.
+/// Runs the motion model on a clip of pedestrians. `exposure`, if given, changes each pixel value of each
+/// frame.
 Score score_motion(const std::function<float(int frame, float value)>& exposure) {
-  std::multimap<int, Point> walkers;
+  std::multimap<int, Point> pedestrians;
   for (const std::string& line : split(trimmed(read_file(data_file("mot/PETS09-S2L1/gt.txt"))), '\n')) {
     const std::vector<std::string> row = split(line, ',');
-    walkers.emplace(std::stoi(row[0]) - 1, Point{std::stof(row[2]) + std::stof(row[4]) / 2,
-                                                 std::stof(row[3]) + std::stof(row[5]) / 2});
+    pedestrians.emplace(std::stoi(row[0]) - 1, Point{std::stof(row[2]) + std::stof(row[4]) / 2,
+                                                     std::stof(row[3]) + std::stof(row[5]) / 2});
   }
   Runner motion({"motion"});
   Score score;
   for_each_frame("vtest.avi", [&](const ImageView& image) {
-    const auto frame = static_cast<int>(score.shares.size());
-    std::function<float(float)> tone;
-    if (exposure) tone = [&](float value) { return std::min(exposure(frame, value), 255.0F); };
-    const Decoded found = motion.run(image, {}, tone);
-    for (auto [walker, end] = walkers.equal_range(frame); walker != end; ++walker) {
-      ++score.walkers;
-      score.found += covers(found, walker->second) ? 1 : 0;
+    const auto frame = static_cast<int>(score.covered_fractions.size());
+    std::function<float(float)> tone_curve;
+    if (exposure) tone_curve = [&](float value) { return std::min(exposure(frame, value), 255.0F); };
+    const Decoded found = motion.run(image, {}, tone_curve);
+    for (auto [pedestrian, end] = pedestrians.equal_range(frame); pedestrian != end; ++pedestrian) {
+      ++score.pedestrians;
+      score.found += covers(found, pedestrian->second) ? 1 : 0;
     }
-    score.shares.push_back(covered_share(found, image));
+    score.covered_fractions.push_back(covered_fraction(found, image));
   });
   return score;
 }
 
-void expect_useful(const Score& score) {
-  ASSERT_EQ(score.shares.size(), 795);
-  const double found = static_cast<double>(score.found) / score.walkers;
-  const double mean = std::accumulate(score.shares.begin(), score.shares.end(), 0.0) / 795;
+void expect_good_score(const Score& score) {
+  ASSERT_EQ(score.covered_fractions.size(), 795);
+  const double found = static_cast<double>(score.found) / score.pedestrians;
+  const double mean =
+      std::accumulate(score.covered_fractions.begin(), score.covered_fractions.end(), 0.0) / 795;
   testing::Test::RecordProperty("walkers_found", std::to_string(found));
   testing::Test::RecordProperty("mean_share", std::to_string(mean));
-  testing::Test::RecordProperty("largest_share", std::to_string(std::ranges::max(score.shares)));
+  testing::Test::RecordProperty("largest_share", std::to_string(std::ranges::max(score.covered_fractions)));
   EXPECT_GE(found, 0.95);
   EXPECT_LT(mean, 0.1);
-  EXPECT_LT(std::ranges::max(score.shares), 0.3);
+  EXPECT_LT(std::ranges::max(score.covered_fractions), 0.3);
 }
 
-TEST(Motion, CoversTheWalkersAndLittleElse) {
+TEST(Motion, CoversThePedestriansAndLittleElse) {
   SKIP_WITHOUT_DATA();
-  expect_useful(score_motion({}));
+  expect_good_score(score_motion({}));
 }
 
-TEST(Motion, RidesOutJumpsInExposure) {
+TEST(Motion, ToleratesJumpsInExposure) {
   SKIP_WITHOUT_DATA();
-  // Brighter until the sky clips, darker, a steeper curve, and a ramp; each for 50 frames.
-  expect_useful(score_motion([](int frame, float value) {
+  // Four changes of 50 frames each: brighter until the sky clips, darker, a steeper tone curve, and a ramp.
+  expect_good_score(score_motion([](int frame, float value) {
     switch (frame / 50) {
       case 3: return value * 1.7F;
       case 6: return value * 0.5F;
@@ -181,13 +183,13 @@ TEST(Motion, RidesOutJumpsInExposure) {
 
 const Box astronauts_face{181, 54, 274, 178};
 
-TEST(Faces, AreFoundWithNothingButTheModelsPath) {
+TEST(Faces, AreFoundWithoutACard) {
   SKIP_WITHOUT_DATA();
   for_each_frame("astronaut.png", [](const ImageView& image) {
     for (const char* file :
          {"yunet_s_640_640.onnx", "yunet_n_dynamic.onnx", "yunet_s_640_qdq.onnx", "ultraface-RFB-320.onnx"}) {
       Runner detector({data_file("models") / file});
-      // The whole picture, and an off-centre part that is not square.
+      // Try the whole image, and an off-centre region that is not square.
       for (const PixelRect& region : {PixelRect{0, 0, 512, 512}, PixelRect{101, 11, 333, 250}}) {
         const Decoded found = detector.run(image, region);
         ASSERT_EQ(found.objects.size(), 1) << file;
