@@ -8,5 +8,5 @@ library_sources += files(
   'model_input.cpp',
   'model_proc.cpp',
   'settings.cpp',
-  'written.cpp',
+  'user_settings.cpp',
 )
