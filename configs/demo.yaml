@@ -8,7 +8,7 @@ pipeline:
   - detect:
       model: ${MODEL:-yolox-nano}
   - track
-  # Drawn upward, so "in" is to the right.
+  # The line runs from the bottom of the frame to the top, so "in" means moving to the right.
   - zones: {lines: {middle: [[0.5, 1], [0.5, 0]]}}
 outputs:
   - json: ${OUT:-../out}/{stream}.jsonl

@@ -1,4 +1,4 @@
-# Finds faces in a picture, and estimates each one's age and gender.
+# Finds faces in a still image, and estimates each one's age and gender.
 # OMZ is a folder of Open Model Zoo models, laid out as docs/pipelines.md describes.
 #
 #   OMZ=~/omz ocellus run configs/faces.yaml --source faces=portrait.png

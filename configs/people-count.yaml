@@ -1,4 +1,5 @@
-# Counts the people who cross lines. These suit vtest.avi; to draw your own, add --http localhost:8080.
+# Counts the people who cross lines. The lines below are placed for vtest.avi. To draw your own,
+# add --http localhost:8080 and click on the image in the live page.
 #
 #   ocellus run configs/people-count.yaml --source street=vtest.avi
 version: 1
@@ -9,7 +10,7 @@ pipeline:
   - detect: {model: yolox-nano, classes: [person], threshold: 0.1}
   - track
   - zones:
-      # Going along a line from its first point, "in" is from the left to the right.
+      # Looking along a line from its first point, "in" means crossing from left to right.
       lines:
         west: [[0.3, 1], [0.3, 0]]
         middle: [[0.5, 1], [0.5, 0]]

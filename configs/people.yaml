@@ -1,4 +1,4 @@
-# Gives each person an embedding, which also helps the tracker to keep ids through occlusions.
+# Computes a re-identification embedding for each person, which helps the tracker keep ids through occlusions.
 # OMZ is a folder of Open Model Zoo models, laid out as docs/pipelines.md describes.
 #
 #   OMZ=~/omz ocellus run configs/people.yaml --source people=street.mp4

@@ -1,4 +1,4 @@
-# Finds when someone speaks in a recording, or in the sound of a video.
+# Detects speech in an audio file, or in the audio track of a video.
 #
 #   ocellus run configs/speech.yaml --source speech=meeting.wav
 version: 1

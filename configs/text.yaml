@@ -1,5 +1,5 @@
-# Reads a picture of one line of text, such as a number plate or a meter.
-# OCELLUS_MODEL_PATH must hold the two files that the card names.
+# Reads one line of text from a still image, such as a number plate or a meter.
+# OCELLUS_MODEL_PATH must contain the model and the dictionary that models/paddle-ocr.yaml names.
 #
 #   ocellus run configs/text.yaml --source text=plate.png
 version: 1

@@ -1,4 +1,4 @@
-# Follows vehicles, and gives each its colour and type, looking again every fifth frame.
+# Tracks vehicles, and classifies each one's colour and type on every fifth frame.
 # OMZ is a folder of Open Model Zoo models, laid out as docs/pipelines.md describes.
 #
 #   OMZ=~/omz ocellus run configs/vehicles.yaml --source vehicles=road.mp4

@@ -4,5 +4,5 @@ description: Runs the cameras of one Ocellus pipeline file, shared among the pod
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-# The first with the label that tells a pod its index.
+# 1.28 is the first version with the pod-index label, which gives each pod its shard number.
 kubeVersion: ">=1.28.0-0"

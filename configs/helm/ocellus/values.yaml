@@ -1,12 +1,12 @@
 # The text of the pipeline file. Give it with --set-file config=site.yaml.
 config: ""
-# Small text files beside it, by name, such as model cards and labels.
+# Small text files to put beside the pipeline file, such as model cards and labels, keyed by file name.
 files: {}
-# Each pod takes its share of the sources.
+# The number of pods. The sources are divided among them.
 replicas: 1
 
-# Environment variables for the file's ${NAME}, kept in a Secret. OCELLUS_HTTP_TOKEN guards the page and the
-# pictures; a random one is made unless it is given here.
+# Environment variables that the pipeline file refers to as ${NAME}. They are stored in a Secret.
+# OCELLUS_HTTP_TOKEN protects the live page's images; a random token is generated unless you set one here.
 secrets: {}
 # The name of a Secret of your own to use instead. It must hold OCELLUS_HTTP_TOKEN.
 existingSecret: ""
@@ -18,12 +18,12 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Of the metrics, the probes and the page.
+# The HTTP port for the metrics, the probes and the live page.
 port: 8080
-# How long a pod may take to drain its outputs.
+# How long a stopping pod may take to finish writing its outputs.
 terminationGracePeriodSeconds: 60
 
-# Each pod's volume at /data, for outputs that are files. With no size, it lasts only as long as the pod.
+# Each pod's volume at /data, for output files. If no size is set, it is deleted with the pod.
 storage:
   size: ""
   className: ""

@@ -1,4 +1,4 @@
-{{/* Short enough for the suffixes that Kubernetes gives a StatefulSet's labels. */}}
+{{/* The name is truncated to leave room for the suffixes that Kubernetes adds in a StatefulSet's labels. */}}
 {{- define "ocellus.name" -}}
 {{- (contains "ocellus" .Release.Name | ternary .Release.Name (printf "%s-ocellus" .Release.Name)) | trunc 52 | trimSuffix "-" -}}
 {{- end }}

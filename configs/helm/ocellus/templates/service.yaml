@@ -1,4 +1,4 @@
-# Headless, as each pod has metrics and a page of its own.
+# The service is headless because each pod has its own metrics and live page.
 apiVersion: v1
 kind: Service
 metadata:

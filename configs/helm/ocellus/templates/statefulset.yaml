@@ -15,7 +15,7 @@ spec:
       labels:
         {{- include "ocellus.selector" . | nindent 8 }}
       annotations:
-        # A change of these rolls the pods.
+        # The checksum makes a change to any of these values start a rolling update.
         checksum/config: {{ list .Values.config .Values.files .Values.secrets | toJson | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
