@@ -10,7 +10,8 @@ project(
     'optimization=2',
     'debug=false',
     'b_ndebug=true',
-    # Most of a file's time goes to the standard headers, which a group of files reads once.
+    # Most of a file's compile time goes to the standard headers, which a unity group reads once. Each folder is
+    # an archive of its own, so a new file changes only that folder's groups.
     'unity=on',
     'unity_size=10',
   ],
@@ -60,16 +61,25 @@ gst_deps = [
   dependency('gstreamer-base-1.0'),
   dependency('gstreamer-video-1.0'),
 ]
-library_sources = []
+library_folders = {}
 library_deps = []
 subdir('models')
 subdir('elements/support')
 subdir('elements/meta')
 subdir('elements/base')
 subdir('pipeline')
+library_parts = []
+foreach name, sources : library_folders
+  library_parts += static_library(
+    name,
+    sources,
+    dependencies: [runtime_dep, gst_deps, library_deps],
+    kwargs: archive_options,
+  )
+endforeach
 ocellus_archive = static_library(
   'ocellus-internals',
-  library_sources,
+  link_whole: library_parts,
   dependencies: [runtime_dep, gst_deps, library_deps],
   kwargs: archive_options,
 )
@@ -81,7 +91,7 @@ subdir('elements')
 subdir('tools')
 subdir('python')
 subdir('include')
-install_data('README.md', install_dir: get_option('datadir') / 'doc/ocellus')
+install_data('README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', install_dir: get_option('datadir') / 'doc/ocellus')
 foreach folder : ['docs', 'configs', 'examples']
   install_subdir(folder, install_dir: get_option('datadir') / 'doc/ocellus')
 endforeach

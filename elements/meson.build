@@ -1,14 +1,18 @@
-plugin_sources = files('plugin.cpp')
+# The plugin. support/, meta/ and base/ are part of libocellus, and the top-level meson.build adds them.
+plugin_folders = {}
 plugin_deps = []
 
-# A folder for each element. base/ is part of libocellus, and inference/ is what the next six share.
+subdir('meta/standard')
 subdir('inference')
+
+# A folder for each element.
 subdir('audio')
 subdir('classify')
 subdir('decode')
 subdir('detect')
 subdir('infer')
 subdir('preprocess')
+subdir('export')
 subdir('import')
 subdir('overlay')
 subdir('publish')
@@ -18,14 +22,22 @@ subdir('snapshot')
 subdir('src')
 subdir('track')
 subdir('zones')
-# standard/ is what export and import share.
-subdir('meta/standard')
-subdir('export')
 
+plugin_parts = []
+foreach name, sources : plugin_folders
+  plugin_parts += static_library(
+    name,
+    sources,
+    dependencies: [ocellus_dep, plugin_deps],
+    gnu_symbol_visibility: 'inlineshidden',
+    pic: true,
+  )
+endforeach
 plugin_folder = meson.current_build_dir()
 plugin = shared_library(
   'gstocellus',
-  plugin_sources,
+  'plugin.cpp',
+  link_whole: plugin_parts,
   cpp_args: '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [ocellus_dep, plugin_deps],
   gnu_symbol_visibility: 'inlineshidden',

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "elements/base/element.hpp"
+#include "elements/support/logging.hpp"
 
 namespace ocellus {
 
@@ -25,6 +26,9 @@ ElementClass zones_element();
 namespace {
 
 gboolean register_elements(GstPlugin* plugin) {
+  // The categories are created on first use, and `--gst-debug-help` should list them before that.
+  Log::pipeline();
+  Log::serving();
   const std::vector<ElementClass> elements{
       audio_element(),      classify_element(), decode_element(), detect_element(),
       export_element(),     import_element(),   infer_element(),  overlay_element(),

@@ -8,10 +8,10 @@ opencv_dep = declare_dependency(
 )
 
 library_deps += [dependency('glib-2.0'), dependency('yaml-cpp'), opencv_dep]
-library_sources += files('resolve.cpp')
+library_folders += {'models': files('resolve.cpp')}
 
-subdir('decoders')
-subdir('cards')
 subdir('support')
-subdir('zoo')
 subdir('results')
+subdir('cards')
+subdir('decoders')
+subdir('zoo')

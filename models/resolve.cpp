@@ -23,7 +23,8 @@ std::filesystem::path model_file(const Card& card, const std::string& asked_for)
   if (!download) return file_named_by_card(card.folder, name);
   const std::optional<std::filesystem::path> file = locate(*download);
   if (!file) {
-    fail(
+    fail_as(
+        ErrorKind::not_found,
         "{}: {} is neither in a folder of OCELLUS_MODEL_PATH nor in {}; fetch it with 'ocellus models pull "
         "{}'",
         asked_for, name, model_cache_folder().string(), asked_for);
@@ -98,15 +99,15 @@ class Resolver {
       return std::make_shared<Port>(data_input(resolved_.model, settings_, resolved_.state));
     });
     const bool flat = data && data.get().shape().has_rank() && data.get().shape().rank() < 3;
-    resolved_.takes_sound = settings_.input.has("rate") || flat;
-    if (data && !resolved_.takes_sound) offer_settings_from_port(data.get(), settings_.input);
+    resolved_.takes_audio = settings_.input.has("rate") || flat;
+    if (data && !resolved_.takes_audio) offer_settings_from_port(data.get(), settings_.input);
     // Metadata that cannot be read matters only if the user's own settings are not enough.
     const auto metadata = try_resolve<SettingsLayer>(name, [&] {
       return std::make_shared<SettingsLayer>(settings_from_metadata(resolved_.model, resolved_.file));
     });
     SettingsLayer inferred = metadata ? metadata.get() : SettingsLayer();
     inferred.merge(settings_from_outputs(resolved_.model, resolved_.file));
-    if (resolved_.model.runtime_info().contains(embedded_preprocessing_note)) {
+    if (resolved_.model.runtime_info().contains(builtin_preprocessing_key)) {
       for (const char* key : {"color", "mean", "scale"}) inferred.input.forget(key);
     }
     settings_.merge(inferred);
@@ -123,7 +124,7 @@ class Resolver {
 
  private:
   std::shared_ptr<ImageInput> image_input(const Port& data) {
-    check(!resolved_.takes_sound, "cannot take images: its input '{}' {} is for sound", data.any_name(),
+    check(!resolved_.takes_audio, "cannot take images: its input '{}' {} is for sound", data.any_name(),
           data.info());
     auto image = std::make_shared<ImageInput>(resolve_image_input(resolved_.model, data, settings_.input));
     freeze_constant_inputs(resolved_.model, settings_.constants, resolved_.state, image->format);

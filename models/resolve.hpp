@@ -15,7 +15,7 @@ namespace OCELLUS_PRIVATE ocellus {
 
 /// The runtime info key that marks a model with preprocessing built into its graph. For such a model, the
 /// colour order, mean and scale from its metadata or its model family no longer apply.
-inline constexpr const char* embedded_preprocessing_note = "ocellus/embedded_preprocessing";
+inline constexpr const char* builtin_preprocessing_key = "ocellus/embedded_preprocessing";
 
 /// One part of a resolved model, or the error message that says why it could not be resolved.
 template <class T>
@@ -46,7 +46,7 @@ struct ResolvedModel {
   Model model;
   std::vector<StatePair> state;
   /// Whether the model is meant for `audio` rather than `image`.
-  bool takes_sound = false;
+  bool takes_audio = false;
   Resolved<ImageInput> image;
   Resolved<AudioInput> audio;
   Resolved<Decoder> decoder;

@@ -1,4 +1,6 @@
-runtime_sources = []
+# Each folder adds its sources to `runtime_folders`, or an archive with options of its own to `runtime_parts`.
+runtime_folders = {}
+runtime_parts = []
 runtime_private_deps = [dependency('tbb'), dependency('threads')]
 
 subdir('core')
@@ -11,9 +13,17 @@ subdir('execution')
 subdir('devices')
 subdir('serving')
 
+foreach name, sources : runtime_folders
+  runtime_parts += static_library(
+    name,
+    sources,
+    dependencies: [fmt_dep, runtime_private_deps],
+    kwargs: archive_options,
+  )
+endforeach
 runtime_archive = static_library(
   'ocellus-runtime-internals',
-  runtime_sources,
+  link_whole: runtime_parts,
   dependencies: [fmt_dep, runtime_private_deps],
   kwargs: archive_options,
 )

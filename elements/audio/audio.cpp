@@ -20,7 +20,7 @@ class SoundJob : public FrameJob {
  public:
   SoundJob(std::vector<float> samples, std::shared_ptr<const Decoding> decoding,
            std::shared_ptr<Window> window, std::shared_ptr<serving::State> state,
-           std::shared_ptr<Ticket> ticket)
+           std::shared_ptr<FrameTicket> ticket)
       : FrameJob({1, std::ssize(samples)}, std::move(state), std::move(ticket)),
         samples_(std::move(samples)),
         decoding_(std::move(decoding)),
@@ -44,7 +44,7 @@ class Audio : public ModelElement {
  public:
   static constexpr ElementInfo info{
       "audio", "Sound detector", "Runs windows of sound through a model, and reports what it hears as events",
-      Media::sound};
+      Media::audio};
 
   struct Settings : ModelSettings, DecoderSettings, ServingSettings {
     double min_gap = 0.3;
@@ -101,7 +101,7 @@ class Audio : public ModelElement {
     }
     std::vector<std::shared_ptr<Window>> windows;
     Jobs jobs = cut_windows(windows, arrival);
-    arrival.ticket->count_owners(states());
+    arrival.ticket->count_states(states());
     return submit(std::move(jobs), [windows, episodes = episodes_, first = frame.restarts,
                                     last = arrival.closing](FrameResults& results) {
       if (first) episodes->close(results.events);
@@ -125,8 +125,9 @@ class Audio : public ModelElement {
   void append(const Frame& frame) {
     int rate = 0;
     if (frame.caps != nullptr) gst_structure_get_int(gst_caps_get_structure(frame.caps, 0), "rate", &rate);
-    check(rate == input().rate, "{} takes {} samples a second, not {}; put audioresample before this",
-          model().name, input().rate, rate);
+    if (rate != input().rate)
+      fail_as(ErrorKind::format, "{} takes {} samples a second, not {}; put audioresample before this",
+              model().name, input().rate, rate);
     // Time follows the timestamps where there are any, but never goes back.
     if (frame.time) time_ = std::max(time_, *frame.time - duration_of(new_samples()));
     const std::size_t count = gst_buffer_get_size(frame.buffer) / sizeof(float);

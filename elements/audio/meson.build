@@ -1,1 +1,1 @@
-plugin_sources += files('audio.cpp', 'episodes.cpp')
+plugin_folders += {'audio': files('audio.cpp', 'episodes.cpp')}

@@ -5,7 +5,7 @@
 
 #include "elements/base/instance.hpp"
 #include "elements/support/errors.hpp"
-#include "runtime/core/check.hpp"
+#include "elements/support/logging.hpp"
 
 namespace ocellus {
 namespace {
@@ -58,7 +58,7 @@ gboolean keep_sticky_event(GstPad* /*sink*/, GstEvent** event, gpointer source) 
 
 }  // namespace
 
-void Pump::start() {
+void AsyncDriver::start() {
   const StreamLock lock(sink_);
   object_ = Instance::of(element_).start();
   stream_.emplace(element_);
@@ -67,7 +67,7 @@ void Pump::start() {
   latency_ = object().needs().deadline + usual_processing;
 }
 
-void Pump::stop() {
+void AsyncDriver::stop() {
   const StreamLock lock(sink_);
   Instance::of(element_).stop();
   queue_->clear();
@@ -75,7 +75,7 @@ void Pump::stop() {
   stream_.reset();
 }
 
-bool Pump::activate_source(bool active) {
+bool AsyncDriver::activate_source(bool active) {
   {
     const std::scoped_lock lock(activation_);
     active_ = active;
@@ -85,7 +85,7 @@ bool Pump::activate_source(bool active) {
   return gst_pad_stop_task(source_) != FALSE;
 }
 
-bool Pump::start_task() {
+bool AsyncDriver::start_task() {
   const std::scoped_lock lock(activation_);
   if (!active_) return false;
   flow_ = GST_FLOW_OK;
@@ -93,10 +93,11 @@ bool Pump::start_task() {
   failed_ = false;
   queue_->resume();
   return gst_pad_start_task(
-             source_, [](gpointer self) { static_cast<Pump*>(self)->send_next(); }, this, nullptr) != FALSE;
+             source_, [](gpointer self) { static_cast<AsyncDriver*>(self)->send_next(); }, this, nullptr) !=
+         FALSE;
 }
 
-GstFlowReturn Pump::chain(Ref<GstBuffer> buffer) {
+GstFlowReturn AsyncDriver::chain(Ref<GstBuffer> buffer) {
   bool accepted = false;
   if (failed_ || !guarded(element_, [&] { accepted = accept(std::move(buffer), false); }))
     return GST_FLOW_ERROR;
@@ -107,7 +108,7 @@ GstFlowReturn Pump::chain(Ref<GstBuffer> buffer) {
   return flow;
 }
 
-bool Pump::upstream_is_live() {
+bool AsyncDriver::upstream_is_live() {
   if (!asked_if_live_) {
     const Ref<GstQuery> latency(gst_query_new_latency());
     asked_if_live_ = answer_latency(latency.get());
@@ -115,7 +116,7 @@ bool Pump::upstream_is_live() {
   return live_;
 }
 
-bool Pump::accept(Ref<GstBuffer> buffer, bool closing) {
+bool AsyncDriver::accept(Ref<GstBuffer> buffer, bool closing) {
   Instance::of(element_).apply_changes(object());
   buffer.reset(gst_buffer_make_writable(buffer.release()));
   const Frame frame = stream_->next_frame(buffer.get());
@@ -127,27 +128,31 @@ bool Pump::accept(Ref<GstBuffer> buffer, bool closing) {
   const std::size_t room = live ? std::max(needed, live_frames) : needed;
   if (live && sample_rate_ == 0 && !frame.restarts && queue_->held_up(room)) {
     queue_->count([](Counters& counters) { ++counters.skipped; });
-    object().hurry();
+    Log(element_).debug("dropping frame {}: {} frames are waiting for the model", frame.results().frame,
+                        room);
+    object().flush_batch();
     return true;
   }
   if (!queue_->wait_for_room(room)) return false;
 
-  const AsyncElement::Arrival arrival{std::make_shared<Ticket>(queue_), live, queue_->unfinished_frames(),
-                                      closing};
+  const AsyncElement::Arrival arrival{std::make_shared<FrameTicket>(queue_), live,
+                                      queue_->unfinished_frames(), closing};
+  const std::int64_t number = frame.results().frame;
   Finish finish = object().begin(frame, arrival);
+  if (arrival.ticket->is_skipped()) Log(element_).debug("skipping frame {}: the model is overloaded", number);
   // A sink needs this frame to preroll, and there may be no more until it has.
-  if (frame.restarts) object().hurry();
+  if (frame.restarts) object().flush_batch();
   return queue_->push({std::move(buffer), std::move(finish), arrival.ticket->progress()});
 }
 
-bool Pump::sink_event(Ref<GstEvent> event) {
+bool AsyncDriver::sink_event(Ref<GstEvent> event) {
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_START) return start_flush(std::move(event));
   if (!is_serialized(event.get())) return gst_pad_push_event(source_, event.release()) != FALSE;
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) return stop_flush(std::move(event));
   return guarded(element_, [&] { queue_event(std::move(event)); });
 }
 
-bool Pump::start_flush(Ref<GstEvent> event) {
+bool AsyncDriver::start_flush(Ref<GstEvent> event) {
   queue_->interrupt();
   // This frees the task if it is blocked downstream, so it must come before waiting for the task.
   const bool forwarded = gst_pad_push_event(source_, event.release()) != FALSE;
@@ -155,7 +160,7 @@ bool Pump::start_flush(Ref<GstEvent> event) {
   return forwarded;
 }
 
-bool Pump::stop_flush(Ref<GstEvent> event) {
+bool AsyncDriver::stop_flush(Ref<GstEvent> event) {
   queue_->clear();
   guarded(element_, [&] {
     stream_->follow(event.get());
@@ -167,11 +172,11 @@ bool Pump::stop_flush(Ref<GstEvent> event) {
   return forwarded;
 }
 
-void Pump::queue_event(Ref<GstEvent> event) {
+void AsyncDriver::queue_event(Ref<GstEvent> event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
   const bool ends = type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE;
   if (ends && sample_rate_ != 0 && !failed_) accept(Ref<GstBuffer>(gst_buffer_new()), true);
-  if (ends || type == GST_EVENT_GAP || type == GST_EVENT_STREAM_GROUP_DONE) object().hurry();
+  if (ends || type == GST_EVENT_GAP || type == GST_EVENT_STREAM_GROUP_DONE) object().flush_batch();
   if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) {
     GstFlowReturn ended = GST_FLOW_EOS;
     flow_.compare_exchange_strong(ended, GST_FLOW_OK);
@@ -181,7 +186,7 @@ void Pump::queue_event(Ref<GstEvent> event) {
   queue_->push({.event = std::move(event)});
 }
 
-void Pump::send_next() {
+void AsyncDriver::send_next() {
   std::optional<FrameQueue::Entry> entry = queue_->take();
   if (!entry) {
     gst_pad_pause_task(source_);
@@ -195,7 +200,7 @@ void Pump::send_next() {
   queue_->sent();
 }
 
-void Pump::send_frame(FrameQueue::Entry entry) {
+void AsyncDriver::send_frame(FrameQueue::Entry entry) {
   failed_ = !guarded(element_, [&] {
     if (entry.progress->error) std::rethrow_exception(entry.progress->error);
     if (!entry.finish) return;
@@ -209,24 +214,27 @@ void Pump::send_frame(FrameQueue::Entry entry) {
   flow_ = gst_pad_push(source_, entry.buffer.release());
 }
 
-void Pump::send_event(Ref<GstEvent> event) {
+void AsyncDriver::send_event(Ref<GstEvent> event) {
   // Upstream has finished, so it can no longer be told, and the pipeline would wait for ever.
   const GstFlowReturn flow = flow_;
   const bool stuck = flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED;
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && stuck && !flow_reported_) {
-    post_error(element_, message("frames could not be sent on: {}", gst_flow_get_name(flow)));
+    const ErrorKind kind = flow == GST_FLOW_NOT_NEGOTIATED ? ErrorKind::format : ErrorKind::unspecified;
+    post_error(element_, bus_code_for(kind),
+               message("frames could not be sent on: {}", gst_flow_get_name(flow)));
   }
   gst_pad_push_event(source_, event.release());
 }
 
 /// Sinks drop frames that come later than the pipeline's latency allows.
-void Pump::cover_latency(std::chrono::nanoseconds took) {
+void AsyncDriver::cover_latency(std::chrono::nanoseconds took) {
   if (took <= latency_.load()) return;
   latency_ = took + took / 4;
+  Log(element_).debug("raising the reported latency to {} ms", latency_.load() / 1ms);
   gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT(element_)));
 }
 
-bool Pump::query(GstPad* pad, GstQuery* query) {
+bool AsyncDriver::query(GstPad* pad, GstQuery* query) {
   if (pad == source_ && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) return answer_latency(query);
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return answer_caps(pad, query);
   const bool serialized = (gst_query_type_get_flags(GST_QUERY_TYPE(query)) & GST_QUERY_TYPE_SERIALIZED) != 0;
@@ -234,9 +242,9 @@ bool Pump::query(GstPad* pad, GstQuery* query) {
   return gst_pad_query_default(pad, GST_OBJECT(element_), query) != FALSE;
 }
 
-bool Pump::answer_after_draining(GstQuery* query) {
+bool AsyncDriver::answer_after_draining(GstQuery* query) {
   if (!object_) return false;
-  object().hurry();
+  object().flush_batch();
   if (!queue_->wait_until_drained()) return false;
   const bool answered = gst_pad_peer_query(source_, query) != FALSE;
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION || sample_rate_ != 0) return answered;
@@ -245,7 +253,7 @@ bool Pump::answer_after_draining(GstQuery* query) {
   return true;
 }
 
-bool Pump::answer_latency(GstQuery* query) {
+bool AsyncDriver::answer_latency(GstQuery* query) {
   if (gst_pad_peer_query(sink_, query) == FALSE) return false;
   gboolean live = FALSE;
   GstClockTime least = 0;
@@ -257,7 +265,7 @@ bool Pump::answer_latency(GstQuery* query) {
   return true;
 }
 
-bool Pump::answer_caps(GstPad* pad, GstQuery* query) const {
+bool AsyncDriver::answer_caps(GstPad* pad, GstQuery* query) const {
   if (gst_pad_query_default(pad, GST_OBJECT(element_), query) == FALSE) return false;
   if (const int rate = sample_rate_; rate != 0) {
     GstCaps* possible = nullptr;

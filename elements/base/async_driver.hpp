@@ -8,9 +8,10 @@ namespace ocellus {
 
 /// GStreamer's protocol for an AsyncElement: the sink pad's thread fills a FrameQueue, and the source pad's
 /// task empties it. It lives as long as its GstElement.
-class Pump {
+class AsyncDriver {
  public:
-  Pump(GstElement* element, GstPad* sink, GstPad* source) : element_(element), sink_(sink), source_(source) {}
+  AsyncDriver(GstElement* element, GstPad* sink, GstPad* source)
+      : element_(element), sink_(sink), source_(source) {}
 
   /// Before the pads are activated, and after they are deactivated.
   void start();

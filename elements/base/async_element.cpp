@@ -1,4 +1,4 @@
-// The GObject type of the asynchronous base. It only passes calls on to the Pump.
+// The GObject type of the asynchronous base. It only passes calls on to the AsyncDriver.
 #include "elements/base/async_element.hpp"
 
 #include "elements/base/async_driver.hpp"
@@ -9,40 +9,41 @@ namespace {
 
 struct AsyncBase {
   GstElement parent;
-  Pump* pump;
+  AsyncDriver* driver;
 };
 
-Pump*& pump(gpointer element) { return static_cast<AsyncBase*>(element)->pump; }
+AsyncDriver*& driver(gpointer element) { return static_cast<AsyncBase*>(element)->driver; }
 GstElementClass* parent_class() { return GST_ELEMENT_CLASS(g_type_class_peek_static(GST_TYPE_ELEMENT)); }
 
 GstFlowReturn chain(GstPad* /*pad*/, GstObject* element, GstBuffer* buffer) {
-  return pump(element)->chain(Ref<GstBuffer>(buffer));
+  return driver(element)->chain(Ref<GstBuffer>(buffer));
 }
 
 gboolean sink_event(GstPad* /*pad*/, GstObject* element, GstEvent* event) {
-  return static_cast<gboolean>(pump(element)->sink_event(Ref<GstEvent>(event)));
+  return static_cast<gboolean>(driver(element)->sink_event(Ref<GstEvent>(event)));
 }
 
 gboolean query(GstPad* pad, GstObject* element, GstQuery* query) {
-  return static_cast<gboolean>(pump(element)->query(pad, query));
+  return static_cast<gboolean>(driver(element)->query(pad, query));
 }
 
 gboolean activate_source(GstPad* /*pad*/, GstObject* element, GstPadMode mode, gboolean active) {
-  return static_cast<gboolean>(mode == GST_PAD_MODE_PUSH && pump(element)->activate_source(active != FALSE));
+  return static_cast<gboolean>(mode == GST_PAD_MODE_PUSH &&
+                               driver(element)->activate_source(active != FALSE));
 }
 
 GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
   const bool starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
-  if (starts && !guarded(element, [&] { pump(element)->start(); })) return GST_STATE_CHANGE_FAILURE;
+  if (starts && !guarded(element, [&] { driver(element)->start(); })) return GST_STATE_CHANGE_FAILURE;
   const GstStateChangeReturn result = parent_class()->change_state(element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY || (starts && result == GST_STATE_CHANGE_FAILURE)) {
-    pump(element)->stop();
+    driver(element)->stop();
   }
   return result;
 }
 
 void get_stats(GObject* element, guint /*id*/, GValue* value, GParamSpec* /*spec*/) {
-  const Counters counters = pump(element)->counters();
+  const Counters counters = driver(element)->counters();
   const double mean = counters.batches > 0 ? static_cast<double>(counters.inferences) / counters.batches : 0;
   g_value_take_boxed(value, gst_structure_new("stats", "frames", G_TYPE_UINT64, counters.frames,    //
                                               "skipped", G_TYPE_UINT64, counters.skipped,           //
@@ -53,7 +54,7 @@ void get_stats(GObject* element, guint /*id*/, GValue* value, GParamSpec* /*spec
 }
 
 void finalize(GObject* element) {
-  delete pump(element);
+  delete driver(element);
   G_OBJECT_CLASS(parent_class())->finalize(element);
 }
 
@@ -85,7 +86,7 @@ void initialize_async_instance(GTypeInstance* object, gpointer element_class) {
   gst_pad_set_event_function(sink, sink_event);
   gst_pad_set_activatemode_function(source, activate_source);
   auto* const element = GST_ELEMENT(object);
-  pump(element) = new Pump(element, sink, source);
+  driver(element) = new AsyncDriver(element, sink, source);
   gst_element_add_pad(element, sink);
   gst_element_add_pad(element, source);
 }

@@ -14,7 +14,7 @@ class AsyncElement : public Element {
   static GType base_type();
 
   struct Arrival {
-    std::shared_ptr<Ticket> ticket;
+    std::shared_ptr<FrameTicket> ticket;
     /// The source cannot be made to wait.
     bool live = false;
     /// How many earlier frames still have jobs.
@@ -37,7 +37,7 @@ class AsyncElement : public Element {
   /// element. The frame's results can be edited only until a job takes a reference to the buffer.
   virtual Finish begin(const Frame& frame, const Arrival& arrival) = 0;
   /// Something waits for the frames so far, so their jobs must not wait for more.
-  virtual void hurry() = 0;
+  virtual void flush_batch() = 0;
   /// The frames so far have been dropped.
   virtual void flush() = 0;
 };

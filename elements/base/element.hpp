@@ -25,10 +25,10 @@ enum class Media : std::uint8_t {
   any,
   /// Raw video of any format, in any memory.
   video,
-  /// Frames that Picture can map.
-  pictures,
+  /// Frames that MappedFrame can map.
+  mapped_video,
   /// Mono f32 samples.
-  sound,
+  audio,
 };
 
 struct ElementInfo {

@@ -7,7 +7,7 @@
 namespace ocellus {
 
 /// Tells how much time passes from frame to frame, whatever their timestamps do.
-class Pace {
+class FrameInterval {
  public:
   /// Once for every frame. A timestamp that is missing, repeats or goes backward is one usual step on.
   double seconds_before(const Frame& frame) {

@@ -93,7 +93,7 @@ void FrameQueue::count(const std::function<void(Counters&)>& change) {
   change(counters_);
 }
 
-Ticket::~Ticket() {
+FrameTicket::~FrameTicket() {
   const std::scoped_lock lock(queue_->mutex_);
   progress_->done = true;
   progress_->took = FrameQueue::Clock::now() - progress_->start;
@@ -101,12 +101,12 @@ Ticket::~Ticket() {
     queue_->head_done_.notify_one();
 }
 
-void Ticket::fail(const std::exception_ptr& error) {
+void FrameTicket::fail(const std::exception_ptr& error) {
   const std::scoped_lock lock(queue_->mutex_);
   if (!progress_->error) progress_->error = error;
 }
 
-void Ticket::count_inference(int batch_size) {
+void FrameTicket::count_inference(int batch_size) {
   queue_->count([&](Counters& counters) {
     ++counters.inferences;
     counters.batches += 1.0 / batch_size;
@@ -114,11 +114,12 @@ void Ticket::count_inference(int batch_size) {
   });
 }
 
-void Ticket::count_skip() {
+void FrameTicket::count_skip() {
+  is_skipped_ = true;
   queue_->count([](Counters& counters) { ++counters.skipped; });
 }
 
-void Ticket::count_owners(std::size_t owners) {
+void FrameTicket::count_states(std::size_t owners) {
   queue_->count([&](Counters& counters) { counters.owners = owners; });
 }
 

@@ -72,7 +72,7 @@ class FrameQueue {
   void count(const std::function<void(Counters&)>& change);
 
  private:
-  friend class Ticket;
+  friend class FrameTicket;
 
   mutable std::mutex mutex_;
   std::condition_variable head_done_;
@@ -86,22 +86,25 @@ class FrameQueue {
 
 /// Holds a frame in the queue. Its jobs share the ticket, and the frame is done when the last of them lets
 /// go. It does not refer to the element, so it may outlive it.
-class Ticket {
+class FrameTicket {
  public:
-  explicit Ticket(std::shared_ptr<FrameQueue> queue) : queue_(std::move(queue)) {}
-  ~Ticket();
-  Ticket(const Ticket&) = delete;
-  Ticket& operator=(const Ticket&) = delete;
+  explicit FrameTicket(std::shared_ptr<FrameQueue> queue) : queue_(std::move(queue)) {}
+  ~FrameTicket();
+  FrameTicket(const FrameTicket&) = delete;
+  FrameTicket& operator=(const FrameTicket&) = delete;
 
   const std::shared_ptr<FrameQueue::Progress>& progress() const { return progress_; }
   /// The first error is posted when the frame's turn comes, in place of the frame.
   void fail(const std::exception_ptr& error);
   void count_inference(int batch_size);
+  /// These two are for the streaming thread.
   void count_skip();
-  void count_owners(std::size_t owners);
+  bool is_skipped() const { return is_skipped_; }
+  void count_states(std::size_t owners);
 
  private:
   std::shared_ptr<FrameQueue> queue_;
+  bool is_skipped_ = false;
   std::shared_ptr<FrameQueue::Progress> progress_ = std::make_shared<FrameQueue::Progress>();
 };
 

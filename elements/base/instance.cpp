@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "elements/support/errors.hpp"
-#include "runtime/core/check.hpp"
+#include "elements/support/logging.hpp"
 
 namespace ocellus {
 
@@ -19,8 +19,10 @@ void Instance::set(const Property& property, const PropertyValue& value) {
     if (running_) change_while_running(property, value);
     const std::scoped_lock lock(mutex_);
     values_[property.name] = value;
+    Log(element_).debug("{} set to '{}'", property.name,
+                        property.name == "password" ? "***" : value_text(value));
   } catch (const std::exception& error) {
-    post_warning(element_,
+    post_warning(element_, bus_code_for(origin_of(error, {ErrorKind::settings}).kind),
                  message("{} stays '{}': {}", property.name, value_text(get(property)), error.what()));
   }
 }
@@ -39,14 +41,16 @@ void Instance::change_while_running(const Property& property, const PropertyValu
 
 std::unique_ptr<Element> Instance::start() {
   const std::scoped_lock preparing(preparing_);
-  auto object = type_.create(type_.check(values_), element_);
+  auto object =
+      type_.create(with_error_kind(ErrorKind::settings, [&] { return type_.check(values_); }), element_);
   running_ = true;
+  Log(element_).info("started");
   return object;
 }
 
 void Instance::stop() {
   const std::scoped_lock lock(preparing_, mutex_);
-  running_ = false;
+  if (std::exchange(running_, false)) Log(element_).info("stopped");
   new_setup_.reset();
 }
 

@@ -1,11 +1,13 @@
-library_sources += files(
-  'plugin_loader.cpp',
-  'async_element.cpp',
-  'frame_queue.cpp',
-  'instance.cpp',
-  'property.cpp',
-  'async_driver.cpp',
-  'reconnection.cpp',
-  'registration.cpp',
-  'sync_element.cpp',
-)
+library_folders += {
+  'elements-base': files(
+    'async_driver.cpp',
+    'async_element.cpp',
+    'frame_queue.cpp',
+    'instance.cpp',
+    'plugin_loader.cpp',
+    'property.cpp',
+    'reconnection.cpp',
+    'registration.cpp',
+    'sync_element.cpp',
+  ),
+}

@@ -45,7 +45,7 @@ void start_gstreamer() {
   });
 }
 
-std::filesystem::path pipeline::plugin_folder() {
+std::filesystem::path plugin_folder() {
   g_autoptr(GstPlugin) plugin = gst_registry_find_plugin(gst_registry_get(), "ocellus");
   return std::filesystem::absolute(gst_plugin_get_filename(plugin)).parent_path();
 }

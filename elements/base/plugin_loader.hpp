@@ -5,10 +5,8 @@
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {
-namespace pipeline {
 
 /// Where the plugin is that start_gstreamer() has loaded.
 std::filesystem::path plugin_folder();
 
-}  // namespace pipeline
 }  // namespace ocellus

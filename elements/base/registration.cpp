@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "elements/base/instance.hpp"
+#include "elements/support/logging.hpp"
 #include "elements/support/mapped_frame.hpp"
 #include "elements/support/refs.hpp"
 #include "runtime/core/check.hpp"
@@ -112,8 +113,8 @@ std::string caps_text(Media media) {
   switch (media) {
     case Media::any: break;
     case Media::video: return "video/x-raw(ANY)";
-    case Media::pictures: return picture_caps();
-    case Media::sound:
+    case Media::mapped_video: return mappable_caps();
+    case Media::audio:
       return message("audio/x-raw, format={}, channels=1, layout=interleaved",
                      G_BYTE_ORDER == G_LITTLE_ENDIAN ? "F32LE" : "F32BE");
   }
@@ -125,7 +126,7 @@ void initialize_class(gpointer object_class, gpointer data) {
   auto* const element_class = GST_ELEMENT_CLASS(object_class);
   const bool is_source = g_type_is_a(element.base_type(), GST_TYPE_BASE_SRC);
   const char* const filter =
-      element.info.media == Media::sound ? "Filter/Analyzer/Audio" : "Filter/Analyzer/Video";
+      element.info.media == Media::audio ? "Filter/Analyzer/Audio" : "Filter/Analyzer/Video";
   gst_element_class_set_static_metadata(element_class, element.info.title,
                                         is_source ? "Source/Video" : filter, element.info.description,
                                         "The Ocellus project");
@@ -177,6 +178,7 @@ bool register_element(GstPlugin* plugin, ElementClass element) {
                          .instance_init = initialize_instance};
     type = g_type_register_static(base.type, type_name.c_str(), &info, G_TYPE_FLAG_FINAL);
     g_type_set_qdata(type, class_quark(), kept);
+    Log::register_category(type, name.c_str(), kept->info.description);
   }
   return gst_element_register(plugin, name.c_str(), GST_RANK_NONE, type) != FALSE;
 }

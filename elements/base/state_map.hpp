@@ -7,16 +7,16 @@
 namespace ocellus {
 
 /// Whom something remembered belongs to.
-struct Owner {
+struct StateKey {
   /// 0 for the stream itself.
   std::int64_t track_id = 0;
   int tile = 0;
-  auto operator<=>(const Owner&) const = default;
+  auto operator<=>(const StateKey&) const = default;
 };
 
 /// A value for each owner, which is freed when the owner has ended.
 template <class T>
-class Owners {
+class StateMap {
  public:
   /// No tracker says when it gives up, so a track has ended once it has been away for this many frames.
   static constexpr std::int64_t frames_to_end = 300;
@@ -36,11 +36,11 @@ class Owners {
     });
   }
 
-  T& operator[](const Owner& owner) {
+  T& operator[](const StateKey& owner) {
     return entries_.try_emplace(owner, Entry{T(), frames_}).first->second.value;
   }
   /// Null if nothing is remembered.
-  const T* find(const Owner& owner) const {
+  const T* find(const StateKey& owner) const {
     const auto entry = entries_.find(owner);
     return entry != entries_.end() ? &entry->second.value : nullptr;
   }
@@ -53,7 +53,7 @@ class Owners {
     std::int64_t last_seen;
   };
 
-  std::map<Owner, Entry> entries_;
+  std::map<StateKey, Entry> entries_;
   std::int64_t frames_ = 0;
 };
 

@@ -8,7 +8,7 @@ class Classify : public Analyser {
  public:
   static constexpr ElementInfo info{
       "classify", "Classifier",
-      "Gives objects or frames their attributes, text, keypoints, masks or embeddings", Media::pictures};
+      "Gives objects or frames their attributes, text, keypoints, masks or embeddings", Media::mapped_video};
 
   struct Settings : Analyser::Settings {
     Settings() { inference_region = InferenceRegion::roi_list; }

@@ -1,1 +1,1 @@
-plugin_sources += files('classify.cpp')
+plugin_folders += {'classify': files('classify.cpp')}

@@ -1,1 +1,1 @@
-plugin_sources += files('decode.cpp')
+plugin_folders += {'decode': files('decode.cpp')}

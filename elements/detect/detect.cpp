@@ -8,7 +8,7 @@ class Detect : public Analyser {
  public:
   static constexpr ElementInfo info{"detect", "Object detector",
                                     "Finds objects in frames, in their tiles, or inside earlier objects",
-                                    Media::pictures};
+                                    Media::mapped_video};
 
   static void properties(PropertyTable<Settings>& table) {
     add_common_properties(table);

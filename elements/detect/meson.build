@@ -1,1 +1,1 @@
-plugin_sources += files('detect.cpp')
+plugin_folders += {'detect': files('detect.cpp')}

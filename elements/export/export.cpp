@@ -58,7 +58,7 @@ class Export : public SyncElement {
   }
 
   GstElement* element_;
-  Owners<TrackSpan> tracks_;
+  StateMap<TrackSpan> tracks_;
 };
 
 }  // namespace

@@ -1,1 +1,1 @@
-plugin_sources += files('export.cpp')
+plugin_folders += {'export': files('export.cpp')}

@@ -41,7 +41,7 @@ class Import : public SyncElement {
   };
   struct Setup {
     /// Null to read the metas.
-    std::shared_ptr<const Recording> recording;
+    std::shared_ptr<const ResultsFile> results_file;
     std::string stream;
   };
 
@@ -58,13 +58,13 @@ class Import : public SyncElement {
       check(settings.stream.empty(), "'stream' chooses among the lines of a file, so set 'file' too");
       return {};
     }
-    auto recording = std::make_shared<const Recording>(settings.file);
-    return {recording, settings.stream.empty() ? "" : recording->stream_for(settings.stream, true)};
+    auto results_file = std::make_shared<const ResultsFile>(settings.file);
+    return {results_file, settings.stream.empty() ? "" : results_file->stream_for(settings.stream, true)};
   }
 
   Import(Setup setup, GstElement* element)
       : setup_(std::move(setup)),
-        file_(setup_.recording ? setup_.recording->open() : std::ifstream()),
+        file_(setup_.results_file ? setup_.results_file->open() : std::ifstream()),
         element_(element),
         producer_(
             element,
@@ -74,24 +74,26 @@ class Import : public SyncElement {
   void process(const Frame& frame) override {
     // A frame with no line, or no meta, had nothing to report.
     frame.edit_results().searched = true;
-    setup_.recording ? replay(frame) : read_metas(frame);
+    setup_.results_file ? replay(frame) : read_metas(frame);
   }
 
  private:
   void read_metas(const Frame& frame) {
-    check(frame.video != nullptr, "without a 'file', expected raw video, whose metas can be read");
+    if (frame.video == nullptr)
+      fail_as(ErrorKind::format, "without a 'file', expected raw video, whose metas can be read");
     const StandardResults found = read_standard_metas(frame);
     producer_.note(found.present);
-    if (!found.problem.empty() && !std::exchange(has_warned_, true)) post_warning(element_, found.problem);
+    if (!found.problem.empty() && !std::exchange(has_warned_, true))
+      post_warning(element_, bus_code_for(ErrorKind::format), found.problem);
     adopt_standard_results(found, frame);
   }
 
   void replay(const Frame& frame) {
     const FrameResults& now = frame.results();
-    const Recording& recording = *setup_.recording;
+    const ResultsFile& results_file = *setup_.results_file;
     const std::string stream =
-        setup_.stream.empty() ? recording.stream_for(now.stream, false) : setup_.stream;
-    if (auto recorded = recording.results(file_, stream, now.frame, now.width, now.height)) {
+        setup_.stream.empty() ? results_file.stream_for(now.stream, false) : setup_.stream;
+    if (auto recorded = results_file.results(file_, stream, now.frame, now.width, now.height)) {
       merge(std::move(*recorded), frame.edit_results());
     }
   }
@@ -99,7 +101,7 @@ class Import : public SyncElement {
   Setup setup_;
   std::ifstream file_;
   GstElement* element_;
-  Reminder producer_;
+  MissingUpstreamWarning producer_;
   bool has_warned_ = false;
 };
 

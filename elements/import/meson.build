@@ -1,1 +1,1 @@
-plugin_sources += files('import.cpp', 'parse.cpp', 'results_file.cpp')
+plugin_folders += {'import': files('import.cpp', 'parse.cpp', 'results_file.cpp')}

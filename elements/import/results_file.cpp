@@ -8,7 +8,7 @@
 
 namespace ocellus {
 
-Recording::Recording(std::filesystem::path path) : path_(std::move(path)) {
+ResultsFile::ResultsFile(std::filesystem::path path) : path_(std::move(path)) {
   std::ifstream file = open();
   std::streamoff offset = 0;
   std::string line;
@@ -23,16 +23,17 @@ Recording::Recording(std::filesystem::path path) : path_(std::move(path)) {
   }
 }
 
-std::ifstream Recording::open() const {
+std::ifstream ResultsFile::open() const {
   std::error_code error;
   const bool is_file = is_regular_file(path_, error);
   check(is_file, "{}: {}", path_.string(), error ? error.message() : "expected a file of JSON lines");
   std::ifstream file(path_, std::ios::binary);
-  check(file.is_open(), "{}: {}", path_.string(), std::strerror(errno));
+  if (!file.is_open())
+    fail_as(kind_of_errno(errno, ErrorKind::read), "{}: {}", path_.string(), std::strerror(errno));
   return file;
 }
 
-std::string Recording::stream_for(const std::string& wanted, bool exactly) const {
+std::string ResultsFile::stream_for(const std::string& wanted, bool exactly) const {
   if (offsets_.empty() || offsets_.contains(wanted)) return wanted;
   if (offsets_.size() == 1 && !exactly) return offsets_.begin()->first;
   std::vector<std::string> names;
@@ -41,8 +42,8 @@ std::string Recording::stream_for(const std::string& wanted, bool exactly) const
        suggestion(wanted, names));
 }
 
-std::optional<FrameResults> Recording::results(std::ifstream& file, const std::string& stream,
-                                               std::int64_t frame, int width, int height) const {
+std::optional<FrameResults> ResultsFile::results(std::ifstream& file, const std::string& stream,
+                                                 std::int64_t frame, int width, int height) const {
   const auto frames = offsets_.find(stream);
   if (frames == offsets_.end() || !frames->second.contains(frame)) return std::nullopt;
   file.clear();

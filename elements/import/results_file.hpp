@@ -9,10 +9,10 @@
 namespace ocellus {
 
 /// A file of JSON lines, in any order and of any number of streams. Only their places are kept in memory.
-class Recording {
+class ResultsFile {
  public:
   /// Reads every line once, so that a mistake is found before any frame is played.
-  explicit Recording(std::filesystem::path path);
+  explicit ResultsFile(std::filesystem::path path);
 
   /// The recorded stream that stands for `wanted`: the one of that name, or else the only one.
   std::string stream_for(const std::string& wanted, bool exactly) const;

@@ -11,7 +11,7 @@ using Outputs = std::vector<Tensor>;
 class TensorJob : public FrameJob {
  public:
   TensorJob(const Tensor& input, serving::TensorPool pool, std::shared_ptr<Outputs> outputs,
-            std::shared_ptr<serving::State> state, std::shared_ptr<Ticket> ticket)
+            std::shared_ptr<serving::State> state, std::shared_ptr<FrameTicket> ticket)
       : FrameJob(input.shape(), std::move(state), std::move(ticket)),
         input_(input),
         pool_(std::move(pool)),
@@ -67,7 +67,7 @@ class Infer : public ModelElement {
     }
     const auto outputs = std::make_shared<std::vector<Outputs>>(waiting);
     Jobs jobs = make_jobs(frame.results(), outputs, arrival);
-    arrival.ticket->count_owners(states());
+    arrival.ticket->count_states(states());
     return submit(std::move(jobs),
                   [outputs, name = model().name, names = model().output_names](FrameResults& results) {
                     auto next = outputs->begin();
@@ -84,7 +84,7 @@ class Infer : public ModelElement {
  private:
   void drop_inputs(FrameResults& results) const {
     const bool on_objects = std::ranges::find_if(results.tensors, awaits_model)->region_id != 0;
-    if (speaks_for_frame(model(), on_objects)) results.analysed = false;
+    if (analyses_whole_frame(model(), on_objects)) results.analysed = false;
     std::erase_if(results.tensors, awaits_model);
   }
 
@@ -97,7 +97,7 @@ class Infer : public ModelElement {
       check(region.inputs.size() == 1 && region.inputs[0].tensor,
             "{} takes one input tensor, but a region has {}", model().name, region.inputs.size());
       const Object* const object = results.find(region.region_id);
-      const Owner owner{object != nullptr ? object->track_id : 0, tiles[region.region_id]++};
+      const StateKey owner{object != nullptr ? object->track_id : 0, tiles[region.region_id]++};
       // An object with no track has no past, and must not take the stream's.
       auto state = region.region_id == 0 || owner.track_id != 0 ? state_of(owner) : nullptr;
       jobs.push_back(std::make_unique<TensorJob>(region.inputs[0].tensor, pool_,
@@ -107,7 +107,7 @@ class Infer : public ModelElement {
     return jobs;
   }
 
-  Reminder tensors_;
+  MissingUpstreamWarning tensors_;
   serving::TensorPool pool_;
 };
 

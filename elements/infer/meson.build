@@ -1,1 +1,1 @@
-plugin_sources += files('infer.cpp')
+plugin_folders += {'infer': files('infer.cpp')}

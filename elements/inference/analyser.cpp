@@ -12,7 +12,7 @@ class PictureJob : public FrameJob {
  public:
   PictureJob(Cut cut, const Frame& frame, std::shared_ptr<const Decoding> decoding,
              std::shared_ptr<Finding> finding, std::shared_ptr<serving::State> state,
-             std::shared_ptr<Ticket> ticket)
+             std::shared_ptr<FrameTicket> ticket)
       : FrameJob(cut.plan.shape, std::move(state), std::move(ticket)),
         cut_(std::move(cut)),
         buffer_(gst_buffer_ref(frame.buffer)),
@@ -22,10 +22,10 @@ class PictureJob : public FrameJob {
 
   void write_input(const Tensor& input) const override { cut_.write(buffer_.get(), video_, input); }
 
-  std::optional<PictureCut> picture() const override {
+  std::optional<ImageRegion> picture() const override {
     if (!cut_.clip.empty()) return std::nullopt;
-    const auto mapped = std::make_shared<const Picture>(buffer_.get(), video_);
-    return PictureCut{mapped->view(), cut_.plan.placement, cut_.plan.format, mapped};
+    const auto mapped = std::make_shared<const MappedFrame>(buffer_.get(), video_);
+    return ImageRegion{mapped->view(), cut_.plan.placement, cut_.plan.format, mapped};
   }
 
  private:
@@ -69,7 +69,7 @@ class Analyser::Memory {
     Box box;
   };
 
-  Owners<Seen> last_;
+  StateMap<Seen> last_;
 };
 
 Analyser::Setup::Setup(const Settings& settings, void (*expect)(const LoadedModel& model))
@@ -89,7 +89,7 @@ void Analyser::update(Setup setup) {
 }
 
 Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
-  const bool describes_objects = !speaks_for_frame(model(), sampler_.sampling().on_objects());
+  const bool describes_objects = !analyses_whole_frame(model(), sampler_.sampling().on_objects());
   if (describes_objects && (frame.restarts || !memory_)) memory_ = std::make_shared<Memory>();
   follow(frame);
   std::vector<Cut> cuts = sampler_.cut(frame, [&] { return skips(arrival); });
@@ -102,7 +102,7 @@ Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
                                                 std::shared_ptr<Finding>(findings, &(*findings)[i]),
                                                 std::move(state), arrival.ticket));
   }
-  arrival.ticket->count_owners(std::max(states(), sampler_.owners()));
+  arrival.ticket->count_states(std::max(states(), sampler_.owners()));
   if (jobs.empty() && !memory_) return nullptr;
   return submit(std::move(jobs), [findings, memory = memory_](FrameResults& results) {
     if (memory) memory->exchange(*findings, results);

@@ -1,6 +1,6 @@
 #include "elements/inference/loaded_model.hpp"
 
-#include "runtime/core/check.hpp"
+#include "elements/support/logging.hpp"
 #include "runtime/core/registry.hpp"
 
 namespace ocellus {
@@ -55,9 +55,18 @@ std::string key_for(const ModelRequest& request, const ServingSettings* serving)
 std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const ServingSettings& settings) {
   std::vector<serving::Feedback> feedback;
   for (const StatePair& pair : resolved.state) feedback.push_back({pair.input, pair.output, pair.batch_axis});
-  return serving::Server::shared(
+  const auto log_batch = [name = resolved.name](const serving::BatchReport& batch) {
+    if (batch.is_largest)
+      Log::serving().debug("{}: first batch of {}, in {:.1f} ms", name, batch.size, batch.took.count());
+    Log::serving().log("{}: batch of {} in {:.1f} ms", name, batch.size, batch.took.count());
+  };
+  const gint64 start = g_get_monotonic_time();
+  auto server = serving::Server::shared(
       resolved.identity, resolved.model, feedback,
-      {settings.device, settings.batch_size, std::chrono::milliseconds(settings.batch_timeout)});
+      {settings.device, settings.batch_size, std::chrono::milliseconds(settings.batch_timeout), log_batch});
+  Log::serving().info("{}: ready on {} after {} ms", resolved.name, settings.device,
+                      (g_get_monotonic_time() - start) / 1000);
+  return server;
 }
 
 /// The files that a card names are not in the key, so a hit has to look at the model's own.
@@ -67,7 +76,10 @@ struct CachedModel : LoadedModel {
 };
 
 std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const ModelChoice& choice) {
+  Log::serving().info("loading {}", request.model);
   const ResolvedModel resolved = resolve_model(request);
+  for (const SettingOrigin& setting : resolved.settings)
+    Log::serving().debug("{}: {} is {} (from {})", resolved.name, setting.key, setting.value, setting.origin);
   const LoadedModel parts{.name = resolved.name,
                           .input_name = resolved.model.input(0).any_name(),
                           .has_state = !resolved.state.empty() || !resolved.model.sinks().empty(),
@@ -86,19 +98,20 @@ std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const Model
 
 }  // namespace
 
-bool speaks_for_frame(const LoadedModel& model, bool on_objects) {
+bool analyses_whole_frame(const LoadedModel& model, bool on_objects) {
   return !on_objects || (model.decoder && model.decoder.get().finds_objects());
 }
 
 std::shared_ptr<const LoadedModel> load_model(const ModelChoice& choice) {
   const ModelRequest request = request_for(choice);
   const auto find = [&](const std::string& key) {
-    return serving::find_or_make<CachedModel>(key, [&] { return read_model(request, choice); });
+    return find_or_make<CachedModel>(
+        key, [&] { return with_error_kind(ErrorKind::model, [&] { return read_model(request, choice); }); });
   };
   const std::string key = key_for(request, choice.serving);
   std::shared_ptr<CachedModel> model = find(key);
   if (const std::string now = version_of(model->file); now != model->version) model = find(key + now);
-  if (choice.expect != nullptr) choice.expect(*model);
+  if (choice.expect != nullptr) with_error_kind(ErrorKind::model, [&] { choice.expect(*model); });
   return model;
 }
 

@@ -21,7 +21,7 @@ struct LoadedModel {
 
 /// Whether a frame that the model misses counts as not analysed. That an object was not described shows in
 /// the object, and says nothing about the frame.
-bool speaks_for_frame(const LoadedModel& model, bool on_objects);
+bool analyses_whole_frame(const LoadedModel& model, bool on_objects);
 
 /// The parts of an element's settings that concern its model; null for those that it does not have.
 struct ModelChoice {

@@ -1,9 +1,11 @@
-plugin_sources += files(
-  'analyser.cpp',
-  'decoding.cpp',
-  'loaded_model.cpp',
-  'model_element.cpp',
-  'sampler.cpp',
-  'settings.cpp',
-  'tiles.cpp',
-)
+plugin_folders += {
+  'inference': files(
+    'analyser.cpp',
+    'decoding.cpp',
+    'loaded_model.cpp',
+    'model_element.cpp',
+    'sampler.cpp',
+    'settings.cpp',
+    'tiles.cpp',
+  ),
+}

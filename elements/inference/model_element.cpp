@@ -32,7 +32,7 @@ bool ModelElement::swap_model(std::shared_ptr<const LoadedModel> model) {
   if (model == model_) return false;
   model_ = std::move(model);
   states_.clear();
-  client_->hurry();
+  client_->flush_batch();
   client_ = std::make_shared<serving::Client>(model_->server);
   return true;
 }
@@ -42,7 +42,7 @@ void ModelElement::follow(const Frame& frame) {
   states_.follow(frame.results());
 }
 
-std::shared_ptr<serving::State> ModelElement::state_of(const Owner& owner) {
+std::shared_ptr<serving::State> ModelElement::state_of(const StateKey& owner) {
   if (!model_->has_state) return nullptr;
   std::shared_ptr<serving::State>& state = states_[owner];
   if (!state) state = std::make_shared<serving::State>();

@@ -10,7 +10,7 @@ namespace ocellus {
 /// A job that holds its frame in the element's queue for as long as it lives.
 class FrameJob : public serving::Job {
  public:
-  FrameJob(Shape shape, std::shared_ptr<serving::State> state, std::shared_ptr<Ticket> ticket)
+  FrameJob(Shape shape, std::shared_ptr<serving::State> state, std::shared_ptr<FrameTicket> ticket)
       : Job(std::move(shape), std::move(state)), ticket_(std::move(ticket)) {}
 
   void finish(std::span<const Tensor> outputs, int batch_size) final;
@@ -19,7 +19,7 @@ class FrameJob : public serving::Job {
  private:
   virtual void read_outputs(std::span<const Tensor> outputs) = 0;
 
-  std::shared_ptr<Ticket> ticket_;
+  std::shared_ptr<FrameTicket> ticket_;
 };
 
 using Jobs = std::vector<std::unique_ptr<serving::Job>>;
@@ -30,7 +30,7 @@ class ModelElement : public AsyncElement {
   explicit ModelElement(std::shared_ptr<const LoadedModel> model);
 
   Needs needs() const override { return needs_at_interval(1); }
-  void hurry() final { client_->hurry(); }
+  void flush_batch() final { client_->flush_batch(); }
   void flush() override { client_->withdraw(); }
 
  protected:
@@ -43,7 +43,7 @@ class ModelElement : public AsyncElement {
   /// Once for every frame: frees the state of whatever has ended.
   void follow(const Frame& frame);
   /// Null if the model has no state.
-  std::shared_ptr<serving::State> state_of(const Owner& owner);
+  std::shared_ptr<serving::State> state_of(const StateKey& owner);
   std::size_t states() const { return states_.size(); }
 
   /// Whether analysing this frame would make a live stream fall behind. If so, it is counted as skipped.
@@ -54,7 +54,7 @@ class ModelElement : public AsyncElement {
  private:
   std::shared_ptr<const LoadedModel> model_;
   std::shared_ptr<serving::Client> client_;
-  Owners<std::shared_ptr<serving::State>> states_;
+  StateMap<std::shared_ptr<serving::State>> states_;
 };
 
 }  // namespace ocellus

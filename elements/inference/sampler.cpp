@@ -22,7 +22,7 @@ PixelRect with_margin(const Object& object, float margin, const FrameResults& fr
 void Cut::write(GstBuffer* buffer, const GstVideoInfo& video, const Tensor& input) const {
   auto* values = input.data<float>();
   if (clip.empty())
-    return image_to_tensor(Picture(buffer, video).view(), plan.placement, plan.format, values);
+    return image_to_tensor(MappedFrame(buffer, video).view(), plan.placement, plan.format, values);
   for (const Tensor& picture : clip) values = std::ranges::copy(picture.values<float>(), values).out;
 }
 
@@ -68,7 +68,7 @@ bool Sampler::needs_analysis(const Object& object) const {
 }
 
 std::vector<Cut> Sampler::cut(const Frame& frame, const std::function<bool()>& overloaded) {
-  check(frame.video != nullptr, "a buffer came before any caps");
+  if (frame.video == nullptr) fail_as(ErrorKind::format, "a buffer came before any caps");
   if (frame.restarts) restart();
   histories_.follow(frame.results());
   ++frames_;
@@ -77,7 +77,7 @@ std::vector<Cut> Sampler::cut(const Frame& frame, const std::function<bool()>& o
   // A frame with no objects does not use up the interval, which might otherwise never meet a detector's own.
   if (targets && targets->empty()) return {};
   std::vector<Cut> cuts = targets && !overloaded() ? cut_targets(frame, *targets) : std::vector<Cut>();
-  if (cuts.empty() && speaks_for_frame(*model_, sampling_.on_objects()))
+  if (cuts.empty() && analyses_whole_frame(*model_, sampling_.on_objects()))
     frame.edit_results().analysed = false;
   return cuts;
 }

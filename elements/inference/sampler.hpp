@@ -14,7 +14,7 @@ namespace ocellus {
 struct Cut {
   /// The object that it is cut from; 0 for the frame.
   int region_id = 0;
-  Owner owner;
+  StateKey owner;
   ImageInput::Plan plan;
   /// For a model that takes clips: the pictures, oldest first.
   std::vector<Tensor> clip;
@@ -70,9 +70,9 @@ class Sampler {
 
   Sampling sampling_;
   std::shared_ptr<const LoadedModel> model_;
-  Reminder tracks_;
+  MissingUpstreamWarning tracks_;
   serving::TensorPool pool_;
-  Owners<History> histories_;
+  StateMap<History> histories_;
   std::int64_t frames_ = 0;
   std::optional<std::int64_t> last_frame_analysed_;
 };

@@ -1,5 +1,1 @@
-library_sources += files(
-  'stream.cpp',
-  'results_c.cpp',
-  'meta.cpp',
-)
+library_folders += {'elements-meta': files('meta.cpp', 'results_c.cpp', 'stream.cpp')}

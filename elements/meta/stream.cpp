@@ -54,7 +54,7 @@ GstPadProbeReturn begin_results(GstPad* pad, GstPadProbeInfo* info, gpointer dat
 }  // namespace
 
 Stream::Stream(GstElement* element, std::int64_t first_frame)
-    : name_(stream_name(element)), frames_(first_frame) {
+    : log_(element), name_(stream_name(element)), first_frame_(first_frame), frames_(first_frame) {
   gst_segment_init(&segment_, GST_FORMAT_TIME);
 }
 
@@ -80,10 +80,12 @@ void Stream::follow(GstEvent* event) {
 void Stream::follow_caps(GstCaps* caps) {
   caps_.reset(gst_caps_ref(caps));
   video_.reset();
+  log_.debug("caps: {}", Ref<gchar>(gst_caps_to_string(caps)).get());
   if (gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw") == FALSE) return;
   GstVideoInfo info;
   if (gst_video_info_from_caps(&info, caps) == FALSE) {
-    fail("these caps do not describe a frame: {}", Ref<gchar>(gst_caps_to_string(caps)).get());
+    fail_as(ErrorKind::format, "these caps do not describe a frame: {}",
+            Ref<gchar>(gst_caps_to_string(caps)).get());
   }
   video_ = info;
 }
@@ -115,6 +117,7 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
 
   const std::int64_t number = frames_++;
   const auto [width, height] = video_ ? visible_size(frame.buffer, *video_) : std::pair(0, 0);
+  if (frame.restarts && number > first_frame_) log_.debug("discontinuity: state starts afresh");
   const FrameResults* const known = find_results(frame.buffer);
   if (known == nullptr || known->frame < 0) {
     FrameResults& results = frame.edit_results();
@@ -151,7 +154,7 @@ void name_stream(GstElement* bin, const std::string& name) {
   gst_element_set_context(bin, context.get());
 }
 
-void begin_results_at(GstPad* pad, std::int64_t first_frame) {
+void attach_results_at(GstPad* pad, std::int64_t first_frame) {
   const auto types =
       static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM);
   gst_pad_add_probe(pad, types, begin_results, new Origin{first_frame},

@@ -3,6 +3,7 @@
 
 #include <gst/video/video.h>
 
+#include "elements/support/logging.hpp"
 #include "elements/support/refs.hpp"
 #include "ocellus/meta.hpp"
 
@@ -44,11 +45,13 @@ class Stream {
   void follow_segment(const GstSegment& segment);
   bool ends_long_gap(GstBuffer* buffer);
 
+  Log log_;
   std::string name_;
   std::string id_;
   Ref<GstCaps> caps_;
   std::optional<GstVideoInfo> video_;
   GstSegment segment_{};
+  std::int64_t first_frame_;
   std::int64_t frames_;
   bool restart_ = true;
   GstClockTime latest_ = GST_CLOCK_TIME_NONE;
@@ -66,6 +69,6 @@ void scale_results(GstBuffer* buffer, int width, int height);
 void name_stream(GstElement* bin, const std::string& name);
 /// Begins the results at this pad, so that frame numbers and source pixels are those of the frames that pass
 /// it, whatever later drops or scales them. Without it they begin at the first Ocellus element.
-void begin_results_at(GstPad* pad, std::int64_t first_frame = 0);
+void attach_results_at(GstPad* pad, std::int64_t first_frame = 0);
 
 }  // namespace ocellus

@@ -9,7 +9,7 @@ class Overlay : public SyncElement {
  public:
   static constexpr ElementInfo info{"overlay", "Ocellus overlay",
                                     "Draws boxes, labels, keypoints, masks and zones on YUV and RGB frames",
-                                    Media::pictures};
+                                    Media::mapped_video};
   struct Settings {
     bool show_labels = true;
   };
@@ -25,7 +25,7 @@ class Overlay : public SyncElement {
   void process(const Frame& frame) override {
     // Mapping for writing would copy a frame that a decoder or another branch still holds.
     if (frame.results().empty() && frame.results().zones.empty()) return;
-    const Picture picture(frame.buffer, *frame.video, GST_MAP_READWRITE);
+    const MappedFrame picture(frame.buffer, *frame.video, GST_MAP_READWRITE);
     Canvas canvas(picture);
     paint(frame.results(), canvas, settings_.show_labels ? &lettering_ : nullptr);
   }

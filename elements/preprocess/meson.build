@@ -1,1 +1,1 @@
-plugin_sources += files('preprocess.cpp')
+plugin_folders += {'preprocess': files('preprocess.cpp')}

@@ -8,7 +8,7 @@ class Preprocess : public SyncElement {
  public:
   static constexpr ElementInfo info{"preprocess", "Preprocessor",
                                     "Makes a model's input tensors from frames, their tiles or their objects",
-                                    Media::pictures};
+                                    Media::mapped_video};
 
   struct Settings : ModelSettings, InputSettings, RegionSettings {};
   struct Setup {

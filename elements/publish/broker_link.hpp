@@ -30,16 +30,16 @@ struct BrokerAccess {
   bool operator==(const BrokerAccess&) const = default;
 };
 
-struct Letter {
+struct Message {
   /// A refusal is of this letter, or of any with its topic.
-  enum class Fate : std::uint8_t { waiting, delivered, refused, topic_refused };
+  enum class Status : std::uint8_t { waiting, delivered, rejected, topic_rejected };
 
   std::string topic;
   std::string stream;
   std::string text;
-  Fate fate = Fate::waiting;
+  Status status = Status::waiting;
   /// Why the broker will never take it.
-  std::string objection;
+  std::string rejection;
   /// Its place in the order of posting, from 1.
   std::uint64_t number = 0;
 };
@@ -55,9 +55,9 @@ class BrokerLink {
   BrokerLink& operator=(const BrokerLink&) = delete;
   virtual ~BrokerLink() = default;
 
-  /// Sends the letters in order, and waits until the broker has settled the fate of each. With none, it keeps
-  /// the connection alive.
-  virtual void deliver(std::span<Letter> letters, const std::stop_token& stop) = 0;
+  /// Sends the letters in order, and waits until the broker has settled the status of each. With none, it
+  /// keeps the connection alive.
+  virtual void deliver(std::span<Message> letters, const std::stop_token& stop) = 0;
 };
 
 /// These return once the broker has accepted the client.

@@ -8,8 +8,10 @@
 #include "elements/publish/brokers.inc"
 #include "elements/publish/delivery_queue.hpp"
 #include "elements/support/errors.hpp"
+#include "elements/support/placeholders.hpp"
 #include "elements/support/refs.hpp"
 #include "models/support/text.hpp"
+#include "runtime/core/registry.hpp"
 
 namespace ocellus {
 namespace {
@@ -48,13 +50,9 @@ ProtocolFacts facts_of(Protocol protocol) {
 
 /// A stream's name is one level of a topic, whatever is in it.
 std::string topic_for(std::string topic, std::string stream, const ProtocolFacts& facts) {
-  constexpr std::string_view placeholder = "{stream}";
   if (stream.empty()) stream = "unnamed";
   std::ranges::replace_if(stream, [&](char each) { return each == '/' || !facts.fits_topic(each); }, '_');
-  for (std::size_t at = 0; (at = topic.find(placeholder, at)) != std::string::npos; at += stream.size()) {
-    topic.replace(at, placeholder.size(), stream);
-  }
-  return topic;
+  return substitute(std::move(topic), "{stream}", stream);
 }
 
 /// The address without its scheme, which may ask for TLS.
@@ -78,36 +76,29 @@ std::string with_port(const std::string& address, int usual_port) {
 }
 
 /// Couriers are shared, so that a thousand cameras are not a thousand connections.
-std::shared_ptr<Courier> courier_for(Protocol protocol, const BrokerAccess& access) {
-  struct Known {
-    Protocol protocol;
-    BrokerAccess access;
-    std::weak_ptr<Courier> courier;
-  };
-  static std::mutex mutex;
-  static std::vector<Known> known;
-
-  const std::scoped_lock lock(mutex);
-  std::erase_if(known, [](const Known& each) { return each.courier.expired(); });
-  for (const Known& each : known) {
-    if (each.protocol != protocol || each.access != access) continue;
-    if (std::shared_ptr<Courier> courier = each.courier.lock()) return courier;
-  }
-  const ProtocolFacts facts = facts_of(protocol);
-  auto courier = std::make_shared<Courier>(
-      message("{}://{}", facts.name, access.address),
-      [facts, access](const std::stop_token& stop) { return facts.connect(access, stop); });
-  known.push_back({protocol, access, courier});
-  return courier;
+std::shared_ptr<DeliveryQueue> queue_for(Protocol protocol, const BrokerAccess& access) {
+  // Each field is prefixed with its length, so that no two settings give one key.
+  std::string key =
+      message("{} {} {}", static_cast<int>(protocol), static_cast<int>(access.sasl_mechanism), access.tls);
+  for (const std::string& field :
+       {access.address, access.username, access.password, access.client_id, access.ca_file.string(),
+        access.cert_file.string(), access.key_file.string()})
+    key += message(" {}:{}", field.size(), field);
+  return find_or_make<DeliveryQueue>(key, [&] {
+    const ProtocolFacts facts = facts_of(protocol);
+    return std::make_shared<DeliveryQueue>(
+        message("{}://{}", facts.name, access.address),
+        [facts, access](const std::stop_token& stop) { return facts.connect(access, stop); });
+  });
 }
 
 /// A source that restarts during an outage finds its backlog still there.
-void keep_while_busy(const std::shared_ptr<Courier>& courier) {
+void keep_while_busy(const std::shared_ptr<DeliveryQueue>& queue) {
   static std::mutex mutex;
-  static std::vector<std::shared_ptr<Courier>> kept;
+  static std::vector<std::shared_ptr<DeliveryQueue>> kept;
   const std::scoped_lock lock(mutex);
-  std::erase_if(kept, [&](const auto& each) { return each == courier || each->is_idle(); });
-  if (!courier->is_idle()) kept.push_back(courier);
+  std::erase_if(kept, [&](const auto& each) { return each == queue || each->is_idle(); });
+  if (!queue->is_idle()) kept.push_back(queue);
 }
 
 class BrokerOutlet final : public Outlet {
@@ -117,16 +108,16 @@ class BrokerOutlet final : public Outlet {
         topic_(settings.topic),
         drain_timeout_(settings.drain_timeout),
         element_(element),
-        courier_(courier_for(protocol, settings)) {
-    courier_->set_capacity(mebibytes(settings.backlog_size));
+        queue_(queue_for(protocol, settings)) {
+    queue_->set_capacity(mebibytes(settings.backlog_size));
   }
-  ~BrokerOutlet() override { keep_while_busy(courier_); }
+  ~BrokerOutlet() override { keep_while_busy(queue_); }
 
   void send(const std::string& stream, std::string text) override {
-    last_posted_ = courier_->post({topic_for(topic_, stream, facts_), stream, std::move(text)});
+    last_posted_ = queue_->post({topic_for(topic_, stream, facts_), stream, std::move(text)});
   }
 
-  void report() override { warn_of(courier_->take_news()); }
+  void report() override { warn_of(queue_->take_warnings()); }
 
   void finish() override {
     const Ref<GstPad> pad(gst_element_get_static_pad(element_, "src"));
@@ -136,21 +127,21 @@ class BrokerOutlet final : public Outlet {
       GST_OBJECT_UNLOCK(pad.get());
       return flushing;
     };
-    warn_of(courier_->take_news(true));
-    courier_->see_out(last_posted_, drain_timeout_, is_flushing);
-    warn_of(courier_->take_news(true));
+    warn_of(queue_->take_warnings(true));
+    with_error_kind(ErrorKind::write, [&] { queue_->drain(last_posted_, drain_timeout_, is_flushing); });
+    warn_of(queue_->take_warnings(true));
   }
 
  private:
   void warn_of(const std::vector<std::string>& news) const {
-    for (const std::string& line : news) post_warning(element_, line);
+    for (const std::string& line : news) post_warning(element_, bus_code_for(ErrorKind::write), line);
   }
 
   ProtocolFacts facts_;
   std::string topic_;
   std::chrono::duration<double> drain_timeout_;
   GstElement* element_;
-  std::shared_ptr<Courier> courier_;
+  std::shared_ptr<DeliveryQueue> queue_;
   std::uint64_t last_posted_ = 0;
 };
 
@@ -169,7 +160,9 @@ BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings setting
   check(settings.cert_file.empty() == settings.key_file.empty(), "cert-file and key-file go together");
   for (const std::filesystem::path& file : {settings.ca_file, settings.cert_file, settings.key_file}) {
     if (file.empty()) continue;
-    if (access(file.c_str(), R_OK) != 0) fail("{}: cannot be read: {}", file.string(), g_strerror(errno));
+    if (access(file.c_str(), R_OK) != 0)
+      fail_as(kind_of_errno(errno, ErrorKind::read), "{}: cannot be read: {}", file.string(),
+              g_strerror(errno));
     settings.tls = true;
   }
 

@@ -15,7 +15,7 @@ constexpr auto ban_time = 30s;
 constexpr auto first_retry = 250ms;
 constexpr auto longest_retry = 2000ms;
 
-std::size_t bytes_of(const Letter& letter) {
+std::size_t bytes_of(const Message& letter) {
   return sizeof letter + letter.topic.size() + letter.stream.size() + letter.text.size();
 }
 
@@ -29,13 +29,13 @@ std::string as_clause(std::string text) {
 
 }  // namespace
 
-Courier::Courier(std::string broker, Connect connect)
+DeliveryQueue::DeliveryQueue(std::string broker, Connect connect)
     : broker_(std::move(broker)),
       connect_(std::move(connect)),
-      counts_(deliveries_to(broker_)),
+      counts_(broker_stats(broker_)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-Courier::~Courier() {
+DeliveryQueue::~DeliveryQueue() {
   thread_.request_stop();
   thread_.join();
   if (!trouble_.empty()) --counts_.failing;
@@ -47,12 +47,12 @@ Courier::~Courier() {
   }
 }
 
-void Courier::set_capacity(std::size_t bytes) {
+void DeliveryQueue::set_capacity(std::size_t bytes) {
   const Lock lock(mutex_);
   capacity_ = bytes;
 }
 
-std::uint64_t Courier::post(Letter letter) {
+std::uint64_t DeliveryQueue::post(Message letter) {
   letter.text.shrink_to_fit();
   const Lock lock(mutex_);
   letter.number = ++posted_;
@@ -64,7 +64,7 @@ std::uint64_t Courier::post(Letter letter) {
   return posted_;
 }
 
-void Courier::trim_locked() {
+void DeliveryQueue::trim_locked() {
   while (backlog_bytes_ > capacity_ && backlog_.size() > 1) {
     backlog_bytes_ -= bytes_of(backlog_.front());
     backlog_.pop_front();
@@ -72,28 +72,28 @@ void Courier::trim_locked() {
   }
 }
 
-void Courier::lose_locked(std::string why) {
+void DeliveryQueue::lose_locked(std::string why) {
   cause_of_loss_ = std::move(why);
   ++unreported_losses_;
   ++counts_.lost;
   --counts_.waiting;
 }
 
-bool Courier::is_idle() const {
+bool DeliveryQueue::is_idle() const {
   const Lock lock(mutex_);
   return backlog_.empty() && batch_.empty();
 }
 
-std::size_t Courier::unsettled_locked(std::uint64_t up_to) const {
+std::size_t DeliveryQueue::unsettled_locked(std::uint64_t up_to) const {
   const auto among = [&](const auto& letters) {
-    return static_cast<std::size_t>(std::ranges::upper_bound(letters, up_to, {}, &Letter::number) -
+    return static_cast<std::size_t>(std::ranges::upper_bound(letters, up_to, {}, &Message::number) -
                                     letters.begin());
   };
   return among(batch_) + among(backlog_);
 }
 
-void Courier::see_out(std::uint64_t number, std::chrono::duration<double> patience,
-                      const std::function<bool()>& abandoned) {
+void DeliveryQueue::drain(std::uint64_t number, std::chrono::duration<double> patience,
+                          const std::function<bool()>& abandoned) {
   Lock lock(mutex_);
   Clock::time_point last_headway = Clock::now();
   for (std::uint64_t delivered = delivered_; unsettled_locked(number) > 0 && !abandoned();) {
@@ -105,7 +105,7 @@ void Courier::see_out(std::uint64_t number, std::chrono::duration<double> patien
   }
 }
 
-std::vector<std::string> Courier::take_news(bool all) {
+std::vector<std::string> DeliveryQueue::take_warnings(bool all) {
   const Lock lock(mutex_);
   if (unreported_losses_ > 0 && (all || !last_loss_report_ || Clock::now() > *last_loss_report_ + 10s)) {
     last_loss_report_ = Clock::now();
@@ -116,7 +116,7 @@ std::vector<std::string> Courier::take_news(bool all) {
   return std::exchange(news_, {});
 }
 
-void Courier::run(const std::stop_token& stop) {
+void DeliveryQueue::run(const std::stop_token& stop) {
   for (auto pause = first_retry; !stop.stop_requested(); pause = std::min(2 * pause, longest_retry)) {
     try {
       const std::unique_ptr<BrokerLink> link = connect_(stop);
@@ -136,7 +136,7 @@ void Courier::run(const std::stop_token& stop) {
   }
 }
 
-void Courier::carry_batch(BrokerLink& link, std::size_t max_letters, const std::stop_token& stop) {
+void DeliveryQueue::carry_batch(BrokerLink& link, std::size_t max_letters, const std::stop_token& stop) {
   Lock lock(mutex_);
   changed_.wait_for(lock, stop, 1s, [&] { return !backlog_.empty(); });
   std::erase_if(bans_, [](const auto& ban) { return Clock::now() > ban.second.until; });
@@ -157,17 +157,17 @@ void Courier::carry_batch(BrokerLink& link, std::size_t max_letters, const std::
   settle_batch();
 }
 
-void Courier::settle_batch() {
+void DeliveryQueue::settle_batch() {
   const Lock lock(mutex_);
   for (; !batch_.empty(); batch_.pop_back()) {
-    Letter& letter = batch_.back();
-    if (letter.fate == Letter::Fate::delivered) {
+    Message& letter = batch_.back();
+    if (letter.status == Message::Status::delivered) {
       ++delivered_;
       ++counts_.delivered;
       --counts_.waiting;
-    } else if (letter.fate != Letter::Fate::waiting) {
-      lose_locked(message("refused for the topic '{}': {}", letter.topic, as_clause(letter.objection)));
-      if (letter.fate == Letter::Fate::topic_refused)
+    } else if (letter.status != Message::Status::waiting) {
+      lose_locked(message("refused for the topic '{}': {}", letter.topic, as_clause(letter.rejection)));
+      if (letter.status == Message::Status::topic_rejected)
         bans_[letter.topic] = {Clock::now() + ban_time, cause_of_loss_};
     } else {
       backlog_bytes_ += bytes_of(letter);
@@ -179,7 +179,7 @@ void Courier::settle_batch() {
 }
 
 /// Only the start and the end of an outage are news.
-void Courier::note_trouble(const std::string& trouble) {
+void DeliveryQueue::note_trouble(const std::string& trouble) {
   const Lock lock(mutex_);
   if (std::exchange(trouble_, trouble).empty() == trouble.empty()) return;
   counts_.failing += trouble.empty() ? -1 : 1;

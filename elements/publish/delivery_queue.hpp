@@ -16,28 +16,28 @@ namespace ocellus {
 
 /// Delivers in order, and at least once: what was under way when a connection broke is sent again. Any thread
 /// may use it.
-class Courier {
+class DeliveryQueue {
  public:
   using Connect = std::function<std::unique_ptr<BrokerLink>(const std::stop_token&)>;
 
   /// `broker` names it in messages and metrics.
-  Courier(std::string broker, Connect connect);
-  ~Courier();
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
+  DeliveryQueue(std::string broker, Connect connect);
+  ~DeliveryQueue();
+  DeliveryQueue(const DeliveryQueue&) = delete;
+  DeliveryQueue& operator=(const DeliveryQueue&) = delete;
 
   /// Beyond this many bytes, the oldest letters are dropped.
   void set_capacity(std::size_t bytes);
   /// Never waits. Returns the letter's number.
-  std::uint64_t post(Letter letter);
+  std::uint64_t post(Message letter);
   bool is_idle() const;
   /// Waits until the letters up to that number are settled, or `abandoned` says so. It is an error if none
   /// is delivered for `patience`.
-  void see_out(std::uint64_t number, std::chrono::duration<double> patience,
-               const std::function<bool()>& abandoned);
+  void drain(std::uint64_t number, std::chrono::duration<double> patience,
+             const std::function<bool()>& abandoned);
   /// What has happened since anyone last asked, for the log. Losses come every ten seconds at most, unless
   /// `all` are asked for.
-  std::vector<std::string> take_news(bool all = false);
+  std::vector<std::string> take_warnings(bool all = false);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -60,13 +60,13 @@ class Courier {
 
   const std::string broker_;
   const Connect connect_;
-  Deliveries& counts_;
+  BrokerStats& counts_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Letter> backlog_;
+  std::deque<Message> backlog_;
   /// Taken from the front of the backlog. Their fates are the thread's alone.
-  std::vector<Letter> batch_;
+  std::vector<Message> batch_;
   std::map<std::string, Ban> bans_;
   std::size_t backlog_bytes_ = 0;
   std::size_t capacity_ = 0;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <map>
 #include <mutex>
 #include <system_error>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "elements/publish/outlet.hpp"
 #include "elements/support/written_files.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/registry.hpp"
 
 namespace ocellus {
 namespace {
@@ -64,7 +64,9 @@ class FileOutlet final : public Outlet {
     const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (empty_it ? O_TRUNC : 0);
     const int descriptor =
         path_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path_.c_str(), flags, 0666);
-    if (descriptor < 0) fail("{}: cannot be opened for writing: {}", name_, reason(errno));
+    if (const int error = errno; descriptor < 0)
+      fail_as(kind_of_errno(error, ErrorKind::write), "{}: cannot be opened for writing: {}", name_,
+              reason(error));
     return descriptor;
   }
 
@@ -80,7 +82,8 @@ class FileOutlet final : public Outlet {
     for (int age = keep_; age > 0; --age) {
       const bool moved = rename(numbered(age - 1).c_str(), numbered(age).c_str()) == 0;
       if (const int error = errno; !moved && error != ENOENT) {
-        fail("{}: cannot be renamed to {}: {}", numbered(age - 1), numbered(age), reason(error));
+        fail_as(kind_of_errno(error, ErrorKind::write), "{}: cannot be renamed to {}: {}", numbered(age - 1),
+                numbered(age), reason(error));
       }
     }
     close(std::exchange(descriptor_, open_path(false)));
@@ -97,8 +100,8 @@ class FileOutlet final : public Outlet {
         poll(&room, 1, -1);
       } else if (const int error = errno; error != EINTR) {
         const bool whole = written == 0 || take_back(written);
-        fail("{}: cannot be written: {}{}", name_, reason(error),
-             whole ? "" : "; its last line is cut short");
+        fail_as(kind_of_errno(error, ErrorKind::write), "{}: cannot be written: {}{}", name_, reason(error),
+                whole ? "" : "; its last line is cut short");
       }
     }
   }
@@ -120,16 +123,11 @@ class FileOutlet final : public Outlet {
 }  // namespace
 
 std::shared_ptr<Outlet> open_file_outlet(const FileSettings& settings) {
-  static std::mutex mutex;
-  static std::map<fs::path, std::weak_ptr<FileOutlet>> opened;
-
   const fs::path& path = settings.file_path;
-  const std::scoped_lock lock(mutex);
-  std::erase_if(opened, [](const auto& each) { return each.second.expired(); });
-  std::weak_ptr<FileOutlet>& known = opened[path == "-" ? path : file_identity(path)];
-  const bool empty_it = note_opening(path) && !settings.append && settings.rotate_size == 0;
-  std::shared_ptr<FileOutlet> outlet = known.lock();
-  if (!outlet) known = outlet = std::make_shared<FileOutlet>(path, empty_it);
+  const auto outlet = find_or_make<FileOutlet>(path == "-" ? path : file_identity(path), [&] {
+    return std::make_shared<FileOutlet>(path,
+                                        note_opening(path) && !settings.append && settings.rotate_size == 0);
+  });
   outlet->set_rotation(mebibytes(settings.rotate_size), settings.rotate_keep);
   return outlet;
 }

@@ -34,16 +34,16 @@ std::map<std::string, std::string> kafka_options(const BrokerAccess& access) {
 }
 
 /// A message that is at fault itself is not sent again, or it would block those behind it.
-Letter::Fate fate_after(rd_kafka_resp_err_t code) {
+Message::Status status_after(rd_kafka_resp_err_t code) {
   switch (code) {
-    case RD_KAFKA_RESP_ERR_NO_ERROR: return Letter::Fate::delivered;
+    case RD_KAFKA_RESP_ERR_NO_ERROR: return Message::Status::delivered;
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
-    case RD_KAFKA_RESP_ERR_INVALID_RECORD: return Letter::Fate::refused;
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD: return Message::Status::rejected;
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC: return Letter::Fate::topic_refused;
-    default: return Letter::Fate::waiting;
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC: return Message::Status::topic_rejected;
+    default: return Message::Status::waiting;
   }
 }
 
@@ -80,9 +80,9 @@ class KafkaLink final : public BrokerLink {
     rd_kafka_purge(producer_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
   }
 
-  void deliver(std::span<Letter> letters, const std::stop_token& stop) override {
+  void deliver(std::span<Message> letters, const std::stop_token& stop) override {
     serve(0);
-    for (Letter& letter : letters) {
+    for (Message& letter : letters) {
       // Messages with one key share a partition, which keeps each stream in order.
       const rd_kafka_resp_err_t code = rd_kafka_producev(
           producer_.get(), RD_KAFKA_V_TOPIC(letter.topic.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
@@ -105,16 +105,16 @@ class KafkaLink final : public BrokerLink {
     check(failure_.empty(), "{}", failure_);
   }
 
-  void settle(Letter& letter, rd_kafka_resp_err_t code) {
-    letter.fate = fate_after(code);
-    if (letter.fate == Letter::Fate::delivered) return;
-    (letter.fate == Letter::Fate::waiting ? failure_ : letter.objection) = rd_kafka_err2str(code);
+  void settle(Message& letter, rd_kafka_resp_err_t code) {
+    letter.status = status_after(code);
+    if (letter.status == Message::Status::delivered) return;
+    (letter.status == Message::Status::waiting ? failure_ : letter.rejection) = rd_kafka_err2str(code);
   }
 
   static void on_report(rd_kafka_t* /*producer*/, const rd_kafka_message_t* report, void* data) {
     auto& link = *static_cast<KafkaLink*>(data);
     --link.unreported_;
-    link.settle(*static_cast<Letter*>(report->_private), report->err);
+    link.settle(*static_cast<Message*>(report->_private), report->err);
   }
 
   /// The library gets over the loss of some of a cluster's brokers by itself.

@@ -48,17 +48,17 @@ class MqttLink final : public BrokerLink {
 
   ~MqttLink() override { mosquitto_disconnect(client_.get()); }
 
-  void deliver(std::span<Letter> letters, const std::stop_token& stop) override {
+  void deliver(std::span<Message> letters, const std::stop_token& stop) override {
     serve(0);
-    for (Letter& letter : letters) {
+    for (Message& letter : letters) {
       int id = 0;
       const int code =
           mosquitto_publish(client_.get(), &id, letter.topic.c_str(), static_cast<int>(letter.text.size()),
                             letter.text.data(), at_least_once, false);
       if (code == MOSQ_ERR_OVERSIZE_PACKET || code == MOSQ_ERR_PAYLOAD_SIZE ||
           code == MOSQ_ERR_MALFORMED_UTF8 || code == MOSQ_ERR_INVAL) {
-        letter.fate = Letter::Fate::refused;
-        letter.objection = mosquitto_strerror(code);
+        letter.status = Message::Status::rejected;
+        letter.rejection = mosquitto_strerror(code);
       } else {
         expect(code);
         unacknowledged_[id] = &letter;
@@ -120,18 +120,19 @@ class MqttLink final : public BrokerLink {
                               const mosquitto_property* /*properties*/) {
     const auto entry = of(link).unacknowledged_.extract(id);
     if (!entry) return;
-    using enum Letter::Fate;
-    Letter& letter = *entry.mapped();
-    letter.fate = reason < MQTT_RC_UNSPECIFIED ? delivered : refused;
-    if (letter.fate == refused) letter.objection = mosquitto_reason_string(reason);
-    if (reason == MQTT_RC_NOT_AUTHORIZED || reason == MQTT_RC_TOPIC_NAME_INVALID) letter.fate = topic_refused;
+    using enum Message::Status;
+    Message& letter = *entry.mapped();
+    letter.status = reason < MQTT_RC_UNSPECIFIED ? delivered : rejected;
+    if (letter.status == rejected) letter.rejection = mosquitto_reason_string(reason);
+    if (reason == MQTT_RC_NOT_AUTHORIZED || reason == MQTT_RC_TOPIC_NAME_INVALID)
+      letter.status = topic_rejected;
   }
 
   bool accepted_ = false;
   int refusal_ = 0;
   std::string logged_error_;
   /// By message id.
-  std::map<int, Letter*> unacknowledged_;
+  std::map<int, Message*> unacknowledged_;
   std::unique_ptr<mosquitto, void (*)(mosquitto*)> client_{nullptr, mosquitto_destroy};
 };
 

@@ -51,7 +51,10 @@ class Publish : public SyncElement {
       : settings_(std::move(settings)),
         outlet_(settings_.method == Method::file
                     ? open_file_outlet(settings_)
-                    : open_broker_outlet(settings_.protocol(), settings_, element)) {}
+                    : open_broker_outlet(settings_.protocol(), settings_, element)) {
+    Log(element).info("publishing to {}",
+                      settings_.method == Method::file ? settings_.file_path.string() : settings_.address);
+  }
 
   void process(const Frame& frame) override {
     if (is_worth_sending(frame.results())) {

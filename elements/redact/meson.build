@@ -1,1 +1,1 @@
-plugin_sources += files('obscure.cpp', 'redact.cpp', 'upstream.cpp', 'sightings.cpp')
+plugin_folders += {'redact': files('obscure.cpp', 'redact.cpp', 'sightings.cpp', 'upstream.cpp')}

@@ -13,7 +13,7 @@ namespace {
 class Redact : public SyncElement {
  public:
   static constexpr ElementInfo info{"redact", "Ocellus redactor",
-                                    "Blurs or pixelates objects and fixed areas", Media::pictures};
+                                    "Blurs or pixelates objects and fixed areas", Media::mapped_video};
   struct Settings : HidingRules, Obscuring {
     Yaml areas;
   };
@@ -59,7 +59,7 @@ class Redact : public SyncElement {
     const std::vector<std::vector<Point>> polygons = polygons_for(frame);
     // Mapping for writing would copy a frame that a decoder or another branch still holds.
     if (polygons.empty()) return;
-    const Picture picture(frame.buffer, *frame.video, GST_MAP_READWRITE);
+    const MappedFrame picture(frame.buffer, *frame.video, GST_MAP_READWRITE);
     const Canvas canvas(picture);
     for (const std::vector<Point>& polygon : polygons) obscure(canvas, polygon, setup_.how);
   }
@@ -74,7 +74,8 @@ class Redact : public SyncElement {
     if (!setup_.objects) return polygons;
     if (frame.restarts) expect_results_in_place(element_);
     if (results.analysed) detector_.note(results.searched || !results.objects.empty());
-    for (const Box& cover : setup_.objects->update(results, pace_.seconds_before(frame), frame.restarts)) {
+    for (const Box& cover :
+         setup_.objects->update(results, interval_.seconds_before(frame), frame.restarts)) {
       const Box box = intersection(cover, Box::of({0, 0, results.width, results.height}));
       if (box.empty()) continue;
       polygons.push_back({{box.x0, box.y0}, {box.x1, box.y0}, {box.x1, box.y1}, {box.x0, box.y1}});
@@ -84,8 +85,8 @@ class Redact : public SyncElement {
 
   Setup setup_;
   GstElement* element_;
-  Reminder detector_;
-  Pace pace_;
+  MissingUpstreamWarning detector_;
+  FrameInterval interval_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ class Rtsp : public SyncElement {
  public:
   static constexpr ElementInfo info{
       "rtsp", "Ocellus RTSP server",
-      "Serves the frames as H.264 over RTSP, encoding only while someone watches", Media::pictures};
+      "Serves the frames as H.264 over RTSP, encoding only while someone watches", Media::mapped_video};
   struct Settings {
     std::string uri;
   };

@@ -143,29 +143,30 @@ class Listener {
 };
 
 /// The start of the encoder that a stream's viewers share, if they have one. The server's threads set it.
-struct Inlet {
-  Inlet() { g_weak_ref_init(&source, nullptr); }
-  ~Inlet() { g_weak_ref_clear(&source); }
+struct PushSource {
+  PushSource() { g_weak_ref_init(&source, nullptr); }
+  ~PushSource() { g_weak_ref_clear(&source); }
   GWeakRef source{};
 };
 
 class ServedStream final : public RtspStream {
  public:
   explicit ServedStream(const RtspPlace& place)
-      : path_(place.path),
-        listener_(serving::find_or_make<Listener>(message("{} {}", place.host, place.port), [&] {
+      : path_(place.path), listener_(find_or_make<Listener>(message("{} {}", place.host, place.port), [&] {
           return std::make_shared<Listener>(place.host, place.port);
         })) {
     OwnedObject<GstRTSPMediaFactory> factory = new_factory();
     const std::string line = message(
         "( appsrc name=inlet is-live=true format=time do-timestamp=true min-latency=0 max-bytes=0 "
         "max-buffers=2 leaky-type=downstream ! {} ! rtph264pay name=pay0 config-interval=-1 )",
-        h264_line(true));
+        h264_encoder_line(true));
     gst_rtsp_media_factory_set_launch(factory.get(), line.c_str());
     gst_rtsp_media_factory_set_shared(factory.get(), TRUE);
     g_signal_connect_data(
         factory.get(), "media-configure", G_CALLBACK(on_first_viewer), new std::shared_ptr(inlet_),
-        [](gpointer inlet, GClosure* /*closure*/) { delete static_cast<std::shared_ptr<Inlet>*>(inlet); },
+        [](gpointer inlet, GClosure* /*closure*/) {
+          delete static_cast<std::shared_ptr<PushSource>*>(inlet);
+        },
         GConnectFlags{});
     listener_->add(place, std::move(factory));
   }
@@ -185,19 +186,19 @@ class ServedStream final : public RtspStream {
 
  private:
   static void on_first_viewer(GstRTSPMediaFactory* /*factory*/, GstRTSPMedia* media,
-                              const std::shared_ptr<Inlet>* inlet) {
+                              const std::shared_ptr<PushSource>* inlet) {
     const Ref<GstElement> bin(gst_rtsp_media_get_element(media));
-    g_weak_ref_set(&(*inlet)->source, child_of(bin.get(), "inlet").get());
+    g_weak_ref_set(&(*inlet)->source, element_named(bin.get(), "inlet").get());
   }
 
   std::string path_;
   std::shared_ptr<Listener> listener_;
-  std::shared_ptr<Inlet> inlet_ = std::make_shared<Inlet>();
+  std::shared_ptr<PushSource> inlet_ = std::make_shared<PushSource>();
 };
 
 }  // namespace
 
-void expect_rtsp_server() { h264_line(true); }
+void expect_rtsp_server() { h264_encoder_line(true); }
 
 std::unique_ptr<RtspStream> serve_rtsp(const RtspPlace& place) {
   return std::make_unique<ServedStream>(place);

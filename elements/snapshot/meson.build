@@ -1,1 +1,1 @@
-plugin_sources += files('snapshot.cpp')
+plugin_folders += {'snapshot': files('snapshot.cpp')}

@@ -42,14 +42,17 @@ void write_picture(const std::filesystem::path& path, const std::string& bytes) 
   g_autoptr(GError) error = nullptr;
   if (!g_file_set_contents_full(path.c_str(), bytes.data(), std::ssize(bytes), G_FILE_SET_CONTENTS_CONSISTENT,
                                 0666, &error)) {
-    fail("{}: cannot be written: {}", path.string(), error->message);
+    const ErrorKind kind = error->code == G_FILE_ERROR_NOSPC   ? ErrorKind::no_space
+                           : error->code == G_FILE_ERROR_ACCES ? ErrorKind::not_permitted
+                                                               : ErrorKind::write;
+    fail_as(kind, "{}: cannot be written: {}", path.string(), error->message);
   }
 }
 
 class Snapshot : public SyncElement {
  public:
   static constexpr ElementInfo info{"snapshot", "Ocellus snapshots", "Saves a picture of each event",
-                                    Media::pictures};
+                                    Media::mapped_video};
   struct Settings {
     std::filesystem::path path;
     std::vector<std::string> events;
@@ -71,23 +74,26 @@ class Snapshot : public SyncElement {
     return settings;
   }
 
-  explicit Snapshot(Settings settings) : settings_(std::move(settings)) {}
+  Snapshot(Settings settings, GstElement* element) : settings_(std::move(settings)), log_(element) {}
 
   void process(const Frame& frame) override {
     const FrameResults& results = frame.results();
     if (results.events.empty()) return;
-    std::string pattern = filled(settings_.path.string(), "{time}", utc_stamp());
-    pattern = filled(pattern, "{frame}", message("{:06}", results.frame));
-    pattern = filled(pattern, "{stream}", file_name_of(results.stream));
+    std::string pattern = substitute(settings_.path.string(), "{time}", utc_stamp());
+    pattern = substitute(pattern, "{frame}", message("{:06}", results.frame));
+    pattern = substitute(pattern, "{stream}", escape_file_name(results.stream));
     std::set<std::string> paths;
     for (const Event& event : results.events) {
       if (!is_wanted(event)) continue;
-      paths.insert(
-          filled(filled(pattern, "{type}", file_name_of(event.type)), "{label}", file_name_of(event.label)));
+      paths.insert(substitute(substitute(pattern, "{type}", escape_file_name(event.type)), "{label}",
+                              escape_file_name(event.label)));
     }
     if (paths.empty()) return;
     const std::string bytes = encoded(frame, picture_type(settings_.path));
-    for (const std::string& path : paths) write_picture(path, bytes);
+    for (const std::string& path : paths) {
+      write_picture(path, bytes);
+      log_.debug("wrote {}", path);
+    }
   }
 
  private:
@@ -98,6 +104,7 @@ class Snapshot : public SyncElement {
   }
 
   Settings settings_;
+  Log log_;
 };
 
 }  // namespace

@@ -8,8 +8,8 @@
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/launch.hpp"
+#include "elements/support/logging.hpp"
 #include "elements/support/passwords.hpp"
-#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
@@ -60,10 +60,10 @@ Feed::~Feed() {
 
 Feed::Decoded Feed::next() {
   std::unique_lock lock(mutex_);
-  frames_changed_.wait(lock, [&] { return flushing_ || outcome_ || !frames_.empty(); });
+  frames_changed_.wait(lock, [&] { return flushing_ || ended_ || !frames_.empty(); });
   if (flushing_) return {};
   if (frames_.empty()) {
-    check(outcome_->empty(), "{}", *outcome_);
+    if (failure_) throw BusError(*failure_);
     return {};
   }
   Decoded frame = std::move(frames_.front());
@@ -95,54 +95,66 @@ std::int64_t Feed::duration() const {
 
 void Feed::keep_connected() {
   for (Backoff backoff(settings_);;) {
-    std::string problem;
+    const auto with_uri = [&](const std::string& text) {
+      return without_passwords(settings_.uri + ": " + text);
+    };
+    std::optional<BusError> failure;
     try {
-      problem = run_connection();
+      run_connection();
+    } catch (const BusError& error) {
+      failure.emplace(error.code, with_uri(error.what()), error.where);
     } catch (const std::exception& error) {
-      problem = error.what();
+      failure.emplace(bus_code_for(ErrorKind::read), with_uri(error.what()));
     }
-    const auto told = [&](const std::string& text) { return without_passwords(settings_.uri + ": " + text); };
 
     std::unique_lock lock(mutex_);
     if (stopping_) return;
     if (is_recording_ || !settings_.reconnect) {
-      outcome_ = problem.empty() ? "" : told(problem);
+      ended_ = true;
+      failure_ = std::move(failure);
       frames_changed_.notify_all();
       return;
     }
     was_lost_ = true;
-    const auto lasted = connection_.last_frame - connection_.first_frame.value_or(connection_.last_frame);
+    const auto delay =
+        backoff.next(connection_.last_frame - connection_.first_frame.value_or(connection_.last_frame));
     lock.unlock();
-    post_warning(element_, told(problem.empty() ? "the stream ended" : problem));
+    if (!failure) failure.emplace(bus_code_for(ErrorKind::read), with_uri("the stream ended"));
+    post_warning(element_, failure->code, failure->what(), failure->where);
+    Log(element_).info("reconnecting in {:.2f} s", delay.count());
     lock.lock();
-    if (connection_changed_.wait_for(lock, backoff.next(lasted), [&] { return stopping_; })) return;
+    if (connection_changed_.wait_for(lock, delay, [&] { return stopping_; })) return;
   }
 }
 
-std::string Feed::run_connection() {
+void Feed::run_connection() {
+  Log(element_).info("connecting to {}", settings_.uri);
   const Ref<GstElement> pipeline = make_pipeline();
-  const Ref<GstElement> decoder = child_of(pipeline.get(), "decoder");
+  const Ref<GstElement> decoder = element_named(pipeline.get(), "decoder");
   std::unique_lock lock(mutex_);
   connection_ = {.decoder = decoder.get()};
   lock.unlock();
   const bool started = gst_element_set_state(pipeline.get(), GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
 
   lock.lock();
-  std::string problem = started || connection_.last_word ? wait_for_loss_locked(lock) : "it cannot be opened";
-  const Ref<GstMessage> last_word = std::move(connection_.last_word);
+  std::string problem =
+      started || connection_.terminal_message ? wait_for_loss_locked(lock) : "it cannot be opened";
+  const Ref<GstMessage> terminal_message = std::move(connection_.terminal_message);
   connection_.closing = true;
   frames_changed_.notify_all();
   lock.unlock();
 
-  if (last_word && GST_MESSAGE_TYPE(last_word.get()) == GST_MESSAGE_ERROR) {
-    problem = describe_source_error(last_word.get(), decoder.get(), "video");
+  BusCode code = bus_code_for(ErrorKind::read);
+  if (terminal_message && GST_MESSAGE_TYPE(terminal_message.get()) == GST_MESSAGE_ERROR) {
+    problem = describe_source_error(terminal_message.get(), decoder.get(), "video");
+    code = bus_code_of(terminal_message.get());
   }
   gst_element_set_state(pipeline.get(), GST_STATE_NULL);
-  return problem;
+  if (!problem.empty()) throw BusError(code, problem);
 }
 
 std::string Feed::wait_for_loss_locked(std::unique_lock<std::mutex>& lock) {
-  while (!stopping_ && !connection_.last_word) {
+  while (!stopping_ && !connection_.terminal_message) {
     if (settings_.timeout == 0 || is_file_uri(settings_.uri)) {
       connection_changed_.wait(lock);
       continue;
@@ -160,13 +172,13 @@ Ref<GstElement> Feed::make_pipeline() {
   Ref<GstElement> pipeline = parse_launch(
       "uridecodebin name=decoder caps=video/x-raw(ANY) expose-all-streams=false ! videoconvert ! "
       "video/x-raw ! fakesink name=sink sync=false signal-handoffs=true enable-last-sample=false");
-  const Ref<GstElement> decoder = child_of(pipeline.get(), "decoder");
+  const Ref<GstElement> decoder = element_named(pipeline.get(), "decoder");
   g_object_set(decoder.get(), "uri", settings_.uri.c_str(), nullptr);
   const auto on_source =
       +[](GstElement* /*decoder*/, GstElement* source, Feed* self) { self->set_up_source(source); };
   g_signal_connect(decoder.get(), "source-setup", G_CALLBACK(on_source), this);
 
-  const Ref<GstElement> sink = child_of(pipeline.get(), "sink");
+  const Ref<GstElement> sink = element_named(pipeline.get(), "sink");
   const auto on_frame = +[](GstElement* receiver, GstBuffer* buffer, GstPad* pad, Feed* self) {
     guarded(receiver, [&] { self->take(receiver, buffer, pad); });
   };
@@ -179,7 +191,8 @@ Ref<GstElement> Feed::make_pipeline() {
     if ((GST_MESSAGE_TYPE(word) & (GST_MESSAGE_ERROR | GST_MESSAGE_EOS)) == 0) return GST_BUS_DROP;
     Feed& self = *static_cast<Feed*>(feed);
     const std::scoped_lock lock(self.mutex_);
-    if (!self.connection_.last_word && !self.connection_.closing) self.connection_.last_word.swap(owned);
+    if (!self.connection_.terminal_message && !self.connection_.closing)
+      self.connection_.terminal_message.swap(owned);
     self.connection_changed_.notify_all();
     return GST_BUS_DROP;
   };
@@ -198,7 +211,7 @@ void Feed::set_up_source(GstElement* source) const {
 }
 
 /// The first frame is the moment when all of the connection's pipeline can answer queries.
-void Feed::greet(GstElement* sink, GstPad* pad) {
+void Feed::on_first_frame(GstElement* sink, GstPad* pad) {
   const bool live = has_live_upstream(pad);
   gint64 length = -1;
   if (!live) gst_pad_peer_query_duration(pad, GST_FORMAT_TIME, &length);
@@ -206,6 +219,9 @@ void Feed::greet(GstElement* sink, GstPad* pad) {
       is_file_uri(settings_.uri) || (!live && (length > 0 || knows_its_size(connection_.decoder)));
   // A live stream that comes in chunks, as HLS does, is spread out by the clock.
   gst_base_sink_set_sync(GST_BASE_SINK(sink), static_cast<gboolean>(!live && !recording));
+  const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
+  Log(element_).info("connected to a {}: {}", recording ? "recording" : "live stream",
+                     Ref<gchar>(gst_caps_to_string(caps.get())).get());
 
   const std::scoped_lock lock(mutex_);
   connection_.first_frame = Clock::now();
@@ -217,16 +233,16 @@ void Feed::announce_return() {
   std::unique_lock lock(mutex_);
   if (!std::exchange(was_lost_, false)) return;
   lock.unlock();
-  gst_element_message_full(element_, GST_MESSAGE_INFO, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED,
-                           g_strdup("frames are coming again"), nullptr, __FILE__, GST_FUNCTION, __LINE__);
+  post_info(element_, {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED}, "frames are coming again");
 }
 
 void Feed::take(GstElement* sink, GstBuffer* buffer, GstPad* pad) {
   std::unique_lock lock(mutex_);
   const bool is_first = !connection_.first_frame;
   lock.unlock();
-  if (is_first) greet(sink, pad);
-  if (const std::string problem = describe_oversize(pad); !problem.empty()) throw Error(problem);
+  if (is_first) on_first_frame(sink, pad);
+  if (const std::string problem = describe_oversize(pad); !problem.empty())
+    fail_as(ErrorKind::format, "{}", problem);
   if (is_first) announce_return();
   Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
   const GstClockTime running_time =
@@ -239,7 +255,10 @@ void Feed::take(GstElement* sink, GstBuffer* buffer, GstPad* pad) {
       lock, [&] { return !is_recording_ || connection_.closing || frames_.size() < most_waiting_frames; });
   connection_.held_up = false;
   connection_.last_frame = Clock::now();
-  if (frames_.size() >= most_waiting_frames) frames_.pop_front();
+  if (frames_.size() >= most_waiting_frames) {
+    Log(element_).debug("dropping the oldest of {} frames that downstream has not taken", frames_.size());
+    frames_.pop_front();
+  }
   frames_.push_back({.buffer = Ref<GstBuffer>(gst_buffer_ref(buffer)),
                      .caps = std::move(caps),
                      .time = is_recording_ ? running_time : place_in_time_locked(running_time, now),

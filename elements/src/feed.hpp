@@ -7,6 +7,7 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/reconnection.hpp"
+#include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
 
 namespace ocellus {
@@ -49,7 +50,7 @@ class Feed : public Element {
   struct Connection {
     GstElement* decoder = nullptr;
     /// The first error, or the end.
-    Ref<GstMessage> last_word;
+    Ref<GstMessage> terminal_message;
     std::optional<Clock::time_point> first_frame;
     Clock::time_point last_frame = Clock::now();
     /// From its running time to the element's.
@@ -60,12 +61,12 @@ class Feed : public Element {
   };
 
   void keep_connected();
-  /// Returns why the connection ended; empty for the stream's own end.
-  std::string run_connection();
+  /// Returns at the end of the stream or on a stop, and throws if the connection fails.
+  void run_connection();
   Ref<GstElement> make_pipeline();
   std::string wait_for_loss_locked(std::unique_lock<std::mutex>& lock);
   void set_up_source(GstElement* source) const;
-  void greet(GstElement* sink, GstPad* pad);
+  void on_first_frame(GstElement* sink, GstPad* pad);
   void announce_return();
   void take(GstElement* sink, GstBuffer* buffer, GstPad* pad);
   GstClockTime place_in_time_locked(GstClockTime running_time, GstClockTime now);
@@ -84,8 +85,9 @@ class Feed : public Element {
   bool was_lost_ = false;
   bool flushing_ = false;
   bool stopping_ = false;
-  /// Set when no more frames will come; empty if all went well.
-  std::optional<std::string> outcome_;
+  /// No more frames will come.
+  bool ended_ = false;
+  std::optional<BusError> failure_;
   std::thread thread_;
 };
 

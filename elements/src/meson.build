@@ -1,1 +1,1 @@
-plugin_sources += files('feed.cpp', 'src.cpp')
+plugin_folders += {'src': files('feed.cpp', 'src.cpp')}

@@ -10,7 +10,7 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-struct Deliveries {
+struct BrokerStats {
   std::atomic<std::int64_t> delivered = 0;
   std::atomic<std::int64_t> lost = 0;
   std::atomic<std::int64_t> waiting = 0;
@@ -19,7 +19,7 @@ struct Deliveries {
 };
 
 /// They last as long as the process, so a source that restarts hides no loss.
-Deliveries& deliveries_to(const std::string& broker);
-std::map<std::string, const Deliveries*> all_deliveries();
+BrokerStats& broker_stats(const std::string& broker);
+std::map<std::string, const BrokerStats*> all_broker_stats();
 
 }  // namespace ocellus

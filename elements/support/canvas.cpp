@@ -22,7 +22,7 @@ bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(poi
 
 }  // namespace
 
-Canvas::Canvas(const Picture& picture) : picture_(picture.view()) {
+Canvas::Canvas(const MappedFrame& picture) : picture_(picture.view()) {
   const auto channel = [&](std::size_t plane, int offset, int step, int x_shift = 0, int y_shift = 0) {
     return Channel{picture.writable_plane(plane) + offset, picture_.planes.at(plane).stride, step, x_shift,
                    y_shift};

@@ -6,7 +6,7 @@
 
 namespace ocellus {
 
-class Picture;
+class MappedFrame;
 
 struct Color {
   std::uint8_t red = 0;
@@ -47,7 +47,7 @@ class Canvas {
   };
 
   /// The picture must be mapped for writing.
-  explicit Canvas(const Picture& picture);
+  explicit Canvas(const MappedFrame& picture);
 
   int width() const { return picture_.width; }
   int height() const { return picture_.height; }

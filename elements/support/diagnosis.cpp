@@ -1,5 +1,6 @@
 #include "elements/support/diagnosis.hpp"
 
+#include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
 #include "ocellus/runtime/image.hpp"
 #include "runtime/core/check.hpp"
@@ -28,17 +29,13 @@ std::string media_type(GstElement* source) {
 /// Frames that are too large show only as a failure to agree on a format.
 std::string describe_oversize_in(GstElement* bin) {
   std::string problem;
-  if (!GST_IS_BIN(bin)) return problem;
-  const auto look = [](const GValue* element, gpointer found) {
-    const auto at_pad = [](GstElement* /*element*/, GstPad* pad, gpointer text) -> gboolean {
-      auto& problem = *static_cast<std::string*>(text);
-      if (problem.empty() && gst_pad_has_current_caps(pad)) problem = describe_oversize(pad);
-      return TRUE;
-    };
-    gst_element_foreach_src_pad(GST_ELEMENT(g_value_get_object(element)), at_pad, found);
+  const auto at_pad = [](GstElement* /*element*/, GstPad* pad, gpointer text) -> gboolean {
+    auto& found = *static_cast<std::string*>(text);
+    if (found.empty() && gst_pad_has_current_caps(pad)) found = describe_oversize(pad);
+    return TRUE;
   };
-  g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(GST_BIN(bin));
-  gst_iterator_foreach(elements, look, &problem);
+  for (const Ref<GstElement>& element : elements_in(bin))
+    gst_element_foreach_src_pad(element.get(), at_pad, &problem);
   return problem;
 }
 
@@ -50,7 +47,7 @@ GstCaps* possible_caps(GstPad* pad) {
 
 }  // namespace
 
-std::string complaint_text(GstMessage* complaint) {
+std::string bus_error_text(GstMessage* complaint) {
   g_autoptr(GError) error = nullptr;
   g_autofree char* debug = nullptr;
   (GST_MESSAGE_TYPE(complaint) == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
@@ -60,10 +57,10 @@ std::string complaint_text(GstMessage* complaint) {
   return lines.size() < 2 ? error->message : message("{} ({})", error->message, lines[1]);
 }
 
-std::string describe_complaint(GstMessage* complaint) {
+std::string describe_bus_error(GstMessage* complaint) {
   const std::string element = factory_name(GST_MESSAGE_SRC(complaint));
   return message("{}: {}", element.substr(element.starts_with(our_prefix) ? our_prefix.size() : 0),
-                 complaint_text(complaint));
+                 bus_error_text(complaint));
 }
 
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted) {
@@ -74,7 +71,7 @@ std::string describe_source_error(GstMessage* error, GstElement* source, std::st
                            g_error_matches(cause, GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE) ||
                            g_error_matches(cause, GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND) ||
                            g_error_matches(cause, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN);
-  if (!undecodable) return describe_complaint(error);
+  if (!undecodable) return describe_bus_error(error);
   const std::string type = media_type(source);
   if (type.empty()) return message("expected {}, found data of no known type", wanted);
   return message("expected {0}, found {1} with no {0} that can be decoded", wanted, type);
@@ -107,6 +104,17 @@ std::string describe_device_memory(GstPad* source_pad) {
       "expected frames that the CPU can map, found frames in {}: add the device's download element, such as "
       "gldownload, vapostproc, cudadownload or nvvideoconvert",
       memory);
+}
+
+void expect_usable_launch(const std::string& fragment, bool has_input) {
+  const Ref<GstElement> trial =
+      parse_launch(message("{}{} ! fakesink name=ocellus-end", has_input ? "fakesrc ! " : "", fragment));
+  const Ref<GstPad> end(gst_element_get_static_pad(element_named(trial.get(), "ocellus-end").get(), "sink"));
+  const Ref<GstPad> output(gst_pad_get_peer(end.get()));
+  if (!output) return;
+  for (const auto describe : {describe_device_memory, describe_oversize}) {
+    if (const std::string problem = describe(output.get()); !problem.empty()) throw Error(problem);
+  }
 }
 
 }  // namespace ocellus

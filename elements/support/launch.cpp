@@ -15,8 +15,7 @@ std::string h264_encoder(bool prompt) {
     return message("x264enc speed-preset=veryfast bframes=0 pass=qual quantizer=23 bitrate=50000{}",
                    prompt ? " tune=zerolatency key-int-max=25" : "");
   }
-  check(is_installed("openh264enc"),
-        "encoding video needs GStreamer's x264enc or openh264enc, and found neither");
+  expect_h264_encoder();
   return message("openh264enc rate-control=off{} ! h264parse", prompt ? " gop-size=25" : "");
 }
 
@@ -29,11 +28,30 @@ Ref<GstElement> parse_launch(const std::string& line) {
   return Ref<GstElement>(GST_ELEMENT(gst_object_ref_sink(parsed)));
 }
 
-Ref<GstElement> child_of(GstElement* bin, const std::string& name) {
+Ref<GstElement> element_named(GstElement* bin, const std::string& name) {
   return Ref<GstElement>(gst_bin_get_by_name(GST_BIN(bin), name.c_str()));
 }
 
-std::string h264_line(bool prompt, const std::string& filter) {
+std::vector<Ref<GstElement>> elements_in(GstElement* bin) {
+  std::vector<Ref<GstElement>> elements;
+  if (!GST_IS_BIN(bin)) return elements;
+  const auto add = [](const GValue* element, gpointer list) {
+    static_cast<decltype(elements)*>(list)->emplace_back(GST_ELEMENT(g_value_dup_object(element)));
+  };
+  g_autoptr(GstIterator) iterator = gst_bin_iterate_recurse(GST_BIN(bin));
+  while (gst_iterator_foreach(iterator, add, &elements) == GST_ITERATOR_RESYNC) {
+    elements.clear();
+    gst_iterator_resync(iterator);
+  }
+  return elements;
+}
+
+void expect_h264_encoder() {
+  check(is_installed("x264enc") || is_installed("openh264enc"),
+        "encoding video needs GStreamer's x264enc or openh264enc, and found neither");
+}
+
+std::string h264_encoder_line(bool prompt, const std::string& filter) {
   // Every player takes 4:2:0, which needs even sides.
   return message("videoconvertscale ! capsfilter name={} caps={} ! {}", filter,
                  "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2]", h264_encoder(prompt));

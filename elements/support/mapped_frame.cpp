@@ -86,7 +86,7 @@ PixelRect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
 
 }  // namespace
 
-std::string picture_caps() {
+std::string mappable_caps() {
   std::string names;
   for (const Format& format : formats) {
     names += message("{}{}", names.empty() ? "" : ", ", gst_video_format_to_string(format.video));
@@ -104,7 +104,7 @@ Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp) {
   const GstVideoInfo info = video_info_of(pixels);
   const Ref<GstBuffer> buffer(gst_buffer_new_allocate(nullptr, info.size, nullptr));
   buffer->pts = timestamp;
-  const Picture copy(buffer.get(), info, GST_MAP_READWRITE);
+  const MappedFrame copy(buffer.get(), info, GST_MAP_READWRITE);
   // In these formats, plane N starts with component N or is the only one.
   for (std::size_t i = 0; i < GST_VIDEO_INFO_N_PLANES(&info); ++i) {
     const auto [data, stride] = pixels.planes.at(i);
@@ -123,7 +123,7 @@ Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp) {
       gst_sample_new(buffer.get(), Ref<GstCaps>(gst_video_info_to_caps(&info)).get(), nullptr, nullptr));
 }
 
-Picture::Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {
+MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {
   const PixelRect part = visible_part(buffer, info);
   view_ = {.format = pixel_format(info),
            .width = part.width,
@@ -133,7 +133,9 @@ Picture::Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access
                                                                           : ColorRange::limited};
   // With no reference of the map's own, the buffer stays writable and can take results.
   const auto flags = static_cast<GstMapFlags>(access | static_cast<int>(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
-  check(gst_video_frame_map(&frame_, &info, buffer, flags) != FALSE,
+  if (gst_video_frame_map(&frame_, &info, buffer, flags) == FALSE)
+    fail_as(
+        ErrorKind::format,
         "a {}x{} {} frame of {} bytes cannot be mapped: it is too short, or in memory that the CPU cannot "
         "reach",
         info.width, info.height, GST_VIDEO_INFO_NAME(&info), gst_buffer_get_size(buffer));
@@ -151,6 +153,6 @@ Picture::Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access
   }
 }
 
-Picture::~Picture() { gst_video_frame_unmap(&frame_); }
+MappedFrame::~MappedFrame() { gst_video_frame_unmap(&frame_); }
 
 }  // namespace ocellus

@@ -10,8 +10,8 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// The caps of the frames that Picture can map.
-std::string picture_caps();
+/// The caps of the frames that MappedFrame can map.
+std::string mappable_caps();
 /// An Error unless each side is from 1 to the limit.
 void expect_frame_size(int width, int height);
 /// A new frame with these pixels, whose caps have their matrix and range, and no frame rate.
@@ -19,12 +19,12 @@ Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp);
 
 /// A buffer's pixels, mapped for as long as this lives. It honours strides and the crop meta, and takes the
 /// matrix and the range from the caps. It holds no reference: the buffer must outlive it.
-class Picture {
+class MappedFrame {
  public:
-  Picture(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access = GST_MAP_READ);
-  ~Picture();
-  Picture(const Picture&) = delete;
-  Picture& operator=(const Picture&) = delete;
+  MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access = GST_MAP_READ);
+  ~MappedFrame();
+  MappedFrame(const MappedFrame&) = delete;
+  MappedFrame& operator=(const MappedFrame&) = delete;
 
   const ImageView& view() const { return view_; }
   /// The start of one of view()'s planes, in a picture that was mapped with GST_MAP_READWRITE.

@@ -1,12 +1,15 @@
-library_sources += files(
-  'polygons.cpp',
-  'canvas.cpp',
-  'mapped_frame.cpp',
-  'broker_stats.cpp',
-  'launch.cpp',
-  'diagnosis.cpp',
-  'errors.cpp',
-  'written_files.cpp',
-  'placeholders.cpp',
-  'passwords.cpp',
-)
+library_folders += {
+  'elements-support': files(
+    'broker_stats.cpp',
+    'canvas.cpp',
+    'diagnosis.cpp',
+    'errors.cpp',
+    'launch.cpp',
+    'logging.cpp',
+    'mapped_frame.cpp',
+    'passwords.cpp',
+    'placeholders.cpp',
+    'polygons.cpp',
+    'written_files.cpp',
+  ),
+}

@@ -4,27 +4,27 @@
 
 namespace ocellus {
 
-/// Warns once if something that an earlier element should provide has never come, so that a missing element
-/// does not just give no results.
-class Reminder {
+/// Warns once if the first frames all lack something that an upstream element should provide. Without it, a
+/// missing element would silently give no results.
+class MissingUpstreamWarning {
  public:
-  Reminder(GstElement* element, const char* warning) : element_(element), warning_(warning) {}
+  MissingUpstreamWarning(GstElement* element, const char* warning) : element_(element), warning_(warning) {}
 
-  /// For each frame that could have had it.
-  void note(bool provided) {
-    settled_ |= provided;
-    if (settled_ || ++frames_without_ < patience) return;
-    post_warning(element_, warning_);
-    settled_ = true;
+  /// Call this for each frame that could have had it.
+  void note(bool provided, SourceLocation where = SourceLocation::current()) {
+    done_ |= provided;
+    if (done_ || ++frames_without_ < max_frames_without) return;
+    post_warning(element_, bus_code_for(ErrorKind::format), warning_, where);
+    done_ = true;
   }
 
  private:
-  static constexpr int patience = 50;
+  static constexpr int max_frames_without = 50;
 
   GstElement* element_;
   const char* warning_;
   int frames_without_ = 0;
-  bool settled_ = false;
+  bool done_ = false;
 };
 
 }  // namespace ocellus

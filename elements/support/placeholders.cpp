@@ -6,14 +6,14 @@
 
 namespace ocellus {
 
-std::string filled(std::string pattern, std::string_view mark, std::string_view text) {
+std::string substitute(std::string pattern, std::string_view mark, std::string_view text) {
   for (std::size_t at = 0; (at = pattern.find(mark, at)) != std::string::npos; at += text.size()) {
     pattern.replace(at, mark.size(), text);
   }
   return pattern;
 }
 
-std::string file_name_of(std::string_view text) {
+std::string escape_file_name(std::string_view text) {
   std::string name;
   for (const char each : text) {
     const bool special =

@@ -8,8 +8,8 @@
 namespace OCELLUS_PRIVATE ocellus {
 
 /// The pattern with each `mark`, such as "{stream}", replaced by the text as it is.
-std::string filled(std::string pattern, std::string_view mark, std::string_view text);
+std::string substitute(std::string pattern, std::string_view mark, std::string_view text);
 /// Any text as one part of a path, with no mark in it. Different texts stay different.
-std::string file_name_of(std::string_view text);
+std::string escape_file_name(std::string_view text);
 
 }  // namespace ocellus

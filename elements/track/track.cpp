@@ -26,12 +26,12 @@ class Track : public SyncElement {
 
   void process(const Frame& frame) override {
     if (frame.restarts) tracker_.reset();
-    tracker_.update(frame.edit_results(), pace_.seconds_before(frame));
+    tracker_.update(frame.edit_results(), interval_.seconds_before(frame));
   }
 
  private:
   Tracker tracker_;
-  Pace pace_;
+  FrameInterval interval_;
 };
 
 }  // namespace

@@ -1,1 +1,1 @@
-plugin_sources += files('counter.cpp', 'zones.cpp')
+plugin_folders += {'zones': files('counter.cpp', 'zones.cpp')}

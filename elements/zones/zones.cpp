@@ -54,7 +54,7 @@ class Zones : public SyncElement {
         tracks_(element, "no object has had a track, so none is counted; put ocellustrack before this") {}
 
   void process(const Frame& frame) override {
-    const double seconds = pace_.seconds_before(frame);
+    const double seconds = interval_.seconds_before(frame);
     time_ = frame.time.value_or(time_ + std::llround(seconds * 1e9));
     FrameResults& results = frame.edit_results();
     // A tracker gives no id to a doubtful object, so only the others tell whether there is one.
@@ -66,8 +66,8 @@ class Zones : public SyncElement {
 
  private:
   ZoneCounter counter_;
-  Reminder tracks_;
-  Pace pace_;
+  MissingUpstreamWarning tracks_;
+  FrameInterval interval_;
   std::int64_t time_ = 0;
 };
 

@@ -1,12 +1,14 @@
-library_sources += files(
-  'card.cpp',
-  'families.cpp',
-  'input.cpp',
-  'labels.cpp',
-  'metadata.cpp',
-  'model_files.cpp',
-  'model_input.cpp',
-  'model_proc.cpp',
-  'settings.cpp',
-  'user_settings.cpp',
-)
+library_folders += {
+  'models-cards': files(
+    'card.cpp',
+    'families.cpp',
+    'input.cpp',
+    'labels.cpp',
+    'metadata.cpp',
+    'model_files.cpp',
+    'model_input.cpp',
+    'model_proc.cpp',
+    'settings.cpp',
+    'user_settings.cpp',
+  ),
+}

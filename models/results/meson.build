@@ -1,4 +1,1 @@
-library_sources += files(
-  'json.cpp',
-  'results.cpp',
-)
+library_folders += {'models-results': files('json.cpp', 'results.cpp')}

@@ -1,4 +1,1 @@
-library_sources += files(
-  'text.cpp',
-  'yaml.cpp',
-)
+library_folders += {'models-support': files('text.cpp', 'yaml.cpp')}

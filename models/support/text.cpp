@@ -46,7 +46,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string read_text(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
-  check(file.is_open(), "{}: cannot be read: {}", path.string(), g_strerror(errno));
+  if (!file.is_open())
+    fail_as(kind_of_errno(errno, ErrorKind::read), "{}: cannot be read: {}", path.string(),
+            g_strerror(errno));
   std::string bytes;
   std::array<char, 1U << 16U> block{};
   while (file.read(block.data(), block.size()).gcount() > 0) {

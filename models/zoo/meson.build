@@ -1,8 +1,4 @@
-library_sources += files(
-  'motion.cpp',
-  'open_card.cpp',
-  'zoo.cpp',
-)
+library_folders += {'models-zoo': files('motion.cpp', 'open_card.cpp', 'zoo.cpp')}
 
 # The cards are compiled in, so the library needs no data folder. The installed ones are for users to copy.
 zoo_cards = ''

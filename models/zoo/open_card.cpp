@@ -16,7 +16,7 @@ std::optional<Card> open_card(const std::string& model) {
         "{}: expected a zoo name, a card (.yaml), an .onnx file or the .xml of OpenVINO IR", model);
   std::vector<std::string> names;
   for (const ZooEntry& entry : zoo_entries()) names.push_back(entry.name);
-  fail("the zoo has no model '{}'; {}", model, suggestion(model, names));
+  fail_as(ErrorKind::not_found, "the zoo has no model '{}'; {}", model, suggestion(model, names));
 }
 
 }  // namespace ocellus

@@ -13,7 +13,7 @@ struct [[gnu::visibility("hidden")]] AnalysedFrame::Contents {
   FrameResults results;
   /// The pixels are mapped only for those who ask.
   std::mutex mapping;
-  std::optional<Picture> picture;
+  std::optional<MappedFrame> picture;
 };
 
 const FrameResults& AnalysedFrame::results() const { return contents_->results; }

@@ -1,5 +1,1 @@
-library_sources += files(
-  'analysed_frame.cpp',
-  'push_source.cpp',
-  'pipeline.cpp',
-)
+library_folders += {'pipeline-api': files('analysed_frame.cpp', 'pipeline.cpp', 'push_source.cpp')}

@@ -30,7 +30,7 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
                      .on_start = [this](const pipeline::PipelineParts& parts) { attach(parts); },
                      .on_end = [this](const SourceStatus& source) { on_end(source); }}) {
     for (const pipeline::Source& source : config.sources) {
-      if (source.is_pushed()) inlets_.try_emplace(source.name, source);
+      if (source.is_pushed()) push_sources_.try_emplace(source.name, source);
       for (const pipeline::Output& output : source.outputs) {
         if (!output.path.empty()) forget_openings(output.path);
       }
@@ -39,10 +39,10 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
 
   pipeline::Supervisor& supervisor() { return supervisor_; }
 
-  pipeline::Inlet& inlet(const std::string& source) {
-    if (const auto found = inlets_.find(source); found != inlets_.end()) return found->second;
+  pipeline::PushSource& inlet(const std::string& source) {
+    if (const auto found = push_sources_.find(source); found != push_sources_.end()) return found->second;
     std::vector<std::string> names;
-    for (const auto& [name, inlet] : inlets_) names.push_back(name);
+    for (const auto& [name, inlet] : push_sources_) names.push_back(name);
     fail("no source '{}' is declared with `push`{}", source,
          names.empty() ? "" : "; " + suggestion(source, names));
   }
@@ -50,13 +50,13 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   template <class MakeSample>
   bool push(const std::string& source, const MakeSample& make_sample) {
     expect_outside_callback("push to");
-    pipeline::Inlet& target = inlet(source);
+    pipeline::PushSource& target = inlet(source);
     return with_context([&] { return message("cannot push to '{}'", source); },
                         [&] { return target.push(make_sample().get()); });
   }
 
   void stop() {
-    for (auto& [name, inlet] : inlets_) inlet.shut();
+    for (auto& [name, inlet] : push_sources_) inlet.shut();
     supervisor_.stop();
   }
 
@@ -93,12 +93,12 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   void attach(const pipeline::PipelineParts& parts) {
     if (options_.on_frame)
       gst_pad_add_probe(parts.analysed, GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
-    if (const auto inlet = inlets_.find(parts.source); inlet != inlets_.end())
-      inlet->second.attach(child_of(parts.pipeline, pipeline::source_name).get());
+    if (const auto inlet = push_sources_.find(parts.source); inlet != push_sources_.end())
+      inlet->second.attach(element_named(parts.pipeline, pipeline::source_name).get());
   }
 
   void on_end(const SourceStatus& source) {
-    if (const auto inlet = inlets_.find(source.name); inlet != inlets_.end())
+    if (const auto inlet = push_sources_.find(source.name); inlet != push_sources_.end())
       inlet->second.shut(source.error);
   }
 
@@ -111,7 +111,7 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   }
 
   const PipelineOptions options_;
-  std::map<std::string, pipeline::Inlet> inlets_;
+  std::map<std::string, pipeline::PushSource> push_sources_;
   std::mutex mutex_;
   std::exception_ptr thrown_;
   std::atomic<bool> has_thrown_ = false;

@@ -6,27 +6,28 @@
 
 #include "elements/meta/stream.hpp"
 #include "elements/support/mapped_frame.hpp"
+#include "pipeline/build/launch.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
 namespace {
 
 /// What the pipeline would only fail on later, in another thread, and for good.
-void expect_raw_sample(GstSample* sample, bool is_sound) {
+void expect_raw_sample(GstSample* sample, bool is_audio) {
   check(
       sample != nullptr && gst_sample_get_buffer(sample) != nullptr && gst_sample_get_caps(sample) != nullptr,
       "expected a sample with a buffer and caps");
   GstBuffer* const buffer = gst_sample_get_buffer(sample);
   const GstCaps* const caps = gst_sample_get_caps(sample);
-  const char* const wanted = is_sound ? "audio/x-raw" : "video/x-raw";
+  const char* const wanted = is_audio ? "audio/x-raw" : "video/x-raw";
   GstVideoInfo info;
   if (!gst_caps_is_fixed(caps) || !gst_structure_has_name(gst_caps_get_structure(caps, 0), wanted) ||
       !gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) ||
-      (!is_sound && !gst_video_info_from_caps(&info, caps))) {
+      (!is_audio && !gst_video_info_from_caps(&info, caps))) {
     fail("expected {} in memory that the CPU can map, found {}", wanted,
          Ref<gchar>(gst_caps_to_string(caps)).get());
   }
-  if (is_sound) return;
+  if (is_audio) return;
   expect_frame_size(info.width, info.height);
   check(gst_buffer_get_video_meta(buffer) != nullptr || gst_buffer_get_size(buffer) >= info.size,
         "expected {} bytes for a {}x{} {} frame, found {}", info.size, info.width, info.height,
@@ -35,9 +36,9 @@ void expect_raw_sample(GstSample* sample, bool is_sound) {
 
 }  // namespace
 
-void Inlet::attach(GstElement* appsrc) {
+void PushSource::attach(GstElement* appsrc) {
   const auto on_buffer = [](GstPad* /*pad*/, GstPadProbeInfo* /*info*/, gpointer inlet) {
-    static_cast<Inlet*>(inlet)->note_departure();
+    static_cast<PushSource*>(inlet)->note_departure();
     return GST_PAD_PROBE_OK;
   };
   const Ref<GstPad> pad(gst_element_get_static_pad(appsrc, "src"));
@@ -49,11 +50,11 @@ void Inlet::attach(GstElement* appsrc) {
   changed_.notify_all();
 }
 
-bool Inlet::push(GstSample* sample) {
-  expect_raw_sample(sample, is_sound_);
+bool PushSource::push(GstSample* sample) {
+  expect_raw_sample(sample, is_audio_);
   // The waiting is done here, as appsrc would never wake a caller if its pipeline failed to start.
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return is_shut_ || is_ended_ || (appsrc_ && waiting_ < room); });
+  changed_.wait(lock, [&] { return is_shut_ || is_ended_ || (appsrc_ && waiting_ < max_pushed_frames); });
   if (!is_shut_ && !is_ended_) {
     if (gst_app_src_push_sample(GST_APP_SRC(appsrc_.get()), on_timeline(sample).get()) == GST_FLOW_OK) {
       waiting_ += is_live_ ? 0 : 1;
@@ -67,14 +68,14 @@ bool Inlet::push(GstSample* sample) {
   return false;
 }
 
-void Inlet::end() {
+void PushSource::end() {
   const std::scoped_lock lock(mutex_);
   is_ended_ = true;
   if (appsrc_) gst_app_src_end_of_stream(GST_APP_SRC(appsrc_.get()));
   changed_.notify_all();
 }
 
-void Inlet::shut(const std::string& failure) {
+void PushSource::shut(const std::string& failure) {
   Ref<GstElement> released;
   const std::scoped_lock lock(mutex_);
   if (std::exchange(is_shut_, true)) return;
@@ -83,7 +84,7 @@ void Inlet::shut(const std::string& failure) {
   changed_.notify_all();
 }
 
-Ref<GstSample> Inlet::on_timeline(GstSample* sample) {
+Ref<GstSample> PushSource::on_timeline(GstSample* sample) {
   const Ref<GstBuffer> buffer(gst_buffer_copy(gst_sample_get_buffer(sample)));
   const std::optional<std::int64_t> time = stream_time(*gst_sample_get_segment(sample), buffer.get());
   buffer->pts = time ? static_cast<GstClockTime>(*time) : GST_CLOCK_TIME_NONE;
@@ -107,7 +108,7 @@ Ref<GstSample> Inlet::on_timeline(GstSample* sample) {
       gst_sample_new(buffer.get(), gst_sample_get_caps(sample), segment_ ? &*segment_ : nullptr, nullptr));
 }
 
-void Inlet::note_departure() {
+void PushSource::note_departure() {
   const std::scoped_lock lock(mutex_);
   --waiting_;
   changed_.notify_all();

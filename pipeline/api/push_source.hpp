@@ -9,12 +9,10 @@
 namespace ocellus::pipeline {
 
 /// Where an application's frames enter a source. Any thread may use it.
-class Inlet {
+class PushSource {
  public:
-  /// How many frames may wait in front of the steps.
-  static constexpr int room = 4;
-
-  explicit Inlet(const Source& source) : is_live_(source.push == Push::live), is_sound_(source.is_sound()) {}
+  explicit PushSource(const Source& source)
+      : is_live_(source.push == Push::live), is_audio_(source.is_audio()) {}
 
   /// Frames wait for this. The inlet must outlive the element's streaming.
   void attach(GstElement* appsrc);
@@ -30,7 +28,7 @@ class Inlet {
   void note_departure();
 
   const bool is_live_;
-  const bool is_sound_;
+  const bool is_audio_;
   std::mutex mutex_;
   std::condition_variable changed_;
   Ref<GstElement> appsrc_;

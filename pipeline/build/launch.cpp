@@ -5,8 +5,8 @@
 #include "elements/base/plugin_loader.hpp"
 #include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
-#include "pipeline/api/push_source.hpp"
-#include "pipeline/outputs/video_files.hpp"
+#include "pipeline/build/video_encoder.hpp"
+#include "pipeline/config/video_format.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -63,7 +63,7 @@ std::string steps_line(const std::vector<Step>& steps, std::optional<std::size_t
 std::string reading_line(const Source& source) {
   if (source.is_pushed()) {
     // The inlet holds back a recording's frames. Of live ones, the oldest is dropped.
-    const std::string live = message(" is-live=true leaky-type=downstream max-buffers={}", Inlet::room);
+    const std::string live = message(" is-live=true leaky-type=downstream max-buffers={}", max_pushed_frames);
     return message("appsrc name={} format=time handle-segment-change=true max-bytes=0{}", source_name,
                    source.push == Push::live ? live : "");
   }
@@ -75,12 +75,12 @@ std::string reading_line(const Source& source) {
   }
   // Without (ANY), one installed decoder that gives device memory makes uridecodebin drop the whole stream.
   return message("uridecodebin name={} {} caps={}/x-raw(ANY) expose-all-streams=false", source_name,
-                 property("uri", source.uri), source.is_sound() ? "audio" : "video");
+                 property("uri", source.uri), source.is_audio() ? "audio" : "video");
 }
 
 std::string decoding_line(const Source& source) {
   const std::string head = reading_line(source);
-  if (source.is_sound()) return message("{} ! audioconvert name={} ! audioresample", head, decoded_name);
+  if (source.is_audio()) return message("{} ! audioconvert name={} ! audioresample", head, decoded_name);
   // Phones store their video sideways, with a tag that says so.
   const std::string_view upright = " ! videoconvert ! videoflip video-direction=auto";
   return message("{}{} ! videoconvert name={}", head, source.file().empty() ? "" : upright, decoded_name);
@@ -89,13 +89,38 @@ std::string decoding_line(const Source& source) {
 std::string discarding_line(const Source& source, bool follows_clock = false) {
   // Unlike fakesink, fakevideosink takes padded frames, which spares the decoder a copy of each.
   return message("{} sync={} qos=false enable-last-sample=false",
-                 source.is_sound() ? "fakesink" : "fakevideosink", follows_clock);
+                 source.is_audio() ? "fakesink" : "fakevideosink", follows_clock);
 }
 
 std::string window_line(const Source& source, const std::string& name) {
   g_autofree char* title = g_strescape(source.name.c_str(), nullptr);
   return message("taginject {} ! videoconvert ! autovideosink name={} sync=false async-handling=true",
                  property("tags", message("title=\"{}\"", title)), name);
+}
+
+/// Each segment is a whole file, and the one being written can be played as far as it has got.
+std::string segments_line(const Output& output, const std::string& muxer) {
+  return message(
+      "splitmuxsink async-handling=true send-keyframe-requests=true max-size-time={:.0f} start-index={} {} "
+      "{} {}",
+      output.segment * GST_SECOND, output.first_segment,
+      property("muxer", muxer == "matroskamux" ? muxer : muxer + " fragment-duration=1000"),
+      property("sink", "filesink buffer-mode=unbuffered"),
+      property("location", segment_pattern(output.path)));
+}
+
+std::string encoder_line(const Output& video, std::size_t branch) {
+  const VideoFormat format = video_format(video.path);
+  if (format.is_still) {
+    return message("videoconvert ! {} ! multifilesink async=false {}", format.element,
+                   property("location", escaped(video.path.string(), "%", '%')));
+  }
+  const std::string sink = video.segment > 0 ? "h264parse ! " + segments_line(video, format.element)
+                                             : message("{} ! filesink async=false buffer-mode=unbuffered {}",
+                                                       format.element, property("location", video.path));
+  // The source's rotation has already been applied.
+  return message("taginject tags=image-orientation=rotate-0 ! {} ! {}",
+                 h264_encoder_line(video.segment > 0, encoder_filter_name(branch)), sink);
 }
 
 std::string sink_line(const Source& source, std::size_t branch) {
@@ -105,17 +130,6 @@ std::string sink_line(const Source& source, std::size_t branch) {
   if (output.kind == "window") return window_line(source, name);
   const std::string writer = output.writer ? message("{} name={} ! ", launch_line(*output.writer), name) : "";
   return message("{}{} async=false", writer, discarding_line(source));
-}
-
-/// Each is a whole file, and the one under way can be played as far as it has got.
-std::string segments_line(const Output& output, const std::string& muxer) {
-  return message(
-      "splitmuxsink async-handling=true send-keyframe-requests=true max-size-time={:.0f} start-index={} {} "
-      "{} {}",
-      output.segment * GST_SECOND, output.first_segment,
-      property("muxer", muxer == "matroskamux" ? muxer : muxer + " fragment-duration=1000"),
-      property("sink", "filesink buffer-mode=unbuffered"),
-      property("location", segment_pattern(output.path)));
 }
 
 }  // namespace
@@ -131,30 +145,8 @@ std::string launch_line(const Step& step) {
   return "ocellus" + step.kind + properties_line(step.properties);
 }
 
-std::string encoder_line(const Output& video, std::size_t branch) {
-  const std::filesystem::path& file = video.path;
-  const std::map<std::string, std::string> muxers{
-      {".mp4", "mp4mux"}, {".mov", "qtmux"}, {".mkv", "matroskamux"}};
-  const std::map<std::string, std::string> stills{
-      {".jpg", "jpegenc"}, {".jpeg", "jpegenc"}, {".png", "pngenc"}};
-  const std::string extension = lower_case(file.extension().string());
-  if (stills.contains(extension)) {
-    check(video.segment == 0, "a picture has no segments");
-    return message("videoconvert ! {} ! multifilesink async=false {}", stills.at(extension),
-                   property("location", escaped(file.string(), "%", '%')));
-  }
-  check(muxers.contains(extension), "expected a path that ends in .mp4, .mov, .mkv, .jpg or .png, found '{}'",
-        file.filename().string());
-  const std::string sink = video.segment > 0 ? "h264parse ! " + segments_line(video, muxers.at(extension))
-                                             : message("{} ! filesink async=false buffer-mode=unbuffered {}",
-                                                       muxers.at(extension), property("location", file));
-  // The source's rotation has already been applied.
-  return message("taginject tags=image-orientation=rotate-0 ! {} ! {}",
-                 h264_line(video.segment > 0, encoder_filter_name(branch)), sink);
-}
-
 std::string launch_line(const Source& source) {
-  const std::string_view converter = source.is_sound() ? "audioconvert" : "videoconvert";
+  const std::string_view converter = source.is_audio() ? "audioconvert" : "videoconvert";
   // A recording that people watch plays at its own speed.
   const bool is_paced = !source.is_remote() && source.push != Push::live &&
                         std::ranges::any_of(source.outputs, [](const Output& output) {

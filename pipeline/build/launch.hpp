@@ -12,6 +12,8 @@ namespace pipeline {
 inline constexpr const char* source_name = "ocellus-source";
 inline constexpr const char* decoded_name = "decoded";
 inline constexpr const char* analysed_name = "analysed";
+/// How many frames that an application has pushed may wait in front of the steps.
+inline constexpr int max_pushed_frames = 4;
 /// The last of a source's raw elements.
 inline constexpr const char* raw_end_name = "ocellus-raw-end";
 /// The name of the element of a step, in an output's branch or before them. A branch's last is what writes.
@@ -21,8 +23,6 @@ std::string encoder_filter_name(std::size_t branch);
 
 std::string launch_line(const Source& source);
 std::string launch_line(const Step& step);
-/// What writes raw video to a file of this kind. An unknown kind is an error.
-std::string encoder_line(const Output& video, std::size_t branch = 0);
 /// The line as a shell command.
 std::string launch_command(const Source& source);
 

@@ -1,3 +1,8 @@
-library_sources += files(
-  'launch.cpp',
-)
+library_folders += {
+  'pipeline-build': files(
+    'launch.cpp',
+    'monitor_branch.cpp',
+    'source_pipeline.cpp',
+    'video_encoder.cpp',
+  ),
+}

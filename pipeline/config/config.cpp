@@ -6,7 +6,6 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/plugin_loader.hpp"
-#include "pipeline/build/launch.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "pipeline/config/sources.hpp"
 #include "pipeline/config/steps.hpp"
@@ -30,7 +29,8 @@ class Trials {
 
  private:
   void try_step(const Step& step) {
-    if (step.is_raw() || step.where.empty() || !tried_.insert(step.where + launch_line(step)).second) return;
+    if (step.is_raw() || step.where.empty()) return;
+    if (!tried_.emplace(step.where, step.kind, step.properties).second) return;
     const auto work = [&] {
       const auto model = step.properties.find("model");
       if (options_.prepare_model && model != step.properties.end())
@@ -43,7 +43,7 @@ class Trials {
   Config& config_;
   const LoadOptions& options_;
   Reader& reader_;
-  std::set<std::string> tried_;
+  std::set<std::tuple<std::string, std::string, PropertyValues>> tried_;
 };
 
 /// What cameras saw cannot be made again, so a new process must not empty the files of the one before.
@@ -65,20 +65,20 @@ std::vector<std::string> top_keys(const Yaml& root) {
 }
 
 void expect_one_medium(const Source& source) {
-  if (!source.is_sound()) return;
+  if (!source.is_audio()) return;
   for (const Step& step : source.steps) {
     if (step.is_raw() || step.where.empty()) continue;
     const Media media = find_element_class(step.kind)->info.media;
-    check(media == Media::sound || media == Media::any,
+    check(media == Media::audio || media == Media::any,
           "{}: '{}' takes video, but another step takes sound: use two files", step.where, step.kind);
   }
 }
 
 }  // namespace
 
-bool Source::is_sound() const {
+bool Source::is_audio() const {
   return std::ranges::any_of(steps, [](const Step& step) {
-    return !step.is_raw() && find_element_class(step.kind)->info.media == Media::sound;
+    return !step.is_raw() && find_element_class(step.kind)->info.media == Media::audio;
   });
 }
 

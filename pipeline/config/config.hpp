@@ -62,13 +62,14 @@ struct Source {
 
   bool is_pushed() const { return push != Push::none; }
   /// Whether its sound is analysed rather than its pictures.
-  bool is_sound() const;
+  bool is_audio() const;
   /// Empty unless the URI is a file's.
   std::filesystem::path file() const;
   /// Whether it has a URI that is not a file's.
   bool is_remote() const { return !uri.empty() && file().empty(); }
   /// Whether ocellussrc reads it.
-  bool reconnects_itself() const { return is_remote() && !is_sound(); }
+  bool reconnects_itself() const { return is_remote() && !is_audio(); }
+  bool writes_video() const { return std::ranges::any_of(outputs, &Output::is_video); }
   /// Those of the outputs too, but not their writers.
   std::vector<Step*> all_steps();
 };

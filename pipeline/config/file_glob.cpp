@@ -20,14 +20,14 @@ constexpr std::string_view wildcards = "*?[";
 bool has_wildcard(const std::string& text) { return text.find_first_of(wildcards) != std::string::npos; }
 
 /// Folders of recordings also hold notes, indexes and results.
-bool is_media(const fs::path& file, bool is_sound) {
+bool is_media(const fs::path& file, bool is_audio) {
   static const std::set<std::string> videos{".3gp", ".asf", ".avi", ".flv",  ".h264", ".h265", ".m2ts",
                                             ".m4v", ".mkv", ".mov", ".mp4",  ".mpeg", ".mpg",  ".mts",
                                             ".mxf", ".ogv", ".ts",  ".webm", ".wmv"};
   static const std::set<std::string> pictures{".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"};
   static const std::set<std::string> sounds{".aac", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav"};
   const std::string extension = lower_case(file.extension().string());
-  return videos.contains(extension) || (is_sound ? sounds : pictures).contains(extension);
+  return videos.contains(extension) || (is_audio ? sounds : pictures).contains(extension);
 }
 
 /// Sorted, and without hidden files. Only `pattern` has wildcards.
@@ -64,14 +64,14 @@ std::vector<Recording> named(const std::vector<fs::path>& files, const fs::path&
 
 }  // namespace
 
-std::vector<Recording> find_recordings(const fs::path& base, const std::string& address, bool is_sound) {
+std::vector<Recording> find_recordings(const fs::path& base, const std::string& address, bool is_audio) {
   std::error_code ignored;
   const fs::path whole = base / address;
   if (is_directory(whole, ignored)) {
     std::vector<fs::path> files = files_matching(whole, "*");
-    std::erase_if(files, [&](const fs::path& file) { return !is_media(file, is_sound); });
+    std::erase_if(files, [&](const fs::path& file) { return !is_media(file, is_audio); });
     check(!files.empty(), "expected {} in the folder {}, found none",
-          is_sound ? "recordings" : "videos or pictures", whole.string());
+          is_audio ? "recordings" : "videos or pictures", whole.string());
     return named(files, whole);
   }
   if (!has_wildcard(address) || exists(whole, ignored)) return {};

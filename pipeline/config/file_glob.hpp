@@ -15,6 +15,6 @@ struct Recording {
 /// The files of a folder or a glob, relative to `base`, in the order of their names. It is an error if there
 /// are none. Empty for an address that is neither.
 std::vector<Recording> find_recordings(const std::filesystem::path& base, const std::string& address,
-                                       bool is_sound);
+                                       bool is_audio);
 
 }  // namespace ocellus::pipeline

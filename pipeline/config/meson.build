@@ -1,9 +1,12 @@
-library_sources += files(
-  'file_glob.cpp',
-  'shard.cpp',
-  'outputs.cpp',
-  'steps.cpp',
-  'sources.cpp',
-  'reader.cpp',
-  'config.cpp',
-)
+library_folders += {
+  'pipeline-config': files(
+    'config.cpp',
+    'file_glob.cpp',
+    'outputs.cpp',
+    'reader.cpp',
+    'shard.cpp',
+    'sources.cpp',
+    'steps.cpp',
+    'video_format.cpp',
+  ),
+}

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "elements/support/launch.hpp"
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
-#include "pipeline/build/launch.hpp"
 #include "pipeline/config/steps.hpp"
+#include "pipeline/config/video_format.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -60,7 +61,11 @@ void set_up_video(Output& output, const PropertyValues& values) {
   check(keys.keep == 0 || keys.segment > 0, "`keep` counts segments, so it needs `segment`");
   output.segment = keys.segment;
   output.keep = keys.keep;
-  encoder_line(output);
+  if (video_format(output.path).is_still) {
+    check(output.segment == 0, "a picture has no segments");
+  } else {
+    expect_h264_encoder();
+  }
 }
 
 void set_up_writer(Output& output, const OutputKind& kind, PropertyValues values) {
@@ -169,7 +174,7 @@ void check_outputs(const Config& config, Reader& reader) {
   std::map<fs::path, const Output*> writers;
   std::set<std::string> refused;
   const auto check_output = [&](const Source& source, const Output& output) {
-    check(!source.is_sound() ||
+    check(!source.is_audio() ||
               !std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->shows_pictures,
           "a pipeline with an audio step has no video");
     const bool is_served = output.kind == "rtsp" && output.writer;

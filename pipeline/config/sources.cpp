@@ -23,7 +23,7 @@ std::vector<Source> with_address(Source source, const std::string& address,
     source.uri = "v4l2://" + address;
   } else if (address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str())) {
     source.uri = address;
-  } else if (const std::vector<Recording> found = find_recordings(folder, address, source.is_sound());
+  } else if (const std::vector<Recording> found = find_recordings(folder, address, source.is_audio());
              !found.empty()) {
     std::vector<Source> sources;
     for (const Recording& recording : found) {
@@ -90,19 +90,19 @@ void read_own_settings(const Yaml& map, Source& source, Reader& reader) {
 }
 
 void fill_in_stream_name(Source& source) {
-  const std::string name = file_name_of(source.name);
+  const std::string name = escape_file_name(source.name);
   const auto fill = [&](Step& step) {
     for (const std::string& key : step.file_properties())
-      step.properties[key] = filled(value_text(step.properties[key]), "{stream}", name);
+      step.properties[key] = substitute(value_text(step.properties[key]), "{stream}", name);
     if (step.kind == "publish") step.properties.emplace("stream", source.name);
     if (const auto uri = step.properties.find("uri"); uri != step.properties.end()) {
       g_autofree char* escaped = g_uri_escape_string(source.name.c_str(), nullptr, FALSE);
-      uri->second = filled(value_text(uri->second), "{stream}", escaped);
+      uri->second = substitute(value_text(uri->second), "{stream}", escaped);
     }
   };
   for (Step* step : source.all_steps()) fill(*step);
   for (Output& output : source.outputs) {
-    output.path = filled(output.path, "{stream}", name);
+    output.path = substitute(output.path, "{stream}", name);
     if (output.writer) fill(*output.writer);
   }
 }

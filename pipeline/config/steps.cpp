@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "elements/support/diagnosis.hpp"
-#include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -72,18 +71,7 @@ std::string read_launch(const Yaml& value, bool has_input) {
   if (g_regex_match_simple(R"(^(?:[^"]|"(?:\\.|[^"\\])*+")*?\x{A0})", launch.c_str(), {}, {})) {
     value.fail("gst: expected plain spaces, found a no-break space");
   }
-  const std::string line = message("{}{} ! fakesink name=ocellus-end", has_input ? "fakesrc ! " : "", launch);
-  with_context(
-      [&] { return value.where() + ": gst"; },
-      [&] {
-        const Ref<GstElement> trial = parse_launch(line);
-        const Ref<GstPad> end(gst_element_get_static_pad(child_of(trial.get(), "ocellus-end").get(), "sink"));
-        const Ref<GstPad> output(gst_pad_get_peer(end.get()));
-        for (const auto describe : {describe_device_memory, describe_oversize}) {
-          if (const std::string problem = output ? describe(output.get()) : ""; !problem.empty())
-            throw Error(problem);
-        }
-      });
+  with_context([&] { return value.where() + ": gst"; }, [&] { expect_usable_launch(launch, has_input); });
   return launch;
 }
 

@@ -166,7 +166,7 @@ class HttpMonitor final : public Monitor {
     if (!source) return answer(response, 404, "There is no such source.");
     if (!picture_places_.try_acquire()) return answer(response, 429, "Too many are looking.");
     try {
-      if (const Ref<GstSample> frame = source->next_picture(picture_patience)) {
+      if (const Ref<GstSample> frame = source->next_frame(picture_patience)) {
         response.set_content(encoder_.encode(frame.get(), !meters_.of(name)->read().is_drawn), "image/jpeg");
       } else {
         answer(response, 503, "No picture is coming.");

@@ -101,7 +101,7 @@ void add_counts(const std::string& stream, const Reading& reading, Families& fam
 }
 
 void add_brokers(Families& families) {
-  for (const auto& [name, deliveries] : all_deliveries()) {
+  for (const auto& [name, deliveries] : all_broker_stats()) {
     const MetricLabels broker{{"broker", name}};
     families.gauge("broker_failing", "1 while the broker cannot be reached", broker, deliveries->failing > 0);
     families.gauge("messages_waiting", "In the backlog or under way", broker, deliveries->waiting.load());

@@ -5,16 +5,11 @@
 #include <mutex>
 
 #include "elements/support/refs.hpp"
-#include "pipeline/config/config.hpp"
 
 namespace ocellus::pipeline {
 
-/// The name of the element whose frames have passed every `redact` of the source; empty if those that go to
-/// the outputs have. Outputs that redact differently get one more beside them, which does all that they do.
-std::string make_redacted_branch(Source& source);
-
 /// Any thread may use it.
-class PictureTap {
+class FrameTap {
  public:
   /// The tap must outlive the pad's pipeline.
   void attach(GstPad* pad);

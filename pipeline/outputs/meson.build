@@ -1,4 +1,1 @@
-library_sources += files(
-  'frame_tap.cpp',
-  'video_files.cpp',
-)
+library_folders += {'pipeline-outputs': files('frame_tap.cpp', 'video_files.cpp')}

@@ -1,8 +1,9 @@
 #include "pipeline/outputs/video_files.hpp"
 
-#include "elements/support/placeholders.hpp"
-#include "elements/support/refs.hpp"
-#include "models/support/text.hpp"
+#include <set>
+
+#include "elements/support/logging.hpp"
+#include "pipeline/config/video_format.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -35,34 +36,11 @@ std::set<int> numbers_on_disk(const fs::path& video) {
   return numbers;
 }
 
-/// A new frame rate would restart the encoder too, and the frames' timestamps say all that a player needs.
-GstPadProbeReturn drop_caps(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
-  return GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) == GST_EVENT_CAPS ? GST_PAD_PROBE_DROP
-                                                                          : GST_PAD_PROBE_OK;
-}
-
-bool is_still(const fs::path& file) {
-  const std::string extension = lower_case(file.extension().string());
-  return extension == ".jpg" || extension == ".jpeg" || extension == ".png";
-}
-
 }  // namespace
 
-std::string segment_pattern(const fs::path& video) {
-  return filled(fs::path(video).replace_extension(), "%", "%%") + "-%05d" + video.extension().string();
-}
-
-std::set<fs::path> video_folders(const Source& source) {
-  std::set<fs::path> folders;
-  for (const Output& output : source.outputs) {
-    if (output.is_video() && output.path.has_parent_path()) folders.insert(output.path.parent_path());
-  }
-  return folders;
-}
-
-void spare_earlier_videos(Source& source, bool is_restart) {
+void keep_existing_videos(Source& source, bool is_restart) {
   for (Output& output : source.outputs) {
-    if (!output.is_video() || is_still(output.path)) continue;
+    if (!output.is_video() || video_format(output.path).is_still) continue;
     const std::set<int> numbers = numbers_on_disk(output.path);
     const int next = numbers.empty() ? 0 : *numbers.rbegin() + 1;
     std::error_code ignored;
@@ -79,26 +57,18 @@ void delete_old_segments(const Output& video, const fs::path& just_finished) {
   std::set<int> numbers = numbers_on_disk(video.path);
   numbers.erase(numbers.upper_bound(number_of(just_finished, video.path).value_or(-1)), numbers.end());
   for (; std::ssize(numbers) > video.keep; numbers.erase(numbers.begin())) {
-    remove(numbered(video.path, *numbers.begin()));
+    const fs::path oldest = numbered(video.path, *numbers.begin());
+    Log::pipeline().info("deleting {}, to keep {} segments", oldest.string(), video.keep);
+    remove(oldest);
   }
 }
 
-void hold_to_first_frame(GstElement* filter) {
-  const auto on_first = [](GstPad* pad, GstPadProbeInfo* /*info*/, gpointer element) {
-    const Ref<GstCaps> first(gst_pad_get_current_caps(pad));
-    const Ref<GstCaps> held(
-        gst_caps_new_simple("video/x-raw", "pixel-aspect-ratio", GST_TYPE_FRACTION, 1, 1, nullptr));
-    for (const char* field :
-         {"format", "width", "height", "pixel-aspect-ratio", "colorimetry", "chroma-site"}) {
-      if (const GValue* value = gst_structure_get_value(gst_caps_get_structure(first.get(), 0), field))
-        gst_caps_set_value(held.get(), field, value);
-    }
-    g_object_set(element, "caps", held.get(), nullptr);
-    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_caps, nullptr, nullptr);
-    return GST_PAD_PROBE_REMOVE;
-  };
-  const Ref<GstPad> pad(gst_element_get_static_pad(filter, "src"));
-  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, on_first, filter, nullptr);
+void delete_empty_videos(const Source& source) {
+  for (const Output& output : source.outputs) {
+    std::error_code ignored;
+    if (output.is_video() && output.segment == 0 && is_regular_file(output.path, ignored))
+      remove(output.path, ignored);
+  }
 }
 
 }  // namespace ocellus::pipeline

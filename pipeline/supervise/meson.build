@@ -1,7 +1,11 @@
-library_sources += files(
-  'truncation.cpp',
-  'status_tracker.cpp',
-  'running_source.cpp',
-  'supervised_source.cpp',
-  'supervisor.cpp',
-)
+library_folders += {
+  'pipeline-supervise': files(
+    'failure_reasons.cpp',
+    'liveness.cpp',
+    'running_source.cpp',
+    'status_tracker.cpp',
+    'supervised_source.cpp',
+    'supervisor.cpp',
+    'truncation.cpp',
+  ),
+}

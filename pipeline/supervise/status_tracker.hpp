@@ -7,11 +7,12 @@
 namespace ocellus::pipeline {
 
 /// What has become of a source over all its runs. It logs each change, and any thread may use it.
-class Record {
+class SourceStatusTracker {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Record(std::string name, const Hooks& hooks) : hooks_(hooks), status_{.name = std::move(name)} {}
+  SourceStatusTracker(std::string name, const Hooks& hooks)
+      : hooks_(hooks), status_{.name = std::move(name)} {}
 
   SourceStatus status() const;
   /// Returns whether it is over by then.
@@ -23,10 +24,11 @@ class Record {
   void note_duration(double seconds);
   /// It will be opened again. A reason that is the same as the last is not logged.
   void note_loss(const std::string& reason);
-  void note_return();
+  void note_recovery();
   /// `error` is empty if all went well.
   void note_end(const std::string& error);
-  void log(const std::string& text) const;
+  /// Passes a line to Hooks::log, with the source's name in front.
+  void report(const std::string& text) const;
 
  private:
   const Hooks& hooks_;

@@ -1,5 +1,6 @@
 #include "pipeline/supervise/supervised_source.hpp"
 
+#include "elements/support/logging.hpp"
 #include "pipeline/outputs/video_files.hpp"
 
 namespace ocellus::pipeline {
@@ -14,7 +15,7 @@ Reconnection reconnection_of(const Source& source) {
 }
 
 /// Returns false if it was cut short.
-bool rest(std::chrono::duration<double> time, const std::stop_token& stop) {
+bool sleep_for(std::chrono::duration<double> time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   return !std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
@@ -26,31 +27,33 @@ SupervisedSource::SupervisedSource(Source source, Hooks hooks,
                                    std::vector<std::shared_ptr<SupervisedSource>> earlier, bool is_restart)
     : source_(std::move(source)),
       hooks_(std::move(hooks)),
-      shared_{.hooks = hooks_, .reconnection = reconnection_of(source_), .record{source_.name, hooks_}},
+      shared_{.hooks = hooks_, .reconnection = reconnection_of(source_), .status{source_.name, hooks_}},
       thread_([this, earlier = std::move(earlier), is_restart](const std::stop_token& stop) mutable {
         for (; !earlier.empty(); earlier.pop_back()) earlier.back()->wait();
-        shared_.record.note_start();
+        shared_.status.note_start();
         try {
-          shared_.record.note_end(stop.stop_requested() ? "" : keep_running(stop, is_restart));
+          shared_.status.note_end(stop.stop_requested() ? "" : keep_running(stop, is_restart));
         } catch (const std::exception& error) {
-          shared_.record.note_end(error.what());
+          shared_.status.note_end(error.what());
         }
         if (hooks_.on_end) hooks_.on_end(status());
       }) {}
 
 void SupervisedSource::wait() const {
-  while (!wait_until(Record::Clock::now() + std::chrono::hours(1))) continue;
+  while (!wait_until(SourceStatusTracker::Clock::now() + std::chrono::hours(1))) continue;
 }
 
 std::string SupervisedSource::keep_running(const std::stop_token& stop, bool is_restart) {
   for (Backoff backoff(shared_.reconnection);; is_restart = true) {
     Source source = source_;
-    spare_earlier_videos(source, is_restart);
+    keep_existing_videos(source, is_restart);
     const RunningSource::Outcome outcome = RunningSource(std::move(source), shared_).run(stop);
     if (!outcome.may_recover) return outcome.problem;
-    if (!stop.stop_requested()) shared_.record.note_loss(outcome.problem);
+    if (!stop.stop_requested()) shared_.status.note_loss(outcome.problem);
+    const std::chrono::duration<double> delay = backoff.next(outcome.lasted);
+    Log::pipeline().info("{}: restarting in {:.2f} s", source_.name, delay.count());
     // A camera that is down at the end is no failure of ours, but results that could not be written are.
-    if (!rest(backoff.next(outcome.lasted), stop)) return outcome.is_sources_fault ? "" : outcome.problem;
+    if (!sleep_for(delay, stop)) return outcome.is_sources_fault ? "" : outcome.problem;
   }
 }
 

@@ -13,8 +13,8 @@ class SupervisedSource final : public WatchedSource {
   SupervisedSource(Source source, Hooks hooks, std::vector<std::shared_ptr<SupervisedSource>> earlier,
                    bool is_restart);
 
-  SourceStatus status() const override { return shared_.record.status(); }
-  Ref<GstSample> next_picture(std::chrono::milliseconds patience) override {
+  SourceStatus status() const override { return shared_.status.status(); }
+  Ref<GstSample> next_frame(std::chrono::milliseconds patience) override {
     return shared_.tap.next(patience);
   }
 
@@ -22,7 +22,9 @@ class SupervisedSource final : public WatchedSource {
   /// Lets it drain, without waiting for that.
   void stop() { thread_.request_stop(); }
   /// Returns whether it is over by then.
-  bool wait_until(Record::Clock::time_point time) const { return shared_.record.wait_until(time); }
+  bool wait_until(SourceStatusTracker::Clock::time_point time) const {
+    return shared_.status.wait_until(time);
+  }
   void wait() const;
 
  private:

@@ -1,5 +1,6 @@
 #include "pipeline/supervise/supervisor.hpp"
 
+#include "elements/support/logging.hpp"
 #include "pipeline/build/launch.hpp"
 #include "pipeline/supervise/supervised_source.hpp"
 
@@ -70,6 +71,8 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
     if (source.takes_turns) in_turn.push_back(running);
   }
   current_ = std::move(next);
+  Log::pipeline().info("configuration applied: {} added, {} restarted, {} removed", changes.added.size(),
+                       changes.restarted.size(), changes.removed.size());
   return changes;
 }
 
@@ -81,7 +84,7 @@ void Supervisor::stop() {
 }
 
 bool Supervisor::wait_for(std::chrono::milliseconds time) {
-  const auto until = Record::Clock::now() + time;
+  const auto until = SourceStatusTracker::Clock::now() + time;
   std::unique_lock lock(mutex_);
   std::erase_if(leaving_, [](const auto& source) { return source->status().is_over(); });
   Sources all = current_;

@@ -21,8 +21,8 @@ struct Hooks {
   std::function<void(const PipelineParts& parts)> on_start;
   /// Called once for each source, when it is over.
   std::function<void(const SourceStatus& status)> on_end;
-  /// Whether next_picture() is to give any.
-  bool wants_pictures = false;
+  /// Whether next_frame() is to give any.
+  bool wants_frames = false;
 };
 
 /// Runs sources, each in a pipeline and a thread of its own, so that none can hold up another. A live source

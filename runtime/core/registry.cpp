@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-namespace ocellus::serving {
+namespace ocellus {
 namespace {
 
 struct Registry {
@@ -46,4 +46,4 @@ std::shared_ptr<void> erased::find_or_make(const std::string& key,
   }
 }
 
-}  // namespace ocellus::serving
+}  // namespace ocellus

@@ -9,7 +9,6 @@
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {
-namespace serving {
 
 namespace erased {
 std::shared_ptr<void> find_or_make(const std::string& key,
@@ -23,5 +22,4 @@ std::shared_ptr<T> find_or_make(const std::string& key, const Make& make) {
   return std::static_pointer_cast<T>(erased::find_or_make(typeid(T).name() + key, make));
 }
 
-}  // namespace serving
 }  // namespace ocellus

@@ -7,15 +7,15 @@
 #include <cstring>
 
 #include "runtime/core/check.hpp"
-#include "runtime/core/remote.hpp"
+#include "runtime/core/device_tensor.hpp"
 
 namespace ocellus {
 
-struct Whereabouts {
-  static Whereabouts& of(const Tensor& tensor);
+struct TensorResidency {
+  static TensorResidency& of(const Tensor& tensor);
 
   bool is_device_tensor = false;
-  std::shared_ptr<const Remote> storage;
+  std::shared_ptr<const DeviceStorage> storage;
 };
 
 struct Tensor::State {
@@ -29,7 +29,7 @@ struct Tensor::State {
   std::size_t capacity = 0;
   std::shared_ptr<const void> owner;
   bool wrapped = false;
-  Whereabouts residency;
+  TensorResidency residency;
 
   // calloc leaves the pages of a large block untouched until they are used.
   void allocate(std::size_t bytes) {
@@ -49,14 +49,14 @@ struct Tensor::State {
   void fetch_to_host() {
     const std::size_t bytes = size * size_of(type);
     if (data == nullptr || bytes > capacity) allocate(bytes);
-    std::shared_ptr<const Remote>& storage = residency.storage;
+    std::shared_ptr<const DeviceStorage>& storage = residency.storage;
     if (!storage) return;
     storage->read(data, bytes);
     if (storage->memory_type().empty()) storage.reset();
   }
 };
 
-Whereabouts& Whereabouts::of(const Tensor& tensor) { return tensor.state().residency; }
+TensorResidency& TensorResidency::of(const Tensor& tensor) { return tensor.state().residency; }
 
 std::size_t byte_size(ElementType type, const Shape& shape) {
   // This is NumPy's limit. Without one, a model could double the rank at every node.
@@ -124,11 +124,12 @@ void Tensor::set_shape(const Shape& shape) const {
 }
 
 void Tensor::copy_from(const Tensor& source) const {
-  const std::shared_ptr<const Remote> storage = source.type() == type() ? remote_of(source) : nullptr;
+  const std::shared_ptr<const DeviceStorage> storage =
+      source.type() == type() ? device_storage_of(source) : nullptr;
   set_shape(source.shape());
-  if (roams(*this)) {
+  if (is_device_tensor(*this)) {
     const bool shares = storage && !storage->is_borrowed();
-    set_remote(*this, shares ? storage : nullptr);
+    set_device_storage(*this, shares ? storage : nullptr);
     if (shares) return;
   }
   if (storage) return storage->read(bytes(), byte_size());
@@ -159,23 +160,24 @@ bool Tensor::operator==(const Tensor& other) const {
          (size() == 0 || std::memcmp(bytes(), other.bytes(), byte_size()) == 0);
 }
 
-Tensor roaming_tensor(ElementType type, const Shape& shape, std::shared_ptr<const Remote> storage) {
+Tensor make_device_tensor(ElementType type, const Shape& shape,
+                          std::shared_ptr<const DeviceStorage> storage) {
   Tensor tensor(type, {0}, nullptr);
-  Whereabouts::of(tensor).is_device_tensor = true;
+  TensorResidency::of(tensor).is_device_tensor = true;
   tensor.set_shape(shape);
-  set_remote(tensor, std::move(storage));
+  set_device_storage(tensor, std::move(storage));
   return tensor;
 }
 
-bool roams(const Tensor& tensor) { return Whereabouts::of(tensor).is_device_tensor; }
+bool is_device_tensor(const Tensor& tensor) { return TensorResidency::of(tensor).is_device_tensor; }
 
-const std::shared_ptr<const Remote>& remote_of(const Tensor& tensor) {
-  return Whereabouts::of(tensor).storage;
+const std::shared_ptr<const DeviceStorage>& device_storage_of(const Tensor& tensor) {
+  return TensorResidency::of(tensor).storage;
 }
 
-void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> storage) {
-  check(roams(tensor), "a tensor of {} has to stay in the host's memory", tensor);
-  Whereabouts::of(tensor).storage = std::move(storage);
+void set_device_storage(const Tensor& tensor, std::shared_ptr<const DeviceStorage> storage) {
+  check(is_device_tensor(tensor), "a tensor of {} has to stay in the host's memory", tensor);
+  TensorResidency::of(tensor).storage = std::move(storage);
 }
 
 std::string to_string(const Tensor& tensor) {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "runtime/core/check.hpp"
-#include "runtime/core/remote.hpp"
+#include "runtime/core/device_tensor.hpp"
 #include "runtime/execution/executable.hpp"
 #include "runtime/graph/evaluate.hpp"
 #include "runtime/graph/port_lookup.hpp"
@@ -31,7 +31,7 @@ std::size_t batch_axis(const Port& port, std::size_t rank) {
 }
 
 bool overlap(const Tensor& a, const Tensor& b) {
-  if (remote_of(a) || remote_of(b)) return false;
+  if (device_storage_of(a) || device_storage_of(b)) return false;
   return std::less{}(a.bytes(), b.bytes() + b.byte_size()) &&
          std::less{}(b.bytes(), a.bytes() + a.byte_size());
 }
@@ -50,7 +50,7 @@ std::vector<Tensor> copy_overlapping_inputs(Tensors inputs, Tensors outputs) {
 }
 
 std::string_view memory_type_of(const Tensor& tensor) {
-  return remote_of(tensor) ? remote_of(tensor)->memory_type() : std::string_view();
+  return device_storage_of(tensor) ? device_storage_of(tensor)->memory_type() : std::string_view();
 }
 
 /// Throws if the tensor is in the application's own device memory, unless the input declares that memory
@@ -110,7 +110,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
   /// device between inferences.
   Tensor state_from(const Tensor& value) const {
     if (!model->capacity.offloads) return value.clone();
-    Tensor copy = roaming_tensor(value.type());
+    Tensor copy = make_device_tensor(value.type());
     copy.copy_from(value);
     return copy;
   }

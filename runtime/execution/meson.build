@@ -1,12 +1,14 @@
-runtime_sources += files(
-  'compiled_model.cpp',
-  'engine.cpp',
-  'host_array.cpp',
-  'infer_request.cpp',
-  'memory_plan.cpp',
-  'plan.cpp',
-  'program.cpp',
-  'queued_run.cpp',
-  'state.cpp',
-  'weight_cache.cpp',
-)
+runtime_folders += {
+  'execution': files(
+    'compiled_model.cpp',
+    'engine.cpp',
+    'host_array.cpp',
+    'infer_request.cpp',
+    'memory_plan.cpp',
+    'plan.cpp',
+    'program.cpp',
+    'queued_run.cpp',
+    'state.cpp',
+    'weight_cache.cpp',
+  ),
+}

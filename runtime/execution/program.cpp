@@ -194,7 +194,7 @@ std::vector<Tensor> Program::run(Tensors inputs, const RunOptions& options) cons
   std::vector<Tensor> outputs;
   for (const std::size_t result : plan->results) {
     const Slot& slot = plan->slots[result];
-    outputs.push_back(offloads_ ? roaming_tensor(slot.type) : Tensor(slot.type, slot.shape));
+    outputs.push_back(offloads_ ? make_device_tensor(slot.type) : Tensor(slot.type, slot.shape));
   }
   run(*plan, inputs, outputs, options);
   return outputs;

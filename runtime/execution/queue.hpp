@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ocellus/device.hpp"
-#include "runtime/core/remote.hpp"
+#include "runtime/core/device_tensor.hpp"
 
 namespace ocellus {
 
@@ -12,7 +12,7 @@ class Buffer {
   virtual ~Buffer() = default;
   /// A blocking read. The work that wrote the bytes must have finished.
   virtual void read(std::size_t offset, std::byte* target, std::size_t bytes) const = 0;
-  /// See Remote::memory_type().
+  /// See DeviceStorage::memory_type().
   virtual std::string_view memory_type() const { return {}; }
 };
 
@@ -26,8 +26,8 @@ struct Location {
 };
 
 /// The storage of a device tensor whose elements are in a Buffer.
-struct Resident final : Remote {
-  explicit Resident(Location where) : location(std::move(where)) {}
+struct BufferStorage final : DeviceStorage {
+  explicit BufferStorage(Location where) : location(std::move(where)) {}
 
   void read(std::byte* target, std::size_t bytes) const override {
     location.buffer->read(location.offset, target, bytes);
@@ -38,7 +38,7 @@ struct Resident final : Remote {
 };
 
 inline Tensor tensor_at(Location location, ElementType type, const Shape& shape) {
-  return roaming_tensor(type, shape, std::make_shared<Resident>(std::move(location)));
+  return make_device_tensor(type, shape, std::make_shared<BufferStorage>(std::move(location)));
 }
 
 /// An in-order command queue. Only one thread at a time uses a queue, but queues run concurrently, so one

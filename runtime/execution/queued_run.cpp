@@ -18,7 +18,9 @@ class QueuedRun {
     // Use separate handles, so that a step on the host does not move the caller's tensors into host memory.
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Tensor& input = inputs[i];
-      values_[i] = remote_of(input) ? roaming_tensor(input.type(), input.shape(), remote_of(input)) : input;
+      values_[i] = device_storage_of(input)
+                       ? make_device_tensor(input.type(), input.shape(), device_storage_of(input))
+                       : input;
     }
   }
 
@@ -29,15 +31,16 @@ class QueuedRun {
       options_.check_cancelled();
     }
     std::vector<Tensor> results;
-    for (std::size_t i = 0; i < outputs.size(); ++i) results.push_back(result(i, roams(outputs[i])));
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      results.push_back(result(i, is_device_tensor(outputs[i])));
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (roams(outputs[i]) || !remote_of(results[i])) continue;
+      if (is_device_tensor(outputs[i]) || !device_storage_of(results[i])) continue;
       outputs[i].set_shape(results[i].shape());
       queue_.read(queue_.locate(results[i]), outputs[i].bytes(), outputs[i].byte_size());
     }
     queue_.finish();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (roams(outputs[i]) || !remote_of(results[i])) outputs[i].copy_from(results[i]);
+      if (is_device_tensor(outputs[i]) || !device_storage_of(results[i])) outputs[i].copy_from(results[i]);
     }
   }
 
@@ -120,7 +123,7 @@ class QueuedRun {
     std::vector<Tensor> results;
     if (step.op && !step.dynamic) {
       for (const std::size_t index : step.outputs)
-        results.push_back(roaming_tensor(plan_.slots[index].type, plan_.slots[index].shape));
+        results.push_back(make_device_tensor(plan_.slots[index].type, plan_.slots[index].shape));
       step.op->evaluate(inputs, results, step.body_runner(options_));
     } else {
       results = step.run_dynamic(plan_, inputs, options_);
@@ -128,7 +131,7 @@ class QueuedRun {
     for (std::size_t i = 0; i < results.size(); ++i) {
       const std::size_t index = step.outputs[i];
       const bool dynamic = plan_.slots[index].storage == Slot::Storage::dynamic;
-      if (dynamic || !remote_of(results[i])) values_[index] = results[i];
+      if (dynamic || !device_storage_of(results[i])) values_[index] = results[i];
       if (!dynamic) queue_.copy(queue_.locate(results[i]), locate(index), results[i].byte_size());
     }
   }

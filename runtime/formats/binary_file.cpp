@@ -8,9 +8,11 @@ BinaryFile::BinaryFile(const std::filesystem::path& path) {
   // file_size() also rejects a folder, and a pipe, on which a read would block.
   std::error_code error;
   size_ = std::filesystem::file_size(path, error);
-  if (error) fail("cannot read it: {}", error.message());
+  if (error) fail_as(kind_of_errno(error.value(), ErrorKind::read), "cannot read it: {}", error.message());
   stream_.open(path, std::ios::binary);
-  if (!stream_) fail("cannot read it: {}", std::generic_category().message(errno));
+  if (!stream_)
+    fail_as(kind_of_errno(errno, ErrorKind::read), "cannot read it: {}",
+            std::generic_category().message(errno));
 }
 
 std::string BinaryFile::read_text(std::size_t offset, std::size_t count) {

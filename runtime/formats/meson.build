@@ -1,3 +1,3 @@
-runtime_sources += files('binary_file.cpp', 'npy.cpp')
+runtime_folders += {'formats': files('binary_file.cpp', 'npy.cpp')}
 subdir('onnx')
 subdir('ir')

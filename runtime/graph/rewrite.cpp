@@ -18,7 +18,7 @@ const Nodes& Consumers::of(const Port& port) const {
 
 NodePtr Consumers::sole(const Port& port) const { return of(port).size() == 1 ? of(port).front() : nullptr; }
 
-void Consumers::pass_on(const Port& replaced, const Port& replacement) {
+void Consumers::copy_readers(const Port& replaced, const Port& replacement) {
   readers_[replacement] = of(replaced);
 }
 

@@ -17,7 +17,7 @@ class Consumers {
   /// The reader of a port that is read exactly once, else null.
   NodePtr sole(const Port& port) const;
   /// Records that the readers of `replaced` now read `replacement`.
-  void pass_on(const Port& replaced, const Port& replacement);
+  void copy_readers(const Port& replaced, const Port& replacement);
 
  private:
   std::map<Port, Nodes> readers_;

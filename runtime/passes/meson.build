@@ -1,3 +1,11 @@
-runtime_sources += files('constant_folding.cpp')
-runtime_sources += files('batch.cpp', 'compression.cpp', 'image_fusion.cpp', 'manager.cpp', 'stateful.cpp')
-runtime_sources += files('simplify.cpp')
+runtime_folders += {
+  'passes': files(
+    'batch.cpp',
+    'compression.cpp',
+    'constant_folding.cpp',
+    'image_fusion.cpp',
+    'manager.cpp',
+    'simplify.cpp',
+    'stateful.cpp',
+  ),
+}

@@ -168,7 +168,7 @@ class AbsorbRule {
       const Port& source = node->input(side);
       if (!source.node()->is<op::Convolution>() || !consumers_.sole(source)) continue;
       if (const Port absorbed = absorb(*source.node(), binary->kind, node->input(1 - side))) {
-        consumers_.pass_on(node, absorbed);
+        consumers_.copy_readers(node, absorbed);
         return {absorbed};
       }
     }

@@ -1,1 +1,9 @@
-runtime_sources += files('embedding.cpp', 'flow.cpp', 'layout_guessing.cpp', 'processor.cpp', 'steps.cpp')
+runtime_folders += {
+  'prepost': files(
+    'builtin_processing.cpp',
+    'flow.cpp',
+    'layout_guessing.cpp',
+    'processor.cpp',
+    'steps.cpp',
+  ),
+}

@@ -44,7 +44,7 @@ void expect_batch(const Tensor& output, std::size_t axis, std::size_t slots) {
 struct PictureLoan {
   const Tensor& samples;
   ~PictureLoan() {
-    if (roams(samples)) set_remote(samples, nullptr);
+    if (is_device_tensor(samples)) set_device_storage(samples, nullptr);
   }
 };
 
@@ -103,7 +103,7 @@ BatchRunner::Workspace BatchRunner::make_workspace() const {
 }
 
 Tensor BatchRunner::make_tensor(ElementType type) const {
-  return capacity_.offloads ? roaming_tensor(type) : Tensor(type, {0});
+  return capacity_.offloads ? make_device_tensor(type) : Tensor(type, {0});
 }
 
 /// False if the jobs have yet to run, each by itself.
@@ -167,7 +167,7 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
         continue;
       }
       const std::size_t axis = ports_.state[i].batch_axis;
-      if (slot == 0 && roams(batch)) set_remote(batch, nullptr);
+      if (slot == 0 && is_device_tensor(batch)) set_device_storage(batch, nullptr);
       if (slot == 0) batch.set_shape(resized(state[i].shape(), axis, slots));
       check(resized(batch.shape(), axis, 1) == state[i].shape(), "the states in a batch differ in shape");
       for_each_run(batch, state[i], axis, slot, [](std::byte* in_batch, std::byte* own, std::size_t bytes) {
@@ -179,14 +179,14 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
 
 bool BatchRunner::gather_pictures(const Tensor& samples, Jobs jobs) const {
   if (!capacity_.offloads || samples.type() != ElementType::f32) return false;
-  const auto pictures = std::make_shared<Pictures>();
+  const auto pictures = std::make_shared<DeferredImages>();
   for (const Job* const job : jobs) {
-    std::optional<PictureCut> cut = job->picture();
+    std::optional<ImageRegion> cut = job->picture();
     if (!cut) return false;
-    pictures->cuts.push_back(std::move(*cut));
+    pictures->regions.push_back(std::move(*cut));
   }
-  pictures->cuts.resize(slots_for(jobs), PictureCut(pictures->cuts.back()));
-  set_remote(samples, pictures);
+  pictures->regions.resize(slots_for(jobs), ImageRegion(pictures->regions.back()));
+  set_device_storage(samples, pictures);
   return true;
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ocellus/api.h"
-#include "runtime/devices/pictures.hpp"
+#include "runtime/devices/deferred_images.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace serving {
@@ -38,7 +38,7 @@ class Job {
   /// Fills this sample's place in the batch. It is called again if the batch has to be taken apart.
   virtual void write_input(const Tensor& input) const = 0;
   /// What write_input() would make its tensor of, if that is a picture. A GPU then makes the tensor itself.
-  virtual std::optional<PictureCut> picture() const { return std::nullopt; }
+  virtual std::optional<ImageRegion> picture() const { return std::nullopt; }
   /// The outputs are as for a batch of one, null where they are state, and valid only during the call.
   virtual void finish(std::span<const Tensor> outputs, int batch_size) = 0;
   /// In place of finish(), or after it has thrown. A job that is withdrawn is destroyed with neither.

@@ -1,6 +1,1 @@
-runtime_sources += files(
-  'batch_runner.cpp',
-  'server.cpp',
-  'step_model.cpp',
-  'tensor_pool.cpp',
-)
+runtime_folders += {'serving': files('batch_runner.cpp', 'server.cpp', 'step_model.cpp', 'tensor_pool.cpp')}

@@ -126,10 +126,14 @@ void Server::run(Worker& worker, std::vector<std::unique_ptr<Job>> batch,
     if (job->state() != nullptr) job->state()->in_flight_ = true;
   }
   running_jobs_ += jobs.size();
+  const bool is_largest = jobs.size() > largest_batch_;
+  if (is_largest) largest_batch_ = jobs.size();
   lock.unlock();
   const Clock::time_point start = Clock::now();
   runner_.run(worker.workspace, jobs);
-  const Clock::duration each = (Clock::now() - start) / std::ssize(jobs);
+  const Clock::duration took = Clock::now() - start;
+  const Clock::duration each = took / std::ssize(jobs);
+  if (options_.on_batch) options_.on_batch({static_cast<int>(jobs.size()), took, is_largest});
 
   lock.lock();
   for (const Job* const job : jobs) {
@@ -182,7 +186,7 @@ void Client::submit(std::vector<std::unique_ptr<Job>> jobs) {
   server_->deadline_added_.notify_one();
 }
 
-void Client::hurry() {
+void Client::flush_batch() {
   const auto now = Server::Clock::now();
   const std::scoped_lock lock(server_->mutex_);
   for (auto& [turn, waiting] : server_->queue_) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <thread>
 
 #include "ocellus/api.h"
@@ -11,12 +12,21 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace serving {
 
+struct BatchReport {
+  int size = 0;
+  std::chrono::duration<double, std::milli> took{};
+  /// No earlier batch of the server was this large.
+  bool is_largest = false;
+};
+
 struct ServingOptions {
   std::string device = "CPU";
   /// The most jobs in one inference. With 0, small models take what is waiting once every worker is busy.
   int batch_size = 0;
   /// How long a job may wait for its batch to fill.
   std::chrono::milliseconds batch_timeout{0};
+  /// Called by a worker after each batch, for logging. A shared server keeps the one it was created with.
+  std::function<void(const BatchReport&)> on_batch;
 };
 
 class Client;
@@ -76,6 +86,7 @@ class Server {
   /// Calls of work() that are running or have been asked for.
   std::size_t tasks_ = 0;
   std::size_t running_jobs_ = 0;
+  std::size_t largest_batch_ = 0;
   int clients_ = 0;
   std::uint64_t turn_ = 0;
   std::uint64_t scans_ = 0;
@@ -99,7 +110,7 @@ class Client {
   /// Jobs that are given together may share a batch even when nothing waits for one.
   void submit(std::vector<std::unique_ptr<Job>> jobs);
   /// Its waiting jobs stop waiting for a fuller batch.
-  void hurry();
+  void flush_batch();
   /// Drops its waiting jobs, cancels an inference that is all its own, and returns once no job of its is
   /// left.
   void withdraw();

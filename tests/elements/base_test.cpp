@@ -16,7 +16,7 @@ using testing::HasSubstr;
 /// Adds an object for each of its labels, whose id counts the frames since the last restart.
 class Marker : public SyncElement {
  public:
-  static constexpr ElementInfo info{"marker", "Marker", "Marks frames", Media::pictures};
+  static constexpr ElementInfo info{"marker", "Marker", "Marks frames", Media::mapped_video};
   enum class Mood : std::uint8_t { calm, angry };
   struct Settings {
     std::vector<std::string> labels{"mark"};
@@ -160,7 +160,7 @@ TEST_F(Base, NamesNumbersAndSizesAreThoseOfTheSource) {
       "videorate drop-only=true ! video/x-raw,width=32,height=16,framerate=10/1 ! ocellusmarker ! fakesink "
       "name=end");
   name_stream(pipeline.get(), "gate");
-  begin_results_at(Ref<GstPad>(gst_element_get_static_pad(pipeline.element("source"), "src")).get(), 100);
+  attach_results_at(Ref<GstPad>(gst_element_get_static_pad(pipeline.element("source"), "src")).get(), 100);
   FrameResults last;
   pipeline.watch("end", [&](GstBuffer* buffer) { last = results_in_source_pixels(buffer); });
   ASSERT_EQ(pipeline.run(), "");
@@ -181,14 +181,14 @@ TEST_F(Base, APictureHonoursStridesCropAndColorimetry) {
   GstVideoCropMeta* const crop = gst_buffer_add_video_crop_meta(buffer.get());
   std::tie(crop->x, crop->y, crop->width, crop->height) = std::tuple(6, 4, 4, 2);
 
-  const ImageView view = Picture(buffer.get(), info).view();
+  const ImageView view = MappedFrame(buffer.get(), info).view();
   EXPECT_EQ(std::tuple(view.width, view.height, view.matrix, view.range),
             std::tuple(4, 2, ColorMatrix::bt709, ColorRange::full));
   // Y starts at 4 * 20 + 6, U (the third plane) at 300 + 2 * 12 + 3, and V at 200 + 2 * 10 + 3.
   EXPECT_EQ(view.planes[1].data - view.planes[0].data, 327 - 86);
   EXPECT_EQ(view.planes[2].data - view.planes[0].data, 223 - 86);
   crop->x = 9;
-  EXPECT_TRUE(fails_with([&] { Picture(buffer.get(), info).view(); }, {"4x2 at (9, 4)", "12x8"}));
+  EXPECT_TRUE(fails_with([&] { MappedFrame(buffer.get(), info).view(); }, {"4x2 at (9, 4)", "12x8"}));
 }
 
 }  // namespace

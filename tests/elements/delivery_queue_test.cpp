@@ -29,14 +29,14 @@ class ToyLink : public BrokerLink {
  public:
   explicit ToyLink(ToyBroker& broker) : broker_(broker) { broker_.expect_up(); }
 
-  void deliver(std::span<Letter> letters, const std::stop_token& /*stop*/) override {
+  void deliver(std::span<Message> letters, const std::stop_token& /*stop*/) override {
     check(letters.size() <= broker_.largest_batch, "it hangs up before it acknowledges any");
-    for (Letter& letter : letters) {
+    for (Message& letter : letters) {
       broker_.expect_up();
       --broker_.allowance;
-      letter.fate = letter.topic == "closed" ? Letter::Fate::topic_refused : Letter::Fate::delivered;
-      letter.objection = "not for you";
-      if (letter.fate == Letter::Fate::delivered) broker_.received.push_back(std::stoi(letter.text));
+      letter.status = letter.topic == "closed" ? Message::Status::topic_rejected : Message::Status::delivered;
+      letter.rejection = "not for you";
+      if (letter.status == Message::Status::delivered) broker_.received.push_back(std::stoi(letter.text));
     }
   }
 
@@ -58,8 +58,8 @@ class CourierThread : public testing::Test {
   void post(const std::vector<int>& texts, const std::string& topic = "open") {
     for (const int text : texts) last = courier.post({topic, "", message("{:10000}", text)});
   }
-  void see_out() {
-    courier.see_out(last, 300s, [] { return false; });
+  void drain() {
+    courier.drain(last, 300s, [] { return false; });
   }
   void await_failure() {
     for (const int before = broker.failures; broker.failures == before;) std::this_thread::sleep_for(1ms);
@@ -67,9 +67,9 @@ class CourierThread : public testing::Test {
 
   static inline int brokers_made = 0;
   const std::string name = message("toy{}", ++brokers_made);
-  const Deliveries& counts = deliveries_to(name);
+  const BrokerStats& counts = broker_stats(name);
   ToyBroker broker;
-  Courier courier{name, [this](const std::stop_token&) { return std::make_unique<ToyLink>(broker); }};
+  DeliveryQueue courier{name, [this](const std::stop_token&) { return std::make_unique<ToyLink>(broker); }};
   std::uint64_t last = 0;
 };
 
@@ -81,7 +81,7 @@ TEST_F(CourierThread, KeepsTheOrderThroughBreaksInMidBatch) {
     await_failure();
   }
   broker.allowance = 1000;
-  see_out();
+  drain();
   EXPECT_EQ(broker.received, numbers(0, 1000));
   EXPECT_EQ(counts.delivered, 1000);
   EXPECT_EQ(counts.waiting + counts.lost + counts.failing, 0);
@@ -93,19 +93,20 @@ TEST_F(CourierThread, DropsTheOldestAndSaysHowMany) {
   await_failure();
   EXPECT_EQ(counts.waiting, 10);
   broker.allowance = 1000;
-  see_out();
+  drain();
   EXPECT_EQ(broker.received, numbers(90, 10));
-  EXPECT_EQ(courier.take_news(), (std::vector{name + ": it is down; keeping messages and trying again",
-                                              name + ": delivering again",
-                                              name + ": lost 90 messages (90 in all): the backlog is full"}));
-  EXPECT_TRUE(courier.take_news(true).empty());
+  EXPECT_EQ(
+      courier.take_warnings(),
+      (std::vector{name + ": it is down; keeping messages and trying again", name + ": delivering again",
+                   name + ": lost 90 messages (90 in all): the backlog is full"}));
+  EXPECT_TRUE(courier.take_warnings(true).empty());
 }
 
 TEST_F(CourierThread, MakesHeadwayWhenLargeBatchesBreakTheConnection) {
   broker.largest_batch = 4;
   post(numbers(0, 12));
   broker.allowance = 1000;
-  see_out();
+  drain();
   EXPECT_EQ(broker.received, numbers(0, 12));
 }
 
@@ -114,20 +115,20 @@ TEST_F(CourierThread, GoesOnPastATopicThatIsRefusedAndStopsTryingIt) {
   for (const int round : {1, 2}) {
     post({0}, "closed");
     post({round});
-    see_out();
+    drain();
   }
   EXPECT_EQ(broker.received, (std::vector{1, 2}));
   EXPECT_EQ(broker.allowance, 997);
-  EXPECT_EQ(courier.take_news().back(),
+  EXPECT_EQ(courier.take_warnings().back(),
             name + ": lost 2 messages (2 in all): refused for the topic 'closed': not for you");
 }
 
 TEST_F(CourierThread, GivesUpWaitingButKeepsTheLetters) {
   post({1, 2});
-  EXPECT_THROW(courier.see_out(last, 10ms, [] { return false; }), Error);
-  courier.see_out(last, 300s, [] { return true; });
+  EXPECT_THROW(courier.drain(last, 10ms, [] { return false; }), Error);
+  courier.drain(last, 300s, [] { return true; });
   broker.allowance = 1000;
-  see_out();
+  drain();
   EXPECT_EQ(broker.received, (std::vector{1, 2}));
 }
 

@@ -6,7 +6,7 @@
 
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"
-#include "tests/support/roadblock.hpp"
+#include "tests/support/worker_blocker.hpp"
 
 namespace ocellus::test {
 namespace {
@@ -25,7 +25,7 @@ TEST(LiveStreams, ALiveSourceSkipsInferenceRatherThanWaits) {
   // At 25 frames a second, the workers are free only once in 10 frames.
   int analysed = 0;
   for (int round = 0; round < 3; ++round) {
-    Roadblock roadblock;
+    WorkerBlocker roadblock;
     for (int frame = 0; frame < 10; ++frame) {
       ASSERT_EQ(harness.push(harness.frame(9)), GST_FLOW_OK);
       std::this_thread::sleep_for(40ms);
@@ -45,7 +45,7 @@ TEST(LiveStreams, ALiveSourceSkipsInferenceRatherThanWaits) {
 TEST(LiveStreams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
   Toys toys;
   Harness harness = play_live(toys);
-  Roadblock roadblock;
+  WorkerBlocker roadblock;
   for (int frame = 0; frame < 200; ++frame) ASSERT_EQ(harness.push(harness.frame()), GST_FLOW_OK);
   roadblock.open();
   EXPECT_EQ(harness.finish().size(), 64);

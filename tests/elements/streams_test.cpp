@@ -10,7 +10,7 @@
 
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"
-#include "tests/support/roadblock.hpp"
+#include "tests/support/worker_blocker.hpp"
 
 namespace ocellus::test {
 namespace {
@@ -265,7 +265,7 @@ TEST_F(Streams, LatencyIncludesTheDeadlineAndTheProcessing) {
   Harness harness = play(classify(toys.brightness(), 4) + " batch-timeout=500", true);
   gst_harness_set_upstream_latency(harness.get(), 7 * GST_MSECOND);
   EXPECT_EQ(gst_harness_query_latency(harness.get()), (7 + 500 + 40) * GST_MSECOND);
-  Roadblock roadblock;
+  WorkerBlocker roadblock;
   harness.push(harness.frame());
   std::this_thread::sleep_for(600ms);
   roadblock.open();
@@ -300,7 +300,7 @@ TEST_F(Streams, AStoppedElementRefusesADrain) {
 
 TEST_F(Streams, AFlushInterruptsADrain) {
   Harness harness = play(classify(toys.brightness()));
-  const Roadblock roadblock;
+  const WorkerBlocker roadblock;
   harness.push(harness.frame());
   const std::jthread draining([&] {
     EXPECT_FALSE(gst_pad_peer_query(harness.get()->srcpad, Ref<GstQuery>(gst_query_new_drain()).get()));

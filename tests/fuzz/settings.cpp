@@ -33,7 +33,7 @@ void resolve_and_decode(const ModelRequest& request) {
   std::vector<TensorInfo> inputs;
   for (const Port& input : resolved.model.inputs()) inputs.push_back(input.info());
   Sample sample;
-  if (!resolved.takes_sound) {
+  if (!resolved.takes_audio) {
     const ImageInput::Plan plan = resolved.image.get().plan({3, 5, 40, 24});
     inputs.front().shape = plan.shape;
     sample = {.placement = plan.placement, .width = plan.format.width, .height = plan.format.height};

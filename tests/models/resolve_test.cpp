@@ -170,7 +170,7 @@ TEST_F(Resolve, FreezesConstantInputsAndKeepsState) {
 
   const std::string path = card(model, rest + "constants: {gain: 3}");
   const ResolvedModel resolved = resolve_model({path});
-  EXPECT_TRUE(resolved.takes_sound);
+  EXPECT_TRUE(resolved.takes_audio);
   EXPECT_EQ(resolved.audio.get().window, 3);
   EXPECT_EQ(resolved.state.at(0).output, "next");
   const std::vector<Tensor> inputs{floats({1, 4}, {1, 2, 3, 4}), floats({1, 4}, {9, 9, 9, 9})};
@@ -208,7 +208,7 @@ TEST_F(Resolve, ReadsUltralyticsMetadata) {
 
 TEST_F(Resolve, DoesNotNormaliseTwice) {
   const RuntimeInfo runtime_info{
-      {"onnx/stride", "32"}, {"onnx/names", "['cat']"}, {embedded_preprocessing_note, "true"}};
+      {"onnx/stride", "32"}, {"onnx/names", "['cat']"}, {builtin_preprocessing_key, "true"}};
   const ResolvedModel converted =
       resolve_model({save(stub({1, 3, 64, 64}, {{"output", {1, 252, 6}}}, runtime_info))});
   EXPECT_TRUE(fails_with([&] { converted.image.get(); }, {"nothing gives input.color, input.scale;"}));

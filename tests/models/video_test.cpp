@@ -50,7 +50,7 @@ void for_each_frame(const std::string& clip, const std::function<void(const Imag
   while (GstSample* sample = gst_app_sink_try_pull_sample(GST_APP_SINK(sink), 60 * GST_SECOND)) {
     GstVideoInfo info;
     gst_video_info_from_caps(&info, gst_sample_get_caps(sample));
-    on_frame(Picture(gst_sample_get_buffer(sample), info).view());
+    on_frame(MappedFrame(gst_sample_get_buffer(sample), info).view());
     gst_sample_unref(sample);
   }
   gst_element_set_state(pipeline, GST_STATE_NULL);

@@ -9,7 +9,7 @@
 #include "ocellus/pipeline.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"
-#include "tests/support/roadblock.hpp"
+#include "tests/support/worker_blocker.hpp"
 
 namespace ocellus::test {
 namespace embedding {
@@ -296,7 +296,7 @@ TEST_F(EmbeddingThreads, ALiveSourcesFramesPassUnanalysedWhileTheModelIsBusy) {
   Pipeline pipeline(site("a: {push: live}", measuring(toys.brightness())), keeping());
   pipeline.push("a", grey.view, 0);
   while (pipeline.status().at(0).frames == 0) std::this_thread::sleep_for(1ms);
-  Roadblock roadblock;
+  WorkerBlocker roadblock;
   for (int frame = 1; frame <= 20; ++frame) {
     pipeline.push("a", grey.view, frame * frame_duration);
     std::this_thread::sleep_for(40ms);

@@ -166,7 +166,7 @@ TEST_F(SupervisorThreads, OnlyAFewRecordingsOfAFolderRunAtOnce) {
 bool is_sharp_at(GstSample* frame, int x, int y) {
   GstVideoInfo info;
   gst_video_info_from_caps(&info, gst_sample_get_caps(frame));
-  const Picture picture(gst_sample_get_buffer(frame), info);
+  const MappedFrame picture(gst_sample_get_buffer(frame), info);
   const auto* const row = picture.view().planes[0].data + y * picture.view().planes[0].stride;
   return std::abs(row[x] - row[x + 1]) > 40;
 }
@@ -180,10 +180,10 @@ TEST_F(SupervisorThreads, APictureHasPassedTheRedactionOfEveryOutput) {
   };
   const std::string source = "a: " + live_source("checkers-1");
   const std::string steps = "{detect: {model: motion}}";
-  Supervisor supervisor({.wants_pictures = true});
+  Supervisor supervisor({.wants_frames = true});
   const auto sharp_rows = [&](const std::string& outputs) {
     supervisor.apply(config(source, steps, outputs));
-    const Ref<GstSample> frame = supervisor.sources()[0]->next_picture(5min);
+    const Ref<GstSample> frame = supervisor.sources()[0]->next_frame(5min);
     check(frame != nullptr, "no picture");
     return std::array{is_sharp_at(frame.get(), 30, 8), is_sharp_at(frame.get(), 30, 32),
                       is_sharp_at(frame.get(), 30, 56)};
@@ -209,7 +209,7 @@ void give_dma_frame(const PipelineParts& parts, const char* caps) {
     g_signal_emit_by_name(source, "push-buffer", frame.get(), &flow);
     g_signal_emit_by_name(source, "end-of-stream", &flow);
   };
-  g_signal_connect(child_of(parts.pipeline, "decoder").get(), "need-data", G_CALLBACK(give),
+  g_signal_connect(element_named(parts.pipeline, "decoder").get(), "need-data", G_CALLBACK(give),
                    const_cast<char*>(caps));
 }
 

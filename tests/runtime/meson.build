@@ -25,7 +25,7 @@ runtime_test_sources += files(
   'ops/control_flow_test.cpp',
   'ops/detection_test.cpp',
   'passes/passes_test.cpp',
-  'prepost/embedding_test.cpp',
+  'prepost/builtin_processing_test.cpp',
   'prepost/processor_test.cpp',
   'properties_test.cpp',
   'random_graph.cpp',

@@ -184,7 +184,7 @@ ExitStatus bench(const BenchOptions& options) {
   const double read_ms = milliseconds_since(start);
   options.edits.reshape(model);
   make_static(model);
-  model = embed(model, {.precisions = options.edits.parsed_precisions()}).model;
+  model = add_builtin_processing(model, {.precisions = options.edits.parsed_precisions()}).model;
   const Clock::time_point edited = Clock::now();
   const CompiledModel compiled = Core().compile_model(
       model, options.device,

@@ -20,9 +20,9 @@ struct ConvertOptions {
   bool compress = false;
 };
 
-EmbedOptions::Values parse_values(const Model& model, std::string_view option,
-                                  const std::vector<std::string>& arguments) {
-  EmbedOptions::Values values;
+BuiltinProcessingOptions::Values parse_values(const Model& model, std::string_view option,
+                                              const std::vector<std::string>& arguments) {
+  BuiltinProcessingOptions::Values values;
   for_each_input_value(model, option, arguments, [&](const Port& input, const std::string& text) {
     const std::vector<double> numbers = parse_numbers(text);
     check(!numbers.empty() && text.find('?') == std::string::npos,
@@ -32,10 +32,10 @@ EmbedOptions::Values parse_values(const Model& model, std::string_view option,
   return values;
 }
 
-EmbedOptions preprocessing_of(const ConvertOptions& options, const Model& model) {
-  EmbedOptions preprocessing{.mean = parse_values(model, "--mean", options.means),
-                             .scale = parse_values(model, "--scale", options.scales),
-                             .reverse_channels = options.reverse_channels};
+BuiltinProcessingOptions preprocessing_of(const ConvertOptions& options, const Model& model) {
+  BuiltinProcessingOptions preprocessing{.mean = parse_values(model, "--mean", options.means),
+                                         .scale = parse_values(model, "--scale", options.scales),
+                                         .reverse_channels = options.reverse_channels};
   for_each_input_value(
       model, "--tensor-layout", options.tensor_layouts, [&](const Port& input, const std::string& text) {
         check(!input.layout().empty(), "the model does not say what the axes of '{}' mean: give --layout too",
@@ -51,11 +51,11 @@ ExitStatus convert(const ConvertOptions& options) {
         "expected an output file that ends in .xml, found '{}'", options.output);
   Model source = load_model(options.model);
   options.edits.reshape(source);
-  auto [model, summary, warning] = embed(source, preprocessing_of(options, source));
+  auto [model, summary, warning] = add_builtin_processing(source, preprocessing_of(options, source));
   if (!warning.empty()) report(message("warning: {}", warning));
 
   if (!options.means.empty() || !options.scales.empty() || options.reverse_channels) {
-    model.runtime_info()[embedded_preprocessing_note] = "true";
+    model.runtime_info()[builtin_preprocessing_key] = "true";
   }
   if (options.compress) CompressToF16{}(model);
   write_ir(model, options.output);

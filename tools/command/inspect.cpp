@@ -37,7 +37,7 @@ Inspection examine(const InspectOptions& options) {
     if (!node->is<op::Parameter>() && !node->is<op::Result>()) ++result.ops[std::string(node->type_name())];
     if (const auto* assign = node->as<op::Assign>()) result.variables.push_back(assign->variable);
   }
-  const std::string& input_problem = resolved.takes_sound ? resolved.audio.problem : resolved.image.problem;
+  const std::string& input_problem = resolved.takes_audio ? resolved.audio.problem : resolved.image.problem;
   if (!input_problem.empty()) result.problems.push_back(input_problem);
   if (!resolved.decoder && resolved.decoder.problem != input_problem) {
     result.problems.push_back(resolved.decoder.problem);

@@ -1,7 +1,7 @@
 // The options that change a model's shapes and types, which `convert` and `bench` share.
 #pragma once
 
-#include "runtime/prepost/embedding.hpp"
+#include "runtime/prepost/builtin_processing.hpp"
 #include "tools/command/command.hpp"
 
 namespace ocellus::command {

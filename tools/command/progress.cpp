@@ -55,7 +55,7 @@ std::string progress_line(const std::vector<SourceStatus>& streams, bool is_audi
 void report_summary(const pipeline::Source& source, const SourceStatus& status,
                     const std::map<std::string, Zone>& zones) {
   if (status.frames == 0) return;
-  report(message("{}: {}{}", status.name, throughput_text(status, source.is_sound()),
+  report(message("{}: {}{}", status.name, throughput_text(status, source.is_audio()),
                  status.error.empty() ? "" : ", then it failed"));
   for (const auto& [name, zone] : zones)
     report(message("  {}: {} in, {} out", name, zone.total().in, zone.total().out));

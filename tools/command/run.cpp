@@ -77,7 +77,7 @@ void release_free_memory() {
 
 void print_launch(const pipeline::Config& config) {
   for (pipeline::Source source : config.sources) {
-    pipeline::spare_earlier_videos(source, false);
+    pipeline::keep_existing_videos(source, false);
     fmt::print("{}\n", without_passwords(pipeline::launch_command(source)));
   }
 }
@@ -133,7 +133,7 @@ void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Su
     if (!is_ending && take_reload_request()) reload(options, config, supervisor);
     if (options.quiet || config.sources.empty()) continue;
     show_progress(is_ending ? "finishing the outputs; press Ctrl-C again to abort"
-                            : progress_line(supervisor.status(), config.sources[0].is_sound()));
+                            : progress_line(supervisor.status(), config.sources[0].is_audio()));
   }
   show_progress("");
 }
@@ -157,7 +157,7 @@ ExitStatus run(const RunOptions& options) {
     if (monitor || has_zones) meters.of(parts.source)->attach(parts);
   };
   pipeline::Supervisor supervisor(
-      {.log = report_error, .on_start = attach_meters, .wants_pictures = monitor != nullptr});
+      {.log = report_error, .on_start = attach_meters, .wants_frames = monitor != nullptr});
   supervise(options, config, supervisor, monitor.get());
 
   const std::vector<SourceStatus> streams = supervisor.status();

@@ -90,7 +90,7 @@ class Tensor {
   bool operator==(const Tensor& other) const;
 
  private:
-  friend struct Whereabouts;
+  friend struct TensorResidency;
   struct State;
   State& state() const;
   void* data_as(ElementType type) const;

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "runtime/core/check.hpp"
-#include "runtime/core/remote.hpp"
+#include "runtime/core/device_tensor.hpp"
 
 namespace ocellus::combined {
 namespace {
@@ -18,14 +18,14 @@ constexpr int idle_inferences = 100;
 }  // namespace
 
 /// A state tensor on the device that computed it, with a backup in host memory.
-struct Dispatcher::Checkpoint final : Remote {
+struct Dispatcher::Checkpoint final : DeviceStorage {
   Checkpoint(const Lane& producer, const Tensor& state)
       : lane(&producer),
-        on_device(remote_of(state)),
+        on_device(device_storage_of(state)),
         on_host(on_device ? state.clone() : state.reshaped(state.shape())) {}
 
   static const Checkpoint* of(const Tensor& tensor) {
-    return dynamic_cast<const Checkpoint*>(remote_of(tensor).get());
+    return dynamic_cast<const Checkpoint*>(device_storage_of(tensor).get());
   }
 
   void read(std::byte* target, std::size_t bytes) const override {
@@ -33,11 +33,12 @@ struct Dispatcher::Checkpoint final : Remote {
   }
 
   Tensor for_lane(const Lane& user) const {
-    return &user == lane && on_device ? roaming_tensor(on_host.type(), on_host.shape(), on_device) : on_host;
+    return &user == lane && on_device ? make_device_tensor(on_host.type(), on_host.shape(), on_device)
+                                      : on_host;
   }
 
   const Lane* lane;
-  std::shared_ptr<const Remote> on_device;
+  std::shared_ptr<const DeviceStorage> on_device;
   Tensor on_host;
 };
 
@@ -103,12 +104,12 @@ void Dispatcher::run_with_checkpoints(const Lane& lane, Tensors inputs, Tensors 
   }
   std::vector<Tensor> results;
   for (const Tensor& output : outputs)
-    results.push_back(roams(output) ? roaming_tensor(output.type()) : output);
+    results.push_back(is_device_tensor(output) ? make_device_tensor(output.type()) : output);
   lane.engine->run(arguments, results, options);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (!roams(outputs[i])) continue;
+    if (!is_device_tensor(outputs[i])) continue;
     outputs[i].set_shape(results[i].shape());
-    set_remote(outputs[i], std::make_shared<Checkpoint>(lane, results[i]));
+    set_device_storage(outputs[i], std::make_shared<Checkpoint>(lane, results[i]));
   }
 }
 

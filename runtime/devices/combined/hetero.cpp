@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "runtime/core/check.hpp"
-#include "runtime/core/remote.hpp"
+#include "runtime/core/device_tensor.hpp"
 #include "runtime/devices/combined/partition.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/graph/rewrite.hpp"
@@ -42,7 +42,7 @@ class HeteroEngine final : public Engine {
     std::vector<std::size_t> to_copy;
     for (const bool on_device : {true, false}) {
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        if (roams(outputs[i]) != on_device) continue;
+        if (is_device_tensor(outputs[i]) != on_device) continue;
         Tensor& value = values[results_[i]];
         value ? to_copy.push_back(i) : void(value = outputs[i]);
       }
@@ -102,7 +102,7 @@ class HeteroEngine final : public Engine {
   std::vector<Tensor> tensors_at(const std::vector<std::size_t>& places, std::vector<Tensor>& values) const {
     std::vector<Tensor> tensors;
     for (const std::size_t place : places) {
-      if (!values[place]) values[place] = roaming_tensor(values_[place].type);
+      if (!values[place]) values[place] = make_device_tensor(values_[place].type);
       tensors.push_back(values[place]);
     }
     return tensors;

@@ -1,1 +1,9 @@
-runtime_sources += files('auto.cpp', 'dispatcher.cpp', 'hetero.cpp', 'multi.cpp', 'partition.cpp')
+runtime_folders += {
+  'combined': files(
+    'auto.cpp',
+    'dispatcher.cpp',
+    'hetero.cpp',
+    'multi.cpp',
+    'partition.cpp',
+  ),
+}

@@ -46,7 +46,7 @@ class EpilogueRule {
     Port fused = fuse(*node, 0);
     if (!fused && is_add_or_multiply(*node)) fused = fuse(*node, 1);
     if (!fused) return {};
-    consumers_.pass_on(node, fused);
+    consumers_.copy_readers(node, fused);
     return {fused};
   }
 

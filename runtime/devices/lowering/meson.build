@@ -1,9 +1,11 @@
-runtime_sources += files(
-  'channels_last.cpp',
-  'epilogues.cpp',
-  'nodes.cpp',
-  'ops.cpp',
-  'quantization.cpp',
-  'space_to_depth.cpp',
-  'transposes.cpp',
-)
+runtime_folders += {
+  'lowering': files(
+    'channels_last.cpp',
+    'epilogues.cpp',
+    'nodes.cpp',
+    'ops.cpp',
+    'quantization.cpp',
+    'space_to_depth.cpp',
+    'transposes.cpp',
+  ),
+}

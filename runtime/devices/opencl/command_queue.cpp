@@ -1,8 +1,8 @@
 #include "runtime/devices/opencl/command_queue.hpp"
 
 #include "runtime/core/check.hpp"
+#include "runtime/devices/deferred_images.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
-#include "runtime/devices/pictures.hpp"
 
 namespace ocellus::opencl {
 
@@ -18,14 +18,14 @@ CommandQueue::~CommandQueue() { clFinish(get()); }
 Location CommandQueue::allocate(std::size_t bytes) { return held_.emplace_back(context_->allocate(bytes)); }
 
 Location CommandQueue::locate(const Tensor& tensor) {
-  const Remote* const remote = remote_of(tensor).get();
-  if (const auto* resident = dynamic_cast<const Resident*>(remote)) {
+  const DeviceStorage* const remote = device_storage_of(tensor).get();
+  if (const auto* resident = dynamic_cast<const BufferStorage*>(remote)) {
     const auto* memory = dynamic_cast<const Memory*>(resident->location.buffer.get());
     if (memory != nullptr && memory->context().get() == context_->get())
       return held_.emplace_back(resident->location);
   }
   Location location = allocate(tensor.byte_size());
-  const auto* images = dynamic_cast<const Pictures*>(remote);
+  const auto* images = dynamic_cast<const DeferredImages*>(remote);
   if (tensor.size() == 0 || (images != nullptr && upload_images(*this, *images, location))) return location;
   // The write blocks, so that the caller can reuse its memory at once. Other queues' kernels run meanwhile.
   expect_success(clEnqueueWriteBuffer(get(), memory_of(location), CL_TRUE, 0, tensor.byte_size(),

@@ -1,29 +1,31 @@
 opencl_dep = dependency('OpenCL', required: get_option('opencl'))
 if not opencl_dep.found()
-  runtime_sources += files('absent.cpp')
+  runtime_folders += {'opencl': files('absent.cpp')}
   subdir_done()
 endif
 
 runtime_private_deps += opencl_dep
-runtime_sources += files(
-  'api.cpp',
-  'command_queue.cpp',
-  'context.cpp',
-  'discovery.cpp',
-  'gpu_device.cpp',
-  'layers/convolution.cpp',
-  'layers/elementwise.cpp',
-  'layers/epilogue.cpp',
-  'layers/image.cpp',
-  'layers/layers.cpp',
-  'layers/matmul.cpp',
-  'layers/movement.cpp',
-  'layers/recurrent.cpp',
-  'layers/reduction.cpp',
-  'layers/windows.cpp',
-  'program_cache.cpp',
-  'sources.cpp',
-)
+runtime_folders += {
+  'opencl': files(
+    'api.cpp',
+    'command_queue.cpp',
+    'context.cpp',
+    'discovery.cpp',
+    'gpu_device.cpp',
+    'layers/convolution.cpp',
+    'layers/elementwise.cpp',
+    'layers/epilogue.cpp',
+    'layers/image.cpp',
+    'layers/layers.cpp',
+    'layers/matmul.cpp',
+    'layers/movement.cpp',
+    'layers/recurrent.cpp',
+    'layers/reduction.cpp',
+    'layers/windows.cpp',
+    'program_cache.cpp',
+    'sources.cpp',
+  ),
+}
 
 # The kernels' text is compiled in, so the library needs no data folder.
 kernel_sources = ''

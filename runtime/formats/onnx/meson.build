@@ -32,4 +32,5 @@ onnx_reader = static_library(
   override_options: ['optimization=s'],
   kwargs: archive_options,
 )
-runtime_private_deps += declare_dependency(link_whole: onnx_reader)
+runtime_parts += onnx_reader
+runtime_private_deps += onnx_proto_dep

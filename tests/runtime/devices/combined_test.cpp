@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "runtime/core/check.hpp"
-#include "runtime/core/remote.hpp"
-#include "runtime/devices/pictures.hpp"
+#include "runtime/core/device_tensor.hpp"
+#include "runtime/devices/deferred_images.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "tests/runtime/devices.hpp"
@@ -31,7 +31,7 @@ struct Controls {
 };
 
 /// A fake device's memory, which cannot be read once the device is broken.
-struct FakeDeviceMemory : Remote {
+struct FakeDeviceMemory : DeviceStorage {
   FakeDeviceMemory(std::shared_ptr<Controls> owner, const Tensor& tensor)
       : controls(std::move(owner)), values(tensor.clone()) {}
   void read(std::byte* target, std::size_t bytes) const override {
@@ -56,13 +56,14 @@ class FakeEngine : public Engine {
     check(!controls_->broken, "the device is gone");
     std::vector<Tensor> copies;
     for (const Tensor& input : inputs) {
-      const auto* memory = dynamic_cast<const FakeDeviceMemory*>(remote_of(input).get());
+      const auto* memory = dynamic_cast<const FakeDeviceMemory*>(device_storage_of(input).get());
       if (memory != nullptr && memory->controls == controls_) ++controls_->inputs_on_device;
       copies.push_back(input.clone());
     }
     evaluate(model_, copies, outputs);
     for (const Tensor& output : outputs) {
-      if (roams(output)) set_remote(output, std::make_shared<FakeDeviceMemory>(controls_, output));
+      if (is_device_tensor(output))
+        set_device_storage(output, std::make_shared<FakeDeviceMemory>(controls_, output));
     }
   }
 
@@ -176,11 +177,11 @@ TEST_F(CombinedThreads, StateCopiesAnImageInputRatherThanBorrowingItsPixels) {
   for (const char* device : {"A", "HETERO:A,CPU", "MULTI:A,B", "MULTI:CPU,A", "AUTO:A,CPU"}) {
     InferRequest request = core.compile_model(delay, device).create_infer_request();
     std::uint8_t pixel = 7;
-    const auto images = std::make_shared<Pictures>();
-    images->cuts.push_back({{PixelFormat::gray8, 1, 1, {{{&pixel, 1}}}},
-                            {{0, 0, 1, 1}, {0, 0, 1, 1}},
-                            {.width = 1, .height = 1, .color = ColorOrder::gray}});
-    request.infer({roaming_tensor(ElementType::f32, {1, 1, 1, 1}, images)});
+    const auto images = std::make_shared<DeferredImages>();
+    images->regions.push_back({{PixelFormat::gray8, 1, 1, {{{&pixel, 1}}}},
+                               {{0, 0, 1, 1}, {0, 0, 1, 1}},
+                               {.width = 1, .height = 1, .color = ColorOrder::gray}});
+    request.infer({make_device_tensor(ElementType::f32, {1, 1, 1, 1}, images)});
     pixel = 99;  // The video decoder reuses its buffer.
     EXPECT_EQ(request.infer({filled({1, 1, 1, 1}, 0)})[0].item<float>(), 7 + 1) << device;
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/devices/pictures.hpp"
+#include "runtime/devices/deferred_images.hpp"
 
 namespace ocellus::test {
 
@@ -31,13 +31,13 @@ void gpu_image_to_tensor(const ImageView& image, const Placement& placement, con
                          float* tensor) {
   const Shape shape{format.channels(), format.height, format.width};
   const NodePtr x = parameter(ElementType::f32, shape);
-  const auto images = std::make_shared<Pictures>();
-  images->cuts.push_back({image, placement, format});
+  const auto images = std::make_shared<DeferredImages>();
+  images->regions.push_back({image, placement, format});
   InferRequest request = Core().compile_model(Model({x}, {x}), "GPU").create_infer_request();
   request.set_output_tensor(0, Tensor(ElementType::f32, shape, tensor));
-  const Tensor input = roaming_tensor(ElementType::f32, shape, images);
+  const Tensor input = make_device_tensor(ElementType::f32, shape, images);
   request.infer({input});
-  EXPECT_EQ(remote_of(input), images) << "the host made the tensor";
+  EXPECT_EQ(device_storage_of(input), images) << "the host made the tensor";
 }
 
 }  // namespace ocellus::test

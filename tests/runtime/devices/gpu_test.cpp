@@ -7,7 +7,7 @@
 #include "ocellus/opencl.hpp"
 #include "ocellus/runtime/control_flow.hpp"
 #include "ocellus/runtime/processor.hpp"
-#include "runtime/core/remote.hpp"
+#include "runtime/core/device_tensor.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/color.hpp"
@@ -174,12 +174,12 @@ TEST_F(Gpu, LoopCarriedTensorsStayOnTheDevice) {
   const NodePtr x = parameter(f32, {100});
   const auto engine =
       compile_engine(Model({make_node(loop, {Operand(3).port(), Operand(true).port(), x})}, {x}), gpu, 1);
-  const std::array first{roaming_tensor(f32)};
-  const std::array second{roaming_tensor(f32)};
+  const std::array first{make_device_tensor(f32)};
+  const std::array second{make_device_tensor(f32)};
   engine->run(std::array{floats({100}, std::vector(100, 1.0F))}, first, {});
   engine->run(first, second, {});
-  EXPECT_NE(remote_of(first[0]), nullptr);
-  EXPECT_NE(remote_of(second[0]), nullptr);
+  EXPECT_NE(device_storage_of(first[0]), nullptr);
+  EXPECT_NE(device_storage_of(second[0]), nullptr);
   EXPECT_EQ(first[0], floats({100}, std::vector(100, 8.0F)));
   EXPECT_EQ(second[0], floats({100}, std::vector(100, 64.0F)));
 }

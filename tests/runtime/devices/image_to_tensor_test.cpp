@@ -137,7 +137,7 @@ TEST_P(ImageKernel, ResizesOnHalfPixelCentresAndPads) {
                        floats({1, 1, 5}, {0, 25, 75, 100, 114})));
   EXPECT_TRUE(
       fails_with([&] { tensor_from(image_to_tensor, image.view, {{1, 0, 2, 1}, {0, 0, 4, 1}}, format); },
-                 {"2x1 at 1,0", "picture"}));
+                 {"2x1 at 1,0", "image"}));
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, ImageKernel, testing::ValuesIn(highway_targets()), target_name);

@@ -9,14 +9,14 @@
 #include "runtime/core/registry.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/serving/tensor_pool.hpp"
-#include "tests/support/roadblock.hpp"
 #include "tests/support/tensors.hpp"
+#include "tests/support/worker_blocker.hpp"
 
 namespace ocellus::serving {
 namespace {
 
 using namespace std::chrono_literals;
-using test::Roadblock;
+using test::WorkerBlocker;
 
 struct Answer {
   float value = 0;
@@ -93,7 +93,7 @@ TEST(ServerThreads, EverySlotOfABatchGetsItsOwnResult) {
       Client client(serve(model, size, 1h));
       std::vector<std::future<Answer>> answers;
       for (int i = 0; i <= size; ++i) answers.push_back(ask(client, static_cast<float>(i)));
-      client.hurry();
+      client.flush_batch();
       for (int i = 0; i <= size; ++i) {
         const Answer answer = answers[i].get();
         EXPECT_EQ(answer.value, 2 * i) << to_string(model);
@@ -143,9 +143,9 @@ TEST(ServerThreads, OneBadJobFailsAloneAndKeepsItsState) {
 
 TEST(ServerThreads, ADeadlineEndsTheWaitAndOnlyEqualShapesShareABatch) {
   Client client(serve(doubler({-1, -1}), 8, 5ms));
-  Roadblock roadblock;
+  WorkerBlocker roadblock;
   std::array answers{ask(client, 1), ask(client, 2, {}, {1, 3}), ask(client, 3)};
-  client.hurry();
+  client.flush_batch();
   roadblock.open();
   EXPECT_EQ(answers[0].get().batch_size, 2);
   EXPECT_EQ(answers[1].get().batch_size, 1);
@@ -155,7 +155,7 @@ TEST(ServerThreads, ADeadlineEndsTheWaitAndOnlyEqualShapesShareABatch) {
 TEST(ServerThreads, ByDefaultOnlySmallModelsBatchAndNoWorkerStaysIdle) {
   for (const auto& [width, jobs_a_worker, batch_size] : {std::tuple(2, 1, 1), {2, 3, 3}, {100'000, 3, 1}}) {
     Client client(serve(doubler({1, width}), 0));
-    Roadblock roadblock;
+    WorkerBlocker roadblock;
     std::vector<std::future<Answer>> answers;
     for (int i = 0; i < jobs_a_worker * thread_budget(); ++i)
       answers.push_back(ask(client, 1, {}, {1, width}));
@@ -168,7 +168,7 @@ TEST(ServerThreads, ALongBacklogDelaysOnlyItsOwnClient) {
   const auto server = serve(doubler(), 2);
   Client greedy(server);
   Client modest(server);
-  Roadblock roadblock;
+  WorkerBlocker roadblock;
   auto first = ask(greedy, 1);
   auto second = ask(greedy, 1);
   auto late = ask(modest, 1);
@@ -189,7 +189,7 @@ TEST(ServerThreads, WithdrawnJobsNeverRun) {
     dropped = ask(leaving, 2);
   }
   EXPECT_THROW(dropped.get(), std::future_error);
-  staying.hurry();
+  staying.flush_batch();
   EXPECT_EQ(kept.get().batch_size, 1);
 }
 

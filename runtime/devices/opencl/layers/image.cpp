@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "runtime/core/image_sampling.hpp"
+#include "runtime/devices/deferred_images.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
-#include "runtime/devices/pictures.hpp"
 #include "runtime/ops/color.hpp"
 
 namespace ocellus::opencl {
@@ -71,7 +71,7 @@ void upload_patch(CommandQueue& queue, const Patch& patch, const Location& pixel
 }
 
 /// Uploads only the region's bytes, so a small object in a large frame costs little.
-void upload_image(CommandQueue& queue, const PictureCut& crop, const Location& tensors, std::size_t sample) {
+void upload_image(CommandQueue& queue, const ImageRegion& crop, const Location& tensors, std::size_t sample) {
   ImageArgs args = image_args_for(crop.image, crop.placement, crop.format);
   const PixelRect& region = crop.placement.source;
   const std::array<Channel, 3> channels = channels_of(crop.image);
@@ -146,13 +146,13 @@ bool supports_image(const Node& node) { return node.is<op::ImageToTensor>(); }
 
 const LayerFactory image_factory{supports_image, make_image};
 
-bool upload_images(CommandQueue& queue, const Pictures& images, const Location& tensors) {
-  const auto upside_down = [](const PictureCut& crop) {
+bool upload_images(CommandQueue& queue, const DeferredImages& images, const Location& tensors) {
+  const auto upside_down = [](const ImageRegion& crop) {
     return std::ranges::any_of(channels_of(crop.image),
                                [](const Channel& channel) { return channel.plane.stride <= 0; });
   };
-  if (std::ranges::any_of(images.cuts, upside_down)) return false;
-  for (std::size_t i = 0; i < images.cuts.size(); ++i) upload_image(queue, images.cuts[i], tensors, i);
+  if (std::ranges::any_of(images.regions, upside_down)) return false;
+  for (std::size_t i = 0; i < images.regions.size(); ++i) upload_image(queue, images.regions[i], tensors, i);
   return true;
 }
 

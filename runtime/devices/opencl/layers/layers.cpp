@@ -31,13 +31,13 @@ Layer make_layer(Kernel::Traits traits, Enqueue enqueue) {
 
 Location LayerSpec::packed(const Tensor& source, const std::string& form,
                            const std::function<Tensor()>& pack) const {
-  const std::shared_ptr<const Remote> shared = remote_of(cache.get(source, form, [&] {
+  const std::shared_ptr<const DeviceStorage> shared = device_storage_of(cache.get(source, form, [&] {
     const Tensor values = pack();
     return tensor_at(context.upload(values), values.type(), values.shape());
   }));
   // The Location shares ownership with `shared`, because the cache uses its reference count to tell whether
   // the entry is in use.
-  return {{shared, static_cast<const Resident&>(*shared).location.buffer.get()}};
+  return {{shared, static_cast<const BufferStorage&>(*shared).location.buffer.get()}};
 }
 
 std::vector<std::size_t> LayerSpec::constants_from(std::size_t first) const {

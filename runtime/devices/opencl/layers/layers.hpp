@@ -8,7 +8,7 @@
 #include "runtime/devices/opencl/command_queue.hpp"
 
 namespace ocellus {
-struct Pictures;
+struct DeferredImages;
 }
 
 namespace ocellus::opencl {
@@ -60,7 +60,7 @@ Layer make_layer(Kernel::Traits traits, Enqueue enqueue);
 void limit_epilogues(const Model& model);
 /// Uploads the images' raw pixels and converts them to tensors on the device. Returns false if their layout
 /// is not supported.
-bool upload_images(CommandQueue& queue, const Pictures& images, const Location& tensors);
+bool upload_images(CommandQueue& queue, const DeferredImages& images, const Location& tensors);
 
 /// Converts a size to the int that kernels take. Throws Unsupported if it does not fit.
 int narrow(std::int64_t value);

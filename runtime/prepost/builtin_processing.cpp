@@ -1,4 +1,4 @@
-#include "runtime/prepost/embedding.hpp"
+#include "runtime/prepost/builtin_processing.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 namespace ocellus {
 namespace {
 
-std::vector<float> values_of(const Port& input, const EmbedOptions::Values& values) {
+std::vector<float> values_of(const Port& input, const BuiltinProcessingOptions::Values& values) {
   const auto found =
       std::ranges::find_if(values, [&](const auto& entry) { return input.has_name(entry.first); });
   return found == values.end() ? std::vector<float>{} : found->second;
@@ -46,8 +46,8 @@ std::map<Port, ElementType> tensor_types(const Model& model, const Precisions& p
 }
 
 /// Sets each input's layout to the source layout in the options. Throws if an option names an unknown input.
-void apply_source_layouts(const Model& model, const EmbedOptions& options) {
-  for (const EmbedOptions::Values* values : {&options.mean, &options.scale}) {
+void apply_source_layouts(const Model& model, const BuiltinProcessingOptions& options) {
+  for (const BuiltinProcessingOptions::Values* values : {&options.mean, &options.scale}) {
     for (const auto& entry : *values) model.input(entry.first);
   }
   for (const auto& entry : options.layouts) {
@@ -60,7 +60,7 @@ void apply_source_layouts(const Model& model, const EmbedOptions& options) {
 
 }  // namespace
 
-ModelWithProcessing embed(const Model& model, const EmbedOptions& options) {
+ModelWithProcessing add_builtin_processing(const Model& model, const BuiltinProcessingOptions& options) {
   const Model annotated = model.clone();
   apply_source_layouts(annotated, options);
   const auto types =

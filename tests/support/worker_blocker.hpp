@@ -9,9 +9,9 @@
 namespace ocellus::test {
 
 /// Blocks every worker thread until open() or its destruction, so that a test controls which work is queued.
-class Roadblock {
+class WorkerBlocker {
  public:
-  Roadblock() {
+  WorkerBlocker() {
     for (int i = 0; i < thread_budget(); ++i) {
       run_async([gate = gate_] {
         std::unique_lock lock(gate->mutex);
@@ -23,9 +23,9 @@ class Roadblock {
     std::unique_lock lock(gate_->mutex);
     gate_->changed.wait(lock, [&] { return gate_->arrived == thread_budget(); });
   }
-  ~Roadblock() { open(); }
-  Roadblock(const Roadblock&) = delete;
-  Roadblock& operator=(const Roadblock&) = delete;
+  ~WorkerBlocker() { open(); }
+  WorkerBlocker(const WorkerBlocker&) = delete;
+  WorkerBlocker& operator=(const WorkerBlocker&) = delete;
 
   void open() {
     const std::scoped_lock lock(gate_->mutex);

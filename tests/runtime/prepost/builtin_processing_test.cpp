@@ -1,5 +1,5 @@
 // Built-in preprocessing from command-line options: precisions, layout guessing, mean and scale.
-#include "runtime/prepost/embedding.hpp"
+#include "runtime/prepost/builtin_processing.hpp"
 
 #include "tests/runtime/devices.hpp"
 
@@ -22,7 +22,7 @@ Model model_of(const std::vector<std::pair<std::string, PartialShape>>& inputs) 
 std::string types_with(const Precisions& precisions) {
   const Model model = model_of({{"image", {1, 3, 8, 8}}, {"mask", {1, 3, 8, 8}}, {"info", {1, 3}}});
   model.output(2).add_name("mask");
-  const Model built = embed(model, {.precisions = precisions}).model;
+  const Model built = add_builtin_processing(model, {.precisions = precisions}).model;
   std::string types;
   for (const Ports& ports : {built.inputs(), built.outputs()}) {
     for (const Port& port : ports) types += std::string(to_string(port.type())) + " ";
@@ -40,12 +40,12 @@ TEST(Precisions, PerNameOverridesTheDefaultsAndMatchesInputsFirst) {
 TEST(Precisions, ImagesDefaultToU8) {
   EXPECT_EQ(types_with({}), "u8 u8 f32 f32 f32 f32 ");
   EXPECT_EQ(types_with({.by_name{{"mask", f32}}}), "u8 f32 f32 f32 f32 f32 ");
-  EXPECT_EQ(embed(model_of({{"image", {1, 3, 8, 8}}}), {}).model.input().type(), f32);
+  EXPECT_EQ(add_builtin_processing(model_of({{"image", {1, 3, 8, 8}}}), {}).model.input().type(), f32);
 }
 
 TEST(Precisions, AKnownLayoutIsSetOnTheModelSide) {
-  const ModelWithProcessing built =
-      embed(model_of({{"x", {3, 8, 8}}}), {.layouts{{"x", {"CHW"}}}, .precisions = Precisions{}});
+  const ModelWithProcessing built = add_builtin_processing(
+      model_of({{"x", {3, 8, 8}}}), {.layouts{{"x", {"CHW"}}}, .precisions = Precisions{}});
   EXPECT_EQ(built.model.input().layout(), Layout("CHW"));
   EXPECT_NE(built.summary.find("model: f32{3,8,8} CHW"), std::string::npos);
 }
@@ -100,14 +100,16 @@ TEST(LayoutGuessing, MeansAndScalesNeedAGuessOnlyForThreeValuesAndNoLayout) {
 
 TEST(BuiltinProcessing, ReversesAndThenNormalisesInTheModelsOrder) {
   const Model model = model_of({{"x", {1, 3, 1, 2}}});
-  EmbedOptions options{.mean{{"x", {1, 2, 3}}}, .scale{{"x", {2}}}, .reverse_channels = true};
+  BuiltinProcessingOptions options{.mean{{"x", {1, 2, 3}}}, .scale{{"x", {2}}}, .reverse_channels = true};
   const Tensor expected = floats({1, 3, 1, 2}, {2, 3, 1, 2, 0, 1});
-  EXPECT_TRUE(gives(embed(model, options).model, {floats({1, 3, 1, 2}, {3, 5, 4, 6, 5, 7})}, {expected}));
+  EXPECT_TRUE(gives(add_builtin_processing(model, options).model, {floats({1, 3, 1, 2}, {3, 5, 4, 6, 5, 7})},
+                    {expected}));
   options.layouts["x"] = {"NCHW", "NHWC"};
   options.precisions = Precisions{};
+  EXPECT_TRUE(gives(add_builtin_processing(model, options).model,
+                    {floats({1, 1, 2, 3}, {3, 4, 5, 5, 6, 7}).as(u8)}, {expected}));
   EXPECT_TRUE(
-      gives(embed(model, options).model, {floats({1, 1, 2, 3}, {3, 4, 5, 5, 6, 7}).as(u8)}, {expected}));
-  EXPECT_TRUE(fails_with([&] { embed(model, {.mean{{"z", {1}}}}); }, {"no input named 'z'"}));
+      fails_with([&] { add_builtin_processing(model, {.mean{{"z", {1}}}}); }, {"no input named 'z'"}));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ struct Precisions {
   std::map<std::string, ElementType, std::less<>> by_name;
 };
 
-struct EmbedOptions {
+struct BuiltinProcessingOptions {
   /// Maps any of an input's tensor names to one value, or to one value per channel in the model's order.
   using Values = std::map<std::string, std::vector<float>, std::less<>>;
 
@@ -36,6 +36,6 @@ struct ModelWithProcessing {
 };
 
 /// Returns a copy of the model with the processing added to its graph.
-ModelWithProcessing embed(const Model& model, const EmbedOptions& options);
+ModelWithProcessing add_builtin_processing(const Model& model, const BuiltinProcessingOptions& options);
 
 }  // namespace ocellus

@@ -1,13 +1,13 @@
 // Image inputs whose preprocessing is deferred to the device that runs the model.
 #pragma once
 
+#include "runtime/core/device_tensor.hpp"
 #include "runtime/core/image.hpp"
-#include "runtime/core/remote.hpp"
 
 namespace ocellus {
 
 /// A region of an image, and the format of the tensor to convert it to.
-struct PictureCut {
+struct ImageRegion {
   ImageView image;
   Placement placement;
   ImageTensorFormat format;
@@ -17,11 +17,11 @@ struct PictureCut {
 
 /// The storage of an f32 input tensor that has not been computed yet: one image region for each sample. The
 /// device that receives the input does the conversion, so a GPU is sent the pixels in their original format.
-struct Pictures final : Remote {
+struct DeferredImages final : DeviceStorage {
   void read(std::byte* target, std::size_t bytes) const override;
   bool is_borrowed() const override { return true; }
 
-  std::vector<PictureCut> cuts;
+  std::vector<ImageRegion> regions;
 };
 
 }  // namespace ocellus

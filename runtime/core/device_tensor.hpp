@@ -6,9 +6,9 @@
 namespace ocellus {
 
 /// The storage of a device tensor: elements that are not in host memory, but can be read into it.
-class Remote {
+class DeviceStorage {
  public:
-  virtual ~Remote() = default;
+  virtual ~DeviceStorage() = default;
   virtual void read(std::byte* target, std::size_t bytes) const = 0;
   /// The memory type, if the storage belongs to the application, which may overwrite it. Otherwise it is
   /// empty, and the contents never change.
@@ -21,11 +21,12 @@ class Remote {
 /// Creates a device tensor, in which a device can leave its results without sending them to the host. The
 /// elements are read into host memory on first access, so only one thread at a time may use the tensor.
 /// Copying one device tensor to another shares the storage, unless it is borrowed.
-Tensor roaming_tensor(ElementType type, const Shape& shape = {0}, std::shared_ptr<const Remote> storage = {});
-bool roams(const Tensor& tensor);
+Tensor make_device_tensor(ElementType type, const Shape& shape = {0},
+                          std::shared_ptr<const DeviceStorage> storage = {});
+bool is_device_tensor(const Tensor& tensor);
 /// Returns the tensor's device storage, or null while its elements are in host memory.
-const std::shared_ptr<const Remote>& remote_of(const Tensor& tensor);
+const std::shared_ptr<const DeviceStorage>& device_storage_of(const Tensor& tensor);
 /// Replaces a device tensor's storage. With null, its elements are undefined.
-void set_remote(const Tensor& tensor, std::shared_ptr<const Remote> storage);
+void set_device_storage(const Tensor& tensor, std::shared_ptr<const DeviceStorage> storage);
 
 }  // namespace ocellus
