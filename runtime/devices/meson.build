@@ -1,4 +1,4 @@
-runtime_folders += {'devices': files('core.cpp', 'library.cpp', 'deferred_images.cpp')}
+runtime_folders += {'devices': files('core.cpp', 'library.cpp')}
 runtime_private_deps += dependency('dl')
 subdir('lowering')
 subdir('cpu')

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime/core/check.hpp"
+#include "runtime/devices/cpu/image_to_tensor.hpp"
 
 namespace ocellus::serving {
 namespace {
@@ -179,7 +180,7 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
 
 bool BatchRunner::gather_pictures(const Tensor& samples, Jobs jobs) const {
   if (!capacity_.offloads || samples.type() != ElementType::f32) return false;
-  const auto pictures = std::make_shared<DeferredImages>();
+  const auto pictures = std::make_shared<DeferredImages>(image_to_tensor);
   for (const Job* const job : jobs) {
     std::optional<ImageRegion> cut = job->picture();
     if (!cut) return false;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ocellus/api.h"
-#include "runtime/devices/deferred_images.hpp"
+#include "runtime/execution/deferred_images.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace serving {

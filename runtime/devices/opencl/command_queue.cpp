@@ -1,8 +1,8 @@
 #include "runtime/devices/opencl/command_queue.hpp"
 
 #include "runtime/core/check.hpp"
-#include "runtime/devices/deferred_images.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
+#include "runtime/execution/deferred_images.hpp"
 
 namespace ocellus::opencl {
 

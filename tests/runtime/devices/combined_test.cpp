@@ -3,7 +3,8 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/core/device_tensor.hpp"
-#include "runtime/devices/deferred_images.hpp"
+#include "runtime/devices/cpu/image_to_tensor.hpp"
+#include "runtime/execution/deferred_images.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "tests/runtime/devices.hpp"
@@ -177,7 +178,7 @@ TEST_F(CombinedThreads, StateCopiesAnImageInputRatherThanBorrowingItsPixels) {
   for (const char* device : {"A", "HETERO:A,CPU", "MULTI:A,B", "MULTI:CPU,A", "AUTO:A,CPU"}) {
     InferRequest request = core.compile_model(delay, device).create_infer_request();
     std::uint8_t pixel = 7;
-    const auto images = std::make_shared<DeferredImages>();
+    const auto images = std::make_shared<DeferredImages>(image_to_tensor);
     images->regions.push_back({{PixelFormat::gray8, 1, 1, {{{&pixel, 1}}}},
                                {{0, 0, 1, 1}, {0, 0, 1, 1}},
                                {.width = 1, .height = 1, .color = ColorOrder::gray}});

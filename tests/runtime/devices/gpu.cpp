@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/devices/deferred_images.hpp"
+#include "runtime/devices/cpu/image_to_tensor.hpp"
+#include "runtime/execution/deferred_images.hpp"
 
 namespace ocellus::test {
 
@@ -31,7 +32,7 @@ void gpu_image_to_tensor(const ImageView& image, const Placement& placement, con
                          float* tensor) {
   const Shape shape{format.channels(), format.height, format.width};
   const NodePtr x = parameter(ElementType::f32, shape);
-  const auto images = std::make_shared<DeferredImages>();
+  const auto images = std::make_shared<DeferredImages>(image_to_tensor);
   images->regions.push_back({image, placement, format});
   InferRequest request = Core().compile_model(Model({x}, {x}), "GPU").create_infer_request();
   request.set_output_tensor(0, Tensor(ElementType::f32, shape, tensor));

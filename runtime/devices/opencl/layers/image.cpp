@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "runtime/core/image_sampling.hpp"
-#include "runtime/devices/deferred_images.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
+#include "runtime/execution/deferred_images.hpp"
 #include "runtime/ops/color.hpp"
 
 namespace ocellus::opencl {

@@ -18,9 +18,20 @@ struct ImageRegion {
 /// The storage of an f32 input tensor that has not been computed yet: one image region for each sample. The
 /// device that receives the input does the conversion, so a GPU is sent the pixels in their original format.
 struct DeferredImages final : DeviceStorage {
-  void read(std::byte* target, std::size_t bytes) const override;
+  using Convert = void (*)(const ImageView&, const Placement&, const ImageTensorFormat&, float* tensor);
+
+  /// `on_host` computes one sample if the host reads the tensor.
+  explicit DeferredImages(Convert on_host) : convert_on_host(on_host) {}
+
+  void read(std::byte* target, std::size_t bytes) const override {
+    for (const ImageRegion& region : regions) {
+      convert_on_host(region.image, region.placement, region.format, reinterpret_cast<float*>(target));
+      target += bytes / regions.size();
+    }
+  }
   bool is_borrowed() const override { return true; }
 
+  Convert convert_on_host;
   std::vector<ImageRegion> regions;
 };
 
