@@ -7,6 +7,7 @@ element_test_sources += files(
   'base_test.cpp',
   'inference_test.cpp',
   'live_test.cpp',
+  'logging_test.cpp',
   'manual_test.cpp',
   'memory_test.cpp',
   'real_models_test.cpp',
