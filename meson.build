@@ -11,9 +11,9 @@ project(
     'debug=false',
     'b_ndebug=true',
     # Most of a file's compile time goes to the standard headers, which a unity group reads once. Each folder is
-    # an archive of its own, so a new file changes only that folder's groups.
+    # an archive of its own and fits one group, so a new file recompiles only its folder.
     'unity=on',
-    'unity_size=10',
+    'unity_size=100',
   ],
 )
 

@@ -1,6 +1,6 @@
 gtest_deps = [dependency('gtest'), dependency('gmock')]
 # Test code is large and runs once, so it is not worth optimising.
-test_options = ['optimization=0']
+test_options = ['optimization=0', 'unity_size=10']
 test_env = environment(
   {
     'GST_PLUGIN_PATH': plugin_folder,

@@ -7,7 +7,7 @@ executable(
   'mutate_onnx.cpp',
   'mutation.cpp',
   'settings.cpp',
-  # Only the libraries are on trial, and the loader calls main.cpp's calloc before the sanitizers are ready.
+  # Only the libraries are being tested, and the loader calls main.cpp's calloc before the sanitizers are ready.
   cpp_args: [without_coverage, '-fno-sanitize=all'],
   link_args: '-fsanitize=fuzzer',
   dependencies: [ocellus_dep, onnx_proto_dep, dependency('pugixml')],
