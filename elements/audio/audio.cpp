@@ -1,7 +1,7 @@
 #include <cmath>
 #include <utility>
 
-#include "elements/audio/episodes.hpp"
+#include "elements/audio/event_merger.hpp"
 #include "elements/inference/decoding.hpp"
 #include "elements/inference/model_element.hpp"
 #include "runtime/core/check.hpp"

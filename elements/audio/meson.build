@@ -1,1 +1,1 @@
-plugin_folders += {'audio': files('audio.cpp', 'episodes.cpp')}
+plugin_folders += {'audio': files('audio.cpp', 'event_merger.cpp')}

@@ -1,4 +1,4 @@
-#include "elements/audio/episodes.hpp"
+#include "elements/audio/event_merger.hpp"
 
 #include <algorithm>
 #include <limits>
