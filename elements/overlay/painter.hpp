@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elements/overlay/lettering.hpp"
+#include "elements/overlay/text_renderer.hpp"
 
 namespace ocellus {
 

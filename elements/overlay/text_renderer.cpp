@@ -1,4 +1,4 @@
-#include "elements/overlay/lettering.hpp"
+#include "elements/overlay/text_renderer.hpp"
 
 #include <pango/pangocairo.h>
 
