@@ -1,6 +1,6 @@
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
-#include "elements/redact/obscure.hpp"
+#include "elements/redact/blur.hpp"
 #include "elements/redact/sightings.hpp"
 #include "elements/redact/upstream.hpp"
 #include "elements/support/mapped_frame.hpp"

@@ -1,4 +1,4 @@
-#include "elements/redact/obscure.hpp"
+#include "elements/redact/blur.hpp"
 
 #include <algorithm>
 #include <cmath>
