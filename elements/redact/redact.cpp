@@ -1,7 +1,7 @@
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/redact/blur.hpp"
-#include "elements/redact/sightings.hpp"
+#include "elements/redact/redaction_tracker.hpp"
 #include "elements/redact/upstream.hpp"
 #include "elements/support/mapped_frame.hpp"
 #include "elements/support/missing_upstream_warning.hpp"

@@ -1,4 +1,4 @@
-#include "elements/redact/sightings.hpp"
+#include "elements/redact/redaction_tracker.hpp"
 
 #include <algorithm>
 #include <cmath>
