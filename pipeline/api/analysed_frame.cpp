@@ -11,9 +11,9 @@ namespace ocellus {
 struct [[gnu::visibility("hidden")]] AnalysedFrame::Contents {
   Ref<GstSample> sample;
   FrameResults results;
-  /// The pixels are mapped only for those who ask.
-  std::mutex mapping;
-  std::optional<MappedFrame> picture;
+  /// Guards `mapped`, which is set on the first call to pixels().
+  std::mutex mutex;
+  std::optional<MappedFrame> mapped;
 };
 
 const FrameResults& AnalysedFrame::results() const { return contents_->results; }
@@ -23,16 +23,16 @@ std::optional<std::int64_t> AnalysedFrame::timestamp() const {
 }
 
 ImageView AnalysedFrame::pixels() const {
-  const std::scoped_lock lock(contents_->mapping);
-  if (!contents_->picture) {
+  const std::scoped_lock lock(contents_->mutex);
+  if (!contents_->mapped) {
     const GstCaps* const caps = gst_sample_get_caps(sample());
     GstVideoInfo info;
     check(gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw") &&
               gst_video_info_from_caps(&info, caps),
           "the stream '{}' is not video, so it has no pixels", results().stream);
-    contents_->picture.emplace(gst_sample_get_buffer(sample()), info);
+    contents_->mapped.emplace(gst_sample_get_buffer(sample()), info);
   }
-  return contents_->picture->view();
+  return contents_->mapped->view();
 }
 
 GstSample* AnalysedFrame::sample() const { return contents_->sample.get(); }

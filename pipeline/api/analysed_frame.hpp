@@ -4,7 +4,7 @@
 
 namespace ocellus::pipeline {
 
-/// The frame that is passing the pad.
+/// Wraps a buffer that is passing the pad, with its results, for the application's callback.
 AnalysedFrame analysed_frame(GstPad* pad, GstBuffer* buffer);
 
 }  // namespace ocellus::pipeline

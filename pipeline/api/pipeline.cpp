@@ -17,8 +17,8 @@
 namespace ocellus {
 namespace {
 
-/// The run whose callback this thread is in.
-thread_local const void* run_calling_back = nullptr;
+/// The Pipeline::Run whose callback this thread is executing, if any. It detects calls that would deadlock.
+thread_local const void* run_in_callback = nullptr;
 
 }  // namespace
 
@@ -39,10 +39,10 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
 
   pipeline::Supervisor& supervisor() { return supervisor_; }
 
-  pipeline::PushSource& inlet(const std::string& source) {
+  pipeline::PushSource& push_source(const std::string& source) {
     if (const auto found = push_sources_.find(source); found != push_sources_.end()) return found->second;
     std::vector<std::string> names;
-    for (const auto& [name, inlet] : push_sources_) names.push_back(name);
+    for (const auto& [name, each] : push_sources_) names.push_back(name);
     fail("no source '{}' is declared with `push`{}", source,
          names.empty() ? "" : "; " + suggestion(source, names));
   }
@@ -50,18 +50,18 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   template <class MakeSample>
   bool push(const std::string& source, const MakeSample& make_sample) {
     expect_outside_callback("push to");
-    pipeline::PushSource& target = inlet(source);
+    pipeline::PushSource& target = push_source(source);
     return with_context([&] { return message("cannot push to '{}'", source); },
                         [&] { return target.push(make_sample().get()); });
   }
 
   void stop() {
-    for (auto& [name, inlet] : push_sources_) inlet.shut();
+    for (auto& [name, each] : push_sources_) each.close();
     supervisor_.stop();
   }
 
   void expect_outside_callback(std::string_view action) const {
-    check(run_calling_back != this, "a callback cannot {} its own pipeline, which waits for the callback",
+    check(run_in_callback != this, "a callback cannot {} its own pipeline, which waits for the callback",
           action);
   }
 
@@ -71,10 +71,11 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   }
 
  private:
-  /// No exception may reach GStreamer's C frames, and the application is to get its own back unchanged.
+  /// Calls an application's callback. An exception must not unwind through GStreamer's C code, so it is
+  /// stored, the pipeline is stopped, and wait() rethrows it.
   template <class Call>
   void call_back(const Call& call) {
-    const void* const outer = std::exchange(run_calling_back, this);
+    const void* const outer = std::exchange(run_in_callback, this);
     try {
       call();
     } catch (...) {
@@ -82,7 +83,7 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
       has_thrown_ = true;
       stop();
     }
-    run_calling_back = outer;
+    run_in_callback = outer;
   }
 
   void log(const std::string& line) {
@@ -93,13 +94,13 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   void attach(const pipeline::PipelineParts& parts) {
     if (options_.on_frame)
       gst_pad_add_probe(parts.analysed, GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
-    if (const auto inlet = push_sources_.find(parts.source); inlet != push_sources_.end())
-      inlet->second.attach(element_named(parts.pipeline, pipeline::source_name).get());
+    if (const auto found = push_sources_.find(parts.source); found != push_sources_.end())
+      found->second.attach(element_named(parts.pipeline, pipeline::source_name).get());
   }
 
   void on_end(const SourceStatus& source) {
-    if (const auto inlet = push_sources_.find(source.name); inlet != push_sources_.end())
-      inlet->second.shut(source.error);
+    if (const auto found = push_sources_.find(source.name); found != push_sources_.end())
+      found->second.close(source.error);
   }
 
   static GstPadProbeReturn on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer run) {
@@ -115,17 +116,17 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   std::mutex mutex_;
   std::exception_ptr thrown_;
   std::atomic<bool> has_thrown_ = false;
-  /// Last, so that its threads end before all that they use.
+  /// Declared last, so that its threads end before the members that they use are destroyed.
   pipeline::Supervisor supervisor_;
 };
 
 Pipeline::Pipeline(const std::filesystem::path& file, PipelineOptions options) {
-  // The application may change its working folder while sources still open files.
+  // Use an absolute path, as the application may change its working directory before sources open files.
   const pipeline::Config config = pipeline::load_config(
       file.empty() ? file : absolute(file),
       {.sources = {options.sources.begin(), options.sources.end()}, .prints_by_default = !options.on_frame});
   run_ = std::make_unique<Run>(config, std::move(options));
-  // Only now, since the first callback may already use this object.
+  // Start the sources only after run_ is set, since the first callback may already use this object.
   run_->supervisor().apply(config);
 }
 
@@ -145,7 +146,7 @@ bool Pipeline::push(const std::string& source, GstSample* sample) {
   return run_->push(source, [&] { return Ref<GstSample>(sample ? gst_sample_ref(sample) : nullptr); });
 }
 
-void Pipeline::end(const std::string& source) { run_->inlet(source).end(); }
+void Pipeline::end(const std::string& source) { run_->push_source(source).end(); }
 
 void Pipeline::stop() { run_->stop(); }
 

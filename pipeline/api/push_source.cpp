@@ -12,7 +12,7 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// What the pipeline would only fail on later, in another thread, and for good.
+/// Rejects a bad sample in the caller's thread. In the streaming thread, it would fail the whole source.
 void expect_raw_sample(GstSample* sample, bool is_audio) {
   check(
       sample != nullptr && gst_sample_get_buffer(sample) != nullptr && gst_sample_get_caps(sample) != nullptr,
@@ -37,14 +37,14 @@ void expect_raw_sample(GstSample* sample, bool is_audio) {
 }  // namespace
 
 void PushSource::attach(GstElement* appsrc) {
-  const auto on_buffer = [](GstPad* /*pad*/, GstPadProbeInfo* /*info*/, gpointer inlet) {
-    static_cast<PushSource*>(inlet)->note_departure();
+  const auto on_buffer = [](GstPad* /*pad*/, GstPadProbeInfo* /*info*/, gpointer self) {
+    static_cast<PushSource*>(self)->on_frame_dequeued();
     return GST_PAD_PROBE_OK;
   };
   const Ref<GstPad> pad(gst_element_get_static_pad(appsrc, "src"));
   if (!is_live_) gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, on_buffer, this, nullptr);
   const std::scoped_lock lock(mutex_);
-  if (is_shut_) return;
+  if (is_closed_) return;
   appsrc_.reset(GST_ELEMENT(gst_object_ref(appsrc)));
   if (is_ended_) gst_app_src_end_of_stream(GST_APP_SRC(appsrc));
   changed_.notify_all();
@@ -52,16 +52,16 @@ void PushSource::attach(GstElement* appsrc) {
 
 bool PushSource::push(GstSample* sample) {
   expect_raw_sample(sample, is_audio_);
-  // The waiting is done here, as appsrc would never wake a caller if its pipeline failed to start.
+  // Block here rather than in appsrc, which would never wake the caller if its pipeline failed to start.
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return is_shut_ || is_ended_ || (appsrc_ && waiting_ < max_pushed_frames); });
-  if (!is_shut_ && !is_ended_) {
-    if (gst_app_src_push_sample(GST_APP_SRC(appsrc_.get()), on_timeline(sample).get()) == GST_FLOW_OK) {
-      waiting_ += is_live_ ? 0 : 1;
+  changed_.wait(lock, [&] { return is_closed_ || is_ended_ || (appsrc_ && queued_ < max_pushed_frames); });
+  if (!is_closed_ && !is_ended_) {
+    if (gst_app_src_push_sample(GST_APP_SRC(appsrc_.get()), retimed_copy(sample).get()) == GST_FLOW_OK) {
+      queued_ += is_live_ ? 0 : 1;
       return true;
     }
-    // Its pipeline is being taken down, and the reason follows.
-    changed_.wait(lock, [&] { return is_shut_; });
+    // The pipeline is shutting down. Wait for close(), which supplies the reason.
+    changed_.wait(lock, [&] { return is_closed_; });
   }
   check(failure_.empty(), "it has failed: {}", failure_);
   check(!is_ended_, "it has been ended");
@@ -75,21 +75,22 @@ void PushSource::end() {
   changed_.notify_all();
 }
 
-void PushSource::shut(const std::string& failure) {
+void PushSource::close(const std::string& failure) {
   Ref<GstElement> released;
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(is_shut_, true)) return;
+  if (std::exchange(is_closed_, true)) return;
   failure_ = failure;
   released = std::move(appsrc_);
   changed_.notify_all();
 }
 
-Ref<GstSample> PushSource::on_timeline(GstSample* sample) {
+Ref<GstSample> PushSource::retimed_copy(GstSample* sample) {
   const Ref<GstBuffer> buffer(gst_buffer_copy(gst_sample_get_buffer(sample)));
   const std::optional<std::int64_t> time = stream_time(*gst_sample_get_segment(sample), buffer.get());
   buffer->pts = time ? static_cast<GstClockTime>(*time) : GST_CLOCK_TIME_NONE;
   buffer->dts = GST_CLOCK_TIME_NONE;
-  // Encoders and clocks go by running time, which must start at 0 and rise, whatever the timestamps do.
+  // Encoders and clocks need a running time that starts at 0 and rises. Start a new segment for the first
+  // frame, and whenever the timestamps go backwards.
   if (time && (!segment_ || buffer->pts < latest_)) {
     constexpr GstClockTime pause = 40 * GST_MSECOND;
     const GstClockTime base = segment_ ? segment_->base + (latest_ - segment_->start) + pause : 0;
@@ -98,7 +99,7 @@ Ref<GstSample> PushSource::on_timeline(GstSample* sample) {
     segment_->base = base;
   }
   if (time) latest_ = buffer->pts;
-  // What another pipeline found stays, but the frame is now one of this source's.
+  // Keep results from another pipeline, but clear their stream name and frame number for this source to set.
   if (find_results(buffer.get()) != nullptr) {
     FrameResults& results = edit_results(buffer.get());
     results.stream.clear();
@@ -108,9 +109,9 @@ Ref<GstSample> PushSource::on_timeline(GstSample* sample) {
       gst_sample_new(buffer.get(), gst_sample_get_caps(sample), segment_ ? &*segment_ : nullptr, nullptr));
 }
 
-void PushSource::note_departure() {
+void PushSource::on_frame_dequeued() {
   const std::scoped_lock lock(mutex_);
-  --waiting_;
+  --queued_;
   changed_.notify_all();
 }
 

@@ -8,33 +8,33 @@
 
 namespace ocellus::pipeline {
 
-/// Where an application's frames enter a source. Any thread may use it.
+/// Feeds the frames that an application pushes into a source's appsrc. Thread-safe.
 class PushSource {
  public:
   explicit PushSource(const Source& source)
       : is_live_(source.push == Push::live), is_audio_(source.is_audio()) {}
 
-  /// Frames wait for this. The inlet must outlive the element's streaming.
+  /// push() blocks until this has been called. This object must outlive the appsrc's streaming thread.
   void attach(GstElement* appsrc);
-  /// Returns false if it has been shut.
+  /// Returns false if the source has been closed.
   bool push(GstSample* sample);
   void end();
-  /// Wakes those who wait, and takes no more. Pushing is then an Error if there is a `failure`.
-  void shut(const std::string& failure = {});
+  /// Wakes blocked callers of push(), and rejects further frames. With a `failure`, push() throws an Error.
+  void close(const std::string& failure = {});
 
  private:
-  /// A frame of our own, on one timeline with those before it.
-  Ref<GstSample> on_timeline(GstSample* sample);
-  void note_departure();
+  /// Returns a shallow copy of the sample, in a segment that continues the running time of earlier frames.
+  Ref<GstSample> retimed_copy(GstSample* sample);
+  void on_frame_dequeued();
 
   const bool is_live_;
   const bool is_audio_;
   std::mutex mutex_;
   std::condition_variable changed_;
   Ref<GstElement> appsrc_;
-  int waiting_ = 0;
+  int queued_ = 0;
   bool is_ended_ = false;
-  bool is_shut_ = false;
+  bool is_closed_ = false;
   std::string failure_;
   std::optional<GstSegment> segment_;
   GstClockTime latest_ = 0;

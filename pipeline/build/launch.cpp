@@ -28,7 +28,8 @@ bool is_plain(std::string_view word) {
 }
 
 std::string property(std::string_view name, std::string value) {
-  // The value is parsed once more after the line is, and these two would not survive that.
+  // GStreamer deserialises the value again after it parses the line. That would turn NULL into a null
+  // pointer and strip a leading quote, so quote such a value twice.
   if (value == "NULL" || value.starts_with('"')) {
     g_autofree char* inner = g_strescape(value.c_str(), nullptr);
     value = message("\"{}\"", inner);
@@ -53,22 +54,22 @@ std::string steps_line(const std::vector<Step>& steps, std::optional<std::size_t
                        std::string_view converter) {
   std::string line;
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    // Converters pass on untouched what needs no converting.
-    line += steps[i].is_raw() ? message("{0} ! {1} ! {0} ! ", converter, steps[i].launch)
+    // Surround a `gst` step with converters. They work in passthrough if the caps already match.
+    line += steps[i].is_gst() ? message("{0} ! {1} ! {0} ! ", converter, steps[i].launch)
                               : message("{} name={} ! ", launch_line(steps[i]), step_name(branch, i));
   }
   return line;
 }
 
-std::string reading_line(const Source& source) {
+std::string reader_line(const Source& source) {
   if (source.is_pushed()) {
-    // The inlet holds back a recording's frames. Of live ones, the oldest is dropped.
+    // PushSource limits the queue of a `recorded` source. For a live one, appsrc drops the oldest frame.
     const std::string live = message(" is-live=true leaky-type=downstream max-buffers={}", max_pushed_frames);
     return message("appsrc name={} format=time handle-segment-change=true max-bytes=0{}", source_name,
                    source.push == Push::live ? live : "");
   }
   if (source.uri.empty())
-    return message("( name={} {} ! identity name={} )", source_name, source.launch, raw_end_name);
+    return message("( name={} {} ! identity name={} )", source_name, source.launch, gst_source_end_name);
   if (source.reconnects_itself()) {
     return message("ocellussrc name={} {}{}", source_name, property("uri", source.uri),
                    properties_line(source.properties));
@@ -79,14 +80,14 @@ std::string reading_line(const Source& source) {
 }
 
 std::string decoding_line(const Source& source) {
-  const std::string head = reading_line(source);
+  const std::string head = reader_line(source);
   if (source.is_audio()) return message("{} ! audioconvert name={} ! audioresample", head, decoded_name);
   // Phones store their video sideways, with a tag that says so.
   const std::string_view upright = " ! videoconvert ! videoflip video-direction=auto";
   return message("{}{} ! videoconvert name={}", head, source.file().empty() ? "" : upright, decoded_name);
 }
 
-std::string discarding_line(const Source& source, bool follows_clock = false) {
+std::string fake_sink_line(const Source& source, bool follows_clock = false) {
   // Unlike fakesink, fakevideosink takes padded frames, which spares the decoder a copy of each.
   return message("{} sync={} qos=false enable-last-sample=false",
                  source.is_audio() ? "fakesink" : "fakevideosink", follows_clock);
@@ -98,7 +99,7 @@ std::string window_line(const Source& source, const std::string& name) {
                  property("tags", message("title=\"{}\"", title)), name);
 }
 
-/// Each segment is a whole file, and the one being written can be played as far as it has got.
+/// Each segment is a complete file. MP4 is fragmented, so that the segment being written is playable too.
 std::string segments_line(const Output& output, const std::string& muxer) {
   return message(
       "splitmuxsink async-handling=true send-keyframe-requests=true max-size-time={:.0f} start-index={} {} "
@@ -129,7 +130,7 @@ std::string sink_line(const Source& source, std::size_t branch) {
   if (output.is_video()) return message("{} name={}", encoder_line(output, branch), name);
   if (output.kind == "window") return window_line(source, name);
   const std::string writer = output.writer ? message("{} name={} ! ", launch_line(*output.writer), name) : "";
-  return message("{}{} async=false", writer, discarding_line(source));
+  return message("{}{} async=false", writer, fake_sink_line(source));
 }
 
 }  // namespace
@@ -141,22 +142,22 @@ std::string step_name(std::optional<std::size_t> branch, std::size_t index) {
 std::string encoder_filter_name(std::size_t branch) { return message("output{}-filter", branch); }
 
 std::string launch_line(const Step& step) {
-  if (step.is_raw()) return step.launch;
+  if (step.is_gst()) return step.launch;
   return "ocellus" + step.kind + properties_line(step.properties);
 }
 
 std::string launch_line(const Source& source) {
   const std::string_view converter = source.is_audio() ? "audioconvert" : "videoconvert";
-  // A recording that people watch plays at its own speed.
+  // Play a recording in real time if it is shown in a window or over RTSP.
   const bool is_paced = !source.is_remote() && source.push != Push::live &&
                         std::ranges::any_of(source.outputs, [](const Output& output) {
                           return output.kind == "window" || output.kind == "rtsp";
                         });
-  // The outputs cannot wait to preroll, as an encoder holds back many frames. But some sink has to: a
-  // pipeline that plays before its decoder is ready may never report its end.
+  // The outputs' sinks do not wait for preroll, because an encoder delays many frames. The fake sink here
+  // does: a pipeline that reaches PLAYING before its decoder is ready may never post EOS.
   std::string line =
       message("{} ! {}tee name={} ! {}", decoding_line(source), steps_line(source.steps, {}, converter),
-              analysed_name, discarding_line(source, is_paced));
+              analysed_name, fake_sink_line(source, is_paced));
   for (std::size_t i = 0; i < source.outputs.size(); ++i) {
     line += message(" {}. ! queue max-size-buffers=2 max-size-bytes=0 max-size-time=0 ! {}{}", analysed_name,
                     steps_line(source.outputs[i].steps, i, converter), sink_line(source, i));

@@ -52,7 +52,7 @@ PipelineParts SourcePipeline::parts() const {
                         std::vector<PipelineParts::Part>& parts) {
     if (branch && source_.outputs[*branch].writer) steps.push_back(*source_.outputs[*branch].writer);
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      if (steps[i].is_raw()) continue;
+      if (steps[i].is_gst()) continue;
       parts.push_back({steps[i].name, steps[i].kind, element_named(get(), step_name(branch, i)).get()});
     }
   };

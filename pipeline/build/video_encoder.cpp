@@ -6,7 +6,8 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// A new frame rate would restart the encoder too, and the frames' timestamps say all that a player needs.
+/// Drops later caps events. Even a new frame rate would restart the encoder, and players need only the
+/// timestamps.
 GstPadProbeReturn drop_caps(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
   return GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) == GST_EVENT_CAPS ? GST_PAD_PROBE_DROP
                                                                           : GST_PAD_PROBE_OK;

@@ -1,4 +1,4 @@
-// What the encoder of a video output needs before it starts.
+// Helpers that prepare the encoder and the files of a video output.
 #pragma once
 
 #include <gst/gst.h>

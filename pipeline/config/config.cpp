@@ -14,23 +14,24 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// Loads and checks what each step and writer will need, once for all the sources that have it alike.
-class Trials {
+/// Loads and checks the models and files of each step and writer. A step that has the same settings in
+/// several sources is checked once.
+class StepChecker {
  public:
-  Trials(Config& config, const LoadOptions& options, Reader& reader)
+  StepChecker(Config& config, const LoadOptions& options, Reader& reader)
       : config_(config), options_(options), reader_(reader) {}
 
-  void try_source(Source& source) {
-    for (const Step* step : source.all_steps()) try_step(*step);
+  void check_source(Source& source) {
+    for (const Step* step : source.all_steps()) check_step(*step);
     for (const Output& output : source.outputs) {
-      if (output.writer) try_step(*output.writer);
+      if (output.writer) check_step(*output.writer);
     }
   }
 
  private:
-  void try_step(const Step& step) {
-    if (step.is_raw() || step.where.empty()) return;
-    if (!tried_.emplace(step.where, step.kind, step.properties).second) return;
+  void check_step(const Step& step) {
+    if (step.is_gst() || step.where.empty()) return;
+    if (!checked_.emplace(step.where, step.kind, step.properties).second) return;
     const auto work = [&] {
       const auto model = step.properties.find("model");
       if (options_.prepare_model && model != step.properties.end())
@@ -43,11 +44,11 @@ class Trials {
   Config& config_;
   const LoadOptions& options_;
   Reader& reader_;
-  std::set<std::tuple<std::string, std::string, PropertyValues>> tried_;
+  std::set<std::tuple<std::string, std::string, PropertyValues>> checked_;
 };
 
-/// What cameras saw cannot be made again, so a new process must not empty the files of the one before.
-void keep_earlier_lines(Config& config) {
+/// Results from live sources cannot be recomputed, so a new process must not truncate the existing files.
+void append_to_json_files(Config& config) {
   for (Source& source : config.sources) {
     for (Output& output : source.outputs) {
       if (output.kind == "json" && !output.path.empty()) output.writer->properties.emplace("append", true);
@@ -55,8 +56,8 @@ void keep_earlier_lines(Config& config) {
   }
 }
 
-/// Keys that start with x- are the user's, as a place for YAML's anchors.
-std::vector<std::string> top_keys(const Yaml& root) {
+/// Any key that starts with x- is allowed, so that users have a place to define YAML anchors.
+std::vector<std::string> top_level_keys(const Yaml& root) {
   std::vector<std::string> keys{"version", "sources", "pipeline", "outputs"};
   for (const Yaml& key : root.keys) {
     if (key.scalar.starts_with("x-")) keys.push_back(key.scalar);
@@ -64,13 +65,13 @@ std::vector<std::string> top_keys(const Yaml& root) {
   return keys;
 }
 
-void expect_one_medium(const Source& source) {
+void expect_one_media_type(const Source& source) {
   if (!source.is_audio()) return;
   for (const Step& step : source.steps) {
-    if (step.is_raw() || step.where.empty()) continue;
+    if (step.is_gst() || step.where.empty()) continue;
     const Media media = find_element_class(step.kind)->info.media;
     check(media == Media::audio || media == Media::any,
-          "{}: '{}' takes video, but another step takes sound: use two files", step.where, step.kind);
+          "{}: '{}' takes video, but another step takes audio: use two files", step.where, step.kind);
   }
 }
 
@@ -78,7 +79,7 @@ void expect_one_medium(const Source& source) {
 
 bool Source::is_audio() const {
   return std::ranges::any_of(steps, [](const Step& step) {
-    return !step.is_raw() && find_element_class(step.kind)->info.media == Media::audio;
+    return !step.is_gst() && find_element_class(step.kind)->info.media == Media::audio;
   });
 }
 
@@ -101,8 +102,8 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   const Yaml root = Yaml::load(path);
   if (!root.is_map()) root.fail_expecting("a map with `sources`, `pipeline` and `outputs`");
   Reader reader(path);
-  reader.expect_keys(root, top_keys(root));
-  // The rest of a later version's file would mean something else.
+  reader.expect_keys(root, top_level_keys(root));
+  // Fail at once on another version, since its other keys may have different meanings.
   if (const Yaml* version = root.find("version"); version != nullptr && version->integer() != 1) {
     version->fail_expecting("version 1");
   }
@@ -111,7 +112,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   reader.attempt([&] { common.steps = read_steps(root.at("pipeline"), reader); });
   reader.attempt([&] { common.outputs = read_outputs(root.find("outputs"), common.steps, reader); });
   if (common.outputs.empty() && options.prints_by_default) common.outputs = {standard_output()};
-  reader.attempt([&] { expect_one_medium(common); });
+  reader.attempt([&] { expect_one_media_type(common); });
 
   Config config;
   const Yaml no_sources{.source = root.source, .line = root.line, .column = root.column};
@@ -120,15 +121,15 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
     config.sources = read_sources(sources != nullptr ? *sources : no_sources, common, options, reader);
   });
   check_outputs(config, reader);
-  Trials trials(config, options, reader);
-  for (Source& source : config.sources) trials.try_source(source);
-  if (config.sources.empty()) trials.try_source(common);
-  reader.throw_mistakes();
+  StepChecker checker(config, options, reader);
+  for (Source& source : config.sources) checker.check_source(source);
+  if (config.sources.empty()) checker.check_source(common);
+  reader.throw_errors();
 
   config.is_finite =
       std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
-  if (!config.is_finite) keep_earlier_lines(config);
-  std::erase_if(config.sources, [&](const Source& each) { return !options.shard.takes(each.name); });
+  if (!config.is_finite) append_to_json_files(config);
+  std::erase_if(config.sources, [&](const Source& each) { return !options.shard.owns(each.name); });
   return config;
 }
 

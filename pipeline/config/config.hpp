@@ -1,4 +1,4 @@
-// A pipeline file, checked and spelled out for each source.
+// A checked pipeline file, expanded so that each source has its own copy of the steps and outputs.
 #pragma once
 
 #include <any>
@@ -11,30 +11,30 @@ namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
 struct Step {
-  /// The element's name without `ocellus`, or "gst" for raw elements.
+  /// The element's name without `ocellus`, or "gst" for a step written in gst-launch syntax.
   std::string kind;
-  /// What a source's `set` calls it.
+  /// The name by which a source's `set` key refers to this step.
   std::string name;
   PropertyValues properties;
-  /// The raw elements.
+  /// The gst-launch text of a `gst` step.
   std::string launch;
-  /// As file:line:column.
+  /// The position in the pipeline file, as file:line:column.
   std::string where;
 
-  bool is_raw() const { return kind == "gst"; }
+  bool is_gst() const { return kind == "gst"; }
   /// The properties that name a file or a model.
   std::vector<std::string> file_properties() const;
 };
 
 struct Output {
-  /// As YAML calls it: json, video and so on.
+  /// The output's YAML key: json, video and so on.
   std::string kind;
   std::vector<Step> steps;
-  /// The element at its end, for the kinds that have one of ours.
+  /// The Ocellus element that ends the branch. Video and window outputs have none.
   std::optional<Step> writer;
-  /// The file, or the pattern of its files. Empty if it has none.
+  /// The file to write, or a pattern for several. Empty if the output writes no file.
   std::filesystem::path path;
-  /// Of a video in segments: their seconds, how many are kept (0 for all), and the number of the first.
+  /// For a segmented video: seconds per segment, how many to keep (0 for all), and the first one's number.
   double segment = 0;
   int keep = 0;
   int first_segment = 0;
@@ -43,52 +43,53 @@ struct Output {
   bool is_video() const { return kind == "video"; }
 };
 
-/// Whether the application gives a source its frames, and whether it can then wait for room.
+/// Whether the application pushes a source's frames. When the queue is full, a push to a `recorded` source
+/// blocks, and a push to a `live` one drops the oldest frame.
 enum class Push : std::uint8_t { none, recorded, live };
 
-/// All that one stream does. It needs nothing from the others, so it can be started and stopped alone.
+/// The full configuration of one source. Sources are independent, so each can be started and stopped alone.
 struct Source {
   std::string name;
-  /// One of these three.
+  /// Exactly one of `uri`, `launch` and `push` is set.
   std::string uri;
   std::string launch;
   Push push = Push::none;
-  /// Those of ocellussrc, but for its URI.
+  /// The properties of ocellussrc, except `uri`.
   PropertyValues properties;
-  /// One of the recordings of a folder or a glob, of which only a few run at a time.
-  bool takes_turns = false;
+  /// True for a file that came from a folder or a glob. Only a few such sources run at a time.
+  bool is_from_glob = false;
   std::vector<Step> steps;
   std::vector<Output> outputs;
 
   bool is_pushed() const { return push != Push::none; }
-  /// Whether its sound is analysed rather than its pictures.
+  /// Whether the steps analyse audio rather than video.
   bool is_audio() const;
-  /// Empty unless the URI is a file's.
+  /// The path of a file: URI, or an empty path for any other source.
   std::filesystem::path file() const;
-  /// Whether it has a URI that is not a file's.
+  /// Whether the source has a URI with a scheme other than file:.
   bool is_remote() const { return !uri.empty() && file().empty(); }
-  /// Whether ocellussrc reads it.
+  /// Whether the source is read by ocellussrc, which reconnects without a restart of the pipeline.
   bool reconnects_itself() const { return is_remote() && !is_audio(); }
   bool writes_video() const { return std::ranges::any_of(outputs, &Output::is_video); }
-  /// Those of the outputs too, but not their writers.
+  /// The source's steps, followed by the steps of its outputs. Writers are not included.
   std::vector<Step*> all_steps();
 };
 
 struct Config {
   static constexpr std::size_t max_sources = 1024;
   std::vector<Source> sources;
-  /// Whether the file has only recordings, so that a run of it is meant to end.
+  /// Whether every source is a file, so that a run is expected to end.
   bool is_finite = false;
-  /// Keeps what the check loaded, so that the streams do not load it again.
+  /// Keeps the models that were loaded for checking alive, so that the sources do not load them again.
   std::vector<std::any> loaded;
 };
 
 struct LoadOptions {
   /// Names and URIs or paths. Each replaces the address of the file's source of that name, or adds a source.
   std::vector<std::pair<std::string, std::string>> sources;
-  /// All of the file is checked, but only this share of its sources is given.
+  /// The whole file is checked, but only this shard's sources are returned.
   Shard shard;
-  /// Called with each step's model before it is tried, which is the moment to download it.
+  /// Called with each step's model before it is loaded, so that the caller can download it.
   std::function<void(const std::string& model)> prepare_model;
   /// False where there is no application to push frames.
   bool allows_push = true;
@@ -96,8 +97,8 @@ struct LoadOptions {
   bool prints_by_default = true;
 };
 
-/// Checks all that can be known without opening a source, the models included. The Error has a line for each
-/// mistake, in the order of the file.
+/// Reads a pipeline file, and checks everything that does not need a source to be opened, including the
+/// models. The Error that it throws has one line per problem, in file order.
 Config load_config(const std::filesystem::path& path, const LoadOptions& options = {});
 
 }  // namespace pipeline

@@ -1,3 +1,4 @@
+// Expands a source's address that is a folder or a glob into a list of files.
 #pragma once
 
 #include <filesystem>
@@ -6,15 +7,15 @@
 
 namespace ocellus::pipeline {
 
-struct Recording {
-  /// Its path below the folder, with - for /, and without its extension unless that tells it from another.
+struct MatchedFile {
+  /// The path below the folder, with - for /. The extension is dropped, unless two names would then be equal.
   std::string name;
   std::filesystem::path path;
 };
 
-/// The files of a folder or a glob, relative to `base`, in the order of their names. It is an error if there
-/// are none. Empty for an address that is neither.
-std::vector<Recording> find_recordings(const std::filesystem::path& base, const std::string& address,
-                                       bool is_audio);
+/// Lists the files of a folder or a glob, sorted by name. `address` is relative to `base`. Throws an Error if
+/// no file matches. Returns an empty list if the address is neither a folder nor a glob.
+std::vector<MatchedFile> expand_folder_or_glob(const std::filesystem::path& base, const std::string& address,
+                                               bool is_audio);
 
 }  // namespace ocellus::pipeline

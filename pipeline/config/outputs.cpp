@@ -46,7 +46,7 @@ std::vector<Property> publish_keys(std::string_view method) {
   return keys;
 }
 
-const OutputKind& kind_called(const Yaml& key) {
+const OutputKind& find_output_kind(const Yaml& key) {
   std::vector<std::string> names;
   for (const OutputKind& kind : output_kinds()) {
     if (kind.name == key.scalar) return kind;
@@ -62,7 +62,7 @@ void set_up_video(Output& output, const PropertyValues& values) {
   output.segment = keys.segment;
   output.keep = keys.keep;
   if (video_format(output.path).is_still) {
-    check(output.segment == 0, "a picture has no segments");
+    check(output.segment == 0, "a still image has no segments");
   } else {
     expect_h264_encoder();
   }
@@ -79,19 +79,19 @@ void set_up_writer(Output& output, const OutputKind& kind, PropertyValues values
       .kind = kind.element, .name = kind.name, .properties = std::move(values), .where = output.where};
 }
 
-/// `drawing` is for a branch that shows pictures and has no steps of its own.
-Output read_output(const Yaml& item, const std::vector<Step>& drawing, Reader& reader) {
+/// `default_steps` are used for an output that needs video and has no `steps` key.
+Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Reader& reader) {
   const auto [key, value] = entry_of(item, "an output");
-  const OutputKind& kind = kind_called(key);
+  const OutputKind& kind = find_output_kind(key);
   Output output{.kind = kind.name, .where = key.where()};
   if (const Yaml* steps = value.is_map() ? value.find("steps") : nullptr) {
     reader.attempt([&] { output.steps = read_steps(*steps, reader); });
-  } else if (kind.shows_pictures) {
-    output.steps = drawing;
+  } else if (kind.needs_video) {
+    output.steps = default_steps;
   }
 
   PropertyValues values;
-  const std::size_t earlier_mistakes = reader.mistakes_noted();
+  const std::size_t earlier_errors = reader.error_count();
   if (value.is_map() || kind.main_key.empty()) read_values(value, kind.keys, values, reader, {"steps"});
   if (kind.main_key.empty()) return output;
   const Yaml& main = value.is_map() ? value.at(kind.main_key) : value;
@@ -102,7 +102,7 @@ Output read_output(const Yaml& item, const std::vector<Step>& drawing, Reader& r
   values[kind.main_key] = output.path.empty() ? text : output.path.string();
   if (output.is_video()) {
     with_context([&] { return main.where(); }, [&] { set_up_video(output, values); });
-  } else if (reader.mistakes_noted() == earlier_mistakes) {
+  } else if (reader.error_count() == earlier_errors) {
     set_up_writer(output, kind, values);
   }
   return output;
@@ -119,7 +119,7 @@ void expect_writable(const fs::path& path) {
   check(access(existing.c_str(), W_OK) == 0, "cannot write {}: no permission", path.string());
 }
 
-/// What each file that is read is to its reader.
+/// Maps each file that the pipeline reads to a description for error messages, such as "the source 'gate'".
 std::map<fs::path, std::string> inputs_of(const Config& config) {
   std::map<fs::path, std::string> inputs;
   for (const Source& source : config.sources) {
@@ -144,8 +144,8 @@ const std::vector<OutputKind>& output_kinds() {
       {"mqtt", "Messages to an MQTT broker", "publish", "address", publish_keys("mqtt")},
       {"kafka", "Messages to Kafka", "publish", "address", publish_keys("kafka")},
       {"video", "A video file, or a series of segments", "", "path", video_keys(), true},
-      {"snapshot", "A picture of each event", "snapshot", "path", find_element_class("snapshot")->properties,
-       true},
+      {"snapshot", "A still image of each event", "snapshot", "path",
+       find_element_class("snapshot")->properties, true},
       {"rtsp", "A stream that viewers connect to", "rtsp", "uri", find_element_class("rtsp")->properties,
        true},
       {"window", "A window on the desktop", "", "", {}, true},
@@ -160,11 +160,11 @@ std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& step
   if (!list->is_list()) list->fail_expecting("a list of outputs, each after a dash");
   std::vector<Output> outputs;
   for (const Yaml& item : list->items) {
-    std::vector<Step> drawing;
+    std::vector<Step> default_steps;
     if (std::ranges::count(steps, "overlay", &Step::kind) == 0) {
-      drawing.push_back({.kind = "overlay", .name = "overlay", .where = item.where()});
+      default_steps.push_back({.kind = "overlay", .name = "overlay", .where = item.where()});
     }
-    reader.attempt([&] { outputs.push_back(read_output(item, drawing, reader)); });
+    reader.attempt([&] { outputs.push_back(read_output(item, default_steps, reader)); });
   }
   return outputs;
 }
@@ -172,11 +172,11 @@ std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& step
 void check_outputs(const Config& config, Reader& reader) {
   const std::map<fs::path, std::string> inputs = inputs_of(config);
   std::map<fs::path, const Output*> writers;
-  std::set<std::string> refused;
+  std::set<std::string> rejected;
   const auto check_output = [&](const Source& source, const Output& output) {
-    check(!source.is_audio() ||
-              !std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->shows_pictures,
-          "a pipeline with an audio step has no video");
+    check(
+        !source.is_audio() || !std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->needs_video,
+        "a pipeline with an audio step has no video");
     const bool is_served = output.kind == "rtsp" && output.writer;
     if (output.path.empty() && !is_served) return;
     const std::string target =
@@ -186,17 +186,17 @@ void check_outputs(const Config& config, Reader& reader) {
     if (inputs.contains(file)) fail("{} would overwrite {}", target, inputs.at(file));
     const Output& first = *writers.emplace(file, &output).first->second;
     check(first.where == output.where, "{} is also written by the output at {}", target, first.where);
-    // Lines of JSON say whose they are, so sources can share a file of them.
+    // Each line of JSON names its stream, so several sources can share a JSON file.
     check(&first == &output || output.kind == "json",
           "several sources would write {}: put {{stream}} in the path", target);
   };
   for (const Source& source : config.sources) {
     for (const Output& output : source.outputs) {
-      if (refused.contains(output.where)) continue;
+      if (rejected.contains(output.where)) continue;
       const auto work = [&] {
         with_context([&] { return output.where; }, [&] { check_output(source, output); });
       };
-      if (!reader.attempt(work)) refused.insert(output.where);
+      if (!reader.attempt(work)) rejected.insert(output.where);
     }
   }
 }

@@ -1,3 +1,4 @@
+// Reads and checks the `outputs` list of a pipeline file.
 #pragma once
 
 #include "ocellus/api.h"
@@ -10,22 +11,22 @@ namespace pipeline {
 struct OutputKind {
   std::string name;
   std::string help;
-  /// The element of ours that writes it, if one does.
+  /// The Ocellus element that writes this output, or empty if standard GStreamer elements do.
   std::string element;
-  /// The key that the short form gives, which is required. Empty if there is none.
+  /// The required key, which the short form sets: `json: FILE` means `json: {path: FILE}`. May be empty.
   std::string main_key;
-  /// Those of the long form, but for `steps`.
+  /// The keys of the long form, except `steps`.
   std::vector<Property> keys;
-  bool shows_pictures = false;
+  bool needs_video = false;
 };
 
 const std::vector<OutputKind>& output_kinds();
 
-/// JSON on the standard output.
+/// The default output, which writes JSON to the standard output.
 Output standard_output();
-/// The list may be null. `steps` are those that come before them all.
+/// `list` may be null. `steps` are the pipeline's steps, which run before every output.
 std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& steps, Reader& reader);
-/// Notes each output that would overwrite an input or another output, or that cannot be written.
+/// Records an error for each output that would overwrite an input or another output, or cannot be written.
 void check_outputs(const Config& config, Reader& reader);
 
 }  // namespace pipeline

@@ -9,7 +9,7 @@
 namespace ocellus::pipeline {
 namespace {
 
-std::string variable(const std::string& reference, const Yaml& value) {
+std::string variable_value(const std::string& reference, const Yaml& value) {
   const std::size_t split = reference.find(":-");
   const std::string name = reference.substr(0, split);
   if (name.empty() || name.find_first_of("${}:-= ") != std::string::npos) {
@@ -21,7 +21,7 @@ std::string variable(const std::string& reference, const Yaml& value) {
   return found;
 }
 
-/// A default may have braces of its own, as out/{stream}.jsonl does.
+/// Counts nested braces, because a default value may contain some, as out/{stream}.jsonl does.
 std::size_t closing_brace(const std::string& text, std::size_t open) {
   int depth = 0;
   for (std::size_t at = open; at < text.size(); ++at) {
@@ -40,7 +40,7 @@ std::string expanded_scalar(const Yaml& value) {
     } else if (text.compare(at, 2, "${") == 0) {
       const std::size_t end = closing_brace(text, at + 1);
       if (end == std::string::npos) value.fail("expected a } to close ${");
-      result += variable(text.substr(at + 2, end - at - 2), value);
+      result += variable_value(text.substr(at + 2, end - at - 2), value);
       at = end;
     } else {
       result += text[at];
@@ -53,30 +53,30 @@ std::string expanded_scalar(const Yaml& value) {
 }  // namespace
 
 bool Reader::attempt(const std::function<void()>& work) {
-  const std::size_t before = noted_;
+  const std::size_t before = error_count_;
   try {
     work();
   } catch (const Error& error) {
-    add_mistake(error.what());
+    add_error(error.what());
   }
-  return noted_ == before;
+  return error_count_ == before;
 }
 
-void Reader::add_mistake(const std::string& text) {
+void Reader::add_error(const std::string& text) {
   int line = INT_MAX;
   int column = 0;
   if (text.starts_with(file_.string())) std::sscanf(&text[file_.string().size()], ":%d:%d", &line, &column);
-  mistakes_.emplace(line, column, text);
-  ++noted_;
+  errors_.emplace(line, column, text);
+  ++error_count_;
 }
 
 void Reader::expect_keys(const Yaml& map, const std::vector<std::string>& known) {
-  for (const std::string& mistake : map.unknown_keys(known)) add_mistake(mistake);
+  for (const std::string& error : map.unknown_keys(known)) add_error(error);
 }
 
-void Reader::throw_mistakes() const {
+void Reader::throw_errors() const {
   std::vector<std::string> lines;
-  for (const auto& [line, column, text] : mistakes_) lines.push_back(text);
+  for (const auto& [line, column, text] : errors_) lines.push_back(text);
   if (!lines.empty()) throw Error(join(lines, "\n"));
 }
 

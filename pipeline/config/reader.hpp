@@ -8,36 +8,37 @@
 
 namespace ocellus::pipeline {
 
-/// What every part of reading a pipeline file needs. It collects mistakes, so that one pass finds them all.
+/// The state shared by the functions that read a pipeline file. It collects errors instead of stopping at the
+/// first, so that one pass reports them all.
 class Reader {
  public:
   explicit Reader(const std::filesystem::path& file) : file_(file) {}
 
-  /// An Error from `work` becomes a mistake. Returns whether there was none.
+  /// Runs `work`, and records an Error that it throws. Returns true if no error was recorded meanwhile.
   bool attempt(const std::function<void()>& work);
   /// `text` starts with a position in the file, if it has one.
-  void add_mistake(const std::string& text);
-  /// Each key that is not known is a mistake. Anything but a map is an Error.
+  void add_error(const std::string& text);
+  /// Records an error for each unknown key. Throws an Error if `map` is not a map.
   void expect_keys(const Yaml& map, const std::vector<std::string>& known);
-  std::size_t mistakes_noted() const { return noted_; }
-  void throw_mistakes() const;
+  std::size_t error_count() const { return error_count_; }
+  void throw_errors() const;
 
-  /// What the file's paths are relative to.
+  /// The folder against which relative paths in the file are resolved.
   std::filesystem::path folder() const { return file_.parent_path(); }
 
  private:
   std::filesystem::path file_;
-  /// By line and column. What is wrong for many sources is said once.
-  std::set<std::tuple<int, int, std::string>> mistakes_;
-  std::size_t noted_ = 0;
+  /// Sorted by line and column. As this is a set, an error that affects many sources is reported once.
+  std::set<std::tuple<int, int, std::string>> errors_;
+  std::size_t error_count_ = 0;
 };
 
-/// With ${NAME} and ${NAME:-default} in its values replaced from the environment, and $${ by ${. The file is
-/// parsed first, so a variable can never change its structure.
+/// Replaces ${NAME} and ${NAME:-default} in the values from the environment, and $${ with ${. This happens
+/// after parsing, so a variable can never change the file's structure.
 Yaml expanded(Yaml value);
-/// The expanded text of a scalar, which may not be empty. `what` is what was expected.
+/// The expanded text of a scalar, which may not be empty. `what` describes it in an error message.
 std::string text_of(const Yaml& value, std::string_view what);
-/// The key and value of `- key: value`, or the word of `- key` and a null.
+/// Splits a list item `- key: value` into its key and value. For a bare `- key`, the value is null.
 std::pair<Yaml, Yaml> entry_of(const Yaml& item, std::string_view what);
 
 }  // namespace ocellus::pipeline

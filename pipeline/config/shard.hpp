@@ -7,17 +7,17 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
-/// One of several processes that share a file's sources without talking to each other.
+/// One of several processes that divide a pipeline file's sources among them, with no coordination.
 struct Shard {
-  /// From 0.
+  /// Counted from 0.
   int index = 0;
   int count = 1;
 
-  /// From I/N.
+  /// Parses "INDEX/COUNT".
   static Shard parse(const std::string& text);
-  /// By rendezvous hashing: a source belongs to the shard with the greatest SHA-256 of "INDEX/NAME". A new
-  /// shard therefore takes its share from the others, and no other source moves.
-  bool takes(const std::string& source) const;
+  /// Whether this shard runs the source. It uses rendezvous hashing: a source belongs to the shard with the
+  /// greatest SHA-256 of "INDEX/NAME". When a shard is added, only the sources that it takes over move.
+  bool owns(const std::string& source) const;
 };
 
 }  // namespace pipeline

@@ -16,21 +16,21 @@ std::string file_uri(const std::filesystem::path& path) {
   return uri;
 }
 
-/// The source with that address, or a source for each recording that the address stands for.
+/// Returns the source with its URI set. If the address is a folder or a glob, returns one source per file.
 std::vector<Source> with_address(Source source, const std::string& address,
                                  const std::filesystem::path& folder) {
   if (address.starts_with("/dev/video") || address.starts_with("/dev/v4l/")) {
     source.uri = "v4l2://" + address;
   } else if (address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str())) {
     source.uri = address;
-  } else if (const std::vector<Recording> found = find_recordings(folder, address, source.is_audio());
+  } else if (const std::vector<MatchedFile> found = expand_folder_or_glob(folder, address, source.is_audio());
              !found.empty()) {
     std::vector<Source> sources;
-    for (const Recording& recording : found) {
+    for (const MatchedFile& file : found) {
       Source& each = sources.emplace_back(source);
-      each.name += "-" + recording.name;
-      each.uri = file_uri(recording.path);
-      each.takes_turns = true;
+      each.name += "-" + file.name;
+      each.uri = file_uri(file.path);
+      each.is_from_glob = true;
     }
     return sources;
   } else {
@@ -62,11 +62,11 @@ std::vector<Source> read_address(const Yaml& value, Source source, const LoadOpt
                       [&] { return with_address(source, address, reader.folder()); });
 }
 
-Step& step_called(const Yaml& name, Source& source) {
+Step& find_step(const Yaml& name, Source& source) {
   std::vector<Step*> found;
   std::vector<std::string> names;
   for (Step* step : source.all_steps()) {
-    if (step->is_raw()) continue;
+    if (step->is_gst()) continue;
     names.push_back(step->name);
     if (step->name == name.scalar) found.push_back(step);
   }
@@ -78,11 +78,11 @@ Step& step_called(const Yaml& name, Source& source) {
   return *found.front();
 }
 
-void read_own_settings(const Yaml& map, Source& source, Reader& reader) {
+void read_step_overrides(const Yaml& map, Source& source, Reader& reader) {
   if (!map.is_map() && !map.is_null()) map.fail_expecting("a map from step names to their settings");
   for (std::size_t i = 0; i < map.keys.size(); ++i) {
     reader.attempt([&] {
-      Step& step = step_called(map.keys[i], source);
+      Step& step = find_step(map.keys[i], source);
       const bool clean = reader.attempt([&] { read_properties(map.items[i], step, reader); });
       step.where = clean && !step.where.empty() ? map.keys[i].where() : "";
     });
@@ -107,7 +107,8 @@ void fill_in_stream_name(Source& source) {
   }
 }
 
-/// `value` is null for a source that only the call names, and `given` unless the call gives its address.
+/// `value` is the source's entry in the file, and `given` is its address from LoadOptions::sources. One of
+/// them may be null.
 std::vector<Source> read_source(Source source, const Yaml* value, const std::string* given,
                                 const std::string& where, const LoadOptions& options, Reader& reader) {
   if (value != nullptr && value->is_map()) {
@@ -115,9 +116,9 @@ std::vector<Source> read_source(Source source, const Yaml* value, const std::str
     const char* const main_key = has("gst") ? "gst" : has("push") ? "push" : "uri";
     read_values(*value, source_keys(main_key), source.properties, reader, {"uri", "gst", "push", "set"});
     if (const Yaml* own = value->find("set"))
-      reader.attempt([&] { read_own_settings(*own, source, reader); });
+      reader.attempt([&] { read_step_overrides(*own, source, reader); });
   }
-  // One whose address is wrong stays, so that its steps and outputs are checked too.
+  // Keep a source whose address is invalid, so that its steps and outputs are still checked.
   std::vector<Source> sources{source};
   reader.attempt([&] {
     const std::string& name = source.name;
@@ -165,7 +166,7 @@ std::vector<Source> read_sources(const Yaml& map, Source common, const LoadOptio
     common.name = name;
     for (Source& source : read_source(common, value, address, where, options, reader)) {
       if (!taken.insert(source.name).second) {
-        reader.add_mistake(message("{}: two sources would be called '{}'", where, source.name));
+        reader.add_error(message("{}: two sources would be called '{}'", where, source.name));
       }
       fill_in_stream_name(sources.emplace_back(std::move(source)));
     }

@@ -1,3 +1,4 @@
+// Reads the `sources` map of a pipeline file.
 #pragma once
 
 #include "ocellus/api.h"
@@ -10,9 +11,9 @@ namespace pipeline {
 /// The values of `push`.
 inline std::vector<std::string> push_choices() { return {"recorded", "live"}; }
 
-/// The keys that may stand beside `set` and this one of `uri`, `gst` and `push`.
+/// The optional keys of a source, except `set`. They depend on `main_key`, which is "uri", "gst" or "push".
 std::vector<Property> source_keys(std::string_view main_key);
-/// Each starts as a copy of `common`.
+/// Each source starts as a copy of `common`, which holds the steps and outputs that all sources share.
 std::vector<Source> read_sources(const Yaml& map, Source common, const LoadOptions& options, Reader& reader);
 
 }  // namespace pipeline

@@ -22,7 +22,7 @@ Step read_step(const Yaml& item, Reader& reader) {
     key.fail(message("unknown step '{}': {}", key.scalar, suggestion(key.scalar, kinds)));
   }
   Step step{.kind = key.scalar, .name = key.scalar, .where = key.where()};
-  if (step.is_raw()) {
+  if (step.is_gst()) {
     step.launch = read_launch(settings, true);
     return step;
   }
@@ -67,7 +67,7 @@ void read_properties(const Yaml& map, Step& step, Reader& reader, const std::vec
 
 std::string read_launch(const Yaml& value, bool has_input) {
   std::string launch(trimmed(text_of(value, "GStreamer elements")));
-  // GStreamer would take it for part of a word, and go on without the setting after it.
+  // GStreamer would parse a no-break space as part of a word, and silently ignore the property after it.
   if (g_regex_match_simple(R"(^(?:[^"]|"(?:\\.|[^"\\])*+")*?\x{A0})", launch.c_str(), {}, {})) {
     value.fail("gst: expected plain spaces, found a no-break space");
   }

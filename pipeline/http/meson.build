@@ -1,4 +1,4 @@
-# Only the command serves HTTP, so the library and the plugin do not load these.
+# Only the `ocellus` command serves HTTP, so the library and the plugin do not link these dependencies.
 monitor_deps = [
   dependency('cpp-httplib', required: get_option('http')),
   dependency('prometheus-cpp-core', required: get_option('http')),

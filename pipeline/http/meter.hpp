@@ -1,4 +1,4 @@
-// What pad probes find out about a source.
+// Per-source metrics, collected with pad probes: frame rate, latency, model statistics, events and zones.
 #pragma once
 
 #include <deque>
@@ -10,33 +10,34 @@
 
 namespace ocellus::pipeline {
 
-struct Latencies {
+struct LatencyHistogram {
   static constexpr std::array bounds{0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0};
-  /// Up to each bound from the one before, and then beyond the last.
+  /// Histogram buckets, not cumulative. The last one counts latencies above the highest bound.
   std::array<std::uint64_t, bounds.size() + 1> counts{};
   double seconds = 0;
 
   void add(double latency);
 };
 
-struct ModelReading {
+struct ModelMetrics {
   std::uint64_t skipped = 0;
   std::uint64_t inferences = 0;
   double mean_batch = 0;
   int largest_batch = 0;
 };
 
-/// Totals go on over the source's restarts. The rest is of its present pipeline.
-struct Reading {
+/// A snapshot of one source's metrics. Totals accumulate across restarts, and the other fields describe the
+/// current pipeline.
+struct SourceMetrics {
   double frames_per_second = 0;
-  /// From decoding to the end of the steps.
-  Latencies latency;
-  /// By step.
-  std::map<std::string, Latencies> steps;
-  std::map<std::string, ModelReading> models;
-  /// By type and label.
+  /// The time from decoding to the end of the steps.
+  LatencyHistogram latency;
+  /// These two are keyed by step name.
+  std::map<std::string, LatencyHistogram> steps;
+  std::map<std::string, ModelMetrics> models;
+  /// Event counts, keyed by type and label.
   std::map<std::pair<std::string, std::string>, std::int64_t> events;
-  /// By name, in normalised coordinates.
+  /// Zones by name, with their points in normalised coordinates.
   std::map<std::string, Zone> zones;
   /// The name of the first zones step; empty if there is none.
   std::string zones_step;
@@ -44,36 +45,37 @@ struct Reading {
   bool is_drawn = false;
 };
 
-/// Any thread may use it. Its probes share its ownership.
-class Meter : public std::enable_shared_from_this<Meter> {
+/// Collects one source's metrics. Each of its pad probes holds a reference to it. Thread-safe.
+class MetricsCollector : public std::enable_shared_from_this<MetricsCollector> {
  public:
   void attach(const PipelineParts& parts);
-  Reading read() const;
+  SourceMetrics read() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void time_between(GstPad* entry, GstPad* exit, Latencies& latencies);
+  void time_between(GstPad* entry, GstPad* exit, LatencyHistogram& latencies);
   void attach_to_step(const std::string& name, GstElement* element);
   void note_frame(GstBuffer* buffer);
 
   mutable std::mutex mutex_;
-  Reading reading_;
+  SourceMetrics metrics_;
   /// When the frames of the last few seconds left the steps.
   std::deque<Clock::time_point> recent_;
 };
 
-/// By the source's name. Any thread may use it.
+/// Holds a collector for each source, by name. Thread-safe.
 class Meters {
  public:
-  /// A new one if there is none.
-  std::shared_ptr<Meter> of(const std::string& source);
-  /// Forgets the other sources, unless they still have a pipeline, or already have one.
+  /// Returns the source's collector, which is created on first use.
+  std::shared_ptr<MetricsCollector> of(const std::string& source);
+  /// Removes the collectors of unlisted sources. One that a pipeline uses is kept: its source is either still
+  /// draining, or has just started and is not listed yet.
   void keep_only(const std::function<bool(const std::string& source)>& is_listed);
 
  private:
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Meter>> meters_;
+  std::map<std::string, std::shared_ptr<MetricsCollector>> collectors_;
 };
 
 }  // namespace ocellus::pipeline

@@ -20,19 +20,20 @@ constexpr const char* page_html =
 #include "pipeline/http/page.inc"
     ;
 
-/// Pictures wait for frames, so they get only some of the threads, and probes always find one.
+/// A /picture request blocks until a frame arrives. Such requests get only some of the threads, so that one
+/// is always free for a health probe.
 constexpr int server_threads = 16;
 constexpr int picture_threads = 8;
-constexpr auto picture_patience = 3s;
-constexpr auto longest_silence = 30s;
+constexpr auto picture_timeout = 3s;
+constexpr auto max_update_interval = 30s;
 
 struct Endpoint {
   std::string host;
-  /// -1 if there is none.
+  /// -1 if the text has no port.
   int port = -1;
 };
 
-/// With no host if the text is not HOST or HOST:PORT.
+/// Parses HOST or HOST:PORT. For any other text, the host is empty.
 Endpoint parse_endpoint(const std::string& text) {
   g_autoptr(GUri) uri = g_uri_parse(("http://" + text).c_str(), G_URI_FLAGS_NONE, nullptr);
   if (uri == nullptr || text.find_first_of("/@?#") != std::string::npos) return {};
@@ -44,7 +45,7 @@ bool is_loopback(const std::string& host) {
          (host.starts_with("127.") && g_hostname_is_ip_address(host.c_str()));
 }
 
-/// The time that it takes to compare digests tells nothing about the secret.
+/// Compares digests, so that the time of the comparison reveals nothing about the secret.
 bool is_same_secret(const std::string& a, const std::string& b) {
   const auto digest = [](const std::string& text) {
     return Ref<gchar>(g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.data(), std::ssize(text)));
@@ -52,15 +53,15 @@ bool is_same_secret(const std::string& a, const std::string& b) {
   return g_str_equal(digest(a).get(), digest(b).get());
 }
 
-void answer(Response& response, int status, const std::string& text) {
+void send_text(Response& response, int status, const std::string& text) {
   response.status = status;
   response.set_content(text + "\n", "text/plain; charset=utf-8");
 }
 
 class HttpMonitor final : public Monitor {
  public:
-  HttpMonitor(const std::string& address, std::string token, Meters& meters)
-      : endpoint_(parse_endpoint(address)), token_(std::move(token)), meters_(meters) {
+  HttpMonitor(const std::string& address, std::string token, Meters& registry)
+      : endpoint_(parse_endpoint(address)), token_(std::move(token)), registry_(registry) {
     check(!endpoint_.host.empty() && endpoint_.port >= 0 && !address.ends_with(':'),
           "expected HOST:PORT, such as localhost:8080 or 0.0.0.0:8080, found '{}'", address);
     configure();
@@ -81,7 +82,7 @@ class HttpMonitor final : public Monitor {
   }
 
   ~HttpMonitor() override {
-    // Until it runs, the server ignores a stop.
+    // httplib ignores stop() until the server is running.
     while (!server_.is_running() && !has_stopped_) std::this_thread::sleep_for(1ms);
     server_.stop();
     listener_.join();
@@ -98,7 +99,7 @@ class HttpMonitor final : public Monitor {
   void update(WatchedSources sources, bool draining) override {
     std::map<std::string, std::shared_ptr<WatchedSource>> by_name;
     for (const auto& source : sources) by_name[source->status().name] = source;
-    meters_.keep_only([&](const std::string& name) { return by_name.contains(name); });
+    registry_.keep_only([&](const std::string& name) { return by_name.contains(name); });
     const std::scoped_lock lock(mutex_);
     sources_.swap(sources);
     by_name_.swap(by_name);
@@ -109,12 +110,12 @@ class HttpMonitor final : public Monitor {
  private:
   void configure() {
     server_.new_task_queue = [] { return new httplib::ThreadPool(server_threads); };
-    // The library's default lets a second process take the same port, and half of the requests.
+    // httplib's default, SO_REUSEPORT, would let a second process bind the port and get half of the requests.
     server_.set_socket_options([](int socket) {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     });
-    // An open connection holds a thread.
+    // Disable keep-alive, because each open connection occupies a thread.
     server_.set_keep_alive_max_count(1).set_keep_alive_timeout(2).set_payload_max_length(0).set_tcp_nodelay(
         true);
     server_.set_default_headers(
@@ -134,12 +135,12 @@ class HttpMonitor final : public Monitor {
       response.set_content(metrics_text(reports()), "text/plain; version=0.0.4; charset=utf-8");
     });
     server_.Get("/healthz", [this](const Request&, Response& response) {
-      const bool is_alive = std::chrono::steady_clock::now() - last_update_.load() < longest_silence;
-      answer(response, is_alive ? 200 : 503, is_alive ? "ok" : "the supervisor has stalled");
+      const bool is_alive = std::chrono::steady_clock::now() - last_update_.load() < max_update_interval;
+      send_text(response, is_alive ? 200 : 503, is_alive ? "ok" : "the supervisor has stalled");
     });
     server_.Get("/readyz", [this](const Request&, Response& response) {
       const bool is_ready = is_ready_;
-      answer(response, is_ready ? 200 : 503, is_ready ? "ok" : "starting or stopping");
+      send_text(response, is_ready ? 200 : 503, is_ready ? "ok" : "starting or stopping");
     });
     server_.Get("/status", [this](const Request& request, Response& response) {
       response.set_content(status_json(reports(), is_trusted(request)), "application/json");
@@ -150,31 +151,33 @@ class HttpMonitor final : public Monitor {
 
   bool is_trusted(const Request& request) const {
     if (!token_.empty()) return is_same_secret(request.get_header_value("Authorization"), "Bearer " + token_);
-    // A page from elsewhere can point its own name at loopback, but the browser still sends that name.
+    // Check the Host header to prevent DNS rebinding: another site can resolve its name to loopback, but the
+    // browser still sends that name.
     return is_loopback(endpoint_.host) && is_loopback(parse_endpoint(request.get_header_value("Host")).host);
   }
 
   void serve_picture(const Request& request, Response& response) {
     if (!is_trusted(request)) {
       if (token_.empty())
-        return answer(response, 403, "Pictures are off at this address. Set OCELLUS_HTTP_TOKEN.");
+        return send_text(response, 403, "Pictures are off at this address. Set OCELLUS_HTTP_TOKEN.");
       response.set_header("WWW-Authenticate", "Bearer");
-      return answer(response, 401, "Pictures need the token.");
+      return send_text(response, 401, "Pictures need the token.");
     }
     const std::string name = request.get_param_value("source");
     const std::shared_ptr<WatchedSource> source = find(name);
-    if (!source) return answer(response, 404, "There is no such source.");
-    if (!picture_places_.try_acquire()) return answer(response, 429, "Too many are looking.");
+    if (!source) return send_text(response, 404, "There is no such source.");
+    if (!picture_slots_.try_acquire()) return send_text(response, 429, "Too many picture requests at once.");
     try {
-      if (const Ref<GstSample> frame = source->next_frame(picture_patience)) {
-        response.set_content(encoder_.encode(frame.get(), !meters_.of(name)->read().is_drawn), "image/jpeg");
+      if (const Ref<GstSample> frame = source->next_frame(picture_timeout)) {
+        response.set_content(encoder_.encode(frame.get(), !registry_.of(name)->read().is_drawn),
+                             "image/jpeg");
       } else {
-        answer(response, 503, "No picture is coming.");
+        send_text(response, 503, "No frame arrived from this source in time.");
       }
     } catch (const std::exception& error) {
-      answer(response, 500, error.what());
+      send_text(response, 500, error.what());
     }
-    picture_places_.release();
+    picture_slots_.release();
   }
 
   std::shared_ptr<WatchedSource> find(const std::string& name) {
@@ -190,14 +193,14 @@ class HttpMonitor final : public Monitor {
     std::vector<SourceReport> all;
     for (const auto& source : sources) {
       const SourceStatus status = source->status();
-      all.push_back({status, meters_.of(status.name)->read()});
+      all.push_back({status, registry_.of(status.name)->read()});
     }
     return all;
   }
 
   Endpoint endpoint_;
   const std::string token_;
-  Meters& meters_;
+  Meters& registry_;
 
   std::mutex mutex_;
   WatchedSources sources_;
@@ -205,8 +208,8 @@ class HttpMonitor final : public Monitor {
   std::atomic<bool> is_ready_ = false;
   std::atomic<std::chrono::steady_clock::time_point> last_update_ = std::chrono::steady_clock::now();
 
-  PictureEncoder encoder_;
-  std::counting_semaphore<picture_threads> picture_places_{picture_threads};
+  JpegEncoder encoder_;
+  std::counting_semaphore<picture_threads> picture_slots_{picture_threads};
   httplib::Server server_;
   std::atomic<bool> has_stopped_ = false;
   std::thread listener_;
@@ -214,8 +217,9 @@ class HttpMonitor final : public Monitor {
 
 }  // namespace
 
-std::unique_ptr<Monitor> start_monitor(const std::string& address, const std::string& token, Meters& meters) {
-  return std::make_unique<HttpMonitor>(address, token, meters);
+std::unique_ptr<Monitor> start_monitor(const std::string& address, const std::string& token,
+                                       Meters& registry) {
+  return std::make_unique<HttpMonitor>(address, token, registry);
 }
 
 }  // namespace ocellus::pipeline

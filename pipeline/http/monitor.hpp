@@ -9,7 +9,7 @@ namespace ocellus::pipeline {
 
 using WatchedSources = std::vector<std::shared_ptr<WatchedSource>>;
 
-/// Only looks on: nothing that it serves changes a stream. Any thread may use it.
+/// The HTTP server. It is read-only: no route changes a stream. Thread-safe.
 class Monitor {
  public:
   Monitor() = default;
@@ -17,14 +17,15 @@ class Monitor {
   Monitor& operator=(const Monitor&) = delete;
   virtual ~Monitor() = default;
 
-  /// Where it listens, and what it withholds there.
+  /// A line for the log that gives the server's URL, and says if /picture is disabled.
   virtual std::string description() const = 0;
-  /// Several times a second: /healthz fails when these calls stop.
+  /// Call this several times a second: /healthz fails when these calls stop.
   virtual void update(WatchedSources sources, bool draining) = 0;
 };
 
-/// Listens at HOST:PORT, where port 0 is any free one. Pictures need the token if there is one, and without
-/// one they are served only on loopback. An address that cannot be had is an error.
-std::unique_ptr<Monitor> start_monitor(const std::string& address, const std::string& token, Meters& meters);
+/// Listens at HOST:PORT, where port 0 is any free one. /picture requires the token if there is one, and is
+/// otherwise served only on loopback. Throws an Error if the address cannot be bound.
+std::unique_ptr<Monitor> start_monitor(const std::string& address, const std::string& token,
+                                       Meters& registry);
 
 }  // namespace ocellus::pipeline

@@ -7,19 +7,19 @@
 
 namespace ocellus::pipeline {
 
-/// Turns frames into small JPEGs, one at a time, so that any number of viewers take one core at most. It
-/// costs nothing before the first.
-class PictureEncoder {
+/// Encodes frames as small JPEGs for /picture. It encodes one at a time, so that any number of viewers use at
+/// most one core. Its pipeline is created on first use.
+class JpegEncoder {
  public:
-  PictureEncoder() = default;
-  ~PictureEncoder() { close(); }
-  PictureEncoder(const PictureEncoder&) = delete;
-  PictureEncoder& operator=(const PictureEncoder&) = delete;
+  JpegEncoder() = default;
+  ~JpegEncoder() { close(); }
+  JpegEncoder(const JpegEncoder&) = delete;
+  JpegEncoder& operator=(const JpegEncoder&) = delete;
 
   std::string encode(GstSample* frame, bool draw_results);
 
  private:
-  Ref<GstSample> pass_through(GstSample* frame);
+  Ref<GstSample> run_pipeline(GstSample* frame);
   void close();
 
   std::mutex mutex_;

@@ -18,7 +18,7 @@ using prometheus::MetricType;
 
 constexpr std::array state_names{"starting", "running", "reconnecting", "ended", "failed"};
 
-/// Everything is counted elsewhere, so each scrape builds its families afresh.
+/// Builds the Prometheus metric families of one scrape. The counters themselves are kept elsewhere.
 class Families {
  public:
   void count(const char* name, const char* help, const MetricLabels& labels, auto value) {
@@ -29,13 +29,15 @@ class Families {
     add(name, help, MetricType::Gauge, labels).gauge.value = static_cast<double>(value);
   }
 
-  void histogram(const char* name, const char* help, const MetricLabels& labels, const Latencies& latencies) {
+  void histogram(const char* name, const char* help, const MetricLabels& labels,
+                 const LatencyHistogram& latencies) {
     auto& histogram = add(name, help, MetricType::Histogram, labels).histogram;
     histogram.sample_sum = latencies.seconds;
     for (std::size_t i = 0; i < latencies.counts.size(); ++i) {
       histogram.sample_count += latencies.counts[i];
-      histogram.bucket.push_back(
-          {histogram.sample_count, i < Latencies::bounds.size() ? Latencies::bounds[i] : HUGE_VAL});
+      histogram.bucket.push_back({histogram.sample_count, i < LatencyHistogram::bounds.size()
+                                                              ? LatencyHistogram::bounds[i]
+                                                              : HUGE_VAL});
     }
   }
 
@@ -54,7 +56,7 @@ class Families {
   std::vector<prometheus::MetricFamily> families_;
 };
 
-void add_source(const SourceStatus& status, const Reading& reading, Families& families) {
+void add_source(const SourceStatus& status, const SourceMetrics& metrics, Families& families) {
   const MetricLabels stream{{"stream", status.name}};
   for (std::size_t state = 0; state < state_names.size(); ++state) {
     families.gauge("source_state", "1 for the state that the source is in",
@@ -63,32 +65,36 @@ void add_source(const SourceStatus& status, const Reading& reading, Families& fa
   }
   families.count("reconnects_total", "Attempts to open the source again", stream, status.reconnects);
   families.count("frames_total", "Frames that have been through the steps", stream, status.frames);
-  families.gauge("frames_per_second", "Over the last five seconds", stream, reading.frames_per_second);
-  families.histogram("latency_seconds", "From decoding to the end of the steps", stream, reading.latency);
+  families.gauge("frames_per_second", "Frame rate over the last five seconds", stream,
+                 metrics.frames_per_second);
+  families.histogram("latency_seconds", "A frame's time from decoding to the end of the steps", stream,
+                     metrics.latency);
 }
 
-void add_steps(const std::string& stream, const Reading& reading, Families& families) {
-  for (const auto& [name, latencies] : reading.steps) {
+void add_steps(const std::string& stream, const SourceMetrics& metrics, Families& families) {
+  for (const auto& [name, latencies] : metrics.steps) {
     families.histogram("step_latency_seconds", "A frame's time in a step, waiting included",
                        {{"stream", stream}, {"step", name}}, latencies);
   }
-  for (const auto& [name, model] : reading.models) {
+  for (const auto& [name, model] : metrics.models) {
     const MetricLabels step{{"stream", stream}, {"step", name}};
     families.count("skipped_frames_total", "Frames that the model missed under overload", step,
                    model.skipped);
     families.count("inferences_total", "Frames, tiles or objects that the model has run on", step,
                    model.inferences);
-    families.gauge("batch_size_mean", "Of the batches that those ran in", step, model.mean_batch);
-    families.gauge("batch_size_max", "Of the batches that those ran in", step, model.largest_batch);
+    families.gauge("batch_size_mean", "Mean size of the batches that the step ran in", step,
+                   model.mean_batch);
+    families.gauge("batch_size_max", "Size of the largest batch that the step ran in", step,
+                   model.largest_batch);
   }
 }
 
-void add_counts(const std::string& stream, const Reading& reading, Families& families) {
-  for (const auto& [event, count] : reading.events) {
+void add_counts(const std::string& stream, const SourceMetrics& metrics, Families& families) {
+  for (const auto& [event, count] : metrics.events) {
     families.count("events_total", "Events, by type and by zone or sound",
                    {{"stream", stream}, {"type", event.first}, {"label", event.second}}, count);
   }
-  for (const auto& [name, zone] : reading.zones) {
+  for (const auto& [name, zone] : metrics.zones) {
     for (const auto& [label, count] : zone.counts) {
       const MetricLabels labels{{"stream", stream}, {"zone", name}, {"class", label}};
       families.count("zone_in_total", "Entries to an area, or crossings of a line inward", labels, count.in);
@@ -104,10 +110,11 @@ void add_brokers(Families& families) {
   for (const auto& [name, deliveries] : all_broker_stats()) {
     const MetricLabels broker{{"broker", name}};
     families.gauge("broker_failing", "1 while the broker cannot be reached", broker, deliveries->failing > 0);
-    families.gauge("messages_waiting", "In the backlog or under way", broker, deliveries->waiting.load());
-    families.count("messages_delivered_total", "Acknowledged by the broker", broker,
+    families.gauge("messages_waiting", "Messages in the backlog or in flight", broker,
+                   deliveries->waiting.load());
+    families.count("messages_delivered_total", "Messages acknowledged by the broker", broker,
                    deliveries->delivered.load());
-    families.count("messages_lost_total", "Dropped from a full backlog, or refused", broker,
+    families.count("messages_lost_total", "Messages dropped from a full backlog, or rejected", broker,
                    deliveries->lost.load());
   }
 }
@@ -125,10 +132,10 @@ Json zone_status(const Zone& zone) {
 
 std::string metrics_text(const std::vector<SourceReport>& sources) {
   Families families;
-  for (const auto& [status, reading] : sources) {
-    add_source(status, reading, families);
-    add_steps(status.name, reading, families);
-    add_counts(status.name, reading, families);
+  for (const auto& [status, metrics] : sources) {
+    add_source(status, metrics, families);
+    add_steps(status.name, metrics, families);
+    add_counts(status.name, metrics, families);
   }
   add_brokers(families);
   return families.text();
@@ -136,16 +143,16 @@ std::string metrics_text(const std::vector<SourceReport>& sources) {
 
 std::string status_json(const std::vector<SourceReport>& sources, bool with_errors) {
   Json all = Json::array();
-  for (const auto& [status, reading] : sources) {
+  for (const auto& [status, metrics] : sources) {
     Json zones = Json::array();
-    for (const auto& [name, zone] : reading.zones) zones.push_back(zone_status(zone));
+    for (const auto& [name, zone] : metrics.zones) zones.push_back(zone_status(zone));
     all.push_back({{"name", status.name},
                    {"state", state_names.at(static_cast<std::size_t>(status.state))},
                    {"error", with_errors ? status.error : ""},
                    {"frames", status.frames},
                    {"reconnects", status.reconnects},
-                   {"fps", reading.frames_per_second},
-                   {"zonesStep", reading.zones_step},
+                   {"fps", metrics.frames_per_second},
+                   {"zonesStep", metrics.zones_step},
                    {"zones", std::move(zones)}});
   }
   return all.dump(-1, ' ', false, Json::error_handler_t::replace);

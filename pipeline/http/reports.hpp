@@ -7,12 +7,13 @@ namespace ocellus::pipeline {
 
 struct SourceReport {
   SourceStatus status;
-  Reading reading;
+  SourceMetrics metrics;
 };
 
-/// In Prometheus's text format, with the brokers' counters. docs/monitoring.md lists the metrics.
+/// The body of /metrics, in Prometheus's text format, including the brokers' counters. docs/monitoring.md
+/// lists the metrics.
 std::string metrics_text(const std::vector<SourceReport>& sources);
-/// Errors name cameras' addresses, so they are left out unless asked for.
+/// The body of /status. Error texts contain cameras' addresses, so they appear only with `with_errors`.
 std::string status_json(const std::vector<SourceReport>& sources, bool with_errors);
 
 }  // namespace ocellus::pipeline

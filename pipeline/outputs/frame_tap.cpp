@@ -19,10 +19,10 @@ void FrameTap::offer(GstPad* pad, GstBuffer* frame) {
   offered_.notify_all();
 }
 
-Ref<GstSample> FrameTap::next(std::chrono::milliseconds patience) {
+Ref<GstSample> FrameTap::next(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
   ++waiting_;
-  offered_.wait_for(lock, patience, [&] { return frame_ != nullptr; });
+  offered_.wait_for(lock, timeout, [&] { return frame_ != nullptr; });
   Ref<GstSample> frame(frame_ ? gst_sample_ref(frame_.get()) : nullptr);
   if (--waiting_ == 0) frame_.reset();
   return frame;

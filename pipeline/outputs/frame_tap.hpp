@@ -1,4 +1,4 @@
-// Frames for a monitor, taken where they have been redacted.
+// Takes frames from a pad on demand, for the live page. The pad must be downstream of all redaction.
 #pragma once
 
 #include <condition_variable>
@@ -8,13 +8,13 @@
 
 namespace ocellus::pipeline {
 
-/// Any thread may use it.
+/// Thread-safe.
 class FrameTap {
  public:
   /// The tap must outlive the pad's pipeline.
   void attach(GstPad* pad);
-  /// Null if no frame passes in time.
-  Ref<GstSample> next(std::chrono::milliseconds patience);
+  /// Waits for the next frame to pass the pad. Returns null on a timeout.
+  Ref<GstSample> next(std::chrono::milliseconds timeout);
 
  private:
   void offer(GstPad* pad, GstBuffer* frame);
@@ -22,7 +22,7 @@ class FrameTap {
   std::mutex mutex_;
   std::condition_variable offered_;
   int waiting_ = 0;
-  /// Kept only while someone waits, so never an old one.
+  /// Set only while a caller waits in next(), so that a stale frame is never returned.
   Ref<GstSample> frame_;
 };
 

@@ -7,8 +7,9 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
-/// Makes segments go on after those on the disk. A single video that exists is left for a numbered one too,
-/// if it cannot be made again: its source is not a file, or this is a restart.
+/// Adjusts the video outputs so that they do not overwrite earlier recordings. Segment numbers continue after
+/// the highest on disk. A single-file video that already exists is kept, and a numbered file is written
+/// instead, if the source is not a file or this is a restart.
 void keep_existing_videos(Source& source, bool is_restart);
 /// Deletes the oldest of the segments that are finished, leaving as many as the output keeps.
 void delete_old_segments(const Output& video, const std::filesystem::path& just_finished);

@@ -30,7 +30,7 @@ std::string source_failure(const Source& source, const std::string& symptom, boo
   try {
     expect_whole_file(source.file());
     check(symptom.empty(), "{}", symptom);
-    check(gave_frames, "expected {}, found none", source.is_audio() ? "sound" : "frames of video");
+    check(gave_frames, "expected {}, found none", source.is_audio() ? "audio" : "frames of video");
     return "";
   } catch (const Error& error) {
     return message("{}: {}", address_of(source), error.what());
@@ -41,9 +41,9 @@ std::string reader_failure(const Source& source, const SourcePipeline& pipeline,
                            bool gave_frames) {
   if (source.reconnects_itself() || source.is_pushed()) return bus_error_text(error);
   std::string symptom =
-      source.uri.empty() ? describe_device_memory(pipeline.pad_of(raw_end_name, "src").get()) : "";
+      source.uri.empty() ? describe_device_memory(pipeline.pad_of(gst_source_end_name, "src").get()) : "";
   if (symptom.empty())
-    symptom = describe_source_error(error, pipeline.reader(), source.is_audio() ? "sound" : "video");
+    symptom = describe_source_error(error, pipeline.reader(), source.is_audio() ? "audio" : "video");
   return source_failure(source, symptom, gave_frames);
 }
 

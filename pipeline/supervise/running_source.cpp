@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr GstClockTime deadline_poll_interval = 250 * GST_MSECOND;
 
-/// How long a drain may go without a frame. It is short after a failure, as some output may never answer.
+/// How long a drain may go without a frame. It is short after a failure, as a broken output may hang.
 std::chrono::duration<double> drain_timeout(const Source& source, bool has_failed) {
   if (has_failed) return 5s;
   std::chrono::duration<double> timeout = 30s;
@@ -125,11 +125,11 @@ GstPadProbeReturn RunningSource::end_if_empty(GstPad* pad, GstPadProbeInfo* info
 void RunningSource::check_progress() {
   if (const std::int64_t frames = frames_; std::exchange(frames_seen_, frames) != frames)
     return on_new_frames();
-  const Clock::duration silence = Clock::now() - last_progress_;
+  const Clock::duration idle_time = Clock::now() - last_progress_;
   if (draining_) {
-    ended_ = silence > drain_timeout(source_, !outcome_.problem.empty());
+    ended_ = idle_time > drain_timeout(source_, !outcome_.problem.empty());
     if (ended_) note_failure("the outputs did not finish, so they may be incomplete", false);
-  } else if (const std::string frozen = shared_.reconnection.frozen_after(silence);
+  } else if (const std::string frozen = shared_.reconnection.frozen_after(idle_time);
              !frozen.empty() && is_live() && !source_.reconnects_itself()) {
     note_failure(source_failure(source_, frozen, frames_ > 0), true);
     ended_ = frames_ == 0;
@@ -167,7 +167,7 @@ void RunningSource::on_message(GstMessage* message) {
     case GST_MESSAGE_WARNING:
       if (!is_about_connection) return shared_.status.report("warning: " + describe_bus_error(message));
       has_recovered_ = true;
-      return shared_.status.note_loss(bus_error_text(message));
+      return shared_.status.note_reconnecting(bus_error_text(message));
     case GST_MESSAGE_INFO:
       if (is_about_connection) shared_.status.note_recovery();
       return;

@@ -42,7 +42,7 @@ void SourceStatusTracker::note_duration(double seconds) {
   status_.duration = seconds;
 }
 
-void SourceStatusTracker::note_loss(const std::string& reason) {
+void SourceStatusTracker::note_reconnecting(const std::string& reason) {
   const std::string error = without_passwords(reason);
   std::unique_lock lock(mutex_);
   status_.state = reconnecting;

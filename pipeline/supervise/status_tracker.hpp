@@ -6,7 +6,7 @@
 
 namespace ocellus::pipeline {
 
-/// What has become of a source over all its runs. It logs each change, and any thread may use it.
+/// Keeps a source's status across restarts, and logs each change of state. Thread-safe.
 class SourceStatusTracker {
  public:
   using Clock = std::chrono::steady_clock;
@@ -15,15 +15,15 @@ class SourceStatusTracker {
       : hooks_(hooks), status_{.name = std::move(name)} {}
 
   SourceStatus status() const;
-  /// Returns whether it is over by then.
+  /// Waits for the source to end or fail. Returns false on a timeout.
   bool wait_until(Clock::time_point time) const;
 
   void note_start();
-  /// Counts a frame that has been through the steps, and ends at that many seconds.
+  /// Counts a frame that has left the steps. `position` is the stream time of its end, in seconds.
   void note_frame(std::optional<double> position);
   void note_duration(double seconds);
-  /// It will be opened again. A reason that is the same as the last is not logged.
-  void note_loss(const std::string& reason);
+  /// Records that the source is reconnecting. A repeat of the last reason is not passed to Hooks::log.
+  void note_reconnecting(const std::string& reason);
   void note_recovery();
   /// `error` is empty if all went well.
   void note_end(const std::string& error);

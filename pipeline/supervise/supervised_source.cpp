@@ -14,7 +14,7 @@ Reconnection reconnection_of(const Source& source) {
   return settings;
 }
 
-/// Returns false if it was cut short.
+/// Returns false if a stop request interrupted the sleep.
 bool sleep_for(std::chrono::duration<double> time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -24,20 +24,22 @@ bool sleep_for(std::chrono::duration<double> time, const std::stop_token& stop) 
 }  // namespace
 
 SupervisedSource::SupervisedSource(Source source, Hooks hooks,
-                                   std::vector<std::shared_ptr<SupervisedSource>> earlier, bool is_restart)
+                                   std::vector<std::shared_ptr<SupervisedSource>> predecessors,
+                                   bool is_restart)
     : source_(std::move(source)),
       hooks_(std::move(hooks)),
       shared_{.hooks = hooks_, .reconnection = reconnection_of(source_), .status{source_.name, hooks_}},
-      thread_([this, earlier = std::move(earlier), is_restart](const std::stop_token& stop) mutable {
-        for (; !earlier.empty(); earlier.pop_back()) earlier.back()->wait();
-        shared_.status.note_start();
-        try {
-          shared_.status.note_end(stop.stop_requested() ? "" : keep_running(stop, is_restart));
-        } catch (const std::exception& error) {
-          shared_.status.note_end(error.what());
-        }
-        if (hooks_.on_end) hooks_.on_end(status());
-      }) {}
+      thread_(
+          [this, predecessors = std::move(predecessors), is_restart](const std::stop_token& stop) mutable {
+            for (; !predecessors.empty(); predecessors.pop_back()) predecessors.back()->wait();
+            shared_.status.note_start();
+            try {
+              shared_.status.note_end(stop.stop_requested() ? "" : keep_running(stop, is_restart));
+            } catch (const std::exception& error) {
+              shared_.status.note_end(error.what());
+            }
+            if (hooks_.on_end) hooks_.on_end(status());
+          }) {}
 
 void SupervisedSource::wait() const {
   while (!wait_until(SourceStatusTracker::Clock::now() + std::chrono::hours(1))) continue;
@@ -49,10 +51,11 @@ std::string SupervisedSource::keep_running(const std::stop_token& stop, bool is_
     keep_existing_videos(source, is_restart);
     const RunningSource::Outcome outcome = RunningSource(std::move(source), shared_).run(stop);
     if (!outcome.may_recover) return outcome.problem;
-    if (!stop.stop_requested()) shared_.status.note_loss(outcome.problem);
+    if (!stop.stop_requested()) shared_.status.note_reconnecting(outcome.problem);
     const std::chrono::duration<double> delay = backoff.next(outcome.lasted);
     Log::pipeline().info("{}: restarting in {:.2f} s", source_.name, delay.count());
-    // A camera that is down at the end is no failure of ours, but results that could not be written are.
+    // When stopped between retries, a camera that is down does not count as a failure. A failed step or
+    // output does, since results were lost.
     if (!sleep_for(delay, stop)) return outcome.is_sources_fault ? "" : outcome.problem;
   }
 }

@@ -6,29 +6,28 @@
 
 namespace ocellus::pipeline {
 
-/// A source from its start to its end, over as many runs as that takes, in a thread of its own.
+/// Runs one source in its own thread, and restarts its pipeline after a recoverable failure.
 class SupervisedSource final : public WatchedSource {
  public:
-  /// It starts when those in `earlier` are over. With `is_restart` it takes the place of one of its name.
-  SupervisedSource(Source source, Hooks hooks, std::vector<std::shared_ptr<SupervisedSource>> earlier,
+  /// The source starts once all of `predecessors` have ended. `is_restart` means that it replaces a source
+  /// of the same name.
+  SupervisedSource(Source source, Hooks hooks, std::vector<std::shared_ptr<SupervisedSource>> predecessors,
                    bool is_restart);
 
   SourceStatus status() const override { return shared_.status.status(); }
-  Ref<GstSample> next_frame(std::chrono::milliseconds patience) override {
-    return shared_.tap.next(patience);
-  }
+  Ref<GstSample> next_frame(std::chrono::milliseconds timeout) override { return shared_.tap.next(timeout); }
 
   const Source& source() const { return source_; }
-  /// Lets it drain, without waiting for that.
+  /// Asks the source to drain and stop. Does not block.
   void stop() { thread_.request_stop(); }
-  /// Returns whether it is over by then.
+  /// Waits for the source to end or fail. Returns false on a timeout.
   bool wait_until(SourceStatusTracker::Clock::time_point time) const {
     return shared_.status.wait_until(time);
   }
   void wait() const;
 
  private:
-  /// Returns why it failed, if it did.
+  /// Returns the reason for the source's failure, or "" if it ended normally.
   std::string keep_running(const std::stop_token& stop, bool is_restart);
 
   const Source source_;

@@ -7,18 +7,18 @@
 namespace ocellus::pipeline {
 namespace {
 
-bool runs_alike(const Source& a, const Source& b) {
+bool has_same_settings(const Source& a, const Source& b) {
   return launch_line(a) == launch_line(b) && a.properties == b.properties &&
          std::ranges::equal(a.outputs, b.outputs, {}, &Output::keep, &Output::keep);
 }
 
-/// A device, a port or a file has one user at a time.
-bool may_clash(const Source& a, const Source& b) {
+/// Whether two sources may use the same device, port or output file, and so must not run at the same time.
+bool may_share_resource(const Source& a, const Source& b) {
   return a.name == b.name || (a.uri == b.uri && a.is_remote());
 }
 
-/// Enough to keep every core busy; more would only take memory.
-std::size_t recordings_at_once() { return std::max(4U, std::thread::hardware_concurrency()); }
+/// How many files of a folder or glob run at once. This keeps every core busy; more would only use memory.
+std::size_t max_concurrent_files() { return std::max(4U, std::thread::hardware_concurrency()); }
 
 }  // namespace
 
@@ -40,11 +40,11 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
   for (const Source& source : config.sources) wanted[source.name] = &source;
 
   Changes changes;
-  // Null for one that is to be restarted.
+  // The current sources by name. The entry is null for a source that must be restarted or removed.
   std::map<std::string, std::shared_ptr<SupervisedSource>> known;
   for (const auto& old : current_) {
     const std::string& name = old->source().name;
-    const bool stays = wanted.contains(name) && runs_alike(old->source(), *wanted[name]) &&
+    const bool stays = wanted.contains(name) && has_same_settings(old->source(), *wanted[name]) &&
                        old->status().state != SourceStatus::State::failed;
     known[name] = stays ? old : nullptr;
     if (stays) continue;
@@ -53,22 +53,22 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
   }
 
   Sources next;
-  Sources in_turn;
+  Sources glob_sources;
   for (const Source& source : config.sources) {
     const bool is_new = !known.contains(source.name);
     if (is_new) changes.added.push_back(source.name);
     std::shared_ptr<SupervisedSource>& running = known[source.name];
     if (!running) {
-      Sources earlier;
-      std::ranges::copy_if(leaving_, std::back_inserter(earlier),
-                           [&](const auto& old) { return may_clash(old->source(), source); });
-      if (source.takes_turns && in_turn.size() >= recordings_at_once()) {
-        earlier.push_back(in_turn[in_turn.size() - recordings_at_once()]);
+      Sources predecessors;
+      std::ranges::copy_if(leaving_, std::back_inserter(predecessors),
+                           [&](const auto& old) { return may_share_resource(old->source(), source); });
+      if (source.is_from_glob && glob_sources.size() >= max_concurrent_files()) {
+        predecessors.push_back(glob_sources[glob_sources.size() - max_concurrent_files()]);
       }
-      running = std::make_shared<SupervisedSource>(source, hooks_, std::move(earlier), !is_new);
+      running = std::make_shared<SupervisedSource>(source, hooks_, std::move(predecessors), !is_new);
     }
     next.push_back(running);
-    if (source.takes_turns) in_turn.push_back(running);
+    if (source.is_from_glob) glob_sources.push_back(running);
   }
   current_ = std::move(next);
   Log::pipeline().info("configuration applied: {} added, {} restarted, {} removed", changes.added.size(),
@@ -79,7 +79,7 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
 void Supervisor::stop() {
   const std::scoped_lock lock(mutex_);
   stopped_ = true;
-  // From the last, so that none that waits for its turn gets it.
+  // Stop in reverse order. Otherwise a queued source could start when the one that it waits for ends.
   for (auto source = current_.rbegin(); source != current_.rend(); ++source) (*source)->stop();
 }
 

@@ -13,43 +13,43 @@ namespace pipeline {
 struct Config;
 class SupervisedSource;
 
-/// These are called from the sources' own threads, several at a time.
+/// The supervisor's callbacks. They are called concurrently, from the sources' threads.
 struct Hooks {
   /// Gets each warning, error and change of state, with its source's name in front and no password in it.
   std::function<void(const std::string& line)> log;
-  /// Called for each pipeline, so again when a source restarts. What it throws is that source's failure.
+  /// Called for each pipeline, so again when a source restarts. An exception fails that source.
   std::function<void(const PipelineParts& parts)> on_start;
-  /// Called once for each source, when it is over.
+  /// Called once for each source, when it has ended or failed.
   std::function<void(const SourceStatus& status)> on_end;
-  /// Whether next_frame() is to give any.
+  /// Enables WatchedSource::next_frame().
   bool wants_frames = false;
 };
 
-/// Runs sources, each in a pipeline and a thread of its own, so that none can hold up another. A live source
-/// that fails is restarted; a recording that fails ends alone. Any thread may use it.
+/// Runs sources, each in a pipeline and a thread of its own, so that none can block another. A live source
+/// that fails is restarted. A file source that fails ends without affecting the others. Thread-safe.
 class Supervisor {
  public:
   explicit Supervisor(Hooks hooks);
-  /// Stops, and waits for the outputs to be finished.
+  /// Stops every source, and waits until their outputs are complete.
   ~Supervisor();
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
-  /// The names of the sources that apply() touched.
+  /// The names of the sources that apply() changed.
   struct Changes {
     std::vector<std::string> added;
     std::vector<std::string> restarted;
     std::vector<std::string> removed;
   };
 
-  /// Makes these the sources that run, without waiting. One that is as before is left alone, unless it has
-  /// failed; one that has changed or gone drains.
+  /// Switches to the sources of `config`, without blocking. An unchanged source keeps running, or is
+  /// restarted if it has failed. A changed or removed source is drained.
   Changes apply(const Config& config);
-  /// Lets every source drain, for good.
+  /// Asks every source to drain and stop. Later calls to apply() do nothing.
   void stop();
-  /// Returns whether every source is over, as soon as that is so or the time has passed.
+  /// Waits for every source to end or fail. Returns false on a timeout.
   bool wait_for(std::chrono::milliseconds time);
-  /// In the order of the configuration.
+  /// The current sources, in the order of the configuration.
   std::vector<std::shared_ptr<WatchedSource>> sources() const;
   std::vector<SourceStatus> status() const;
 
@@ -59,9 +59,9 @@ class Supervisor {
   const Hooks hooks_;
   mutable std::mutex mutex_;
   Sources current_;
-  /// Replaced or removed, and perhaps still draining.
+  /// Sources that were replaced or removed, and may still be draining.
   Sources leaving_;
-  /// What the configuration's check loaded, so that a restart need not load it again.
+  /// A copy of Config::loaded, so that a restart need not load the models again.
   std::vector<std::any> loaded_;
   bool stopped_ = false;
 };

@@ -12,7 +12,8 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// A file is a series of these. The size includes the header, and is 0 where it is not known.
+/// These formats are a series of chunks. A ChunkSize function reads a chunk's size from its first 16 bytes.
+/// The size includes the header, and is 0 if it is unknown.
 using ChunkSize = std::uint64_t (*)(std::string_view header);
 
 std::uint64_t big_endian(std::string_view bytes) {
@@ -29,7 +30,7 @@ std::uint64_t riff_size(std::string_view header) {
 }
 
 std::uint64_t mp4_size(std::string_view header) {
-  // Some cameras append data of their own, which is no box.
+  // Some cameras append data of their own, which is not an MP4 box.
   constexpr std::array<std::string_view, 9> boxes{"ftyp", "moov", "mdat", "moof", "free",
                                                   "skip", "wide", "uuid", "sidx"};
   if (std::ranges::count(boxes, header.substr(4, 4)) == 0) return 0;
@@ -55,11 +56,11 @@ std::uint64_t png_size(std::string_view header) {
   return header.substr(4, 4) == "IEND" ? 0 : big_endian(header.substr(0, 4)) + 12;
 }
 
-/// A JPEG's pixels have no stated size, but end in a marker that cannot occur among them.
+/// A JPEG does not state the size of its scan data, which ends with a marker that cannot occur inside it.
 void expect_end_of_jpeg(std::istream& file) {
   constexpr int start_of_scan = 0xda;
   constexpr int end_of_image = 0xd9;
-  // Segments are skipped whole, as a thumbnail inside one has an end of its own.
+  // Segments are skipped whole, as a thumbnail inside one has its own end marker.
   for (file.seekg(2); file.get() == 0xff && file.get() != start_of_scan;) {
     const int high = file.get();
     file.ignore(std::max(0, high * 256 + file.get() - 2));
@@ -90,7 +91,7 @@ void expect_whole_file(const std::filesystem::path& path) {
     if (at == 0) chunk_size = format_of(header);
     const std::uint64_t chunk = chunk_size(header);
     if (chunk == 0) return;
-    // Writers disagree about whether a header's 8 bytes count.
+    // Allow 8 bytes of slack: muxers disagree about whether the size includes the header.
     check(chunk <= size - at + 8, "the file is truncated: expected at least {} bytes, found {}", at + chunk,
           size);
     at += chunk;

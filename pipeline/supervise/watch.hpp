@@ -1,4 +1,4 @@
-// What a supervisor shows of its sources, to a monitor or to an application.
+// A read-only view of a supervised source, for the HTTP monitor or an application.
 #pragma once
 
 #include "elements/support/refs.hpp"
@@ -9,7 +9,7 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
-/// Any thread may use it, also after the source has ended or been removed.
+/// Thread-safe. It stays valid after the source has ended or been removed.
 class WatchedSource {
  public:
   WatchedSource() = default;
@@ -18,10 +18,10 @@ class WatchedSource {
   virtual ~WatchedSource() = default;
 
   virtual SourceStatus status() const = 0;
-  /// The next raw frame, with its results, after every `redact` step that the source or any of its outputs
-  /// has. Null if none comes in time, for sound, and without Hooks::wants_frames. Frames cost nothing while
-  /// nobody waits for one.
-  virtual Ref<GstSample> next_frame(std::chrono::milliseconds patience) = 0;
+  /// Waits for the next raw frame, with its results. The frame has passed every `redact` step of the source
+  /// and of its outputs. Returns null on a timeout, for an audio source, or if Hooks::wants_frames is false.
+  /// No frame is retained while no caller is waiting.
+  virtual Ref<GstSample> next_frame(std::chrono::milliseconds timeout) = 0;
 };
 
 }  // namespace pipeline
