@@ -10,4 +10,4 @@ else
   monitor_sources = files('absent.cpp')
   monitor_deps = []
 endif
-monitor_dep = declare_dependency(sources: [files('meter.cpp'), monitor_sources], dependencies: monitor_deps)
+monitor_dep = declare_dependency(sources: [files('metrics_collector.cpp'), monitor_sources], dependencies: monitor_deps)
