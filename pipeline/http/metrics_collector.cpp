@@ -1,4 +1,4 @@
-#include "pipeline/http/meter.hpp"
+#include "pipeline/http/metrics_collector.hpp"
 
 #include <algorithm>
 #include <utility>

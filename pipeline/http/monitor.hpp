@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "pipeline/http/meter.hpp"
+#include "pipeline/http/metrics_collector.hpp"
 
 namespace ocellus::pipeline {
 

@@ -1,7 +1,7 @@
 // The state of the sources, for Prometheus and for the page.
 #pragma once
 
-#include "pipeline/http/meter.hpp"
+#include "pipeline/http/metrics_collector.hpp"
 
 namespace ocellus::pipeline {
 
