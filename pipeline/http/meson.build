@@ -4,7 +4,7 @@ monitor_deps = [
   dependency('prometheus-cpp-core', required: get_option('http')),
 ]
 if monitor_deps[0].found() and monitor_deps[1].found()
-  monitor_sources = files('monitor.cpp', 'picture_encoder.cpp', 'reports.cpp')
+  monitor_sources = files('monitor.cpp', 'jpeg_encoder.cpp', 'reports.cpp')
   configure_file(input: 'page.inc.in', output: 'page.inc', configuration: {'page': import('fs').read('page.html')})
 else
   monitor_sources = files('absent.cpp')
