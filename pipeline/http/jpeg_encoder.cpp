@@ -1,4 +1,4 @@
-#include "pipeline/http/picture_encoder.hpp"
+#include "pipeline/http/jpeg_encoder.hpp"
 
 #include "elements/support/launch.hpp"
 #include "ocellus/meta.hpp"

@@ -5,7 +5,7 @@
 #include <semaphore>
 
 #include "models/support/text.hpp"
-#include "pipeline/http/picture_encoder.hpp"
+#include "pipeline/http/jpeg_encoder.hpp"
 #include "pipeline/http/reports.hpp"
 #include "runtime/core/check.hpp"
 
