@@ -1,4 +1,4 @@
-// GStreamer's analytics library, and its elements, on the other side of ocellusexport and ocellusimport.
+// Tests ocellusexport and ocellusimport against GStreamer's analytics library and its elements.
 #include <gst/analytics/analytics.h>
 
 #include <algorithm>
@@ -35,7 +35,7 @@ class Analytics : public testing::Test {
     }
     return found;
   }
-  /// Its id, and when it was first and last seen.
+  /// A track's id, and when it was first and last seen.
   std::array<guint64, 3> track_of(Mtd detection) const {
     std::vector<Mtd> tracks = related(detection, GST_ANALYTICS_REL_TYPE_RELATE_TO, tracking);
     EXPECT_EQ(tracks.size(), 1);
@@ -149,7 +149,7 @@ TEST_F(Analytics, WeReadWhatTheLibraryWrote) {
   EXPECT_EQ(read.description.attributes, std::vector{unnamed("street", 0.875F)});
 }
 
-TEST_F(Analytics, BothKindsFromDlStreamerAreOneObject) {
+TEST_F(Analytics, ARegionAndADetectionFromDlStreamerBecomeOneObject) {
   // videoconvert drops the regions' params.
   for (const std::string converter : {"", "videoconvert ! video/x-raw,format=RGB ! "}) {
     Harness harness(converter + "ocellusimport ! ocellusexport", caps);
@@ -179,7 +179,7 @@ TEST_F(Analytics, BothKindsFromDlStreamerAreOneObject) {
   }
 }
 
-TEST_F(Analytics, BothKindsWithOtherIdsArePairedByTheirBoxes) {
+TEST_F(Analytics, RegionsAndDetectionsWithDifferentIdsArePairedByBox) {
   Buffer frame = importer.frame();
   for (const int x : {10, 14}) detect(frame, "car", {x, 10, 40, 20}, static_cast<float>(x) / 16);
   for (const int x : {14, 10, 100}) add_region(frame.get(), "car", {x, 10, 40, 20});
@@ -215,7 +215,7 @@ TEST_F(Analytics, ASecondExportAddsOnlyWhatIsNew) {
   EXPECT_EQ(related(objects[1], GST_ANALYTICS_REL_TYPE_CONTAIN, classification).size(), 2);
 }
 
-TEST_F(Analytics, TracksSayWhenTheyWereSeen) {
+TEST_F(Analytics, TracksCarryFirstAndLastSeenTimes) {
   exported({});
   exported(car_and_plate());
   exported(car_and_plate());
@@ -248,7 +248,7 @@ TEST_F(Analytics, ManyObjectsFitAndPooledBuffersStartEmpty) {
 }
 
 #if GST_CHECK_VERSION(1, 26, 0)
-TEST_F(Analytics, OrientedBoxesGoBothWays) {
+TEST_F(Analytics, OrientedBoxesAreExportedAndImported) {
   FrameResults results;
   results.add({.box = {-10, 50, 30, 60}, .rotation = 1.25F, .label = "ship"});
   Buffer buffer = exported(results);
@@ -274,7 +274,7 @@ TEST_F(Analytics, GstreamersTrackerFollowsOurObjects) {
     results.add({.box = {100, 10 + x, 150, 50 + x}, .label = "car"});
     const FrameResults read = harness.process(with_results(harness.frame(), results));
     ASSERT_EQ(read.objects.size(), 2);
-    // It counts from 0.
+    // GStreamer's tracker numbers its tracks from 0.
     EXPECT_EQ(read.objects[0].track_id, 2147483647);
     EXPECT_EQ(read.objects[1].track_id, 1);
   }

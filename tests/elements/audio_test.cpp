@@ -28,13 +28,13 @@ class SoundStreams : public testing::Test {
             "audio/x-raw,format=F32LE,channels=1,layout=interleaved,rate=1000"};
   }
 
-  /// A sample is a millisecond. It is loud inside the spans.
+  /// Each sample lasts a millisecond. The signal is loud inside the spans, and silent elsewhere.
   static void send(Harness& harness, Span whole, std::int64_t buffer_size, const std::vector<Span>& loud) {
     for (std::int64_t start = whole.first; start < whole.second; start += buffer_size) {
       std::vector<float> samples;
       for (std::int64_t time = start; time < std::min(start + buffer_size, whole.second); ++time) {
-        const auto holds = [&](const Span& span) { return time >= span.first && time < span.second; };
-        samples.push_back(std::ranges::any_of(loud, holds) ? 0.75F : 0);
+        const auto contains_time = [&](const Span& span) { return time >= span.first && time < span.second; };
+        samples.push_back(std::ranges::any_of(loud, contains_time) ? 0.75F : 0);
       }
       Buffer buffer(gst_buffer_new_memdup(samples.data(), samples.size() * sizeof(float)));
       buffer->pts = static_cast<GstClockTime>(start * millisecond);
@@ -45,10 +45,10 @@ class SoundStreams : public testing::Test {
   Toys toys;
 };
 
-TEST_F(SoundStreams, WindowsDoNotDependOnHowTheSoundIsCutIntoBuffers) {
+TEST_F(SoundStreams, WindowsDoNotDependOnBufferSizes) {
   for (const std::int64_t buffer_size : {1, 7, 10, 1000}) {
     Harness harness = play("min-gap=0 min-duration=0");
-    // The second sound ends in the context of the next window, and the third with the stream, in mid-window.
+    // The second event ends in the next window's context samples. The third ends at EOS, in mid-window.
     send(harness, {0, 205}, buffer_size, {{23, 45}, {100, 109}, {195, 205}});
     const std::vector<FrameResults> buffers = harness.finish();
     EXPECT_THAT(spans_of(buffers), ElementsAre(Span(20, 50), Span(100, 120), Span(190, 205))) << buffer_size;
@@ -57,7 +57,7 @@ TEST_F(SoundStreams, WindowsDoNotDependOnHowTheSoundIsCutIntoBuffers) {
   }
 }
 
-TEST_F(SoundStreams, ShortPausesAreBridgedAndShortSoundsDropped) {
+TEST_F(SoundStreams, ShortPausesAreBridgedAndShortEventsDropped) {
   Harness harness = play("min-gap=0.05 min-duration=0.02");
   send(harness, {0, 500}, 25, {{10, 35}, {80, 95}, {200, 205}, {300, 335}});
   const std::vector<FrameResults> buffers = harness.finish();
@@ -72,7 +72,7 @@ TEST_F(SoundStreams, AGapInTheRecordingEndsAnEvent) {
   EXPECT_THAT(spans_of(harness.finish()), ElementsAre(Span(0, 50), Span(900, 950)));
 }
 
-TEST_F(SoundStreams, ASeekForgetsWhatWasGoingOn) {
+TEST_F(SoundStreams, ASeekDiscardsTheEventInProgress) {
   Harness harness = play("min-gap=0 min-duration=0");
   send(harness, {0, 45}, 45, {{0, 45}});
   harness.pull();

@@ -1,4 +1,4 @@
-// The meta, the property table and the synchronous base, through an element of the test's own.
+// Tests the meta, the property table and the synchronous base class, with an element defined here.
 #include <gmock/gmock.h>
 
 #include "elements/base/sync_element.hpp"
@@ -88,7 +88,7 @@ TEST_F(Base, YamlIsCheckedByTheSameTable) {
   EXPECT_TRUE(fails_with([] { find_element_class("marker")->check({{"size", 13}}); }, {"unlucky"}));
 }
 
-TEST_F(Base, AListKeepsCommasInsideItsWords) {
+TEST_F(Base, AListKeepsCommasInsideItsItems) {
   Pipeline pipeline("videotestsrc num-buffers=1 ! ocellusmarker name=marker ! fakesink name=end");
   g_object_set(pipeline.element("marker"), "labels",
                value_text(read("labels", "['tench, Tinca tinca', '[x]']")).c_str(), nullptr);
@@ -105,7 +105,7 @@ TEST_F(Base, ExceptionsBecomeBusErrors) {
   EXPECT_THAT(errors_of("ocellusmarker extra=\"{a: \""), HasSubstr("extra"));
 }
 
-TEST_F(Base, OnlyGoodChangesToLivePropertiesTakeEffect) {
+TEST_F(Base, OnlyValidChangesToLivePropertiesTakeEffect) {
   Harness harness("ocellusmarker name=marker", video_caps(16, 8));
   g_object_set(harness.element("marker"), "size", 5, "size", 13, "labels", "other", nullptr);
   const Object object = harness.process(harness.frame()).objects.at(0);
@@ -169,7 +169,7 @@ TEST_F(Base, NamesNumbersAndSizesAreThoseOfTheSource) {
   EXPECT_EQ(last.objects.at(0).box, (Box{0, 0, 20, 20}));
 }
 
-TEST_F(Base, APictureHonoursStridesCropAndColorimetry) {
+TEST_F(Base, AMappedFrameHonoursStridesCropAndColorimetry) {
   GstVideoInfo info;
   const std::string caps = video_caps(4, 2, "YV12") + ",colorimetry=1:3:5:1";
   ASSERT_TRUE(gst_video_info_from_caps(&info, Ref<GstCaps>(gst_caps_from_string(caps.c_str())).get()));

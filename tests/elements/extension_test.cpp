@@ -1,4 +1,4 @@
-// What applications plug in and read out: their own decoders, and results through the C header.
+// Tests the extension points for applications: custom decoders, and reading results through the C header.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -16,7 +16,7 @@ namespace extension {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-/// Says what it was made from, or misbehaves as its key `fault` asks.
+/// A decoder that echoes its configuration in its results, or fails in the way that its `fault` key selects.
 class Echo final : public Decoder {
  public:
   explicit Echo(const DecoderContext& context) : fault_(context.text("fault").value_or("")) {
@@ -67,7 +67,7 @@ class RegisteredDecoder : public testing::Test {
   Toys toys;
 };
 
-TEST_F(RegisteredDecoder, ReadsItsCardAndLosesItsBrokenBoxes) {
+TEST_F(RegisteredDecoder, ReadsItsCardAndHasInvalidBoxesDropped) {
   Harness harness(detector("gain: 2.5, anchors: [1, 2, 3]"), video_caps(40, 20));
   const FrameResults results = harness.process(harness.frame());
   ASSERT_EQ(results.objects.size(), 1);
@@ -77,7 +77,7 @@ TEST_F(RegisteredDecoder, ReadsItsCardAndLosesItsBrokenBoxes) {
   EXPECT_EQ(results.objects[0].region_id, 1);
 }
 
-TEST_F(RegisteredDecoder, MistakesAreErrorsThatNameTheirCause) {
+TEST_F(RegisteredDecoder, ErrorsNameTheirCause) {
   const std::map<std::string, std::string> errors{
       {"gian: 1", "did you mean 'gain'"},
       {"gain: much", ".yaml:4:45: expected a number"},

@@ -1,5 +1,6 @@
 // GLib and GStreamer are not instrumented, and their locks and reference counts are bare atomics, so
-// ThreadSanitizer cannot see the order that they give. These stand in front of them and tell it.
+// ThreadSanitizer cannot see the ordering that they provide. These wrappers intercept the calls and
+// report that ordering to it.
 #ifdef __SANITIZE_THREAD__
 
 #include <dlfcn.h>
@@ -34,7 +35,7 @@ bool is_in_gstreamer(void* code) {
 
 extern "C" {
 
-/// What these libraries do with their own memory cannot be judged. Our code's accesses are still
+/// Suppresses reports about uninstrumented libraries' own memory. Our code's accesses are still
 /// checked, except in a race with OpenCV on either side.
 const char* __tsan_default_suppressions() {
   return "called_from_lib:libglib-2.0.so\n"
@@ -56,8 +57,9 @@ void g_mutex_unlock(GMutex* mutex) {
   ORIGINAL(g_mutex_unlock)(mutex);
 }
 
-/// GStreamer takes its state and stream locks in both orders, as when a decodebin adds elements. A lock that
-/// is only tried is not judged for its order, and those that our code takes still are.
+/// GStreamer takes its state and stream locks in both orders, as when a decodebin adds elements.
+/// ThreadSanitizer does not check the order of try-locks, so GStreamer's calls use those. Our own locks are
+/// still checked.
 void g_rec_mutex_lock(GRecMutex* mutex) {
   if (is_in_gstreamer(__builtin_return_address(0))) {
     while (g_rec_mutex_trylock(mutex) == FALSE) g_usleep(50);
@@ -69,7 +71,7 @@ void g_rec_mutex_lock(GRecMutex* mutex) {
 
 gboolean g_rec_mutex_trylock(GRecMutex* mutex) {
   if (ORIGINAL(g_rec_mutex_trylock)(mutex) == FALSE) return FALSE;
-  // Of the pthread mutex inside, ThreadSanitizer sees the locking and the unlocking but not the trying.
+  // ThreadSanitizer sees lock and unlock calls on the inner pthread mutex, but not trylock calls.
   constexpr unsigned how = __tsan_mutex_try_lock | __tsan_mutex_write_reentrant;
   __tsan_mutex_pre_lock(mutex->p, how);
   __tsan_mutex_post_lock(mutex->p, how, 0);
@@ -107,7 +109,7 @@ gpointer g_async_queue_timeout_pop(GAsyncQueue* queue, guint64 timeout) {
   return acquired(queue, ORIGINAL(g_async_queue_timeout_pop)(queue, timeout));
 }
 
-/// Any reference may be the last, whose holder frees what the others have used.
+/// Any unref may be the last one and free the object, so it must be ordered after the other threads' uses.
 void gst_mini_object_unref(GstMiniObject* object) {
   if (GST_IS_SAMPLE(object)) __tsan_release(gst_sample_get_buffer(GST_SAMPLE(object)));
   __tsan_release(object);

@@ -11,7 +11,7 @@ namespace ocellus::test {
 namespace {
 
 /// Only a hang takes this long.
-constexpr GstClockTime patience = 300 * GST_SECOND;
+constexpr GstClockTime hang_timeout = 300 * GST_SECOND;
 
 class Gstreamer : public testing::Environment {
   void SetUp() override {
@@ -34,7 +34,7 @@ GstElement* parse_pipeline(const std::string& launch) {
   return parsed(pipeline, error);
 }
 
-/// The bin keeps it alive.
+/// Returns a borrowed pointer to the bin's element of that name.
 GstElement* child(GstElement* bin, const std::string& name) {
   GstElement* const element = gst_bin_get_by_name(GST_BIN(bin), name.c_str());
   check(element != nullptr, "no element is called {}", name);
@@ -102,7 +102,7 @@ const std::string& BusLog::warnings() {
 
 bool BusLog::wait_for_end() {
   while (!ended_ && errors_.empty()) {
-    GstMessage* const message = gst_bus_timed_pop(bus_.get(), patience);
+    GstMessage* const message = gst_bus_timed_pop(bus_.get(), hang_timeout);
     check(message != nullptr, "the pipeline hangs");
     note(message);
   }
@@ -138,7 +138,7 @@ GstFlowReturn Harness::push(Buffer buffer) { return gst_harness_push(harness_, b
 bool Harness::push(GstEvent* event) { return gst_harness_push_event(harness_, event) != FALSE; }
 
 Buffer Harness::pull() {
-  const gint64 deadline = g_get_monotonic_time() + static_cast<gint64>(GST_TIME_AS_USECONDS(patience));
+  const gint64 deadline = g_get_monotonic_time() + static_cast<gint64>(GST_TIME_AS_USECONDS(hang_timeout));
   while (gst_harness_buffers_in_queue(harness_) == 0) {
     check(errors().empty() && g_get_monotonic_time() < deadline, "no buffer came out: {}", errors());
     g_usleep(200);
@@ -178,15 +178,15 @@ Pipeline::~Pipeline() { gst_element_set_state(get(), GST_STATE_NULL); }
 
 GstElement* Pipeline::element(const std::string& name) const { return child(get(), name); }
 
-void Pipeline::watch(const std::string& name, std::function<void(GstBuffer*)> look) const {
-  using Look = decltype(look);
+void Pipeline::watch(const std::string& name, std::function<void(GstBuffer*)> callback) const {
+  using Callback = decltype(callback);
   const Ref<GstPad> pad(gst_element_get_static_pad(element(name), "sink"));
   const auto probe = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
-    (*static_cast<Look*>(data))(GST_PAD_PROBE_INFO_BUFFER(info));
+    (*static_cast<Callback*>(data))(GST_PAD_PROBE_INFO_BUFFER(info));
     return GST_PAD_PROBE_OK;
   };
-  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, probe, new Look(std::move(look)),
-                    [](gpointer data) { delete static_cast<Look*>(data); });
+  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, probe, new Callback(std::move(callback)),
+                    [](gpointer data) { delete static_cast<Callback*>(data); });
 }
 
 void Pipeline::collect(const std::string& name, std::vector<FrameResults>& results) const {

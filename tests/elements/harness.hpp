@@ -1,4 +1,4 @@
-// Drives elements as an application does.
+// Helpers that run elements in tests, either in a GstHarness or in a whole pipeline.
 #pragma once
 
 #include <gst/check/gstharness.h>
@@ -13,7 +13,7 @@ namespace ocellus::test {
 
 using Buffer = Ref<GstBuffer>;
 
-/// Frames are this far apart.
+/// The interval between test frames, in nanoseconds (25 fps).
 inline constexpr std::int64_t frame_duration = 40'000'000;
 
 std::string video_caps(int width, int height, const std::string& format = "GRAY8");
@@ -26,12 +26,12 @@ std::vector<std::uint8_t> bytes_of(GstBuffer* buffer);
 class BusLog {
  public:
   explicit BusLog(GstBus* bus) : bus_(bus) {}
-  /// Unread messages hold their elements, which hold the bus.
+  /// Flushes the bus to break a reference cycle: unread messages hold their elements, which hold the bus.
   ~BusLog() { gst_bus_set_flushing(bus(), TRUE); }
   GstBus* bus() const { return bus_.get(); }
   const std::string& errors();
   const std::string& warnings();
-  /// Waits for the end of the stream or an error, and says whether it was the former.
+  /// Waits for EOS or an error. Returns true for EOS.
   bool wait_for_end();
 
  private:
@@ -47,7 +47,7 @@ class BusLog {
 /// Elements between two test pads, already playing. Upstream is not live unless asked.
 class Harness {
  public:
-  /// `launch` is as for gst-launch. With no caps, nothing has been sent yet.
+  /// `launch` is in gst-launch syntax. If `caps` is empty, no events are sent until set_caps().
   Harness(const std::string& launch, const std::string& caps, bool live = false);
   ~Harness();
   Harness(const Harness&) = delete;
@@ -64,11 +64,11 @@ class Harness {
   bool push(GstEvent* event);
   /// Waits for a buffer; it throws, with the errors, if none comes.
   Buffer pull();
-  /// Pushes a buffer and gives the results of the next one that comes out.
+  /// Pushes a buffer and returns the results of the next one that comes out.
   FrameResults process(Buffer buffer);
-  /// A flush and a new segment, as a seek makes.
+  /// Sends a flush and a new segment, as a seek does.
   void flush();
-  /// Ends the stream and gives the results of every buffer that has not been pulled.
+  /// Ends the stream and returns the results of every buffer that has not been pulled.
   std::vector<FrameResults> finish();
 
   const std::string& errors() { return log_.errors(); }
@@ -91,11 +91,11 @@ class Pipeline {
 
   GstElement* get() const { return pipeline_.get(); }
   GstElement* element(const std::string& name) const;
-  /// Calls `look` in the streaming thread for each buffer that enters the named element.
-  void watch(const std::string& name, std::function<void(GstBuffer*)> look) const;
+  /// Calls `callback` in the streaming thread for each buffer that enters the named element.
+  void watch(const std::string& name, std::function<void(GstBuffer*)> callback) const;
   /// Appends the results of each such buffer. Read them once the pipeline has ended.
   void collect(const std::string& name, std::vector<FrameResults>& results) const;
-  /// Plays to the end and stops. Gives the errors, so "" on success.
+  /// Plays to the end and stops. Returns the errors, or "" on success.
   std::string run();
   BusLog& log() { return log_; }
 
@@ -104,9 +104,9 @@ class Pipeline {
   BusLog log_;
 };
 
-/// What reaches the end of `launch`, which has no sink. An error is thrown.
+/// Runs `launch`, which must have no sink, and returns each buffer's results. Throws on a bus error.
 std::vector<FrameResults> results_of(const std::string& launch);
-/// The errors of a few test frames through the elements.
+/// Runs a few test frames through the elements, and returns the errors that they post.
 std::string errors_of(const std::string& elements);
 
 }  // namespace ocellus::test

@@ -16,7 +16,7 @@ class Import : public testing::Test {
   TemporaryFolder folder;
 };
 
-TEST_F(Import, GivesBackWhatWasPublished) {
+TEST_F(Import, ReadsBackWhatWasPublished) {
   const std::string line =
       R"({"stream":"a","frame":0,"timestamp":0,"resolution":{"width":200,"height":100},"analysed":false,"objects":[)"
       R"({"x":20,"y":10,"w":80,"h":40,"roi_type":"car","region_id":1,"id":7,"predicted":true,)"
@@ -73,7 +73,7 @@ TEST_F(Import, KeepsParentsApartFromObjectsThatAreAlreadyThere) {
   EXPECT_NE(objects[0].parent_id, objects[2].parent_id);
 }
 
-TEST_F(Import, NamesTheLineOfAMistake) {
+TEST_F(Import, NamesTheLineOfAnError) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {R"({"frame":1,"objects":[{"x":1,)", "expected a whole JSON object"},
       {"[1, 2]", "found array"},

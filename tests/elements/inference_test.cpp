@@ -1,4 +1,4 @@
-// What the inference elements look at, and what they make of it.
+// Tests which frames and regions the inference elements run on, and the results that they attach.
 #include <gmock/gmock.h>
 
 #include "runtime/core/check.hpp"
@@ -26,20 +26,20 @@ class Inference : public testing::Test {
   static constexpr int width = 192;
   static constexpr int height = 128;
 
-  struct Thing {
+  struct Patch {
     PixelRect rect;
     std::uint8_t value = 255;
-    /// With a label, the frame arrives with an object for it.
+    /// If the label is set, the input frame already has an object for this patch.
     std::string label;
     std::int64_t track_id = 0;
   };
 
   static Harness play(const std::string& launch) { return {launch, video_caps(width, height)}; }
 
-  /// A black frame with these on it.
-  static FrameResults show(Harness& harness, const std::vector<Thing>& things) {
+  /// Processes a black frame with the patches painted on it.
+  static FrameResults show(Harness& harness, const std::vector<Patch>& patches) {
     Buffer frame = harness.frame();
-    for (const auto& [rect, value, label, track_id] : things) {
+    for (const auto& [rect, value, label, track_id] : patches) {
       paint(frame.get(), width, rect, value);
       if (label.empty()) continue;
       edit_results(frame.get())
@@ -63,11 +63,11 @@ class Inference : public testing::Test {
   Toys toys;
 };
 
-TEST_F(Inference, ABoxIsInTheFramesPixelsHoweverThePictureIsFitted) {
+TEST_F(Inference, ABoxIsInFramePixelsForEveryResizeMode) {
   for (const std::string& model :
        {toys.spot(128), toys.spot(128, "letterbox"), toys.spot(128, "crop"), toys.spot(-1, "letterbox")}) {
     Harness harness = play("ocellusdetect model=" + model);
-    // It touches the bottom edge, and so the padding.
+    // The spot touches the bottom edge, so it is next to the padding.
     const FrameResults results = show(harness, {{{60, 98, 45, 30}}});
     ASSERT_EQ(results.objects.size(), 1);
     EXPECT_TRUE(within_a_pixel(results.objects[0].box, {60, 98, 105, 128}));
@@ -161,7 +161,7 @@ TEST_F(Inference, ClassifyDescribesObjectsOfItsClassWithTheirMargin) {
   EXPECT_THAT(object_values(results), ElementsAre(10, -1, 30));
   EXPECT_NE(results.objects[0].description.attribute("shade"), nullptr);
 
-  // Half its size beyond each edge makes the object a quarter of the picture.
+  // With a margin of half its size on each side, the object fills a quarter of the model's input.
   Harness wider = play("ocellusclassify margin=0.5 model=" + toys.brightness());
   EXPECT_THAT(object_values(show(wider, {{{40, 40, 20, 20}, 200, "car"}})), ElementsAre(50));
 }
@@ -176,7 +176,7 @@ TEST_F(Inference, ObjectsOutsideTheFrameOrWithoutAreaAreLeftAlone) {
               ElementsAre(-1, -1, -1, 7));
 }
 
-TEST_F(Inference, UnderACapTheMostConfidentGoFirstAndTracksTakeTurns) {
+TEST_F(Inference, MaxObjectsPrefersTheMostConfidentAndRotatesAmongTracks) {
   Harness harness = play("ocellusclassify max-objects=1 model=" + toys.brightness());
   EXPECT_THAT(object_values(show(harness, {{{0, 0, 20, 20}, 10, "car"}, {{40, 0, 20, 20}, 20, "car"}})),
               ElementsAre(-1, 20));
@@ -204,10 +204,10 @@ TEST_F(Inference, ATrackRepeatsItsResultUntilItIsClassifiedAgain) {
 TEST_F(Inference, TwoTracksShareBatchesButNotState) {
   Harness harness = play("ocellusclassify name=classify batch-size=4 model=" + toys.running_sum());
   for (int step = 1; step <= 5; ++step) {
-    // The order of the objects means nothing.
-    std::vector<Thing> things{{{0, 0, 20, 20}, 3, "car", 1}, {{40, 0, 20, 20}, 50, "car", 2}};
-    if (step % 2 == 0) std::ranges::reverse(things);
-    const std::vector<float> sums = object_values(show(harness, things));
+    // The order of the objects must not matter.
+    std::vector<Patch> patches{{{0, 0, 20, 20}, 3, "car", 1}, {{40, 0, 20, 20}, 50, "car", 2}};
+    if (step % 2 == 0) std::ranges::reverse(patches);
+    const std::vector<float> sums = object_values(show(harness, patches));
     EXPECT_EQ(sums.at(step % 2 == 0 ? 1 : 0), 3 * step);
     EXPECT_EQ(sums.at(step % 2 == 0 ? 0 : 1), 50 * step);
   }
@@ -216,8 +216,8 @@ TEST_F(Inference, TwoTracksShareBatchesButNotState) {
 
 TEST_F(Inference, ATracksStateIsFreedWhenItEnds) {
   Harness harness = play("ocellusclassify name=classify model=" + toys.running_sum());
-  const Thing staying{{0, 0, 20, 20}, 1, "car", 1};
-  const Thing leaving{{40, 0, 20, 20}, 5, "car", 2};
+  const Patch staying{{0, 0, 20, 20}, 1, "car", 1};
+  const Patch leaving{{40, 0, 20, 20}, 5, "car", 2};
   show(harness, {staying, leaving});
   show(harness, {staying});
   EXPECT_THAT(object_values(show(harness, {staying, leaving})), ElementsAre(3, 10));
@@ -227,7 +227,7 @@ TEST_F(Inference, ATracksStateIsFreedWhenItEnds) {
   EXPECT_THAT(object_values(show(harness, {staying, leaving})), ElementsAre(304, 5));
 }
 
-TEST_F(Inference, AMissingTrackerOrPreprocessorIsPointedOut) {
+TEST_F(Inference, AMissingTrackerOrPreprocessorIsReported) {
   for (const auto& [element, missing] :
        {std::pair("ocellusclassify", "ocellustrack"), {"ocellusinfer", "ocelluspreprocess"}}) {
     Harness harness = play(message("{} model={}", element, toys.running_sum()));
@@ -272,9 +272,9 @@ TEST_F(Inference, TheThreeStagesGiveWhatOneElementGives) {
                      model, regions));
     bool found = false;
     for (int x = 10; x < 150; x += 20) {
-      const std::vector<Thing> things{{{x, 40, 35, 50}, 230, "car", 4}};
-      const FrameResults expected = show(whole, things);
-      EXPECT_TRUE(same_results(show(staged, things), expected)) << element << " " << regions;
+      const std::vector<Patch> patches{{{x, 40, 35, 50}, 230, "car", 4}};
+      const FrameResults expected = show(whole, patches);
+      EXPECT_TRUE(same_results(show(staged, patches), expected)) << element << " " << regions;
       found |= expected.objects.size() > 1 || !expected.description.empty() ||
                !expected.objects[0].description.empty();
     }

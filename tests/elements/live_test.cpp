@@ -1,4 +1,4 @@
-// Sources that cannot wait for a slow model.
+// Tests live sources, which cannot wait for a slow model.
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -25,12 +25,12 @@ TEST(LiveStreams, ALiveSourceSkipsInferenceRatherThanWaits) {
   // At 25 frames a second, the workers are free only once in 10 frames.
   int analysed = 0;
   for (int round = 0; round < 3; ++round) {
-    WorkerBlocker roadblock;
+    WorkerBlocker blocker;
     for (int frame = 0; frame < 10; ++frame) {
       ASSERT_EQ(harness.push(harness.frame(9)), GST_FLOW_OK);
       std::this_thread::sleep_for(40ms);
     }
-    roadblock.open();
+    blocker.open();
     for (int frame = 0; frame < 10; ++frame) {
       const FrameResults results = *find_results(harness.pull().get());
       EXPECT_EQ(results.frame, 10 * round + frame);
@@ -45,14 +45,14 @@ TEST(LiveStreams, ALiveSourceSkipsInferenceRatherThanWaits) {
 TEST(LiveStreams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
   Toys toys;
   Harness harness = play_live(toys);
-  WorkerBlocker roadblock;
+  WorkerBlocker blocker;
   for (int frame = 0; frame < 200; ++frame) ASSERT_EQ(harness.push(harness.frame()), GST_FLOW_OK);
-  roadblock.open();
+  blocker.open();
   EXPECT_EQ(harness.finish().size(), 64);
   EXPECT_GE(statistic(harness.element("model"), "skipped"), 200 - 64);
 }
 
-/// The first of these grids of tiles that makes a frame take a fifth of a second, and how long it does take.
+/// Finds the smallest tile grid for which a frame takes over 0.2 s. Returns the detector and that time.
 std::pair<std::string, Seconds> slow_detector(Toys& toys) {
   const std::string model = toys.spot(1280);
   for (int side = 1;; ++side) {

@@ -1,4 +1,4 @@
-// The end of docs/elements.md is written from the property tables. OCELLUS_UPDATE_DOCS=1 writes it anew.
+// The end of docs/elements.md is generated from the property tables. OCELLUS_UPDATE_DOCS=1 regenerates it.
 #include <gtest/gtest.h>
 
 #include <cstdlib>

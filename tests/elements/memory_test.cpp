@@ -20,7 +20,7 @@ std::int64_t heap_in_use() {
   return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
 }
 
-TEST(Memory, ASixteenthStreamAddsNoModel) {
+TEST(Memory, SixteenStreamsShareOneCopyOfTheModel) {
   // 8 MiB of weights, an input of 256 KiB, and a state of 32 numbers.
   const NodePtr x = parameter(ElementType::f32, {1, 1, 256, 256}, "x");
   const Port product =
@@ -32,7 +32,7 @@ TEST(Memory, ASixteenthStreamAddsNoModel) {
   std::deque<Harness> streams;
   const auto add_stream = [&] {
     const std::int64_t before = heap_in_use();
-    // Settings that leave the model as it is do not keep streams from sharing it.
+    // Streams still share the model if their settings differ in ways that do not affect it.
     Harness& stream = streams.emplace_back(
         message("ocellusclassify inference-region=full-frame model={} mean={}", card, streams.size()),
         video_caps(64, 64));
@@ -48,7 +48,7 @@ TEST(Memory, ASixteenthStreamAddsNoModel) {
   EXPECT_LT(sixteenth, 128 * kibibyte);
 }
 
-/// Through every inference element, with tracks that come and go and a state and a clip for each.
+/// Measures heap growth through every inference element. Tracks start and end, each with a state and a clip.
 std::int64_t growth_over(int frames) {
   Toys toys;
   Harness harness(

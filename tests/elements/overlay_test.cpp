@@ -8,7 +8,7 @@ namespace {
 
 using Rgb = std::array<int, 3>;
 
-/// The colour of a first class.
+/// The colour that the overlay gives the first class.
 constexpr Rgb cyan{64, 224, 255};
 constexpr Rgb grey{100, 100, 100};
 /// videoconvert rounds down on the way to YUV and again on the way back.
@@ -72,7 +72,7 @@ TEST(Overlay, DrawsZonesOnEmptyFramesWithAnArrowInward) {
 TEST(Overlay, DrawsTheSameColoursInEveryFormat) {
   for (const char* format : {"I420,colorimetry=bt601", "I420,colorimetry=bt709", "I420,colorimetry=1:4:0:0",
                              "YV12", "NV12", "YUY2", "RGB", "BGR", "RGBA", "BGRx", "xRGB", "ABGR"}) {
-    // With a label of spaces, the title's plate starts with a patch of plain colour.
+    // With a label of spaces, the title's background starts with a patch of plain colour.
     const Drawing drawing(with_object({.box = {20, 30, 80, 70}, .label = "      "}), format);
     EXPECT_TRUE(drawing.has(26, 24, cyan)) << format;
     EXPECT_TRUE(drawing.has(50, 50, grey)) << format;

@@ -25,7 +25,7 @@ std::string line_for(FrameResults results, const std::string& properties = "") {
   return read_file(folder / "new/out.jsonl");
 }
 
-testing::AssertionResult holds(const std::string& text, const std::string& part) {
+testing::AssertionResult contains_text(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos ? testing::AssertionSuccess()
                                               : testing::AssertionFailure() << text;
 }
@@ -83,15 +83,15 @@ TEST(Publish, CarriesEveryKindOfResult) {
            R"("columns":3,"rows":2,"labels":{"0":"sky","2":"road"},"runs":[0,2,2,3,0,1]})",
            R"("events":[{"type":"sound","label":"speech","confidence":0.5,"start":10,"end":20}])",
        }) {
-    EXPECT_TRUE(holds(line, part)) << part;
+    EXPECT_TRUE(contains_text(line, part)) << part;
   }
 }
 
 TEST(Publish, KeepsLabelsAsText) {
   FrameResults results;
   results.add({.box = {0, 0, 1, 1}, .label = "12\" \\ 犬\r\n\xFF"});
-  EXPECT_TRUE(holds(line_for(results), R"("roi_type":"12\" \\ 犬\r\n)"
-                                       "\uFFFD\""));
+  EXPECT_TRUE(contains_text(line_for(results), R"("roi_type":"12\" \\ 犬\r\n)"
+                                               "\uFFFD\""));
 }
 
 TEST(PublishStreams, ShareAFileWithoutLosingOrMixingLines) {
@@ -128,7 +128,7 @@ TEST(Publish, WritesOnlyEventsWhenAsked) {
            R"({"car":{"in":3,"out":1,"occupancy":2},"van":{"in":1,"out":1,"occupancy":0}}},)"
            R"({"name":"door","type":"line","in":0,"out":0,"classes":{}}])",
        }) {
-    EXPECT_TRUE(holds(line, part)) << part;
+    EXPECT_TRUE(contains_text(line, part)) << part;
   }
 }
 
@@ -149,7 +149,7 @@ TEST(Publish, RotatesWholeLinesAndKeepsTheNewest) {
   ASSERT_GT(lines.size(), 18);
   std::size_t frame = 100 - lines.size();
   for (const std::string& line : lines)
-    EXPECT_TRUE(holds(line, "\"frame\":" + std::to_string(frame++) + ","));
+    EXPECT_TRUE(contains_text(line, "\"frame\":" + std::to_string(frame++) + ","));
 }
 
 TEST(Publish, AppendsAfterALineThatWasCutShort) {
@@ -162,22 +162,24 @@ TEST(Publish, AppendsAfterALineThatWasCutShort) {
   }
 }
 
-TEST(Publish, RefusesSettingsThatCannotWork) {
-  EXPECT_TRUE(holds(errors_of("ocelluspublish rotate-size=1"), "rotate-size needs a file"));
-  EXPECT_TRUE(holds(errors_of("ocelluspublish address=localhost"), "for the methods mqtt and kafka only"));
-  EXPECT_TRUE(holds(errors_of("ocelluspublish method=mqtt append=true"), "are for files only"));
-  EXPECT_TRUE(holds(errors_of("ocelluspublish events-only=true add-empty-results=true"), "contradict"));
+TEST(Publish, RejectsInvalidSettings) {
+  EXPECT_TRUE(contains_text(errors_of("ocelluspublish rotate-size=1"), "rotate-size needs a file"));
+  EXPECT_TRUE(
+      contains_text(errors_of("ocelluspublish address=localhost"), "for the methods mqtt and kafka only"));
+  EXPECT_TRUE(contains_text(errors_of("ocelluspublish method=mqtt append=true"), "are for files only"));
+  EXPECT_TRUE(
+      contains_text(errors_of("ocelluspublish events-only=true add-empty-results=true"), "contradict"));
 }
 
-TEST(Publish, NamesAFullDisk) {
-  EXPECT_TRUE(holds(errors_of(publish_to("/dev/full", "add-empty-results=true")),
-                    "/dev/full: cannot be written: No space left on device"));
+TEST(Publish, ReportsAFullDisk) {
+  EXPECT_TRUE(contains_text(errors_of(publish_to("/dev/full", "add-empty-results=true")),
+                            "/dev/full: cannot be written: No space left on device"));
 }
 
 TEST(Publish, ReportsAFileThatCannotBeOpened) {
   const TemporaryFolder folder;
-  EXPECT_TRUE(holds(errors_of(publish_to(folder.path())),
-                    folder.path().string() + ": cannot be opened for writing: Is a directory"));
+  EXPECT_TRUE(contains_text(errors_of(publish_to(folder.path())),
+                            folder.path().string() + ": cannot be opened for writing: Is a directory"));
 }
 
 TEST(Publish, LeavesWholeLinesWhenTheDiskFills) {
@@ -196,7 +198,7 @@ TEST(Publish, LeavesWholeLinesWhenTheDiskFills) {
   std::signal(SIGXFSZ, handler);
 
   EXPECT_EQ(flow, GST_FLOW_ERROR);
-  EXPECT_TRUE(holds(harness.errors(), "out.jsonl: cannot be written: File too large"));
+  EXPECT_TRUE(contains_text(harness.errors(), "out.jsonl: cannot be written: File too large"));
   EXPECT_EQ(read_file(folder / "out.jsonl"), first_line);
 }
 

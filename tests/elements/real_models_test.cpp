@@ -34,8 +34,8 @@ std::vector<Objects> expected_objects() {
   return frames;
 }
 
-/// The share of the confident objects of `sought` that `among` has too.
-double share_found(const std::vector<Objects>& sought, const std::vector<Objects>& among) {
+/// The fraction of the confident objects in `sought` that are also in `among`.
+double fraction_found(const std::vector<Objects>& sought, const std::vector<Objects>& among) {
   double confident = 0;
   double found = 0;
   for (std::size_t frame = 0; frame < sought.size(); ++frame) {
@@ -61,8 +61,8 @@ TEST(RealModels, YoloxFindsWhatOnnxRuntimeFinds) {
   const std::vector<Objects> theirs = expected_objects();
   ASSERT_EQ(ours.size(), 795);
   ASSERT_EQ(theirs.size(), 795);
-  const double recall = share_found(theirs, ours);
-  const double precision = share_found(ours, theirs);
+  const double recall = fraction_found(theirs, ours);
+  const double precision = fraction_found(ours, theirs);
   std::cout << message("we find {:.2f}% of their boxes, and they find {:.2f}% of ours\n", 100 * recall,
                        100 * precision);
   EXPECT_GE(recall, 0.97);
@@ -89,7 +89,7 @@ std::vector<Event> events_of(const std::vector<FrameResults>& buffers) {
   return events;
 }
 
-TEST(RealModels, EightRecordingsInBatchesOfFourHaveTheSpeechOfTheirSoloRuns) {
+TEST(RealModels, EightRecordingsInBatchesOfFourMatchTheirSoloRuns) {
   SKIP_WITHOUT_DATA();
   // Each is the same recording at another volume.
   const auto stream = [](std::size_t n, const std::string& settings) {

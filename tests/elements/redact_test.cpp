@@ -20,7 +20,7 @@ FrameResults found(const std::vector<Object>& objects) {
 const FrameResults skipped{.analysed = false};
 const Object face{.box = {40, 20, 80, 60}, .label = "face"};
 
-/// Shows the element a checkerboard of 0 and 255 in every channel. Any mean of it is grey, so each sample
+/// Feeds the element a checkerboard of 0 and 255 in every channel. Any mean of it is grey, so each sample
 /// tells whether it was covered.
 class Redaction {
  public:
@@ -44,7 +44,7 @@ class Redaction {
     return *this;
   }
 
-  /// How many of the samples that touch the box are as they were.
+  /// How many of the samples that touch the box are unchanged.
   int left_in(const Box& box) const {
     int count = 0;
     each_sample([&](std::size_t offset, const Box& pixels, std::uint8_t level) {
@@ -137,7 +137,7 @@ TEST(Redact, CoversAnAreaOnEveryFrameAndNeedsNoDetector) {
 TEST(Redact, HoldsAGrowingBoxOverSkippedAndMissedFrames) {
   for (const FrameResults& later : {skipped, found({})}) {
     Redaction redaction("margin=0");
-    // In a fifth of a second it may have gone a fifth of its length.
+    // In 0.2 s the object may have moved by a fifth of its length.
     redaction.show(found({face})).show(later, 5);
     EXPECT_EQ(redaction.left_in({32.5F, 12.5F, 87.5F, 67.5F}), 0);
     EXPECT_EQ(redaction.changed_outside({31, 11, 89, 69}), 0);
@@ -173,7 +173,7 @@ TEST(Redact, TrustsADetectorThatFindsNothing) {
       results_of("videotestsrc num-buffers=1 ! ocellusdetect model=motion ! ocellusredact").at(0).searched);
 }
 
-TEST(Redact, RefusesFramesThatMovedSinceTheyWereAnalysed) {
+TEST(Redact, RejectsFramesWhoseGeometryChangedAfterAnalysis) {
   for (const std::string mover : {"videoflip method=horizontal-flip", "videocrop left=8"}) {
     const std::string errors =
         errors_of("ocellusdetect model=motion ! " + mover + " ! queue ! ocellusredact");
@@ -182,7 +182,7 @@ TEST(Redact, RefusesFramesThatMovedSinceTheyWereAnalysed) {
   }
 }
 
-TEST(Redact, SeesAFlipThroughAnExportAndAnImport) {
+TEST(Redact, DetectsAFlipAcrossAnExportAndAnImport) {
   const std::string flip = "videoflip method=horizontal-flip";
   const std::string errors =
       errors_of("ocellusdetect model=motion ! ocellusexport ! " + flip + " ! ocellusimport ! ocellusredact");

@@ -12,7 +12,7 @@ class Regions : public testing::Test {
   Buffer exported(FrameResults results) {
     return passed_through(exporter, with_results(exporter.frame(), std::move(results)));
   }
-  /// As another program would read it.
+  /// Exports the results, and imports them again from the standard metas alone, as another program would.
   FrameResults round_trip(FrameResults results) {
     return importer.process(with_only_standard_metas(exported(std::move(results))));
   }
@@ -108,7 +108,7 @@ TEST_F(Regions, MayHaveNumbersOfAnyType) {
   EXPECT_EQ(std::tie(car.confidence, car.label_id, car.track_id), std::tuple(0.5F, 3, 8));
 }
 
-TEST_F(Regions, AreNobodysOwnAncestor) {
+TEST_F(Regions, HaveParentCyclesRemoved) {
   Buffer frame = importer.frame();
   for (const auto& [id, parent] : {std::pair(1, 2), {2, 1}, {3, 3}, {4, 99}}) {
     add_region(frame.get(), "box", {1, 1, 9, 9}, id)->parent_id = parent;
@@ -118,7 +118,7 @@ TEST_F(Regions, AreNobodysOwnAncestor) {
   EXPECT_EQ(parents, (std::vector{2, 0, 0, 0}));
 }
 
-TEST_F(Regions, AreClippedToTheFrameBothWays) {
+TEST_F(Regions, AreClippedToTheFrameOnImportAndExport) {
   Buffer frame = importer.frame();
   for (const PixelRect& rect : {PixelRect{-10, 100, 30, 100},
                                 {300, 0, 5, 5},
@@ -228,7 +228,7 @@ TEST_F(Regions, FollowAScaler) {
   EXPECT_EQ(read.objects[1].parent_id, read.objects[0].region_id);
 }
 
-TEST_F(Regions, OfOthersAreLeftAloneAndKeepTheirIds) {
+TEST_F(Regions, FromOtherProgramsAreUnchangedAndKeepTheirIds) {
   Buffer frame = with_results(exporter.frame(), car_and_plate());
   for (const int id : {0, 1})
     add_region(frame.get(), "car", {32, 16, 128, 80}, id, {"roi/vaapi, delta-qp=-5"});
@@ -242,7 +242,7 @@ TEST_F(Regions, OfOthersAreLeftAloneAndKeepTheirIds) {
   EXPECT_EQ(regions[3]->parent_id, regions[2]->id);
 }
 
-TEST_F(Regions, ThatWereImportedGainWhatWeLearn) {
+TEST_F(Regions, ThatWereImportedAreUpdatedOnExport) {
   Buffer frame = importer.frame();
   add_region(frame.get(), "car", {10, 10, 20, 20}, 0, {"detection, confidence=0.9, layer_name=out"});
   add_region(
@@ -264,7 +264,7 @@ TEST_F(Regions, ThatWereImportedGainWhatWeLearn) {
                               R"(color, attribute_name=color, label=blue, model_name=(string) "")"}));
 }
 
-TEST_F(Regions, ThatWereExportedBringBackWhatOthersLearn) {
+TEST_F(Regions, ThatWereExportedBringBackChangesByOtherPrograms) {
   Buffer frame = exported(car_and_plate());
   Region* const plate = regions_of(frame.get()).at(1);
   for (const char* const param : {"object_id, id=3", "country, label=SE"}) {
@@ -321,12 +321,12 @@ TEST_F(Regions, LeaveASkippedFrameSkipped) {
   EXPECT_TRUE(read.objects.at(0).predicted);
 }
 
-TEST_F(Regions, ThatNeverComeAreMentioned) {
+TEST_F(Regions, ThatNeverArriveCauseAWarning) {
   for (int i = 0; i < 60; ++i) importer.process(importer.frame());
   EXPECT_NE(importer.warnings().find("put a detector before this, or set 'file'"), std::string::npos);
 }
 
-TEST_F(Regions, MistakesAreErrors) {
+TEST_F(Regions, InvalidSettingsAndInputsAreErrors) {
   EXPECT_NE(errors_of("ocellusimport stream=gate").find("set 'file' too"), std::string::npos);
   EXPECT_NE(
       Pipeline("audiotestsrc num-buffers=1 ! ocellusimport ! fakesink").run().find("expected raw video"),

@@ -1,4 +1,4 @@
-// Region metas as other programs write and read them, and a scene to put into them.
+// Region metas as other programs write and read them, and sample results to export.
 #pragma once
 
 #include <gst/video/video.h>
@@ -17,11 +17,12 @@ PixelRect rect_of(const Region* region);
 /// Whether the region has just these params, in this order and with these types.
 testing::AssertionResult has_params(const Region* region, const std::vector<std::string>& params);
 
-/// Of 256x128: a tracked red car, and in it a plate that has been read.
+/// Results for a 256x128 frame: a tracked red car, and inside it a number plate with its text.
 FrameResults car_and_plate();
-/// Pushes a buffer and gives the one that comes out.
+/// Pushes a buffer and returns the one that comes out.
 Buffer passed_through(Harness& harness, Buffer buffer);
-/// As another program would have sent it. Not a copy, which in GStreamer 1.28.1 would have no detections.
+/// Removes the Ocellus meta, so that the frame looks as if another program had sent it. The buffer is not
+/// copied, because in GStreamer 1.28.1 a copy loses its detections.
 Buffer with_only_standard_metas(Buffer frame);
 
 }  // namespace ocellus::test

@@ -1,4 +1,4 @@
-// Many streams on one model, and GStreamer's protocol on the asynchronous base.
+// Tests many streams that share a model, and the asynchronous base class's handling of events and queries.
 #include <gmock/gmock.h>
 #include <gst/video/video.h>
 
@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-/// A batch that waits for an hour is a hang, unless something else ends the wait.
+/// With a timeout of an hour, a test hangs unless each batch fills up or is flushed.
 constexpr const char* full_batches = " batch-timeout=3600000";
 
 class Streams : public testing::Test {
@@ -90,7 +90,7 @@ TEST_F(Streams, EightStatefulStreamsFormBatchesOfFour) {
   }
 }
 
-TEST_F(Streams, NeitherPrerollNorTheEndNeedsAFullBatch) {
+TEST_F(Streams, NeitherPrerollNorEosNeedsAFullBatch) {
   const std::string element = classify(toys.brightness(), 8) + full_batches;
   for (const int frames : {0, 1, 7, 9}) {
     EXPECT_EQ(results_of(message("videotestsrc num-buffers={} ! {}", frames, element)).size(), frames);
@@ -265,10 +265,10 @@ TEST_F(Streams, LatencyIncludesTheDeadlineAndTheProcessing) {
   Harness harness = play(classify(toys.brightness(), 4) + " batch-timeout=500", true);
   gst_harness_set_upstream_latency(harness.get(), 7 * GST_MSECOND);
   EXPECT_EQ(gst_harness_query_latency(harness.get()), (7 + 500 + 40) * GST_MSECOND);
-  WorkerBlocker roadblock;
+  WorkerBlocker blocker;
   harness.push(harness.frame());
   std::this_thread::sleep_for(600ms);
-  roadblock.open();
+  blocker.open();
   harness.pull();
   EXPECT_GT(gst_harness_query_latency(harness.get()), 607 * GST_MSECOND);
 }
@@ -291,7 +291,7 @@ TEST_F(Streams, AllocationAndDrainWaitForEarlierFramesAndPoolsGrow) {
   EXPECT_GT(least, 8 * thread_budget());
 }
 
-TEST_F(Streams, AStoppedElementRefusesADrain) {
+TEST_F(Streams, AStoppedElementRejectsADrain) {
   const Ref<GstElement> element(
       GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make("ocellusdetect", nullptr))));
   const Ref<GstPad> sink(gst_element_get_static_pad(element.get(), "sink"));
@@ -300,7 +300,7 @@ TEST_F(Streams, AStoppedElementRefusesADrain) {
 
 TEST_F(Streams, AFlushInterruptsADrain) {
   Harness harness = play(classify(toys.brightness()));
-  const WorkerBlocker roadblock;
+  const WorkerBlocker blocker;
   harness.push(harness.frame());
   const std::jthread draining([&] {
     EXPECT_FALSE(gst_pad_peer_query(harness.get()->srcpad, Ref<GstQuery>(gst_query_new_drain()).get()));
@@ -309,13 +309,13 @@ TEST_F(Streams, AFlushInterruptsADrain) {
   harness.push(gst_event_new_flush_start());
 }
 
-TEST_F(Streams, DownstreamsRefusalReachesUpstreamOrTheBus) {
+TEST_F(Streams, ADownstreamFlowErrorReachesUpstreamOrTheBus) {
   const std::string element = classify(toys.brightness());
   EXPECT_THAT(Pipeline("videotestsrc ! " + element + " videotestsrc is-live=true ! fakesink").run(),
               HasSubstr("stream error"));
-  // An endless source stops when downstream has had enough.
+  // An endless source stops when downstream returns EOS.
   EXPECT_EQ(results_of("videotestsrc ! " + element + " ! identity eos-after=5").size(), 4);
-  // A stream of one frame has ended before anyone finds out that its way is not linked.
+  // A stream of one frame has ended before the not-linked flow return can reach its source.
   EXPECT_NE(
       Pipeline("videotestsrc num-buffers=1 ! " + element + " videotestsrc is-live=true ! fakesink").run(),
       "");

@@ -17,15 +17,15 @@ using op::ReduceKind;
 constexpr std::string_view one_value =
     "input: {resize: stretch, mean: 0}\ndecoder: {type: regression, name: value}\n";
 
-NodePtr picture(std::int64_t batch, std::int64_t side) {
+NodePtr image_input(std::int64_t batch, std::int64_t side) {
   return parameter(ElementType::f32, {batch, 1, side, side}, "picture");
 }
 
-Port mean_pixel(const Port& pictures) { return reduce(ReduceKind::mean, pictures, {2, 3}, false); }
+Port mean_pixel(const Port& images) { return reduce(ReduceKind::mean, images, {2, 3}, false); }
 
 /// The first bright position along an axis, and the one after the last.
-std::pair<Port, Port> bright_span(const Port& pictures, std::int64_t other_axis) {
-  const Port line = reduce(ReduceKind::maximum, pictures, {other_axis}, false);
+std::pair<Port, Port> bright_span(const Port& images, std::int64_t other_axis) {
+  const Port line = reduce(ReduceKind::maximum, images, {other_axis}, false);
   std::vector<float> positions(1280);
   std::iota(positions.begin(), positions.end(), 0.0F);
   const Port length = slice(shape_of(line), 0, 2, 3);
@@ -45,12 +45,12 @@ std::string Toys::write(const Model& model, const std::string& card) {
 }
 
 std::string Toys::brightness(std::int64_t batch, float gain) {
-  const NodePtr x = picture(batch, 4);
+  const NodePtr x = image_input(batch, 4);
   return write({{mean_pixel(x) * gain}, {x}}, std::string(one_value));
 }
 
 std::string Toys::running_sum(bool with_variable) {
-  const NodePtr x = picture(1, 4);
+  const NodePtr x = image_input(1, 4);
   const NodePtr past = with_variable ? make_node(op::ReadValue{"sum", ElementType::f32, {1, 1}})
                                      : parameter(ElementType::f32, {1, 1}, "past");
   const Port next = past + mean_pixel(x);
@@ -69,7 +69,7 @@ std::string Toys::clip() {
 }
 
 std::string Toys::spot(std::int64_t side, const std::string& resize) {
-  const NodePtr x = picture(side < 0 ? -1 : 1, side);
+  const NodePtr x = image_input(side < 0 ? -1 : 1, side);
   const auto [x0, x1] = bright_span(x, 2);
   const auto [y0, y1] = bright_span(x, 3);
   const Port confidence = unsqueeze(reduce(ReduceKind::maximum, x, {2, 3}, false), {2}) / 255;
@@ -79,7 +79,7 @@ std::string Toys::spot(std::int64_t side, const std::string& resize) {
 }
 
 std::string Toys::peak() {
-  const NodePtr x = picture(1, 64);
+  const NodePtr x = image_input(1, 64);
   return write({{x / 255}, {x}}, "input: {resize: stretch, mean: 0}\ndecoder: {type: heatmaps}\n");
 }
 

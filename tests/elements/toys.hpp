@@ -7,24 +7,26 @@
 
 namespace ocellus::test {
 
-/// Each function gives the path of a card. All but `loudness` take grey pictures, stretched.
+/// Each function writes a model and returns the path of its card. All except `loudness` take grey images.
 class Toys {
  public:
-  /// Its one value is the mean pixel times `gain`. A batch of -1 is free.
+  /// Outputs the mean pixel value times `gain`. A batch of -1 is a dynamic dimension.
   std::string brightness(std::int64_t batch = 1, float gain = 1);
-  /// Its one value is the sum of the mean pixels so far. The state is a variable, or a pair in the card.
+  /// Outputs the sum of the mean pixel values so far. The state is either a model variable, or an input and
+  /// output that the card pairs.
   std::string running_sum(bool with_variable = true);
-  /// Its values are the mean pixels of the last three frames.
+  /// Outputs the mean pixel values of the last three frames.
   std::string clip();
-  /// Finds a "spot": the box around the pixels above 128, with the brightest over 255 as its confidence. A
-  /// side of -1 is free.
+  /// Detects a "spot": the box around the pixels above 128. Its confidence is the brightest pixel divided by
+  /// 255. A side of -1 makes the batch, height and width dynamic.
   std::string spot(std::int64_t side = 64, const std::string& resize = "stretch");
-  /// Its one keypoint is the brightest pixel.
+  /// Outputs one keypoint, at the brightest pixel.
   std::string peak();
-  /// Hears "noise", as confidently as the loudest of 10 new samples at 1000 a second and the 2 before them.
+  /// An audio model at 1000 Hz with one label, "noise". Its confidence is the peak amplitude of a window of
+  /// 10 new samples and 2 samples of context.
   std::string loudness();
 
-  /// `card` is all but the version and the model.
+  /// Writes any model and its card. `card` is the card's YAML without the `version` and `model` keys.
   std::string write(const Model& model, const std::string& card);
   const TemporaryFolder& folder() const { return folder_; }
 
@@ -33,7 +35,7 @@ class Toys {
   int written_ = 0;
 };
 
-/// Of the attributes that have one, to the nearest sixteenth, which hides the rounding of resized pixels.
+/// The attributes' numeric values, rounded to the nearest sixteenth to hide rounding errors from resizing.
 std::vector<float> values_of(const Description& description);
 /// The first value of each frame.
 std::vector<float> first_values(const std::vector<FrameResults>& frames);

@@ -15,7 +15,7 @@ Object square(float x, float y, float confidence = 0.9F, const std::string& labe
   return {.box = Box::around({x, y}, 30, 30), .label = label, .confidence = confidence};
 }
 
-Object looking(Object object, std::vector<float> embedding) {
+Object with_embedding(Object object, std::vector<float> embedding) {
   object.description.attributes.push_back({.name = "look", .embedding = std::move(embedding)});
   return object;
 }
@@ -114,7 +114,7 @@ TEST(Track, WeakDetectionsContinueATrackButStartNone) {
   }
 }
 
-TEST(Track, ADoubtfulObjectGetsAnIdOnlyIfItMoves) {
+TEST(Track, ALowConfidenceObjectGetsAnIdOnlyIfItMoves) {
   Scene scene;
   FrameResults last;
   for (float x = 100; x < 160; x += 2) last = scene.show({square(x, 100, 0.45F), square(400, 300, 0.45F)});
@@ -150,10 +150,10 @@ TEST(Track, SurvivesBadTimestamps) {
   }
 }
 
-TEST(Track, AppearanceTellsApartTwoThatSwappedPlacesUnseen) {
+TEST(Track, EmbeddingsDistinguishObjectsThatSwappedPlacesWhileHidden) {
   for (const bool has_embeddings : {false, true}) {
     const auto person = [&](float x, float look) {
-      return has_embeddings ? looking(square(x, 100), {look, 1 - look}) : square(x, 100);
+      return has_embeddings ? with_embedding(square(x, 100), {look, 1 - look}) : square(x, 100);
     };
     Scene scene;
     for (int frame = 0; frame < 10; ++frame) scene.show({person(100, 0), person(125, 1)});
@@ -163,7 +163,7 @@ TEST(Track, AppearanceTellsApartTwoThatSwappedPlacesUnseen) {
   }
 }
 
-TEST(Track, AnIdSurvivesAWaveringLabelButDoesNotPassToAnotherClassNearby) {
+TEST(Track, AnIdSurvivesAnUnstableLabelButDoesNotPassToAnotherClassNearby) {
   Scene scene;
   for (int frame = 0; frame < 5; ++frame) scene.show({square(100, 100, 0.9F, "car")});
   EXPECT_EQ(ids_of(scene.show({square(100, 100, 0.9F, "truck")})), Ids{1});

@@ -10,7 +10,7 @@ namespace {
 const std::string door = R"(lines="{door: [[0.2, 0.5], [0.8, 0.5]]}" )";
 const std::string bay = R"(areas="{bay: [[0.5, 0.5], [1, 0.5], [1, 1], [0.5, 1]]}" )";
 
-/// 10x20, so the default margin is 3 pixels.
+/// An object of 10x20 pixels, for which the default margin is 3 pixels.
 Object standing_at(Point feet, std::int64_t track = 1, const std::string& label = "person") {
   return {.box = {feet.x - 5, feet.y - 20, feet.x + 5, feet.y},
           .label = label,
@@ -18,9 +18,9 @@ Object standing_at(Point feet, std::int64_t track = 1, const std::string& label 
           .track_id = track};
 }
 
-class Yard {
+class ZoneScene {
  public:
-  explicit Yard(const std::string& properties)
+  explicit ZoneScene(const std::string& properties)
       : harness("ocelluszones " + properties, video_caps(200, 100)) {}
 
   FrameResults show(const std::vector<Object>& objects, bool analysed = true) {
@@ -31,18 +31,18 @@ class Yard {
     return results;
   }
 
-  Yard& walk(const std::vector<Point>& path) {
+  ZoneScene& walk(const std::vector<Point>& path) {
     for (const Point feet : path) show({standing_at(feet)});
     return *this;
   }
 
-  Yard& wait(int frames, bool analysed = true) {
+  ZoneScene& wait(int frames, bool analysed = true) {
     for (int frame = 0; frame < frames; ++frame) show({}, analysed);
     return *this;
   }
 
-  /// Each event's direction or type.
-  std::string story() const {
+  /// Each event's direction, or its type if it has none, joined with spaces.
+  std::string event_summary() const {
     std::vector<std::string> words;
     for (const Event& event : events) words.push_back(event.direction.empty() ? event.type : event.direction);
     return join(words, " ");
@@ -56,10 +56,10 @@ struct Walk {
   const char* name;
   std::string zones;
   std::vector<Point> path;
-  const char* story;
+  const char* event_summary;
 };
 
-TEST(Zones, TellsWhatEachWalkAmountsTo) {
+TEST(Zones, ReportsTheExpectedEventsForEachPath) {
   const std::string bent = R"(lines="{bent: [[0.2, 0.25], [0.5, 0.5], [0.8, 0.25]]}")";
   const std::string horseshoe =
       R"(areas="{u: [[0, 0], [.2, 0], [.2, .8], [.8, .8], [.8, 0], [1, 0], [1, 1], [0, 1]]}")";
@@ -92,7 +92,7 @@ TEST(Zones, TellsWhatEachWalkAmountsTo) {
            {"the hollow of an area", horseshoe, {{100, 50}, {20, 50}, {100, 50}}, "enter exit"},
            {"another class", door + "object-class=car", {{100, 30}, {100, 70}}, ""},
        }) {
-    EXPECT_EQ(Yard(walk.zones).walk(walk.path).story(), walk.story) << walk.name;
+    EXPECT_EQ(ZoneScene(walk.zones).walk(walk.path).event_summary(), walk.event_summary) << walk.name;
   }
 }
 
@@ -102,14 +102,14 @@ TEST(Zones, IsSteadyAgainstJitterOnABoundary) {
   std::vector<Point> path{{130, 30}};
   while (path.size() < 500) path.push_back({130 + jitter(random), 50 + jitter(random)});
   path.push_back({130, 70});
-  EXPECT_EQ(Yard(bay + door).walk(path).story(), "enter in");
+  EXPECT_EQ(ZoneScene(bay + door).walk(path).event_summary(), "enter in");
 }
 
 TEST(Zones, CountsByClassAndHoldsOccupancy) {
-  Yard scene(bay + door);
+  ZoneScene scene(bay + door);
   scene.show({standing_at({120, 30}), standing_at({140, 30}, 2, "car"), standing_at({150, 70}, 3),
               standing_at({180, 70}, 0)});
-  // A detector may change its mind, but what entered as a car leaves as one.
+  // The detector's label may change, but an object that entered as a car is counted out as a car.
   scene.show({standing_at({120, 70}), standing_at({140, 70}, 2, "car"), standing_at({150, 30}, 3)});
   const FrameResults last = scene.show({standing_at({60, 70}, 2, "truck")});
   using Counts = std::map<std::string, Zone::Count>;
@@ -121,55 +121,55 @@ TEST(Zones, CountsByClassAndHoldsOccupancy) {
             (std::vector<Event>{{"exit", "bay", {}, frame_duration, 2 * frame_duration, 1, 2, "car"}}));
 }
 
-TEST(Zones, TimesAStayAndReportsALongOneOnce) {
-  Yard scene(bay + "dwell-time=1");
+TEST(Zones, MeasuresDwellTimeAndReportsALongStayOnce) {
+  ZoneScene scene(bay + "dwell-time=1");
   scene.wait(5).walk(std::vector<Point>(50, {120, 70}));
   const std::vector<Stay> stays = scene.show({standing_at({120, 70})}).objects.at(0).stays;
   ASSERT_EQ(stays.size(), 1);
   EXPECT_EQ(stays[0].area, "bay");
   EXPECT_NEAR(stays[0].seconds, 2, 1e-9);
-  ASSERT_EQ(scene.walk({{20, 70}}).story(), "enter dwell exit");
+  ASSERT_EQ(scene.walk({{20, 70}}).event_summary(), "enter dwell exit");
   EXPECT_EQ(scene.events[1],
             (Event{"dwell", "bay", {}, 5 * frame_duration, 30 * frame_duration, 1, 1, "person"}));
   EXPECT_EQ(scene.events[2],
             (Event{"exit", "bay", {}, 5 * frame_duration, 56 * frame_duration, 1, 1, "person"}));
 }
 
-TEST(Zones, LetsAnObjectGoOnlyWhenItIsLookedForAndNotFound) {
-  Yard scene(bay + "max-age=1");
-  EXPECT_EQ(scene.walk({{120, 70}}).wait(20).walk({{120, 70}}).wait(100, false).story(), "enter");
-  ASSERT_EQ(scene.wait(1).story(), "enter exit");
+TEST(Zones, ExpiresAMissingObjectOnlyOnAnalysedFrames) {
+  ZoneScene scene(bay + "max-age=1");
+  EXPECT_EQ(scene.walk({{120, 70}}).wait(20).walk({{120, 70}}).wait(100, false).event_summary(), "enter");
+  ASSERT_EQ(scene.wait(1).event_summary(), "enter exit");
   EXPECT_EQ(scene.events[1], (Event{"exit", "bay", {}, 0, 21 * frame_duration, 0, 1, "person"}));
 }
 
-TEST(Zones, CountsOneWhoCrossesAndVanishes) {
-  EXPECT_EQ(Yard(door).walk({{100, 30}, {100, 51}}).wait(80).story(), "in");
-  EXPECT_EQ(Yard(door).walk({{100, 49}, {100, 51}}).wait(80).story(), "");
+TEST(Zones, CountsAnObjectThatCrossesAndDisappears) {
+  EXPECT_EQ(ZoneScene(door).walk({{100, 30}, {100, 51}}).wait(80).event_summary(), "in");
+  EXPECT_EQ(ZoneScene(door).walk({{100, 49}, {100, 51}}).wait(80).event_summary(), "");
 }
 
 TEST(Zones, DoesNotCountAPredictionThatOvershoots) {
-  Yard scene(door);
+  ZoneScene scene(door);
   Object guess = standing_at({100, 60});
   guess.predicted = true;
   scene.walk({{100, 40}}).show({guess}, false);
-  EXPECT_EQ(scene.walk({{100, 45}}).story(), "");
+  EXPECT_EQ(scene.walk({{100, 45}}).event_summary(), "");
 }
 
 TEST(Zones, EmptiesAreasAtASeekAndKeepsTheCounts) {
-  Yard scene(bay + door);
+  ZoneScene scene(bay + door);
   scene.walk({{120, 70}}).harness.flush();
   const FrameResults after = scene.show({standing_at({120, 30})});
-  EXPECT_EQ(scene.story(), "enter exit");
+  EXPECT_EQ(scene.event_summary(), "enter exit");
   EXPECT_EQ(after.zones.at(0).total(), (Zone::Count{1, 1}));
 }
 
 TEST(Zones, WarnsOfAMissingTracker) {
-  Yard scene(door);
+  ZoneScene scene(door);
   for (int frame = 0; frame < 60; ++frame) scene.show({standing_at({100, 30}, 0)});
   EXPECT_NE(scene.harness.warnings().find("put ocellustrack before this"), std::string::npos);
 }
 
-TEST(Zones, NamesAWrongShape) {
+TEST(Zones, NamesAnInvalidShape) {
   for (const auto& [properties, error] : std::vector<std::pair<std::string, std::string>>{
            {R"(lines="{a: [[0, 0], [640, 1]]}")", "from 0 to 1, in 'a', found '640'"},
            {R"(lines="{a: [[0, 0], [0, 0]]}")", "at least 2 different points for 'a', found 1"},

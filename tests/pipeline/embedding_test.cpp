@@ -1,4 +1,4 @@
-// ocellus::Pipeline, as an application uses it.
+// Tests of ocellus::Pipeline, the API that runs a pipeline file from an application.
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -25,9 +25,9 @@ using enum SourceStatus::State;
 constexpr const char* recorded = "a: {push: recorded}";
 constexpr const char* endless = "a: {gst: 'videotestsrc ! video/x-raw,format=GRAY8,width=16,height=16'}";
 
-/// Grey pixels whose rows are padded with white.
-struct Grey {
-  Grey(int width, int height, std::uint8_t fill)
+/// A grey image whose rows are padded with white.
+struct GreyImage {
+  GreyImage(int width, int height, std::uint8_t fill)
       : bytes(static_cast<std::size_t>(width + 5) * height, 255),
         view{PixelFormat::gray8, width, height, {{{bytes.data(), width + 5}}}} {
     paint({0, 0, width, height}, fill);
@@ -48,16 +48,16 @@ Ref<GstSample> sample_of(const std::string& caps, const Buffer& buffer, const Gs
 
 class EmbeddingThreads : public testing::Test {
  protected:
-  std::filesystem::path site(const std::string& sources, const std::string& steps = "",
-                             const std::string& outputs = "") const {
+  std::filesystem::path write_config(const std::string& sources, const std::string& steps = "",
+                                     const std::string& outputs = "") const {
     return toys.folder().write(
         "site.yaml", message("sources: {{{}}}\npipeline: [{}]\noutputs: [{}]", sources, steps, outputs));
   }
-  static std::string measuring(const std::string& model) {
+  static std::string classify_step(const std::string& model) {
     return message("{{classify: {{model: '{}', inference-region: full-frame}}}}", model);
   }
-  /// For one source at a time.
-  PipelineOptions keeping() {
+  /// Options that collect frames and messages. They take no lock, so only one source may use them at a time.
+  PipelineOptions collecting_options() {
     return {.on_frame = [this](const AnalysedFrame& frame) { frames.push_back(frame); },
             .on_message = [this](const std::string& line) { messages.push_back(line); }};
   }
@@ -68,13 +68,14 @@ class EmbeddingThreads : public testing::Test {
   }
 
   Toys toys;
-  Grey grey{16, 16, 10};
+  GreyImage grey{16, 16, 10};
   std::vector<AnalysedFrame> frames;
   std::vector<std::string> messages;
 };
 
-TEST_F(EmbeddingThreads, PushedFramesComeBackInOrderWithTheLinesThatAreWritten) {
-  Pipeline pipeline(site(recorded, measuring(toys.brightness()), "{json: out.jsonl}"), keeping());
+TEST_F(EmbeddingThreads, PushedFramesReachTheCallbackInOrderAndMatchTheJsonOutput) {
+  Pipeline pipeline(write_config(recorded, classify_step(toys.brightness()), "{json: out.jsonl}"),
+                    collecting_options());
   constexpr std::int64_t epoch = 1'700'000'000'000'000'000;
   for (int i = 0; i < 30; ++i) {
     grey.paint({0, 0, 16, 16}, i);
@@ -102,11 +103,11 @@ TEST_F(EmbeddingThreads, ResultsAreInTheSourcesPixelsThroughChangesOfSize) {
   const std::string steps = message(
       "{{gst: 'videoscale add-borders=false ! video/x-raw,width=64,height=64'}}, {{detect: {{model: '{}'}}}}",
       toys.spot());
-  Pipeline pipeline(site(recorded, steps), keeping());
+  Pipeline pipeline(write_config(recorded, steps), collecting_options());
   for (const int scale : {1, 2, 1}) {
-    Grey picture(64 * scale, 64 * scale, 0);
-    picture.paint({8 * scale, 16 * scale, 8 * scale, 24 * scale}, 255);
-    pipeline.push("a", picture.view, 0);
+    GreyImage image(64 * scale, 64 * scale, 0);
+    image.paint({8 * scale, 16 * scale, 8 * scale, 24 * scale}, 255);
+    pipeline.push("a", image.view, 0);
   }
   pipeline.end("a");
   pipeline.wait();
@@ -135,7 +136,7 @@ TEST_F(EmbeddingThreads, EveryFormatKeepsItsPixelsAndItsColours) {
   std::iota(bytes.begin(), bytes.end(), 0);
   // The last plane is stored from the bottom up.
   const std::array<ImageView::Plane, 3> planes{{{&bytes[0], 23}, {&bytes[100], 7}, {&bytes[200], -9}}};
-  Pipeline pipeline(site(recorded), keeping());
+  Pipeline pipeline(write_config(recorded), collecting_options());
   for (const auto& [format, layout] : layouts)
     pipeline.push("a", {format, 5, 3, planes, ColorMatrix::bt709, ColorRange::full}, 0);
   pipeline.end("a");
@@ -157,8 +158,8 @@ TEST_F(EmbeddingThreads, EveryFormatKeepsItsPixelsAndItsColours) {
   }
 }
 
-TEST_F(EmbeddingThreads, ATimestampThatGoesBackStartsAfresh) {
-  Pipeline pipeline(site(recorded, measuring(toys.running_sum())), keeping());
+TEST_F(EmbeddingThreads, ABackwardTimestampResetsState) {
+  Pipeline pipeline(write_config(recorded, classify_step(toys.running_sum())), collecting_options());
   for (const int second : {5, 6, 7, 2, 3}) pipeline.push("a", grey.view, second * GST_SECOND);
   pipeline.end("a");
   pipeline.wait();
@@ -166,26 +167,26 @@ TEST_F(EmbeddingThreads, ATimestampThatGoesBackStartsAfresh) {
   EXPECT_EQ(frames.at(3).timestamp(), 2 * GST_SECOND);
 }
 
-// Not for ThreadSanitizer, which cannot see into the encoder.
+// A separate suite, which is not run under ThreadSanitizer because the encoder is not instrumented.
 using EmbeddingVideo = EmbeddingThreads;
 
 TEST_F(EmbeddingVideo, PushedFramesMakeAVideoWhateverTheirTimesAndSizes) {
-  Pipeline pipeline(site(recorded, "", "{video: out.mp4}"), keeping());
+  Pipeline pipeline(write_config(recorded, "", "{video: out.mp4}"), collecting_options());
   for (int i = 0; i < 20; ++i) {
-    const Grey picture(i < 15 ? 64 : 97, 48, 100);
-    pipeline.push("a", picture.view, 1'700'000'000 * GST_SECOND + i % 10 * frame_duration);
+    const GreyImage image(i < 15 ? 64 : 97, 48, 100);
+    pipeline.push("a", image.view, 1'700'000'000 * GST_SECOND + i % 10 * frame_duration);
   }
   pipeline.end("a");
   pipeline.wait();
 
   frames.clear();
-  Pipeline(site("a: out.mp4"), keeping()).wait();
+  Pipeline(write_config("a: out.mp4"), collecting_options()).wait();
   ASSERT_EQ(frames.size(), 20);
   EXPECT_EQ(frames.back().timestamp(), 19 * frame_duration);
 }
 
 TEST_F(EmbeddingThreads, ASampleKeepsItsMemoryItsStreamTimeAndItsObjects) {
-  Pipeline pipeline(site(recorded), keeping());
+  Pipeline pipeline(write_config(recorded), collecting_options());
   const std::string caps = video_caps(16, 16);
   const Buffer buffer =
       with_results(make_frame(caps, 10),
@@ -208,8 +209,9 @@ TEST_F(EmbeddingThreads, ASampleKeepsItsMemoryItsStreamTimeAndItsObjects) {
   EXPECT_EQ(find_results(buffer.get())->stream, "other");
 }
 
-TEST_F(EmbeddingThreads, SoundIsPushedAsSamples) {
-  Pipeline pipeline(site(recorded, message("{{audio: {{model: '{}'}}}}", toys.loudness())), keeping());
+TEST_F(EmbeddingThreads, AudioIsPushedAsSamples) {
+  Pipeline pipeline(write_config(recorded, message("{{audio: {{model: '{}'}}}}", toys.loudness())),
+                    collecting_options());
   const std::vector<float> loud(100, 0.9F);
   const Buffer buffer(gst_buffer_new_memdup(loud.data(), loud.size() * sizeof(float)));
   buffer->pts = 0;
@@ -224,9 +226,9 @@ TEST_F(EmbeddingThreads, SoundIsPushedAsSamples) {
   EXPECT_THAT([&] { frames[0].pixels(); }, ThrowsMessage<Error>(HasSubstr("no pixels")));
 }
 
-TEST_F(EmbeddingThreads, AWrongPushIsRefusedAndDoesNoHarm) {
-  Pipeline pipeline(site("gate: {push: recorded}"), keeping());
-  const auto refusal = [&](const std::string& source, const auto&... arguments) {
+TEST_F(EmbeddingThreads, AnInvalidPushIsRejectedAndTheSourceKeepsRunning) {
+  Pipeline pipeline(write_config("gate: {push: recorded}"), collecting_options());
+  const auto push_error = [&](const std::string& source, const auto&... arguments) {
     try {
       pipeline.push(source, arguments...);
     } catch (const Error& error) {
@@ -235,34 +237,35 @@ TEST_F(EmbeddingThreads, AWrongPushIsRefusedAndDoesNoHarm) {
     return std::string();
   };
   const auto planes = grey.view.planes;
-  EXPECT_THAT(refusal("gat", grey.view, 0), HasSubstr("did you mean 'gate'"));
-  EXPECT_THAT(refusal("gate", grey.view, -1), HasSubstr("cannot push to 'gate': expected a timestamp"));
-  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::gray8, 0, 16, planes}, 0), HasSubstr("found 0x16"));
-  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::gray8, 1, 16385, planes}, 0), HasSubstr("16384"));
-  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::rgb, 16, 16, planes}, 0),
+  EXPECT_THAT(push_error("gat", grey.view, 0), HasSubstr("did you mean 'gate'"));
+  EXPECT_THAT(push_error("gate", grey.view, -1), HasSubstr("cannot push to 'gate': expected a timestamp"));
+  EXPECT_THAT(push_error("gate", ImageView{PixelFormat::gray8, 0, 16, planes}, 0), HasSubstr("found 0x16"));
+  EXPECT_THAT(push_error("gate", ImageView{PixelFormat::gray8, 1, 16385, planes}, 0), HasSubstr("16384"));
+  EXPECT_THAT(push_error("gate", ImageView{PixelFormat::rgb, 16, 16, planes}, 0),
               HasSubstr("at least 48 bytes"));
-  EXPECT_THAT(refusal("gate", ImageView{PixelFormat::nv12, 16, 16, planes}, 0), HasSubstr("plane 1"));
-  EXPECT_THAT(refusal("gate", nullptr), HasSubstr("a buffer and caps"));
+  EXPECT_THAT(push_error("gate", ImageView{PixelFormat::nv12, 16, 16, planes}, 0), HasSubstr("plane 1"));
+  EXPECT_THAT(push_error("gate", nullptr), HasSubstr("a buffer and caps"));
   const Buffer small = make_frame(video_caps(4, 4), 0);
-  EXPECT_THAT(refusal("gate", sample_of("image/jpeg", small).get()), HasSubstr("found image/jpeg"));
-  EXPECT_THAT(refusal("gate", sample_of("ANY", small).get()), HasSubstr("found ANY"));
-  EXPECT_THAT(refusal("gate", sample_of(video_caps(8, 8), small).get()), HasSubstr("expected 64 bytes"));
+  EXPECT_THAT(push_error("gate", sample_of("image/jpeg", small).get()), HasSubstr("found image/jpeg"));
+  EXPECT_THAT(push_error("gate", sample_of("ANY", small).get()), HasSubstr("found ANY"));
+  EXPECT_THAT(push_error("gate", sample_of(video_caps(8, 8), small).get()), HasSubstr("expected 64 bytes"));
 
   EXPECT_TRUE(pipeline.push("gate", grey.view, 0));
   pipeline.end("gate");
-  EXPECT_THAT(refusal("gate", grey.view, 0), HasSubstr("has been ended"));
+  EXPECT_THAT(push_error("gate", grey.view, 0), HasSubstr("has been ended"));
   pipeline.wait();
   EXPECT_EQ(frames.size(), 1);
 }
 
-TEST_F(EmbeddingThreads, ARecordingWaitsForRoomUntilItIsStopped) {
+TEST_F(EmbeddingThreads, PushToARecordedSourceBlocksOnAFullQueueUntilStopped) {
   std::latch release(1);
   std::atomic<int> pushed = 0;
-  Pipeline pipeline(site(recorded), {.on_frame = [&](const AnalysedFrame& /*frame*/) { release.wait(); }});
+  Pipeline pipeline(write_config(recorded),
+                    {.on_frame = [&](const AnalysedFrame& /*frame*/) { release.wait(); }});
   std::thread pusher([&] {
     while (pipeline.push("a", grey.view, 0)) ++pushed;
   });
-  // One is with the callback, and four wait.
+  // One frame is in the callback, and four are queued.
   while (pushed < 5) std::this_thread::sleep_for(1ms);
   EXPECT_FALSE(pipeline.wait_for(50ms));
   pipeline.stop();
@@ -281,7 +284,7 @@ TEST_F(EmbeddingThreads, ALiveSourceNeverWaitsAndKeepsTheLatestFrames) {
     if (times.size() == 1) held.count_down();
     release.wait();
   };
-  Pipeline pipeline(site("a: {push: live}"), {.on_frame = note});
+  Pipeline pipeline(write_config("a: {push: live}"), {.on_frame = note});
   for (int time = 0; time < 100; ++time) {
     EXPECT_TRUE(pipeline.push("a", grey.view, time));
     held.wait();
@@ -293,15 +296,15 @@ TEST_F(EmbeddingThreads, ALiveSourceNeverWaitsAndKeepsTheLatestFrames) {
 }
 
 TEST_F(EmbeddingThreads, ALiveSourcesFramesPassUnanalysedWhileTheModelIsBusy) {
-  Pipeline pipeline(site("a: {push: live}", measuring(toys.brightness())), keeping());
+  Pipeline pipeline(write_config("a: {push: live}", classify_step(toys.brightness())), collecting_options());
   pipeline.push("a", grey.view, 0);
   while (pipeline.status().at(0).frames == 0) std::this_thread::sleep_for(1ms);
-  WorkerBlocker roadblock;
+  WorkerBlocker blocker;
   for (int frame = 1; frame <= 20; ++frame) {
     pipeline.push("a", grey.view, frame * frame_duration);
     std::this_thread::sleep_for(40ms);
   }
-  roadblock.open();
+  blocker.open();
   pipeline.end("a");
   pipeline.wait();
   EXPECT_TRUE(frames.at(1).results().analysed);
@@ -312,30 +315,30 @@ TEST_F(EmbeddingThreads, ALiveSourcesFramesPassUnanalysedWhileTheModelIsBusy) {
 
 TEST_F(EmbeddingThreads, ASourceThatGetsNoFramesEndsOrStops) {
   for (const char* sources : {recorded, "a: {push: live}"}) {
-    Pipeline pipeline(site(sources, "track"), keeping());
+    Pipeline pipeline(write_config(sources, "track"), collecting_options());
     pipeline.end("a");
     pipeline.wait();
-    const Pipeline abandoned(site(sources, "track"));
+    const Pipeline abandoned(write_config(sources, "track"));
   }
   EXPECT_THAT(messages, ElementsAre());
 }
 
-TEST_F(EmbeddingThreads, AVideoOfNoFramesIsNeverBegun) {
-  Pipeline empty(site(recorded, "", "{video: out.mp4}"));
+TEST_F(EmbeddingThreads, ARunWithNoFramesLeavesNoVideoFile) {
+  Pipeline empty(write_config(recorded, "", "{video: out.mp4}"));
   empty.end("a");
   empty.wait();
-  // A failure takes the pipeline down at once, which a muxer at work on an empty file would often object to.
+  // A failure stops the pipeline at once, which would often crash a muxer that is writing an empty file.
   for (int run = 0; run < 30; ++run) {
-    Pipeline failing(site(endless, "{gst: identity error-after=1}", "{video: out.mp4}"));
+    Pipeline failing(write_config(endless, "{gst: identity error-after=1}", "{video: out.mp4}"));
     EXPECT_THAT([&] { failing.wait(); }, ThrowsMessage<Error>(HasSubstr("a: identity")));
   }
   EXPECT_FALSE(exists(toys.folder() / "out.mp4"));
 }
 
-TEST_F(EmbeddingThreads, AFailureReachesThePusherTheMessagesAndTheWaiter) {
+TEST_F(EmbeddingThreads, AFailureIsReportedByPushWaitAndOnMessage) {
   for (const char* sources : {recorded, "a: {push: live}"}) {
     messages.clear();
-    Pipeline pipeline(site(sources, "{gst: identity error-after=3}"), keeping());
+    Pipeline pipeline(write_config(sources, "{gst: identity error-after=3}"), collecting_options());
     const auto push_for_ever = [&] {
       while (pipeline.push("a", grey.view, 0)) std::this_thread::yield();
     };
@@ -347,9 +350,9 @@ TEST_F(EmbeddingThreads, AFailureReachesThePusherTheMessagesAndTheWaiter) {
 }
 
 TEST_F(EmbeddingThreads, AFailedSourceLeavesTheOthersToFinish) {
-  PipelineOptions options = keeping();
+  PipelineOptions options = collecting_options();
   options.sources = {{"b", "missing.mp4"}};
-  Pipeline pipeline(site("a: {gst: videotestsrc num-buffers=7}, b: {push: recorded}"), options);
+  Pipeline pipeline(write_config("a: {gst: videotestsrc num-buffers=7}, b: {push: recorded}"), options);
   EXPECT_THAT([&] { pipeline.wait(); },
               ThrowsMessage<Error>(AllOf(HasSubstr("b: "), HasSubstr("missing.mp4"))));
   EXPECT_EQ(frames.size(), 7);
@@ -357,24 +360,25 @@ TEST_F(EmbeddingThreads, AFailedSourceLeavesTheOthersToFinish) {
   EXPECT_EQ(pipeline.status().at(1).state, failed);
 }
 
-TEST_F(EmbeddingThreads, AnExceptionFromACallbackStopsThePipelineAndComesBackAsItWas) {
-  struct Mine {};
+TEST_F(EmbeddingThreads, AnExceptionFromACallbackStopsThePipelineAndIsRethrown) {
+  struct CustomException {};
   int calls = 0;
   const auto throw_at_third = [&](const AnalysedFrame& /*frame*/) {
-    if (++calls == 3) throw Mine();
+    if (++calls == 3) throw CustomException();
   };
-  Pipeline pipeline(site(endless), {.on_frame = throw_at_third});
-  EXPECT_THROW(pipeline.wait(), Mine);
+  Pipeline pipeline(write_config(endless), {.on_frame = throw_at_third});
+  EXPECT_THROW(pipeline.wait(), CustomException);
   EXPECT_EQ(calls, 3);
 
-  Pipeline other(site(endless), {.sources{{"b", "missing.mp4"}},
-                                 .on_frame = [](const AnalysedFrame& /*frame*/) {},
-                                 .on_message = [](const std::string& /*line*/) { throw Mine(); }});
-  EXPECT_THROW(other.wait(), Mine);
+  Pipeline other(write_config(endless),
+                 {.sources{{"b", "missing.mp4"}},
+                  .on_frame = [](const AnalysedFrame& /*frame*/) {},
+                  .on_message = [](const std::string& /*line*/) { throw CustomException(); }});
+  EXPECT_THROW(other.wait(), CustomException);
 }
 
 TEST_F(EmbeddingThreads, ACallbackMayStopItsPipelineButNotWaitForIt) {
-  Pipeline pipeline(site(endless), {.on_frame = [&](const AnalysedFrame& /*frame*/) {
+  Pipeline pipeline(write_config(endless), {.on_frame = [&](const AnalysedFrame& /*frame*/) {
                       EXPECT_THAT([&] { pipeline.wait(); }, ThrowsMessage<Error>(HasSubstr("a callback")));
                       EXPECT_THAT([&] { pipeline.push("a", grey.view, 0); },
                                   ThrowsMessage<Error>(HasSubstr("a callback")));
@@ -385,17 +389,18 @@ TEST_F(EmbeddingThreads, ACallbackMayStopItsPipelineButNotWaitForIt) {
   EXPECT_EQ(pipeline.status().at(0).state, ended);
 }
 
-TEST_F(EmbeddingThreads, ASecondRunOfAFileReplacesTheLinesOfTheFirst) {
+TEST_F(EmbeddingThreads, ASecondRunOverwritesTheJsonOutputOfTheFirst) {
   toys.folder().write("grey.pgm", "P5\n4 4\n255\n" + std::string(16, 'x'));
-  const auto file = site("a: grey.pgm, b: grey.pgm", measuring(toys.brightness()), "{json: out.jsonl}");
+  const auto file =
+      write_config("a: grey.pgm, b: grey.pgm", classify_step(toys.brightness()), "{json: out.jsonl}");
   for (int run = 0; run < 2; ++run) {
     Pipeline(file).wait();
     EXPECT_EQ(std::ranges::count(read_file(toys.folder() / "out.jsonl"), '\n'), 2);
   }
 }
 
-TEST_F(EmbeddingThreads, AMistakeInTheFileNamesItsLine) {
-  EXPECT_THAT([&] { Pipeline(site("a: {push: soon}", "trak")); },
+TEST_F(EmbeddingThreads, AnErrorInThePipelineFileNamesItsLine) {
+  EXPECT_THAT([&] { Pipeline(write_config("a: {push: soon}", "trak")); },
               ThrowsMessage<Error>(AllOf(HasSubstr("site.yaml:1:"), HasSubstr("recorded"),
                                          HasSubstr("site.yaml:2:"), HasSubstr("'track'"))));
 }

@@ -69,7 +69,7 @@ class SupervisorThreads : public testing::Test {
     return pipeline::load_config(toys.folder().write("site.yaml", text));
   }
 
-  /// Two frames, and then an error, through a model that sums all that it has seen.
+  /// A source that fails after two frames, with a stateful model that sums the frames so far.
   pipeline::Config failing_config() {
     return config("a: " + live_source("white", "identity error-after=3", 500),
                   message("{{classify: {{model: '{}', inference-region: full-frame}}}}", toys.running_sum()));
@@ -124,14 +124,14 @@ TEST_F(SupervisorThreads, ARestartResetsStateAndKeepsCounting) {
   }
 }
 
-TEST_F(SupervisorThreads, ASourceThatCannotBeOpenedComesAndGoesBesideAnother) {
+TEST_F(SupervisorThreads, AddingAndRemovingAFailingSourceDoesNotDisturbAnother) {
   Supervisor supervisor({});
   const std::string healthy = "a: " + live_source("black");
   const pipeline::Config without = config(healthy);
   const pipeline::Config with = config(healthy + ", b: {uri: /dev/video-none, max-backoff: 0.001}");
   for (int round = 0; round < 20; ++round) {
     supervisor.apply(with);
-    // Half of the stops come at once, and half in the middle of the tries.
+    // Remove the source immediately in even rounds, and while it is retrying in odd ones.
     ASSERT_TRUE(eventually([&] { return supervisor.sources()[1]->status().reconnects >= round % 2 * 3; }));
     supervisor.apply(without);
   }
@@ -162,17 +162,17 @@ TEST_F(SupervisorThreads, OnlyAFewRecordingsOfAFolderRunAtOnce) {
   EXPECT_EQ(started, 3 * at_once);
 }
 
-/// Whether the frame's fine checkers are still there around a point.
+/// Whether the one-pixel checkerboard is intact at a point, which means that it was not redacted.
 bool is_sharp_at(GstSample* frame, int x, int y) {
   GstVideoInfo info;
   gst_video_info_from_caps(&info, gst_sample_get_caps(frame));
-  const MappedFrame picture(gst_sample_get_buffer(frame), info);
-  const auto* const row = picture.view().planes[0].data + y * picture.view().planes[0].stride;
+  const MappedFrame mapped(gst_sample_get_buffer(frame), info);
+  const auto* const row = mapped.view().planes[0].data + y * mapped.view().planes[0].stride;
   return std::abs(row[x] - row[x + 1]) > 40;
 }
 
-TEST_F(SupervisorThreads, APictureHasPassedTheRedactionOfEveryOutput) {
-  const auto hiding = [](const char* file, double top) {
+TEST_F(SupervisorThreads, AMonitorFrameHasPassedTheRedactionOfEveryOutput) {
+  const auto redacting_output = [](const char* file, double top) {
     return message(
         "{{video: {{path: {0}, steps: [{{redact: {{areas: {{a: [[0, {1}], [1, {1}], [1, {2}], [0, "
         "{2}]]}}}}}}]}}}}",
@@ -184,18 +184,19 @@ TEST_F(SupervisorThreads, APictureHasPassedTheRedactionOfEveryOutput) {
   const auto sharp_rows = [&](const std::string& outputs) {
     supervisor.apply(config(source, steps, outputs));
     const Ref<GstSample> frame = supervisor.sources()[0]->next_frame(5min);
-    check(frame != nullptr, "no picture");
+    check(frame != nullptr, "no frame");
     return std::array{is_sharp_at(frame.get(), 30, 8), is_sharp_at(frame.get(), 30, 32),
                       is_sharp_at(frame.get(), 30, 56)};
   };
   EXPECT_EQ(sharp_rows("{json: a.jsonl}"), (std::array{true, true, true}));
-  EXPECT_EQ(sharp_rows(hiding("a.jpg", 0)), (std::array{false, true, true}));
-  EXPECT_EQ(sharp_rows(hiding("a.jpg", 0) + "," + hiding("b.jpg", 0.75)), (std::array{false, true, false}));
+  EXPECT_EQ(sharp_rows(redacting_output("a.jpg", 0)), (std::array{false, true, true}));
+  EXPECT_EQ(sharp_rows(redacting_output("a.jpg", 0) + "," + redacting_output("b.jpg", 0.75)),
+            (std::array{false, true, false}));
 }
 
-/// Has the source's appsrc give one frame of 32 x 32 bytes of 100 in a DMA buffer, as a hardware decoder
-/// does.
-void give_dma_frame(const PipelineParts& parts, const char* caps) {
+/// Makes the source's appsrc push one 32x32 frame, filled with 100, in a DMA buffer as a hardware decoder
+/// would.
+void push_dma_frame(const PipelineParts& parts, const char* caps) {
   const auto give = +[](GstElement* source, guint /*bytes*/, const char* caps_text) {
     const std::string pixels(std::size_t{32} * 32, 100);
     const int file = memfd_create("frame", 0);
@@ -213,11 +214,11 @@ void give_dma_frame(const PipelineParts& parts, const char* caps) {
                    const_cast<char*>(caps));
 }
 
-TEST_F(SupervisorThreads, DeviceMemoryWorksIfItCanBeMappedAndIsNamedIfNot) {
+TEST_F(SupervisorThreads, DeviceMemoryWorksIfMappableAndIsNamedInTheErrorIfNot) {
   Collector collector;
   Supervisor supervisor({.on_start = [&](const PipelineParts& parts) {
     collector.watch(parts);
-    give_dma_frame(parts, parts.source == "mapped" ? "video/x-raw" : "video/x-raw(memory:NVMM)");
+    push_dma_frame(parts, parts.source == "mapped" ? "video/x-raw" : "video/x-raw(memory:NVMM)");
   }});
   supervisor.apply(
       config(message("mapped: {0}, opaque: {0}", "{gst: appsrc name=decoder format=time}"),
@@ -234,35 +235,34 @@ std::ptrdiff_t entries_of(const char* folder) {
   return std::distance(std::filesystem::directory_iterator(folder), {});
 }
 
-TEST_F(LongSupervisor, AThousandRestartsLeaveTheProcessAsItWas) {
-  struct Figures {
+TEST_F(LongSupervisor, AThousandRestartsLeakNothing) {
+  struct ResourceUsage {
     std::ptrdiff_t threads = entries_of("/proc/self/task");
     std::ptrdiff_t descriptors = entries_of("/proc/self/fd");
     std::size_t heap = mallinfo2().uordblks;
   };
-  // Taken at the same point of a run, when the one before has gone.
-  std::vector<Figures> figures;
+  // Measured at the start of a run, when the previous run's pipeline has been freed.
+  std::vector<ResourceUsage> usage;
   std::atomic<int> starts = 0;
-  std::atomic<double> most_states = 0;
-  Ref<GstElement> step_before;
+  std::atomic<double> max_states = 0;
+  Ref<GstElement> previous_step;
   {
     Supervisor supervisor({.on_start = [&](const PipelineParts& parts) {
-      if (step_before) most_states = std::max(most_states.load(), statistic(step_before.get(), "states"));
-      step_before.reset(GST_ELEMENT(gst_object_ref(parts.steps.at(0).element)));
-      if (starts % 1000 == 50) figures.emplace_back();
+      if (previous_step) max_states = std::max(max_states.load(), statistic(previous_step.get(), "states"));
+      previous_step.reset(GST_ELEMENT(gst_object_ref(parts.steps.at(0).element)));
+      if (starts % 1000 == 50) usage.emplace_back();
       ++starts;
     }});
     supervisor.apply(failing_config());
     ASSERT_TRUE(eventually([&] { return starts > 1050; }));
   }
-  std::cout << message("threads {} {}, descriptors {} {}, heap {} {}\n", figures[0].threads,
-                       figures[1].threads, figures[0].descriptors, figures[1].descriptors, figures[0].heap,
-                       figures[1].heap);
+  std::cout << message("threads {} {}, descriptors {} {}, heap {} {}\n", usage[0].threads, usage[1].threads,
+                       usage[0].descriptors, usage[1].descriptors, usage[0].heap, usage[1].heap);
   // GLib keeps a few idle threads for a while.
-  EXPECT_LE(figures[1].threads, figures[0].threads + 2);
-  EXPECT_EQ(figures[1].descriptors, figures[0].descriptors);
-  EXPECT_LT(figures[1].heap, figures[0].heap + 200'000);
-  EXPECT_LE(most_states, 1);
+  EXPECT_LE(usage[1].threads, usage[0].threads + 2);
+  EXPECT_EQ(usage[1].descriptors, usage[0].descriptors);
+  EXPECT_LT(usage[1].heap, usage[0].heap + 200'000);
+  EXPECT_LE(max_states, 1);
 }
 
 }  // namespace
