@@ -12,12 +12,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A live source keeps sending while a slow inference runs, and the frames that skip it queue up behind it.
-constexpr std::size_t live_frames = 64;
-/// What processing is taken to cost until a frame shows that it costs more.
-constexpr auto usual_processing = 40ms;
+/// The queue's size for a live source, which keeps sending during a slow inference. Frames that skip
+/// inference must still leave in order, so they queue up behind it.
+constexpr std::size_t live_queue_frames = 64;
+/// The processing latency that is reported until a frame takes longer.
+constexpr auto initial_processing_latency = 40ms;
 
-/// Serialized queries hold a pad's stream lock, but unlike buffers and events they also reach a stopped pad.
+/// Holds a pad's stream lock. start() and stop() need it because serialized queries, unlike buffers and
+/// events, also reach an inactive pad, and run under that lock.
 class StreamLock {
  public:
   explicit StreamLock(GstPad* pad) : pad_(pad) { GST_PAD_STREAM_LOCK(pad_); }
@@ -40,15 +42,16 @@ void raise_pool_sizes(GstQuery* query, guint frames) {
   for (guint i = 0; i < gst_query_get_n_allocation_pools(query); ++i) {
     GstBufferPool* pool = nullptr;
     guint size = 0;
-    guint least = 0;
-    guint most = 0;
-    gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &least, &most);
+    guint minimum = 0;
+    guint maximum = 0;
+    gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &minimum, &maximum);
     const Ref<GstBufferPool> owned(pool);
-    gst_query_set_nth_allocation_pool(query, i, pool, size, least + frames, most == 0 ? 0 : most + frames);
+    gst_query_set_nth_allocation_pool(query, i, pool, size, minimum + frames,
+                                      maximum == 0 ? 0 : maximum + frames);
   }
 }
 
-/// A flush drops queued events, but caps and tags still hold after it.
+/// A flush drops queued events, but sticky ones such as caps and tags are still valid after it.
 gboolean keep_sticky_event(GstPad* /*sink*/, GstEvent** event, gpointer source) {
   if (GST_EVENT_TYPE(*event) != GST_EVENT_SEGMENT && GST_EVENT_TYPE(*event) != GST_EVENT_EOS) {
     gst_pad_store_sticky_event(static_cast<GstPad*>(source), *event);
@@ -64,7 +67,7 @@ void AsyncDriver::start() {
   stream_.emplace(element_);
   queue_->count([](Counters& counters) { counters = {}; });
   sample_rate_ = object().needs().sample_rate;
-  latency_ = object().needs().deadline + usual_processing;
+  latency_ = object().needs().deadline + initial_processing_latency;
 }
 
 void AsyncDriver::stop() {
@@ -102,16 +105,16 @@ GstFlowReturn AsyncDriver::chain(Ref<GstBuffer> buffer) {
   if (failed_ || !guarded(element_, [&] { accepted = accept(std::move(buffer), false); }))
     return GST_FLOW_ERROR;
   if (!accepted) return GST_FLOW_FLUSHING;
-  // The frame is queued whatever downstream last said, or we would never learn that it has changed its mind.
+  // Queue the frame even if the last push failed: only another push shows that downstream has recovered.
   const GstFlowReturn flow = flow_;
   flow_reported_ = flow != GST_FLOW_OK;
   return flow;
 }
 
 bool AsyncDriver::upstream_is_live() {
-  if (!asked_if_live_) {
+  if (!liveness_known_) {
     const Ref<GstQuery> latency(gst_query_new_latency());
-    asked_if_live_ = answer_latency(latency.get());
+    liveness_known_ = answer_latency(latency.get());
   }
   return live_;
 }
@@ -120,27 +123,27 @@ bool AsyncDriver::accept(Ref<GstBuffer> buffer, bool closing) {
   Instance::of(element_).apply_changes(object());
   buffer.reset(gst_buffer_make_writable(buffer.release()));
   const Frame frame = stream_->next_frame(buffer.get());
-  if (frame.restarts) asked_if_live_ = false;
+  if (frame.restarts) liveness_known_ = false;
   if (!closing) queue_->count([](Counters& counters) { ++counters.frames; });
 
   const bool live = upstream_is_live();
   const auto needed = static_cast<std::size_t>(object().needs().frames_in_flight);
-  const std::size_t room = live ? std::max(needed, live_frames) : needed;
-  if (live && sample_rate_ == 0 && !frame.restarts && queue_->held_up(room)) {
+  const std::size_t capacity = live ? std::max(needed, live_queue_frames) : needed;
+  if (live && sample_rate_ == 0 && !frame.restarts && queue_->is_full_and_waiting(capacity)) {
     queue_->count([](Counters& counters) { ++counters.skipped; });
     Log(element_).debug("dropping frame {}: {} frames are waiting for the model", frame.results().frame,
-                        room);
+                        capacity);
     object().flush_batch();
     return true;
   }
-  if (!queue_->wait_for_room(room)) return false;
+  if (!queue_->wait_for_room(capacity)) return false;
 
   const AsyncElement::Arrival arrival{std::make_shared<FrameTicket>(queue_), live,
                                       queue_->unfinished_frames(), closing};
   const std::int64_t number = frame.results().frame;
   Finish finish = object().begin(frame, arrival);
   if (arrival.ticket->is_skipped()) Log(element_).debug("skipping frame {}: the model is overloaded", number);
-  // A sink needs this frame to preroll, and there may be no more until it has.
+  // A sink needs this frame to preroll, and upstream may send no more until it has.
   if (frame.restarts) object().flush_batch();
   return queue_->push({std::move(buffer), std::move(finish), arrival.ticket->progress()});
 }
@@ -154,7 +157,7 @@ bool AsyncDriver::sink_event(Ref<GstEvent> event) {
 
 bool AsyncDriver::start_flush(Ref<GstEvent> event) {
   queue_->interrupt();
-  // This frees the task if it is blocked downstream, so it must come before waiting for the task.
+  // Forward the flush before waiting for the task, because that unblocks a task that is stuck downstream.
   const bool forwarded = gst_pad_push_event(source_, event.release()) != FALSE;
   gst_pad_pause_task(source_);
   return forwarded;
@@ -182,7 +185,8 @@ void AsyncDriver::queue_event(Ref<GstEvent> event) {
     flow_.compare_exchange_strong(ended, GST_FLOW_OK);
   }
   stream_->follow(event.get());
-  // Refusing caps because of a flush or a shutdown would make upstream report that negotiation has failed.
+  // Ignore a failed push: if caps were rejected because of a flush or a shutdown, upstream would report that
+  // negotiation has failed.
   queue_->push({.event = std::move(event)});
 }
 
@@ -205,31 +209,32 @@ void AsyncDriver::send_frame(FrameQueue::Entry entry) {
     if (entry.progress->error) std::rethrow_exception(entry.progress->error);
     if (!entry.finish) return;
     entry.buffer.reset(gst_buffer_make_writable(entry.buffer.release()));
-    // It may hold a model that has been replaced, which should not have to wait for downstream.
+    // Destroy the callback before pushing, which may block: it may be keeping a replaced model in memory.
     std::exchange(entry.finish, nullptr)(edit_results(entry.buffer.get()));
   });
   if (failed_) return;
   if (gst_buffer_get_size(entry.buffer.get()) == 0 && find_results(entry.buffer.get())->empty()) return;
-  if (live_) cover_latency(entry.progress->took);
+  if (live_) raise_latency(entry.progress->elapsed);
   flow_ = gst_pad_push(source_, entry.buffer.release());
 }
 
 void AsyncDriver::send_event(Ref<GstEvent> event) {
-  // Upstream has finished, so it can no longer be told, and the pipeline would wait for ever.
+  // At EOS there is no later buffer on which to return a flow error to upstream. Post the error here, or the
+  // pipeline would wait for ever.
   const GstFlowReturn flow = flow_;
   const bool stuck = flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED;
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && stuck && !flow_reported_) {
     const ErrorKind kind = flow == GST_FLOW_NOT_NEGOTIATED ? ErrorKind::format : ErrorKind::unspecified;
     post_error(element_, bus_code_for(kind),
-               message("frames could not be sent on: {}", gst_flow_get_name(flow)));
+               message("frames could not be pushed downstream: {}", gst_flow_get_name(flow)));
   }
   gst_pad_push_event(source_, event.release());
 }
 
-/// Sinks drop frames that come later than the pipeline's latency allows.
-void AsyncDriver::cover_latency(std::chrono::nanoseconds took) {
-  if (took <= latency_.load()) return;
-  latency_ = took + took / 4;
+/// Raises the reported latency when a frame exceeds it, because sinks drop frames that arrive too late.
+void AsyncDriver::raise_latency(std::chrono::nanoseconds elapsed) {
+  if (elapsed <= latency_.load()) return;
+  latency_ = elapsed + elapsed / 4;
   Log(element_).debug("raising the reported latency to {} ms", latency_.load() / 1ms);
   gst_element_post_message(element_, gst_message_new_latency(GST_OBJECT(element_)));
 }
@@ -248,7 +253,7 @@ bool AsyncDriver::answer_after_draining(GstQuery* query) {
   if (!queue_->wait_until_drained()) return false;
   const bool answered = gst_pad_peer_query(source_, query) != FALSE;
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION || sample_rate_ != 0) return answered;
-  // Our own need holds even if downstream has none. One more frame is on its way out.
+  // Ask for our buffers even if downstream did not answer. The extra one is the frame being pushed.
   raise_pool_sizes(query, static_cast<guint>(object().needs().frames_in_flight) + 1);
   return true;
 }
@@ -256,12 +261,13 @@ bool AsyncDriver::answer_after_draining(GstQuery* query) {
 bool AsyncDriver::answer_latency(GstQuery* query) {
   if (gst_pad_peer_query(sink_, query) == FALSE) return false;
   gboolean live = FALSE;
-  GstClockTime least = 0;
-  GstClockTime most = 0;
-  gst_query_parse_latency(query, &live, &least, &most);
+  GstClockTime minimum = 0;
+  GstClockTime maximum = 0;
+  gst_query_parse_latency(query, &live, &minimum, &maximum);
   live_ = live != FALSE;
-  const auto own = static_cast<GstClockTime>(latency_.load().count());
-  gst_query_set_latency(query, live, least + own, GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
+  const auto own_latency = static_cast<GstClockTime>(latency_.load().count());
+  gst_query_set_latency(query, live, minimum + own_latency,
+                        GST_CLOCK_TIME_IS_VALID(maximum) ? maximum + own_latency : maximum);
   return true;
 }
 

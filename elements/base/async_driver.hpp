@@ -6,14 +6,14 @@
 
 namespace ocellus {
 
-/// GStreamer's protocol for an AsyncElement: the sink pad's thread fills a FrameQueue, and the source pad's
-/// task empties it. It lives as long as its GstElement.
+/// Handles buffers, events, queries and flushes for an AsyncElement. The sink pad's thread fills a
+/// FrameQueue, and the source pad's task empties it. The driver lives as long as its GstElement.
 class AsyncDriver {
  public:
   AsyncDriver(GstElement* element, GstPad* sink, GstPad* source)
       : element_(element), sink_(sink), source_(source) {}
 
-  /// Before the pads are activated, and after they are deactivated.
+  /// Call start() before the pads are activated, and stop() after they are deactivated.
   void start();
   void stop();
   bool activate_source(bool active);
@@ -24,7 +24,7 @@ class AsyncDriver {
   Counters counters() const { return queue_->counters(); }
 
  private:
-  // In the sink pad's thread.
+  // These run in the sink pad's streaming thread.
   AsyncElement& object() const { return static_cast<AsyncElement&>(*object_); }
   bool accept(Ref<GstBuffer> buffer, bool closing);
   bool upstream_is_live();
@@ -32,13 +32,13 @@ class AsyncDriver {
   void queue_event(Ref<GstEvent> event);
   bool answer_after_draining(GstQuery* query);
 
-  // In the source pad's task.
+  // These run in the source pad's task.
   void send_next();
   void send_frame(FrameQueue::Entry entry);
   void send_event(Ref<GstEvent> event);
-  void cover_latency(std::chrono::nanoseconds took);
+  void raise_latency(std::chrono::nanoseconds elapsed);
 
-  // In any thread.
+  // These may run in any thread.
   bool start_task();
   bool start_flush(Ref<GstEvent> event);
   bool answer_latency(GstQuery* query);
@@ -51,13 +51,13 @@ class AsyncDriver {
 
   std::unique_ptr<Element> object_;
   std::optional<Stream> stream_;
-  bool asked_if_live_ = false;
+  bool liveness_known_ = false;
 
-  /// Keeps the end of a flush from starting the task of a pad that is being deactivated.
+  /// Prevents a flush-stop event from starting the task of a pad that is being deactivated.
   std::mutex activation_;
   bool active_ = false;
 
-  /// What downstream said to the last frame.
+  /// The result of the last push downstream.
   std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;
   std::atomic<bool> flow_reported_ = false;
   std::atomic<bool> failed_ = false;

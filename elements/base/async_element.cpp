@@ -1,4 +1,4 @@
-// The GObject type of the asynchronous base. It only passes calls on to the AsyncDriver.
+// The GObject base type of asynchronous elements. It only forwards calls to the AsyncDriver.
 #include "elements/base/async_element.hpp"
 
 #include "elements/base/async_driver.hpp"
@@ -50,7 +50,7 @@ void get_stats(GObject* element, guint /*id*/, GValue* value, GParamSpec* /*spec
                                               "inferences", G_TYPE_UINT64, counters.inferences,     //
                                               "mean-batch", G_TYPE_DOUBLE, mean,                    //
                                               "largest-batch", G_TYPE_INT, counters.largest_batch,  //
-                                              "states", G_TYPE_UINT64, counters.owners, nullptr));
+                                              "states", G_TYPE_UINT64, counters.states, nullptr));
 }
 
 void finalize(GObject* element) {
@@ -66,8 +66,8 @@ void initialize_async_class(gpointer object_class, gpointer /*data*/) {
       G_OBJECT_CLASS(object_class), 1,
       g_param_spec_boxed(
           "stats", "stats",
-          "Since the start: frames, frames skipped under overload, inferences, the mean and the "
-          "largest batch they ran in, and the states that are kept now",
+          "Counts since the element started: frames, frames skipped under overload, inferences, "
+          "the mean and the largest batch size, and the states that are currently kept",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE));
 }
 

@@ -7,38 +7,43 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// An element whose work on a frame goes on in other threads while later frames arrive. The base keeps frames
-/// and events in order, and sends each as soon as it is done. See element.hpp for what else the class needs.
+/// The base class of elements that process a frame in other threads while later frames arrive. It keeps
+/// frames and events in order, and pushes each as soon as it is done. element.hpp lists what else a subclass
+/// must declare.
 class AsyncElement : public Element {
  public:
   static GType base_type();
 
+  /// The context in which a frame arrives.
   struct Arrival {
     std::shared_ptr<FrameTicket> ticket;
-    /// The source cannot be made to wait.
+    /// True if the source is live, so blocking it would lose frames.
     bool live = false;
-    /// How many earlier frames still have jobs.
+    /// The number of earlier frames whose jobs have not finished.
     int unfinished = 0;
-    /// The buffer is empty, and marks the end of the stream. It is sent on only if it gets results.
+    /// True for the empty buffer that marks the end of an audio stream. It is pushed downstream only if it
+    /// gets results.
     bool closing = false;
   };
 
+  /// What the element requires of the base class.
   struct Needs {
     /// How many frames must be inside the element to keep its workers busy.
     int frames_in_flight = 1;
-    /// How long a job may wait on purpose.
+    /// How long a job may wait for its batch to fill. This is added to the reported latency.
     std::chrono::milliseconds deadline{0};
-    /// Of sound; 0 for video. Sound is never dropped, and gets a closing buffer.
+    /// The audio sample rate, or 0 for video. Audio is never dropped, and ends with a `closing` buffer.
     int sample_rate = 0;
   };
 
   virtual Needs needs() const = 0;
-  /// Starts the frame's jobs, which hold the ticket. The result may be null. Neither may refer to the
-  /// element. The frame's results can be edited only until a job takes a reference to the buffer.
+  /// Starts the frame's jobs, which hold the ticket, and returns the callback that stores their results, or
+  /// null. Neither the jobs nor the callback may refer to the element. The frame's results can be edited only
+  /// until a job takes a reference to the buffer.
   virtual Finish begin(const Frame& frame, const Arrival& arrival) = 0;
-  /// Something waits for the frames so far, so their jobs must not wait for more.
+  /// Runs the queued jobs without waiting for a fuller batch, because something is blocked on their frames.
   virtual void flush_batch() = 0;
-  /// The frames so far have been dropped.
+  /// Called after a flush has dropped the queued frames.
   virtual void flush() = 0;
 };
 

@@ -3,12 +3,13 @@
 //   static constexpr ElementInfo info{...};
 //   struct Settings {...};
 //   static void properties(PropertyTable<Settings>& table);
-//   static Setup prepare(Settings settings);  // Optional: checks and loads, but changes nothing outside.
+//   static Setup prepare(Settings settings);  // Optional: validates and loads, with no side effects.
 //   explicit Class(Setup setup);              // Or (Setup setup, GstElement* element), to post messages.
 //   void update(Setup setup);                 // Only if a property may change while playing.
 //
-// Without prepare(), the setup is the settings. An object lives from READY to PAUSED until the way back, and
-// only its streaming thread calls it. Whatever it throws becomes an error on the bus.
+// Without prepare(), the setup is the settings. The object is created on the change from READY to PAUSED and
+// destroyed on the change back. Only the streaming thread calls it. Any exception that it throws becomes an
+// error on the bus.
 #pragma once
 
 #include <gst/gst.h>
@@ -20,8 +21,9 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
+/// The caps that an element accepts.
 enum class Media : std::uint8_t {
-  /// The element looks only at results.
+  /// Any caps: the element reads only the results.
   any,
   /// Raw video of any format, in any memory.
   video,
@@ -32,7 +34,7 @@ enum class Media : std::uint8_t {
 };
 
 struct ElementInfo {
-  /// Without the prefix "ocellus", as a step is called in YAML.
+  /// The name without the prefix "ocellus", which is also the step's name in YAML.
   const char* name;
   const char* title;
   const char* description;
@@ -47,25 +49,25 @@ class Element {
   virtual ~Element() = default;
 };
 
-/// All that is known about a kind of element without making one.
+/// Describes a type of element, and lets its properties be validated without creating one.
 struct ElementClass {
   ElementInfo info;
   std::vector<Property> properties;
-  /// Everything that can be checked without a stream, models included; a problem is thrown. While the result
-  /// is kept, what it loaded need not be loaded again.
+  /// Validates everything that needs no stream, including models, and throws on a problem. It returns the
+  /// setup, which keeps the models loaded for as long as it is held.
   std::any (*prepare)(const ElementClass& self, const PropertyValues& values);
   std::unique_ptr<Element> (*create)(std::any&& setup, GstElement* element);
   void (*update)(Element& element, std::any&& setup);
   GType (*base_type)();
 
-  /// Null if there is none.
+  /// Returns null if there is no such property.
   const Property* property(std::string_view name) const;
   std::any check(const PropertyValues& values) const { return prepare(*this, values); }
 };
 
-/// The elements of the plugin, sorted by name. GStreamer must have been started.
+/// Returns the plugin's elements, sorted by name. GStreamer must have been initialised.
 std::vector<const ElementClass*> element_classes();
-/// By the name without "ocellus"; null if there is none.
+/// Looks an element up by its name without the prefix "ocellus". Returns null if there is none.
 const ElementClass* find_element_class(std::string_view name);
 
 bool register_element(GstPlugin* plugin, ElementClass element);

@@ -6,10 +6,11 @@
 
 namespace ocellus {
 
-/// Tells how much time passes from frame to frame, whatever their timestamps do.
+/// Measures the time between consecutive frames, and tolerates bad timestamps.
 class FrameInterval {
  public:
-  /// Once for every frame. A timestamp that is missing, repeats or goes backward is one usual step on.
+  /// Call this once for every frame. If the timestamp is missing, repeats or goes backward, it returns one
+  /// frame period, from the caps or else at 25 fps.
   double seconds_before(const Frame& frame) {
     const std::optional<std::int64_t> previous = std::exchange(previous_, frame.time);
     if (!frame.restarts && frame.time && previous && *frame.time > *previous) {

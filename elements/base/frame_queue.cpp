@@ -5,7 +5,7 @@
 namespace ocellus {
 namespace {
 
-/// Only a stream of gaps, with downstream blocked, has this many in a row.
+/// The limit on queued events. Only a run of gap events, with downstream blocked, reaches it.
 constexpr std::size_t max_events = 256;
 
 bool is_done(const FrameQueue::Entry& entry) { return !entry.progress || entry.progress->done; }
@@ -26,8 +26,8 @@ void FrameQueue::resume() {
 }
 
 void FrameQueue::clear() {
-  std::deque<Entry>
-      dropped;  // Destroyed after the lock is released: a Finish may wait for jobs, which take it.
+  // Destroy the entries after unlocking: a Finish's destructor may wait for jobs, which need the lock.
+  std::deque<Entry> dropped;
   const std::scoped_lock lock(mutex_);
   dropped.swap(entries_);
   frames_ = 0;
@@ -45,7 +45,7 @@ bool FrameQueue::wait_until_drained() {
   return !interrupted_;
 }
 
-bool FrameQueue::held_up(std::size_t frames) const {
+bool FrameQueue::is_full_and_waiting(std::size_t frames) const {
   const std::scoped_lock lock(mutex_);
   return frames_ >= frames && !is_done(entries_.front());
 }
@@ -96,7 +96,7 @@ void FrameQueue::count(const std::function<void(Counters&)>& change) {
 FrameTicket::~FrameTicket() {
   const std::scoped_lock lock(queue_->mutex_);
   progress_->done = true;
-  progress_->took = FrameQueue::Clock::now() - progress_->start;
+  progress_->elapsed = FrameQueue::Clock::now() - progress_->start;
   if (!queue_->entries_.empty() && queue_->entries_.front().progress == progress_)
     queue_->head_done_.notify_one();
 }
@@ -119,8 +119,8 @@ void FrameTicket::count_skip() {
   queue_->count([](Counters& counters) { ++counters.skipped; });
 }
 
-void FrameTicket::count_states(std::size_t owners) {
-  queue_->count([&](Counters& counters) { counters.owners = owners; });
+void FrameTicket::count_states(std::size_t states) {
+  queue_->count([&](Counters& counters) { counters.states = states; });
 }
 
 }  // namespace ocellus

@@ -1,5 +1,5 @@
-// The asynchronous base's one FIFO. Frames and events enter in order, finish in any order, and leave in
-// order.
+// The FIFO inside an AsyncElement. Frames and events enter in order, finish in any order, and leave in their
+// original order.
 #pragma once
 
 #include <chrono>
@@ -13,32 +13,33 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// Puts what a frame's jobs found into its results. It runs in frame order, but not in the streaming thread.
+/// A callback that stores the output of a frame's jobs in its results. It runs in frame order, in the source
+/// pad's task.
 using Finish = std::function<void(FrameResults&)>;
 
-/// Since the element last started.
+/// Statistics since the element last started.
 struct Counters {
   std::uint64_t frames = 0;
   /// Frames that were not analysed, or were dropped, because the model could not keep up.
   std::uint64_t skipped = 0;
   std::uint64_t inferences = 0;
-  /// An inference in a batch of four counts as a quarter.
+  /// The number of batches. Each inference in a batch of four adds a quarter.
   double batches = 0;
   int largest_batch = 0;
-  /// The streams, tracks and tiles for which something is remembered now.
-  std::uint64_t owners = 0;
+  /// The number of streams, tracks and tiles for which state is currently kept.
+  std::uint64_t states = 0;
 };
 
 class FrameQueue {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// Under the queue's lock until it is done.
+  /// The progress of one frame's jobs. The queue's lock protects it until `done` is set.
   struct Progress {
     bool done = false;
     std::exception_ptr error;
     Clock::time_point start = Clock::now();
-    Clock::duration took{};
+    Clock::duration elapsed{};
   };
 
   /// A frame or an event.
@@ -49,22 +50,23 @@ class FrameQueue {
     Ref<GstEvent> event;
   };
 
-  /// Every wait ends, and fails until resume(). A new queue is interrupted.
+  /// Wakes every waiting thread, and makes waits fail until resume(). A new queue starts interrupted.
   void interrupt();
-  /// Drops all entries. Jobs that end later mark entries that no one reads.
+  /// Both drop all entries, and resume() also ends the interruption. Jobs of dropped frames can still finish
+  /// safely.
   void resume();
   void clear();
 
-  /// These two are false if they were interrupted.
+  /// These two return false if they were interrupted.
   bool wait_for_room(std::size_t frames);
   bool wait_until_drained();
-  /// Whether it holds that many frames, and the oldest still waits for its jobs.
-  bool held_up(std::size_t frames) const;
+  /// True if the queue holds at least `frames` frames and the oldest is still waiting for its jobs.
+  bool is_full_and_waiting(std::size_t frames) const;
   int unfinished_frames() const;
-  /// False, and the entry is dropped, while the queue is interrupted.
+  /// Drops the entry and returns false while the queue is interrupted.
   bool push(Entry entry);
 
-  /// Waits for the oldest entry to be done. It still counts as queued until sent().
+  /// Waits until the oldest entry is done, and removes it. The queue is not drained until sent() is called.
   std::optional<Entry> take();
   void sent();
 
@@ -84,8 +86,8 @@ class FrameQueue {
   Counters counters_;
 };
 
-/// Holds a frame in the queue. Its jobs share the ticket, and the frame is done when the last of them lets
-/// go. It does not refer to the element, so it may outlive it.
+/// Keeps a frame in the queue. The frame's jobs share the ticket, and the frame is done when the last of them
+/// releases it. A ticket does not refer to the element, so it may outlive the element.
 class FrameTicket {
  public:
   explicit FrameTicket(std::shared_ptr<FrameQueue> queue) : queue_(std::move(queue)) {}
@@ -94,13 +96,14 @@ class FrameTicket {
   FrameTicket& operator=(const FrameTicket&) = delete;
 
   const std::shared_ptr<FrameQueue::Progress>& progress() const { return progress_; }
-  /// The first error is posted when the frame's turn comes, in place of the frame.
+  /// Records an error. When the frame reaches the head of the queue, its first error is posted and the frame
+  /// is dropped.
   void fail(const std::exception_ptr& error);
   void count_inference(int batch_size);
-  /// These two are for the streaming thread.
+  /// Only the streaming thread may call count_skip() and is_skipped().
   void count_skip();
   bool is_skipped() const { return is_skipped_; }
-  void count_states(std::size_t owners);
+  void count_states(std::size_t states);
 
  private:
   std::shared_ptr<FrameQueue> queue_;

@@ -1,4 +1,4 @@
-// What the two base classes share: an element's property values, and the object that runs on them.
+// The per-element data that all base classes share: the property values, and the setup prepared from them.
 #pragma once
 
 #include <mutex>
@@ -11,19 +11,19 @@ namespace OCELLUS_PRIVATE ocellus {
 class Instance {
  public:
   Instance(GstElement* element, const ElementClass& type) : element_(element), type_(type) {}
-  /// It is made with the element, and lives as long.
+  /// Returns the element's Instance, which is created with the element and lives as long.
   static Instance& of(gpointer element);
 
   const ElementClass& type() const { return type_; }
   PropertyValue get(const Property& property) const;
-  /// While the element runs, the new setup is prepared here, in the caller's thread, so that frames keep
-  /// flowing. If that fails, the old value stays and the bus gets a warning.
+  /// Sets a property. If the element is running, this prepares the new setup in the caller's thread, so that
+  /// frames keep flowing. If that fails, the old value stays and a warning is posted on the bus.
   void set(const Property& property, const PropertyValue& value);
 
-  /// Prepares the setup and makes the object.
+  /// Prepares the setup and creates the element's C++ object.
   std::unique_ptr<Element> start();
   void stop();
-  /// For the streaming thread: hands the object any setup that is new.
+  /// Passes a pending setup, if there is one, to the object. Call this from the streaming thread.
   void apply_changes(Element& object);
 
  private:

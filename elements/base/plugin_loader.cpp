@@ -17,7 +17,7 @@ std::filesystem::path library_folder() {
 }
 
 void load_plugin() {
-  // Where it is once installed, and where it is in a build folder.
+  // The plugin's folder in an installation, and in a build folder.
   for (const char* folder : {"gstreamer-1.0", "elements"}) {
     const std::filesystem::path file = library_folder() / folder / "libgstocellus.so";
     if (!std::filesystem::exists(file)) continue;

@@ -1,3 +1,4 @@
+// Finds and loads the Ocellus GStreamer plugin, for applications that use the library.
 #pragma once
 
 #include "ocellus/pipeline.hpp"
@@ -6,7 +7,7 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// Where the plugin is that start_gstreamer() has loaded.
+/// Returns the folder of the plugin that start_gstreamer() loaded.
 std::filesystem::path plugin_folder();
 
 }  // namespace ocellus

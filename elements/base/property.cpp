@@ -8,10 +8,10 @@
 namespace ocellus {
 namespace {
 
-std::vector<std::string> words_of(const Yaml& list) {
-  std::vector<std::string> words;
-  for (const Yaml& item : list.list()) words.push_back(item.text());
-  return words;
+std::vector<std::string> strings_of(const Yaml& list) {
+  std::vector<std::string> items;
+  for (const Yaml& item : list.list()) items.push_back(item.text());
+  return items;
 }
 
 std::string relative_to(const std::filesystem::path& folder, const std::string& path) {
@@ -22,7 +22,7 @@ bool names_a_file(const std::string& model) { return model.find_first_of("./") !
 
 template <class Number>
 Number in_range(const Property& property, Number number, const Yaml& value, std::string_view what) {
-  if (const auto size = static_cast<double>(number); size < property.minimum || size > property.maximum) {
+  if (const auto real = static_cast<double>(number); real < property.minimum || real > property.maximum) {
     value.fail_expecting(
         property.maximum >= std::numeric_limits<int>::max()
             ? message("{} from {} up for '{}'", what, property.minimum, property.name)
@@ -48,8 +48,8 @@ Property& Property::as(Kind text_kind) {
   return *this;
 }
 
-Property& Property::one_of(std::vector<std::string> words) {
-  choices = std::move(words);
+Property& Property::one_of(std::vector<std::string> items) {
+  choices = std::move(items);
   initial = choices.at(static_cast<std::size_t>(std::get<std::int64_t>(initial)));
   return *this;
 }
@@ -73,28 +73,28 @@ PropertyValue Property::read(const Yaml& value, const std::filesystem::path& fol
     case Kind::path: return relative_to(folder, value.text());
     case Kind::model: return names_a_file(value.text()) ? relative_to(folder, value.text()) : value.text();
     case Kind::choice: return choices[value.choice(choices)];
-    case Kind::list: return value.is_list() ? detail::list_text(words_of(value)) : value.text();
+    case Kind::list: return value.is_list() ? detail::list_text(strings_of(value)) : value.text();
     case Kind::structured: return value.is_null() ? std::string() : to_string(value);
   }
   return value.text();
 }
 
 std::vector<std::string> detail::parse_list(const std::string& text, const std::string& property) {
-  if (trimmed(text).starts_with('[')) return words_of(Yaml::parse(text, property));
-  std::vector<std::string> words;
+  if (trimmed(text).starts_with('[')) return strings_of(Yaml::parse(text, property));
+  std::vector<std::string> items;
   for (const std::string& part : split(text, ',')) {
-    if (!trimmed(part).empty()) words.emplace_back(trimmed(part));
+    if (!trimmed(part).empty()) items.emplace_back(trimmed(part));
   }
-  return words;
+  return items;
 }
 
-std::string detail::list_text(const std::vector<std::string>& words) {
-  const auto plain = [](const std::string& word) {
-    return !word.empty() && trimmed(word) == word && word.find_first_of(",[") == std::string::npos;
+std::string detail::list_text(const std::vector<std::string>& items) {
+  const auto plain = [](const std::string& item) {
+    return !item.empty() && trimmed(item) == item && item.find_first_of(",[") == std::string::npos;
   };
-  if (std::ranges::all_of(words, plain)) return join(words, ",");
+  if (std::ranges::all_of(items, plain)) return join(items, ",");
   Yaml list{.kind = Yaml::Kind::list};
-  for (const std::string& word : words) list.items.push_back({.kind = Yaml::Kind::scalar, .scalar = word});
+  for (const std::string& item : items) list.items.push_back({.kind = Yaml::Kind::scalar, .scalar = item});
   return to_string(list);
 }
 
@@ -105,10 +105,10 @@ void store_properties(const std::vector<Property>& rows, const PropertyValues& v
     check(changed || !row.required, "the property '{}' is not set", row.name);
     if (!changed) continue;
     if (row.kind == Property::Kind::choice) {
-      const auto word = std::ranges::find(row.choices, std::get<std::string>(given->second));
-      check(word != row.choices.end(), "{}: expected one of {}, found '{}'", row.name, join(row.choices),
+      const auto item = std::ranges::find(row.choices, std::get<std::string>(given->second));
+      check(item != row.choices.end(), "{}: expected one of {}, found '{}'", row.name, join(row.choices),
             value_text(given->second));
-      row.store(settings, std::int64_t{word - row.choices.begin()});
+      row.store(settings, std::int64_t{item - row.choices.begin()});
     } else {
       row.store(settings, given->second);
     }

@@ -1,4 +1,5 @@
-// An element's properties, written once. The GObject specs, the YAML checks and the manual come from here.
+// Declares an element's properties in one table. The GParamSpecs, the YAML validation and the reference in
+// the manual are all generated from it.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +15,12 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// A flag, an integer, a number, or text for every other kind.
+/// Holds a flag, an integer or a number. Every other kind of property is held as text.
 using PropertyValue = std::variant<bool, std::int64_t, double, std::string>;
-/// By name. What is left out has its default.
+/// Values by property name. A property that is missing has its default.
 using PropertyValues = std::map<std::string, PropertyValue, std::less<>>;
 
-/// As gst-launch reads it, before any quoting.
+/// Formats a value as gst-launch reads it, without quoting.
 std::string value_text(const PropertyValue& value);
 
 struct Property {
@@ -28,18 +29,18 @@ struct Property {
     integer,
     number,
     text,
-    /// In YAML it is relative to the file. "-" and "" stay as they are.
+    /// A file path. In YAML it is relative to the YAML file, except that "-" and "" stay as they are.
     path,
-    /// A zoo name, or a path.
+    /// The name of a model in the zoo, or a path.
     model,
     /// One of `choices`.
     choice,
-    /// Of words: a,b or ["a, and more", b].
+    /// A list of strings, written as a,b or as ["a, and more", b].
     list,
     /// Any YAML value, as its text on one line.
     structured,
   };
-  /// The value of a number that may be left unset.
+  /// The value that means "not set" for an optional number.
   static constexpr double unset = -1;
 
   std::string name;
@@ -52,27 +53,28 @@ struct Property {
   bool required = false;
   /// Whether it may change while the element runs.
   bool live = false;
-  /// Puts a value into the element's settings. One that cannot be parsed is an error.
+  /// Stores a value in the element's settings. Throws if the value cannot be parsed.
   std::function<void(void* settings, const PropertyValue& value)> store;
 
-  /// These refine a row of a table.
+  /// Chainable setters, to call on the result of PropertyTable::add().
   Property& range(double low, double high);
   Property& as(Kind text_kind);
-  /// For an enum, in the order of its values.
-  Property& one_of(std::vector<std::string> words);
+  /// Names the values of an enum, in order.
+  Property& one_of(std::vector<std::string> items);
   Property& require();
   Property& while_playing();
 
-  /// The value that a YAML file in `folder` gives. A wrong one is an error that names its line.
+  /// Reads the value from a YAML file that is in `folder`. An invalid value throws an error that names its
+  /// line.
   PropertyValue read(const Yaml& value, const std::filesystem::path& folder) const;
 };
 
 namespace detail {
 
 std::vector<std::string> parse_list(const std::string& text, const std::string& property);
-std::string list_text(const std::vector<std::string>& words);
+std::string list_text(const std::vector<std::string>& items);
 
-/// The kind and the default of a property follow from the type and the value of its member.
+/// Derives a property's kind and default from the type and the initial value of its member.
 template <class Value>
 std::pair<Property::Kind, PropertyValue> describe_member(const Value& value) {
   using enum Property::Kind;
@@ -97,7 +99,7 @@ std::pair<Property::Kind, PropertyValue> describe_member(const Value& value) {
   }
 }
 
-/// A choice arrives as its index.
+/// Converts a property value to the member's type. A choice is passed as its index.
 template <class Value>
 Value member_from(const PropertyValue& value, const std::string& property) {
   if constexpr (std::is_same_v<Value, bool> || std::is_same_v<Value, double>) {
@@ -123,8 +125,8 @@ template <class Settings>
 struct PropertyTable {
   std::vector<Property> rows;
 
-  template <class Value, class Owner>
-  Property& add(const std::string& name, Value Owner::* member, const std::string& help) {
+  template <class Value, class Class>
+  Property& add(const std::string& name, Value Class::* member, const std::string& help) {
     static const Settings defaults{};
     auto [kind, initial] = detail::describe_member(defaults.*member);
     const auto store = [member, name](void* settings, const PropertyValue& value) {
@@ -147,12 +149,11 @@ struct PropertyTable {
     }
   }
 
-  /// A row that has been added, to refine it.
+  /// Returns a row that was added earlier, so that it can be modified.
   Property& operator[](std::string_view name) { return *std::ranges::find(rows, name, &Property::name); }
 };
 
-/// Stores each value into the settings that the rows were bound to. A required one that is missing is an
-/// error.
+/// Stores each value in the settings that the rows are bound to. Throws if a required property is not set.
 void store_properties(const std::vector<Property>& rows, const PropertyValues& values, void* settings);
 
 }  // namespace ocellus

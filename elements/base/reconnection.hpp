@@ -1,4 +1,4 @@
-// When a live source counts as lost, and how long to wait before the next try.
+// Reconnection settings: when a live source counts as frozen, and how long to wait between attempts.
 #pragma once
 
 #include <chrono>
@@ -10,26 +10,28 @@ namespace OCELLUS_PRIVATE ocellus {
 
 struct Reconnection {
   bool reconnect = true;
-  /// In seconds.
+  /// Both are in seconds.
   double timeout = 10;
   double max_backoff = 15;
 
   static void properties(PropertyTable<Reconnection>& table);
-  /// What to say of a stream whose last frame came `silence` ago; empty while that is not too long.
+  /// Returns the error text for a stream whose last frame came `silence` ago, or "" if that is within the
+  /// timeout.
   std::string frozen_after(std::chrono::duration<double> silence) const;
 };
 
-/// Waits that double, with some chance in them so that the cameras behind one switch do not return at once.
+/// Exponential backoff, with jitter so that cameras that failed together do not all reconnect at once.
 class Backoff {
  public:
-  explicit Backoff(const Reconnection& settings) : most_(settings.max_backoff) {}
+  explicit Backoff(const Reconnection& settings) : max_delay_(settings.max_backoff) {}
 
-  /// The wait after a connection that gave frames for that long. One that lasted starts the series afresh.
-  std::chrono::duration<double> next(std::chrono::duration<double> lasted);
+  /// Returns the delay after a connection that delivered frames for `uptime`. A stable connection resets the
+  /// backoff.
+  std::chrono::duration<double> next(std::chrono::duration<double> uptime);
 
  private:
-  double most_;
-  double last_ = 0;
+  double max_delay_;
+  double last_delay_ = 0;
 };
 
 }  // namespace ocellus

@@ -26,7 +26,7 @@ const ElementClass* class_of(GType type) {
   return static_cast<const ElementClass*>(g_type_get_qdata(type, class_quark()));
 }
 
-/// "inference-region" as "InferenceRegion".
+/// Converts "inference-region" to "InferenceRegion".
 std::string camel_case(std::string_view name) {
   std::string result;
   for (std::size_t i = 0; i < name.size(); ++i) {
@@ -47,7 +47,7 @@ int choice_index(const Property& row, const PropertyValue& value) {
   return static_cast<int>(std::ranges::find(row.choices, std::get<std::string>(value)) - row.choices.begin());
 }
 
-GParamSpec* make_spec(const Property& row, const std::string& owner) {
+GParamSpec* make_spec(const Property& row, const std::string& type_name) {
   const char* const name = row.name.c_str();
   const char* const help = row.help.c_str();
   const auto flags = static_cast<GParamFlags>(
@@ -65,7 +65,8 @@ GParamSpec* make_spec(const Property& row, const std::string& owner) {
                                  flags);
     }
     case Kind::choice:
-      return g_param_spec_enum(name, name, help, register_choices(owner + camel_case(row.name), row.choices),
+      return g_param_spec_enum(name, name, help,
+                               register_choices(type_name + camel_case(row.name), row.choices),
                                choice_index(row, row.initial), flags);
     default: return g_param_spec_string(name, name, help, std::get<std::string>(row.initial).c_str(), flags);
   }
@@ -91,7 +92,7 @@ void to_gvalue(const Property& row, const PropertyValue& value, GValue* result) 
   }
 }
 
-/// A property's id is its row, counted from 1.
+/// A property's id is the index of its row plus 1.
 void install_properties(GObjectClass* object_class, const std::vector<Property>& rows) {
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     Instance& instance = Instance::of(object);

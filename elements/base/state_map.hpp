@@ -6,7 +6,7 @@
 
 namespace ocellus {
 
-/// Whom something remembered belongs to.
+/// The key of per-stream, per-track or per-tile state.
 struct StateKey {
   /// 0 for the stream itself.
   std::int64_t track_id = 0;
@@ -14,14 +14,14 @@ struct StateKey {
   auto operator<=>(const StateKey&) const = default;
 };
 
-/// A value for each owner, which is freed when the owner has ended.
+/// Holds a value for each state key, and frees a track's values when the track has ended.
 template <class T>
 class StateMap {
  public:
-  /// No tracker says when it gives up, so a track has ended once it has been away for this many frames.
-  static constexpr std::int64_t frames_to_end = 300;
+  /// Trackers do not report the end of a track, so it counts as ended after this many frames without it.
+  static constexpr std::int64_t max_missing_frames = 300;
 
-  /// Once for every frame, analysed or not.
+  /// Frees the state of tracks that have ended. Call this once for every frame, analysed or not.
   void follow(const FrameResults& results) {
     ++frames_;
     if (entries_.empty()) return;
@@ -32,16 +32,16 @@ class StateMap {
       }
     }
     std::erase_if(entries_, [&](const auto& entry) {
-      return entry.first.track_id != 0 && frames_ - entry.second.last_seen >= frames_to_end;
+      return entry.first.track_id != 0 && frames_ - entry.second.last_seen >= max_missing_frames;
     });
   }
 
-  T& operator[](const StateKey& owner) {
-    return entries_.try_emplace(owner, Entry{T(), frames_}).first->second.value;
+  T& operator[](const StateKey& key) {
+    return entries_.try_emplace(key, Entry{T(), frames_}).first->second.value;
   }
-  /// Null if nothing is remembered.
-  const T* find(const StateKey& owner) const {
-    const auto entry = entries_.find(owner);
+  /// Returns null if the key has no value.
+  const T* find(const StateKey& key) const {
+    const auto entry = entries_.find(key);
     return entry != entries_.end() ? &entry->second.value : nullptr;
   }
   std::size_t size() const { return entries_.size(); }

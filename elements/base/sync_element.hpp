@@ -6,13 +6,14 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// An element that finishes each frame in the thread that brought it. See element.hpp for what else it needs.
+/// The base class of elements that process each frame in the streaming thread. element.hpp lists what else a
+/// subclass must declare.
 class SyncElement : public Element {
  public:
   static GType base_type();
 
   virtual void process(const Frame& frame) = 0;
-  /// The stream has ended. What is thrown here still reaches the bus, unlike in a destructor.
+  /// Called at EOS. An exception from here still reaches the bus, unlike one from a destructor.
   virtual void end_of_stream() {}
 };
 

@@ -1,3 +1,4 @@
+// The GstMeta that carries a frame's results. Copies of a buffer share the results until one of them edits.
 #include "ocellus/meta.hpp"
 
 #include <gst/video/video.h>
@@ -13,28 +14,29 @@ namespace {
 
 struct SharedResults {
   FrameResults results;
-  /// Not shared_ptr's count, which does not order another thread's last read before our first write.
-  std::atomic<int> holders = 1;
+  /// The reference count. shared_ptr::use_count() would not do, because it does not order another thread's
+  /// last read before this thread's first write.
+  std::atomic<int> ref_count = 1;
 };
 
 struct ResultsMeta {
   GstMeta parent;
   SharedResults* shared;
-  /// 0 until the frame is first scaled.
+  /// The frame's original size; 0 until the frame is first scaled.
   int source_width;
   int source_height;
 };
 
-ResultsMeta& ours(GstMeta* meta) { return *reinterpret_cast<ResultsMeta*>(meta); }
+ResultsMeta& as_results_meta(GstMeta* meta) { return *reinterpret_cast<ResultsMeta*>(meta); }
 
 void release(SharedResults* shared) {
-  if (shared != nullptr && --shared->holders == 0) delete shared;
+  if (shared != nullptr && --shared->ref_count == 0) delete shared;
 }
 
 FrameResults& unshare(ResultsMeta& meta) {
   if (meta.shared == nullptr) {
     meta.shared = new SharedResults;
-  } else if (meta.shared->holders > 1) {
+  } else if (meta.shared->ref_count > 1) {
     release(std::exchange(meta.shared, new SharedResults{meta.shared->results}));
   }
   return meta.shared->results;
@@ -49,19 +51,19 @@ GType api_type() {
 
 ResultsMeta* find_meta(GstBuffer* buffer) {
   GstMeta* const meta = gst_buffer_get_meta(buffer, api_type());
-  return meta != nullptr ? &ours(meta) : nullptr;
+  return meta != nullptr ? &as_results_meta(meta) : nullptr;
 }
 
 ResultsMeta& find_or_add_meta(GstBuffer* buffer);
 
 gboolean initialize(GstMeta* meta, gpointer /*params*/, GstBuffer* /*buffer*/) {
-  ours(meta).shared = nullptr;
-  ours(meta).source_width = 0;
-  ours(meta).source_height = 0;
+  as_results_meta(meta).shared = nullptr;
+  as_results_meta(meta).source_width = 0;
+  as_results_meta(meta).source_height = 0;
   return TRUE;
 }
 
-void finalize(GstMeta* meta, GstBuffer* /*buffer*/) { release(ours(meta).shared); }
+void finalize(GstMeta* meta, GstBuffer* /*buffer*/) { release(as_results_meta(meta).shared); }
 
 void scale(ResultsMeta& meta, int width, int height) {
   const FrameResults& before = meta.shared->results;
@@ -76,9 +78,9 @@ void scale(ResultsMeta& meta, int width, int height) {
 gboolean transform(GstBuffer* target, GstMeta* meta, GstBuffer* /*source*/, GQuark type, gpointer data) {
   const bool scaled = GST_VIDEO_META_TRANSFORM_IS_SCALE(type);
   if (!scaled && !GST_META_TRANSFORM_IS_COPY(type)) return FALSE;
-  const ResultsMeta& original = ours(meta);
+  const ResultsMeta& original = as_results_meta(meta);
   ResultsMeta& copy = find_or_add_meta(target);
-  ++original.shared->holders;
+  ++original.shared->ref_count;
   release(std::exchange(copy.shared, original.shared));
   copy.source_width = original.source_width;
   copy.source_height = original.source_height;
@@ -93,7 +95,7 @@ ResultsMeta& find_or_add_meta(GstBuffer* buffer) {
   static const GstMetaInfo* const info = gst_meta_register(
       api_type(), "OcellusResultsMeta", sizeof(ResultsMeta), initialize, finalize, transform);
   ResultsMeta* const meta = find_meta(buffer);
-  return meta != nullptr ? *meta : ours(gst_buffer_add_meta(buffer, info, nullptr));
+  return meta != nullptr ? *meta : as_results_meta(gst_buffer_add_meta(buffer, info, nullptr));
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ namespace {
 
 constexpr const char* context_type = "ocellus.stream";
 
-/// A gap is long if it is this long and also this many frames' worth, so that a time lapse is not all gaps.
+/// A gap in the timestamps is a discontinuity if it exceeds both this time and this many frame periods. The
+/// second limit keeps every frame of a time lapse from counting as one.
 constexpr GstClockTime long_gap = 10 * GST_SECOND;
 constexpr GstClockTime long_gap_frames = 10;
 
@@ -28,13 +29,13 @@ std::pair<int, int> visible_size(GstBuffer* buffer, const GstVideoInfo& info) {
   return {static_cast<int>(crop->width), static_cast<int>(crop->height)};
 }
 
-struct Origin {
+struct ResultsProbe {
   std::int64_t first_frame;
   std::optional<Stream> stream;
 };
 
-GstPadProbeReturn begin_results(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
-  auto& [first_frame, stream] = *static_cast<Origin*>(data);
+GstPadProbeReturn attach_results(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
+  auto& [first_frame, stream] = *static_cast<ResultsProbe*>(data);
   const Ref<GstElement> element(gst_pad_get_parent_element(pad));
   GstEvent* const event = GST_IS_EVENT(info->data) ? GST_PAD_PROBE_INFO_EVENT(info) : nullptr;
   if (!element || (event != nullptr && !is_serialized(event))) return GST_PAD_PROBE_OK;
@@ -91,13 +92,13 @@ void Stream::follow_caps(GstCaps* caps) {
 }
 
 void Stream::follow_segment(const GstSegment& segment) {
-  // A segment that only moves its end, or is sent again, continues the stream.
+  // A segment that is repeated, or changes only its end, is not a discontinuity.
   restart_ |= segment.format != segment_.format || segment.start != segment_.start ||
               segment.time != segment_.time || segment.base != segment_.base || segment.rate != segment_.rate;
   segment_ = segment;
 }
 
-/// Measured from the latest time ever seen, so that one frame from the past does not open a gap.
+/// Measures from the highest timestamp so far, so that one out-of-order frame does not look like a gap.
 bool Stream::ends_long_gap(GstBuffer* buffer) {
   const GstClockTime time = GST_BUFFER_PTS(buffer);
   if (!GST_CLOCK_TIME_IS_VALID(time) || (GST_CLOCK_TIME_IS_VALID(latest_) && time <= latest_)) return false;
@@ -117,7 +118,7 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
 
   const std::int64_t number = frames_++;
   const auto [width, height] = video_ ? visible_size(frame.buffer, *video_) : std::pair(0, 0);
-  if (frame.restarts && number > first_frame_) log_.debug("discontinuity: state starts afresh");
+  if (frame.restarts && number > first_frame_) log_.debug("discontinuity: resetting state");
   const FrameResults* const known = find_results(frame.buffer);
   if (known == nullptr || known->frame < 0) {
     FrameResults& results = frame.edit_results();
@@ -125,7 +126,7 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
     if (results.stream.empty()) results.stream = name_;
     if (results.width == 0) std::tie(results.width, results.height) = std::pair(width, height);
   }
-  // Some scalers copy metas without telling them.
+  // Some scalers copy metas without calling their scale transform.
   if (video_ && (frame.results().width != width || frame.results().height != height)) {
     scale_results(frame.buffer, width, height);
   }
@@ -157,8 +158,8 @@ void name_stream(GstElement* bin, const std::string& name) {
 void attach_results_at(GstPad* pad, std::int64_t first_frame) {
   const auto types =
       static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM);
-  gst_pad_add_probe(pad, types, begin_results, new Origin{first_frame},
-                    [](gpointer origin) { delete static_cast<Origin*>(origin); });
+  gst_pad_add_probe(pad, types, attach_results, new ResultsProbe{first_frame},
+                    [](gpointer probe) { delete static_cast<ResultsProbe*>(probe); });
 }
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-// What an element knows about the stream that passes through it.
+// Tracks the caps, the segment and the frame count of the stream that passes through an element.
 #pragma once
 
 #include <gst/video/video.h>
@@ -9,35 +9,35 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// A writable buffer that has results, with their stream, number and size filled in.
+/// A writable buffer whose results have their stream name, frame number and size filled in.
 struct Frame {
   GstBuffer* buffer = nullptr;
   GstCaps* caps = nullptr;
   /// Null unless the caps are raw video.
   const GstVideoInfo* video = nullptr;
-  /// In nanoseconds of stream time. It may be missing, repeat or go backward.
+  /// The stream time in nanoseconds. It may be missing, repeat or go backward.
   std::optional<std::int64_t> time;
-  /// The frame does not continue the ones before, so state must start afresh: it is the first, or follows a
-  /// seek, a new stream or a long gap in time.
+  /// True at a discontinuity, where state must be reset: on the first frame, and after a seek, a new stream
+  /// or a long gap in the timestamps.
   bool restarts = false;
 
   const FrameResults& results() const { return *find_results(buffer); }
   FrameResults& edit_results() const { return ocellus::edit_results(buffer); }
 };
 
-/// GStreamer's macro for this mixes two enums, which C++20 deprecates.
+/// Replaces GST_EVENT_IS_SERIALIZED, which mixes two enums in a way that C++20 deprecates.
 inline bool is_serialized(GstEvent* event) {
   return (gst_event_type_get_flags(GST_EVENT_TYPE(event)) & GST_EVENT_TYPE_SERIALIZED) != 0;
 }
 
-/// Follows the serialized events at a pad. For the pad's streaming thread only.
+/// Follows the serialized events at a pad. Only the pad's streaming thread may use it.
 class Stream {
  public:
-  /// `element` knows the stream's name.
+  /// The stream's name is read from `element`'s context; see name_stream().
   explicit Stream(GstElement* element, std::int64_t first_frame = 0);
 
   void follow(GstEvent* event);
-  /// The frame is valid until the next call of either function.
+  /// The returned frame is valid until the next call of follow() or next_frame().
   Frame next_frame(GstBuffer* writable_buffer);
 
  private:
@@ -58,17 +58,19 @@ class Stream {
   GstClockTime last_step_ = 0;
 };
 
-/// In nanoseconds. Nothing if the buffer has no timestamp, or lies before the segment.
+/// Returns the buffer's stream time in nanoseconds, or nothing if it has no timestamp or lies before the
+/// segment.
 std::optional<std::int64_t> stream_time(const GstSegment& segment, GstBuffer* buffer);
-/// A buffer that is passing the pad, with the pad's caps and segment.
+/// Wraps a buffer that is passing the pad in a sample, with the pad's caps and segment.
 Ref<GstSample> sample_at(GstPad* pad, GstBuffer* buffer);
-/// Makes the results follow a writable buffer to a new size.
+/// Scales the results of a writable buffer to a new frame size.
 void scale_results(GstBuffer* buffer, int width, int height);
 
-/// Gives this name to the results of every element in the bin, now or later. Call it before the bin starts.
+/// Sets the stream name for every element in the bin, including those added later. Call it before the bin
+/// starts.
 void name_stream(GstElement* bin, const std::string& name);
-/// Begins the results at this pad, so that frame numbers and source pixels are those of the frames that pass
-/// it, whatever later drops or scales them. Without it they begin at the first Ocellus element.
+/// Attaches results to each buffer at this pad, so that frame numbers and source coordinates refer to the
+/// frames here, even if later elements drop or scale them. Otherwise the first Ocellus element attaches them.
 void attach_results_at(GstPad* pad, std::int64_t first_frame = 0);
 
 }  // namespace ocellus

@@ -14,10 +14,11 @@
 namespace ocellus {
 namespace {
 
-/// Enough for the bursts of a network. Beyond it a live stream loses its oldest frame, so no delay builds up.
-constexpr std::size_t most_waiting_frames = 8;
+/// Enough to absorb network bursts. Beyond this a live stream drops its oldest frame, so that no delay builds
+/// up.
+constexpr std::size_t max_queued_frames = 8;
 
-/// Spares the decoder a copy of each frame to take its padding out.
+/// Advertises GstVideoMeta, so that the decoder need not copy each frame to remove its padding.
 GstPadProbeReturn accept_padded_frames(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
   GstQuery* const query = GST_PAD_PROBE_INFO_QUERY(info);
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
@@ -32,7 +33,7 @@ bool has_live_upstream(GstPad* pad) {
   return live != FALSE;
 }
 
-bool knows_its_size(GstElement* decoder) {
+bool has_known_size(GstElement* decoder) {
   g_autoptr(GstElement) source = nullptr;
   g_object_get(decoder, "source", &source, nullptr);
   gint64 bytes = -1;
@@ -115,7 +116,7 @@ void Feed::keep_connected() {
       frames_changed_.notify_all();
       return;
     }
-    was_lost_ = true;
+    was_disconnected_ = true;
     const auto delay =
         backoff.next(connection_.last_frame - connection_.first_frame.value_or(connection_.last_frame));
     lock.unlock();
@@ -159,7 +160,7 @@ std::string Feed::wait_for_loss_locked(std::unique_lock<std::mutex>& lock) {
       connection_changed_.wait(lock);
       continue;
     }
-    if (connection_.held_up) connection_.last_frame = Clock::now();
+    if (connection_.blocked) connection_.last_frame = Clock::now();
     const std::chrono::duration<double> silence = Clock::now() - connection_.last_frame;
     if (std::string problem = settings_.frozen_after(silence); !problem.empty()) return problem;
     connection_changed_.wait_for(lock, std::chrono::duration<double>(settings_.timeout) - silence);
@@ -180,15 +181,15 @@ Ref<GstElement> Feed::make_pipeline() {
 
   const Ref<GstElement> sink = element_named(pipeline.get(), "sink");
   const auto on_frame = +[](GstElement* receiver, GstBuffer* buffer, GstPad* pad, Feed* self) {
-    guarded(receiver, [&] { self->take(receiver, buffer, pad); });
+    guarded(receiver, [&] { self->on_frame_decoded(receiver, buffer, pad); });
   };
   g_signal_connect(sink.get(), "handoff", G_CALLBACK(on_frame), this);
   gst_pad_add_probe(GST_BASE_SINK_PAD(sink.get()), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, accept_padded_frames,
                     nullptr, nullptr);
 
-  const auto on_message = [](GstBus* /*bus*/, GstMessage* word, gpointer feed) {
-    Ref<GstMessage> owned(word);
-    if ((GST_MESSAGE_TYPE(word) & (GST_MESSAGE_ERROR | GST_MESSAGE_EOS)) == 0) return GST_BUS_DROP;
+  const auto on_message = [](GstBus* /*bus*/, GstMessage* bus_message, gpointer feed) {
+    Ref<GstMessage> owned(bus_message);
+    if ((GST_MESSAGE_TYPE(bus_message) & (GST_MESSAGE_ERROR | GST_MESSAGE_EOS)) == 0) return GST_BUS_DROP;
     Feed& self = *static_cast<Feed*>(feed);
     const std::scoped_lock lock(self.mutex_);
     if (!self.connection_.terminal_message && !self.connection_.closing)
@@ -202,7 +203,7 @@ Ref<GstElement> Feed::make_pipeline() {
 
 void Feed::set_up_source(GstElement* source) const {
   const std::string_view type = G_OBJECT_TYPE_NAME(source);
-  // Its own retries would only hide the loss.
+  // Disable souphttpsrc's own retries, which would hide a lost connection.
   if (type == "GstSoupHTTPSrc") g_object_set(source, "retries", 0, "timeout", 0U, nullptr);
   if (type != "GstRTSPSrc") return;
   g_object_set(source, "latency", static_cast<guint>(settings_.latency), nullptr);
@@ -210,14 +211,15 @@ void Feed::set_up_source(GstElement* source) const {
                           settings_.transport == Transport::tcp ? "tcp" : "udp+udp-mcast");
 }
 
-/// The first frame is the moment when all of the connection's pipeline can answer queries.
+/// Finds out whether the source is live. Only from the first frame on can the whole inner pipeline answer
+/// queries.
 void Feed::on_first_frame(GstElement* sink, GstPad* pad) {
   const bool live = has_live_upstream(pad);
   gint64 length = -1;
   if (!live) gst_pad_peer_query_duration(pad, GST_FORMAT_TIME, &length);
   const bool recording =
-      is_file_uri(settings_.uri) || (!live && (length > 0 || knows_its_size(connection_.decoder)));
-  // A live stream that comes in chunks, as HLS does, is spread out by the clock.
+      is_file_uri(settings_.uri) || (!live && (length > 0 || has_known_size(connection_.decoder)));
+  // A live stream that arrives in chunks, such as HLS, is paced by syncing to the clock.
   gst_base_sink_set_sync(GST_BASE_SINK(sink), static_cast<gboolean>(!live && !recording));
   const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
   Log(element_).info("connected to a {}: {}", recording ? "recording" : "live stream",
@@ -229,52 +231,53 @@ void Feed::on_first_frame(GstElement* sink, GstPad* pad) {
   duration_ = length > 0 ? length : -1;
 }
 
-void Feed::announce_return() {
+void Feed::post_recovery() {
   std::unique_lock lock(mutex_);
-  if (!std::exchange(was_lost_, false)) return;
+  if (!std::exchange(was_disconnected_, false)) return;
   lock.unlock();
   post_info(element_, {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED}, "frames are coming again");
 }
 
-void Feed::take(GstElement* sink, GstBuffer* buffer, GstPad* pad) {
+void Feed::on_frame_decoded(GstElement* sink, GstBuffer* buffer, GstPad* pad) {
   std::unique_lock lock(mutex_);
   const bool is_first = !connection_.first_frame;
   lock.unlock();
   if (is_first) on_first_frame(sink, pad);
   if (const std::string problem = describe_oversize(pad); !problem.empty())
     fail_as(ErrorKind::format, "{}", problem);
-  if (is_first) announce_return();
+  if (is_first) post_recovery();
   Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
   const GstClockTime running_time =
       gst_segment_to_running_time(&GST_BASE_SINK(sink)->segment, GST_FORMAT_TIME, buffer->pts);
   const GstClockTime now = gst_element_get_current_running_time(element_);
 
   lock.lock();
-  connection_.held_up = true;
+  connection_.blocked = true;
   frames_changed_.wait(
-      lock, [&] { return !is_recording_ || connection_.closing || frames_.size() < most_waiting_frames; });
-  connection_.held_up = false;
+      lock, [&] { return !is_recording_ || connection_.closing || frames_.size() < max_queued_frames; });
+  connection_.blocked = false;
   connection_.last_frame = Clock::now();
-  if (frames_.size() >= most_waiting_frames) {
+  if (frames_.size() >= max_queued_frames) {
     Log(element_).debug("dropping the oldest of {} frames that downstream has not taken", frames_.size());
     frames_.pop_front();
   }
   frames_.push_back({.buffer = Ref<GstBuffer>(gst_buffer_ref(buffer)),
                      .caps = std::move(caps),
-                     .time = is_recording_ ? running_time : place_in_time_locked(running_time, now),
+                     .time = is_recording_ ? running_time : retimestamp_locked(running_time, now),
                      .is_first = is_first});
   frames_changed_.notify_all();
 }
 
-/// Frames keep the source's spacing, unless that takes them ahead of the clock, as a late first frame would,
-/// or far behind it. Time never goes backward.
-GstClockTime Feed::place_in_time_locked(GstClockTime running_time, GstClockTime now) {
-  constexpr GstClockTimeDiff most_lag = GST_SECOND;
+/// Maps a live frame's time to the element's running time. Frames keep the source's spacing, unless that
+/// would put them ahead of the clock, as after a late first frame, or far behind it. The result always
+/// increases.
+GstClockTime Feed::retimestamp_locked(GstClockTime running_time, GstClockTime now) {
+  constexpr GstClockTimeDiff max_lag = GST_SECOND;
   GstClockTime time = GST_CLOCK_TIME_IS_VALID(now) ? now : 0;
   if (GST_CLOCK_TIME_IS_VALID(running_time)) {
     const GstClockTimeDiff offset = GST_CLOCK_DIFF(running_time, time);
     const GstClockTimeDiff lag = offset - connection_.offset.value_or(offset);
-    if (lag <= 0 || lag > most_lag) {
+    if (lag <= 0 || lag > max_lag) {
       connection_.offset = offset;
     } else {
       time -= std::min(time, static_cast<GstClockTime>(lag));

@@ -12,8 +12,9 @@
 
 namespace ocellus {
 
-/// The decoded frames of a URI, on one timeline over all connections. Each connection is a pipeline of its
-/// own, which a thread makes, watches and throws away, so none of its errors, ends or flushes get out.
+/// Decodes a URI, reconnects when needed, and keeps the frames of all connections on one timeline. Each
+/// connection is a separate inner pipeline, which a background thread creates, monitors and destroys, so its
+/// errors, EOS and flushes never reach the outer pipeline.
 class Feed : public Element {
  public:
   enum class Transport : std::uint8_t { tcp, udp };
@@ -26,22 +27,25 @@ class Feed : public Element {
   struct Decoded {
     Ref<GstBuffer> buffer;
     Ref<GstCaps> caps;
-    /// In the element's running time, or from the start of a recording.
+    /// The element's running time or, for a recording, the time from its start.
     GstClockTime time = GST_CLOCK_TIME_NONE;
-    /// Of its connection.
+    /// True for the first frame of a connection.
     bool is_first = false;
   };
 
-  /// `element` gives the clock, and posts a warning for each loss and a note on each return.
+  /// `element` provides the clock. It posts a warning when a connection is lost, and an info message when
+  /// frames resume.
   Feed(Settings settings, GstElement* element);
   ~Feed() override;
 
-  /// Waits for a frame, which has no buffer at the end and while flushing. A failure for good is thrown.
+  /// Waits for the next frame. Its buffer is null at the end of the stream and while flushing. Throws on a
+  /// failure that will not be retried.
   Decoded next();
   void set_flushing(bool flushing);
   bool is_flushing() const;
-  /// Whether it has turned out to be a recording, which can be made to wait; and how long that is, or -1.
+  /// True once the source is known to be a recording, which can be blocked without losing frames.
   bool is_recording() const;
+  /// The recording's duration in nanoseconds, or -1 if it is unknown.
   std::int64_t duration() const;
 
  private:
@@ -49,14 +53,14 @@ class Feed : public Element {
 
   struct Connection {
     GstElement* decoder = nullptr;
-    /// The first error, or the end.
+    /// The first error or EOS message.
     Ref<GstMessage> terminal_message;
     std::optional<Clock::time_point> first_frame;
     Clock::time_point last_frame = Clock::now();
-    /// From its running time to the element's.
+    /// The offset from the inner pipeline's running time to the element's.
     std::optional<GstClockTimeDiff> offset;
-    /// A frame waits for room, so the silence is not the source's fault.
-    bool held_up = false;
+    /// True while a frame waits for space in the queue. That time does not count towards the timeout.
+    bool blocked = false;
     bool closing = false;
   };
 
@@ -67,9 +71,9 @@ class Feed : public Element {
   std::string wait_for_loss_locked(std::unique_lock<std::mutex>& lock);
   void set_up_source(GstElement* source) const;
   void on_first_frame(GstElement* sink, GstPad* pad);
-  void announce_return();
-  void take(GstElement* sink, GstBuffer* buffer, GstPad* pad);
-  GstClockTime place_in_time_locked(GstClockTime running_time, GstClockTime now);
+  void post_recovery();
+  void on_frame_decoded(GstElement* sink, GstBuffer* buffer, GstPad* pad);
+  GstClockTime retimestamp_locked(GstClockTime running_time, GstClockTime now);
 
   const Settings settings_;
   GstElement* element_;
@@ -82,7 +86,7 @@ class Feed : public Element {
   GstClockTime latest_ = 0;
   bool is_recording_;
   std::int64_t duration_ = -1;
-  bool was_lost_ = false;
+  bool was_disconnected_ = false;
   bool flushing_ = false;
   bool stopping_ = false;
   /// No more frames will come.

@@ -1,4 +1,6 @@
-// A GstBaseSrc around a Feed.
+// ocellussrc: decodes a URI to raw video, and reconnects when it fails. It is a GstBaseSrc around a Feed.
+//
+//   gst-launch-1.0 ocellussrc uri=rtsp://camera/stream ! videoconvert ! autovideosink
 #include <gst/base/gstbasesrc.h>
 #include <gst/video/video.h>
 
@@ -11,21 +13,21 @@
 namespace ocellus {
 namespace {
 
-/// What a sink that follows the clock should allow for frames that come unevenly.
-constexpr GstClockTime jitter = 100 * GST_MSECOND;
+/// The latency reported for a live source, so that a syncing sink tolerates frames that arrive unevenly.
+constexpr GstClockTime jitter_latency = 100 * GST_MSECOND;
 
 class Src : public Feed {
  public:
   static constexpr ElementInfo info{"src", "Ocellus source",
-                                    "Gives a URI as raw video, and reconnects when it fails or freezes",
+                                    "Decodes a URI to raw video, and reconnects when it fails or freezes",
                                     Media::video};
   static GType base_type();
 
   static void properties(PropertyTable<Settings>& table) {
-    table.add("uri", &Settings::uri, "Any URI that GStreamer reads, as rtsp://... or v4l2:///dev/video0")
+    table.add("uri", &Settings::uri, "Any URI that GStreamer reads, such as rtsp://... or v4l2:///dev/video0")
         .require();
     table.include<Reconnection>();
-    table.add("transport", &Settings::transport, "How RTSP carries the video").one_of({"tcp", "udp"});
+    table.add("transport", &Settings::transport, "The transport protocol for RTSP").one_of({"tcp", "udp"});
     table.add("latency", &Settings::latency, "Milliseconds that RTSP waits for late packets");
   }
 
@@ -44,11 +46,12 @@ class Src : public Feed {
     Decoded frame = next();
     if (!frame.buffer) return is_flushing() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
     if (!caps_ || !gst_caps_is_equal(caps_.get(), frame.caps.get())) {
-      if (!announce(self, std::move(frame.caps))) {
+      if (!set_caps(self, std::move(frame.caps))) {
         return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(self)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
       }
     }
-    if (!takes_padding_ && is_padded(frame.buffer.get())) frame.buffer = packed(frame.buffer.get());
+    if (!downstream_accepts_padding_ && is_padded(frame.buffer.get()))
+      frame.buffer = without_padding(frame.buffer.get());
     GstBuffer* const buffer = gst_buffer_make_writable(frame.buffer.release());
     buffer->pts = frame.time;
     buffer->dts = GST_CLOCK_TIME_NONE;
@@ -58,12 +61,13 @@ class Src : public Feed {
   }
 
  private:
-  bool announce(GstBaseSrc* self, Ref<GstCaps> caps) {
+  bool set_caps(GstBaseSrc* self, Ref<GstCaps> caps) {
     if (!gst_video_info_from_caps(&layout_, caps.get()) || !gst_base_src_set_caps(self, caps.get()))
       return false;
     const Ref<GstQuery> query(gst_query_new_allocation(caps.get(), FALSE));
-    takes_padding_ = gst_pad_peer_query(GST_BASE_SRC_PAD(self), query.get()) &&
-                     gst_query_find_allocation_meta(query.get(), GST_VIDEO_META_API_TYPE, nullptr);
+    downstream_accepts_padding_ =
+        gst_pad_peer_query(GST_BASE_SRC_PAD(self), query.get()) &&
+        gst_query_find_allocation_meta(query.get(), GST_VIDEO_META_API_TYPE, nullptr);
     caps_ = std::move(caps);
     return true;
   }
@@ -74,7 +78,7 @@ class Src : public Feed {
                                 std::equal(meta->offset, meta->offset + meta->n_planes, layout_.offset));
   }
 
-  Ref<GstBuffer> packed(GstBuffer* padded) const {
+  Ref<GstBuffer> without_padding(GstBuffer* padded) const {
     Ref<GstBuffer> copy(gst_buffer_new_allocate(nullptr, layout_.size, nullptr));
     copy->duration = padded->duration;
     GstVideoFrame from;
@@ -91,7 +95,7 @@ class Src : public Feed {
 
   Ref<GstCaps> caps_;
   GstVideoInfo layout_{};
-  bool takes_padding_ = false;
+  bool downstream_accepts_padding_ = false;
 };
 
 struct SrcBase {
@@ -103,7 +107,7 @@ struct SrcBase {
 Src*& running(gpointer self) { return static_cast<SrcBase*>(self)->running; }
 GstBaseSrcClass* parent_class() { return GST_BASE_SRC_CLASS(g_type_class_peek_static(GST_TYPE_BASE_SRC)); }
 
-/// Returns whether there was one to use.
+/// Calls `use` on the running source under the object lock. Returns false if there is none.
 template <class Use>
 bool with_running(GstBaseSrc* self, const Use& use) {
   GST_OBJECT_LOCK(self);
@@ -113,7 +117,7 @@ bool with_running(GstBaseSrc* self, const Use& use) {
   return source != nullptr;
 }
 
-/// Returns the one before.
+/// Returns the previous source, so that it is destroyed outside the lock.
 std::unique_ptr<Element> replace_running(GstBaseSrc* self, std::unique_ptr<Element> source) {
   GST_OBJECT_LOCK(self);
   std::unique_ptr<Element> before(running(self));
@@ -153,7 +157,7 @@ gboolean query(GstBaseSrc* self, GstQuery* query) {
     duration = source.duration();
   });
   if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
-    gst_query_set_latency(query, static_cast<gboolean>(!is_recording), is_recording ? 0 : jitter,
+    gst_query_set_latency(query, static_cast<gboolean>(!is_recording), is_recording ? 0 : jitter_latency,
                           GST_CLOCK_TIME_NONE);
     return TRUE;
   }
@@ -183,7 +187,7 @@ void initialize_class(gpointer object_class, gpointer /*data*/) {
   base->unlock_stop = set_flushing<false>;
   base->create = create;
   base->query = query;
-  // The caps are those of the frames, when they come.
+  // Skip negotiation: create() sets the caps from each decoded frame.
   base->negotiate = [](GstBaseSrc* /*self*/) -> gboolean { return TRUE; };
 }
 

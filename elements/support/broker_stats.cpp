@@ -5,20 +5,20 @@
 namespace ocellus {
 namespace {
 
-std::mutex deliveries_mutex;
-std::map<std::string, BrokerStats> deliveries_by_broker;
+std::mutex stats_mutex;
+std::map<std::string, BrokerStats> stats_by_broker;
 
 }  // namespace
 
 BrokerStats& broker_stats(const std::string& broker) {
-  const std::scoped_lock lock(deliveries_mutex);
-  return deliveries_by_broker[broker];
+  const std::scoped_lock lock(stats_mutex);
+  return stats_by_broker[broker];
 }
 
 std::map<std::string, const BrokerStats*> all_broker_stats() {
-  const std::scoped_lock lock(deliveries_mutex);
+  const std::scoped_lock lock(stats_mutex);
   std::map<std::string, const BrokerStats*> all;
-  for (const auto& [broker, deliveries] : deliveries_by_broker) all[broker] = &deliveries;
+  for (const auto& [broker, stats] : stats_by_broker) all[broker] = &stats;
   return all;
 }
 

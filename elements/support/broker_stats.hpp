@@ -1,4 +1,4 @@
-// What has become of the messages for each broker. The publishers count, and the metrics read.
+// Message counts for each broker. The publishers update them, and the metrics report them.
 #pragma once
 
 #include <atomic>
@@ -18,7 +18,7 @@ struct BrokerStats {
   std::atomic<int> failing = 0;
 };
 
-/// They last as long as the process, so a source that restarts hides no loss.
+/// The counts last as long as the process, so restarting a source does not reset its losses.
 BrokerStats& broker_stats(const std::string& broker);
 std::map<std::string, const BrokerStats*> all_broker_stats();
 

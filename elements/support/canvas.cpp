@@ -8,10 +8,11 @@
 namespace ocellus {
 namespace {
 
-constexpr int full = 255;
+constexpr int max_alpha = 255;
 
 void mix(std::uint8_t& sample, int level, int opacity) {
-  sample = static_cast<std::uint8_t>((sample * (full - opacity) + level * opacity + full / 2) / full);
+  sample = static_cast<std::uint8_t>((sample * (max_alpha - opacity) + level * opacity + max_alpha / 2) /
+                                     max_alpha);
 }
 
 std::uint8_t to_level(float value) {
@@ -22,15 +23,15 @@ bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(poi
 
 }  // namespace
 
-Canvas::Canvas(const MappedFrame& picture) : picture_(picture.view()) {
+Canvas::Canvas(const MappedFrame& frame) : image_(frame.view()) {
   const auto channel = [&](std::size_t plane, int offset, int step, int x_shift = 0, int y_shift = 0) {
-    return Channel{picture.writable_plane(plane) + offset, picture_.planes.at(plane).stride, step, x_shift,
+    return Channel{frame.writable_plane(plane) + offset, image_.planes.at(plane).stride, step, x_shift,
                    y_shift};
   };
   const auto packed = [&](int step, int red, int green, int blue) {
     return std::vector{channel(0, red, step), channel(0, green, step), channel(0, blue, step)};
   };
-  switch (picture_.format) {
+  switch (image_.format) {
     using enum PixelFormat;
     case i420: channels_ = {channel(0, 0, 1), channel(1, 0, 1, 1, 1), channel(2, 0, 1, 1, 1)}; break;
     case nv12: channels_ = {channel(0, 0, 1), channel(1, 0, 2, 1, 1), channel(1, 1, 2, 1, 1)}; break;
@@ -58,7 +59,7 @@ std::array<std::uint8_t, 3> Canvas::levels_of(Color color) const {
     return {to_level(red * gray_weights[0] + green * gray_weights[1] + blue * gray_weights[2])};
   if (channels_[1].x_shift == 0) return {color.red, color.green, color.blue};
   // The equations of YuvCoefficients, solved for Y, U and V.
-  const YuvCoefficients to_rgb = yuv_coefficients(picture_.matrix, picture_.range);
+  const YuvCoefficients to_rgb = yuv_coefficients(image_.matrix, image_.range);
   const float from_blue = -to_rgb.g_u / to_rgb.b_u;
   const float from_red = -to_rgb.g_v / to_rgb.r_v;
   const float luma = (green + from_blue * blue + from_red * red) / (1 + from_blue + from_red);
@@ -72,7 +73,7 @@ void Canvas::blend(const PixelRect& rect, Color color, const Coverage& coverage)
   const std::array<std::uint8_t, 3> levels = levels_of(color);
   const int right = rect.x + rect.width;
   const int bottom = rect.y + rect.height;
-  // A chroma sample takes the mean coverage of the pixels that it stands for.
+  // A subsampled chroma sample uses the mean coverage of its pixels.
   const auto mean_coverage = [&](const Channel& channel, int column, int row) {
     const int x_end = std::min((column + 1) << channel.x_shift, right);
     const int y_end = std::min((row + 1) << channel.y_shift, bottom);
@@ -88,14 +89,14 @@ void Canvas::blend(const PixelRect& rect, Color color, const Coverage& coverage)
       for (int column = rect.x >> channel.x_shift; column <= (right - 1) >> channel.x_shift; ++column) {
         const int covered =
             channel.x_shift == 0 ? coverage(column, row) : mean_coverage(channel, column, row);
-        if (covered > 0) mix(channel.at(column, row), levels[i], covered * color.opacity / full);
+        if (covered > 0) mix(channel.at(column, row), levels[i], covered * color.opacity / max_alpha);
       }
     }
   }
 }
 
 void Canvas::fill(const PixelRect& rect, Color color) {
-  blend(visible(Box::of(rect)), color, [](int /*x*/, int /*y*/) { return full; });
+  blend(visible(Box::of(rect)), color, [](int /*x*/, int /*y*/) { return max_alpha; });
 }
 
 void Canvas::stamp(const Stencil& stencil, int x, int y, Color color) {
@@ -107,27 +108,27 @@ void Canvas::stamp(const Stencil& stencil, int x, int y, Color color) {
 void Canvas::line(Point from, Point to, float thickness, Color color) {
   if (!is_finite(from) || !is_finite(to)) return;
   if (from.y > to.y) std::swap(from, to);
-  const float reach = thickness / 2 + 0.5F;
+  const float radius = thickness / 2 + 0.5F;
   const Point along{to.x - from.x, to.y - from.y};
   const float length_squared = std::max(along.x * along.x + along.y * along.y, 1e-6F);
   const auto coverage = [&](int column, int row) {
     const Point offset{static_cast<float>(column) + 0.5F - from.x, static_cast<float>(row) + 0.5F - from.y};
-    const float share = std::clamp((offset.x * along.x + offset.y * along.y) / length_squared, 0.0F, 1.0F);
-    const Point gap{offset.x - share * along.x, offset.y - share * along.y};
-    const float inside = reach - std::sqrt(gap.x * gap.x + gap.y * gap.y);
-    return inside > 0 ? static_cast<int>(std::min(inside, 1.0F) * full) : 0;
+    const float fraction = std::clamp((offset.x * along.x + offset.y * along.y) / length_squared, 0.0F, 1.0F);
+    const Point gap{offset.x - fraction * along.x, offset.y - fraction * along.y};
+    const float inside = radius - std::sqrt(gap.x * gap.x + gap.y * gap.y);
+    return inside > 0 ? static_cast<int>(std::min(inside, 1.0F) * max_alpha) : 0;
   };
-  const auto x_at = [&](float y, float when_level) {
-    return from.x + along.x * (along.y > 0 ? std::clamp((y - from.y) / along.y, 0.0F, 1.0F) : when_level);
+  const auto x_at = [&](float y, float if_horizontal) {
+    return from.x + along.x * (along.y > 0 ? std::clamp((y - from.y) / along.y, 0.0F, 1.0F) : if_horizontal);
   };
-  // In bands, so that a slanted line costs its length rather than its bounding box. They start on even rows,
-  // as chroma does.
+  // Draw in horizontal bands, so that the cost of a slanted line follows its length rather than its bounding
+  // box. Bands start on even rows, to line up with subsampled chroma.
   constexpr int band = 8;
-  const PixelRect rows = visible({0, from.y - reach, 1, to.y + reach});
+  const PixelRect rows = visible({0, from.y - radius, 1, to.y + radius});
   for (int row = rows.y / band * band; row < rows.y + rows.height; row += band) {
     const auto top = static_cast<float>(row);
-    const auto [left, right] = std::minmax({x_at(top - reach, 0), x_at(top + band + reach, 1)});
-    blend(visible({left - reach, top, right + reach, top + band}), color, coverage);
+    const auto [left, right] = std::minmax({x_at(top - radius, 0), x_at(top + band + radius, 1)});
+    blend(visible({left - radius, top, right + radius, top + band}), color, coverage);
   }
 }
 

@@ -1,3 +1,4 @@
+// Draws shapes and masks directly on a mapped video frame.
 #pragma once
 
 #include <vector>
@@ -30,8 +31,8 @@ struct Stencil {
         coverage(static_cast<std::size_t>(columns) * static_cast<std::size_t>(rows)) {}
 };
 
-/// Paints on a picture in its own format, touching only the pixels under each shape. Whatever lies outside
-/// the picture is left out.
+/// Draws on a frame in its own pixel format, touching only the pixels under each shape. Shapes are clipped to
+/// the frame.
 class Canvas {
  public:
   /// One of Y, U and V, or of R, G and B.
@@ -39,26 +40,26 @@ class Canvas {
     std::uint8_t* start;
     std::ptrdiff_t stride;
     std::ptrdiff_t step;
-    /// Each sample stands for 2^shift pixels.
+    /// Chroma subsampling: each sample covers 2^shift pixels.
     int x_shift = 0;
     int y_shift = 0;
 
     std::uint8_t& at(int column, int row) const { return start[row * stride + column * step]; }
   };
 
-  /// The picture must be mapped for writing.
-  explicit Canvas(const MappedFrame& picture);
+  /// The frame must be mapped for writing.
+  explicit Canvas(const MappedFrame& frame);
 
-  int width() const { return picture_.width; }
-  int height() const { return picture_.height; }
+  int width() const { return image_.width; }
+  int height() const { return image_.height; }
   const std::vector<Channel>& channels() const { return channels_; }
 
   void fill(const PixelRect& rect, Color color);
-  /// With its top left corner at (x, y).
+  /// Draws the stencil with its top left corner at (x, y).
   void stamp(const Stencil& stencil, int x, int y, Color color);
-  /// Smooth, with round ends, so that a line from a point to itself is a dot.
+  /// Draws an antialiased line with round ends, so a line from a point to itself is a dot.
   void line(Point from, Point to, float thickness, Color color);
-  /// Each of the mask's cells in the colour that its value picks.
+  /// Blends each cell of the mask with the colour that its value indexes.
   void tint(const Mask& mask, const std::array<Color, 256>& colors);
 
  private:
@@ -67,7 +68,7 @@ class Canvas {
   template <class Coverage>
   void blend(const PixelRect& rect, Color color, const Coverage& coverage);
 
-  ImageView picture_;
+  ImageView image_;
   std::vector<Channel> channels_;
 };
 

@@ -16,7 +16,7 @@ std::string factory_name(GstObject* object) {
   return factory != nullptr ? GST_OBJECT_NAME(factory) : "GStreamer";
 }
 
-/// As audio/x-wav; empty if the source's type was never found.
+/// Returns the source's media type, such as audio/x-wav, or "" if typefind did not find one.
 std::string media_type(GstElement* source) {
   g_autoptr(GstElement) finder = gst_bin_get_by_name(GST_BIN(source), "typefind");
   g_autoptr(GstCaps) caps = nullptr;
@@ -26,7 +26,7 @@ std::string media_type(GstElement* source) {
              : "";
 }
 
-/// Frames that are too large show only as a failure to agree on a format.
+/// Looks for oversized frames in the bin, which GStreamer reports only as a negotiation failure.
 std::string describe_oversize_in(GstElement* bin) {
   std::string problem;
   const auto at_pad = [](GstElement* /*element*/, GstPad* pad, gpointer text) -> gboolean {
@@ -39,7 +39,7 @@ std::string describe_oversize_in(GstElement* bin) {
   return problem;
 }
 
-/// The caller owns them.
+/// Returns the pad's current caps, or else the caps that it could have. The caller owns the reference.
 GstCaps* possible_caps(GstPad* pad) {
   GstCaps* const current = gst_pad_get_current_caps(pad);
   return current != nullptr ? current : gst_pad_query_caps(pad, nullptr);
@@ -47,20 +47,20 @@ GstCaps* possible_caps(GstPad* pad) {
 
 }  // namespace
 
-std::string bus_error_text(GstMessage* complaint) {
+std::string bus_error_text(GstMessage* bus_message) {
   g_autoptr(GError) error = nullptr;
   g_autofree char* debug = nullptr;
-  (GST_MESSAGE_TYPE(complaint) == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
-      complaint, &error, &debug);
-  // Other people's elements keep the cause for the debug text, after a line about their own source code.
+  (GST_MESSAGE_TYPE(bus_message) == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
+      bus_message, &error, &debug);
+  // Third-party elements put the cause in the debug text, after a line that gives their source location.
   const std::vector<std::string> lines = split(trimmed(debug != nullptr ? debug : ""), '\n');
   return lines.size() < 2 ? error->message : message("{} ({})", error->message, lines[1]);
 }
 
-std::string describe_bus_error(GstMessage* complaint) {
-  const std::string element = factory_name(GST_MESSAGE_SRC(complaint));
+std::string describe_bus_error(GstMessage* bus_message) {
+  const std::string element = factory_name(GST_MESSAGE_SRC(bus_message));
   return message("{}: {}", element.substr(element.starts_with(our_prefix) ? our_prefix.size() : 0),
-                 bus_error_text(complaint));
+                 bus_error_text(bus_message));
 }
 
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted) {

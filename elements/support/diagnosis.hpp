@@ -1,4 +1,4 @@
-// GStreamer's errors and warnings, put so that a person can act on them.
+// Turns GStreamer's errors and warnings into text that a user can act on.
 #pragma once
 
 #include <gst/gst.h>
@@ -9,15 +9,17 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// The step or element that posted it, and what it said.
-std::string describe_bus_error(GstMessage* complaint);
-/// Only what it said.
-std::string bus_error_text(GstMessage* complaint);
-/// For an error from inside `source`. Where that holds no `wanted` ("video"), it says what it holds instead.
+/// Returns the name of the step or element that posted an error or a warning, followed by its text.
+std::string describe_bus_error(GstMessage* bus_message);
+/// Returns only the text of an error or a warning.
+std::string bus_error_text(GstMessage* bus_message);
+/// Describes an error from inside `source`. If the source has no `wanted` media, such as "video", the text
+/// says what it has instead.
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted);
-/// Empty unless the pad's frames have a fixed size that is over the limit.
+/// Returns an error text if the pad's frames have a fixed size that is over the limit, or else "".
 std::string describe_oversize(GstPad* source_pad);
-/// Empty unless all that the pad can give is in a device's memory. Then it says what to put after it.
+/// If the pad can only produce frames in device memory, returns an error text that suggests a download
+/// element. Otherwise returns "".
 std::string describe_device_memory(GstPad* source_pad);
 /// Throws an Error unless the gst-launch fragment parses, and gives frames that our elements can take.
 /// `has_input` says whether it follows other elements.

@@ -9,14 +9,14 @@ bool is_installed(const char* element) {
   return Ref<GstElementFactory>(gst_element_factory_find(element)) != nullptr;
 }
 
-std::string h264_encoder(bool prompt) {
+std::string h264_encoder(bool low_latency) {
   if (is_installed("x264enc")) {
     // With B-frames and uneven timestamps, MP4's edit list would hide the last frames.
     return message("x264enc speed-preset=veryfast bframes=0 pass=qual quantizer=23 bitrate=50000{}",
-                   prompt ? " tune=zerolatency key-int-max=25" : "");
+                   low_latency ? " tune=zerolatency key-int-max=25" : "");
   }
   expect_h264_encoder();
-  return message("openh264enc rate-control=off{} ! h264parse", prompt ? " gop-size=25" : "");
+  return message("openh264enc rate-control=off{} ! h264parse", low_latency ? " gop-size=25" : "");
 }
 
 }  // namespace
@@ -51,10 +51,10 @@ void expect_h264_encoder() {
         "encoding video needs GStreamer's x264enc or openh264enc, and found neither");
 }
 
-std::string h264_encoder_line(bool prompt, const std::string& filter) {
-  // Every player takes 4:2:0, which needs even sides.
+std::string h264_encoder_line(bool low_latency, const std::string& filter) {
+  // Every player supports 4:2:0, which needs an even width and height.
   return message("videoconvertscale ! capsfilter name={} caps={} ! {}", filter,
-                 "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2]", h264_encoder(prompt));
+                 "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2]", h264_encoder(low_latency));
 }
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-// For those who build pipelines out of other people's elements.
+// Helpers for building and inspecting pipelines of standard GStreamer elements.
 #pragma once
 
 #include <string>
@@ -9,17 +9,18 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// Any mistake in the line is an error.
+/// Parses a gst-launch line. Throws on any mistake, even one that GStreamer could recover from.
 Ref<GstElement> parse_launch(const std::string& line);
-/// The named element of a bin, which must have it.
+/// Returns the named element, which must be in the bin.
 Ref<GstElement> element_named(GstElement* bin, const std::string& name);
-/// Every element in the bin, at any depth. There are none if it is not a bin.
+/// Returns every element in the bin, at any depth, or none if `bin` is not a bin.
 std::vector<Ref<GstElement>> elements_in(GstElement* bin);
 
 /// Throws an Error unless an H.264 encoder is installed.
 void expect_h264_encoder();
-/// Elements that turn any raw video into H.264. When `prompt`, they hold back no frame and make a key frame
-/// every 25. It is an error if there is no encoder. `filter` names the capsfilter in front of it.
-std::string h264_encoder_line(bool prompt, const std::string& filter = "encodable");
+/// Returns a gst-launch fragment that encodes any raw video as H.264. With `low_latency`, the encoder delays
+/// no frames and emits a key frame every 25. `filter` names the capsfilter before the encoder. Throws if no
+/// encoder is installed.
+std::string h264_encoder_line(bool low_latency, const std::string& filter = "encodable");
 
 }  // namespace ocellus

@@ -64,11 +64,11 @@ GstVideoInfo video_info_of(const ImageView& pixels) {
   return info;
 }
 
-/// Where the frame that the caps describe starts in the buffer's picture.
+/// Returns the visible rectangle of the buffer, which a crop meta may reduce.
 PixelRect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
   PixelRect part{0, 0, info.width, info.height};
   if (const GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(buffer)) {
-    // Some producers put the cropped size into the caps, and others the whole.
+    // Some producers put the cropped size into the caps, and others the full size.
     part = {static_cast<int>(crop->x), static_cast<int>(crop->y), static_cast<int>(crop->width),
             static_cast<int>(crop->height)};
   }
@@ -131,7 +131,7 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlag
            .matrix = color_matrix(info),
            .range = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 ? ColorRange::full
                                                                           : ColorRange::limited};
-  // With no reference of the map's own, the buffer stays writable and can take results.
+  // NO_REF keeps the buffer writable while it is mapped, so that results can still be added.
   const auto flags = static_cast<GstMapFlags>(access | static_cast<int>(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
   if (gst_video_frame_map(&frame_, &info, buffer, flags) == FALSE)
     fail_as(
@@ -140,7 +140,7 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlag
         "reach",
         info.width, info.height, GST_VIDEO_INFO_NAME(&info), gst_buffer_get_size(buffer));
 
-  // Going by component puts YV12's planes into I420's order.
+  // Iterating by component puts YV12's planes into I420's order.
   const GstVideoFormatInfo* const format = info.finfo;
   for (std::size_t component = 0; component < format->n_planes; ++component) {
     const auto plane = format->plane[component];

@@ -1,3 +1,4 @@
+// Converts between GStreamer's video buffers and the runtime's ImageView.
 #pragma once
 
 #include <gst/video/video.h>
@@ -12,13 +13,13 @@ namespace OCELLUS_PRIVATE ocellus {
 
 /// The caps of the frames that MappedFrame can map.
 std::string mappable_caps();
-/// An Error unless each side is from 1 to the limit.
+/// Throws unless the width and the height are both from 1 to ImageView::max_side.
 void expect_frame_size(int width, int height);
-/// A new frame with these pixels, whose caps have their matrix and range, and no frame rate.
+/// Copies the pixels into a new sample. Its caps have their colour matrix and range, and no frame rate.
 Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp);
 
-/// A buffer's pixels, mapped for as long as this lives. It honours strides and the crop meta, and takes the
-/// matrix and the range from the caps. It holds no reference: the buffer must outlive it.
+/// Maps a buffer's pixels for the lifetime of this object. It honours strides and the crop meta, and takes
+/// the colour matrix and range from the caps. It holds no reference, so the buffer must outlive it.
 class MappedFrame {
  public:
   MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access = GST_MAP_READ);
@@ -27,7 +28,7 @@ class MappedFrame {
   MappedFrame& operator=(const MappedFrame&) = delete;
 
   const ImageView& view() const { return view_; }
-  /// The start of one of view()'s planes, in a picture that was mapped with GST_MAP_READWRITE.
+  /// The start of one of view()'s planes, in a frame that was mapped with GST_MAP_READWRITE.
   std::uint8_t* writable_plane(std::size_t index) const { return planes_.at(index); }
 
  private:

@@ -10,7 +10,7 @@ class MissingUpstreamWarning {
  public:
   MissingUpstreamWarning(GstElement* element, const char* warning) : element_(element), warning_(warning) {}
 
-  /// Call this for each frame that could have had it.
+  /// Call this for each frame on which the upstream element could have provided its results.
   void note(bool provided, SourceLocation where = SourceLocation::current()) {
     done_ |= provided;
     if (done_ || ++frames_without_ < max_frames_without) return;

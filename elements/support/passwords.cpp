@@ -8,7 +8,7 @@ namespace ocellus {
 
 std::string without_passwords(std::string_view text) {
   static const std::array patterns{
-      // Up to the last @, since people do not escape the ones in their passwords, or the spaces.
+      // Match up to the last @, because users often leave @ and spaces unescaped in a URI's password.
       R"(://[^\s:/]*:\K(?:\S*(?=@)|(?!\d+(?:[/\s"':]|$))[^\n@]*(?=@)))",
       R"((?i)(?:(?:\b|_)(?:password|passwd|passphrase|pwd|pw|secret|token)|[?&]pass)=\K(?:"(?:\\.|[^"\\])*"|[^\s&"']+))",
   };

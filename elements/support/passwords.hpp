@@ -6,7 +6,8 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// The text with *** for the password of each URI in it, and for the values of settings such as `password=`.
+/// Returns the text with *** in place of each URI's password, and of the values of settings such as
+/// `password=`.
 std::string without_passwords(std::string_view text);
 
 }  // namespace ocellus

@@ -6,9 +6,9 @@
 
 namespace ocellus {
 
-std::string substitute(std::string pattern, std::string_view mark, std::string_view text) {
-  for (std::size_t at = 0; (at = pattern.find(mark, at)) != std::string::npos; at += text.size()) {
-    pattern.replace(at, mark.size(), text);
+std::string substitute(std::string pattern, std::string_view placeholder, std::string_view text) {
+  for (std::size_t at = 0; (at = pattern.find(placeholder, at)) != std::string::npos; at += text.size()) {
+    pattern.replace(at, placeholder.size(), text);
   }
   return pattern;
 }

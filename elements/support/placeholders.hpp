@@ -1,4 +1,4 @@
-// Names such as {stream} in paths.
+// Substitutes placeholders such as {stream} in paths and topics.
 #pragma once
 
 #include <string>
@@ -7,9 +7,10 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// The pattern with each `mark`, such as "{stream}", replaced by the text as it is.
-std::string substitute(std::string pattern, std::string_view mark, std::string_view text);
-/// Any text as one part of a path, with no mark in it. Different texts stay different.
+/// Replaces each `placeholder` in the pattern, such as "{stream}", with the text, unescaped.
+std::string substitute(std::string pattern, std::string_view placeholder, std::string_view text);
+/// Percent-encodes text so that it is one path component and contains no placeholder. Different texts give
+/// different names.
 std::string escape_file_name(std::string_view text);
 
 }  // namespace ocellus

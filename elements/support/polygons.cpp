@@ -8,31 +8,32 @@
 namespace ocellus {
 namespace {
 
-/// Positive if the point is to the right of one who walks from `from` to `to` on the screen.
-double turn(Point from, Point to, Point point) {
+/// The cross product: positive if the point is to the right of the direction from `from` to `to`, in screen
+/// coordinates.
+double cross_product(Point from, Point to, Point point) {
   return double{to.x - from.x} * (point.y - from.y) - double{to.y - from.y} * (point.x - from.x);
 }
 
 /// A point on a line always counts as on its left, so that a move that stops there is not counted twice.
-bool is_right_of(Point from, Point to, Point point) { return turn(from, to, point) > 0; }
+bool is_right_of(Point from, Point to, Point point) { return cross_product(from, to, point) > 0; }
 
 float distance_to_segment(Point from, Point to, Point point) {
   const Point along{to.x - from.x, to.y - from.y};
   const Point offset{point.x - from.x, point.y - from.y};
   const float length_squared = std::max(along.x * along.x + along.y * along.y, 1e-12F);
-  const float share = std::clamp((offset.x * along.x + offset.y * along.y) / length_squared, 0.0F, 1.0F);
-  return std::hypot(offset.x - share * along.x, offset.y - share * along.y);
+  const float fraction = std::clamp((offset.x * along.x + offset.y * along.y) / length_squared, 0.0F, 1.0F);
+  return std::hypot(offset.x - fraction * along.x, offset.y - fraction * along.y);
 }
 
 Point read_point(const Yaml& point, const std::string& zone) {
   if (!point.is_list() || point.items.size() != 2) point.fail_expecting(message("[x, y] in '{}'", zone));
-  const auto share = [&](const Yaml& value) {
+  const auto fraction = [&](const Yaml& value) {
     if (value.number() < 0 || value.number() > 1) {
-      value.fail_expecting(message("a share of the frame's side, from 0 to 1, in '{}'", zone));
+      value.fail_expecting(message("a fraction of the frame's width or height, from 0 to 1, in '{}'", zone));
     }
     return static_cast<float>(value.number());
   };
-  return {share(point.items[0]), share(point.items[1])};
+  return {fraction(point.items[0]), fraction(point.items[1])};
 }
 
 Zone read_zone(const std::string& name, const Yaml& points, Zone::Kind kind) {
@@ -46,10 +47,10 @@ Zone read_zone(const std::string& name, const Yaml& points, Zone::Kind kind) {
     points.fail(message("expected at least {} different points for '{}', found {}", needed, name,
                         zone.points.size()));
   }
-  const auto in_line = [&](Point point) {
-    return std::abs(turn(zone.points[0], zone.points[1], point)) < 1e-7;
+  const auto is_collinear = [&](Point point) {
+    return std::abs(cross_product(zone.points[0], zone.points[1], point)) < 1e-7;
   };
-  if (kind == Zone::Kind::area && std::ranges::all_of(zone.points, in_line)) {
+  if (kind == Zone::Kind::area && std::ranges::all_of(zone.points, is_collinear)) {
     points.fail(message("expected an area for '{}', found points in one straight line", name));
   }
   return zone;

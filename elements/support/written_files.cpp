@@ -6,7 +6,7 @@
 namespace ocellus {
 namespace {
 
-std::mutex openings_mutex;
+std::mutex opened_files_mutex;
 std::set<std::filesystem::path> opened_files;
 
 }  // namespace
@@ -17,13 +17,13 @@ std::filesystem::path file_identity(const std::filesystem::path& path) {
   return error ? path : canonical;
 }
 
-bool note_opening(const std::filesystem::path& path) {
-  const std::scoped_lock lock(openings_mutex);
+bool mark_opened(const std::filesystem::path& path) {
+  const std::scoped_lock lock(opened_files_mutex);
   return opened_files.insert(file_identity(path)).second;
 }
 
 void forget_openings(const std::filesystem::path& path) {
-  const std::scoped_lock lock(openings_mutex);
+  const std::scoped_lock lock(opened_files_mutex);
   opened_files.erase(file_identity(path));
 }
 

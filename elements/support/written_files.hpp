@@ -1,5 +1,5 @@
-// The files that publishers have opened. Only the first opening empties one, so a source that restarts, or
-// that shares a file with one that has ended, keeps what is there.
+// Records which files publishers have opened. A file is truncated only the first time, so its contents
+// survive when a source restarts, or shares the file with a source that has ended.
 #pragma once
 
 #include <filesystem>
@@ -8,11 +8,12 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// One spelling for each file, whether it exists yet or not.
+/// Returns the canonical path of a file, whether or not it exists yet.
 std::filesystem::path file_identity(const std::filesystem::path& path);
-/// Returns whether this is the file's first opening.
-bool note_opening(const std::filesystem::path& path);
-/// For a new run in the same process, which starts its files afresh as a new process would.
+/// Records that the file is being opened, and returns true the first time.
+bool mark_opened(const std::filesystem::path& path);
+/// Forgets that the file was opened, so that a new run in the same process truncates it as a new process
+/// would.
 void forget_openings(const std::filesystem::path& path);
 
 }  // namespace ocellus

@@ -4,7 +4,7 @@ namespace ocellus {
 namespace {
 
 bool descends_from(const FrameResults& results, int region_id, int ancestor_id) {
-  // The count ends a loop that was there before.
+  // The step limit ends the loop if the parent ids already contain a cycle.
   for (std::size_t steps = 0; steps < results.objects.size() && region_id != ancestor_id; ++steps) {
     const Object* const object = results.find(region_id);
     if (object == nullptr) return false;
@@ -21,7 +21,7 @@ void adopt_standard_results(const StandardResults& found, const Frame& frame) {
   MetaLinks& links = meta_links(frame.buffer);
   for (const StandardObject& each : found.objects) {
     if (const auto link = links.find(each.metas[0]); link != links.end()) {
-      fill_in(*results.find(link->second), each.object);
+      merge_missing(*results.find(link->second), each.object);
     } else {
       const int region_id = results.add(each.object).region_id;
       for (const MetaId& meta : each.metas) links[meta] = region_id;
@@ -34,7 +34,7 @@ void adopt_standard_results(const StandardResults& found, const Frame& frame) {
     if (object.parent_id == 0 && !descends_from(results, parent_id, object.region_id))
       object.parent_id = parent_id;
   }
-  fill_in(results.description, found.description);
+  merge_missing(results.description, found.description);
 }
 
 }  // namespace ocellus

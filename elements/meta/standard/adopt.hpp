@@ -4,8 +4,9 @@
 
 namespace ocellus {
 
-/// Adds what the frame's standard metas say to its results. An object that is there already, by an earlier
-/// import or because the metas were exported from it, only gains the track and the attributes that it lacks.
+/// Merges what was read from the standard metas into the frame's results. An object that is already there,
+/// from an earlier import or because the metas were exported from it, only gains the track id and the
+/// attributes that it lacks.
 void adopt_standard_results(const StandardResults& found, const Frame& frame);
 
 }  // namespace ocellus

@@ -10,13 +10,16 @@
 namespace ocellus {
 namespace {
 
-/// A detection, a classification or a track within the relation meta. By value, as 1.24 takes no const ones.
+/// A detection, a classification or a track in the relation meta. It is passed by value, because the
+/// functions of GStreamer 1.24 do not take const pointers.
 using Mtd = GstAnalyticsMtd;
 
-/// Some trackers count from 0, which to us is no track. It becomes the id that they would reach last.
-constexpr std::int64_t stand_in_for_track_zero = G_MAXINT;
-/// A classification may list every class. Its best one is reported, and any other that is this likely.
-constexpr float likely_class = 0.5F;
+/// Some trackers number tracks from 0, which in Ocellus means "no track". Track 0 gets this id instead, as
+/// the one least likely to collide.
+constexpr std::int64_t track_zero_id = G_MAXINT;
+/// A classification may list every class. The best class is reported, and any other with at least this
+/// confidence.
+constexpr float min_extra_class_confidence = 0.5F;
 
 std::vector<Mtd> mtds_in(GstAnalyticsRelationMeta* meta, GstAnalyticsMtdType type) {
   std::vector<Mtd> mtds;
@@ -48,10 +51,10 @@ std::int64_t track_id_in(Mtd track) {
   gboolean lost = FALSE;
   gst_analytics_tracking_mtd_get_info(&track, &id, &first_seen, &last_seen, &lost);
   id &= G_MAXINT64;
-  return id != 0 ? static_cast<std::int64_t>(id) : stand_in_for_track_zero;
+  return id != 0 ? static_cast<std::int64_t>(id) : track_zero_id;
 }
 
-/// In the classification's order.
+/// Returns the classes in the order in which the classification lists them.
 std::vector<Attribute> classes_in(Mtd classification) {
   std::vector<Attribute> classes;
   for (gsize i = 0; i < gst_analytics_cls_mtd_get_length(&classification); ++i) {
@@ -64,7 +67,7 @@ std::vector<Attribute> classes_in(Mtd classification) {
   return classes;
 }
 
-/// What a relation meta held when this was made.
+/// A snapshot of a relation meta's entries, taken at construction.
 class RelationGraph {
  public:
   explicit RelationGraph(GstAnalyticsRelationMeta* meta)
@@ -99,7 +102,7 @@ class RelationGraph {
     return tracks;
   }
 
-  /// The place of the label in a list that the detection relates to, or else 0.
+  /// Returns the label's index in a label list that the detection relates to, or else 0.
   int label_id_of(Mtd detection, const std::string& label) const {
     for (const auto& [list, classes] : label_lists_) {
       const auto found = std::ranges::find(classes, label, &Attribute::label);
@@ -109,16 +112,16 @@ class RelationGraph {
     return 0;
   }
 
-  /// With no detection, those of the whole frame.
+  /// Returns the classes of a detection or, if none is given, those of the whole frame.
   std::vector<Attribute> classes_of(std::optional<Mtd> detection) const {
     std::vector<Attribute> attributes;
     for (const Classification& each : classifications_) {
-      const auto owns = [&](Mtd owner) { return joined(owner, each.mtd); };
-      if (detection ? !owns(*detection) : std::ranges::any_of(detections_, owns)) continue;
+      const auto is_related = [&](Mtd other) { return joined(other, each.mtd); };
+      if (detection ? !is_related(*detection) : std::ranges::any_of(detections_, is_related)) continue;
       const Attribute& best = *std::ranges::max_element(each.classes, {}, &Attribute::confidence);
       if (!best.label.empty()) attributes.push_back(best);
       std::ranges::copy_if(each.classes, std::back_inserter(attributes), [&](const Attribute& other) {
-        return &other != &best && other.confidence >= likely_class && !other.label.empty();
+        return &other != &best && other.confidence >= min_extra_class_confidence && !other.label.empty();
       });
     }
     return attributes;
@@ -153,12 +156,12 @@ Object object_of_detection(Mtd detection, const RelationGraph& graph) {
                         corner.y + static_cast<float>(rect.height)},
                 .rotation = std::isfinite(rotation) ? rotation : 0,
                 .label = valid_utf8(g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&detection))),
-                .confidence = stated_confidence(confidence)};
+                .confidence = confidence_or_one(confidence)};
   // Some detectors give the object's class only as a classification, and some give it as both.
   std::vector<Attribute> classes = graph.classes_of(detection);
   if (object.label.empty() && !classes.empty()) object.label = classes[0].label;
   if (const auto own = std::ranges::find(classes, object.label, &Attribute::label); own != classes.end()) {
-    if (object.confidence == 1) object.confidence = stated_confidence(own->confidence.value_or(1));
+    if (object.confidence == 1) object.confidence = confidence_or_one(own->confidence.value_or(1));
     classes.erase(own);
   }
   object.description.attributes = std::move(classes);
@@ -168,7 +171,7 @@ Object object_of_detection(Mtd detection, const RelationGraph& graph) {
   return object;
 }
 
-/// GStreamer 1.28.1 does, and leaves entries of no type in their place.
+/// GStreamer 1.28.1 loses detections when it copies a buffer, and leaves entries with no type in their place.
 bool copying_loses_detections() {
   const Ref<GstBuffer> buffer(gst_buffer_new());
   Mtd detection{};
@@ -188,7 +191,7 @@ bool may_have_lost_detections(GstAnalyticsRelationMeta* meta) {
 }
 
 void expect_added(gboolean added) {
-  check(added != FALSE, "the buffer's relation meta takes no more results");
+  check(added != FALSE, "the buffer's relation meta has no room for more results");
 }
 
 Mtd add_detection_mtd(GstAnalyticsRelationMeta* meta, const OutgoingObject& outgoing) {
@@ -207,7 +210,7 @@ Mtd add_detection_mtd(GstAnalyticsRelationMeta* meta, const OutgoingObject& outg
   return detection;
 }
 
-/// Nothing can be taken out of a relation meta, so another tracker's track is only cut loose.
+/// Entries cannot be removed from a relation meta, so another tracker's track is only unlinked.
 void write_track_mtd(Mtd detection, const OutgoingObject& outgoing, const RelationGraph& before) {
   const std::int64_t id = outgoing.object->track_id;
   const std::vector<Mtd> tracks = before.tracks_of(detection);
@@ -223,8 +226,9 @@ void write_track_mtd(Mtd detection, const OutgoingObject& outgoing, const Relati
   relate(detection, GST_ANALYTICS_REL_TYPE_RELATE_TO, track);
 }
 
-/// A classification for each name among the attributes, unless its first class is `known`. Texts and numbers
-/// are left out: they are endless, and a quark is never freed.
+/// Adds one classification for each attribute name, unless its first label is in `known`. Free text and
+/// numbers are left out: labels are stored as quarks, which are never freed, so memory would grow without
+/// limit.
 std::vector<Mtd> add_classification_mtds(GstAnalyticsRelationMeta* meta, const Description& description,
                                          const std::vector<Attribute>& known) {
   std::vector<Mtd> added;
@@ -247,14 +251,15 @@ std::vector<Mtd> add_classification_mtds(GstAnalyticsRelationMeta* meta, const D
   return added;
 }
 
-/// With room for all of it, as the table of relations is copied whenever it grows.
+/// Finds or adds the relation meta. A new one is sized for all the results, because its table of relations is
+/// copied whenever it grows.
 GstAnalyticsRelationMeta* relation_meta_for(GstBuffer* buffer, const FrameResults& results) {
   constexpr std::size_t bytes_each = 64;
   std::size_t count = 1 + results.description.attributes.size();
   for (const Object& object : results.objects) count += 2 + object.description.attributes.size();
-  GstAnalyticsRelationMetaInitParams room{count, count * bytes_each};
+  GstAnalyticsRelationMetaInitParams sizes{count, count * bytes_each};
   GstAnalyticsRelationMeta* const meta = gst_buffer_get_analytics_relation_meta(buffer);
-  return meta != nullptr ? meta : gst_buffer_add_analytics_relation_meta_full(buffer, &room);
+  return meta != nullptr ? meta : gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
 }
 
 }  // namespace
@@ -277,7 +282,7 @@ StandardResults read_analytics(GstBuffer* buffer) {
 
 void write_analytics(GstBuffer* buffer, std::span<const OutgoingObject> objects,
                      const FrameResults& results) {
-  // An empty meta says that nothing was found. With none, GStreamer's overlay keeps the last frame's boxes.
+  // An empty meta means that nothing was found. Without one, GStreamer's overlay keeps the previous boxes.
   if (objects.empty() && results.description.attributes.empty() && !(results.searched && results.analysed))
     return;
   GstAnalyticsRelationMeta* const meta = relation_meta_for(buffer, results);
@@ -298,7 +303,8 @@ void write_analytics(GstBuffer* buffer, std::span<const OutgoingObject> objects,
     const Object& object = *objects[i].object;
     if (const auto parent = detection_for(object.parent_id)) make_part_of(detections[i], *parent);
     write_track_mtd(detections[i], objects[i], before);
-    // As parts: GStreamer's overlay would show a class that is merely related in place of the object's own.
+    // Add classifications as parts of the detection. If they were only related to it, GStreamer's overlay
+    // would show one in place of the object's own label.
     for (const Mtd& classification :
          add_classification_mtds(meta, object.description, before.classes_of(detections[i]))) {
       make_part_of(classification, detections[i]);

@@ -1,4 +1,5 @@
-// GstAnalyticsRelationMeta. Without GStreamer's analytics library, which came with 1.24, these do nothing.
+// Reads and writes GstAnalyticsRelationMeta. In a build without GStreamer's analytics library, which needs
+// 1.24, these functions do nothing.
 #pragma once
 
 #include <span>
@@ -7,9 +8,9 @@
 
 namespace ocellus {
 
-/// In the buffer's pixels.
+/// Returns boxes in the buffer's pixel coordinates.
 StandardResults read_analytics(GstBuffer* buffer);
-/// An object that has a detection already only gives it its track and the classes that it lacks.
+/// If an object already has a detection in the meta, only its track and any missing classes are added.
 void write_analytics(GstBuffer* buffer, std::span<const OutgoingObject> objects, const FrameResults& results);
 
 }  // namespace ocellus

@@ -15,7 +15,7 @@ struct LinksMeta {
 MetaLinks*& links_in(GstMeta* meta) { return reinterpret_cast<LinksMeta*>(meta)->links; }
 
 const GstMetaInfo* register_links_meta() {
-  // Tagged and transformed as the results are, so that an element keeps or drops the two together.
+  // Use the same tags and transforms as the results meta, so that an element keeps or drops both together.
   static std::array<const gchar*, 4> tags{GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
                                           GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
   return gst_meta_register(

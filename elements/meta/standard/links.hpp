@@ -1,5 +1,5 @@
-// Which standard meta stands for which of our objects. Export and import both note it on the buffer, so that
-// neither makes a second copy of an object, in whatever order they come.
+// Records which standard meta corresponds to which Ocellus object. Export and import both keep these links on
+// the buffer, so that neither duplicates an object, in whatever order they run.
 #pragma once
 
 #include <gst/gst.h>
@@ -10,21 +10,21 @@
 
 namespace ocellus {
 
-/// Names a standard meta in a way that outlasts copies of its buffer.
+/// Identifies a standard meta. Unlike a pointer, it stays valid when the buffer is copied.
 struct MetaId {
   enum class Kind : std::uint8_t { region, detection };
 
   Kind kind = Kind::region;
   int id = 0;
-  /// How many earlier regions have the same id, as many elements leave them all at 0.
+  /// The number of earlier regions with the same id. Many elements leave every id at 0.
   int repeat = 0;
   auto operator<=>(const MetaId&) const = default;
 };
 
-/// The `region_id` of each meta's object.
+/// Maps each standard meta to the `region_id` of its object.
 using MetaLinks = std::map<MetaId, int>;
 
-/// Those of a writable buffer. They go wherever its results go.
+/// Returns the links of a writable buffer. They are copied wherever its results are copied.
 MetaLinks& meta_links(GstBuffer* buffer);
 std::optional<MetaId> linked_meta(const MetaLinks& links, int region_id, MetaId::Kind kind);
 

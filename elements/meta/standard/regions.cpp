@@ -14,7 +14,7 @@ constexpr const char* detection_param = "detection";
 constexpr const char* track_param = "object_id";
 constexpr int no_parent_region = -1;
 
-/// In the buffer's order.
+/// Returns the buffer's region metas in order, each with its id.
 std::vector<std::pair<MetaId, RegionMeta*>> regions_on(GstBuffer* buffer) {
   std::vector<std::pair<MetaId, RegionMeta*>> regions;
   std::map<int, int> repeats;
@@ -37,8 +37,7 @@ std::vector<GstStructure*> params_on(const RegionMeta& region) {
 
 bool is_reserved_param(std::string_view name) { return name == detection_param || name == track_param; }
 
-/// Reads the fields of a param. One that holds something else counts as missing, and is described in
-/// `problem`.
+/// Reads the fields of a param. A field of the wrong type counts as missing, and is reported in `problem`.
 class ParamReader {
  public:
   ParamReader(const GstStructure* param, std::string& problem) : param_(param), problem_(problem) {}
@@ -50,7 +49,7 @@ class ParamReader {
     return reject(field, "text");
   }
 
-  /// Of any numeric type.
+  /// Accepts a field of any numeric type.
   std::optional<double> number(const char* field) const {
     const GValue* const value = gst_structure_get_value(param_, field);
     if (value == nullptr) return std::nullopt;
@@ -67,7 +66,7 @@ class ParamReader {
     return reject(field, "a whole number of 32 bits");
   }
 
-  /// Nothing for a param of another kind, such as a tensor or an encoder's hint.
+  /// Returns nothing if the param is not an attribute, but for example a tensor or an encoder's hint.
   std::optional<Attribute> attribute() const {
     const char* const name = gst_structure_get_name(param_);
     const std::string label = is_reserved_param(name) ? "" : text("label").value_or("");
@@ -94,8 +93,8 @@ class ParamReader {
 };
 
 Object object_in(const RegionMeta& region, std::string& problem) {
-  // The corners in the detection param are not used: a scaler moves the region and not them. Some producers
-  // store negative positions in these unsigned fields.
+  // Ignore the corners in the detection param, because a scaler updates only the region. Some producers store
+  // negative positions in the region's unsigned fields.
   const auto pixels = [](guint value) { return static_cast<float>(static_cast<int>(value)); };
   Object object{.box = {pixels(region.x), pixels(region.y), pixels(region.x) + pixels(region.w),
                         pixels(region.y) + pixels(region.h)},
@@ -106,7 +105,7 @@ Object object_in(const RegionMeta& region, std::string& problem) {
     if (gst_structure_has_name(param, detection_param) != FALSE) {
       object.rotation = static_cast<float>(reader.number("rotation").value_or(0));
       object.label_id = reader.integer("label_id").value_or(0);
-      object.confidence = stated_confidence(reader.number("confidence").value_or(1));
+      object.confidence = confidence_or_one(reader.number("confidence").value_or(1));
     } else if (gst_structure_has_name(param, track_param) != FALSE) {
       object.track_id = std::max(reader.integer("id").value_or(0), 0);
     } else if (auto attribute = reader.attribute()) {
@@ -116,22 +115,23 @@ Object object_in(const RegionMeta& region, std::string& problem) {
   return object;
 }
 
-/// A region cannot start left of or above the buffer, and clipping a rotated box would move it.
-bool stays_rotated(const OutgoingObject& outgoing, const PixelRect& picture) {
+/// True if the object can be written as a rotated box. It must lie inside the frame: a region cannot have a
+/// negative position, and clipping a rotated box would move it.
+bool stays_rotated(const OutgoingObject& outgoing, const PixelRect& frame_rect) {
   const Box box = Box::of(outgoing.unrotated);
-  return outgoing.object->rotation != 0 && !box.empty() && intersection(box, Box::of(picture)) == box;
+  return outgoing.object->rotation != 0 && !box.empty() && intersection(box, Box::of(frame_rect)) == box;
 }
 
-GstStructure* new_detection_param(const OutgoingObject& outgoing, const PixelRect& picture) {
+GstStructure* new_detection_param(const OutgoingObject& outgoing, const PixelRect& frame_rect) {
   const Object& object = *outgoing.object;
-  const bool rotated = stays_rotated(outgoing, picture);
+  const bool rotated = stays_rotated(outgoing, frame_rect);
   const Box box = rotated ? object.box : object.bounds();
-  const auto share = [](double position, int length) { return std::clamp(position / length, 0.0, 1.0); };
+  const auto normalised = [](double position, int length) { return std::clamp(position / length, 0.0, 1.0); };
   GstStructure* const param = gst_structure_new_empty(detection_param);
-  for (const auto& [field, value] : {std::pair("x_min", share(box.x0, picture.width)),
-                                     {"x_max", share(box.x1, picture.width)},
-                                     {"y_min", share(box.y0, picture.height)},
-                                     {"y_max", share(box.y1, picture.height)},
+  for (const auto& [field, value] : {std::pair("x_min", normalised(box.x0, frame_rect.width)),
+                                     {"x_max", normalised(box.x1, frame_rect.width)},
+                                     {"y_min", normalised(box.y0, frame_rect.height)},
+                                     {"y_max", normalised(box.y1, frame_rect.height)},
                                      {"rotation", rotated ? object.rotation : 0},
                                      {"confidence", object.confidence}}) {
     gst_structure_set(param, field, G_TYPE_DOUBLE, value, nullptr);
@@ -140,7 +140,7 @@ GstStructure* new_detection_param(const OutgoingObject& outgoing, const PixelRec
   return param;
 }
 
-/// Few characters are allowed in the name of a structure, so the true name is also a field.
+/// A structure's name allows few characters, so the attribute's real name is also stored in a field.
 GstStructure* new_attribute_param(const Attribute& attribute) {
   const std::string& name = attribute.name;
   const auto allowed = [](char each) { return g_ascii_isalnum(each) || each == '_' || each == '-'; };
@@ -153,7 +153,7 @@ GstStructure* new_attribute_param(const Attribute& attribute) {
     gst_structure_set(param, field, G_TYPE_STRING, valid_utf8(text).c_str(), nullptr);
   }
   if (attribute.label_id) {
-    // With this type, DL Streamer knows that the relation meta says the same, and does not show it twice.
+    // This type tells DL Streamer that the relation meta has the same class, so that it is not shown twice.
     gst_structure_set(param, "label_id", G_TYPE_INT, *attribute.label_id, "type", G_TYPE_STRING,
                       "classification_result", nullptr);
   }
@@ -172,7 +172,8 @@ void write_track_param(RegionMeta& region, std::int64_t track_id) {
                     static_cast<int>(track_id), nullptr);
 }
 
-/// A param that already has an attribute's label stays as it is, since it may hold more than we read.
+/// Leaves a param alone if it already has the attribute's label, because it may hold fields that we do not
+/// read.
 void write_attribute_params(RegionMeta& region, const Description& description) {
   std::vector<Attribute> unwritten;
   std::ranges::copy_if(description.attributes, std::back_inserter(unwritten),
@@ -196,8 +197,8 @@ void write_attribute_params(RegionMeta& region, const Description& description) 
   }
 }
 
-RegionMeta* add_region_meta(GstBuffer* buffer, const OutgoingObject& outgoing, const PixelRect& picture) {
-  const PixelRect& rect = stays_rotated(outgoing, picture) ? outgoing.unrotated : outgoing.bounds;
+RegionMeta* add_region_meta(GstBuffer* buffer, const OutgoingObject& outgoing, const PixelRect& frame_rect) {
+  const PixelRect& rect = stays_rotated(outgoing, frame_rect) ? outgoing.unrotated : outgoing.bounds;
   return gst_buffer_add_video_region_of_interest_meta(
       buffer, valid_utf8(outgoing.object->label.c_str()).c_str(), rect.x, rect.y, rect.width, rect.height);
 }
@@ -206,7 +207,8 @@ RegionMeta* add_region_meta(GstBuffer* buffer, const OutgoingObject& outgoing, c
 
 StandardResults read_regions(GstBuffer* buffer) {
   const auto regions = regions_on(buffer);
-  // GStreamer leaves `parent_id` at 0. That means region 0 only to a producer that has another word for none.
+  // GStreamer leaves `parent_id` at 0, which normally means "no parent". It means region 0 only if the
+  // producer uses a negative id for "no parent".
   const bool zero_is_a_parent = std::ranges::any_of(
       regions, [](const auto& each) { return each.second->id == 0 && each.second->parent_id < 0; });
   StandardResults found{.present = !regions.empty()};
@@ -220,7 +222,7 @@ StandardResults read_regions(GstBuffer* buffer) {
   return found;
 }
 
-void write_regions(GstBuffer* buffer, std::span<const OutgoingObject> objects, const PixelRect& picture) {
+void write_regions(GstBuffer* buffer, std::span<const OutgoingObject> objects, const PixelRect& frame_rect) {
   MetaLinks& links = meta_links(buffer);
   const auto earlier = regions_on(buffer);
   std::map<MetaId, RegionMeta*> regions(earlier.begin(), earlier.end());
@@ -232,14 +234,14 @@ void write_regions(GstBuffer* buffer, std::span<const OutgoingObject> objects, c
       const auto detection = linked_meta(links, object.region_id, MetaId::Kind::detection);
       id = MetaId{MetaId::Kind::region, detection ? detection->id : object.region_id};
       while (regions.contains(*id)) ++id->id;
-      RegionMeta* const added = regions[*id] = add_region_meta(buffer, outgoing, picture);
+      RegionMeta* const added = regions[*id] = add_region_meta(buffer, outgoing, frame_rect);
       added->id = id->id;
       links[*id] = object.region_id;
       children.emplace_back(added, object.parent_id);
     }
     RegionMeta& region = *regions.at(*id);
     if (gst_video_region_of_interest_meta_get_param(&region, detection_param) == nullptr) {
-      gst_video_region_of_interest_meta_add_param(&region, new_detection_param(outgoing, picture));
+      gst_video_region_of_interest_meta_add_param(&region, new_detection_param(outgoing, frame_rect));
     }
     write_track_param(region, object.track_id);
     write_attribute_params(region, object.description);

@@ -1,4 +1,4 @@
-// GstVideoRegionOfInterestMeta, with the params that DL Streamer gives it.
+// Reads and writes GstVideoRegionOfInterestMeta, with the params that DL Streamer uses.
 #pragma once
 
 #include <span>
@@ -7,10 +7,11 @@
 
 namespace ocellus {
 
-/// In the buffer's pixels.
+/// Returns boxes in the buffer's pixel coordinates.
 StandardResults read_regions(GstBuffer* buffer);
-/// An object that has a region already only brings its track and attributes up to date there. A new region
-/// takes the id of its object's detection, as DL Streamer pairs them by that, so write those first.
-void write_regions(GstBuffer* buffer, std::span<const OutgoingObject> objects, const PixelRect& picture);
+/// If an object already has a region, only the region's track and attributes are updated. A new region takes
+/// the id of the object's detection, because DL Streamer pairs the two by id, so call write_analytics()
+/// first.
+void write_regions(GstBuffer* buffer, std::span<const OutgoingObject> objects, const PixelRect& frame_rect);
 
 }  // namespace ocellus

@@ -13,11 +13,11 @@ Box shifted_by(const Box& box, int x, int y) {
   return {box.x0 + shift.x, box.y0 + shift.y, box.x1 + shift.x, box.y1 + shift.y};
 }
 
-void bring_into_picture(std::vector<StandardObject>& objects, const PixelRect& picture) {
-  const Box whole = Box::of({0, 0, picture.width, picture.height});
+void clip_to_frame(std::vector<StandardObject>& objects, const PixelRect& frame_rect) {
+  const Box whole = Box::of({0, 0, frame_rect.width, frame_rect.height});
   for (StandardObject& each : objects) {
     Box& box = each.object.box;
-    box = shifted_by(box, -picture.x, -picture.y);
+    box = shifted_by(box, -frame_rect.x, -frame_rect.y);
     if (each.object.rotation == 0) box = intersection(box, whole);
   }
   std::erase_if(objects, [&](const StandardObject& each) {
@@ -25,39 +25,40 @@ void bring_into_picture(std::vector<StandardObject>& objects, const PixelRect& p
   });
 }
 
-/// Whether they overlap, but for the rounding of a scaler.
+/// True if the boxes overlap, allowing one pixel for a scaler's rounding.
 bool nearly_overlap(const Object& a, const Object& b) {
   const Box shared = intersection(a.bounds(), b.bounds());
   return shared.width() >= -1 && shared.height() >= -1;
 }
 
-/// The region that says the same as a detection. DL Streamer gives the two one id, and other converters
-/// give them one box.
-StandardObject* twin_region(std::vector<StandardObject>& regions, const StandardObject& detection,
-                            const Box& whole) {
-  StandardObject* twin = nullptr;
+/// Finds the region that describes the same object as a detection. DL Streamer gives both the same id, and
+/// other converters give both the same box.
+StandardObject* matching_region(std::vector<StandardObject>& regions, const StandardObject& detection,
+                                const Box& whole) {
+  StandardObject* match = nullptr;
   float best = 0;
   for (StandardObject& region : regions) {
     if (region.metas.size() > 1 || region.object.label != detection.object.label) continue;
     const bool same_id = region.metas[0].id == detection.metas[0].id;
-    // A region that was at the edge, or has lost its params, is not rotated.
+    // Compare the bounds too: a region has no rotation if it crossed the frame's edge or lost its params.
     const float overlap =
         std::max(iou(region.object.box, detection.object.box),
                  iou(region.object.bounds(), intersection(detection.object.bounds(), whole)));
-    const float likeness = overlap + (same_id ? 0.01F : 0);
-    if (overlap < (same_id ? 0.5F : 0.9F) || likeness <= best) continue;
-    best = likeness;
-    twin = &region;
+    const float score = overlap + (same_id ? 0.01F : 0);
+    if (overlap < (same_id ? 0.5F : 0.9F) || score <= best) continue;
+    best = score;
+    match = &region;
   }
-  return twin;
+  return match;
 }
 
-/// A region has the names and numbers of classes, but only a detection keeps all it knows through a scaler.
-void join_twins(StandardObject& region, const StandardObject& detection) {
+/// Merges a detection into its region. Only the region has attribute names and label ids, but only the
+/// detection keeps all its data through a scaler.
+void merge_detection(StandardObject& region, const StandardObject& detection) {
   region.metas.push_back(detection.metas[0]);
   if (detection.parent) region.parent = detection.parent;
   Object& object = region.object;
-  fill_in(object, detection.object);
+  merge_missing(object, detection.object);
   object.confidence = std::min(object.confidence, detection.object.confidence);
   if (object.label_id == 0) object.label_id = detection.object.label_id;
   if (detection.object.rotation == 0) return;
@@ -70,19 +71,19 @@ void join_twins(StandardObject& region, const StandardObject& detection) {
 StandardResults read_standard_metas(const Frame& frame) {
   StandardResults found = read_regions(frame.buffer);
   StandardResults analytics = read_analytics(frame.buffer);
-  const PixelRect picture = picture_in_buffer(frame);
-  const Box whole = Box::of({0, 0, picture.width, picture.height});
-  bring_into_picture(found.objects, picture);
-  bring_into_picture(analytics.objects, picture);
-  std::vector<StandardObject> singles;
+  const PixelRect frame_rect = picture_in_buffer(frame);
+  const Box whole = Box::of({0, 0, frame_rect.width, frame_rect.height});
+  clip_to_frame(found.objects, frame_rect);
+  clip_to_frame(analytics.objects, frame_rect);
+  std::vector<StandardObject> unmatched;
   for (StandardObject& detection : analytics.objects) {
-    if (StandardObject* const region = twin_region(found.objects, detection, whole)) {
-      join_twins(*region, detection);
+    if (StandardObject* const region = matching_region(found.objects, detection, whole)) {
+      merge_detection(*region, detection);
     } else {
-      singles.push_back(std::move(detection));
+      unmatched.push_back(std::move(detection));
     }
   }
-  std::ranges::move(singles, std::back_inserter(found.objects));
+  std::ranges::move(unmatched, std::back_inserter(found.objects));
   found.description = std::move(analytics.description);
   found.present |= analytics.present;
   if (!analytics.problem.empty()) found.problem = std::move(analytics.problem);
@@ -91,19 +92,19 @@ StandardResults read_standard_metas(const Frame& frame) {
 
 void drop_stale_links(const Frame& frame, const StandardResults& found) {
   MetaLinks& links = meta_links(frame.buffer);
-  MetaLinks holding;
+  MetaLinks valid;
   for (const StandardObject& each : found.objects) {
     for (const MetaId& meta : each.metas) {
       const Object* const known = links.contains(meta) ? frame.results().find(links.at(meta)) : nullptr;
       if (known == nullptr || !nearly_overlap(*known, each.object)) continue;
-      holding[meta] = known->region_id;
-      for (const MetaId& twin : each.metas) holding.emplace(twin, known->region_id);
+      valid[meta] = known->region_id;
+      for (const MetaId& other : each.metas) valid.emplace(other, known->region_id);
     }
   }
-  links = std::move(holding);
+  links = std::move(valid);
 }
 
-void fill_in(Description& known, const Description& other) {
+void merge_missing(Description& known, const Description& other) {
   std::vector<Attribute> missing;
   for (const Attribute& attribute : other.attributes) {
     const bool is_known = attribute.name == unnamed_attribute
@@ -114,25 +115,25 @@ void fill_in(Description& known, const Description& other) {
   std::ranges::move(missing, std::back_inserter(known.attributes));
 }
 
-void fill_in(Object& known, const Object& other) {
+void merge_missing(Object& known, const Object& other) {
   if (known.track_id == 0) known.track_id = other.track_id;
-  fill_in(known.description, other.description);
+  merge_missing(known.description, other.description);
 }
 
 PixelRect picture_in_buffer(const Frame& frame) {
-  PixelRect picture{0, 0, frame.results().width, frame.results().height};
+  PixelRect frame_rect{0, 0, frame.results().width, frame.results().height};
   if (const GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(frame.buffer)) {
-    picture.x = static_cast<int>(crop->x);
-    picture.y = static_cast<int>(crop->y);
+    frame_rect.x = static_cast<int>(crop->x);
+    frame_rect.y = static_cast<int>(crop->y);
   }
-  return picture;
+  return frame_rect;
 }
 
 std::string valid_utf8(const char* text) {
   return text != nullptr ? Ref<gchar>(g_utf8_make_valid(text, -1)).get() : "";
 }
 
-float stated_confidence(double confidence) {
+float confidence_or_one(double confidence) {
   return confidence > 0 && confidence < 1 ? static_cast<float>(confidence) : 1;
 }
 

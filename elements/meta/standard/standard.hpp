@@ -1,4 +1,5 @@
-// GStreamer's standard metas, whatever their kind: what they say, and what they are to be told.
+// Types and helpers for importing and exporting GStreamer's standard metas: GstVideoRegionOfInterestMeta (a
+// "region") and GstAnalyticsRelationMeta (which holds "detections").
 #pragma once
 
 #include "elements/meta/standard/links.hpp"
@@ -10,9 +11,9 @@ namespace ocellus {
 inline constexpr const char* unnamed_attribute = "classification";
 
 struct StandardObject {
-  /// Without ids of region and parent.
+  /// The object, with its `region_id` and `parent_id` not yet set.
   Object object;
-  /// One, or one of each kind.
+  /// The metas that describe the object: a region, a detection, or one of each.
   std::vector<MetaId> metas;
   std::optional<MetaId> parent;
 };
@@ -20,45 +21,47 @@ struct StandardObject {
 struct StandardResults {
   std::vector<StandardObject> objects;
   Description description;
-  /// Whether there was any standard meta, even one that says nothing.
+  /// True if the buffer had any standard meta, even an empty one.
   bool present = false;
-  /// A warning about what could not be read, if there was any.
+  /// A warning about what could not be read, or empty.
   std::string problem;
 };
 
-/// In the pixels of the frame's results, each object once, and none that is outside the frame.
+/// Reads both kinds of meta, in the coordinates of the frame's results. An object that is in both is returned
+/// once, and objects outside the frame are dropped.
 StandardResults read_standard_metas(const Frame& frame);
-/// Other elements may have removed a meta or an object, and given its id to another. After this, each of the
-/// frame's links joins one of `found` to one of its objects.
+/// Removes links that are out of date: another element may have removed a meta or an object and reused its
+/// id. Each remaining link joins a meta in `found` to one of the frame's objects.
 void drop_stale_links(const Frame& frame, const StandardResults& found);
 
 /// Adds the attributes that `known` does not have yet.
-void fill_in(Description& known, const Description& other);
-/// The same, and the track.
-void fill_in(Object& known, const Object& other);
+void merge_missing(Description& known, const Description& other);
+/// Adds the missing attributes, and the track id if `known` has none.
+void merge_missing(Object& known, const Object& other);
 
-/// A track's running times.
+/// The running times at which a track was first and last seen.
 struct TrackSpan {
   GstClockTime first_seen = GST_CLOCK_TIME_NONE;
   GstClockTime last_seen = GST_CLOCK_TIME_NONE;
 };
 
-/// An object on its way into a standard meta.
+/// An object to export to a standard meta.
 struct OutgoingObject {
   const Object* object = nullptr;
-  /// Upright, clipped to the picture, and not empty.
+  /// The axis-aligned bounding box, clipped to the frame and never empty.
   PixelRect bounds;
   /// The box before its rotation, not clipped.
   PixelRect unrotated;
   TrackSpan track;
 };
 
-/// The part of the buffer that results refer to. Standard metas refer to the whole, even under a crop meta.
+/// Returns the part of the buffer that results refer to, which a crop meta may offset. Standard metas always
+/// refer to the whole buffer.
 PixelRect picture_in_buffer(const Frame& frame);
 
-/// GStreamer takes only UTF-8, and null stands for no text.
+/// Replaces invalid UTF-8, which GStreamer does not accept. Null gives "".
 std::string valid_utf8(const char* text);
-/// Producers that do not know a confidence give 0, a negative number or none. That counts as sure.
-float stated_confidence(double confidence);
+/// Producers that have no confidence give 0, a negative number or nothing. All of these count as 1.
+float confidence_or_one(double confidence);
 
 }  // namespace ocellus
