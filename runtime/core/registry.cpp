@@ -10,11 +10,11 @@ namespace {
 struct Registry {
   struct Entry {
     std::weak_ptr<void> object;
-    bool in_the_making = false;
+    bool is_being_created = false;
   };
 
   std::mutex mutex;
-  std::condition_variable made;
+  std::condition_variable created;
   std::map<std::string, Entry> entries;
 };
 
@@ -24,24 +24,24 @@ std::shared_ptr<void> erased::find_or_make(const std::string& key,
                                            const std::function<std::shared_ptr<void>()>& make) {
   static Registry registry;
   std::unique_lock lock(registry.mutex);
-  registry.made.wait(lock, [&] { return !registry.entries[key].in_the_making; });
+  registry.created.wait(lock, [&] { return !registry.entries[key].is_being_created; });
   if (auto known = registry.entries[key].object.lock()) return known;
   std::erase_if(registry.entries, [](const auto& entry) {
-    return !entry.second.in_the_making && entry.second.object.expired();
+    return !entry.second.is_being_created && entry.second.object.expired();
   });
-  registry.entries[key].in_the_making = true;
+  registry.entries[key].is_being_created = true;
   lock.unlock();
 
-  const auto settle = [&](const std::shared_ptr<void>& object) {
+  const auto publish = [&](const std::shared_ptr<void>& object) {
     lock.lock();
     registry.entries[key] = {object};
-    registry.made.notify_all();
+    registry.created.notify_all();
     return object;
   };
   try {
-    return settle(make());
+    return publish(make());
   } catch (...) {
-    settle(nullptr);
+    publish(nullptr);
     throw;
   }
 }

@@ -1,4 +1,4 @@
-// Things that are costly to make, shared by all in the process who ask for the same one.
+// A process-wide cache of objects that are expensive to create, shared by key.
 #pragma once
 
 #include <functional>
@@ -15,8 +15,9 @@ std::shared_ptr<void> find_or_make(const std::string& key,
                                    const std::function<std::shared_ptr<void>()>& make);
 }
 
-/// The T of that key, which lives for as long as someone holds it. While it is made, only those who ask for
-/// the same key wait. If making it throws, the next to ask tries again.
+/// Returns the T with this key, and calls `make` if there is none. The object lives for as long as a caller
+/// holds it. While `make` runs, only callers with the same key wait. If it throws, the next caller tries
+/// again.
 template <class T, class Make>
 std::shared_ptr<T> find_or_make(const std::string& key, const Make& make) {
   return std::static_pointer_cast<T>(erased::find_or_make(typeid(T).name() + key, make));

@@ -16,13 +16,13 @@ Shape resized(Shape shape, std::size_t axis, std::size_t size) {
   return shape;
 }
 
-/// One of `slots` samples along axis 0, in place.
+/// Returns a view of one of the `slots` samples along axis 0, without copying.
 Tensor sample_of(const Tensor& batch, std::size_t slot, std::size_t slots) {
   if (slots == 1) return batch;
   return {batch.type(), resized(batch.shape(), 0, 1), batch.bytes() + slot * (batch.byte_size() / slots)};
 }
 
-/// Calls `copy(in_batch, in_sample, bytes)` for each run of bytes that one sample has in a batch.
+/// Calls `copy(in_batch, in_sample, bytes)` for each contiguous run of one sample's bytes in a batch.
 template <class Copy>
 void for_each_run(const Tensor& batch, const Tensor& sample, std::size_t axis, std::size_t slot, Copy copy) {
   if (sample.size() == 0) return;
@@ -41,15 +41,15 @@ void expect_batch(const Tensor& output, std::size_t axis, std::size_t slots) {
         "a batch of {} gave an output of {}", slots, output);
 }
 
-/// Ends the input's hold on the jobs' pictures, however the inference ends.
-struct PictureLoan {
+/// Releases the input's references to the jobs' images, even if the inference throws.
+struct ImageReleaseGuard {
   const Tensor& samples;
-  ~PictureLoan() {
+  ~ImageReleaseGuard() {
     if (is_device_tensor(samples)) set_device_storage(samples, nullptr);
   }
 };
 
-/// Keeps its outputs.
+/// A test job that records its outputs, to compare batched with unbatched inference.
 class Probe : public Job {
  public:
   Probe(const Tensor& input, std::shared_ptr<State> state)
@@ -74,8 +74,8 @@ class Probe : public Job {
   std::vector<float> values_;
 };
 
-/// Values of the same order of size, but with another mean, range and pattern.
-Tensor unlike(const Tensor& input) {
+/// Returns values of a similar magnitude to the input's, but with a different mean, range and pattern.
+Tensor perturbed(const Tensor& input) {
   std::vector<float> values = input.to_vector<float>();
   std::ranges::reverse(values);
   for (std::size_t i = 0; i < values.size(); ++i)
@@ -107,7 +107,7 @@ Tensor BatchRunner::make_tensor(ElementType type) const {
   return capacity_.offloads ? make_device_tensor(type) : Tensor(type, {0});
 }
 
-/// False if the jobs have yet to run, each by itself.
+/// Returns false if the jobs could not run as a batch, and must now run one by one.
 bool BatchRunner::try_as_batch(Workspace& workspace, Jobs jobs) {
   try {
     if (!may_batch(workspace, *jobs.front())) return false;
@@ -115,7 +115,7 @@ bool BatchRunner::try_as_batch(Workspace& workspace, Jobs jobs) {
   } catch (const Cancelled&) {
     for (Job* const job : jobs) job->fail(std::current_exception());
   } catch (const std::exception&) {
-    return false;  // The job at fault fails again alone.
+    return false;  // The job that caused the error will fail again when it runs alone.
   }
   return true;
 }
@@ -133,7 +133,7 @@ void BatchRunner::run(Workspace& workspace, Jobs jobs) {
 
 void BatchRunner::run_together(Workspace& workspace, Jobs jobs) const {
   {
-    const PictureLoan loan{workspace.inputs[0]};
+    const ImageReleaseGuard guard{workspace.inputs[0]};
     gather(workspace, jobs);
     for (std::size_t i = 0; i < workspace.inputs.size(); ++i)
       workspace.request.set_input_tensor(i, workspace.inputs[i]);
@@ -152,14 +152,14 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
   check(slots == 1 || (!shape.empty() && shape[0] == 1), "expected one sample, found {}", shape);
   const Tensor& samples = workspace.inputs[0];
   samples.set_shape(slots == 1 ? shape : resized(shape, 0, slots));
-  const bool as_pictures = gather_pictures(samples, jobs);
-  if (as_pictures && !has_state()) return;
+  const bool as_images = gather_images(samples, jobs);
+  if (as_images && !has_state()) return;
 
   for (std::size_t slot = 0; slot < slots; ++slot) {
     // Padding repeats the last job, so that nothing of an earlier batch is left in it.
     const Job& job = *jobs[std::min(slot, jobs.size() - 1)];
     const Tensor sample = sample_of(samples, slot, slots);
-    if (!as_pictures) job.write_input(sample);
+    if (!as_images) job.write_input(sample);
     const std::vector<Tensor> state = state_for(job, sample);
     for (std::size_t i = 0; i < state.size(); ++i) {
       const Tensor& batch = workspace.inputs[ports_.state[i].input];
@@ -178,16 +178,16 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
   }
 }
 
-bool BatchRunner::gather_pictures(const Tensor& samples, Jobs jobs) const {
+bool BatchRunner::gather_images(const Tensor& samples, Jobs jobs) const {
   if (!capacity_.offloads || samples.type() != ElementType::f32) return false;
-  const auto pictures = std::make_shared<DeferredImages>(image_to_tensor);
+  const auto images = std::make_shared<DeferredImages>(image_to_tensor);
   for (const Job* const job : jobs) {
-    std::optional<ImageRegion> cut = job->picture();
-    if (!cut) return false;
-    pictures->regions.push_back(std::move(*cut));
+    std::optional<ImageRegion> region = job->picture();
+    if (!region) return false;
+    images->regions.push_back(std::move(*region));
   }
-  pictures->regions.resize(slots_for(jobs), ImageRegion(pictures->regions.back()));
-  set_device_storage(samples, pictures);
+  images->regions.resize(slots_for(jobs), ImageRegion(images->regions.back()));
+  set_device_storage(samples, images);
   return true;
 }
 
@@ -202,7 +202,7 @@ std::vector<Tensor> BatchRunner::state_for(const Job& job, const Tensor& input) 
     for (std::size_t i = 0; i < first.size(); ++i) inputs[ports_.state[i].input] = first[i];
     std::ranges::copy(evaluate(*ports_.initial, inputs), std::back_inserter(first));
   }
-  // An input of another size keeps its state, unless the state's size depends on the input's.
+  // State survives a change of input size, unless the state's shape depends on the input's.
   const bool still_fits =
       known && std::ranges::equal(first, state->tensors_, {}, &Tensor::shape, &Tensor::shape);
   return still_fits ? state->tensors_ : first;
@@ -219,12 +219,12 @@ void BatchRunner::scatter(const InferRequest& request, Jobs jobs) const {
   for (const auto& port : ports_.state)
     expect_batch(request.output_tensor(port.output), port.batch_axis, slots);
 
-  // From here on the batch has succeeded, and what goes wrong concerns one job.
+  // The batch has succeeded, so an error from here on fails only one job.
   std::vector<Tensor> outputs(results.size());
   for (std::size_t slot = 0; slot < jobs.size(); ++slot) {
     Job& job = *jobs[slot];
     try {
-      if (job.state() != nullptr) commit(request, job, slot, slots);
+      if (job.state() != nullptr) store_state(request, job, slot, slots);
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (results[i]) outputs[i] = sample_of(results[i], slot, slots);
       }
@@ -235,8 +235,8 @@ void BatchRunner::scatter(const InferRequest& request, Jobs jobs) const {
   }
 }
 
-void BatchRunner::commit(const InferRequest& request, const Job& job, std::size_t slot,
-                         std::size_t slots) const {
+void BatchRunner::store_state(const InferRequest& request, const Job& job, std::size_t slot,
+                              std::size_t slots) const {
   State& state = *job.state();
   state.input_shape_ = job.shape();
   for (std::size_t i = 0; i < ports_.state.size(); ++i) {
@@ -256,20 +256,21 @@ void BatchRunner::commit(const InferRequest& request, const Job& job, std::size_
 
 bool BatchRunner::may_batch(Workspace& workspace, const Job& example) {
   const std::scoped_lock lock(probing_);
-  if (!probed_ && !keeps_samples_apart(workspace, example)) max_batch_ = 1;
+  if (!probed_ && !samples_are_independent(workspace, example)) max_batch_ = 1;
   probed_ = true;
   return max_batch_ > 1;
 }
 
-/// Shapes cannot show that a model takes, say, a mean or a quantisation range over its whole batch. Two
-/// unlike samples, run together and apart, do.
-bool BatchRunner::keeps_samples_apart(Workspace& workspace, const Job& example) const {
+/// Checks that samples in a batch do not affect each other. Shapes cannot show that a model computes, say, a
+/// mean or a quantisation range over the whole batch, so this runs two different samples together and
+/// separately, and compares the outputs.
+bool BatchRunner::samples_are_independent(Workspace& workspace, const Job& example) const {
   const Tensor input(workspace.inputs[0].type(), example.shape());
   example.write_input(input);
   const auto probe = [](const Tensor& values) { return Probe(values, std::make_shared<State>()); };
-  std::array together{probe(input), probe(unlike(input))};
-  std::array apart{probe(input), probe(unlike(input))};
-  // What is mixed into the state shows in the step after.
+  std::array together{probe(input), probe(perturbed(input))};
+  std::array apart{probe(input), probe(perturbed(input))};
+  // Samples that mix only in the state affect the outputs one step later.
   for (int step = 0; step < (has_state() ? 2 : 1); ++step) {
     for (Probe& alone : apart) run_together(workspace, std::array<Job*, 1>{&alone});
     try {

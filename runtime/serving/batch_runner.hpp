@@ -10,13 +10,13 @@
 
 namespace ocellus::serving {
 
-/// Runs jobs together: gathers their inputs and state, infers, and scatters the outputs. Any thread may use
-/// it, each with a Workspace of its own.
+/// Runs jobs as a batch: gathers their inputs and state, runs the inference, and scatters the outputs.
+/// Several threads may use it at once, each with its own Workspace.
 class BatchRunner {
  public:
   using Jobs = std::span<Job* const>;
 
-  /// The tensors are reused from batch to batch.
+  /// One worker's request and input tensors, which are reused from batch to batch.
   struct Workspace {
     InferRequest request;
     std::vector<Tensor> inputs;
@@ -26,13 +26,14 @@ class BatchRunner {
 
   Workspace make_workspace() const;
   const Capacity& capacity() const { return capacity_; }
-  /// It falls to 1 if the first batch shows that the model mixes its samples.
+  /// The largest batch size. It drops to 1 if a test before the first batch shows that samples affect each
+  /// other.
   int max_batch() const { return max_batch_; }
   bool fixed_batch() const { return ports_.fixed_batch; }
   bool has_state() const { return !ports_.state.empty(); }
 
-  /// Finishes or fails each job, which all have one shape. A job's state changes only if its inference
-  /// succeeds, and one job's failure is not another's.
+  /// Finishes or fails each job. All the jobs must have the same shape. A job's state changes only if its
+  /// inference succeeds, and one job's failure does not fail the others.
   void run(Workspace& workspace, Jobs jobs);
 
  private:
@@ -40,13 +41,13 @@ class BatchRunner {
   void run_together(Workspace& workspace, Jobs jobs) const;
   std::size_t slots_for(Jobs jobs) const;
   void gather(Workspace& workspace, Jobs jobs) const;
-  bool gather_pictures(const Tensor& samples, Jobs jobs) const;
+  bool gather_images(const Tensor& samples, Jobs jobs) const;
   Tensor make_tensor(ElementType type) const;
   std::vector<Tensor> state_for(const Job& job, const Tensor& input) const;
   void scatter(const InferRequest& request, Jobs jobs) const;
-  void commit(const InferRequest& request, const Job& job, std::size_t slot, std::size_t slots) const;
+  void store_state(const InferRequest& request, const Job& job, std::size_t slot, std::size_t slots) const;
   bool may_batch(Workspace& workspace, const Job& example);
-  bool keeps_samples_apart(Workspace& workspace, const Job& example) const;
+  bool samples_are_independent(Workspace& workspace, const Job& example) const;
 
   CompiledModel compiled_;
   Capacity capacity_;

@@ -9,7 +9,7 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace serving {
 
-/// What a recurrent model remembers about one stream or track. It starts afresh, and belongs to one Server.
+/// A recurrent model's state for one stream or track. It starts empty, and may be used with only one Server.
 class State {
   friend class BatchRunner;
   friend class Server;
@@ -17,16 +17,17 @@ class State {
   /// Empty before the first inference.
   std::vector<Tensor> tensors_;
   Shape input_shape_;
-  /// These two are under the server's lock.
+  /// The server's lock protects these two.
   bool in_flight_ = false;
   std::uint64_t last_scan_ = 0;
 };
 
-/// One sample's way through a model. A worker thread calls it, so it owns all the data that it touches.
+/// One sample to run through a model. A worker thread calls its methods, so a job must own all the data that
+/// it uses.
 class Job {
  public:
-  /// `shape` is the input's for a batch of one. Jobs with the same state run one by one, in the order given.
-  /// With no state, a recurrent model starts afresh.
+  /// `shape` is the input shape for a batch of one. Jobs that share a state run one at a time, in the order
+  /// of submission. If `state` is null, a recurrent model starts from its initial state.
   Job(Shape shape, std::shared_ptr<State> state) : shape_(std::move(shape)), state_(std::move(state)) {}
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -35,13 +36,17 @@ class Job {
   const Shape& shape() const { return shape_; }
   State* state() const { return state_.get(); }
 
-  /// Fills this sample's place in the batch. It is called again if the batch has to be taken apart.
+  /// Writes this sample into its slot of the batch. It is called again if the batch fails and its jobs are
+  /// retried one by one.
   virtual void write_input(const Tensor& input) const = 0;
-  /// What write_input() would make its tensor of, if that is a picture. A GPU then makes the tensor itself.
+  /// Returns the image region that write_input() would convert, if the input is an image. A GPU can then do
+  /// the preprocessing itself.
   virtual std::optional<ImageRegion> picture() const { return std::nullopt; }
-  /// The outputs are as for a batch of one, null where they are state, and valid only during the call.
+  /// Receives the outputs, shaped as for a batch of one and valid only during the call. State outputs are
+  /// null.
   virtual void finish(std::span<const Tensor> outputs, int batch_size) = 0;
-  /// In place of finish(), or after it has thrown. A job that is withdrawn is destroyed with neither.
+  /// Called instead of finish(), or after finish() has thrown. A withdrawn job is destroyed without either
+  /// call.
   virtual void fail(std::exception_ptr error) noexcept = 0;
 
  private:

@@ -11,7 +11,8 @@
 namespace ocellus::serving {
 namespace {
 
-/// A batch gathers its state on the host, so state that could stay on a device is batched only on request.
+/// Batching gathers state on the host, so a stateful model on a device is batched only if a batch size is
+/// set.
 StepModel step_model_for(const Device& device, const Model& model, const std::vector<Feedback>& feedback,
                          int batch_size) {
   const bool keeps_state = device.capacity(1).offloads && !(feedback.empty() && model.sinks().empty());
@@ -60,7 +61,7 @@ void Server::wake_workers_locked() {
   for (; tasks_ < wanted; ++tasks_) start_task(runner_.capacity(), [this] { work(); });
 }
 
-/// Those that need not wait for another job of their state, in turn.
+/// Returns the jobs that are not waiting for an earlier job with the same state, in queue order.
 std::vector<Server::Queue::iterator> Server::ready_jobs_locked() {
   std::vector<Queue::iterator> ready;
   const std::size_t enough = workers_.size() * static_cast<std::size_t>(runner_.max_batch());
@@ -79,7 +80,7 @@ std::vector<Server::Queue::iterator> Server::next_batch_locked() {
   std::vector<Queue::iterator> ready = ready_jobs_locked();
   auto size = static_cast<std::size_t>(runner_.max_batch());
   if (jobs_per_worker() == 1) {
-    // Unless batches were asked for, none is worth an idle worker.
+    // Unless batching was requested, spread the jobs over the idle workers rather than batch them.
     const auto idle = static_cast<std::size_t>(
         std::ranges::count_if(workers_, [](const Worker& worker) { return worker.clients.empty(); }));
     size = std::min(size, (ready.size() + idle - 1) / idle);
@@ -88,19 +89,19 @@ std::vector<Server::Queue::iterator> Server::next_batch_locked() {
   while (!ready.empty()) {
     const Shape& shape = ready.front()->second.job->shape();
     const auto has_shape = [&](Queue::iterator entry) { return entry->second.job->shape() == shape; };
-    std::vector<Queue::iterator> alike;
-    std::ranges::copy_if(ready, std::back_inserter(alike), has_shape);
+    std::vector<Queue::iterator> same_shape;
+    std::ranges::copy_if(ready, std::back_inserter(same_shape), has_shape);
     const auto due = [&](Queue::iterator entry) { return entry->second.deadline <= now; };
-    if (alike.size() >= size || std::ranges::any_of(alike, due)) {
-      alike.resize(std::min(alike.size(), size));
-      return alike;
+    if (same_shape.size() >= size || std::ranges::any_of(same_shape, due)) {
+      same_shape.resize(std::min(same_shape.size(), size));
+      return same_shape;
     }
     std::erase_if(ready, has_shape);
   }
   return {};
 }
 
-/// One batch a task, so that models which share the process's threads take turns.
+/// Runs only one batch, so that models that share the process's thread pool take turns.
 void Server::work() {
   std::unique_lock lock(mutex_);
   const std::vector<Queue::iterator> entries = next_batch_locked();
@@ -131,9 +132,9 @@ void Server::run(Worker& worker, std::vector<std::unique_ptr<Job>> batch,
   lock.unlock();
   const Clock::time_point start = Clock::now();
   runner_.run(worker.workspace, jobs);
-  const Clock::duration took = Clock::now() - start;
-  const Clock::duration each = took / std::ssize(jobs);
-  if (options_.on_batch) options_.on_batch({static_cast<int>(jobs.size()), took, is_largest});
+  const Clock::duration elapsed = Clock::now() - start;
+  const Clock::duration each = elapsed / std::ssize(jobs);
+  if (options_.on_batch) options_.on_batch({static_cast<int>(jobs.size()), elapsed, is_largest});
 
   lock.lock();
   for (const Job* const job : jobs) {
@@ -142,7 +143,7 @@ void Server::run(Worker& worker, std::vector<std::unique_ptr<Job>> batch,
   running_jobs_ -= jobs.size();
   time_per_job_ = (3 * time_per_job_.value_or(each) + each) / 4;
   lock.unlock();
-  batch.clear();  // A job's destructor is its owner's code, which may take locks of its own.
+  batch.clear();  // Unlocked, because a job's destructor is client code that may take other locks.
   lock.lock();
   worker.clients.clear();
 }
@@ -153,9 +154,9 @@ void Server::watch_deadlines() {
     const Clock::time_point now = Clock::now();
     Clock::time_point next = Clock::time_point::max();
     bool overdue = false;
-    for (const auto& [turn, waiting] : queue_) {
-      overdue |= waiting.deadline <= now;
-      if (waiting.deadline > now) next = std::min(next, waiting.deadline);
+    for (const auto& [turn, queued] : queue_) {
+      overdue |= queued.deadline <= now;
+      if (queued.deadline > now) next = std::min(next, queued.deadline);
     }
     if (overdue) wake_workers_locked();
     deadline_added_.wait_until(lock, next);
@@ -180,7 +181,7 @@ void Client::submit(std::vector<std::unique_ptr<Job>> jobs) {
   if (!server_->first_job_) server_->first_job_ = deadline;
   for (auto& job : jobs) {
     turn_ = std::max(turn_, server_->turn_) + 1;
-    server_->queue_.emplace(turn_, Server::Waiting{std::move(job), this, deadline});
+    server_->queue_.emplace(turn_, Server::QueuedJob{std::move(job), this, deadline});
   }
   server_->wake_workers_locked();
   server_->deadline_added_.notify_one();
@@ -189,8 +190,8 @@ void Client::submit(std::vector<std::unique_ptr<Job>> jobs) {
 void Client::flush_batch() {
   const auto now = Server::Clock::now();
   const std::scoped_lock lock(server_->mutex_);
-  for (auto& [turn, waiting] : server_->queue_) {
-    if (waiting.client == this) waiting.deadline = std::min(waiting.deadline, now);
+  for (auto& [turn, queued] : server_->queue_) {
+    if (queued.client == this) queued.deadline = std::min(queued.deadline, now);
   }
   server_->wake_workers_locked();
 }
@@ -198,8 +199,8 @@ void Client::flush_batch() {
 void Client::withdraw() {
   std::vector<std::unique_ptr<Job>> dropped;  // Destroyed after the lock is released.
   std::unique_lock lock(server_->mutex_);
-  for (auto& [turn, waiting] : server_->queue_) {
-    if (waiting.client == this) dropped.push_back(std::move(waiting.job));
+  for (auto& [turn, queued] : server_->queue_) {
+    if (queued.client == this) dropped.push_back(std::move(queued.job));
   }
   std::erase_if(server_->queue_, [&](const auto& entry) { return entry.second.client == this; });
   turn_ = 0;
@@ -219,11 +220,11 @@ void Client::withdraw() {
 int Client::jobs_to_keep_busy() const {
   const std::scoped_lock lock(server_->mutex_);
   const int capacity = static_cast<int>(server_->workers_.size()) * server_->jobs_per_worker();
-  // Other clients may be idle or finished, so one alone must be able to fill a batch.
+  // Other clients may be idle or finished, so each client must be able to fill a batch by itself.
   return std::max((capacity + server_->clients_ - 1) / server_->clients_, server_->jobs_per_worker());
 }
 
-bool Client::would_wait(std::chrono::milliseconds patience, int earlier) const {
+bool Client::would_wait(std::chrono::milliseconds limit, int earlier) const {
   const std::scoped_lock lock(server_->mutex_);
   const std::int64_t workers = server_->runner_.capacity().parallel;
   const auto backlog = std::ssize(server_->queue_) + static_cast<std::int64_t>(server_->running_jobs_);
@@ -231,10 +232,9 @@ bool Client::would_wait(std::chrono::milliseconds patience, int earlier) const {
                                       server_->has_state() ? earlier * workers : 0);
   const auto now = Server::Clock::now();
   // Other models may be keeping the process's threads busy, which only the age of the queue shows.
-  if (!server_->queue_.empty() && now - server_->queue_.begin()->second.deadline > patience) return true;
-  // The first job takes at least as long as it has taken so far.
-  return server_->time_per_job_.value_or(now - server_->first_job_.value_or(now)) * ahead / workers >
-         patience;
+  if (!server_->queue_.empty() && now - server_->queue_.begin()->second.deadline > limit) return true;
+  // Until a job has finished, estimate the time per job by how long the first has been running.
+  return server_->time_per_job_.value_or(now - server_->first_job_.value_or(now)) * ahead / workers > limit;
 }
 
 }  // namespace ocellus::serving

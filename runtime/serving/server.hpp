@@ -15,13 +15,13 @@ namespace serving {
 struct BatchReport {
   int size = 0;
   std::chrono::duration<double, std::milli> took{};
-  /// No earlier batch of the server was this large.
+  /// True if this is the server's largest batch so far.
   bool is_largest = false;
 };
 
 struct ServingOptions {
   std::string device = "CPU";
-  /// The most jobs in one inference. With 0, small models take what is waiting once every worker is busy.
+  /// The largest batch size. With 0, only small models are batched, and only once every worker is busy.
   int batch_size = 0;
   /// How long a job may wait for its batch to fill.
   std::chrono::milliseconds batch_timeout{0};
@@ -31,7 +31,7 @@ struct ServingOptions {
 
 class Client;
 
-/// Any thread may use it, but a job must not own it.
+/// Runs its clients' jobs on one model. Any thread may use it, but a job must not hold a reference to it.
 class Server {
  public:
   Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options);
@@ -39,7 +39,7 @@ class Server {
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
-  /// The process's one server for these options and this `identity`, which stands for the model.
+  /// Returns the process-wide server for these options and `identity`, a string that identifies the model.
   static std::shared_ptr<Server> shared(const std::string& identity, const Model& model,
                                         const std::vector<Feedback>& feedback, const ServingOptions& options);
 
@@ -50,18 +50,18 @@ class Server {
   friend class Client;
   using Clock = std::chrono::steady_clock;
 
-  struct Waiting {
+  struct QueuedJob {
     std::unique_ptr<Job> job;
     const Client* client;
     Clock::time_point deadline;
   };
-  /// By turn: each client's jobs take successive turns from the present one, so a long backlog delays only
-  /// its own client.
-  using Queue = std::multimap<std::uint64_t, Waiting>;
+  /// A fair queue, ordered by turn number. Each client's jobs take consecutive turns, starting from the
+  /// server's current turn, so a long backlog delays only its own client.
+  using Queue = std::multimap<std::uint64_t, QueuedJob>;
 
   struct Worker {
     BatchRunner::Workspace workspace;
-    /// One entry for each job that it runs; empty while it is idle.
+    /// The client of each job that the worker is running; empty while it is idle.
     std::vector<const Client*> clients;
   };
 
@@ -83,43 +83,43 @@ class Server {
   std::condition_variable deadline_added_;
   Queue queue_;
   std::vector<Worker> workers_;
-  /// Calls of work() that are running or have been asked for.
+  /// The number of calls of work() that are running or scheduled.
   std::size_t tasks_ = 0;
   std::size_t running_jobs_ = 0;
   std::size_t largest_batch_ = 0;
   int clients_ = 0;
   std::uint64_t turn_ = 0;
   std::uint64_t scans_ = 0;
-  /// A running mean; nothing until a job has run.
+  /// A moving average, which is empty until a job has run.
   std::optional<Clock::duration> time_per_job_;
   std::optional<Clock::time_point> first_job_;
   bool closing_ = false;
   std::thread deadline_watcher_;
 };
 
-/// One stream's place at a server. Clients get equal shares of it.
+/// One stream's handle for submitting jobs to a server. Clients get equal shares of the server.
 class Client {
  public:
   explicit Client(std::shared_ptr<Server> server);
-  /// Withdraws its jobs.
+  /// Withdraws the client's jobs.
   ~Client();
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
   const std::shared_ptr<Server>& server() const { return server_; }
-  /// Jobs that are given together may share a batch even when nothing waits for one.
+  /// Jobs that are submitted together may share a batch even without a batch timeout.
   void submit(std::vector<std::unique_ptr<Job>> jobs);
-  /// Its waiting jobs stop waiting for a fuller batch.
+  /// Lets this client's queued jobs run without waiting for a fuller batch.
   void flush_batch();
-  /// Drops its waiting jobs, cancels an inference that is all its own, and returns once no job of its is
-  /// left.
+  /// Drops this client's queued jobs, cancels any inference that runs only its jobs, and returns once none of
+  /// its jobs is left.
   void withdraw();
 
-  /// How many jobs it must keep in flight to use its share of the workers.
+  /// The number of jobs that this client must keep in flight to use its share of the workers.
   int jobs_to_keep_busy() const;
-  /// Whether a new job would wait longer than `patience` for a worker, or for `earlier` jobs of its own
-  /// state.
-  bool would_wait(std::chrono::milliseconds patience, int earlier) const;
+  /// True if a new job would wait longer than `limit`, either for a worker or for the `earlier` jobs that
+  /// share its state.
+  bool would_wait(std::chrono::milliseconds limit, int earlier) const;
 
  private:
   std::shared_ptr<Server> server_;

@@ -11,7 +11,8 @@ namespace {
 
 using StatePorts = std::vector<StepPorts::StatePort>;
 
-/// A larger sample keeps a core busy by itself, and a batch of them only spills out of the cache.
+/// By default only samples up to this size are batched. A larger one keeps a core busy by itself, and a batch
+/// of them would overflow the cache.
 constexpr std::int64_t small_sample_elements = std::int64_t{1} << 15U;
 constexpr int small_sample_batch = 8;
 
@@ -38,7 +39,7 @@ StatePorts find_pairs(const Model& model, const std::vector<Feedback>& feedback)
   return pairs;
 }
 
-/// The inputs' shapes with another batch size.
+/// Returns the input shapes with the batch size set to `size`.
 std::map<Port, PartialShape> rebatched(const Model& model, const StatePorts& state, Dimension size) {
   std::map<Port, PartialShape> shapes;
   const auto set = [&](std::size_t input, std::size_t axis) {
@@ -52,9 +53,10 @@ std::map<Port, PartialShape> rebatched(const Model& model, const StatePorts& sta
   return shapes;
 }
 
-/// Which outputs have this batch size in their place for it, when the inputs do. None if the model breaks.
-std::vector<bool> outputs_following(const Model& model, const StatePorts& state, std::int64_t size) {
-  std::vector<bool> following(model.results().size());
+/// Returns, for each output, whether its batch axis has this size when the inputs' do. All are false if shape
+/// inference fails.
+std::vector<bool> outputs_with_batch(const Model& model, const StatePorts& state, std::int64_t size) {
+  std::vector<bool> has_batch(model.results().size());
   try {
     const auto shapes = rebatched(model, state, size);
     std::vector<TensorInfo> inputs;
@@ -62,22 +64,23 @@ std::vector<bool> outputs_following(const Model& model, const StatePorts& state,
     const std::vector<TensorInfo> outputs = infer_outputs(model, inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const auto port = std::ranges::find(state, i, &StepPorts::StatePort::output);
-      following[i] = has_size(outputs[i].shape, port != state.end() ? port->batch_axis : 0, size);
+      has_batch[i] = has_size(outputs[i].shape, port != state.end() ? port->batch_axis : 0, size);
     }
   } catch (const Error&) {
-    following.assign(following.size(), false);
+    has_batch.assign(has_batch.size(), false);
   }
-  return following;
+  return has_batch;
 }
 
 bool takes_batch(const Model& model, const StatePorts& state, std::int64_t size) {
-  return std::ranges::all_of(outputs_following(model, state, size), std::identity());
+  return std::ranges::all_of(outputs_with_batch(model, state, size), std::identity());
 }
 
-/// Brings a model that was exported for several samples down to one. False if it hard-codes their number.
+/// Reshapes a model that was exported with a larger batch size to a batch of one. Returns false if the model
+/// hard-codes its batch size.
 bool reduce_to_one_sample(Model& model, const StatePorts& pairs, std::int64_t declared) {
   if (takes_batch(model, pairs, declared) && !takes_batch(model, pairs, 1)) return false;
-  with_context([&] { return message("the model's batch of {} cannot be taken apart", declared); },
+  with_context([&] { return message("the model's batch of {} cannot be reduced to one sample", declared); },
                [&] { model.reshape(rebatched(model, pairs, 1)); });
   return true;
 }
@@ -91,7 +94,8 @@ Tensor zeros_for(const Port& input, std::size_t batch_axis) {
   return {input.type(), shape};
 }
 
-/// Variables do not say where their batch is. It is an axis that can be 1: `preferred`, or else the first.
+/// Variables do not declare a batch axis. Choose an axis whose size can be 1: `preferred`, or else the first
+/// such axis.
 void guess_batch_axes(const Model& step, std::span<StepPorts::StatePort> variables, std::size_t preferred) {
   for (auto& variable : variables) {
     const PartialShape shape = step.input(variable.input).shape();
@@ -103,7 +107,7 @@ void guess_batch_axes(const Model& step, std::span<StepPorts::StatePort> variabl
   }
 }
 
-bool free_batch(Model& step, StepPorts& ports) {
+bool make_batch_dynamic(Model& step, StepPorts& ports) {
   for (const std::size_t preferred : {0, 1}) {
     guess_batch_axes(step, std::span(ports.state).subspan(ports.zeros.size()), preferred);
     if (!takes_batch(step, ports.state, 2)) continue;
@@ -117,7 +121,7 @@ bool free_batch(Model& step, StepPorts& ports) {
   return false;
 }
 
-int natural_batch(PartialShape sample) {
+int default_batch_size(PartialShape sample) {
   if (!has_axis(sample, 0)) return 1;
   sample[0] = 1;
   return sample.is_static() && element_count(sample.to_shape()) <= small_sample_elements ? small_sample_batch
@@ -148,8 +152,8 @@ StepModel make_step_model(const Model& model, const std::vector<Feedback>& feedb
     step.model = std::move(lowered.step);
     ports.initial = std::move(lowered.initial);
   }
-  const int wanted = batch_size > 0 ? batch_size : natural_batch(sample);
-  if (wanted > 1 && free_batch(step.model, ports)) ports.max_batch = wanted;
+  const int wanted = batch_size > 0 ? batch_size : default_batch_size(sample);
+  if (wanted > 1 && make_batch_dynamic(step.model, ports)) ports.max_batch = wanted;
   return step;
 }
 

@@ -1,17 +1,20 @@
+// Converts a model to a step model: one that takes a batch of samples and their state as inputs, and returns
+// the next state as outputs. The server can then keep a separate state for each stream.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
 
 namespace ocellus::serving {
 
-/// An output that is fed to an input at the next step. It starts as zeros, and a free size as 1.
+/// An output that is fed back to an input at the next step. The input starts as zeros, with 1 for each
+/// dynamic dimension.
 struct Feedback {
   std::string input;
   std::string output;
   std::int64_t batch_axis = 0;
 };
 
-/// How samples and their state go in and out of a model with no variables. Input 0 takes the samples.
+/// Describes a step model's inputs and outputs. Input 0 takes the samples.
 struct StepPorts {
   struct StatePort {
     std::size_t input = 0;
@@ -21,9 +24,10 @@ struct StepPorts {
 
   /// The feedback pairs, then the variables.
   std::vector<StatePort> state;
-  /// The first values of the pairs.
+  /// The initial values of the feedback pairs.
   std::vector<Tensor> zeros;
-  /// Takes a sample and the pairs; gives the first values of the variables, if there are any.
+  /// A model that computes the variables' initial values from a sample and the feedback pairs, if there are
+  /// variables.
   std::optional<Model> initial;
   /// How many outputs the original model has.
   std::size_t outputs = 0;
@@ -38,8 +42,8 @@ struct StepModel {
   StepPorts ports;
 };
 
-/// Makes all state explicit and, if the model's shapes allow it, frees the batch size up to `batch_size`.
-/// With 0, only models that gain by it on a CPU are batched.
+/// Turns all state into inputs and outputs and, if the model's shapes allow it, makes the batch dimension
+/// dynamic, for batches of up to `batch_size`. With 0, only models that benefit on a CPU are batched.
 StepModel make_step_model(const Model& model, const std::vector<Feedback>& feedback, int batch_size);
 
 }  // namespace ocellus::serving

@@ -5,20 +5,20 @@
 
 namespace ocellus::serving {
 
-struct TensorPool::Spares {
-  /// Sizes that no longer occur are pushed out by those that do.
+struct TensorPool::FreeList {
+  /// Beyond this many free blocks the oldest is evicted, so sizes that are no longer used do not pile up.
   static constexpr std::size_t limit = 16;
 
   Tensor take(std::size_t bytes) {
     const std::scoped_lock lock(mutex);
-    const auto spare = std::ranges::find(blocks, bytes, &Tensor::size);
-    if (spare == blocks.end()) return {};
-    Tensor block = *spare;
-    blocks.erase(spare);
+    const auto found = std::ranges::find(blocks, bytes, &Tensor::size);
+    if (found == blocks.end()) return {};
+    Tensor block = *found;
+    blocks.erase(found);
     return block;
   }
 
-  void give(const Tensor& block) {
+  void put(const Tensor& block) {
     const std::scoped_lock lock(mutex);
     if (blocks.size() == limit) blocks.erase(blocks.begin());
     blocks.push_back(block);
@@ -28,14 +28,14 @@ struct TensorPool::Spares {
   std::vector<Tensor> blocks;
 };
 
-TensorPool::TensorPool() : spares_(std::make_shared<Spares>()) {}
+TensorPool::TensorPool() : free_list_(std::make_shared<FreeList>()) {}
 
 Tensor TensorPool::make(ElementType type, const Shape& shape) const {
   const std::size_t bytes = byte_size(type, shape);
-  Tensor block = spares_->take(bytes);
+  Tensor block = free_list_->take(bytes);
   if (!block) block = Tensor(ElementType::u8, {static_cast<std::int64_t>(bytes)});
-  const auto give_back = [spares = spares_, block](const void* /*data*/) { spares->give(block); };
-  return {type, shape, block.bytes(), std::shared_ptr<const void>(block.bytes(), give_back)};
+  const auto release = [free_list = free_list_, block](const void* /*data*/) { free_list->put(block); };
+  return {type, shape, block.bytes(), std::shared_ptr<const void>(block.bytes(), release)};
 }
 
 }  // namespace ocellus::serving

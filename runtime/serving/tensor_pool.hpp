@@ -5,17 +5,18 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace serving {
 
-/// Tensors whose memory comes back when their last handle goes, so that a stream of large ones costs no page
-/// faults. Copies share the pool, any thread may use it, and tensors may outlive it.
+/// Allocates tensors whose memory returns to the pool when their last handle is destroyed, so that a stream
+/// of large tensors causes no page faults. Copies of a pool share its memory, any thread may use it, and
+/// tensors may outlive it.
 class TensorPool {
  public:
   TensorPool();
-  /// Its elements have no particular values.
+  /// The tensor's elements are uninitialised.
   Tensor make(ElementType type, const Shape& shape) const;
 
  private:
-  struct Spares;
-  std::shared_ptr<Spares> spares_;
+  struct FreeList;
+  std::shared_ptr<FreeList> free_list_;
 };
 
 }  // namespace serving

@@ -18,40 +18,41 @@ namespace {
 using namespace std::chrono_literals;
 using test::WorkerBlocker;
 
-struct Answer {
+struct JobResult {
   float value = 0;
   int batch_size = 0;
 };
 
-/// Fills a sample with one number, and reads the first of the first output. A negative one cannot be written.
+/// Fills a sample with one number, and returns the first element of the first output. A negative number makes
+/// write_input() throw.
 class NumberJob : public Job {
  public:
   NumberJob(float number, Shape shape, std::shared_ptr<State> state)
       : Job(std::move(shape), std::move(state)), number_(number) {}
-  std::future<Answer> answer() { return answer_.get_future(); }
+  std::future<JobResult> result() { return result_.get_future(); }
 
   void write_input(const Tensor& input) const override {
     check(number_ >= 0, "a bad sample");
     std::ranges::fill(input.values<float>(), number_);
   }
   void finish(std::span<const Tensor> outputs, int batch_size) override {
-    answer_.set_value({outputs[0].data<float>()[0], batch_size});
+    result_.set_value({outputs[0].data<float>()[0], batch_size});
   }
-  void fail(std::exception_ptr error) noexcept override { answer_.set_exception(error); }
+  void fail(std::exception_ptr error) noexcept override { result_.set_exception(error); }
 
  private:
   float number_;
-  std::promise<Answer> answer_;
+  std::promise<JobResult> result_;
 };
 
-std::future<Answer> ask(Client& client, float number, std::shared_ptr<State> state = {},
-                        Shape shape = {1, 2}) {
+std::future<JobResult> submit_number(Client& client, float number, std::shared_ptr<State> state = {},
+                                     Shape shape = {1, 2}) {
   auto job = std::make_unique<NumberJob>(number, std::move(shape), std::move(state));
-  std::future<Answer> answer = job->answer();
+  std::future<JobResult> result = job->result();
   std::vector<std::unique_ptr<Job>> jobs;
   jobs.push_back(std::move(job));
   client.submit(std::move(jobs));
-  return answer;
+  return result;
 }
 
 std::shared_ptr<Server> serve(const Model& model, int batch_size, std::chrono::milliseconds timeout = 0ms,
@@ -68,8 +69,8 @@ Model doubler(const PartialShape& shape = {-1, 2}) {
   return model_of(shape, [](const Port& x) { return x * 2; });
 }
 
-/// Adds up its inputs in a state of {2, N, 2}, as a recurrent layer keeps one.
-Model summer(bool with_variable) {
+/// A model that sums its inputs in a state of shape {2, N, 2}, like that of a recurrent layer.
+Model accumulator(bool with_variable) {
   const NodePtr x = parameter(ElementType::f32, {1, 2}, "x");
   const NodePtr past = with_variable ? make_node(op::ReadValue{"sum", ElementType::f32, {2, 1, 2}})
                                      : parameter(ElementType::f32, {2, 1, 2}, "past");
@@ -91,89 +92,91 @@ TEST(ServerThreads, EverySlotOfABatchGetsItsOwnResult) {
                                                    {hard_coded(1), 1},      {flattened, 1}};
     for (const auto& [model, batch_size] : cases) {
       Client client(serve(model, size, 1h));
-      std::vector<std::future<Answer>> answers;
-      for (int i = 0; i <= size; ++i) answers.push_back(ask(client, static_cast<float>(i)));
+      std::vector<std::future<JobResult>> results;
+      for (int i = 0; i <= size; ++i) results.push_back(submit_number(client, static_cast<float>(i)));
       client.flush_batch();
       for (int i = 0; i <= size; ++i) {
-        const Answer answer = answers[i].get();
-        EXPECT_EQ(answer.value, 2 * i) << to_string(model);
-        EXPECT_EQ(answer.batch_size, i < size ? batch_size : 1) << to_string(model);
+        const JobResult result = results[i].get();
+        EXPECT_EQ(result.value, 2 * i) << to_string(model);
+        EXPECT_EQ(result.batch_size, i < size ? batch_size : 1) << to_string(model);
       }
     }
   }
 }
 
 TEST(ServerThreads, AModelThatMixesItsSamplesRunsThemOneByOne) {
-  const auto less_mean = [](const Port& x) { return x + reduce(op::ReduceKind::mean, x, {0, 1}, true); };
-  Client client(serve(model_of({-1, 2}, less_mean), 2, 1h));
-  auto first = ask(client, 1);
-  auto second = ask(client, 5);
+  const auto plus_mean = [](const Port& x) { return x + reduce(op::ReduceKind::mean, x, {0, 1}, true); };
+  Client client(serve(model_of({-1, 2}, plus_mean), 2, 1h));
+  auto first = submit_number(client, 1);
+  auto second = submit_number(client, 5);
   EXPECT_EQ(first.get().value, 2);
   EXPECT_EQ(second.get().value, 10);
 }
 
-TEST(ServerThreads, StateStaysWithItsOwnerInsideBatches) {
+TEST(ServerThreads, EachStreamKeepsItsOwnStateInsideBatches) {
   for (const bool with_variable : {false, true}) {
     const std::vector<Feedback> feedback(with_variable ? 0 : 1, {"past", "next", 1});
-    Client client(serve(summer(with_variable), 3, 1h, feedback));
-    const std::array owners{std::make_shared<State>(), std::make_shared<State>(), std::make_shared<State>()};
-    std::vector<std::future<Answer>> answers;
-    for (int owner = 0; owner < 3; ++owner) {
+    Client client(serve(accumulator(with_variable), 3, 1h, feedback));
+    const std::array states{std::make_shared<State>(), std::make_shared<State>(), std::make_shared<State>()};
+    std::vector<std::future<JobResult>> results;
+    for (int stream = 0; stream < 3; ++stream) {
       for (int step = 0; step < 4; ++step)
-        answers.push_back(ask(client, static_cast<float>(owner + 1), owners[owner]));
+        results.push_back(submit_number(client, static_cast<float>(stream + 1), states[stream]));
     }
     for (int job = 0; job < 12; ++job) {
-      const Answer answer = answers[job].get();
-      EXPECT_EQ(answer.value, (job / 4 + 1) * (job % 4 + 1));
-      EXPECT_EQ(answer.batch_size, 3);
+      const JobResult result = results[job].get();
+      EXPECT_EQ(result.value, (job / 4 + 1) * (job % 4 + 1));
+      EXPECT_EQ(result.batch_size, 3);
     }
   }
 }
 
 TEST(ServerThreads, OneBadJobFailsAloneAndKeepsItsState) {
-  Client client(serve(summer(true), 2, 1h));
+  Client client(serve(accumulator(true), 2, 1h));
   const auto good = std::make_shared<State>();
   const auto bad = std::make_shared<State>();
-  std::array answers{ask(client, 1, good), ask(client, 10, bad), ask(client, 1, good),
-                     ask(client, -1, bad), ask(client, 1, good), ask(client, 10, bad)};
-  EXPECT_EQ(answers[4].get().value, 3);
-  EXPECT_EQ(answers[5].get().value, 20);
-  EXPECT_TRUE(test::fails_with([&] { answers[3].get(); }, {"a bad sample"}));
+  std::array results{submit_number(client, 1, good), submit_number(client, 10, bad),
+                     submit_number(client, 1, good), submit_number(client, -1, bad),
+                     submit_number(client, 1, good), submit_number(client, 10, bad)};
+  EXPECT_EQ(results[4].get().value, 3);
+  EXPECT_EQ(results[5].get().value, 20);
+  EXPECT_TRUE(test::fails_with([&] { results[3].get(); }, {"a bad sample"}));
 }
 
 TEST(ServerThreads, ADeadlineEndsTheWaitAndOnlyEqualShapesShareABatch) {
   Client client(serve(doubler({-1, -1}), 8, 5ms));
-  WorkerBlocker roadblock;
-  std::array answers{ask(client, 1), ask(client, 2, {}, {1, 3}), ask(client, 3)};
+  WorkerBlocker blocker;
+  std::array results{submit_number(client, 1), submit_number(client, 2, {}, {1, 3}),
+                     submit_number(client, 3)};
   client.flush_batch();
-  roadblock.open();
-  EXPECT_EQ(answers[0].get().batch_size, 2);
-  EXPECT_EQ(answers[1].get().batch_size, 1);
-  EXPECT_EQ(ask(client, 4).get().value, 8);
+  blocker.open();
+  EXPECT_EQ(results[0].get().batch_size, 2);
+  EXPECT_EQ(results[1].get().batch_size, 1);
+  EXPECT_EQ(submit_number(client, 4).get().value, 8);
 }
 
 TEST(ServerThreads, ByDefaultOnlySmallModelsBatchAndNoWorkerStaysIdle) {
-  for (const auto& [width, jobs_a_worker, batch_size] : {std::tuple(2, 1, 1), {2, 3, 3}, {100'000, 3, 1}}) {
+  for (const auto& [width, jobs_per_worker, batch_size] : {std::tuple(2, 1, 1), {2, 3, 3}, {100'000, 3, 1}}) {
     Client client(serve(doubler({1, width}), 0));
-    WorkerBlocker roadblock;
-    std::vector<std::future<Answer>> answers;
-    for (int i = 0; i < jobs_a_worker * thread_budget(); ++i)
-      answers.push_back(ask(client, 1, {}, {1, width}));
-    roadblock.open();
-    EXPECT_EQ(answers.front().get().batch_size, batch_size);
+    WorkerBlocker blocker;
+    std::vector<std::future<JobResult>> results;
+    for (int i = 0; i < jobs_per_worker * thread_budget(); ++i)
+      results.push_back(submit_number(client, 1, {}, {1, width}));
+    blocker.open();
+    EXPECT_EQ(results.front().get().batch_size, batch_size);
   }
 }
 
 TEST(ServerThreads, ALongBacklogDelaysOnlyItsOwnClient) {
   const auto server = serve(doubler(), 2);
-  Client greedy(server);
-  Client modest(server);
-  WorkerBlocker roadblock;
-  auto first = ask(greedy, 1);
-  auto second = ask(greedy, 1);
-  auto late = ask(modest, 1);
-  roadblock.open();
-  // The newcomer goes into the first batch, ahead of the other's second job.
+  Client busy(server);
+  Client quiet(server);
+  WorkerBlocker blocker;
+  auto first = submit_number(busy, 1);
+  auto second = submit_number(busy, 1);
+  auto late = submit_number(quiet, 1);
+  blocker.open();
+  // The second client's job goes into the first batch, ahead of the first client's second job.
   EXPECT_EQ(first.get().batch_size, 2);
   EXPECT_EQ(late.get().batch_size, 2);
   EXPECT_EQ(second.get().batch_size, 1);
@@ -182,11 +185,11 @@ TEST(ServerThreads, ALongBacklogDelaysOnlyItsOwnClient) {
 TEST(ServerThreads, WithdrawnJobsNeverRun) {
   const auto server = serve(doubler(), 4, 1h);
   Client staying(server);
-  auto kept = ask(staying, 1);
-  std::future<Answer> dropped;
+  auto kept = submit_number(staying, 1);
+  std::future<JobResult> dropped;
   {
     Client leaving(server);
-    dropped = ask(leaving, 2);
+    dropped = submit_number(leaving, 2);
   }
   EXPECT_THROW(dropped.get(), std::future_error);
   staying.flush_batch();
@@ -203,10 +206,10 @@ TEST(ServerThreads, WithdrawingCancelsALoopThatNeverEnds) {
         make_node(loop, {constant(Tensor::scalar<std::int64_t>(-1)), constant(Tensor::scalar(true)), x}));
   };
   Client client(serve(model_of({1, 2}, endless), 1));
-  auto answer = ask(client, 1);
-  ASSERT_EQ(answer.wait_for(50ms), std::future_status::timeout);
+  auto result = submit_number(client, 1);
+  ASSERT_EQ(result.wait_for(50ms), std::future_status::timeout);
   client.withdraw();
-  EXPECT_EQ(answer.wait_for(0ms), std::future_status::ready);
+  EXPECT_EQ(result.wait_for(0ms), std::future_status::ready);
 }
 
 TEST(ServerThreads, OneIdentityAndOptionsGiveOneServer) {
@@ -219,7 +222,7 @@ TEST(ServerThreads, OneIdentityAndOptionsGiveOneServer) {
   EXPECT_NE(shared("a", 2), first);
 }
 
-TEST(RegistryThreads, MakingOneThingDoesNotBlockAnotherAndAFailureIsTriedAgain) {
+TEST(RegistryThreads, CreatingOneObjectDoesNotBlockAnotherAndAFailureIsRetried) {
   const auto make = [] { return std::make_shared<int>(7); };
   const auto outer = find_or_make<int>("outer", [&] {
     return std::async(std::launch::async, [&] { return find_or_make<int>("inner", make); }).get();
