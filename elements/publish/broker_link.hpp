@@ -1,4 +1,4 @@
-// One connection to a message broker, whichever protocol it speaks.
+// The interface of one connection to a message broker, implemented for MQTT and Kafka.
 #pragma once
 
 #include <chrono>
@@ -13,10 +13,11 @@
 
 namespace ocellus {
 
+/// The address and the credentials of a broker.
 struct BrokerAccess {
   enum class Sasl : std::uint8_t { plain, scram_sha_256, scram_sha_512 };
 
-  /// HOST:PORT; for Kafka, several between commas.
+  /// HOST:PORT. Kafka accepts a comma-separated list.
   std::string address;
   std::string username;
   std::string password;
@@ -31,49 +32,50 @@ struct BrokerAccess {
 };
 
 struct Message {
-  /// A refusal is of this letter, or of any with its topic.
+  /// `rejected` applies to this message only, and `topic_rejected` to every message with its topic.
   enum class Status : std::uint8_t { waiting, delivered, rejected, topic_rejected };
 
   std::string topic;
   std::string stream;
   std::string text;
   Status status = Status::waiting;
-  /// Why the broker will never take it.
+  /// The reason that the message was rejected.
   std::string rejection;
-  /// Its place in the order of posting, from 1.
+  /// The sequence number, from 1, in the order of posting.
   std::uint64_t number = 0;
 };
 
-/// For one thread. A failure is thrown, and so is a stop; after that the link is of no more use.
+/// Only one thread may use a link. A failure or a stop request throws, and the link cannot be used after
+/// that.
 class BrokerLink {
  public:
-  /// A broker that makes no headway for this long has failed.
-  static constexpr std::chrono::seconds patience{15};
+  /// The connection fails if the broker makes no progress for this long.
+  static constexpr std::chrono::seconds timeout{15};
 
   BrokerLink() = default;
   BrokerLink(const BrokerLink&) = delete;
   BrokerLink& operator=(const BrokerLink&) = delete;
   virtual ~BrokerLink() = default;
 
-  /// Sends the letters in order, and waits until the broker has settled the status of each. With none, it
-  /// keeps the connection alive.
-  virtual void deliver(std::span<Message> letters, const std::stop_token& stop) = 0;
+  /// Sends the messages in order, and waits until the broker has accepted or rejected each. Given no
+  /// messages, it only keeps the connection alive.
+  virtual void deliver(std::span<Message> messages, const std::stop_token& stop) = 0;
 };
 
 /// These return once the broker has accepted the client.
 std::unique_ptr<BrokerLink> connect_to_mqtt(const BrokerAccess& access, const std::stop_token& stop);
 std::unique_ptr<BrokerLink> connect_to_kafka(const BrokerAccess& access, const std::stop_token& stop);
 
-/// Calls `serve`, which waits a little for the broker, until nothing is `outstanding`.
-template <class Outstanding, class Serve>
-void await_broker(const Outstanding& outstanding, const Serve& serve, const std::stop_token& stop) {
+/// Calls `poll`, which waits briefly for the broker, until `outstanding` returns 0.
+template <class Outstanding, class Poll>
+void await_broker(const Outstanding& outstanding, const Poll& poll, const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
-  auto deadline = Clock::now() + BrokerLink::patience;
+  auto deadline = Clock::now() + BrokerLink::timeout;
   for (auto before = outstanding(); before > 0;) {
     check(!stop.stop_requested(), "the connection was closed");
-    check(Clock::now() < deadline, "no answer for {} seconds", BrokerLink::patience.count());
-    serve();
-    if (std::exchange(before, outstanding()) > outstanding()) deadline = Clock::now() + BrokerLink::patience;
+    check(Clock::now() < deadline, "no answer for {} seconds", BrokerLink::timeout.count());
+    poll();
+    if (std::exchange(before, outstanding()) > outstanding()) deadline = Clock::now() + BrokerLink::timeout;
   }
 }
 

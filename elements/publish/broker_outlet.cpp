@@ -16,29 +16,34 @@
 namespace ocellus {
 namespace {
 
-struct ProtocolFacts {
+struct ProtocolInfo {
   const char* name;
   const char* package;
-  /// Null if this build lacks it.
+  /// Null if this build does not support the protocol.
   std::unique_ptr<BrokerLink> (*connect)(const BrokerAccess&, const std::stop_token&);
   int port;
   int tls_port;
   const char* topic;
   const char* topic_rule;
-  bool (*fits_topic)(char);
+  bool (*is_topic_char)(char);
 };
 
-bool fits_mqtt_topic(char each) { return each != '+' && each != '#' && !g_ascii_iscntrl(each); }
-bool fits_kafka_topic(char each) {
+bool is_mqtt_topic_char(char each) { return each != '+' && each != '#' && !g_ascii_iscntrl(each); }
+bool is_kafka_topic_char(char each) {
   return g_ascii_isalnum(each) || each == '.' || each == '_' || each == '-';
 }
 
-ProtocolFacts facts_of(Protocol protocol) {
-  ProtocolFacts mqtt{"mqtt", "libmosquitto-dev", nullptr,     1883,
-                     8883,   "ocellus/{stream}", "no + or #", fits_mqtt_topic};
-  ProtocolFacts kafka{
-      "kafka",         "librdkafka-dev", nullptr, 9092, 9092, "ocellus", "only A-Z, a-z, 0-9, ., _ and -",
-      fits_kafka_topic};
+ProtocolInfo protocol_info(Protocol protocol) {
+  ProtocolInfo mqtt{"mqtt", "libmosquitto-dev", nullptr,     1883,
+                    8883,   "ocellus/{stream}", "no + or #", is_mqtt_topic_char};
+  ProtocolInfo kafka{"kafka",
+                     "librdkafka-dev",
+                     nullptr,
+                     9092,
+                     9092,
+                     "ocellus",
+                     "only A-Z, a-z, 0-9, ., _ and -",
+                     is_kafka_topic_char};
 #ifdef OCELLUS_WITH_MQTT
   mqtt.connect = connect_to_mqtt;
 #endif
@@ -48,34 +53,35 @@ ProtocolFacts facts_of(Protocol protocol) {
   return protocol == Protocol::mqtt ? mqtt : kafka;
 }
 
-/// A stream's name is one level of a topic, whatever is in it.
-std::string topic_for(std::string topic, std::string stream, const ProtocolFacts& facts) {
+/// Substitutes the stream's name into the topic. Slashes and invalid characters become underscores, so the
+/// name is always one topic level.
+std::string topic_for(std::string topic, std::string stream, const ProtocolInfo& info) {
   if (stream.empty()) stream = "unnamed";
-  std::ranges::replace_if(stream, [&](char each) { return each == '/' || !facts.fits_topic(each); }, '_');
+  std::ranges::replace_if(stream, [&](char each) { return each == '/' || !info.is_topic_char(each); }, '_');
   return substitute(std::move(topic), "{stream}", stream);
 }
 
-/// The address without its scheme, which may ask for TLS.
-std::string_view take_scheme(std::string_view address, const ProtocolFacts& facts, bool& tls) {
+/// Returns the address without its scheme, and sets `tls` if the scheme is a secure one.
+std::string_view take_scheme(std::string_view address, const ProtocolInfo& info, bool& tls) {
   const std::size_t end = address.find("://");
   if (end == std::string_view::npos) return address;
   const std::string scheme = lower_case(address.substr(0, end));
-  const bool is_secure = scheme == "ssl" || scheme == message("{}s", facts.name);
-  check(is_secure || scheme == "tcp" || scheme == facts.name,
-        "address: expected {0}://, {0}s://, tcp://, ssl:// or no scheme, found {1}://", facts.name, scheme);
+  const bool is_secure = scheme == "ssl" || scheme == message("{}s", info.name);
+  check(is_secure || scheme == "tcp" || scheme == info.name,
+        "address: expected {0}://, {0}s://, tcp://, ssl:// or no scheme, found {1}://", info.name, scheme);
   tls |= is_secure;
   return address.substr(end + 3);
 }
 
-std::string with_port(const std::string& address, int usual_port) {
+std::string with_port(const std::string& address, int default_port) {
   g_autoptr(GUri) uri = g_uri_parse(("tcp://" + address).c_str(), G_URI_FLAGS_NONE, nullptr);
   const bool is_host = uri != nullptr && *g_uri_get_host(uri) != '\0' && g_uri_get_port(uri) != 0 &&
                        address.find_first_of("/?#, ") == std::string::npos && !address.ends_with(':');
   check(is_host, "address: expected HOST or HOST:PORT, found '{}'", address);
-  return g_uri_get_port(uri) < 0 ? message("{}:{}", address, usual_port) : address;
+  return g_uri_get_port(uri) < 0 ? message("{}:{}", address, default_port) : address;
 }
 
-/// Couriers are shared, so that a thousand cameras are not a thousand connections.
+/// Publishers with the same settings share a queue, so that a thousand cameras need only one connection.
 std::shared_ptr<DeliveryQueue> queue_for(Protocol protocol, const BrokerAccess& access) {
   // Each field is prefixed with its length, so that no two settings give one key.
   std::string key =
@@ -85,14 +91,15 @@ std::shared_ptr<DeliveryQueue> queue_for(Protocol protocol, const BrokerAccess& 
         access.cert_file.string(), access.key_file.string()})
     key += message(" {}:{}", field.size(), field);
   return find_or_make<DeliveryQueue>(key, [&] {
-    const ProtocolFacts facts = facts_of(protocol);
+    const ProtocolInfo info = protocol_info(protocol);
     return std::make_shared<DeliveryQueue>(
-        message("{}://{}", facts.name, access.address),
-        [facts, access](const std::stop_token& stop) { return facts.connect(access, stop); });
+        message("{}://{}", info.name, access.address),
+        [info, access](const std::stop_token& stop) { return info.connect(access, stop); });
   });
 }
 
-/// A source that restarts during an outage finds its backlog still there.
+/// Keeps a queue alive while it has undelivered messages, so that a source that restarts during an outage
+/// does not lose its backlog.
 void keep_while_busy(const std::shared_ptr<DeliveryQueue>& queue) {
   static std::mutex mutex;
   static std::vector<std::shared_ptr<DeliveryQueue>> kept;
@@ -104,7 +111,7 @@ void keep_while_busy(const std::shared_ptr<DeliveryQueue>& queue) {
 class BrokerOutlet final : public Outlet {
  public:
   BrokerOutlet(Protocol protocol, const BrokerSettings& settings, GstElement* element)
-      : facts_(facts_of(protocol)),
+      : info_(protocol_info(protocol)),
         topic_(settings.topic),
         drain_timeout_(settings.drain_timeout),
         element_(element),
@@ -114,10 +121,10 @@ class BrokerOutlet final : public Outlet {
   ~BrokerOutlet() override { keep_while_busy(queue_); }
 
   void send(const std::string& stream, std::string text) override {
-    last_posted_ = queue_->post({topic_for(topic_, stream, facts_), stream, std::move(text)});
+    last_posted_ = queue_->post({topic_for(topic_, stream, info_), stream, std::move(text)});
   }
 
-  void report() override { warn_of(queue_->take_warnings()); }
+  void report() override { post_warnings(queue_->take_warnings()); }
 
   void finish() override {
     const Ref<GstPad> pad(gst_element_get_static_pad(element_, "src"));
@@ -127,17 +134,17 @@ class BrokerOutlet final : public Outlet {
       GST_OBJECT_UNLOCK(pad.get());
       return flushing;
     };
-    warn_of(queue_->take_warnings(true));
+    post_warnings(queue_->take_warnings(true));
     with_error_kind(ErrorKind::write, [&] { queue_->drain(last_posted_, drain_timeout_, is_flushing); });
-    warn_of(queue_->take_warnings(true));
+    post_warnings(queue_->take_warnings(true));
   }
 
  private:
-  void warn_of(const std::vector<std::string>& news) const {
-    for (const std::string& line : news) post_warning(element_, bus_code_for(ErrorKind::write), line);
+  void post_warnings(const std::vector<std::string>& warnings) const {
+    for (const std::string& line : warnings) post_warning(element_, bus_code_for(ErrorKind::write), line);
   }
 
-  ProtocolFacts facts_;
+  ProtocolInfo info_;
   std::string topic_;
   std::chrono::duration<double> drain_timeout_;
   GstElement* element_;
@@ -148,12 +155,12 @@ class BrokerOutlet final : public Outlet {
 }  // namespace
 
 BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings settings) {
-  const ProtocolFacts facts = facts_of(protocol);
-  if (facts.connect == nullptr) {
-    unsupported("this build has no {0}: install {1} and build with -D{0}=enabled", facts.name, facts.package);
+  const ProtocolInfo info = protocol_info(protocol);
+  if (info.connect == nullptr) {
+    unsupported("this build has no {0}: install {1} and build with -D{0}=enabled", info.name, info.package);
   }
   check(!settings.address.empty(), "the property 'address' is not set");
-  // Addresses are logged, so this one is not repeated.
+  // Do not quote the address in this error: it contains credentials, and errors are logged.
   check(settings.address.find('@') == std::string::npos,
         "address: expected HOST:PORT, found credentials too; give those as username and password");
   check(settings.password.empty() || !settings.username.empty(), "a password needs a username");
@@ -166,16 +173,16 @@ BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings setting
     settings.tls = true;
   }
 
-  const std::string address(take_scheme(trimmed(settings.address), facts, settings.tls));
+  const std::string address(take_scheme(trimmed(settings.address), info, settings.tls));
   std::vector<std::string> hosts = protocol == Protocol::kafka ? split(address, ',') : std::vector{address};
   for (std::string& host : hosts) {
-    host = with_port(std::string(trimmed(host)), settings.tls ? facts.tls_port : facts.port);
+    host = with_port(std::string(trimmed(host)), settings.tls ? info.tls_port : info.port);
   }
   settings.address = join(hosts, ",");
 
-  if (settings.topic.empty()) settings.topic = facts.topic;
-  check(std::ranges::all_of(topic_for(settings.topic, "", facts), facts.fits_topic),
-        "topic: expected {}, found '{}'", facts.topic_rule, settings.topic);
+  if (settings.topic.empty()) settings.topic = info.topic;
+  check(std::ranges::all_of(topic_for(settings.topic, "", info), info.is_topic_char),
+        "topic: expected {}, found '{}'", info.topic_rule, settings.topic);
   return settings;
 }
 

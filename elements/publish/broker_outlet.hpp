@@ -1,3 +1,4 @@
+// The Outlet that publishes to an MQTT or Kafka broker.
 #pragma once
 
 #include <gst/gst.h>
@@ -18,11 +19,13 @@ struct BrokerSettings : BrokerAccess {
   bool operator==(const BrokerSettings&) const = default;
 };
 
-/// With the defaults filled in. What can be known to be wrong without connecting is an error.
+/// Returns the settings with their defaults filled in. Throws on any mistake that can be found without
+/// connecting.
 BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings settings);
 
-/// For checked settings. All who reach a broker in the same way share one connection and one backlog, which
-/// outlives them until it is empty. Its troubles become warnings of the element.
+/// `settings` must come from checked_broker_settings(). Outlets with the same BrokerAccess share one
+/// connection and one backlog, which outlives them until it is empty. Connection failures and lost messages
+/// are posted as warnings of `element`.
 std::shared_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
                                            GstElement* element);
 

@@ -3,26 +3,28 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "elements/support/logging.hpp"
+
 namespace ocellus {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t max_batch_letters = 256;
+constexpr std::size_t max_batch_messages = 256;
 constexpr std::size_t max_batch_bytes = 1 << 20;
-constexpr std::size_t max_news = 16;
+constexpr std::size_t max_warnings = 16;
 constexpr auto ban_time = 30s;
-constexpr auto first_retry = 250ms;
-constexpr auto longest_retry = 2000ms;
+constexpr auto min_retry_delay = 250ms;
+constexpr auto max_retry_delay = 2000ms;
 
-std::size_t bytes_of(const Message& letter) {
-  return sizeof letter + letter.topic.size() + letter.stream.size() + letter.text.size();
+std::size_t bytes_of(const Message& entry) {
+  return sizeof entry + entry.topic.size() + entry.stream.size() + entry.text.size();
 }
 
-std::string messages(std::size_t count) { return message("{} message{}", count, count == 1 ? "" : "s"); }
+std::string count_text(std::size_t count) { return message("{} message{}", count, count == 1 ? "" : "s"); }
 
-/// Libraries end their messages as sentences, and ours go on.
-std::string as_clause(std::string text) {
+/// Removes the full stop from a library's error text, so that more text can follow it.
+std::string without_full_stop(std::string text) {
   if (text.ends_with('.')) text.pop_back();
   return text;
 }
@@ -32,18 +34,18 @@ std::string as_clause(std::string text) {
 DeliveryQueue::DeliveryQueue(std::string broker, Connect connect)
     : broker_(std::move(broker)),
       connect_(std::move(connect)),
-      counts_(broker_stats(broker_)),
+      stats_(broker_stats(broker_)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 DeliveryQueue::~DeliveryQueue() {
   thread_.request_stop();
   thread_.join();
-  if (!trouble_.empty()) --counts_.failing;
-  counts_.waiting -= std::ssize(backlog_);
-  counts_.lost += std::ssize(backlog_);
-  // No element is left whose bus could say so.
+  if (!connection_error_.empty()) --stats_.failing;
+  stats_.waiting -= std::ssize(backlog_);
+  stats_.lost += std::ssize(backlog_);
+  // Write to stderr, because no element is left to post a warning.
   if (const std::size_t lost = backlog_.size() + static_cast<std::size_t>(unreported_losses_); lost > 0) {
-    std::fputs(message("ocellus: {}: lost {} on closing\n", broker_, messages(lost)).c_str(), stderr);
+    std::fputs(message("ocellus: {}: lost {} on closing\n", broker_, count_text(lost)).c_str(), stderr);
   }
 }
 
@@ -52,13 +54,13 @@ void DeliveryQueue::set_capacity(std::size_t bytes) {
   capacity_ = bytes;
 }
 
-std::uint64_t DeliveryQueue::post(Message letter) {
-  letter.text.shrink_to_fit();
+std::uint64_t DeliveryQueue::post(Message entry) {
+  entry.text.shrink_to_fit();
   const Lock lock(mutex_);
-  letter.number = ++posted_;
-  backlog_bytes_ += bytes_of(letter);
-  backlog_.push_back(std::move(letter));
-  ++counts_.waiting;
+  entry.number = ++posted_;
+  backlog_bytes_ += bytes_of(entry);
+  backlog_.push_back(std::move(entry));
+  ++stats_.waiting;
   trim_locked();
   changed_.notify_all();
   return posted_;
@@ -68,15 +70,15 @@ void DeliveryQueue::trim_locked() {
   while (backlog_bytes_ > capacity_ && backlog_.size() > 1) {
     backlog_bytes_ -= bytes_of(backlog_.front());
     backlog_.pop_front();
-    lose_locked("the backlog is full");
+    count_loss_locked("the backlog is full");
   }
 }
 
-void DeliveryQueue::lose_locked(std::string why) {
-  cause_of_loss_ = std::move(why);
+void DeliveryQueue::count_loss_locked(std::string reason) {
+  cause_of_loss_ = std::move(reason);
   ++unreported_losses_;
-  ++counts_.lost;
-  --counts_.waiting;
+  ++stats_.lost;
+  --stats_.waiting;
 }
 
 bool DeliveryQueue::is_idle() const {
@@ -84,23 +86,23 @@ bool DeliveryQueue::is_idle() const {
   return backlog_.empty() && batch_.empty();
 }
 
-std::size_t DeliveryQueue::unsettled_locked(std::uint64_t up_to) const {
-  const auto among = [&](const auto& letters) {
-    return static_cast<std::size_t>(std::ranges::upper_bound(letters, up_to, {}, &Message::number) -
-                                    letters.begin());
+std::size_t DeliveryQueue::pending_locked(std::uint64_t up_to) const {
+  const auto count_in = [&](const auto& list) {
+    return static_cast<std::size_t>(std::ranges::upper_bound(list, up_to, {}, &Message::number) -
+                                    list.begin());
   };
-  return among(batch_) + among(backlog_);
+  return count_in(batch_) + count_in(backlog_);
 }
 
-void DeliveryQueue::drain(std::uint64_t number, std::chrono::duration<double> patience,
-                          const std::function<bool()>& abandoned) {
+void DeliveryQueue::drain(std::uint64_t number, std::chrono::duration<double> timeout,
+                          const std::function<bool()>& is_cancelled) {
   Lock lock(mutex_);
-  Clock::time_point last_headway = Clock::now();
-  for (std::uint64_t delivered = delivered_; unsettled_locked(number) > 0 && !abandoned();) {
-    if (std::exchange(delivered, delivered_) != delivered_) last_headway = Clock::now();
-    check(Clock::now() - last_headway < patience, "{}: the stream has ended with {} not delivered: {}",
-          broker_, messages(unsettled_locked(number)),
-          trouble_.empty() ? "the broker does not answer" : trouble_);
+  Clock::time_point last_progress = Clock::now();
+  for (std::uint64_t delivered = delivered_; pending_locked(number) > 0 && !is_cancelled();) {
+    if (std::exchange(delivered, delivered_) != delivered_) last_progress = Clock::now();
+    check(Clock::now() - last_progress < timeout, "{}: the stream has ended with {} not delivered: {}",
+          broker_, count_text(pending_locked(number)),
+          connection_error_.empty() ? "the broker does not answer" : connection_error_);
     changed_.wait_for(lock, 50ms);
   }
 }
@@ -109,43 +111,46 @@ std::vector<std::string> DeliveryQueue::take_warnings(bool all) {
   const Lock lock(mutex_);
   if (unreported_losses_ > 0 && (all || !last_loss_report_ || Clock::now() > *last_loss_report_ + 10s)) {
     last_loss_report_ = Clock::now();
-    news_.push_back(message("{}: lost {} ({} in all): {}", broker_,
-                            messages(static_cast<std::size_t>(std::exchange(unreported_losses_, 0))),
-                            counts_.lost.load(), cause_of_loss_));
+    warnings_.push_back(message("{}: lost {} ({} in all): {}", broker_,
+                                count_text(static_cast<std::size_t>(std::exchange(unreported_losses_, 0))),
+                                stats_.lost.load(), cause_of_loss_));
   }
-  return std::exchange(news_, {});
+  return std::exchange(warnings_, {});
 }
 
 void DeliveryQueue::run(const std::stop_token& stop) {
-  for (auto pause = first_retry; !stop.stop_requested(); pause = std::min(2 * pause, longest_retry)) {
+  for (auto retry_delay = min_retry_delay; !stop.stop_requested();
+       retry_delay = std::min(2 * retry_delay, max_retry_delay)) {
     try {
+      Log::pipeline().info("connecting to {}", broker_);
       const std::unique_ptr<BrokerLink> link = connect_(stop);
+      Log::pipeline().info("connected to {}", broker_);
       // Batches start small. Acknowledgements can be lost with a connection, and a large batch that breaks
       // it each time would be repeated without end.
-      for (std::size_t letters = 1; !stop.stop_requested();
-           letters = std::min(2 * letters, max_batch_letters)) {
-        carry_batch(*link, letters, stop);
-        pause = first_retry;
+      for (std::size_t batch_size = 1; !stop.stop_requested();
+           batch_size = std::min(2 * batch_size, max_batch_messages)) {
+        deliver_batch(*link, batch_size, stop);
+        retry_delay = min_retry_delay;
       }
     } catch (const std::exception& error) {
-      settle_batch();
-      note_trouble(as_clause(error.what()));
+      finish_batch();
+      set_connection_error(without_full_stop(error.what()));
     }
     Lock lock(mutex_);
-    changed_.wait_for(lock, stop, pause, [] { return false; });
+    changed_.wait_for(lock, stop, retry_delay, [] { return false; });
   }
 }
 
-void DeliveryQueue::carry_batch(BrokerLink& link, std::size_t max_letters, const std::stop_token& stop) {
+void DeliveryQueue::deliver_batch(BrokerLink& link, std::size_t max_messages, const std::stop_token& stop) {
   Lock lock(mutex_);
   changed_.wait_for(lock, stop, 1s, [&] { return !backlog_.empty(); });
   std::erase_if(bans_, [](const auto& ban) { return Clock::now() > ban.second.until; });
   const std::size_t bytes_before = backlog_bytes_;
-  while (!backlog_.empty() && batch_.size() < max_letters &&
+  while (!backlog_.empty() && batch_.size() < max_messages &&
          bytes_before - backlog_bytes_ < max_batch_bytes) {
     backlog_bytes_ -= bytes_of(backlog_.front());
     if (const auto ban = bans_.find(backlog_.front().topic); ban != bans_.end()) {
-      lose_locked(ban->second.why);
+      count_loss_locked(ban->second.reason);
     } else {
       batch_.push_back(std::move(backlog_.front()));
     }
@@ -153,39 +158,41 @@ void DeliveryQueue::carry_batch(BrokerLink& link, std::size_t max_letters, const
   }
   lock.unlock();
   link.deliver(batch_, stop);
-  note_trouble("");
-  settle_batch();
+  set_connection_error("");
+  finish_batch();
 }
 
-void DeliveryQueue::settle_batch() {
+void DeliveryQueue::finish_batch() {
   const Lock lock(mutex_);
   for (; !batch_.empty(); batch_.pop_back()) {
-    Message& letter = batch_.back();
-    if (letter.status == Message::Status::delivered) {
+    Message& entry = batch_.back();
+    if (entry.status == Message::Status::delivered) {
       ++delivered_;
-      ++counts_.delivered;
-      --counts_.waiting;
-    } else if (letter.status != Message::Status::waiting) {
-      lose_locked(message("refused for the topic '{}': {}", letter.topic, as_clause(letter.rejection)));
-      if (letter.status == Message::Status::topic_rejected)
-        bans_[letter.topic] = {Clock::now() + ban_time, cause_of_loss_};
+      ++stats_.delivered;
+      --stats_.waiting;
+    } else if (entry.status != Message::Status::waiting) {
+      count_loss_locked(
+          message("refused for the topic '{}': {}", entry.topic, without_full_stop(entry.rejection)));
+      if (entry.status == Message::Status::topic_rejected)
+        bans_[entry.topic] = {Clock::now() + ban_time, cause_of_loss_};
     } else {
-      backlog_bytes_ += bytes_of(letter);
-      backlog_.push_front(std::move(letter));
+      backlog_bytes_ += bytes_of(entry);
+      backlog_.push_front(std::move(entry));
     }
   }
   trim_locked();
   changed_.notify_all();
 }
 
-/// Only the start and the end of an outage are news.
-void DeliveryQueue::note_trouble(const std::string& trouble) {
+/// Records the connection's error, or "" after a success. Only the start and the end of an outage produce a
+/// warning.
+void DeliveryQueue::set_connection_error(const std::string& error) {
   const Lock lock(mutex_);
-  if (std::exchange(trouble_, trouble).empty() == trouble.empty()) return;
-  counts_.failing += trouble.empty() ? -1 : 1;
-  if (news_.size() == max_news) news_.erase(news_.begin());
-  news_.push_back(trouble.empty() ? message("{}: delivering again", broker_)
-                                  : message("{}: {}; keeping messages and trying again", broker_, trouble));
+  if (std::exchange(connection_error_, error).empty() == error.empty()) return;
+  stats_.failing += error.empty() ? -1 : 1;
+  if (warnings_.size() == max_warnings) warnings_.erase(warnings_.begin());
+  warnings_.push_back(error.empty() ? message("{}: delivering again", broker_)
+                                    : message("{}: {}; keeping messages and trying again", broker_, error));
 }
 
 }  // namespace ocellus

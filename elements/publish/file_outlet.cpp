@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string reason(int error) { return std::generic_category().message(error); }
+std::string errno_text(int error) { return std::generic_category().message(error); }
 
 bool ends_inside_a_line(const fs::path& path) {
   std::error_code ignored;
@@ -29,15 +29,15 @@ bool ends_inside_a_line(const fs::path& path) {
   return last != '\n';
 }
 
-/// Unbuffered, so that a reader sees each line at once and a kill loses none.
+/// Writes without buffering, so that a reader sees each line at once and a killed process loses none.
 class FileOutlet final : public Outlet {
  public:
-  FileOutlet(const fs::path& path, bool empty_it)
+  FileOutlet(const fs::path& path, bool truncate_file)
       : path_(path),
         name_(path == "-" ? "standard output" : path.string()),
-        descriptor_(open_path(empty_it)) {
-    // What a power cut left of a line must not spoil the next.
-    cut_short_ = path != "-" && ends_inside_a_line(path);
+        descriptor_(open_path(truncate_file)) {
+    // A crash may have left a partial last line, which must not run into the next message.
+    has_partial_line_ = path != "-" && ends_inside_a_line(path);
   }
   ~FileOutlet() override { close(descriptor_); }
 
@@ -50,23 +50,23 @@ class FileOutlet final : public Outlet {
   void send(const std::string& /*stream*/, std::string text) override {
     text += '\n';
     const std::scoped_lock lock(mutex_);
-    if (cut_short_) write_whole("\n");
-    cut_short_ = false;
+    if (has_partial_line_) write_all("\n");
+    has_partial_line_ = false;
     if (would_overflow(text.size())) rotate();
-    write_whole(text);
+    write_all(text);
   }
 
  private:
-  int open_path(bool empty_it) const {
-    // A folder that cannot be made shows when the file is opened.
+  int open_path(bool truncate_file) const {
+    // If the folder cannot be created, opening the file reports the error.
     std::error_code ignored;
     fs::create_directories(path_.parent_path(), ignored);
-    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (empty_it ? O_TRUNC : 0);
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (truncate_file ? O_TRUNC : 0);
     const int descriptor =
         path_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path_.c_str(), flags, 0666);
     if (const int error = errno; descriptor < 0)
       fail_as(kind_of_errno(error, ErrorKind::write), "{}: cannot be opened for writing: {}", name_,
-              reason(error));
+              errno_text(error));
     return descriptor;
   }
 
@@ -76,37 +76,37 @@ class FileOutlet final : public Outlet {
     return file.st_size > 0 && static_cast<std::size_t>(file.st_size) + bytes > max_bytes_;
   }
 
-  /// As logrotate does it: the file becomes .1, .1 becomes .2, and the last is overwritten.
+  /// Rotates as logrotate does: the file becomes .1, .1 becomes .2, and the oldest is overwritten.
   void rotate() {
     const auto numbered = [&](int age) { return age == 0 ? name_ : message("{}.{}", name_, age); };
     for (int age = keep_; age > 0; --age) {
       const bool moved = rename(numbered(age - 1).c_str(), numbered(age).c_str()) == 0;
       if (const int error = errno; !moved && error != ENOENT) {
         fail_as(kind_of_errno(error, ErrorKind::write), "{}: cannot be renamed to {}: {}", numbered(age - 1),
-                numbered(age), reason(error));
+                numbered(age), errno_text(error));
       }
     }
     close(std::exchange(descriptor_, open_path(false)));
   }
 
-  void write_whole(std::string_view text) const {
+  void write_all(std::string_view text) const {
     std::size_t written = 0;
     while (written < text.size()) {
       const ssize_t count = write(descriptor_, &text[written], text.size() - written);
       if (count >= 0) {
         written += static_cast<std::size_t>(count);
       } else if (errno == EAGAIN) {
-        pollfd room{descriptor_, POLLOUT, 0};
-        poll(&room, 1, -1);
+        pollfd writable{descriptor_, POLLOUT, 0};
+        poll(&writable, 1, -1);
       } else if (const int error = errno; error != EINTR) {
-        const bool whole = written == 0 || take_back(written);
-        fail_as(kind_of_errno(error, ErrorKind::write), "{}: cannot be written: {}{}", name_, reason(error),
-                whole ? "" : "; its last line is cut short");
+        const bool whole = written == 0 || undo_partial_write(written);
+        fail_as(kind_of_errno(error, ErrorKind::write), "{}: cannot be written: {}{}", name_,
+                errno_text(error), whole ? "" : "; its last line is cut short");
       }
     }
   }
 
-  bool take_back(std::size_t bytes) const {
+  bool undo_partial_write(std::size_t bytes) const {
     const off_t start = lseek(descriptor_, -static_cast<off_t>(bytes), SEEK_CUR);
     return start >= 0 && ftruncate(descriptor_, start) == 0;
   }
@@ -115,7 +115,7 @@ class FileOutlet final : public Outlet {
   const std::string name_;
   std::mutex mutex_;
   int descriptor_;
-  bool cut_short_ = false;
+  bool has_partial_line_ = false;
   std::size_t max_bytes_ = 0;
   int keep_ = 0;
 };
@@ -126,7 +126,7 @@ std::shared_ptr<Outlet> open_file_outlet(const FileSettings& settings) {
   const fs::path& path = settings.file_path;
   const auto outlet = find_or_make<FileOutlet>(path == "-" ? path : file_identity(path), [&] {
     return std::make_shared<FileOutlet>(path,
-                                        note_opening(path) && !settings.append && settings.rotate_size == 0);
+                                        mark_opened(path) && !settings.append && settings.rotate_size == 0);
   });
   outlet->set_rotation(mebibytes(settings.rotate_size), settings.rotate_keep);
   return outlet;

@@ -1,3 +1,4 @@
+// A BrokerLink to Kafka, on librdkafka.
 #include <librdkafka/rdkafka.h>
 
 #include <array>
@@ -11,15 +12,15 @@ namespace {
 constexpr int polling_milliseconds = 100;
 
 std::map<std::string, std::string> kafka_options(const BrokerAccess& access) {
-  const bool signs_in = !access.username.empty();
+  const bool uses_sasl = !access.username.empty();
   std::map<std::string, std::string> options{
       {"bootstrap.servers", access.address},
       {"client.id", access.client_id.empty() ? "ocellus" : access.client_id},
-      // The library's own retries then neither reorder messages nor repeat them.
+      // With idempotence, the library's own retries neither reorder nor duplicate messages.
       {"enable.idempotence", "true"},
-      // An unknown topic shows as that, before the link's patience ends.
+      // Shorter than BrokerLink::timeout, so that an unknown topic is reported as such.
       {"topic.metadata.propagation.max.ms", "10000"},
-      {"security.protocol", message("{}{}", signs_in ? "sasl_" : "", access.tls ? "ssl" : "plaintext")},
+      {"security.protocol", message("{}{}", uses_sasl ? "sasl_" : "", access.tls ? "ssl" : "plaintext")},
       {"ssl.endpoint.identification.algorithm", "https"},
       {"ssl.ca.location", access.ca_file},
       {"ssl.certificate.location", access.cert_file},
@@ -28,12 +29,13 @@ std::map<std::string, std::string> kafka_options(const BrokerAccess& access) {
       {"sasl.password", access.password},
   };
   constexpr std::array mechanisms{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"};
-  if (signs_in) options["sasl.mechanism"] = mechanisms.at(static_cast<std::size_t>(access.sasl_mechanism));
+  if (uses_sasl) options["sasl.mechanism"] = mechanisms.at(static_cast<std::size_t>(access.sasl_mechanism));
   std::erase_if(options, [](const auto& option) { return option.second.empty(); });
   return options;
 }
 
-/// A message that is at fault itself is not sent again, or it would block those behind it.
+/// Maps a delivery result to a status. A message that caused the error is not retried, because it would block
+/// the messages behind it.
 Message::Status status_after(rd_kafka_resp_err_t code) {
   switch (code) {
     case RD_KAFKA_RESP_ERR_NO_ERROR: return Message::Status::delivered;
@@ -52,26 +54,26 @@ class KafkaLink final : public BrokerLink {
   KafkaLink(const BrokerAccess& access, const std::stop_token& stop) {
     std::unique_ptr<rd_kafka_conf_t, void (*)(rd_kafka_conf_t*)> conf(rd_kafka_conf_new(),
                                                                       rd_kafka_conf_destroy);
-    std::array<char, 512> problem{};
+    std::array<char, 512> error_text{};
     for (const auto& [name, value] : kafka_options(access)) {
       const auto result =
-          rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), problem.data(), problem.size());
-      check(result == RD_KAFKA_CONF_OK, "{}", problem.data());
+          rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), error_text.data(), error_text.size());
+      check(result == RD_KAFKA_CONF_OK, "{}", error_text.data());
     }
     rd_kafka_conf_set_opaque(conf.get(), this);
     rd_kafka_conf_set_log_cb(conf.get(), nullptr);
     rd_kafka_conf_set_error_cb(conf.get(), on_error);
-    rd_kafka_conf_set_dr_msg_cb(conf.get(), on_report);
-    producer_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf.get(), problem.data(), problem.size()));
-    check(producer_ != nullptr, "{}", problem.data());
-    std::ignore = conf.release();  // The producer has taken it.
+    rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery_report);
+    producer_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf.get(), error_text.data(), error_text.size()));
+    check(producer_ != nullptr, "{}", error_text.data());
+    std::ignore = conf.release();  // The producer owns it now.
 
     bool answered = false;
     const auto ask = [&] {
       char* const cluster = rd_kafka_clusterid(producer_.get(), polling_milliseconds);
       answered = cluster != nullptr;
       rd_kafka_mem_free(producer_.get(), cluster);
-      serve(answered ? 0 : 10);
+      poll_events(answered ? 0 : 10);
     };
     await_broker([&] { return int{!answered}; }, ask, stop);
   }
@@ -80,44 +82,43 @@ class KafkaLink final : public BrokerLink {
     rd_kafka_purge(producer_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
   }
 
-  void deliver(std::span<Message> letters, const std::stop_token& stop) override {
-    serve(0);
-    for (Message& letter : letters) {
+  void deliver(std::span<Message> messages, const std::stop_token& stop) override {
+    poll_events(0);
+    for (Message& entry : messages) {
       // Messages with one key share a partition, which keeps each stream in order.
       const rd_kafka_resp_err_t code = rd_kafka_producev(
-          producer_.get(), RD_KAFKA_V_TOPIC(letter.topic.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-          RD_KAFKA_V_KEY(letter.stream.data(), letter.stream.size()),
-          RD_KAFKA_V_VALUE(letter.text.data(), letter.text.size()), RD_KAFKA_V_OPAQUE(&letter),
-          RD_KAFKA_V_END);
+          producer_.get(), RD_KAFKA_V_TOPIC(entry.topic.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+          RD_KAFKA_V_KEY(entry.stream.data(), entry.stream.size()),
+          RD_KAFKA_V_VALUE(entry.text.data(), entry.text.size()), RD_KAFKA_V_OPAQUE(&entry), RD_KAFKA_V_END);
       if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        ++unreported_;
+        ++in_flight_;
       } else {
-        settle(letter, code);
+        set_status(entry, code);
       }
     }
-    await_broker([&] { return unreported_; }, [&] { serve(polling_milliseconds); }, stop);
+    await_broker([&] { return in_flight_; }, [&] { poll_events(polling_milliseconds); }, stop);
     check(failure_.empty(), "{}", failure_);
   }
 
  private:
-  void serve(int milliseconds) {
+  void poll_events(int milliseconds) {
     rd_kafka_poll(producer_.get(), milliseconds);
     check(failure_.empty(), "{}", failure_);
   }
 
-  void settle(Message& letter, rd_kafka_resp_err_t code) {
-    letter.status = status_after(code);
-    if (letter.status == Message::Status::delivered) return;
-    (letter.status == Message::Status::waiting ? failure_ : letter.rejection) = rd_kafka_err2str(code);
+  void set_status(Message& entry, rd_kafka_resp_err_t code) {
+    entry.status = status_after(code);
+    if (entry.status == Message::Status::delivered) return;
+    (entry.status == Message::Status::waiting ? failure_ : entry.rejection) = rd_kafka_err2str(code);
   }
 
-  static void on_report(rd_kafka_t* /*producer*/, const rd_kafka_message_t* report, void* data) {
+  static void on_delivery_report(rd_kafka_t* /*producer*/, const rd_kafka_message_t* report, void* data) {
     auto& link = *static_cast<KafkaLink*>(data);
-    --link.unreported_;
-    link.settle(*static_cast<Message*>(report->_private), report->err);
+    --link.in_flight_;
+    link.set_status(*static_cast<Message*>(report->_private), report->err);
   }
 
-  /// The library gets over the loss of some of a cluster's brokers by itself.
+  /// librdkafka recovers by itself when only some of a cluster's brokers are down.
   static void on_error(rd_kafka_t* /*producer*/, int code, const char* reason, void* data) {
     auto& link = *static_cast<KafkaLink*>(data);
     const bool all_down = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
@@ -127,7 +128,7 @@ class KafkaLink final : public BrokerLink {
     }
   }
 
-  std::size_t unreported_ = 0;
+  std::size_t in_flight_ = 0;
   std::string last_error_;
   std::string failure_;
   std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> producer_{nullptr, rd_kafka_destroy};

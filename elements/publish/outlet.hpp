@@ -6,7 +6,7 @@
 
 namespace ocellus {
 
-/// Where messages go.
+/// The destination of a publisher's messages: a file or a broker.
 class Outlet {
  public:
   Outlet() = default;
@@ -14,18 +14,18 @@ class Outlet {
   Outlet& operator=(const Outlet&) = delete;
   virtual ~Outlet() = default;
 
-  /// The message is taken whole, or it is an error.
+  /// Writes or queues the whole message, or throws.
   virtual void send(const std::string& stream, std::string text) = 0;
-  /// For each frame, whether it has a message or not.
+  /// Posts pending warnings. It is called for every frame, even one with no message.
   virtual void report() {}
-  /// Sees out what has been sent. If some of it stays behind, that is an error.
+  /// Waits until the sent messages are delivered, and throws if some cannot be.
   virtual void finish() {}
 };
 
 struct FileSettings {
   std::filesystem::path file_path = "-";
   bool append = false;
-  /// In MiB; 0 for no rotation.
+  /// The size in MiB at which the file is rotated; 0 disables rotation.
   double rotate_size = 0;
   int rotate_keep = 9;
 
@@ -34,8 +34,9 @@ struct FileSettings {
 
 inline std::size_t mebibytes(double count) { return static_cast<std::size_t>(count * (1 << 20)); }
 
-/// A line for each message, to a file or, for "-", to standard output. All who name one file share it, from
-/// any thread, and the latest says how it rotates. written_files.hpp says when a file is emptied.
+/// Opens an outlet that writes one line per message to a file or, for "-", to standard output. Callers that
+/// name the same file share one thread-safe outlet, and the last caller's rotation settings apply.
+/// written_files.hpp explains when a file is truncated.
 std::shared_ptr<Outlet> open_file_outlet(const FileSettings& settings);
 
 }  // namespace ocellus

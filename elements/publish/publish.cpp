@@ -1,3 +1,6 @@
+// ocelluspublish: sends each frame's results as one JSON message to a file, an MQTT broker or Kafka.
+//
+//   gst-launch-1.0 ... ! ocelluspublish method=mqtt address=localhost:1883 ! fakesink
 #include "elements/base/sync_element.hpp"
 #include "elements/publish/broker_outlet.hpp"
 
@@ -21,7 +24,7 @@ class Publish : public SyncElement {
 
   static void properties(PropertyTable<Settings>& table) {
     table.add("method", &Settings::method, "Where the messages go").one_of({"file", "mqtt", "kafka"});
-    table.add("add-empty-results", &Settings::add_empty_results, "Also send frames with nothing to report");
+    table.add("add-empty-results", &Settings::add_empty_results, "Also send frames that have no results");
     table.add("events-only", &Settings::events_only, "Send only frames that have an event");
     table.add("stream", &Settings::stream, "The name to write as \"stream\", in place of the source's");
     add_file_properties(table);
@@ -57,7 +60,7 @@ class Publish : public SyncElement {
   }
 
   void process(const Frame& frame) override {
-    if (is_worth_sending(frame.results())) {
+    if (should_send(frame.results())) {
       FrameResults results = results_in_source_pixels(frame.buffer);
       if (!settings_.stream.empty()) results.stream = settings_.stream;
       outlet_->send(results.stream, to_json(results, frame.time));
@@ -71,38 +74,41 @@ class Publish : public SyncElement {
   static void add_file_properties(PropertyTable<Settings>& table) {
     table.add("file-path", &Settings::file_path,
               "The file to write, or - for standard output. Elements of one process may share a file");
-    table.add("append", &Settings::append, "Keep what the file already holds, as rotate-size also does");
+    table.add("append", &Settings::append,
+              "Append to the file instead of truncating it. rotate-size implies this");
     table
         .add("rotate-size", &Settings::rotate_size,
-             "At this many MiB the file becomes NAME.1, that one NAME.2, and so on; 0 never rotates")
+             "The size in MiB at which the file is rotated to NAME.1, NAME.2 and so on; 0 never rotates")
         .range(0, 1 << 20);
     table.add("rotate-keep", &Settings::rotate_keep, "How many rotated files are kept").range(1, 1000);
   }
 
   static void add_broker_properties(PropertyTable<Settings>& table) {
-    table.add("address", &Settings::address, "The broker, as HOST:PORT; for Kafka, several between commas");
-    table.add("topic", &Settings::topic,
-              "It may contain {stream}. By default ocellus/{stream} for MQTT, and ocellus for Kafka");
-    table.add("username", &Settings::username, "Who signs in to the broker");
-    table.add("password", &Settings::password, "That user's password");
-    table.add("sasl-mechanism", &Settings::sasl_mechanism, "How the user signs in to Kafka")
+    table.add("address", &Settings::address, "The broker, as HOST:PORT; for Kafka, a comma-separated list");
+    table.add(
+        "topic", &Settings::topic,
+        "The topic, which may contain {stream}. By default ocellus/{stream} for MQTT, and ocellus for Kafka");
+    table.add("username", &Settings::username, "The user name for the broker");
+    table.add("password", &Settings::password, "The password for the broker");
+    table.add("sasl-mechanism", &Settings::sasl_mechanism, "The SASL mechanism for Kafka")
         .one_of({"plain", "scram-sha-256", "scram-sha-512"});
-    table.add("client-id", &Settings::client_id, "For MQTT, no other client of the broker may have the same");
-    table.add("tls", &Settings::tls, "Encrypt, and verify the broker. Each of the next three turns it on");
+    table.add("client-id", &Settings::client_id, "The client id. For MQTT, it must be unique on the broker");
+    table.add("tls", &Settings::tls,
+              "Use TLS and verify the broker. Setting ca-file, cert-file or key-file implies this");
     table.add("ca-file", &Settings::ca_file, "The PEM certificates to trust, in place of the system's");
     table.add("cert-file", &Settings::cert_file, "The client's own PEM certificate");
-    table.add("key-file", &Settings::key_file, "That certificate's key, not encrypted");
+    table.add("key-file", &Settings::key_file, "The unencrypted private key for cert-file");
     table
         .add("backlog-size", &Settings::backlog_size,
              "How many MiB of messages may wait for the broker; beyond that the oldest are lost")
         .range(0.001, 1 << 16);
     table
         .add("drain-timeout", &Settings::drain_timeout,
-             "At the end of the stream, for how many seconds to wait for a broker that takes nothing")
+             "How many seconds to wait at the end of the stream for a broker that accepts no messages")
         .range(0.1, 3600);
   }
 
-  bool is_worth_sending(const FrameResults& results) const {
+  bool should_send(const FrameResults& results) const {
     return settings_.events_only ? !results.events.empty() : settings_.add_empty_results || !results.empty();
   }
 

@@ -1,4 +1,4 @@
-// The backlog's rules, on a broker that does as it is told. tests/tools/test_brokers.py has real ones.
+// Tests DeliveryQueue against a fake broker. tests/tools/test_brokers.py tests against real brokers.
 #include "elements/publish/delivery_queue.hpp"
 
 #include <gtest/gtest.h>
@@ -10,12 +10,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct ToyBroker {
-  /// How many more letters it takes before the connection breaks; none can be made at 0.
+struct FakeBroker {
+  /// How many more messages the broker accepts before the connection breaks. At 0, connecting fails too.
   std::atomic<int> allowance = 0;
   std::atomic<int> failures = 0;
   std::atomic<std::size_t> largest_batch = 1000;
-  /// To be read once the letters have been seen out.
+  /// Read this only after the queue has drained.
   std::vector<int> received;
 
   void expect_up() {
@@ -25,23 +25,23 @@ struct ToyBroker {
   }
 };
 
-class ToyLink : public BrokerLink {
+class FakeLink : public BrokerLink {
  public:
-  explicit ToyLink(ToyBroker& broker) : broker_(broker) { broker_.expect_up(); }
+  explicit FakeLink(FakeBroker& broker) : broker_(broker) { broker_.expect_up(); }
 
-  void deliver(std::span<Message> letters, const std::stop_token& /*stop*/) override {
-    check(letters.size() <= broker_.largest_batch, "it hangs up before it acknowledges any");
-    for (Message& letter : letters) {
+  void deliver(std::span<Message> messages, const std::stop_token& /*stop*/) override {
+    check(messages.size() <= broker_.largest_batch, "it hangs up before it acknowledges any");
+    for (Message& entry : messages) {
       broker_.expect_up();
       --broker_.allowance;
-      letter.status = letter.topic == "closed" ? Message::Status::topic_rejected : Message::Status::delivered;
-      letter.rejection = "not for you";
-      if (letter.status == Message::Status::delivered) broker_.received.push_back(std::stoi(letter.text));
+      entry.status = entry.topic == "closed" ? Message::Status::topic_rejected : Message::Status::delivered;
+      entry.rejection = "not for you";
+      if (entry.status == Message::Status::delivered) broker_.received.push_back(std::stoi(entry.text));
     }
   }
 
  private:
-  ToyBroker& broker_;
+  FakeBroker& broker_;
 };
 
 std::vector<int> numbers(int first, int count) {
@@ -52,28 +52,28 @@ std::vector<int> numbers(int first, int count) {
 
 class CourierThread : public testing::Test {
  protected:
-  CourierThread() { courier.set_capacity(1 << 30); }
+  CourierThread() { queue.set_capacity(1 << 30); }
 
-  /// Letters of about 10 kB.
+  /// Posts messages of about 10 kB each.
   void post(const std::vector<int>& texts, const std::string& topic = "open") {
-    for (const int text : texts) last = courier.post({topic, "", message("{:10000}", text)});
+    for (const int text : texts) last = queue.post({topic, "", message("{:10000}", text)});
   }
   void drain() {
-    courier.drain(last, 300s, [] { return false; });
+    queue.drain(last, 300s, [] { return false; });
   }
   void await_failure() {
     for (const int before = broker.failures; broker.failures == before;) std::this_thread::sleep_for(1ms);
   }
 
-  static inline int brokers_made = 0;
-  const std::string name = message("toy{}", ++brokers_made);
+  static inline int broker_count = 0;
+  const std::string name = message("toy{}", ++broker_count);
   const BrokerStats& counts = broker_stats(name);
-  ToyBroker broker;
-  DeliveryQueue courier{name, [this](const std::stop_token&) { return std::make_unique<ToyLink>(broker); }};
+  FakeBroker broker;
+  DeliveryQueue queue{name, [this](const std::stop_token&) { return std::make_unique<FakeLink>(broker); }};
   std::uint64_t last = 0;
 };
 
-TEST_F(CourierThread, KeepsTheOrderThroughBreaksInMidBatch) {
+TEST_F(CourierThread, KeepsTheOrderWhenTheConnectionBreaksMidBatch) {
   post(numbers(0, 1000));
   for (const int allowance : {1, 150}) {
     broker.allowance = allowance;
@@ -87,8 +87,8 @@ TEST_F(CourierThread, KeepsTheOrderThroughBreaksInMidBatch) {
   EXPECT_EQ(counts.waiting + counts.lost + counts.failing, 0);
 }
 
-TEST_F(CourierThread, DropsTheOldestAndSaysHowMany) {
-  courier.set_capacity(105'000);
+TEST_F(CourierThread, DropsTheOldestAndReportsHowMany) {
+  queue.set_capacity(105'000);
   post(numbers(0, 100));
   await_failure();
   EXPECT_EQ(counts.waiting, 10);
@@ -96,13 +96,13 @@ TEST_F(CourierThread, DropsTheOldestAndSaysHowMany) {
   drain();
   EXPECT_EQ(broker.received, numbers(90, 10));
   EXPECT_EQ(
-      courier.take_warnings(),
+      queue.take_warnings(),
       (std::vector{name + ": it is down; keeping messages and trying again", name + ": delivering again",
                    name + ": lost 90 messages (90 in all): the backlog is full"}));
-  EXPECT_TRUE(courier.take_warnings(true).empty());
+  EXPECT_TRUE(queue.take_warnings(true).empty());
 }
 
-TEST_F(CourierThread, MakesHeadwayWhenLargeBatchesBreakTheConnection) {
+TEST_F(CourierThread, MakesProgressWhenLargeBatchesBreakTheConnection) {
   broker.largest_batch = 4;
   post(numbers(0, 12));
   broker.allowance = 1000;
@@ -110,7 +110,7 @@ TEST_F(CourierThread, MakesHeadwayWhenLargeBatchesBreakTheConnection) {
   EXPECT_EQ(broker.received, numbers(0, 12));
 }
 
-TEST_F(CourierThread, GoesOnPastATopicThatIsRefusedAndStopsTryingIt) {
+TEST_F(CourierThread, ContinuesPastARejectedTopicAndStopsTryingIt) {
   broker.allowance = 1000;
   for (const int round : {1, 2}) {
     post({0}, "closed");
@@ -119,14 +119,14 @@ TEST_F(CourierThread, GoesOnPastATopicThatIsRefusedAndStopsTryingIt) {
   }
   EXPECT_EQ(broker.received, (std::vector{1, 2}));
   EXPECT_EQ(broker.allowance, 997);
-  EXPECT_EQ(courier.take_warnings().back(),
+  EXPECT_EQ(queue.take_warnings().back(),
             name + ": lost 2 messages (2 in all): refused for the topic 'closed': not for you");
 }
 
-TEST_F(CourierThread, GivesUpWaitingButKeepsTheLetters) {
+TEST_F(CourierThread, KeepsTheMessagesWhenDrainingTimesOutOrIsCancelled) {
   post({1, 2});
-  EXPECT_THROW(courier.drain(last, 10ms, [] { return false; }), Error);
-  courier.drain(last, 300s, [] { return true; });
+  EXPECT_THROW(queue.drain(last, 10ms, [] { return false; }), Error);
+  queue.drain(last, 300s, [] { return true; });
   broker.allowance = 1000;
   drain();
   EXPECT_EQ(broker.received, (std::vector{1, 2}));
