@@ -1,3 +1,4 @@
+// The GStreamer plugin's entry point, which registers every element.
 #include <algorithm>
 
 #include "elements/base/element.hpp"
@@ -43,5 +44,5 @@ gboolean register_elements(GstPlugin* plugin) {
 }  // namespace ocellus
 
 #define PACKAGE "ocellus"
-GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, ocellus, "Neural networks on video and sound",
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, ocellus, "Neural networks on video and audio",
                   ocellus::register_elements, OCELLUS_VERSION, "Apache 2.0", "Ocellus", "Ocellus")

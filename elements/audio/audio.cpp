@@ -1,3 +1,4 @@
+// ocellusaudio: classifies consecutive windows of audio, and merges the results into events.
 #include <cmath>
 #include <utility>
 
@@ -9,16 +10,16 @@
 namespace ocellus {
 namespace {
 
-/// In nanoseconds of stream time.
+/// One window of audio, and the classes detected in it. Times are in nanoseconds of stream time.
 struct Window {
   std::int64_t start = 0;
   std::int64_t end = 0;
-  std::vector<Attribute> heard;
+  std::vector<Attribute> classes;
 };
 
-class SoundJob : public FrameJob {
+class AudioJob : public FrameJob {
  public:
-  SoundJob(std::vector<float> samples, std::shared_ptr<const Decoding> decoding,
+  AudioJob(std::vector<float> samples, std::shared_ptr<const Decoding> decoding,
            std::shared_ptr<Window> window, std::shared_ptr<serving::State> state,
            std::shared_ptr<FrameTicket> ticket)
       : FrameJob({1, std::ssize(samples)}, std::move(state), std::move(ticket)),
@@ -30,7 +31,7 @@ class SoundJob : public FrameJob {
 
  private:
   void read_outputs(std::span<const Tensor> outputs) override {
-    window_->heard = decoding_->decode(0, {outputs}).decoded.description.attributes;
+    window_->classes = decoding_->decode(0, {outputs}).decoded.description.attributes;
   }
 
   std::vector<float> samples_;
@@ -43,8 +44,8 @@ std::int64_t nanoseconds(double seconds) { return std::llround(seconds * 1e9); }
 class Audio : public ModelElement {
  public:
   static constexpr ElementInfo info{
-      "audio", "Sound detector", "Runs windows of sound through a model, and reports what it hears as events",
-      Media::audio};
+      "audio", "Audio event detector",
+      "Runs a model on windows of audio, and reports the detected classes as events", Media::audio};
 
   struct Settings : ModelSettings, DecoderSettings, ServingSettings {
     double min_gap = 0.3;
@@ -53,46 +54,48 @@ class Audio : public ModelElement {
   struct Setup {
     std::shared_ptr<const LoadedModel> model;
     std::shared_ptr<const Decoding> decoding;
-    Episodes episodes;
+    EventMerger merger;
   };
 
   static void properties(PropertyTable<Settings>& table) {
     table.include<ModelSettings>();
     table.include<DecoderSettings>();
-    table.add("min-gap", &Settings::min_gap, "A pause of fewer seconds than this does not end an event")
+    table.add("min-gap", &Settings::min_gap, "A pause shorter than this many seconds does not end an event")
         .range(0, 3600);
-    table.add("min-duration", &Settings::min_duration, "An event of fewer seconds than this is not reported")
+    table
+        .add("min-duration", &Settings::min_duration,
+             "An event shorter than this many seconds is not reported")
         .range(0, 3600);
     table.include<ServingSettings>();
   }
 
   static Setup prepare(const Settings& settings) {
-    const auto expect = [](const LoadedModel& model) { model.audio.get(); };
+    const auto validate = [](const LoadedModel& model) { model.audio.get(); };
     const auto model =
-        load_model({.model = settings, .decoder = &settings, .serving = &settings, .expect = expect});
+        load_model({.model = settings, .decoder = &settings, .serving = &settings, .validate = validate});
     return {model, std::make_shared<Decoding>(*model, settings),
-            Episodes(nanoseconds(settings.min_gap), nanoseconds(settings.min_duration))};
+            EventMerger(nanoseconds(settings.min_gap), nanoseconds(settings.min_duration))};
   }
 
   explicit Audio(Setup setup) : ModelElement(setup.model), setup_(std::move(setup)) {}
   void update(const Setup& setup) { setup_.decoding = setup.decoding; }
 
   Needs needs() const override {
-    // Buffers of sound are small, and several may be needed for one window.
-    constexpr int buffers_a_job = 8;
+    // Audio buffers are small, and several may be needed for one window.
+    constexpr int buffers_per_job = 8;
     Needs needs = ModelElement::needs();
-    needs.frames_in_flight *= buffers_a_job;
+    needs.frames_in_flight *= buffers_per_job;
     needs.sample_rate = input().rate;
     return needs;
   }
 
   void flush() override {
     ModelElement::flush();
-    episodes_ = std::make_shared<Episodes>(setup_.episodes);
+    merger_ = std::make_shared<EventMerger>(setup_.merger);
   }
 
   Finish begin(const Frame& frame, const Arrival& arrival) override {
-    follow(frame);
+    expire_states(frame);
     if (frame.restarts) restart();
     if (arrival.closing) {
       pad_last_window();
@@ -100,14 +103,14 @@ class Audio : public ModelElement {
       append(frame);
     }
     std::vector<std::shared_ptr<Window>> windows;
-    Jobs jobs = cut_windows(windows, arrival);
-    arrival.ticket->count_states(states());
-    return submit(std::move(jobs), [windows, episodes = episodes_, first = frame.restarts,
+    Jobs jobs = make_window_jobs(windows, arrival);
+    arrival.ticket->count_states(state_count());
+    return submit(std::move(jobs), [windows, merger = merger_, first = frame.restarts,
                                     last = arrival.closing](FrameResults& results) {
-      if (first) episodes->close(results.events);
+      if (first) merger->close_all(results.events);
       for (const auto& window : windows)
-        episodes->hear(window->start, window->end, window->heard, results.events);
-      if (last) episodes->close(results.events);
+        merger->add_window(window->start, window->end, window->classes, results.events);
+      if (last) merger->close_all(results.events);
     });
   }
 
@@ -119,7 +122,7 @@ class Audio : public ModelElement {
   void restart() {
     samples_.assign(static_cast<std::size_t>(input().context), 0);
     time_ = 0;
-    end_of_sound_ = 0;
+    end_of_audio_ = 0;
   }
 
   void append(const Frame& frame) {
@@ -128,13 +131,13 @@ class Audio : public ModelElement {
     if (rate != input().rate)
       fail_as(ErrorKind::format, "{} takes {} samples a second, not {}; put audioresample before this",
               model().name, input().rate, rate);
-    // Time follows the timestamps where there are any, but never goes back.
+    // Use the buffer's timestamp if it has one, but never let time go backward.
     if (frame.time) time_ = std::max(time_, *frame.time - duration_of(new_samples()));
     const std::size_t count = gst_buffer_get_size(frame.buffer) / sizeof(float);
     samples_.resize(samples_.size() + count);
     if (count > 0)
       gst_buffer_extract(frame.buffer, 0, &samples_[samples_.size() - count], count * sizeof(float));
-    end_of_sound_ = time_ + duration_of(new_samples());
+    end_of_audio_ = time_ + duration_of(new_samples());
   }
 
   void pad_last_window() {
@@ -142,15 +145,15 @@ class Audio : public ModelElement {
       samples_.resize(static_cast<std::size_t>(input().context) + static_cast<std::size_t>(input().window));
   }
 
-  Jobs cut_windows(std::vector<std::shared_ptr<Window>>& windows, const Arrival& arrival) {
+  Jobs make_window_jobs(std::vector<std::shared_ptr<Window>>& windows, const Arrival& arrival) {
     const std::ptrdiff_t step = input().window;
     const std::ptrdiff_t size = input().context + step;
     Jobs jobs;
     auto first = samples_.begin();
     for (; samples_.end() - first >= size; first += step) {
       const std::int64_t start = std::exchange(time_, time_ + duration_of(step));
-      windows.push_back(std::make_shared<Window>(Window{start, std::min(time_, end_of_sound_)}));
-      jobs.push_back(std::make_unique<SoundJob>(std::vector(first, first + size), setup_.decoding,
+      windows.push_back(std::make_shared<Window>(Window{start, std::min(time_, end_of_audio_)}));
+      jobs.push_back(std::make_unique<AudioJob>(std::vector(first, first + size), setup_.decoding,
                                                 windows.back(), state_of({}), arrival.ticket));
     }
     samples_.erase(samples_.begin(), first);
@@ -158,13 +161,13 @@ class Audio : public ModelElement {
   }
 
   Setup setup_;
-  /// Only Finish functions use what it points to.
-  std::shared_ptr<Episodes> episodes_ = std::make_shared<Episodes>(setup_.episodes);
-  /// The context of the next window, then as much of it as has come.
+  /// Only Finish callbacks access the merger itself.
+  std::shared_ptr<EventMerger> merger_ = std::make_shared<EventMerger>(setup_.merger);
+  /// The context samples that precede the next window, followed by the window's samples received so far.
   std::vector<float> samples_;
-  /// When the next window starts.
+  /// The stream time at which the next window starts.
   std::int64_t time_ = 0;
-  std::int64_t end_of_sound_ = 0;
+  std::int64_t end_of_audio_ = 0;
 };
 
 }  // namespace

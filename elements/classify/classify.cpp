@@ -1,3 +1,4 @@
+// ocellusclassify: runs a model that describes each detected object, or the whole frame.
 #include "elements/inference/analyser.hpp"
 #include "runtime/core/check.hpp"
 
@@ -7,8 +8,8 @@ namespace {
 class Classify : public Analyser {
  public:
   static constexpr ElementInfo info{
-      "classify", "Classifier",
-      "Gives objects or frames their attributes, text, keypoints, masks or embeddings", Media::mapped_video};
+      "classify", "Classifier", "Adds attributes, text, keypoints, masks or embeddings to objects or frames",
+      Media::mapped_video};
 
   struct Settings : Analyser::Settings {
     Settings() { inference_region = InferenceRegion::roi_list; }
@@ -19,14 +20,14 @@ class Classify : public Analyser {
     add_attribute_name(table);
     table
         .add("reclassify-interval", &Settings::reclassify_interval,
-             "Analyse a tracked object once in this many frames, and repeat its result in between; 0 is only "
-             "once")
+             "Analyse a tracked object once in this many frames, and repeat its result in between; 0 "
+             "analyses it only once")
         .while_playing();
   }
 
   static Setup prepare(const Settings& settings) {
     return {settings, [](const LoadedModel& model) {
-              model.image.get();
+              model.image.get();  // Throws unless the model takes images.
               check(
                   !model.decoder.get().finds_objects(),
                   "{} finds objects; use ocellusdetect, with inference-region=roi-list to look inside others",

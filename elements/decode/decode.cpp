@@ -1,3 +1,4 @@
+// ocellusdecode: the last element of ocelluspreprocess ! ocellusinfer ! ocellusdecode.
 #include <utility>
 
 #include "elements/base/sync_element.hpp"
@@ -10,11 +11,11 @@ namespace {
 class Decode : public SyncElement {
  public:
   static constexpr ElementInfo info{"decode", "Output decoder",
-                                    "Turns the output tensors that frames carry into results", Media::any};
+                                    "Decodes the output tensors attached to frames into results", Media::any};
 
   struct Settings : ModelSettings, DecoderSettings {};
   struct Setup {
-    /// Held so that other streams find it loaded.
+    /// Keeps the model in the cache, so that other streams need not load it again.
     std::shared_ptr<const LoadedModel> model;
     Decoding decoding;
   };
@@ -37,16 +38,16 @@ class Decode : public SyncElement {
   void process(const Frame& frame) override {
     if (frame.results().tensors.empty()) return;
     FrameResults& results = frame.edit_results();
-    std::vector<Finding> findings;
+    std::vector<RegionResult> region_results;
     for (const RegionTensors& region : std::exchange(results.tensors, {})) {
       check(!region.outputs.empty(),
             "{} has not run on the tensors made for it; put ocellusinfer before this", region.model);
       std::vector<Tensor> outputs;
       for (const NamedTensor& output : region.outputs) outputs.push_back(output.tensor);
-      findings.push_back(
+      region_results.push_back(
           setup_.decoding.decode(region.region_id, {outputs, region.placement, region.width, region.height}));
     }
-    attach(std::move(findings), results);
+    attach_results(std::move(region_results), results);
   }
 
  private:

@@ -1,3 +1,4 @@
+// ocellusdetect: runs an object detector, and adds the objects to the frame's results.
 #include "elements/inference/analyser.hpp"
 #include "runtime/core/check.hpp"
 
@@ -7,7 +8,7 @@ namespace {
 class Detect : public Analyser {
  public:
   static constexpr ElementInfo info{"detect", "Object detector",
-                                    "Finds objects in frames, in their tiles, or inside earlier objects",
+                                    "Detects objects in frames, in tiles of frames, or inside other objects",
                                     Media::mapped_video};
 
   static void properties(PropertyTable<Settings>& table) {
@@ -18,9 +19,9 @@ class Detect : public Analyser {
 
   static Setup prepare(const Settings& settings) {
     return {settings, [](const LoadedModel& model) {
-              model.image.get();
+              model.image.get();  // Throws unless the model takes images.
               check(model.decoder.get().finds_objects(),
-                    "{} describes a picture rather than finding objects in it; use ocellusclassify",
+                    "{} describes an image rather than finding objects in it; use ocellusclassify",
                     model.name);
             }};
   }

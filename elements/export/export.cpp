@@ -1,3 +1,4 @@
+// ocellusexport: copies results to GStreamer's standard metas, for elements from other projects to read.
 #include <gst/base/gstbasetransform.h>
 
 #include "elements/base/state_map.hpp"
@@ -23,10 +24,10 @@ class Export : public SyncElement {
     const FrameResults& results = frame.results();
     if (frame.restarts) tracks_.clear();
     tracks_.follow(results);
-    const PixelRect picture = picture_in_buffer(frame);
+    const PixelRect frame_rect = picture_in_buffer(frame);
     const auto in_buffer = [&](const Box& box) {
       const PixelRect rect = box.rounded();
-      return PixelRect{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height};
+      return PixelRect{rect.x + frame_rect.x, rect.y + frame_rect.y, rect.width, rect.height};
     };
 
     std::vector<OutgoingObject> objects;
@@ -34,18 +35,18 @@ class Export : public SyncElement {
       check(object.region_id > 0 && results.find(object.region_id) == &object,
             "expected each object to have a region_id of its own, from 1 up, found {} for '{}'",
             object.region_id, object.label);
-      const Box visible = intersection(object.bounds(), Box::of({0, 0, picture.width, picture.height}));
+      const Box visible = intersection(object.bounds(), Box::of({0, 0, frame_rect.width, frame_rect.height}));
       const PixelRect bounds = in_buffer(visible);
       if (visible.empty() || bounds.width == 0 || bounds.height == 0) continue;
-      objects.push_back({&object, bounds, in_buffer(object.box), note_sighting(object, frame)});
+      objects.push_back({&object, bounds, in_buffer(object.box), update_track_span(object, frame)});
     }
     drop_stale_links(frame, read_standard_metas(frame));
     write_analytics(frame.buffer, objects, results);
-    write_regions(frame.buffer, objects, picture);
+    write_regions(frame.buffer, objects, frame_rect);
   }
 
  private:
-  TrackSpan note_sighting(const Object& object, const Frame& frame) {
+  TrackSpan update_track_span(const Object& object, const Frame& frame) {
     if (object.track_id == 0) return {};
     const GstSegment& segment = GST_BASE_TRANSFORM(element_)->segment;
     const GstClockTime now = segment.format == GST_FORMAT_TIME

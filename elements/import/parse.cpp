@@ -33,7 +33,7 @@ T as(const Json& value, std::string_view key) {
   return value.get<T>();
 }
 
-/// Null counts as missing.
+/// Returns the value at `key`, or nullptr if the key is missing or its value is a JSON null.
 const Json* member(const Json& map, const char* key) {
   check(map.is_object(), "expected an object with '{}', found {}", key, map.type_name());
   const auto found = map.find(key);
@@ -60,7 +60,7 @@ const Json::array_t& list(const Json& map, const char* key) {
   return value != nullptr ? value->get_ref<const Json::array_t&>() : empty;
 }
 
-int side(const Json& map, const char* key) {
+int image_side(const Json& map, const char* key) {
   const int length = required<int>(map, key);
   check(length > 0 && length <= ImageView::max_side, "expected from 1 to {} for '{}', found {}",
         ImageView::max_side, key, length);
@@ -83,7 +83,7 @@ Attribute read_attribute(const Json& json, const std::string& name, const std::s
   for (const Json& each : list(json, "embedding")) {
     squares += std::pow(attribute.embedding.emplace_back(as<float>(each, "embedding")), 2.0F);
   }
-  // Other programs' embeddings have any length.
+  // Embeddings from other programs may not be L2-normalised.
   if (std::isnormal(squares) && std::abs(squares - 1) > 1e-3F) {
     for (float& each : attribute.embedding) each /= std::sqrt(squares);
   }
@@ -91,7 +91,8 @@ Attribute read_attribute(const Json& json, const std::string& name, const std::s
 }
 
 Mask read_mask(const Json& json) {
-  Mask mask{.area = pixel_box(json), .width = side(json, "columns"), .height = side(json, "rows")};
+  Mask mask{
+      .area = pixel_box(json), .width = image_side(json, "columns"), .height = image_side(json, "rows")};
   const std::int64_t total = std::int64_t{mask.width} * mask.height;
   std::vector<std::uint8_t> cells;
   const Json::array_t& runs = list(json, "runs");
@@ -149,9 +150,9 @@ Description read_description(const Json& json) {
 }
 
 Object read_object(const Json& json, float width, float height) {
-  static const Json nothing = Json::object();
+  static const Json empty = Json::object();
   const Json* given = member(json, "detection");
-  const Json& detection = given != nullptr ? *given : nothing;
+  const Json& detection = given != nullptr ? *given : empty;
   Object object{.label = optional<std::string>(json, "roi_type").value_or(""),
                 .label_id = optional<int>(detection, "label_id").value_or(0),
                 .confidence = optional<float>(detection, "confidence").value_or(1),
@@ -165,7 +166,7 @@ Object read_object(const Json& json, float width, float height) {
   for (const auto& [area, seconds] : entries(json, "dwell"))
     object.stays.push_back({area, as<double>(seconds, area)});
 
-  // The most exact box that the line has: x, y, w and h are rounded.
+  // Use the most precise box available. The top-level x, y, w and h come last, because they are rounded.
   if (const Json* rotated = member(json, "rotated_box")) {
     object.box = Box::around({required<float>(*rotated, "x_center"), required<float>(*rotated, "y_center")},
                              required<float>(*rotated, "w"), required<float>(*rotated, "h"));
@@ -191,7 +192,7 @@ Event read_event(const Json& json) {
           .direction = optional<std::string>(json, "direction").value_or("")};
 }
 
-/// A line has a zone's counts, but not its points.
+/// The JSON has a zone's counts but not its geometry, so the returned zone has no points.
 Zone read_zone_counts(const Json& json) {
   Zone zone{.name = required<std::string>(json, "name"),
             .kind = required<std::string>(json, "type") == "line" ? Zone::Kind::line : Zone::Kind::area};
@@ -216,8 +217,8 @@ FrameResults results_from_json(std::string_view line, int width, int height) {
   const Json* resolution = member(json, "resolution");
   FrameResults results{.stream = optional<std::string>(json, "stream").value_or(""),
                        .frame = required<std::int64_t>(json, "frame"),
-                       .width = resolution != nullptr ? side(*resolution, "width") : width,
-                       .height = resolution != nullptr ? side(*resolution, "height") : height,
+                       .width = resolution != nullptr ? image_side(*resolution, "width") : width,
+                       .height = resolution != nullptr ? image_side(*resolution, "height") : height,
                        .analysed = optional<bool>(json, "analysed").value_or(true),
                        .description = read_description(json)};
   check(results.frame >= 0, "expected a frame number from 0 up, found {}", results.frame);

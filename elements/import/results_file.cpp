@@ -33,6 +33,12 @@ std::ifstream ResultsFile::open() const {
   return file;
 }
 
+std::size_t ResultsFile::frame_count() const {
+  std::size_t count = 0;
+  for (const auto& [name, frames] : offsets_) count += frames.size();
+  return count;
+}
+
 std::string ResultsFile::stream_for(const std::string& wanted, bool exactly) const {
   if (offsets_.empty() || offsets_.contains(wanted)) return wanted;
   if (offsets_.size() == 1 && !exactly) return offsets_.begin()->first;

@@ -1,3 +1,4 @@
+// ocellusinfer: the middle element of ocelluspreprocess ! ocellusinfer ! ocellusdecode.
 #include "elements/inference/model_element.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "runtime/core/check.hpp"
@@ -32,12 +33,12 @@ class TensorJob : public FrameJob {
   std::shared_ptr<Outputs> outputs_;
 };
 
-bool awaits_model(const RegionTensors& region) { return region.outputs.empty(); }
+bool needs_inference(const RegionTensors& region) { return region.outputs.empty(); }
 
 class Infer : public ModelElement {
  public:
   static constexpr ElementInfo info{"infer", "Inference",
-                                    "Runs a model on the input tensors that frames carry", Media::any};
+                                    "Runs a model on the input tensors attached to frames", Media::any};
 
   struct Settings : ModelSettings, ServingSettings {};
 
@@ -52,27 +53,27 @@ class Infer : public ModelElement {
 
   Infer(std::shared_ptr<const LoadedModel> model, GstElement* element)
       : ModelElement(std::move(model)),
-        tensors_(element,
-                 "no frame has had an input tensor yet; is there an ocelluspreprocess before this?") {}
+        missing_preprocess_(
+            element, "no frame has had an input tensor yet; is there an ocelluspreprocess before this?") {}
 
   Finish begin(const Frame& frame, const Arrival& arrival) override {
-    follow(frame);
+    expire_states(frame);
     const auto waiting =
-        static_cast<std::size_t>(std::ranges::count_if(frame.results().tensors, awaits_model));
-    if (frame.results().analysed) tensors_.note(waiting > 0);
+        static_cast<std::size_t>(std::ranges::count_if(frame.results().tensors, needs_inference));
+    if (frame.results().analysed) missing_preprocess_.note(waiting > 0);
     if (waiting == 0) return nullptr;
-    if (skips(arrival)) {
+    if (skip_if_overloaded(arrival)) {
       drop_inputs(frame.edit_results());
       return nullptr;
     }
     const auto outputs = std::make_shared<std::vector<Outputs>>(waiting);
     Jobs jobs = make_jobs(frame.results(), outputs, arrival);
-    arrival.ticket->count_states(states());
+    arrival.ticket->count_states(state_count());
     return submit(std::move(jobs),
                   [outputs, name = model().name, names = model().output_names](FrameResults& results) {
                     auto next = outputs->begin();
                     for (RegionTensors& region : results.tensors) {
-                      if (!awaits_model(region)) continue;
+                      if (!needs_inference(region)) continue;
                       region.model = name;
                       for (std::size_t i = 0; i < names.size(); ++i)
                         region.outputs.push_back({names[i], next->at(i)});
@@ -83,9 +84,9 @@ class Infer : public ModelElement {
 
  private:
   void drop_inputs(FrameResults& results) const {
-    const bool on_objects = std::ranges::find_if(results.tensors, awaits_model)->region_id != 0;
+    const bool on_objects = std::ranges::find_if(results.tensors, needs_inference)->region_id != 0;
     if (analyses_whole_frame(model(), on_objects)) results.analysed = false;
-    std::erase_if(results.tensors, awaits_model);
+    std::erase_if(results.tensors, needs_inference);
   }
 
   Jobs make_jobs(const FrameResults& results, const std::shared_ptr<std::vector<Outputs>>& outputs,
@@ -93,13 +94,13 @@ class Infer : public ModelElement {
     Jobs jobs;
     std::map<int, int> tiles;
     for (const RegionTensors& region : results.tensors) {
-      if (!awaits_model(region)) continue;
+      if (!needs_inference(region)) continue;
       check(region.inputs.size() == 1 && region.inputs[0].tensor,
             "{} takes one input tensor, but a region has {}", model().name, region.inputs.size());
       const Object* const object = results.find(region.region_id);
-      const StateKey owner{object != nullptr ? object->track_id : 0, tiles[region.region_id]++};
-      // An object with no track has no past, and must not take the stream's.
-      auto state = region.region_id == 0 || owner.track_id != 0 ? state_of(owner) : nullptr;
+      const StateKey key{object != nullptr ? object->track_id : 0, tiles[region.region_id]++};
+      // An untracked object gets no state: its track id of 0 would select the state of the whole stream.
+      auto state = region.region_id == 0 || key.track_id != 0 ? state_of(key) : nullptr;
       jobs.push_back(std::make_unique<TensorJob>(region.inputs[0].tensor, pool_,
                                                  std::shared_ptr<Outputs>(outputs, &(*outputs)[jobs.size()]),
                                                  std::move(state), arrival.ticket));
@@ -107,7 +108,7 @@ class Infer : public ModelElement {
     return jobs;
   }
 
-  MissingUpstreamWarning tensors_;
+  MissingUpstreamWarning missing_preprocess_;
   serving::TensorPool pool_;
 };
 

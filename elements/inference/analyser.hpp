@@ -1,3 +1,4 @@
+// The base class of ocellusdetect and ocellusclassify.
 #pragma once
 
 #include "elements/inference/decoding.hpp"
@@ -6,13 +7,13 @@
 
 namespace ocellus {
 
-/// All three stages in one element. A worker prepares each input in its place in the batch and decodes the
-/// outputs where they lie, so no tensor is allocated or copied.
+/// Preprocessing, inference and decoding in one element. A worker writes each input directly into the batch
+/// and decodes the outputs in place, so no tensor is allocated or copied.
 class Analyser : public ModelElement {
  public:
   struct Settings : ModelSettings, InputSettings, ServingSettings, DecoderSettings, RegionSettings {};
   struct Setup {
-    Setup(const Settings& settings, void (*expect)(const LoadedModel& model));
+    Setup(const Settings& settings, void (*validate)(const LoadedModel& model));
 
     Sampling sampling;
     std::shared_ptr<const LoadedModel> model;
@@ -37,12 +38,13 @@ class Analyser : public ModelElement {
   Finish begin(const Frame& frame, const Arrival& arrival) final;
 
  private:
-  class Memory;
+  class DescriptionCache;
 
+  Log log_;
   Sampler sampler_;
   std::shared_ptr<const Decoding> decoding_;
-  /// Null unless the model describes objects. Only Finish functions use what it points to.
-  std::shared_ptr<Memory> memory_;
+  /// Null unless the model classifies objects. Only Finish callbacks access the cache itself.
+  std::shared_ptr<DescriptionCache> cache_;
 };
 
 }  // namespace ocellus

@@ -21,7 +21,7 @@ Decoding::Decoding(const LoadedModel& model, const DecoderSettings& settings)
   }
 }
 
-Finding Decoding::decode(int region_id, const Sample& sample) const {
+RegionResult Decoding::decode(int region_id, const Sample& sample) const {
   Decoded decoded =
       with_context([&] { return model_; }, [&] { return decoder_->decode(sample, thresholds_); });
   if (!classes_.empty()) {
@@ -36,20 +36,20 @@ Finding Decoding::decode(int region_id, const Sample& sample) const {
   return {region_id, sample.placement.source, std::move(decoded), decoder_->finds_objects()};
 }
 
-void attach(std::vector<Finding> findings, FrameResults& results) {
-  for (auto finding = findings.begin(); finding != findings.end();) {
-    const int region_id = finding->region_id;
+void attach_results(std::vector<RegionResult> region_results, FrameResults& results) {
+  for (auto result = region_results.begin(); result != region_results.end();) {
+    const int region_id = result->region_id;
     Object* const parent = results.find(region_id);
     std::vector<TileObjects> tiles;
-    for (; finding != findings.end() && finding->region_id == region_id; ++finding) {
-      tiles.push_back({finding->source, std::move(finding->decoded.objects)});
-      results.searched |= region_id == 0 && finding->sought_objects;
+    for (; result != region_results.end() && result->region_id == region_id; ++result) {
+      tiles.push_back({result->source, std::move(result->decoded.objects)});
+      results.searched |= region_id == 0 && result->from_detector;
       if (region_id == 0)
-        update(results.description, std::move(finding->decoded.description));
+        update(results.description, std::move(result->decoded.description));
       else if (parent != nullptr)
-        update(parent->description, std::move(finding->decoded.description));
+        update(parent->description, std::move(result->decoded.description));
     }
-    // An application may have removed the object since its tensor was made.
+    // An application may have removed the object since its tensor was created.
     if (region_id != 0 && parent == nullptr) continue;
     for (Object& object : merge_tiles(std::move(tiles))) {
       object.parent_id = region_id;

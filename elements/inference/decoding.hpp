@@ -1,25 +1,26 @@
-// The last stage: from a model's outputs to a frame's results.
+// Decoding, the stage after inference: turns a model's output tensors into a frame's results.
 #pragma once
 
 #include "elements/inference/loaded_model.hpp"
 
 namespace ocellus {
 
-/// What the model made of one input.
-struct Finding {
+/// The decoded result for one model input: a frame, an object, or a tile of either.
+struct RegionResult {
   int region_id = 0;
   PixelRect source;
   Decoded decoded;
-  bool sought_objects = false;
+  /// True if the model is a detector, so that an empty list of objects means that none was found.
+  bool from_detector = false;
 };
 
-/// A model's decoder with an element's settings. Any thread may use it.
+/// A model's decoder, with one element's thresholds and class filter. Any thread may use it.
 class Decoding {
  public:
-  /// A class that the model does not have is an error.
+  /// Throws if the settings name a class that the model does not have.
   Decoding(const LoadedModel& model, const DecoderSettings& settings);
 
-  Finding decode(int region_id, const Sample& sample) const;
+  RegionResult decode(int region_id, const Sample& sample) const;
 
  private:
   std::string model_;
@@ -28,7 +29,8 @@ class Decoding {
   std::vector<std::string> classes_;
 };
 
-/// Adds objects, joined where tiles overlap, and describes the regions. A region's findings come together.
-void attach(std::vector<Finding> findings, FrameResults& results);
+/// Adds the detected objects to `results`, merging duplicates from overlapping tiles, and updates each
+/// region's description. The entries for one region must be adjacent in `region_results`.
+void attach_results(std::vector<RegionResult> region_results, FrameResults& results);
 
 }  // namespace ocellus

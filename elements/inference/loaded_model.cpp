@@ -6,10 +6,10 @@
 namespace ocellus {
 namespace {
 
-ModelRequest request_for(const ModelChoice& choice) {
-  const InputSettings input = choice.input != nullptr ? *choice.input : InputSettings();
-  const DecoderSettings decoding = choice.decoder != nullptr ? *choice.decoder : DecoderSettings();
-  ModelRequest request{choice.model.model, choice.model.model_proc, decoding.labels_file};
+ModelRequest request_for(const ModelOptions& options) {
+  const InputSettings input = options.input != nullptr ? *options.input : InputSettings();
+  const DecoderSettings decoding = options.decoder != nullptr ? *options.decoder : DecoderSettings();
+  ModelRequest request{options.model.model, options.model.model_proc, decoding.labels_file};
   const auto set = [&](const std::string& key, const std::string& value) {
     if (!value.empty()) request.overrides[key] = value;
   };
@@ -36,11 +36,11 @@ ModelRequest request_for(const ModelChoice& choice) {
   return request;
 }
 
-/// A file that has been rewritten is another file.
+/// Returns a file's path and modification time, so that a rewritten file gets a new cache key.
 std::string version_of(const std::filesystem::path& file) {
-  std::error_code absent;
+  std::error_code ignored;
   return message("{} {}\n", file.string(),
-                 std::filesystem::last_write_time(file, absent).time_since_epoch().count());
+                 std::filesystem::last_write_time(file, ignored).time_since_epoch().count());
 }
 
 std::string key_for(const ModelRequest& request, const ServingSettings* serving) {
@@ -69,13 +69,14 @@ std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const Serv
   return server;
 }
 
-/// The files that a card names are not in the key, so a hit has to look at the model's own.
+/// The cache key does not cover the model file that a card refers to, so each entry records that file's
+/// version, to be checked on a cache hit.
 struct CachedModel : LoadedModel {
   std::filesystem::path file;
   std::string version;
 };
 
-std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const ModelChoice& choice) {
+std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const ModelOptions& options) {
   Log::serving().info("loading {}", request.model);
   const ResolvedModel resolved = resolve_model(request);
   for (const SettingOrigin& setting : resolved.settings)
@@ -88,10 +89,10 @@ std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const Model
                           .decoder = resolved.decoder};
   auto model = std::make_shared<CachedModel>(CachedModel{parts, resolved.file, version_of(resolved.file)});
   for (const Port& output : resolved.model.outputs()) model->output_names.push_back(output.any_name());
-  if (choice.expect != nullptr) choice.expect(*model);
-  if (choice.serving != nullptr) {
+  if (options.validate != nullptr) options.validate(*model);
+  if (options.serving != nullptr) {
     model->server =
-        with_context([&] { return request.model; }, [&] { return serve(resolved, *choice.serving); });
+        with_context([&] { return request.model; }, [&] { return serve(resolved, *options.serving); });
   }
   return model;
 }
@@ -102,16 +103,16 @@ bool analyses_whole_frame(const LoadedModel& model, bool on_objects) {
   return !on_objects || (model.decoder && model.decoder.get().finds_objects());
 }
 
-std::shared_ptr<const LoadedModel> load_model(const ModelChoice& choice) {
-  const ModelRequest request = request_for(choice);
+std::shared_ptr<const LoadedModel> load_model(const ModelOptions& options) {
+  const ModelRequest request = request_for(options);
   const auto find = [&](const std::string& key) {
     return find_or_make<CachedModel>(
-        key, [&] { return with_error_kind(ErrorKind::model, [&] { return read_model(request, choice); }); });
+        key, [&] { return with_error_kind(ErrorKind::model, [&] { return read_model(request, options); }); });
   };
-  const std::string key = key_for(request, choice.serving);
+  const std::string key = key_for(request, options.serving);
   std::shared_ptr<CachedModel> model = find(key);
   if (const std::string now = version_of(model->file); now != model->version) model = find(key + now);
-  if (choice.expect != nullptr) with_error_kind(ErrorKind::model, [&] { choice.expect(*model); });
+  if (options.validate != nullptr) with_error_kind(ErrorKind::model, [&] { options.validate(*model); });
   return model;
 }
 

@@ -1,3 +1,4 @@
+// Loads and compiles the model that an element's settings name, and shares it between elements.
 #pragma once
 
 #include "elements/inference/settings.hpp"
@@ -6,7 +7,7 @@
 
 namespace ocellus {
 
-/// What elements need of a model. It has no graph, so the weights are held once, by the server.
+/// The parts of a model that elements use. It omits the graph, so that only the server holds the weights.
 struct LoadedModel {
   std::string name;
   std::string input_name;
@@ -19,21 +20,22 @@ struct LoadedModel {
   std::shared_ptr<serving::Server> server;
 };
 
-/// Whether a frame that the model misses counts as not analysed. That an object was not described shows in
-/// the object, and says nothing about the frame.
+/// Whether a frame that this model skips must be marked as not analysed. That is false for a model that
+/// classifies objects: skipping it leaves them without attributes, but the frame's detections are still
+/// valid.
 bool analyses_whole_frame(const LoadedModel& model, bool on_objects);
 
-/// The parts of an element's settings that concern its model; null for those that it does not have.
-struct ModelChoice {
+/// The groups of an element's settings that affect its model. A group that the element lacks is null.
+struct ModelOptions {
   const ModelSettings& model;
   const InputSettings* input = nullptr;
   const DecoderSettings* decoder = nullptr;
   const ServingSettings* serving = nullptr;
   /// Throws if the element cannot use the model. It runs before the model is compiled.
-  void (*expect)(const LoadedModel& model) = nullptr;
+  void (*validate)(const LoadedModel& model) = nullptr;
 };
 
-/// Elements that make the same choice share the result, so a further stream reads and compiles nothing.
-std::shared_ptr<const LoadedModel> load_model(const ModelChoice& choice);
+/// Elements with equal options share one LoadedModel, so an additional stream reads and compiles nothing.
+std::shared_ptr<const LoadedModel> load_model(const ModelOptions& options);
 
 }  // namespace ocellus

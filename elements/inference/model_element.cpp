@@ -5,9 +5,10 @@
 namespace ocellus {
 namespace {
 
-/// Frames from a network come in bursts, and a burst that can be worked off this soon is not overload.
-constexpr std::chrono::milliseconds live_patience(100);
-/// Decoded frames are large, so a long interval leaves a worker idle rather than hold more than this.
+/// Network frames arrive in bursts, so a backlog that clears within this time does not count as overload.
+constexpr std::chrono::milliseconds max_live_wait(100);
+/// Limits the unanalysed frames that are queued between jobs. Decoded frames are large, so with a long
+/// inference interval it is better to leave a worker idle than to hold more of them.
 constexpr int max_frames_between_jobs = 30;
 
 }  // namespace
@@ -21,7 +22,7 @@ ModelElement::ModelElement(std::shared_ptr<const LoadedModel> model)
     : model_(std::move(model)), client_(std::make_shared<serving::Client>(model_->server)) {}
 
 AsyncElement::Needs ModelElement::needs_at_interval(int interval) const {
-  // One more job waits while those run, so that a worker never has to wait for the decoder.
+  // Queue one job more than can run, so that a worker never has to wait for the video decoder.
   const int jobs = client_->jobs_to_keep_busy();
   const auto between = std::min<std::int64_t>(std::int64_t{jobs} * (interval - 1), max_frames_between_jobs);
   return {.frames_in_flight = jobs + 1 + static_cast<int>(between),
@@ -37,21 +38,21 @@ bool ModelElement::swap_model(std::shared_ptr<const LoadedModel> model) {
   return true;
 }
 
-void ModelElement::follow(const Frame& frame) {
+void ModelElement::expire_states(const Frame& frame) {
   if (frame.restarts) states_.clear();
   states_.follow(frame.results());
 }
 
-std::shared_ptr<serving::State> ModelElement::state_of(const StateKey& owner) {
+std::shared_ptr<serving::State> ModelElement::state_of(const StateKey& key) {
   if (!model_->has_state) return nullptr;
-  std::shared_ptr<serving::State>& state = states_[owner];
+  std::shared_ptr<serving::State>& state = states_[key];
   if (!state) state = std::make_shared<serving::State>();
   return state;
 }
 
-bool ModelElement::skips(const Arrival& arrival) const {
-  // A stream with nothing under way always gets its turn, however busy the others keep the model.
-  if (!arrival.live || arrival.unfinished == 0 || !client_->would_wait(live_patience, arrival.unfinished)) {
+bool ModelElement::skip_if_overloaded(const Arrival& arrival) const {
+  // A stream with no jobs in flight never skips, so that other streams cannot starve it.
+  if (!arrival.live || arrival.unfinished == 0 || !client_->would_wait(max_live_wait, arrival.unfinished)) {
     return false;
   }
   arrival.ticket->count_skip();

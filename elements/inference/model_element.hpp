@@ -1,4 +1,4 @@
-// The middle stage: an element's place at the server of its model.
+// Inference, the stage between preprocessing and decoding: submits an element's jobs to its model's server.
 #pragma once
 
 #include "elements/base/async_element.hpp"
@@ -7,7 +7,7 @@
 
 namespace ocellus {
 
-/// A job that holds its frame in the element's queue for as long as it lives.
+/// An inference job for one frame. The frame stays in the element's queue until the job is destroyed.
 class FrameJob : public serving::Job {
  public:
   FrameJob(Shape shape, std::shared_ptr<serving::State> state, std::shared_ptr<FrameTicket> ticket)
@@ -35,20 +35,21 @@ class ModelElement : public AsyncElement {
 
  protected:
   const LoadedModel& model() const { return *model_; }
-  /// For one frame in so many being analysed.
+  /// The queueing requirements when one frame in every `interval` is analysed.
   Needs needs_at_interval(int interval) const;
-  /// Frames that are under way finish on the old model. False if it is the same one.
+  /// Switches to `model`, and returns false if it is already in use. Frames in flight finish on the old
+  /// model.
   bool swap_model(std::shared_ptr<const LoadedModel> model);
 
-  /// Once for every frame: frees the state of whatever has ended.
-  void follow(const Frame& frame);
-  /// Null if the model has no state.
-  std::shared_ptr<serving::State> state_of(const StateKey& owner);
-  std::size_t states() const { return states_.size(); }
+  /// Frees the model state of ended tracks, or all state after a discontinuity. Call it once for every frame.
+  void expire_states(const Frame& frame);
+  /// Returns the model state for `key`, creating it on first use. Returns null for a stateless model.
+  std::shared_ptr<serving::State> state_of(const StateKey& key);
+  std::size_t state_count() const { return states_.size(); }
 
-  /// Whether analysing this frame would make a live stream fall behind. If so, it is counted as skipped.
-  bool skips(const Arrival& arrival) const;
-  /// Gives `finish` back, made to keep the jobs' server for as long as the frame is queued.
+  /// Returns true, and counts the frame as skipped, if analysing it would make a live stream fall behind.
+  bool skip_if_overloaded(const Arrival& arrival) const;
+  /// Submits the jobs. Returns `finish`, wrapped so that their server stays alive while the frame is queued.
   Finish submit(Jobs jobs, Finish finish) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "elements/inference/sampler.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "elements/support/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
@@ -19,11 +20,11 @@ PixelRect with_margin(const Object& object, float margin, const FrameResults& fr
 
 }  // namespace
 
-void Cut::write(GstBuffer* buffer, const GstVideoInfo& video, const Tensor& input) const {
+void Crop::write(GstBuffer* buffer, const GstVideoInfo& video, const Tensor& input) const {
   auto* values = input.data<float>();
   if (clip.empty())
     return image_to_tensor(MappedFrame(buffer, video).view(), plan.placement, plan.format, values);
-  for (const Tensor& picture : clip) values = std::ranges::copy(picture.values<float>(), values).out;
+  for (const Tensor& image : clip) values = std::ranges::copy(image.values<float>(), values).out;
 }
 
 Sampling::Sampling(const RegionSettings& given)
@@ -36,7 +37,8 @@ Sampling::Sampling(const RegionSettings& given)
 Sampler::Sampler(Sampling sampling, std::shared_ptr<const LoadedModel> model, GstElement* element)
     : sampling_(std::move(sampling)),
       model_(std::move(model)),
-      tracks_(
+      log_(element),
+      missing_tracker_(
           element,
           "the model follows each object over time, but no object has a track; put ocellustrack before it") {}
 
@@ -51,7 +53,7 @@ void Sampler::restart() {
   last_frame_analysed_.reset();
 }
 
-bool Sampler::counts(const Object& object) const {
+bool Sampler::matches_class(const Object& object) const {
   const std::vector<std::string>& classes = sampling_.settings.object_class;
   return classes.empty() || std::ranges::find(classes, object.label) != classes.end();
 }
@@ -67,52 +69,60 @@ bool Sampler::needs_analysis(const Object& object) const {
   return last < 0 || (interval != 0 && frames_ - last >= interval);
 }
 
-std::vector<Cut> Sampler::cut(const Frame& frame, const std::function<bool()>& overloaded) {
+std::vector<Crop> Sampler::crops_for(const Frame& frame, const std::function<bool()>& overloaded) {
   if (frame.video == nullptr) fail_as(ErrorKind::format, "a buffer came before any caps");
   if (frame.restarts) restart();
   histories_.follow(frame.results());
   ++frames_;
 
-  const std::optional<std::vector<Target>> targets = due(frame.results());
-  // A frame with no objects does not use up the interval, which might otherwise never meet a detector's own.
+  const std::optional<std::vector<Target>> targets = due_targets(frame.results());
+  // A frame with no objects does not restart the interval. Otherwise this interval could stay out of phase
+  // with the upstream detector's, and never land on a frame that has objects.
   if (targets && targets->empty()) return {};
-  std::vector<Cut> cuts = targets && !overloaded() ? cut_targets(frame, *targets) : std::vector<Cut>();
-  if (cuts.empty() && analyses_whole_frame(*model_, sampling_.on_objects()))
+  std::vector<Crop> crops = targets && !overloaded() ? crop_targets(frame, *targets) : std::vector<Crop>();
+  if (crops.empty() && analyses_whole_frame(*model_, sampling_.on_objects()))
     frame.edit_results().analysed = false;
-  return cuts;
+  return crops;
 }
 
-std::optional<std::vector<Sampler::Target>> Sampler::due(const FrameResults& results) {
+bool Sampler::update_gate(const FrameResults& results) {
+  const bool open =
+      std::ranges::any_of(results.objects, [&](const Object& object) { return matches_class(object); });
+  if (std::exchange(gate_open_, open) != open)
+    log_.debug("frame {}: the gate is {}", results.frame, open ? "open" : "closed");
+  return open;
+}
+
+std::optional<std::vector<Sampler::Target>> Sampler::due_targets(const FrameResults& results) {
   const RegionSettings& settings = sampling_.settings;
   if (last_frame_analysed_ && frames_ - *last_frame_analysed_ < settings.inference_interval)
     return std::nullopt;
-  const auto opens_gate = [&](const Object& object) { return counts(object); };
-  if (settings.gated && std::ranges::none_of(results.objects, opens_gate)) return std::nullopt;
+  if (settings.gated && !update_gate(results)) return std::nullopt;
   if (sampling_.on_objects()) return due_objects(results);
   return std::vector<Target>{{.rect = {0, 0, results.width, results.height}}};
 }
 
 std::vector<Sampler::Target> Sampler::due_objects(const FrameResults& results) {
   const ImageInput& input = model_->image.get();
-  const bool follows_objects = model_->has_state || input.frames > 0;
+  const bool needs_tracks = model_->has_state || input.frames > 0;
   std::vector<std::pair<const Object*, PixelRect>> objects;
   bool any = false;
   bool any_tracked = false;
   for (const Object& object : results.objects) {
-    const PixelRect rect = counts(object) ? with_margin(object, input.margin, results) : PixelRect();
+    const PixelRect rect = matches_class(object) ? with_margin(object, input.margin, results) : PixelRect();
     if (rect.width <= 0 || rect.height <= 0) continue;
     any = true;
     any_tracked |= object.track_id != 0;
-    if ((object.track_id != 0 || !follows_objects) && needs_analysis(object))
+    if ((object.track_id != 0 || !needs_tracks) && needs_analysis(object))
       objects.emplace_back(&object, rect);
   }
-  if (follows_objects && any) tracks_.note(any_tracked);
+  if (needs_tracks && any) missing_tracker_.note(any_tracked);
 
-  if (const int most = sampling_.settings.max_objects; most > 0 && std::ssize(objects) > most) {
+  if (const int limit = sampling_.settings.max_objects; limit > 0 && std::ssize(objects) > limit) {
     std::ranges::sort(objects, {}, [&](const auto& entry) {
       return std::tuple(last_analysed(*entry.first), -entry.first->confidence, entry.first->region_id);
     });
-    objects.resize(static_cast<std::size_t>(most));
+    objects.resize(static_cast<std::size_t>(limit));
   }
   std::vector<Target> targets;
   targets.reserve(objects.size());
@@ -120,38 +130,39 @@ std::vector<Sampler::Target> Sampler::due_objects(const FrameResults& results) {
   return targets;
 }
 
-std::vector<Cut> Sampler::cut_targets(const Frame& frame, const std::vector<Target>& targets) {
+std::vector<Crop> Sampler::crop_targets(const Frame& frame, const std::vector<Target>& targets) {
   last_frame_analysed_ = frames_;
   const ImageInput& input = model_->image.get();
-  std::vector<Cut> cuts;
+  std::vector<Crop> crops;
   for (const Target& target : targets) {
     if (target.track_id != 0) histories_[{target.track_id}].last_analysed = frames_;
     int tile = 0;
-    for (const PixelRect& rect : sampling_.tiles.cut(target.rect)) {
-      Cut cut{target.region_id, {target.track_id, tile++}, input.plan(rect)};
-      if (input.frames == 0 || extend_clip(frame, cut)) cuts.push_back(std::move(cut));
+    for (const PixelRect& rect : sampling_.tiles.tiles_of(target.rect)) {
+      Crop crop{target.region_id, {target.track_id, tile++}, input.plan(rect)};
+      if (input.frames == 0 || extend_clip(frame, crop)) crops.push_back(std::move(crop));
     }
   }
-  return cuts;
+  return crops;
 }
 
-/// Each picture is prepared once, here, and shared by all the clips that hold it.
-bool Sampler::extend_clip(const Frame& frame, Cut& cut) {
-  const ImageTensorFormat& format = cut.plan.format;
-  const Tensor picture = pool_.make(ElementType::f32, {format.height, format.width, format.channels()});
-  cut.write(frame.buffer, *frame.video, picture);
+/// Appends the frame to the crop's clip, and returns true if the clip is full. Each frame is preprocessed
+/// once, here, and shared by all the clips that contain it.
+bool Sampler::extend_clip(const Frame& frame, Crop& crop) {
+  const ImageTensorFormat& format = crop.plan.format;
+  const Tensor image = pool_.make(ElementType::f32, {format.height, format.width, format.channels()});
+  crop.write(frame.buffer, *frame.video, image);
 
-  History& history = histories_[cut.owner];
+  History& history = histories_[crop.state_key];
   std::vector<Tensor>& clip = history.clip;
-  if (!clip.empty() && clip.back().shape() != picture.shape()) clip.clear();
+  if (!clip.empty() && clip.back().shape() != image.shape()) clip.clear();
   const int frames = model_->image.get().frames;
   if (std::ssize(clip) == frames) clip.erase(clip.begin());
-  clip.push_back(picture);
+  clip.push_back(image);
   if (std::ssize(clip) < frames) {
     history.last_analysed = -1;  // Still due, whatever the reclassify interval.
     return false;
   }
-  cut.clip = clip;
+  crop.clip = clip;
   return true;
 }
 

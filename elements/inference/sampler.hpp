@@ -1,4 +1,5 @@
-// The first stage: which parts of which frames a model sees, and as what tensors.
+// Preprocessing, the stage before inference: selects the frames, objects and tiles that a model runs on, and
+// converts them to input tensors.
 #pragma once
 
 #include "elements/base/state_map.hpp"
@@ -10,19 +11,19 @@
 
 namespace ocellus {
 
-/// One input for the model.
-struct Cut {
-  /// The object that it is cut from; 0 for the frame.
+/// The part of a frame that becomes one model input. It may be the whole frame.
+struct Crop {
+  /// The object that is cropped, or 0 for the frame.
   int region_id = 0;
-  StateKey owner;
+  StateKey state_key;
   ImageInput::Plan plan;
-  /// For a model that takes clips: the pictures, oldest first.
+  /// The preprocessed frames of the clip, oldest first. Empty unless the model takes video clips.
   std::vector<Tensor> clip;
 
   void write(GstBuffer* buffer, const GstVideoInfo& video, const Tensor& input) const;
 };
 
-/// Region settings that have been checked.
+/// Validated region settings, with the tile grid parsed.
 struct Sampling {
   explicit Sampling(const RegionSettings& given);
 
@@ -35,18 +36,19 @@ struct Sampling {
 class Sampler {
  public:
   Sampler(Sampling sampling, std::shared_ptr<const LoadedModel> model, GstElement* element);
-  /// With another model, it starts afresh.
+  /// Applies new settings. A different model also clears the history of every track and tile.
   void update(Sampling sampling, std::shared_ptr<const LoadedModel> model);
   const Sampling& sampling() const { return sampling_; }
-  /// The tracks and tiles that it remembers something about.
-  std::size_t owners() const { return histories_.size(); }
+  /// The number of tracks and tiles that have a history.
+  std::size_t history_count() const { return histories_.size(); }
 
-  /// Once for every frame, which it marks if it is not analysed. `overloaded` is asked only if the frame is
-  /// due; if it says yes, the next frame is due instead. A clip that is not yet full gives no cut.
-  std::vector<Cut> cut(const Frame& frame, const std::function<bool()>& overloaded);
+  /// Returns the crops to run the model on, and marks the frame if it is not analysed. Call it once for every
+  /// frame. `overloaded` is called only when the frame is due for analysis. If it returns true, the frame is
+  /// skipped and the next one is due instead. A clip yields no crop until it has all its frames.
+  std::vector<Crop> crops_for(const Frame& frame, const std::function<bool()>& overloaded);
 
  private:
-  /// The frame or an object, before it is cut into tiles.
+  /// The frame or an object, before it is split into tiles.
   struct Target {
     int region_id = 0;
     std::int64_t track_id = 0;
@@ -59,22 +61,27 @@ class Sampler {
   };
 
   void restart();
-  bool counts(const Object& object) const;
+  bool matches_class(const Object& object) const;
   std::int64_t last_analysed(const Object& object) const;
   bool needs_analysis(const Object& object) const;
-  /// Nothing if the interval or the gate passes the frame over.
-  std::optional<std::vector<Target>> due(const FrameResults& results);
+  /// Whether the frame has an object that lets a gated element analyse it. Logs each change.
+  bool update_gate(const FrameResults& results);
+  /// Returns nullopt if the inference interval or the gate skips the frame.
+  std::optional<std::vector<Target>> due_targets(const FrameResults& results);
   std::vector<Target> due_objects(const FrameResults& results);
-  std::vector<Cut> cut_targets(const Frame& frame, const std::vector<Target>& targets);
-  bool extend_clip(const Frame& frame, Cut& cut);
+  std::vector<Crop> crop_targets(const Frame& frame, const std::vector<Target>& targets);
+  bool extend_clip(const Frame& frame, Crop& crop);
 
   Sampling sampling_;
   std::shared_ptr<const LoadedModel> model_;
-  MissingUpstreamWarning tracks_;
+  Log log_;
+  MissingUpstreamWarning missing_tracker_;
   serving::TensorPool pool_;
   StateMap<History> histories_;
   std::int64_t frames_ = 0;
   std::optional<std::int64_t> last_frame_analysed_;
+  /// Empty until the gate is first evaluated.
+  std::optional<bool> gate_open_;
 };
 
 }  // namespace ocellus

@@ -14,31 +14,33 @@ void ModelSettings::properties(PropertyTable<ModelSettings>& table) {
 
 void InputSettings::properties(PropertyTable<InputSettings>& table) {
   using Self = InputSettings;
-  table.add("color", &Self::color, "The channels that the model takes: RGB, BGR or gray; by default its own");
+  table.add("color", &Self::color, "The input's colour format: RGB, BGR or gray; by default the model's");
   table.add("resize", &Self::resize,
-            "How a region is fitted to the input: stretch, letterbox or crop; by default as the model wants");
-  table.add("align", &Self::align, "Where a letterboxed picture sits: center or top-left");
+            "How a region is fitted to the input: stretch, letterbox or crop; by default the model's method");
+  table.add("align", &Self::align, "The position of a letterboxed image: center or top-left");
   table
       .add("pad", &Self::pad,
-           "The pixel value, from 0 to 255, around a letterboxed picture; one, or one a channel")
+           "The padding value around a letterboxed image, from 0 to 255; one number, or one per channel")
       .as(Kind::list);
-  table.add("mean", &Self::mean, "Subtracted from pixel values of 0 to 255; one number, or one a channel")
+  table.add("mean", &Self::mean, "Subtracted from pixel values of 0 to 255; one number, or one per channel")
       .as(Kind::list);
   table
       .add("scale", &Self::scale,
-           "Divides pixel values after the mean is subtracted; one number, or one a channel")
+           "Divides pixel values after the mean is subtracted; one number, or one per channel")
       .as(Kind::list);
   table.add("layout", &Self::layout,
             "The input's axes, such as NCHW or NHWC; by default read from its shape");
-  table.add("width", &Self::width, "The input's width, for a model that leaves it free; 0 follows the region")
+  table
+      .add("width", &Self::width,
+           "The input's width, if that dimension is dynamic; 0 derives it from the region")
       .range(0, 16384);
   table
       .add("height", &Self::height,
-           "The input's height, for a model that leaves it free; 0 follows the region")
+           "The input's height, if that dimension is dynamic; 0 derives it from the region")
       .range(0, 16384);
   table
       .add("margin", &Self::margin,
-           "The share of an object's size that is added beyond each of its edges; -1 is the model's own")
+           "The fraction of an object's size to add on each side of its crop; -1 uses the model's default")
       .range(0, 1);
 }
 
@@ -46,10 +48,9 @@ void ServingSettings::properties(PropertyTable<ServingSettings>& table) {
   using Self = ServingSettings;
   table.add("device", &Self::device, "Where the model runs; 'ocellus devices' lists the choices");
   table
-      .add(
-          "batch-size", &Self::batch_size,
-          "The most samples, from any streams, in one inference; 0 batches only small models, and only while "
-          "every core is busy")
+      .add("batch-size", &Self::batch_size,
+           "The maximum number of samples in a batch, across all streams; 0 batches only small models, and "
+           "only while every core is busy")
       .range(0, 256);
   table
       .add("batch-timeout", &Self::batch_timeout,
@@ -59,12 +60,11 @@ void ServingSettings::properties(PropertyTable<ServingSettings>& table) {
 
 void DecoderSettings::properties(PropertyTable<DecoderSettings>& table) {
   using Self = DecoderSettings;
-  table.add(
-      "decoder", &Self::decoder,
-      "How the outputs are read, where the model does not say: a type such as yolox, or a card's decoder "
-      "section such as {type: yolox, labels: coco}");
+  table.add("decoder", &Self::decoder,
+            "How to decode the outputs, if the model does not specify it: a type such as yolox, or a card's "
+            "decoder section such as {type: yolox, labels: coco}");
   table.add("labels-file", &Self::labels_file, "A text file with the name of a class on each line");
-  table.add("threshold", &Self::threshold, "The least confidence of a result; -1 is the model's own")
+  table.add("threshold", &Self::threshold, "The minimum confidence of a result; -1 uses the model's default")
       .range(0, 1)
       .while_playing();
   table.add("classes", &Self::classes, "Report only these classes, separated by commas; by default all")
@@ -74,16 +74,15 @@ void DecoderSettings::properties(PropertyTable<DecoderSettings>& table) {
 void RegionSettings::properties(PropertyTable<RegionSettings>& table) {
   using Self = RegionSettings;
   table.add("object-class", &Self::object_class,
-            "With roi-list or gated, only earlier objects of these classes count; separated by commas");
-  table.add(
-      "max-objects", &Self::max_objects,
-      "With roi-list, the most objects a frame to analyse: those that have waited longest, then the most "
-      "confident; 0 is all");
+            "With roi-list or gated, use only upstream objects of these classes, separated by commas");
+  table.add("max-objects", &Self::max_objects,
+            "With roi-list, the maximum number of objects to analyse per frame: those that have waited "
+            "longest, then the most confident; 0 means no limit");
   table.add("inference-interval", &Self::inference_interval, "Analyse one frame in this many")
       .range(1, 1'000'000)
       .while_playing();
   table.add("gated", &Self::gated,
-            "Analyse only frames in which an earlier step, such as motion, found an object");
+            "Analyse only frames in which an upstream element, such as a motion detector, found an object");
 }
 
 }  // namespace ocellus

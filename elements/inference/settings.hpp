@@ -1,4 +1,4 @@
-// The groups of properties that the inference elements share. An element's settings derive from those it has.
+// Groups of properties that the inference elements share. An element's Settings inherits the groups it needs.
 #pragma once
 
 #include "elements/base/property.hpp"
@@ -12,7 +12,7 @@ struct ModelSettings {
   static void properties(PropertyTable<ModelSettings>& table);
 };
 
-/// Each is as a card spells it; what is empty or 0 comes from the card or the model.
+/// Preprocessing overrides, in the syntax of a model card. An empty or 0 value comes from the card or model.
 struct InputSettings {
   std::string color;
   std::string resize;
@@ -41,7 +41,7 @@ struct DecoderSettings {
   std::filesystem::path labels_file;
   std::optional<double> threshold;
   std::vector<std::string> classes;
-  /// These two have rows of their own, as not every element has a use for them.
+  /// Only some elements have these two properties: see add_iou_threshold() and add_attribute_name().
   std::optional<double> iou_threshold;
   std::string attribute_name;
 
@@ -56,7 +56,7 @@ struct RegionSettings {
   int max_objects = 0;
   int inference_interval = 1;
   bool gated = false;
-  /// These three have rows of their own.
+  /// Only some elements have these three properties, so properties() does not add them.
   std::string tiles = "1x1";
   double tile_overlap = 0.2;
   int reclassify_interval = 1;
@@ -64,21 +64,21 @@ struct RegionSettings {
   static void properties(PropertyTable<RegionSettings>& table);
 };
 
-/// The default is that of the element's own settings.
+/// This property is added separately because its default differs between elements.
 template <class Settings>
 void add_inference_region(PropertyTable<Settings>& table) {
   table
       .add("inference-region", &Settings::inference_region,
-           "What the model looks at: the whole frame, or each object that an earlier step found")
+           "What the model runs on: the whole frame, or each object that an upstream element found")
       .one_of({"full-frame", "roi-list"});
 }
 
 template <class Settings>
 void add_tiles(PropertyTable<Settings>& table) {
-  table.add(
-      "tiles", &Settings::tiles,
-      "Columns and rows, as 3x2, of overlapping tiles that are analysed separately, to find small objects");
-  table.add("tile-overlap", &Settings::tile_overlap, "The share of a tile that its neighbour also covers")
+  table.add("tiles", &Settings::tiles,
+            "Columns and rows of overlapping tiles, such as 3x2. Each is analysed separately, to find small "
+            "objects");
+  table.add("tile-overlap", &Settings::tile_overlap, "The fraction of a tile that overlaps its neighbour")
       .range(0.05, 0.5);
 }
 
@@ -86,15 +86,15 @@ template <class Settings>
 void add_iou_threshold(PropertyTable<Settings>& table) {
   table
       .add("iou-threshold", &Settings::iou_threshold,
-           "Of two boxes of a class that overlap by more than this, the weaker is dropped; -1 is the model's "
-           "own")
+           "Non-maximum suppression drops the weaker of two boxes of one class whose IoU exceeds this; -1 "
+           "uses the model's default")
       .range(0, 1);
 }
 
 template <class Settings>
 void add_attribute_name(PropertyTable<Settings>& table) {
   table.add("attribute-name", &Settings::attribute_name,
-            "The key of the result in JSON, such as color; by default the model's own");
+            "The key of the result in JSON, such as color; by default the model's name for it");
 }
 
 }  // namespace ocellus

@@ -10,14 +10,14 @@
 namespace ocellus {
 namespace {
 
-constexpr int max_tiles_a_side = 16;
+constexpr int max_tiles_per_side = 16;
 constexpr float duplicate_iou = 0.5F;
 
-/// 0 unless it is a valid count.
+/// Parses a number of columns or rows. Returns 0 if it is invalid.
 int tile_count(std::string_view text) {
   int count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  return end == text.data() + text.size() && count >= 1 && count <= max_tiles_a_side ? count : 0;
+  return end == text.data() + text.size() && count >= 1 && count <= max_tiles_per_side ? count : 0;
 }
 
 /// The start and the length of one of `count` spans that cover `length`.
@@ -26,15 +26,16 @@ std::pair<int, int> span_of(int index, int count, int length, double overlap) {
   return {count == 1 ? 0 : index * (length - size) / (count - 1), size};
 }
 
-struct Sighting {
+struct TileDetection {
   Object* object;
   Box bounds;
   Box tile;
   std::size_t group;
 };
 
-/// Each tile may see only a part of the object, so the two are compared where both tiles look.
-float agreement(const Sighting& a, const Sighting& b) {
+/// Returns the IoU of two detections within the overlap of their tiles, because each tile may contain only a
+/// part of the object.
+float iou_in_overlap(const TileDetection& a, const TileDetection& b) {
   if (a.tile == b.tile || a.object->label_id != b.object->label_id) return 0;
   const Box shared = intersection(a.tile, b.tile);
   const Box part_a = intersection(a.bounds, shared);
@@ -42,40 +43,41 @@ float agreement(const Sighting& a, const Sighting& b) {
   return shared.empty() || part_a.empty() || part_b.empty() ? 0 : iou(part_a, part_b);
 }
 
-/// The best matches go first, and two things that one tile told apart are never joined.
-std::vector<std::vector<const Sighting*>> group(std::vector<Sighting>& sightings) {
+/// Groups the detections of each object, best matches first. Two detections from the same tile never share a
+/// group.
+std::vector<std::vector<const TileDetection*>> group_duplicates(std::vector<TileDetection>& detections) {
   std::vector<std::tuple<float, std::size_t, std::size_t>> matches;
-  std::vector<std::vector<const Sighting*>> groups;
-  for (std::size_t a = 0; a < sightings.size(); ++a) {
-    groups.push_back({&sightings[a]});
+  std::vector<std::vector<const TileDetection*>> groups;
+  for (std::size_t a = 0; a < detections.size(); ++a) {
+    groups.push_back({&detections[a]});
     for (std::size_t b = 0; b < a; ++b) {
-      if (const float score = agreement(sightings[a], sightings[b]); score > duplicate_iou) {
+      if (const float score = iou_in_overlap(detections[a], detections[b]); score > duplicate_iou) {
         matches.emplace_back(score, a, b);
       }
     }
   }
   std::ranges::sort(matches, std::greater());
   for (const auto& [score, a, b] : matches) {
-    const std::size_t into = sightings[a].group;
-    auto& joined = groups[sightings[b].group];
-    if (std::ranges::find_first_of(groups[into], joined, {}, &Sighting::tile, &Sighting::tile) !=
+    const std::size_t into = detections[a].group;
+    auto& absorbed = groups[detections[b].group];
+    if (std::ranges::find_first_of(groups[into], absorbed, {}, &TileDetection::tile, &TileDetection::tile) !=
         groups[into].end()) {
       continue;
     }
-    for (const Sighting* const member : joined) {
-      sightings[static_cast<std::size_t>(member - sightings.data())].group = into;
+    for (const TileDetection* const member : absorbed) {
+      detections[static_cast<std::size_t>(member - detections.data())].group = into;
       groups[into].push_back(member);
     }
-    joined.clear();
+    absorbed.clear();
   }
   return groups;
 }
 
-/// The largest part gives the keypoints and the mask.
-Object joined(const std::vector<const Sighting*>& parts) {
+/// Merges a group into one object, which takes its keypoints and mask from the largest part.
+Object merge_group(const std::vector<const TileDetection*>& parts) {
   Object object =
-      *std::ranges::max(parts, {}, [](const Sighting* part) { return part->bounds.area(); })->object;
-  for (const Sighting* const part : parts) {
+      *std::ranges::max(parts, {}, [](const TileDetection* part) { return part->bounds.area(); })->object;
+  for (const TileDetection* const part : parts) {
     object.confidence = std::max(object.confidence, part->object->confidence);
     if (object.rotation != 0) continue;
     const Box& box = part->bounds;
@@ -92,11 +94,11 @@ TileGrid TileGrid::parse(const std::string& text, double overlap) {
   const TileGrid grid{tile_count(counts.front()), counts.size() == 2 ? tile_count(counts.back()) : 0,
                       overlap};
   check(grid.count() > 0, "tiles: expected columns and rows from 1 to {}, such as 3x2, found '{}'",
-        max_tiles_a_side, text);
+        max_tiles_per_side, text);
   return grid;
 }
 
-std::vector<PixelRect> TileGrid::cut(const PixelRect& region) const {
+std::vector<PixelRect> TileGrid::tiles_of(const PixelRect& region) const {
   std::vector<PixelRect> tiles;
   for (int index = 0; index < count(); ++index) {
     const auto [x, width] = span_of(index % columns, columns, region.width, overlap);
@@ -110,15 +112,15 @@ std::vector<PixelRect> TileGrid::cut(const PixelRect& region) const {
 
 std::vector<Object> merge_tiles(std::vector<TileObjects> tiles) {
   if (tiles.size() == 1) return std::move(tiles.front().objects);
-  std::vector<Sighting> sightings;
+  std::vector<TileDetection> detections;
   for (TileObjects& tile : tiles) {
     for (Object& object : tile.objects) {
-      sightings.push_back({&object, object.bounds(), Box::of(tile.tile), sightings.size()});
+      detections.push_back({&object, object.bounds(), Box::of(tile.tile), detections.size()});
     }
   }
   std::vector<Object> objects;
-  for (const auto& parts : group(sightings)) {
-    if (!parts.empty()) objects.push_back(joined(parts));
+  for (const auto& parts : group_duplicates(detections)) {
+    if (!parts.empty()) objects.push_back(merge_group(parts));
   }
   std::ranges::sort(objects, {},
                     [](const Object& one) { return std::tuple(-one.confidence, one.box.y0, one.box.x0); });

@@ -1,4 +1,4 @@
-// Cutting a region into overlapping tiles, and joining what was found in them.
+// Splits a region into overlapping tiles, and merges the objects that were detected in them.
 #pragma once
 
 #include "ocellus/results.hpp"
@@ -8,14 +8,14 @@ namespace ocellus {
 struct TileGrid {
   int columns = 1;
   int rows = 1;
-  /// The share of a tile that its neighbour also covers.
+  /// The fraction of a tile that overlaps its neighbour.
   double overlap = 0;
 
-  /// From text such as 3x2.
+  /// Parses columns and rows, written as in 3x2.
   static TileGrid parse(const std::string& text, double overlap);
   int count() const { return columns * rows; }
-  /// Row by row, all of one size so that they can share a batch.
-  std::vector<PixelRect> cut(const PixelRect& region) const;
+  /// Returns the tiles row by row. They all have the same size, so that they can share a batch.
+  std::vector<PixelRect> tiles_of(const PixelRect& region) const;
 };
 
 struct TileObjects {
@@ -23,7 +23,8 @@ struct TileObjects {
   std::vector<Object> objects;
 };
 
-/// One object for each that several tiles saw, whole or in parts; the most confident first.
+/// Merges the detections of an object that appears, whole or in part, in several tiles. The merged list is
+/// sorted by descending confidence.
 std::vector<Object> merge_tiles(std::vector<TileObjects> tiles);
 
 }  // namespace ocellus

@@ -1,2 +1,2 @@
-plugin_folders += {'overlay': files('text_renderer.cpp', 'overlay.cpp', 'painter.cpp')}
+plugin_folders += {'overlay': files('overlay.cpp', 'painter.cpp', 'text_renderer.cpp')}
 plugin_deps += dependency('pangocairo', include_type: 'system')

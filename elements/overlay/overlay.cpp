@@ -1,3 +1,4 @@
+// ocellusoverlay: draws each frame's results on it, in place.
 #include "elements/base/sync_element.hpp"
 #include "elements/overlay/painter.hpp"
 #include "elements/support/mapped_frame.hpp"
@@ -15,7 +16,7 @@ class Overlay : public SyncElement {
   };
 
   static void properties(PropertyTable<Settings>& table) {
-    table.add("show-labels", &Settings::show_labels, "Write labels and attributes, besides drawing shapes")
+    table.add("show-labels", &Settings::show_labels, "Draw labels and attributes as well as shapes")
         .while_playing();
   }
 
@@ -25,14 +26,14 @@ class Overlay : public SyncElement {
   void process(const Frame& frame) override {
     // Mapping for writing would copy a frame that a decoder or another branch still holds.
     if (frame.results().empty() && frame.results().zones.empty()) return;
-    const MappedFrame picture(frame.buffer, *frame.video, GST_MAP_READWRITE);
-    Canvas canvas(picture);
-    paint(frame.results(), canvas, settings_.show_labels ? &lettering_ : nullptr);
+    const MappedFrame mapped(frame.buffer, *frame.video, GST_MAP_READWRITE);
+    Canvas canvas(mapped);
+    paint(frame.results(), canvas, settings_.show_labels ? &text_renderer_ : nullptr);
   }
 
  private:
   Settings settings_;
-  Lettering lettering_;
+  TextRenderer text_renderer_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace ocellus {
 namespace {
 
-/// All are light enough to carry dark text, and neighbours differ in hue.
+/// Every colour is light enough to be a background for dark text, and adjacent entries differ in hue.
 constexpr auto palette = std::to_array<Color>({{64, 224, 255},
                                                {255, 196, 48},
                                                {128, 240, 96},
@@ -21,15 +21,15 @@ constexpr auto palette = std::to_array<Color>({{64, 224, 255},
                                                {120, 180, 255},
                                                {255, 120, 120},
                                                {224, 144, 255}});
-constexpr Color ink{16, 18, 24};
-constexpr Color paper{255, 255, 255};
-constexpr Color shade = ink.with_opacity(190);
+constexpr Color near_black{16, 18, 24};
+constexpr Color white{255, 255, 255};
+constexpr Color translucent_black = near_black.with_opacity(190);
 constexpr std::uint8_t mask_opacity = 110;
-constexpr float least_keypoint_confidence = 0.3F;
+constexpr float min_keypoint_confidence = 0.3F;
 
 Color nth_color(std::int64_t index) { return palette.at(static_cast<std::size_t>(index) % palette.size()); }
 
-/// A track keeps its colour; without tracks, a class does.
+/// A tracked object is coloured by its track id, and an untracked one by its class.
 Color color_of(const Object& object) {
   return nth_color(object.track_id != 0 ? object.track_id
                                         : object.label_id + (object.parent_id != 0 ? 1 : 0));
@@ -41,11 +41,12 @@ bool is_background(const Labels& classes, std::size_t id) {
   return classes[id] == "0" || classes[id].find("ackground") != std::string::npos;
 }
 
-/// Words that are rendered apart, so that a changing confidence does not make a new text of a label.
+/// One line of text. Its words are rendered separately, so that a label stays cached when its confidence
+/// changes.
 struct Caption {
   std::vector<std::string> words;
-  Color plate = shade;
-  Color text = paper;
+  Color background = translucent_black;
+  Color text = white;
 };
 
 std::vector<Caption> captions_of(const Description& description) {
@@ -63,7 +64,7 @@ std::vector<Caption> captions_of(const Description& description) {
     for (const std::uint8_t cell : *description.mask.cells) present[cell] = true;
     for (std::size_t id = 0; id < std::min(classes.size(), present.size()); ++id) {
       if (!present[id] || is_background(classes, id)) continue;
-      captions.push_back({{classes[id]}, nth_color(static_cast<std::int64_t>(id)), ink});
+      captions.push_back({{classes[id]}, nth_color(static_cast<std::int64_t>(id)), near_black});
     }
   }
   return captions;
@@ -83,34 +84,35 @@ std::array<std::array<Point, 2>, 3> inward_arrow(const std::array<Point, 2>& seg
 
 class Painter {
  public:
-  Painter(Canvas& canvas, Lettering* lettering)
+  Painter(Canvas& canvas, TextRenderer* text_renderer)
       : canvas_(canvas),
-        lettering_(lettering),
+        text_renderer_(text_renderer),
         stroke_(std::max(2, std::min(canvas.width(), canvas.height()) / 720 * 2)),
         text_size_(std::max(10, std::min(canvas.width(), canvas.height()) / 50)) {}
 
-  /// Layer by layer, so that no object's mask or box hides another's text, and the most confident on top.
+  /// Draws layer by layer, so that no object's mask or box hides another's text. The title of the most
+  /// confident object ends up on top.
   void paint(const FrameResults& results) {
-    mask(results.description.mask, palette[0]);
-    for (const Object& object : results.objects) mask(object.description.mask, color_of(object));
-    for (const Zone& zone : results.zones) outline(zone);
-    for (const Object& object : results.objects) outline(object);
-    keypoints(results.description, palette[0]);
-    for (const Object& object : results.objects) keypoints(object.description, color_of(object));
-    if (lettering_ == nullptr) return;
-    for (const Object& object : std::views::reverse(results.objects)) title(object);
-    for (const Object& object : results.objects) attributes(object);
-    for (const Zone& zone : results.zones) tally(zone);
+    draw_mask(results.description.mask, palette[0]);
+    for (const Object& object : results.objects) draw_mask(object.description.mask, color_of(object));
+    for (const Zone& zone : results.zones) draw_outline(zone);
+    for (const Object& object : results.objects) draw_outline(object);
+    draw_keypoints(results.description, palette[0]);
+    for (const Object& object : results.objects) draw_keypoints(object.description, color_of(object));
+    if (text_renderer_ == nullptr) return;
+    for (const Object& object : std::views::reverse(results.objects)) draw_title(object);
+    for (const Object& object : results.objects) draw_attributes(object);
+    for (const Zone& zone : results.zones) draw_counts(zone);
 
     std::vector<Caption> captions = captions_of(results.description);
     for (const Event& event : results.events)
-      captions.push_back({{event.type, event.label}, palette[1], ink});
+      captions.push_back({{event.type, event.label}, palette[1], near_black});
     const int margin = even(text_size_);
-    fingerprint(results.description, margin, stack(captions, margin, margin));
+    draw_embeddings(results.description, margin, draw_captions(captions, margin, margin));
   }
 
  private:
-  /// Edges on even pixels stay sharp where chroma has half the resolution.
+  /// Rounds down to an even pixel, so that edges stay sharp in formats with subsampled chroma.
   static int even(int position) { return position & ~1; }
 
   PixelRect on_screen(const Object& object) const {
@@ -123,7 +125,7 @@ class Painter {
     return rect.width > 0 && rect.height > 0 ? PixelRect{left, top, right - left, bottom - top} : PixelRect{};
   }
 
-  void mask(const Mask& mask, Color color) {
+  void draw_mask(const Mask& mask, Color color) {
     if (!mask) return;
     std::array<Color, 256> colors{};
     colors.fill(color.with_opacity(0));
@@ -135,7 +137,7 @@ class Painter {
     canvas_.tint(mask, colors);
   }
 
-  void outline(const Object& object) {
+  void draw_outline(const Object& object) {
     const Color color = color_of(object);
     if (object.rotation != 0) {
       const auto corners = object.corners();
@@ -152,7 +154,7 @@ class Painter {
     canvas_.fill({x + width - stroke, y, stroke, height}, color);
   }
 
-  void outline(const Zone& zone) {
+  void draw_outline(const Zone& zone) {
     const auto stroke = static_cast<float>(stroke_);
     std::vector<std::array<Point, 2>> strokes;
     for (std::size_t i = 1; i < zone.points.size(); ++i)
@@ -164,13 +166,13 @@ class Painter {
       std::ranges::copy(inward_arrow(strokes[strokes.size() / 2], static_cast<float>(text_size_)),
                         std::back_inserter(strokes));
     }
-    // A dark edge keeps it visible on a light floor.
-    for (const auto& [from, to] : strokes) canvas_.line(from, to, stroke * 2, shade);
-    for (const auto& [from, to] : strokes) canvas_.line(from, to, stroke, paper);
+    // A dark border keeps the outline visible on a light background.
+    for (const auto& [from, to] : strokes) canvas_.line(from, to, stroke * 2, translucent_black);
+    for (const auto& [from, to] : strokes) canvas_.line(from, to, stroke, white);
   }
 
-  /// At the zone's highest corner.
-  void tally(const Zone& zone) {
+  /// Draws the zone's name and counts at its highest corner.
+  void draw_counts(const Zone& zone) {
     if (zone.points.empty()) return;
     const auto [in, out] = zone.total();
     const std::string counts = zone.kind == Zone::Kind::area ? message("{} now, {} in all", in - out, in)
@@ -178,85 +180,86 @@ class Painter {
     const Point top = std::ranges::min(zone.points, {}, &Point::y);
     const PixelRect corner = Box{top.x, top.y}.rounded();
     const int y = even(corner.y);
-    write({{zone.name, counts}, paper, ink}, corner.x, {y - line_height(), y});
+    draw_caption({{zone.name, counts}, white, near_black}, corner.x, {y - line_height(), y});
   }
 
-  void keypoints(const Description& description, Color color) {
+  void draw_keypoints(const Description& description, Color color) {
     const std::vector<Keypoint>& points = description.keypoints;
-    const auto seen = [&](std::size_t i) {
-      return i < points.size() && points[i].confidence >= least_keypoint_confidence;
+    const auto is_visible = [&](std::size_t i) {
+      return i < points.size() && points[i].confidence >= min_keypoint_confidence;
     };
     const auto stroke = static_cast<float>(stroke_);
     if (description.skeleton) {
       for (const auto& [from, to] : description.skeleton->limbs) {
-        if (seen(from) && seen(to)) canvas_.line(points[from].position, points[to].position, stroke, color);
+        if (is_visible(from) && is_visible(to))
+          canvas_.line(points[from].position, points[to].position, stroke, color);
       }
     }
     // A mesh of many landmarks needs smaller dots than a body's joints.
     const float dot = stroke * (points.size() > 32 ? 1.4F : 2.6F);
     for (std::size_t i = 0; i < points.size(); ++i) {
-      if (!seen(i)) continue;
+      if (!is_visible(i)) continue;
       canvas_.line(points[i].position, points[i].position, dot, color);
-      canvas_.line(points[i].position, points[i].position, dot / 2, paper);
+      canvas_.line(points[i].position, points[i].position, dot / 2, white);
     }
   }
 
-  /// The title goes above the box, or just inside it if that place is taken or off the frame.
-  void title(const Object& object) {
+  /// The title goes above the box, or just inside it if that position is occupied or outside the frame.
+  void draw_title(const Object& object) {
     const PixelRect box = on_screen(object);
     if (box.width == 0) return;
-    Caption caption{{object.label}, color_of(object), ink};
+    Caption caption{{object.label}, color_of(object), near_black};
     caption.words.push_back(object.track_id != 0 ? message("#{}", object.track_id)
                                                  : percent(object.confidence));
     const Point top = std::ranges::min(object.corners(), {}, &Point::y);
     const int x = object.rotation == 0 ? box.x : std::clamp(Box{top.x}.rounded().x, box.x, box.x + box.width);
-    write(caption, x, {box.y - line_height(), box.y});
+    draw_caption(caption, x, {box.y - line_height(), box.y});
   }
 
-  /// Below the box, as far as the frame allows.
-  void attributes(const Object& object) {
+  /// Draws the attributes and dwell times below the box, moving them up if they would leave the frame.
+  void draw_attributes(const Object& object) {
     const PixelRect box = on_screen(object);
     if (box.width == 0) return;
     std::vector<Caption> captions = captions_of(object.description);
     for (const Stay& stay : object.stays)
       captions.push_back({{stay.area, message("{:.0f} s", stay.seconds)}});
     const int lowest = even(canvas_.height() - static_cast<int>(captions.size()) * line_height());
-    fingerprint(object.description, box.x,
-                stack(captions, box.x, std::max(0, std::min(box.y + box.height, lowest))));
+    draw_embeddings(object.description, box.x,
+                    draw_captions(captions, box.x, std::max(0, std::min(box.y + box.height, lowest))));
   }
 
   int line_height() const { return even(text_size_ * 3 / 2); }
 
-  /// Returns the row below the last.
-  int stack(const std::vector<Caption>& captions, int x, int y) {
+  /// Draws the captions one below another, and returns the y coordinate below the last.
+  int draw_captions(const std::vector<Caption>& captions, int x, int y) {
     const int step = line_height();
     for (const Caption& line : captions) {
       if (y >= canvas_.height()) break;
-      y = write(line, x, {y, y + step, y + 2 * step, y + 3 * step}) + step;
+      y = draw_caption(line, x, {y, y + step, y + 2 * step, y + 3 * step}) + step;
     }
     return y;
   }
 
-  /// At the first of `rows` where it is whole and hides no other caption, or else the first where it is
-  /// whole. Returns that row.
-  int write(const Caption& caption, int x, const std::vector<int>& rows) {
+  /// Draws the caption at the first y coordinate in `rows` where it fits in the frame and overlaps no other
+  /// caption, or else at the first where it fits. Returns that coordinate.
+  int draw_caption(const Caption& caption, int x, const std::vector<int>& rows) {
     const int gap = text_size_ / 3;
     std::vector<std::shared_ptr<const Stencil>> words;
     int width = gap;
     for (const std::string& word : caption.words) {
-      width += words.emplace_back(lettering_->render(word, text_size_))->width + gap;
+      width += words.emplace_back(text_renderer_->render(word, text_size_))->width + gap;
     }
     x = even(std::max(0, std::min(x, canvas_.width() - width)));
-    const auto plate_at = [&](int row) { return PixelRect{x, row, even(width), line_height()}; };
+    const auto caption_rect = [&](int row) { return PixelRect{x, row, even(width), line_height()}; };
     const int y = std::ranges::min(rows, {}, [&](int row) {
-      const auto hidden = [&](const Box& other) {
-        return !intersection(other, Box::of(plate_at(row))).empty();
+      const auto overlaps = [&](const Box& other) {
+        return !intersection(other, Box::of(caption_rect(row))).empty();
       };
       return std::pair(row < 0 || row + line_height() > canvas_.height(),
-                       std::ranges::any_of(plates_, hidden));
+                       std::ranges::any_of(caption_boxes_, overlaps));
     });
-    plates_.push_back(Box::of(plate_at(y)));
-    canvas_.fill(plate_at(y), caption.plate);
+    caption_boxes_.push_back(Box::of(caption_rect(y)));
+    canvas_.fill(caption_rect(y), caption.background);
     for (const auto& word : words) {
       canvas_.stamp(*word, x + gap, y + (line_height() - word->height) / 2, caption.text);
       x += word->width + gap;
@@ -264,8 +267,8 @@ class Painter {
     return y;
   }
 
-  /// An embedding shows as a strip of colours, which is alike for like embeddings.
-  void fingerprint(const Description& description, int x, int y) {
+  /// Draws each embedding as a strip of colours. Similar embeddings get similar strips.
+  void draw_embeddings(const Description& description, int x, int y) {
     constexpr std::size_t patches = 6;
     const int side = even(text_size_ * 2 / 3);
     for (const Attribute& attribute : description.attributes) {
@@ -286,16 +289,16 @@ class Painter {
   }
 
   Canvas& canvas_;
-  Lettering* lettering_;
+  TextRenderer* text_renderer_;
   int stroke_;
   int text_size_;
-  std::vector<Box> plates_;
+  std::vector<Box> caption_boxes_;
 };
 
 }  // namespace
 
-void paint(const FrameResults& results, Canvas& canvas, Lettering* lettering) {
-  Painter(canvas, lettering).paint(results);
+void paint(const FrameResults& results, Canvas& canvas, TextRenderer* text_renderer) {
+  Painter(canvas, text_renderer).paint(results);
 }
 
 }  // namespace ocellus

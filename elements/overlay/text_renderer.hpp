@@ -1,3 +1,4 @@
+// Renders the overlay's labels with Pango.
 #pragma once
 
 #include <map>
@@ -6,20 +7,20 @@
 
 namespace ocellus {
 
-/// Renders text in any script, once for each text. For one thread at a time.
-class Lettering {
+/// Renders text in any script, and caches the result. It is not thread-safe.
+class TextRenderer {
  public:
-  Lettering();
-  ~Lettering();
-  Lettering(const Lettering&) = delete;
-  Lettering& operator=(const Lettering&) = delete;
+  TextRenderer();
+  ~TextRenderer();
+  TextRenderer(const TextRenderer&) = delete;
+  TextRenderer& operator=(const TextRenderer&) = delete;
 
-  /// One line, with an em of `size` pixels; a long text is cut short with an ellipsis.
+  /// Renders one line at a font size of `size` pixels. Long text is truncated with an ellipsis.
   std::shared_ptr<const Stencil> render(const std::string& text, int size);
 
  private:
   struct Fonts;
-  /// Loaded for the first text.
+  /// Loaded on first use.
   std::unique_ptr<Fonts> fonts_;
   std::map<std::pair<int, std::string>, std::shared_ptr<const Stencil>> cache_;
 };

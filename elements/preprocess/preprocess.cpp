@@ -1,3 +1,4 @@
+// ocelluspreprocess: the first element of ocelluspreprocess ! ocellusinfer ! ocellusdecode.
 #include "elements/base/sync_element.hpp"
 #include "elements/inference/sampler.hpp"
 
@@ -7,7 +8,7 @@ namespace {
 class Preprocess : public SyncElement {
  public:
   static constexpr ElementInfo info{"preprocess", "Preprocessor",
-                                    "Makes a model's input tensors from frames, their tiles or their objects",
+                                    "Creates a model's input tensors from frames, tiles or objects",
                                     Media::mapped_video};
 
   struct Settings : ModelSettings, InputSettings, RegionSettings {};
@@ -26,7 +27,7 @@ class Preprocess : public SyncElement {
 
   static Setup prepare(const Settings& settings) {
     Setup setup{Sampling(settings), load_model({.model = settings, .input = &settings})};
-    setup.model->image.get();
+    setup.model->image.get();  // Throws unless the model takes images.
     return setup;
   }
 
@@ -39,14 +40,14 @@ class Preprocess : public SyncElement {
   }
 
   void process(const Frame& frame) override {
-    for (const Cut& cut : sampler_.cut(frame, [] { return false; })) {
-      const Tensor input = pool_.make(ElementType::f32, cut.plan.shape);
-      cut.write(frame.buffer, *frame.video, input);
+    for (const Crop& crop : sampler_.crops_for(frame, [] { return false; })) {
+      const Tensor input = pool_.make(ElementType::f32, crop.plan.shape);
+      crop.write(frame.buffer, *frame.video, input);
       frame.edit_results().tensors.push_back({.model = model_->name,
-                                              .region_id = cut.region_id,
-                                              .placement = cut.plan.placement,
-                                              .width = cut.plan.format.width,
-                                              .height = cut.plan.format.height,
+                                              .region_id = crop.region_id,
+                                              .placement = crop.plan.placement,
+                                              .width = crop.plan.format.width,
+                                              .height = crop.plan.format.height,
                                               .inputs = {{model_->input_name, input}}});
     }
   }

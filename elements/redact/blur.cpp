@@ -8,10 +8,10 @@
 namespace ocellus {
 namespace {
 
-/// In pixels. Smaller cells would leave a small object as it was.
-constexpr int least_cell = 8;
+/// The minimum cell size in pixels. Smaller cells would leave a small object recognisable.
+constexpr int min_cell_size = 8;
 
-/// A run of samples, cut into cells of nearly equal length.
+/// A row or column of samples, divided into cells of nearly equal length.
 struct CellAxis {
   int first;
   int length;
@@ -19,16 +19,16 @@ struct CellAxis {
 
   int start_of(int cell) const { return first + (cell * length + cells - 1) / cells; }
 
-  /// The two cells that a sample is mixed from, and the share of the second.
-  struct Mix {
+  /// The two cells that a sample is interpolated from, and the weight of the second.
+  struct Interpolation {
     std::size_t before;
     std::size_t after;
-    float share;
+    float weight;
   };
-  Mix mix_at(int sample, Obscuring::Method method) const {
+  Interpolation interpolation_at(int sample, RedactionStyle::Method method) const {
     const int offset = sample - first;
     const double between_centres = std::clamp((offset + 0.5) * cells / length - 0.5, 0.0, cells - 1.0);
-    const bool blurs = method == Obscuring::Method::blur;
+    const bool blurs = method == RedactionStyle::Method::blur;
     const int before = blurs ? static_cast<int>(between_centres) : offset * cells / length;
     return {static_cast<std::size_t>(before), static_cast<std::size_t>(std::min(before + 1, cells - 1)),
             blurs ? static_cast<float>(between_centres - before) : 0};
@@ -41,7 +41,7 @@ CellAxis cell_axis(int first_pixel, int pixels, int cell, int shift) {
   return {first, last - first + 1, std::max(1, (pixels + cell / 2) / cell)};
 }
 
-/// By row of cells, then by column.
+/// Returns the mean of each cell, indexed by row and then by column.
 std::vector<std::vector<float>> cell_means(const Canvas::Channel& channel, CellAxis across, CellAxis down) {
   std::vector<std::vector<float>> means(static_cast<std::size_t>(down.cells));
   for (int row = 0; row < down.cells; ++row) {
@@ -60,11 +60,11 @@ std::vector<std::vector<float>> cell_means(const Canvas::Channel& channel, CellA
   return means;
 }
 
-/// The runs of a row of samples that the polygon touches, each from its first sample to beyond its last.
+/// Returns the half-open ranges of samples in a row that the polygon touches.
 std::vector<std::pair<int, int>> touched_runs(std::span<const Point> polygon, const Canvas::Channel& channel,
                                               int row) {
   std::vector<std::pair<int, int>> runs;
-  // What a band of a polygon touches lies below its top line, or under an edge that is in it.
+  // A sample is touched if the top of the row is inside the polygon there, or if an edge passes through it.
   const auto add = [&](float from, float to) {
     const auto step = static_cast<float>(1 << channel.x_shift);
     runs.emplace_back(static_cast<int>(std::floor(std::min(from, to) / step)),
@@ -96,31 +96,33 @@ PixelRect touched_pixels(std::span<const Point> polygon, const Canvas& canvas) {
 
 }  // namespace
 
-void obscure(const Canvas& canvas, std::span<const Point> polygon, const Obscuring& how) {
+void redact_polygon(const Canvas& canvas, std::span<const Point> polygon, const RedactionStyle& style) {
   const PixelRect rect = touched_pixels(polygon, canvas);
   if (rect.width == 0 || rect.height == 0) return;
-  const int cell = std::max(least_cell, (std::max(rect.width, rect.height) + how.cells - 1) / how.cells);
+  const int cell =
+      std::max(min_cell_size, (std::max(rect.width, rect.height) + style.cells - 1) / style.cells);
   for (const Canvas::Channel channel : canvas.channels()) {
     const CellAxis across = cell_axis(rect.x, rect.width, cell, channel.x_shift);
     const CellAxis down = cell_axis(rect.y, rect.height, cell, channel.y_shift);
-    // Each row of cells is spread to its full width once, which leaves one mix for each sample.
+    // Interpolate each row of cells horizontally once, so that each sample needs only a vertical
+    // interpolation.
     std::vector<std::vector<float>> bands;
     for (const std::vector<float>& means : cell_means(channel, across, down)) {
       std::vector<float>& band = bands.emplace_back();
       for (int x = across.first; x < across.first + across.length; ++x) {
-        const auto [before, after, share] = across.mix_at(x, how.method);
-        band.push_back(std::lerp(means[before], means[after], share) + 0.5F);
+        const auto [before, after, weight] = across.interpolation_at(x, style.method);
+        band.push_back(std::lerp(means[before], means[after], weight) + 0.5F);
       }
     }
     for (int y = down.first; y < down.first + down.length; ++y) {
-      const auto [before, after, share] = down.mix_at(y, how.method);
+      const auto [before, after, weight] = down.interpolation_at(y, style.method);
       const float* const above = bands[before].data();
       const float* const below = bands[after].data();
       for (const auto& [first, beyond] : touched_runs(polygon, channel, y)) {
         const int end = std::min(beyond - across.first, across.length);
         for (int i = std::max(first - across.first, 0); i < end; ++i) {
           channel.at(across.first + i, y) =
-              static_cast<std::uint8_t>(above[i] + (below[i] - above[i]) * share);
+              static_cast<std::uint8_t>(above[i] + (below[i] - above[i]) * weight);
         }
       }
     }

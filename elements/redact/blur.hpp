@@ -1,3 +1,4 @@
+// Blurs or pixelates a polygon of a frame, in place.
 #pragma once
 
 #include <span>
@@ -6,16 +7,16 @@
 
 namespace ocellus {
 
-struct Obscuring {
+struct RedactionStyle {
   enum class Method : std::uint8_t { blur, pixelate };
 
   Method method = Method::blur;
-  /// Along the longer side of what is covered.
+  /// The number of cells along the longer side of the polygon's bounding box.
   int cells = 6;
 };
 
-/// Replaces every pixel that the polygon touches. All that is left of them is the mean of each cell, so
-/// unlike a convolution this cannot be undone.
-void obscure(const Canvas& canvas, std::span<const Point> polygon, const Obscuring& how);
+/// Overwrites every pixel that the polygon touches. Only the mean of each cell survives, so unlike a
+/// convolution blur this cannot be inverted.
+void redact_polygon(const Canvas& canvas, std::span<const Point> polygon, const RedactionStyle& style);
 
 }  // namespace ocellus

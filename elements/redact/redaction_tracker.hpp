@@ -1,45 +1,50 @@
-// Where the objects to be hidden may be, on frames that show them and on those that do not.
+// Decides which boxes to redact. An object stays covered, by a growing box, on frames in which the detector
+// missed it or did not run.
 #pragma once
 
 #include "ocellus/results.hpp"
 
 namespace ocellus {
 
-struct HidingRules {
-  /// The labels to hide; empty for all.
+struct RedactionRules {
+  /// The classes to redact. Empty means all.
   std::vector<std::string> classes;
-  /// The share of an object's size that is added beyond each of its edges.
+  /// The fraction of an object's size to add on each side of its box.
   double margin = 0.1;
-  /// For how many seconds what a detector saw is relied on.
+  /// How many seconds a detector's results remain valid.
   double hold = 1;
 };
 
-class Sightings {
+class RedactionTracker {
  public:
-  explicit Sightings(HidingRules rules) : rules_(std::move(rules)) {}
+  explicit RedactionTracker(RedactionRules rules) : rules_(std::move(rules)) {}
 
-  /// Takes the next frame, `seconds` after the last, and gives the boxes to cover. That is the whole frame
-  /// if nothing is known about it.
+  /// Processes the next frame, which is `seconds` after the previous one, and returns the boxes to cover.
   std::vector<Box> update(const FrameResults& frame, double seconds, bool restarts);
+  /// True if there are no detector results from the last `hold` seconds. update() then returns the whole
+  /// frame.
+  bool covers_whole_frame() const { return !since_search_ || *since_search_ > rules_.hold; }
 
  private:
-  struct Sighting {
+  struct Detection {
     Box box;
     std::int64_t track_id = 0;
-    /// In pixels a second.
+    /// In pixels per second.
     double speed = 0;
+    /// Seconds since the object was detected.
     double age = 0;
   };
 
-  bool hides(const Object& object) const;
-  /// Takes the earlier sighting of the same object, if there is one, out of the list.
-  Sighting renew(const Object& object);
-  Box cover_for(const Sighting& sighting) const;
+  bool should_redact(const Object& object) const;
+  /// Returns a new entry for the object. An earlier entry for the same object gives its speed, and is
+  /// removed.
+  Detection replace_earlier(const Object& object);
+  Box cover_for(const Detection& detection) const;
 
-  HidingRules rules_;
-  std::vector<Sighting> sightings_;
+  RedactionRules rules_;
+  std::vector<Detection> detections_;
   Box frame_;
-  /// Seconds since a frame was searched; nothing before the first.
+  /// Seconds since the last frame with detector results. Empty until there has been one.
   std::optional<double> since_search_;
 };
 

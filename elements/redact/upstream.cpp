@@ -9,7 +9,7 @@
 namespace ocellus {
 namespace {
 
-/// By way of the element, or the bin's edge, that feeds this sink pad. Null at a source.
+/// Returns the next sink pad upstream, across an element or a bin's ghost pad. Returns null at a source.
 Ref<GstPad> sink_pad_before(GstPad* sink) {
   const Ref<GstPad> source(gst_pad_get_peer(sink));
   return Ref<GstPad>(source ? gst_pad_get_single_internal_link(source.get()) : nullptr);
@@ -27,7 +27,8 @@ std::string factory_name(GstElement* element) {
   return factory != nullptr ? GST_OBJECT_NAME(factory) : "";
 }
 
-/// What such an import reads may have been exported before the pixels moved.
+/// True for an ocellusimport that reads metas. A detector further upstream may have produced them before a
+/// transform, so the search must continue past it.
 bool imports_metas(GstElement* element) {
   if (factory_name(element) != "ocellusimport") return false;
   g_autofree gchar* file = nullptr;
@@ -37,18 +38,18 @@ bool imports_metas(GstElement* element) {
 
 }  // namespace
 
-void expect_results_in_place(GstElement* element) {
-  std::string mover;
+void check_no_transform_since_detection(GstElement* element) {
+  std::string transform;
   for (Ref<GstPad> pad(gst_element_get_static_pad(element, "sink")); pad; pad = sink_pad_before(pad.get())) {
-    const Ref<GstElement> earlier(gst_pad_get_parent_element(pad.get()));
-    if (!earlier) continue;
-    const std::string name = factory_name(earlier.get());
-    if (moves_pixels(earlier.get())) mover = name;
+    const Ref<GstElement> upstream(gst_pad_get_parent_element(pad.get()));
+    if (!upstream) continue;
+    const std::string name = factory_name(upstream.get());
+    if (moves_pixels(upstream.get())) transform = name;
     if (name != "ocellusdetect" && name != "ocelluspreprocess" && name != "ocellusimport") continue;
-    check(mover.empty(),
-          "{0} moves the pixels but not what {1} found in them; put {0} before that or after this", mover,
+    check(transform.empty(),
+          "{0} moves the pixels but not what {1} found in them; put {0} before that or after this", transform,
           name);
-    if (!imports_metas(earlier.get())) return;
+    if (!imports_metas(upstream.get())) return;
   }
 }
 

@@ -1,11 +1,12 @@
+// Checks that the elements upstream of ocellusredact leave the boxes aligned with the pixels.
 #pragma once
 
 #include <gst/gst.h>
 
 namespace ocellus {
 
-/// GStreamer's flips and crops move pixels but copy metas as they are, so boxes would then cover the wrong
-/// places. One of those between the nearest detector and this element is an error.
-void expect_results_in_place(GstElement* element);
+/// Throws if there is a flip, crop or other geometric transform between the nearest detector and `element`.
+/// GStreamer's transforms move pixels but copy metas unchanged, so the boxes would cover the wrong places.
+void check_no_transform_since_detection(GstElement* element);
 
 }  // namespace ocellus

@@ -20,21 +20,23 @@ struct ObjectUnref {
 template <class T>
 using OwnedObject = std::unique_ptr<T, ObjectUnref>;
 
-/// The role of a viewer who has given no password.
-constexpr const char* anyone = "anyone";
+/// The role of a viewer who has not logged in.
+constexpr const char* anonymous_role = "anyone";
 
 GstRTSPToken* token_for(const char* role) {
   return gst_rtsp_token_new(GST_RTSP_TOKEN_MEDIA_FACTORY_ROLE, G_TYPE_STRING, role, nullptr);
 }
 
 void allow(GstRTSPMediaFactory* factory, const char* role, bool may_watch) {
-  // Without the first right, a viewer would be told that there is no such stream, and not asked to log in.
+  // Always grant ACCESS. Without it, the server reports that the stream does not exist instead of asking the
+  // viewer to log in.
   gst_rtsp_media_factory_add_role(factory, role, GST_RTSP_PERM_MEDIA_FACTORY_ACCESS, G_TYPE_BOOLEAN, TRUE,
                                   GST_RTSP_PERM_MEDIA_FACTORY_CONSTRUCT, G_TYPE_BOOLEAN,
                                   static_cast<gboolean>(may_watch), nullptr);
 }
 
-/// The stock factory makes an encoder for each spelling of a URI, and only one of them could be fed.
+/// Returns a factory whose viewers all share one encoder. The stock factory creates an encoder for each
+/// variant of the URI, but we push frames to only one.
 OwnedObject<GstRTSPMediaFactory> new_factory() {
   const auto initialize_class = [](gpointer object_class, gpointer /*data*/) {
     GST_RTSP_MEDIA_FACTORY_CLASS(object_class)->gen_key =
@@ -46,28 +48,28 @@ OwnedObject<GstRTSPMediaFactory> new_factory() {
   return OwnedObject<GstRTSPMediaFactory>(GST_RTSP_MEDIA_FACTORY(g_object_new(type, nullptr)));
 }
 
-/// Listens at one host and port, in a thread of its own.
+/// An RTSP server for one host and port, which runs in its own thread.
 class Listener {
  public:
   Listener(const std::string& host, int port) {
     gst_rtsp_server_set_address(server_.get(), host.c_str());
     gst_rtsp_server_set_service(server_.get(), std::to_string(port).c_str());
-    g_autoptr(GstRTSPToken) stranger = token_for(anyone);
-    gst_rtsp_auth_set_default_token(auth_.get(), stranger);
+    g_autoptr(GstRTSPToken) anonymous_token = token_for(anonymous_role);
+    gst_rtsp_auth_set_default_token(auth_.get(), anonymous_token);
     gst_rtsp_server_set_auth(server_.get(), auth_.get());
-    // A viewer of a camera that is down waits for a frame, and must not hold up the others.
+    // A viewer of a camera that is down waits for a frame, and must not block the other viewers.
     const OwnedObject<GstRTSPThreadPool> threads(gst_rtsp_server_get_thread_pool(server_.get()));
     gst_rtsp_thread_pool_set_max_threads(threads.get(), 32);
 
     g_autoptr(GError) error = nullptr;
-    g_autoptr(GSource) accepting = gst_rtsp_server_create_source(server_.get(), nullptr, &error);
-    if (accepting == nullptr) {
+    g_autoptr(GSource) accept_source = gst_rtsp_server_create_source(server_.get(), nullptr, &error);
+    if (accept_source == nullptr) {
       fail("cannot listen at {}:{}: {}", host, port, error != nullptr ? error->message : "no reason given");
     }
-    g_source_attach(accepting, context_.get());
-    g_autoptr(GSource) sweeping = g_timeout_source_new_seconds(5);
-    g_source_set_callback(sweeping, forget_vanished_viewers, server_.get(), nullptr);
-    g_source_attach(sweeping, context_.get());
+    g_source_attach(accept_source, context_.get());
+    g_autoptr(GSource) cleanup_timer = g_timeout_source_new_seconds(5);
+    g_source_set_callback(cleanup_timer, remove_expired_sessions, server_.get(), nullptr);
+    g_source_attach(cleanup_timer, context_.get());
     thread_ = std::thread([this] {
       while (!closing_) g_main_context_iteration(context_.get(), TRUE);
     });
@@ -83,23 +85,23 @@ class Listener {
     gst_rtsp_server_client_filter(server_.get(), close, nullptr);
   }
 
-  void add(const RtspPlace& place, OwnedObject<GstRTSPMediaFactory> factory) {
+  void add(const RtspEndpoint& endpoint, OwnedObject<GstRTSPMediaFactory> factory) {
     const std::scoped_lock lock(mutex_);
-    check(paths_.insert(place.path).second, "another stream is already served at {}", place.path);
-    allow(factory.get(), anyone, place.user.empty());
-    if (!place.user.empty()) {
-      // The credentials name the role, so they open only the streams that were given them.
-      const Ref<gchar> basic(gst_rtsp_auth_make_basic(place.user.c_str(), place.password.c_str()));
+    check(paths_.insert(endpoint.path).second, "another stream is already served at {}", endpoint.path);
+    allow(factory.get(), anonymous_role, endpoint.user.empty());
+    if (!endpoint.user.empty()) {
+      // The role is derived from the credentials, so they give access only to streams configured with them.
+      const Ref<gchar> basic(gst_rtsp_auth_make_basic(endpoint.user.c_str(), endpoint.password.c_str()));
       const Ref<gchar> digest(g_compute_checksum_for_string(G_CHECKSUM_SHA256, basic.get(), -1));
       const std::string role = message("viewer-{}", digest.get());
       g_autoptr(GstRTSPToken) token = token_for(role.c_str());
       gst_rtsp_auth_add_basic(auth_.get(), basic.get(), token);
       allow(factory.get(), role.c_str(), true);
     }
-    gst_rtsp_mount_points_add_factory(mounts_.get(), place.path.c_str(), factory.release());
+    gst_rtsp_mount_points_add_factory(mounts_.get(), endpoint.path.c_str(), factory.release());
   }
 
-  /// Its viewers are cut off, so that they come back for whatever takes its place.
+  /// Removes a stream and disconnects its viewers, so that they reconnect to any stream that replaces it.
   void remove(std::string path) {
     const auto close_if_watching = [](GstRTSPServer* /*server*/, GstRTSPClient* client, gpointer watched) {
       return watches(client, *static_cast<std::string*>(watched)) ? GST_RTSP_FILTER_REMOVE
@@ -124,7 +126,7 @@ class Listener {
     return found;
   }
 
-  static gboolean forget_vanished_viewers(gpointer server) {
+  static gboolean remove_expired_sessions(gpointer server) {
     const OwnedObject<GstRTSPSessionPool> sessions(gst_rtsp_server_get_session_pool(GST_RTSP_SERVER(server)));
     gst_rtsp_session_pool_cleanup(sessions.get());
     return G_SOURCE_CONTINUE;
@@ -133,7 +135,7 @@ class Listener {
   OwnedObject<GstRTSPServer> server_{gst_rtsp_server_new()};
   OwnedObject<GstRTSPMountPoints> mounts_{gst_rtsp_server_get_mount_points(server_.get())};
   OwnedObject<GstRTSPAuth> auth_{gst_rtsp_auth_new()};
-  /// Its end is the end of the socket.
+  /// Destroying the context closes the listening socket.
   std::unique_ptr<GMainContext, decltype(&g_main_context_unref)> context_{g_main_context_new(),
                                                                           g_main_context_unref};
   std::mutex mutex_;
@@ -142,7 +144,8 @@ class Listener {
   std::thread thread_;
 };
 
-/// The start of the encoder that a stream's viewers share, if they have one. The server's threads set it.
+/// A weak reference to the appsrc that feeds a stream's shared encoder. The server's threads set it when the
+/// first viewer connects, and it is null while there are no viewers.
 struct PushSource {
   PushSource() { g_weak_ref_init(&source, nullptr); }
   ~PushSource() { g_weak_ref_clear(&source); }
@@ -151,9 +154,10 @@ struct PushSource {
 
 class ServedStream final : public RtspStream {
  public:
-  explicit ServedStream(const RtspPlace& place)
-      : path_(place.path), listener_(find_or_make<Listener>(message("{} {}", place.host, place.port), [&] {
-          return std::make_shared<Listener>(place.host, place.port);
+  explicit ServedStream(const RtspEndpoint& endpoint)
+      : path_(endpoint.path),
+        listener_(find_or_make<Listener>(message("{} {}", endpoint.host, endpoint.port), [&] {
+          return std::make_shared<Listener>(endpoint.host, endpoint.port);
         })) {
     OwnedObject<GstRTSPMediaFactory> factory = new_factory();
     const std::string line = message(
@@ -163,45 +167,47 @@ class ServedStream final : public RtspStream {
     gst_rtsp_media_factory_set_launch(factory.get(), line.c_str());
     gst_rtsp_media_factory_set_shared(factory.get(), TRUE);
     g_signal_connect_data(
-        factory.get(), "media-configure", G_CALLBACK(on_first_viewer), new std::shared_ptr(inlet_),
-        [](gpointer inlet, GClosure* /*closure*/) {
-          delete static_cast<std::shared_ptr<PushSource>*>(inlet);
+        factory.get(), "media-configure", G_CALLBACK(on_first_viewer), new std::shared_ptr(appsrc_),
+        [](gpointer appsrc, GClosure* /*closure*/) {
+          delete static_cast<std::shared_ptr<PushSource>*>(appsrc);
         },
         GConnectFlags{});
-    listener_->add(place, std::move(factory));
+    listener_->add(endpoint, std::move(factory));
   }
 
   ~ServedStream() override { listener_->remove(path_); }
 
-  void show(GstBuffer* frame, GstCaps* caps) override {
-    const Ref<GstElement> source(static_cast<GstElement*>(g_weak_ref_get(&inlet_->source)));
-    if (!source) return;
-    // The encoder has a clock of its own, by which the frame is stamped anew.
+  bool push(GstBuffer* frame, GstCaps* caps) override {
+    const Ref<GstElement> source(static_cast<GstElement*>(g_weak_ref_get(&appsrc_->source)));
+    if (!source) return false;
+    // The encoder's pipeline has its own clock, so clear the timestamps and let appsrc set new ones.
     const Ref<GstBuffer> copy(gst_buffer_copy(frame));
     copy->pts = copy->dts = GST_CLOCK_TIME_NONE;
     const Ref<GstSample> sample(gst_sample_new(copy.get(), caps, nullptr, nullptr));
-    GstFlowReturn viewers_problem = GST_FLOW_OK;
-    g_signal_emit_by_name(source.get(), "push-sample", sample.get(), &viewers_problem);
+    // A flow error affects only the viewers, and must not stop the analysis.
+    GstFlowReturn ignored = GST_FLOW_OK;
+    g_signal_emit_by_name(source.get(), "push-sample", sample.get(), &ignored);
+    return true;
   }
 
  private:
   static void on_first_viewer(GstRTSPMediaFactory* /*factory*/, GstRTSPMedia* media,
-                              const std::shared_ptr<PushSource>* inlet) {
+                              const std::shared_ptr<PushSource>* appsrc) {
     const Ref<GstElement> bin(gst_rtsp_media_get_element(media));
-    g_weak_ref_set(&(*inlet)->source, element_named(bin.get(), "inlet").get());
+    g_weak_ref_set(&(*appsrc)->source, element_named(bin.get(), "inlet").get());
   }
 
   std::string path_;
   std::shared_ptr<Listener> listener_;
-  std::shared_ptr<PushSource> inlet_ = std::make_shared<PushSource>();
+  std::shared_ptr<PushSource> appsrc_ = std::make_shared<PushSource>();
 };
 
 }  // namespace
 
-void expect_rtsp_server() { h264_encoder_line(true); }
+void check_rtsp_support() { h264_encoder_line(true); }
 
-std::unique_ptr<RtspStream> serve_rtsp(const RtspPlace& place) {
-  return std::make_unique<ServedStream>(place);
+std::unique_ptr<RtspStream> serve_rtsp(const RtspEndpoint& endpoint) {
+  return std::make_unique<ServedStream>(endpoint);
 }
 
 }  // namespace ocellus

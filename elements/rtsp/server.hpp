@@ -1,3 +1,4 @@
+// The RTSP server behind ocellusrtsp. A build without gst-rtsp-server uses no_server.cpp instead.
 #pragma once
 
 #include <gst/gst.h>
@@ -7,17 +8,17 @@
 
 namespace ocellus {
 
-struct RtspPlace {
+struct RtspEndpoint {
   std::string host;
   int port = 0;
-  /// Percent-encoded, from its first slash.
+  /// Percent-encoded, with its leading slash.
   std::string path;
   /// Empty if anyone may watch.
   std::string user;
   std::string password;
 };
 
-/// One stream on an RTSP server. All streams of a process at one host and port share the server.
+/// One stream on an RTSP server. A process's streams with the same host and port share one server.
 class RtspStream {
  public:
   RtspStream() = default;
@@ -25,12 +26,13 @@ class RtspStream {
   RtspStream& operator=(const RtspStream&) = delete;
   virtual ~RtspStream() = default;
 
-  /// Never waits, and costs nothing while nobody watches.
-  virtual void show(GstBuffer* frame, GstCaps* caps) = 0;
+  /// Sends the frame to the viewers' encoder without blocking. Returns false, and does no work, if there are
+  /// no viewers.
+  virtual bool push(GstBuffer* frame, GstCaps* caps) = 0;
 };
 
-/// An error that says what to install, if this build cannot serve RTSP.
-void expect_rtsp_server();
-std::unique_ptr<RtspStream> serve_rtsp(const RtspPlace& place);
+/// Throws an error that says what to install if this build cannot serve RTSP.
+void check_rtsp_support();
+std::unique_ptr<RtspStream> serve_rtsp(const RtspEndpoint& endpoint);
 
 }  // namespace ocellus

@@ -1,3 +1,4 @@
+// ocellussnapshot: saves the frame as a JPEG or PNG file when it has an event.
 #include <set>
 
 #include "elements/base/sync_element.hpp"
@@ -8,14 +9,15 @@
 namespace ocellus {
 namespace {
 
-/// As 20250131T235959.123Z, which sorts by time and is a file's name anywhere.
+/// Returns the current time in the form 20250131T235959.123Z, which sorts chronologically and is a valid file
+/// name on every system.
 std::string utc_stamp() {
   g_autoptr(GDateTime) now = g_date_time_new_now_utc();
   const Ref<gchar> seconds(g_date_time_format(now, "%Y%m%dT%H%M%S"));
   return message("{}.{:03}Z", seconds.get(), g_date_time_get_microsecond(now) / 1000);
 }
 
-const char* picture_type(const std::filesystem::path& path) {
+const char* media_type_for(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
   if (extension == ".png") return "image/png";
   check(extension == ".jpg" || extension == ".jpeg", "expected a path that ends in .jpg or .png, found '{}'",
@@ -27,18 +29,18 @@ std::string encoded(const Frame& frame, const char* type) {
   const Ref<GstSample> raw(gst_sample_new(frame.buffer, frame.caps, nullptr, nullptr));
   const Ref<GstCaps> wanted(gst_caps_new_empty_simple(type));
   g_autoptr(GError) error = nullptr;
-  const Ref<GstSample> picture(gst_video_convert_sample(raw.get(), wanted.get(), 60 * GST_SECOND, &error));
-  if (!picture) fail("a frame cannot be encoded: {}", error != nullptr ? error->message : "no reason given");
-  GstBuffer* const buffer = gst_sample_get_buffer(picture.get());
+  const Ref<GstSample> image(gst_video_convert_sample(raw.get(), wanted.get(), 60 * GST_SECOND, &error));
+  if (!image) fail("a frame cannot be encoded: {}", error != nullptr ? error->message : "no reason given");
+  GstBuffer* const buffer = gst_sample_get_buffer(image.get());
   std::string bytes(gst_buffer_get_size(buffer), '\0');
   gst_buffer_extract(buffer, 0, bytes.data(), bytes.size());
   return bytes;
 }
 
-/// The file appears only once it is whole.
-void write_picture(const std::filesystem::path& path, const std::string& bytes) {
-  std::error_code shows_in_writing;
-  create_directories(path.parent_path(), shows_in_writing);
+/// Writes atomically, so that no reader sees a partial file.
+void write_image(const std::filesystem::path& path, const std::string& bytes) {
+  std::error_code ignored;  // If the directory cannot be created, the write below fails.
+  create_directories(path.parent_path(), ignored);
   g_autoptr(GError) error = nullptr;
   if (!g_file_set_contents_full(path.c_str(), bytes.data(), std::ssize(bytes), G_FILE_SET_CONTENTS_CONSISTENT,
                                 0666, &error)) {
@@ -51,7 +53,7 @@ void write_picture(const std::filesystem::path& path, const std::string& bytes) 
 
 class Snapshot : public SyncElement {
  public:
-  static constexpr ElementInfo info{"snapshot", "Ocellus snapshots", "Saves a picture of each event",
+  static constexpr ElementInfo info{"snapshot", "Ocellus snapshots", "Saves a still image of each event",
                                     Media::mapped_video};
   struct Settings {
     std::filesystem::path path;
@@ -63,14 +65,15 @@ class Snapshot : public SyncElement {
         .add("path", &Settings::path,
              "A .jpg or .png file, in which {time}, {stream}, {frame}, {type} and {label} are filled in")
         .require();
-    table.add("events", &Settings::events, "Only events with one of these types or labels; empty for all");
+    table.add("events", &Settings::events,
+              "Save only events with one of these types or labels; by default all");
   }
 
   static Settings prepare(Settings settings) {
-    picture_type(settings.path);
+    media_type_for(settings.path);  // Throws for an unsupported extension.
     const std::string path = settings.path.string();
     check(path.find("{time}") != std::string::npos || path.find("{frame}") != std::string::npos,
-          "each picture would replace the one before: put {{time}} or {{frame}} in the path");
+          "each snapshot would replace the one before: put {{time}} or {{frame}} in the path");
     return settings;
   }
 
@@ -89,17 +92,17 @@ class Snapshot : public SyncElement {
                               escape_file_name(event.label)));
     }
     if (paths.empty()) return;
-    const std::string bytes = encoded(frame, picture_type(settings_.path));
+    const std::string bytes = encoded(frame, media_type_for(settings_.path));
     for (const std::string& path : paths) {
-      write_picture(path, bytes);
+      write_image(path, bytes);
       log_.debug("wrote {}", path);
     }
   }
 
  private:
   bool is_wanted(const Event& event) const {
-    return settings_.events.empty() || std::ranges::any_of(settings_.events, [&](const std::string& word) {
-             return word == event.type || word == event.label;
+    return settings_.events.empty() || std::ranges::any_of(settings_.events, [&](const std::string& name) {
+             return name == event.type || name == event.label;
            });
   }
 

@@ -9,36 +9,38 @@ namespace {
 constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// The Hungarian method by shortest augmenting paths. There must be a column for every row.
+/// The Hungarian method by shortest augmenting paths. It needs at least as many columns as rows.
 class Assignment {
  public:
   Assignment(const std::vector<double>& costs, std::size_t rows, std::size_t columns)
       : costs_(costs),
         columns_(columns),
-        row_prices_(rows),
-        column_prices_(columns + 1),
-        owners_(columns + 1, none) {
+        row_potentials_(rows),
+        column_potentials_(columns + 1),
+        assigned_rows_(columns + 1, none) {
     for (std::size_t row = 0; row < rows; ++row) add(row);
   }
 
-  std::size_t row_of(std::size_t column) const { return owners_[column]; }
+  std::size_t row_of(std::size_t column) const { return assigned_rows_[column]; }
 
  private:
-  /// The row enters at a spare column, and the cheapest chain of rows that leads to a free one moves up.
+  /// Places the row in a dummy column, finds the shortest augmenting path from there to an unassigned column,
+  /// and shifts the assignments along that path.
   void add(std::size_t row) {
-    const std::size_t spare = columns_;
-    owners_[spare] = row;
+    const std::size_t dummy = columns_;
+    assigned_rows_[dummy] = row;
     std::vector<double> distances(columns_ + 1, infinity);
     std::vector<std::size_t> previous(columns_ + 1, none);
     std::vector<bool> reached(columns_ + 1);
-    std::size_t column = spare;
-    while (owners_[column] != none) {
+    std::size_t column = dummy;
+    while (assigned_rows_[column] != none) {
       reached[column] = true;
-      const std::size_t owner = owners_[column];
+      const std::size_t assigned_row = assigned_rows_[column];
       std::size_t nearest = none;
       for (std::size_t next = 0; next < columns_; ++next) {
         if (reached[next]) continue;
-        const double cost = costs_[owner * columns_ + next] - row_prices_[owner] - column_prices_[next];
+        const double cost =
+            costs_[assigned_row * columns_ + next] - row_potentials_[assigned_row] - column_potentials_[next];
         if (cost < distances[next]) {
           distances[next] = cost;
           previous[next] = column;
@@ -47,19 +49,20 @@ class Assignment {
       }
       const double step = distances[nearest];
       for (std::size_t each = 0; each <= columns_; ++each) {
-        if (reached[each]) row_prices_[owners_[each]] += step;
-        (reached[each] ? column_prices_ : distances)[each] -= step;
+        if (reached[each]) row_potentials_[assigned_rows_[each]] += step;
+        (reached[each] ? column_potentials_ : distances)[each] -= step;
       }
       column = nearest;
     }
-    for (; column != spare; column = previous[column]) owners_[column] = owners_[previous[column]];
+    for (; column != dummy; column = previous[column])
+      assigned_rows_[column] = assigned_rows_[previous[column]];
   }
 
   const std::vector<double>& costs_;
   std::size_t columns_;
-  std::vector<double> row_prices_;
-  std::vector<double> column_prices_;
-  std::vector<std::size_t> owners_;
+  std::vector<double> row_potentials_;
+  std::vector<double> column_potentials_;
+  std::vector<std::size_t> assigned_rows_;
 };
 
 }  // namespace
@@ -67,7 +70,7 @@ class Assignment {
 std::vector<std::pair<std::size_t, std::size_t>> best_pairs(
     std::size_t rows, std::size_t columns,
     const std::function<double(std::size_t row, std::size_t column)>& gain) {
-  // A row that stays single takes a column at no cost, so there have to be enough.
+  // An unmatched row is assigned to a zero-cost column, so pad the matrix until every row can have one.
   const std::size_t padded = std::max(rows, columns);
   std::vector<double> costs(rows * padded);
   for (std::size_t row = 0; row < rows; ++row) {

@@ -1,3 +1,4 @@
+// Solves the linear assignment problem, which the tracker uses to match tracks with detections.
 #pragma once
 
 #include <cstddef>
@@ -7,8 +8,8 @@
 
 namespace ocellus {
 
-/// Pairs rows with columns, each at most once, so that the pairs' gains have the largest sum. A pair whose
-/// gain is not positive is never made. The pairs are in the order of their columns.
+/// Matches rows with columns, each at most once, to maximise the total gain. A pair whose gain is not
+/// positive is never matched. The pairs are sorted by column.
 std::vector<std::pair<std::size_t, std::size_t>> best_pairs(
     std::size_t rows, std::size_t columns,
     const std::function<double(std::size_t row, std::size_t column)>& gain);

@@ -6,7 +6,8 @@
 namespace ocellus {
 namespace {
 
-/// The first four are what a detector measures. Sides are logarithms, so that they stay positive.
+/// Indices into the state vector. A detector measures the first four. The sides are stored as logarithms, so
+/// that they stay positive.
 enum Index : std::uint8_t { x, y, log_width, log_height, x_speed, y_speed, zoom };
 
 using State = Eigen::Matrix<double, BoxFilter::dimensions, 1>;
@@ -33,8 +34,8 @@ BoxFilter::BoxFilter(const Box& box, const MotionNoise& noise) : noise_(noise) {
   State::Map(mean_.data()).head<4>() = measurement_of(box);
   auto variance = Covariance::Map(covariance_.data()).diagonal();
   variance.head<4>() = detector_variance(noise_, size());
-  variance[x_speed] = variance[y_speed] = square(noise_.first_speed * size());
-  variance[zoom] = square(noise_.first_zoom);
+  variance[x_speed] = variance[y_speed] = square(noise_.initial_speed * size());
+  variance[zoom] = square(noise_.initial_zoom);
 }
 
 double BoxFilter::size() const { return std::exp(std::max(mean_[log_width], mean_[log_height])); }
@@ -50,13 +51,13 @@ void BoxFilter::advance(double seconds) {
   Covariance rates = Covariance::Zero();
   rates(x, x_speed) = rates(y, y_speed) = rates(log_width, zoom) = rates(log_height, zoom) = 1;
   Covariance noise = Covariance::Zero();
-  noise.diagonal().head<4>() = variance_of(noise_.wander * size(), noise_.reshaping);
+  noise.diagonal().head<4>() = variance_of(noise_.center_drift * size(), noise_.side_drift);
   noise(x_speed, x_speed) = noise(y_speed, y_speed) =
       square(noise_.acceleration * size()) +
       square(noise_.turning * std::hypot(mean[x_speed], mean[y_speed]));
   noise(zoom, zoom) = square(noise_.zoom_change);
 
-  // The white noise is integrated exactly, so that ten short steps spread as far as one long one.
+  // The white noise is integrated exactly, so that ten short steps add the same uncertainty as one long one.
   const Covariance step = Covariance::Identity() + rates * seconds;
   const Covariance carried = rates.lazyProduct(noise);
   const Covariance stepped = step.lazyProduct(covariance);
@@ -68,26 +69,29 @@ void BoxFilter::advance(double seconds) {
 
 void BoxFilter::slow_down(double factor) { State::Map(mean_.data()).tail<3>() *= factor; }
 
-void BoxFilter::correct(const Box& box, double doubt) {
+void BoxFilter::correct(const Box& box, double noise_scale) {
   auto mean = State::Map(mean_.data());
   auto covariance = Covariance::Map(covariance_.data());
-  const Measurement seen = measurement_of(box);
-  const Measurement variance = detector_variance(noise_, size()) * square(doubt);
-  // The four errors are independent, so they can be taken in one by one, with no matrix to invert.
+  const Measurement measured = measurement_of(box);
+  const Measurement variance = detector_variance(noise_, size()) * square(noise_scale);
+  // The four measurement errors are independent, so sequential scalar updates avoid a matrix inversion.
   for (int i = 0; i < 4; ++i) {
     const State gain = covariance.col(i) / (covariance(i, i) + variance[i]);
-    mean += gain * (seen[i] - mean[i]);
+    mean += gain * (measured[i] - mean[i]);
     covariance -= (gain * covariance.row(i)).eval();
   }
 }
 
 double BoxFilter::log_likelihood(const Box& box) const {
-  // This runs for every pair of a track and a detection, so it leaves out the little that couples the sides.
+  // This runs for every pair of a track and a detection, so it ignores the small covariance between the width
+  // and the height.
   const Measurement variance =
       Covariance::Map(covariance_.data()).diagonal().head<4>().array() + detector_variance(noise_, size());
   const double distance = ((measurement_of(box) - Measurement::Map(mean_.data())).square() / variance).sum();
   const double spread = (variance / variance_of(size(), 1)).prod();
-  return -(std::log(spread) + (noise_.tails + 4) * std::log1p(distance / noise_.tails)) / 2;
+  return -(std::log(spread) +
+           (noise_.degrees_of_freedom + 4) * std::log1p(distance / noise_.degrees_of_freedom)) /
+         2;
 }
 
 }  // namespace ocellus

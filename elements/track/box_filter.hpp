@@ -1,3 +1,4 @@
+// The tracker's motion model.
 #pragma once
 
 #include <array>
@@ -14,17 +15,18 @@ class BoxFilter {
 
   BoxFilter(const Box& box, const MotionNoise& noise);
 
+  /// The prediction step.
   void advance(double seconds);
-  /// Multiplies the rates of moving and growing.
+  /// Multiplies the velocity and the growth rate by `factor`.
   void slow_down(double factor);
-  /// `doubt` multiplies the detector's usual errors.
-  void correct(const Box& box, double doubt);
+  /// The update step. `noise_scale` multiplies the standard deviation of the measurement noise.
+  void correct(const Box& box, double noise_scale);
 
   Box box() const;
-  /// The longer side.
+  /// The length of the box's longer side.
   double size() const;
-  /// The log of the density, in sizes of the object and up to a constant, with which a detector gives this
-  /// box.
+  /// The log-likelihood, up to a constant, that a detector reports `box` for this object. Distances are
+  /// relative to the object's size.
   double log_likelihood(const Box& box) const;
 
  private:

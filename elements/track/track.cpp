@@ -1,3 +1,4 @@
+// ocellustrack: assigns track ids to the objects that an upstream detector found.
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/track/tracker.hpp"
@@ -8,21 +9,21 @@ namespace {
 class Track : public SyncElement {
  public:
   static constexpr ElementInfo info{"track", "Ocellus tracker",
-                                    "Gives objects ids that last from frame to frame", Media::video};
+                                    "Assigns each object an id that persists across frames", Media::video};
   using Settings = TrackerSettings;
 
   static void properties(PropertyTable<Settings>& table) {
-    table.add("object-class", &Settings::classes, "The labels to follow; all of them if empty");
+    table.add("object-class", &Settings::classes, "The classes to track; by default all");
     table
         .add("threshold", &Settings::threshold,
-             "Objects more confident than this get an id. With half of it they get one once they move, and "
-             "with less they only continue a track")
+             "Objects with a confidence above this get an id. Above half of it, they get one once they move. "
+             "Below that, they can only continue a track")
         .range(0, 1);
-    table.add("max-age", &Settings::max_age, "For how many seconds an object that is not seen keeps its id")
+    table.add("max-age", &Settings::max_age, "How many seconds an undetected object keeps its id")
         .range(0, 60);
   }
 
-  explicit Track(Settings settings) : tracker_(std::move(settings)) {}
+  Track(Settings settings, GstElement* element) : tracker_(std::move(settings), Log(element)) {}
 
   void process(const Frame& frame) override {
     if (frame.restarts) tracker_.reset();

@@ -1,64 +1,69 @@
+// The tracker's internal parameters: the Kalman filter's noise model, and the scores used for association.
 #pragma once
 
 namespace ocellus {
 
-/// Standard deviations. Lengths are in sizes of the object (the longer side of its box), so they hold at any
-/// distance and resolution, and times are in seconds, so they hold at any frame rate.
+/// The Kalman filter's noise, as standard deviations. Lengths are relative to the object's size (the longer
+/// side of its box), so they apply at any distance and resolution. Times are in seconds, so they apply at any
+/// frame rate.
 struct MotionNoise {
-  /// A detector's error in the centre of a box, and in the logarithms of its sides.
+  /// Measurement noise: a detector's error in the centre of a box, and in the logarithms of its sides.
   double center = 0.05;
   double side = 0.18;
-  /// The speed of an object that has been seen once, and the rate at which it grows.
-  double first_speed = 2;
-  double first_zoom = 0.1;
-  /// How far these two drift in a second.
+  /// The initial uncertainty of a new track's speed and of its zoom, which is the growth rate of its box.
+  double initial_speed = 2;
+  double initial_zoom = 0.1;
+  /// Process noise: how far the speed and the zoom drift in a second.
   double acceleration = 0.3;
   double zoom_change = 0.1;
-  /// What moves fast can also turn fast: its velocity drifts by this share of its speed as well.
+  /// Extra drift in velocity, as a fraction of the speed, because a fast object's velocity changes more when
+  /// it turns.
   double turning = 0.3;
-  /// How far the centre and the sides stray in a second from where those rates take them.
-  double wander = 0.1;
-  double reshaping = 0.12;
-  /// The degrees of freedom of the Student's t that errors follow. Occlusions give them long tails.
-  double tails = 2.5;
+  /// Process noise: how far the centre and the sides drift in a second from the constant-velocity prediction.
+  double center_drift = 0.1;
+  double side_drift = 0.12;
+  /// Errors are modelled by a Student's t distribution, because occlusions give them heavy tails.
+  double degrees_of_freedom = 2.5;
 };
 
-/// A pairing of a track with a detection is scored as a log-likelihood: higher is likelier.
+/// A match between a track and a detection is scored as a log-likelihood, so a higher score is better.
 struct TrackerTuning {
   MotionNoise motion;
-  /// The score that a pairing must reach for a confident detection, and for one with no confidence at all.
-  double confident_bar = -0.5;
-  double doubtful_bar = 2;
-  /// The same for a track and a confident detection that are both left over, when the track's course was
-  /// unsure.
-  double last_resort_bar = -6;
-  /// Taken off for having been missed, for each second of that, for not being confirmed, and for another
-  /// class.
+  /// The minimum score of a match with a confident detection, and with one whose confidence is 0. The minimum
+  /// is interpolated between the two.
+  double min_score_confident = -0.5;
+  double min_score_weak = 2;
+  /// The minimum score in the fallback pass, which matches the remaining confident detections with the
+  /// remaining tracks whose velocity is uncertain.
+  double min_score_fallback = -6;
+  /// Penalties on the score: for a missed track, for each second since a missed track was detected, for an
+  /// unconfirmed track, and for a detection of a different class.
   double missed_cost = 0.5;
   double absence_cost = 0.5;
   double unconfirmed_cost = 4;
   double class_cost = 3;
-  /// Added for each unit by which the cosine of two embeddings exceeds that of a doubtful pair.
+  /// With embeddings, the score gains appearance_weight * (cosine similarity - neutral_cosine).
   double appearance_weight = 15;
-  double doubtful_cosine = 0.5;
-  /// The share of a track's appearance that each new look replaces.
+  double neutral_cosine = 0.5;
+  /// The weight of each new embedding in the running mean of a track's appearance.
   double appearance_rate = 0.1;
 
-  /// A detection's errors grow by these multiples of its lack of confidence, and of its overlap with a track
-  /// that has no detection: that box may be drawn around both.
-  double doubt = 3;
-  double crowding = 5;
-  /// The rate at which an object that is out of sight is expected to slow down.
-  double braking = 0.3;
-  /// How far a reported centre lies from the filter's towards the detector's. A filter that is stiff enough
-  /// to keep ids through a crossing trails behind sudden moves.
-  double lead = 0.6;
+  /// A detection's measurement noise grows by these multiples of (1 - confidence), and of its IoU with a
+  /// missed track. In the second case, the box may enclose both objects.
+  double low_confidence_noise = 3;
+  double overlap_noise = 5;
+  /// The exponential decay rate, per second, of a missed track's velocity.
+  double velocity_decay = 0.3;
+  /// The weight of the detected centre, against the filtered one, in the reported box. A filter that is
+  /// smooth enough to keep ids when objects cross lags behind sudden moves.
+  double detection_weight = 0.6;
 
-  /// For an id, a track's confidences must exceed the threshold, in all, by this share of the way from it
-  /// to 1.
-  double proof = 0.4;
-  /// Or it must travel this far: scenery that a detector half takes for an object stays where it is.
-  double travel = 0.5;
+  /// A track is confirmed, and gets an id, once the sum of (confidence - threshold) over its detections
+  /// reaches this fraction of (1 - threshold).
+  double confirm_evidence = 0.4;
+  /// A weaker track is confirmed once it has moved this many object sizes, because false positives on the
+  /// background stay still.
+  double confirm_distance = 0.5;
 };
 
 }  // namespace ocellus

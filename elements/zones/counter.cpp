@@ -9,8 +9,9 @@
 namespace ocellus {
 namespace {
 
-/// A zone that was replayed from a file has no points. Counting under its name again takes its place.
-void forget_replayed(const std::string& name, FrameResults& frame) {
+/// Removes a replayed zone of this name, with its events and stays, because our own counts replace it. A zone
+/// that was replayed from a file can be recognised by having no points.
+void remove_replayed_zone(const std::string& name, FrameResults& frame) {
   if (std::erase_if(frame.zones,
                     [&](const Zone& zone) { return zone.name == name && zone.points.empty(); }) == 0)
     return;
@@ -24,138 +25,143 @@ void forget_replayed(const std::string& name, FrameResults& frame) {
 ZoneCounter::ZoneCounter(std::vector<Zone> zones, const CountingRules& rules)
     : zones_(std::move(zones)), rules_(rules) {}
 
-bool ZoneCounter::counts(const Object& object) const {
+bool ZoneCounter::is_countable(const Object& object) const {
   return object.track_id != 0 && std::isnormal(object.box.area()) &&
          (rules_.classes.empty() || std::ranges::count(rules_.classes, object.label) > 0);
 }
 
 Point ZoneCounter::position_of(const Object& object, const FrameResults& frame) const {
   const Box box = object.bounds();
-  // Feet that the frame cuts off are still inside an area that reaches its edge.
-  const auto share = [](float position, int side) {
+  // Clamp to just inside the frame, so that an object cut off by the frame's edge is still inside an area
+  // that reaches that edge.
+  const auto normalised = [](float position, int side) {
     return std::clamp(position / static_cast<float>(side), 1e-4F, 1 - 1e-4F);
   };
   const float y = rules_.anchor == CountingRules::Anchor::bottom ? box.y1 : box.center().y;
-  return {share(box.center().x, frame.width), share(y, frame.height)};
+  return {normalised(box.center().x, frame.width), normalised(y, frame.height)};
 }
 
-void ZoneCounter::update(FrameResults& frame, std::int64_t time, double seconds, bool restarts) {
-  for (const Zone& zone : zones_) forget_replayed(zone.name, frame);
-  for (auto& [track, visitor] : visitors_) {
-    visitor.region_id = 0;
-    visitor.seconds_unseen += seconds;
-    visitor.missed |= frame.analysed;
-    if (restarts) dismiss(visitor, frame);
+std::span<const Event> ZoneCounter::update(FrameResults& frame, std::int64_t time, double seconds,
+                                           bool restarts) {
+  for (const Zone& zone : zones_) remove_replayed_zone(zone.name, frame);
+  const std::size_t earlier_events = frame.events.size();
+  for (auto& [id, track] : tracks_) {
+    track.region_id = 0;
+    track.seconds_unseen += seconds;
+    track.missed |= frame.analysed;
+    if (restarts) end_track(track, frame);
   }
-  if (restarts) visitors_.clear();
+  if (restarts) tracks_.clear();
 
-  std::vector<Zone> in_frame = zones_;
-  for (Zone& zone : in_frame) zone.points = in_pixels(std::move(zone.points), frame.width, frame.height);
+  std::vector<Zone> pixel_zones = zones_;
+  for (Zone& zone : pixel_zones) zone.points = in_pixels(std::move(zone.points), frame.width, frame.height);
   for (Object& object : frame.objects) {
-    if (!counts(object)) continue;
-    // A prediction goes on where the object may have stopped or turned.
-    if (!object.predicted) see(object, in_frame, time, frame);
-    note_stays(object);
+    if (!is_countable(object)) continue;
+    // Ignore predicted positions, because the real object may have stopped or turned.
+    if (!object.predicted) update_track(object, pixel_zones, time, frame);
+    add_stays(object);
   }
 
-  const auto has_gone = [&](const auto& entry) {
+  const auto has_expired = [&](const auto& entry) {
     return entry.second.missed && entry.second.seconds_unseen > rules_.max_age;
   };
-  for (auto& entry : visitors_) {
-    if (has_gone(entry)) dismiss(entry.second, frame);
+  for (auto& entry : tracks_) {
+    if (has_expired(entry)) end_track(entry.second, frame);
   }
-  std::erase_if(visitors_, has_gone);
+  std::erase_if(tracks_, has_expired);
 
   for (std::size_t i = 0; i < zones_.size(); ++i) {
-    frame.zones.emplace_back(std::move(in_frame[i])).counts = zones_[i].counts;
+    frame.zones.emplace_back(std::move(pixel_zones[i])).counts = zones_[i].counts;
   }
+  return std::span(frame.events).subspan(earlier_events);
 }
 
-void ZoneCounter::see(const Object& object, std::span<const Zone> in_frame, std::int64_t time,
-                      FrameResults& frame) {
+void ZoneCounter::update_track(const Object& object, std::span<const Zone> pixel_zones, std::int64_t time,
+                               FrameResults& frame) {
   const Point position = position_of(object, frame);
-  const auto [entry, is_new] = visitors_.try_emplace(object.track_id);
-  Visitor& visitor = entry->second;
-  const Point previous = is_new ? position : visitor.position;
-  visitor.passages.resize(zones_.size());
-  for (Passage& passage : visitor.passages) passage.seconds_inside += visitor.seconds_unseen;
-  visitor = {object.track_id, object.label, position, time, std::move(visitor.passages), object.region_id};
+  const auto [entry, is_new] = tracks_.try_emplace(object.track_id);
+  TrackState& track = entry->second;
+  const Point previous = is_new ? position : track.position;
+  track.zone_states.resize(zones_.size());
+  for (ZoneState& state : track.zone_states) state.seconds_inside += track.seconds_unseen;
+  track = {object.track_id, object.label, position, time, std::move(track.zone_states), object.region_id};
 
   const Point pixel = in_pixels({position}, frame.width, frame.height).front();
   const double margin = rules_.margin * std::max(object.box.width(), object.box.height());
   for (std::size_t i = 0; i < zones_.size(); ++i) {
-    const bool is_clear = distance_to(in_frame[i], pixel) >= margin;
-    Passage& passage = visitor.passages[i];
+    const bool is_beyond_margin = distance_to(pixel_zones[i], pixel) >= margin;
+    ZoneState& state = track.zone_states[i];
     if (zones_[i].kind == Zone::Kind::line) {
-      passage.crossings += crossings(zones_[i].points, previous, position);
-      passage.was_clear |= is_clear;
-      if (is_clear) settle_crossing(i, visitor, frame);
-    } else if (contains(zones_[i].points, position) || (passage.entered_as && !is_clear)) {
-      // The margin is all on the outside, or a narrow area could never be entered.
-      stay_in(i, visitor, frame);
+      state.crossings += crossings(zones_[i].points, previous, position);
+      state.was_beyond_margin |= is_beyond_margin;
+      if (is_beyond_margin) count_crossing(i, track, frame);
+    } else if (contains(zones_[i].points, position) || (state.entered_as && !is_beyond_margin)) {
+      // The margin applies only to leaving. Otherwise a narrow area could never be entered.
+      enter_or_stay(i, track, frame);
     } else {
-      leave(i, visitor, frame);
+      leave(i, track, frame);
     }
   }
 }
 
-void ZoneCounter::note_stays(Object& object) const {
-  const auto entry = visitors_.find(object.track_id);
-  if (entry == visitors_.end()) return;
-  const Visitor& visitor = entry->second;
+void ZoneCounter::add_stays(Object& object) const {
+  const auto entry = tracks_.find(object.track_id);
+  if (entry == tracks_.end()) return;
+  const TrackState& track = entry->second;
   for (std::size_t i = 0; i < zones_.size(); ++i) {
-    const Passage& passage = visitor.passages[i];
-    if (!passage.entered_as) continue;
-    object.stays.push_back({zones_[i].name, passage.seconds_inside + visitor.seconds_unseen});
+    const ZoneState& state = track.zone_states[i];
+    if (!state.entered_as) continue;
+    object.stays.push_back({zones_[i].name, state.seconds_inside + track.seconds_unseen});
   }
 }
 
-void ZoneCounter::stay_in(std::size_t area, Visitor& visitor, FrameResults& frame) {
-  Passage& passage = visitor.passages[area];
-  if (!passage.entered_as) {
-    passage = {.entered_as = visitor.label};
-    ++zones_[area].counts[visitor.label].in;
-    frame.events.push_back(event("enter", area, visitor));
+void ZoneCounter::enter_or_stay(std::size_t area, TrackState& track, FrameResults& frame) {
+  ZoneState& state = track.zone_states[area];
+  if (!state.entered_as) {
+    state = {.entered_as = track.label};
+    ++zones_[area].counts[track.label].in;
+    frame.events.push_back(event("enter", area, track));
   }
-  // The sum of many steps may fall a hair short of what they come to.
-  const bool dwells = rules_.dwell_time > 0 && passage.seconds_inside + 1e-6 >= rules_.dwell_time;
-  if (dwells && !std::exchange(passage.dwelling, true)) frame.events.push_back(event("dwell", area, visitor));
+  // The tolerance covers the rounding error in a sum of many frame intervals.
+  const bool dwells = rules_.dwell_time > 0 && state.seconds_inside + 1e-6 >= rules_.dwell_time;
+  if (dwells && !std::exchange(state.dwelling, true)) frame.events.push_back(event("dwell", area, track));
 }
 
-void ZoneCounter::leave(std::size_t area, Visitor& visitor, FrameResults& frame) {
-  Passage& passage = visitor.passages[area];
-  if (!passage.entered_as) return;
-  ++zones_[area].counts[*passage.entered_as].out;
-  frame.events.push_back(event("exit", area, visitor));
-  passage = {};
+void ZoneCounter::leave(std::size_t area, TrackState& track, FrameResults& frame) {
+  ZoneState& state = track.zone_states[area];
+  if (!state.entered_as) return;
+  ++zones_[area].counts[*state.entered_as].out;
+  frame.events.push_back(event("exit", area, track));
+  state = {};
 }
 
-void ZoneCounter::settle_crossing(std::size_t line, Visitor& visitor, FrameResults& frame) {
-  const int net = std::exchange(visitor.passages[line].crossings, 0);
+void ZoneCounter::count_crossing(std::size_t line, TrackState& track, FrameResults& frame) {
+  const int net = std::exchange(track.zone_states[line].crossings, 0);
   if (net == 0) return;
-  Zone::Count& count = zones_[line].counts[visitor.label];
+  Zone::Count& count = zones_[line].counts[track.label];
   ++(net > 0 ? count.in : count.out);
-  frame.events.emplace_back(event("cross", line, visitor)).direction = net > 0 ? "in" : "out";
+  frame.events.emplace_back(event("cross", line, track)).direction = net > 0 ? "in" : "out";
 }
 
-void ZoneCounter::dismiss(Visitor& visitor, FrameResults& frame) {
+void ZoneCounter::end_track(TrackState& track, FrameResults& frame) {
   for (std::size_t i = 0; i < zones_.size(); ++i) {
-    leave(i, visitor, frame);
-    // One who crossed and then vanished, as through a door, has crossed. One who only ever hovered has not.
-    if (visitor.passages[i].was_clear) settle_crossing(i, visitor, frame);
+    leave(i, track, frame);
+    // Count a track that crossed the line and then disappeared, as through a door, but not one that was
+    // always within the margin.
+    if (track.zone_states[i].was_beyond_margin) count_crossing(i, track, frame);
   }
 }
 
-Event ZoneCounter::event(const char* type, std::size_t zone, const Visitor& visitor) const {
-  const Passage& passage = visitor.passages[zone];
-  const double seconds = passage.entered_as ? passage.seconds_inside : 0;
+Event ZoneCounter::event(const char* type, std::size_t zone, const TrackState& track) const {
+  const ZoneState& state = track.zone_states[zone];
+  const double seconds = state.entered_as ? state.seconds_inside : 0;
   return {.type = type,
           .label = zones_[zone].name,
-          .start = visitor.seen_at - std::llround(seconds * 1e9),
-          .end = visitor.seen_at,
-          .region_id = visitor.region_id,
-          .track_id = visitor.track_id,
-          .object_label = passage.entered_as.value_or(visitor.label)};
+          .start = track.seen_at - std::llround(seconds * 1e9),
+          .end = track.seen_at,
+          .region_id = track.region_id,
+          .track_id = track.track_id,
+          .object_label = state.entered_as.value_or(track.label)};
 }
 
 }  // namespace ocellus

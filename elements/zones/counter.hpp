@@ -1,4 +1,4 @@
-// Follows tracks through areas and across lines.
+// Detects and counts the tracks that enter or leave areas and that cross lines.
 #pragma once
 
 #include <span>
@@ -10,14 +10,14 @@ namespace ocellus {
 struct CountingRules {
   enum class Anchor : std::uint8_t { bottom, center };
 
-  /// The labels to count; empty for all.
+  /// The classes to count. Empty means all.
   std::vector<std::string> classes;
   Anchor anchor = Anchor::bottom;
-  /// How far an object must get from a boundary to have left it behind, in lengths of its longer side.
+  /// Hysteresis: how far past a boundary an object must move to be counted, as a multiple of its longer side.
   double margin = 0.15;
-  /// After how many seconds in an area an object is reported as dwelling; 0 for never.
+  /// The seconds that an object must spend in an area to cause a dwell event. 0 disables dwell events.
   double dwell_time = 0;
-  /// After how many seconds out of sight an object has gone.
+  /// How many seconds an object may go undetected before it counts as having left.
   double max_age = 3;
 };
 
@@ -26,52 +26,55 @@ class ZoneCounter {
   /// The zones are in normalised coordinates.
   ZoneCounter(std::vector<Zone> zones, const CountingRules& rules);
 
-  /// Takes the next frame, which is at `time` and `seconds` after the last, and adds its zones, events and
-  /// stays. When it `restarts`, the earlier objects have all gone. Counts are never reset.
-  void update(FrameResults& frame, std::int64_t time, double seconds, bool restarts);
+  /// Processes the next frame, which is at `time` and `seconds` after the previous one, and adds zones,
+  /// events and stays to it. If `restarts` is set, all earlier tracks end first. Counts are never reset.
+  /// Returns the events that it added, as a view into `frame.events`.
+  std::span<const Event> update(FrameResults& frame, std::int64_t time, double seconds, bool restarts);
 
  private:
-  /// One track's dealings with one zone.
-  struct Passage {
-    /// Of an area: the class that it was counted as, while it is inside.
+  /// The state of one track in relation to one zone.
+  struct ZoneState {
+    /// For an area: the class that the track had when it entered. Empty while it is outside.
     std::optional<std::string> entered_as;
     double seconds_inside = 0;
     bool dwelling = false;
-    /// Of a line: its net crossings since it was last clear of it, and whether it ever has been.
+    /// For a line: the net inward crossings since the track was last beyond the margin, and whether it has
+    /// ever been beyond the margin.
     int crossings = 0;
-    bool was_clear = false;
+    bool was_beyond_margin = false;
   };
 
-  /// A track, as it was last seen.
-  struct Visitor {
+  /// The state of one track at its last detection.
+  struct TrackState {
     std::int64_t track_id = 0;
     std::string label;
-    /// Normalised.
+    /// In normalised coordinates.
     Point position;
     std::int64_t seen_at = 0;
     /// One for each zone.
-    std::vector<Passage> passages;
-    /// 0 unless it is in the present frame.
+    std::vector<ZoneState> zone_states;
+    /// 0 unless the track was detected in the current frame.
     int region_id = 0;
     double seconds_unseen = 0;
-    /// Whether a frame has been analysed since.
+    /// True if a frame has been analysed since the last detection.
     bool missed = false;
   };
 
-  bool counts(const Object& object) const;
+  bool is_countable(const Object& object) const;
   Point position_of(const Object& object, const FrameResults& frame) const;
-  void see(const Object& object, std::span<const Zone> in_frame, std::int64_t time, FrameResults& frame);
-  void note_stays(Object& object) const;
-  void stay_in(std::size_t area, Visitor& visitor, FrameResults& frame);
-  void leave(std::size_t area, Visitor& visitor, FrameResults& frame);
-  void settle_crossing(std::size_t line, Visitor& visitor, FrameResults& frame);
-  void dismiss(Visitor& visitor, FrameResults& frame);
-  Event event(const char* type, std::size_t zone, const Visitor& visitor) const;
+  void update_track(const Object& object, std::span<const Zone> pixel_zones, std::int64_t time,
+                    FrameResults& frame);
+  void add_stays(Object& object) const;
+  void enter_or_stay(std::size_t area, TrackState& track, FrameResults& frame);
+  void leave(std::size_t area, TrackState& track, FrameResults& frame);
+  void count_crossing(std::size_t line, TrackState& track, FrameResults& frame);
+  void end_track(TrackState& track, FrameResults& frame);
+  Event event(const char* type, std::size_t zone, const TrackState& track) const;
 
   std::vector<Zone> zones_;
   CountingRules rules_;
-  /// By track.
-  std::map<std::int64_t, Visitor> visitors_;
+  /// Keyed by track id.
+  std::map<std::int64_t, TrackState> tracks_;
 };
 
 }  // namespace ocellus

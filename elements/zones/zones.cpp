@@ -1,3 +1,4 @@
+// ocelluszones: counts tracked objects in areas and across lines, and adds an event for each change.
 #include <cmath>
 
 #include "elements/base/frame_interval.hpp"
@@ -24,19 +25,23 @@ class Zones : public SyncElement {
     table.add("areas", &Settings::areas,
               "Polygons by name, as {bay: [[x, y], ...]} with x and y from 0 to 1");
     table.add("lines", &Settings::lines,
-              "Lines by name, likewise. Going along one from its first point, \"in\" is from left to right");
-    table.add("object-class", &Settings::classes, "The labels to count; all of them if empty");
-    table.add("anchor", &Settings::anchor, "Which point of its box says where an object is")
+              "Lines by name, in the same form as areas. Looking along a line from its first point, \"in\" "
+              "is a crossing from left to right");
+    table.add("object-class", &Settings::classes, "The classes to count; by default all");
+    table.add("anchor", &Settings::anchor, "The point of an object's box that is used as its position")
         .one_of({"bottom", "center"});
     table
         .add("margin", &Settings::margin,
-             "How far beyond a line, or outside an area, an object must get, in lengths of its longer side")
+             "How far an object must move past a line or out of an area to be counted, as a multiple of its "
+             "longer side")
         .range(0, 10);
     table
         .add("dwell-time", &Settings::dwell_time,
-             "Report an object once it has been in an area for this many seconds; 0 never does")
+             "Report an object once it has been in an area for this many seconds; 0 disables this")
         .range(0, 1e7);
-    table.add("max-age", &Settings::max_age, "After how many seconds an object that is not seen has left")
+    table
+        .add("max-age", &Settings::max_age,
+             "How many seconds an object may go undetected before it counts as having left")
         .range(0, 3600);
   }
 
@@ -51,22 +56,29 @@ class Zones : public SyncElement {
 
   Zones(ZoneCounter counter, GstElement* element)
       : counter_(std::move(counter)),
-        tracks_(element, "no object has had a track, so none is counted; put ocellustrack before this") {}
+        log_(element),
+        missing_tracker_(element,
+                         "no object has had a track, so none is counted; put ocellustrack before this") {}
 
   void process(const Frame& frame) override {
     const double seconds = interval_.seconds_before(frame);
     time_ = frame.time.value_or(time_ + std::llround(seconds * 1e9));
     FrameResults& results = frame.edit_results();
-    // A tracker gives no id to a doubtful object, so only the others tell whether there is one.
+    // A tracker gives no id to a low-confidence object, so only a confident object without an id suggests
+    // that the tracker is missing.
     for (const Object& object : results.objects) {
-      if (object.track_id != 0 || object.confidence > 0.7F) tracks_.note(object.track_id != 0);
+      if (object.track_id != 0 || object.confidence > 0.7F) missing_tracker_.note(object.track_id != 0);
     }
-    counter_.update(results, time_, seconds, frame.restarts);
+    for (const Event& event : counter_.update(results, time_, seconds, frame.restarts)) {
+      log_.debug("frame {}: track {} ({}): {} '{}'{}{}", results.frame, event.track_id, event.object_label,
+                 event.type, event.label, event.direction.empty() ? "" : " ", event.direction);
+    }
   }
 
  private:
   ZoneCounter counter_;
-  MissingUpstreamWarning tracks_;
+  Log log_;
+  MissingUpstreamWarning missing_tracker_;
   FrameInterval interval_;
   std::int64_t time_ = 0;
 };
