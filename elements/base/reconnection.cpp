@@ -20,7 +20,7 @@ void Reconnection::properties(PropertyTable<Reconnection>& table) {
       .range(0.001, day);
 }
 
-std::string Reconnection::frozen_after(std::chrono::duration<double> silence) const {
+std::string Reconnection::describe_freeze(std::chrono::duration<double> silence) const {
   return timeout > 0 && silence.count() >= timeout ? message("no frame has come for {} s", timeout) : "";
 }
 

@@ -17,7 +17,7 @@ struct Reconnection {
   static void properties(PropertyTable<Reconnection>& table);
   /// Returns the error text for a stream whose last frame came `silence` ago, or "" if that is within the
   /// timeout.
-  std::string frozen_after(std::chrono::duration<double> silence) const;
+  std::string describe_freeze(std::chrono::duration<double> silence) const;
 };
 
 /// Exponential backoff, with jitter so that cameras that failed together do not all reconnect at once.

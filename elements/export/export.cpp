@@ -24,7 +24,7 @@ class Export : public SyncElement {
     const FrameResults& results = frame.results();
     if (frame.restarts) tracks_.clear();
     tracks_.follow(results);
-    const PixelRect frame_rect = picture_in_buffer(frame);
+    const PixelRect frame_rect = visible_rect_in_buffer(frame);
     const auto in_buffer = [&](const Box& box) {
       const PixelRect rect = box.rounded();
       return PixelRect{rect.x + frame_rect.x, rect.y + frame_rect.y, rect.width, rect.height};

@@ -22,7 +22,7 @@ class ImageJob : public FrameJob {
 
   void write_input(const Tensor& input) const override { crop_.write(buffer_.get(), video_, input); }
 
-  std::optional<ImageRegion> picture() const override {
+  std::optional<ImageRegion> image_region() const override {
     if (!crop_.clip.empty()) return std::nullopt;
     const auto mapped = std::make_shared<const MappedFrame>(buffer_.get(), video_);
     return ImageRegion{mapped->view(), crop_.plan.placement, crop_.plan.format, mapped};

@@ -244,7 +244,7 @@ class Painter {
   /// caption, or else at the first where it fits. Returns that coordinate.
   int draw_caption(const Caption& caption, int x, const std::vector<int>& rows) {
     const int gap = text_size_ / 3;
-    std::vector<std::shared_ptr<const Stencil>> words;
+    std::vector<std::shared_ptr<const AlphaMask>> words;
     int width = gap;
     for (const std::string& word : caption.words) {
       width += words.emplace_back(text_renderer_->render(word, text_size_))->width + gap;

@@ -23,23 +23,23 @@ struct Deleter {
 template <class T, auto Free = g_object_unref>
 using Owned = std::unique_ptr<T, Deleter<Free>>;
 
-Stencil rasterise(PangoLayout* layout) {
+AlphaMask rasterise(PangoLayout* layout) {
   int width = 0;
   int height = 0;
   pango_layout_get_pixel_size(layout, &width, &height);
   // Cairo needs each row padded to a whole number of machine words.
   const int stride = cairo_format_stride_for_width(CAIRO_FORMAT_A8, width);
-  Stencil padded(stride, height);
+  AlphaMask padded(stride, height);
   const Owned<cairo_surface_t, cairo_surface_destroy> surface(
       cairo_image_surface_create_for_data(padded.coverage.data(), CAIRO_FORMAT_A8, width, height, stride));
   const Owned<cairo_t, cairo_destroy> context(cairo_create(surface.get()));
   pango_cairo_show_layout(context.get(), layout);
   cairo_surface_finish(surface.get());
-  Stencil stencil(width, height);
+  AlphaMask alpha_mask(width, height);
   for (std::ptrdiff_t row = 0; row < height; ++row) {
-    std::copy_n(padded.coverage.begin() + row * stride, width, stencil.coverage.begin() + row * width);
+    std::copy_n(padded.coverage.begin() + row * stride, width, alpha_mask.coverage.begin() + row * width);
   }
-  return stencil;
+  return alpha_mask;
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ struct TextRenderer::Fonts {
 TextRenderer::TextRenderer() = default;
 TextRenderer::~TextRenderer() = default;
 
-std::shared_ptr<const Stencil> TextRenderer::render(const std::string& text, int size) {
+std::shared_ptr<const AlphaMask> TextRenderer::render(const std::string& text, int size) {
   const std::pair key{size, text.substr(0, max_label_bytes)};
   if (const auto cached = cache_.find(key); cached != cache_.end()) return cached->second;
   if (cache_.size() == max_cached_texts) cache_.clear();
@@ -72,7 +72,7 @@ std::shared_ptr<const Stencil> TextRenderer::render(const std::string& text, int
   pango_layout_set_ellipsize(layout, PANGO_ELLIPSIZE_END);
   const Owned<char, g_free> valid(g_utf8_make_valid(key.second.c_str(), -1));
   pango_layout_set_text(layout, valid.get(), -1);
-  return cache_[key] = std::make_shared<Stencil>(rasterise(layout));
+  return cache_[key] = std::make_shared<AlphaMask>(rasterise(layout));
 }
 
 }  // namespace ocellus

@@ -16,13 +16,13 @@ class TextRenderer {
   TextRenderer& operator=(const TextRenderer&) = delete;
 
   /// Renders one line at a font size of `size` pixels. Long text is truncated with an ellipsis.
-  std::shared_ptr<const Stencil> render(const std::string& text, int size);
+  std::shared_ptr<const AlphaMask> render(const std::string& text, int size);
 
  private:
   struct Fonts;
   /// Loaded on first use.
   std::unique_ptr<Fonts> fonts_;
-  std::map<std::pair<int, std::string>, std::shared_ptr<const Stencil>> cache_;
+  std::map<std::pair<int, std::string>, std::shared_ptr<const AlphaMask>> cache_;
 };
 
 }  // namespace ocellus

@@ -162,7 +162,7 @@ std::string Feed::wait_for_loss_locked(std::unique_lock<std::mutex>& lock) {
     }
     if (connection_.blocked) connection_.last_frame = Clock::now();
     const std::chrono::duration<double> silence = Clock::now() - connection_.last_frame;
-    if (std::string problem = settings_.frozen_after(silence); !problem.empty()) return problem;
+    if (std::string problem = settings_.describe_freeze(silence); !problem.empty()) return problem;
     connection_changed_.wait_for(lock, std::chrono::duration<double>(settings_.timeout) - silence);
   }
   return "";

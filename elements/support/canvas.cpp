@@ -99,10 +99,12 @@ void Canvas::fill(const PixelRect& rect, Color color) {
   blend(visible(Box::of(rect)), color, [](int /*x*/, int /*y*/) { return max_alpha; });
 }
 
-void Canvas::stamp(const Stencil& stencil, int x, int y, Color color) {
-  blend(visible(Box::of({x, y, stencil.width, stencil.height})), color, [&](int column, int row) -> int {
-    return stencil.coverage[static_cast<std::size_t>(std::ptrdiff_t{row - y} * stencil.width + column - x)];
-  });
+void Canvas::stamp(const AlphaMask& alpha_mask, int x, int y, Color color) {
+  blend(visible(Box::of({x, y, alpha_mask.width, alpha_mask.height})), color,
+        [&](int column, int row) -> int {
+          return alpha_mask
+              .coverage[static_cast<std::size_t>(std::ptrdiff_t{row - y} * alpha_mask.width + column - x)];
+        });
 }
 
 void Canvas::line(Point from, Point to, float thickness, Color color) {

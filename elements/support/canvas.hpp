@@ -19,13 +19,13 @@ struct Color {
 };
 
 /// How much of each pixel a shape covers, from 0 to 255, row by row.
-struct Stencil {
+struct AlphaMask {
   int width = 0;
   int height = 0;
   std::vector<std::uint8_t> coverage;
 
-  Stencil() = default;
-  Stencil(int columns, int rows)
+  AlphaMask() = default;
+  AlphaMask(int columns, int rows)
       : width(columns),
         height(rows),
         coverage(static_cast<std::size_t>(columns) * static_cast<std::size_t>(rows)) {}
@@ -55,8 +55,8 @@ class Canvas {
   const std::vector<Channel>& channels() const { return channels_; }
 
   void fill(const PixelRect& rect, Color color);
-  /// Draws the stencil with its top left corner at (x, y).
-  void stamp(const Stencil& stencil, int x, int y, Color color);
+  /// Draws the alpha_mask with its top left corner at (x, y).
+  void stamp(const AlphaMask& alpha_mask, int x, int y, Color color);
   /// Draws an antialiased line with round ends, so a line from a point to itself is a dot.
   void line(Point from, Point to, float thickness, Color color);
   /// Blends each cell of the mask with the colour that its value indexes.

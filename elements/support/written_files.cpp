@@ -22,7 +22,7 @@ bool mark_opened(const std::filesystem::path& path) {
   return opened_files.insert(file_identity(path)).second;
 }
 
-void forget_openings(const std::filesystem::path& path) {
+void forget_opened_file(const std::filesystem::path& path) {
   const std::scoped_lock lock(opened_files_mutex);
   opened_files.erase(file_identity(path));
 }

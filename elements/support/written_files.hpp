@@ -14,6 +14,6 @@ std::filesystem::path file_identity(const std::filesystem::path& path);
 bool mark_opened(const std::filesystem::path& path);
 /// Forgets that the file was opened, so that a new run in the same process truncates it as a new process
 /// would.
-void forget_openings(const std::filesystem::path& path);
+void forget_opened_file(const std::filesystem::path& path);
 
 }  // namespace ocellus

@@ -32,7 +32,7 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
     for (const pipeline::Source& source : config.sources) {
       if (source.is_pushed()) push_sources_.try_emplace(source.name, source);
       for (const pipeline::Output& output : source.outputs) {
-        if (!output.path.empty()) forget_openings(output.path);
+        if (!output.path.empty()) forget_opened_file(output.path);
       }
     }
   }

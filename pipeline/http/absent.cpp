@@ -5,7 +5,7 @@
 namespace ocellus::pipeline {
 
 std::unique_ptr<Monitor> start_monitor(const std::string& /*address*/, const std::string& /*token*/,
-                                       Meters& /*registry*/) {
+                                       MetricsRegistry& /*registry*/) {
   unsupported(
       "this build has no HTTP server: install libcpp-httplib-dev and prometheus-cpp-dev, and build with "
       "-Dhttp=enabled");

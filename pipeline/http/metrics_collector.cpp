@@ -115,14 +115,14 @@ SourceMetrics MetricsCollector::read() const {
   return metrics;
 }
 
-std::shared_ptr<MetricsCollector> Meters::of(const std::string& source) {
+std::shared_ptr<MetricsCollector> MetricsRegistry::of(const std::string& source) {
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<MetricsCollector>& collector = collectors_[source];
   if (!collector) collector = std::make_shared<MetricsCollector>();
   return collector;
 }
 
-void Meters::keep_only(const std::function<bool(const std::string& source)>& is_listed) {
+void MetricsRegistry::keep_only(const std::function<bool(const std::string& source)>& is_listed) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(collectors_,
                 [&](const auto& entry) { return !is_listed(entry.first) && entry.second.use_count() == 1; });

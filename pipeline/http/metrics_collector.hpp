@@ -65,7 +65,7 @@ class MetricsCollector : public std::enable_shared_from_this<MetricsCollector> {
 };
 
 /// Holds a collector for each source, by name. Thread-safe.
-class Meters {
+class MetricsRegistry {
  public:
   /// Returns the source's collector, which is created on first use.
   std::shared_ptr<MetricsCollector> of(const std::string& source);

@@ -60,7 +60,7 @@ void send_text(Response& response, int status, const std::string& text) {
 
 class HttpMonitor final : public Monitor {
  public:
-  HttpMonitor(const std::string& address, std::string token, Meters& registry)
+  HttpMonitor(const std::string& address, std::string token, MetricsRegistry& registry)
       : endpoint_(parse_endpoint(address)), token_(std::move(token)), registry_(registry) {
     check(!endpoint_.host.empty() && endpoint_.port >= 0 && !address.ends_with(':'),
           "expected HOST:PORT, such as localhost:8080 or 0.0.0.0:8080, found '{}'", address);
@@ -200,7 +200,7 @@ class HttpMonitor final : public Monitor {
 
   Endpoint endpoint_;
   const std::string token_;
-  Meters& registry_;
+  MetricsRegistry& registry_;
 
   std::mutex mutex_;
   WatchedSources sources_;
@@ -218,7 +218,7 @@ class HttpMonitor final : public Monitor {
 }  // namespace
 
 std::unique_ptr<Monitor> start_monitor(const std::string& address, const std::string& token,
-                                       Meters& registry) {
+                                       MetricsRegistry& registry) {
   return std::make_unique<HttpMonitor>(address, token, registry);
 }
 

@@ -26,6 +26,6 @@ class Monitor {
 /// Listens at HOST:PORT, where port 0 is any free one. /picture requires the token if there is one, and is
 /// otherwise served only on loopback. Throws an Error if the address cannot be bound.
 std::unique_ptr<Monitor> start_monitor(const std::string& address, const std::string& token,
-                                       Meters& registry);
+                                       MetricsRegistry& registry);
 
 }  // namespace ocellus::pipeline

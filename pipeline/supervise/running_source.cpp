@@ -129,7 +129,7 @@ void RunningSource::check_progress() {
   if (draining_) {
     ended_ = idle_time > drain_timeout(source_, !outcome_.problem.empty());
     if (ended_) note_failure("the outputs did not finish, so they may be incomplete", false);
-  } else if (const std::string frozen = shared_.reconnection.frozen_after(idle_time);
+  } else if (const std::string frozen = shared_.reconnection.describe_freeze(idle_time);
              !frozen.empty() && is_live() && !source_.reconnects_itself()) {
     note_failure(source_failure(source_, frozen, frames_ > 0), true);
     ended_ = frames_ == 0;

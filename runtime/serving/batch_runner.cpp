@@ -182,7 +182,7 @@ bool BatchRunner::gather_images(const Tensor& samples, Jobs jobs) const {
   if (!capacity_.offloads || samples.type() != ElementType::f32) return false;
   const auto images = std::make_shared<DeferredImages>(image_to_tensor);
   for (const Job* const job : jobs) {
-    std::optional<ImageRegion> region = job->picture();
+    std::optional<ImageRegion> region = job->image_region();
     if (!region) return false;
     images->regions.push_back(std::move(*region));
   }

@@ -41,7 +41,7 @@ class Job {
   virtual void write_input(const Tensor& input) const = 0;
   /// Returns the image region that write_input() would convert, if the input is an image. A GPU can then do
   /// the preprocessing itself.
-  virtual std::optional<ImageRegion> picture() const { return std::nullopt; }
+  virtual std::optional<ImageRegion> image_region() const { return std::nullopt; }
   /// Receives the outputs, shaped as for a batch of one and valid only during the call. State outputs are
   /// null.
   virtual void finish(std::span<const Tensor> outputs, int batch_size) = 0;

@@ -50,9 +50,9 @@ std::vector<int> numbers(int first, int count) {
   return all;
 }
 
-class CourierThread : public testing::Test {
+class DeliveryQueueThread : public testing::Test {
  protected:
-  CourierThread() { queue.set_capacity(1 << 30); }
+  DeliveryQueueThread() { queue.set_capacity(1 << 30); }
 
   /// Posts messages of about 10 kB each.
   void post(const std::vector<int>& texts, const std::string& topic = "open") {
@@ -73,7 +73,7 @@ class CourierThread : public testing::Test {
   std::uint64_t last = 0;
 };
 
-TEST_F(CourierThread, KeepsTheOrderWhenTheConnectionBreaksMidBatch) {
+TEST_F(DeliveryQueueThread, KeepsTheOrderWhenTheConnectionBreaksMidBatch) {
   post(numbers(0, 1000));
   for (const int allowance : {1, 150}) {
     broker.allowance = allowance;
@@ -87,7 +87,7 @@ TEST_F(CourierThread, KeepsTheOrderWhenTheConnectionBreaksMidBatch) {
   EXPECT_EQ(counts.waiting + counts.lost + counts.failing, 0);
 }
 
-TEST_F(CourierThread, DropsTheOldestAndReportsHowMany) {
+TEST_F(DeliveryQueueThread, DropsTheOldestAndReportsHowMany) {
   queue.set_capacity(105'000);
   post(numbers(0, 100));
   await_failure();
@@ -102,7 +102,7 @@ TEST_F(CourierThread, DropsTheOldestAndReportsHowMany) {
   EXPECT_TRUE(queue.take_warnings(true).empty());
 }
 
-TEST_F(CourierThread, MakesProgressWhenLargeBatchesBreakTheConnection) {
+TEST_F(DeliveryQueueThread, MakesProgressWhenLargeBatchesBreakTheConnection) {
   broker.largest_batch = 4;
   post(numbers(0, 12));
   broker.allowance = 1000;
@@ -110,7 +110,7 @@ TEST_F(CourierThread, MakesProgressWhenLargeBatchesBreakTheConnection) {
   EXPECT_EQ(broker.received, numbers(0, 12));
 }
 
-TEST_F(CourierThread, ContinuesPastARejectedTopicAndStopsTryingIt) {
+TEST_F(DeliveryQueueThread, ContinuesPastARejectedTopicAndStopsTryingIt) {
   broker.allowance = 1000;
   for (const int round : {1, 2}) {
     post({0}, "closed");
@@ -123,7 +123,7 @@ TEST_F(CourierThread, ContinuesPastARejectedTopicAndStopsTryingIt) {
             name + ": lost 2 messages (2 in all): refused for the topic 'closed': not for you");
 }
 
-TEST_F(CourierThread, KeepsTheMessagesWhenDrainingTimesOutOrIsCancelled) {
+TEST_F(DeliveryQueueThread, KeepsTheMessagesWhenDrainingTimesOutOrIsCancelled) {
   post({1, 2});
   EXPECT_THROW(queue.drain(last, 10ms, [] { return false; }), Error);
   queue.drain(last, 300s, [] { return true; });

@@ -101,13 +101,14 @@ void reload(const RunOptions& options, pipeline::Config& config, pipeline::Super
 }
 
 /// Starts the HTTP monitor, or returns null if --http was not given.
-std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options, pipeline::Meters& meters) {
+std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options,
+                                               pipeline::MetricsRegistry& metrics_registry) {
   if (options.http.empty()) return nullptr;
   // Trim the token, because a secret read from a file usually ends in a line break.
   const char* const variable = std::getenv("OCELLUS_HTTP_TOKEN");
   const std::string token(trimmed(variable != nullptr ? variable : ""));
-  auto monitor =
-      with_context([] { return "--http"; }, [&] { return start_monitor(options.http, token, meters); });
+  auto monitor = with_context([] { return "--http"; },
+                              [&] { return start_monitor(options.http, token, metrics_registry); });
   if (!options.quiet) report(monitor->description());
   return monitor;
 }
@@ -150,11 +151,11 @@ ExitStatus run(const RunOptions& options) {
   raise_open_file_limit();
   // Ignore SIGPIPE, so that a closed pipe fails only its own output and video files are still finalised.
   std::signal(SIGPIPE, SIG_IGN);
-  pipeline::Meters meters;
-  const std::unique_ptr<pipeline::Monitor> monitor = monitor_for(options, meters);
+  pipeline::MetricsRegistry metrics_registry;
+  const std::unique_ptr<pipeline::Monitor> monitor = monitor_for(options, metrics_registry);
   const auto attach_meters = [&](const pipeline::PipelineParts& parts) {
     const bool has_zones = std::ranges::count(parts.steps, "zones", &pipeline::PipelineParts::Part::kind) > 0;
-    if (monitor || has_zones) meters.of(parts.source)->attach(parts);
+    if (monitor || has_zones) metrics_registry.of(parts.source)->attach(parts);
   };
   pipeline::Supervisor supervisor(
       {.log = report_error, .on_start = attach_meters, .wants_frames = monitor != nullptr});
@@ -162,7 +163,7 @@ ExitStatus run(const RunOptions& options) {
 
   const std::vector<SourceStatus> streams = supervisor.status();
   for (std::size_t i = 0; i < streams.size() && !options.quiet; ++i)
-    report_summary(config.sources[i], streams[i], meters.of(streams[i].name)->read().zones);
+    report_summary(config.sources[i], streams[i], metrics_registry.of(streams[i].name)->read().zones);
   return std::ranges::count(streams, SourceStatus::State::failed, &SourceStatus::state) == 0
              ? success
              : failed_while_running;

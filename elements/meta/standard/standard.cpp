@@ -71,7 +71,7 @@ void merge_detection(StandardObject& region, const StandardObject& detection) {
 StandardResults read_standard_metas(const Frame& frame) {
   StandardResults found = read_regions(frame.buffer);
   StandardResults analytics = read_analytics(frame.buffer);
-  const PixelRect frame_rect = picture_in_buffer(frame);
+  const PixelRect frame_rect = visible_rect_in_buffer(frame);
   const Box whole = Box::of({0, 0, frame_rect.width, frame_rect.height});
   clip_to_frame(found.objects, frame_rect);
   clip_to_frame(analytics.objects, frame_rect);
@@ -120,7 +120,7 @@ void merge_missing(Object& known, const Object& other) {
   merge_missing(known.description, other.description);
 }
 
-PixelRect picture_in_buffer(const Frame& frame) {
+PixelRect visible_rect_in_buffer(const Frame& frame) {
   PixelRect frame_rect{0, 0, frame.results().width, frame.results().height};
   if (const GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(frame.buffer)) {
     frame_rect.x = static_cast<int>(crop->x);

@@ -57,7 +57,7 @@ struct OutgoingObject {
 
 /// Returns the part of the buffer that results refer to, which a crop meta may offset. Standard metas always
 /// refer to the whole buffer.
-PixelRect picture_in_buffer(const Frame& frame);
+PixelRect visible_rect_in_buffer(const Frame& frame);
 
 /// Replaces invalid UTF-8, which GStreamer does not accept. Null gives "".
 std::string valid_utf8(const char* text);
