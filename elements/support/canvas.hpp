@@ -5,7 +5,7 @@
 
 #include "ocellus/results.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 class MappedFrame;
 

@@ -6,7 +6,7 @@
 #include "models/support/yaml.hpp"
 #include "ocellus/results.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Reads zones from a map of names to lists of [x, y]. The coordinates are normalised, from 0 to 1, and stay
 /// so.
