@@ -316,7 +316,7 @@ def test_kafka_with_tls_and_credentials(ocellus, tmp_path):
         assert frames_of(cluster.received("site.gate")) == list(range(20))
 
 
-@pytest.stream_key.parametrize(
+@pytest.mark.parametrize(
     ("method", "settings", "error"),
     [
         ("mqtt", {"address": ""}, "'address' is not set"),
