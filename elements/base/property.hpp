@@ -80,6 +80,8 @@ std::pair<Property::Kind, PropertyValue> describe_member(const Value& value) {
   using enum Property::Kind;
   if constexpr (std::is_same_v<Value, bool>) {
     return {flag, value};
+  } else if constexpr (std::is_same_v<Value, std::optional<bool>>) {
+    return {flag, value.value_or(false)};
   } else if constexpr (std::is_enum_v<Value>) {
     return {choice, static_cast<std::int64_t>(value)};
   } else if constexpr (std::is_integral_v<Value>) {
@@ -104,6 +106,8 @@ template <class Value>
 Value member_from(const PropertyValue& value, const std::string& property) {
   if constexpr (std::is_same_v<Value, bool> || std::is_same_v<Value, double>) {
     return std::get<Value>(value);
+  } else if constexpr (std::is_same_v<Value, std::optional<bool>>) {
+    return std::get<bool>(value);
   } else if constexpr (std::is_enum_v<Value> || std::is_integral_v<Value>) {
     return static_cast<Value>(std::get<std::int64_t>(value));
   } else if constexpr (std::is_same_v<Value, std::optional<double>>) {

@@ -1,1 +1,1 @@
-library_folders += {'elements-meta': files('meta.cpp', 'results_c.cpp', 'stream.cpp')}
+library_folders += {'elements-meta': files('meta.cpp', 'provenance.cpp', 'results_c.cpp', 'stream.cpp')}

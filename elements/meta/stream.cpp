@@ -9,19 +9,10 @@
 namespace ocellus {
 namespace {
 
-constexpr const char* context_type = "ocellus.stream";
-
 /// A gap in the timestamps is a discontinuity if it exceeds both this time and this many frame periods. The
 /// second limit keeps every frame of a time lapse from counting as one.
 constexpr GstClockTime long_gap = 10 * GST_SECOND;
 constexpr GstClockTime long_gap_frames = 10;
-
-std::string stream_name(GstElement* element) {
-  const Ref<GstContext> context(gst_element_get_context(element, context_type));
-  if (!context) return {};
-  const char* const name = gst_structure_get_string(gst_context_get_structure(context.get()), "name");
-  return name != nullptr ? name : "";
-}
 
 std::pair<int, int> visible_size(GstBuffer* buffer, const GstVideoInfo& info) {
   const GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(buffer);
@@ -55,7 +46,7 @@ GstPadProbeReturn attach_results(GstPad* pad, GstPadProbeInfo* info, gpointer da
 }  // namespace
 
 Stream::Stream(GstElement* element, std::int64_t first_frame)
-    : log_(element), name_(stream_name(element)), first_frame_(first_frame), frames_(first_frame) {
+    : log_(element), provenance_(element), first_frame_(first_frame), frames_(first_frame) {
   gst_segment_init(&segment_, GST_FORMAT_TIME);
 }
 
@@ -123,7 +114,7 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
   if (known == nullptr || known->frame < 0) {
     FrameResults& results = frame.edit_results();
     results.frame = number;
-    if (results.stream.empty()) results.stream = name_;
+    provenance_.stamp(frame.buffer, segment_, results);
     if (results.width == 0) std::tie(results.width, results.height) = std::pair(width, height);
   }
   // Some scalers copy metas without calling their scale transform.
@@ -146,13 +137,6 @@ Ref<GstSample> sample_at(GstPad* pad, GstBuffer* buffer) {
   const GstSegment* segment = nullptr;
   if (event) gst_event_parse_segment(event.get(), &segment);
   return Ref<GstSample>(gst_sample_new(buffer, caps.get(), segment, nullptr));
-}
-
-void name_stream(GstElement* bin, const std::string& name) {
-  const Ref<GstContext> context(gst_context_new(context_type, TRUE));
-  gst_structure_set(gst_context_writable_structure(context.get()), "name", G_TYPE_STRING, name.c_str(),
-                    nullptr);
-  gst_element_set_context(bin, context.get());
 }
 
 void attach_results_at(GstPad* pad, std::int64_t first_frame) {

@@ -3,6 +3,7 @@
 
 #include <gst/video/video.h>
 
+#include "elements/meta/provenance.hpp"
 #include "elements/support/logging.hpp"
 #include "elements/support/refs.hpp"
 #include "ocellus/meta.hpp"
@@ -46,7 +47,7 @@ class Stream {
   bool ends_long_gap(GstBuffer* buffer);
 
   Log log_;
-  std::string name_;
+  Provenance provenance_;
   std::string id_;
   Ref<GstCaps> caps_;
   std::optional<GstVideoInfo> video_;
@@ -66,9 +67,6 @@ Ref<GstSample> sample_at(GstPad* pad, GstBuffer* buffer);
 /// Scales the results of a writable buffer to a new frame size.
 void scale_results(GstBuffer* buffer, int width, int height);
 
-/// Sets the stream name for every element in the bin, including those added later. Call it before the bin
-/// starts.
-void name_stream(GstElement* bin, const std::string& name);
 /// Attaches results to each buffer at this pad, so that frame numbers and source coordinates refer to the
 /// frames here, even if later elements drop or scale them. Otherwise the first Ocellus element attaches them.
 void attach_results_at(GstPad* pad, std::int64_t first_frame = 0);

@@ -39,7 +39,19 @@ class AnalysedFrame {
   std::shared_ptr<Contents> contents_;
 };
 
-struct SourceStatus {
+struct OutputStatus {
+  /// An output is `retrying` after a failure on a live source, and has `failed` for good on a recording. It
+  /// is `stuck` while it has taken no frame for 10 seconds, as when nothing reads its pipe.
+  enum class State : std::uint8_t { starting, running, retrying, stuck, ended, failed };
+
+  /// The output's kind, such as "json". Later outputs of the same kind are "json-2", "json-3" and so on.
+  std::string name;
+  State state = State::starting;
+  /// Why it is retrying or has failed, with passwords masked.
+  std::string error;
+};
+
+struct OCELLUS_LAYOUT_2 SourceStatus {
   enum class State : std::uint8_t { starting, running, reconnecting, ended, failed };
 
   std::string name;
@@ -55,6 +67,14 @@ struct SourceStatus {
   std::optional<double> duration;
   /// The seconds from the source's start until now, or until it ended.
   double elapsed = 0;
+  /// Frames lost because something could not keep up or had failed, by where they were lost: "source", or the
+  /// name of an output.
+  std::map<std::string, std::int64_t> dropped;
+  /// Frames that a step did not analyse because its model was overloaded, by the step's name.
+  std::map<std::string, std::int64_t> skipped;
+  std::vector<OutputStatus> outputs;
+  /// True while frames arrive but none has left the steps for 30 seconds.
+  bool is_stuck = false;
 
   bool is_over() const { return state == State::ended || state == State::failed; }
 };

@@ -193,11 +193,18 @@ struct RegionTensors {
   std::vector<NamedTensor> outputs;
 };
 
-struct FrameResults {
+struct OCELLUS_LAYOUT_2 FrameResults {
   std::string stream;
   /// The frame's index among the source's decoded frames, from 0. It is -1 until an element numbers the
   /// frames.
   std::int64_t frame = -1;
+  /// When the frame was captured, in nanoseconds since the Unix epoch. Frames of a live source have it.
+  std::optional<std::int64_t> capture_time;
+  /// For a live source, an id that changes whenever the frame numbers start again. Together with `stream` and
+  /// `frame` it identifies the frame.
+  std::string run;
+  /// For a source from a folder or a glob, the file's path within it.
+  std::string file;
   /// The size of the frame that positions refer to, or 0 for audio.
   int width = 0;
   int height = 0;

@@ -28,7 +28,7 @@ SourcePipeline::SourcePipeline(const Source& source, std::int64_t first_frame) :
   const std::string line = launch_line(source);
   Log::pipeline().debug("{}: building {}", source.name, line);
   pipeline_ = parse_launch(line);
-  name_stream(get(), source.name);
+  name_stream(get(), source.name, source.file_in_folder);
   reader_ = element_named(get(), source_name);
   decoded_ = pad_of(decoded_name, "sink");
   analysed_ = pad_of(analysed_name, "sink");

@@ -8,6 +8,7 @@
 #include "elements/base/plugin_loader.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "pipeline/config/sources.hpp"
+#include "pipeline/config/state.hpp"
 #include "pipeline/config/steps.hpp"
 #include "runtime/core/check.hpp"
 
@@ -58,7 +59,7 @@ void append_to_json_files(Config& config) {
 
 /// Any key that starts with x- is allowed, so that users have a place to define YAML anchors.
 std::vector<std::string> top_level_keys(const Yaml& root) {
-  std::vector<std::string> keys{"version", "sources", "pipeline", "outputs"};
+  std::vector<std::string> keys{"version", "sources", "pipeline", "outputs", "state"};
   for (const Yaml& key : root.keys) {
     if (key.scalar.starts_with("x-")) keys.push_back(key.scalar);
   }
@@ -113,6 +114,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   reader.attempt([&] { common.outputs = read_outputs(root.find("outputs"), common.steps, reader); });
   if (common.outputs.empty() && options.prints_by_default) common.outputs = {standard_output()};
   reader.attempt([&] { expect_one_media_type(common); });
+  reader.attempt([&] { assign_state_folder(common, root.find("state"), path); });
 
   Config config;
   const Yaml no_sources{.source = root.source, .line = root.line, .column = root.column};

@@ -58,6 +58,10 @@ struct Source {
   PropertyValues properties;
   /// True for a file that came from a folder or a glob. Only a few such sources run at a time.
   bool is_from_glob = false;
+  /// That file's path within its folder.
+  std::string file_in_folder;
+  /// The pipeline file has a camera, so what its outputs hold cannot be computed again and is never replaced.
+  bool keeps_earlier_results = false;
   std::vector<Step> steps;
   std::vector<Output> outputs;
 

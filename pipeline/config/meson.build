@@ -6,6 +6,7 @@ library_folders += {
     'reader.cpp',
     'shard.cpp',
     'sources.cpp',
+    'state.cpp',
     'steps.cpp',
     'video_format.cpp',
   ),

@@ -1,0 +1,13 @@
+// The `state` key: the folder for what has to outlast the process.
+#pragma once
+
+#include "pipeline/config/config.hpp"
+#include "pipeline/config/reader.hpp"
+
+namespace ocellus::pipeline {
+
+/// Gives the state folder to each of the source's steps and writers that keeps state. `value` is null if the
+/// pipeline file has no `state` key.
+void assign_state_folder(Source& source, const Yaml* value, const std::filesystem::path& pipeline_file);
+
+}  // namespace ocellus::pipeline
