@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "elements/support/h264_encoder.hpp"
 #include "elements/support/launch.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/registry.hpp"
@@ -163,7 +164,7 @@ class ServedStream final : public RtspStream {
     const std::string line = message(
         "( appsrc name=inlet is-live=true format=time do-timestamp=true min-latency=0 max-bytes=0 "
         "max-buffers=2 leaky-type=downstream ! {} ! rtph264pay name=pay0 config-interval=-1 )",
-        h264_encoder_line(true));
+        launch_text(h264_encoder_chain(true)));
     gst_rtsp_media_factory_set_launch(factory.get(), line.c_str());
     gst_rtsp_media_factory_set_shared(factory.get(), TRUE);
     g_signal_connect_data(
@@ -204,7 +205,7 @@ class ServedStream final : public RtspStream {
 
 }  // namespace
 
-void check_rtsp_support() { h264_encoder_line(true); }
+void check_rtsp_support() { expect_h264_encoder(); }
 
 std::unique_ptr<RtspStream> serve_rtsp(const RtspEndpoint& endpoint) {
   return std::make_unique<ServedStream>(endpoint);

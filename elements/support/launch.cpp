@@ -3,23 +3,6 @@
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
-namespace {
-
-bool is_installed(const char* element) {
-  return Ref<GstElementFactory>(gst_element_factory_find(element)) != nullptr;
-}
-
-std::string h264_encoder(bool low_latency) {
-  if (is_installed("x264enc")) {
-    // With B-frames and uneven timestamps, MP4's edit list would hide the last frames.
-    return message("x264enc speed-preset=veryfast bframes=0 pass=qual quantizer=23 bitrate=50000{}",
-                   low_latency ? " tune=zerolatency key-int-max=25" : "");
-  }
-  expect_h264_encoder();
-  return message("openh264enc rate-control=off{} ! h264parse", low_latency ? " gop-size=25" : "");
-}
-
-}  // namespace
 
 Ref<GstElement> parse_launch(const std::string& line) {
   g_autoptr(GError) error = nullptr;
@@ -44,17 +27,6 @@ std::vector<Ref<GstElement>> elements_in(GstElement* bin) {
     gst_iterator_resync(iterator);
   }
   return elements;
-}
-
-void expect_h264_encoder() {
-  check(is_installed("x264enc") || is_installed("openh264enc"),
-        "encoding video needs GStreamer's x264enc or openh264enc, and found neither");
-}
-
-std::string h264_encoder_line(bool low_latency, const std::string& filter) {
-  // Every player supports 4:2:0, which needs an even width and height.
-  return message("videoconvertscale ! capsfilter name={} caps={} ! {}", filter,
-                 "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2]", h264_encoder(low_latency));
 }
 
 }  // namespace ocellus

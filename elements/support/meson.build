@@ -2,8 +2,10 @@ library_folders += {
   'elements-support': files(
     'broker_stats.cpp',
     'canvas.cpp',
+    'chain.cpp',
     'diagnosis.cpp',
     'errors.cpp',
+    'h264_encoder.cpp',
     'launch.cpp',
     'logging.cpp',
     'mapped_frame.cpp',

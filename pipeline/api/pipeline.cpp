@@ -10,7 +10,7 @@
 #include "models/support/text.hpp"
 #include "pipeline/api/analysed_frame.hpp"
 #include "pipeline/api/push_source.hpp"
-#include "pipeline/build/launch.hpp"
+#include "pipeline/build/chains.hpp"
 #include "pipeline/supervise/supervisor.hpp"
 #include "runtime/core/check.hpp"
 
@@ -28,7 +28,8 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
       : options_(std::move(options)),
         supervisor_({.log = [this](const std::string& line) { log(line); },
                      .on_start = [this](const pipeline::PipelineParts& parts) { attach(parts); },
-                     .on_end = [this](const SourceStatus& source) { on_end(source); }}) {
+                     .on_end = [this](const SourceStatus& source) { on_end(source); },
+                     .takes_frames = options_.on_frame != nullptr}) {
     for (const pipeline::Source& source : config.sources) {
       if (source.is_pushed()) push_sources_.try_emplace(source.name, source);
       for (const pipeline::Output& output : source.outputs) {

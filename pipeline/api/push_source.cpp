@@ -6,7 +6,7 @@
 
 #include "elements/meta/stream.hpp"
 #include "elements/support/mapped_frame.hpp"
-#include "pipeline/build/launch.hpp"
+#include "pipeline/build/chains.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -89,6 +89,11 @@ Ref<GstSample> PushSource::retimed_copy(GstSample* sample) {
   const std::optional<std::int64_t> time = stream_time(*gst_sample_get_segment(sample), buffer.get());
   buffer->pts = time ? static_cast<GstClockTime>(*time) : GST_CLOCK_TIME_NONE;
   buffer->dts = GST_CLOCK_TIME_NONE;
+  if (is_live_) {
+    // appsrc does not count the frames that it drops, so the gaps in these numbers do.
+    buffer->offset = pushed_++;
+    set_capture_time(buffer.get(), utc_now());
+  }
   // Encoders and clocks need a running time that starts at 0 and rises. Start a new segment for the first
   // frame, and whenever the timestamps go backwards.
   if (time && (!segment_ || buffer->pts < latest_)) {

@@ -38,6 +38,7 @@ class PushSource {
   std::string failure_;
   std::optional<GstSegment> segment_;
   GstClockTime latest_ = 0;
+  guint64 pushed_ = 0;
 };
 
 }  // namespace ocellus::pipeline

@@ -2,21 +2,22 @@
 
 #include <set>
 
-#include "pipeline/build/launch.hpp"
+#include "pipeline/build/chains.hpp"
 
 namespace ocellus::pipeline {
 
 std::string make_redacted_branch(Source& source) {
   // Compare and copy the steps before each `redact` too, since they may detect the objects that it hides.
-  std::set<std::string> distinct_redactions;
+  using Redaction = std::vector<std::pair<std::string, PropertyValues>>;
+  std::set<Redaction> distinct_redactions;
   Output all{.kind = "monitor"};
   std::string tapped;
   for (std::size_t i = 0; i < source.outputs.size(); ++i) {
     std::vector<Step> steps = source.outputs[i].steps;
     while (!steps.empty() && steps.back().kind != "redact") steps.pop_back();
-    std::string line;
-    for (const Step& step : steps) line += launch_line(step) + " ! ";
-    if (steps.empty() || !distinct_redactions.insert(line).second) continue;
+    Redaction redaction;
+    for (const Step& step : steps) redaction.emplace_back(step.kind + step.launch, step.properties);
+    if (steps.empty() || !distinct_redactions.insert(redaction).second) continue;
     tapped = step_name(i, steps.size() - 1);
     all.steps.insert(all.steps.end(), steps.begin(), steps.end());
   }

@@ -6,7 +6,7 @@ namespace ocellus::pipeline {
 
 /// Finds where the live page may take frames: the name of an element whose frames have passed every `redact`
 /// of the source, or "" if the frames that go to the outputs have. If outputs redact in different ways, this
-/// adds a branch to the source that applies all of their redactions.
+/// adds an output of the kind "monitor" to the source, which applies all of their redactions.
 std::string make_redacted_branch(Source& source);
 
 }  // namespace ocellus::pipeline

@@ -14,7 +14,7 @@ namespace pipeline {
 /// pointers are borrowed.
 struct PipelineParts {
   struct Part {
-    /// For a step, its `name` and its kind. For an output, its kind and that of its element.
+    /// The step's `name` and its kind.
     std::string name;
     std::string kind;
     GstElement* element = nullptr;
@@ -27,8 +27,6 @@ struct PipelineParts {
   GstPad* analysed = nullptr;
   /// The Ocellus elements among the steps, in order. `gst` steps are left out.
   std::vector<Part> steps;
-  /// The Ocellus elements in the outputs' branches, publishers included.
-  std::vector<Part> outputs;
 };
 
 }  // namespace pipeline

@@ -72,9 +72,6 @@ struct Source {
   std::filesystem::path file() const;
   /// Whether the source has a URI with a scheme other than file:.
   bool is_remote() const { return !uri.empty() && file().empty(); }
-  /// Whether the source is read by ocellussrc, which reconnects without a restart of the pipeline.
-  bool reconnects_itself() const { return is_remote() && !is_audio(); }
-  bool writes_video() const { return std::ranges::any_of(outputs, &Output::is_video); }
   /// The source's steps, followed by the steps of its outputs. Writers are not included.
   std::vector<Step*> all_steps();
 };

@@ -30,9 +30,8 @@ ModelMetrics stats_of(GstElement* element) {
   g_object_get(element, "stats", &stats, nullptr);
   const Ref<GstStructure> owned(stats);
   ModelMetrics metrics;
-  gst_structure_get(stats, "skipped", G_TYPE_UINT64, &metrics.skipped,  //
-                    "inferences", G_TYPE_UINT64, &metrics.inferences,   //
-                    "mean-batch", G_TYPE_DOUBLE, &metrics.mean_batch,   //
+  gst_structure_get(stats, "inferences", G_TYPE_UINT64, &metrics.inferences,  //
+                    "mean-batch", G_TYPE_DOUBLE, &metrics.mean_batch,         //
                     "largest-batch", G_TYPE_INT, &metrics.largest_batch, nullptr);
   return metrics;
 }
@@ -83,8 +82,7 @@ void MetricsCollector::attach_to_step(const std::string& name, GstElement* eleme
                              before = ModelMetrics()](GstBuffer* /*buffer*/) mutable {
     const ModelMetrics now = stats_of(element);
     const std::scoped_lock lock(self->mutex_);
-    total = {total.skipped + now.skipped - before.skipped,
-             total.inferences + now.inferences - before.inferences, now.mean_batch, now.largest_batch};
+    total = {total.inferences + now.inferences - before.inferences, now.mean_batch, now.largest_batch};
     before = now;
   });
 }

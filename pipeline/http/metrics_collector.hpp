@@ -20,7 +20,6 @@ struct LatencyHistogram {
 };
 
 struct ModelMetrics {
-  std::uint64_t skipped = 0;
   std::uint64_t inferences = 0;
   double mean_batch = 0;
   int largest_batch = 0;

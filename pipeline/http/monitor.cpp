@@ -136,7 +136,8 @@ class HttpMonitor final : public Monitor {
     });
     server_.Get("/healthz", [this](const Request&, Response& response) {
       const bool is_alive = std::chrono::steady_clock::now() - last_update_.load() < max_update_interval;
-      send_text(response, is_alive ? 200 : 503, is_alive ? "ok" : "the supervisor has stalled");
+      const std::string problem = is_alive ? describe_stuck_parts(reports()) : "the supervisor has stalled";
+      send_text(response, problem.empty() ? 200 : 503, problem.empty() ? "ok" : problem);
     });
     server_.Get("/readyz", [this](const Request&, Response& response) {
       const bool is_ready = is_ready_;
@@ -150,7 +151,11 @@ class HttpMonitor final : public Monitor {
   }
 
   bool is_trusted(const Request& request) const {
-    if (!token_.empty()) return is_same_secret(request.get_header_value("Authorization"), "Bearer " + token_);
+    if (!token_.empty()) {
+      // cpp-httplib percent-decodes the values of headers, so the token is compared in that form.
+      return is_same_secret(request.get_header_value("Authorization"),
+                            httplib::detail::decode_url("Bearer " + token_, false));
+    }
     // Check the Host header to prevent DNS rebinding: another site can resolve its name to loopback, but the
     // browser still sends that name.
     return is_loopback(endpoint_.host) && is_loopback(parse_endpoint(request.get_header_value("Host")).host);

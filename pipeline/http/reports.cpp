@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "elements/support/broker_stats.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -17,6 +18,7 @@ using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
 using prometheus::MetricType;
 
 constexpr std::array state_names{"starting", "running", "reconnecting", "ended", "failed"};
+constexpr std::array output_state_names{"starting", "running", "retrying", "stuck", "ended", "failed"};
 
 /// Builds the Prometheus metric families of one scrape. The counters themselves are kept elsewhere.
 class Families {
@@ -71,6 +73,30 @@ void add_source(const SourceStatus& status, const SourceMetrics& metrics, Famili
                      metrics.latency);
 }
 
+void add_losses(const SourceStatus& status, const SourceMetrics& metrics, Families& families) {
+  for (const auto& [where, count] : status.dropped) {
+    families.count("dropped_frames_total", "Frames lost at the source or at an output",
+                   {{"stream", status.name}, {"where", where}}, count);
+  }
+  // A series has to exist before its first skip, or a rate would miss that.
+  std::map<std::string, std::int64_t> skipped = status.skipped;
+  for (const auto& [step, model] : metrics.models) skipped.try_emplace(step);
+  for (const auto& [step, count] : skipped) {
+    families.count("skipped_frames_total", "Frames that the model missed under overload",
+                   {{"stream", status.name}, {"step", step}}, count);
+  }
+}
+
+void add_outputs(const SourceStatus& status, Families& families) {
+  for (const OutputStatus& output : status.outputs) {
+    for (std::size_t state = 0; state < output_state_names.size(); ++state) {
+      families.gauge("output_state", "1 for the state that the output is in",
+                     {{"stream", status.name}, {"output", output.name}, {"state", output_state_names[state]}},
+                     state == static_cast<std::size_t>(output.state));
+    }
+  }
+}
+
 void add_steps(const std::string& stream, const SourceMetrics& metrics, Families& families) {
   for (const auto& [name, latencies] : metrics.steps) {
     families.histogram("step_latency_seconds", "A frame's time in a step, waiting included",
@@ -78,8 +104,6 @@ void add_steps(const std::string& stream, const SourceMetrics& metrics, Families
   }
   for (const auto& [name, model] : metrics.models) {
     const MetricLabels step{{"stream", stream}, {"step", name}};
-    families.count("skipped_frames_total", "Frames that the model missed under overload", step,
-                   model.skipped);
     families.count("inferences_total", "Frames, tiles or objects that the model has run on", step,
                    model.inferences);
     families.gauge("batch_size_mean", "Mean size of the batches that the step ran in", step,
@@ -134,6 +158,8 @@ std::string metrics_text(const std::vector<SourceReport>& sources) {
   Families families;
   for (const auto& [status, metrics] : sources) {
     add_source(status, metrics, families);
+    add_losses(status, metrics, families);
+    add_outputs(status, families);
     add_steps(status.name, metrics, families);
     add_counts(status.name, metrics, families);
   }
@@ -141,16 +167,38 @@ std::string metrics_text(const std::vector<SourceReport>& sources) {
   return families.text();
 }
 
+std::string describe_stuck_parts(const std::vector<SourceReport>& sources) {
+  std::vector<std::string> lines;
+  for (const auto& [status, metrics] : sources) {
+    if (status.is_stuck) lines.push_back(status.name + ": the steps are stuck");
+    for (const OutputStatus& output : status.outputs) {
+      if (output.state == OutputStatus::State::stuck)
+        lines.push_back(status.name + ": the output " + output.name + " is stuck");
+    }
+  }
+  return join(lines, "\n");
+}
+
 std::string status_json(const std::vector<SourceReport>& sources, bool with_errors) {
   Json all = Json::array();
   for (const auto& [status, metrics] : sources) {
     Json zones = Json::array();
     for (const auto& [name, zone] : metrics.zones) zones.push_back(zone_status(zone));
+    Json outputs = Json::array();
+    for (const OutputStatus& output : status.outputs) {
+      outputs.push_back({{"name", output.name},
+                         {"state", output_state_names.at(static_cast<std::size_t>(output.state))},
+                         {"error", with_errors ? output.error : ""}});
+    }
     all.push_back({{"name", status.name},
                    {"state", state_names.at(static_cast<std::size_t>(status.state))},
                    {"error", with_errors ? status.error : ""},
                    {"frames", status.frames},
                    {"reconnects", status.reconnects},
+                   {"stuck", status.is_stuck},
+                   {"dropped", status.dropped},
+                   {"skipped", status.skipped},
+                   {"outputs", std::move(outputs)},
                    {"fps", metrics.frames_per_second},
                    {"zonesStep", metrics.zones_step},
                    {"zones", std::move(zones)}});

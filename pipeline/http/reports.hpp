@@ -15,5 +15,7 @@ struct SourceReport {
 std::string metrics_text(const std::vector<SourceReport>& sources);
 /// The body of /status. Error texts contain cameras' addresses, so they appear only with `with_errors`.
 std::string status_json(const std::vector<SourceReport>& sources, bool with_errors);
+/// A line for each source's steps or output that is stuck; empty if the process is healthy.
+std::string describe_stuck_parts(const std::vector<SourceReport>& sources);
 
 }  // namespace ocellus::pipeline

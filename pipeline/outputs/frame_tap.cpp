@@ -5,11 +5,13 @@
 namespace ocellus::pipeline {
 
 void FrameTap::attach(GstPad* pad) {
-  const auto on_frame = [](GstPad* at, GstPadProbeInfo* info, gpointer self) {
-    static_cast<FrameTap*>(self)->offer(at, GST_PAD_PROBE_INFO_BUFFER(info));
+  using Owner = std::shared_ptr<FrameTap>;
+  const auto on_frame = [](GstPad* at, GstPadProbeInfo* info, gpointer owner) {
+    (*static_cast<Owner*>(owner))->offer(at, GST_PAD_PROBE_INFO_BUFFER(info));
     return GST_PAD_PROBE_OK;
   };
-  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_frame, this, nullptr);
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_frame, new Owner(shared_from_this()),
+                    [](gpointer owner) { delete static_cast<Owner*>(owner); });
 }
 
 void FrameTap::offer(GstPad* pad, GstBuffer* frame) {

@@ -9,9 +9,9 @@
 namespace ocellus::pipeline {
 
 /// Thread-safe.
-class FrameTap {
+class FrameTap : public std::enable_shared_from_this<FrameTap> {
  public:
-  /// The tap must outlive the pad's pipeline.
+  /// The pad shares ownership of the tap.
   void attach(GstPad* pad);
   /// Waits for the next frame to pass the pad. Returns null on a timeout.
   Ref<GstSample> next(std::chrono::milliseconds timeout);

@@ -1,1 +1,12 @@
-library_folders += {'pipeline-outputs': files('frame_tap.cpp', 'video_files.cpp')}
+library_folders += {
+  'pipeline-outputs': files(
+    'frame_tap.cpp',
+    'hand_off.cpp',
+    'output_pipeline.cpp',
+    'output_thread.cpp',
+    'output_writer.cpp',
+    'segments.cpp',
+    'source_outputs.cpp',
+    'video_files.cpp',
+  ),
+}

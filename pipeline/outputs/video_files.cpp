@@ -1,9 +1,10 @@
 #include "pipeline/outputs/video_files.hpp"
 
-#include <set>
+#include <fstream>
+#include <utility>
 
-#include "elements/support/logging.hpp"
 #include "pipeline/config/video_format.hpp"
+#include "pipeline/outputs/segments.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -11,64 +12,80 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path numbered(const fs::path& video, int number) {
-  return video.parent_path() /
-         message("{}-{:05}{}", video.stem().string(), number, video.extension().string());
+bool is_existing_file(const fs::path& path) {
+  std::error_code ignored;
+  return is_regular_file(path, ignored);
 }
 
-std::optional<int> number_of(const fs::path& file, const fs::path& video) {
-  const std::string stem = file.stem().string();
-  gint64 number = 0;
-  if (!g_ascii_string_to_signed(stem.substr(stem.rfind('-') + 1).c_str(), 10, 0, G_MAXINT - 1, &number,
-                                nullptr))
-    return {};
-  if (numbered(video, static_cast<int>(number)).filename() != file.filename()) return {};
-  return number;
-}
-
-std::set<int> numbers_on_disk(const fs::path& video) {
-  std::set<int> numbers;
-  std::error_code no_folder_yet;
-  for (const fs::directory_entry& entry :
-       fs::directory_iterator(absolute(video).parent_path(), no_folder_yet)) {
-    if (const std::optional<int> number = number_of(entry.path(), video)) numbers.insert(*number);
+void move_past_existing_files(Output& video, bool keeps_existing) {
+  if (video_format(video.path).is_still) return;
+  if (video.segment == 0 && !(keeps_existing && is_existing_file(video.path))) return;
+  const std::set<int> numbers = numbers_on_disk(video.path);
+  int next = numbers.empty() ? (video.segment > 0 ? 0 : 1) : *numbers.rbegin() + 1;
+  while (is_existing_file(numbered_video(video.path, next))) ++next;
+  if (video.segment > 0) {
+    video.first_segment = next;
+  } else {
+    video.path = numbered_video(video.path, next);
   }
-  return numbers;
+}
+
+/// Whether a video ends within its header: before an MP4 file's media data, or Matroska's first cluster.
+bool has_no_frame(const fs::path& file) {
+  std::string start(8192, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  if (stream.read(start.data(), std::ssize(start))) return false;
+  return start.find("mdat") == std::string::npos && start.find("\x1f\x43\xb6\x75") == std::string::npos;
 }
 
 }  // namespace
 
 void keep_existing_videos(Source& source, bool is_restart) {
   for (Output& output : source.outputs) {
-    if (!output.is_video() || video_format(output.path).is_still) continue;
-    const std::set<int> numbers = numbers_on_disk(output.path);
-    const int next = numbers.empty() ? 0 : *numbers.rbegin() + 1;
-    std::error_code ignored;
-    if (output.segment > 0) {
-      output.first_segment = next;
-    } else if ((is_restart || source.file().empty()) && is_regular_file(output.path, ignored)) {
-      output.path = numbered(output.path, std::max(next, 1));
-    }
+    if (output.is_video())
+      move_past_existing_files(output, is_restart || source.keeps_earlier_results || source.file().empty());
   }
 }
 
-void delete_old_segments(const Output& video, const fs::path& just_finished) {
-  if (video.keep == 0) return;
-  std::set<int> numbers = numbers_on_disk(video.path);
-  numbers.erase(numbers.upper_bound(number_of(just_finished, video.path).value_or(-1)), numbers.end());
-  for (; std::ssize(numbers) > video.keep; numbers.erase(numbers.begin())) {
-    const fs::path oldest = numbered(video.path, *numbers.begin());
-    Log::pipeline().info("deleting {}, to keep {} segments", oldest.string(), video.keep);
-    remove(oldest);
+VideoFile::VideoFile(Output video, bool keeps_existing) : output_(std::move(video)) {
+  std::error_code error;
+  create_directories(absolute(output_.path).parent_path(), error);
+  if (error) {
+    fail_as(kind_of_errno(error.value(), ErrorKind::write), "{}: cannot be written: {}",
+            output_.path.string(), error.message());
   }
+  move_past_existing_files(output_, keeps_existing);
+  // multifilesink replaces a still image in one step.
+  if (output_.segment > 0 || video_format(output_.path).is_still) return;
+  if (is_existing_file(output_.path)) {
+    replaced_ = output_.path;
+    const fs::path target = canonical(replaced_);
+    output_.path = target.parent_path() / (".new-" + replaced_.filename().string());
+  }
+  open_ = output_.path;
 }
 
-void delete_empty_videos(const Source& source) {
-  for (const Output& output : source.outputs) {
-    std::error_code ignored;
-    if (output.is_video() && output.segment == 0 && is_regular_file(output.path, ignored))
-      remove(output.path, ignored);
-  }
+void VideoFile::note_open_segment(const fs::path& segment) {
+  open_ = segment;
+  has_seen_open_ = false;
+}
+
+void VideoFile::expect_not_deleted() {
+  const auto now = std::chrono::steady_clock::now();
+  if (open_.empty() || now < next_check_) return;
+  next_check_ = now + std::chrono::seconds(1);
+  std::error_code ignored;
+  const bool is_there = exists(open_, ignored);
+  if (!is_there && has_seen_open_)
+    fail_as(ErrorKind::not_found, "{}: deleted while it was being written", open_.string());
+  has_seen_open_ = is_there;
+}
+
+void VideoFile::close(bool is_complete) {
+  if (!is_existing_file(open_)) return;
+  if (!replaced_.empty() && is_complete) return rename(open_, weakly_canonical(replaced_));
+  std::error_code ignored;
+  if (!replaced_.empty() || (!is_complete && has_no_frame(open_))) remove(open_, ignored);
 }
 
 }  // namespace ocellus::pipeline

@@ -1,7 +1,7 @@
 library_folders += {
   'pipeline-supervise': files(
     'failure_reasons.cpp',
-    'liveness.cpp',
+    'frame_probes.cpp',
     'running_source.cpp',
     'status_tracker.cpp',
     'supervised_source.cpp',

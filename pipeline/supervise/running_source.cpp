@@ -1,38 +1,22 @@
 #include "pipeline/supervise/running_source.hpp"
 
+#include <future>
 #include <utility>
 
-#include "elements/meta/stream.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/build/monitor_branch.hpp"
-#include "pipeline/outputs/video_files.hpp"
 #include "pipeline/supervise/failure_reasons.hpp"
-#include "pipeline/supervise/liveness.hpp"
 
 namespace ocellus::pipeline {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr GstClockTime deadline_poll_interval = 250 * GST_MSECOND;
-
-/// How long a drain may go without a frame. It is short after a failure, as a broken output may hang.
-std::chrono::duration<double> drain_timeout(const Source& source, bool has_failed) {
-  if (has_failed) return 5s;
-  std::chrono::duration<double> timeout = 30s;
-  for (const Output& output : source.outputs) {
-    if (!output.writer || !output.writer->properties.contains("drain-timeout")) continue;
-    timeout += std::chrono::duration<double>(
-        g_ascii_strtod(value_text(output.writer->properties.at("drain-timeout")).c_str(), nullptr));
-  }
-  return timeout;
-}
-
-GstPadProbeReturn count_frame(GstPad* /*pad*/, GstPadProbeInfo* /*info*/, gpointer count) {
-  ++*static_cast<std::atomic<std::int64_t>*>(count);
-  return GST_PAD_PROBE_OK;
-}
+constexpr auto poll_interval = 250ms;
+/// The steps count as stuck when frames wait for them and none comes out for this long.
+constexpr auto max_step_time = 30s;
+constexpr auto max_teardown_time = 5s;
 
 }  // namespace
 
@@ -41,37 +25,37 @@ RunningSource::Outcome RunningSource::run(const std::stop_token& stop) {
     build();
     play(stop);
   } catch (const std::exception& error) {
-    note_failure(error.what(), false);
+    note_failure(error.what());
   }
-  // ocellussrc gives up only on a source that turned out to be a recording.
-  outcome_.may_recover = !outcome_.problem.empty() && !stopped_ && shared_.reconnection.reconnect &&
-                         is_live() && !(outcome_.is_sources_fault && source_.reconnects_itself());
-  const bool was_built = pipeline_.has_value();
-  pipeline_.reset();
-  if (was_built && frames_ == 0) delete_empty_videos(source_);
+  if (outputs_) outputs_->close();
+  if (pipeline_) stop_pipeline();
+  if (outputs_) finish_outputs(stop);
+  note_failure(output_failure_);
   return outcome_;
 }
 
 bool RunningSource::is_live() const {
-  // An application decides when it pushes frames, so a pushed source neither freezes nor is reopened.
-  return (source_.is_remote() || has_live_element_) && !has_duration_ && !source_.is_pushed();
+  // An application decides when it pushes frames, so a pushed source is never started again.
+  return !source_.is_pushed() && read_statistic<gboolean>(pipeline_->reader(), "live", G_TYPE_BOOLEAN);
 }
 
 void RunningSource::build() {
   expect_readable_file(source_);
+  OutputContext context{.source = source_, .is_restart = is_restart_, .tap = shared_.tap};
   const bool is_tapped = shared_.hooks.wants_frames && !source_.is_audio();
-  const std::string redacted = is_tapped ? make_redacted_branch(source_) : "";
+  if (is_tapped) context.tapped_element = make_redacted_branch(context.source);
+  const bool taps_the_steps = is_tapped && context.tapped_element.empty();
+  outputs_.emplace(std::move(context));
+  poll_outputs();
 
-  const SourcePipeline& pipeline = pipeline_.emplace(source_, first_frame_);
-  has_live_element_ = has_live_source(pipeline.reader());
-  gst_pad_add_probe(pipeline.decoded(), GST_PAD_PROBE_TYPE_BUFFER, count_frame, &shared_.decoded_frames,
-                    nullptr);
-  gst_pad_add_probe(pipeline.analysed(), GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
-  if (source_.writes_video())
-    gst_pad_add_probe(pipeline.analysed(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, end_if_empty, this, nullptr);
-  if (is_tapped)
-    shared_.tap.attach(redacted.empty() ? pipeline.analysed() : pipeline.pad_of(redacted, "src").get());
-  if (shared_.hooks.on_start) shared_.hooks.on_start(pipeline.parts());
+  probes_ = std::make_shared<FrameProbes>(shared_.status, *outputs_);
+  pipeline_ = std::make_unique<SourcePipeline>(source_, shared_.next_frame);
+  const PipelineParts& parts = pipeline_->parts();
+  skips_ = SkipCounter(parts.steps);
+  if (taps_the_steps) shared_.tap->attach(parts.analysed);
+  // An application's probes come first, so that it sees each frame before the outputs do.
+  if (shared_.hooks.on_start) shared_.hooks.on_start(parts);
+  probes_->attach(parts, source_.push == Push::live);
 }
 
 void RunningSource::play(const std::stop_token& stop) {
@@ -79,155 +63,156 @@ void RunningSource::play(const std::stop_token& stop) {
   const std::stop_callback wake(stop, [bus] {
     gst_bus_post(bus, gst_message_new_application(nullptr, gst_structure_new_empty("stop")));
   });
-  GstStateChangeReturn started = gst_element_set_state(pipeline_->get(), GST_STATE_PAUSED);
-  has_live_element_ |= started == GST_STATE_CHANGE_NO_PREROLL;
-  if (started != GST_STATE_CHANGE_FAILURE)
-    started = gst_element_set_state(pipeline_->get(), GST_STATE_PLAYING);
+  const bool has_started =
+      gst_element_set_state(pipeline_->get(), GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
   last_progress_ = Clock::now();
 
-  const bool has_failed = started == GST_STATE_CHANGE_FAILURE;
+  const auto wanted =
+      static_cast<GstMessageType>(GST_MESSAGE_ERROR | GST_MESSAGE_WARNING | GST_MESSAGE_INFO |
+                                  GST_MESSAGE_LATENCY | GST_MESSAGE_EOS | GST_MESSAGE_APPLICATION);
   while (!ended_) {
+    const bool is_running = has_started || draining_;
     const Ref<GstMessage> message(
-        gst_bus_timed_pop(bus, has_failed && !draining_ ? 0 : deadline_poll_interval));
-    check(message || !has_failed || draining_, "the pipeline does not start");
+        gst_bus_timed_pop_filtered(bus, is_running ? poll_interval / 1ns : 0, wanted));
+    check(message || is_running, "the pipeline does not start");
     if (message) on_message(message.get());
-    if (!ended_) check_progress();
-    if (ended_ || draining_ || has_failed || !stop.stop_requested()) continue;
+    poll_steps();
+    if (stop.stop_requested()) outputs_->abandon_stuck_outputs();
+    const bool is_wanted = poll_outputs() && !stop.stop_requested();
+    if (is_wanted || ended_ || draining_ || !has_started) continue;
     stopped_ = true;
-    ended_ = !gst_pad_has_current_caps(pipeline_->decoded());
-    if (!ended_) drain_from(pipeline_->decoded());
+    ended_ = !gst_pad_has_current_caps(pipeline_->parts().decoded);
+    if (!ended_) drain();
   }
 }
 
-GstPadProbeReturn RunningSource::on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer run) {
-  RunningSource& self = *static_cast<RunningSource*>(run);
-  GstBuffer* const buffer = GST_PAD_PROBE_INFO_BUFFER(info);
-  std::optional<double> position;
-  if (const auto start = stream_time(*gst_sample_get_segment(sample_at(pad, buffer).get()), buffer)) {
-    const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0;
-    position = static_cast<double>(*start + length) / GST_SECOND;
+void RunningSource::on_message(GstMessage* message) {
+  // ocellussrc posts a warning when it loses its camera, and an info message when it has it back.
+  const bool is_from_reader = message->src == GST_OBJECT(pipeline_->reader());
+  switch (GST_MESSAGE_TYPE(message)) {
+    case GST_MESSAGE_ERROR: return on_error(message);
+    case GST_MESSAGE_WARNING:
+      if (!is_from_reader || !is_live())
+        return shared_.status.report("warning: " + describe_bus_error(message));
+      has_recovered_ = true;
+      return shared_.status.note_reconnecting(bus_error_text(message));
+    case GST_MESSAGE_INFO:
+      if (is_from_reader) shared_.status.note_recovery();
+      return;
+    case GST_MESSAGE_LATENCY: gst_bin_recalculate_latency(GST_BIN(pipeline_->get())); return;
+    case GST_MESSAGE_EOS:
+      ended_ = true;
+      if (!stopped_ && !source_.is_pushed())
+        note_failure(source_failure(source_, "", probes_->analysed() > 0));
+      return;
+    default: return;
   }
-  self.shared_.status.note_frame(position);
-  ++self.frames_;
-  return GST_PAD_PROBE_OK;
 }
 
-/// Keeps EOS from the muxers if no frame came: mp4mux crashes if it is stopped while writing an empty file.
-GstPadProbeReturn RunningSource::end_if_empty(GstPad* pad, GstPadProbeInfo* info, gpointer run) {
-  const RunningSource& self = *static_cast<RunningSource*>(run);
-  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) != GST_EVENT_EOS || self.frames_ > 0)
-    return GST_PAD_PROBE_OK;
-  GstObject* const pipeline = GST_OBJECT_PARENT(GST_OBJECT_PARENT(pad));
-  gst_bus_post(GST_ELEMENT_BUS(pipeline), gst_message_new_eos(pipeline));
-  return GST_PAD_PROBE_DROP;
+void RunningSource::on_error(GstMessage* error) {
+  const bool is_from_reader = error->src == GST_OBJECT(pipeline_->reader());
+  // Later errors follow from the first, and a reader may post one when it is stopped.
+  if (!outcome_.problem.empty() || (is_from_reader && stopped_)) return;
+  if (!is_from_reader) {
+    note_failure(describe_bus_error(error));
+    outcome_.may_recover = !stopped_ && is_live();
+    ended_ = true;
+    return;
+  }
+  note_failure(source_failure(source_, bus_error_text(error), probes_->analysed() > 0));
+  // The frames that the reader gave before it failed may all still be in the steps.
+  ended_ = probes_->decoded() == 0;
+  if (ended_) return;
+  drain();
+  // An error during preroll cancels the change to PLAYING, and a paused sink would block the drain.
+  gst_element_set_state(pipeline_->get(), GST_STATE_PLAYING);
 }
 
-void RunningSource::check_progress() {
-  if (const std::int64_t frames = frames_; std::exchange(frames_seen_, frames) != frames)
-    return on_new_frames();
-  const Clock::duration idle_time = Clock::now() - last_progress_;
-  if (draining_) {
-    ended_ = idle_time > drain_timeout(source_, !outcome_.problem.empty());
-    if (ended_) note_failure("the outputs did not finish, so they may be incomplete", false);
-  } else if (const std::string frozen = shared_.reconnection.describe_freeze(idle_time);
-             !frozen.empty() && is_live() && !source_.reconnects_itself()) {
-    note_failure(source_failure(source_, frozen, frames_ > 0), true);
-    ended_ = frames_ == 0;
-    if (!ended_) drain_from(pipeline_->decoded());
+void RunningSource::poll_steps() {
+  const std::int64_t drops =
+      source_.is_pushed()
+          ? probes_->gaps()
+          : static_cast<std::int64_t>(read_statistic<guint64>(pipeline_->reader(), "dropped", G_TYPE_UINT64));
+  // A source that is being drained gives frames that nobody has asked for.
+  const std::int64_t new_drops =
+      draining_ ? 0 : std::max<std::int64_t>(drops - std::exchange(drops_seen_, drops), 0);
+  Counts skipped;
+  skips_.add_new_skips(skipped);
+  shared_.status.note_losses({{"source", new_drops}}, skipped);
+
+  const Clock::time_point now = Clock::now();
+  if (!losing_since_ && (new_drops > 0 || !skipped.empty())) losing_since_ = now;
+  if (const std::int64_t frames = probes_->analysed(); std::exchange(frames_seen_, frames) != frames)
+    on_new_frames();
+  shared_.status.note_stuck(losing_since_ && now - *losing_since_ > max_step_time);
+  if (draining_ && !ended_ && now - last_progress_ > max_step_time) {
+    ended_ = has_stuck_step_ = true;
+    note_failure("the steps did not finish, so the outputs may be incomplete");
   }
 }
 
 void RunningSource::on_new_frames() {
+  losing_since_.reset();
   last_progress_ = Clock::now();
   if (!first_progress_) first_progress_ = last_progress_;
   outcome_.lasted = last_progress_ - *first_progress_;
-  // Report recovery only after 1 s of frames: a broken output fails sooner.
+  // Report recovery only after 1 s of frames: a broken step fails sooner.
   if (!has_recovered_ && !draining_ && outcome_.lasted >= 1s) {
     has_recovered_ = true;
     shared_.status.note_recovery();
   }
   gint64 length = -1;
-  if (!has_duration_ && gst_pad_peer_query_duration(pipeline_->decoded(), GST_FORMAT_TIME, &length) &&
+  if (!has_duration_ && gst_pad_peer_query_duration(pipeline_->parts().decoded, GST_FORMAT_TIME, &length) &&
       length > 0) {
     has_duration_ = true;
     shared_.status.note_duration(static_cast<double>(length) / GST_SECOND);
   }
 }
 
-void RunningSource::on_message(GstMessage* message) {
-  // ocellussrc posts a warning when it loses its camera, and an info message when it has it back.
-  const bool is_about_connection =
-      source_.reconnects_itself() && message->src == GST_OBJECT(pipeline_->reader());
-  switch (GST_MESSAGE_TYPE(message)) {
-    case GST_MESSAGE_ERROR:
-      on_error(message);
-      // An error during preroll cancels the change to PLAYING, and paused sinks would block the drain.
-      if (draining_ && !ended_) gst_element_set_state(pipeline_->get(), GST_STATE_PLAYING);
-      return;
-    case GST_MESSAGE_WARNING:
-      if (!is_about_connection) return shared_.status.report("warning: " + describe_bus_error(message));
-      has_recovered_ = true;
-      return shared_.status.note_reconnecting(bus_error_text(message));
-    case GST_MESSAGE_INFO:
-      if (is_about_connection) shared_.status.note_recovery();
-      return;
-    case GST_MESSAGE_LATENCY: gst_bin_recalculate_latency(GST_BIN(pipeline_->get())); return;
-    case GST_MESSAGE_ELEMENT: return on_element_message(message);
-    case GST_MESSAGE_EOS: return on_end_of_stream();
-    default: return;
-  }
+bool RunningSource::poll_outputs() {
+  const SourceOutputs::Report report = outputs_->poll();
+  for (const std::string& line : report.messages) shared_.status.report(line);
+  shared_.status.note_outputs(report.statuses);
+  shared_.status.note_losses(report.dropped, report.skipped);
+  if (output_failure_.empty()) output_failure_ = report.failure;
+  return !report.window_has_closed && !(report.all_have_failed && !shared_.hooks.takes_frames);
 }
 
-void RunningSource::on_end_of_stream() {
-  check_progress();
-  ended_ = true;
-  if (stopped_ || source_.is_pushed()) return;
-  const bool has_hung_up =
-      shared_.reconnection.reconnect && is_live() && has_remote_source(pipeline_->reader());
-  note_failure(source_failure(source_, has_hung_up ? "the stream ended" : "", frames_ > 0), true);
-}
-
-void RunningSource::on_element_message(GstMessage* message) const {
-  if (!gst_message_has_name(message, "splitmuxsink-fragment-closed")) return;
-  const char* const file = gst_structure_get_string(gst_message_get_structure(message), "location");
-  try {
-    if (const Output* output = pipeline_->output_of(message); output != nullptr && file != nullptr)
-      delete_old_segments(*output, file);
-  } catch (const std::exception& error) {
-    shared_.status.report(std::string("warning: ") + error.what());
-  }
-}
-
-void RunningSource::on_error(GstMessage* error) {
-  const bool from_source = gst_object_has_as_ancestor(error->src, GST_OBJECT(pipeline_->reader()));
-  // Later errors follow from the first, and a source may post one when it is stopped.
-  if (!outcome_.problem.empty() || (from_source && stopped_)) return;
-  note_failure(from_source ? reader_failure(source_, *pipeline_, error, frames_ > 0)
-                           : element_failure(*pipeline_, error),
-               from_source);
-  // A window that the user has closed must not open again.
-  const Output* const output = pipeline_->output_of(error);
-  stopped_ |= output != nullptr && output->kind == "window";
-  // The frames that a source gave before it failed may all still be in the steps.
-  ended_ = from_source ? shared_.decoded_frames == first_frame_ : frames_ == 0 || !source_.writes_video();
-  if (!ended_) drain_from(from_source ? pipeline_->decoded() : pipeline_->analysed());
-}
-
-void RunningSource::note_failure(const std::string& problem, bool is_sources_fault) {
-  if (problem.empty() || !outcome_.problem.empty()) return;
-  outcome_.problem = problem;
-  outcome_.is_sources_fault = is_sources_fault;
-}
-
-void RunningSource::drain_from(GstPad* pad) {
+void RunningSource::drain() {
   Log::pipeline().info("{}: draining", source_.name);
-  // EOS bypasses the source, which may be frozen. Another thread sends it, as it waits for the stream lock.
+  // EOS bypasses the reader, which may be waiting for its camera. Another thread sends it, as it needs the
+  // pad's stream lock.
   const auto send = [](GstElement* /*element*/, gpointer sink) {
     gst_pad_send_event(GST_PAD(sink), gst_event_new_eos());
   };
+  GstPad* const pad = pipeline_->parts().decoded;
   gst_element_call_async(GST_PAD_PARENT(pad), send, gst_object_ref(pad), gst_object_unref);
   draining_ = true;
   last_progress_ = Clock::now();
+}
+
+void RunningSource::stop_pipeline() {
+  probes_->detach();
+  shared_.next_frame += probes_->decoded();
+  // A stuck step may be the application's own callback, which must have returned before its pipeline is gone.
+  if (!has_stuck_step_ || shared_.hooks.takes_frames) return pipeline_.reset();
+  std::packaged_task teardown([pipeline = std::move(pipeline_)]() mutable { pipeline.reset(); });
+  const std::future<void> done = teardown.get_future();
+  std::thread(std::move(teardown)).detach();
+  if (done.wait_for(max_teardown_time) == std::future_status::timeout)
+    Log::pipeline().warning("{}: abandoning a pipeline with a stuck step", source_.name);
+}
+
+void RunningSource::finish_outputs(const std::stop_token& stop) {
+  while (!outputs_->wait_for(poll_interval)) {
+    if (stop.stop_requested() || outcome_.may_recover) outputs_->abandon_stuck_outputs();
+    poll_outputs();
+  }
+  poll_outputs();
+}
+
+void RunningSource::note_failure(const std::string& problem) {
+  if (outcome_.problem.empty()) outcome_.problem = problem;
 }
 
 }  // namespace ocellus::pipeline

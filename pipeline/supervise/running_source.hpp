@@ -1,40 +1,37 @@
 #pragma once
 
-#include <atomic>
 #include <stop_token>
 
-#include "elements/base/reconnection.hpp"
 #include "pipeline/build/source_pipeline.hpp"
-#include "pipeline/outputs/frame_tap.hpp"
-#include "pipeline/supervise/status_tracker.hpp"
+#include "pipeline/supervise/frame_probes.hpp"
 
 namespace ocellus::pipeline {
 
-/// One run of one source: starts its pipeline, handles the bus, watches for frames, and drains it. A failure
-/// ends the run, after the outputs have been finished as far as they got.
+/// One run of one source: starts its pipeline, handles the bus, keeps the status up to date, and at the end
+/// drains the steps and the outputs. ocellussrc reconnects and the outputs retry by themselves, so only the
+/// end of a recording, a stop or a failed step ends a run.
 class RunningSource {
  public:
   /// The state that lasts over all runs of a source.
   struct Shared {
     const Hooks& hooks;
-    const Reconnection reconnection;
     SourceStatusTracker status;
-    FrameTap tap;
-    std::atomic<std::int64_t> decoded_frames = 0;
+    std::shared_ptr<FrameTap> tap = std::make_shared<FrameTap>();
+    /// The number of the next run's first frame.
+    std::int64_t next_frame = 0;
   };
 
   struct Outcome {
     /// Why the run failed; empty if it did not.
     std::string problem;
-    /// The source itself failed, rather than a step or an output.
-    bool is_sources_fault = false;
-    /// The run failed and the source is live, so another run is worth trying.
+    /// A step of a live source failed, so another run is worth trying.
     bool may_recover = false;
     /// The time from the first frame to the last.
     std::chrono::duration<double> lasted{};
   };
 
-  RunningSource(Source source, Shared& shared) : source_(std::move(source)), shared_(shared) {}
+  RunningSource(const Source& source, bool is_restart, Shared& shared)
+      : source_(source), is_restart_(is_restart), shared_(shared) {}
 
   /// Blocks until the run is over. After a stop request no new frame enters the steps, and those that are in
   /// them still reach the outputs.
@@ -47,37 +44,43 @@ class RunningSource {
   void play(const std::stop_token& stop);
   void on_message(GstMessage* message);
   void on_error(GstMessage* error);
-  void on_end_of_stream();
-  void on_element_message(GstMessage* message) const;
-  /// Notes new frames, or acts on a deadline if there are none.
-  void check_progress();
+  /// Brings the status up to date, and acts on deadlines.
+  void poll_steps();
   void on_new_frames();
+  /// Returns whether the outputs still have a use for frames.
+  bool poll_outputs();
+  /// Sends EOS into the steps. The pipeline has ended when that has passed them.
+  void drain();
+  void stop_pipeline();
+  void finish_outputs(const std::stop_token& stop);
   /// Keeps the first problem that is not empty.
-  void note_failure(const std::string& problem, bool is_sources_fault);
-  /// Sends EOS into the sink pad. The run ends when it has reached the outputs.
-  void drain_from(GstPad* pad);
+  void note_failure(const std::string& problem);
   bool is_live() const;
-  static GstPadProbeReturn on_analysed(GstPad* pad, GstPadProbeInfo* info, gpointer run);
-  static GstPadProbeReturn end_if_empty(GstPad* pad, GstPadProbeInfo* info, gpointer run);
 
-  Source source_;
+  const Source& source_;
+  const bool is_restart_;
   Shared& shared_;
-  const std::int64_t first_frame_ = shared_.decoded_frames;
-  std::optional<SourcePipeline> pipeline_;
+  std::optional<SourceOutputs> outputs_;
+  std::shared_ptr<FrameProbes> probes_;
+  std::unique_ptr<SourcePipeline> pipeline_;
+  SkipCounter skips_;
   Outcome outcome_;
-  bool has_live_element_ = false;
+  std::string output_failure_;
+
   bool has_duration_ = false;
   /// Recovery has been reported, or ocellussrc will report it.
   bool has_recovered_ = false;
   bool stopped_ = false;
   bool draining_ = false;
   bool ended_ = false;
-  /// Frames that have left the steps. The streaming thread counts them.
-  std::atomic<std::int64_t> frames_ = 0;
+  bool has_stuck_step_ = false;
   std::int64_t frames_seen_ = 0;
+  std::int64_t drops_seen_ = 0;
   std::optional<Clock::time_point> first_progress_;
-  /// When a frame last arrived, or when the run or its drain began.
+  /// When a frame last left the steps, or when the run or its drain began.
   Clock::time_point last_progress_;
+  /// When the first frame since then was dropped or skipped.
+  std::optional<Clock::time_point> losing_since_;
 };
 
 }  // namespace ocellus::pipeline

@@ -1,5 +1,6 @@
 #include "pipeline/supervise/status_tracker.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "elements/support/logging.hpp"
@@ -63,8 +64,46 @@ void SourceStatusTracker::note_recovery() {
   report("running again");
 }
 
+void SourceStatusTracker::note_losses(const Counts& dropped, const Counts& skipped) {
+  std::vector<std::string> warnings;
+  std::unique_lock lock(mutex_);
+  for (const auto& [where, count] : dropped) {
+    if (count > 0) Log::pipeline().debug("{}: {} frames dropped at '{}'", status_.name, count, where);
+    // An output that has failed has said so, and loses every frame.
+    const auto output = std::ranges::find(status_.outputs, where, &OutputStatus::name);
+    const bool has_failed = output != status_.outputs.end() && output->state == OutputStatus::State::failed;
+    if (std::exchange(status_.dropped[where], status_.dropped[where] + count) > 0 || count == 0 || has_failed)
+      continue;
+    warnings.push_back(where == "source"
+                           ? "dropping frames, as the steps cannot keep up"
+                           : message("dropping frames, as the output {} is not taking them", where));
+  }
+  for (const auto& [step, count] : skipped) {
+    if (std::exchange(status_.skipped[step], status_.skipped[step] + count) == 0)
+      warnings.push_back(message("skipping frames, as the model of the step '{}' cannot keep up", step));
+  }
+  lock.unlock();
+  for (const std::string& warning : warnings) report("warning: " + warning);
+}
+
+void SourceStatusTracker::note_outputs(const std::vector<OutputStatus>& outputs) {
+  for (const OutputStatus& output : outputs) {
+    if (output.state == OutputStatus::State::failed && reported_failures_.insert(output.error).second)
+      report(output.error);
+  }
+  const std::scoped_lock lock(mutex_);
+  status_.outputs = outputs;
+}
+
+void SourceStatusTracker::note_stuck(bool is_stuck) {
+  std::unique_lock lock(mutex_);
+  if (std::exchange(status_.is_stuck, is_stuck) == is_stuck) return;
+  lock.unlock();
+  report(is_stuck ? "warning: the steps are stuck" : "the steps work again");
+}
+
 void SourceStatusTracker::note_end(const std::string& error) {
-  if (!error.empty()) report(error);
+  if (!error.empty() && !reported_failures_.contains(error)) report(error);
   const std::scoped_lock lock(mutex_);
   status_.state = error.empty() ? ended : failed;
   status_.error = without_passwords(error);

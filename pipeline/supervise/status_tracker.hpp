@@ -1,7 +1,9 @@
 #pragma once
 
 #include <condition_variable>
+#include <set>
 
+#include "pipeline/build/skip_counter.hpp"
 #include "pipeline/supervise/supervisor.hpp"
 
 namespace ocellus::pipeline {
@@ -25,6 +27,11 @@ class SourceStatusTracker {
   /// Records that the source is reconnecting. A repeat of the last reason is not passed to Hooks::log.
   void note_reconnecting(const std::string& reason);
   void note_recovery();
+  /// Adds frames that were dropped, by where, and skipped, by step. The first loss at each place is reported.
+  void note_losses(const Counts& dropped, const Counts& skipped);
+  /// Reports an output that has failed for good.
+  void note_outputs(const std::vector<OutputStatus>& outputs);
+  void note_stuck(bool is_stuck);
   /// `error` is empty if all went well.
   void note_end(const std::string& error);
   /// Passes a line to Hooks::log, with the source's name in front.
@@ -36,6 +43,8 @@ class SourceStatusTracker {
   mutable std::condition_variable ended_;
   SourceStatus status_;
   std::optional<Clock::time_point> started_;
+  /// The errors of the outputs that have been reported as failed.
+  std::set<std::string> reported_failures_;
 };
 
 }  // namespace ocellus::pipeline

@@ -1,7 +1,7 @@
 #include "pipeline/supervise/supervised_source.hpp"
 
+#include "elements/base/reconnection.hpp"
 #include "elements/support/logging.hpp"
-#include "pipeline/outputs/video_files.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -28,7 +28,7 @@ SupervisedSource::SupervisedSource(Source source, Hooks hooks,
                                    bool is_restart)
     : source_(std::move(source)),
       hooks_(std::move(hooks)),
-      shared_{.hooks = hooks_, .reconnection = reconnection_of(source_), .status{source_.name, hooks_}},
+      shared_{.hooks = hooks_, .status{source_.name, hooks_}},
       thread_(
           [this, predecessors = std::move(predecessors), is_restart](const std::stop_token& stop) mutable {
             for (; !predecessors.empty(); predecessors.pop_back()) predecessors.back()->wait();
@@ -46,17 +46,14 @@ void SupervisedSource::wait() const {
 }
 
 std::string SupervisedSource::keep_running(const std::stop_token& stop, bool is_restart) {
-  for (Backoff backoff(shared_.reconnection);; is_restart = true) {
-    Source source = source_;
-    keep_existing_videos(source, is_restart);
-    const RunningSource::Outcome outcome = RunningSource(std::move(source), shared_).run(stop);
-    if (!outcome.may_recover) return outcome.problem;
+  const Reconnection reconnection = reconnection_of(source_);
+  for (Backoff backoff(reconnection);; is_restart = true) {
+    const RunningSource::Outcome outcome = RunningSource(source_, is_restart, shared_).run(stop);
+    if (!outcome.may_recover || !reconnection.reconnect) return outcome.problem;
     if (!stop.stop_requested()) shared_.status.note_reconnecting(outcome.problem);
     const std::chrono::duration<double> delay = backoff.next(outcome.lasted);
     Log::pipeline().info("{}: restarting in {:.2f} s", source_.name, delay.count());
-    // When stopped between retries, a camera that is down does not count as a failure. A failed step or
-    // output does, since results were lost.
-    if (!sleep_for(delay, stop)) return outcome.is_sources_fault ? "" : outcome.problem;
+    if (!sleep_for(delay, stop)) return outcome.problem;
   }
 }
 

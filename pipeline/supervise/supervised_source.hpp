@@ -15,7 +15,7 @@ class SupervisedSource final : public WatchedSource {
                    bool is_restart);
 
   SourceStatus status() const override { return shared_.status.status(); }
-  Ref<GstSample> next_frame(std::chrono::milliseconds timeout) override { return shared_.tap.next(timeout); }
+  Ref<GstSample> next_frame(std::chrono::milliseconds timeout) override { return shared_.tap->next(timeout); }
 
   const Source& source() const { return source_; }
   /// Asks the source to drain and stop. Does not block.

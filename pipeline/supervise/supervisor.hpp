@@ -23,6 +23,8 @@ struct Hooks {
   std::function<void(const SourceStatus& status)> on_end;
   /// Enables WatchedSource::next_frame().
   bool wants_frames = false;
+  /// An application's callback gets every frame, so a source goes on even when all its outputs have failed.
+  bool takes_frames = false;
 };
 
 /// Runs sources, each in a pipeline and a thread of its own, so that none can block another. A live source

@@ -1,0 +1,46 @@
+#include "elements/support/h264_encoder.hpp"
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+bool is_installed(const char* element) {
+  return Ref<GstElementFactory>(gst_element_factory_find(element)) != nullptr;
+}
+
+Chain x264(bool low_latency) {
+  // With B-frames and uneven timestamps, MP4's edit list would hide the last frames.
+  ElementSpec encoder{"x264enc",
+                      {{"speed-preset", "veryfast"},
+                       {"bframes", "0"},
+                       {"pass", "qual"},
+                       {"quantizer", "23"},
+                       {"bitrate", "50000"}}};
+  if (low_latency) encoder.properties.insert({{"tune", "zerolatency"}, {"key-int-max", "25"}});
+  return {encoder};
+}
+
+Chain openh264(bool low_latency) {
+  ElementSpec encoder{"openh264enc", {{"rate-control", "off"}}};
+  if (low_latency) encoder.properties.emplace("gop-size", "25");
+  return {encoder, {"h264parse"}};
+}
+
+}  // namespace
+
+void expect_h264_encoder() {
+  check(is_installed("x264enc") || is_installed("openh264enc"),
+        "encoding video needs GStreamer's x264enc or openh264enc, and found neither");
+}
+
+Chain h264_encoder_chain(bool low_latency, const std::string& filter) {
+  expect_h264_encoder();
+  // Every player supports 4:2:0, which needs an even width and height.
+  Chain chain{
+      {"videoconvertscale"},
+      {"capsfilter", {{"caps", "video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2]"}}, filter}};
+  return chain += is_installed("x264enc") ? x264(low_latency) : openh264(low_latency);
+}
+
+}  // namespace ocellus

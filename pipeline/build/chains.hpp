@@ -1,0 +1,31 @@
+// The elements that a source's configuration stands for.
+#pragma once
+
+#include "elements/support/chain.hpp"
+#include "pipeline/config/config.hpp"
+
+namespace ocellus::pipeline {
+
+/// The names of three elements that every source has: the one that reads and decodes, the converter in front
+/// of the steps, and the sink at their end.
+inline constexpr const char* source_name = "ocellus-source";
+inline constexpr const char* decoded_name = "decoded";
+inline constexpr const char* analysed_name = "analysed";
+/// How many frames that an application has pushed may wait in front of the steps.
+inline constexpr int max_pushed_frames = 4;
+
+/// The name of a step's element. `output` is an output's number, or none for the steps before the outputs. In
+/// an output, the index after the last step names the element that writes it.
+std::string step_name(std::optional<std::size_t> output, std::size_t index);
+/// The name of the capsfilter in front of a video output's encoder. A still image has none.
+std::string encoder_filter_name(std::size_t output);
+
+/// From the reader through the last step.
+Chain analysis_chain(const Source& source);
+/// The sink that follows those.
+ElementSpec analysis_sink(const Source& source);
+/// The steps and the writer of the source's output with this number. `output` may differ from the source's in
+/// its file. A live video is written so that it plays however the process ends.
+Chain output_chain(const Source& source, std::size_t number, const Output& output, bool is_live);
+
+}  // namespace ocellus::pipeline

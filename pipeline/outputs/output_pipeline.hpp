@@ -1,0 +1,58 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "elements/support/chain.hpp"
+#include "elements/support/errors.hpp"
+#include "pipeline/config/config.hpp"
+
+namespace ocellus::pipeline {
+
+/// The elements of one output, in a bin of their own that the caller's thread pushes frames into. The bin has
+/// no clock, and its bus no descriptors. Only one thread may use it.
+class OutputPipeline {
+ public:
+  /// What the elements have posted, other than an error.
+  struct Posted {
+    std::vector<std::string> warnings;
+    /// The last segment that splitmuxsink has opened, if it has opened one.
+    std::filesystem::path segment;
+  };
+
+  /// Builds the elements. `writer` names the one whose errors are errors of writing `file`.
+  OutputPipeline(const Source& source, const Chain& chain, std::string writer, std::filesystem::path file,
+                 bool is_live);
+  ~OutputPipeline();
+  OutputPipeline(const OutputPipeline&) = delete;
+  OutputPipeline& operator=(const OutputPipeline&) = delete;
+
+  GstElement* bin() const { return bin_.get(); }
+  /// These throw the first error that an element has posted, as a BusError.
+  void start();
+  void push(GstSample* sample);
+  /// Sends EOS, and waits until it has reached every sink.
+  void finish();
+  Posted take_posted();
+
+ private:
+  void on_message(GstMessage* message);
+  void throw_posted_error();
+  void send_changed_events(GstSample* sample);
+
+  const std::string writer_;
+  const std::filesystem::path file_;
+  bool is_live_;
+  Ref<GstElement> bin_;
+  Ref<GstPad> feeder_;
+  Ref<GstCaps> caps_;
+  std::optional<GstSegment> segment_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Posted posted_;
+  std::optional<BusError> error_;
+  bool has_ended_ = false;
+};
+
+}  // namespace ocellus::pipeline

@@ -1,0 +1,197 @@
+#include "pipeline/outputs/output_thread.hpp"
+
+#include <utility>
+
+#include "elements/base/reconnection.hpp"
+#include "elements/support/logging.hpp"
+#include "elements/support/passwords.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+using State = OutputStatus::State;
+
+constexpr auto max_write_time = 10s;
+/// An encoder that cannot write fails within its first frames, so only a longer run is a recovery.
+constexpr auto recovery_time = 2s;
+/// Frames wait only so long, so an output is retried sooner than a camera.
+constexpr double max_backoff_seconds = 2;
+
+/// Finishing may also wait for a broker.
+OutputThread::Clock::duration max_finish_time(const Output& output) {
+  std::chrono::duration<double> time = 30s;
+  if (output.writer && output.writer->properties.contains("drain-timeout")) {
+    time += std::chrono::duration<double>(
+        g_ascii_strtod(value_text(output.writer->properties.at("drain-timeout")).c_str(), nullptr));
+  }
+  return std::chrono::duration_cast<OutputThread::Clock::duration>(time);
+}
+
+/// Whether the cause lies outside the frame, as with a full disk, so that the same frame may succeed later.
+bool is_worth_repeating(const std::exception& error) {
+  const auto* const posted = dynamic_cast<const BusError*>(&error);
+  return posted != nullptr ? posted->code.domain == GST_RESOURCE_ERROR
+                           : origin_of(error, {}).kind != ErrorKind::unspecified;
+}
+
+/// Releases a lock for a scope.
+class Unlocked {
+ public:
+  explicit Unlocked(std::unique_lock<std::mutex>& lock) : lock_(lock) { lock_.unlock(); }
+  ~Unlocked() { lock_.lock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  std::unique_lock<std::mutex>& lock_;
+};
+
+}  // namespace
+
+OutputThread::OutputThread(std::shared_ptr<const OutputContext> context, std::size_t number, std::string name)
+    : context_(std::move(context)),
+      number_(number),
+      frames_(context_->source.outputs[number]),
+      report_{.status = {.name = std::move(name)}} {}
+
+void OutputThread::push(GstSample* sample, bool is_live) {
+  Lock lock(mutex_);
+  if (!is_live) changed_.wait(lock, [&] { return !frames_.is_full() || is_closed_ || is_over_locked(); });
+  frames_.push(sample);
+  if (is_closed_ || is_over_locked()) return frames_.drop_all();
+  is_live_ = is_live;
+  if (!thread_.joinable()) thread_ = std::thread([self = shared_from_this()] { self->run(); });
+  changed_.notify_all();
+}
+
+void OutputThread::close() {
+  const Lock lock(mutex_);
+  is_closed_ = true;
+  if (!thread_.joinable() && !is_over_locked()) end_locked("");
+  changed_.notify_all();
+}
+
+bool OutputThread::wait_until(Clock::time_point time) {
+  Lock lock(mutex_);
+  if (!changed_.wait_until(lock, time, [&] { return is_over_locked(); })) return false;
+  std::thread finished = std::move(thread_);
+  lock.unlock();
+  if (finished.joinable()) finished.join();
+  return true;
+}
+
+void OutputThread::abandon_if_stuck() {
+  const Lock lock(mutex_);
+  if (!is_stuck_locked()) return;
+  thread_.detach();
+  end_locked(message("the output {} did not finish, so it may be incomplete", report_.status.name));
+}
+
+OutputThread::Report OutputThread::poll() {
+  const Lock lock(mutex_);
+  Report report = std::exchange(report_, {.status = report_.status});
+  report.dropped = frames_.take_dropped();
+  // A recording waits for its reader for as long as that takes, as any program in a pipe does.
+  if (is_live_ && is_stuck_locked()) report.status.state = State::stuck;
+  return report;
+}
+
+void OutputThread::run() {
+  Lock lock(mutex_);
+  for (Backoff backoff(Reconnection{.max_backoff = max_backoff_seconds}); !is_over_locked();) {
+    const bool is_last_attempt = is_closed_;
+    const Clock::time_point start = Clock::now();
+    try {
+      write_frames(lock);
+      return end_locked("");
+    } catch (const std::exception& error) {
+      deadline_.reset();
+      // A window that the user has closed must not open again.
+      if (!is_live_ || is_last_attempt || context_->source.outputs[number_].kind == "window")
+        return end_locked(error.what());
+      note_failure_locked(error.what());
+    }
+    changed_.wait_for(lock, backoff.next(Clock::now() - start), [&] { return is_closed_; });
+    changed_.wait(lock, [&] { return is_closed_ || !frames_.empty(); });
+    if (frames_.empty()) return end_locked(report_.status.error);
+  }
+}
+
+void OutputThread::write_frames(Lock& lock) {
+  const bool is_live = is_live_;
+  const Clock::time_point start = Clock::now();
+  std::optional<OutputWriter> writer;
+  std::optional<HandOff::Item> frame;
+  // Anything that involves the elements may block, so it runs without the lock and under a deadline.
+  const auto call = [&](Clock::duration limit, const auto& work) {
+    deadline_ = Clock::now() + limit;
+    const Unlocked unlocked(lock);
+    work();
+  };
+  try {
+    call(max_write_time, [&] { writer.emplace(*context_, number_, is_live); });
+    while (!frames_.empty()) {
+      frame = frames_.pop();
+      changed_.notify_all();
+      call(max_write_time, [&] { writer->write(frame->sample.get()); });
+      frame.reset();
+      deadline_.reset();
+      collect_locked(*writer);
+      note_success_locked(Clock::now() - start);
+      changed_.wait(lock, [&] { return is_closed_ || is_over_locked() || !frames_.empty(); });
+    }
+    call(max_finish_time(context_->source.outputs[number_]), [&] { writer->finish(); });
+    collect_locked(*writer);
+    call(max_write_time, [&] { writer.reset(); });
+  } catch (const std::exception& error) {
+    if (frame) is_worth_repeating(error) ? frames_.put_back(std::move(*frame)) : frames_.drop(*frame);
+    if (writer) collect_locked(*writer);
+    call(max_write_time, [&] { writer.reset(); });
+    throw;
+  }
+}
+
+void OutputThread::collect_locked(OutputWriter& writer) {
+  const OutputPipeline::Posted posted = writer.take_posted();
+  for (const std::string& warning : posted.warnings) report_.messages.push_back("warning: " + warning);
+  if (!posted.segment.empty()) report_.open_segment = posted.segment;
+  writer.add_new_skips(report_.skipped);
+}
+
+void OutputThread::note_success_locked(Clock::duration uptime) {
+  OutputStatus& status = report_.status;
+  if (status.state == State::starting) status.state = State::running;
+  if (status.state != State::retrying || uptime < recovery_time) return;
+  status = {status.name, State::running};
+  report_.messages.push_back(message("the output {} works again", status.name));
+  Log::pipeline().info("{}: {}", context_->source.name, report_.messages.back());
+}
+
+void OutputThread::note_failure_locked(const std::string& error) {
+  OutputStatus& status = report_.status;
+  Log::pipeline().info("{}: restarting the output {}: {}", context_->source.name, status.name, error);
+  if (is_over_locked()) return;
+  // Each attempt of a video has a file of its own, so the text may differ while the cause stays.
+  if (status.state != State::retrying) report_.messages.push_back(error + "; trying again");
+  status = {status.name, State::retrying, without_passwords(error)};
+}
+
+void OutputThread::end_locked(const std::string& error) {
+  frames_.drop_all();
+  if (is_over_locked()) return;
+  report_.status = {report_.status.name, error.empty() ? State::ended : State::failed,
+                    without_passwords(error)};
+  if (thread_.joinable()) report_.open_segment.emplace();
+  changed_.notify_all();
+}
+
+bool OutputThread::is_over_locked() const {
+  return report_.status.state == State::ended || report_.status.state == State::failed;
+}
+
+bool OutputThread::is_stuck_locked() const {
+  return !is_over_locked() && deadline_ && Clock::now() > *deadline_;
+}
+
+}  // namespace ocellus::pipeline

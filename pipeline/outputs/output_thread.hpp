@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "ocellus/pipeline.hpp"
+#include "pipeline/outputs/hand_off.hpp"
+#include "pipeline/outputs/output_writer.hpp"
+
+namespace ocellus::pipeline {
+
+/// Writes one output in a thread of its own, so that its failure or its stall costs nothing else. It opens
+/// nothing before the first frame. For a live source it retries with backoff; for a recording a failure is
+/// final.
+///
+/// The thread shares ownership and calls nothing outside, so a stuck one can be left behind.
+class OutputThread : public std::enable_shared_from_this<OutputThread> {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// What has happened since the last poll.
+  struct Report {
+    OutputStatus status;
+    /// Lines for the user.
+    std::vector<std::string> messages;
+    std::int64_t dropped = 0;
+    Counts skipped;
+    /// Set when a segment has been closed: the one that is open now, or an empty path.
+    std::optional<std::filesystem::path> open_segment;
+  };
+
+  OutputThread(std::shared_ptr<const OutputContext> context, std::size_t number, std::string name);
+
+  /// For the streaming thread. A frame of a recording waits for room; a live one never does.
+  void push(GstSample* sample, bool is_live);
+  /// Takes no more frames. The thread writes those that it has, and finishes the output.
+  void close();
+  /// Returns whether the output has ended or failed by then.
+  bool wait_until(Clock::time_point time);
+  /// Fails the output if its thread has been blocked for too long, and leaves that thread behind.
+  void abandon_if_stuck();
+  Report poll();
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  void run();
+  /// Writes frames with one writer until the end, or until it throws.
+  void write_frames(Lock& lock);
+  void collect_locked(OutputWriter& writer);
+  void note_success_locked(Clock::duration uptime);
+  void note_failure_locked(const std::string& error);
+  void end_locked(const std::string& error);
+  bool is_over_locked() const;
+  bool is_stuck_locked() const;
+
+  const std::shared_ptr<const OutputContext> context_;
+  const std::size_t number_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  HandOff frames_;
+  Report report_;
+  std::thread thread_;
+  bool is_live_ = false;
+  bool is_closed_ = false;
+  /// When the call that the thread is in now counts as stuck; nothing while it waits for us.
+  std::optional<Clock::time_point> deadline_;
+};
+
+}  // namespace ocellus::pipeline

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "pipeline/build/skip_counter.hpp"
+#include "pipeline/outputs/frame_tap.hpp"
+#include "pipeline/outputs/output_pipeline.hpp"
+#include "pipeline/outputs/video_files.hpp"
+
+namespace ocellus::pipeline {
+
+/// All that the outputs of one source need to know.
+struct OutputContext {
+  Source source;
+  /// The source has run before in this process, so its videos must not be replaced.
+  bool is_restart = false;
+  /// The live page takes its frames after the element of this name, if an output has it.
+  std::string tapped_element;
+  std::shared_ptr<FrameTap> tap;
+};
+
+/// One attempt to write an output: its pipeline and, for a video, its file. Each function throws on a
+/// failure, after which the object is of no more use.
+class OutputWriter {
+ public:
+  OutputWriter(const OutputContext& context, std::size_t number, bool is_live);
+  ~OutputWriter();
+  OutputWriter(const OutputWriter&) = delete;
+  OutputWriter& operator=(const OutputWriter&) = delete;
+
+  void write(GstSample* sample);
+  /// Completes the file, or waits for the broker.
+  void finish();
+  OutputPipeline::Posted take_posted();
+  void add_new_skips(Counts& counts) { skips_.add_new_skips(counts); }
+
+ private:
+  std::optional<VideoFile> video_;
+  std::optional<OutputPipeline> pipeline_;
+  SkipCounter skips_;
+  bool has_started_ = false;
+};
+
+}  // namespace ocellus::pipeline

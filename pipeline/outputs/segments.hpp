@@ -1,0 +1,36 @@
+// The numbered files of a video output. For gate.mp4 they are gate-00000.mp4, gate-00001.mp4 and so on.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "pipeline/config/config.hpp"
+
+namespace ocellus::pipeline {
+
+std::filesystem::path numbered_video(const std::filesystem::path& video, int number);
+/// The numbers of the video's files on the disk. A date, as in gate-20250131.mp4, is not such a number.
+std::set<int> numbers_on_disk(const std::filesystem::path& video);
+
+/// Deletes a video's oldest segments. It counts footage rather than files, so that the short segments of an
+/// output that keeps restarting do not push out the archive, and it deletes only what our muxer wrote.
+class SegmentRetention {
+ public:
+  explicit SegmentRetention(const Output& video)
+      : video_(video.path), seconds_(video.segment), keep_(video.keep) {}
+
+  /// `open` is the segment that is being written, or empty.
+  void delete_old_segments(const std::filesystem::path& open);
+
+ private:
+  double footage_of(int number);
+
+  std::filesystem::path video_;
+  double seconds_;
+  int keep_;
+  /// By number, in whole segments from 0 to 1.
+  std::map<int, double> footage_;
+};
+
+}  // namespace ocellus::pipeline

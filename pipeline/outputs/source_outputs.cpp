@@ -1,0 +1,87 @@
+#include "pipeline/outputs/source_outputs.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ocellus/meta.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus::pipeline {
+
+SourceOutputs::SourceOutputs(OutputContext context)
+    : context_(std::make_shared<const OutputContext>(std::move(context))) {
+  std::map<std::string, int> uses;
+  for (const Output& output : context_->source.outputs) {
+    check(output.kind != "window" || g_getenv("DISPLAY") != nullptr || g_getenv("WAYLAND_DISPLAY") != nullptr,
+          "a window needs a desktop, but neither DISPLAY nor WAYLAND_DISPLAY is set");
+    const int use = ++uses[output.kind];
+    const std::string name = use == 1 ? output.kind : message("{}-{}", output.kind, use);
+    outputs_.push_back(
+        {std::make_shared<OutputThread>(context_, outputs_.size(), name), SegmentRetention(output)});
+  }
+}
+
+SourceOutputs::~SourceOutputs() {
+  close();
+  while (!wait_for(std::chrono::seconds(1))) abandon_stuck_outputs();
+}
+
+void SourceOutputs::push(GstSample* sample) const {
+  const FrameResults* const results = find_results(gst_sample_get_buffer(sample));
+  const bool is_live = results != nullptr && !results->run.empty();
+  for (const Entry& output : outputs_) output.thread->push(sample, is_live);
+}
+
+SourceOutputs::Report SourceOutputs::poll() {
+  Report report;
+  for (std::size_t number = 0; number < outputs_.size(); ++number) poll_output(number, report);
+  report.all_have_failed =
+      !report.statuses.empty() && std::ranges::all_of(report.statuses, [](const auto& each) {
+        return each.state == OutputStatus::State::failed;
+      });
+  return report;
+}
+
+void SourceOutputs::poll_output(std::size_t number, Report& report) {
+  Entry& output = outputs_[number];
+  const std::string& kind = context_->source.outputs[number].kind;
+  OutputThread::Report own = output.thread->poll();
+  // The live page takes only the frames that it happens to get, and is no output that users asked for.
+  if (kind == "monitor") return;
+
+  const bool is_stuck = own.status.state == OutputStatus::State::stuck;
+  if (std::exchange(output.was_stuck, is_stuck) != is_stuck &&
+      own.status.state != OutputStatus::State::failed) {
+    own.messages.push_back(is_stuck ? message("warning: the output {} is stuck", own.status.name)
+                                    : message("the output {} works again", own.status.name));
+  }
+  try {
+    if (own.open_segment) output.retention.delete_old_segments(*own.open_segment);
+  } catch (const std::exception& error) {
+    own.messages.push_back(message("warning: {}", error.what()));
+  }
+
+  if (own.status.state == OutputStatus::State::failed) {
+    if (report.failure.empty()) report.failure = own.status.error;
+    report.window_has_closed |= kind == "window";
+  }
+  std::ranges::move(own.messages, std::back_inserter(report.messages));
+  report.dropped[own.status.name] = own.dropped;
+  for (const auto& [step, count] : own.skipped) report.skipped[step] += count;
+  report.statuses.push_back(std::move(own.status));
+}
+
+void SourceOutputs::close() const {
+  for (const Entry& output : outputs_) output.thread->close();
+}
+
+bool SourceOutputs::wait_for(std::chrono::milliseconds time) const {
+  const auto until = OutputThread::Clock::now() + time;
+  return std::ranges::all_of(outputs_, [&](const Entry& output) { return output.thread->wait_until(until); });
+}
+
+void SourceOutputs::abandon_stuck_outputs() const {
+  for (const Entry& output : outputs_) output.thread->abandon_if_stuck();
+}
+
+}  // namespace ocellus::pipeline

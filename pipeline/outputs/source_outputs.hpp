@@ -1,0 +1,54 @@
+#pragma once
+
+#include "pipeline/outputs/output_thread.hpp"
+#include "pipeline/outputs/segments.hpp"
+
+namespace ocellus::pipeline {
+
+/// All the outputs of one run of a source. The streaming thread calls push(), and the source's own thread
+/// calls the rest.
+class SourceOutputs {
+ public:
+  /// What has happened since the last poll.
+  struct Report {
+    /// In the order of the source's outputs.
+    std::vector<OutputStatus> statuses;
+    std::vector<std::string> messages;
+    /// By the output's name, and by the step's name.
+    Counts dropped;
+    Counts skipped;
+    /// Why the first output that has failed for good did so; empty if none has.
+    std::string failure;
+    /// The source should stop: every output has failed, or a window has been closed.
+    bool all_have_failed = false;
+    bool window_has_closed = false;
+  };
+
+  explicit SourceOutputs(OutputContext context);
+  ~SourceOutputs();
+  SourceOutputs(const SourceOutputs&) = delete;
+  SourceOutputs& operator=(const SourceOutputs&) = delete;
+
+  void push(GstSample* sample) const;
+  /// Also deletes the segments that have grown too old.
+  Report poll();
+  /// Takes no more frames, and lets each output finish.
+  void close() const;
+  /// Returns whether every output has ended or failed within that time.
+  bool wait_for(std::chrono::milliseconds time) const;
+  void abandon_stuck_outputs() const;
+
+ private:
+  struct Entry {
+    std::shared_ptr<OutputThread> thread;
+    SegmentRetention retention;
+    bool was_stuck = false;
+  };
+
+  void poll_output(std::size_t number, Report& report);
+
+  std::shared_ptr<const OutputContext> context_;
+  std::vector<Entry> outputs_;
+};
+
+}  // namespace ocellus::pipeline

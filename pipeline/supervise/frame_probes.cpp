@@ -1,0 +1,50 @@
+#include "pipeline/supervise/frame_probes.hpp"
+
+#include "elements/meta/stream.hpp"
+#include "elements/support/errors.hpp"
+
+namespace ocellus::pipeline {
+
+template <void (FrameProbes::*on_buffer)(GstPad*, GstBuffer*)>
+void FrameProbes::watch(GstPad* pad) {
+  using Owner = std::shared_ptr<FrameProbes>;
+  const auto probe = [](GstPad* at, GstPadProbeInfo* info, gpointer owner) {
+    FrameProbes& self = **static_cast<Owner*>(owner);
+    guarded(GST_PAD_PARENT(at), [&] { (self.*on_buffer)(at, GST_PAD_PROBE_INFO_BUFFER(info)); });
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, probe, new Owner(shared_from_this()),
+                    [](gpointer owner) { delete static_cast<Owner*>(owner); });
+}
+
+void FrameProbes::attach(const PipelineParts& parts, bool counts_gaps) {
+  counts_gaps_ = counts_gaps;
+  watch<&FrameProbes::on_decoded>(parts.decoded);
+  watch<&FrameProbes::on_analysed>(parts.analysed);
+}
+
+void FrameProbes::detach() {
+  const std::scoped_lock lock(mutex_);
+  is_detached_ = true;
+}
+
+void FrameProbes::on_decoded(GstPad* /*pad*/, GstBuffer* buffer) {
+  if (counts_gaps_) gaps_ = static_cast<std::int64_t>(GST_BUFFER_OFFSET(buffer)) - decoded_;
+  ++decoded_;
+}
+
+void FrameProbes::on_analysed(GstPad* pad, GstBuffer* buffer) {
+  const Ref<GstSample> sample = sample_at(pad, buffer);
+  std::optional<double> position;
+  if (const auto start = stream_time(*gst_sample_get_segment(sample.get()), buffer)) {
+    const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0;
+    position = static_cast<double>(*start + length) / GST_SECOND;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (is_detached_) return;
+  status_.note_frame(position);
+  outputs_.push(sample.get());
+  ++analysed_;
+}
+
+}  // namespace ocellus::pipeline

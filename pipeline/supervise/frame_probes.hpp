@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "pipeline/build/pipeline_parts.hpp"
+#include "pipeline/outputs/source_outputs.hpp"
+#include "pipeline/supervise/status_tracker.hpp"
+
+namespace ocellus::pipeline {
+
+/// The pad probes that count a run's frames and hand them to its outputs. The probes share ownership, so they
+/// stay valid in a pipeline that is left behind because a step is stuck.
+class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
+ public:
+  FrameProbes(SourceStatusTracker& status, const SourceOutputs& outputs)
+      : status_(status), outputs_(outputs) {}
+
+  /// With `counts_gaps`, buffers are numbered by their offsets, and a missing number is a dropped frame.
+  void attach(const PipelineParts& parts, bool counts_gaps);
+  /// Once this returns, the probes use neither the status nor the outputs. Close the outputs first.
+  void detach();
+
+  /// Frames that have entered the steps, and that have left them.
+  std::int64_t decoded() const { return decoded_; }
+  std::int64_t analysed() const { return analysed_; }
+  std::int64_t gaps() const { return gaps_; }
+
+ private:
+  template <void (FrameProbes::*on_buffer)(GstPad*, GstBuffer*)>
+  void watch(GstPad* pad);
+  void on_decoded(GstPad* pad, GstBuffer* buffer);
+  void on_analysed(GstPad* pad, GstBuffer* buffer);
+
+  SourceStatusTracker& status_;
+  const SourceOutputs& outputs_;
+  bool counts_gaps_ = false;
+  std::atomic<std::int64_t> decoded_ = 0;
+  std::atomic<std::int64_t> analysed_ = 0;
+  std::atomic<std::int64_t> gaps_ = 0;
+  std::mutex mutex_;
+  bool is_detached_ = false;
+};
+
+}  // namespace ocellus::pipeline
