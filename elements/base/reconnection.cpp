@@ -2,6 +2,9 @@
 
 #include <glib.h>
 
+#include <condition_variable>
+#include <mutex>
+
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -12,7 +15,7 @@ void Reconnection::properties(PropertyTable<Reconnection>& table) {
             "Reconnect to a live source when it fails, freezes or ends");
   table
       .add("timeout", &Reconnection::timeout,
-           "Seconds without a frame after which a live source counts as frozen; 0 disables this")
+           "Seconds without a frame or a packet after which a source counts as frozen; 0 disables this")
       .range(0, day);
   table
       .add("max-backoff", &Reconnection::max_backoff,
@@ -30,6 +33,12 @@ std::chrono::duration<double> Backoff::next(std::chrono::duration<double> uptime
   last_delay_ =
       std::min(max_delay_, uptime >= stable_uptime ? first_delay : std::max(first_delay, 2 * last_delay_));
   return std::chrono::duration<double>(last_delay_ * g_random_double_range(0.75, 1));
+}
+
+bool sleep_until(std::chrono::steady_clock::time_point time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  return !std::condition_variable_any().wait_until(lock, stop, time, [&] { return stop.stop_requested(); });
 }
 
 }  // namespace ocellus

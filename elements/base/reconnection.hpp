@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <stop_token>
 
 #include "elements/base/property.hpp"
 #include "ocellus/api.h"
@@ -33,5 +34,8 @@ class Backoff {
   double max_delay_;
   double last_delay_ = 0;
 };
+
+/// Returns false if a stop request interrupted the sleep.
+bool sleep_until(std::chrono::steady_clock::time_point time, const std::stop_token& stop);
 
 }  // namespace ocellus

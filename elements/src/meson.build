@@ -1,1 +1,18 @@
-plugin_folders += {'src': files('feed.cpp', 'src.cpp')}
+plugin_deps += [dependency('gdk-pixbuf-2.0'), dependency('gio-2.0')]
+plugin_folders += {
+  'src': files(
+    'callbacks.cpp',
+    'connection.cpp',
+    'decode_pipeline.cpp',
+    'feed.cpp',
+    'frame_channel.cpp',
+    'liveness.cpp',
+    'reader.cpp',
+    'settings.cpp',
+    'src.cpp',
+    'still_picture.cpp',
+    'timeline.cpp',
+    'upright.cpp',
+    'watchdog.cpp',
+  ),
+}

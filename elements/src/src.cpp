@@ -1,4 +1,5 @@
-// ocellussrc: decodes a URI to raw video, and reconnects when it fails. It is a GstBaseSrc around a Feed.
+// ocellussrc: decodes a source to raw video or audio, and reconnects when it fails. It is a GstBaseSrc around
+// a Feed.
 //
 //   gst-launch-1.0 ocellussrc uri=rtsp://camera/stream ! videoconvert ! autovideosink
 #include <gst/base/gstbasesrc.h>
@@ -7,7 +8,6 @@
 #include "elements/base/instance.hpp"
 #include "elements/src/feed.hpp"
 #include "elements/support/errors.hpp"
-#include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -16,54 +16,45 @@ namespace {
 /// The latency reported for a live source, so that a syncing sink tolerates frames that arrive unevenly.
 constexpr GstClockTime jitter_latency = 100 * GST_MSECOND;
 
-class Src : public Feed {
+class Src : public Element {
  public:
-  static constexpr ElementInfo info{"src", "Ocellus source",
-                                    "Decodes a URI to raw video, and reconnects when it fails or freezes",
-                                    Media::video};
+  static constexpr ElementInfo info{
+      "src", "Ocellus source",
+      "Decodes a source to upright video or to audio, and reconnects when it fails or freezes", Media::any};
+  using Settings = SourceSettings;
   static GType base_type();
 
-  static void properties(PropertyTable<Settings>& table) {
-    table.add("uri", &Settings::uri, "Any URI that GStreamer reads, such as rtsp://... or v4l2:///dev/video0")
-        .require();
-    table.include<Reconnection>();
-    table.add("transport", &Settings::transport, "The transport protocol for RTSP").one_of({"tcp", "udp"});
-    table.add("latency", &Settings::latency, "Milliseconds that RTSP waits for late packets");
-  }
+  static void properties(PropertyTable<Settings>& table) { Settings::properties(table); }
 
   static Settings prepare(Settings settings) {
-    check(gst_uri_is_valid(settings.uri.c_str()), "expected a URI, found '{}'",
-          without_passwords(settings.uri));
-    const Ref<gchar> protocol(gst_uri_get_protocol(settings.uri.c_str()));
-    check(gst_uri_protocol_is_supported(GST_URI_SRC, protocol.get()), "no GStreamer element here reads {}://",
-          protocol.get());
+    settings.validate();
     return settings;
   }
 
-  using Feed::Feed;
+  Src(Settings settings, GstElement* element)
+      : is_audio_(settings.is_audio()), feed_(std::move(settings), element) {}
+
+  const Feed& feed() const { return feed_; }
 
   GstFlowReturn create(GstBaseSrc* self, GstBuffer** result) {
-    Decoded frame = next();
-    if (!frame.buffer) return is_flushing() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
+    DecodedFrame frame = feed_.channel().pop();
+    if (!frame.buffer) return feed_.channel().is_flushing() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
     if (!caps_ || !gst_caps_is_equal(caps_.get(), frame.caps.get())) {
       if (!set_caps(self, std::move(frame.caps))) {
         return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(self)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
       }
     }
-    if (!downstream_accepts_padding_ && is_padded(frame.buffer.get()))
+    if (!is_audio_ && !downstream_accepts_padding_ && is_padded(frame.buffer.get()))
       frame.buffer = without_padding(frame.buffer.get());
-    GstBuffer* const buffer = gst_buffer_make_writable(frame.buffer.release());
-    buffer->pts = frame.time;
-    buffer->dts = GST_CLOCK_TIME_NONE;
-    if (frame.is_first) GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
-    *result = buffer;
+    if (frame.captured) timeline_.stamp(frame.buffer.get(), *frame.captured, GST_ELEMENT(self));
+    *result = frame.buffer.release();
     return GST_FLOW_OK;
   }
 
  private:
   bool set_caps(GstBaseSrc* self, Ref<GstCaps> caps) {
-    if (!gst_video_info_from_caps(&layout_, caps.get()) || !gst_base_src_set_caps(self, caps.get()))
-      return false;
+    if (!is_audio_ && !gst_video_info_from_caps(&layout_, caps.get())) return false;
+    if (!gst_base_src_set_caps(self, caps.get())) return false;
     const Ref<GstQuery> query(gst_query_new_allocation(caps.get(), FALSE));
     downstream_accepts_padding_ =
         gst_pad_peer_query(GST_BASE_SRC_PAD(self), query.get()) &&
@@ -80,7 +71,9 @@ class Src : public Feed {
 
   Ref<GstBuffer> without_padding(GstBuffer* padded) const {
     Ref<GstBuffer> copy(gst_buffer_new_allocate(nullptr, layout_.size, nullptr));
-    copy->duration = padded->duration;
+    gst_buffer_copy_into(copy.get(), padded, GST_BUFFER_COPY_METADATA, 0, static_cast<gsize>(-1));
+    if (GstVideoMeta* const padding = gst_buffer_get_video_meta(copy.get()))
+      gst_buffer_remove_meta(copy.get(), &padding->meta);
     GstVideoFrame from;
     GstVideoFrame to;
     check(gst_video_frame_map(&from, &layout_, padded, GST_MAP_READ),
@@ -93,6 +86,9 @@ class Src : public Feed {
     return copy;
   }
 
+  const bool is_audio_;
+  Feed feed_;
+  LiveTimeline timeline_;
   Ref<GstCaps> caps_;
   GstVideoInfo layout_{};
   bool downstream_accepts_padding_ = false;
@@ -127,8 +123,10 @@ std::unique_ptr<Element> replace_running(GstBaseSrc* self, std::unique_ptr<Eleme
 }
 
 gboolean start(GstBaseSrc* self) {
-  return static_cast<gboolean>(
-      guarded(GST_ELEMENT(self), [&] { replace_running(self, Instance::of(self).start()); }));
+  return static_cast<gboolean>(guarded(GST_ELEMENT(self), [&] {
+    replace_running(self, Instance::of(self).start());
+    gst_base_src_set_live(self, static_cast<gboolean>(running(self)->feed().channel().status().is_live));
+  }));
 }
 
 gboolean stop(GstBaseSrc* self) {
@@ -139,7 +137,7 @@ gboolean stop(GstBaseSrc* self) {
 
 template <bool flushing>
 gboolean set_flushing(GstBaseSrc* self) {
-  with_running(self, [](Src& source) { source.set_flushing(flushing); });
+  with_running(self, [](Src& source) { source.feed().channel().set_flushing(flushing); });
   return TRUE;
 }
 
@@ -150,36 +148,53 @@ GstFlowReturn create(GstBaseSrc* self, guint64 /*offset*/, guint /*size*/, GstBu
 }
 
 gboolean query(GstBaseSrc* self, GstQuery* query) {
-  bool is_recording = false;
-  std::int64_t duration = -1;
-  with_running(self, [&](const Src& source) {
-    is_recording = source.is_recording();
-    duration = source.duration();
-  });
+  FrameChannel::Status status;
+  with_running(self, [&](const Src& source) { status = source.feed().channel().status(); });
   if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
-    gst_query_set_latency(query, static_cast<gboolean>(!is_recording), is_recording ? 0 : jitter_latency,
+    gst_query_set_latency(query, static_cast<gboolean>(status.is_live), status.is_live ? jitter_latency : 0,
                           GST_CLOCK_TIME_NONE);
     return TRUE;
   }
   if (GST_QUERY_TYPE(query) != GST_QUERY_DURATION) return parent_class()->query(self, query);
   GstFormat format = GST_FORMAT_UNDEFINED;
   gst_query_parse_duration(query, &format, nullptr);
-  gst_query_set_duration(query, format, format == GST_FORMAT_TIME ? duration : -1);
+  gst_query_set_duration(query, format, format == GST_FORMAT_TIME ? status.duration : -1);
   return TRUE;
 }
 
+void get_stats(GObject* self, guint /*id*/, GValue* value, GParamSpec* /*spec*/) {
+  FrameChannel::Status status;
+  guint64 abandoned = 0;
+  with_running(GST_BASE_SRC(self), [&](const Src& source) {
+    status = source.feed().channel().status();
+    abandoned = source.feed().abandoned();
+  });
+  g_value_take_boxed(
+      value, gst_structure_new("stats", "dropped", G_TYPE_UINT64, guint64{status.dropped},  //
+                               "abandoned", G_TYPE_UINT64, abandoned,                       //
+                               "live", G_TYPE_BOOLEAN, static_cast<gboolean>(status.is_live), nullptr));
+}
+
 GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-    const Instance& instance = Instance::of(element);
-    const std::string uri = value_text(instance.get(*instance.type().property("uri")));
-    gst_base_src_set_live(GST_BASE_SRC(element), static_cast<gboolean>(!is_file_uri(uri)));
-    gst_base_src_set_format(GST_BASE_SRC(element), GST_FORMAT_TIME);
-  }
-  return GST_ELEMENT_CLASS(parent_class())->change_state(element, transition);
+  if (transition != GST_STATE_CHANGE_READY_TO_PAUSED)
+    return GST_ELEMENT_CLASS(parent_class())->change_state(element, transition);
+  GstBaseSrc* const self = GST_BASE_SRC(element);
+  gst_base_src_set_format(self, GST_FORMAT_TIME);
+  const GstStateChangeReturn result = GST_ELEMENT_CLASS(parent_class())->change_state(element, transition);
+  // GstBaseSrc decides this before start() has found out whether the source is live.
+  if (result == GST_STATE_CHANGE_FAILURE) return result;
+  return gst_base_src_is_live(self) ? GST_STATE_CHANGE_NO_PREROLL : GST_STATE_CHANGE_SUCCESS;
 }
 
 void initialize_class(gpointer object_class, gpointer /*data*/) {
   GST_ELEMENT_CLASS(object_class)->change_state = change_state;
+  G_OBJECT_CLASS(object_class)->get_property = get_stats;
+  g_object_class_install_property(
+      G_OBJECT_CLASS(object_class), 1,
+      g_param_spec_boxed("stats", "stats",
+                         "Since the element started: frames dropped because downstream was too slow, and "
+                         "connections abandoned because they did not close; and whether the source is live",
+                         GST_TYPE_STRUCTURE, G_PARAM_READABLE));
   auto* const base = GST_BASE_SRC_CLASS(object_class);
   base->start = start;
   base->stop = stop;

@@ -18,12 +18,14 @@ std::string factory_name(GstObject* object) {
 
 /// Returns the source's media type, such as audio/x-wav, or "" if typefind did not find one.
 std::string media_type(GstElement* source) {
-  g_autoptr(GstElement) finder = gst_bin_get_by_name(GST_BIN(source), "typefind");
-  g_autoptr(GstCaps) caps = nullptr;
-  if (finder != nullptr) g_object_get(finder, "caps", &caps, nullptr);
-  return caps != nullptr && gst_caps_get_size(caps) > 0
-             ? gst_structure_get_name(gst_caps_get_structure(caps, 0))
-             : "";
+  for (const Ref<GstElement>& element : elements_in(source)) {
+    if (factory_name(GST_OBJECT(element.get())) != "typefind") continue;
+    g_autoptr(GstCaps) caps = nullptr;
+    g_object_get(element.get(), "caps", &caps, nullptr);
+    if (caps != nullptr && gst_caps_get_size(caps) > 0)
+      return gst_structure_get_name(gst_caps_get_structure(caps, 0));
+  }
+  return "";
 }
 
 /// Looks for oversized frames in the bin, which GStreamer reports only as a negotiation failure.
@@ -71,7 +73,10 @@ std::string describe_source_error(GstMessage* error, GstElement* source, std::st
                            g_error_matches(cause, GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE) ||
                            g_error_matches(cause, GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND) ||
                            g_error_matches(cause, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN);
-  if (!undecodable) return describe_bus_error(error);
+  // The name of a bin says nothing, and our own checks post their errors on one.
+  if (!undecodable)
+    return GST_IS_PIPELINE(error->src) || factory_name(error->src) == "parsebin" ? bus_error_text(error)
+                                                                                 : describe_bus_error(error);
   const std::string type = media_type(source);
   if (type.empty()) return message("expected {}, found data of no known type", wanted);
   return message("expected {0}, found {1} with no {0} that can be decoded", wanted, type);
@@ -85,6 +90,10 @@ std::string describe_oversize(GstPad* source_pad) {
     gst_structure_get_int(gst_caps_get_structure(caps, 0), "width", &width);
     gst_structure_get_int(gst_caps_get_structure(caps, 0), "height", &height);
   }
+  return describe_oversize(width, height);
+}
+
+std::string describe_oversize(int width, int height) {
   if (std::max(width, height) <= ImageView::max_side) return "";
   return message("frames of {}x{} are over the limit of {} pixels a side", width, height,
                  ImageView::max_side);
@@ -112,8 +121,8 @@ void expect_usable_launch(const std::string& fragment, bool has_input) {
   const Ref<GstPad> end(gst_element_get_static_pad(element_named(trial.get(), "ocellus-end").get(), "sink"));
   const Ref<GstPad> output(gst_pad_get_peer(end.get()));
   if (!output) return;
-  for (const auto describe : {describe_device_memory, describe_oversize}) {
-    if (const std::string problem = describe(output.get()); !problem.empty()) throw Error(problem);
+  for (const std::string& problem : {describe_device_memory(output.get()), describe_oversize(output.get())}) {
+    if (!problem.empty()) throw Error(problem);
   }
 }
 

@@ -16,6 +16,8 @@ std::string bus_error_text(GstMessage* bus_message);
 /// Describes an error from inside `source`. If the source has no `wanted` media, such as "video", the text
 /// says what it has instead.
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted);
+/// Returns an error text if frames of this size are over the limit, or else "".
+std::string describe_oversize(int width, int height);
 /// Returns an error text if the pad's frames have a fixed size that is over the limit, or else "".
 std::string describe_oversize(GstPad* source_pad);
 /// If the pad can only produce frames in device memory, returns an error text that suggests a download

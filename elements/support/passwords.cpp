@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "runtime/core/check.hpp"
+
 namespace ocellus {
 
 std::string without_passwords(std::string_view text) {
@@ -20,6 +22,18 @@ std::string without_passwords(std::string_view text) {
     if (result == nullptr) return "(a message that may hold a password)";
   }
   return result;
+}
+
+void expect_escaped_password(const std::string& uri) {
+  const auto matches = [&](const char* pattern) {
+    return g_regex_match_simple(pattern, uri.c_str(), G_REGEX_RAW, {}) != FALSE;
+  };
+  check(
+      !matches(R"(^[^:/]+://[^/?#]*@[^/?#]*@)"),
+      "expected one @ before the URI's host, found several: write an @ in a user name or a password as %40");
+  // What follows the colon is no port, so it is the start of a password.
+  check(!matches(R"(^[^:/]+://[^/?#@:\[]*:(?!\d*[/?#])[^/?#@]*[/?#].*@)"),
+        "expected a password with no /, ? or # in the URI: write them as %2F, %3F and %23");
 }
 
 }  // namespace ocellus

@@ -36,7 +36,9 @@ std::vector<Source> with_address(Source source, const std::string& address,
   } else {
     source.uri = file_uri(folder / address);
   }
-  find_element_class("src")->check({{"uri", source.uri}});
+  PropertyValues values = source.properties;
+  values["uri"] = source.uri;
+  find_element_class("src")->check(values);
   return {source};
 }
 
@@ -138,7 +140,9 @@ std::vector<Property> source_keys(std::string_view main_key) {
   PropertyTable<Reconnection> table;
   Reconnection::properties(table);
   std::vector<Property> keys = main_key == "gst" ? table.rows : find_element_class("src")->properties;
-  std::erase_if(keys, [](const Property& key) { return key.name == "uri"; });
+  std::erase_if(keys, [](const Property& key) {
+    return key.name == "uri" || key.name == "launch" || key.name == "media";
+  });
   return keys;
 }
 

@@ -14,13 +14,6 @@ Reconnection reconnection_of(const Source& source) {
   return settings;
 }
 
-/// Returns false if a stop request interrupted the sleep.
-bool sleep_for(std::chrono::duration<double> time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  return !std::condition_variable_any().wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
-}
-
 }  // namespace
 
 SupervisedSource::SupervisedSource(Source source, Hooks hooks,
@@ -53,7 +46,8 @@ std::string SupervisedSource::keep_running(const std::stop_token& stop, bool is_
     if (!stop.stop_requested()) shared_.status.note_reconnecting(outcome.problem);
     const std::chrono::duration<double> delay = backoff.next(outcome.lasted);
     Log::pipeline().info("{}: restarting in {:.2f} s", source_.name, delay.count());
-    if (!sleep_for(delay, stop)) return outcome.problem;
+    const auto next = std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::milliseconds>(delay);
+    if (!sleep_until(next, stop)) return outcome.problem;
   }
 }
 

@@ -153,7 +153,7 @@ def test_a_camera_password_works_and_never_appears_in_output(ocellus, new_camera
     assert "hunter2" not in site.log() + json.dumps(site.results("right"))
 
 
-def test_a_live_source_of_raw_elements_is_restarted_into_a_new_video(ocellus, new_camera):
+def test_a_live_source_of_raw_elements_is_reconnected_into_the_same_video(ocellus, new_camera):
     camera = new_camera().start()
     source = {"gst": f"rtspsrc location={camera.uri()} protocols=tcp latency=100 ! decodebin", "timeout": 3}
     with Site.running(ocellus, site_file({"a": source}, STEPS + "  - video: out/a.mp4\n")) as site:
@@ -167,11 +167,9 @@ def test_a_live_source_of_raw_elements_is_restarted_into_a_new_video(ocellus, ne
         camera.start()
         site.wait_for_log("running again", 2)
         site.stop()
-    frames = [line["frame"] for line in site.results("a")]
-    assert frames == sorted(set(frames))
-    videos = sorted(path.name for path in ocellus.folder.glob("out/*.mp4"))
-    assert videos == ["a-00001.mp4", "a-00002.mp4", "a.mp4"]
-    assert sum(len(ocellus.frames(f"out/{video}")) for video in videos) == len(frames)
+    assert_monotonic(site.results("a"))
+    assert [path.name for path in ocellus.folder.glob("out/*.mp4")] == ["a.mp4"]
+    assert len(ocellus.frames("out/a.mp4")) == len(site.results("a"))
 
 
 def test_a_webcam_that_disconnects_is_reopened(ocellus):

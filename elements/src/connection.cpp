@@ -1,0 +1,200 @@
+#include "elements/src/connection.hpp"
+
+#include <gst/video/video.h>
+
+#include <thread>
+#include <utility>
+
+#include "elements/src/callbacks.hpp"
+#include "elements/support/diagnosis.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+/// Advertises GstVideoMeta, so that the decoder need not copy each frame to remove its padding.
+GstPadProbeReturn accept_padded_frames(GstPadProbeInfo* info) {
+  GstQuery* const query = GST_PAD_PROBE_INFO_QUERY(info);
+  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+/// Messages are handled as they are posted, so the bus needs no queue, and none of a queue's descriptors.
+void handle_messages(GstElement* pipeline, GstBusSyncHandler handler, gpointer data) {
+  const Ref<GstBus> bus(
+      GST_BUS(gst_object_ref_sink(g_object_new(GST_TYPE_BUS, "enable-async", FALSE, nullptr))));
+  gst_bus_set_sync_handler(bus.get(), handler, data, nullptr);
+  gst_pipeline_set_auto_flush_bus(GST_PIPELINE(pipeline), FALSE);
+  gst_element_set_bus(pipeline, bus.get());
+}
+
+}  // namespace
+
+std::shared_ptr<Connection> Connection::open(Setup setup) {
+  auto connection = std::make_shared<Connection>(std::move(setup));
+  std::thread(&Connection::run, connection).detach();
+  return connection;
+}
+
+Connection::Status Connection::wait_for_news(Clock::duration time, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, stop, time, [&] { return has_news_; });
+  has_news_ = false;
+  Status status = status_;
+  status.is_busy = is_busy_;
+  status.signs_of_life = signs_of_life_;
+  status.frames = frames_;
+  return status;
+}
+
+std::vector<Ref<GstMessage>> Connection::take_warnings() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(warnings_, {});
+}
+
+bool Connection::wait_until_closed(Clock::duration time, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, stop, time, [&] { return is_closed_; });
+}
+
+void Connection::run() {
+  try {
+    play();
+  } catch (const std::exception& error) {
+    const ErrorOrigin origin = origin_of(error, {ErrorKind::read, SourceLocation::current()});
+    note_failure({bus_code_for(origin.kind), error.what(), origin.where});
+  }
+  upright_.reset();
+  report([&](Status& /*status*/) { is_closed_ = true; });
+}
+
+void Connection::play() {
+  // Until the first frame any data may lead to one. Later, another stream must not hide a frozen one.
+  DecodePipeline decoding(setup_.settings,
+                          {.on_data = [this] { signs_of_life_ += frames_ == 0 ? 1 : 0; },
+                           .on_packet = [this] { ++signs_of_life_; },
+                           .on_picture = [this](StillPicture& picture) { on_picture(picture); }});
+  decoding_ = &decoding;
+  GstElement* const pipeline = decoding.pipeline();
+  const auto on_bus = [](GstBus* /*bus*/, GstMessage* message, gpointer self) {
+    static_cast<Connection*>(self)->on_message(Ref<GstMessage>(message).get());
+    return GST_BUS_DROP;
+  };
+  handle_messages(pipeline, on_bus, this);
+  for (const Ref<GstContext>& context : setup_.contexts) gst_element_set_context(pipeline, context.get());
+  add_probe(decoding.output(), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, accept_padded_frames);
+  add_probe(decoding.output(), GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+            [this](GstPadProbeInfo* info) { return on_output(info); });
+  const bool is_remote = !setup_.settings.uri.empty() || has_remote_source(pipeline);
+  report([&](Status& status) { status.is_remote = is_remote; });
+
+  if (gst_element_set_state(pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
+    note_failure({bus_code_for(ErrorKind::read), "it cannot be opened"});
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, closing_.get_token(), [] { return false; });
+}
+
+void Connection::on_message(GstMessage* message) {
+  constexpr std::size_t max_warnings = 16;
+  if (closing_.stop_requested()) return;
+  switch (GST_MESSAGE_TYPE(message)) {
+    case GST_MESSAGE_ERROR: return note_failure({bus_code_of(message), decoding_->describe_error(message)});
+    case GST_MESSAGE_ELEMENT: return decoding_->follow_element_message(message);
+    case GST_MESSAGE_WARNING:
+      return report([&](Status& /*status*/) {
+        if (warnings_.size() < max_warnings) warnings_.emplace_back(gst_message_ref(message));
+      });
+    default: return;
+  }
+}
+
+/// Nothing that could make the sink wait reaches it, so frames flow whatever the pipeline's state is.
+GstPadProbeReturn Connection::on_output(GstPadProbeInfo* info) {
+  if (GST_IS_BUFFER(info->data)) {
+    Ref<GstBuffer> buffer(GST_PAD_PROBE_INFO_BUFFER(info));
+    guarded(decoding_->pipeline(), [&] {
+      Ref<GstCaps> caps(gst_pad_get_current_caps(decoding_->output()));
+      check(caps != nullptr, "expected raw {}, found data of no known type", setup_.settings.media_name());
+      if (const std::string problem = describe_oversize(decoding_->output()); !problem.empty())
+        fail_as(ErrorKind::format, "{}", problem);
+      if (!setup_.settings.is_audio()) upright_.apply(buffer, caps);
+      deliver({.buffer = std::move(buffer), .caps = std::move(caps)});
+    });
+    return GST_PAD_PROBE_HANDLED;
+  }
+  GstEvent* const event = GST_PAD_PROBE_INFO_EVENT(info);
+  switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_SEGMENT: gst_event_copy_segment(event, &segment_); return GST_PAD_PROBE_OK;
+    case GST_EVENT_TAG: upright_.follow_tags(event); return GST_PAD_PROBE_OK;
+    case GST_EVENT_EOS: report([](Status& status) { status.has_ended = true; }); break;
+    case GST_EVENT_GAP: break;
+    default: return GST_PAD_PROBE_OK;
+  }
+  gst_event_unref(event);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+void Connection::on_picture(StillPicture& picture) {
+  // A reader sends EOS after an error too, when the picture is incomplete.
+  if (const std::scoped_lock lock(mutex_); status_.failure || status_.has_ended) return;
+  is_busy_ = true;
+  deliver(picture.finish());
+  report([](Status& status) { status.has_ended = true; });
+}
+
+void Connection::on_first_frame(GstCaps* caps) {
+  const StreamFacts facts = decoding_->facts();
+  const bool may_be_live = setup_.channel->status().is_live || facts.has_live_element;
+  kind_ = may_be_live ? classify(facts, setup_.settings) : StreamKind::recording;
+  if (kind_ == StreamKind::recording && setup_.was_live)
+    kind_ = facts.is_still ? StreamKind::polled : StreamKind::chunked;
+  if (closing_.stop_requested()) return;
+  setup_.channel->describe(kind_ != StreamKind::recording, facts.duration);
+  const Ref<gchar> text(gst_caps_to_string(caps));
+  report([&](Status& status) {
+    status.kind = kind_;
+    status.caps = text.get();
+  });
+}
+
+void Connection::deliver(DecodedFrame frame) {
+  const Clock::time_point arrival = Clock::now();
+  frame.buffer.reset(gst_buffer_make_writable(frame.buffer.release()));
+  GstBuffer* const buffer = frame.buffer.get();
+  if (!kind_) {
+    on_first_frame(frame.caps.get());
+    if (setup_.is_discontinuous) GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
+  }
+  is_busy_ = true;
+  if (kind_ == StreamKind::recording) {
+    recording_timeline_.stamp(buffer, segment_);
+  } else {
+    const GstClockTime running_time =
+        segment_.format == GST_FORMAT_TIME
+            ? gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, buffer->pts)
+            : GST_CLOCK_TIME_NONE;
+    frame.captured = capture_clock_.time_of(running_time, arrival, kind_ == StreamKind::chunked);
+    if (kind_ == StreamKind::chunked) sleep_until(*frame.captured, closing_.get_token());
+  }
+  buffer->dts = GST_CLOCK_TIME_NONE;
+  setup_.channel->push(std::move(frame), closing_.get_token());
+  ++frames_;
+  ++signs_of_life_;
+  is_busy_ = false;
+}
+
+void Connection::note_failure(const BusError& failure) {
+  report([&](Status& status) {
+    if (!status.failure) status.failure = failure;
+  });
+}
+
+void Connection::report(const std::function<void(Status&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  change(status_);
+  has_news_ = true;
+  changed_.notify_all();
+}
+
+}  // namespace ocellus

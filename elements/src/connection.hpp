@@ -1,0 +1,96 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "elements/src/decode_pipeline.hpp"
+#include "elements/src/frame_channel.hpp"
+#include "elements/src/timeline.hpp"
+#include "elements/src/upright.hpp"
+
+namespace ocellus {
+
+/// One attempt to read a source. A thread of its own builds, starts and stops the pipeline, and keeps this
+/// object alive meanwhile. No public function calls GStreamer, so none can be blocked by it, and a connection
+/// that is stuck can be left behind.
+class Connection {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  struct Setup {
+    SourceSettings settings;
+    std::shared_ptr<FrameChannel> channel;
+    /// Those of the outer pipeline, such as the stream's name.
+    std::vector<Ref<GstContext>> contexts;
+    /// An earlier connection gave live frames, so this one cannot turn the source into a recording.
+    bool was_live = false;
+    /// The first frame follows a gap.
+    bool is_discontinuous = true;
+  };
+
+  struct Status {
+    /// Known from the first frame on, as are the caps.
+    std::optional<StreamKind> kind;
+    std::string caps;
+    /// The end of the stream has come, after all of its frames.
+    bool has_ended = false;
+    /// The first error.
+    std::optional<BusError> failure;
+    /// The source reads from a network or a device, so its end may be temporary.
+    bool is_remote = false;
+    /// These only ever grow.
+    std::uint64_t signs_of_life = 0;
+    std::uint64_t frames = 0;
+    /// A frame is with us, and waits for its time or for room. That is not the source's silence.
+    bool is_busy = false;
+  };
+
+  explicit Connection(Setup setup) : setup_(std::move(setup)) {}
+  static std::shared_ptr<Connection> open(Setup setup);
+
+  /// Returns at the first frame, a failure, a warning, the end or a stop request, or else after `time`.
+  Status wait_for_news(Clock::duration time, const std::stop_token& stop);
+  std::vector<Ref<GstMessage>> take_warnings();
+  /// No frame enters the channel after this.
+  void close() { closing_.request_stop(); }
+  /// Returns false if the pipeline is still not gone after `time`.
+  bool wait_until_closed(Clock::duration time, const std::stop_token& stop = {});
+
+ private:
+  void run();
+  void play();
+  void on_message(GstMessage* message);
+  GstPadProbeReturn on_output(GstPadProbeInfo* info);
+  void on_picture(StillPicture& picture);
+  void on_first_frame(GstCaps* caps);
+  void deliver(DecodedFrame frame);
+  void note_failure(const BusError& failure);
+  /// Changes the status, and wakes whoever waits for news.
+  void report(const std::function<void(Status&)>& change);
+
+  const Setup setup_;
+  std::stop_source closing_;
+  /// Valid while the pipeline can call back.
+  DecodePipeline* decoding_ = nullptr;
+
+  /// Only the streaming thread uses these.
+  std::optional<StreamKind> kind_;
+  GstSegment segment_{};
+  Upright upright_;
+  RecordingTimeline recording_timeline_;
+  CaptureClock capture_clock_;
+
+  std::atomic<std::uint64_t> signs_of_life_ = 0;
+  std::atomic<std::uint64_t> frames_ = 0;
+  std::atomic<bool> is_busy_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  Status status_;
+  std::vector<Ref<GstMessage>> warnings_;
+  bool has_news_ = false;
+  bool is_closed_ = false;
+};
+
+}  // namespace ocellus

@@ -1,0 +1,212 @@
+#include "elements/src/decode_pipeline.hpp"
+
+#include <gst/base/gstbasesrc.h>
+
+#include <utility>
+
+#include "elements/src/callbacks.hpp"
+#include "elements/src/reader.hpp"
+#include "elements/support/chain.hpp"
+#include "elements/support/diagnosis.hpp"
+#include "elements/support/launch.hpp"
+#include "models/support/text.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr const char* converter_name = "ocellus-converter";
+constexpr const char* sink_name = "ocellus-end";
+/// Each thread of a decoder holds frames of its own, and a live stream needs only to keep up.
+constexpr int max_live_decoder_threads = 2;
+
+/// Plain video/x-raw makes a hardware decoder hand over frames that can be mapped. A source that can give any
+/// format takes the first, and the converter passes every other through.
+Chain raw_end(const SourceSettings& settings) {
+  return {{.factory = message("{}convert", settings.media_name()), .name = converter_name},
+          {"capsfilter",
+           {{"caps", settings.is_audio() ? "audio/x-raw,layout=interleaved"
+                                         : "video/x-raw,format=I420;video/x-raw"}}},
+          {"fakesink", {{"sync", "false"}, {"async", "false"}}, sink_name}};
+}
+
+Ref<GstPad> sink_pad(GstElement* element) { return Ref<GstPad>(gst_element_get_static_pad(element, "sink")); }
+
+/// Returns false if the element has its input already.
+bool link(GstPad* pad, GstElement* element) {
+  return gst_pad_link_full(pad, sink_pad(element).get(), GST_PAD_LINK_CHECK_NOTHING) == GST_PAD_LINK_OK;
+}
+
+/// The frames before the first key frame refer to pictures that never came, and would decode as grey.
+void start_at_key_frame(GstPad* pad) {
+  add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [pad](GstPadProbeInfo* info) {
+    const bool is_delta = GST_BUFFER_FLAG_IS_SET(GST_PAD_PROBE_INFO_BUFFER(info), GST_BUFFER_FLAG_DELTA_UNIT);
+    return is_delta && media_type_at(pad).starts_with("video/x-h26") ? GST_PAD_PROBE_DROP
+                                                                     : GST_PAD_PROBE_REMOVE;
+  });
+}
+
+/// The values are those of GstAutoplugSelectResult, which has no public header.
+int select_factory(GstElement* /*parser*/, GstPad* /*pad*/, GstCaps* /*caps*/, GstElementFactory* factory,
+                   gpointer /*unused*/) {
+  constexpr int use = 0;
+  constexpr int skip = 2;
+  // hlsdemux2 and its siblings need a player that selects streams and handles their buffering.
+  return g_str_has_suffix(GST_OBJECT_NAME(factory), "demux2") ? skip : use;
+}
+
+/// Only its name tells a file of Motion JPEG from a photo that has further pictures appended.
+bool names_motion_jpeg(const std::string& uri) {
+  const std::string path = lower_case(uri.substr(0, uri.find('?')));
+  return path.ends_with(".mjpeg") || path.ends_with(".mjpg");
+}
+
+}  // namespace
+
+DecodePipeline::DecodePipeline(const SourceSettings& settings, Listener listener)
+    : settings_(settings), listener_(std::move(listener)) {
+  settings.uri.empty() ? build_for_launch() : build_for_uri();
+  converter_ = element_named(pipeline(), converter_name);
+  output_ = sink_pad(element_named(pipeline(), sink_name).get());
+  on_new_elements(pipeline(), [this](GstElement* element) { set_up_element(element); });
+}
+
+DecodePipeline::~DecodePipeline() {
+  gst_element_set_state(pipeline(), GST_STATE_NULL);
+  gst_bus_set_sync_handler(GST_ELEMENT_BUS(pipeline()), nullptr, nullptr, nullptr);
+}
+
+void DecodePipeline::build_for_launch() {
+  pipeline_ = parse_launch(settings_.launch + " ! " + launch_text(raw_end(settings_)));
+  for (const Ref<GstElement>& element : elements_in(pipeline())) {
+    if (has_class(element.get(), "Depayloader")) set_up_element(element.get());
+  }
+}
+
+void DecodePipeline::build_for_uri() {
+  pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
+  build_chain(pipeline(), raw_end(settings_));
+  decoder_ = build_chain(pipeline(), {{"decodebin"}});
+  parser_ = build_chain(pipeline(), {{"parsebin"}});
+  reader_ = make_reader(settings_);
+  gst_bin_add(GST_BIN(pipeline()), reader_.get());
+
+  const auto on_caps = +[](GstElement* /*parser*/, GstPad* /*pad*/, GstCaps* caps, DecodePipeline* self) {
+    return static_cast<gboolean>(self->continues_parsing(caps));
+  };
+  g_signal_connect(parser_.get(), "autoplug-continue", G_CALLBACK(on_caps), this);
+  g_signal_connect(parser_.get(), "autoplug-select", G_CALLBACK(select_factory), nullptr);
+  on_source_pads(reader_.get(), [this](GstPad* pad) { on_reader_pad(pad); });
+  on_source_pads(parser_.get(), [this](GstPad* pad) { on_parsed_pad(pad); });
+  on_source_pads(decoder_.get(), [this](GstPad* pad) { link(pad, converter_.get()); });
+}
+
+void DecodePipeline::set_up_element(GstElement* element) const {
+  set_up_http_reader(element, settings_);
+  if (const Ref<GstPad> pad = sink_pad(element); pad && has_class(element, "Depayloader"))
+    on_buffers(pad.get(), listener_.on_data);
+  // Otherwise multipartdemux waits for further streams, which never come.
+  if (has_property(element, "single-stream")) g_object_set(element, "single-stream", TRUE, nullptr);
+  if (has_property(element, "output-corrupt")) g_object_set(element, "output-corrupt", FALSE, nullptr);
+  if (settings_.is_file() || settings_.uri.empty()) return;
+  if (has_class(element, "Decoder") && has_property(element, "max-threads"))
+    gst_util_set_object_arg(G_OBJECT(element), "max-threads",
+                            std::to_string(max_live_decoder_threads).c_str());
+  // A camera may send its parameter sets only once, with a frame that start_at_key_frame() drops.
+  if (g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "GstH26") && has_property(element, "config-interval"))
+    g_object_set(element, "config-interval", -1, nullptr);
+}
+
+void DecodePipeline::on_reader_pad(GstPad* pad) {
+  const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
+  if (is_unwanted_rtp(caps.get(), settings_) || !link(pad, parser_.get())) return discard(pad);
+  on_buffers(pad, listener_.on_data);
+}
+
+/// parsebin asks this about the source's own type first, and then about each stream inside.
+bool DecodePipeline::continues_parsing(GstCaps* caps) {
+  const std::scoped_lock lock(mutex_);
+  if (!container_.empty() || gst_caps_get_size(caps) == 0) return true;
+  container_ = gst_structure_get_name(gst_caps_get_structure(caps, 0));
+  const bool is_captured =
+      GST_IS_BASE_SRC(reader_.get()) && gst_base_src_is_live(GST_BASE_SRC(reader_.get()));
+  is_still_ = StillPicture::reads(container_) && !is_captured && !names_motion_jpeg(settings_.uri);
+  return !is_still_;
+}
+
+void DecodePipeline::on_parsed_pad(GstPad* pad) {
+  const std::string type = media_type_at(pad);
+  const bool is_wanted = settings_.is_audio() ? type.starts_with("audio/")
+                                              : type.starts_with("video/") || type.starts_with("image/");
+  if (!is_wanted) return discard(pad);
+  has_wanted_stream_ = true;
+  is_still_ ? decode_picture(pad) : decode(pad);
+}
+
+void DecodePipeline::decode(GstPad* pad) {
+  if (!queue_ && is_playlist(container())) {
+    // The queue lets the next segment download while this one plays.
+    queue_ =
+        build_chain(pipeline(), {{"queue", {{"max-size-buffers", "0"}, {"max-size-time", "4000000000"}}}});
+    gst_element_link_pads_full(queue_.get(), "src", decoder_.get(), "sink", GST_PAD_LINK_CHECK_NOTHING);
+    gst_element_sync_state_with_parent(queue_.get());
+  }
+  if (!link(pad, (queue_ ? queue_ : decoder_).get())) return discard(pad);
+  on_buffers(pad, listener_.on_packet);
+  start_at_key_frame(pad);
+}
+
+void DecodePipeline::decode_picture(GstPad* pad) {
+  add_probe(pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
+            [this, &picture = picture_.emplace()](GstPadProbeInfo* info) {
+              if (GST_IS_BUFFER(info->data)) picture.write(GST_PAD_PROBE_INFO_BUFFER(info));
+              if (is_event(info, GST_EVENT_EOS)) listener_.on_picture(picture);
+              return GST_PAD_PROBE_DROP;
+            });
+}
+
+/// A stream that is merely left unlinked would stop the demuxer before it has found the wanted one.
+void DecodePipeline::discard(GstPad* pad) {
+  add_probe(pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, [this](GstPadProbeInfo* info) {
+    if (is_event(info, GST_EVENT_EOS) && !has_wanted_stream_)
+      throw BusError({GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE}, "the wanted stream is missing");
+    return GST_PAD_PROBE_DROP;
+  });
+}
+
+std::string DecodePipeline::container() const {
+  const std::scoped_lock lock(mutex_);
+  return container_;
+}
+
+void DecodePipeline::follow_element_message(GstMessage* message) {
+  if (gst_message_has_name(message, "http-headers"))
+    is_stored_ = describes_stored_file(gst_message_get_structure(message));
+}
+
+StreamFacts DecodePipeline::facts() const {
+  StreamFacts facts{.container = container(), .is_still = is_still_, .is_stored = is_stored_};
+  if (facts.is_still) return facts;
+  const Ref<GstQuery> latency(gst_query_new_latency());
+  gboolean is_live = FALSE;
+  if (gst_pad_peer_query(output(), latency.get()))
+    gst_query_parse_latency(latency.get(), &is_live, nullptr, nullptr);
+  facts.has_live_element = is_live != FALSE;
+  if (facts.has_live_element) return facts;
+
+  gint64 length = -1;
+  if (gst_pad_peer_query_duration(output(), GST_FORMAT_TIME, &length) && length > 0) facts.duration = length;
+  if (reader_ && gst_element_query_duration(reader_.get(), GST_FORMAT_BYTES, &length)) facts.size = length;
+  return facts;
+}
+
+std::string DecodePipeline::describe_error(GstMessage* error) const {
+  if (settings_.uri.empty()) {
+    const Ref<GstPad> last(gst_pad_get_peer(sink_pad(converter_.get()).get()));
+    if (std::string problem = last ? describe_device_memory(last.get()) : ""; !problem.empty())
+      return problem;
+  }
+  return describe_source_error(error, pipeline(), settings_.media_name());
+}
+
+}  // namespace ocellus

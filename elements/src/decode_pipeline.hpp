@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "elements/src/liveness.hpp"
+#include "elements/src/still_picture.hpp"
+
+namespace ocellus {
+
+/// The pipeline of one connection, which ends in raw video or audio:
+///
+///   reader -> parsebin -> decodebin -> converter -> output(), or reader -> parsebin -> StillPicture
+///   the elements of `launch` -> converter -> output()
+///
+/// Whole compressed frames of the wanted stream pass between parsebin and decodebin.
+class DecodePipeline {
+ public:
+  /// Streaming threads call these.
+  struct Listener {
+    /// Anything has arrived from the source.
+    std::function<void()> on_data;
+    /// A packet of the wanted stream has arrived.
+    std::function<void()> on_packet;
+    /// A still picture has arrived whole, and is the only frame.
+    std::function<void(StillPicture&)> on_picture;
+  };
+
+  /// `settings` must outlive this object.
+  DecodePipeline(const SourceSettings& settings, Listener listener);
+  DecodePipeline(const DecodePipeline&) = delete;
+  DecodePipeline& operator=(const DecodePipeline&) = delete;
+  /// Stops the pipeline, which may block for ever.
+  ~DecodePipeline();
+
+  GstElement* pipeline() const { return pipeline_.get(); }
+  /// The sink pad that raw frames reach. A probe there must take them.
+  GstPad* output() const { return output_.get(); }
+
+  void follow_element_message(GstMessage* message);
+  /// Only from the first frame on can the whole pipeline answer the queries that this makes.
+  StreamFacts facts() const;
+  std::string describe_error(GstMessage* error) const;
+
+ private:
+  void build_for_uri();
+  void build_for_launch();
+  void set_up_element(GstElement* element) const;
+  void on_reader_pad(GstPad* pad);
+  bool continues_parsing(GstCaps* caps);
+  void on_parsed_pad(GstPad* pad);
+  void decode(GstPad* pad);
+  void decode_picture(GstPad* pad);
+  void discard(GstPad* pad);
+  std::string container() const;
+
+  const SourceSettings& settings_;
+  const Listener listener_;
+  Ref<GstElement> pipeline_;
+  Ref<GstElement> reader_;
+  Ref<GstElement> parser_;
+  Ref<GstElement> queue_;
+  Ref<GstElement> decoder_;
+  Ref<GstElement> converter_;
+  Ref<GstPad> output_;
+  std::optional<StillPicture> picture_;
+  std::atomic<bool> is_still_ = false;
+  std::atomic<bool> is_stored_ = false;
+  std::atomic<bool> has_wanted_stream_ = false;
+  mutable std::mutex mutex_;
+  std::string container_;
+};
+
+}  // namespace ocellus

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+
+#include "elements/support/errors.hpp"
+#include "elements/support/refs.hpp"
+
+namespace ocellus {
+
+struct DecodedFrame {
+  Ref<GstBuffer> buffer;
+  Ref<GstCaps> caps;
+  /// When a live frame was captured. A recording's frame has its time in the buffer instead.
+  std::optional<std::chrono::steady_clock::time_point> captured;
+};
+
+/// The bounded queue that takes frames from a source's connections to its element. It outlives the element
+/// if a connection that was abandoned still holds it.
+class FrameChannel {
+ public:
+  struct Status {
+    bool is_live = false;
+    /// A recording's duration in nanoseconds, or -1.
+    std::int64_t duration = -1;
+    std::uint64_t dropped = 0;
+  };
+
+  FrameChannel(bool is_live, bool is_audio) : is_audio_(is_audio), status_{.is_live = is_live} {}
+
+  /// If the queue is full, a recording waits. A live stream drops its oldest frame, so that no delay builds
+  /// up. Nothing is added once `closing` is requested.
+  void push(DecodedFrame frame, const std::stop_token& closing);
+  /// Says that no more frames will come.
+  void end(std::optional<BusError> failure);
+  /// Waits for the next frame. Its buffer is null at the end and while flushing. Throws the failure that the
+  /// stream ended with, after the last frame.
+  DecodedFrame pop();
+  void set_flushing(bool flushing);
+  bool is_flushing() const;
+
+  void describe(bool is_live, std::int64_t duration);
+  Status status() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_full_locked() const;
+  void drop_oldest_locked();
+
+  const bool is_audio_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<DecodedFrame> frames_;
+  Status status_;
+  /// How much longer a live stream may wait for room, until downstream has caught up again.
+  Clock::duration wait_budget_{};
+  bool has_reader_ = false;
+  bool flushing_ = false;
+  bool ended_ = false;
+  std::optional<BusError> failure_;
+};
+
+}  // namespace ocellus

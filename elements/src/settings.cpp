@@ -1,0 +1,58 @@
+#include "elements/src/settings.hpp"
+
+#include <gst/gst.h>
+
+#include "elements/src/reader.hpp"
+#include "elements/support/passwords.hpp"
+#include "elements/support/refs.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+
+void SourceSettings::properties(PropertyTable<SourceSettings>& table) {
+  constexpr double day = 86400;
+  table.add("uri", &SourceSettings::uri,
+            "Any URI that GStreamer reads, such as rtsp://... or v4l2:///dev/video0");
+  table.add("launch", &SourceSettings::launch,
+            "In place of a URI: elements in gst-launch syntax that give raw video or audio");
+  table.add("media", &SourceSettings::media, "Which of the source's streams to decode")
+      .one_of({"video", "audio"});
+  table.include<Reconnection>();
+  table.add("transport", &SourceSettings::transport, "The transport protocol for RTSP")
+      .one_of({"tcp", "udp"});
+  table.add("latency", &SourceSettings::latency, "Milliseconds that RTSP waits for late packets");
+  table.add("ca-file", &SourceSettings::ca_file,
+            "A PEM file of the certificates to trust for rtsps and https, in place of the system's");
+  table
+      .add(
+          "poll-interval", &SourceSettings::poll_interval,
+          "Seconds between requests for a picture at an HTTP address; 0 reads it once. By default 1, or 0 if "
+          "the server says that the picture is a stored file")
+      .range(0, day);
+}
+
+void SourceSettings::validate() const {
+  check(!uri.empty() || !launch.empty(), "the property 'uri' is not set");
+  check(uri.empty() || launch.empty(), "expected one of the properties 'uri' and 'launch', found both");
+  if (uri.empty()) return;
+  expect_escaped_password(uri);
+  check(gst_uri_is_valid(uri.c_str()), "expected a URI, found '{}'", without_passwords(uri));
+  const Ref<gchar> protocol(gst_uri_get_protocol(uri.c_str()));
+  check(gst_uri_protocol_is_supported(GST_URI_SRC, protocol.get()), "no GStreamer element here reads {}://",
+        protocol.get());
+  if (!ca_file.empty()) expect_certificates(ca_file);
+}
+
+bool SourceSettings::is_file() const { return g_ascii_strncasecmp(uri.c_str(), "file:", 5) == 0; }
+
+std::filesystem::path SourceSettings::file() const {
+  const Ref<gchar> path(is_file() ? g_filename_from_uri(uri.c_str(), nullptr, nullptr) : nullptr);
+  return path ? path.get() : "";
+}
+
+std::string SourceSettings::address() const {
+  if (uri.empty()) return launch;
+  return file().empty() ? uri : file().string();
+}
+
+}  // namespace ocellus

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "elements/base/reconnection.hpp"
+
+namespace ocellus {
+
+/// The properties of ocellussrc.
+struct SourceSettings : Reconnection {
+  enum class Content : std::uint8_t { video, audio };
+  enum class Transport : std::uint8_t { tcp, udp };
+
+  /// Exactly one of `uri` and `launch` is set.
+  std::string uri;
+  std::string launch;
+  Content media = Content::video;
+  Transport transport = Transport::tcp;
+  int latency = 200;
+  std::filesystem::path ca_file;
+  std::optional<double> poll_interval;
+
+  static void properties(PropertyTable<SourceSettings>& table);
+  /// Throws an Error if the settings cannot work. Nothing is opened but `ca_file`.
+  void validate() const;
+
+  bool is_audio() const { return media == Content::audio; }
+  const char* media_name() const { return is_audio() ? "audio" : "video"; }
+  bool is_file() const;
+  /// The path of a file: URI, or else an empty path.
+  std::filesystem::path file() const;
+  /// What messages call the source. It may hold a password.
+  std::string address() const;
+};
+
+}  // namespace ocellus

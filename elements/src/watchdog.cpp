@@ -1,0 +1,49 @@
+#include "elements/src/watchdog.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How many timeouts packets may come for without giving a frame. The first key frame may be that far away.
+constexpr double max_timeouts_without_frames = 12;
+/// How long a recording that has failed is given for the next of the frames that its decoder still holds.
+constexpr auto drain_time = 1s;
+
+}  // namespace
+
+void Watchdog::follow(const Connection::Status& status) {
+  const Clock::time_point now = Clock::now();
+  // A long gap between two looks means that the whole process stood still, which is not the source's fault.
+  const auto elapsed = std::min<Clock::duration>(now - std::exchange(last_look_, now), 4 * interval);
+  silence_ += elapsed;
+  time_without_frames_ += elapsed;
+  if (status.is_busy || status.signs_of_life != signs_of_life_) silence_ = {};
+  if (status.is_busy || status.frames != frames_) time_without_frames_ = {};
+  if (status.frames != frames_) last_frame_ = now;
+  if (frames_ == 0) first_frame_ = last_frame_;
+  signs_of_life_ = status.signs_of_life;
+  frames_ = status.frames;
+}
+
+bool Watchdog::is_over(Connection::Status& status) {
+  follow(status);
+  if (status.has_ended) return true;
+  if (status.failure) return status.kind != StreamKind::recording || time_without_frames_ >= drain_time;
+  const bool is_live = status.kind && status.kind != StreamKind::recording;
+  if (!has_deadlines_ && !is_live) return false;
+
+  std::string problem = settings_.describe_freeze(silence_);
+  const double limit = max_timeouts_without_frames * settings_.timeout;
+  if (problem.empty() && limit > 0 && !settings_.is_file() && time_without_frames_.count() >= limit)
+    problem = message("data has come for {} s, but no {} that can be decoded", limit, settings_.media_name());
+  if (!problem.empty()) status.failure.emplace(bus_code_for(ErrorKind::read), problem);
+  return !problem.empty();
+}
+
+}  // namespace ocellus

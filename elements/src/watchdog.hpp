@@ -1,0 +1,38 @@
+#pragma once
+
+#include "elements/src/connection.hpp"
+
+namespace ocellus {
+
+/// Decides from a connection's status when it is over.
+class Watchdog {
+ public:
+  /// How often the status should be looked at.
+  static constexpr std::chrono::milliseconds interval{250};
+
+  /// `has_deadlines` is false for a source that may rightly stay silent, such as a pipe.
+  Watchdog(const SourceSettings& settings, bool has_deadlines)
+      : settings_(settings), has_deadlines_(has_deadlines && settings.timeout > 0) {}
+
+  /// Returns true if the connection is over. Sets `status.failure` if that is because a deadline has passed.
+  bool is_over(Connection::Status& status);
+  /// The time from the first frame to the last.
+  std::chrono::duration<double> uptime() const { return last_frame_ - first_frame_; }
+
+ private:
+  using Clock = Connection::Clock;
+
+  void follow(const Connection::Status& status);
+
+  const SourceSettings& settings_;
+  const bool has_deadlines_;
+  Clock::time_point last_look_ = Clock::now();
+  Clock::time_point first_frame_;
+  Clock::time_point last_frame_;
+  std::uint64_t signs_of_life_ = 0;
+  std::uint64_t frames_ = 0;
+  std::chrono::duration<double> silence_{};
+  std::chrono::duration<double> time_without_frames_{};
+};
+
+}  // namespace ocellus
