@@ -4,16 +4,28 @@
 #include <gst/video/video.h>
 
 #include <atomic>
+#include <optional>
 #include <utility>
 
+#include "elements/meta/geometry.hpp"
+#include "elements/meta/redactions.hpp"
 #include "elements/meta/stream.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
 
-struct SharedResults {
+struct MetaContents {
   FrameResults results;
+  /// Empty as long as the buffer is the source's picture.
+  std::optional<Geometry> geometry;
+  Redactions redactions;
+
+  FrameSize size() const { return {results.width, results.height}; }
+};
+
+struct SharedResults {
+  MetaContents contents;
   /// The reference count. shared_ptr::use_count() would not do, because it does not order another thread's
   /// last read before this thread's first write.
   std::atomic<int> ref_count = 1;
@@ -22,9 +34,6 @@ struct SharedResults {
 struct ResultsMeta {
   GstMeta parent;
   SharedResults* shared;
-  /// The frame's original size; 0 until the frame is first scaled.
-  int source_width;
-  int source_height;
 };
 
 ResultsMeta& as_results_meta(GstMeta* meta) { return *reinterpret_cast<ResultsMeta*>(meta); }
@@ -33,13 +42,13 @@ void release(SharedResults* shared) {
   if (shared != nullptr && --shared->ref_count == 0) delete shared;
 }
 
-FrameResults& unshare(ResultsMeta& meta) {
+MetaContents& unshare(ResultsMeta& meta) {
   if (meta.shared == nullptr) {
     meta.shared = new SharedResults;
   } else if (meta.shared->ref_count > 1) {
-    release(std::exchange(meta.shared, new SharedResults{meta.shared->results}));
+    release(std::exchange(meta.shared, new SharedResults{meta.shared->contents}));
   }
-  return meta.shared->results;
+  return meta.shared->contents;
 }
 
 GType api_type() {
@@ -58,21 +67,19 @@ ResultsMeta& find_or_add_meta(GstBuffer* buffer);
 
 gboolean initialize(GstMeta* meta, gpointer /*params*/, GstBuffer* /*buffer*/) {
   as_results_meta(meta).shared = nullptr;
-  as_results_meta(meta).source_width = 0;
-  as_results_meta(meta).source_height = 0;
   return TRUE;
 }
 
 void finalize(GstMeta* meta, GstBuffer* /*buffer*/) { release(as_results_meta(meta).shared); }
 
-void scale(ResultsMeta& meta, int width, int height) {
-  const FrameResults& before = meta.shared->results;
-  if (before.width == width && before.height == height) return;
-  if (meta.source_width == 0) {
-    meta.source_width = before.width;
-    meta.source_height = before.height;
-  }
-  unshare(meta).scale_to(width, height);
+void move_contents(MetaContents& contents, const Move& move) {
+  // Results that an application has attached have no size until they reach one of our elements.
+  const FrameSize size = contents.results.width > 0 ? contents.size() : move.from;
+  if (!contents.geometry) contents.geometry = Geometry::of_source(size);
+  contents.geometry->follow(move);
+  const Transform step = move.starting_at(size);
+  apply_to(step, contents.results, move.to.width, move.to.height);
+  for (WrittenText& text : contents.redactions.texts) text.box = step(text.box);
 }
 
 gboolean transform(GstBuffer* target, GstMeta* meta, GstBuffer* /*source*/, GQuark type, gpointer data) {
@@ -82,11 +89,10 @@ gboolean transform(GstBuffer* target, GstMeta* meta, GstBuffer* /*source*/, GQua
   ResultsMeta& copy = find_or_add_meta(target);
   ++original.shared->ref_count;
   release(std::exchange(copy.shared, original.shared));
-  copy.source_width = original.source_width;
-  copy.source_height = original.source_height;
   if (scaled) {
-    const GstVideoInfo& to = *static_cast<GstVideoMetaTransform*>(data)->out_info;
-    scale(copy, to.width, to.height);
+    const auto [from, to] = *static_cast<GstVideoMetaTransform*>(data);
+    const Move move = Move::stretch({from->width, from->height}, {to->width, to->height});
+    if (move.from != move.to) move_contents(unshare(copy), move);
   }
   return TRUE;
 }
@@ -98,29 +104,56 @@ ResultsMeta& find_or_add_meta(GstBuffer* buffer) {
   return meta != nullptr ? *meta : as_results_meta(gst_buffer_add_meta(buffer, info, nullptr));
 }
 
-}  // namespace
-
-const FrameResults* find_results(GstBuffer* buffer) {
+const MetaContents& contents_of(GstBuffer* buffer) {
   const ResultsMeta* const meta = find_meta(buffer);
-  return meta != nullptr ? &meta->shared->results : nullptr;
+  check(meta != nullptr, "the buffer has no results");
+  return meta->shared->contents;
 }
 
-FrameResults& edit_results(GstBuffer* buffer) {
+MetaContents& edit_contents(GstBuffer* buffer) {
   check(gst_buffer_is_writable(buffer), "results cannot be edited on a buffer that is not writable");
   return unshare(find_or_add_meta(buffer));
 }
 
-void scale_results(GstBuffer* buffer, int width, int height) {
-  edit_results(buffer);
-  scale(*find_meta(buffer), width, height);
+}  // namespace
+
+const FrameResults* find_results(GstBuffer* buffer) {
+  const ResultsMeta* const meta = find_meta(buffer);
+  return meta != nullptr ? &meta->shared->contents.results : nullptr;
 }
 
+FrameResults& edit_results(GstBuffer* buffer) { return edit_contents(buffer).results; }
+
 FrameResults results_in_source_pixels(GstBuffer* buffer) {
-  const ResultsMeta* const meta = find_meta(buffer);
-  if (meta == nullptr) return {};
-  FrameResults results = meta->shared->results;
-  if (meta->source_width != 0) results.scale_to(meta->source_width, meta->source_height);
+  if (find_meta(buffer) == nullptr) return {};
+  const MetaContents& contents = contents_of(buffer);
+  FrameResults results = contents.results;
+  if (const std::optional<Geometry>& geometry = contents.geometry) {
+    const Move back{geometry->buffer, geometry->source, geometry->to_buffer.inverse()};
+    apply_to(back.starting_at(contents.size()), results, back.to.width, back.to.height);
+  }
   return results;
 }
+
+Geometry geometry_of(GstBuffer* buffer) {
+  const MetaContents& contents = contents_of(buffer);
+  return contents.geometry.value_or(Geometry::of_source(contents.size()));
+}
+
+void set_geometry(GstBuffer* buffer, Geometry geometry) {
+  edit_contents(buffer).geometry = std::move(geometry);
+}
+
+void move_results(GstBuffer* buffer, const Move& move) { move_contents(edit_contents(buffer), move); }
+
+void scale_results(GstBuffer* buffer, int width, int height) {
+  MetaContents& contents = edit_contents(buffer);
+  const FrameSize size{width, height};
+  move_contents(contents, Move::stretch(contents.results.width > 0 ? contents.size() : size, size));
+}
+
+const Redactions& redactions_of(GstBuffer* buffer) { return contents_of(buffer).redactions; }
+
+Redactions& edit_redactions(GstBuffer* buffer) { return edit_contents(buffer).redactions; }
 
 }  // namespace ocellus

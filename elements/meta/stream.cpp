@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "elements/meta/geometry_probes.hpp"
 #include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
 
@@ -48,6 +49,7 @@ GstPadProbeReturn attach_results(GstPad* pad, GstPadProbeInfo* info, gpointer da
 Stream::Stream(GstElement* element, std::int64_t first_frame)
     : log_(element), provenance_(element), first_frame_(first_frame), frames_(first_frame) {
   gst_segment_init(&segment_, GST_FORMAT_TIME);
+  follow_geometry_around(element);
 }
 
 void Stream::follow(GstEvent* event) {
@@ -117,7 +119,7 @@ Frame Stream::next_frame(GstBuffer* writable_buffer) {
     provenance_.stamp(frame.buffer, segment_, results);
     if (results.width == 0) std::tie(results.width, results.height) = std::pair(width, height);
   }
-  // Some scalers copy metas without calling their scale transform.
+  // An application may have moved the results to a frame of another size.
   if (video_ && (frame.results().width != width || frame.results().height != height)) {
     scale_results(frame.buffer, width, height);
   }

@@ -28,7 +28,12 @@ class Overlay : public SyncElement {
     if (frame.results().empty() && frame.results().zones.empty()) return;
     const MappedFrame mapped(frame.buffer, *frame.video, GST_MAP_READWRITE);
     Canvas canvas(mapped);
-    paint(frame.results(), canvas, settings_.show_labels ? &text_renderer_ : nullptr);
+    const std::vector<WrittenText> texts =
+        paint(frame.results(), geometry_of(frame.buffer), redactions_of(frame.buffer), canvas,
+              settings_.show_labels ? &text_renderer_ : nullptr);
+    if (texts.empty()) return;
+    std::vector<WrittenText>& written = edit_redactions(frame.buffer).texts;
+    written.insert(written.end(), texts.begin(), texts.end());
   }
 
  private:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <set>
+#include <utility>
 
 #include "runtime/core/check.hpp"
 
@@ -84,31 +86,52 @@ std::array<std::array<Point, 2>, 3> inward_arrow(const std::array<Point, 2>& seg
 
 class Painter {
  public:
-  Painter(Canvas& canvas, TextRenderer* text_renderer)
+  Painter(Canvas& canvas, const Box& clip, TextRenderer* text_renderer)
       : canvas_(canvas),
+        clip_(clip),
         text_renderer_(text_renderer),
         stroke_(std::max(2, std::min(canvas.width(), canvas.height()) / 720 * 2)),
         text_size_(std::max(10, std::min(canvas.width(), canvas.height()) / 50)) {}
 
-  /// Draws layer by layer, so that no object's mask or box hides another's text. The title of the most
-  /// confident object ends up on top.
-  void paint(const FrameResults& results) {
+  /// Draws layer by layer, so that no object's mask hides another's box.
+  void draw_shapes(const FrameResults& results) {
     draw_mask(results.description.mask, palette[0]);
     for (const Object& object : results.objects) draw_mask(object.description.mask, color_of(object));
     for (const Zone& zone : results.zones) draw_outline(zone);
     for (const Object& object : results.objects) draw_outline(object);
     draw_keypoints(results.description, palette[0]);
     for (const Object& object : results.objects) draw_keypoints(object.description, color_of(object));
-    if (text_renderer_ == nullptr) return;
-    for (const Object& object : std::views::reverse(results.objects)) draw_title(object);
-    for (const Object& object : results.objects) draw_attributes(object);
+  }
+
+  /// The title of the most confident object ends up on top. A child's title is as telling as an attribute:
+  /// it may be one character of a number plate.
+  std::vector<WrittenText> draw_texts(const FrameResults& results, const std::set<int>& hidden,
+                                      bool hides_frame) {
+    std::vector<WrittenText> written;
+    const auto note_since = [&](std::size_t first, const Object& object) {
+      for (const Box& box : caption_boxes_ | std::views::drop(first))
+        written.push_back({object.region_id, box});
+    };
+    for (const Object& object : std::views::reverse(results.objects)) {
+      const std::size_t first = caption_boxes_.size();
+      if (object.parent_id == 0 || !hidden.contains(object.parent_id)) draw_title(object);
+      if (object.parent_id != 0) note_since(first, object);
+    }
+    const Description nothing;
+    for (const Object& object : results.objects) {
+      const std::size_t first = caption_boxes_.size();
+      draw_attributes(object, hidden.contains(object.region_id) ? nothing : object.description);
+      if (!object.description.attributes.empty()) note_since(first, object);
+    }
     for (const Zone& zone : results.zones) draw_counts(zone);
 
-    std::vector<Caption> captions = captions_of(results.description);
+    const Description& description = hides_frame ? nothing : results.description;
+    std::vector<Caption> captions = captions_of(description);
     for (const Event& event : results.events)
       captions.push_back({{event.type, event.label}, palette[1], near_black});
     const int margin = even(text_size_);
-    draw_embeddings(results.description, margin, draw_captions(captions, margin, margin));
+    draw_embeddings(description, margin, draw_captions(captions, margin, margin));
+    return written;
   }
 
  private:
@@ -116,8 +139,7 @@ class Painter {
   static int even(int position) { return position & ~1; }
 
   PixelRect on_screen(const Object& object) const {
-    const PixelRect rect =
-        intersection(object.bounds(), Box::of({0, 0, canvas_.width(), canvas_.height()})).rounded();
+    const PixelRect rect = intersection(object.bounds(), clip_).rounded();
     const int left = even(rect.x);
     const int top = even(rect.y);
     const int right = std::min(even(rect.x + rect.width + 1), canvas_.width());
@@ -217,14 +239,14 @@ class Painter {
   }
 
   /// Draws the attributes and dwell times below the box, moving them up if they would leave the frame.
-  void draw_attributes(const Object& object) {
+  void draw_attributes(const Object& object, const Description& description) {
     const PixelRect box = on_screen(object);
     if (box.width == 0) return;
-    std::vector<Caption> captions = captions_of(object.description);
+    std::vector<Caption> captions = captions_of(description);
     for (const Stay& stay : object.stays)
       captions.push_back({{stay.area, message("{:.0f} s", stay.seconds)}});
     const int lowest = even(canvas_.height() - static_cast<int>(captions.size()) * line_height());
-    draw_embeddings(object.description, box.x,
+    draw_embeddings(description, box.x,
                     draw_captions(captions, box.x, std::max(0, std::min(box.y + box.height, lowest))));
   }
 
@@ -280,15 +302,17 @@ class Painter {
       const auto level = [](float sum) {
         return static_cast<std::uint8_t>(std::fmax(128 + 127 * std::tanh(3 * sum), 0.0F));
       };
+      const int top = std::min(y, even(canvas_.height() - side));
+      caption_boxes_.push_back(Box::of({x, top, side * static_cast<int>(patches), side}));
       for (const auto& [red, green, blue] : sums) {
-        canvas_.fill({x, std::min(y, even(canvas_.height() - side)), side, side},
-                     {level(red), level(green), level(blue)});
+        canvas_.fill({x, top, side, side}, {level(red), level(green), level(blue)});
         x += side;
       }
     }
   }
 
   Canvas& canvas_;
+  Box clip_;
   TextRenderer* text_renderer_;
   int stroke_;
   int text_size_;
@@ -297,8 +321,13 @@ class Painter {
 
 }  // namespace
 
-void paint(const FrameResults& results, Canvas& canvas, TextRenderer* text_renderer) {
-  Painter(canvas, text_renderer).paint(results);
+std::vector<WrittenText> paint(const FrameResults& results, const Geometry& geometry,
+                               const Redactions& redactions, Canvas& canvas, TextRenderer* text_renderer) {
+  Painter painter(canvas, geometry.clip, text_renderer);
+  painter.draw_shapes(results);
+  if (text_renderer == nullptr) return {};
+  return painter.draw_texts(results, redactions.hidden_regions(results, geometry),
+                            redactions.covers_whole_frame);
 }
 
 }  // namespace ocellus

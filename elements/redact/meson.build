@@ -1,1 +1,1 @@
-plugin_folders += {'redact': files('blur.cpp', 'redact.cpp', 'redaction_tracker.cpp', 'upstream.cpp')}
+plugin_folders += {'redact': files('blur.cpp', 'redact.cpp', 'redaction_tracker.cpp')}

@@ -1,10 +1,14 @@
-// ocellusredact: blurs or pixelates objects and fixed areas. When it has no recent detector results, it
-// covers the whole frame rather than risk showing an object.
+// ocellusredact: blurs or pixelates objects and fixed areas. When it has no recent detector results, or
+// cannot tell where they lie in the frame, it covers the whole frame rather than risk showing an object.
+#include <array>
+#include <set>
+#include <utility>
+
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
+#include "elements/meta/redactions.hpp"
 #include "elements/redact/blur.hpp"
 #include "elements/redact/redaction_tracker.hpp"
-#include "elements/redact/upstream.hpp"
 #include "elements/support/mapped_frame.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "elements/support/polygons.hpp"
@@ -54,57 +58,78 @@ class Redact : public SyncElement {
 
   Redact(Setup setup, GstElement* element)
       : setup_(std::move(setup)),
-        element_(element),
         log_(element),
         missing_detector_(element,
                           "no frame has come with a detector's results, so whole frames are covered; put "
                           "ocellusdetect before this") {}
 
   void process(const Frame& frame) override {
-    const std::vector<std::vector<Point>> polygons = polygons_for(frame);
+    const Geometry geometry = geometry_of(frame.buffer);
+    std::vector<Box> covers = object_covers(frame, geometry);
+    const bool covers_all = (setup_.objects && setup_.objects->covers_whole_frame()) ||
+                            (!setup_.areas.empty() && !geometry.is_known);
+    log_whole_frame_change(covers_all, frame.results().frame);
+
+    Redactions& redactions = edit_redactions(frame.buffer);
+    add_own_rules(redactions, covers_all);
+    if (!redactions.texts.empty()) {
+      const std::set<int> hidden = redactions.hidden_regions(frame.results(), geometry);
+      for (const WrittenText& text : redactions.texts) {
+        if (hidden.contains(text.region_id)) covers.push_back(text.box);
+      }
+    }
+    if (covers_all) covers = {geometry.buffer.box()};
+
     // Mapping for writing would copy a frame that a decoder or another branch still holds.
-    if (polygons.empty()) return;
+    if (covers.empty() && setup_.areas.empty()) return;
     const MappedFrame mapped(frame.buffer, *frame.video, GST_MAP_READWRITE);
     const Canvas canvas(mapped);
-    for (const std::vector<Point>& polygon : polygons) redact_polygon(canvas, polygon, setup_.style);
+    for (const Zone& area : setup_.areas)
+      redact_polygon(canvas, geometry.in_buffer(area).points, setup_.style);
+    for (const Box& cover : covers) {
+      const Box box = intersection(cover, geometry.buffer.box());
+      const std::array<Point, 4> corners{
+          {{box.x0, box.y0}, {box.x1, box.y0}, {box.x1, box.y1}, {box.x0, box.y1}}};
+      if (!box.empty()) redact_polygon(canvas, corners, setup_.style);
+    }
   }
 
  private:
-  std::vector<std::vector<Point>> polygons_for(const Frame& frame) {
+  std::vector<Box> object_covers(const Frame& frame, const Geometry& geometry) {
+    if (!setup_.objects) return {};
     const FrameResults& results = frame.results();
-    std::vector<std::vector<Point>> polygons;
-    for (const Zone& area : setup_.areas) {
-      polygons.push_back(in_pixels(area.points, results.width, results.height));
-    }
-    if (!setup_.objects) return polygons;
-    if (frame.restarts) check_no_transform_since_detection(element_);
+    const double seconds = interval_.seconds_before(frame);
+    // The boxes that are held from earlier frames are worthless once the picture has moved.
+    const bool has_moved = std::exchange(to_buffer_, geometry.to_buffer) != geometry.to_buffer;
+    if (geometry.has_lost_objects) return setup_.objects->update({.analysed = false}, seconds, true);
     if (results.analysed) missing_detector_.note(results.searched || !results.objects.empty());
-    const std::vector<Box> covers =
-        setup_.objects->update(results, interval_.seconds_before(frame), frame.restarts);
-    log_whole_frame_change(results.frame);
-    for (const Box& cover : covers) {
-      const Box box = intersection(cover, Box::of({0, 0, results.width, results.height}));
-      if (box.empty()) continue;
-      polygons.push_back({{box.x0, box.y0}, {box.x1, box.y0}, {box.x1, box.y1}, {box.x0, box.y1}});
-    }
-    return polygons;
+    return setup_.objects->update(results, seconds, frame.restarts || has_moved);
   }
 
-  void log_whole_frame_change(std::int64_t frame) {
-    if (covers_whole_frame_ == setup_.objects->covers_whole_frame()) return;
-    covers_whole_frame_ = !covers_whole_frame_;
-    if (covers_whole_frame_) {
-      log_.info("frame {}: no recent detector results, so whole frames are covered", frame);
+  void add_own_rules(Redactions& redactions, bool covers_all) const {
+    redactions.covers_whole_frame |= covers_all;
+    redactions.areas.insert(redactions.areas.end(), setup_.areas.begin(), setup_.areas.end());
+    if (!setup_.objects) return;
+    const std::vector<std::string>& classes = setup_.objects->rules().classes;
+    redactions.covers_every_class |= classes.empty();
+    redactions.classes.insert(classes.begin(), classes.end());
+  }
+
+  void log_whole_frame_change(bool covers_all, std::int64_t frame) {
+    if (std::exchange(covers_whole_frame_, covers_all) == covers_all) return;
+    if (covers_all) {
+      log_.info("frame {}: no recent detector results, or no known geometry, so whole frames are covered",
+                frame);
     } else {
       log_.info("frame {}: detector results arrived, so whole frames are no longer covered", frame);
     }
   }
 
   Setup setup_;
-  GstElement* element_;
   Log log_;
   MissingUpstreamWarning missing_detector_;
   FrameInterval interval_;
+  Transform to_buffer_;
   bool covers_whole_frame_ = false;
 };
 

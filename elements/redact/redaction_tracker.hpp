@@ -19,6 +19,7 @@ class RedactionTracker {
  public:
   explicit RedactionTracker(RedactionRules rules) : rules_(std::move(rules)) {}
 
+  const RedactionRules& rules() const { return rules_; }
   /// Processes the next frame, which is `seconds` after the previous one, and returns the boxes to cover.
   std::vector<Box> update(const FrameResults& frame, double seconds, bool restarts);
   /// True if there are no detector results from the last `hold` seconds. update() then returns the whole

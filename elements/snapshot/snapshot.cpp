@@ -25,12 +25,20 @@ const char* media_type_for(const std::filesystem::path& path) {
   return "image/jpeg";
 }
 
+Ref<GstSample> converted(const Ref<GstSample>& sample, const std::string& caps) {
+  const Ref<GstCaps> wanted(gst_caps_from_string(caps.c_str()));
+  g_autoptr(GError) error = nullptr;
+  Ref<GstSample> result(gst_video_convert_sample(sample.get(), wanted.get(), 60 * GST_SECOND, &error));
+  if (!result) fail("a frame cannot be encoded: {}", error != nullptr ? error->message : "no reason given");
+  return result;
+}
+
+/// Viewers show a still image with square pixels, and jpegenc takes any YUV for full-range BT.601. So the
+/// frame is first converted to RGB with square pixels.
 std::string encoded(const Frame& frame, const char* type) {
   const Ref<GstSample> raw(gst_sample_new(frame.buffer, frame.caps, nullptr, nullptr));
-  const Ref<GstCaps> wanted(gst_caps_new_empty_simple(type));
-  g_autoptr(GError) error = nullptr;
-  const Ref<GstSample> image(gst_video_convert_sample(raw.get(), wanted.get(), 60 * GST_SECOND, &error));
-  if (!image) fail("a frame cannot be encoded: {}", error != nullptr ? error->message : "no reason given");
+  const Ref<GstSample> image =
+      converted(converted(raw, "video/x-raw,format=RGB,pixel-aspect-ratio=1/1"), type);
   GstBuffer* const buffer = gst_sample_get_buffer(image.get());
   std::string bytes(gst_buffer_get_size(buffer), '\0');
   gst_buffer_extract(buffer, 0, bytes.data(), bytes.size());

@@ -8,13 +8,13 @@
 
 namespace OCELLUS_API ocellus {
 
-/// Returns null if the buffer has no results. Positions are in the buffer's pixels, and are rescaled when the
-/// buffer is scaled.
+/// Returns null if the buffer has no results. Positions are in the buffer's pixels, and follow the picture
+/// when it is scaled, cropped, flipped or given borders.
 const FrameResults* find_results(GstBuffer* buffer);
 /// Returns the buffer's results for editing, and attaches empty ones if it had none. The buffer must be
 /// writable, but its pixels need not be.
 FrameResults& edit_results(GstBuffer* buffer);
-/// Returns a copy of the results, scaled back to the size that the frame had when results were first
+/// Returns a copy of the results, mapped back through all that to the frame as it was when results were first
 /// attached.
 FrameResults results_in_source_pixels(GstBuffer* buffer);
 

@@ -1,1 +1,1 @@
-library_folders += {'models-results': files('json.cpp', 'results.cpp')}
+library_folders += {'models-results': files('json.cpp', 'results.cpp', 'transform.cpp')}

@@ -2,42 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "models/results/editing.hpp"
+#include "models/results/transform.hpp"
 
 namespace ocellus {
 namespace {
-
-/// The scaling and translation that map one box onto another.
-struct BoxTransform {
-  Box from;
-  Box to;
-
-  Point operator()(Point point) const {
-    return {to.x0 + (point.x - from.x0) * to.width() / from.width(),
-            to.y0 + (point.y - from.y0) * to.height() / from.height()};
-  }
-  Box operator()(const Box& box) const {
-    const Point start = (*this)(Point{box.x0, box.y0});
-    const Point end = (*this)(Point{box.x1, box.y1});
-    return {start.x, start.y, end.x, end.y};
-  }
-};
-
-/// Non-uniform scaling turns a rotated box into a parallelogram. This approximates it by the rectangle that
-/// has the same first edge and the same area.
-void transform_rotated(Object& object, const BoxTransform& transform) {
-  const auto corners = object.corners();
-  const Point start = transform(corners[0]);
-  const Point end = transform(corners[1]);
-  const float width = std::hypot(end.x - start.x, end.y - start.y);
-  const Box upright = transform(object.box);
-  object.box = Box::around(upright.center(), width, upright.area() / width);
-  const float turn = std::atan2(end.y - start.y, end.x - start.x) - object.rotation;
-  object.rotation += std::remainder(turn, 2 * std::numbers::pi_v<float>);
-}
 
 int nearest_pixel(float position) {
   constexpr float limit = 1 << 29;
@@ -87,10 +58,7 @@ void update(Description& description, Description newer) {
 }
 
 void follow(Description& description, const Box& from, const Box& to) {
-  if (from.empty()) return;
-  const BoxTransform transform{from, to};
-  for (Keypoint& keypoint : description.keypoints) keypoint.position = transform(keypoint.position);
-  description.mask.area = transform(description.mask.area);
+  apply_to(Transform::between(from, to), description);
 }
 
 std::array<Point, 4> Object::corners() const {
@@ -114,14 +82,7 @@ Box Object::bounds() const {
 }
 
 void follow(Object& object, const Box& from, const Box& to) {
-  if (from.empty()) return;
-  const BoxTransform transform{from, to};
-  if (object.rotation == 0 || object.box.empty()) {
-    object.box = transform(object.box);
-  } else {
-    transform_rotated(object, transform);
-  }
-  follow(object.description, from, to);
+  if (!from.empty()) apply_to(Transform::between(from, to), object);
 }
 
 Zone::Count Zone::total() const {
@@ -147,16 +108,8 @@ const Object* FrameResults::find(int region_id) const {
 }
 
 void FrameResults::scale_to(int new_width, int new_height) {
-  const BoxTransform transform{
-      Box::of({0, 0, std::exchange(width, new_width), std::exchange(height, new_height)}),
-      Box::of({0, 0, new_width, new_height})};
-  if (transform.from.empty() || transform.from == transform.to) return;
-  for (Object& object : objects) follow(object, transform.from, transform.to);
-  follow(description, transform.from, transform.to);
-  for (Zone& zone : zones) std::ranges::transform(zone.points, zone.points.begin(), transform);
-  for (RegionTensors& region : tensors) {
-    region.placement.source = transform(Box::of(region.placement.source)).rounded();
-  }
+  apply_to(Transform::between(Box::of({0, 0, width, height}), Box::of({0, 0, new_width, new_height})), *this,
+           new_width, new_height);
 }
 
 }  // namespace ocellus

@@ -1,5 +1,6 @@
 #include "pipeline/http/jpeg_encoder.hpp"
 
+#include "elements/meta/geometry.hpp"
 #include "elements/support/launch.hpp"
 #include "ocellus/meta.hpp"
 #include "runtime/core/check.hpp"
@@ -7,10 +8,10 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// Scaling comes first, so that the text stays legible.
+/// Scaling comes first, so that the text stays legible. jpegenc would take any YUV for full-range BT.601.
 constexpr const char* encoding_line =
     "appsrc name=in format=time ! videoconvertscale method=bilinear2 ! "
-    "video/x-raw,format=I420,width=[1,960],pixel-aspect-ratio=1/1 ! ocellusoverlay ! "
+    "video/x-raw,format=RGB,width=[1,960],pixel-aspect-ratio=1/1 ! ocellusoverlay ! "
     "jpegenc quality=80 ! appsink name=out sync=false enable-last-sample=false";
 constexpr GstClockTime encoding_timeout = 10 * GST_SECOND;
 
@@ -57,6 +58,18 @@ Ref<GstSample> JpegEncoder::run_pipeline(GstSample* frame) {
 void JpegEncoder::close() {
   if (pipeline_) gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
   pipeline_.reset();
+}
+
+std::string picture_corners(GstSample* frame) {
+  GstBuffer* const buffer = gst_sample_get_buffer(frame);
+  const Geometry geometry =
+      find_results(buffer) != nullptr ? geometry_of(buffer) : Geometry::of_source({1, 1});
+  const auto corner = [&](float x, float y) {
+    const Point point = geometry.to_normalised(Point{x, y});
+    return message("[{:.5f}, {:.5f}]", point.x, point.y);
+  };
+  const Box whole = geometry.buffer.box();
+  return message("[{}, {}, {}]", corner(0, 0), corner(whole.x1, 0), corner(0, whole.y1));
 }
 
 }  // namespace ocellus::pipeline

@@ -26,4 +26,8 @@ class JpegEncoder {
   Ref<GstElement> pipeline_;
 };
 
+/// Returns, as JSON, where the frame's top left, top right and bottom left corners lie in the source's
+/// coordinates from 0 to 1. The page needs them to turn clicks into zones after a crop or a flip.
+std::string picture_corners(GstSample* frame);
+
 }  // namespace ocellus::pipeline

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "elements/meta/geometry.hpp"
 #include "ocellus/meta.hpp"
 
 namespace ocellus::pipeline {
@@ -94,11 +95,7 @@ void MetricsCollector::note_frame(GstBuffer* buffer) {
   const FrameResults* const results = find_results(buffer);
   if (results == nullptr) return;
   for (const Event& event : results->events) ++metrics_.events[{event.type, event.label}];
-  for (const Zone& zone : results->zones) {
-    for (Point& point : (metrics_.zones[zone.name] = zone).points) {
-      point = {point.x / static_cast<float>(results->width), point.y / static_cast<float>(results->height)};
-    }
-  }
+  for (const Zone& zone : results->zones) metrics_.zones[zone.name] = geometry_of(buffer).to_normalised(zone);
 }
 
 SourceMetrics MetricsCollector::read() const {

@@ -176,6 +176,7 @@ class HttpMonitor final : public Monitor {
       if (const Ref<GstSample> frame = source->next_frame(picture_timeout)) {
         response.set_content(encoder_.encode(frame.get(), !registry_.of(name)->read().is_drawn),
                              "image/jpeg");
+        response.set_header("Ocellus-Corners", picture_corners(frame.get()));
       } else {
         send_text(response, 503, "No frame arrived from this source in time.");
       }

@@ -287,7 +287,7 @@ TEST_F(Analytics, CarriesObjectsThroughACrop) {
   const std::size_t car_index = read.objects[0].label == "car" ? 0 : 1;
   const Object& car = read.objects[car_index];
   const Object& plate = read.objects[1 - car_index];
-  EXPECT_EQ(car.box, (Box{0, 8, 112, 88}));
+  EXPECT_EQ(car.box, (Box{-16, 8, 112, 88}));
   EXPECT_EQ(car.track_id, 7);
   EXPECT_EQ(plate.box, (Box{16, 56, 48, 72}));
   EXPECT_EQ(plate.parent_id, car.region_id);

@@ -1,5 +1,6 @@
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <set>
 
 #include "tests/elements/harness.hpp"
@@ -24,8 +25,9 @@ const Object face{.box = {40, 20, 80, 60}, .label = "face"};
 /// tells whether it was covered.
 class Redaction {
  public:
-  explicit Redaction(const std::string& properties, const std::string& format = "GRAY8")
-      : harness("ocellusredact " + properties, video_caps(width, height, format)) {
+  explicit Redaction(const std::string& properties, const std::string& format = "GRAY8",
+                     const std::string& before = "")
+      : harness(before + "ocellusredact " + properties, video_caps(width, height, format)) {
     gst_video_info_set_format(&info_, gst_video_format_from_string(format.c_str()), width, height);
   }
 
@@ -173,21 +175,68 @@ TEST(Redact, TrustsADetectorThatFindsNothing) {
       results_of("videotestsrc num-buffers=1 ! ocellusdetect model=motion ! ocellusredact").at(0).searched);
 }
 
-TEST(Redact, RejectsFramesWhoseGeometryChangedAfterAnalysis) {
-  for (const std::string mover : {"videoflip method=horizontal-flip", "videocrop left=8"}) {
-    const std::string errors =
-        errors_of("ocellusdetect model=motion ! " + mover + " ! queue ! ocellusredact");
-    EXPECT_NE(errors.find("moves the pixels but not what ocellusdetect found"), std::string::npos) << errors;
-    EXPECT_EQ(errors_of(mover + " ! ocellusdetect model=motion ! videoconvertscale ! ocellusredact"), "");
-  }
+// A second flip puts the picture back, so that the samples can be compared with the input's.
+TEST(Redact, CoversObjectsAndAreasThroughAFlipAndBorders) {
+  const std::string there = "videoflip video-direction=90r ! videobox left=-20 top=-6 ! ";
+  const std::string back = " ! videocrop left=20 top=6 ! videoflip video-direction=90l";
+  EXPECT_TRUE(Redaction("margin=0" + back, "GRAY8", there).show(found({face})).covers_only(face.box));
+  Redaction area(R"(areas="{corner: [[0, 0], [0.5, 0], [0.5, 0.5], [0, 0.5]]}")" + back, "GRAY8", there);
+  EXPECT_TRUE(area.show(skipped).covers_only({0, 0, 80.5F, 48.5F}));
 }
 
-TEST(Redact, DetectsAFlipAcrossAnExportAndAnImport) {
-  const std::string flip = "videoflip method=horizontal-flip";
-  const std::string errors =
-      errors_of("ocellusdetect model=motion ! ocellusexport ! " + flip + " ! ocellusimport ! ocellusredact");
-  EXPECT_NE(errors.find("videoflip moves the pixels"), std::string::npos) << errors;
-  EXPECT_EQ(errors_of(flip + " ! ocellusimport ! ocellusredact"), "");
+TEST(Redact, CoversEverythingAfterAnUnknownMove) {
+  const std::string unknown = "perspective ! ";
+  Redaction objects("", "GRAY8", unknown);
+  EXPECT_TRUE(objects.show(found({face})).covers_only(whole));
+  EXPECT_TRUE(objects.show(skipped).covers_only(whole));
+  EXPECT_TRUE(Redaction(R"(areas="{a: [[0, 0], [0.1, 0], [0, 0.1]]}")", "GRAY8", unknown)
+                  .show({})
+                  .covers_only(whole));
+}
+
+TEST(Redact, TrustsADetectorAfterAnUnknownMove) {
+  EXPECT_TRUE(Redaction("", "GRAY8", "perspective ! ocellusimport ! ").show({}).covers_nothing());
+}
+
+TEST(Redact, ForgetsHeldBoxesWhenThePictureMoves) {
+  Redaction redaction("", "GRAY8", "videoflip name=flip ! ");
+  redaction.show(found({face}));
+  gst_util_set_object_arg(G_OBJECT(redaction.harness.element("flip")), "method", "horizontal-flip");
+  EXPECT_TRUE(redaction.show(skipped).covers_only(whole));
+}
+
+/// The picture of a plate with this text, and with a child that is labelled with it too.
+std::vector<std::uint8_t> plate_picture(const std::string& launch, const std::string& text) {
+  const Description read{.attributes = {{.name = "text", .label = text}}};
+  Harness harness(launch, video_caps(320, 240));
+  harness.push(with_results(
+      harness.frame(100),
+      found({{.box = {60, 60, 220, 120}, .label = "plate", .description = read},
+             {.box = {100, 90, 140, 110}, .label = text, .parent_id = 1, .description = read}})));
+  return bytes_of(harness.pull().get());
+}
+
+TEST(Redact, KeepsALaterOverlayFromWritingWhatIsHidden) {
+  const auto shows_text = [](const std::string& properties) {
+    const std::string launch =
+        "ocellusredact " + properties + " ! videoflip video-direction=180 ! ocellusoverlay";
+    return plate_picture(launch, "KX51") != plate_picture(launch, "WM08");
+  };
+  EXPECT_FALSE(shows_text("object-class=plate"));
+  EXPECT_FALSE(shows_text(""));
+  EXPECT_FALSE(shows_text(R"(areas="{road: [[0, 0], [1, 0], [1, 0.6], [0, 0.6]]}")"));
+  EXPECT_TRUE(shows_text("object-class=face"));
+}
+
+TEST(Redact, CoversWhatAnEarlierOverlayWrote) {
+  // The text is white, and stands below the plate's box.
+  const auto brightest_below = [](const std::string& hidden) {
+    const std::vector<std::uint8_t> bytes =
+        plate_picture("ocellusoverlay ! ocellusredact margin=0 object-class=" + hidden, "KX51");
+    return *std::max_element(bytes.begin() + std::ptrdiff_t{120} * 320, bytes.end());
+  };
+  EXPECT_GT(brightest_below("face"), 200);
+  EXPECT_LT(brightest_below("plate"), 140);
 }
 
 }  // namespace

@@ -341,6 +341,23 @@ def test_the_page_shows_each_camera_and_gives_the_yaml_of_what_is_drawn(ocellus,
     eventually(lambda: find_element(browser, "#summary").text == "No connection to Ocellus")
 
 
+def test_a_line_drawn_on_a_cropped_mirror_image_is_given_in_the_sources_coordinates(ocellus, browser):
+    moved = {"gst": "videocrop left=160 ! videoflip video-direction=horiz"}
+    with served(ocellus, {"gate": BALL}, [moved]) as site:
+        browser.get(site.url)
+        image = find_element(browser, "img[src]")
+        eventually(lambda: image.get_property("naturalWidth") == 160)
+        for point in [(0.2, 0.4), (0.6, 0.2)]:
+            click_at(browser, image, *point)
+        drawn = re.search(r"zone: (\[\[.*)", find_element(browser, "pre").text)[1]
+        assert np.allclose(json.loads(drawn), [(0.7, 0.2), (0.9, 0.4)], atol=0.01)
+
+
+def test_a_picture_of_limited_range_video_has_true_black(ocellus):
+    with served(ocellus, {"gate": {"gst": f"videotestsrc is-live=true pattern=black ! {CAPS}"}}) as site:
+        assert site.image("gate").max() <= 2
+
+
 def test_the_page_asks_for_the_token(ocellus, browser):
     with served(ocellus, {"gate": BALL}, token="sesame") as site:
         browser.get(site.url)

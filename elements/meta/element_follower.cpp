@@ -1,0 +1,178 @@
+#include "elements/meta/element_follower.hpp"
+
+#include <gst/base/gstbasetransform.h>
+
+#include <utility>
+
+#include "ocellus/meta.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+std::optional<GstVideoInfo> raw_video_at(GstPad* pad) {
+  const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
+  GstVideoInfo info;
+  const bool is_raw = caps && gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "video/x-raw") &&
+                      gst_video_info_from_caps(&info, caps.get());
+  return is_raw ? std::optional(info) : std::nullopt;
+}
+
+void read_orientation_tag(GstPad* pad, GstVideoOrientationMethod& orientation) {
+  for (guint i = 0; const Ref<GstEvent> event{gst_pad_get_sticky_event(pad, GST_EVENT_TAG, i)}; ++i) {
+    GstTagList* tags = nullptr;
+    gst_event_parse_tag(event.get(), &tags);
+    gst_video_orientation_from_tag(tags, &orientation);
+  }
+}
+
+/// Copies the results meta, and the meta that links it to the standard metas.
+void copy_our_metas(GstBuffer* from, GstBuffer* to) {
+  gpointer state = nullptr;
+  while (GstMeta* const meta = gst_buffer_iterate_meta(from, &state)) {
+    if (!g_str_has_prefix(g_type_name(meta->info->api), "Ocellus")) continue;
+    GstMetaTransformCopy whole{FALSE, 0, G_MAXSIZE};
+    meta->info->transform_func(to, meta, from, g_quark_from_static_string("gst-copy"), &whole);
+  }
+}
+
+std::vector<GstVideoRegionOfInterestMeta*> region_metas(GstBuffer* buffer) {
+  std::vector<GstVideoRegionOfInterestMeta*> regions;
+  gpointer state = nullptr;
+  while (GstMeta* const meta =
+             gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
+    regions.push_back(reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta));
+  }
+  return regions;
+}
+
+/// Region metas refer to the whole buffer, and the picture to the part that a crop meta leaves.
+Transform picture_to_memory(GstBuffer* buffer) {
+  const GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(buffer);
+  if (crop == nullptr) return {};
+  return {.shift_x = static_cast<double>(crop->x), .shift_y = static_cast<double>(crop->y)};
+}
+
+std::vector<Box> region_boxes(GstBuffer* buffer) {
+  std::vector<Box> boxes;
+  for (const GstVideoRegionOfInterestMeta* const region : region_metas(buffer)) {
+    const PixelRect rect{static_cast<int>(region->x), static_cast<int>(region->y),
+                         static_cast<int>(region->w), static_cast<int>(region->h)};
+    boxes.push_back(picture_to_memory(buffer).inverse()(Box::of(rect)));
+  }
+  return boxes;
+}
+
+/// Otherwise an ocellusimport further on would find each object where it used to be.
+void move_regions(GstBuffer* buffer, const std::vector<Box>& before, const Move& move) {
+  const std::vector<GstVideoRegionOfInterestMeta*> regions = region_metas(buffer);
+  // An element that has removed some of the regions has moved the others itself.
+  if (regions.size() != before.size()) return;
+  for (std::size_t i = 0; i < regions.size(); ++i) {
+    const Box visible = intersection(move.transform(before[i]), move.to.box());
+    const PixelRect rect = picture_to_memory(buffer)(visible).rounded();
+    regions[i]->x = static_cast<guint>(rect.x);
+    regions[i]->y = static_cast<guint>(rect.y);
+    regions[i]->w = static_cast<guint>(rect.width);
+    regions[i]->h = static_cast<guint>(rect.height);
+  }
+}
+
+/// videocrop copies its input's crop meta even to an output whose pixels it has cut out, where the meta
+/// points outside the frame.
+void remove_stale_crop(GstElement* element, GstBuffer* buffer) {
+  GstVideoCropMeta* const crop = gst_buffer_get_video_crop_meta(buffer);
+  if (crop != nullptr && kind_name(element) == "videocrop" &&
+      !gst_base_transform_is_in_place(GST_BASE_TRANSFORM(element))) {
+    gst_buffer_remove_meta(buffer, &crop->meta);
+  }
+}
+
+}  // namespace
+
+ElementFollower::ElementFollower(GstElement* element, ElementKind kind)
+    : element_(element),
+      kind_(kind),
+      moved_(std::make_shared<SharedWarning>(message(
+          "it is not known how {} moves the pixels, so positions cannot be followed through it. Redacting "
+          "areas, or objects that were found before it, covers whole frames",
+          kind_name(element)))),
+      dropped_(std::make_shared<SharedWarning>(
+          message("{} drops the results that were found before it, so redacting objects covers whole frames; "
+                  "put it before the detector",
+                  kind_name(element)))) {}
+
+void ElementFollower::note_input(GstPad* sink, GstBuffer* buffer) {
+  const FrameResults* const results = find_results(buffer);
+  Input input;
+  if (is_one_to_one()) input.regions = region_boxes(buffer);
+  const std::optional<GstVideoInfo> video =
+      results != nullptr || !input.regions.empty() ? raw_video_at(sink) : std::nullopt;
+  // A mixer's other inputs, or an overlay's text, must not erase what the analysed input had.
+  if (!video && !is_one_to_one()) return;
+  if (video) input.video = *video;
+  if (video && results != nullptr) {
+    input.geometry = geometry_of(buffer);
+    if (input.geometry->source.width == 0)
+      input.geometry = Geometry::of_source({video->width, video->height});
+    input.follows_detector =
+        results->searched || !results->analysed || !results->objects.empty() || !results->tensors.empty();
+    if (is_one_to_one()) {
+      input.metas.reset(gst_buffer_new());
+      copy_our_metas(buffer, input.metas.get());
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!is_one_to_one()) input.follows_detector |= input_.follows_detector;
+  if (kind_ == ElementKind::flipper) read_orientation_tag(sink, tagged_);
+  input_ = std::move(input);
+  has_changed_ = false;
+}
+
+Ref<GstBuffer> ElementFollower::follow_output(GstPad* source, Ref<GstBuffer> buffer) {
+  const std::scoped_lock lock(mutex_);
+  // Holding the results any longer would make the next element copy them.
+  const Ref<GstBuffer> metas = std::move(input_.metas);
+  const std::optional<GstVideoInfo> out = input_.video.width > 0 ? raw_video_at(source) : std::nullopt;
+  if (!out) return buffer;
+
+  Move move = Move::stretch({input_.video.width, input_.video.height}, {out->width, out->height});
+  const std::optional<Transform> transform = transform_of(element_, kind_, input_.video, *out, tagged_);
+  move.transform = transform.value_or(move.transform);
+  const bool is_in_doubt =
+      has_changed_ && is_one_to_one() && !gst_object_has_active_control_bindings(GST_OBJECT(element_));
+  const bool is_dropped = input_.geometry && find_results(buffer.get()) == nullptr;
+  if (transform == Transform() && move.from == move.to && !is_dropped && !is_in_doubt) return buffer;
+
+  buffer.reset(gst_buffer_make_writable(buffer.release()));
+  if (move.from != move.to) remove_stale_crop(element_, buffer.get());
+  if (transform) move_regions(buffer.get(), input_.regions, move);
+  if (!input_.geometry) return buffer;
+  if (is_dropped && metas) copy_our_metas(metas.get(), buffer.get());
+  follow_results(buffer.get(), move, transform.has_value());
+  // A property that was set during this frame may or may not have been applied to it.
+  if (is_in_doubt) lose_track(buffer.get(), false, nullptr);
+  return buffer;
+}
+
+void ElementFollower::follow_results(GstBuffer* buffer, const Move& move, bool is_known) {
+  if (find_results(buffer) == nullptr) {
+    set_geometry(buffer, input_.geometry.value_or(Geometry()));
+    if (input_.follows_detector) lose_track(buffer, true, dropped_);
+  }
+  move_results(buffer, move);
+  if (!is_known) lose_track(buffer, false, moved_);
+  // A tensor's placement cannot say that the picture has been turned since.
+  if (move.transform.reorients() && !find_results(buffer)->tensors.empty()) lose_track(buffer, true, moved_);
+}
+
+void ElementFollower::lose_track(GstBuffer* buffer, bool keeps_geometry,
+                                 std::shared_ptr<SharedWarning> warning) const {
+  Geometry geometry = geometry_of(buffer);
+  geometry.is_known &= keeps_geometry;
+  geometry.has_lost_objects |= input_.follows_detector;
+  if (warning) geometry.warning = std::move(warning);
+  set_geometry(buffer, std::move(geometry));
+}
+
+}  // namespace ocellus

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "elements/meta/element_kinds.hpp"
+#include "elements/support/refs.hpp"
+
+namespace ocellus {
+
+/// Carries results and region metas across one element that is not ours. It lives as long as the element,
+/// and any of the element's streaming threads may call it.
+class ElementFollower {
+ public:
+  ElementFollower(GstElement* element, ElementKind kind);
+
+  void note_input(GstPad* sink, GstBuffer* buffer);
+  /// Takes over the buffer, and returns the one to pass on.
+  Ref<GstBuffer> follow_output(GstPad* source, Ref<GstBuffer> buffer);
+  void note_property_change() { has_changed_ = true; }
+
+ private:
+  /// What the latest input buffer had.
+  struct Input {
+    GstVideoInfo video{};
+    /// Empty if it had no results.
+    std::optional<Geometry> geometry;
+    bool follows_detector = false;
+    /// Only for a one-to-one element: an empty buffer with our metas, and the rectangles of the region metas.
+    Ref<GstBuffer> metas;
+    std::vector<Box> regions;
+  };
+
+  bool is_one_to_one() const { return kind_ != ElementKind::filter && kind_ != ElementKind::unknown; }
+  void follow_results(GstBuffer* buffer, const Move& move, bool is_known);
+  void lose_track(GstBuffer* buffer, bool keeps_geometry, std::shared_ptr<SharedWarning> warning) const;
+
+  GstElement* const element_;
+  const ElementKind kind_;
+  const std::shared_ptr<SharedWarning> moved_;
+  const std::shared_ptr<SharedWarning> dropped_;
+  /// Whether a property has been set since the latest input arrived.
+  std::atomic<bool> has_changed_ = false;
+  std::mutex mutex_;
+  Input input_;
+  GstVideoOrientationMethod tagged_ = GST_VIDEO_ORIENTATION_IDENTITY;
+};
+
+}  // namespace ocellus

@@ -1,0 +1,124 @@
+"""Positions through `gst` steps that move the picture, and the shape and colours of saved pictures."""
+
+import json
+import subprocess
+
+import cv2
+import numpy as np
+import pytest
+
+BORDERS = "videoscale ! video/x-raw,width=120,height=120,pixel-aspect-ratio=1/1"
+MOVES = [
+    "videocrop left=24 top=10",
+    "videoflip video-direction=90r",
+    "videoflip video-direction=horiz",
+    BORDERS,
+]
+MIDDLE = {"zones": {"lines": {"middle": [[0.5, 0], [0.5, 1]]}}}
+REPLAY = {"import": {"file": "square.jsonl"}}
+EVERY_LINE = {"json": {"path": "out.jsonl", "add-empty-results": True}}
+
+
+def run(ocellus, source, steps, outputs):
+    site = {"sources": {"a": source}, "pipeline": steps, "outputs": outputs}
+    return ocellus("run", ocellus.write("site.yaml", json.dumps(site)))
+
+
+def write_square(ocellus):
+    """The square of the clips, whose centre crosses the middle from left to right at frame 28."""
+    lines = [
+        {
+            "frame": frame,
+            "objects": [{"x": 4 * frame - 44, "y": 48, "w": 24, "h": 24, "roi_type": "a", "id": 1}],
+        }
+        | {"resolution": {"width": 160, "height": 120}}
+        for frame in range(20, 40)
+    ]
+    ocellus.write("square.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+
+
+def boxes(line):
+    return [[found[key] for key in "xywh"] for found in line["objects"]]
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_what_is_found_after_a_move_is_reported_in_the_sources_pixels(ocellus, clips, move):
+    run(ocellus, f"{clips}/square.avi", [{"gst": move}, {"detect": {"model": "motion"}}], [EVERY_LINE])
+    line = ocellus.lines("out.jsonl")[30]
+    assert line["resolution"] == {"width": 160, "height": 120}
+    [[x, y, width, height]] = boxes(line)
+    assert [x + width / 2, y + height / 2] == pytest.approx([88, 60], abs=5)
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("in_output", [False, True])
+def test_redaction_follows_a_move(ocellus, move, in_output):
+    picture = np.zeros((120, 160, 3), np.uint8)
+    picture[20:50:4, 40:70] = 255
+    cv2.imwrite(str(ocellus.folder / "in.png"), picture)
+    stripes = {"x": 40, "y": 20, "w": 30, "h": 30, "roi_type": "stripes"}
+    ocellus.write("square.jsonl", json.dumps({"frame": 0, "objects": [stripes]}))
+    moved = [{"gst": move}]
+    output = {"video": {"path": "out.png", "steps": [*moved * in_output, "redact"]}}
+    run(ocellus, "in.png", [REPLAY, *moved * (not in_output)], [output])
+    saved = cv2.imread(str(ocellus.folder / "out.png"), cv2.IMREAD_GRAYSCALE)
+    assert 30 < saved.max() < 110
+    assert np.count_nonzero(saved > 3) <= 40 * 40
+
+
+def test_an_unknown_step_is_named_once(ocellus, clips):
+    write_square(ocellus)
+    said = run(ocellus, f"{clips}/square.avi", [REPLAY, {"gst": "fisheye"}, "redact"], [EVERY_LINE]).stderr
+    assert said.count("it is not known how fisheye moves the pixels") == 1
+
+
+def save_pictures(ocellus, source, steps=()):
+    """Saves a snapshot in each format, and a video."""
+    event = {"type": "enter", "label": "door", "start": 0, "end": 0}
+    ocellus.write("square.jsonl", json.dumps({"frame": 0, "events": [event]}))
+    stills = [{"snapshot": {"path": f"{{frame}}.{kind}", "steps": []}} for kind in ("jpg", "png")]
+    run(ocellus, source, [REPLAY, *steps], [*stills, {"video": {"path": "out.mp4", "steps": []}}])
+    return [cv2.imread(str(ocellus.folder / f"000000.{kind}")) for kind in ("jpg", "png")]
+
+
+@pytest.mark.parametrize("size", [(64, 48), (1280, 720)])
+@pytest.mark.parametrize(
+    ("colorimetry", "red_weight", "blue_weight", "is_full"),
+    [
+        ("bt601", 0.299, 0.114, False),
+        ("bt709", 0.2126, 0.0722, False),
+        ("1:4:0:0", 0.299, 0.114, True),
+        ("1:3:5:1", 0.2126, 0.0722, True),
+    ],
+)
+def test_pictures_and_videos_keep_their_colours(ocellus, size, colorimetry, red_weight, blue_weight, is_full):
+    red, green, blue = 20, 200, 40
+    luma = red_weight * red + (1 - red_weight - blue_weight) * green + blue_weight * blue
+    chroma = [(blue - luma) / (2 - 2 * blue_weight), (red - luma) / (2 - 2 * red_weight)]
+    y = round(luma if is_full else 16 + luma * 219 / 255)
+    u, v = (round(128 + each * (1 if is_full else 224 / 255)) for each in chroma)
+    pixels = size[0] * size[1]
+    ocellus.write("in.yuv", bytes([y]) * pixels + bytes([u]) * (pixels // 4) + bytes([v]) * (pixels // 4))
+    parser = f"rawvideoparse format=i420 width={size[0]} height={size[1]} colorimetry={colorimetry}"
+    for still in save_pictures(ocellus, {"gst": f"filesrc location=in.yuv ! {parser}"}):
+        assert still[8, 8].tolist() == pytest.approx([blue, green, red], abs=4)
+    decode = [
+        "ffmpeg",
+        "-v",
+        "error",
+        "-i",
+        ocellus.folder / "out.mp4",
+        "-pix_fmt",
+        "rgb24",
+        "-f",
+        "rawvideo",
+        "-",
+    ]
+    assert list(subprocess.check_output(decode)[:3]) == pytest.approx([red, green, blue], abs=4)
+
+
+def test_a_snapshot_has_square_pixels(ocellus):
+    source = {"gst": "videotestsrc num-buffers=1 ! video/x-raw,width=160,height=120"}
+    squeeze = {"gst": "videoscale ! video/x-raw,width=80,height=120,pixel-aspect-ratio=2/1"}
+    for still in save_pictures(ocellus, source, [squeeze]):
+        assert still.shape[1] / still.shape[0] == pytest.approx(4 / 3)
