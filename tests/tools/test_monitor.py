@@ -342,7 +342,7 @@ def test_the_page_shows_each_camera_and_gives_the_yaml_of_what_is_drawn(ocellus,
 
 
 def test_a_line_drawn_on_a_cropped_mirror_image_is_given_in_the_sources_coordinates(ocellus, browser):
-    moved = {"gst": "videocrop left=160 ! videoflip video-direction=horiz"}
+    moved = {"gst": "videocrop left=160 top=90 ! videoflip video-direction=horiz"}
     with served(ocellus, {"gate": BALL}, [moved]) as site:
         browser.get(site.url)
         image = find_element(browser, "img[src]")
@@ -350,7 +350,7 @@ def test_a_line_drawn_on_a_cropped_mirror_image_is_given_in_the_sources_coordina
         for point in [(0.2, 0.4), (0.6, 0.2)]:
             click_at(browser, image, *point)
         drawn = re.search(r"zone: (\[\[.*)", find_element(browser, "pre").text)[1]
-        assert np.allclose(json.loads(drawn), [(0.7, 0.2), (0.9, 0.4)], atol=0.01)
+        assert np.allclose(json.loads(drawn), [(0.7, 0.6), (0.9, 0.7)], atol=0.01)
 
 
 def test_a_picture_of_limited_range_video_has_true_black(ocellus):
