@@ -24,17 +24,22 @@ class Camera:
     def __init__(self):
         self.port = unused_port()
         self.process = None
+        self.options = ()
 
     def uri(self, path=0, login=""):
         return f"rtsp://{login}127.0.0.1:{self.port}/{path}"
 
     def start(self, *options):
+        self.options = options
         script = Path(__file__).with_name("camera_server.py")
         self.process = subprocess.Popen(
             ["/usr/bin/python3", script, "--port", str(self.port), *options], stdout=subprocess.PIPE
         )
         assert int(self.process.stdout.readline()) == self.port
         return self
+
+    def restart(self):
+        self.start(*self.options)
 
     def kill(self):
         if self.process:
