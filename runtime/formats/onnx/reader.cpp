@@ -69,13 +69,14 @@ Model read_graph(onnx::GraphProto& graph, onnx_format::Import& import) {
 
 using RegisteredConverters = ProcessTable<OnnxConverters>;
 
-OnnxConverters with_registered(OnnxConverters extensions) {
+OnnxConverters with_registered(const OnnxConverters& extensions) {
+  OnnxConverters all = extensions;
   RegisteredConverters::instance().with_lock([&](const OnnxConverters& registered) {
     // Refer to each converter, because copying one could block on Python's interpreter lock. This is safe
     // because entries are never changed or removed.
-    for (const auto& [type, converter] : registered) extensions.try_emplace(type, std::cref(converter));
+    for (const auto& [type, converter] : registered) all.try_emplace(type, std::cref(converter));
   });
-  return extensions;
+  return all;
 }
 
 Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder& folder,
@@ -111,9 +112,10 @@ void check_size(std::size_t bytes) {
 
 void register_onnx_converter(std::string type, OnnxConverter converter) {
   check(converter != nullptr, "the converter for '{}' is null", type);
+  OnnxConverters::value_type entry(std::move(type), std::move(converter));
   RegisteredConverters::instance().with_lock([&](OnnxConverters& registered) {
-    check(!registered.contains(type), "a converter for '{}' is registered already", type);
-    registered.emplace(std::move(type), std::move(converter));
+    check(!registered.contains(entry.first), "a converter for '{}' is registered already", entry.first);
+    registered.insert(std::move(entry));
   });
 }
 
