@@ -2,6 +2,7 @@
 #include <set>
 
 #include "elements/base/sync_element.hpp"
+#include "elements/meta/provenance.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -9,12 +10,22 @@
 namespace ocellus {
 namespace {
 
-/// Returns the current time in the form 20250131T235959.123Z, which sorts chronologically and is a valid file
-/// name on every system.
-std::string utc_stamp() {
-  g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-  const Ref<gchar> seconds(g_date_time_format(now, "%Y%m%dT%H%M%S"));
-  return message("{}.{:03}Z", seconds.get(), g_date_time_get_microsecond(now) / 1000);
+/// Formats nanoseconds since the Unix epoch as 20250131T235959.123Z, which sorts chronologically and is a
+/// valid file name on every system.
+std::string utc_stamp(std::int64_t utc) {
+  const std::int64_t milliseconds = utc / 1'000'000;
+  g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(milliseconds / 1000);
+  const Ref<gchar> seconds(g_date_time_format(time, "%Y%m%dT%H%M%S"));
+  return message("{}.{:03}Z", seconds.get(), milliseconds % 1000);
+}
+
+/// Returns the path if no file has it, and otherwise the first free one of a-2.jpg, a-3.jpg and so on.
+std::filesystem::path unused_path(const std::filesystem::path& path) {
+  std::filesystem::path free = path;
+  std::error_code ignored;
+  for (int number = 2; exists(free, ignored); ++number)
+    free.replace_filename(message("{}-{}{}", path.stem().string(), number, path.extension().string()));
+  return free;
 }
 
 const char* media_type_for(const std::filesystem::path& path) {
@@ -90,7 +101,8 @@ class Snapshot : public SyncElement {
   void process(const Frame& frame) override {
     const FrameResults& results = frame.results();
     if (results.events.empty()) return;
-    std::string pattern = substitute(settings_.path.string(), "{time}", utc_stamp());
+    std::string pattern =
+        substitute(settings_.path.string(), "{time}", utc_stamp(results.capture_time.value_or(utc_now())));
     pattern = substitute(pattern, "{frame}", message("{:06}", results.frame));
     pattern = substitute(pattern, "{stream}", escape_file_name(results.stream));
     std::set<std::string> paths;
@@ -102,7 +114,8 @@ class Snapshot : public SyncElement {
     if (paths.empty()) return;
     const std::string bytes = encoded(frame, media_type_for(settings_.path));
     for (const std::string& path : paths) {
-      write_image(path, bytes);
+      // A camera's frame numbers start again with each run, and its earlier snapshots cannot be taken again.
+      write_image(results.run.empty() ? std::filesystem::path(path) : unused_path(path), bytes);
       log_.debug("wrote {}", path);
     }
   }
