@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "elements/meta/geometry_probes.hpp"
+#include "elements/support/colorimetry.hpp"
 #include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
 
@@ -72,12 +73,12 @@ void Stream::follow(GstEvent* event) {
 }
 
 void Stream::follow_caps(GstCaps* caps) {
-  caps_.reset(gst_caps_ref(caps));
+  caps_ = with_whole_colorimetry(caps);
   video_.reset();
   log_.debug("caps: {}", Ref<gchar>(gst_caps_to_string(caps)).get());
   if (gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw") == FALSE) return;
   GstVideoInfo info;
-  if (gst_video_info_from_caps(&info, caps) == FALSE) {
+  if (gst_video_info_from_caps(&info, caps_.get()) == FALSE) {
     fail_as(ErrorKind::format, "these caps do not describe a frame: {}",
             Ref<gchar>(gst_caps_to_string(caps)).get());
   }

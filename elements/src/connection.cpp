@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "elements/src/callbacks.hpp"
+#include "elements/support/colorimetry.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "runtime/core/check.hpp"
 
@@ -118,6 +119,7 @@ GstPadProbeReturn Connection::on_output(GstPadProbeInfo* info) {
       check(caps != nullptr, "expected raw {}, found data of no known type", setup_.settings.media_name());
       if (const std::string problem = describe_oversize(decoding_->output()); !problem.empty())
         fail_as(ErrorKind::format, "{}", problem);
+      caps = with_whole_colorimetry(caps.get());
       if (!setup_.settings.is_audio()) upright_.apply(buffer, caps);
       deliver({.buffer = std::move(buffer), .caps = std::move(caps)});
     });

@@ -3,6 +3,7 @@ library_folders += {
     'broker_stats.cpp',
     'canvas.cpp',
     'chain.cpp',
+    'colorimetry.cpp',
     'diagnosis.cpp',
     'errors.cpp',
     'h264_encoder.cpp',

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from brokers import unused_port
 from disks import SmallDisk
+from media import frames_in
 from sites import Site
 
 EVERY_FRAME = {"json": {"path": "out/{stream}.jsonl", "add-empty-results": True}}
@@ -25,13 +26,6 @@ def live(fps=25, pattern="ball"):
 
 def site_file(source, outputs, steps=()):
     return json.dumps({"sources": {"a": source}, "pipeline": list(steps), "outputs": outputs})
-
-
-def frames_in(video):
-    """Counted by ffmpeg's own decoder."""
-    options = "-v quiet -count_frames -show_entries stream=nb_read_frames -of csv=p=0"
-    count = subprocess.run(["ffprobe", *options.split(), video], capture_output=True, text=True).stdout
-    return int(count.strip(",\nN/A") or 0)
 
 
 def fetch(port, route, **headers):
@@ -120,12 +114,32 @@ def test_a_stalled_reader_turns_health_bad_and_holds_up_neither_the_camera_nor_t
     assert site.log().count("dropping frames, as the output json is not taking them") == 1
 
 
-def test_a_slow_output_keeps_every_event_and_counts_what_it_drops(ocellus):
+def crossing_steps(ocellus):
+    """An object crosses the middle of the picture at every tenth of 100 frames."""
     boxes = [{"x": 20 + 100 * (frame // 10 % 2), "y": 50, "w": 10, "h": 10, "id": 1} for frame in range(100)]
     size = {"width": 160, "height": 120}
     results = [{"frame": frame, "resolution": size, "objects": [box]} for frame, box in enumerate(boxes)]
     ocellus.write("seen.jsonl", "".join(json.dumps(line) + "\n" for line in results))
-    steps = [{"import": {"file": "seen.jsonl"}}, {"zones": {"lines": {"middle": [[0.5, 0], [0.5, 1]]}}}]
+    return [{"import": {"file": "seen.jsonl"}}, {"zones": {"lines": {"middle": [[0.5, 0], [0.5, 1]]}}}]
+
+
+def test_a_cameras_snapshots_are_named_by_capture_time_and_never_replaced(ocellus):
+    source = {"gst": "videotestsrc is-live=true num-buffers=15 ! video/x-raw,width=160,height=120"}
+    outputs = [
+        {"json": {"path": "events.jsonl", "events-only": True}},
+        {"snapshot": "by-frame/{frame}.jpg"},
+        {"snapshot": "by-time/{time}.jpg"},
+    ]
+    config = ocellus.write("p.yaml", site_file(source, outputs, crossing_steps(ocellus)))
+    for _ in range(2):
+        ocellus("run", config)
+    assert {path.stem for path in ocellus.folder.glob("by-frame/*")} == {"000010", "000010-2"}
+    times = {re.sub("[-:]", "", line["time"]) for line in ocellus.lines("events.jsonl")}
+    assert {path.stem for path in ocellus.folder.glob("by-time/*")} == times
+
+
+def test_a_slow_output_keeps_every_event_and_counts_what_it_drops(ocellus):
+    steps = crossing_steps(ocellus)
     source = {"gst": "videotestsrc is-live=true num-buffers=100 ! video/x-raw,width=1920,height=1080"}
     slow = {"json": {"path": "slow.jsonl", "steps": [{"gst": "identity sleep-time=200000"}]}}
     done = ocellus("run", ocellus.write("p.yaml", site_file(source, [EVERY_FRAME, slow], steps)))
@@ -230,7 +244,8 @@ def test_videos_keep_the_colour_range(ocellus, colour_range, name):
     subprocess.run(
         ["ffmpeg", "-v", "error", "-i", name, "-frames:v", "1", "back.png"], cwd=ocellus.folder, check=True
     )
-    assert cv2.imread(str(ocellus.folder / "back.png"))[32, [8, 56], 1] == pytest.approx([20, 235], abs=5)
+    greys = cv2.imread(str(ocellus.folder / "back.png"))[32, [8, 56], 1].tolist()
+    assert greys == pytest.approx([20, 235], abs=5)
 
 
 def test_frames_that_a_slow_step_costs_are_counted_and_warned_of_once(ocellus):
