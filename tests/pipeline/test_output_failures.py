@@ -18,10 +18,9 @@ from sites import Site
 EVERY_FRAME = {"json": {"path": "out/{stream}.jsonl", "add-empty-results": True}}
 
 
-def live(fps=25, pattern="ball"):
-    return {
-        "gst": f"videotestsrc is-live=true pattern={pattern} ! video/x-raw,width=160,height=120,framerate={fps}/1"
-    }
+def live(fps=25):
+    caps = f"video/x-raw,width=160,height=120,framerate={fps}/1"
+    return {"gst": f"videotestsrc is-live=true pattern=ball ! {caps}"}
 
 
 def site_file(source, outputs, steps=()):
@@ -238,7 +237,8 @@ def test_videos_keep_the_colour_range(ocellus, colour_range, name):
     image = np.full((64, 64, 3), 20, np.uint8)
     image[:, 32:] = 235
     cv2.imwrite(str(ocellus.folder / "in.png"), image)
-    encode = f"-loop 1 -i in.png -frames:v 3 -vf scale=out_range={colour_range} -color_range {colour_range} -pix_fmt yuv420p in.mp4"
+    in_range = f"-vf scale=out_range={colour_range} -color_range {colour_range}"
+    encode = f"-loop 1 -i in.png -frames:v 3 {in_range} -pix_fmt yuv420p in.mp4"
     subprocess.run(["ffmpeg", "-v", "error", *encode.split()], cwd=ocellus.folder, check=True)
     ocellus("run", ocellus.write("p.yaml", site_file("in.mp4", [{"video": name}])))
     subprocess.run(

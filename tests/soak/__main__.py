@@ -13,7 +13,6 @@ from pathlib import Path
 from brokers import Mosquitto
 from disks import SmallDisk
 from sites import Camera, resource_usage
-
 from soak import checks
 from soak.faults import Faults
 
@@ -128,8 +127,8 @@ class Soak:
 
     def check_outputs(self):
         def unwritten(fault=None):
-            # A kill costs the last second of results, which were captured a little earlier still. It also costs
-            # the queue of a file that cannot be written just then. A broker's backlog is on the disk.
+            # A kill costs the last second of results, which were captured a little earlier still. It also
+            # costs the queue of a file that cannot be written just then. A broker's backlog is on the disk.
             return [(self.faults.active_since(fault, kill) - 1.5, kill) for kill in self.kills]
 
         expected = self.stdout.lines()

@@ -30,7 +30,7 @@ def delay_is_short(delays):
 
 
 def has_every_line(name, lines, expected, lost_to_kills, may_repeat=False):
-    """`lost_to_kills` lists the periods whose lines were still in the memory of a process when it was killed."""
+    """`lost_to_kills` lists the periods whose lines were only in the memory of a killed process."""
     first = {}
     for line in lines:
         first.setdefault(identity(line), line)
