@@ -10,6 +10,7 @@
 #include "models/zoo/zoo.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/file_versions.hpp"
 #include "runtime/graph/evaluate.hpp"
 
 namespace ocellus {
@@ -187,15 +188,12 @@ class Resolver {
   SettingsLayer settings_;
 };
 
-/// Builds the identity from the file's path, size and modification time, and every setting that changed the
-/// graph.
-std::string identity_of(const ResolvedModel& resolved) {
+/// Builds the identity from the versions of the graph's files, and every setting that changed the graph.
+std::string identity_of(const ResolvedModel& resolved, const FileVersions& graph_files) {
   std::string identity = resolved.name;
   if (!resolved.file.empty()) {
     std::error_code ignored;
-    identity = message("{} {} {}", std::filesystem::weakly_canonical(resolved.file, ignored).string(),
-                       std::filesystem::file_size(resolved.file, ignored),
-                       std::filesystem::last_write_time(resolved.file, ignored).time_since_epoch().count());
+    identity = message("{} {}", weakly_canonical(resolved.file, ignored).string(), graph_files.text());
   }
   for (const Port& input : resolved.model.inputs())
     identity += message(" {}{}", input.any_name(), input.info());
@@ -214,6 +212,7 @@ ResolvedModel resolve_model(const ModelRequest& request) {
   std::optional<Card> card = open_card(request.model);
   const std::filesystem::path file =
       card ? model_file(*card, request.model) : std::filesystem::path(request.model);
+  const FileRecorder recorder;
   const auto read = [&] { return file.empty() ? make_motion_model() : Core::read_model(file); };
   const bool has_own_card = card && !card->folder.empty();
   ResolvedModel resolved{.name = card ? card->name : file.stem().string(),
@@ -221,9 +220,10 @@ ResolvedModel resolve_model(const ModelRequest& request) {
                          .model = has_own_card
                                       ? with_context([&] { return card->contents.at("model").where(); }, read)
                                       : read()};
+  const FileVersions graph_files = recorder.files();
   if (!card && request.model_proc.empty()) card = zoo_card_of(file);
   Resolver(request, card, resolved).resolve();
-  resolved.identity = identity_of(resolved);
+  resolved.identity = identity_of(resolved, graph_files);
   return resolved;
 }
 

@@ -1,6 +1,7 @@
 #include "elements/inference/loaded_model.hpp"
 
 #include "elements/support/logging.hpp"
+#include "runtime/core/file_versions.hpp"
 #include "runtime/core/registry.hpp"
 
 namespace ocellus {
@@ -36,16 +37,15 @@ ModelRequest request_for(const ModelOptions& options) {
   return request;
 }
 
-/// Returns a file's path and modification time, so that a rewritten file gets a new cache key.
-std::string version_of(const std::filesystem::path& file) {
-  std::error_code ignored;
-  return message("{} {}\n", file.string(),
-                 std::filesystem::last_write_time(file, ignored).time_since_epoch().count());
-}
-
 std::string key_for(const ModelRequest& request, const ServingSettings* serving) {
-  std::string key =
-      version_of(request.model) + version_of(request.model_proc) + version_of(request.labels_file);
+  // A relative path names another file once the application has changed its working folder.
+  FileVersions files;
+  std::string key;
+  for (const std::string& file : {request.model, request.model_proc.string(), request.labels_file.string()}) {
+    files.add(file);
+    key += file + "\n";
+  }
+  key += files.text();
   for (const auto& [name, value] : request.overrides) key += message("{}={}\n", name, value);
   if (serving != nullptr)
     key += message("{} {} {}", serving->device, serving->batch_size, serving->batch_timeout);
@@ -69,15 +69,15 @@ std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const Serv
   return server;
 }
 
-/// The cache key does not cover the model file that a card refers to, so each entry records that file's
-/// version, to be checked on a cache hit.
+/// The cache key does not cover weights, or the files that a card refers to, so each entry records every file
+/// that it was read from, to be checked on a cache hit.
 struct CachedModel : LoadedModel {
-  std::filesystem::path file;
-  std::string version;
+  FileVersions files;
 };
 
 std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const ModelOptions& options) {
   Log::serving().info("loading {}", request.model);
+  const FileRecorder recorder;
   const ResolvedModel resolved = resolve_model(request);
   for (const SettingOrigin& setting : resolved.settings)
     Log::serving().debug("{}: {} is {} (from {})", resolved.name, setting.key, setting.value, setting.origin);
@@ -87,7 +87,7 @@ std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const Model
                           .image = resolved.image,
                           .audio = resolved.audio,
                           .decoder = resolved.decoder};
-  auto model = std::make_shared<CachedModel>(CachedModel{parts, resolved.file, version_of(resolved.file)});
+  auto model = std::make_shared<CachedModel>(CachedModel{parts, recorder.files()});
   for (const Port& output : resolved.model.outputs()) model->output_names.push_back(output.any_name());
   if (options.validate != nullptr) options.validate(*model);
   if (options.serving != nullptr) {
@@ -109,9 +109,11 @@ std::shared_ptr<const LoadedModel> load_model(const ModelOptions& options) {
     return find_or_make<CachedModel>(
         key, [&] { return with_error_kind(ErrorKind::model, [&] { return read_model(request, options); }); });
   };
-  const std::string key = key_for(request, options.serving);
+  std::string key = key_for(request, options.serving);
   std::shared_ptr<CachedModel> model = find(key);
-  if (const std::string now = version_of(model->file); now != model->version) model = find(key + now);
+  // A newer entry may have files that the older one lacks, as when a card names another model.
+  for (FileVersions now; (now = model->files.current()) != model->files;) model = find(key += now.text());
+  FileRecorder::note(model->files);
   if (options.validate != nullptr) with_error_kind(ErrorKind::model, [&] { options.validate(*model); });
   return model;
 }

@@ -2,6 +2,7 @@
 
 #include <gst/base/gstbasesrc.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "elements/src/callbacks.hpp"
@@ -11,6 +12,7 @@
 #include "elements/support/launch.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/parallel.hpp"
 
 namespace ocellus {
 namespace {
@@ -19,6 +21,8 @@ constexpr const char* converter_name = "ocellus-converter";
 constexpr const char* sink_name = "ocellus-end";
 /// Each thread of a decoder holds frames of its own, and a live stream needs only to keep up.
 constexpr int max_live_decoder_threads = 2;
+/// libavcodec advises against more.
+constexpr int max_decoder_threads = 16;
 
 /// Plain video/x-raw makes a hardware decoder hand over frames that can be mapped. A source that can give any
 /// format takes the first, and the converter passes every other through.
@@ -108,10 +112,12 @@ void DecodePipeline::set_up_element(GstElement* element) const {
   // Otherwise multipartdemux waits for further streams, which never come.
   if (has_property(element, "single-stream")) g_object_set(element, "single-stream", TRUE, nullptr);
   if (has_property(element, "output-corrupt")) g_object_set(element, "output-corrupt", FALSE, nullptr);
-  if (settings_.is_file() || settings_.uri.empty()) return;
+  const bool is_remote = !settings_.is_file() && !settings_.uri.empty();
+  // A decoder would count the machine's cores, whatever the cgroup's quota.
+  const int threads = std::min(thread_budget(), is_remote ? max_live_decoder_threads : max_decoder_threads);
   if (has_class(element, "Decoder") && has_property(element, "max-threads"))
-    gst_util_set_object_arg(G_OBJECT(element), "max-threads",
-                            std::to_string(max_live_decoder_threads).c_str());
+    gst_util_set_object_arg(G_OBJECT(element), "max-threads", std::to_string(threads).c_str());
+  if (!is_remote) return;
   // A camera may send its parameter sets only once, with a frame that start_at_key_frame() drops.
   if (g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "GstH26") && has_property(element, "config-interval"))
     g_object_set(element, "config-interval", -1, nullptr);

@@ -1,6 +1,7 @@
 #include "elements/support/h264_encoder.hpp"
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/parallel.hpp"
 
 namespace ocellus {
 namespace {
@@ -18,6 +19,9 @@ Chain x264(bool low_latency) {
                        {"quantizer", "23"},
                        {"bitrate", "50000"}}};
   if (low_latency) encoder.properties.insert({{"tune", "zerolatency"}, {"key-int-max", "25"}});
+  // x264 would count the machine's cores, whatever the cgroup's quota.
+  if (thread_budget() < static_cast<int>(g_get_num_processors()))
+    encoder.properties.emplace("threads", std::to_string(thread_budget()));
   return {encoder};
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/file_versions.hpp"
 
 namespace ocellus {
 namespace {
@@ -45,6 +46,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string read_text(const std::filesystem::path& path) {
+  FileRecorder::note(path);
   std::ifstream file(path, std::ios::binary);
   if (!file.is_open())
     fail_as(kind_of_errno(errno, ErrorKind::read), "{}: cannot be read: {}", path.string(),

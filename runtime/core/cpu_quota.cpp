@@ -21,6 +21,17 @@ std::optional<int> quota_in(const std::filesystem::path& group) {
   return static_cast<int>(std::ceil(quota / period));
 }
 
+/// A container may have only its own part of the hierarchy mounted, while its groups keep their full paths.
+std::filesystem::path mounted_part(std::filesystem::path group, const std::filesystem::path& mount) {
+  std::error_code ignored;
+  while (!group.empty() && !exists(mount / group, ignored)) {
+    std::filesystem::path rest;
+    for (auto part = std::next(group.begin()); part != group.end(); ++part) rest /= *part;
+    group = rest;
+  }
+  return group;
+}
+
 }  // namespace
 
 std::optional<int> cpu_quota(const std::filesystem::path& membership, const std::filesystem::path& root) {
@@ -31,8 +42,10 @@ std::optional<int> cpu_quota(const std::filesystem::path& membership, const std:
   std::string path;
   while (std::getline(lines, id, ':') && std::getline(lines, controllers, ':') && std::getline(lines, path)) {
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
-      const std::optional<int> quota = quota_in(root / controllers / group);
+    const std::filesystem::path mount = root / controllers;
+    for (auto group = mounted_part(std::filesystem::path(path).relative_path(), mount);;
+         group = group.parent_path()) {
+      const std::optional<int> quota = quota_in(mount / group);
       if (quota && (!least || *quota < *least)) least = quota;
       if (group.empty()) break;
     }

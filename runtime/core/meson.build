@@ -2,6 +2,7 @@ runtime_folders += {
   'core': files(
     'cpu_quota.cpp',
     'element_type.cpp',
+    'file_versions.cpp',
     'image.cpp',
     'image_sampling.cpp',
     'layout.cpp',

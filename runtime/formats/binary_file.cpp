@@ -1,10 +1,12 @@
 #include "runtime/formats/binary_file.hpp"
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/file_versions.hpp"
 
 namespace ocellus {
 
 BinaryFile::BinaryFile(const std::filesystem::path& path) {
+  FileRecorder::note(path);
   // file_size() also rejects a folder, and a pipe, on which a read would block.
   std::error_code error;
   size_ = std::filesystem::file_size(path, error);

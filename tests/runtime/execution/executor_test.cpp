@@ -77,5 +77,15 @@ TEST(CpuQuota, IsTheTightestOfAGroupAndItsAncestors) {
   EXPECT_EQ(cpu_quota(root.write("v1", "5:cpuset:/pod\n4:cpu,cpuacct:/docker/1\n"), root.path()), 1);
 }
 
+TEST(CpuQuota, IsFoundBelowAContainersOwnMount) {
+  const TemporaryFolder root;
+  root.write("cpu/cpu.cfs_quota_us", "800000\n");
+  root.write("cpu/cpu.cfs_period_us", "100000\n");
+  root.write("cpu/system.slice/site/cpu.cfs_quota_us", "150000\n");
+  root.write("cpu/system.slice/site/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cpu_quota(root.write("inner", "1:cpu:/docker/1/system.slice/site\n"), root.path()), 2);
+  EXPECT_EQ(cpu_quota(root.write("outer", "1:cpu:/docker/1\n"), root.path()), 8);
+}
+
 }  // namespace
 }  // namespace ocellus::test
