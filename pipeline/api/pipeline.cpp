@@ -26,15 +26,14 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
  public:
   Run(const pipeline::Config& config, PipelineOptions options)
       : options_(std::move(options)),
-        supervisor_({.log = [this](const std::string& line) { log(line); },
-                     .on_start = [this](const pipeline::PipelineParts& parts) { attach(parts); },
-                     .on_end = [this](const SourceStatus& source) { on_end(source); },
-                     .takes_frames = options_.on_frame != nullptr}) {
+        supervisor_(
+            {.log = [this](const std::string& line) { log(line); },
+             .on_start = [this](const pipeline::PipelineParts& parts) { attach(parts); },
+             .on_end = [this](const pipeline::Source&, const SourceStatus& source) { on_end(source); },
+             .takes_frames = options_.on_frame != nullptr}) {
     for (const pipeline::Source& source : config.sources) {
       if (source.is_pushed()) push_sources_.try_emplace(source.name, source);
-      for (const pipeline::Output& output : source.outputs) {
-        if (!output.path.empty()) forget_opened_file(output.path);
-      }
+      for (const std::filesystem::path& path : source.written_files()) forget_opened_file(path);
     }
   }
 
@@ -162,9 +161,8 @@ bool Pipeline::wait_for(std::chrono::milliseconds time) {
   if (!run_->supervisor().wait_for(std::clamp(time, {}, longest))) return false;
   run_->rethrow_from_callback();
   std::vector<std::string> failures;
-  for (const SourceStatus& source : status()) {
-    if (source.state == SourceStatus::State::failed) failures.push_back(source.name + ": " + source.error);
-  }
+  for (const SourceStatus& source : run_->supervisor().failures())
+    failures.push_back(source.name + ": " + source.error);
   check(failures.empty(), "{}", join(failures, "\n"));
   return true;
 }

@@ -6,11 +6,14 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/plugin_loader.hpp"
+#include "pipeline/config/earlier_results.hpp"
+#include "pipeline/config/folder_checks.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "pipeline/config/sources.hpp"
 #include "pipeline/config/state.hpp"
 #include "pipeline/config/steps.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/file_versions.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -19,42 +22,79 @@ namespace {
 /// several sources is checked once.
 class StepChecker {
  public:
-  StepChecker(Config& config, const LoadOptions& options, Reader& reader)
-      : config_(config), options_(options), reader_(reader) {}
+  StepChecker(std::vector<std::any>& loaded, const LoadOptions& options, Reader& reader)
+      : loaded_(loaded), options_(options), reader_(reader) {}
 
-  void check_source(Source& source) {
-    for (const Step* step : source.all_steps()) check_step(*step);
+  /// Returns the versions of the files that the source's models were read from.
+  std::string check_source(Source source) {
+    std::string versions;
+    for (const Step* step : source.all_steps()) versions += check_step(*step);
     for (const Output& output : source.outputs) {
       if (output.writer) check_step(*output.writer);
     }
+    return versions;
   }
 
  private:
-  void check_step(const Step& step) {
-    if (step.is_gst() || step.where.empty()) return;
-    if (!checked_.emplace(step.where, step.kind, step.properties).second) return;
+  std::string check_step(const Step& step) {
+    if (step.is_gst() || step.where.empty()) return "";
+    const auto [entry, is_new] = checked_.try_emplace({step.where, step.kind, step.properties});
+    if (!is_new) return entry->second;
     const auto work = [&] {
       const auto model = step.properties.find("model");
       if (options_.prepare_model && model != step.properties.end())
         options_.prepare_model(value_text(model->second));
-      config_.loaded.push_back(find_element_class(step.kind)->check(step.properties));
+      loaded_.push_back(find_element_class(step.kind)->check(step.properties));
     };
+    const FileRecorder recorder;
     reader_.attempt([&] { with_context([&] { return message("{}: {}", step.where, step.name); }, work); });
+    return entry->second = recorder.files().text();
   }
 
-  Config& config_;
+  std::vector<std::any>& loaded_;
   const LoadOptions& options_;
   Reader& reader_;
-  std::set<std::tuple<std::string, std::string, PropertyValues>> checked_;
+  std::map<std::tuple<std::string, std::string, PropertyValues>, std::string> checked_;
 };
 
-/// Results from live sources cannot be recomputed, so a new process must not truncate the existing files.
-void append_to_json_files(Config& config) {
-  for (Source& source : config.sources) {
-    for (Output& output : source.outputs) {
-      if (output.kind == "json" && !output.path.empty()) output.writer->properties.emplace("append", true);
+/// Whether a step reads a file of each stream's own, as `import: {file: "{stream}.jsonl"}` does.
+bool reads_a_file_per_stream(Source folder) {
+  return std::ranges::any_of(folder.all_steps(), [](const Step* step) {
+    return std::ranges::any_of(step->file_properties(), [&](const std::string& key) {
+      return !is_written_path(key) &&
+             value_text(step->properties.at(key)).find("{stream}") != std::string::npos;
+    });
+  });
+}
+
+/// Checks the steps of a folder's other files, if they can differ from the first one's, and keeps nothing.
+void check_steps_of_later_files(const Source& folder, const LoadOptions& options, Reader& reader) {
+  constexpr std::size_t max_errors = 20;
+  if (!folder.files || !reads_a_file_per_stream(folder)) return;
+  for (std::size_t index = 1; index < folder.stream_count() && reader.error_count() < max_errors; ++index) {
+    std::vector<std::any> loaded;
+    StepChecker(loaded, options, reader).check_source(folder.stream(index));
+  }
+}
+
+void keep_shard(std::vector<Source>& sources, const Shard& shard) {
+  if (shard.count == 1) return;
+  // Cameras and files are divided separately, because a shard is done with a file when that has ended.
+  std::vector<std::string> cameras;
+  std::vector<std::string> recordings;
+  for (Source& source : sources) {
+    if (source.files) {
+      source.files = std::make_shared<const FileList>(source.files->filtered(
+          [&](std::size_t index) { return shard.owns_file(source.name_of_file(index)); }));
+    } else {
+      (source.file().empty() ? cameras : recordings).push_back(source.name);
     }
   }
+  std::set<std::string> share = shard.share_of(cameras);
+  share.merge(shard.share_of(recordings));
+  std::erase_if(sources, [&](const Source& source) {
+    return source.files ? source.stream_count() == 0 : !share.contains(source.name);
+  });
 }
 
 /// Any key that starts with x- is allowed, so that users have a place to define YAML anchors.
@@ -98,11 +138,29 @@ std::vector<Step*> Source::all_steps() {
   return all;
 }
 
+std::vector<std::filesystem::path> Source::written_files() const {
+  std::vector<std::filesystem::path> paths;
+  const auto add = [&](const std::vector<Step>& list) {
+    for (const Step& step : list) {
+      for (const auto& [key, value] : step.properties) {
+        if (is_written_path(key)) paths.emplace_back(value_text(value));
+      }
+    }
+  };
+  add(steps);
+  for (const Output& output : outputs) {
+    add(output.steps);
+    if (!output.path.empty()) paths.push_back(output.path);
+  }
+  return paths;
+}
+
 Config load_config(const std::filesystem::path& path, const LoadOptions& options) {
   start_gstreamer();
+  const VariableScope variables(options.variables);
   const Yaml root = Yaml::load(path);
   if (!root.is_map()) root.fail_expecting("a map with `sources`, `pipeline` and `outputs`");
-  Reader reader(path);
+  Reader reader(path, options.output_folder);
   reader.expect_keys(root, top_level_keys(root));
   // Fail at once on another version, since its other keys may have different meanings.
   if (const Yaml* version = root.find("version"); version != nullptr && version->integer() != 1) {
@@ -122,16 +180,21 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   reader.attempt([&] {
     config.sources = read_sources(sources != nullptr ? *sources : no_sources, common, options, reader);
   });
-  check_outputs(config, reader);
-  StepChecker checker(config, options, reader);
-  for (Source& source : config.sources) checker.check_source(source);
+  const Config samples{.sources = with_sample_files(config.sources)};
+  check_outputs(samples, reader);
+  check_folder_files(config.sources, reader);
+  StepChecker checker(config.loaded, options, reader);
+  for (Source& source : config.sources) {
+    source.model_versions = checker.check_source(source.stream(0));
+    check_steps_of_later_files(source, options, reader);
+  }
   if (config.sources.empty()) checker.check_source(common);
   reader.throw_errors();
 
   config.is_finite =
       std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
-  if (!config.is_finite) append_to_json_files(config);
-  std::erase_if(config.sources, [&](const Source& each) { return !options.shard.owns(each.name); });
+  keep_earlier_results(config.sources);
+  keep_shard(config.sources, options.shard);
   return config;
 }
 

@@ -5,10 +5,17 @@
 
 #include "elements/base/property.hpp"
 #include "ocellus/api.h"
+#include "pipeline/config/file_list.hpp"
 #include "pipeline/config/shard.hpp"
+#include "pipeline/config/variables.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
+
+/// Whether a property of this name is a file that its element writes, rather than one that it reads.
+inline bool is_written_path(std::string_view property) {
+  return property == "path" || property == "file-path";
+}
 
 struct Step {
   /// The element's name without `ocellus`, or "gst" for a step written in gst-launch syntax.
@@ -56,14 +63,27 @@ struct Source {
   Push push = Push::none;
   /// The properties of ocellussrc, except `uri`.
   PropertyValues properties;
-  /// True for a file that came from a folder or a glob. Only a few such sources run at a time.
-  bool is_from_glob = false;
-  /// That file's path within its folder.
+  /// The position in the pipeline file, for errors.
+  std::string where;
+  /// Set if this is a folder or a glob, which never runs itself. stream() gives the source of each file.
+  std::shared_ptr<const FileList> files;
+  /// For one of those: the name of the folder's source, and the file's path within the folder.
+  std::string folder_name;
   std::string file_in_folder;
   /// The pipeline file has a camera, so what its outputs hold cannot be computed again and is never replaced.
   bool keeps_earlier_results = false;
+  /// LoadOptions::sources has put a file in the place of a source that is none.
+  bool stands_in_for_camera = false;
+  /// Changes when a file of one of its models does.
+  std::string model_versions;
   std::vector<Step> steps;
   std::vector<Output> outputs;
+
+  /// The number of sources that this one stands for: a folder's files, or else 1.
+  std::size_t stream_count() const { return files ? files->size() : 1; }
+  /// The source of a folder's file, or else a copy of this one.
+  Source stream(std::size_t index) const;
+  std::string name_of_file(std::size_t index) const { return name + "-" + files->name(index); }
 
   bool is_pushed() const { return push != Push::none; }
   /// Whether the steps analyse audio rather than video.
@@ -74,9 +94,12 @@ struct Source {
   bool is_remote() const { return !uri.empty() && file().empty(); }
   /// The source's steps, followed by the steps of its outputs. Writers are not included.
   std::vector<Step*> all_steps();
+  /// The files, or patterns of files, that its outputs and steps write.
+  std::vector<std::filesystem::path> written_files() const;
 };
 
 struct Config {
+  /// A folder counts as one source, since only a few of its files run at a time.
   static constexpr std::size_t max_sources = 1024;
   std::vector<Source> sources;
   /// Whether every source is a file, so that a run is expected to end.
@@ -96,6 +119,10 @@ struct LoadOptions {
   bool allows_push = true;
   /// Whether a file with no outputs writes JSON to the standard output.
   bool prints_by_default = true;
+  /// What the relative paths of outputs start from. If it is empty, that is the pipeline file's folder.
+  std::filesystem::path output_folder;
+  /// Used for ${NAME} instead of the environment.
+  const Variables* variables = nullptr;
 };
 
 /// Reads a pipeline file, and checks everything that does not need a source to be opened, including the

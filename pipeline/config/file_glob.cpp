@@ -1,10 +1,10 @@
 #include "pipeline/config/file_glob.hpp"
 
-#include <glib.h>
 #include <glob.h>
 
-#include <algorithm>
+#include <cerrno>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "models/support/text.hpp"
@@ -20,71 +20,130 @@ constexpr std::string_view wildcards = "*?[";
 bool has_wildcard(const std::string& text) { return text.find_first_of(wildcards) != std::string::npos; }
 
 /// Filters by extension, because a folder of recordings often also holds notes, indexes and results.
-bool is_media(const fs::path& file, bool is_audio) {
-  static const std::set<std::string> videos{".3gp", ".asf", ".avi", ".flv",  ".h264", ".h265", ".m2ts",
-                                            ".m4v", ".mkv", ".mov", ".mp4",  ".mpeg", ".mpg",  ".mts",
-                                            ".mxf", ".ogv", ".ts",  ".webm", ".wmv"};
-  static const std::set<std::string> images{".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"};
-  static const std::set<std::string> audio{".aac", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav"};
-  const std::string extension = lower_case(file.extension().string());
-  return videos.contains(extension) || (is_audio ? audio : images).contains(extension);
+bool is_media(const std::string& extension, bool is_audio) {
+  static const std::set<std::string> containers{".3g2", ".3gp", ".asf",  ".avi",  ".dav", ".divx", ".dv",
+                                                ".f4v", ".flv", ".m2t",  ".m2ts", ".m4v", ".mkv",  ".mod",
+                                                ".mov", ".mp4", ".mpeg", ".mpg",  ".mts", ".mxf",  ".ogv",
+                                                ".ps",  ".ts",  ".vob",  ".webm", ".wmv"};
+  static const std::set<std::string> raw_video{".264", ".265", ".avc",  ".h264",  ".h265", ".hevc",
+                                               ".ivf", ".m2v", ".mjpg", ".mjpeg", ".y4m"};
+  static const std::set<std::string> pictures{".bmp", ".gif", ".jfif", ".jpe",  ".jpeg",
+                                              ".jpg", ".mpo", ".pbm",  ".pgm",  ".png",
+                                              ".pnm", ".ppm", ".tif",  ".tiff", ".webp"};
+  static const std::set<std::string> audio{".aac", ".ac3", ".aif", ".aiff", ".amr", ".au",   ".flac", ".m4a",
+                                           ".mka", ".mp2", ".mp3", ".oga",  ".ogg", ".opus", ".wav",  ".wma"};
+  if (containers.contains(extension)) return true;
+  return is_audio ? audio.contains(extension) : raw_video.contains(extension) || pictures.contains(extension);
 }
 
-/// Returns the matching files, sorted, without hidden ones. Wildcard characters in `folder` are literal.
-std::vector<fs::path> files_matching(const fs::path& folder, const fs::path& pattern) {
+/// What a listing leaves out, with one example of each kind, so that the text stays short.
+class PassedOver {
+ public:
+  void add(const std::string& kind, const std::string& name) {
+    constexpr std::size_t max_kinds = 12;
+    Group& group = groups_[groups_.size() < max_kinds || groups_.contains(kind) ? kind : "of other kinds"];
+    if (group.count++ == 0 || name < group.first) group.first = name;
+  }
+
+  /// Such as "a.idx and 2 more .idx, notes.txt". It is empty if nothing was left out.
+  std::string text() const {
+    std::vector<std::string> parts;
+    for (const auto& [kind, group] : groups_) {
+      parts.push_back(printable_file_name(group.first) +
+                      (group.count > 1 ? message(" and {} more {}", group.count - 1, kind) : ""));
+    }
+    return join(parts);
+  }
+
+ private:
+  struct Group {
+    std::string first;
+    std::size_t count = 0;
+  };
+  std::map<std::string, Group> groups_;
+};
+
+/// Opening a pipe could block for ever. A broken link is taken, so that its source fails and says why.
+bool is_worth_opening(const fs::path& file, const std::string& name, PassedOver& passed_over) {
+  std::error_code ignored;
+  const fs::file_status found = status(file, ignored);
+  if (is_directory(found)) passed_over.add("among the subfolders", name + "/");
+  if (is_other(found)) passed_over.add("among the pipes and devices", name);
+  return !is_directory(found) && !is_other(found);
+}
+
+FileList list_folder(const fs::path& folder, bool is_audio) {
+  FileList::Builder files;
+  PassedOver passed_over;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    const std::string extension = lower_case(entry->path().extension().string());
+    if (!is_worth_opening(entry->path(), name, passed_over)) continue;
+    if (name.starts_with('.')) {
+      passed_over.add("among the hidden files", name);
+    } else if (is_media(extension, is_audio)) {
+      files.add(name);
+    } else {
+      passed_over.add(extension.empty() ? "with no extension" : printable_file_name(extension), name);
+    }
+  }
+  check(!error, "cannot list the folder {}: {}", folder.string(), error.message());
+  const std::string others = passed_over.text();
+  check(!files.empty(), "expected {} in the folder {}, found {}",
+        is_audio ? "recordings" : "videos or pictures", folder.string(),
+        others.empty() ? "none" : "only " + others);
+  return std::move(files).build(folder, others);
+}
+
+/// Wildcard characters in `folder` are literal. As in a shell, a wildcard does not match a leading dot.
+FileList list_matches(const fs::path& folder, const fs::path& pattern) {
+  const std::string prefix = folder / "";
   std::string literal;
-  for (const char each : folder.string()) {
+  for (const char each : prefix) {
     if (each == '\\' || wildcards.find(each) != std::string_view::npos) literal += '\\';
     literal += each;
   }
-  glob_t found{};
-  glob((literal / pattern).c_str(), GLOB_NOSORT, nullptr, &found);
-  std::vector<fs::path> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  std::error_code ignored;
-  std::erase_if(files, [&](const fs::path& file) { return !is_regular_file(file, ignored); });
-  std::ranges::sort(files);
-  return files;
-}
-
-std::vector<MatchedFile> name_files(const std::vector<fs::path>& files, const fs::path& folder) {
-  const auto name_of = [&](const fs::path& file) {
-    g_autofree char* valid = g_utf8_make_valid(file.lexically_relative(folder).c_str(), -1);
-    return join(split(valid, '/'), "-");
+  // glob() passes no pointer of ours to its callback.
+  static thread_local PassedOver passed_over;
+  passed_over = {};
+  const auto on_error = [](const char* path, int error) {
+    if (error != ENOENT && error != ENOTDIR)
+      passed_over.add("that cannot be listed", message("the unreadable folder {}", path));
+    return 0;
   };
-  const auto short_name_of = [&](fs::path file) { return name_of(file.replace_extension()); };
-  std::map<std::string, int> name_counts;
-  for (const fs::path& file : files) ++name_counts[short_name_of(file)];
-  std::vector<MatchedFile> matches;
-  for (const fs::path& file : files) {
-    matches.push_back({name_counts[short_name_of(file)] > 1 ? name_of(file) : short_name_of(file), file});
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  check(glob((literal + pattern.string()).c_str(), GLOB_NOSORT, on_error, &found) != GLOB_NOSPACE,
+        "out of memory while listing {}", (folder / pattern).string());
+  FileList::Builder files;
+  for (std::size_t i = 0; i < found.gl_pathc; ++i) {
+    const fs::path file = found.gl_pathv[i];
+    const std::string name = file.lexically_relative(folder);
+    if (is_worth_opening(file, name, passed_over)) files.add(name);
   }
-  return matches;
+  const std::string others = passed_over.text();
+  check(!files.empty(), "no file matches {}{}", (folder / pattern).string(),
+        others.empty() ? "" : "; passed over " + others);
+  return std::move(files).build(folder, others);
 }
 
 }  // namespace
 
-std::vector<MatchedFile> expand_folder_or_glob(const fs::path& base, const std::string& address,
-                                               bool is_audio) {
+std::optional<FileList> expand_folder_or_glob(const fs::path& base, const std::string& address,
+                                              bool is_audio) {
   std::error_code ignored;
   const fs::path full_path = base / address;
-  if (is_directory(full_path, ignored)) {
-    std::vector<fs::path> files = files_matching(full_path, "*");
-    std::erase_if(files, [&](const fs::path& file) { return !is_media(file, is_audio); });
-    check(!files.empty(), "expected {} in the folder {}, found none",
-          is_audio ? "recordings" : "videos or pictures", full_path.string());
-    return name_files(files, full_path);
-  }
-  if (!has_wildcard(address) || exists(full_path, ignored)) return {};
+  if (is_directory(full_path, ignored)) return list_folder(full_path, is_audio);
+  if (!has_wildcard(address) || exists(full_path, ignored)) return std::nullopt;
 
   fs::path folder = base;
   fs::path pattern;
   for (const fs::path& part : fs::path(address)) {
     (pattern.empty() && !has_wildcard(part) ? folder : pattern) /= part;
   }
-  const std::vector<fs::path> files = files_matching(folder, pattern);
-  check(!files.empty(), "no file matches {}", full_path.string());
-  return name_files(files, folder);
+  return list_matches(folder, pattern);
 }
 
 }  // namespace ocellus::pipeline

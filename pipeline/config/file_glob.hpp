@@ -2,20 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
-#include <vector>
+
+#include "pipeline/config/file_list.hpp"
 
 namespace ocellus::pipeline {
 
-struct MatchedFile {
-  /// The path below the folder, with - for /. The extension is dropped, unless two names would then be equal.
-  std::string name;
-  std::filesystem::path path;
-};
-
-/// Lists the files of a folder or a glob, sorted by name. `address` is relative to `base`. Throws an Error if
-/// no file matches. Returns an empty list if the address is neither a folder nor a glob.
-std::vector<MatchedFile> expand_folder_or_glob(const std::filesystem::path& base, const std::string& address,
-                                               bool is_audio);
+/// Lists the files of a folder or a glob. `address` is relative to `base`. Throws an Error if no file
+/// matches. Returns nothing if the address is neither a folder nor a glob.
+std::optional<FileList> expand_folder_or_glob(const std::filesystem::path& base, const std::string& address,
+                                              bool is_audio);
 
 }  // namespace ocellus::pipeline

@@ -97,7 +97,7 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
   const Yaml& main = value.is_map() ? value.at(kind.main_key) : value;
   const std::string text = text_of(main, kind.main_key == "path" ? "a path" : "an address");
   if (kind.main_key == "path" && (kind.name != "json" || (text != "-" && text != "stdout"))) {
-    output.path = reader.folder() / text;
+    output.path = reader.output_folder() / text;
   }
   values[kind.main_key] = output.path.empty() ? text : output.path.string();
   if (output.is_video()) {

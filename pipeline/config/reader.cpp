@@ -1,9 +1,9 @@
 #include "pipeline/config/reader.hpp"
 
 #include <climits>
-#include <cstdlib>
 
 #include "models/support/text.hpp"
+#include "pipeline/config/variables.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -15,7 +15,7 @@ std::string variable_value(const std::string& reference, const Yaml& value) {
   if (name.empty() || name.find_first_of("${}:-= ") != std::string::npos) {
     value.fail(message("expected ${{NAME}} or ${{NAME:-default}}, found '${{{}}}'", reference));
   }
-  const char* found = std::getenv(name.c_str());
+  const char* found = find_variable(name);
   if (split != std::string::npos && (found == nullptr || *found == '\0')) return reference.substr(split + 2);
   if (found == nullptr) value.fail(message("the environment variable {} is not set", name));
   return found;

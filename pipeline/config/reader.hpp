@@ -12,7 +12,8 @@ namespace ocellus::pipeline {
 /// first, so that one pass reports them all.
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& file) : file_(file) {}
+  explicit Reader(const std::filesystem::path& file, const std::filesystem::path& output_folder = {})
+      : file_(file), output_folder_(output_folder.empty() ? folder() : output_folder) {}
 
   /// Runs `work`, and records an Error that it throws. Returns true if no error was recorded meanwhile.
   bool attempt(const std::function<void()>& work);
@@ -25,9 +26,12 @@ class Reader {
 
   /// The folder against which relative paths in the file are resolved.
   std::filesystem::path folder() const { return file_.parent_path(); }
+  /// The same for the paths that are written.
+  const std::filesystem::path& output_folder() const { return output_folder_; }
 
  private:
   std::filesystem::path file_;
+  std::filesystem::path output_folder_;
   /// Sorted by line and column. As this is a set, an error that affects many sources is reported once.
   std::set<std::tuple<int, int, std::string>> errors_;
   std::size_t error_count_ = 0;

@@ -2,16 +2,26 @@
 
 #include <glib.h>
 
+#include <algorithm>
+#include <array>
+#include <tuple>
+
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
 namespace {
 
-std::string rendezvous_hash(int shard, const std::string& source) {
-  g_autofree char* digest =
-      g_compute_checksum_for_string(G_CHECKSUM_SHA256, message("{}/{}", shard, source).c_str(), -1);
-  return digest;
+/// The first eight bytes of the SHA-256 of "SHARD/NAME".
+std::uint64_t rendezvous_hash(int shard, const std::string& name) {
+  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+  g_checksum_update(checksum, reinterpret_cast<const guchar*>(message("{}/{}", shard, name).c_str()), -1);
+  std::array<guint8, 32> digest{};
+  gsize length = digest.size();
+  g_checksum_get_digest(checksum, digest.data(), &length);
+  std::uint64_t hash = 0;
+  for (std::size_t i = 0; i < sizeof hash; ++i) hash = hash << 8U | digest[i];
+  return hash;
 }
 
 }  // namespace
@@ -27,10 +37,33 @@ Shard Shard::parse(const std::string& text) {
   return {static_cast<int>(index), static_cast<int>(count)};
 }
 
-bool Shard::owns(const std::string& source) const {
-  const std::string own = rendezvous_hash(index, source);
+std::set<std::string> Shard::share_of(const std::vector<std::string>& sources) const {
+  std::vector<std::tuple<std::uint64_t, std::size_t, int>> pairs;
+  for (std::size_t source = 0; source < sources.size(); ++source) {
+    for (int shard = 0; shard < count; ++shard)
+      pairs.emplace_back(rendezvous_hash(shard, sources[source]), source, shard);
+  }
+  std::ranges::sort(pairs, std::greater());
+
+  std::vector<std::size_t> loads(static_cast<std::size_t>(count));
+  const std::size_t even_load = sources.size() / loads.size();
+  std::size_t remainder = sources.size() % loads.size();
+  std::vector<bool> is_placed(sources.size());
+  std::set<std::string> share;
+  for (const auto& [hash, source, shard] : pairs) {
+    std::size_t& load = loads[static_cast<std::size_t>(shard)];
+    if (is_placed[source] || load > even_load || (load == even_load && remainder == 0)) continue;
+    if (load++ == even_load) --remainder;
+    is_placed[source] = true;
+    if (shard == index) share.insert(sources[source]);
+  }
+  return share;
+}
+
+bool Shard::owns_file(const std::string& stream) const {
+  const std::uint64_t own = rendezvous_hash(index, stream);
   for (int other = 0; other < count; ++other) {
-    if (rendezvous_hash(other, source) > own) return false;
+    if (other != index && rendezvous_hash(other, stream) > own) return false;
   }
   return true;
 }

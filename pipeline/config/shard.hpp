@@ -1,6 +1,8 @@
 #pragma once
 
+#include <set>
 #include <string>
+#include <vector>
 
 #include "ocellus/api.h"
 
@@ -15,9 +17,13 @@ struct Shard {
 
   /// Parses "INDEX/COUNT".
   static Shard parse(const std::string& text);
-  /// Whether this shard runs the source. It uses rendezvous hashing: a source belongs to the shard with the
-  /// greatest SHA-256 of "INDEX/NAME". When a shard is added, only the sources that it takes over move.
-  bool owns(const std::string& source) const;
+  /// Those of the sources that this shard runs, by rendezvous hashing with bounded loads. Each pair of a
+  /// shard and a source is tried in descending order of the SHA-256 of "INDEX/NAME", and a full shard takes
+  /// no more. Loads differ by at most one, and another shard or source moves few of the others.
+  std::set<std::string> share_of(const std::vector<std::string>& sources) const;
+  /// Whether this shard runs a file of a folder: the one with the greatest hash does. That depends on no
+  /// other file, so shards agree even if they list a growing folder at different times.
+  bool owns_file(const std::string& stream) const;
 };
 
 }  // namespace pipeline

@@ -16,34 +16,46 @@ std::string file_uri(const std::filesystem::path& path) {
   return uri;
 }
 
-/// Returns the source with its URI set. If the address is a folder or a glob, returns one source per file.
-std::vector<Source> with_address(Source source, const std::string& address,
-                                 const std::filesystem::path& folder) {
-  if (address.starts_with("/dev/video") || address.starts_with("/dev/v4l/")) {
+bool is_camera_device(const std::string& address) {
+  return address.starts_with("/dev/video") || address.starts_with("/dev/v4l/");
+}
+
+bool is_uri(const std::string& address) {
+  return address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str());
+}
+
+/// Returns the source with its URI set, and with its files if the address is a folder or a glob.
+Source with_address(Source source, const std::string& address, const std::filesystem::path& folder) {
+  if (is_camera_device(address)) {
     source.uri = "v4l2://" + address;
-  } else if (address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str())) {
+  } else if (is_uri(address)) {
     source.uri = address;
-  } else if (const std::vector<MatchedFile> found = expand_folder_or_glob(folder, address, source.is_audio());
-             !found.empty()) {
-    std::vector<Source> sources;
-    for (const MatchedFile& file : found) {
-      Source& each = sources.emplace_back(source);
-      each.name += "-" + file.name;
-      each.uri = file_uri(file.path);
-      each.is_from_glob = true;
-    }
-    return sources;
+  } else if (std::optional<FileList> files = expand_folder_or_glob(folder, address, source.is_audio())) {
+    source.files = std::make_shared<const FileList>(std::move(*files));
+    source.uri = file_uri(source.files->folder());
   } else {
     source.uri = file_uri(folder / address);
   }
   PropertyValues values = source.properties;
   values["uri"] = source.uri;
   find_element_class("src")->check(values);
-  return {source};
+  return source;
 }
 
-std::vector<Source> read_address(const Yaml& value, Source source, const LoadOptions& options,
-                                 const Reader& reader) {
+/// Whether an entry of `sources` gives anything but files. So may an address whose variable is not set.
+bool may_be_camera(const Yaml& value) {
+  if (value.is_map() && (value.find("gst") != nullptr || value.find("push") != nullptr)) return true;
+  const Yaml* uri = value.is_map() ? value.find("uri") : &value;
+  if (uri == nullptr || !uri->is_scalar()) return false;
+  try {
+    const std::string address = expanded(*uri).scalar;
+    return is_camera_device(address) || (is_uri(address) && !gst_uri_has_protocol(address.c_str(), "file"));
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+Source read_address(const Yaml& value, Source source, const LoadOptions& options, const Reader& reader) {
   const Yaml* launch = value.is_map() ? value.find("gst") : nullptr;
   const Yaml* uri = value.is_map() ? value.find("uri") : &value;
   const Yaml* push = value.is_map() ? value.find("push") : nullptr;
@@ -51,13 +63,13 @@ std::vector<Source> read_address(const Yaml& value, Source source, const LoadOpt
     value.fail("expected one of `uri`, `gst` and `push` in a source");
   if (push != nullptr) {
     source.push = expanded(*push).choice(push_choices()) == 0 ? Push::recorded : Push::live;
-    if (options.allows_push) return {source};
+    if (options.allows_push) return source;
     push->fail(message("only an application can push frames; to run it from here, add --source {}=URI",
                        source.name));
   }
   if (launch != nullptr) {
     source.launch = read_launch(*launch, false);
-    return {source};
+    return source;
   }
   const std::string address = text_of(*uri, "a URI or a path");
   return with_context([&] { return uri->where(); },
@@ -111,8 +123,8 @@ void fill_in_stream_name(Source& source) {
 
 /// `value` is the source's entry in the file, and `given` is its address from LoadOptions::sources. One of
 /// them may be null.
-std::vector<Source> read_source(Source source, const Yaml* value, const std::string* given,
-                                const std::string& where, const LoadOptions& options, Reader& reader) {
+Source read_source(Source source, const Yaml* value, const std::string* given, const LoadOptions& options,
+                   Reader& reader) {
   if (value != nullptr && value->is_map()) {
     const auto has = [&](const char* key) { return given == nullptr && value->find(key) != nullptr; };
     const char* const main_key = has("gst") ? "gst" : has("push") ? "push" : "uri";
@@ -121,19 +133,33 @@ std::vector<Source> read_source(Source source, const Yaml* value, const std::str
       reader.attempt([&] { read_step_overrides(*own, source, reader); });
   }
   // Keep a source whose address is invalid, so that its steps and outputs are still checked.
-  std::vector<Source> sources{source};
   reader.attempt([&] {
     const std::string& name = source.name;
     check(!name.empty() && g_utf8_validate_len(name.data(), name.size(), nullptr),
-          "{}: expected a source's name in UTF-8, found '{}'", where, name);
-    sources = given == nullptr
-                  ? read_address(*value, source, options, reader)
-                  : with_context([&] { return where; }, [&] { return with_address(source, *given, ""); });
+          "{}: expected a source's name in UTF-8, found '{}'", source.where, name);
+    source = given == nullptr ? read_address(*value, source, options, reader)
+                              : with_context([&] { return source.where; },
+                                             [&] { return with_address(source, *given, ""); });
   });
-  return sources;
+  source.stands_in_for_camera =
+      given != nullptr && value != nullptr && !source.file().empty() && may_be_camera(*value);
+  if (!source.files) fill_in_stream_name(source);
+  return source;
 }
 
 }  // namespace
+
+Source Source::stream(std::size_t index) const {
+  Source source = *this;
+  if (!files) return source;
+  source.files = nullptr;
+  source.name = name_of_file(index);
+  source.uri = file_uri(files->folder() / files->path(index));
+  source.folder_name = name;
+  source.file_in_folder = printable_file_name(files->path(index));
+  fill_in_stream_name(source);
+  return source;
+}
 
 std::vector<Property> source_keys(std::string_view main_key) {
   if (main_key == "push") return {};
@@ -155,26 +181,16 @@ std::vector<Source> read_sources(const Yaml& map, Source common, const LoadOptio
     check(given.emplace(name, address).second, "the source '{}' is given twice", name);
     if (map.find(name) == nullptr) names.push_back(name);
   }
-  const auto expect_count = [&](std::size_t count) {
-    if (count > 0 && count <= Config::max_sources) return;
-    map.fail(message("expected from 1 to {} sources, found {}", Config::max_sources, count));
-  };
-  expect_count(names.size());
+  if (names.empty() || names.size() > Config::max_sources)
+    map.fail(message("expected from 1 to {} sources, found {}", Config::max_sources, names.size()));
 
   std::vector<Source> sources;
-  std::set<std::string> taken;
   for (const std::string& name : names) {
     const Yaml* value = map.find(name);
     const std::string* address = given.contains(name) ? &given[name] : nullptr;
-    const std::string where = address != nullptr ? message("source '{}'", name) : value->where();
+    common.where = address != nullptr ? message("source '{}'", name) : value->where();
     common.name = name;
-    for (Source& source : read_source(common, value, address, where, options, reader)) {
-      if (!taken.insert(source.name).second) {
-        reader.add_error(message("{}: two sources would be called '{}'", where, source.name));
-      }
-      fill_in_stream_name(sources.emplace_back(std::move(source)));
-    }
-    expect_count(sources.size());
+    sources.push_back(read_source(common, value, address, options, reader));
   }
   return sources;
 }

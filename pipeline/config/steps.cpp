@@ -55,7 +55,9 @@ void read_values(const Yaml& map, const std::vector<Property>& keys, PropertyVal
   for (const Property& key : keys) {
     others.push_back(key.name);
     if (const Yaml* value = map.find(key.name)) {
-      reader.attempt([&] { values[key.name] = key.read(expanded(*value), reader.folder()); });
+      const std::filesystem::path folder =
+          is_written_path(key.name) ? reader.output_folder() : reader.folder();
+      reader.attempt([&] { values[key.name] = key.read(expanded(*value), folder); });
     }
   }
   reader.expect_keys(map, others);

@@ -1,8 +1,12 @@
 library_folders += {
   'pipeline-supervise': files(
+    'descriptor_reservation.cpp',
     'failure_reasons.cpp',
+    'file_queue.cpp',
+    'folder_status.cpp',
     'frame_probes.cpp',
     'running_source.cpp',
+    'same_settings.cpp',
     'status_tracker.cpp',
     'supervised_source.cpp',
     'supervisor.cpp',

@@ -1,7 +1,10 @@
 #include "pipeline/supervise/supervised_source.hpp"
 
+#include <cerrno>
+
 #include "elements/base/reconnection.hpp"
 #include "elements/support/logging.hpp"
+#include "pipeline/supervise/descriptor_reservation.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -31,17 +34,27 @@ SupervisedSource::SupervisedSource(Source source, Hooks hooks,
             } catch (const std::exception& error) {
               shared_.status.note_end(error.what());
             }
-            if (hooks_.on_end) hooks_.on_end(status());
+            if (hooks_.on_end) hooks_.on_end(source_, status());
           }) {}
 
 void SupervisedSource::wait() const {
   while (!wait_until(SourceStatusTracker::Clock::now() + std::chrono::hours(1))) continue;
 }
 
+RunningSource::Outcome SupervisedSource::run_once(const std::stop_token& stop, bool is_restart) {
+  // The outputs open their files at the first frame.
+  const auto has_started = [this, before = status().frames] { return status().frames > before + 1; };
+  const DescriptorReservation descriptors(source_, has_started, stop);
+  if (descriptors.is_granted()) return RunningSource(source_, is_restart, shared_).run(stop);
+  if (stop.stop_requested()) return {};
+  return {.problem = message("cannot be started: {}", g_strerror(EMFILE)),
+          .may_recover = descriptors.may_retry()};
+}
+
 std::string SupervisedSource::keep_running(const std::stop_token& stop, bool is_restart) {
   const Reconnection reconnection = reconnection_of(source_);
   for (Backoff backoff(reconnection);; is_restart = true) {
-    const RunningSource::Outcome outcome = RunningSource(source_, is_restart, shared_).run(stop);
+    const RunningSource::Outcome outcome = run_once(stop, is_restart);
     if (!outcome.may_recover || !reconnection.reconnect) return outcome.problem;
     if (!stop.stop_requested()) shared_.status.note_reconnecting(outcome.problem);
     const std::chrono::duration<double> delay = backoff.next(outcome.lasted);

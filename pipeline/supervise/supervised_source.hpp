@@ -29,6 +29,7 @@ class SupervisedSource final : public WatchedSource {
  private:
   /// Returns the reason for the source's failure, or "" if it ended normally.
   std::string keep_running(const std::stop_token& stop, bool is_restart);
+  RunningSource::Outcome run_once(const std::stop_token& stop, bool is_restart);
 
   const Source source_;
   const Hooks hooks_;

@@ -1,34 +1,29 @@
 #include "pipeline/supervise/supervisor.hpp"
 
 #include "elements/support/logging.hpp"
-#include "pipeline/build/launch.hpp"
+#include "pipeline/supervise/file_queue.hpp"
+#include "pipeline/supervise/same_settings.hpp"
 #include "pipeline/supervise/supervised_source.hpp"
 
 namespace ocellus::pipeline {
 namespace {
-
-bool has_same_settings(const Source& a, const Source& b) {
-  return launch_line(a) == launch_line(b) && a.properties == b.properties &&
-         std::ranges::equal(a.outputs, b.outputs, {}, &Output::keep, &Output::keep);
-}
 
 /// Whether two sources may use the same device, port or output file, and so must not run at the same time.
 bool may_share_resource(const Source& a, const Source& b) {
   return a.name == b.name || (a.uri == b.uri && a.is_remote());
 }
 
-/// How many files of a folder or glob run at once. This keeps every core busy; more would only use memory.
-std::size_t max_concurrent_files() { return std::max(4U, std::thread::hardware_concurrency()); }
-
 }  // namespace
 
-Supervisor::Supervisor(Hooks hooks) : hooks_(std::move(hooks)) {}
+Supervisor::Supervisor(Hooks hooks) : hooks_(std::move(hooks)), files_(std::make_unique<FileQueue>(hooks_)) {}
 
 Supervisor::~Supervisor() {
   stop();
   for (const Sources* sources : {&leaving_, &current_}) {
     for (const auto& source : *sources) source->wait();
   }
+  // The files' hooks may still call this object.
+  while (!files_->wait_until(FileQueue::Clock::now() + std::chrono::hours(1))) continue;
 }
 
 Supervisor::Changes Supervisor::apply(const Config& config) {
@@ -37,7 +32,11 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
   loaded_ = config.loaded;
   std::erase_if(leaving_, [](const auto& source) { return source->status().is_over(); });
   std::map<std::string, const Source*> wanted;
-  for (const Source& source : config.sources) wanted[source.name] = &source;
+  names_.clear();
+  for (const Source& source : config.sources) {
+    names_.push_back(source.name);
+    if (!source.files) wanted[source.name] = &source;
+  }
 
   Changes changes;
   // The current sources by name. The entry is null for a source that must be restarted or removed.
@@ -53,8 +52,8 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
   }
 
   Sources next;
-  Sources glob_sources;
   for (const Source& source : config.sources) {
+    if (source.files) continue;
     const bool is_new = !known.contains(source.name);
     if (is_new) changes.added.push_back(source.name);
     std::shared_ptr<SupervisedSource>& running = known[source.name];
@@ -62,15 +61,12 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
       Sources predecessors;
       std::ranges::copy_if(leaving_, std::back_inserter(predecessors),
                            [&](const auto& old) { return may_share_resource(old->source(), source); });
-      if (source.is_from_glob && glob_sources.size() >= max_concurrent_files()) {
-        predecessors.push_back(glob_sources[glob_sources.size() - max_concurrent_files()]);
-      }
       running = std::make_shared<SupervisedSource>(source, hooks_, std::move(predecessors), !is_new);
     }
     next.push_back(running);
-    if (source.is_from_glob) glob_sources.push_back(running);
   }
   current_ = std::move(next);
+  files_->apply(config.sources, changes);
   Log::pipeline().info("configuration applied: {} added, {} restarted, {} removed", changes.added.size(),
                        changes.restarted.size(), changes.removed.size());
   return changes;
@@ -79,8 +75,8 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
 void Supervisor::stop() {
   const std::scoped_lock lock(mutex_);
   stopped_ = true;
-  // Stop in reverse order. Otherwise a queued source could start when the one that it waits for ends.
-  for (auto source = current_.rbegin(); source != current_.rend(); ++source) (*source)->stop();
+  files_->stop();
+  for (const auto& source : current_) source->stop();
 }
 
 bool Supervisor::wait_for(std::chrono::milliseconds time) {
@@ -90,18 +86,45 @@ bool Supervisor::wait_for(std::chrono::milliseconds time) {
   Sources all = current_;
   all.insert(all.end(), leaving_.begin(), leaving_.end());
   lock.unlock();
-  return std::ranges::all_of(all, [&](const auto& source) { return source->wait_until(until); });
+  return std::ranges::all_of(all, [&](const auto& source) { return source->wait_until(until); }) &&
+         files_->wait_until(until);
 }
 
 std::vector<std::shared_ptr<WatchedSource>> Supervisor::sources() const {
   const std::scoped_lock lock(mutex_);
-  return {current_.begin(), current_.end()};
+  std::vector<std::shared_ptr<WatchedSource>> all = files_->sources();
+  all.insert(all.begin(), current_.begin(), current_.end());
+  return all;
 }
 
 std::vector<SourceStatus> Supervisor::status() const {
+  const std::scoped_lock lock(mutex_);
   std::vector<SourceStatus> all;
-  for (const auto& source : sources()) all.push_back(source->status());
+  auto source = current_.begin();
+  for (const std::string& name : names_) {
+    if (source != current_.end() && (*source)->source().name == name) {
+      all.push_back((*source++)->status());
+    } else {
+      std::ranges::move(files_->status(name), std::back_inserter(all));
+    }
+  }
   return all;
 }
+
+std::vector<SourceStatus> Supervisor::failures() const {
+  std::vector<SourceStatus> all = status_without_folders();
+  std::erase_if(all, [](const SourceStatus& each) { return each.state != SourceStatus::State::failed; });
+  std::ranges::move(files_->failures(), std::back_inserter(all));
+  return all;
+}
+
+std::vector<SourceStatus> Supervisor::status_without_folders() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<SourceStatus> all;
+  for (const auto& source : current_) all.push_back(source->status());
+  return all;
+}
+
+FileProgress Supervisor::file_progress() const { return files_->progress(); }
 
 }  // namespace ocellus::pipeline

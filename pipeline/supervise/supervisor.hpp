@@ -11,6 +11,8 @@ namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
 struct Config;
+struct Source;
+class FileQueue;
 class SupervisedSource;
 
 /// The supervisor's callbacks. They are called concurrently, from the sources' threads.
@@ -20,11 +22,22 @@ struct Hooks {
   /// Called for each pipeline, so again when a source restarts. An exception fails that source.
   std::function<void(const PipelineParts& parts)> on_start;
   /// Called once for each source, when it has ended or failed.
-  std::function<void(const SourceStatus& status)> on_end;
+  std::function<void(const Source& source, const SourceStatus& status)> on_end;
   /// Enables WatchedSource::next_frame().
   bool wants_frames = false;
   /// An application's callback gets every frame, so a source goes on even when all its outputs have failed.
   bool takes_frames = false;
+};
+
+/// How far the folders and globs have been read, all together.
+struct FileProgress {
+  std::size_t files = 0;
+  std::size_t ended = 0;
+  /// The sum of the fractions that have been read of the running files.
+  double partly_read = 0;
+  std::int64_t frames = 0;
+  /// Seconds of media.
+  double position = 0;
 };
 
 /// Runs sources, each in a pipeline and a thread of its own, so that none can block another. A live source
@@ -37,7 +50,7 @@ class Supervisor {
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
-  /// The names of the sources that apply() changed.
+  /// The names of the sources that apply() changed. Of a folder's files, only the first few are named.
   struct Changes {
     std::vector<std::string> added;
     std::vector<std::string> restarted;
@@ -51,15 +64,25 @@ class Supervisor {
   void stop();
   /// Waits for every source to end or fail. Returns false on a timeout.
   bool wait_for(std::chrono::milliseconds time);
-  /// The current sources, in the order of the configuration.
+  /// The current sources that are no folders, in the order of the configuration, and then the folders' files
+  /// that run or have just ended.
   std::vector<std::shared_ptr<WatchedSource>> sources() const;
+  /// The status of every source and of each file of a folder, in the order of the configuration.
   std::vector<SourceStatus> status() const;
+  /// Those of them that have failed.
+  std::vector<SourceStatus> failures() const;
+  /// The status of the sources that are no folders.
+  std::vector<SourceStatus> status_without_folders() const;
+  FileProgress file_progress() const;
 
  private:
   using Sources = std::vector<std::shared_ptr<SupervisedSource>>;
 
   const Hooks hooks_;
+  const std::unique_ptr<FileQueue> files_;
   mutable std::mutex mutex_;
+  /// The names of the sources and the folders, in the order of the configuration.
+  std::vector<std::string> names_;
   Sources current_;
   /// Sources that were replaced or removed, and may still be draining.
   Sources leaving_;

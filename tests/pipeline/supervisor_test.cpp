@@ -13,6 +13,7 @@
 #include "elements/support/mapped_frame.hpp"
 #include "pipeline/config/config.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/parallel.hpp"
 #include "tests/elements/toys.hpp"
 
 namespace ocellus::test {
@@ -140,7 +141,7 @@ TEST_F(SupervisorThreads, AddingAndRemovingAFailingSourceDoesNotDisturbAnother) 
 }
 
 TEST_F(SupervisorThreads, OnlyAFewRecordingsOfAFolderRunAtOnce) {
-  const std::size_t at_once = std::max(4U, std::thread::hardware_concurrency());
+  const std::size_t at_once = static_cast<std::size_t>(std::max(4, thread_budget()));
   for (std::size_t i = 0; i < 3 * at_once; ++i) {
     const std::string file = toys.folder() / message("{}.png", i);
     ASSERT_EQ(
@@ -152,13 +153,13 @@ TEST_F(SupervisorThreads, OnlyAFewRecordingsOfAFolderRunAtOnce) {
   std::atomic<std::size_t> started = 0;
   Supervisor supervisor({.on_start = [&](const PipelineParts& /*parts*/) {
     const std::size_t so_far = ++started;
-    const auto is_over = [](const auto& each) { return each->status().is_over(); };
-    EXPECT_LE(so_far,
-              at_once + static_cast<std::size_t>(std::ranges::count_if(supervisor.sources(), is_over)));
+    const auto ended = std::ranges::count_if(supervisor.status(), &SourceStatus::is_over);
+    EXPECT_LE(so_far, at_once + static_cast<std::size_t>(ended));
   }});
   supervisor.apply(config("all: ."));
   ASSERT_TRUE(supervisor.wait_for(5min));
-  for (const auto& source : supervisor.sources()) EXPECT_EQ(source->status().frames, 1);
+  EXPECT_EQ(supervisor.status().size(), 3 * at_once);
+  for (const SourceStatus& file : supervisor.status()) EXPECT_EQ(file.frames, 1);
   EXPECT_EQ(started, 3 * at_once);
 }
 

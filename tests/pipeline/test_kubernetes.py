@@ -31,17 +31,52 @@ def shard_assignments(ocellus, names, count):
     return shards
 
 
-def test_each_source_has_one_shard_and_moves_only_to_an_added_shard(ocellus):
+@pytest.mark.parametrize(("sources", "loads"), [(12, [4, 4, 4]), (10, [1, 1, 2, 2, 2, 2]), (2, [1, 1])])
+def test_shards_differ_by_at_most_one_source(ocellus, sources, loads):
+    names = [f"camera-{number}" for number in range(sources)]
+    shards = shard_assignments(ocellus, names, len(loads))
+    assert sorted(collections.Counter(shards.values()).values()) == loads
+
+
+def test_another_shard_or_camera_moves_few_sources(ocellus):
     names = [f"camera-{number}" for number in range(120)]
-    three, four = shard_assignments(ocellus, names, 3), shard_assignments(ocellus, names[::-1], 4)
-    assert three == {
-        name: max(range(3), key=lambda index: hashlib.sha256(f"{index}/{name}".encode()).digest())
-        for name in names
-    }
-    assert four.keys() == three.keys()
-    moved = [name for name in names if three[name] != four[name]]
-    assert {four[name] for name in moved} == {3}
-    assert len(moved) == pytest.approx(120 / 4, abs=12)
+    three = shard_assignments(ocellus, names, 3)
+    assert shard_assignments(ocellus, names[::-1], 3) == three
+    four, one_more = shard_assignments(ocellus, names, 4), shard_assignments(ocellus, [*names, "dock"], 3)
+    # The new shard has to get 30. Dealing the sources out in turn would move 90.
+    assert 30 <= sum(three[name] != four[name] for name in names) <= 40
+    assert sum(three[name] != one_more[name] for name in names) <= 4
+
+
+def test_a_files_shard_does_not_depend_on_the_rest_of_its_folder(ocellus):
+    for number in range(20):
+        ocellus.write(f"day/{number}.mp4", "")
+    config = ocellus.write("p.yaml", "sources: {a: day}\npipeline: []")
+    for index in range(3):
+        lines = ocellus("run", config, "--print-launch", "--shard", f"{index}/3").stdout
+        assert set(re.findall(r" stream=(\S+)", lines)) == {
+            f"a-{number}"
+            for number in range(20)
+            if index == max(range(3), key=lambda i: hashlib.sha256(f"{i}/a-{number}".encode()).digest())
+        }
+
+
+def test_a_live_sites_shard_outlasts_its_recordings(ocellus, clips):
+    sources = {"camera": "/dev/video-none", "a": f"{clips}/square.avi", "b": f"{clips}/square.avi"}
+    config = ocellus.write("p.yaml", json.dumps({"sources": sources, "pipeline": []}))
+    launches = [ocellus("run", config, "--print-launch", f"--shard={index}/2").stdout for index in range(2)]
+    [index] = [index for index in range(2) if "video-none" not in launches[index]]
+    outputs = [{"json": {"path": "all.jsonl", "add-empty-results": True}}]
+    ocellus.write("p.yaml", json.dumps({"sources": sources, "pipeline": [], "outputs": outputs}))
+    results = ocellus.folder / "all.jsonl"
+    with ocellus.start("run", config, f"--shard={index}/2") as process:
+        try:
+            eventually(lambda: results.exists() and results.read_text().count("\n") == 40)
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(timeout=1)
+        finally:
+            process.terminate()
+        assert process.wait(timeout=120) == 0
 
 
 @pytest.mark.parametrize("shard", ["3/3", "-1/3", "0/0", "1", "a/b"])
@@ -122,7 +157,11 @@ def start_pod(ocellus, pod, get):
     [container] = pod["spec"]["containers"]
     secret = get("secret", container["envFrom"][0]["secretRef"]["name"])["data"]
     environment = {name: base64.b64decode(value).decode() for name, value in secret.items()}
+    data = f"{pod['metadata']['name']}-data"
     for variable in container["env"]:
+        if "value" in variable:
+            environment[variable["name"]] = variable["value"].replace("/data", data)
+            continue
         label = re.fullmatch(r"metadata\.labels\['(.+)'\]", variable["valueFrom"]["fieldRef"]["fieldPath"])[1]
         environment[variable["name"]] = pod["metadata"]["labels"][label]
     [volume] = [volume for volume in pod["spec"]["volumes"] if "configMap" in volume]
@@ -132,7 +171,7 @@ def start_pod(ocellus, pod, get):
 
     address = f"127.0.0.1:{unused_port()}"
     line = re.sub(r"\$\((\w+)\)", lambda match: environment[match[1]], " ".join(container["args"]))
-    line = line.replace(mount, pod["metadata"]["name"])
+    line = line.replace(mount, pod["metadata"]["name"]).replace("/data", data)
     line = line.replace(f"0.0.0.0:{container['ports'][0]['containerPort']}", address)
     assert container["command"] == ["ocellus"]
     probes = [container[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "liveness", "readiness")]
@@ -154,13 +193,16 @@ def test_three_pods_cover_twelve_cameras_once(ocellus, cluster, new_camera):
         values = [f"--set-file=config={ocellus.folder}/site.yaml", "--set=secrets.PASSWORD=hunter2"]
         cluster("kubectl", "label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
         cluster("helm", "lint", "--strict", CHART, *values)
-        cluster("helm", "install", "site", CHART, *values, "--set=replicas=3,storage.size=1Gi")
+        cluster("helm", "install", "site", CHART, *values, "--set=replicas=3")
         eventually(lambda: len(get("pods")["items"]) == 3)
 
         pods = [start_pod(ocellus, pod, get) for pod in get("pods")["items"]]
         for process, _ in pods:
             running.callback(process.kill)
-        eventually(lambda: sum(path.stat().st_size > 1000 for path in ocellus.folder.glob("*/*.jsonl")) >= 12)
+        assert len(get("persistentvolumeclaims")["items"]) == 3
+        eventually(
+            lambda: sum(each.stat().st_size > 1000 for each in ocellus.folder.glob("*-data/*.jsonl")) >= 12
+        )
         for process, probes in pods:
             assert [urllib.request.urlopen(probe).status for probe in probes] == [200] * 3
             process.terminate()

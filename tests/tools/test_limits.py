@@ -99,7 +99,7 @@ def test_a_pipeline_has_at_most_1024_sources(ocellus, capped):
     capped("check", sources(1025), words=["1024 sources, found 1025"])
     for i in range(1025):
         ocellus.write(f"clips/{i}.mp4", "")
-    capped("check", ocellus.write("file.yaml", "sources: {a: clips}\npipeline: []"), words=["1024 sources"])
+    capped("check", ocellus.write("file.yaml", "sources: {a: clips}\npipeline: []"))
 
 
 @pytest.mark.parametrize("size", [(16384, 16), (16, 16384), (16385, 16), (16, 16385)])

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "runtime/core/check.hpp"
-#include "tools/command/terminal.hpp"
 
 namespace ocellus::command {
 namespace {
@@ -15,10 +14,26 @@ std::string clock_time(double seconds) {
   return message("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-std::string throughput_text(const SourceStatus& status, bool is_audio) {
-  if (is_audio) return message("{:.1f} s of audio in {:.1f} s", status.position, status.elapsed);
-  return message("{} in {:.1f} s ({:.1f} fps)", counted(status.frames, "frame"), status.elapsed,
-                 status.elapsed > 0 ? static_cast<double>(status.frames) / status.elapsed : 0);
+/// The fraction of the media that has been read, or 0 if a source's length is unknown.
+double fraction_read(const std::vector<SourceStatus>& streams) {
+  double read = 0;
+  double left = 0;
+  for (const SourceStatus& stream : streams) {
+    read += stream.position;
+    if (stream.is_over()) continue;
+    if (!stream.duration) return 0;
+    left += std::max(0.0, *stream.duration - stream.position);
+  }
+  return read > 0 ? read / (read + left) : 0;
+}
+
+/// The files that wait have not been opened, so each file counts the same.
+double fraction_read(const std::vector<SourceStatus>& streams, const pipeline::FileProgress& files) {
+  const double of_streams = fraction_read(streams);
+  if (files.files == 0 || (!streams.empty() && of_streams == 0)) return of_streams;
+  return (of_streams * static_cast<double>(streams.size()) + static_cast<double>(files.ended) +
+          files.partly_read) /
+         static_cast<double>(streams.size() + files.files);
 }
 
 }  // namespace
@@ -27,45 +42,29 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return message("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string progress_line(const std::vector<SourceStatus>& streams, bool is_audio) {
-  SourceStatus total;
-  double seconds_left = 0;
-  bool all_durations_known = true;
+std::string throughput_text(const SourceStatus& status, bool is_audio) {
+  if (is_audio) return message("{:.1f} s of audio in {:.1f} s", status.position, status.elapsed);
+  return message("{} in {:.1f} s ({:.1f} fps)", counted(status.frames, "frame"), status.elapsed,
+                 status.elapsed > 0 ? static_cast<double>(status.frames) / status.elapsed : 0);
+}
+
+std::string progress_line(const std::vector<SourceStatus>& streams, const pipeline::FileProgress& files,
+                          double elapsed, bool is_audio) {
+  SourceStatus total{.frames = files.frames, .position = files.position, .elapsed = elapsed};
   for (const SourceStatus& stream : streams) {
     total.frames += stream.frames;
     total.position += stream.position;
-    total.elapsed = std::max(total.elapsed, stream.elapsed);
-    if (stream.duration && !stream.is_over())
-      seconds_left += std::max(0.0, *stream.duration - stream.position);
-    all_durations_known = all_durations_known && (stream.duration || stream.is_over());
   }
   std::string line = throughput_text(total, is_audio);
-  if (all_durations_known && total.position > 0) {
-    line += message(", {:.0f}%, {} left", 100 * total.position / (total.position + seconds_left),
-                    clock_time(total.elapsed * seconds_left / total.position));
-  }
+  if (const double done = fraction_read(streams, files); done > 0)
+    line += message(", {:.0f}%, {} left", 100 * done, clock_time(elapsed * (1 - done) / done));
+  if (files.files > 0) line += message(", {} of {} files", files.ended, files.files);
   if (streams.size() > 1) {
     line += message(", {} of {} sources running",
                     std::ranges::count(streams, SourceStatus::State::running, &SourceStatus::state),
                     streams.size());
   }
   return line;
-}
-
-void report_summary(const pipeline::Source& source, const SourceStatus& status,
-                    const std::map<std::string, Zone>& zones) {
-  if (status.frames == 0) return;
-  report(message("{}: {}{}", status.name, throughput_text(status, source.is_audio()),
-                 status.error.empty() ? "" : ", then it failed"));
-  for (const auto& [name, zone] : zones)
-    report(message("  {}: {} in, {} out", name, zone.total().in, zone.total().out));
-  for (const pipeline::Output& output : source.outputs) {
-    if (output.path.empty()) continue;
-    const bool is_series =
-        output.segment > 0 || output.kind == "snapshot" || (output.is_video() && source.file().empty());
-    report(message("  wrote {}{}", is_series ? "files named after " : "",
-                   output.path.lexically_normal().string()));
-  }
 }
 
 }  // namespace ocellus::command

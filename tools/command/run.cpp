@@ -1,8 +1,6 @@
 // `ocellus run` and `ocellus check`.
-#include <malloc.h>
-#include <sys/resource.h>
-
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <thread>
 
@@ -14,8 +12,12 @@
 #include "pipeline/supervise/supervisor.hpp"
 #include "tools/command/command.hpp"
 #include "tools/command/download.hpp"
+#include "tools/command/http_token.hpp"
 #include "tools/command/interruption.hpp"
+#include "tools/command/process_limits.hpp"
 #include "tools/command/progress.hpp"
+#include "tools/command/reload_socket.hpp"
+#include "tools/command/summary.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace ocellus::command {
@@ -24,7 +26,9 @@ namespace {
 struct RunOptions {
   std::string config;
   std::vector<std::string> sources;
+  std::string output_dir;
   std::string http;
+  std::string http_token_file;
   std::string shard = "0/1";
   bool print_launch = false;
   bool quiet = false;
@@ -32,12 +36,17 @@ struct RunOptions {
   std::vector<Argument> config_arguments() {
     return {
         {"CONFIG", &config, "", "A pipeline's YAML file"},
-        {"--source", &sources, "NAME=URI", "Add a source, or override the URI or path of one in the file"}};
+        {"--source", &sources, "NAME=URI", "Add a source, or override the URI or path of one in the file"},
+        {"--output-dir", &output_dir, "DIR", "Put outputs with relative paths here, not beside the file"}};
   }
 };
 
-pipeline::Config load(const RunOptions& options, bool check_only = false) {
-  pipeline::LoadOptions load_options{.prepare_model = fetch_model, .allows_push = check_only};
+pipeline::Config load(const RunOptions& options, bool check_only = false,
+                      const pipeline::Variables* variables = nullptr) {
+  pipeline::LoadOptions load_options{.prepare_model = fetch_model,
+                                     .allows_push = check_only,
+                                     .output_folder = options.output_dir,
+                                     .variables = variables};
   load_options.shard =
       with_context([] { return "--shard"; }, [&] { return pipeline::Shard::parse(options.shard); });
   for (const std::string& source : options.sources) {
@@ -50,123 +59,167 @@ pipeline::Config load(const RunOptions& options, bool check_only = false) {
   return pipeline::load_config(options.config, load_options);
 }
 
-/// Raises the limit on open files. Each source needs a few descriptors, and the usual soft limit is 1024.
-void raise_open_file_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-/// Limits resident memory. By default glibc creates up to eight malloc arenas per core, and the free space at
-/// the end of each stays resident even after malloc_trim().
-void use_one_arena_per_core() {
-#ifdef __GLIBC__
-  if (std::getenv("MALLOC_ARENA_MAX") != nullptr) return;
-  mallopt(M_ARENA_MAX, static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U)));
-#endif
-}
-
-/// Returns free memory to the system. Each reconnection starts new threads, and glibc would otherwise keep
-/// the memory that the old threads freed in each arena.
-void release_free_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
-
 void print_launch(const pipeline::Config& config) {
-  for (pipeline::Source source : config.sources) {
-    pipeline::keep_existing_videos(source, false);
-    fmt::print("{}\n", without_passwords(pipeline::launch_command(source)));
+  for (const pipeline::Source& entry : config.sources) {
+    for (std::size_t index = 0; index < entry.stream_count(); ++index) {
+      pipeline::Source source = entry.stream(index);
+      pipeline::keep_existing_videos(source, false);
+      fmt::print("{}\n", without_passwords(pipeline::launch_command(source)));
+    }
   }
-}
-
-/// Reloads the pipeline file. If it is invalid, the current configuration keeps running.
-void reload(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor) {
-  try {
-    config = load(options);
-  } catch (const std::exception& error) {
-    report_error(error.what());
-    report_error(message("{} is refused, and the previous configuration keeps running", options.config));
-    return;
-  }
-  const auto [added, restarted, removed] = supervisor.apply(config);
-  std::vector<std::string> changes;
-  if (!added.empty()) changes.push_back("added " + join(added));
-  if (!restarted.empty()) changes.push_back("restarted " + join(restarted));
-  if (!removed.empty()) changes.push_back("removed " + join(removed));
-  report_error(
-      message("reloaded {}: {}", options.config, changes.empty() ? "no change" : join(changes, "; ")));
 }
 
 /// Starts the HTTP monitor, or returns null if --http was not given.
 std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options,
                                                pipeline::MetricsRegistry& metrics_registry) {
+  check(!options.http.empty() || options.http_token_file.empty(), "--http-token-file needs --http");
   if (options.http.empty()) return nullptr;
-  // Trim the token, because a secret read from a file usually ends in a line break.
-  const char* const variable = std::getenv("OCELLUS_HTTP_TOKEN");
-  const std::string token(trimmed(variable != nullptr ? variable : ""));
+  const std::string token =
+      with_context([] { return "--http-token-file"; }, [&] { return http_token(options.http_token_file); });
   auto monitor = with_context([] { return "--http"; },
                               [&] { return start_monitor(options.http, token, metrics_registry); });
   if (!options.quiet) report(monitor->description());
   return monitor;
 }
 
-/// Runs the sources, handling signals and showing progress, until all of them have ended.
-void supervise(const RunOptions& options, pipeline::Config& config, pipeline::Supervisor& supervisor,
-               pipeline::Monitor* monitor) {
-  constexpr std::chrono::milliseconds tick(100);
-  const Interruption interruption;
-  supervisor.apply(config);
-  if (config.sources.empty()) report_error(message("no source is assigned to shard {}", options.shard));
-  for (std::int64_t ticks = 1;; ++ticks) {
-    if (ticks % 100 == 0) release_free_memory();
-    const bool is_ending = Interruption::requested();
-    if (monitor != nullptr) monitor->update(supervisor.sources(), is_ending);
-    if (is_ending) supervisor.stop();
-    if (supervisor.wait_for(tick)) {
-      // In a live pipeline, a shard with no sources keeps running. If it exited, its service manager would
-      // restart it in a loop.
-      if (is_ending || config.is_finite || !config.sources.empty()) break;
-      std::this_thread::sleep_for(tick);
-    }
-    if (!is_ending && take_reload_request()) reload(options, config, supervisor);
-    if (options.quiet || config.sources.empty()) continue;
-    show_progress(is_ending ? "finishing the outputs; press Ctrl-C again to abort"
-                            : progress_line(supervisor.status(), config.sources[0].is_audio()));
+/// A stop may take longer if the file asks it to wait for a broker.
+std::chrono::seconds stop_time_limit(pipeline::Config config) {
+  double wait = 0;
+  const auto add = [&](const pipeline::Step& step) {
+    if (const auto timeout = step.properties.find("drain-timeout"); timeout != step.properties.end())
+      wait = std::max(wait, std::get<double>(timeout->second));
+  };
+  for (pipeline::Source& source : config.sources) {
+    for (const pipeline::Step* step : source.all_steps()) add(*step);
+    for (const pipeline::Output& output : source.outputs) add(output.writer.value_or(pipeline::Step()));
   }
-  show_progress("");
+  return Interruption::default_time_limit + std::chrono::seconds(std::lround(wait));
 }
 
+std::string describe(const pipeline::Supervisor::Changes& changes) {
+  std::vector<std::string> parts;
+  if (!changes.added.empty()) parts.push_back("added " + join(changes.added));
+  if (!changes.restarted.empty()) parts.push_back("restarted " + join(changes.restarted));
+  if (!changes.removed.empty()) parts.push_back("removed " + join(changes.removed));
+  return parts.empty() ? "no change" : join(parts, "; ");
+}
+
+/// One `ocellus run`: its sources, the monitor, and the loop that handles signals and reloads.
+class Run {
+ public:
+  Run(const RunOptions& options, pipeline::Config config, Summary& summary)
+      : options_(options),
+        config_(std::move(config)),
+        summary_(summary),
+        monitor_(monitor_for(options, metrics_)),
+        supervisor_({.log = report_source_message,
+                     .on_start = [this](const pipeline::PipelineParts& parts) { attach_meters(parts); },
+                     .on_end = std::bind_front(&Summary::add, &summary),
+                     .wants_frames = monitor_ != nullptr}) {}
+
+  /// Returns when all sources have ended.
+  ExitStatus supervise(const ReloadListener& listener) {
+    constexpr std::chrono::milliseconds tick(100);
+    const auto start = std::chrono::steady_clock::now();
+    apply();
+    if (config_.sources.empty()) report_error(message("no source is assigned to shard {}", options_.shard));
+    for (std::int64_t ticks = 1;; ++ticks) {
+      if (ticks % 100 == 0) release_free_memory();
+      const bool is_ending = Interruption::requested();
+      if (monitor_) monitor_->update(supervisor_.sources(), is_ending);
+      if (is_ending) supervisor_.stop();
+      if (supervisor_.wait_for(tick)) {
+        if (is_ending || !outlasts_its_sources()) break;
+        std::this_thread::sleep_for(tick);
+      }
+      if (is_ending) {
+        if (!options_.quiet) show_progress("finishing the outputs; press Ctrl-C again to abort");
+        continue;
+      }
+      if (take_reload_request()) reload(variables_);
+      listener.poll([this](const pipeline::Variables& variables) { return reload(variables); });
+      report_progress(std::chrono::steady_clock::now() - start);
+    }
+    show_progress("");
+    return supervisor_.failures().empty() ? success : failed_while_running;
+  }
+
+ private:
+  void attach_meters(const pipeline::PipelineParts& parts) {
+    const bool has_zones = std::ranges::count(parts.steps, "zones", &pipeline::PipelineParts::Part::kind) > 0;
+    if (!monitor_ && !has_zones) return;
+    const auto collector =
+        monitor_ ? metrics_.of(parts.source) : std::make_shared<pipeline::MetricsCollector>();
+    collector->attach(parts);
+    summary_.watch(parts.source, collector);
+  }
+
+  /// Whether this is a shard of a live site that has no camera. If it exited, its service manager would start
+  /// it again, and it would write the results of its files again and again.
+  bool outlasts_its_sources() const {
+    return !config_.is_finite &&
+           std::ranges::none_of(config_.sources, [](const auto& source) { return source.file().empty(); });
+  }
+
+  pipeline::Supervisor::Changes apply() {
+    Interruption::set_time_limit(stop_time_limit(config_));
+    summary_.expect(config_);
+    return supervisor_.apply(config_);
+  }
+
+  /// If the file is invalid, the current configuration keeps running.
+  ReloadOutcome reload(std::optional<pipeline::Variables> variables) {
+    ReloadOutcome outcome;
+    try {
+      if (variables) expect_same_process_settings(*variables);
+      config_ = load(options_, false, variables ? &*variables : nullptr);
+      variables_ = std::move(variables);
+      outcome = {true, message("reloaded {}: {}", options_.config, describe(apply()))};
+    } catch (const std::exception& error) {
+      outcome.text = message("{}\n{} is refused, and the previous configuration keeps running",
+                             without_passwords(error.what()), options_.config);
+    }
+    report_error(outcome.text);
+    return outcome;
+  }
+
+  void report_progress(std::chrono::duration<double> elapsed) const {
+    if (options_.quiet || config_.sources.empty()) return;
+    show_progress(progress_line(supervisor_.status_without_folders(), supervisor_.file_progress(),
+                                elapsed.count(), config_.sources[0].is_audio()));
+  }
+
+  const RunOptions& options_;
+  pipeline::Config config_;
+  /// Those of the last `ocellus reload`, which stand in for the environment from then on.
+  std::optional<pipeline::Variables> variables_;
+  Summary& summary_;
+  pipeline::MetricsRegistry metrics_;
+  const std::unique_ptr<pipeline::Monitor> monitor_;
+  pipeline::Supervisor supervisor_;
+};
+
 ExitStatus run(const RunOptions& options) {
+  install_exit_handler();
   install_reload_handler();
+  raise_open_file_limit();
   use_one_arena_per_core();
+  // A request that comes while the models are loading waits for its turn.
+  const ReloadListener listener;
   pipeline::Config config = load(options);
   if (options.print_launch) {
     print_launch(config);
     return success;
   }
 
-  raise_open_file_limit();
   // Ignore SIGPIPE, so that a closed pipe fails only its own output and video files are still finalised.
   std::signal(SIGPIPE, SIG_IGN);
-  pipeline::MetricsRegistry metrics_registry;
-  const std::unique_ptr<pipeline::Monitor> monitor = monitor_for(options, metrics_registry);
-  const auto attach_meters = [&](const pipeline::PipelineParts& parts) {
-    const bool has_zones = std::ranges::count(parts.steps, "zones", &pipeline::PipelineParts::Part::kind) > 0;
-    if (monitor || has_zones) metrics_registry.of(parts.source)->attach(parts);
-  };
-  pipeline::Supervisor supervisor(
-      {.log = report_error, .on_start = attach_meters, .wants_frames = monitor != nullptr});
-  supervise(options, config, supervisor, monitor.get());
-
-  const std::vector<SourceStatus> streams = supervisor.status();
-  for (std::size_t i = 0; i < streams.size() && !options.quiet; ++i)
-    report_summary(config.sources[i], streams[i], metrics_registry.of(streams[i].name)->read().zones);
-  return std::ranges::count(streams, SourceStatus::State::failed, &SourceStatus::state) == 0
-             ? success
-             : failed_while_running;
+  const Interruption interruption;
+  const BackgroundReports background;
+  Summary summary;
+  const ExitStatus status = Run(options, std::move(config), summary).supervise(listener);
+  if (!options.quiet) summary.report();
+  return status;
 }
 
 }  // namespace
@@ -176,6 +229,9 @@ Command run_command() {
   std::vector<Argument> arguments = options->config_arguments();
   arguments.push_back(
       {"--http", &options->http, "HOST:PORT", "Serve metrics, health checks and a live page"});
+  arguments.push_back(
+      {"--http-token-file", &options->http_token_file, "FILE",
+       "Require the token in this file for pictures. A missing file is made, with a random one"});
   arguments.push_back(
       {"--shard", &options->shard, "I/N", "Split the sources into N shards, and run only shard I (from 0)"});
   arguments.push_back(
@@ -190,7 +246,13 @@ Command check_command() {
   return {"check", "Check a pipeline and its models without opening a source", options->config_arguments(),
           [options] {
             const std::vector<pipeline::Source> sources = load(*options, true).sources;
-            fmt::print("{} is valid: {}, {}, {}\n", options->config, counted(std::ssize(sources), "source"),
+            std::int64_t streams = 0;
+            for (const pipeline::Source& source : sources) {
+              streams += static_cast<std::int64_t>(source.stream_count());
+              if (source.files && !source.files->passed_over().empty())
+                report_error(message("{}: passed over {}", source.name, source.files->passed_over()));
+            }
+            fmt::print("{} is valid: {}, {}, {}\n", options->config, counted(streams, "source"),
                        counted(std::ssize(sources[0].steps), "step"),
                        counted(std::ssize(sources[0].outputs), "output"));
             return success;

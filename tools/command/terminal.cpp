@@ -5,10 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <mutex>
+#include <optional>
 
 #include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
+#include "tools/command/message_queue.hpp"
 
 namespace ocellus::command {
 namespace {
@@ -16,9 +19,24 @@ namespace {
 /// Guards stderr, because each source reports from its own thread.
 std::recursive_mutex terminal_mutex;
 bool progress_is_showing = false;
+std::optional<MessageQueue> background_queue;
 
 /// Unlike fmt::print, this does not throw, so the run continues if stderr has been closed.
-void write_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr); }
+void write_to_stderr(const std::string& text) {
+  if (background_queue) return background_queue->push(text);
+  std::fputs(text.c_str(), stderr);
+}
+
+/// A file's name may hold escape sequences, which a terminal would obey.
+std::string with_visible_controls(std::string_view text) {
+  std::string visible;
+  for (const char each : text) {
+    const bool is_control =
+        std::iscntrl(static_cast<unsigned char>(each)) != 0 && each != '\n' && each != '\t';
+    visible += is_control ? fmt::format("\\x{:02x}", static_cast<unsigned char>(each)) : std::string(1, each);
+  }
+  return visible;
+}
 
 std::size_t terminal_width() {
   winsize size{};
@@ -30,7 +48,7 @@ std::size_t terminal_width() {
 void report(std::string_view text) {
   const std::scoped_lock lock(terminal_mutex);
   show_progress("");
-  write_to_stderr(without_passwords(text) + "\n");
+  write_to_stderr(with_visible_controls(without_passwords(text)) + "\n");
 }
 
 void report_error(std::string_view text) {
@@ -40,9 +58,20 @@ void report_error(std::string_view text) {
 void show_progress(std::string_view text) {
   const std::scoped_lock lock(terminal_mutex);
   if (isatty(STDERR_FILENO) == 0 || (text.empty() && !progress_is_showing)) return;
+  if (!text.empty() && background_queue && !background_queue->is_empty()) return;
   // Truncate to the terminal's width, because a carriage return cannot erase a line that has wrapped.
   write_to_stderr(fmt::format("\r{:.{}}\x1b[K", text, terminal_width() - 1));
   progress_is_showing = !text.empty();
+}
+
+BackgroundReports::BackgroundReports() {
+  const std::scoped_lock lock(terminal_mutex);
+  background_queue.emplace();
+}
+
+BackgroundReports::~BackgroundReports() {
+  const std::scoped_lock lock(terminal_mutex);
+  background_queue.reset();
 }
 
 void print_table(const Table& rows, std::string_view indent) {

@@ -12,6 +12,15 @@ void report_error(std::string_view text);
 /// empty text clears it.
 void show_progress(std::string_view text);
 
+/// While an instance exists, the functions above never wait for the reader of stderr.
+class BackgroundReports {
+ public:
+  BackgroundReports();
+  ~BackgroundReports();
+  BackgroundReports(const BackgroundReports&) = delete;
+  BackgroundReports& operator=(const BackgroundReports&) = delete;
+};
+
 using Table = std::vector<std::vector<std::string>>;
 /// Prints the rows to stdout in aligned columns.
 void print_table(const Table& rows, std::string_view indent = "");
