@@ -23,9 +23,9 @@ port: 8080
 # How long a stopping pod may take to finish writing its outputs.
 terminationGracePeriodSeconds: 60
 
-# Each pod's volume at /data, for output files. If no size is set, it is deleted with the pod.
+# Each pod's volume at /data, for its output files and its state. With the size "", it is deleted with the pod.
 storage:
-  size: ""
+  size: 10Gi
   className: ""
 
 # More volumes, such as models or certificates.

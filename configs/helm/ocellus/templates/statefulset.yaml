@@ -29,6 +29,8 @@ spec:
         runAsUser: 10001
         runAsGroup: 10001
         fsGroup: 10001
+        # Otherwise each start would first walk through all of the recorded video.
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       imagePullSecrets: {{ .Values.imagePullSecrets | toJson }}
       nodeSelector: {{ .Values.nodeSelector | toJson }}
@@ -42,6 +44,7 @@ spec:
           args:
             - run
             - /etc/ocellus/site.yaml
+            - --output-dir=/data
             - --shard=$(POD_INDEX)/{{ .Values.replicas }}
             - --http=0.0.0.0:{{ .Values.port }}
           env:
@@ -49,6 +52,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
+            - {name: STATE_DIRECTORY, value: /data/state}
           envFrom:
             - secretRef:
                 name: {{ .Values.existingSecret | default (include "ocellus.name" .) }}
