@@ -111,13 +111,27 @@ void watch_pad(GstPad* pad) {
   g_object_set_qdata(G_OBJECT(pad), watch_quark(), pad);
 }
 
-/// The walk ends at another of our elements, which has made its own.
-void watch_upstream_of(GstPad* pad) {
+/// Attaches empty results, so that the moves before the first element that fills them in are followed too.
+void start_picture_at(GstPad* pad) {
+  const auto attach = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+    info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+    edit_results(GST_PAD_PROBE_INFO_BUFFER(info));
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, attach, nullptr, nullptr);
+}
+
+/// The walk ends at another of our elements, which has made its own. An ocellussrc's frame is the source's
+/// picture, unless something like a mixer makes a new picture of it on the way.
+void watch_upstream_of(GstPad* pad, bool is_followed) {
   for (const Ref<GstPad>& earlier : next_pads(pad, false)) {
-    const Ref<GstElement> element(gst_pad_get_parent_element(earlier.get()));
     if (is_watched(earlier.get())) continue;
+    const Ref<GstElement> element(gst_pad_get_parent_element(earlier.get()));
+    const ElementKind kind = element ? kind_of(element.get()) : ElementKind::carrier;
+    if (is_followed && element && kind_name(element.get()) == "ocellussrc") start_picture_at(earlier.get());
     watch_pad(earlier.get());
-    if (!element || kind_of(element.get()) != ElementKind::ocellus) watch_upstream_of(earlier.get());
+    if (kind != ElementKind::ocellus)
+      watch_upstream_of(earlier.get(), is_followed && kind != ElementKind::unknown);
   }
 }
 
@@ -126,7 +140,7 @@ void watch_upstream_of(GstPad* pad) {
 void follow_geometry_around(GstElement* element) {
   for (const Ref<GstPad>& pad : collect_pads(gst_element_iterate_pads(element))) {
     watch_pad(pad.get());
-    if (GST_PAD_IS_SINK(pad.get())) watch_upstream_of(pad.get());
+    if (GST_PAD_IS_SINK(pad.get())) watch_upstream_of(pad.get(), true);
   }
 }
 

@@ -175,6 +175,27 @@ TEST_F(Geometry, ARotatedBoxIsMirroredAndComesBack) {
   EXPECT_NEAR(results_in_source_pixels(moved.get()).objects.at(0).rotation, 0.4, 1e-4);
 }
 
+TEST_F(Geometry, InALaunchLineTheSourcesPictureIsThatOfOcellussrcUnlessANewOneIsMade) {
+  const auto source_width_after = [&](const std::string& elements) {
+    Pipeline pipeline("ocellussrc launch=\"videotestsrc num-buffers=1 ! " + caps + "\" ! " + elements +
+                      " ! ocellusexport ! fakesink name=end");
+    int width = 0;
+    pipeline.watch("end", [&](GstBuffer* buffer) { width = results_in_source_pixels(buffer).width; });
+    EXPECT_EQ(pipeline.run(), "");
+    EXPECT_EQ(pipeline.log().warnings(), "");
+    return width;
+  };
+  EXPECT_EQ(source_width_after("videocrop left=60 ! queue"), 160);
+  EXPECT_EQ(source_width_after("videocrop left=60 ! fisheye"), 100);
+}
+
+TEST_F(Geometry, ADeinterlacerLosesNoGeometry) {
+  Harness harness("videocrop left=10 ! deinterlace mode=interlaced fields=top ! ocellusexport",
+                  video_caps(160, 96, "I420"));
+  for (int i = 0; i < 4; ++i) harness.push(with_results(harness.frame(), {}));
+  EXPECT_EQ(results_in_source_pixels(harness.pull().get()).width, 160);
+}
+
 TEST_F(Geometry, AnUnknownElementIsNamedOnceAndOnlyIfResultsAreReadAfterIt) {
   const auto warnings_of = [&](const std::string& launch) {
     Harness harness(launch, caps);
