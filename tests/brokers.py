@@ -6,8 +6,12 @@ import json
 import os
 import shutil
 import socket
+import socketserver
+import struct
 import subprocess
+import threading
 import time
+from contextlib import contextmanager, suppress
 
 from commands import output_of
 
@@ -31,8 +35,26 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@contextmanager
+def serving(on_connection):
+    """Runs a TCP server that calls `on_connection` for each connection, and yields its port."""
+
+    def handle(connection, *_):
+        with suppress(OSError, struct.error):
+            on_connection(connection)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handle) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+
+
 def make_certificate(folder, name, host="127.0.0.1"):
     """Creates a self-signed certificate NAME.pem and its key NAME.key."""
+    kind = "IP" if host[0].isdigit() else "DNS"
     output_of(
         *(
             "openssl",
@@ -46,7 +68,7 @@ def make_certificate(folder, name, host="127.0.0.1"):
             "-pkeyopt",
             "ec_paramgen_curve:P-256",
         ),
-        *("-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:{host}"),
+        *("-subj", f"/CN={name}", "-addext", f"subjectAltName={kind}:{host}"),
         *("-keyout", folder / f"{name}.key", "-out", folder / f"{name}.pem"),
     )
 
@@ -100,6 +122,40 @@ class Mosquitto:
                 messages.append((topic, json.loads(text)))
             reader.terminate()
         return messages
+
+
+class ScriptedMqtt:
+    """An MQTT 5 server for one publisher. `answer` gives the reason code for the nth PUBLISH, from 0."""
+
+    def __init__(self, answer):
+        self.answer, self.taken, self.count = answer, [], 0
+        self.server = serving(self.serve)
+
+    def __enter__(self):
+        self.port = self.server.__enter__()
+        return self
+
+    def __exit__(self, *error):
+        self.server.__exit__(*error)
+
+    def serve(self, connection):
+        connect, publish = 1, 3
+        stream = connection.makefile("rb")
+        while header := stream.read(1):
+            digits = stream.read(1)
+            while digits[-1] >= 0x80:
+                digits += stream.read(1)
+            body = stream.read(sum((digit % 0x80) * 0x80**place for place, digit in enumerate(digits)))
+            if header[0] // 16 == connect:
+                connection.sendall(bytes([0x20, 3, 0, 0, 0]))
+            elif header[0] // 16 == publish:
+                (topic_length,) = struct.unpack_from(">H", body)
+                packet_id, properties_length = struct.unpack_from(">HB", body, 2 + topic_length)
+                reason = self.answer(self.count)
+                self.count += 1
+                if reason == 0:
+                    self.taken.append(json.loads(body[5 + topic_length + properties_length :]))
+                connection.sendall(struct.pack(">BBHBB", 0x40, 4, packet_id, reason, 0))
 
 
 class Kafka:

@@ -8,6 +8,8 @@ test_env = environment(
     'OCELLUS': meson.project_build_root() / 'tools' / 'ocellus',
     'OCELLUS_OFFLINE': '1',
     'OCELLUS_SOURCE_ROOT': meson.project_source_root(),
+    'STATE_DIRECTORY': '',
+    'XDG_STATE_HOME': meson.current_build_dir() / 'state',
   },
 )
 # The GPU is held to the same tolerances as the CPU, and PoCL stands in where there is none. ThreadSanitizer

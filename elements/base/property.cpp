@@ -103,7 +103,8 @@ void store_properties(const std::vector<Property>& rows, const PropertyValues& v
     const auto given = values.find(row.name);
     const bool changed = given != values.end() && given->second != row.initial;
     check(changed || !row.required, "the property '{}' is not set", row.name);
-    if (!changed) continue;
+    // An optional flag tells an explicit false from none.
+    if (given == values.end() || (!changed && row.kind != Property::Kind::flag)) continue;
     if (row.kind == Property::Kind::choice) {
       const auto item = std::ranges::find(row.choices, std::get<std::string>(given->second));
       check(item != row.choices.end(), "{}: expected one of {}, found '{}'", row.name, join(row.choices),

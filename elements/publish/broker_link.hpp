@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "elements/publish/message.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -29,20 +30,6 @@ struct BrokerAccess {
   std::filesystem::path key_file;
 
   bool operator==(const BrokerAccess&) const = default;
-};
-
-struct Message {
-  /// `rejected` applies to this message only, and `topic_rejected` to every message with its topic.
-  enum class Status : std::uint8_t { waiting, delivered, rejected, topic_rejected };
-
-  std::string topic;
-  std::string stream;
-  std::string text;
-  Status status = Status::waiting;
-  /// The reason that the message was rejected.
-  std::string rejection;
-  /// The sequence number, from 1, in the order of posting.
-  std::uint64_t number = 0;
 };
 
 /// Only one thread may use a link. A failure or a stop request throws, and the link cannot be used after

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "elements/publish/brokers.inc"
 #include "elements/publish/delivery_queue.hpp"
+#include "elements/support/delivery_report.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/placeholders.hpp"
-#include "elements/support/refs.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/registry.hpp"
 
@@ -34,8 +35,10 @@ bool is_kafka_topic_char(char each) {
 }
 
 ProtocolInfo protocol_info(Protocol protocol) {
-  ProtocolInfo mqtt{"mqtt", "libmosquitto-dev", nullptr,     1883,
-                    8883,   "ocellus/{stream}", "no + or #", is_mqtt_topic_char};
+  ProtocolInfo mqtt{"mqtt",      "libmosquitto-dev and libssl-dev",
+                    nullptr,     1883,
+                    8883,        "ocellus/{stream}",
+                    "no + or #", is_mqtt_topic_char};
   ProtocolInfo kafka{"kafka",
                      "librdkafka-dev",
                      nullptr,
@@ -82,74 +85,131 @@ std::string with_port(const std::string& address, int default_port) {
 }
 
 /// Publishers with the same settings share a queue, so that a thousand cameras need only one connection.
-std::shared_ptr<DeliveryQueue> queue_for(Protocol protocol, const BrokerAccess& access) {
+std::shared_ptr<DeliveryQueue> queue_for(Protocol protocol, const BrokerSettings& settings) {
+  const BrokerAccess& access = settings;
   // Each field is prefixed with its length, so that no two settings give one key.
   std::string key =
       message("{} {} {}", static_cast<int>(protocol), static_cast<int>(access.sasl_mechanism), access.tls);
   for (const std::string& field :
        {access.address, access.username, access.password, access.client_id, access.ca_file.string(),
-        access.cert_file.string(), access.key_file.string()})
+        access.cert_file.string(), access.key_file.string(), settings.state.string()})
     key += message(" {}:{}", field.size(), field);
   return find_or_make<DeliveryQueue>(key, [&] {
     const ProtocolInfo info = protocol_info(protocol);
+    const std::string broker = message("{}://{}", info.name, access.address);
+    // The destination leaves out the password and the certificates, so that mending them keeps the backlog.
     return std::make_shared<DeliveryQueue>(
-        message("{}://{}", info.name, access.address),
+        DeliveryQueue::Settings{broker, message("{} {}", broker, access.username), settings.state},
         [info, access](const std::stop_token& stop) { return info.connect(access, stop); });
   });
 }
 
-/// Keeps a queue alive while it has undelivered messages, so that a source that restarts during an outage
-/// does not lose its backlog.
-void keep_while_busy(const std::shared_ptr<DeliveryQueue>& queue) {
-  static std::mutex mutex;
+/// Guards the opening and closing of queues, so that one has released its saved messages before its successor
+/// looks for them.
+std::mutex queues_mutex;
+
+/// Keeps a queue alive while it has messages that are only in memory, so that a source that restarts during
+/// an outage does not lose them.
+void release_queue(std::shared_ptr<DeliveryQueue> queue) {
   static std::vector<std::shared_ptr<DeliveryQueue>> kept;
-  const std::scoped_lock lock(mutex);
-  std::erase_if(kept, [&](const auto& each) { return each == queue || each->is_idle(); });
-  if (!queue->is_idle()) kept.push_back(queue);
+  const std::scoped_lock lock(queues_mutex);
+  if (std::ranges::count(kept, queue) == 0) kept.push_back(queue);
+  queue.reset();
+  std::erase_if(kept, [](const auto& each) { return each.use_count() > 1 || each->save(); });
 }
 
 class BrokerOutlet final : public Outlet {
  public:
-  BrokerOutlet(Protocol protocol, const BrokerSettings& settings, GstElement* element)
+  BrokerOutlet(Protocol protocol, const BrokerSettings& settings, std::string_view selection,
+               GstElement* element)
       : info_(protocol_info(protocol)),
-        topic_(settings.topic),
-        drain_timeout_(settings.drain_timeout),
+        settings_(settings),
+        output_(message("{} {}", selection, settings.topic)),
         element_(element),
-        queue_(queue_for(protocol, settings)) {
-    queue_->set_capacity(mebibytes(settings.backlog_size));
-  }
-  ~BrokerOutlet() override { keep_while_busy(queue_); }
-
-  void send(const std::string& stream, std::string text) override {
-    last_posted_ = queue_->post({topic_for(topic_, stream, info_), stream, std::move(text)});
+        patience_{std::chrono::duration<double>(settings.drain_timeout),
+                  [element] { return is_flushing(element); }} {
+    const std::scoped_lock lock(queues_mutex);
+    queue_ = queue_for(protocol, settings);
+    queue_->attach(output_, mebibytes(settings.backlog_size));
   }
 
-  void report() override { post_warnings(queue_->take_warnings()); }
+  ~BrokerOutlet() override {
+    queue_->detach();
+    release_queue(std::move(queue_));
+  }
+
+  void on_first_frame(const std::string& stream, bool is_live) override {
+    stream_ = stream;
+    is_live_ = is_live;
+    queue_->claim(stream);
+  }
+
+  void send(const FrameResults& results, std::optional<std::int64_t> timestamp) override {
+    Message entry{.topic = topic_for(settings_.topic, results.stream, info_),
+                  .stream = results.stream,
+                  .text = to_json(results, timestamp),
+                  .output = output_,
+                  .has_event = !results.events.empty(),
+                  .capture_time = results.capture_time.value_or(0)};
+    // A recording can wait, so it need lose nothing.
+    if (!is_live_ && !queue_->wait_for_room(entry, patience_)) {
+      report();
+      fail_as(ErrorKind::write, "{}: the backlog is full, with {}", broker_name(),
+              queue_->describe_undelivered(Backlog::newest));
+    }
+    last_posted_ = queue_->post(std::move(entry));
+  }
+
+  void report() override { report_all(false); }
 
   void finish() override {
-    const Ref<GstPad> pad(gst_element_get_static_pad(element_, "src"));
-    const auto is_flushing = [&] {
-      GST_OBJECT_LOCK(pad.get());
-      const bool flushing = GST_PAD_IS_FLUSHING(pad.get());
-      GST_OBJECT_UNLOCK(pad.get());
-      return flushing;
-    };
-    post_warnings(queue_->take_warnings(true));
-    with_error_kind(ErrorKind::write, [&] { queue_->drain(last_posted_, drain_timeout_, is_flushing); });
-    post_warnings(queue_->take_warnings(true));
+    report_all(true);
+    queue_->drain(last_posted_, patience_at_end());
+    const std::string undelivered = queue_->describe_undelivered(last_posted_);
+    const bool is_saved = undelivered.empty() || queue_->save();
+    report_all(true);
+    if (undelivered.empty() || is_flushing(element_)) return;
+    const std::string text =
+        message("{}: the stream has ended with {}{}", broker_name(), undelivered,
+                is_saved ? message("; they wait in {} for the next run", settings_.state.string()) : "");
+    // A camera's service is meant to be stopped and started, but a recording's run has not done its job.
+    if (!is_live_ || !is_saved) fail_as(ErrorKind::write, "{}", text);
+    post_warning(element_, bus_code_for(ErrorKind::write), text);
   }
 
  private:
-  void post_warnings(const std::vector<std::string>& warnings) const {
-    for (const std::string& line : warnings) post_warning(element_, bus_code_for(ErrorKind::write), line);
+  std::string broker_name() const { return message("{}://{}", info_.name, settings_.address); }
+
+  /// A long backlog does not hold up a camera's stop if it can wait on disk.
+  DeliveryQueue::Patience patience_at_end() const {
+    using Clock = std::chrono::steady_clock;
+    if (!is_live_ || settings_.state.empty()) return patience_;
+    const auto deadline =
+        Clock::now() + std::max<std::chrono::duration<double>>(patience_.timeout, max_stop_time);
+    return {patience_.timeout, [this, deadline] { return Clock::now() > deadline || is_flushing(element_); }};
   }
 
-  ProtocolInfo info_;
-  std::string topic_;
-  std::chrono::duration<double> drain_timeout_;
-  GstElement* element_;
+  void report_all(bool with_recent_losses) {
+    for (const std::string& line : queue_->take_warnings(with_recent_losses))
+      post_warning(element_, bus_code_for(ErrorKind::write), line);
+    const DeliveryReport report{queue_->error(), queue_->take_lost_count(output_, stream_)};
+    if (std::exchange(last_error_, report.error) != report.error || report.lost > 0)
+      post_delivery_report(element_, report);
+  }
+
+  static constexpr std::chrono::seconds max_stop_time{15};
+
+  const ProtocolInfo info_;
+  const BrokerSettings settings_;
+  /// Stays the same across sources and runs, which therefore share one bound.
+  const std::string output_;
+  GstElement* const element_;
+  const DeliveryQueue::Patience patience_;
   std::shared_ptr<DeliveryQueue> queue_;
-  std::uint64_t last_posted_ = 0;
+  std::string stream_;
+  bool is_live_ = false;
+  std::int64_t last_posted_ = 0;
+  std::string last_error_;
 };
 
 }  // namespace
@@ -186,9 +246,9 @@ BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings setting
   return settings;
 }
 
-std::shared_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
-                                           GstElement* element) {
-  return std::make_shared<BrokerOutlet>(protocol, settings, element);
+std::unique_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
+                                           std::string_view selection, GstElement* element) {
+  return std::make_unique<BrokerOutlet>(protocol, settings, selection, element);
 }
 
 }  // namespace ocellus

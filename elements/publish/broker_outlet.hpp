@@ -15,6 +15,8 @@ struct BrokerSettings : BrokerAccess {
   /// In MiB.
   double backlog_size = 64;
   double drain_timeout = 5;
+  /// The state folder. Without one, the backlog is only in memory.
+  std::filesystem::path state;
 
   bool operator==(const BrokerSettings&) const = default;
 };
@@ -24,9 +26,9 @@ struct BrokerSettings : BrokerAccess {
 BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings settings);
 
 /// `settings` must come from checked_broker_settings(). Outlets with the same BrokerAccess share one
-/// connection and one backlog, which outlives them until it is empty. Connection failures and lost messages
-/// are posted as warnings of `element`.
-std::shared_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
-                                           GstElement* element);
+/// connection. Those that also have the same topic and `selection`, which names the frames that they are
+/// sent, are one output and share its bound. `element` posts the warnings and the delivery reports.
+std::unique_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
+                                           std::string_view selection, GstElement* element);
 
 }  // namespace ocellus

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "elements/support/logging.hpp"
 
@@ -14,12 +15,18 @@ constexpr std::size_t max_batch_messages = 256;
 constexpr std::size_t max_batch_bytes = 1 << 20;
 constexpr std::size_t max_warnings = 16;
 constexpr auto ban_time = 30s;
-constexpr auto min_retry_delay = 250ms;
-constexpr auto max_retry_delay = 2000ms;
-
-std::size_t bytes_of(const Message& entry) {
-  return sizeof entry + entry.topic.size() + entry.stream.size() + entry.text.size();
-}
+constexpr std::chrono::steady_clock::duration min_retry_delay = 250ms;
+constexpr std::chrono::steady_clock::duration max_retry_delay = 2s;
+/// After a refusal the queue pauses, and then sends one message at a time for a while. If more were in
+/// flight, the broker might refuse one and take the next.
+constexpr auto refusal_pause = 100ms;
+constexpr auto careful_time = 2s;
+/// Refusals that last longer than this are an outage.
+constexpr auto max_quiet_refusal_time = 5s;
+/// A message that fails for this long, for no stated reason, is given up so that the others can pass.
+constexpr auto max_failure_time = 60s;
+/// Cameras and shards have this long to start and claim their own saved messages.
+constexpr auto adoption_interval = 10s;
 
 std::string count_text(std::size_t count) { return message("{} message{}", count, count == 1 ? "" : "s"); }
 
@@ -31,168 +38,226 @@ std::string without_full_stop(std::string text) {
 
 }  // namespace
 
-DeliveryQueue::DeliveryQueue(std::string broker, Connect connect)
-    : broker_(std::move(broker)),
+DeliveryQueue::DeliveryQueue(const Settings& settings, Connect connect)
+    : broker_(settings.broker),
       connect_(std::move(connect)),
       stats_(broker_stats(broker_)),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      backlog_(stats_) {
+  if (!settings.state.empty()) saver_.emplace(backlog_, settings.state, settings.destination);
+}
 
 DeliveryQueue::~DeliveryQueue() {
-  thread_.request_stop();
-  thread_.join();
-  if (!connection_error_.empty()) --stats_.failing;
-  stats_.waiting -= std::ssize(backlog_);
-  stats_.lost += std::ssize(backlog_);
+  thread_ = {};
+  saver_.reset();
+  if (!error_.empty()) --stats_.failing;
   // Write to stderr, because no element is left to post a warning.
-  if (const std::size_t lost = backlog_.size() + static_cast<std::size_t>(unreported_losses_); lost > 0) {
+  const std::size_t lost = backlog_.unsaved_count() + static_cast<std::size_t>(backlog_.take_losses().count);
+  if (lost > 0)
     std::fputs(message("ocellus: {}: lost {} on closing\n", broker_, count_text(lost)).c_str(), stderr);
-  }
 }
 
-void DeliveryQueue::set_capacity(std::size_t bytes) {
+void DeliveryQueue::attach(const std::string& output, std::size_t capacity) {
+  backlog_.set_capacity(output, capacity);
   const Lock lock(mutex_);
-  capacity_ = bytes;
+  ++elements_;
+  if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }
 
-std::uint64_t DeliveryQueue::post(Message entry) {
-  entry.text.shrink_to_fit();
+void DeliveryQueue::detach() {
   const Lock lock(mutex_);
-  entry.number = ++posted_;
-  backlog_bytes_ += bytes_of(entry);
-  backlog_.push_back(std::move(entry));
-  ++stats_.waiting;
-  trim_locked();
+  --elements_;
+}
+
+void DeliveryQueue::claim(const std::string& stream) {
+  const Lock lock(mutex_);
+  if (saver_) saver_->claim(stream);
   changed_.notify_all();
-  return posted_;
 }
 
-void DeliveryQueue::trim_locked() {
-  while (backlog_bytes_ > capacity_ && backlog_.size() > 1) {
-    backlog_bytes_ -= bytes_of(backlog_.front());
-    backlog_.pop_front();
-    count_loss_locked("the backlog is full");
-  }
-}
-
-void DeliveryQueue::count_loss_locked(std::string reason) {
-  cause_of_loss_ = std::move(reason);
-  ++unreported_losses_;
-  ++stats_.lost;
-  --stats_.waiting;
-}
-
-bool DeliveryQueue::is_idle() const {
+std::int64_t DeliveryQueue::post(Message entry) {
   const Lock lock(mutex_);
-  return backlog_.empty() && batch_.empty();
+  changed_.notify_all();
+  return backlog_.add(std::move(entry));
 }
 
-std::size_t DeliveryQueue::pending_locked(std::uint64_t up_to) const {
-  const auto count_in = [&](const auto& list) {
-    return static_cast<std::size_t>(std::ranges::upper_bound(list, up_to, {}, &Message::number) -
-                                    list.begin());
-  };
-  return count_in(batch_) + count_in(backlog_);
+bool DeliveryQueue::wait_for_room(const Message& entry, const Patience& patience) {
+  return wait_until([&] { return backlog_.has_room_for(entry); }, patience);
 }
 
-void DeliveryQueue::drain(std::uint64_t number, std::chrono::duration<double> timeout,
-                          const std::function<bool()>& is_cancelled) {
+bool DeliveryQueue::drain(std::int64_t number, const Patience& patience) {
+  return wait_until([&] { return backlog_.count(number) == 0; }, patience);
+}
+
+bool DeliveryQueue::wait_until(const std::function<bool()>& is_done, const Patience& patience) {
+  if (saver_) saver_->adopt_claimed();
   Lock lock(mutex_);
   Clock::time_point last_progress = Clock::now();
-  for (std::uint64_t delivered = delivered_; pending_locked(number) > 0 && !is_cancelled();) {
+  for (std::uint64_t delivered = delivered_; !is_done() && !patience.is_cancelled();) {
     if (std::exchange(delivered, delivered_) != delivered_) last_progress = Clock::now();
-    check(Clock::now() - last_progress < timeout, "{}: the stream has ended with {} not delivered: {}",
-          broker_, count_text(pending_locked(number)),
-          connection_error_.empty() ? "the broker does not answer" : connection_error_);
+    if (Clock::now() - last_progress >= patience.timeout) return false;
     changed_.wait_for(lock, 50ms);
   }
+  return true;
+}
+
+std::string DeliveryQueue::describe_undelivered(std::int64_t number) const {
+  const std::size_t count = backlog_.count(number);
+  if (count == 0) return "";
+  const Lock lock(mutex_);
+  return message("{} not delivered: {}", count_text(count),
+                 error_.empty() ? "the broker is slow, or does not answer" : error_);
+}
+
+bool DeliveryQueue::save() {
+  if (saver_) saver_->save_all();
+  // Other streams may have posted since, but those messages are as safe as the ones before.
+  return backlog_.unsaved_count() == 0 || (saver_ && saver_->error().empty());
+}
+
+std::string DeliveryQueue::error() const {
+  const Lock lock(mutex_);
+  return error_.empty() ? "" : message("{}: {}", broker_, error_);
+}
+
+std::int64_t DeliveryQueue::take_lost_count(const std::string& output, const std::string& stream) {
+  return backlog_.take_lost_count(output, stream);
 }
 
 std::vector<std::string> DeliveryQueue::take_warnings(bool all) {
   const Lock lock(mutex_);
-  if (unreported_losses_ > 0 && (all || !last_loss_report_ || Clock::now() > *last_loss_report_ + 10s)) {
-    last_loss_report_ = Clock::now();
-    warnings_.push_back(message("{}: lost {} ({} in all): {}", broker_,
-                                count_text(static_cast<std::size_t>(std::exchange(unreported_losses_, 0))),
-                                stats_.lost.load(), cause_of_loss_));
+  const std::string disk_error = saver_ ? saver_->error() : "";
+  if (std::exchange(is_disk_failing_, !disk_error.empty()) != !disk_error.empty()) {
+    add_warning_locked(is_disk_failing_ ? disk_error + "; keeping the backlog in memory until it can be saved"
+                                        : "the backlog is being saved again");
+  }
+  if (all || !last_loss_report_ || Clock::now() > *last_loss_report_ + 10s) {
+    if (const Backlog::Losses losses = backlog_.take_losses(); losses.count > 0) {
+      last_loss_report_ = Clock::now();
+      add_warning_locked(message("lost {} ({} in all): {}",
+                                 count_text(static_cast<std::size_t>(losses.count)), stats_.lost.load(),
+                                 losses.last_cause));
+    }
   }
   return std::exchange(warnings_, {});
 }
 
+void DeliveryQueue::add_warning_locked(std::string text) {
+  if (warnings_.size() == max_warnings) warnings_.erase(warnings_.begin());
+  warnings_.push_back(broker_ + ": " + std::move(text));
+}
+
+void DeliveryQueue::log(const char* what) const {
+  const Lock lock(mutex_);
+  if (elements_ > 0) Log::pipeline().info("{} {}", what, broker_);
+}
+
+void DeliveryQueue::pause(Clock::duration time, const std::stop_token& stop) {
+  Lock lock(mutex_);
+  changed_.wait_for(lock, stop, time, [] { return false; });
+}
+
+/// Records why nothing is delivered, or "" after a success. Only the start and the end of an outage produce a
+/// warning.
+void DeliveryQueue::set_error(const std::string& error) {
+  const Lock lock(mutex_);
+  if (std::exchange(error_, error).empty() == error.empty()) return;
+  stats_.failing += error.empty() ? -1 : 1;
+  add_warning_locked(error.empty() ? "delivering again" : error + "; keeping messages and trying again");
+}
+
 void DeliveryQueue::run(const std::stop_token& stop) {
-  for (auto retry_delay = min_retry_delay; !stop.stop_requested();
-       retry_delay = std::min(2 * retry_delay, max_retry_delay)) {
+  while (!stop.stop_requested()) {
     try {
-      Log::pipeline().info("connecting to {}", broker_);
+      log("connecting to");
       const std::unique_ptr<BrokerLink> link = connect_(stop);
-      Log::pipeline().info("connected to {}", broker_);
-      // Batches start small. Acknowledgements can be lost with a connection, and a large batch that breaks
-      // it each time would be repeated without end.
-      for (std::size_t batch_size = 1; !stop.stop_requested();
-           batch_size = std::min(2 * batch_size, max_batch_messages)) {
-        deliver_batch(*link, batch_size, stop);
-        retry_delay = min_retry_delay;
-      }
+      log("connected to");
+      deliver_all(*link, stop);
     } catch (const std::exception& error) {
       finish_batch();
-      set_connection_error(without_full_stop(error.what()));
+      set_error(without_full_stop(error.what()));
     }
-    Lock lock(mutex_);
-    changed_.wait_for(lock, stop, retry_delay, [] { return false; });
+    retry_delay_ = std::clamp(2 * retry_delay_, min_retry_delay, max_retry_delay);
+    pause(retry_delay_, stop);
   }
 }
 
-void DeliveryQueue::deliver_batch(BrokerLink& link, std::size_t max_messages, const std::stop_token& stop) {
+void DeliveryQueue::deliver_all(BrokerLink& link, const std::stop_token& stop) {
+  Clock::time_point next_adoption = Clock::now() + adoption_interval;
+  Clock::time_point careful_until;
+  // Batches start small. Acknowledgements can be lost with a connection, and a large batch that breaks it
+  // each time would be repeated without end.
+  for (std::size_t batch_size = 1; !stop.stop_requested();) {
+    if (saver_ && Clock::now() > next_adoption) {
+      saver_->adopt_abandoned();
+      next_adoption = Clock::now() + adoption_interval;
+    }
+    take_batch(batch_size, stop);
+    link.deliver(batch_, stop);
+    retry_delay_ = {};
+    const std::string refusal = finish_batch();
+    if (!refused_since_) {
+      set_error("");
+    } else if (!refusal.empty() && Clock::now() > *refused_since_ + max_quiet_refusal_time) {
+      set_error("it refuses messages: " + refusal);
+    }
+    if (!refusal.empty()) {
+      pause(refusal_pause, stop);
+      careful_until = Clock::now() + careful_time;
+    }
+    batch_size = Clock::now() < careful_until ? 1 : std::min(2 * batch_size, max_batch_messages);
+  }
+}
+
+void DeliveryQueue::take_batch(std::size_t max_messages, const std::stop_token& stop) {
   Lock lock(mutex_);
-  changed_.wait_for(lock, stop, 1s, [&] { return !backlog_.empty(); });
-  std::erase_if(bans_, [](const auto& ban) { return Clock::now() > ban.second.until; });
-  const std::size_t bytes_before = backlog_bytes_;
-  while (!backlog_.empty() && batch_.size() < max_messages &&
-         bytes_before - backlog_bytes_ < max_batch_bytes) {
-    backlog_bytes_ -= bytes_of(backlog_.front());
-    if (const auto ban = bans_.find(backlog_.front().topic); ban != bans_.end()) {
-      count_loss_locked(ban->second.reason);
-    } else {
-      batch_.push_back(std::move(backlog_.front()));
-    }
-    backlog_.pop_front();
+  const auto has_claims = [&] { return saver_ && saver_->has_claims(); };
+  changed_.wait_for(lock, stop, 1s, [&] { return backlog_.count() > 0 || has_claims(); });
+  while (has_claims()) {
+    lock.unlock();
+    saver_->adopt_claimed();
+    lock.lock();
   }
+  std::vector<Message> taken = backlog_.take(max_messages, max_batch_bytes);
   lock.unlock();
-  link.deliver(batch_, stop);
-  set_connection_error("");
-  finish_batch();
-}
 
-void DeliveryQueue::finish_batch() {
-  const Lock lock(mutex_);
-  for (; !batch_.empty(); batch_.pop_back()) {
-    Message& entry = batch_.back();
-    if (entry.status == Message::Status::delivered) {
-      ++delivered_;
-      ++stats_.delivered;
-      --stats_.waiting;
-    } else if (entry.status != Message::Status::waiting) {
-      count_loss_locked(
-          message("refused for the topic '{}': {}", entry.topic, without_full_stop(entry.rejection)));
-      if (entry.status == Message::Status::topic_rejected)
-        bans_[entry.topic] = {Clock::now() + ban_time, cause_of_loss_};
+  if (saver_) saver_->load(taken);
+  std::erase_if(bans_, [](const auto& ban) { return Clock::now() > ban.second.until; });
+  for (Message& entry : taken) {
+    if (entry.status == Message::Status::rejected) {
+      backlog_.lose(entry, entry.rejection);
+    } else if (const auto ban = bans_.find(entry.topic); ban != bans_.end()) {
+      backlog_.lose(entry, ban->second.reason);
     } else {
-      backlog_bytes_ += bytes_of(entry);
-      backlog_.push_front(std::move(entry));
+      batch_.push_back(std::move(entry));
     }
   }
-  trim_locked();
-  changed_.notify_all();
 }
 
-/// Records the connection's error, or "" after a success. Only the start and the end of an outage produce a
-/// warning.
-void DeliveryQueue::set_connection_error(const std::string& error) {
+/// Returns the reason if the broker has refused a message that it may take later.
+std::string DeliveryQueue::finish_batch() {
+  using enum Message::Status;
+  const bool gives_up = refused_since_ && Clock::now() > *refused_since_ + max_failure_time;
+  std::string refusal;
+  bool has_progress = false;
   const Lock lock(mutex_);
-  if (std::exchange(connection_error_, error).empty() == error.empty()) return;
-  stats_.failing += error.empty() ? -1 : 1;
-  if (warnings_.size() == max_warnings) warnings_.erase(warnings_.begin());
-  warnings_.push_back(error.empty() ? message("{}: delivering again", broker_)
-                                    : message("{}: {}; keeping messages and trying again", broker_, error));
+  for (const Message& entry : std::exchange(batch_, {})) {
+    if (entry.status == rejected || entry.status == topic_rejected || (entry.status == failed && gives_up)) {
+      const std::string cause =
+          message("refused for the topic '{}': {}", entry.topic, without_full_stop(entry.rejection));
+      if (entry.status == topic_rejected) bans_[entry.topic] = {Clock::now() + ban_time, cause};
+      backlog_.lose(entry, cause);
+      has_progress = true;
+      continue;
+    }
+    if (entry.status == throttled || entry.status == failed) refusal = without_full_stop(entry.rejection);
+    if (entry.status == delivered) ++delivered_;
+    has_progress |= entry.status == delivered;
+    backlog_.settle(entry);
+  }
+  if (has_progress) refused_since_.reset();
+  if (!has_progress && !refusal.empty() && !refused_since_) refused_since_ = Clock::now();
+  changed_.notify_all();
+  return refusal;
 }
 
 }  // namespace ocellus

@@ -1,16 +1,15 @@
-// Delivers messages to a broker from a background thread, so that video never waits for the broker.
+// Delivers messages to a broker from a background thread, so that a camera never waits for the broker.
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
+#include "elements/publish/backlog_saver.hpp"
 #include "elements/publish/broker_link.hpp"
-#include "elements/support/broker_stats.hpp"
 
 namespace ocellus {
 
@@ -20,21 +19,47 @@ class DeliveryQueue {
  public:
   using Connect = std::function<std::unique_ptr<BrokerLink>(const std::stop_token&)>;
 
-  /// `broker` is the broker's name in warnings, logs and metrics.
-  DeliveryQueue(std::string broker, Connect connect);
+  struct Settings {
+    /// The broker's name in warnings, logs and metrics.
+    std::string broker;
+    /// Names the broker and the user in the state folder.
+    std::string destination;
+    /// The state folder. Without one, the backlog is only in memory.
+    std::filesystem::path state;
+  };
+
+  /// How long a caller is prepared to wait.
+  struct Patience {
+    /// The longest time in which no message is delivered.
+    std::chrono::duration<double> timeout;
+    std::function<bool()> is_cancelled;
+  };
+
+  DeliveryQueue(const Settings& settings, Connect connect);
   ~DeliveryQueue();
   DeliveryQueue(const DeliveryQueue&) = delete;
   DeliveryQueue& operator=(const DeliveryQueue&) = delete;
 
-  /// Sets the size of the backlog. When it is exceeded, the oldest messages are dropped.
-  void set_capacity(std::size_t bytes);
-  /// Queues a message without blocking, and returns its sequence number.
-  std::uint64_t post(Message entry);
-  bool is_idle() const;
-  /// Waits until every message up to `number` is delivered or lost, or `is_cancelled` returns true. Throws if
-  /// no message is delivered for `timeout`.
-  void drain(std::uint64_t number, std::chrono::duration<double> timeout,
-             const std::function<bool()>& is_cancelled);
+  /// Each element calls these. The queue logs only while it has one, since GStreamer may be gone after that.
+  void attach(const std::string& output, std::size_t capacity);
+  void detach();
+
+  /// Puts what earlier runs have left of this stream in front of its new messages.
+  void claim(const std::string& stream);
+  /// Queues a message without blocking, and returns its number.
+  std::int64_t post(Message entry);
+  /// These return false if the timeout passes. The first waits until posting `entry` would lose nothing, and
+  /// the second until every message up to `number` is delivered or lost.
+  bool wait_for_room(const Message& entry, const Patience& patience);
+  bool drain(std::int64_t number, const Patience& patience);
+  /// Says how many messages up to `number` are still waiting, and why. Empty if there are none.
+  std::string describe_undelivered(std::int64_t number) const;
+  /// Writes the backlog to the state folder now. Returns whether the process could end without a loss.
+  bool save();
+
+  /// Why messages are not being delivered; empty if they are.
+  std::string error() const;
+  std::int64_t take_lost_count(const std::string& output, const std::string& stream);
   /// Returns the warnings since the last call. Lost messages are reported at most every ten seconds, unless
   /// `all` is set.
   std::vector<std::string> take_warnings(bool all = false);
@@ -50,34 +75,38 @@ class DeliveryQueue {
     std::string reason;
   };
 
+  bool wait_until(const std::function<bool()>& is_done, const Patience& patience);
+  void log(const char* what) const;
+  void pause(Clock::duration time, const std::stop_token& stop);
+  void set_error(const std::string& error);
+  void add_warning_locked(std::string text);
+
+  /// The functions below are for the delivery thread.
   void run(const std::stop_token& stop);
-  void deliver_batch(BrokerLink& link, std::size_t max_messages, const std::stop_token& stop);
-  void finish_batch();
-  void set_connection_error(const std::string& error);
-  void count_loss_locked(std::string reason);
-  void trim_locked();
-  std::size_t pending_locked(std::uint64_t up_to) const;
+  void deliver_all(BrokerLink& link, const std::stop_token& stop);
+  void take_batch(std::size_t max_messages, const std::stop_token& stop);
+  std::string finish_batch();
 
   const std::string broker_;
   const Connect connect_;
   BrokerStats& stats_;
+  Backlog backlog_;
+  std::optional<BacklogSaver> saver_;
+
+  /// Only the delivery thread uses these.
+  std::vector<Message> batch_;
+  std::map<std::string, Ban> bans_;
+  Clock::duration retry_delay_{};
+  /// Since when the broker has refused every message that it was sent.
+  std::optional<Clock::time_point> refused_since_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Message> backlog_;
-  /// The messages in flight, taken from the front of the backlog. Only the delivery thread accesses their
-  /// status.
-  std::vector<Message> batch_;
-  std::map<std::string, Ban> bans_;
-  std::size_t backlog_bytes_ = 0;
-  std::size_t capacity_ = 0;
-  std::uint64_t posted_ = 0;
+  int elements_ = 0;
   std::uint64_t delivered_ = 0;
-  /// Why the broker cannot be reached; empty if it can.
-  std::string connection_error_;
+  std::string error_;
+  bool is_disk_failing_ = false;
   std::vector<std::string> warnings_;
-  std::int64_t unreported_losses_ = 0;
-  std::string cause_of_loss_;
   std::optional<Clock::time_point> last_loss_report_;
   std::jthread thread_;
 };

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <utility>
 
 #include "elements/publish/broker_link.hpp"
 
@@ -49,9 +50,19 @@ Message::Status status_after(rd_kafka_resp_err_t code) {
   }
 }
 
+/// What to add to an authentication error. Before 2.6.1, librdkafka repeats its nonce, against RFC 5802.
+std::string authentication_hint(const BrokerAccess& access) {
+  if (access.sasl_mechanism == BrokerAccess::Sasl::plain || rd_kafka_version() >= 0x02060100) return "";
+  return message(
+      "; if the password is right, the cause is librdkafka {}: Kafka 4 rejects the SCRAM of versions before "
+      "2.6.1, so upgrade the library, or use sasl-mechanism plain with TLS",
+      rd_kafka_version_str());
+}
+
 class KafkaLink final : public BrokerLink {
  public:
-  KafkaLink(const BrokerAccess& access, const std::stop_token& stop) {
+  KafkaLink(const BrokerAccess& access, const std::stop_token& stop)
+      : authentication_hint_(authentication_hint(access)) {
     std::unique_ptr<rd_kafka_conf_t, void (*)(rd_kafka_conf_t*)> conf(rd_kafka_conf_new(),
                                                                       rd_kafka_conf_destroy);
     std::array<char, 512> error_text{};
@@ -84,29 +95,43 @@ class KafkaLink final : public BrokerLink {
 
   void deliver(std::span<Message> messages, const std::stop_token& stop) override {
     poll_events(0);
-    for (Message& entry : messages) {
-      // Messages with one key share a partition, which keeps each stream in order.
-      const rd_kafka_resp_err_t code = rd_kafka_producev(
-          producer_.get(), RD_KAFKA_V_TOPIC(entry.topic.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-          RD_KAFKA_V_KEY(entry.stream.data(), entry.stream.size()),
-          RD_KAFKA_V_VALUE(entry.text.data(), entry.text.size()), RD_KAFKA_V_OPAQUE(&entry), RD_KAFKA_V_END);
-      if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        ++in_flight_;
-      } else {
-        set_status(entry, code);
+    do {
+      for (Message& entry : messages) {
+        if (entry.status == Message::Status::waiting) produce(entry);
       }
-    }
-    await_broker([&] { return in_flight_; }, [&] { poll_events(polling_milliseconds); }, stop);
-    check(failure_.empty(), "{}", failure_);
+      await_broker([&] { return in_flight_; }, [&] { poll_events(polling_milliseconds); }, stop);
+      check(failure_.empty(), "{}", failure_);
+    } while (std::exchange(has_refused_times_, false));
   }
 
  private:
+  void produce(Message& entry) {
+    // Given a time of 0, the library takes the present one.
+    const std::int64_t milliseconds = entry.capture_time / 1'000'000;
+    // Messages with one key share a partition, which keeps each stream in order.
+    const rd_kafka_resp_err_t code = rd_kafka_producev(
+        producer_.get(), RD_KAFKA_V_TOPIC(entry.topic.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+        RD_KAFKA_V_KEY(entry.stream.data(), entry.stream.size()),
+        RD_KAFKA_V_VALUE(entry.text.data(), entry.text.size()), RD_KAFKA_V_TIMESTAMP(milliseconds),
+        RD_KAFKA_V_OPAQUE(&entry), RD_KAFKA_V_END);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      ++in_flight_;
+    } else {
+      set_status(entry, code);
+    }
+  }
+
   void poll_events(int milliseconds) {
     rd_kafka_poll(producer_.get(), milliseconds);
     check(failure_.empty(), "{}", failure_);
   }
 
   void set_status(Message& entry, rd_kafka_resp_err_t code) {
+    // A topic may limit a record's age. The message still has its capture time in its text.
+    if (code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP && std::exchange(entry.capture_time, 0) != 0) {
+      has_refused_times_ = true;
+      return;
+    }
     entry.status = status_after(code);
     if (entry.status == Message::Status::delivered) return;
     (entry.status == Message::Status::waiting ? failure_ : entry.rejection) = rd_kafka_err2str(code);
@@ -123,12 +148,15 @@ class KafkaLink final : public BrokerLink {
     auto& link = *static_cast<KafkaLink*>(data);
     const bool all_down = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
     if (!all_down || link.last_error_.empty()) link.last_error_ = reason;
+    if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION) link.last_error_ += link.authentication_hint_;
     if (all_down || code == RD_KAFKA_RESP_ERR__FATAL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
       link.failure_ = link.last_error_;
     }
   }
 
+  const std::string authentication_hint_;
   std::size_t in_flight_ = 0;
+  bool has_refused_times_ = false;
   std::string last_error_;
   std::string failure_;
   std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> producer_{nullptr, rd_kafka_destroy};

@@ -1,14 +1,33 @@
-publish_sources = files('broker_outlet.cpp', 'delivery_queue.cpp', 'file_outlet.cpp', 'publish.cpp')
+publish_sources = files(
+  'backlog.cpp',
+  'backlog_saver.cpp',
+  'broker_outlet.cpp',
+  'delivery_queue.cpp',
+  'file_outlet.cpp',
+  'line_file.cpp',
+  'publish.cpp',
+  'saved_messages.cpp',
+)
 plugin_deps += dependency('nlohmann_json')
 
-brokers = configuration_data()
-foreach protocol, library : {'mqtt': 'libmosquitto', 'kafka': 'rdkafka'}
-  client = dependency(library, required: get_option(protocol))
-  if client.found()
-    publish_sources += files(protocol + '_link.cpp')
-    plugin_deps += client
-  endif
-  brokers.set('OCELLUS_WITH_' + protocol.to_upper(), client.found())
-endforeach
+mqtt_deps = [
+  dependency('libmosquitto', required: get_option('mqtt')),
+  dependency('openssl', version: '>=3', required: get_option('mqtt')),
+]
+has_mqtt = mqtt_deps[0].found() and mqtt_deps[1].found()
+if has_mqtt
+  publish_sources += files('mqtt_address.cpp', 'mqtt_link.cpp')
+  plugin_deps += [mqtt_deps, dependency('gio-2.0')]
+endif
+
+kafka_dep = dependency('rdkafka', required: get_option('kafka'))
+if kafka_dep.found()
+  publish_sources += files('kafka_link.cpp')
+  plugin_deps += kafka_dep
+endif
+
 plugin_folders += {'publish': publish_sources}
-configure_file(output: 'brokers.inc', configuration: brokers)
+configure_file(
+  output: 'brokers.inc',
+  configuration: {'OCELLUS_WITH_MQTT': has_mqtt, 'OCELLUS_WITH_KAFKA': kafka_dep.found()},
+)

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "elements/publish/broker_link.hpp"
+#include "elements/publish/mqtt_address.hpp"
 
 namespace ocellus {
 namespace {
@@ -18,6 +19,22 @@ constexpr int at_least_once = 1;
 constexpr int loop_milliseconds = 100;
 
 const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+Message::Status status_after_puback(int reason) {
+  using enum Message::Status;
+  switch (reason) {
+    case MQTT_RC_QUOTA_EXCEEDED:
+    case MQTT_RC_MESSAGE_RATE_TOO_HIGH:
+    case MQTT_RC_SERVER_BUSY:
+    case MQTT_RC_SERVER_UNAVAILABLE:
+    case MQTT_RC_PACKET_ID_IN_USE: return throttled;
+    case MQTT_RC_NOT_AUTHORIZED:
+    case MQTT_RC_TOPIC_NAME_INVALID: return topic_rejected;
+    case MQTT_RC_PAYLOAD_FORMAT_INVALID:
+    case MQTT_RC_PACKET_TOO_LARGE: return rejected;
+    default: return reason < MQTT_RC_UNSPECIFIED ? delivered : failed;
+  }
+}
 
 /// Thrown if the broker does not support the protocol version that was tried.
 struct UnsupportedMqttVersion : Error {
@@ -37,14 +54,16 @@ class MqttLink final : public BrokerLink {
     mosquitto_publish_v5_callback_set(client_.get(), on_acknowledged);
     check_result(
         mosquitto_username_pw_set(client_.get(), or_null(access.username), or_null(access.password)));
-    if (access.tls) use_tls(access);
 
     g_autofree char* host = nullptr;
     int port = 0;
     g_uri_split_network(("mqtt://" + access.address).c_str(), G_URI_FLAGS_NONE, nullptr, &host, &port,
                         nullptr);
+    const bool is_name = g_hostname_is_ip_address(host) == FALSE;
+    const std::string address = is_name ? reachable_address(host, port, stop) : host;
+    if (access.tls) is_name ? use_tls_for_name(host, access) : use_tls(access);
     // The blocking mosquitto_connect() cannot be interrupted, and takes minutes if packets are dropped.
-    check_result(mosquitto_connect_async(client_.get(), host, port, keepalive_seconds));
+    check_result(mosquitto_connect_async(client_.get(), address.c_str(), port, keepalive_seconds));
     await_broker([&] { return int{!accepted_}; }, [&] { poll_connection(); }, stop);
   }
 
@@ -73,16 +92,29 @@ class MqttLink final : public BrokerLink {
   void use_tls(const BrokerAccess& access) {
     const bool trusts_system = access.ca_file.empty();
     mosquitto_int_option(client_.get(), MOSQ_OPT_TLS_USE_OS_CERTS, int{trusts_system});
-    // Without this, OpenSSL would ask the terminal for an encrypted key's passphrase.
-    const auto no_passphrase = [](char* /*buffer*/, int /*size*/, int /*writing*/, void* /*link*/) {
-      return 0;
-    };
     check_result(mosquitto_tls_set(
         client_.get(), or_null(access.ca_file.native()), trusts_system ? "/etc/ssl/certs" : nullptr,
         or_null(access.cert_file.native()), or_null(access.key_file.native()), no_passphrase));
   }
 
-  void poll_events(int milliseconds) { check_result(mosquitto_loop(client_.get(), milliseconds, 1)); }
+  /// libmosquitto's own TLS setup would compare the certificate with the address that it is given.
+  void use_tls_for_name(const std::string& host, const BrokerAccess& access) {
+    check_result(mosquitto_int_option(client_.get(), MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0));
+    check_result(mosquitto_void_option(client_.get(), MOSQ_OPT_SSL_CTX,
+                                       tls_context_for(host, access, logged_error_).get()));
+  }
+
+  /// This does what mosquitto_loop() does, but that uses select(), which takes no descriptor from 1,024 up.
+  void poll_events(int milliseconds) {
+    mosquitto* const client = client_.get();
+    pollfd socket{mosquitto_socket(client), POLLIN, 0};
+    if (socket.fd < 0) check_result(MOSQ_ERR_CONN_LOST);
+    if (mosquitto_want_write(client)) socket.events |= POLLOUT;
+    poll(&socket, 1, milliseconds);
+    if ((socket.revents & ~POLLOUT) != 0) check_result(mosquitto_loop_read(client, 1));
+    if ((socket.revents & POLLOUT) != 0) check_result(mosquitto_loop_write(client, 1));
+    check_result(mosquitto_loop_misc(client));
+  }
 
   /// With TLS, libmosquitto does not notice a failed connection and would spin on it, so check the socket.
   void poll_connection() {
@@ -123,12 +155,9 @@ class MqttLink final : public BrokerLink {
                               const mosquitto_property* /*properties*/) {
     const auto node = of(link).unacknowledged_.extract(id);
     if (!node) return;
-    using enum Message::Status;
     Message& entry = *node.mapped();
-    entry.status = reason < MQTT_RC_UNSPECIFIED ? delivered : rejected;
-    if (entry.status == rejected) entry.rejection = mosquitto_reason_string(reason);
-    if (reason == MQTT_RC_NOT_AUTHORIZED || reason == MQTT_RC_TOPIC_NAME_INVALID)
-      entry.status = topic_rejected;
+    entry.status = status_after_puback(reason);
+    if (entry.status != Message::Status::delivered) entry.rejection = mosquitto_reason_string(reason);
   }
 
   bool accepted_ = false;

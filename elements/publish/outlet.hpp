@@ -1,8 +1,13 @@
 #pragma once
 
+#include <gst/gst.h>
+
 #include <filesystem>
 #include <memory>
-#include <string>
+#include <optional>
+
+#include "elements/support/refs.hpp"
+#include "ocellus/results.hpp"
 
 namespace ocellus {
 
@@ -14,17 +19,29 @@ class Outlet {
   Outlet& operator=(const Outlet&) = delete;
   virtual ~Outlet() = default;
 
-  /// Writes or queues the whole message, or throws.
-  virtual void send(const std::string& stream, std::string text) = 0;
+  /// Called for the first frame, even if it has no message.
+  virtual void on_first_frame(const std::string& stream, bool is_live) = 0;
+  /// Writes or queues the frame's whole message, or throws. `timestamp` is in nanoseconds of stream time.
+  virtual void send(const FrameResults& results, std::optional<std::int64_t> timestamp) = 0;
   /// Posts pending warnings. It is called for every frame, even one with no message.
   virtual void report() {}
-  /// Waits until the sent messages are delivered, and throws if some cannot be.
-  virtual void finish() {}
+  /// Called at the end of the stream. It throws if the sent messages cannot be delivered.
+  virtual void finish() = 0;
 };
+
+/// Whether the element is being stopped or flushed, so that its streaming thread must not wait any longer.
+inline bool is_flushing(GstElement* element) {
+  const Ref<GstPad> pad(gst_element_get_static_pad(element, "src"));
+  GST_OBJECT_LOCK(pad.get());
+  const bool flushing = GST_PAD_IS_FLUSHING(pad.get());
+  GST_OBJECT_UNLOCK(pad.get());
+  return flushing;
+}
 
 struct FileSettings {
   std::filesystem::path file_path = "-";
-  bool append = false;
+  /// By default, only the frames of a live source are appended, because they cannot be computed again.
+  std::optional<bool> append;
   /// The size in MiB at which the file is rotated; 0 disables rotation.
   double rotate_size = 0;
   int rotate_keep = 9;
@@ -34,9 +51,9 @@ struct FileSettings {
 
 inline std::size_t mebibytes(double count) { return static_cast<std::size_t>(count * (1 << 20)); }
 
-/// Opens an outlet that writes one line per message to a file or, for "-", to standard output. Callers that
-/// name the same file share one thread-safe outlet, and the last caller's rotation settings apply.
-/// written_files.hpp explains when a file is truncated.
-std::shared_ptr<Outlet> open_file_outlet(const FileSettings& settings);
+/// Opens an outlet that writes one line per message to a file or, for "-", to standard output. Outlets may
+/// share a file, and the last one's rotation settings apply. Earlier contents stay until there are results to
+/// replace them.
+std::unique_ptr<Outlet> open_file_outlet(const FileSettings& settings, GstElement* element);
 
 }  // namespace ocellus

@@ -1,6 +1,8 @@
 // ocelluspublish: sends each frame's results as one JSON message to a file, an MQTT broker or Kafka.
 //
 //   gst-launch-1.0 ... ! ocelluspublish method=mqtt address=localhost:1883 ! fakesink
+#include <utility>
+
 #include "elements/base/sync_element.hpp"
 #include "elements/publish/broker_outlet.hpp"
 
@@ -20,6 +22,9 @@ class Publish : public SyncElement {
     std::string stream;
 
     Protocol protocol() const { return method == Method::mqtt ? Protocol::mqtt : Protocol::kafka; }
+    const char* selection() const {
+      return events_only ? "events" : add_empty_results ? "frames" : "results";
+    }
   };
 
   static void properties(PropertyTable<Settings>& table) {
@@ -39,6 +44,7 @@ class Publish : public SyncElement {
     FileSettings& file = settings;
     BrokerSettings& broker = settings;
     if (settings.method != Method::file) {
+      if (file.append == false) file.append.reset();
       check(file == FileSettings(), "file-path, append, rotate-size and rotate-keep are for files only");
       broker = checked_broker_settings(settings.protocol(), broker);
       return settings;
@@ -53,17 +59,21 @@ class Publish : public SyncElement {
   Publish(Settings settings, GstElement* element)
       : settings_(std::move(settings)),
         outlet_(settings_.method == Method::file
-                    ? open_file_outlet(settings_)
-                    : open_broker_outlet(settings_.protocol(), settings_, element)) {
+                    ? open_file_outlet(settings_, element)
+                    : open_broker_outlet(settings_.protocol(), settings_, settings_.selection(), element)) {
     Log(element).info("publishing to {}",
                       settings_.method == Method::file ? settings_.file_path.string() : settings_.address);
   }
 
   void process(const Frame& frame) override {
+    if (!std::exchange(has_frame_, true)) {
+      outlet_->on_first_frame(settings_.stream.empty() ? frame.results().stream : settings_.stream,
+                              !frame.results().run.empty());
+    }
     if (should_send(frame.results())) {
       FrameResults results = results_in_source_pixels(frame.buffer);
       if (!settings_.stream.empty()) results.stream = settings_.stream;
-      outlet_->send(results.stream, to_json(results, frame.time));
+      outlet_->send(results, frame.time);
     }
     outlet_->report();
   }
@@ -75,7 +85,8 @@ class Publish : public SyncElement {
     table.add("file-path", &Settings::file_path,
               "The file to write, or - for standard output. Elements of one process may share a file");
     table.add("append", &Settings::append,
-              "Append to the file instead of truncating it. rotate-size implies this");
+              "Append to the file instead of replacing its contents. Unless it is set, a live source "
+              "appends and a recording does not. rotate-size implies it");
     table
         .add("rotate-size", &Settings::rotate_size,
              "The size in MiB at which the file is rotated to NAME.1, NAME.2 and so on; 0 never rotates")
@@ -100,12 +111,16 @@ class Publish : public SyncElement {
     table.add("key-file", &Settings::key_file, "The unencrypted private key for cert-file");
     table
         .add("backlog-size", &Settings::backlog_size,
-             "How many MiB of messages may wait for the broker; beyond that the oldest are lost")
+             "How many MiB of this output's messages may wait for the broker. Beyond that a camera loses "
+             "its oldest, events last, and a recording waits")
         .range(0.001, 1 << 16);
     table
         .add("drain-timeout", &Settings::drain_timeout,
              "How many seconds to wait at the end of the stream for a broker that accepts no messages")
         .range(0.1, 3600);
+    table.add("state", &Settings::state,
+              "The folder in which the backlog outlasts the process. A pipeline file sets it to its own; "
+              "without it the backlog is in memory");
   }
 
   bool should_send(const FrameResults& results) const {
@@ -113,7 +128,8 @@ class Publish : public SyncElement {
   }
 
   Settings settings_;
-  std::shared_ptr<Outlet> outlet_;
+  std::unique_ptr<Outlet> outlet_;
+  bool has_frame_ = false;
 };
 
 }  // namespace

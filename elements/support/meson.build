@@ -4,6 +4,8 @@ library_folders += {
     'canvas.cpp',
     'chain.cpp',
     'colorimetry.cpp',
+    'database.cpp',
+    'delivery_report.cpp',
     'diagnosis.cpp',
     'errors.cpp',
     'h264_encoder.cpp',
@@ -13,6 +15,8 @@ library_folders += {
     'passwords.cpp',
     'placeholders.cpp',
     'polygons.cpp',
+    'state_store.cpp',
     'written_files.cpp',
   ),
 }
+library_deps += dependency('sqlite3', version: '>=3.35')

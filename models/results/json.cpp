@@ -1,9 +1,13 @@
 // Results as JSON. docs/models.md lists the fields.
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "ocellus/results.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
@@ -16,11 +20,26 @@ constexpr auto reserved_json_keys = std::to_array<std::string_view>(
     {"stream",    "frame",       "timestamp", "resolution", "analysed",  "objects",   "events", "x",
      "y",         "w",           "h",         "roi_type",   "region_id", "parent_id", "id",     "predicted",
      "detection", "rotated_box", "keypoints", "mask",       "zones",     "dwell"});
+/// These are reserved only for the attributes of the whole frame.
+constexpr auto reserved_line_keys = std::to_array<std::string_view>({"time", "run", "file"});
 
 /// Rounds to a multiple of 1 / `steps`. Without this, a float such as 0.1 would print as 0.10000000149011612.
 double rounded(double value, double steps) { return std::round(value * steps) / steps; }
 double pixels(float value) { return rounded(value, 100); }
 double fraction(double value) { return rounded(value, 1e6); }
+
+/// Formats nanoseconds since the Unix epoch by RFC 3339, in UTC and to the millisecond.
+std::string utc_text(std::int64_t nanoseconds) {
+  namespace chrono = std::chrono;
+  const auto time =
+      chrono::floor<chrono::milliseconds>(chrono::sys_seconds() + chrono::nanoseconds(nanoseconds));
+  const auto midnight = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date(midnight);
+  const chrono::hh_mm_ss clock(time - midnight);
+  return message("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
+                 unsigned{date.day()}, clock.hours().count(), clock.minutes().count(),
+                 clock.seconds().count(), clock.subseconds().count());
+}
 
 OrderedJson attribute_json(const Attribute& attribute) {
   OrderedJson json = OrderedJson::object();
@@ -68,9 +87,11 @@ OrderedJson mask_json(const Mask& mask) {
   return json;
 }
 
-void add_description(const Description& description, OrderedJson& json) {
+void add_description(const Description& description, OrderedJson& json,
+                     std::span<const std::string_view> also_reserved = {}) {
   for (const Attribute& attribute : description.attributes) {
-    const bool reserved = std::ranges::find(reserved_json_keys, attribute.name) != reserved_json_keys.end();
+    const bool reserved = std::ranges::count(reserved_json_keys, attribute.name) > 0 ||
+                          std::ranges::count(also_reserved, attribute.name) > 0;
     OrderedJson& slot = json[reserved ? "attribute_" + attribute.name : attribute.name];
     if (slot.is_null()) {
       slot = attribute_json(attribute);
@@ -152,14 +173,17 @@ OrderedJson zone_json(const Zone& zone) {
 std::string to_json(const FrameResults& results, std::optional<std::int64_t> timestamp) {
   OrderedJson json;
   json["stream"] = results.stream;
+  if (!results.file.empty()) json["file"] = results.file;
+  if (!results.run.empty()) json["run"] = results.run;
   json["frame"] = results.frame;
+  if (results.capture_time) json["time"] = utc_text(*results.capture_time);
   if (timestamp) json["timestamp"] = *timestamp;
   if (results.width > 0) json["resolution"] = {{"width", results.width}, {"height", results.height}};
   if (!results.analysed) json["analysed"] = false;
   if (results.width > 0) json["objects"] = OrderedJson::array();
   const Box frame = Box::of({0, 0, results.width, results.height});
   for (const Object& object : results.objects) json["objects"].push_back(object_json(object, frame));
-  add_description(results.description, json);
+  add_description(results.description, json, reserved_line_keys);
   for (const Event& event : results.events) json["events"].push_back(event_json(event));
   for (const Zone& zone : results.zones) json["zones"].push_back(zone_json(zone));
   return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);

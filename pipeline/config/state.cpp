@@ -1,7 +1,66 @@
 #include "pipeline/config/state.hpp"
 
-namespace ocellus::pipeline {
+#include <glib.h>
+#include <unistd.h>
 
-void assign_state_folder(Source& /*source*/, const Yaml* /*value*/, const std::filesystem::path& /*file*/) {}
+#include "elements/support/refs.hpp"
+#include "elements/support/state_store.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string environment_variable(const char* name) {
+  const char* const value = g_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+fs::path default_state_folder(const fs::path& pipeline_file) {
+  // systemd separates several folders with colons.
+  if (const std::string folders = environment_variable("STATE_DIRECTORY"); !folders.empty())
+    return folders.substr(0, folders.find(':'));
+  fs::path home = environment_variable("XDG_STATE_HOME");
+  if (!home.is_absolute()) home = fs::path(g_get_home_dir()) / ".local/state";
+  // Links are not resolved: a deployment may point the same name at each new version of the file.
+  const fs::path file = absolute(pipeline_file).lexically_normal();
+  const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, file.c_str(), -1));
+  return home / "ocellus" / message("{}-{:.12}", file.stem().string(), hash.get());
+}
+
+void expect_state_folder(const fs::path& folder) {
+  std::error_code ignored;
+  fs::path existing = absolute(folder).lexically_normal() / "state.db";
+  do existing = existing.parent_path();
+  while (!exists(existing, ignored) && existing.has_relative_path());
+  check(is_directory(existing, ignored), "expected a folder, found the file {}", existing.string());
+  check(access(existing.c_str(), W_OK) == 0, "cannot write to {}: no permission", existing.string());
+}
+
+bool sends_to_a_broker(const Step& step) {
+  const auto method = step.properties.find("method");
+  return step.kind == "publish" && method != step.properties.end() && value_text(method->second) != "file";
+}
+
+}  // namespace
+
+void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipeline_file) {
+  const fs::path folder = value != nullptr ? pipeline_file.parent_path() / text_of(*value, "a folder")
+                                           : default_state_folder(pipeline_file);
+  std::vector<Step*> steps = source.all_steps();
+  for (Output& output : source.outputs) {
+    if (output.writer) steps.push_back(&*output.writer);
+  }
+  std::erase_if(steps, [](const Step* step) { return !sends_to_a_broker(*step); });
+  for (Step* step : steps) step->properties.emplace("state", folder.string());
+
+  const auto check_folder = [&] {
+    if (value != nullptr) expect_state_folder(folder);
+    if (!steps.empty()) StateStore::expect_known_schema(folder);
+  };
+  with_context([&] { return (value != nullptr ? value->where() : steps.front()->where) + ": state"; },
+               check_folder);
+}
 
 }  // namespace ocellus::pipeline

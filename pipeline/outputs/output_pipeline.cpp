@@ -131,6 +131,8 @@ void OutputPipeline::on_message(GstMessage* message) {
     if (!file_.empty()) unblock(bin(), feeder_.get());
   } else if (type == GST_MESSAGE_WARNING) {
     posted_.warnings.push_back(text);
+  } else if (const std::optional<DeliveryReport> report = parse_delivery_report(message)) {
+    posted_.deliveries.push_back(*report);
   } else if (gst_message_has_name(message, "splitmuxsink-fragment-opened")) {
     posted_.segment = gst_structure_get_string(gst_message_get_structure(message), "location");
   }

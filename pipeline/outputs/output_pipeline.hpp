@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "elements/support/chain.hpp"
+#include "elements/support/delivery_report.hpp"
 #include "elements/support/errors.hpp"
 #include "pipeline/config/config.hpp"
 
@@ -18,6 +19,7 @@ class OutputPipeline {
     std::vector<std::string> warnings;
     /// The last segment that splitmuxsink has opened, if it has opened one.
     std::filesystem::path segment;
+    std::vector<DeliveryReport> deliveries;
   };
 
   /// Builds the elements. `writer` names the one whose errors are errors of writing `file`.

@@ -91,7 +91,9 @@ void OutputThread::abandon_if_stuck() {
 OutputThread::Report OutputThread::poll() {
   const Lock lock(mutex_);
   Report report = std::exchange(report_, {.status = report_.status});
-  report.dropped = frames_.take_dropped();
+  report.dropped += frames_.take_dropped();
+  if (report.status.state == State::running && !broker_error_.empty())
+    report.status = {report.status.name, State::retrying, without_passwords(broker_error_)};
   // A recording waits for its reader for as long as that takes, as any program in a pipe does.
   if (is_live_ && is_stuck_locked()) report.status.state = State::stuck;
   return report;
@@ -123,6 +125,7 @@ void OutputThread::write_frames(Lock& lock) {
   const Clock::time_point start = Clock::now();
   std::optional<OutputWriter> writer;
   std::optional<HandOff::Item> frame;
+  broker_error_.clear();
   // Anything that involves the elements may block, so it runs without the lock and under a deadline.
   const auto call = [&](Clock::duration limit, const auto& work) {
     deadline_ = Clock::now() + limit;
@@ -156,6 +159,10 @@ void OutputThread::collect_locked(OutputWriter& writer) {
   const OutputPipeline::Posted posted = writer.take_posted();
   for (const std::string& warning : posted.warnings) report_.messages.push_back("warning: " + warning);
   if (!posted.segment.empty()) report_.open_segment = posted.segment;
+  for (const DeliveryReport& delivery : posted.deliveries) {
+    broker_error_ = delivery.error;
+    report_.dropped += delivery.lost;
+  }
   writer.add_new_skips(report_.skipped);
 }
 

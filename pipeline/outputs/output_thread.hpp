@@ -62,6 +62,8 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
   std::condition_variable changed_;
   HandOff frames_;
   Report report_;
+  /// Why the output's broker takes no messages. The output itself goes on, and fills its backlog.
+  std::string broker_error_;
   std::thread thread_;
   bool is_live_ = false;
   bool is_closed_ = false;

@@ -16,10 +16,10 @@ namespace {
 class ResultsConverter {
  public:
   py::object frame(const FrameResults& results, std::optional<std::int64_t> timestamp) const {
-    return types_.attr("FrameResults")(*copy(results.description), decode_utf8(results.stream), results.frame,
-                                       timestamp, results.width, results.height, results.analysed,
-                                       copy(results.objects), copy(results.events), copy(results.zones),
-                                       copy(results.tensors));
+    return types_.attr("FrameResults")(
+        *copy(results.description), decode_utf8(results.stream), results.frame, timestamp, results.width,
+        results.height, results.analysed, copy(results.objects), copy(results.events), copy(results.zones),
+        copy(results.tensors), results.capture_time, decode_utf8(results.run), decode_utf8(results.file));
   }
 
  private:

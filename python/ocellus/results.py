@@ -155,3 +155,9 @@ class FrameResults(Description):
     events: list[Event]
     zones: list[Zone]
     tensors: list[RegionTensors]
+    capture_time: int | None = None
+    """When a live source captured the frame, in nanoseconds since the Unix epoch, like time.time_ns()."""
+    run: str = ""
+    """For a live source, an ID that changes whenever the frame numbers start again."""
+    file: str = ""
+    """For a source from a folder or a glob, the file's path within it."""

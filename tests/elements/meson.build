@@ -14,7 +14,10 @@ element_test_sources += files(
   'streams_test.cpp',
 )
 element_test_sources += files('overlay_test.cpp', 'publish_test.cpp', 'redact_test.cpp', 'zones_test.cpp')
-element_test_sources += files('delivery_queue_test.cpp', '../../elements/publish/delivery_queue.cpp')
+element_test_sources += files('delivery_queue_test.cpp')
+foreach name : ['backlog', 'backlog_saver', 'delivery_queue', 'saved_messages']
+  element_test_sources += files('../../elements/publish' / name + '.cpp')
+endforeach
 # The supervisor's share this binary, for its harness and its toy models.
 element_test_sources += files('../pipeline/supervisor_test.cpp')
 element_test_deps += dependency('gstreamer-allocators-1.0')

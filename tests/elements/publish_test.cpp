@@ -1,5 +1,9 @@
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <numbers>
 #include <thread>
@@ -159,6 +163,88 @@ TEST(Publish, AppendsAfterALineThatWasCutShort) {
     Harness harness(publish_to(file, "add-empty-results=true " + keeping), video_caps(200, 100));
     harness.process(make_frame(video_caps(200, 100), 2));
     EXPECT_EQ(read_file(file), "{}\n{\"cut\n" + start + "\"objects\":[]}\n");
+  }
+}
+
+TEST(Publish, RemovesItsOwnTornLineButNotAWholeOne) {
+  const std::string whole = R"({"stream":"gate","frame":7})";
+  for (const std::string& before : {whole + "\n{\"str", whole + "\n" + whole.substr(0, 20), whole}) {
+    const TemporaryFolder folder;
+    const std::filesystem::path file = folder.write("out.jsonl", before);
+    Harness harness(publish_to(file, "add-empty-results=true append=true"), video_caps(200, 100));
+    harness.process(make_frame(video_caps(200, 100), 2));
+    EXPECT_EQ(read_file(file), whole + "\n" + start + "\"objects\":[]}\n");
+  }
+}
+
+TEST(Publish, SaysWhenAndInWhichRunAndFile) {
+  // `date -u -d @1709251199` gives the last second of a leap day.
+  FrameResults results{.stream = "gate", .frame = 3};
+  results.capture_time = 1'709'251'199'007'999'999;
+  results.run = "r1";
+  results.file = "a/b.jpg";
+  results.description.attributes = {{.name = "time", .label = "night", .model = "m"}};
+  EXPECT_EQ(to_json(results, {}),
+            R"({"stream":"gate","file":"a/b.jpg","run":"r1","frame":3,"time":"2024-02-29T23:59:59.007Z",)"
+            R"("attribute_time":{"label":"night","model":{"name":"m"}}})");
+}
+
+TEST(Publish, ReplacesAFileOnlyOnceItHasResults) {
+  const TemporaryFolder folder;
+  const std::filesystem::path file = folder.write("out.jsonl", "earlier\n");
+  Harness(publish_to(file), video_caps(8, 8)).finish();
+  EXPECT_EQ(read_file(file), "earlier\n");
+
+  Harness harness(publish_to(file), video_caps(8, 8));
+  harness.process(harness.frame());
+  EXPECT_EQ(read_file(file), "earlier\n");
+  harness.finish();
+  EXPECT_EQ(read_file(file), "");
+}
+
+TEST(Publish, AppendsForALiveSourceUnlessToldOtherwise) {
+  for (const std::string append : {"", "append=false"}) {
+    const TemporaryFolder folder;
+    const std::filesystem::path file = folder.write("out.jsonl", "earlier\n");
+    EXPECT_EQ(Pipeline("videotestsrc is-live=true num-buffers=1 ! " +
+                       publish_to(file, "add-empty-results=true " + append) + " ! fakesink")
+                  .run(),
+              "");
+    EXPECT_TRUE(read_file(file).starts_with(append.empty() ? "earlier\n{" : "{"));
+    EXPECT_TRUE(contains_text(read_file(file), R"("run":")"));
+  }
+}
+
+TEST(Publish, MakesADeletedFolderAgainAndFollowsAnOutsideRotation) {
+  const TemporaryFolder folder;
+  const std::filesystem::path file = folder / "out/a.jsonl";
+  Harness harness(publish_to(file, "add-empty-results=true"), video_caps(8, 8));
+  harness.process(harness.frame());
+  std::filesystem::remove_all(folder / "out");
+  harness.process(harness.frame());
+  std::filesystem::rename(file, folder / "old.jsonl");
+  harness.process(harness.frame());
+  EXPECT_TRUE(read_file(folder / "old.jsonl").starts_with(R"({"stream":"gate","frame":1,)"));
+  EXPECT_TRUE(read_file(file).starts_with(R"({"stream":"gate","frame":2,)"));
+}
+
+TEST(Publish, StopsWhileAPipeHasNoReaderOrAStalledOne) {
+  for (const bool has_reader : {false, true}) {
+    const TemporaryFolder folder;
+    const std::filesystem::path fifo = folder / "fifo";
+    ASSERT_EQ(mkfifo(fifo.c_str(), 0600), 0);
+    const int pipe = has_reader ? open(fifo.c_str(), O_RDWR | O_NONBLOCK) : -1;
+    const std::string filler(4096, '\n');
+    while (has_reader && write(pipe, filler.data(), filler.size()) > 0) {
+    }
+    std::atomic<int> frames = 0;
+    const Pipeline pipeline("videotestsrc ! " + publish_to(fifo, "name=publish add-empty-results=true") +
+                            " ! fakesink async=false");
+    pipeline.watch("publish", [&](GstBuffer*) { ++frames; });
+    gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
+    while (frames == 0) std::this_thread::yield();
+    EXPECT_EQ(gst_element_set_state(pipeline.get(), GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
+    if (has_reader) close(pipe);
   }
 }
 

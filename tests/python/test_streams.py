@@ -3,6 +3,7 @@
 import json
 import pickle
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,14 @@ def test_every_frame_is_yielded_and_written(ocellus, config, clips):
         )
         assert len(ocellus.lines(f"{stream}.jsonl")) == len(ocellus.frames(f"{stream}.mp4")) == 40
     assert pickle.loads(pickle.dumps(frames)) == frames
+
+
+def test_a_cameras_frames_say_when_and_in_which_run(config):
+    camera = config(ENDLESS.replace("pattern=ball", "is-live=true num-buffers=1"))
+    start = time.time_ns()
+    first, second = (next(iter(oc.run(camera))) for _ in range(2))
+    assert start < first.capture_time < second.capture_time < time.time_ns()
+    assert "" != first.run != second.run
 
 
 def test_every_result_field_is_converted(ocellus, config, clips):

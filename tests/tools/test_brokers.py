@@ -1,17 +1,18 @@
 """Publishing to a real Mosquitto, and to librdkafka's mock of a Kafka cluster."""
 
+import ctypes
 import json
 import re
+import shutil
 import signal
 import socket
-import socketserver
 import ssl
 import struct
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
-from brokers import Kafka, Mosquitto, eventually, make_certificate
+from brokers import Kafka, Mosquitto, eventually, make_certificate, serving
 from commands import output_of
 
 PASSWORD = 'hunter2 "x"@y'
@@ -31,6 +32,7 @@ def site(ocellus, method, port, sources=None, **settings):
     publish |= {key.replace("_", "-"): value for key, value in settings.items()}
     config = {
         "sources": sources or {"gate": RECORDING},
+        "state": "state",
         "pipeline": [{"publish": publish}],
         "outputs": [{"json": {"path": "seen.jsonl", "add-empty-results": True}}],
     }
@@ -74,6 +76,7 @@ def frames_of(messages):
 def connection_failure_log(ocellus, method, port, **settings):
     with BackgroundRun(ocellus, site(ocellus, method, port, {"gate": CAMERA}, **settings)) as run:
         eventually(lambda: "trying again" in run.log())
+    shutil.rmtree(ocellus.folder / "state", ignore_errors=True)
     assert "hunter2" not in run.log()
     return run.log()
 
@@ -219,21 +222,33 @@ def test_mqtt_counts_what_the_broker_forbids_as_lost(ocellus, tmp_path):
     assert "(20 in all): refused for the topic 'ocellus/yard': Not authorized" in errors
 
 
-@contextmanager
-def serving(on_connection):
-    """Runs a TCP server that calls `on_connection` for each connection, and yields its port."""
+def test_mqtt_finds_the_address_of_a_name_and_verifies_that_name(ocellus, tmp_path):
+    """`localhost` stands for ::1 and 127.0.0.1, and the broker listens only on the second."""
+    make_certificate(tmp_path, "stranger", host="localhost")
+    for host, is_right in [("localhost", True), ("other.example", False), ("127.0.0.1", False)]:
+        make_certificate(tmp_path, "broker", host=host)
+        listener = (
+            f"certfile {tmp_path}/broker.pem\nkeyfile {tmp_path}/broker.key\nallow_anonymous true\n"
+            f"cafile {tmp_path}/stranger.pem\nrequire_certificate true"
+        )
+        with Mosquitto(tmp_path, listener) as broker:
+            settings = {"address": f"localhost:{broker.port}", "ca_file": "broker.pem"}
+            settings |= {"cert_file": "stranger.pem", "key_file": "stranger.key"}
+            if is_right:
+                ocellus("run", site(ocellus, "mqtt", 0, **settings))
+                assert frames_of(broker.received()) == list(range(20))
+                settings["ca_file"] = "stranger.pem"
+            log = connection_failure_log(ocellus, "mqtt", 0, **settings)
+            assert ("self-signed certificate" if is_right else "hostname mismatch") in log
 
-    def handle(connection, *_):
-        with suppress(OSError, struct.error):
-            on_connection(connection)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handle) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
+def test_mqtt_asks_for_the_certificate_of_the_brokers_name(ocellus):
+    names = set()
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.sni_callback = lambda _connection, name, _context: names.add(name)
+    with serving(lambda connection: tls.wrap_socket(connection, server_side=True)) as port:
+        connection_failure_log(ocellus, "mqtt", 0, address=f"localhost:{port}", tls=True)
+    assert names == {"localhost"}
 
 
 def test_mqtt_falls_back_to_version_3(ocellus, tmp_path):
@@ -312,6 +327,9 @@ def test_kafka_with_tls_and_credentials(ocellus, tmp_path):
             ({"ca_file": "stranger.pem"}, "verify failed"),
         ]:
             assert cause in connection_failure_log(ocellus, "kafka", port, **(right | wrong))
+        log = connection_failure_log(ocellus, "kafka", port, sasl_mechanism="scram-sha-256", **right)
+        is_old = ctypes.CDLL("librdkafka.so.1").rd_kafka_version() < 0x02060100
+        assert ("Kafka 4 rejects the SCRAM of versions before 2.6.1" in log) == is_old
         ocellus("run", site(ocellus, "kafka", port, topic="site.{stream}", **right))
         assert frames_of(cluster.received("site.gate")) == list(range(20))
 

@@ -125,6 +125,7 @@ Json file_schema() {
         {"additionalProperties", source_schema()}}},
       {"pipeline", list_of(reference("step"))},
       {"outputs", list_of(output_schema())},
+      {"state", {{"type", "string"}, {"description", "The folder for what has to outlast the process"}}},
   });
   schema.update({{"$schema", "http://json-schema.org/draft-07/schema#"},
                  {"title", "Ocellus pipeline"},

@@ -1,0 +1,153 @@
+#include "elements/publish/backlog_saver.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+/// Together with the store's interval, this is the most that a kill can cost.
+constexpr std::chrono::milliseconds time_in_memory{400};
+constexpr std::size_t max_transaction_bytes = 2 << 20;
+
+}  // namespace
+
+BacklogSaver::BacklogSaver(Backlog& backlog, const std::filesystem::path& folder, std::string destination)
+    : backlog_(backlog), destination_(std::move(destination)), store_(StateStore::of(folder)) {
+  store_->repeat(this, [this] {
+    adopt_claims();
+    attempt([&] { save(Clock::now() - time_in_memory); });
+  });
+}
+
+BacklogSaver::~BacklogSaver() {
+  store_->stop_repeating(this);
+  save_all();
+  store_->run([&] { saved_.reset(); });
+}
+
+void BacklogSaver::claim(const std::string& stream) {
+  const std::scoped_lock lock(mutex_);
+  claims_.insert(stream);
+}
+
+bool BacklogSaver::has_claims() const {
+  const std::scoped_lock lock(mutex_);
+  return !claims_.empty();
+}
+
+void BacklogSaver::adopt_claimed() {
+  if (has_claims()) store_->run([&] { adopt_claims(); });
+}
+
+void BacklogSaver::adopt_abandoned() {
+  store_->run([&] { adopt(std::nullopt); });
+}
+
+void BacklogSaver::save_all() {
+  store_->run([&] { attempt([&] { save(Clock::now()); }); });
+}
+
+void BacklogSaver::load(std::span<Message> batch) {
+  if (std::ranges::all_of(batch, [](const Message& entry) { return entry.row == 0; })) return;
+  store_->run([&] {
+    for (Message& entry : batch) {
+      if (entry.row != 0) load_one(entry);
+    }
+  });
+}
+
+std::string BacklogSaver::error() const {
+  const std::scoped_lock lock(mutex_);
+  return error_;
+}
+
+void BacklogSaver::attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    const std::scoped_lock lock(mutex_);
+    error_ = error.what();
+  }
+}
+
+void BacklogSaver::open(bool create) {
+  if (saved_ && saved_->database().has_moved()) leave_deleted_database();
+  if (saved_) return;
+  if (std::shared_ptr<Database> database = create ? store_->database() : store_->existing_database())
+    saved_.emplace(std::move(database), store_->folder(), destination_);
+}
+
+/// A deleted file can be read for as long as it is open, so its messages can move to a new one.
+void BacklogSaver::leave_deleted_database() {
+  for (Message& entry : backlog_.saved()) {
+    saved_->load(entry);
+    backlog_.mark_unsaved(std::move(entry));
+  }
+  backlog_.take_obsolete_rows();
+  obsolete_rows_.clear();
+  saved_.reset();
+  // The new database counts its rows from 1 again.
+  adopted_offset_ += std::int64_t{1} << 44U;
+}
+
+void BacklogSaver::adopt(const std::optional<std::string>& stream) {
+  attempt([&] {
+    open(false);
+    if (!saved_) return;
+    saved_->adopt(stream, [&](Message& entry, std::size_t bytes) {
+      entry.number = entry.row + adopted_offset_;
+      backlog_.add_saved(entry, bytes);
+    });
+  });
+  backlog_.finish_adding_saved();
+}
+
+void BacklogSaver::adopt_claims() {
+  std::unique_lock lock(mutex_);
+  while (!claims_.empty()) {
+    const std::string stream = *claims_.begin();
+    lock.unlock();
+    adopt(stream);
+    lock.lock();
+    // Only now may the stream's new messages be delivered.
+    claims_.erase(stream);
+  }
+}
+
+void BacklogSaver::save(Clock::time_point up_to) {
+  if (saved_) open(false);
+  // Erasing comes first, as it makes room on a full disk.
+  erase_obsolete();
+  for (std::vector<Message> due; !(due = backlog_.unsaved(up_to, max_transaction_bytes)).empty();) {
+    open(true);
+    saved_->insert(due);
+    for (const Message& entry : due) backlog_.mark_saved(entry);
+    const std::scoped_lock lock(mutex_);
+    error_.clear();
+  }
+}
+
+void BacklogSaver::erase_obsolete() {
+  const std::vector<std::int64_t> rows = backlog_.take_obsolete_rows();
+  obsolete_rows_.insert(obsolete_rows_.end(), rows.begin(), rows.end());
+  if (obsolete_rows_.empty()) return;
+  saved_->erase(obsolete_rows_);
+  obsolete_rows_.clear();
+  if (backlog_.count() == backlog_.unsaved_count()) saved_->tidy();
+}
+
+void BacklogSaver::load_one(Message& entry) {
+  // The message may have moved since it was taken.
+  backlog_.refresh(entry);
+  try {
+    if (entry.row != 0) saved_->load(entry);
+  } catch (const Error& error) {
+    entry.status = Message::Status::rejected;
+    entry.rejection = error.what();
+  }
+}
+
+}  // namespace ocellus

@@ -1,0 +1,68 @@
+// Keeps a Backlog in the state folder, so that it outlasts the process.
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "elements/publish/backlog.hpp"
+#include "elements/publish/saved_messages.hpp"
+#include "elements/support/state_store.hpp"
+
+namespace ocellus {
+
+/// A message is written only if it is still undelivered after a moment, so a broker that works costs the disk
+/// nothing. While the disk fails, messages stay in memory and error() says why. Any thread may use it, and
+/// no function throws.
+class BacklogSaver {
+ public:
+  /// `destination` names the broker, in the same way in every run.
+  BacklogSaver(Backlog& backlog, const std::filesystem::path& folder, std::string destination);
+  /// Saves whatever is left, and releases it to other processes.
+  ~BacklogSaver();
+  BacklogSaver(const BacklogSaver&) = delete;
+  BacklogSaver& operator=(const BacklogSaver&) = delete;
+
+  /// Asks, without waiting, for what earlier runs have left of this stream. Shards that share a folder each
+  /// take their own streams, which keeps every stream in order.
+  void claim(const std::string& stream);
+  bool has_claims() const;
+  /// These wait for the disk.
+  void adopt_claimed();
+  /// Takes over what is left of any stream, such as that of a camera that has been renamed.
+  void adopt_abandoned();
+  void save_all();
+  /// Fills in the contents of the saved messages in a batch. One that cannot be read is marked as rejected.
+  void load(std::span<Message> batch);
+
+  /// Empty while the disk works.
+  std::string error() const;
+
+ private:
+  using Clock = Backlog::Clock;
+
+  /// The functions below run in the store's thread.
+  void attempt(const std::function<void()>& work);
+  void open(bool create);
+  void leave_deleted_database();
+  void adopt(const std::optional<std::string>& stream);
+  void adopt_claims();
+  void save(Clock::time_point up_to);
+  void erase_obsolete();
+  void load_one(Message& entry);
+
+  Backlog& backlog_;
+  const std::string destination_;
+  const std::shared_ptr<StateStore> store_;
+
+  /// Only the store's thread uses these.
+  std::optional<SavedMessages> saved_;
+  std::vector<std::int64_t> obsolete_rows_;
+  /// Added to an adopted message's row to give its number, which puts it before all of this process's own.
+  std::int64_t adopted_offset_ = -(std::int64_t{1} << 62U);
+
+  mutable std::mutex mutex_;
+  std::set<std::string> claims_;
+  std::string error_;
+};
+
+}  // namespace ocellus

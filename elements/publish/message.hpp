@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace ocellus {
+
+/// One frame's results on their way to a broker.
+struct Message {
+  enum class Status : std::uint8_t {
+    waiting,
+    delivered,
+    /// The broker is over a quota or busy, and will take the message later.
+    throttled,
+    /// The broker refused it without saying whether that will pass.
+    failed,
+    /// The broker will never take this message.
+    rejected,
+    /// The broker takes no message with this topic.
+    topic_rejected,
+  };
+
+  std::string topic;
+  std::string stream;
+  std::string text;
+  /// Names the output that sent it. Each output's messages have their own bound.
+  std::string output;
+  bool has_event = false;
+  /// In nanoseconds since the Unix epoch, or 0 if it is not known.
+  std::int64_t capture_time = 0;
+
+  Status status = Status::waiting;
+  /// The reason that the broker gave for not taking it.
+  std::string rejection;
+  /// Its place in the order of delivery: from 1 for this process's messages, and negative for older ones.
+  std::int64_t number = 0;
+  /// Its id in the state database, or 0 while it is only in memory.
+  std::int64_t row = 0;
+
+  /// What it takes of its output's bound.
+  std::size_t bytes() const {
+    constexpr std::size_t bookkeeping = 100;
+    return bookkeeping + topic.size() + output.size() + text.size();
+  }
+};
+
+}  // namespace ocellus

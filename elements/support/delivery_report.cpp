@@ -1,0 +1,27 @@
+#include "elements/support/delivery_report.hpp"
+
+#include "elements/support/refs.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr const char* delivery_report_name = "ocellus-delivery";
+
+}  // namespace
+
+void post_delivery_report(GstElement* element, const DeliveryReport& report) {
+  const Ref<gchar> error(g_utf8_make_valid(report.error.c_str(), -1));
+  GstStructure* const fields = gst_structure_new(delivery_report_name, "error", G_TYPE_STRING, error.get(),
+                                                 "lost", G_TYPE_INT64, gint64{report.lost}, nullptr);
+  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), fields));
+}
+
+std::optional<DeliveryReport> parse_delivery_report(GstMessage* message) {
+  if (gst_message_has_name(message, delivery_report_name) == FALSE) return {};
+  const GstStructure* const fields = gst_message_get_structure(message);
+  gint64 lost = 0;
+  gst_structure_get_int64(fields, "lost", &lost);
+  return DeliveryReport{gst_structure_get_string(fields, "error"), lost};
+}
+
+}  // namespace ocellus

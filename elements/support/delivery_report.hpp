@@ -1,0 +1,25 @@
+// The element message "ocellus-delivery", by which a publisher tells how its broker is doing.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
+
+struct DeliveryReport {
+  /// Why messages are not being delivered; empty if they are.
+  std::string error;
+  /// How many of the element's messages have been lost since its last report.
+  std::int64_t lost = 0;
+};
+
+void post_delivery_report(GstElement* element, const DeliveryReport& report);
+/// Returns nothing for any other kind of message.
+std::optional<DeliveryReport> parse_delivery_report(GstMessage* message);
+
+}  // namespace ocellus

@@ -1,0 +1,146 @@
+#include "elements/support/state_store.hpp"
+
+#include <glib.h>
+
+#include <array>
+#include <cerrno>
+#include <utility>
+
+#include "elements/support/written_files.hpp"
+#include "runtime/core/check.hpp"
+#include "runtime/core/registry.hpp"
+
+namespace ocellus {
+namespace {
+
+constexpr const char* database_name = "state.db";
+
+/// The schema's version is the number of these scripts that have been applied. To change the schema, append a
+/// script; never edit one that has been released.
+constexpr std::array migrations{R"(
+  CREATE TABLE queues (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    destination TEXT NOT NULL,
+    stream TEXT NOT NULL
+  );
+  CREATE INDEX queues_by_stream ON queues (destination, stream);
+  CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    queue INTEGER NOT NULL,
+    output TEXT NOT NULL,
+    has_event INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    capture_time INTEGER NOT NULL,
+    topic TEXT NOT NULL,
+    text TEXT NOT NULL
+  );
+  CREATE INDEX messages_by_queue ON messages (queue);
+)"};
+
+std::size_t schema_version(Database& database) {
+  std::size_t version = 0;
+  database.query("PRAGMA user_version", {},
+                 [&](const Database::Row& row) { version = static_cast<std::size_t>(row.integer(0)); });
+  return version;
+}
+
+void expect_known_version(std::size_t version, const std::filesystem::path& file) {
+  check(
+      version <= migrations.size(),
+      "{} was written by a newer Ocellus (its schema is version {}, and this one knows {}): upgrade, or set "
+      "`state` to another folder",
+      file.string(), version, migrations.size());
+}
+
+void migrate(Database& database, const std::filesystem::path& file) {
+  database.transaction([&] {
+    // Another process may have done it in the meantime.
+    const std::size_t found = schema_version(database);
+    expect_known_version(found, file);
+    for (std::size_t version = found; version < migrations.size(); ++version)
+      database.execute(migrations.at(version));
+    database.execute(message("PRAGMA user_version = {}", migrations.size()));
+  });
+}
+
+std::shared_ptr<Database> open_state_database(const std::filesystem::path& file) {
+  auto database = std::make_shared<Database>(file);
+  const std::size_t version = schema_version(*database);
+  expect_known_version(version, file);
+  if (version == 0) database->execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+  // With FULL, a commit also outlasts a power cut.
+  database->execute("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+  if (version < migrations.size()) migrate(*database, file);
+  return database;
+}
+
+}  // namespace
+
+std::shared_ptr<StateStore> StateStore::of(const std::filesystem::path& folder) {
+  const std::filesystem::path identity = file_identity(folder / database_name);
+  return find_or_make<StateStore>(identity, [&] { return std::make_shared<StateStore>(absolute(folder)); });
+}
+
+void StateStore::expect_known_schema(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / database_name;
+  std::size_t version = 0;
+  try {
+    if (std::error_code ignored; !exists(file, ignored)) return;
+    Database database(file);
+    version = schema_version(database);
+  } catch (const Error&) {
+    // A full or damaged disk must not keep the cameras from starting. The store reports it when it is used.
+    return;
+  }
+  expect_known_version(version, file);
+}
+
+StateStore::StateStore(std::filesystem::path folder)
+    : folder_(std::move(folder)), thread_([this](const std::stop_token& stop) { work(stop); }) {}
+
+void StateStore::run(std::function<void()> task) {
+  std::unique_lock lock(mutex_);
+  std::future<void> done = tasks_.emplace_back(std::move(task)).get_future();
+  changed_.notify_all();
+  lock.unlock();
+  done.get();
+}
+
+void StateStore::repeat(const void* owner, std::function<void()> task) {
+  run([&] { repeated_[owner] = std::move(task); });
+}
+
+void StateStore::stop_repeating(const void* owner) {
+  run([&] { repeated_.erase(owner); });
+}
+
+std::shared_ptr<Database> StateStore::existing_database() {
+  if (database_ && database_->has_moved()) database_.reset();
+  if (std::error_code ignored; !database_ && exists(folder_ / database_name, ignored))
+    database_ = open_state_database(folder_ / database_name);
+  return database_;
+}
+
+std::shared_ptr<Database> StateStore::database() {
+  if (existing_database()) return database_;
+  // Results are personal data, so the folder is private.
+  if (g_mkdir_with_parents(folder_.c_str(), 0700) != 0)
+    fail_as(ErrorKind::write, "{}: cannot be created: {}", folder_.string(), g_strerror(errno));
+  return database_ = open_state_database(folder_ / database_name);
+}
+
+void StateStore::work(const std::stop_token& stop) {
+  using Clock = std::chrono::steady_clock;
+  for (Clock::time_point due = Clock::now() + interval; !stop.stop_requested();) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_until(lock, stop, due, [&] { return !tasks_.empty(); });
+    std::deque<std::packaged_task<void()>> tasks = std::exchange(tasks_, {});
+    lock.unlock();
+    for (std::packaged_task<void()>& task : tasks) task();
+    if (Clock::now() < due) continue;
+    due = Clock::now() + interval;
+    for (const auto& [owner, task] : repeated_) task();
+  }
+}
+
+}  // namespace ocellus

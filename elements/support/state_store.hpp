@@ -1,0 +1,56 @@
+// The database in a state folder, which holds what has to outlast the process.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <thread>
+
+#include "elements/support/database.hpp"
+
+namespace OCELLUS_PRIVATE ocellus {
+
+/// One thread does all of the reading and writing, so no frame waits for the disk. Several processes may
+/// share a folder. Nothing is created until there is something to keep. It never logs, because it may outlive
+/// GStreamer.
+class StateStore {
+ public:
+  /// Edge boxes run on flash, so periodic work is done in one transaction this often.
+  static constexpr std::chrono::milliseconds interval{400};
+
+  /// Returns the process's one store for this folder.
+  static std::shared_ptr<StateStore> of(const std::filesystem::path& folder);
+  /// Throws if a newer version of Ocellus has written the folder's database.
+  static void expect_known_schema(const std::filesystem::path& folder);
+
+  explicit StateStore(std::filesystem::path folder);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  /// Runs `task` in the store's thread, waits for it, and throws what it throws.
+  void run(std::function<void()> task);
+  /// Runs `task` in the store's thread at every interval, until stop_repeating() returns. It must not throw.
+  void repeat(const void* owner, std::function<void()> task);
+  void stop_repeating(const void* owner);
+
+  /// These two are for tasks only. The first returns null if there is no database. If the file has been
+  /// deleted, they no longer return the same connection, but whoever holds that can still read it.
+  std::shared_ptr<Database> existing_database();
+  std::shared_ptr<Database> database();
+
+ private:
+  void work(const std::stop_token& stop);
+
+  const std::filesystem::path folder_;
+  /// Only the store's thread uses these two.
+  std::shared_ptr<Database> database_;
+  std::map<const void*, std::function<void()>> repeated_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<std::packaged_task<void()>> tasks_;
+  std::jthread thread_;
+};
+
+}  // namespace ocellus
