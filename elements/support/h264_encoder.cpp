@@ -1,5 +1,7 @@
 #include "elements/support/h264_encoder.hpp"
 
+#include <algorithm>
+
 #include "runtime/core/check.hpp"
 #include "runtime/core/parallel.hpp"
 
@@ -18,10 +20,16 @@ Chain x264(bool low_latency) {
                        {"pass", "qual"},
                        {"quantizer", "23"},
                        {"bitrate", "50000"}}};
-  if (low_latency) encoder.properties.insert({{"tune", "zerolatency"}, {"key-int-max", "25"}});
-  // x264 would count the machine's cores, whatever the cgroup's quota.
-  if (thread_budget() < static_cast<int>(g_get_num_processors()))
+  if (low_latency) {
+    // Each camera has an encoder of its own. At 1080p, a thread takes 2 MB and sub-pixel motion search 13 MB.
+    encoder.properties.insert({{"tune", "zerolatency"},
+                               {"key-int-max", "25"},
+                               {"threads", std::to_string(std::min(thread_budget(), 4))},
+                               {"option-string", "subme=0"}});
+  } else if (thread_budget() < static_cast<int>(g_get_num_processors())) {
+    // x264 would count the machine's cores, whatever the cgroup's quota.
     encoder.properties.emplace("threads", std::to_string(thread_budget()));
+  }
   return {encoder};
 }
 
