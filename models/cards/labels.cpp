@@ -1,6 +1,7 @@
 #include "models/cards/labels.hpp"
 
 #include "models/cards/model_files.hpp"
+#include "models/cards/numbered_labels.hpp"
 #include "models/cards/settings.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -82,7 +83,7 @@ Yaml read_label_file(const std::filesystem::path& path) {
     item.column = 1;
   }
   if (list.items.back().scalar.empty()) list.items.pop_back();
-  return list;
+  return labels_of_numbered_lines(list).value_or(std::move(list));
 }
 
 Labels class_names(const Yaml& list) { return trimmed_labels(list, false); }

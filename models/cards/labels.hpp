@@ -9,8 +9,8 @@ namespace ocellus {
 /// Converts any form of labels to a list. `value` is a list, a map from 0, 1, ... to names, `coco`, or the
 /// name of a file in `folder`.
 Yaml label_list(const Yaml& value, const std::filesystem::path& folder);
-/// Reads one label per line, without trimming. A .yaml or .json file holds a list or a map, either at the top
-/// level or under `names`.
+/// Reads one label per line, without trimming, or lines that start with the class's number. A .yaml or .json
+/// file holds a list or a map, either at the top level or under `names`.
 Yaml read_label_file(const std::filesystem::path& path);
 
 /// Returns the labels without the spaces around each one, and without empty lines at the end.

@@ -8,6 +8,7 @@ library_folders += {
     'model_files.cpp',
     'model_input.cpp',
     'model_proc.cpp',
+    'numbered_labels.cpp',
     'settings.cpp',
     'user_settings.cpp',
   ),

@@ -1,6 +1,7 @@
 #include "models/support/text.hpp"
 
 #include "models/cards/labels.hpp"
+#include "runtime/core/check.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -95,6 +96,45 @@ TEST(Labels, AreTrimmedInEveryFileFormat) {
   const Labels coco = class_names(label_list(parsed("coco"), {}));
   EXPECT_EQ(coco.size(), 80);
   EXPECT_EQ(coco[56], "chair");
+}
+
+Labels labels_in(std::string_view text) {
+  const TemporaryFolder folder;
+  return class_names(read_label_file(folder.write("labels.txt", text)));
+}
+
+TEST(Labels, MayStartWithTheirNumber) {
+  for (const char* const separator :
+       {" ", "  ", "\t", ":", ": ", " : ", ",", ", ", ";", "=", ". ", ") ", " - ", "|"}) {
+    EXPECT_EQ(labels_in(message("0{0}cat\n1{0}hot dog\n2{0}7 up\n", separator)),
+              (Labels{"cat", "hot dog", "7 up"}))
+        << separator;
+    EXPECT_EQ(labels_in(message(" 3{0}dog\r\n\r\n00{0}cat", separator)), (Labels{"cat", "1", "2", "dog"}))
+        << separator;
+    EXPECT_EQ(labels_in(message("1{0}cat\n2{0}dog", separator)), (Labels{"0", "cat", "dog"})) << separator;
+  }
+  EXPECT_EQ(labels_in("2: car\n4: bus"), (Labels{"0", "1", "car", "3", "bus"}));
+  EXPECT_EQ(labels_in("0 a\n1 -\n2 0"), (Labels{"a", "-", "0"}));
+  EXPECT_TRUE(
+      fails_with([] { labels_in("0 cat\n1 dog\n1 bird"); }, {"labels.txt:3", "class 1 has two lines"}));
+  EXPECT_TRUE(fails_with([] { labels_in("0 cat\n1 dog\nbird"); }, {"labels.txt:3", "a class number"}));
+}
+
+TEST(Labels, KeepANumberThatIsPartOfTheName) {
+  for (const Labels& labels : std::vector<Labels>{{"0", "1", "2"},
+                                                  {"3d printer", "4x4"},
+                                                  {"30 km/h", "50 km/h", "stop"},
+                                                  {"0 fingers", "1 finger", "2 fingers"},
+                                                  {"1 cent", "2 cent", "1 euro"},
+                                                  {"2 seater", "4 door", "18 wheeler"},
+                                                  {"0-2", "3-9", "10-19"},
+                                                  {"0 to 2", "3 to 9", "10 or more"},
+                                                  {"0.5 l", "1.5 l bottle"},
+                                                  {"4:3", "16:9"},
+                                                  {"1 way sign", "2 lane road", "stop"},
+                                                  {"car", "7 up", "bus"}}) {
+    EXPECT_EQ(labels_in(join(labels, "\n")), labels);
+  }
 }
 
 TEST(Labels, RejectGapsThatWouldShiftClasses) {
