@@ -15,6 +15,9 @@ using namespace std::chrono_literals;
 /// The queue's size for a live source, which keeps sending during a slow inference. Frames that skip
 /// inference must still leave in order, so they queue up behind it.
 constexpr std::size_t live_queue_frames = 64;
+/// Frames that carry an event are never dropped. This many more of them are queued before upstream has to
+/// wait.
+constexpr std::size_t extra_event_frames = 64;
 /// The processing latency that is reported until a frame takes longer.
 constexpr auto initial_processing_latency = 40ms;
 
@@ -128,13 +131,16 @@ bool AsyncDriver::accept(Ref<GstBuffer> buffer, bool closing) {
 
   const bool live = upstream_is_live();
   const auto needed = static_cast<std::size_t>(object().needs().frames_in_flight);
-  const std::size_t capacity = live ? std::max(needed, live_queue_frames) : needed;
+  std::size_t capacity = live ? std::max(needed, live_queue_frames) : needed;
   if (live && sample_rate_ == 0 && !frame.restarts && queue_->is_full_and_waiting(capacity)) {
-    queue_->count([](Counters& counters) { ++counters.skipped; });
-    Log(element_).debug("dropping frame {}: {} frames are waiting for the model", frame.results().frame,
-                        capacity);
     object().flush_batch();
-    return true;
+    if (frame.results().events.empty()) {
+      queue_->count([](Counters& counters) { ++counters.skipped; });
+      Log(element_).debug("dropping frame {}: {} frames are waiting for the model", frame.results().frame,
+                          capacity);
+      return true;
+    }
+    capacity += extra_event_frames;
   }
   if (!queue_->wait_for_room(capacity)) return false;
 

@@ -52,6 +52,28 @@ TEST(LiveStreams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
   EXPECT_GE(statistic(harness.element("model"), "skipped"), 200 - 64);
 }
 
+TEST(LiveStreams, AFrameWithAnEventIsNeverDropped) {
+  Toys toys;
+  Harness harness = play_live(toys);
+  WorkerBlocker blocker;
+  for (int frame = 0; frame < 200; ++frame) {
+    Buffer buffer = harness.frame();
+    if (frame % 10 == 9) edit_results(buffer.get()).events.push_back({.type = "enter", .start = frame});
+    ASSERT_EQ(harness.push(std::move(buffer)), GST_FLOW_OK);
+  }
+  blocker.open();
+  int events = 0;
+  int analysed = 0;
+  for (const FrameResults& results : harness.finish()) {
+    if (!results.events.empty()) {
+      EXPECT_EQ(results.events[0].start, 10 * events++ + 9);
+    }
+    analysed += results.analysed ? 1 : 0;
+  }
+  EXPECT_EQ(events, 20);
+  EXPECT_EQ(statistic(harness.element("model"), "skipped"), 200 - analysed);
+}
+
 /// Finds the smallest tile grid for which a frame takes over 0.2 s. Returns the detector and that time.
 std::pair<std::string, Seconds> slow_detector(Toys& toys) {
   const std::string model = toys.spot(1280);
