@@ -3,6 +3,7 @@
 
 #include "elements/base/sync_element.hpp"
 #include "elements/import/results_file.hpp"
+#include "elements/meta/geometry.hpp"
 #include "elements/meta/standard/adopt.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "models/results/editing.hpp"
@@ -39,11 +40,13 @@ class Import : public SyncElement {
   struct Settings {
     std::filesystem::path file;
     std::string stream;
+    std::string run;
   };
   struct Setup {
     /// Null if the element reads metas instead of a file.
     std::shared_ptr<const ResultsFile> results_file;
     std::string stream;
+    std::string run;
   };
 
   static void properties(PropertyTable<Settings>& table) {
@@ -52,15 +55,21 @@ class Import : public SyncElement {
     table.add("stream", &Settings::stream,
               "The stream in the file to replay; by default the one with this stream's name, or the file's "
               "only stream");
+    table.add("run", &Settings::run,
+              "The run to replay from a camera's file: its id, or its place in the file from 1; by default "
+              "the last");
   }
 
   static Setup prepare(const Settings& settings) {
     if (settings.file.empty()) {
       check(settings.stream.empty(), "'stream' chooses among the lines of a file, so set 'file' too");
+      check(settings.run.empty(), "'run' chooses among the lines of a file, so set 'file' too");
       return {};
     }
-    auto results_file = std::make_shared<const ResultsFile>(settings.file);
-    return {results_file, settings.stream.empty() ? "" : results_file->stream_for(settings.stream, true)};
+    const std::shared_ptr<const ResultsFile> results_file = ResultsFile::shared(settings.file);
+    const std::string stream = settings.stream.empty() ? "" : results_file->stream_for(settings.stream, true);
+    results_file->expect_run(stream, settings.run);
+    return {results_file, stream, settings.run};
   }
 
   Import(Setup setup, GstElement* element)
@@ -71,9 +80,14 @@ class Import : public SyncElement {
             element,
             "no frame has come with a region or analytics meta, so each counts as empty; put a detector "
             "before this, or set 'file'") {
-    if (const auto& file = setup_.results_file)
-      Log(element).info("replaying {}, which has results for {} frames", file->path().string(),
-                        file->frame_count());
+    const auto& file = setup_.results_file;
+    if (!file) return;
+    Log(element).info("replaying {}, which has results for {} frames", file->path().string(),
+                      file->frame_count());
+    if (const std::int64_t line = file->first_cut_line(); line != 0) {
+      post_warning(element, bus_code_for(ErrorKind::format),
+                   message("{}:{}: lines that were cut short are left out", file->path().string(), line));
+    }
   }
 
   void process(const Frame& frame) override {
@@ -96,15 +110,36 @@ class Import : public SyncElement {
   void replay(const Frame& frame) {
     const FrameResults& now = frame.results();
     const ResultsFile& results_file = *setup_.results_file;
+    if (chosen_for_ != now.stream) choose_run(now.stream);
+    if (run_ == nullptr) return;
+    // The file's positions refer to the source's picture, which may have been scaled or cropped since.
+    const Geometry geometry = geometry_of(frame.buffer);
+    auto replayed =
+        results_file.results(file_, *run_, now.frame, geometry.source.width, geometry.source.height);
+    if (!replayed) return;
+    if (now.width > 0) geometry.place(*replayed);
+    merge(std::move(*replayed), frame.edit_results());
+  }
+
+  void choose_run(const std::string& own_stream) {
+    const ResultsFile& results_file = *setup_.results_file;
     const std::string stream =
-        setup_.stream.empty() ? results_file.stream_for(now.stream, false) : setup_.stream;
-    if (auto replayed = results_file.results(file_, stream, now.frame, now.width, now.height)) {
-      merge(std::move(*replayed), frame.edit_results());
+        setup_.stream.empty() ? results_file.stream_for(own_stream, false) : setup_.stream;
+    run_ = results_file.find_run(stream, setup_.run);
+    chosen_for_ = own_stream;
+    if (const std::size_t runs = results_file.run_count(stream); runs > 1 && setup_.run.empty()) {
+      post_warning(
+          element_, bus_code_for(ErrorKind::format),
+          message("{} has {} runs of the stream '{}', so the last is replayed; set 'run' to choose one",
+                  results_file.path().string(), runs, stream));
     }
   }
 
   Setup setup_;
   std::ifstream file_;
+  /// The name of the frames' stream, and the run that was chosen for it. The run is null for an empty file.
+  std::optional<std::string> chosen_for_;
+  const ResultsFile::Run* run_ = nullptr;
   GstElement* element_;
   MissingUpstreamWarning missing_detector_;
   bool has_warned_ = false;

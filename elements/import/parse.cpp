@@ -212,11 +212,14 @@ Json parse(std::string_view line) {
 
 }  // namespace
 
+bool is_cut_short(std::string_view line) { return line.starts_with('{') && !Json::accept(line); }
+
 FrameResults results_from_json(std::string_view line, int width, int height) {
   const Json json = parse(line);
   const Json* resolution = member(json, "resolution");
   FrameResults results{.stream = optional<std::string>(json, "stream").value_or(""),
                        .frame = required<std::int64_t>(json, "frame"),
+                       .run = optional<std::string>(json, "run").value_or(""),
                        .width = resolution != nullptr ? image_side(*resolution, "width") : width,
                        .height = resolution != nullptr ? image_side(*resolution, "height") : height,
                        .analysed = optional<bool>(json, "analysed").value_or(true),

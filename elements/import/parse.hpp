@@ -8,5 +8,7 @@ namespace ocellus {
 /// The inverse of to_json(). Only `frame` and each object's box are required. If the line has no
 /// `resolution`, the frame size is `width` by `height`.
 FrameResults results_from_json(std::string_view line, int width, int height);
+/// True if the line starts a JSON object but is not a whole one.
+bool is_cut_short(std::string_view line);
 
 }  // namespace ocellus

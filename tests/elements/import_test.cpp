@@ -62,6 +62,33 @@ TEST_F(Import, ChoosesAmongStreams) {
   EXPECT_NE(errors_of(replay).find("set the property 'stream'"), std::string::npos);
 }
 
+TEST_F(Import, ChoosesAmongACamerasRunsAndLeavesOutALineThatWasCutShort) {
+  const std::string replay = element(R"({"frame":0,"run":"f00d","objects":[{"x":1,"y":1,"w":1,"h":1}]})"
+                                     "\n"
+                                     R"({"frame":1,"run":"f00d","obj)"
+                                     "\n"
+                                     R"({"frame":0,"run":"beef","objects":[{"x":2,"y":1,"w":1,"h":1}]})");
+  for (const auto& [run, x] : {std::pair("", 2), {" run=f00d", 1}, {" run=1", 1}, {" run=2", 2}})
+    EXPECT_EQ(results_of(frames(1) + replay + run).at(0).objects.at(0).box.x0, x) << run;
+  EXPECT_NE(errors_of(replay + " run=3").find("a number from 1 to 2"), std::string::npos);
+  Harness harness(replay, video_caps(200, 100));
+  harness.process(harness.frame());
+  EXPECT_NE(harness.warnings().find("in.jsonl:2: lines that were cut short"), std::string::npos);
+  EXPECT_NE(harness.warnings().find("has 2 runs"), std::string::npos);
+}
+
+TEST_F(Import, SharesAFilesIndexUntilTheFileChanges) {
+  const std::string replay = element("{\"frame\":0}\n{\"frame\":1}");
+  const Harness first(replay, video_caps(200, 100));
+  // Only an element that parses the file again can notice a change that keeps its size and its time.
+  const auto time = last_write_time(folder / "in.jsonl");
+  element("{\"frame\":0}\n{\"frame\":0}");
+  last_write_time(folder / "in.jsonl", time);
+  EXPECT_EQ(results_of(frames(1) + replay).size(), 1);
+  last_write_time(folder / "in.jsonl", time + std::chrono::seconds(1));
+  EXPECT_NE(errors_of(replay).find("is given twice"), std::string::npos);
+}
+
 TEST_F(Import, KeepsParentsApartFromObjectsThatAreAlreadyThere) {
   const std::string replay =
       element(R"({"frame":0,"objects":[{"x":1,"y":1,"w":1,"h":1,"region_id":5,"parent_id":9},)"
