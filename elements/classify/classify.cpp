@@ -26,6 +26,7 @@ class Classify : public Analyser {
   }
 
   static Setup prepare(const Settings& settings) {
+    Sampling(settings).expect_objects_to_limit();
     return {settings, [](const LoadedModel& model) {
               model.image.get();  // Throws unless the model takes images.
               check(

@@ -109,9 +109,13 @@ Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
   }
   arrival.ticket->count_states(std::max(state_count(), sampler_.history_count()));
   if (jobs.empty() && !cache_) return nullptr;
-  return submit(std::move(jobs), [region_results, cache = cache_](FrameResults& results) {
+  // With roi-list, the sampler has already applied the limit, to the objects that are analysed.
+  const Sampling& sampling = sampler_.sampling();
+  const auto max_objects =
+      static_cast<std::size_t>(sampling.on_objects() ? 0 : sampling.settings.max_objects);
+  return submit(std::move(jobs), [region_results, max_objects, cache = cache_](FrameResults& results) {
     if (cache) cache->store_and_restore(*region_results, results);
-    attach_results(std::move(*region_results), results);
+    attach_results(std::move(*region_results), results, max_objects);
   });
 }
 

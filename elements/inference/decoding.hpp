@@ -30,7 +30,9 @@ class Decoding {
 };
 
 /// Adds the detected objects to `results`, merging duplicates from overlapping tiles, and updates each
-/// region's description. The entries for one region must be adjacent in `region_results`.
-void attach_results(std::vector<RegionResult> region_results, FrameResults& results);
+/// region's description. The entries for one region must be adjacent in `region_results`. Unless
+/// `max_objects` is 0, only that many of a region's objects are added, the most confident ones.
+void attach_results(std::vector<RegionResult> region_results, FrameResults& results,
+                    std::size_t max_objects = 0);
 
 }  // namespace ocellus

@@ -34,6 +34,11 @@ Sampling::Sampling(const RegionSettings& given)
         "report only some classes, set 'classes'");
 }
 
+void Sampling::expect_objects_to_limit() const {
+  check(settings.max_objects == 0 || on_objects(),
+        "max-objects limits the earlier objects that are analysed, so it needs inference-region=roi-list");
+}
+
 Sampler::Sampler(Sampling sampling, std::shared_ptr<const LoadedModel> model, GstElement* element)
     : sampling_(std::move(sampling)),
       model_(std::move(model)),
@@ -74,6 +79,8 @@ std::vector<Crop> Sampler::crops_for(const Frame& frame, const std::function<boo
   if (frame.restarts) restart();
   histories_.follow(frame.results());
   ++frames_;
+  const FrameStep step = interval_.step_to(frame);
+  seconds_since_analysis_ = step.restarts ? 0 : seconds_since_analysis_ + step.seconds;
 
   const std::optional<std::vector<Target>> targets = due_targets(frame.results());
   // A frame with no objects does not restart the interval. Otherwise this interval could stay out of phase
@@ -93,11 +100,17 @@ bool Sampler::update_gate(const FrameResults& results) {
   return open;
 }
 
+bool Sampler::has_gate_timed_out() const {
+  const double timeout = sampling_.settings.gate_timeout;
+  // The tolerance covers the rounding error in a sum of many frame intervals.
+  return timeout > 0 && !sampling_.on_objects() && seconds_since_analysis_ + 1e-6 >= timeout;
+}
+
 std::optional<std::vector<Sampler::Target>> Sampler::due_targets(const FrameResults& results) {
   const RegionSettings& settings = sampling_.settings;
   if (last_frame_analysed_ && frames_ - *last_frame_analysed_ < settings.inference_interval)
     return std::nullopt;
-  if (settings.gated && !update_gate(results)) return std::nullopt;
+  if (settings.gated && !update_gate(results) && !has_gate_timed_out()) return std::nullopt;
   if (sampling_.on_objects()) return due_objects(results);
   return std::vector<Target>{{.rect = {0, 0, results.width, results.height}}};
 }
@@ -132,6 +145,7 @@ std::vector<Sampler::Target> Sampler::due_objects(const FrameResults& results) {
 
 std::vector<Crop> Sampler::crop_targets(const Frame& frame, const std::vector<Target>& targets) {
   last_frame_analysed_ = frames_;
+  seconds_since_analysis_ = 0;
   const ImageInput& input = model_->image.get();
   std::vector<Crop> crops;
   for (const Target& target : targets) {

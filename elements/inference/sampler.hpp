@@ -2,6 +2,7 @@
 // converts them to input tensors.
 #pragma once
 
+#include "elements/base/frame_interval.hpp"
 #include "elements/base/state_map.hpp"
 #include "elements/inference/loaded_model.hpp"
 #include "elements/inference/tiles.hpp"
@@ -28,6 +29,9 @@ struct Sampling {
   explicit Sampling(const RegionSettings& given);
 
   bool on_objects() const { return settings.inference_region == InferenceRegion::roi_list; }
+
+  /// For an element that reports no objects of its own. Throws if max-objects would have nothing to limit.
+  void expect_objects_to_limit() const;
 
   RegionSettings settings;
   TileGrid tiles;
@@ -66,6 +70,7 @@ class Sampler {
   bool needs_analysis(const Object& object) const;
   /// Whether the frame has an object that lets a gated element analyse it. Logs each change.
   bool update_gate(const FrameResults& results);
+  bool has_gate_timed_out() const;
   /// Returns nullopt if the inference interval or the gate skips the frame.
   std::optional<std::vector<Target>> due_targets(const FrameResults& results);
   std::vector<Target> due_objects(const FrameResults& results);
@@ -80,6 +85,9 @@ class Sampler {
   StateMap<History> histories_;
   std::int64_t frames_ = 0;
   std::optional<std::int64_t> last_frame_analysed_;
+  FrameInterval interval_;
+  /// Counted from the first frame, until one is analysed.
+  double seconds_since_analysis_ = 0;
   /// Empty until the gate is first evaluated.
   std::optional<bool> gate_open_;
 };

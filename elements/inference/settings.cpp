@@ -63,7 +63,8 @@ void DecoderSettings::properties(PropertyTable<DecoderSettings>& table) {
   table.add("decoder", &Self::decoder,
             "How to decode the outputs, if the model does not specify it: a type such as yolox, or a card's "
             "decoder section such as {type: yolox, labels: coco}");
-  table.add("labels-file", &Self::labels_file, "A text file with the name of a class on each line");
+  table.add("labels-file", &Self::labels_file,
+            "A text file with the name of a class on each line, which may start with the class's number");
   table.add("threshold", &Self::threshold, "The minimum confidence of a result; -1 uses the model's default")
       .range(0, 1)
       .while_playing();
@@ -75,14 +76,22 @@ void RegionSettings::properties(PropertyTable<RegionSettings>& table) {
   using Self = RegionSettings;
   table.add("object-class", &Self::object_class,
             "With roi-list or gated, use only upstream objects of these classes, separated by commas");
-  table.add("max-objects", &Self::max_objects,
-            "With roi-list, the maximum number of objects to analyse per frame: those that have waited "
-            "longest, then the most confident; 0 means no limit");
+  table.add(
+      "max-objects", &Self::max_objects,
+      "The most objects per frame; 0 means no limit. A full-frame detector reports the most confident. With "
+      "roi-list it limits the objects that are analysed: those that have waited longest, then the most "
+      "confident");
   table.add("inference-interval", &Self::inference_interval, "Analyse one frame in this many")
       .range(1, 1'000'000)
       .while_playing();
   table.add("gated", &Self::gated,
             "Analyse only frames in which an upstream element, such as a motion detector, found an object");
+  table
+      .add(
+          "gate-timeout", &Self::gate_timeout,
+          "With gated, analyse a whole frame anyway after this many seconds without one, to see objects that "
+          "stand still; 0 never does")
+      .range(0, 86400);
 }
 
 }  // namespace ocellus

@@ -56,6 +56,8 @@ struct RegionSettings {
   int max_objects = 0;
   int inference_interval = 1;
   bool gated = false;
+  /// Below the tracker's default max-age, so that the tracks of still objects last.
+  double gate_timeout = 2;
   /// Only some elements have these three properties, so properties() does not add them.
   std::string tiles = "1x1";
   double tile_overlap = 0.2;

@@ -106,7 +106,8 @@ bool Stream::ends_long_gap(GstBuffer* buffer) {
 Frame Stream::next_frame(GstBuffer* writable_buffer) {
   Frame frame{.buffer = writable_buffer, .caps = caps_.get(), .video = video_ ? &*video_ : nullptr};
   if (restart_) latest_ = GST_CLOCK_TIME_NONE;
-  frame.restarts = ends_long_gap(frame.buffer) || restart_;
+  frame.follows_gap = ends_long_gap(frame.buffer);
+  frame.restarts = frame.follows_gap || restart_;
   restart_ = false;
   frame.time = stream_time(segment_, frame.buffer);
 

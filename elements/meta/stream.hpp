@@ -21,6 +21,8 @@ struct Frame {
   /// True at a discontinuity, where state must be reset: on the first frame, and after a seek, a new stream
   /// or a long gap in the timestamps.
   bool restarts = false;
+  /// True if the discontinuity is only a gap, so that the frame shows the same scene at a later time.
+  bool follows_gap = false;
 
   const FrameResults& results() const { return *find_results(buffer); }
   FrameResults& edit_results() const { return ocellus::edit_results(buffer); }

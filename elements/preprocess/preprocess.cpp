@@ -27,6 +27,7 @@ class Preprocess : public SyncElement {
 
   static Setup prepare(const Settings& settings) {
     Setup setup{Sampling(settings), load_model({.model = settings, .input = &settings})};
+    setup.sampling.expect_objects_to_limit();
     setup.model->image.get();  // Throws unless the model takes images.
     return setup;
   }

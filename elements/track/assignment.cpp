@@ -1,7 +1,9 @@
 #include "elements/track/assignment.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
+#include <span>
 
 namespace ocellus {
 namespace {
@@ -9,80 +11,115 @@ namespace {
 constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// The Hungarian method by shortest augmenting paths. It needs at least as many columns as rows.
+/// The Hungarian method by shortest augmenting paths (Jonker and Volgenant, 1987), on a sparse matrix. A
+/// pair's cost is minus its gain.
 class Assignment {
  public:
-  Assignment(const std::vector<double>& costs, std::size_t rows, std::size_t columns)
-      : costs_(costs),
-        columns_(columns),
-        row_potentials_(rows),
-        column_potentials_(columns + 1),
-        assigned_rows_(columns + 1, none) {
-    for (std::size_t row = 0; row < rows; ++row) add(row);
+  /// The pairs of one row.
+  using Row = std::span<const Pairing>;
+
+  explicit Assignment(std::size_t columns) : columns_(columns) {}
+
+  /// Finds the shortest path from the row to a free column, or to a row that gives up its column, and shifts
+  /// the matches along that path.
+  void add(Row row) {
+    end_ = {};
+    relax(row, none, 0);
+    while (!frontier_.empty() && frontier_.front().first < end_.distance) {
+      std::ranges::pop_heap(frontier_, std::greater());
+      const std::size_t nearest = frontier_.back().second;
+      frontier_.pop_back();
+      visit(nearest);
+    }
+    for (std::size_t index = end_.column; index != none; index = columns_[index].previous) {
+      Column& column = columns_[index];
+      column.match = column.offer;
+      column.row = column.offered_row;
+    }
+    end_search();
   }
 
-  std::size_t row_of(std::size_t column) const { return assigned_rows_[column]; }
+  /// Null if the column is free.
+  const Pairing* match_of(std::size_t column) const { return columns_[column].match; }
 
  private:
-  /// Places the row in a dummy column, finds the shortest augmenting path from there to an unassigned column,
-  /// and shifts the assignments along that path.
-  void add(std::size_t row) {
-    const std::size_t dummy = columns_;
-    assigned_rows_[dummy] = row;
-    std::vector<double> distances(columns_ + 1, infinity);
-    std::vector<std::size_t> previous(columns_ + 1, none);
-    std::vector<bool> reached(columns_ + 1);
-    std::size_t column = dummy;
-    while (assigned_rows_[column] != none) {
-      reached[column] = true;
-      const std::size_t assigned_row = assigned_rows_[column];
-      std::size_t nearest = none;
-      for (std::size_t next = 0; next < columns_; ++next) {
-        if (reached[next]) continue;
-        const double cost =
-            costs_[assigned_row * columns_ + next] - row_potentials_[assigned_row] - column_potentials_[next];
-        if (cost < distances[next]) {
-          distances[next] = cost;
-          previous[next] = column;
-        }
-        if (nearest == none || distances[next] < distances[nearest]) nearest = next;
-      }
-      const double step = distances[nearest];
-      for (std::size_t each = 0; each <= columns_; ++each) {
-        if (reached[each]) row_potentials_[assigned_rows_[each]] += step;
-        (reached[each] ? column_potentials_ : distances)[each] -= step;
-      }
-      column = nearest;
-    }
-    for (; column != dummy; column = previous[column])
-      assigned_rows_[column] = assigned_rows_[previous[column]];
+  struct Column {
+    double potential = 0;
+    const Pairing* match = nullptr;
+    Row row;
+    /// The state of the current search: the shortest path so far ends with the pair `offer`, whose row now
+    /// holds the column `previous`.
+    double distance = infinity;
+    bool visited = false;
+    std::size_t previous = none;
+    const Pairing* offer = nullptr;
+    Row offered_row;
+  };
+
+  /// The last column of the best path so far. With none, the new row stays unmatched.
+  struct PathEnd {
+    double distance = 0;
+    std::size_t column = none;
+  };
+
+  void visit(std::size_t index) {
+    Column& column = columns_[index];
+    if (std::exchange(column.visited, true)) return;
+    // The distance at which the column's row is free to take another column, or none.
+    const double freed =
+        column.distance + (column.match != nullptr ? column.match->gain + column.potential : 0);
+    if (freed < end_.distance) end_ = {freed, index};
+    if (column.match != nullptr) relax(column.row, index, freed);
   }
 
-  const std::vector<double>& costs_;
-  std::size_t columns_;
-  std::vector<double> row_potentials_;
-  std::vector<double> column_potentials_;
-  std::vector<std::size_t> assigned_rows_;
+  void relax(Row row, std::size_t previous, double start) {
+    for (const Pairing& pair : row) {
+      Column& column = columns_[pair.column];
+      const double distance = start - pair.gain - column.potential;
+      if (column.visited || distance >= column.distance) continue;
+      if (column.distance == infinity) touched_.push_back(pair.column);
+      column.distance = distance;
+      column.previous = previous;
+      column.offer = &pair;
+      column.offered_row = row;
+      frontier_.emplace_back(distance, pair.column);
+      std::ranges::push_heap(frontier_, std::greater());
+    }
+  }
+
+  void end_search() {
+    for (const std::size_t index : touched_) {
+      Column& column = columns_[index];
+      if (column.visited) column.potential += column.distance - end_.distance;
+      column.distance = infinity;
+      column.visited = false;
+    }
+    touched_.clear();
+    frontier_.clear();
+  }
+
+  std::vector<Column> columns_;
+  /// A min-heap of distances and columns.
+  std::vector<std::pair<double, std::size_t>> frontier_;
+  std::vector<std::size_t> touched_;
+  PathEnd end_;
 };
 
 }  // namespace
 
-std::vector<std::pair<std::size_t, std::size_t>> best_pairs(
-    std::size_t rows, std::size_t columns,
-    const std::function<double(std::size_t row, std::size_t column)>& gain) {
-  // An unmatched row is assigned to a zero-cost column, so pad the matrix until every row can have one.
-  const std::size_t padded = std::max(rows, columns);
-  std::vector<double> costs(rows * padded);
-  for (std::size_t row = 0; row < rows; ++row) {
-    for (std::size_t column = 0; column < columns; ++column) {
-      if (const double value = gain(row, column); value > 0) costs[row * padded + column] = -value;
-    }
+std::vector<std::pair<std::size_t, std::size_t>> best_pairs(std::vector<Pairing> allowed,
+                                                            std::size_t columns) {
+  std::erase_if(allowed, [](const Pairing& pair) { return !(pair.gain > 0); });
+  Assignment assignment(columns);
+  for (auto first = allowed.begin(); first != allowed.end();) {
+    const auto last =
+        std::find_if(first, allowed.end(), [&](const Pairing& pair) { return pair.row != first->row; });
+    assignment.add({first, last});
+    first = last;
   }
-  const Assignment assignment(costs, rows, padded);
   std::vector<std::pair<std::size_t, std::size_t>> pairs;
   for (std::size_t column = 0; column < columns; ++column) {
-    const std::size_t row = assignment.row_of(column);
-    if (row != none && costs[row * padded + column] < 0) pairs.emplace_back(row, column);
+    if (const Pairing* const match = assignment.match_of(column)) pairs.emplace_back(match->row, column);
   }
   return pairs;
 }

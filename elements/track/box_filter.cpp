@@ -28,6 +28,16 @@ Measurement detector_variance(const MotionNoise& noise, double size) {
   return variance_of(noise.center * size, noise.side);
 }
 
+/// The variance of the difference between a detection and the prediction. It is needed for every pair of a
+/// track and a nearby detection, so it ignores the small covariance between the width and the height.
+Measurement innovation_variance(const double* covariance, const MotionNoise& noise, double size) {
+  return Covariance::Map(covariance).diagonal().head<4>().array() + detector_variance(noise, size);
+}
+
+double log_spread(const Measurement& variance, double size) {
+  return std::log((variance / variance_of(size, 1)).prod());
+}
+
 }  // namespace
 
 BoxFilter::BoxFilter(const Box& box, const MotionNoise& noise) : noise_(noise) {
@@ -43,6 +53,28 @@ double BoxFilter::size() const { return std::exp(std::max(mean_[log_width], mean
 Box BoxFilter::box() const {
   const Eigen::Vector4f mean = Eigen::Vector4d::Map(mean_.data()).cast<float>();
   return Box::around({mean[x], mean[y]}, std::exp(mean[log_width]), std::exp(mean[log_height]));
+}
+
+Point BoxFilter::velocity() const {
+  return {static_cast<float>(mean_[x_speed]), static_cast<float>(mean_[y_speed])};
+}
+
+void BoxFilter::follow(const Transform& transform) {
+  if (transform.reorients()) {
+    *this = BoxFilter(transform(box()), noise_);
+    return;
+  }
+  State scales = State::Ones();
+  scales[x] = scales[x_speed] = transform.scale_x;
+  scales[y] = scales[y_speed] = transform.scale_y;
+  auto mean = State::Map(mean_.data());
+  mean = mean.cwiseProduct(scales);
+  mean[x] += transform.shift_x;
+  mean[y] += transform.shift_y;
+  mean[log_width] += std::log(scales[x]);
+  mean[log_height] += std::log(scales[y]);
+  auto covariance = Covariance::Map(covariance_.data());
+  covariance = covariance.cwiseProduct(scales * scales.transpose());
 }
 
 void BoxFilter::advance(double seconds) {
@@ -83,15 +115,20 @@ void BoxFilter::correct(const Box& box, double noise_scale) {
 }
 
 double BoxFilter::log_likelihood(const Box& box) const {
-  // This runs for every pair of a track and a detection, so it ignores the small covariance between the width
-  // and the height.
-  const Measurement variance =
-      Covariance::Map(covariance_.data()).diagonal().head<4>().array() + detector_variance(noise_, size());
+  const Measurement variance = innovation_variance(covariance_.data(), noise_, size());
   const double distance = ((measurement_of(box) - Measurement::Map(mean_.data())).square() / variance).sum();
-  const double spread = (variance / variance_of(size(), 1)).prod();
-  return -(std::log(spread) +
+  return -(log_spread(variance, size()) +
            (noise_.degrees_of_freedom + 4) * std::log1p(distance / noise_.degrees_of_freedom)) /
          2;
+}
+
+Box BoxFilter::likely_centers(double minimum) const {
+  // This solves log_likelihood() for the distance, and assumes that all of it is along one axis.
+  const Measurement variance = innovation_variance(covariance_.data(), noise_, size());
+  const double exponent = -(2 * minimum + log_spread(variance, size())) / (noise_.degrees_of_freedom + 4);
+  const double distance = noise_.degrees_of_freedom * std::expm1(std::max(exponent, 0.0));
+  const Eigen::Array2f sides = (2 * (distance * variance.head<2>()).sqrt()).cast<float>();
+  return Box::around({static_cast<float>(mean_[x]), static_cast<float>(mean_[y])}, sides[x], sides[y]);
 }
 
 }  // namespace ocellus

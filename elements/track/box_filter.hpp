@@ -4,6 +4,7 @@
 #include <array>
 
 #include "elements/track/tuning.hpp"
+#include "models/results/transform.hpp"
 #include "ocellus/results.hpp"
 
 namespace ocellus {
@@ -21,13 +22,19 @@ class BoxFilter {
   void slow_down(double factor);
   /// The update step. `noise_scale` multiplies the standard deviation of the measurement noise.
   void correct(const Box& box, double noise_scale);
+  /// Moves the state into another picture. A flip or a turn loses the velocity.
+  void follow(const Transform& transform);
 
   Box box() const;
+  /// In pixels per second.
+  Point velocity() const;
   /// The length of the box's longer side.
   double size() const;
   /// The log-likelihood, up to a constant, that a detector reports `box` for this object. Distances are
   /// relative to the object's size.
   double log_likelihood(const Box& box) const;
+  /// A region that holds the centre of every box whose log-likelihood is above `minimum`.
+  Box likely_centers(double minimum) const;
 
  private:
   MotionNoise noise_;

@@ -1,2 +1,4 @@
-plugin_folders += {'track': files('assignment.cpp', 'box_filter.cpp', 'track.cpp', 'tracker.cpp')}
-plugin_deps += dependency('eigen3', include_type: 'system')
+tracker_sources = files('assignment.cpp', 'box_filter.cpp', 'box_grid.cpp', 'matcher.cpp', 'tracker.cpp', 'whereabouts.cpp')
+eigen_dep = dependency('eigen3', include_type: 'system')
+plugin_folders += {'track': tracker_sources + files('track.cpp')}
+plugin_deps += eigen_dep

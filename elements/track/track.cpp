@@ -20,14 +20,13 @@ class Track : public SyncElement {
              "Below that, they can only continue a track")
         .range(0, 1);
     table.add("max-age", &Settings::max_age, "How many seconds an undetected object keeps its id")
-        .range(0, 60);
+        .range(0, 3600);
   }
 
   Track(Settings settings, GstElement* element) : tracker_(std::move(settings), Log(element)) {}
 
   void process(const Frame& frame) override {
-    if (frame.restarts) tracker_.reset();
-    tracker_.update(frame.edit_results(), interval_.seconds_before(frame));
+    tracker_.update(frame.edit_results(), geometry_of(frame.buffer), interval_.step_to(frame));
   }
 
  private:

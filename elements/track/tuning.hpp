@@ -26,9 +26,30 @@ struct MotionNoise {
   double degrees_of_freedom = 2.5;
 };
 
+/// How an object is found again after a long absence; see Whereabouts.
+struct RecoveryTuning {
+  /// An object is at rest once its boxes have had this IoU with their mean for this long.
+  float rest_iou = 0.7F;
+  double rest_seconds = 1;
+  /// A box is a visible part of a resting object if this much of it is inside the object's place, and it
+  /// spans this much of the place's width or height. It then has this fit.
+  float part_inside = 0.8F;
+  float part_span = 0.7F;
+  float part_fit = 0.6F;
+  /// How far a moving object may be from its extrapolated position, as a fraction of the distance travelled.
+  float path_tolerance = 0.2F;
+  /// A moving object is left to the Kalman filter until it has been unseen for this long.
+  double min_seconds = 1;
+  /// A match gains fit_weight * (fit - min_fit). The best fit gains less than a track that is followed from
+  /// frame to frame, so an object that passes over a hidden one keeps its own id.
+  double min_fit = 0.5;
+  double fit_weight = 8;
+};
+
 /// A match between a track and a detection is scored as a log-likelihood, so a higher score is better.
 struct TrackerTuning {
   MotionNoise motion;
+  RecoveryTuning recovery;
   /// The minimum score of a match with a confident detection, and with one whose confidence is 0. The minimum
   /// is interpolated between the two.
   double min_score_confident = -0.5;
@@ -64,6 +85,13 @@ struct TrackerTuning {
   /// A weaker track is confirmed once it has moved this many object sizes, because false positives on the
   /// background stay still.
   double confirm_distance = 0.5;
+
+  /// Boxes of different classes with a greater IoU than this are one object. A rider and a bicycle overlap
+  /// less.
+  float duplicate_iou = 0.7F;
+  /// Above this IoU, the second box gets an id only after three frames, in case the two merely differ at
+  /// first.
+  float possible_duplicate_iou = 0.5F;
 };
 
 }  // namespace ocellus

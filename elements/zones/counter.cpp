@@ -30,55 +30,54 @@ bool ZoneCounter::is_countable(const Object& object) const {
          (rules_.classes.empty() || std::ranges::count(rules_.classes, object.label) > 0);
 }
 
-Point ZoneCounter::position_of(const Object& object, const FrameResults& frame) const {
-  const Box box = object.bounds();
+Point ZoneCounter::position_of(const Box& box, FrameSize source) const {
   // Clamp to just inside the frame, so that an object cut off by the frame's edge is still inside an area
   // that reaches that edge.
   const auto normalised = [](float position, int side) {
     return std::clamp(position / static_cast<float>(side), 1e-4F, 1 - 1e-4F);
   };
   const float y = rules_.anchor == CountingRules::Anchor::bottom ? box.y1 : box.center().y;
-  return {normalised(box.center().x, frame.width), normalised(y, frame.height)};
+  return {normalised(box.center().x, source.width), normalised(y, source.height)};
 }
 
-std::span<const Event> ZoneCounter::update(FrameResults& frame, std::int64_t time, double seconds,
-                                           bool restarts) {
+std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& geometry, std::int64_t time,
+                                           const FrameStep& step) {
   for (const Zone& zone : zones_) remove_replayed_zone(zone.name, frame);
   const std::size_t earlier_events = frame.events.size();
+  for (auto& [id, track] : tracks_) track.region_id = 0;
+  end_tracks(frame, [&](const TrackState& track) {
+    return step.expires(track.missed ? track.seconds_unseen : 0, rules_.max_age);
+  });
   for (auto& [id, track] : tracks_) {
-    track.region_id = 0;
-    track.seconds_unseen += seconds;
+    track.seconds_unseen += step.seconds;
     track.missed |= frame.analysed;
-    if (restarts) end_track(track, frame);
   }
-  if (restarts) tracks_.clear();
 
   std::vector<Zone> pixel_zones = zones_;
-  for (Zone& zone : pixel_zones) zone.points = in_pixels(std::move(zone.points), frame.width, frame.height);
+  for (Zone& zone : pixel_zones)
+    zone.points = in_pixels(std::move(zone.points), geometry.source.width, geometry.source.height);
   for (Object& object : frame.objects) {
     if (!is_countable(object)) continue;
     // Ignore predicted positions, because the real object may have stopped or turned.
-    if (!object.predicted) update_track(object, pixel_zones, time, frame);
+    if (!object.predicted) update_track(object, geometry, pixel_zones, time, frame);
     add_stays(object);
   }
 
-  const auto has_expired = [&](const auto& entry) {
-    return entry.second.missed && entry.second.seconds_unseen > rules_.max_age;
-  };
-  for (auto& entry : tracks_) {
-    if (has_expired(entry)) end_track(entry.second, frame);
+  // An object stays where it is until a detector says otherwise, so its time also runs out on skipped frames.
+  for (auto& [id, track] : tracks_) {
+    for (std::size_t i = 0; i < zones_.size() && !track.missed; ++i) report_dwell(i, track, time, frame);
   }
-  std::erase_if(tracks_, has_expired);
+  end_tracks(frame,
+             [&](const TrackState& track) { return track.missed && track.seconds_unseen > rules_.max_age; });
 
-  for (std::size_t i = 0; i < zones_.size(); ++i) {
-    frame.zones.emplace_back(std::move(pixel_zones[i])).counts = zones_[i].counts;
-  }
+  for (const Zone& zone : zones_) frame.zones.push_back(geometry.in_buffer(zone));
   return std::span(frame.events).subspan(earlier_events);
 }
 
-void ZoneCounter::update_track(const Object& object, std::span<const Zone> pixel_zones, std::int64_t time,
-                               FrameResults& frame) {
-  const Point position = position_of(object, frame);
+void ZoneCounter::update_track(const Object& object, const Geometry& geometry,
+                               std::span<const Zone> pixel_zones, std::int64_t time, FrameResults& frame) {
+  const Box box = geometry.to_buffer.inverse()(object.bounds());
+  const Point position = position_of(box, geometry.source);
   const auto [entry, is_new] = tracks_.try_emplace(object.track_id);
   TrackState& track = entry->second;
   const Point previous = is_new ? position : track.position;
@@ -86,8 +85,9 @@ void ZoneCounter::update_track(const Object& object, std::span<const Zone> pixel
   for (ZoneState& state : track.zone_states) state.seconds_inside += track.seconds_unseen;
   track = {object.track_id, object.label, position, time, std::move(track.zone_states), object.region_id};
 
-  const Point pixel = in_pixels({position}, frame.width, frame.height).front();
-  const double margin = rules_.margin * std::max(object.box.width(), object.box.height());
+  const Point pixel = in_pixels({position}, geometry.source.width, geometry.source.height).front();
+  const Box sides = geometry.to_buffer.inverse()(object.box);
+  const double margin = rules_.margin * std::max(sides.width(), sides.height());
   for (std::size_t i = 0; i < zones_.size(); ++i) {
     const bool is_beyond_margin = distance_to(pixel_zones[i], pixel) >= margin;
     ZoneState& state = track.zone_states[i];
@@ -97,17 +97,29 @@ void ZoneCounter::update_track(const Object& object, std::span<const Zone> pixel
       if (is_beyond_margin) count_crossing(i, track, frame);
     } else if (contains(zones_[i].points, position) || (state.entered_as && !is_beyond_margin)) {
       // The margin applies only to leaving. Otherwise a narrow area could never be entered.
-      enter_or_stay(i, track, frame);
+      enter(i, track, frame);
     } else {
       leave(i, track, frame);
     }
   }
 }
 
-void ZoneCounter::add_stays(Object& object) const {
+void ZoneCounter::end_tracks(FrameResults& frame, const std::function<bool(const TrackState&)>& has_ended) {
+  for (auto entry = tracks_.begin(); entry != tracks_.end();) {
+    if (has_ended(entry->second)) {
+      end_track(entry->second, frame);
+      entry = tracks_.erase(entry);
+    } else {
+      ++entry;
+    }
+  }
+}
+
+void ZoneCounter::add_stays(Object& object) {
   const auto entry = tracks_.find(object.track_id);
   if (entry == tracks_.end()) return;
-  const TrackState& track = entry->second;
+  TrackState& track = entry->second;
+  track.region_id = object.region_id;
   for (std::size_t i = 0; i < zones_.size(); ++i) {
     const ZoneState& state = track.zone_states[i];
     if (!state.entered_as) continue;
@@ -115,16 +127,21 @@ void ZoneCounter::add_stays(Object& object) const {
   }
 }
 
-void ZoneCounter::enter_or_stay(std::size_t area, TrackState& track, FrameResults& frame) {
+void ZoneCounter::enter(std::size_t area, TrackState& track, FrameResults& frame) {
   ZoneState& state = track.zone_states[area];
-  if (!state.entered_as) {
-    state = {.entered_as = track.label};
-    ++zones_[area].counts[track.label].in;
-    frame.events.push_back(event("enter", area, track));
-  }
+  if (state.entered_as) return;
+  state = {.entered_as = track.label};
+  ++zones_[area].counts[track.label].in;
+  frame.events.push_back(event("enter", area, track));
+}
+
+void ZoneCounter::report_dwell(std::size_t area, TrackState& track, std::int64_t time, FrameResults& frame) {
+  ZoneState& state = track.zone_states[area];
   // The tolerance covers the rounding error in a sum of many frame intervals.
-  const bool dwells = rules_.dwell_time > 0 && state.seconds_inside + 1e-6 >= rules_.dwell_time;
-  if (dwells && !std::exchange(state.dwelling, true)) frame.events.push_back(event("dwell", area, track));
+  const double seconds = state.seconds_inside + track.seconds_unseen + 1e-6;
+  const bool dwells = state.entered_as && rules_.dwell_time > 0 && seconds >= rules_.dwell_time;
+  if (dwells && !std::exchange(state.dwelling, true))
+    frame.events.emplace_back(event("dwell", area, track)).end = time;
 }
 
 void ZoneCounter::leave(std::size_t area, TrackState& track, FrameResults& frame) {

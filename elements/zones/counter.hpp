@@ -1,8 +1,11 @@
 // Detects and counts the tracks that enter or leave areas and that cross lines.
 #pragma once
 
+#include <functional>
 #include <span>
 
+#include "elements/base/frame_interval.hpp"
+#include "elements/meta/geometry.hpp"
 #include "ocellus/results.hpp"
 
 namespace ocellus {
@@ -23,13 +26,14 @@ struct CountingRules {
 
 class ZoneCounter {
  public:
-  /// The zones are in normalised coordinates.
+  /// The zones are in the source's normalised coordinates.
   ZoneCounter(std::vector<Zone> zones, const CountingRules& rules);
 
-  /// Processes the next frame, which is at `time` and `seconds` after the previous one, and adds zones,
-  /// events and stays to it. If `restarts` is set, all earlier tracks end first. Counts are never reset.
-  /// Returns the events that it added, as a view into `frame.events`.
-  std::span<const Event> update(FrameResults& frame, std::int64_t time, double seconds, bool restarts);
+  /// Processes the next frame, which is at `time`, and adds zones, events and stays to it. Counts are never
+  /// reset. Returns the events that it added, as a view into `frame.events`.
+  std::span<const Event> update(FrameResults& frame, const Geometry& geometry, std::int64_t time,
+                                const FrameStep& step);
+  void set_max_age(double seconds) { rules_.max_age = seconds; }
 
  private:
   /// The state of one track in relation to one zone.
@@ -53,7 +57,7 @@ class ZoneCounter {
     std::int64_t seen_at = 0;
     /// One for each zone.
     std::vector<ZoneState> zone_states;
-    /// 0 unless the track was detected in the current frame.
+    /// 0 unless the track has an object in the current frame.
     int region_id = 0;
     double seconds_unseen = 0;
     /// True if a frame has been analysed since the last detection.
@@ -61,11 +65,15 @@ class ZoneCounter {
   };
 
   bool is_countable(const Object& object) const;
-  Point position_of(const Object& object, const FrameResults& frame) const;
-  void update_track(const Object& object, std::span<const Zone> pixel_zones, std::int64_t time,
-                    FrameResults& frame);
-  void add_stays(Object& object) const;
-  void enter_or_stay(std::size_t area, TrackState& track, FrameResults& frame);
+  /// The box is in the source's pixels.
+  Point position_of(const Box& box, FrameSize source) const;
+  void update_track(const Object& object, const Geometry& geometry, std::span<const Zone> pixel_zones,
+                    std::int64_t time, FrameResults& frame);
+  void add_stays(Object& object);
+  /// Ends the tracks for which `has_ended` is true.
+  void end_tracks(FrameResults& frame, const std::function<bool(const TrackState&)>& has_ended);
+  void enter(std::size_t area, TrackState& track, FrameResults& frame);
+  void report_dwell(std::size_t area, TrackState& track, std::int64_t time, FrameResults& frame);
   void leave(std::size_t area, TrackState& track, FrameResults& frame);
   void count_crossing(std::size_t line, TrackState& track, FrameResults& frame);
   void end_track(TrackState& track, FrameResults& frame);

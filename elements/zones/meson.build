@@ -1,1 +1,1 @@
-plugin_folders += {'zones': files('counter.cpp', 'zones.cpp')}
+plugin_folders += {'zones': files('counter.cpp', 'upstream_tracker.cpp', 'zones.cpp')}

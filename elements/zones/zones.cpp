@@ -6,6 +6,7 @@
 #include "elements/support/missing_upstream_warning.hpp"
 #include "elements/support/polygons.hpp"
 #include "elements/zones/counter.hpp"
+#include "elements/zones/upstream_tracker.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -19,6 +20,11 @@ class Zones : public SyncElement {
   struct Settings : CountingRules {
     Yaml areas;
     Yaml lines;
+    std::optional<double> own_max_age;
+  };
+  struct Setup {
+    ZoneCounter counter;
+    std::optional<double> max_age;
   };
 
   static void properties(PropertyTable<Settings>& table) {
@@ -40,36 +46,44 @@ class Zones : public SyncElement {
              "Report an object once it has been in an area for this many seconds; 0 disables this")
         .range(0, 1e7);
     table
-        .add("max-age", &Settings::max_age,
-             "How many seconds an object may go undetected before it counts as having left")
+        .add("max-age", &Settings::own_max_age,
+             "How many seconds an object may go undetected before it counts as having left; -1 uses the "
+             "tracker's max-age")
         .range(0, 3600);
   }
 
-  static ZoneCounter prepare(const Settings& settings) {
+  static Setup prepare(const Settings& settings) {
     std::vector<Zone> zones = read_zones(settings.areas, Zone::Kind::area);
     for (Zone& line : read_zones(settings.lines, Zone::Kind::line)) {
       check(settings.areas.find(line.name) == nullptr, "'{}' names both an area and a line", line.name);
       zones.push_back(std::move(line));
     }
-    return {std::move(zones), settings};
+    return {{std::move(zones), settings}, settings.own_max_age};
   }
 
-  Zones(ZoneCounter counter, GstElement* element)
-      : counter_(std::move(counter)),
+  Zones(Setup setup, GstElement* element)
+      : counter_(std::move(setup.counter)),
+        max_age_(setup.max_age),
+        element_(element),
         log_(element),
         missing_tracker_(element,
                          "no object has had a track, so none is counted; put ocellustrack before this") {}
 
   void process(const Frame& frame) override {
-    const double seconds = interval_.seconds_before(frame);
-    time_ = frame.time.value_or(time_ + std::llround(seconds * 1e9));
+    const FrameStep step = interval_.step_to(frame);
+    // The pads are linked only once frames flow.
+    if (step.restarts) {
+      if (const auto max_age = max_age_ ? max_age_ : upstream_tracker_max_age(element_))
+        counter_.set_max_age(*max_age);
+    }
+    time_ = frame.time.value_or(time_ + std::llround(step.seconds * 1e9));
     FrameResults& results = frame.edit_results();
     // A tracker gives no id to a low-confidence object, so only a confident object without an id suggests
     // that the tracker is missing.
     for (const Object& object : results.objects) {
       if (object.track_id != 0 || object.confidence > 0.7F) missing_tracker_.note(object.track_id != 0);
     }
-    for (const Event& event : counter_.update(results, time_, seconds, frame.restarts)) {
+    for (const Event& event : counter_.update(results, geometry_of(frame.buffer), time_, step)) {
       log_.debug("frame {}: track {} ({}): {} '{}'{}{}", results.frame, event.track_id, event.object_label,
                  event.type, event.label, event.direction.empty() ? "" : " ", event.direction);
     }
@@ -77,6 +91,8 @@ class Zones : public SyncElement {
 
  private:
   ZoneCounter counter_;
+  std::optional<double> max_age_;
+  GstElement* element_;
   Log log_;
   MissingUpstreamWarning missing_tracker_;
   FrameInterval interval_;

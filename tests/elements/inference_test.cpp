@@ -136,6 +136,34 @@ TEST_F(Inference, AGateOpensOnlyForItsClasses) {
   EXPECT_TRUE(within_a_pixel(open.objects.at(1).box, {30, 30, 60, 60}));
 }
 
+TEST_F(Inference, AClosedGateStillLetsAFrameThroughNowAndThen) {
+  for (const auto& [timeout, expected] :
+       {std::pair("", std::vector{50}), {"gate-timeout=1", {25, 50}}, {"gate-timeout=0", {}}}) {
+    Harness harness = play(message("ocellusdetect gated=true {} model={}", timeout, toys.spot()));
+    std::vector<int> analysed;
+    for (int frame = 0; frame < 60; ++frame) {
+      if (!show(harness, {{{30, 30, 30, 30}}}).objects.empty()) analysed.push_back(frame);
+    }
+    EXPECT_EQ(analysed, expected) << timeout;
+  }
+}
+
+TEST_F(Inference, MaxObjectsKeepsTheMostConfidentOfAllTiles) {
+  Harness harness = play("ocellusdetect tiles=2x2 max-objects=2 model=" + toys.spot());
+  const FrameResults results =
+      show(harness, {{{10, 10, 30, 30}, 153}, {{150, 10, 30, 30}, 255}, {{10, 90, 30, 30}, 204}});
+  ASSERT_EQ(results.objects.size(), 2);
+  EXPECT_NEAR(results.objects[0].confidence, 1, 1e-5);
+  EXPECT_NEAR(results.objects[1].confidence, 0.8, 1e-5);
+}
+
+TEST_F(Inference, MaxObjectsIsRefusedWhereThereAreNoObjectsToLimit) {
+  for (const std::string element : {"ocellusclassify inference-region=full-frame", "ocelluspreprocess"}) {
+    EXPECT_THAT(errors_of(element + " max-objects=2 model=" + toys.brightness()),
+                testing::HasSubstr("max-objects limits the earlier objects"));
+  }
+}
+
 TEST_F(Inference, TheThresholdCanChangeWhilePlaying) {
   Harness harness = play("ocellusdetect name=detect threshold=0.9 classes=spot model=" + toys.spot());
   EXPECT_THAT(show(harness, {{{30, 30, 30, 30}, 204}}).objects, IsEmpty());

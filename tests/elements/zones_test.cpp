@@ -20,13 +20,15 @@ Object standing_at(Point feet, std::int64_t track = 1, const std::string& label 
 
 class ZoneScene {
  public:
-  explicit ZoneScene(const std::string& properties)
-      : harness("ocelluszones " + properties, video_caps(200, 100)) {}
+  explicit ZoneScene(const std::string& properties, const std::string& before = "")
+      : harness(before + "ocelluszones " + properties, video_caps(200, 100)) {}
 
   FrameResults show(const std::vector<Object>& objects, bool analysed = true) {
     FrameResults results{.analysed = analysed};
     for (const Object& object : objects) results.add(object);
-    results = harness.process(with_results(harness.frame(), std::move(results)));
+    Buffer frame = with_results(harness.frame(), std::move(results));
+    GST_BUFFER_PTS(frame.get()) += lost_seconds * GST_SECOND;
+    results = harness.process(std::move(frame));
     events.insert(events.end(), results.events.begin(), results.events.end());
     return results;
   }
@@ -50,6 +52,8 @@ class ZoneScene {
 
   Harness harness;
   std::vector<Event> events;
+  /// The length of the outages so far.
+  int lost_seconds = 0;
 };
 
 struct Walk {
@@ -133,6 +137,39 @@ TEST(Zones, MeasuresDwellTimeAndReportsALongStayOnce) {
             (Event{"dwell", "bay", {}, 5 * frame_duration, 30 * frame_duration, 1, 1, "person"}));
   EXPECT_EQ(scene.events[2],
             (Event{"exit", "bay", {}, 5 * frame_duration, 56 * frame_duration, 1, 1, "person"}));
+}
+
+TEST(Zones, ReportsDwellOnTimeWhileFramesAreSkipped) {
+  ZoneScene scene(bay + "dwell-time=4");
+  ASSERT_EQ(scene.walk({{120, 70}}).wait(150, false).event_summary(), "enter dwell");
+  EXPECT_EQ(scene.events[1], (Event{"dwell", "bay", {}, 0, 100 * frame_duration, 0, 1, "person"}));
+}
+
+TEST(Zones, ReportsNoDwellForAnObjectThatIsMissing) {
+  ZoneScene scene(bay + "dwell-time=1");
+  EXPECT_EQ(scene.walk({{120, 70}}).wait(1).wait(50, false).event_summary(), "enter");
+  EXPECT_EQ(scene.walk({{120, 70}}).event_summary(), "enter dwell");
+}
+
+TEST(Zones, AStayOutlastsAnOutageOnlyWithinTheMaximumAge) {
+  for (const auto& [seconds, summary] : {std::pair(20, "enter dwell"), {40, "enter exit enter"}}) {
+    ZoneScene scene(bay + "dwell-time=15 max-age=30");
+    scene.walk({{120, 70}, {120, 70}}).lost_seconds = seconds;
+    EXPECT_EQ(scene.walk({{120, 70}}).event_summary(), summary);
+  }
+}
+
+TEST(Zones, WaitsAsLongAsTheTrackerUnlessToldOtherwise) {
+  for (const auto& [own, summary] : {std::pair("", "enter"), {"max-age=2", "enter exit enter"}}) {
+    ZoneScene scene(bay + own, "ocellustrack max-age=10 ! queue ! ");
+    EXPECT_EQ(scene.walk({{120, 70}}).wait(150).walk({{120, 70}}).event_summary(), summary);
+  }
+}
+
+TEST(Zones, ReferToTheSourcesPictureAfterAFlip) {
+  ZoneScene scene(bay + door, "ocellustrack ! videoflip video-direction=vert ! ");
+  for (float y = 30; y < 70; y += 2) scene.walk({{120, y}});
+  EXPECT_EQ(scene.event_summary(), "enter in");
 }
 
 TEST(Zones, ExpiresAMissingObjectOnlyOnAnalysedFrames) {
