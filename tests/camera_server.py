@@ -8,7 +8,7 @@ import argparse
 import gi
 
 gi.require_versions({"Gst": "1.0", "GstRtspServer": "1.0"})
-from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
+from gi.repository import Gio, GLib, Gst, GstRtspServer  # noqa: E402
 
 
 def main():
@@ -17,25 +17,31 @@ def main():
     parser.add_argument("--width", type=int, default=160)
     parser.add_argument("--password")
     parser.add_argument("--hang-up", type=int, help="milliseconds after which each client is disconnected")
+    parser.add_argument("--frames", type=int, default=-1, help="frames after which each stream ends")
+    parser.add_argument("--certificate", help="a PEM file with a certificate and its key, for rtsps")
     options = parser.parse_args()
 
     Gst.init(None)
     server = GstRtspServer.RTSPServer(address="127.0.0.1", service=options.port)
-    if options.password:
+    if options.password or options.certificate:
         token = GstRtspServer.RTSPToken()
         token.set_string("media.factory.role", "viewer")
         auth = GstRtspServer.RTSPAuth()
-        auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", options.password), token)
+        if options.password:
+            auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", options.password), token)
+        else:
+            auth.set_tls_certificate(Gio.TlsCertificate.new_from_file(options.certificate))
+            auth.set_default_token(token)
         server.set_auth(auth)
     for path in range(16):
         factory = GstRtspServer.RTSPMediaFactory()
         factory.set_launch(
-            "( videotestsrc is-live=true pattern=ball"
+            f"( videotestsrc is-live=true pattern=ball num-buffers={options.frames}"
             f" ! video/x-raw,format=I420,width={options.width},height=120,framerate=10/1"
             " ! x264enc speed-preset=ultrafast tune=zerolatency threads=1 key-int-max=10"
             " ! rtph264pay name=pay0 config-interval=-1 )"
         )
-        if options.password:
+        if server.get_auth():
             rights = GstRtspServer.RTSPPermissions()
             for right in ("access", "construct"):
                 rights.add_permission_for_role("viewer", f"media.factory.{right}", True)

@@ -72,7 +72,7 @@ void Connection::run() {
 
 void Connection::play() {
   // Until the first frame any data may lead to one. Later, another stream must not hide a frozen one.
-  DecodePipeline decoding(setup_.settings,
+  DecodePipeline decoding(setup_.settings, setup_.replays,
                           {.on_data = [this] { signs_of_life_ += frames_ == 0 ? 1 : 0; },
                            .on_packet = [this] { ++signs_of_life_; },
                            .on_picture = [this](StillPicture& picture) { on_picture(picture); }});
@@ -88,7 +88,13 @@ void Connection::play() {
   add_probe(decoding.output(), GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             [this](GstPadProbeInfo* info) { return on_output(info); });
   const bool is_remote = !setup_.settings.uri.empty() || has_remote_source(pipeline);
-  report([&](Status& status) { status.is_remote = is_remote; });
+  std::error_code ignored;
+  const bool may_pause =
+      !setup_.channel->status().is_live && !is_regular_file(setup_.settings.file(), ignored);
+  report([&](Status& status) {
+    status.is_remote = is_remote;
+    status.may_pause = may_pause;
+  });
 
   if (gst_element_set_state(pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
     note_failure({bus_code_for(ErrorKind::read), "it cannot be opened"});

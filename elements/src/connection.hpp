@@ -21,6 +21,7 @@ class Connection {
   struct Setup {
     SourceSettings settings;
     std::shared_ptr<FrameChannel> channel;
+    std::shared_ptr<ReplayFilter> replays;
     /// Those of the outer pipeline, such as the stream's name.
     std::vector<Ref<GstContext>> contexts;
     /// An earlier connection gave live frames, so this one cannot turn the source into a recording.
@@ -39,6 +40,8 @@ class Connection {
     std::optional<BusError> failure;
     /// The source reads from a network or a device, so its end may be temporary.
     bool is_remote = false;
+    /// The source may rightly stay silent for any time, as a pipe may.
+    bool may_pause = false;
     /// These only ever grow.
     std::uint64_t signs_of_life = 0;
     std::uint64_t frames = 0;

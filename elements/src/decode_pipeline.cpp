@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "elements/src/callbacks.hpp"
+#include "elements/src/dhav_demuxer.hpp"
 #include "elements/src/reader.hpp"
 #include "elements/support/chain.hpp"
 #include "elements/support/diagnosis.hpp"
@@ -41,15 +42,6 @@ bool link(GstPad* pad, GstElement* element) {
   return gst_pad_link_full(pad, sink_pad(element).get(), GST_PAD_LINK_CHECK_NOTHING) == GST_PAD_LINK_OK;
 }
 
-/// The frames before the first key frame refer to pictures that never came, and would decode as grey.
-void start_at_key_frame(GstPad* pad) {
-  add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [pad](GstPadProbeInfo* info) {
-    const bool is_delta = GST_BUFFER_FLAG_IS_SET(GST_PAD_PROBE_INFO_BUFFER(info), GST_BUFFER_FLAG_DELTA_UNIT);
-    return is_delta && media_type_at(pad).starts_with("video/x-h26") ? GST_PAD_PROBE_DROP
-                                                                     : GST_PAD_PROBE_REMOVE;
-  });
-}
-
 /// The values are those of GstAutoplugSelectResult, which has no public header.
 int select_factory(GstElement* /*parser*/, GstPad* /*pad*/, GstCaps* /*caps*/, GstElementFactory* factory,
                    gpointer /*unused*/) {
@@ -57,6 +49,11 @@ int select_factory(GstElement* /*parser*/, GstPad* /*pad*/, GstCaps* /*caps*/, G
   constexpr int skip = 2;
   // hlsdemux2 and its siblings need a player that selects streams and handles their buffering.
   return g_str_has_suffix(GST_OBJECT_NAME(factory), "demux2") ? skip : use;
+}
+
+/// Such a stream is left for identify_codec(), and the decoder's bin parses it.
+bool may_be_mislabelled(const std::string& container, const std::string& stream) {
+  return container == "video/mpeg" && stream == "video/mpeg";
 }
 
 /// Only its name tells a file of Motion JPEG from a photo that has further pictures appended.
@@ -67,8 +64,9 @@ bool names_motion_jpeg(const std::string& uri) {
 
 }  // namespace
 
-DecodePipeline::DecodePipeline(const SourceSettings& settings, Listener listener)
-    : settings_(settings), listener_(std::move(listener)) {
+DecodePipeline::DecodePipeline(const SourceSettings& settings, std::shared_ptr<ReplayFilter> replays,
+                               Listener listener)
+    : settings_(settings), replays_(std::move(replays)), listener_(std::move(listener)) {
   settings.uri.empty() ? build_for_launch() : build_for_uri();
   converter_ = element_named(pipeline(), converter_name);
   output_ = sink_pad(element_named(pipeline(), sink_name).get());
@@ -88,6 +86,7 @@ void DecodePipeline::build_for_launch() {
 }
 
 void DecodePipeline::build_for_uri() {
+  register_dhav_demuxer();
   pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
   build_chain(pipeline(), raw_end(settings_));
   decoder_ = build_chain(pipeline(), {{"decodebin"}});
@@ -100,9 +99,24 @@ void DecodePipeline::build_for_uri() {
   };
   g_signal_connect(parser_.get(), "autoplug-continue", G_CALLBACK(on_caps), this);
   g_signal_connect(parser_.get(), "autoplug-select", G_CALLBACK(select_factory), nullptr);
+  hold_data_while_plugging();
   on_source_pads(reader_.get(), [this](GstPad* pad) { on_reader_pad(pad); });
   on_source_pads(parser_.get(), [this](GstPad* pad) { on_parsed_pad(pad); });
   on_source_pads(decoder_.get(), [this](GstPad* pad) { link(pad, converter_.get()); });
+}
+
+/// parsebin discards the errors that an element posts while it is being plugged in. A demuxer pulls data in a
+/// thread of its own, so it could fail just then, and nothing more would ever be heard of it.
+void DecodePipeline::hold_data_while_plugging() {
+  using Mutex = decltype(plugging_);
+  const Ref<GstElement> finder = element_named(parser_.get(), "typefind");
+  const auto lock = +[](Mutex* mutex) { mutex->lock(); };
+  const auto unlock = +[](Mutex* mutex) { mutex->unlock(); };
+  g_signal_connect_swapped(finder.get(), "have-type", G_CALLBACK(lock), &plugging_);
+  g_signal_connect_data(finder.get(), "have-type", G_CALLBACK(unlock), &plugging_, nullptr,
+                        static_cast<GConnectFlags>(G_CONNECT_SWAPPED | G_CONNECT_AFTER));
+  on_buffers(sink_pad(finder.get()).get(),
+             [this] { const std::unique_lock wait(plugging_, std::chrono::seconds(1)); });
 }
 
 void DecodePipeline::set_up_element(GstElement* element) const {
@@ -132,8 +146,10 @@ void DecodePipeline::on_reader_pad(GstPad* pad) {
 /// parsebin asks this about the source's own type first, and then about each stream inside.
 bool DecodePipeline::continues_parsing(GstCaps* caps) {
   const std::scoped_lock lock(mutex_);
-  if (!container_.empty() || gst_caps_get_size(caps) == 0) return true;
-  container_ = gst_structure_get_name(gst_caps_get_structure(caps, 0));
+  if (gst_caps_get_size(caps) == 0) return true;
+  const std::string type = gst_structure_get_name(gst_caps_get_structure(caps, 0));
+  if (!container_.empty()) return !may_be_mislabelled(container_, type);
+  container_ = type;
   const bool is_captured =
       GST_IS_BASE_SRC(reader_.get()) && gst_base_src_is_live(GST_BASE_SRC(reader_.get()));
   is_still_ = StillPicture::reads(container_) && !is_captured && !names_motion_jpeg(settings_.uri);
@@ -146,7 +162,9 @@ void DecodePipeline::on_parsed_pad(GstPad* pad) {
                                               : type.starts_with("video/") || type.starts_with("image/");
   if (!is_wanted) return discard(pad);
   has_wanted_stream_ = true;
-  is_still_ ? decode_picture(pad) : decode(pad);
+  if (is_still_) return decode_picture(pad);
+  if (may_be_mislabelled(container(), type)) return identify_codec(pad, [this, pad] { decode(pad); });
+  decode(pad);
 }
 
 void DecodePipeline::decode(GstPad* pad) {
@@ -159,6 +177,7 @@ void DecodePipeline::decode(GstPad* pad) {
   }
   if (!link(pad, (queue_ ? queue_ : decoder_).get())) return discard(pad);
   on_buffers(pad, listener_.on_packet);
+  if (queue_ && !settings_.is_file()) replays_->attach(pad);
   start_at_key_frame(pad);
 }
 
@@ -186,8 +205,11 @@ std::string DecodePipeline::container() const {
 }
 
 void DecodePipeline::follow_element_message(GstMessage* message) {
-  if (gst_message_has_name(message, "http-headers"))
-    is_stored_ = describes_stored_file(gst_message_get_structure(message));
+  if (!gst_message_has_name(message, "http-headers")) return;
+  const GstStructure* const exchange = gst_message_get_structure(message);
+  guint status = 0;
+  has_response_ = gst_structure_get_uint(exchange, "http-status-code", &status) && status != 0;
+  is_stored_ = describes_stored_file(exchange);
 }
 
 StreamFacts DecodePipeline::facts() const {
@@ -211,6 +233,9 @@ std::string DecodePipeline::describe_error(GstMessage* error) const {
     const Ref<GstPad> last(gst_pad_get_peer(sink_pad(converter_.get()).get()));
     if (std::string problem = last ? describe_device_memory(last.get()) : ""; !problem.empty())
       return problem;
+  }
+  if (!has_response_ && error->src == GST_OBJECT_CAST(reader_.get())) {
+    if (std::string problem = describe_failed_request(error, settings_); !problem.empty()) return problem;
   }
   return describe_source_error(error, pipeline(), settings_.media_name());
 }

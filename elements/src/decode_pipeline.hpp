@@ -7,6 +7,7 @@
 #include <string>
 
 #include "elements/src/liveness.hpp"
+#include "elements/src/packet_filters.hpp"
 #include "elements/src/still_picture.hpp"
 
 namespace ocellus {
@@ -30,7 +31,7 @@ class DecodePipeline {
   };
 
   /// `settings` must outlive this object.
-  DecodePipeline(const SourceSettings& settings, Listener listener);
+  DecodePipeline(const SourceSettings& settings, std::shared_ptr<ReplayFilter> replays, Listener listener);
   DecodePipeline(const DecodePipeline&) = delete;
   DecodePipeline& operator=(const DecodePipeline&) = delete;
   /// Stops the pipeline, which may block for ever.
@@ -48,6 +49,7 @@ class DecodePipeline {
  private:
   void build_for_uri();
   void build_for_launch();
+  void hold_data_while_plugging();
   void set_up_element(GstElement* element) const;
   void on_reader_pad(GstPad* pad);
   bool continues_parsing(GstCaps* caps);
@@ -58,6 +60,7 @@ class DecodePipeline {
   std::string container() const;
 
   const SourceSettings& settings_;
+  const std::shared_ptr<ReplayFilter> replays_;
   const Listener listener_;
   Ref<GstElement> pipeline_;
   Ref<GstElement> reader_;
@@ -68,6 +71,8 @@ class DecodePipeline {
   Ref<GstPad> output_;
   std::optional<StillPicture> picture_;
   std::atomic<bool> is_still_ = false;
+  std::recursive_timed_mutex plugging_;
+  std::atomic<bool> has_response_ = false;
   std::atomic<bool> is_stored_ = false;
   std::atomic<bool> has_wanted_stream_ = false;
   mutable std::mutex mutex_;

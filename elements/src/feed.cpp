@@ -52,6 +52,7 @@ std::optional<Feed::Clock::time_point> Feed::read_once(const std::stop_token& st
 Connection::Setup Feed::next_setup() const {
   Connection::Setup setup{.settings = settings_,
                           .channel = channel_,
+                          .replays = replays_,
                           .was_live = was_live_,
                           .is_discontinuous = !was_live_ || is_lost_};
   GList* const contexts = gst_element_get_contexts(element_);
@@ -62,8 +63,7 @@ Connection::Setup Feed::next_setup() const {
 }
 
 Feed::Outcome Feed::watch(Connection& connection, const std::stop_token& stop) {
-  // A pipe may rightly stay silent. stat() could block on a network disk, so the name has to tell.
-  Watchdog watchdog(settings_, channel_->status().is_live || settings_.file().has_extension());
+  Watchdog watchdog(settings_);
   for (bool is_connected = false;;) {
     Connection::Status status = connection.wait_for_news(Watchdog::interval, stop);
     if (status.kind && !std::exchange(is_connected, true)) on_connected(status);

@@ -41,6 +41,7 @@ class Feed {
   const SourceSettings settings_;
   GstElement* element_;
   const std::shared_ptr<FrameChannel> channel_;
+  const std::shared_ptr<ReplayFilter> replays_ = std::make_shared<ReplayFilter>();
   Backoff backoff_;
   bool was_live_ = false;
   bool is_lost_ = false;

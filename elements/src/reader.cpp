@@ -92,6 +92,13 @@ void set_up_http_reader(GstElement* element, const SourceSettings& settings) {
   trust_ca_file(element, settings);
 }
 
+std::string describe_failed_request(GstMessage* error, const SourceSettings& settings) {
+  const BusCode code = bus_code_of(error);
+  if (!has_type(GST_ELEMENT(error->src), "GstSoupHTTPSrc") || code.domain != GST_STREAM_ERROR) return "";
+  if (!lower_case(settings.uri).starts_with("https:")) return "the server cannot be reached";
+  return "the server cannot be reached, or its certificate is refused (`ca-file` names those to trust)";
+}
+
 void expect_certificates(const std::filesystem::path& file) {
   g_autoptr(GError) error = nullptr;
   g_autolist(GTlsCertificate) listed = g_tls_certificate_list_new_from_file(file.c_str(), &error);

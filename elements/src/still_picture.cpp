@@ -11,8 +11,8 @@
 namespace ocellus {
 
 bool StillPicture::reads(std::string_view media_type) {
-  constexpr std::array<std::string_view, 5> types{"image/jpeg", "image/png", "image/bmp", "image/tiff",
-                                                  "image/webp"};
+  constexpr std::array<std::string_view, 6> types{"image/gif", "image/jpeg", "image/png",
+                                                  "image/bmp", "image/tiff", "image/webp"};
   return std::ranges::count(types, media_type) > 0 || media_type.starts_with("image/x-portable-");
 }
 

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 /// How many timeouts packets may come for without giving a frame. The first key frame may be that far away.
 constexpr double max_timeouts_without_frames = 12;
-/// How long a recording that has failed is given for the next of the frames that its decoder still holds.
+/// How long a source that has failed is given for the next of the frames that it has already read.
 constexpr auto drain_time = 1s;
 
 }  // namespace
@@ -34,15 +34,16 @@ void Watchdog::follow(const Connection::Status& status) {
 bool Watchdog::is_over(Connection::Status& status) {
   follow(status);
   if (status.has_ended) return true;
-  if (status.failure) return status.kind != StreamKind::recording || time_without_frames_ >= drain_time;
+  const bool reads_ahead = status.kind == StreamKind::recording || status.kind == StreamKind::chunked;
+  if (status.failure) return !reads_ahead || time_without_frames_ >= drain_time;
   const bool is_live = status.kind && status.kind != StreamKind::recording;
-  if (!has_deadlines_ && !is_live) return false;
+  if (status.may_pause && !is_live) return false;
 
   std::string problem = settings_.describe_freeze(silence_);
   const double limit = max_timeouts_without_frames * settings_.timeout;
   if (problem.empty() && limit > 0 && !settings_.is_file() && time_without_frames_.count() >= limit)
     problem = message("data has come for {} s, but no {} that can be decoded", limit, settings_.media_name());
-  if (!problem.empty()) status.failure.emplace(bus_code_for(ErrorKind::read), problem);
+  if (!problem.empty()) status.failure = BusError(bus_code_for(ErrorKind::read), problem);
   return !problem.empty();
 }
 

@@ -10,9 +10,7 @@ class Watchdog {
   /// How often the status should be looked at.
   static constexpr std::chrono::milliseconds interval{250};
 
-  /// `has_deadlines` is false for a source that may rightly stay silent, such as a pipe.
-  Watchdog(const SourceSettings& settings, bool has_deadlines)
-      : settings_(settings), has_deadlines_(has_deadlines && settings.timeout > 0) {}
+  explicit Watchdog(const SourceSettings& settings) : settings_(settings) {}
 
   /// Returns true if the connection is over. Sets `status.failure` if that is because a deadline has passed.
   bool is_over(Connection::Status& status);
@@ -25,7 +23,6 @@ class Watchdog {
   void follow(const Connection::Status& status);
 
   const SourceSettings& settings_;
-  const bool has_deadlines_;
   Clock::time_point last_look_ = Clock::now();
   Clock::time_point first_frame_;
   Clock::time_point last_frame_;
