@@ -77,6 +77,7 @@ class Snapshot : public SyncElement {
   struct Settings {
     std::filesystem::path path;
     std::vector<std::string> events;
+    std::optional<bool> keep_existing;
   };
 
   static void properties(PropertyTable<Settings>& table) {
@@ -86,6 +87,10 @@ class Snapshot : public SyncElement {
         .require();
     table.add("events", &Settings::events,
               "Save only events with one of these types or labels; by default all");
+    table.add(
+        "keep-existing", &Settings::keep_existing,
+        "Write NAME-2 instead of replacing a file. Unless it is set, a live source does and a recording "
+        "does not");
   }
 
   static Settings prepare(Settings settings) {
@@ -115,7 +120,8 @@ class Snapshot : public SyncElement {
     const std::string bytes = encoded(frame, media_type_for(settings_.path));
     for (const std::string& path : paths) {
       // A camera's frame numbers start again with each run, and its earlier snapshots cannot be taken again.
-      write_image(results.run.empty() ? std::filesystem::path(path) : unused_path(path), bytes);
+      const bool keeps_existing = settings_.keep_existing.value_or(!results.run.empty());
+      write_image(keeps_existing ? unused_path(path) : std::filesystem::path(path), bytes);
       log_.debug("wrote {}", path);
     }
   }

@@ -172,7 +172,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   reader.attempt([&] { common.outputs = read_outputs(root.find("outputs"), common.steps, reader); });
   if (common.outputs.empty() && options.prints_by_default) common.outputs = {standard_output()};
   reader.attempt([&] { expect_one_media_type(common); });
-  reader.attempt([&] { assign_state_folder(common, root.find("state"), path); });
+  reader.attempt([&] { assign_state_folder(common, root.find("state"), path, reader.output_folder()); });
 
   Config config;
   const Yaml no_sources{.source = root.source, .line = root.line, .column = root.column};

@@ -14,7 +14,7 @@ namespace pipeline {
 
 /// Whether a property of this name is a file that its element writes, rather than one that it reads.
 inline bool is_written_path(std::string_view property) {
-  return property == "path" || property == "file-path";
+  return property == "path" || property == "file-path" || property == "state";
 }
 
 struct Step {

@@ -7,7 +7,8 @@ namespace {
 
 /// A clip is read faster than a camera runs, so its rotation and retention would soon delete all that the
 /// camera wrote.
-void append_without_deleting(Step& step, bool stands_in_for_camera) {
+void write_without_deleting(Step& step, bool stands_in_for_camera) {
+  if (step.kind == "snapshot" && stands_in_for_camera) step.properties.emplace("keep-existing", true);
   const auto file = step.properties.find("file-path");
   if (step.kind != "publish" || file == step.properties.end() || value_text(file->second) == "-") return;
   if (stands_in_for_camera && step.properties.erase("rotate-size") > 0) {
@@ -24,9 +25,9 @@ void keep_earlier_results(std::vector<Source>& sources) {
   if (std::ranges::none_of(sources, is_camera)) return;
   for (Source& source : sources) {
     source.keeps_earlier_results = true;
-    for (Step* step : source.all_steps()) append_without_deleting(*step, source.stands_in_for_camera);
+    for (Step* step : source.all_steps()) write_without_deleting(*step, source.stands_in_for_camera);
     for (Output& output : source.outputs) {
-      if (output.writer) append_without_deleting(*output.writer, source.stands_in_for_camera);
+      if (output.writer) write_without_deleting(*output.writer, source.stands_in_for_camera);
       if (source.stands_in_for_camera) output.keep = 0;
     }
   }

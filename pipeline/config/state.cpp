@@ -45,9 +45,10 @@ bool sends_to_a_broker(const Step& step) {
 
 }  // namespace
 
-void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipeline_file) {
-  const fs::path folder = value != nullptr ? pipeline_file.parent_path() / text_of(*value, "a folder")
-                                           : default_state_folder(pipeline_file);
+void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipeline_file,
+                         const fs::path& output_folder) {
+  const fs::path folder =
+      value != nullptr ? output_folder / text_of(*value, "a folder") : default_state_folder(pipeline_file);
   std::vector<Step*> steps = source.all_steps();
   for (Output& output : source.outputs) {
     if (output.writer) steps.push_back(&*output.writer);

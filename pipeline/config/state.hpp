@@ -8,6 +8,7 @@ namespace ocellus::pipeline {
 
 /// Gives the state folder to each of the source's steps and writers that keeps state. `value` is null if the
 /// pipeline file has no `state` key.
-void assign_state_folder(Source& source, const Yaml* value, const std::filesystem::path& pipeline_file);
+void assign_state_folder(Source& source, const Yaml* value, const std::filesystem::path& pipeline_file,
+                         const std::filesystem::path& output_folder);
 
 }  // namespace ocellus::pipeline

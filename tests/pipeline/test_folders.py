@@ -47,7 +47,7 @@ def test_ordinary_pictures_are_taken_and_the_rest_is_named(ocellus):
             "monday/",
             "pipe.mp4",
         }
-    assert sorted(line["stream"] for line in ocellus.lines("all.jsonl")) == ["s-a", "s-b", "s-c", "s-d"]
+    assert sorted(line["file"] for line in ocellus.lines("all.jsonl")) == taken
 
 
 def test_a_recorders_exports_are_listed(ocellus):
@@ -71,7 +71,10 @@ def test_odd_names_stay_text_and_stay_apart(ocellus):
     ocellus("run", ocellus.write("p.yaml", site_text({"s": "in/*/*.png"}, "out/{stream}.jsonl")))
     lines = [line for file in (ocellus.folder / "out").iterdir() for line in ocellus.lines(file)]
     assert len(lines) == 7
-    assert {line["stream"] for line in lines} == {*files.values(), "s-x-%E9", "s-x-%E8"}
+    assert {line["file"]: line["stream"] for line in lines} == files | {
+        "x/%E9.png": "s-x-%E9",
+        "x/%E8.png": "s-x-%E8",
+    }
 
 
 def test_a_large_folder_has_one_summary_and_a_bad_file_fails_alone(ocellus):

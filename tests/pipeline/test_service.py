@@ -76,6 +76,18 @@ def test_the_unit_writes_under_its_state_folder_and_its_page_needs_the_token(oce
     assert sorted(file.name for file in ocellus.folder.glob("etc/ocellus/*")) == ["site.yaml", "yard.avi"]
 
 
+@pytest.mark.parametrize(("top", "database"), [({}, "state.db"), ({"state": "kept"}, "kept/state.db")])
+def test_a_services_backlog_is_in_its_state_folder(ocellus, top, database):
+    broker = {"mqtt": {"address": f"127.0.0.1:{unused_port()}", "add-empty-results": True}}
+    site = {"sources": {"gate": camera()}, "pipeline": [], "outputs": [broker], **top}
+    config, state = ocellus.write("etc/site.yaml", json.dumps(site)), ocellus.folder / "var"
+    with ocellus.start("run", config, "--output-dir", state, env={"STATE_DIRECTORY": str(state)}) as process:
+        try:
+            eventually((state / database).exists)
+        finally:
+            process.kill()
+
+
 def test_the_units_reload_applies_new_variables_and_reports_the_outcome(ocellus):
     text = site_text({"gate": camera("${PATTERN}"), "yard": camera()})
     with Site.running(ocellus, text, env={"PATTERN": "black"}) as site:
@@ -241,6 +253,16 @@ def test_a_clip_in_a_cameras_place_deletes_nothing(ocellus, clips, address):
     assert all(file.read_bytes().startswith(contents) for file, contents in before.items())
     assert len(ocellus.lines("step.jsonl")) == len(ocellus.lines("out/gate.jsonl")) == 80
     assert len(ocellus.frames("gate-00001.mp4")) == 40
+
+
+def test_a_clip_in_a_cameras_place_replaces_no_snapshot(ocellus, clips):
+    room = {"zones": {"areas": {"room": [[0, 0], [1, 0], [1, 1], [0, 1]]}}}
+    steps = [{"detect": {"model": "motion"}}, "track", room]
+    ocellus.write("site.yaml", site_text({"gate": camera()}, steps, [{"snapshot": "shots/{frame}.jpg"}]))
+    earlier = [ocellus.write(f"shots/{frame:06}.jpg", "from the camera") for frame in range(40)]
+    ocellus("run", "site.yaml", f"--source=gate={clips}/square.avi")
+    assert {(ocellus.folder / name).read_bytes() for name in earlier} == {b"from the camera"}
+    assert list(ocellus.folder.glob("shots/*-2.jpg"))
 
 
 def test_a_clip_in_a_clips_place_replaces_its_results(ocellus, clips):
