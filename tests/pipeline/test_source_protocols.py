@@ -8,12 +8,14 @@ import io
 import itertools
 import json
 import ssl
+import statistics
 import subprocess
 import threading
 import time
 from datetime import datetime
 
 import pytest
+from brokers import eventually
 from PIL import Image
 from sites import Site
 
@@ -254,3 +256,48 @@ def test_a_cameras_timestamps_and_capture_times_agree(ocellus, new_camera):
     assert started < times[0][0] < times[-1][0] < time.time()
     for (time_a, stamp_a), (time_b, stamp_b) in itertools.pairwise(times[5:]):
         assert time_b - time_a == pytest.approx((stamp_b - stamp_a) / 1e9, abs=0.05)
+
+
+SLOW_START = """
+import time, gi
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst
+Gst.init(None)
+pipeline = Gst.parse_launch("ocellussrc name=source ! fakesink name=sink signal-handoffs=true")
+pipeline.get_by_name("source").props.launch = "videotestsrc is-live=true ! video/x-raw,framerate=5/1"
+stamps = []
+pipeline.get_by_name("sink").connect("handoff", lambda _, buffer, __: stamps.append(buffer.pts))
+pipeline.get_by_name("source").set_clock(Gst.SystemClock.obtain())
+pipeline.set_state(Gst.State.PAUSED)
+time.sleep(1)
+pipeline.set_state(Gst.State.PLAYING)
+while len(stamps) < 16:
+    time.sleep(0.1)
+pipeline.set_state(Gst.State.NULL)
+print(stamps)
+"""
+
+
+def test_frames_that_come_before_the_pipeline_plays_do_not_disturb_the_clock():
+    stamps = json.loads(subprocess.check_output(["/usr/bin/python3", "-c", SLOW_START], timeout=120))
+    assert stamps[-1] < 120e9
+    assert statistics.median(b - a for a, b in itertools.pairwise(stamps[-8:])) == pytest.approx(
+        2e8, rel=0.05
+    )
+
+
+def test_live_sound_is_reconnected(ocellus):
+    encode = "ffmpeg -v error -f lavfi -i sine=duration=0.5 -f mpegts -"
+    sound = subprocess.check_output(encode.split())
+    heard = ocellus.folder / "heard.raw"
+    with serving(answering({}, lambda: [sound])) as uri:
+        line = (
+            f"gst-launch-1.0 ocellussrc uri={uri} media=audio ! audioconvert"
+            f" ! audio/x-raw,format=S16LE,channels=1 ! filesink buffer-mode=unbuffered location={heard}"
+        )
+        with subprocess.Popen(line.split()) as process:
+            try:
+                # Each connection gives half a second, of 44,100 samples a second.
+                eventually(lambda: heard.exists() and heard.stat().st_size > 2 * 44100)
+            finally:
+                process.kill()
