@@ -7,4 +7,4 @@ shared_module(
   
 )
 shared_module('paced-device', 'paced_device.cpp', dependencies: [runtime_dep, dependency('dl')])
-executable('tracking', 'tracking.cpp', tracker_sources, dependencies: [ocellus_dep, eigen_dep])
+executable('tracking', 'tracking.cpp', tracker_sources, dependencies: [ocellus_internals_dep, eigen_dep])
