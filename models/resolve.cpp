@@ -168,6 +168,8 @@ class Resolver {
       Settings overridden = overrides_.decoder();
       overridden.offer_all(section);
       section = std::move(overridden);
+      if (const Yaml* type = section.peek("type"))
+        resolved_.has_registered_decoder |= !is_builtin_decoder(type->scalar);
     }
     return make_decoder(settings_.decoders, sample_outputs());
   }

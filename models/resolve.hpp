@@ -50,6 +50,8 @@ struct ResolvedModel {
   Resolved<ImageInput> image;
   Resolved<AudioInput> audio;
   Resolved<Decoder> decoder;
+  /// True if the decoder is an application's, whose use of thresholds and labels is not known.
+  bool has_registered_decoder = false;
   std::vector<SettingOrigin> settings;
 };
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "elements/audio/event_merger.hpp"
+#include "elements/inference/contracts.hpp"
 #include "elements/inference/decoding.hpp"
 #include "elements/inference/model_element.hpp"
 #include "runtime/core/check.hpp"
@@ -75,6 +76,13 @@ class Audio : public ModelElement {
         load_model({.model = settings, .decoder = &settings, .serving = &settings, .validate = validate});
     return {model, std::make_shared<Decoding>(*model, settings),
             EventMerger(nanoseconds(settings.min_gap), nanoseconds(settings.min_duration))};
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
+    declare_serving(contract, settings);
+    declare_decoding(contract, settings, *setup.model);
+    contract.gives[ResultKind::events] = classes_of(*setup.model, settings);
+    contract.gives[ResultKind::events].names.emplace_back("sound");
   }
 
   explicit Audio(Setup setup) : ModelElement(setup.model), setup_(std::move(setup)) {}

@@ -126,6 +126,7 @@ bool AsyncDriver::accept(Ref<GstBuffer> buffer, bool closing) {
   Instance::of(element_).apply_changes(object());
   buffer.reset(gst_buffer_make_writable(buffer.release()));
   const Frame frame = stream_->next_frame(buffer.get());
+  Instance::of(element_).check_frame(frame.results());
   if (frame.restarts) liveness_known_ = false;
   if (!closing) queue_->count([](Counters& counters) { ++counters.frames; });
 
@@ -184,6 +185,7 @@ bool AsyncDriver::stop_flush(Ref<GstEvent> event) {
 void AsyncDriver::queue_event(Ref<GstEvent> event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
   const bool ends = type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE;
+  if (type == GST_EVENT_EOS) Instance::of(element_).check_end_of_stream();
   if (ends && sample_rate_ != 0 && !failed_) accept(Ref<GstBuffer>(gst_buffer_new()), true);
   if (ends || type == GST_EVENT_GAP || type == GST_EVENT_STREAM_GROUP_DONE) object().flush_batch();
   if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) {

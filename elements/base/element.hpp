@@ -6,6 +6,8 @@
 //   static Setup prepare(Settings settings);  // Optional: validates and loads, with no side effects.
 //   explicit Class(Setup setup);              // Or (Setup setup, GstElement* element), to post messages.
 //   void update(Setup setup);                 // Only if a property may change while playing.
+//   static void declare(Contract& contract, const Settings& settings, const Setup& setup);
+//                                             // Optional: what it needs and gives; see contract.hpp.
 //
 // Without prepare(), the setup is the settings. The object is created on the change from READY to PAUSED and
 // destroyed on the change back. Only the streaming thread calls it. Any exception that it throws becomes an
@@ -41,6 +43,8 @@ struct ElementInfo {
   Media media;
 };
 
+struct Contract;
+
 class Element {
  public:
   Element() = default;
@@ -56,6 +60,8 @@ struct ElementClass {
   /// Validates everything that needs no stream, including models, and throws on a problem. It returns the
   /// setup, which keeps the models loaded for as long as it is held.
   std::any (*prepare)(const ElementClass& self, const PropertyValues& values);
+  void (*declare)(const ElementClass& self, const PropertyValues& values, const std::any& setup,
+                  Contract& contract);
   std::unique_ptr<Element> (*create)(std::any&& setup, GstElement* element);
   void (*update)(Element& element, std::any&& setup);
   GType (*base_type)();
@@ -71,6 +77,17 @@ std::vector<const ElementClass*> element_classes();
 const ElementClass* find_element_class(std::string_view name);
 
 bool register_element(GstPlugin* plugin, ElementClass element);
+
+template <class T, class Setup>
+void declare_contract([[maybe_unused]] const ElementClass& type,
+                      [[maybe_unused]] const PropertyValues& values, [[maybe_unused]] const std::any& setup,
+                      [[maybe_unused]] Contract& contract) {
+  if constexpr (requires { &T::declare; }) {
+    typename T::Settings settings;
+    store_properties(type.properties, values, &settings);
+    T::declare(contract, settings, std::any_cast<const Setup&>(setup));
+  }
+}
 
 template <class T>
 ElementClass describe_element() {
@@ -94,6 +111,7 @@ ElementClass describe_element() {
         store_properties(self.properties, values, &settings);
         return setup_of(std::move(settings));
       },
+      .declare = declare_contract<T, Setup>,
       .create = [](std::any&& setup, [[maybe_unused]] GstElement* element) -> std::unique_ptr<Element> {
         if constexpr (std::is_constructible_v<T, Setup, GstElement*>) {
           return std::make_unique<T>(std::any_cast<Setup>(std::move(setup)), element);

@@ -2,10 +2,16 @@
 
 #include <utility>
 
+#include "elements/base/contract.hpp"
+#include "elements/base/upstream_check.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/logging.hpp"
 
 namespace ocellus {
+
+Instance::Instance(GstElement* element, const ElementClass& type) : element_(element), type_(type) {}
+
+Instance::~Instance() = default;
 
 PropertyValue Instance::get(const Property& property) const {
   const std::scoped_lock lock(mutex_);
@@ -35,14 +41,35 @@ void Instance::change_while_running(const Property& property, const PropertyValu
   PropertyValues values = values_;
   values[property.name] = value;
   std::any setup = type_.check(values);
+  auto contract = std::make_shared<const Contract>(contract_of(type_, values, setup));
   const std::scoped_lock lock(mutex_);
   new_setup_.swap(setup);
+  contract_ = std::move(contract);
+}
+
+std::any Instance::prepare_to_start() {
+  for (const auto& [name, value] : values_) {
+    // A camera's address, its name, and a state folder named after a pipeline file may have braces.
+    if (std::string_view(type_.info.name) != "src" && name != "stream" && name != "state")
+      type_.property(name)->expect_known_placeholders(value_text(value));
+  }
+  std::any setup = type_.check(values_);
+  const auto contract = std::make_shared<const Contract>(contract_of(type_, values_, setup));
+  for (const Mismatch& mistake : contract->mistakes) {
+    // An application may set every property, whether or not it needs it.
+    const Property* const property = type_.property(mistake.property);
+    check(mistake.effect == Effect::ignored_key && get(*property) == property->initial, "{}", mistake.text);
+  }
+  upstream_check_ = std::make_unique<UpstreamCheck>(element_, contract);
+  const std::scoped_lock lock(mutex_);
+  contract_ = contract;
+  return setup;
 }
 
 std::unique_ptr<Element> Instance::start() {
   const std::scoped_lock preparing(preparing_);
   auto object =
-      type_.create(with_error_kind(ErrorKind::settings, [&] { return type_.check(values_); }), element_);
+      type_.create(with_error_kind(ErrorKind::settings, [&] { return prepare_to_start(); }), element_);
   running_ = true;
   Log(element_).info("started");
   return object;
@@ -52,7 +79,17 @@ void Instance::stop() {
   const std::scoped_lock lock(preparing_, mutex_);
   if (std::exchange(running_, false)) Log(element_).info("stopped");
   new_setup_.reset();
+  contract_.reset();
 }
+
+std::shared_ptr<const Contract> Instance::contract() const {
+  const std::scoped_lock lock(mutex_);
+  return contract_;
+}
+
+void Instance::check_frame(const FrameResults& results) { upstream_check_->on_frame(results); }
+
+void Instance::check_end_of_stream() { upstream_check_->on_end_of_stream(); }
 
 void Instance::apply_changes(Element& object) {
   std::unique_lock lock(mutex_);

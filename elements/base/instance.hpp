@@ -5,14 +5,20 @@
 
 #include "elements/base/element.hpp"
 #include "ocellus/api.h"
+#include "ocellus/results.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
+class UpstreamCheck;
+
 class Instance {
  public:
-  Instance(GstElement* element, const ElementClass& type) : element_(element), type_(type) {}
+  Instance(GstElement* element, const ElementClass& type);
+  ~Instance();
   /// Returns the element's Instance, which is created with the element and lives as long.
-  static Instance& of(gpointer element);
+  static Instance& of(gpointer element) { return *find(element); }
+  /// Returns null for an element that is not ours.
+  static Instance* find(gpointer element);
 
   const ElementClass& type() const { return type_; }
   PropertyValue get(const Property& property) const;
@@ -26,8 +32,15 @@ class Instance {
   /// Passes a pending setup, if there is one, to the object. Call this from the streaming thread.
   void apply_changes(Element& object);
 
+  /// Returns null unless the element is running.
+  std::shared_ptr<const Contract> contract() const;
+  /// These pass each frame that arrives, and the end of the stream, to the element's UpstreamCheck.
+  void check_frame(const FrameResults& results);
+  void check_end_of_stream();
+
  private:
   void change_while_running(const Property& property, const PropertyValue& value);
+  std::any prepare_to_start();
 
   GstElement* element_;
   const ElementClass& type_;
@@ -37,6 +50,9 @@ class Instance {
   mutable std::mutex mutex_;
   PropertyValues values_;
   std::any new_setup_;
+  std::shared_ptr<const Contract> contract_;
+  /// Only the streaming thread uses it while the element runs.
+  std::unique_ptr<UpstreamCheck> upstream_check_;
 };
 
 }  // namespace ocellus

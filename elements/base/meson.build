@@ -2,6 +2,7 @@ library_folders += {
   'elements-base': files(
     'async_driver.cpp',
     'async_element.cpp',
+    'contract.cpp',
     'frame_queue.cpp',
     'instance.cpp',
     'plugin_loader.cpp',
@@ -9,5 +10,7 @@ library_folders += {
     'reconnection.cpp',
     'registration.cpp',
     'sync_element.cpp',
+    'upstream_check.cpp',
+    'upstream_supply.cpp',
   ),
 }

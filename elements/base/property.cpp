@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "elements/support/passwords.hpp"
+#include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -54,6 +56,11 @@ Property& Property::one_of(std::vector<std::string> items) {
   return *this;
 }
 
+Property& Property::fills(std::vector<std::string> names) {
+  placeholders = std::move(names);
+  return *this;
+}
+
 Property& Property::require() {
   required = true;
   return *this;
@@ -77,6 +84,20 @@ PropertyValue Property::read(const Yaml& value, const std::filesystem::path& fol
     case Kind::structured: return value.is_null() ? std::string() : to_string(value);
   }
   return value.text();
+}
+
+void Property::expect_known_placeholders(const std::string& text, const std::filesystem::path& folder,
+                                         std::vector<std::string> more) const {
+  const bool is_file = kind == Kind::path || kind == Kind::model;
+  // Braces are ordinary characters in credentials and in gst-launch syntax.
+  if (!is_file && (kind != Kind::text || name == "username" || name == "password" || name == "launch"))
+    return;
+  for (const std::string& each : placeholders) {
+    if (std::ranges::count(more, each) == 0) more.push_back(each);
+  }
+  const std::string problem =
+      describe_unknown_placeholder(is_file ? part_to_create(folder, text) : without_passwords(text), more);
+  check(problem.empty(), "{}: {}", name, problem);
 }
 
 std::vector<std::string> detail::parse_list(const std::string& text, const std::string& property) {

@@ -50,6 +50,8 @@ struct Property {
   double minimum = 0;
   double maximum = std::numeric_limits<int>::max();
   std::vector<std::string> choices;
+  /// The placeholders that the element fills in, such as "stream" for {stream}.
+  std::vector<std::string> placeholders;
   bool required = false;
   /// Whether it may change while the element runs.
   bool live = false;
@@ -61,12 +63,17 @@ struct Property {
   Property& as(Kind text_kind);
   /// Names the values of an enum, in order.
   Property& one_of(std::vector<std::string> items);
+  Property& fills(std::vector<std::string> names);
   Property& require();
   Property& while_playing();
 
   /// Reads the value from a YAML file that is in `folder`. An invalid value throws an error that names its
   /// line.
   PropertyValue read(const Yaml& value, const std::filesystem::path& folder) const;
+  /// Throws if the text has a placeholder that is neither one of `placeholders` nor of `more`. A path is
+  /// relative to `folder`.
+  void expect_known_placeholders(const std::string& text, const std::filesystem::path& folder = {},
+                                 std::vector<std::string> more = {}) const;
 };
 
 namespace detail {

@@ -155,8 +155,8 @@ const ElementClass* load_class(GstPluginFeature* feature) {
 
 }  // namespace
 
-Instance& Instance::of(gpointer element) {
-  return *static_cast<Instance*>(g_object_get_qdata(static_cast<GObject*>(element), instance_quark()));
+Instance* Instance::find(gpointer element) {
+  return static_cast<Instance*>(g_object_get_qdata(static_cast<GObject*>(element), instance_quark()));
 }
 
 const Property* ElementClass::property(std::string_view name) const {

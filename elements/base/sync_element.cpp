@@ -39,7 +39,9 @@ gboolean stop(GstBaseTransform* self) {
 gboolean sink_event(GstBaseTransform* self, GstEvent* event) {
   const auto follow = [&] {
     running(self)->stream.follow(event);
-    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) running(self)->element().end_of_stream();
+    if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
+    Instance::of(self).check_end_of_stream();
+    running(self)->element().end_of_stream();
   };
   const bool followed =
       !is_serialized(event) || running(self) == nullptr || guarded(GST_ELEMENT(self), follow);
@@ -51,7 +53,9 @@ GstFlowReturn transform_in_place(GstBaseTransform* self, GstBuffer* buffer) {
   const bool done = guarded(GST_ELEMENT(self), [&] {
     Running& state = *running(self);
     Instance::of(self).apply_changes(*state.object);
-    state.element().process(state.stream.next_frame(buffer));
+    const Frame frame = state.stream.next_frame(buffer);
+    Instance::of(self).check_frame(frame.results());
+    state.element().process(frame);
   });
   return done ? GST_FLOW_OK : GST_FLOW_ERROR;
 }

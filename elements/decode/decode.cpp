@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "elements/base/sync_element.hpp"
+#include "elements/inference/contracts.hpp"
 #include "elements/inference/decoding.hpp"
 #include "runtime/core/check.hpp"
 
@@ -30,6 +31,11 @@ class Decode : public SyncElement {
   static Setup prepare(const Settings& settings) {
     const auto model = load_model({.model = settings, .decoder = &settings});
     return {model, Decoding(*model, settings)};
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
+    contract.needs.push_back({ResultKind::output_tensors});
+    declare_decoding(contract, settings, *setup.model);
   }
 
   explicit Decode(Setup setup) : setup_(std::move(setup)) {}

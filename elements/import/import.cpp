@@ -1,6 +1,7 @@
 // ocellusimport: reads results from GStreamer's standard metas, or replays them from a JSON Lines file.
 #include <utility>
 
+#include "elements/base/contract.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/import/results_file.hpp"
 #include "elements/meta/geometry.hpp"
@@ -70,6 +71,12 @@ class Import : public SyncElement {
     const std::string stream = settings.stream.empty() ? "" : results_file->stream_for(settings.stream, true);
     results_file->expect_run(stream, settings.run);
     return {results_file, stream, settings.run};
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Setup& /*setup*/) {
+    contract.gives[ResultKind::objects].is_open = true;
+    contract.gives[ResultKind::tracks].is_open = true;
+    contract.gives[ResultKind::events].is_open = !settings.file.empty();
   }
 
   Import(Setup setup, GstElement* element)

@@ -1,4 +1,5 @@
 // ocellusinfer: the middle element of ocelluspreprocess ! ocellusinfer ! ocellusdecode.
+#include "elements/inference/contracts.hpp"
 #include "elements/inference/model_element.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "runtime/core/check.hpp"
@@ -49,6 +50,13 @@ class Infer : public ModelElement {
 
   static std::shared_ptr<const LoadedModel> prepare(const Settings& settings) {
     return load_model({.model = settings, .serving = &settings});
+  }
+
+  static void declare(Contract& contract, const Settings& settings,
+                      const std::shared_ptr<const LoadedModel>& model) {
+    contract.needs.push_back({ResultKind::input_tensors});
+    declare_serving(contract, settings);
+    contract.gives[ResultKind::output_tensors].names = {model->name};
   }
 
   Infer(std::shared_ptr<const LoadedModel> model, GstElement* element)

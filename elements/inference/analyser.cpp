@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "elements/inference/contracts.hpp"
 #include "elements/support/mapped_frame.hpp"
 #include "models/results/editing.hpp"
 
@@ -76,6 +77,12 @@ Analyser::Setup::Setup(const Settings& settings, void (*validate)(const LoadedMo
     : sampling(settings),
       model(load_model({settings, &settings, &settings, &settings, validate})),
       decoding(std::make_shared<Decoding>(*model, settings)) {}
+
+void Analyser::declare(Contract& contract, const Settings& settings, const Setup& setup) {
+  declare_sampling(contract, settings, *setup.model);
+  declare_serving(contract, settings);
+  declare_decoding(contract, settings, *setup.model);
+}
 
 Analyser::Analyser(Setup setup, GstElement* element)
     : ModelElement(setup.model),

@@ -31,6 +31,8 @@ class Analyser : public ModelElement {
     table.template include<InputSettings>();
   }
 
+  static void declare(Contract& contract, const Settings& settings, const Setup& setup);
+
   Analyser(Setup setup, GstElement* element);
   void update(Setup setup);
 

@@ -86,7 +86,9 @@ std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const Model
                           .has_state = !resolved.state.empty() || !resolved.model.sinks().empty(),
                           .image = resolved.image,
                           .audio = resolved.audio,
-                          .decoder = resolved.decoder};
+                          .decoder = resolved.decoder,
+                          .settings = resolved.settings,
+                          .has_registered_decoder = resolved.has_registered_decoder};
   auto model = std::make_shared<CachedModel>(CachedModel{parts, recorder.files()});
   for (const Port& output : resolved.model.outputs()) model->output_names.push_back(output.any_name());
   if (options.validate != nullptr) options.validate(*model);

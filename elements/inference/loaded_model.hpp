@@ -16,6 +16,9 @@ struct LoadedModel {
   Resolved<ImageInput> image;
   Resolved<AudioInput> audio;
   Resolved<Decoder> decoder;
+  /// The card's keys that were read, with their values.
+  std::vector<SettingOrigin> settings;
+  bool has_registered_decoder = false;
   /// Null unless serving settings were given.
   std::shared_ptr<serving::Server> server;
 };

@@ -1,6 +1,7 @@
 plugin_folders += {
   'inference': files(
     'analyser.cpp',
+    'contracts.cpp',
     'decoding.cpp',
     'loaded_model.cpp',
     'model_element.cpp',

@@ -112,13 +112,10 @@ void watch_pad(GstPad* pad) {
 }
 
 /// Attaches empty results, so that the moves before the first element that fills them in are followed too.
-void start_picture_at(GstPad* pad) {
-  const auto attach = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
-    info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
-    edit_results(GST_PAD_PROBE_INFO_BUFFER(info));
-    return GST_PAD_PROBE_OK;
-  };
-  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, attach, nullptr, nullptr);
+GstPadProbeReturn start_picture(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+  info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+  edit_results(GST_PAD_PROBE_INFO_BUFFER(info));
+  return GST_PAD_PROBE_OK;
 }
 
 /// The walk ends at another of our elements, which has made its own. An ocellussrc's frame is the source's
@@ -128,7 +125,8 @@ void watch_upstream_of(GstPad* pad, bool is_followed) {
     if (is_watched(earlier.get())) continue;
     const Ref<GstElement> element(gst_pad_get_parent_element(earlier.get()));
     const ElementKind kind = element ? kind_of(element.get()) : ElementKind::carrier;
-    if (is_followed && element && kind_name(element.get()) == "ocellussrc") start_picture_at(earlier.get());
+    if (is_followed && element && kind_name(element.get()) == "ocellussrc")
+      gst_pad_add_probe(earlier.get(), GST_PAD_PROBE_TYPE_BUFFER, start_picture, nullptr, nullptr);
     watch_pad(earlier.get());
     if (kind != ElementKind::ocellus)
       watch_upstream_of(earlier.get(), is_followed && kind != ElementKind::unknown);
@@ -136,6 +134,10 @@ void watch_upstream_of(GstPad* pad, bool is_followed) {
 }
 
 }  // namespace
+
+bool is_geometry_probe(GstPadProbeCallback callback) {
+  return callback == on_watched_buffer || callback == start_picture;
+}
 
 void follow_geometry_around(GstElement* element) {
   for (const Ref<GstPad>& pad : collect_pads(gst_element_iterate_pads(element))) {

@@ -11,5 +11,7 @@ namespace ocellus {
 /// Keeps results in place from this element on, and in the elements before it, which may be given results by
 /// an application or by another pipeline. Call it before buffers flow.
 void follow_geometry_around(GstElement* element);
+/// Tells these probes, which add no results, from an application's.
+bool is_geometry_probe(GstPadProbeCallback callback);
 
 }  // namespace ocellus

@@ -1,5 +1,6 @@
 // ocelluspreprocess: the first element of ocelluspreprocess ! ocellusinfer ! ocellusdecode.
 #include "elements/base/sync_element.hpp"
+#include "elements/inference/contracts.hpp"
 #include "elements/inference/sampler.hpp"
 
 namespace ocellus {
@@ -30,6 +31,11 @@ class Preprocess : public SyncElement {
     setup.sampling.expect_objects_to_limit();
     setup.model->image.get();  // Throws unless the model takes images.
     return setup;
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
+    declare_sampling(contract, settings, *setup.model);
+    contract.gives[ResultKind::input_tensors].names = {setup.model->name};
   }
 
   Preprocess(Setup setup, GstElement* element)

@@ -3,6 +3,7 @@
 //   gst-launch-1.0 ... ! ocelluspublish method=mqtt address=localhost:1883 ! fakesink
 #include <utility>
 
+#include "elements/base/contract.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/publish/broker_outlet.hpp"
 
@@ -56,6 +57,15 @@ class Publish : public SyncElement {
     return settings;
   }
 
+  static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
+    if (settings.events_only) {
+      contract.needs.push_back({ResultKind::events, "events-only", {}, Effect::idle_step});
+      contract.needs.back().alternative = "remove events-only";
+    }
+    contract.ignores_if(settings.rotate_size == 0, "rotate-keep", "without rotate-size");
+    contract.ignores_if(settings.username.empty(), "sasl-mechanism", "without a username");
+  }
+
   Publish(Settings settings, GstElement* element)
       : settings_(std::move(settings)),
         outlet_(settings_.method == Method::file
@@ -96,9 +106,11 @@ class Publish : public SyncElement {
 
   static void add_broker_properties(PropertyTable<Settings>& table) {
     table.add("address", &Settings::address, "The broker, as HOST:PORT; for Kafka, a comma-separated list");
-    table.add(
-        "topic", &Settings::topic,
-        "The topic, which may contain {stream}. By default ocellus/{stream} for MQTT, and ocellus for Kafka");
+    table
+        .add("topic", &Settings::topic,
+             "The topic, which may contain {stream}. By default ocellus/{stream} for MQTT, and ocellus for "
+             "Kafka")
+        .fills({"stream"});
     table.add("username", &Settings::username, "The user name for the broker");
     table.add("password", &Settings::password, "The password for the broker");
     table.add("sasl-mechanism", &Settings::sasl_mechanism, "The SASL mechanism for Kafka")

@@ -4,13 +4,13 @@
 #include <set>
 #include <utility>
 
+#include "elements/base/contract.hpp"
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/meta/redactions.hpp"
 #include "elements/redact/blur.hpp"
 #include "elements/redact/redaction_tracker.hpp"
 #include "elements/support/mapped_frame.hpp"
-#include "elements/support/missing_upstream_warning.hpp"
 #include "elements/support/polygons.hpp"
 
 namespace ocellus {
@@ -56,12 +56,21 @@ class Redact : public SyncElement {
     return setup;
   }
 
-  Redact(Setup setup, GstElement* element)
-      : setup_(std::move(setup)),
-        log_(element),
-        missing_detector_(element,
-                          "no frame has come with a detector's results, so whole frames are covered; put "
-                          "ocellusdetect before this") {}
+  static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
+    for (const Zone& area : setup.areas) contract.hides.areas.insert(area.name);
+    for (const char* key : {"margin", "hold"})
+      contract.ignores_if(!setup.objects, key, "on areas; set object-class to redact objects too");
+    if (!setup.objects) return;
+    // A single class that cannot come would stay in the clear.
+    contract.needs.push_back({.property = "object-class",
+                              .names = settings.classes,
+                              .if_some = Effect::wrong_result,
+                              .alternative = "whole frames will be covered"});
+    contract.hides.classes.insert(settings.classes.begin(), settings.classes.end());
+    contract.hides.every_object = settings.classes.empty();
+  }
+
+  Redact(Setup setup, GstElement* element) : setup_(std::move(setup)), log_(element) {}
 
   void process(const Frame& frame) override {
     const Geometry geometry = geometry_of(frame.buffer);
@@ -102,7 +111,6 @@ class Redact : public SyncElement {
     // The boxes that are held from earlier frames are worthless once the picture has moved.
     const bool has_moved = std::exchange(to_buffer_, geometry.to_buffer) != geometry.to_buffer;
     if (geometry.has_lost_objects) return setup_.objects->update({.analysed = false}, seconds, true);
-    if (results.analysed) missing_detector_.note(results.searched || !results.objects.empty());
     return setup_.objects->update(results, seconds, frame.restarts || has_moved);
   }
 
@@ -127,7 +135,6 @@ class Redact : public SyncElement {
 
   Setup setup_;
   Log log_;
-  MissingUpstreamWarning missing_detector_;
   FrameInterval interval_;
   Transform to_buffer_;
   bool covers_whole_frame_ = false;

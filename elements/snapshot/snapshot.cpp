@@ -1,6 +1,7 @@
 // ocellussnapshot: saves the frame as a JPEG or PNG file when it has an event.
 #include <set>
 
+#include "elements/base/contract.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/meta/provenance.hpp"
 #include "elements/support/placeholders.hpp"
@@ -84,6 +85,7 @@ class Snapshot : public SyncElement {
     table
         .add("path", &Settings::path,
              "A .jpg or .png file, in which {time}, {stream}, {frame}, {type} and {label} are filled in")
+        .fills({"time", "stream", "frame", "type", "label"})
         .require();
     table.add("events", &Settings::events,
               "Save only events with one of these types or labels; by default all");
@@ -99,6 +101,10 @@ class Snapshot : public SyncElement {
     check(path.find("{time}") != std::string::npos || path.find("{frame}") != std::string::npos,
           "each snapshot would replace the one before: put {{time}} or {{frame}} in the path");
     return settings;
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
+    contract.needs.push_back({ResultKind::events, "events", settings.events, Effect::idle_step});
   }
 
   Snapshot(Settings settings, GstElement* element) : settings_(std::move(settings)), log_(element) {}

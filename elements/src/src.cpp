@@ -5,6 +5,7 @@
 #include <gst/base/gstbasesrc.h>
 #include <gst/video/video.h>
 
+#include "elements/base/contract.hpp"
 #include "elements/base/instance.hpp"
 #include "elements/src/feed.hpp"
 #include "elements/support/errors.hpp"
@@ -29,6 +30,10 @@ class Src : public Element {
   static Settings prepare(Settings settings) {
     settings.validate();
     return settings;
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
+    if (!settings.launch.empty()) contract.gives.open();
   }
 
   Src(Settings settings, GstElement* element)

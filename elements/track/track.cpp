@@ -1,4 +1,5 @@
 // ocellustrack: assigns track ids to the objects that an upstream detector found.
+#include "elements/base/contract.hpp"
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/track/tracker.hpp"
@@ -21,6 +22,11 @@ class Track : public SyncElement {
         .range(0, 1);
     table.add("max-age", &Settings::max_age, "How many seconds an undetected object keeps its id")
         .range(0, 3600);
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
+    contract.needs.push_back({ResultKind::objects, "object-class", settings.classes});
+    contract.tracks = settings.classes;
   }
 
   Track(Settings settings, GstElement* element) : tracker_(std::move(settings), Log(element)) {}

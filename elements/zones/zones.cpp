@@ -1,6 +1,7 @@
 // ocelluszones: counts tracked objects in areas and across lines, and adds an event for each change.
 #include <cmath>
 
+#include "elements/base/contract.hpp"
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
@@ -59,6 +60,25 @@ class Zones : public SyncElement {
       zones.push_back(std::move(line));
     }
     return {{std::move(zones), settings}, settings.own_max_age};
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Setup& /*setup*/) {
+    const bool has_areas = !settings.areas.keys.empty();
+    const bool has_lines = !settings.lines.keys.empty();
+    if (!has_areas && !has_lines) {
+      contract.mistakes.push_back({.effect = Effect::idle_step, .text = "there are no areas and no lines"});
+      return;
+    }
+    contract.needs = {{ResultKind::objects, "object-class", settings.classes},
+                      {ResultKind::tracks, "object-class", settings.classes}};
+    contract.ignores_if(!has_areas, "dwell-time", "without areas");
+    Offer& events = contract.gives[ResultKind::events];
+    for (const char* type : {"enter", "exit"}) events.add_if(has_areas, type, "zones has no areas");
+    events.add_if(has_areas && settings.dwell_time > 0, "dwell", "zones needs an area and a dwell-time");
+    events.add_if(has_lines, "cross", "zones has no lines");
+    for (const Yaml* zones : {&settings.areas, &settings.lines}) {
+      for (const Yaml& name : zones->keys) events.names.push_back(name.scalar);
+    }
   }
 
   Zones(Setup setup, GstElement* element)

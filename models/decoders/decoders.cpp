@@ -152,6 +152,10 @@ DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& out
   return std::make_unique<MultiHeadDecoder>(std::move(parts));
 }
 
+bool is_builtin_decoder(std::string_view type) {
+  return std::ranges::count(decoder_types, lower_case(type), &DecoderType::name) > 0;
+}
+
 void register_decoder(const std::string& type, std::vector<std::string> keys, DecoderFactory factory) {
   // Cards may write a type in any case.
   check(!type.empty() && type == lower_case(type), "expected a decoder's type in lower case, found '{}'",

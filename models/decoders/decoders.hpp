@@ -10,6 +10,7 @@ using DecoderPtr = std::unique_ptr<const Decoder>;
 
 /// Creates a decoder for each section, and combines them into one if there are several.
 DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& outputs);
+bool is_builtin_decoder(std::string_view type);
 
 DecoderPtr make_yolox_decoder(DecoderSetup& setup);
 DecoderPtr make_yunet_decoder(DecoderSetup& setup);

@@ -9,73 +9,15 @@
 #include "pipeline/config/earlier_results.hpp"
 #include "pipeline/config/folder_checks.hpp"
 #include "pipeline/config/outputs.hpp"
+#include "pipeline/config/source_checks.hpp"
 #include "pipeline/config/sources.hpp"
 #include "pipeline/config/state.hpp"
+#include "pipeline/config/step_checker.hpp"
 #include "pipeline/config/steps.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/core/file_versions.hpp"
 
 namespace ocellus::pipeline {
 namespace {
-
-/// Loads and checks the models and files of each step and writer. A step that has the same settings in
-/// several sources is checked once.
-class StepChecker {
- public:
-  StepChecker(std::vector<std::any>& loaded, const LoadOptions& options, Reader& reader)
-      : loaded_(loaded), options_(options), reader_(reader) {}
-
-  /// Returns the versions of the files that the source's models were read from.
-  std::string check_source(Source source) {
-    std::string versions;
-    for (const Step* step : source.all_steps()) versions += check_step(*step);
-    for (const Output& output : source.outputs) {
-      if (output.writer) check_step(*output.writer);
-    }
-    return versions;
-  }
-
- private:
-  std::string check_step(const Step& step) {
-    if (step.is_gst() || step.where.empty()) return "";
-    const auto [entry, is_new] = checked_.try_emplace({step.where, step.kind, step.properties});
-    if (!is_new) return entry->second;
-    const auto work = [&] {
-      const auto model = step.properties.find("model");
-      if (options_.prepare_model && model != step.properties.end())
-        options_.prepare_model(value_text(model->second));
-      loaded_.push_back(find_element_class(step.kind)->check(step.properties));
-    };
-    const FileRecorder recorder;
-    reader_.attempt([&] { with_context([&] { return message("{}: {}", step.where, step.name); }, work); });
-    return entry->second = recorder.files().text();
-  }
-
-  std::vector<std::any>& loaded_;
-  const LoadOptions& options_;
-  Reader& reader_;
-  std::map<std::tuple<std::string, std::string, PropertyValues>, std::string> checked_;
-};
-
-/// Whether a step reads a file of each stream's own, as `import: {file: "{stream}.jsonl"}` does.
-bool reads_a_file_per_stream(Source folder) {
-  return std::ranges::any_of(folder.all_steps(), [](const Step* step) {
-    return std::ranges::any_of(step->file_properties(), [&](const std::string& key) {
-      return !is_written_path(key) &&
-             value_text(step->properties.at(key)).find("{stream}") != std::string::npos;
-    });
-  });
-}
-
-/// Checks the steps of a folder's other files, if they can differ from the first one's, and keeps nothing.
-void check_steps_of_later_files(const Source& folder, const LoadOptions& options, Reader& reader) {
-  constexpr std::size_t max_errors = 20;
-  if (!folder.files || !reads_a_file_per_stream(folder)) return;
-  for (std::size_t index = 1; index < folder.stream_count() && reader.error_count() < max_errors; ++index) {
-    std::vector<std::any> loaded;
-    StepChecker(loaded, options, reader).check_source(folder.stream(index));
-  }
-}
 
 void keep_shard(std::vector<Source>& sources, const Shard& shard) {
   if (shard.count == 1) return;
@@ -183,12 +125,11 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   const Config samples{.sources = with_sample_files(config.sources)};
   check_outputs(samples, reader);
   check_folder_files(config.sources, reader);
-  StepChecker checker(config.loaded, options, reader);
-  for (Source& source : config.sources) {
-    source.model_versions = checker.check_source(source.stream(0));
-    check_steps_of_later_files(source, options, reader);
-  }
+  StepChecker checker(config, options, reader);
+  for (Source& source : config.sources) checker.check_source(source);
   if (config.sources.empty()) checker.check_source(common);
+  checker.finish();
+  if (sources != nullptr) check_source_keys(*sources, options, reader);
   reader.throw_errors();
 
   config.is_finite =

@@ -10,6 +10,8 @@
 #include "pipeline/config/variables.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
+class Supply;
+
 namespace pipeline {
 
 /// Whether a property of this name is a file that its element writes, rather than one that it reads.
@@ -28,9 +30,16 @@ struct Step {
   /// The position in the pipeline file, as file:line:column.
   std::string where;
 
+  /// Where each key was written, and under "" where the step itself was. A source's `set` changes `where`.
+  std::map<std::string, std::string> positions;
+
   bool is_gst() const { return kind == "gst"; }
+  /// Returns the step's own position for a key that is not set.
+  const std::string& position_of(const std::string& key) const;
   /// The properties that name a file or a model.
   std::vector<std::string> file_properties() const;
+  /// Replaces {stream} in its paths and its URI.
+  void fill_in_stream_name(const std::string& stream);
 };
 
 struct Output {
@@ -78,6 +87,8 @@ struct Source {
   std::string model_versions;
   std::vector<Step> steps;
   std::vector<Output> outputs;
+  /// What the steps can give to the outputs.
+  std::shared_ptr<const Supply> supply;
 
   /// The number of sources that this one stands for: a folder's files, or else 1.
   std::size_t stream_count() const { return files ? files->size() : 1; }
@@ -106,6 +117,8 @@ struct Config {
   bool is_finite = false;
   /// Keeps the models that were loaded for checking alive, so that the sources do not load them again.
   std::vector<std::any> loaded;
+  /// What `ocellus check` points out in a valid file, a line each.
+  std::vector<std::string> notes;
 };
 
 struct LoadOptions {

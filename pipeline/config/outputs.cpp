@@ -75,8 +75,11 @@ void set_up_writer(Output& output, const OutputKind& kind, PropertyValues values
   } else if (kind.element == "publish") {
     values["method"] = kind.name;
   }
-  output.writer = {
-      .kind = kind.element, .name = kind.name, .properties = std::move(values), .where = output.where};
+  output.writer = {.kind = kind.element,
+                   .name = kind.name,
+                   .properties = std::move(values),
+                   .where = output.where,
+                   .positions = {{"", output.where}}};
 }
 
 /// `default_steps` are used for an output that needs video and has no `steps` key.
@@ -96,6 +99,10 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
   if (kind.main_key.empty()) return output;
   const Yaml& main = value.is_map() ? value.at(kind.main_key) : value;
   const std::string text = text_of(main, kind.main_key == "path" ? "a path" : "an address");
+  if (!value.is_map()) {
+    reader.attempt(
+        [&] { read_value(main, *std::ranges::find(kind.keys, kind.main_key, &Property::name), reader); });
+  }
   if (kind.main_key == "path" && (kind.name != "json" || (text != "-" && text != "stdout"))) {
     output.path = reader.output_folder() / text;
   }
@@ -104,6 +111,7 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
     with_context([&] { return main.where(); }, [&] { set_up_video(output, values); });
   } else if (reader.error_count() == earlier_errors) {
     set_up_writer(output, kind, values);
+    note_positions(value, *output.writer);
   }
   return output;
 }

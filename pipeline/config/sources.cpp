@@ -104,20 +104,10 @@ void read_step_overrides(const Yaml& map, Source& source, Reader& reader) {
 }
 
 void fill_in_stream_name(Source& source) {
-  const std::string name = escape_file_name(source.name);
-  const auto fill = [&](Step& step) {
-    for (const std::string& key : step.file_properties())
-      step.properties[key] = substitute(value_text(step.properties[key]), "{stream}", name);
-    if (step.kind == "publish") step.properties.emplace("stream", source.name);
-    if (const auto uri = step.properties.find("uri"); uri != step.properties.end()) {
-      g_autofree char* escaped = g_uri_escape_string(source.name.c_str(), nullptr, FALSE);
-      uri->second = substitute(value_text(uri->second), "{stream}", escaped);
-    }
-  };
-  for (Step* step : source.all_steps()) fill(*step);
+  for (Step* step : source.all_steps()) step->fill_in_stream_name(source.name);
   for (Output& output : source.outputs) {
-    output.path = substitute(output.path, "{stream}", name);
-    if (output.writer) fill(*output.writer);
+    output.path = substitute(output.path, "{stream}", escape_file_name(source.name));
+    if (output.writer) output.writer->fill_in_stream_name(source.name);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include "elements/support/placeholders.hpp"
 #include "elements/support/refs.hpp"
 #include "elements/support/state_store.hpp"
 #include "runtime/core/check.hpp"
@@ -30,6 +31,8 @@ fs::path default_state_folder(const fs::path& pipeline_file) {
 }
 
 void expect_state_folder(const fs::path& folder) {
+  const std::string placeholder = describe_unknown_placeholder(part_to_create({}, folder), {});
+  check(placeholder.empty(), "{}", placeholder);
   std::error_code ignored;
   fs::path existing = absolute(folder).lexically_normal() / "state.db";
   do existing = existing.parent_path();

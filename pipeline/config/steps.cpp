@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements/support/diagnosis.hpp"
+#include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -21,7 +22,7 @@ Step read_step(const Yaml& item, Reader& reader) {
   if (std::ranges::count(kinds, key.scalar) == 0) {
     key.fail(message("unknown step '{}': {}", key.scalar, suggestion(key.scalar, kinds)));
   }
-  Step step{.kind = key.scalar, .name = key.scalar, .where = key.where()};
+  Step step{.kind = key.scalar, .name = key.scalar, .where = key.where(), .positions = {{"", key.where()}}};
   if (step.is_gst()) {
     step.launch = read_launch(settings, true);
     return step;
@@ -40,7 +41,11 @@ std::vector<Step> read_steps(const Yaml& list, Reader& reader) {
   std::vector<Step> steps;
   if (list.is_null()) return steps;
   if (!list.is_list()) list.fail_expecting("a list of steps, each after a dash");
-  for (const Yaml& item : list.items) reader.attempt([&] { steps.push_back(read_step(item, reader)); });
+  for (const Yaml& item : list.items) {
+    // A step that cannot be read keeps its place, so that later ones are not blamed for what it would give.
+    Step& step = steps.emplace_back(Step{.kind = "gst"});
+    reader.attempt([&] { step = read_step(item, reader); });
+  }
   return steps;
 }
 
@@ -50,20 +55,36 @@ std::vector<const ElementClass*> step_classes() {
   return classes;
 }
 
+PropertyValue read_value(const Yaml& value, const Property& key, const Reader& reader) {
+  const Yaml plain = expanded(value);
+  const std::filesystem::path folder = is_written_path(key.name) ? reader.output_folder() : reader.folder();
+  const bool takes_stream =
+      key.kind == Property::Kind::path || key.kind == Property::Kind::model || key.name == "uri";
+  with_context([&] { return value.where(); },
+               [&] {
+                 key.expect_known_placeholders(plain.scalar, folder,
+                                               std::vector<std::string>(takes_stream ? 1 : 0, "stream"));
+               });
+  return key.read(plain, folder);
+}
+
+void note_positions(const Yaml& map, Step& step) {
+  for (const Yaml& key : map.keys) step.positions[key.scalar] = key.where();
+}
+
 void read_values(const Yaml& map, const std::vector<Property>& keys, PropertyValues& values, Reader& reader,
                  std::vector<std::string> others) {
   for (const Property& key : keys) {
     others.push_back(key.name);
     if (const Yaml* value = map.find(key.name)) {
-      const std::filesystem::path folder =
-          is_written_path(key.name) ? reader.output_folder() : reader.folder();
-      reader.attempt([&] { values[key.name] = key.read(expanded(*value), folder); });
+      reader.attempt([&] { values[key.name] = read_value(*value, key, reader); });
     }
   }
   reader.expect_keys(map, others);
 }
 
 void read_properties(const Yaml& map, Step& step, Reader& reader, const std::vector<std::string>& others) {
+  note_positions(map, step);
   read_values(map, find_element_class(step.kind)->properties, step.properties, reader, others);
 }
 
@@ -75,6 +96,21 @@ std::string read_launch(const Yaml& value, bool has_input) {
   }
   with_context([&] { return value.where() + ": gst"; }, [&] { expect_usable_launch(launch, has_input); });
   return launch;
+}
+
+void Step::fill_in_stream_name(const std::string& stream) {
+  for (const std::string& key : file_properties())
+    properties[key] = substitute(value_text(properties[key]), "{stream}", escape_file_name(stream));
+  if (kind == "publish") properties.emplace("stream", stream);
+  if (const auto uri = properties.find("uri"); uri != properties.end()) {
+    g_autofree char* escaped = g_uri_escape_string(stream.c_str(), nullptr, FALSE);
+    uri->second = substitute(value_text(uri->second), "{stream}", escaped);
+  }
+}
+
+const std::string& Step::position_of(const std::string& key) const {
+  const auto found = positions.find(positions.contains(key) ? key : "");
+  return found != positions.end() ? found->second : where;
 }
 
 std::vector<std::string> Step::file_properties() const {

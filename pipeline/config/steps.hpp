@@ -13,6 +13,10 @@ namespace pipeline {
 std::vector<Step> read_steps(const Yaml& list, Reader& reader);
 /// The elements that can be steps.
 std::vector<const ElementClass*> step_classes();
+/// Reads one value, with its variables expanded. Fails on a placeholder that nothing fills in.
+PropertyValue read_value(const Yaml& value, const Property& key, const Reader& reader);
+/// Records where the keys of a map were written. Any other value has none.
+void note_positions(const Yaml& map, Step& step);
 /// Sets values from a map. The keys in `others` are allowed too, and left to the caller.
 void read_values(const Yaml& map, const std::vector<Property>& keys, PropertyValues& values, Reader& reader,
                  std::vector<std::string> others);

@@ -13,6 +13,7 @@ element_test_sources += files(
   'memory_test.cpp',
   'real_models_test.cpp',
   'streams_test.cpp',
+  'upstream_check_test.cpp',
 )
 element_test_sources += files('overlay_test.cpp', 'publish_test.cpp', 'redact_test.cpp', 'zones_test.cpp')
 element_test_sources += files('delivery_queue_test.cpp')

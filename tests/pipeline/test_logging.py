@@ -44,7 +44,7 @@ def test_the_log_tells_a_cameras_story_without_its_password(ocellus, new_camera)
         "pipeline": [
             {"classify": {"model": write_slow_classifier(ocellus), "inference-region": "full-frame"}}
         ],
-        "outputs": [{"json": "out/{stream}.jsonl"}, {"mqtt": {**broker, "events-only": True}}],
+        "outputs": [{"json": "out/{stream}.jsonl"}, {"mqtt": broker}],
     }
     with Site.running(ocellus, json.dumps(text), env=DEBUG) as site:
         site.wait_for_log("skipping frame")

@@ -105,6 +105,7 @@ sources:
 pipeline:
   - detect: {model: motion}
   - track
+  - zones: {lines: {door: [[0.5, 0], [0.5, 1]]}}
   - gst: videobalance saturation=0.8
 outputs:
   - json: {path: "{stream}.jsonl", rotate-size: 10}

@@ -245,7 +245,8 @@ Command check_command() {
   const auto options = std::make_shared<RunOptions>();
   return {"check", "Check a pipeline and its models without opening a source", options->config_arguments(),
           [options] {
-            const std::vector<pipeline::Source> sources = load(*options, true).sources;
+            const pipeline::Config config = load(*options, true);
+            const std::vector<pipeline::Source>& sources = config.sources;
             std::int64_t streams = 0;
             for (const pipeline::Source& source : sources) {
               streams += static_cast<std::int64_t>(source.stream_count());
@@ -255,6 +256,7 @@ Command check_command() {
             fmt::print("{} is valid: {}, {}, {}\n", options->config, counted(streams, "source"),
                        counted(std::ssize(sources[0].steps), "step"),
                        counted(std::ssize(sources[0].outputs), "output"));
+            for (const std::string& note : config.notes) fmt::print("{}\n", note);
             return success;
           }};
 }

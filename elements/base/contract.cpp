@@ -1,0 +1,163 @@
+#include "elements/base/contract.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "models/support/text.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+struct ResultWords {
+  /// These follow "nothing before this".
+  const char* gives_any;
+  const char* gives_name;
+  const char* element;
+};
+
+ResultWords words_for(ResultKind kind) {
+  switch (kind) {
+    case ResultKind::objects: return {"finds objects", "finds the class", "ocellusdetect"};
+    case ResultKind::tracks: return {"gives objects an id", "tracks the class", "ocellustrack"};
+    case ResultKind::events: return {"raises events", "raises the event", "ocelluszones"};
+    case ResultKind::input_tensors: return {"makes input tensors", "", "ocelluspreprocess"};
+    case ResultKind::output_tensors: break;
+  }
+  return {"makes output tensors", "", "ocellusinfer"};
+}
+
+bool is_class_number(const std::string& name) {
+  return !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
+}
+
+std::string why_missing(const std::string& name, const Need& need, const Offer& offer) {
+  if (const auto withheld = offer.withheld.find(name); withheld != offer.withheld.end())
+    return withheld->second;
+  if (offer.empty()) return need.remedy();
+  if (offer.names.empty()) return "the model has no labels, so it numbers its classes; set its labels-file";
+  return suggestion(name, offer.names);
+}
+
+std::vector<Mismatch> mismatches_of(const Need& need, const Offer& offer) {
+  if (offer.is_open) return {};
+  const ResultWords words = words_for(need.kind);
+  if (need.names.empty() && offer.empty()) {
+    const std::string cause = need.if_none == Effect::ignored_key ? need.property + " has no effect: " : "";
+    return {{need.if_none, need.property, "",
+             message("{}nothing before this {}; {}", cause, words.gives_any, need.remedy())}};
+  }
+  const bool has_some = std::ranges::any_of(need.names, [&](const auto& name) { return offer.has(name); });
+  std::vector<Mismatch> found;
+  for (const std::string& name : need.names) {
+    if (offer.has(name)) continue;
+    found.push_back({has_some ? need.if_some : need.if_none, need.property, name,
+                     message("{}: nothing before this {} '{}': {}", need.property, words.gives_name, name,
+                             why_missing(name, need, offer))});
+  }
+  return found;
+}
+
+/// Whether a value asks for nothing, as one that takes back a shared setting does.
+bool is_switched_off(const Property& property, const PropertyValue& value) {
+  static const std::set<std::string> off{"", "false", "0", "-1"};
+  return value == property.initial && off.contains(value_text(value));
+}
+
+}  // namespace
+
+bool Offer::has(const std::string& name) const {
+  return std::ranges::count(names, name) > 0 || (has_numbers && is_class_number(name));
+}
+
+void Offer::add(const Offer& more) {
+  std::set<std::string> known(names.begin(), names.end());
+  for (const std::string& name : more.names) {
+    if (known.insert(name).second) names.push_back(name);
+  }
+  withheld.insert(more.withheld.begin(), more.withheld.end());
+  has_numbers |= more.has_numbers;
+  is_open |= more.is_open;
+}
+
+void Offer::add_if(bool condition, const std::string& name, const std::string& reason) {
+  if (condition) {
+    names.push_back(name);
+  } else {
+    withheld[name] = reason;
+  }
+}
+
+Offer Offer::narrowed(const Labels& wanted, const std::string& reason) const {
+  if (wanted.empty()) return *this;
+  Offer kept{.withheld = withheld};
+  for (const std::string& name : wanted) {
+    if (is_open || has(name)) kept.names.push_back(name);
+  }
+  for (const std::string& name : names) {
+    if (!kept.has(name)) kept.withheld[name] = reason;
+  }
+  return kept;
+}
+
+void Supply::add(const Supply& more) {
+  for (std::size_t i = 0; i < offers_.size(); ++i) offers_.at(i).add(more.offers_.at(i));
+}
+
+void Supply::open() {
+  for (Offer& offer : offers_) offer.is_open = true;
+}
+
+void Hidden::add(const Hidden& more) {
+  classes.insert(more.classes.begin(), more.classes.end());
+  areas.insert(more.areas.begin(), more.areas.end());
+  every_object |= more.every_object;
+  is_unknown |= more.is_unknown;
+}
+
+std::string Need::remedy() const {
+  return message("put {} before this{}", words_for(kind).element,
+                 alternative.empty() ? "" : ", or " + alternative);
+}
+
+void Contract::ignores_if(bool condition, const std::string& property, const std::string& reason) {
+  if (condition)
+    mistakes.push_back({Effect::ignored_key, property, "", message("{} has no effect {}", property, reason)});
+}
+
+std::vector<Mismatch> Contract::unmet_needs(const Supply& upstream) const {
+  std::vector<Mismatch> found;
+  for (const Need& need : needs) {
+    for (Mismatch& mismatch : mismatches_of(need, upstream[need.kind])) {
+      // A class that is not found is not tracked either, which is one mistake.
+      const auto is_same = [&](const Mismatch& earlier) {
+        return earlier.property == mismatch.property && earlier.name == mismatch.name;
+      };
+      if (std::ranges::none_of(found, is_same)) found.push_back(std::move(mismatch));
+    }
+    if (std::ranges::any_of(found, [](const Mismatch& each) { return each.effect >= Effect::idle_step; }))
+      break;
+  }
+  return found;
+}
+
+void Contract::extend(Supply& supply) const {
+  if (tracks) {
+    supply[ResultKind::tracks].add(
+        supply[ResultKind::objects].narrowed(*tracks, "the tracker's object-class leaves it out"));
+  }
+  supply.add(gives);
+}
+
+Contract contract_of(const ElementClass& type, const PropertyValues& values, const std::any& setup) {
+  Contract contract;
+  type.declare(type, values, setup, contract);
+  std::erase_if(contract.mistakes, [&](const Mismatch& mistake) {
+    if (mistake.effect != Effect::ignored_key) return false;
+    const auto given = values.find(mistake.property);
+    return given == values.end() || is_switched_off(*type.property(given->first), given->second);
+  });
+  return contract;
+}
+
+}  // namespace ocellus

@@ -1,0 +1,108 @@
+// What an element needs from the elements before it, and what it gives to those after it. `ocellus check` and
+// the start-up check both compare these contracts; docs/checks.md has the rules.
+#pragma once
+
+#include <any>
+#include <array>
+#include <set>
+
+#include "elements/base/element.hpp"
+#include "ocellus/results.hpp"
+
+namespace OCELLUS_PRIVATE ocellus {
+
+enum class ResultKind : std::uint8_t { objects, tracks, events, input_tensors, output_tensors };
+
+/// The results of one kind that frames can carry, by name: classes, or the types and labels of events.
+struct Offer {
+  Labels names;
+  /// Names that another setting would give, each with the reason why it is not given.
+  std::map<std::string, std::string> withheld;
+  /// True after a model with no labels, which names each class by its number.
+  bool has_numbers = false;
+  /// True if something that cannot be examined may give any other name.
+  bool is_open = false;
+
+  bool empty() const { return names.empty() && !has_numbers; }
+  bool has(const std::string& name) const;
+  void add(const Offer& more);
+  /// Adds the name if `condition` holds, and otherwise withholds it for this reason.
+  void add_if(bool condition, const std::string& name, const std::string& reason);
+  /// Keeps only `wanted`, unless that is empty, and withholds the other names for this reason.
+  Offer narrowed(const Labels& wanted, const std::string& reason) const;
+};
+
+/// Everything that frames can carry at one point in a pipeline.
+class Supply {
+ public:
+  Offer& operator[](ResultKind kind) { return offers_.at(static_cast<std::size_t>(kind)); }
+  const Offer& operator[](ResultKind kind) const { return offers_.at(static_cast<std::size_t>(kind)); }
+  void add(const Supply& more);
+  /// Notes that any result may come.
+  void open();
+
+ private:
+  std::array<Offer, 5> offers_;
+};
+
+/// What a mistake costs. Sources that share a step may differ, so a pipeline file tolerates all but the last
+/// in some of its sources.
+enum class Effect : std::uint8_t { unused_name, ignored_key, idle_step, wrong_result };
+
+struct Need {
+  ResultKind kind = ResultKind::objects;
+  /// The property that lists the names, or else the one that causes the need. May be empty.
+  std::string property;
+  /// If there are none, any result of the kind meets the need.
+  Labels names;
+  /// The effect if none of the names can come, and if only some cannot.
+  Effect if_none = Effect::wrong_result;
+  Effect if_some = Effect::unused_name;
+  /// Follows "put the missing element before this, or", as in "set inference-region=full-frame".
+  std::string alternative;
+
+  /// Says which element to add.
+  std::string remedy() const;
+};
+
+struct Mismatch {
+  Effect effect = Effect::ignored_key;
+  std::string property;
+  /// The item of the property's list, if the mistake is in one.
+  std::string name;
+  std::string text;
+};
+
+/// What is redacted in a picture.
+struct Hidden {
+  std::set<std::string> classes;
+  std::set<std::string> areas;
+  bool every_object = false;
+  /// True after an element whose settings cannot be examined.
+  bool is_unknown = false;
+
+  bool empty() const { return classes.empty() && areas.empty() && !every_object && !is_unknown; }
+  void add(const Hidden& more);
+};
+
+struct Contract {
+  std::vector<Need> needs;
+  Supply gives;
+  /// The classes to which the element gives track ids. An empty list means all.
+  std::optional<Labels> tracks;
+  Hidden hides;
+  /// The mistakes that do not depend on other elements.
+  std::vector<Mismatch> mistakes;
+
+  /// If `condition` holds, it is a mistake to set the property. `reason` follows "has no effect".
+  void ignores_if(bool condition, const std::string& property, const std::string& reason);
+  /// Returns the needs that cannot be met. Whatever an open offer may give counts as met.
+  std::vector<Mismatch> unmet_needs(const Supply& upstream) const;
+  /// Adds what the element gives to what comes from upstream.
+  void extend(Supply& supply) const;
+};
+
+/// `setup` is what ElementClass::check() returned for these values.
+Contract contract_of(const ElementClass& type, const PropertyValues& values, const std::any& setup);
+
+}  // namespace ocellus

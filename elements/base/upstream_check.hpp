@@ -1,0 +1,45 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include "elements/base/contract.hpp"
+
+namespace OCELLUS_PRIVATE ocellus {
+
+/// Checks a running element's needs against the elements upstream of it. It waits for the first frame, since
+/// links such as decodebin's are made only by then. A need that cannot be checked is watched instead, and
+/// gets one warning if the frames do not meet it. Only the streaming thread may use this.
+class UpstreamCheck {
+ public:
+  UpstreamCheck(GstElement* element, std::shared_ptr<const Contract> contract)
+      : element_(element), contract_(std::move(contract)) {}
+
+  /// Throws if a need can never be met.
+  void on_frame(const FrameResults& results);
+  void on_end_of_stream();
+
+ private:
+  struct Watch {
+    /// Its names are those that have not come yet.
+    Need need;
+    /// The other names that have come.
+    Labels seen;
+    /// The frames that had other names, or no detector's results.
+    int frames = 0;
+    bool has_detector = false;
+    bool is_done = false;
+
+    void note(const FrameResults& results);
+    std::string warning() const;
+  };
+
+  void check_links();
+  void warn_after(int frames);
+
+  GstElement* element_;
+  /// Null once the links have been checked.
+  std::shared_ptr<const Contract> contract_;
+  std::vector<Watch> watches_;
+};
+
+}  // namespace ocellus

@@ -1,0 +1,20 @@
+// Finds out what the elements upstream of a pad can give.
+#pragma once
+
+#include <gst/gst.h>
+
+#include "elements/base/contract.hpp"
+
+namespace OCELLUS_PRIVATE ocellus {
+
+/// False only for GStreamer's own elements, and bins of them, that are known to add no results.
+bool may_add_results(GstElement* element);
+
+/// Follows the links upstream from a sink pad, through bins and mixers. The supply is open if the application
+/// can reach the frames on their way, as with a pad probe, an appsrc or a pad of its own.
+Supply supply_at(GstPad* sink);
+
+/// Tells supply_at() what comes from a source pad that belongs to no element.
+void set_supply(GstPad* source, Supply supply);
+
+}  // namespace ocellus

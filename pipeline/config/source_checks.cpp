@@ -1,0 +1,61 @@
+#include "pipeline/config/source_checks.hpp"
+
+#include <algorithm>
+
+#include "elements/support/placeholders.hpp"
+#include "models/support/text.hpp"
+#include "pipeline/config/shared_settings.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+/// Returns the scheme in lower case: "file" for a path, and "" for an address that may be of any kind.
+std::string scheme_of_address(const Yaml* address) {
+  if (address == nullptr || !address->is_scalar() || address->scalar.find("${") != std::string::npos)
+    return "";
+  if (address->scalar.starts_with("/dev/")) return "v4l2";
+  const std::size_t end = address->scalar.find("://");
+  return end == std::string::npos ? "file" : lower_case(address->scalar.substr(0, end));
+}
+
+/// Returns the words that follow "has no effect", or "" if the key has one.
+std::string why_source_ignores(const std::string& key, const Yaml& source, const std::string& scheme) {
+  const Yaml* const reconnect = source.find("reconnect");
+  const bool is_switched_off = reconnect != nullptr && lower_case(reconnect->scalar) == "false";
+  if (key == "max-backoff" && is_switched_off) return "with reconnect: false";
+  if (scheme.empty()) return "";
+  if (scheme == "file" && (key == "max-backoff" || (key == "reconnect" && !is_switched_off)))
+    return "on a file, which is read once";
+  if ((key == "transport" || key == "latency") && !scheme.starts_with("rtsp"))
+    return "on a source that is not RTSP";
+  // An http:// address may redirect to an https:// one, and so may the entries of its playlist.
+  if (key == "ca-file" && !scheme.starts_with("rtsps") && !scheme.starts_with("http"))
+    return "on a source that does not use TLS";
+  return "";
+}
+
+}  // namespace
+
+void check_source_keys(const Yaml& sources, const LoadOptions& options, Reader& reader) {
+  SharedSettings settings;
+  for (std::size_t i = 0; i < sources.keys.size(); ++i) {
+    const Yaml& source = sources.items[i];
+    const bool is_replaced = std::ranges::any_of(
+        options.sources, [&](const auto& given) { return given.first == sources.keys[i].scalar; });
+    const Yaml* const address = is_replaced ? nullptr : source.is_map() ? source.find("uri") : &source;
+    const std::string scheme = scheme_of_address(address);
+    for (const Yaml& key : source.keys) {
+      settings.add_use(key.where());
+      if (const std::string reason = why_source_ignores(key.scalar, source, scheme); !reason.empty())
+        settings.add_useless(key.where(), "", message("{} has no effect {}", key.scalar, reason));
+    }
+    if (scheme != "file") continue;
+    const std::string problem =
+        describe_unknown_placeholder(part_to_create(reader.folder(), address->scalar), {});
+    if (!problem.empty()) reader.add_error(message("{}: {}", address->where(), problem));
+  }
+  settings.report(reader);
+}
+
+}  // namespace ocellus::pipeline

@@ -1,0 +1,171 @@
+#include "pipeline/config/step_checker.hpp"
+
+#include <algorithm>
+
+#include "elements/base/upstream_supply.hpp"
+#include "elements/support/launch.hpp"
+#include "pipeline/config/outputs.hpp"
+#include "runtime/core/check.hpp"
+#include "runtime/core/file_versions.hpp"
+
+namespace ocellus::pipeline {
+namespace {
+
+bool writes_pictures(const Step& step) {
+  return std::ranges::any_of(
+      output_kinds(), [&](const OutputKind& kind) { return kind.needs_video && kind.element == step.kind; });
+}
+
+/// Makes the step valid alone, so that the line from --print-launch passes the start-up check.
+void remove_unused(Step& step, const Mismatch& mismatch) {
+  if (mismatch.effect == Effect::ignored_key) step.properties.erase(mismatch.property);
+  if (mismatch.effect != Effect::unused_name) return;
+  PropertyValue& list = step.properties.at(mismatch.property);
+  Labels names = detail::parse_list(value_text(list), mismatch.property);
+  std::erase(names, mismatch.name);
+  list = detail::list_text(names);
+}
+
+/// Whether a step reads a file of each stream's own, as `import: {file: "{stream}.jsonl"}` does.
+bool reads_a_file_per_stream(Source& folder) {
+  return std::ranges::any_of(folder.all_steps(), [](const Step* step) {
+    return std::ranges::any_of(step->file_properties(), [&](const std::string& key) {
+      return !is_written_path(key) &&
+             value_text(step->properties.at(key)).find("{stream}") != std::string::npos;
+    });
+  });
+}
+
+}  // namespace
+
+void StepChecker::check_source(Source& source) {
+  if (!source.files || !reads_a_file_per_stream(source)) return check_stream(source);
+  const Source as_written = source;
+  check_stream(source);
+  check_later_files(as_written);
+}
+
+void StepChecker::check_later_files(const Source& folder) {
+  constexpr std::size_t max_errors = 20;
+  const std::size_t kept = config_.loaded.size();
+  for (std::size_t index = 1; index < folder.stream_count() && reader_.error_count() < max_errors; ++index) {
+    Source file = folder.stream(index);
+    check_stream(file);
+    steps_.clear();
+    config_.loaded.resize(kept);
+  }
+}
+
+void StepChecker::check_stream(Source& source) {
+  source_ = &source;
+  pictures_.clear();
+  Flow flow;
+  if (source.is_pushed() || (!source.launch.empty() && launch_may_add_results(source.launch, false)))
+    flow.supply.open();
+  check_steps(source.steps, flow);
+  source.supply = std::make_shared<const Supply>(flow.supply);
+  for (Output& output : source.outputs) check_output(output, flow);
+  for (const std::string& note : describe_unredacted(pictures_, flow.hidden)) add_note(note);
+}
+
+void StepChecker::finish() { settings_.report(reader_); }
+
+const Contract* StepChecker::contract_for(Step step) {
+  if (step.where.empty()) return nullptr;
+  if (source_->files) step.fill_in_stream_name(source_->name_of_file(0));
+  const auto [entry, is_new] = steps_.try_emplace({step.where, step.kind, step.properties});
+  std::optional<Contract>& contract = entry->second.contract;
+  const auto load = [&] {
+    const auto model = step.properties.find("model");
+    if (options_.prepare_model && model != step.properties.end())
+      options_.prepare_model(value_text(model->second));
+    const ElementClass& type = *find_element_class(step.kind);
+    contract = contract_of(type, step.properties, config_.loaded.emplace_back(type.check(step.properties)));
+  };
+  if (is_new) {
+    const FileRecorder recorder;
+    reader_.attempt([&] { with_context([&] { return message("{}: {}", step.where, step.name); }, load); });
+    entry->second.file_versions = recorder.files().text();
+  }
+  source_->model_versions += entry->second.file_versions;
+  return contract ? &*contract : nullptr;
+}
+
+bool StepChecker::launch_may_add_results(const std::string& launch, bool has_input) {
+  const std::string line = message("{}{} ! fakesink", has_input ? "fakesrc ! " : "", launch);
+  const auto [entry, is_new] = launches_.try_emplace(line);
+  if (is_new) entry->second = may_add_results(parse_launch(line).get());
+  return entry->second;
+}
+
+void StepChecker::check_output(Output& output, Flow flow) {
+  const bool has_video = std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->needs_video;
+  if (const Step* last = has_video || output.steps.empty() ? nullptr : &output.steps.back()) {
+    if (last->kind == "overlay")
+      report(*last, {.text = message("it has no effect, since {} writes no pictures", output.kind)});
+    // The live page applies every redact step, so this one does have an effect.
+    if (last->kind == "redact")
+      add_note(
+          message("{}: redact changes only pixels, so {} still has every result", last->where, output.kind));
+  }
+  check_steps(output.steps, flow);
+  if (output.writer) {
+    check_step(*output.writer, flow);
+  } else if (has_video) {
+    pictures_.push_back({output.where, output.kind, flow.hidden});
+  }
+}
+
+void StepChecker::check_steps(std::vector<Step>& steps, Flow& flow) {
+  for (auto step = steps.begin(); step != steps.end();)
+    step = check_step(*step, flow) ? std::next(step) : steps.erase(step);
+}
+
+bool StepChecker::check_step(Step& step, Flow& flow) {
+  if (step.is_gst() && !step.where.empty()) {
+    if (launch_may_add_results(step.launch, true)) flow.supply.open();
+    flow.hidden.is_unknown |= step.launch.find("ocellusredact") != std::string::npos;
+    return true;
+  }
+  // A step with a mistake of its own may have been meant to give anything, and causes no further errors.
+  const Contract* const contract = contract_for(step);
+  if (contract == nullptr) {
+    flow.supply.open();
+    return true;
+  }
+  for (const auto& [key, position] : step.positions) settings_.add_use(position);
+  std::vector<Mismatch> mismatches = contract->unmet_needs(flow.supply);
+  mismatches.insert(mismatches.end(), contract->mistakes.begin(), contract->mistakes.end());
+  Effect worst = Effect::unused_name;
+  for (const Mismatch& mismatch : mismatches) {
+    report(step, mismatch);
+    remove_unused(step, mismatch);
+    worst = std::max(worst, mismatch.effect);
+  }
+  if (worst == Effect::idle_step) {
+    const std::string& source = source_->folder_name.empty() ? source_->name : source_->folder_name;
+    add_note(message("{}: {} has nothing to do for the source '{}'", step.where, step.name, source));
+    return false;
+  }
+  if (worst == Effect::wrong_result && contract->hides.empty()) flow.supply.open();
+  contract->extend(flow.supply);
+  flow.hidden.add(contract->hides);
+  if (writes_pictures(step)) pictures_.push_back({step.where, step.name, flow.hidden});
+  return true;
+}
+
+void StepChecker::report(const Step& step, const Mismatch& mismatch) {
+  const std::string& position = step.position_of(mismatch.property);
+  const std::string text = message("{}: {}", step.name, mismatch.text);
+  if (mismatch.effect == Effect::wrong_result) {
+    settings_.add_mistake(position, mismatch.property + mismatch.name, text, source_->name);
+  } else {
+    settings_.add_useless(position, mismatch.property + mismatch.name, text);
+  }
+}
+
+void StepChecker::add_note(const std::string& note) {
+  if (std::ranges::count(config_.notes, note) == 0) config_.notes.push_back(note);
+}
+
+}  // namespace ocellus::pipeline
