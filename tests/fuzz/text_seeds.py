@@ -152,20 +152,22 @@ METADATA = [
 SQUARE = "[[0, 0], [0.5, 0], [0.5, 0.5], [0, 1]]"
 STEPS = [
     "detect: {model: detector.yaml, threshold: 0.3, classes: [cat], tiles: 2x2, name: first}",
-    "classify: {model: flat.onnx, color: RGB, resize: crop, scale: 255, decoder: {type: embedding}}",
+    "classify: {model: flat.onnx, color: RGB, resize: crop, scale: 255, decoder: {type: embedding},"
+    " inference-region: full-frame}",
     "audio: {model: audio.yaml, min-gap: 0.5}",
     "\n  - ".join(f"{stage}: {{model: detector.yaml}}" for stage in ["preprocess", "infer", "decode"]),
-    f"track: {{max-age: 2}}\n  - zones: {{areas: {{bay: {SQUARE}}}, lines: {{door: [[0, 1], [1, 1]]}}}}",
+    "detect: {model: detector.yaml}\n  - track: {max-age: 2}\n"
+    f"  - zones: {{areas: {{bay: {SQUARE}}}, lines: {{door: [[0, 1], [1, 1]]}}}}",
     f"redact: {{areas: {{window: {SQUARE}}}, method: blur}}\n  - overlay",
     "import: {file: results.jsonl, stream: gate}",
     "gst: identity silent=true ! queue",
 ]
 OUTPUTS = [
-    'json: {path: "${OUT:-out}-$${x}{stream}.jsonl", append: true, rotate-size: 1}',
+    'json: {path: "${OUT:-out}-$${1}{stream}.jsonl", append: true, rotate-size: 1}',
     'video: {path: "out/{stream}.mp4", segment: 10, keep: 2, steps: [overlay]}',
     "video: out/{stream}.jpg\n  - window",
     'mqtt: {address: "localhost:1883", topic: "a/{stream}", username: u, password: p}',
-    'kafka: {address: "localhost:9092", tls: true, sasl-mechanism: scram-sha-256}',
+    'kafka: {address: "localhost:9092", tls: true, username: u, sasl-mechanism: scram-sha-256}',
     "snapshot: {path: 'out/{stream}-{time}.png', events: [enter]}",
     "rtsp: rtsp://u:p@localhost:8554/{stream}",
 ]
@@ -179,15 +181,15 @@ SOURCES = [
 
 def pipelines():
     for index, step in enumerate(STEPS):
-        output = OUTPUTS[0 if step.startswith("audio") else index % len(OUTPUTS)]
-        source = SOURCES[3 if step.startswith("track") else index % 3]
+        # The redaction step raises no event for a snapshot.
+        output = OUTPUTS[0 if step.startswith(("audio", "redact")) else index % len(OUTPUTS)]
+        source = SOURCES[3 if "track:" in step else index % 3]
         yield (
             f"version: 1\nx-camera: &camera {{timeout: 5, transport: udp}}\nsources:\n  {source}\n"
             f"pipeline:\n  - {step}\noutputs:\n  - {output}\n"
         )
-    yield from (
-        f"sources: {{a: clips/a.mp4}}\npipeline: [track]\noutputs:\n  - {output}\n" for output in OUTPUTS
-    )
+    for output in OUTPUTS:
+        yield f"sources: {{a: clips/a.mp4}}\npipeline:\n  - {STEPS[4]}\noutputs:\n  - {output}\n"
 
 
 def arrays():
