@@ -18,10 +18,10 @@ OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, boo
   }
   const Chain chain = output_chain(source, number, video_ ? video_->output() : output, is_live);
   Log::pipeline().debug("{}: building {}", source.name, launch_text(chain));
-  GstElement* const bin = pipeline_
-                              .emplace(source, chain, step_name(number, output.steps.size()),
-                                       video_ ? video_->shown_path() : "", is_live)
-                              .bin();
+  const std::string writer = step_name(number, output.steps.size());
+  GstElement* const bin =
+      pipeline_.emplace(source, chain, writer, video_ ? video_->output().path : "", is_live).bin();
+  if (video_) video_->hide_first_file(element_named(bin, writer).get());
   skips_ = SkipCounter(step_parts(bin, output.steps, number));
   if (const Ref<GstElement> filter = element_named(bin, encoder_filter_name(number)))
     fix_caps_at_first_frame(filter.get());
@@ -39,7 +39,7 @@ OutputWriter::~OutputWriter() {
 void OutputWriter::write(GstSample* sample) {
   if (!std::exchange(has_started_, true)) pipeline_->start();
   pipeline_->push(sample);
-  if (video_) video_->expect_not_deleted();
+  if (video_) video_->note_frame();
 }
 
 void OutputWriter::finish() {
@@ -49,7 +49,7 @@ void OutputWriter::finish() {
 
 OutputPipeline::Posted OutputWriter::take_posted() {
   OutputPipeline::Posted posted = pipeline_->take_posted();
-  if (video_ && !posted.segment.empty()) video_->note_open_segment(posted.segment);
+  if (video_ && !posted.segment.empty()) posted.segment = video_->note_open_segment(posted.segment);
   return posted;
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/outputs/video_files.hpp"
 
 #include <fstream>
+#include <tuple>
 #include <utility>
 
 #include "pipeline/config/video_format.hpp"
@@ -30,6 +31,12 @@ void move_past_existing_files(Output& video, bool keeps_existing) {
   }
 }
 
+void expect_written(const fs::path& file, const std::error_code& error) {
+  if (!error) return;
+  fail_as(kind_of_errno(error.value(), ErrorKind::write), "{}: cannot be written: {}", file.string(),
+          error.message());
+}
+
 /// Whether a video ends within its header: before an MP4 file's media data, or Matroska's first cluster.
 bool has_no_frame(const fs::path& file) {
   std::string start(8192, '\0');
@@ -50,24 +57,52 @@ void keep_existing_videos(Source& source, bool is_restart) {
 VideoFile::VideoFile(Output video, bool keeps_existing) : output_(std::move(video)) {
   std::error_code error;
   create_directories(absolute(output_.path).parent_path(), error);
-  if (error) {
-    fail_as(kind_of_errno(error.value(), ErrorKind::write), "{}: cannot be written: {}",
-            output_.path.string(), error.message());
-  }
+  expect_written(output_.path, error);
   move_past_existing_files(output_, keeps_existing);
   // multifilesink replaces a still image in one step.
-  if (output_.segment > 0 || video_format(output_.path).is_still) return;
-  if (is_existing_file(output_.path)) {
-    replaced_ = output_.path;
-    const fs::path target = canonical(replaced_);
-    output_.path = target.parent_path() / (".new-" + replaced_.filename().string());
-  }
-  open_ = output_.path;
+  if (video_format(output_.path).is_still) return;
+  first_ = output_.segment > 0 ? numbered_video(output_.path, output_.first_segment) : output_.path;
+  replaces_ = is_existing_file(first_);
+  // The target of a link is replaced, and the link stays.
+  if (replaces_) first_ = canonical(first_);
+  is_hidden_ = replaces_ || !exists(symlink_status(first_, error));
+  if (is_hidden_) hidden_ = first_.parent_path() / (".new-" + first_.filename().string());
+  open_ = is_hidden_ ? hidden_ : first_;
 }
 
-void VideoFile::note_open_segment(const fs::path& segment) {
-  open_ = segment;
+void VideoFile::hide_first_file(GstElement* sink) {
+  if (hidden_.empty()) return;
+  if (output_.segment == 0) return g_object_set(sink, "location", hidden_.c_str(), nullptr);
+  // A null name leaves the choice to splitmuxsink's own pattern.
+  const auto name = +[](GstElement* /*sink*/, guint number, const VideoFile* self) -> gchar* {
+    return std::cmp_equal(number, self->output_.first_segment) ? g_strdup(self->hidden_.c_str()) : nullptr;
+  };
+  g_signal_connect(sink, "format-location", G_CALLBACK(name), this);
+}
+
+fs::path VideoFile::note_open_segment(const fs::path& segment) {
+  if (segment == hidden_) return first_;
+  // If the folder is gone, the new segment fails too, and reports it.
+  std::ignore = reveal_first_file();
   has_seen_open_ = false;
+  return open_ = segment;
+}
+
+void VideoFile::note_frame() {
+  if (is_hidden_ && !replaces_) {
+    // A full disk may have cut the first frame short, so wait for one more write without an error.
+    if (has_frame_) expect_written(first_, reveal_first_file());
+    has_frame_ = !has_no_frame(hidden_);
+  }
+  expect_not_deleted();
+}
+
+std::error_code VideoFile::reveal_first_file() {
+  std::error_code error;
+  if (!std::exchange(is_hidden_, false)) return error;
+  rename(hidden_, first_, error);
+  open_ = first_;
+  return error;
 }
 
 void VideoFile::expect_not_deleted() {
@@ -77,15 +112,16 @@ void VideoFile::expect_not_deleted() {
   std::error_code ignored;
   const bool is_there = exists(open_, ignored);
   if (!is_there && has_seen_open_)
-    fail_as(ErrorKind::not_found, "{}: deleted while it was being written", open_.string());
+    fail_as(ErrorKind::not_found, "{}: deleted while it was being written",
+            (is_hidden_ ? first_ : open_).string());
   has_seen_open_ = is_there;
 }
 
 void VideoFile::close(bool is_complete) {
   if (!is_existing_file(open_)) return;
-  if (!replaced_.empty() && is_complete) return rename(open_, weakly_canonical(replaced_));
+  if (is_complete) return expect_written(first_, reveal_first_file());
   std::error_code ignored;
-  if (!replaced_.empty() || (!is_complete && has_no_frame(open_))) remove(open_, ignored);
+  if (is_hidden_ || has_no_frame(open_)) remove(open_, ignored);
 }
 
 }  // namespace ocellus::pipeline

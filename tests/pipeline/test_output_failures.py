@@ -156,6 +156,18 @@ def test_a_live_video_plays_after_a_kill(ocellus):
         assert frames_in(ocellus.folder / f"a.{kind}") >= len(site.results("a")) - 3 * 25, kind
 
 
+def test_a_kill_before_the_first_gop_is_written_leaves_no_video_that_does_not_play(ocellus):
+    outputs = [EVERY_FRAME, *({"video": {"path": f"v/a.{kind}", "segment": 60}} for kind in ("mp4", "mkv"))]
+    with Site.running(ocellus, site_file(live(fps=1), outputs)) as site:
+        site.wait_for_more("a", count=2)
+    assert list(ocellus.folder.glob("v/a*")) == []
+    with Site.running(ocellus, site_file(live(), outputs)) as site:
+        site.wait_for_more("a")
+        site.stop()
+    videos = {video.name: frames_in(video) > 0 for video in (ocellus.folder / "v").iterdir()}
+    assert videos == {"a-00000.mp4": True, "a-00000.mkv": True}
+
+
 def test_videos_are_written_again_after_their_folder_is_deleted(ocellus):
     videos = [
         {"video": "v/one.mp4"},
