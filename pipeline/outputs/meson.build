@@ -5,6 +5,7 @@ library_folders += {
     'output_pipeline.cpp',
     'output_thread.cpp',
     'output_writer.cpp',
+    'playable_length.cpp',
     'segments.cpp',
     'source_outputs.cpp',
     'video_files.cpp',

@@ -1,10 +1,10 @@
 #include "pipeline/outputs/video_files.hpp"
 
-#include <fstream>
 #include <tuple>
 #include <utility>
 
 #include "pipeline/config/video_format.hpp"
+#include "pipeline/outputs/playable_length.hpp"
 #include "pipeline/outputs/segments.hpp"
 #include "runtime/core/check.hpp"
 
@@ -35,14 +35,6 @@ void expect_written(const fs::path& file, const std::error_code& error) {
   if (!error) return;
   fail_as(kind_of_errno(error.value(), ErrorKind::write), "{}: cannot be written: {}", file.string(),
           error.message());
-}
-
-/// Whether a video ends within its header: before an MP4 file's media data, or Matroska's first cluster.
-bool has_no_frame(const fs::path& file) {
-  std::string start(8192, '\0');
-  std::ifstream stream(file, std::ios::binary);
-  if (stream.read(start.data(), std::ssize(start))) return false;
-  return start.find("mdat") == std::string::npos && start.find("\x1f\x43\xb6\x75") == std::string::npos;
 }
 
 }  // namespace
@@ -89,11 +81,7 @@ fs::path VideoFile::note_open_segment(const fs::path& segment) {
 }
 
 void VideoFile::note_frame() {
-  if (is_hidden_ && !replaces_) {
-    // A full disk may have cut the first frame short, so wait for one more write without an error.
-    if (has_frame_) expect_written(first_, reveal_first_file());
-    has_frame_ = !has_no_frame(hidden_);
-  }
+  if (is_hidden_ && !replaces_ && playable_length(hidden_) > 0) expect_written(first_, reveal_first_file());
   expect_not_deleted();
 }
 
@@ -121,7 +109,13 @@ void VideoFile::close(bool is_complete) {
   if (!is_existing_file(open_)) return;
   if (is_complete) return expect_written(first_, reveal_first_file());
   std::error_code ignored;
-  if (is_hidden_ || has_no_frame(open_)) remove(open_, ignored);
+  const std::uintmax_t length = replaces_ ? 0 : playable_length(open_);
+  if (length == 0) {
+    remove(open_, ignored);
+  } else {
+    resize_file(open_, length, ignored);
+    std::ignore = reveal_first_file();
+  }
 }
 
 }  // namespace ocellus::pipeline

@@ -33,7 +33,7 @@ class VideoFile {
   /// Gives the first file its name once it plays. Throws if the open file has been deleted, as the muxer
   /// would go on writing to it unseen.
   void note_frame();
-  /// Call this once the muxer has stopped. It deletes a file that holds no frame.
+  /// Call this once the muxer has stopped. An incomplete file is cut back to the part that plays.
   void close(bool is_complete);
 
  private:
@@ -46,7 +46,6 @@ class VideoFile {
   std::filesystem::path hidden_;
   bool is_hidden_ = false;
   bool replaces_ = false;
-  bool has_frame_ = false;
   /// The file that the muxer has open, if that is known.
   std::filesystem::path open_;
   bool has_seen_open_ = false;

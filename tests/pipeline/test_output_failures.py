@@ -1,6 +1,7 @@
 """An output that fails or stalls costs only itself, and no run destroys earlier results."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -80,13 +81,30 @@ def test_a_full_disk_costs_no_line_no_other_output_and_leaves_every_video_playab
     assert site.log().count("No space left") == site.log().count("works again") == len(failing)
     videos = {video.name: frames_in(video) for video in disk.path.glob("*.m*")}
     assert {"one.mp4", "one-00001.mp4"} <= set(videos)
-    assert min(videos.values()) > 0, videos
+    assert [name for name, frames in videos.items() if frames == 0] == []
+
+
+@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+@pytest.mark.parametrize("limit", range(500, 6000, 611))
+def test_a_segment_plays_or_is_gone_wherever_the_room_ends(ocellus, clips, kind, limit):
+    text = site_file(f"{clips}/square.avi", [{"video": {"path": f"v/a.{kind}", "segment": 60}}])
+    script = f'trap "" XFSZ && exec prlimit --fsize={limit} "$0" run "$1"'
+    done = subprocess.run(
+        ["sh", "-c", script, os.environ["OCELLUS"], ocellus.folder / ocellus.write("p.yaml", text)],
+        capture_output=True,
+        text=True,
+    )
+    videos = list(ocellus.folder.glob("v/*"))
+    assert done.returncode == 0 or "cannot be written" in done.stderr
+    assert [video for video in videos if frames_in(video) == 0] == []
+    assert videos or limit < 3000
 
 
 def test_a_recording_goes_on_into_its_other_outputs_when_one_fails(ocellus, clips):
     outputs = [{"json": {"path": "/dev/full", "add-empty-results": True}}, EVERY_FRAME, {"video": "a.mp4"}]
     done = ocellus("run", ocellus.write("p.yaml", site_file(f"{clips}/square.avi", outputs)), status=1)
-    assert done.stderr.count("/dev/full: cannot be written: No space left") == 1
+    assert done.stderr.count("ocellus: a: publish: /dev/full: cannot be written: No space left") == 1
+    assert "the output json failed" in done.stderr
     assert len(ocellus.lines("out/a.jsonl")) == frames_in(ocellus.folder / "a.mp4") == 40
 
 
