@@ -85,19 +85,19 @@ def test_a_full_disk_costs_no_line_no_other_output_and_leaves_every_video_playab
 
 
 @pytest.mark.parametrize("kind", ["mp4", "mkv"])
-@pytest.mark.parametrize("limit", range(500, 6000, 611))
-def test_a_segment_plays_or_is_gone_wherever_the_room_ends(ocellus, clips, kind, limit):
+def test_a_segment_plays_or_is_gone_wherever_the_room_ends(ocellus, clips, kind):
     text = site_file(f"{clips}/square.avi", [{"video": {"path": f"v/a.{kind}", "segment": 60}}])
-    script = f'trap "" XFSZ && exec prlimit --fsize={limit} "$0" run "$1"'
-    done = subprocess.run(
-        ["sh", "-c", script, os.environ["OCELLUS"], ocellus.folder / ocellus.write("p.yaml", text)],
-        capture_output=True,
-        text=True,
-    )
-    videos = list(ocellus.folder.glob("v/*"))
-    assert done.returncode == 0 or "cannot be written" in done.stderr
-    assert [video for video in videos if frames_in(video) == 0] == []
-    assert videos or limit < 3000
+    config, segment = ocellus.folder / ocellus.write("p.yaml", text), ocellus.folder / f"v/a-00000.{kind}"
+    ocellus("run", config)
+    size, kept = segment.stat().st_size, []
+    for limit in range(100, size - 100, size // 20):
+        segment.unlink(missing_ok=True)
+        script = f'trap "" XFSZ && exec prlimit --fsize={limit} "$0" run "$1"'
+        done = subprocess.run(["sh", "-c", script, os.environ["OCELLUS"], config], capture_output=True)
+        assert b"cannot be written" in done.stderr
+        kept += [frames_in(video) for video in segment.parent.iterdir()]
+    assert kept == sorted(kept)
+    assert 0 < kept[0] < kept[-1]
 
 
 def test_a_recording_goes_on_into_its_other_outputs_when_one_fails(ocellus, clips):
