@@ -22,8 +22,6 @@ Point Geometry::to_normalised(Point position) const {
   return to_buffer_from(unit_square, *this).inverse()(position);
 }
 
-Point Geometry::from_normalised(Point position) const { return to_buffer_from(unit_square, *this)(position); }
-
 Zone Geometry::to_normalised(Zone zone) const {
   apply_to(to_buffer_from(unit_square, *this).inverse(), zone);
   return zone;

@@ -46,6 +46,8 @@ struct Geometry {
   FrameSize buffer;
   /// From the source's pixels to the buffer's.
   Transform to_buffer;
+  /// From the frame in which the objects were first found to the buffer.
+  Transform since_detection;
   /// The part of the buffer that shows the source's picture. The rest is border.
   Box clip;
   /// False after an element that may have moved the pixels in any way. `to_buffer` then takes it for a
@@ -61,7 +63,6 @@ struct Geometry {
   void follow(const Move& move);
   /// Maps a position in the buffer's pixels to the source's coordinates from 0 to 1.
   Point to_normalised(Point position) const;
-  Point from_normalised(Point position) const;
   Zone to_normalised(Zone zone) const;
   /// Maps a zone from the source's coordinates from 0 to 1 to the buffer's pixels.
   Zone in_buffer(Zone normalised) const;

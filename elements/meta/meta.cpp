@@ -78,6 +78,8 @@ void move_contents(MetaContents& contents, const Move& move) {
   if (!contents.geometry) contents.geometry = Geometry::of_source(size);
   contents.geometry->follow(move);
   const Transform step = move.starting_at(size);
+  if (contents.results.searched || !contents.results.objects.empty())
+    contents.geometry->since_detection = contents.geometry->since_detection.then(step);
   apply_to(step, contents.results, move.to.width, move.to.height);
   for (WrittenText& text : contents.redactions.texts) text.box = step(text.box);
 }

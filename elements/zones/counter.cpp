@@ -30,14 +30,15 @@ bool ZoneCounter::is_countable(const Object& object) const {
          (rules_.classes.empty() || std::ranges::count(rules_.classes, object.label) > 0);
 }
 
-Point ZoneCounter::position_of(const Box& box, FrameSize source) const {
+Point ZoneCounter::position_of(const Box& box, const Geometry& geometry) const {
+  // The detector's frame is the upright one, whether a step has turned the picture before it or after it.
+  const Box found = geometry.since_detection.inverse()(box);
+  const float y = rules_.anchor == CountingRules::Anchor::bottom ? found.y1 : found.center().y;
+  const Point position = geometry.to_normalised(geometry.since_detection(Point{found.center().x, y}));
   // Clamp to just inside the frame, so that an object cut off by the frame's edge is still inside an area
   // that reaches that edge.
-  const auto normalised = [](float position, int side) {
-    return std::clamp(position / static_cast<float>(side), 1e-4F, 1 - 1e-4F);
-  };
-  const float y = rules_.anchor == CountingRules::Anchor::bottom ? box.y1 : box.center().y;
-  return {normalised(box.center().x, source.width), normalised(y, source.height)};
+  const auto inside = [](float fraction) { return std::clamp(fraction, 1e-4F, 1 - 1e-4F); };
+  return {inside(position.x), inside(position.y)};
 }
 
 std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& geometry, std::int64_t time,
@@ -76,8 +77,7 @@ std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& 
 
 void ZoneCounter::update_track(const Object& object, const Geometry& geometry,
                                std::span<const Zone> pixel_zones, std::int64_t time, FrameResults& frame) {
-  const Box box = geometry.to_buffer.inverse()(object.bounds());
-  const Point position = position_of(box, geometry.source);
+  const Point position = position_of(object.bounds(), geometry);
   const auto [entry, is_new] = tracks_.try_emplace(object.track_id);
   TrackState& track = entry->second;
   const Point previous = is_new ? position : track.position;

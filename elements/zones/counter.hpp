@@ -65,8 +65,8 @@ class ZoneCounter {
   };
 
   bool is_countable(const Object& object) const;
-  /// The box is in the source's pixels.
-  Point position_of(const Box& box, FrameSize source) const;
+  /// The box is in the buffer's pixels, and the position in the source's coordinates from 0 to 1.
+  Point position_of(const Box& box, const Geometry& geometry) const;
   void update_track(const Object& object, const Geometry& geometry, std::span<const Zone> pixel_zones,
                     std::int64_t time, FrameResults& frame);
   void add_stays(Object& object);

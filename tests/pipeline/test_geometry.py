@@ -14,7 +14,7 @@ MOVES = [
     "videoflip video-direction=horiz",
     BORDERS,
 ]
-MIDDLE = {"zones": {"lines": {"middle": [[0.5, 0], [0.5, 1]]}}}
+MIDDLE = {"zones": {"lines": {"middle": [[0.5, 0], [0.5, 1]]}, "anchor": "center"}}
 REPLAY = {"import": {"file": "square.jsonl"}}
 EVERY_LINE = {"json": {"path": "out.jsonl", "add-empty-results": True}}
 
@@ -48,6 +48,33 @@ def test_what_is_found_after_a_move_is_reported_in_the_sources_pixels(ocellus, c
     assert line["resolution"] == {"width": 160, "height": 120}
     [[x, y, width, height]] = boxes(line)
     assert [x + width / 2, y + height / 2] == pytest.approx([88, 60], abs=5)
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_replays_and_lines_refer_to_the_source_wherever_the_move_is(ocellus, clips, move, place):
+    write_square(ocellus)
+    steps = [REPLAY, MIDDLE]
+    steps.insert(place, {"gst": move})
+    run(ocellus, f"{clips}/square.avi", steps, [EVERY_LINE])
+    lines = ocellus.lines("out.jsonl")
+    assert boxes(lines[30]) == [[76, 48, 24, 24]]
+    # Looking down the line, the square goes from right to left.
+    crossings = [(line["frame"], event["direction"]) for line in lines for event in line.get("events", [])]
+    assert crossings in ([(frame, "out")] for frame in range(28, 34))
+
+
+def test_an_objects_foot_is_at_the_bottom_of_the_turned_picture(ocellus, clips):
+    write_square(ocellus)
+    # The square's rows are from 0.4 to 0.6 of the source, whose top is the ground.
+    ground = {"zones": {"areas": {"ground": [[0, 0], [1, 0], [1, 0.45], [0, 0.45]]}}}
+    run(
+        ocellus,
+        f"{clips}/square.avi",
+        [{"gst": "videoflip video-direction=180"}, REPLAY, ground],
+        [EVERY_LINE],
+    )
+    assert ocellus.lines("out.jsonl")[30]["zones"][0]["occupancy"] == 1
 
 
 @pytest.mark.parametrize("move", MOVES)
