@@ -17,10 +17,14 @@ void FrameProbes::watch(GstPad* pad) {
                     [](gpointer owner) { delete static_cast<Owner*>(owner); });
 }
 
-void FrameProbes::attach(const PipelineParts& parts, bool counts_gaps) {
+void FrameProbes::attach_counters(const PipelineParts& parts, bool counts_gaps) {
   counts_gaps_ = counts_gaps;
   watch<&FrameProbes::on_decoded>(parts.decoded);
   watch<&FrameProbes::on_analysed>(parts.analysed);
+}
+
+void FrameProbes::attach_outputs(const PipelineParts& parts) {
+  watch<&FrameProbes::hand_off>(parts.analysed);
 }
 
 void FrameProbes::detach() {
@@ -41,8 +45,13 @@ void FrameProbes::on_analysed(GstPad* pad, GstBuffer* buffer) {
     position = static_cast<double>(*start + length) / GST_SECOND;
   }
   const std::scoped_lock lock(mutex_);
+  if (!is_detached_) status_.note_frame(position);
+}
+
+void FrameProbes::hand_off(GstPad* pad, GstBuffer* buffer) {
+  const Ref<GstSample> sample = sample_at(pad, buffer);
+  const std::scoped_lock lock(mutex_);
   if (is_detached_) return;
-  status_.note_frame(position);
   outputs_.push(sample.get());
   ++analysed_;
 }

@@ -17,7 +17,8 @@ class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
       : status_(status), outputs_(outputs) {}
 
   /// With `counts_gaps`, buffers are numbered by their offsets, and a missing number is a dropped frame.
-  void attach(const PipelineParts& parts, bool counts_gaps);
+  void attach_counters(const PipelineParts& parts, bool counts_gaps);
+  void attach_outputs(const PipelineParts& parts);
   /// Once this returns, the probes use neither the status nor the outputs. Close the outputs first.
   void detach();
 
@@ -31,6 +32,7 @@ class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
   void watch(GstPad* pad);
   void on_decoded(GstPad* pad, GstBuffer* buffer);
   void on_analysed(GstPad* pad, GstBuffer* buffer);
+  void hand_off(GstPad* pad, GstBuffer* buffer);
 
   SourceStatusTracker& status_;
   const SourceOutputs& outputs_;

@@ -53,9 +53,10 @@ void RunningSource::build() {
   const PipelineParts& parts = pipeline_->parts();
   skips_ = SkipCounter(parts.steps);
   if (taps_the_steps) shared_.tap->attach(parts.analysed);
-  // An application's probes come first, so that it sees each frame before the outputs do.
+  // An application sees each frame after it has been counted, and before the outputs do.
+  probes_->attach_counters(parts, source_.push == Push::live);
   if (shared_.hooks.on_start) shared_.hooks.on_start(parts);
-  probes_->attach(parts, source_.push == Push::live);
+  probes_->attach_outputs(parts);
 }
 
 void RunningSource::play(const std::stop_token& stop) {
