@@ -77,9 +77,8 @@ Transform Transform::inverse() const {
 
 void apply_to(const Transform& transform, Description& description) {
   for (Keypoint& keypoint : description.keypoints) keypoint.position = transform(keypoint.position);
-  if (!description.mask) return;
-  description.mask.area = transform(description.mask.area);
-  if (transform.reorients()) reorient_cells(transform, description.mask);
+  if (!description.mask.area.empty()) description.mask.area = transform(description.mask.area);
+  if (description.mask && transform.reorients()) reorient_cells(transform, description.mask);
 }
 
 void apply_to(const Transform& transform, Object& object) {
