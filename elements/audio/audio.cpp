@@ -79,7 +79,6 @@ class Audio : public ModelElement {
   }
 
   static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
-    declare_serving(contract, settings);
     declare_decoding(contract, settings, *setup.model);
     contract.gives[ResultKind::events] = classes_of(*setup.model, settings);
     contract.gives[ResultKind::events].names.emplace_back("sound");

@@ -1,5 +1,5 @@
 // ocellusinfer: the middle element of ocelluspreprocess ! ocellusinfer ! ocellusdecode.
-#include "elements/inference/contracts.hpp"
+#include "elements/base/contract.hpp"
 #include "elements/inference/model_element.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "runtime/core/check.hpp"
@@ -52,10 +52,9 @@ class Infer : public ModelElement {
     return load_model({.model = settings, .serving = &settings});
   }
 
-  static void declare(Contract& contract, const Settings& settings,
+  static void declare(Contract& contract, const Settings& /*settings*/,
                       const std::shared_ptr<const LoadedModel>& model) {
     contract.needs.push_back({ResultKind::input_tensors});
-    declare_serving(contract, settings);
     contract.gives[ResultKind::output_tensors].names = {model->name};
   }
 

@@ -80,7 +80,6 @@ Analyser::Setup::Setup(const Settings& settings, void (*validate)(const LoadedMo
 
 void Analyser::declare(Contract& contract, const Settings& settings, const Setup& setup) {
   declare_sampling(contract, settings, *setup.model);
-  declare_serving(contract, settings);
   declare_decoding(contract, settings, *setup.model);
 }
 

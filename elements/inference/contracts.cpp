@@ -83,10 +83,6 @@ void declare_sampling(Contract& contract, const RegionSettings& settings, const 
     contract.ignores_if(!reads_key(model, "input", key), key, "without resize=letterbox");
 }
 
-void declare_serving(Contract& contract, const ServingSettings& settings) {
-  contract.ignores_if(settings.batch_size == 1, "batch-timeout", "with batch-size=1");
-}
-
 void declare_decoding(Contract& contract, const DecoderSettings& settings, const LoadedModel& model) {
   if (model.decoder.get().finds_objects()) contract.gives[ResultKind::objects] = classes_of(model, settings);
   if (!model.has_registered_decoder) declare_ignored_decoder_keys(contract, settings, model);

@@ -7,7 +7,6 @@
 namespace ocellus {
 
 void declare_sampling(Contract& contract, const RegionSettings& settings, const LoadedModel& model);
-void declare_serving(Contract& contract, const ServingSettings& settings);
 /// Also declares the objects that a detector gives.
 void declare_decoding(Contract& contract, const DecoderSettings& settings, const LoadedModel& model);
 

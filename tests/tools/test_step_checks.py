@@ -102,7 +102,6 @@ WRONG_STEPS = [
     ([pets(pad=114)], "resize=letterbox"),
     ([pets(align="center")], "resize=letterbox"),
     ([pets(iou_threshold=0.3)], "with the ssd decoder"),
-    ([pets(batch_size=1, batch_timeout=20)], "batch-timeout has no effect"),
     ([pets(), describe(threshold=0.3)], "with the embedding decoder"),
     ([pets(), describe(classes="red")], "with the embedding decoder"),
     ([pets(), describe(reclassify_interval=5)], "put ocellustrack before this"),
