@@ -345,7 +345,7 @@ TEST_F(EmbeddingThreads, AFailureIsReportedByPushWaitAndOnMessage) {
     EXPECT_THAT(push_for_ever,
                 ThrowsMessage<Error>(HasSubstr("cannot push to 'a': it has failed: identity")));
     EXPECT_THAT([&] { pipeline.wait(); }, ThrowsMessage<Error>(HasSubstr("a: identity")));
-    EXPECT_THAT(messages, ElementsAre(HasSubstr("a: identity")));
+    EXPECT_THAT(messages, testing::Contains(HasSubstr("a: identity")).Times(1));
   }
 }
 

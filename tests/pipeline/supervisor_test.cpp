@@ -70,10 +70,11 @@ class SupervisorThreads : public testing::Test {
     return pipeline::load_config(toys.folder().write("site.yaml", text));
   }
 
-  /// A source that fails after two frames, with a stateful model that sums the frames so far.
+  /// A step that fails after two frames, and a stateful model that sums the frames so far.
   pipeline::Config failing_config() {
-    return config("a: " + live_source("white", "identity error-after=3", 500),
-                  message("{{classify: {{model: '{}', inference-region: full-frame}}}}", toys.running_sum()));
+    return config("a: " + live_source("white", "identity", 500),
+                  message("{{classify: {{model: '{}', inference-region: full-frame}}}}, {}",
+                          toys.running_sum(), "{gst: identity error-after=3}"));
   }
 
   Toys toys;
@@ -118,11 +119,21 @@ TEST_F(SupervisorThreads, ARestartResetsStateAndKeepsCounting) {
   const float white = values_of(frames[0].description).at(0);
   EXPECT_GT(white, 200);
   for (std::size_t i = 0; i < 10; ++i) {
-    EXPECT_EQ(frames[i].frame, i);
+    // The frame on which the step failed had a number too.
+    EXPECT_GE(frames[i].frame, i + i / 2);
     if (frames[i].analysed) {
       EXPECT_EQ(values_of(frames[i].description).at(0), i % 2 == 0 ? white : 2 * white) << i;
     }
   }
+}
+
+TEST_F(SupervisorThreads, AReconnectionLeavesNoGapInTheFrameNumbers) {
+  Collector collector;
+  Supervisor supervisor({.on_start = [&](const PipelineParts& parts) { collector.watch(parts); }});
+  supervisor.apply(config("a: " + live_source("white", "identity error-after=3", 500)));
+  ASSERT_TRUE(eventually([&] { return collector.frames().size() >= 10; }));
+  const std::vector<FrameResults> frames = collector.frames();
+  for (std::size_t i = 0; i < frames.size(); ++i) EXPECT_EQ(frames[i].frame, i);
 }
 
 TEST_F(SupervisorThreads, AddingAndRemovingAFailingSourceDoesNotDisturbAnother) {
@@ -195,34 +206,41 @@ TEST_F(SupervisorThreads, AMonitorFrameHasPassedTheRedactionOfEveryOutput) {
             (std::array{false, true, false}));
 }
 
-/// Makes the source's appsrc push one 32x32 frame, filled with 100, in a DMA buffer as a hardware decoder
-/// would.
-void push_dma_frame(const PipelineParts& parts, const char* caps) {
-  const auto give = +[](GstElement* source, guint /*bytes*/, const char* caps_text) {
+/// Registers `dmasrc`, an appsrc that gives one 32x32 frame, filled with 100, in a DMA buffer as a hardware
+/// decoder would.
+void register_dma_source() {
+  static constexpr auto give = +[](GstElement* source, guint /*bytes*/, gpointer /*unused*/) {
     const std::string pixels(std::size_t{32} * 32, 100);
     const int file = memfd_create("frame", 0);
     ASSERT_EQ(write(file, pixels.data(), pixels.size()), std::ssize(pixels));
     g_autoptr(GstAllocator) allocator = gst_dmabuf_allocator_new();
     const Buffer frame(gst_buffer_new());
     gst_buffer_append_memory(frame.get(), gst_dmabuf_allocator_alloc(allocator, file, pixels.size()));
-    gst_util_set_object_arg(G_OBJECT(source), "caps",
-                            message("{},format=GRAY8,width=32,height=32,framerate=1/1", caps_text).c_str());
     GstFlowReturn flow = GST_FLOW_OK;
     g_signal_emit_by_name(source, "push-buffer", frame.get(), &flow);
     g_signal_emit_by_name(source, "end-of-stream", &flow);
   };
-  g_signal_connect(element_named(parts.pipeline, "decoder").get(), "need-data", G_CALLBACK(give),
-                   const_cast<char*>(caps));
+  const auto init = [](GTypeInstance* source, gpointer /*type*/) {
+    g_signal_connect(source, "need-data", G_CALLBACK(give), nullptr);
+  };
+  const Ref<GstElement> appsrc(GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make("appsrc", nullptr))));
+  GTypeQuery parent;
+  g_type_query(G_OBJECT_TYPE(appsrc.get()), &parent);
+  gst_element_register(nullptr, "dmasrc", GST_RANK_NONE,
+                       g_type_register_static_simple(parent.type, "DmaSrc", parent.class_size, nullptr,
+                                                     parent.instance_size, init, G_TYPE_FLAG_NONE));
 }
 
 TEST_F(SupervisorThreads, DeviceMemoryWorksIfMappableAndIsNamedInTheErrorIfNot) {
   Collector collector;
-  Supervisor supervisor({.on_start = [&](const PipelineParts& parts) {
-    collector.watch(parts);
-    push_dma_frame(parts, parts.source == "mapped" ? "video/x-raw" : "video/x-raw(memory:NVMM)");
-  }});
+  Supervisor supervisor({.on_start = [&](const PipelineParts& parts) { collector.watch(parts); }});
+  register_dma_source();
+  const auto source = [](const char* type) {
+    return message("{{gst: 'dmasrc format=time caps=\"{},format=GRAY8,width=32,height=32,framerate=1/1\"'}}",
+                   type);
+  };
   supervisor.apply(
-      config(message("mapped: {0}, opaque: {0}", "{gst: appsrc name=decoder format=time}"),
+      config(message("mapped: {}, opaque: {}", source("video/x-raw"), source("video/x-raw(memory:NVMM)")),
              message("{{classify: {{model: '{}', inference-region: full-frame}}}}", toys.brightness())));
   ASSERT_TRUE(supervisor.wait_for(5min));
   EXPECT_EQ(first_values(collector.frames()), std::vector<float>{100});
