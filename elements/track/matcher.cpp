@@ -13,8 +13,14 @@ namespace ocellus {
 namespace {
 
 /// A detector may give one object several classes, such as car and truck. The motion detector's boxes mark
-/// where pixels changed, so they are never another reading of a detected object.
-bool may_be_confused(const Object& a, const Object& b) { return a.label != "motion" && b.label != "motion"; }
+/// where pixels changed, so they are never another reading of a detected object. Nor is a person, who may
+/// have nearly the same box as the motorcycle or the chair that they sit on.
+bool may_be_confused(const Object& a, const Object& b) {
+  const auto is_distinct = [](const Object& object) {
+    return object.label == "motion" || object.label == "person";
+  };
+  return !is_distinct(a) && !is_distinct(b);
+}
 
 BoxGrid grid_of_centers(const std::vector<Object*>& objects) {
   std::vector<Box> centers;

@@ -86,8 +86,7 @@ struct TrackerTuning {
   /// background stay still.
   double confirm_distance = 0.5;
 
-  /// Boxes of different classes with a greater IoU than this are one object. A rider and a bicycle overlap
-  /// less.
+  /// Boxes of different classes with a greater IoU than this are one object.
   float duplicate_iou = 0.7F;
   /// Above this IoU, the second box gets an id only after three frames, in case the two merely differ at
   /// first.

@@ -257,6 +257,14 @@ TEST(Track, ObjectsThatOverlapKeepSeparateTracks) {
             Ids({1, 2}));
 }
 
+TEST(Track, APersonNeverSharesATrackWithAnotherClass) {
+  EXPECT_EQ(ids_of(Scene().show({square(100, 100, 0.9F, "person"), square(100, 101, 0.9F, "motorcycle")})),
+            Ids({1, 2}));
+  Scene scene;
+  scene.hold({square(100, 100, 0.9F, "chair")}, 2);
+  EXPECT_EQ(ids_of(scene.show({square(100, 100, 0.9F, "person")})), Ids{2});
+}
+
 TEST(Track, AFrameWithOnlyMotionPredictsTheOtherClasses) {
   Scene scene;
   scene.show({square(300, 300, 1, "motion"), square(100, 100)});
