@@ -26,8 +26,17 @@ ZoneCounter::ZoneCounter(std::vector<Zone> zones, const CountingRules& rules)
     : zones_(std::move(zones)), rules_(rules) {}
 
 bool ZoneCounter::is_countable(const Object& object) const {
-  return object.track_id != 0 && std::isnormal(object.box.area()) &&
-         (rules_.classes.empty() || std::ranges::count(rules_.classes, object.label) > 0);
+  if (object.track_id == 0 || !std::isnormal(object.box.area())) return false;
+  if (has_counted_class(object)) return true;
+  // A car that the detector calls a truck for a while has not left the area that it entered.
+  const auto track = tracks_.find(object.track_id);
+  return track != tracks_.end() && std::ranges::any_of(track->second.zone_states, [](const ZoneState& state) {
+           return state.entered_as.has_value();
+         });
+}
+
+bool ZoneCounter::has_counted_class(const Object& object) const {
+  return rules_.classes.empty() || std::ranges::count(rules_.classes, object.label) > 0;
 }
 
 Point ZoneCounter::position_of(const Box& box, const Geometry& geometry) const {
@@ -83,7 +92,8 @@ void ZoneCounter::update_track(const Object& object, const Geometry& geometry,
   const Point previous = is_new ? position : track.position;
   track.zone_states.resize(zones_.size());
   for (ZoneState& state : track.zone_states) state.seconds_inside += track.seconds_unseen;
-  track = {object.track_id, object.label, position, time, std::move(track.zone_states), object.region_id};
+  std::string label = has_counted_class(object) ? object.label : track.label;
+  track = {object.track_id, std::move(label), position, time, std::move(track.zone_states), object.region_id};
 
   const Point pixel = in_pixels({position}, geometry.source.width, geometry.source.height).front();
   const Box sides = geometry.to_buffer.inverse()(object.box);

@@ -65,6 +65,7 @@ class ZoneCounter {
   };
 
   bool is_countable(const Object& object) const;
+  bool has_counted_class(const Object& object) const;
   /// The box is in the buffer's pixels, and the position in the source's coordinates from 0 to 1.
   Point position_of(const Box& box, const Geometry& geometry) const;
   void update_track(const Object& object, const Geometry& geometry, std::span<const Zone> pixel_zones,

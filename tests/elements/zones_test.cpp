@@ -109,6 +109,16 @@ TEST(Zones, IsSteadyAgainstJitterOnABoundary) {
   EXPECT_EQ(ZoneScene(bay + door).walk(path).event_summary(), "enter in");
 }
 
+TEST(Zones, AnObjectStaysInAnAreaWhileItHasAClassThatIsNotCounted) {
+  ZoneScene scene(bay + "object-class=car max-age=0.1");
+  scene.show({standing_at({120, 70}, 1, "car"), standing_at({150, 70}, 2, "truck")});
+  for (int frame = 0; frame < 10; ++frame) scene.show({standing_at({120, 70}, 1, "truck")});
+  scene.show({standing_at({120, 70}, 1, "car")});
+  EXPECT_EQ(scene.event_summary(), "enter");
+  const FrameResults last = scene.show({standing_at({60, 70}, 1, "truck")});
+  EXPECT_EQ(last.zones.at(0).counts, (std::map<std::string, Zone::Count>{{"car", {1, 1}}}));
+}
+
 TEST(Zones, CountsByClassAndHoldsOccupancy) {
   ZoneScene scene(bay + door);
   scene.show({standing_at({120, 30}), standing_at({140, 30}, 2, "car"), standing_at({150, 70}, 3),
