@@ -120,7 +120,10 @@ void RunningSource::on_error(GstMessage* error) {
     ended_ = true;
     return;
   }
-  note_failure(source_failure(source_, bus_error_text(error), probes_->analysed() > 0));
+  const std::string text = bus_error_text(error);
+  note_failure(source_failure(source_, text, probes_->analysed() > 0));
+  // A step that refuses the frames' caps posts no error itself, and leaves that to the reader.
+  outcome_.may_recover = is_live() && text.find("not-negotiated") != std::string::npos;
   // The frames that the reader gave before it failed may all still be in the steps.
   ended_ = probes_->decoded() == 0;
   if (ended_) return;

@@ -106,6 +106,16 @@ def test_the_units_reload_applies_new_variables_and_reports_the_outcome(ocellus)
     assert "there is no `ocellus run`" in ocellus(*reload, status=1).stderr
 
 
+def test_a_camera_is_restarted_when_a_step_refuses_its_frames(ocellus):
+    text = site_text({"gate": camera()})
+    with Site.running(ocellus, text) as site:
+        site.wait_for_more("gate")
+        site.reload(site_text({"gate": camera()}, [{"gst": "video/x-raw,width=32"}]))
+        site.wait_for_log("not-negotiated")
+        site.reload(text)
+        site.wait_for_more("gate")
+
+
 def write_classifier(folder, scores):
     """A model that always gives these scores, which it keeps in a file of their own."""
     model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17]>
