@@ -1,6 +1,7 @@
 #include "elements/meta/element_follower.hpp"
 
 #include <gst/base/gstbasetransform.h>
+#include <gst/video/gstvideofilter.h>
 
 #include <utility>
 
@@ -117,7 +118,8 @@ void ElementFollower::note_input(GstPad* sink, GstBuffer* buffer) {
       input.geometry = Geometry::of_source({video->width, video->height});
     input.follows_detector =
         results->searched || !results->analysed || !results->objects.empty() || !results->tensors.empty();
-    if (is_one_to_one()) {
+    // GstVideoFilter makes one frame from each, and drops metas that depend on the size or the orientation.
+    if (is_one_to_one() || GST_IS_VIDEO_FILTER(element_)) {
       input.metas.reset(gst_buffer_new());
       copy_our_metas(buffer, input.metas.get());
     }
@@ -156,12 +158,12 @@ Ref<GstBuffer> ElementFollower::follow_output(GstPad* source, Ref<GstBuffer> buf
 }
 
 void ElementFollower::follow_results(GstBuffer* buffer, const Move& move, bool is_known) {
-  if (find_results(buffer) == nullptr) {
-    set_geometry(buffer, input_.geometry.value_or(Geometry()));
-    if (input_.follows_detector) lose_track(buffer, true, dropped_);
-  }
+  const bool is_dropped = find_results(buffer) == nullptr;
+  if (is_dropped) set_geometry(buffer, input_.geometry.value_or(Geometry()));
   move_results(buffer, move);
   if (!is_known) lose_track(buffer, false, moved_);
+  // This comes second because its warning replaces the other, and lost results matter more.
+  if (is_dropped && input_.follows_detector) lose_track(buffer, true, dropped_);
   // A tensor's placement cannot say that the picture has been turned since.
   if (move.transform.reorients() && !find_results(buffer)->tensors.empty()) lose_track(buffer, true, moved_);
 }

@@ -28,8 +28,9 @@ class ElementFollower {
     /// Empty if it had no results.
     std::optional<Geometry> geometry;
     bool follows_detector = false;
-    /// Only for a one-to-one element: an empty buffer with our metas, and the rectangles of the region metas.
+    /// An empty buffer with our metas, if the next output buffer is certain to be made from this input.
     Ref<GstBuffer> metas;
+    /// Only for a one-to-one element: the rectangles of the region metas.
     std::vector<Box> regions;
   };
 

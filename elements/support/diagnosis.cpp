@@ -115,9 +115,14 @@ std::string describe_device_memory(GstPad* source_pad) {
       memory);
 }
 
+std::string trial_launch(const std::string& fragment, bool has_input) {
+  // Some elements, such as aspectratiocrop, do not link after a source whose caps are ANY.
+  const char* const input = R"(fakesrc ! capsfilter caps="video/x-raw(ANY);audio/x-raw" ! )";
+  return message("{}{} ! fakesink name=ocellus-end", has_input ? input : "", fragment);
+}
+
 void expect_usable_launch(const std::string& fragment, bool has_input) {
-  const Ref<GstElement> trial =
-      parse_launch(message("{}{} ! fakesink name=ocellus-end", has_input ? "fakesrc ! " : "", fragment));
+  const Ref<GstElement> trial = parse_launch(trial_launch(fragment, has_input));
   const Ref<GstPad> end(gst_element_get_static_pad(element_named(trial.get(), "ocellus-end").get(), "sink"));
   const Ref<GstPad> output(gst_pad_get_peer(end.get()));
   if (!output) return;

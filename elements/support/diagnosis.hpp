@@ -23,8 +23,10 @@ std::string describe_oversize(GstPad* source_pad);
 /// If the pad can only produce frames in device memory, returns an error text that suggests a download
 /// element. Otherwise returns "".
 std::string describe_device_memory(GstPad* source_pad);
+/// A launch line in which a fragment can be parsed and linked without being run. `has_input` says whether the
+/// fragment follows other elements.
+std::string trial_launch(const std::string& fragment, bool has_input);
 /// Throws an Error unless the gst-launch fragment parses, and gives frames that our elements can take.
-/// `has_input` says whether it follows other elements.
 void expect_usable_launch(const std::string& fragment, bool has_input);
 
 }  // namespace ocellus

@@ -1,6 +1,8 @@
 #include "pipeline/build/chains.hpp"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 
 #include "elements/support/h264_encoder.hpp"
 #include "elements/support/placeholders.hpp"
@@ -19,6 +21,13 @@ ElementSpec ocellus_element(const std::string& kind, const PropertyValues& value
 
 const char* converter_for(const Source& source) {
   return source.is_audio() ? "audioconvert" : "videoconvert";
+}
+
+/// These elements take only the formats that they can map, which leaves out 4:2:2, 4:4:4 and 10 bits.
+bool maps_pixels(const Step& step) {
+  constexpr auto kinds = std::to_array<std::string_view>(
+      {"classify", "detect", "overlay", "preprocess", "redact", "rtsp", "snapshot"});
+  return std::ranges::count(kinds, step.kind) > 0;
 }
 
 Chain steps_chain(const Source& source, const std::vector<Step>& steps, std::optional<std::size_t> output) {
@@ -135,7 +144,11 @@ ElementSpec analysis_sink(const Source& source) {
 }
 
 Chain output_chain(const Source& source, std::size_t number, const Output& output, bool is_live) {
-  Chain chain = steps_chain(source, output.steps, number);
+  Chain chain;
+  // An output has no say in the format of the frames that it is handed.
+  if (std::ranges::any_of(output.steps, maps_pixels) || (output.writer && maps_pixels(*output.writer)))
+    chain.push_back({"videoconvert"});
+  chain += steps_chain(source, output.steps, number);
   const std::string name = step_name(number, output.steps.size());
   if (output.is_video()) return chain += video_chain(output, number, is_live, name);
   if (output.kind == "window") return chain += window_chain(source, name);

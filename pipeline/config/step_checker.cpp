@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements/base/upstream_supply.hpp"
+#include "elements/support/diagnosis.hpp"
 #include "elements/support/launch.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "runtime/core/check.hpp"
@@ -92,7 +93,7 @@ const Contract* StepChecker::contract_for(Step step) {
 }
 
 bool StepChecker::launch_may_add_results(const std::string& launch, bool has_input) {
-  const std::string line = message("{}{} ! fakesink", has_input ? "fakesrc ! " : "", launch);
+  const std::string line = trial_launch(launch, has_input);
   const auto [entry, is_new] = launches_.try_emplace(line);
   if (is_new) entry->second = may_add_results(parse_launch(line).get());
   return entry->second;

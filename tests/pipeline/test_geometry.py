@@ -12,6 +12,7 @@ MOVES = [
     "videocrop left=24 top=10",
     "videoflip video-direction=90r",
     "videoflip video-direction=horiz",
+    "aspectratiocrop aspect-ratio=1/1",
     BORDERS,
 ]
 MIDDLE = {"zones": {"lines": {"middle": [[0.5, 0], [0.5, 1]]}, "anchor": "center"}}
@@ -97,6 +98,30 @@ def test_an_unknown_step_is_named_once(ocellus, clips):
     write_square(ocellus)
     said = run(ocellus, f"{clips}/square.avi", [REPLAY, {"gst": "fisheye"}, "redact"], [EVERY_LINE]).stderr
     assert said.count("it is not known how fisheye moves the pixels") == 1
+
+
+@pytest.mark.parametrize("element", ["gaussianblur", "burn", "rotate angle=1", "mirror"])
+def test_results_outlast_a_filter_that_makes_new_frames(ocellus, clips, element):
+    write_square(ocellus)
+    run(ocellus, f"{clips}/square.avi", [REPLAY, {"gst": element}], [EVERY_LINE])
+    assert boxes(ocellus.lines("out.jsonl")[30]) == [[76, 48, 24, 24]]
+
+
+def test_a_step_that_drops_results_is_named(ocellus, clips):
+    write_square(ocellus)
+    said = run(ocellus, f"{clips}/square.avi", [REPLAY, {"gst": "compositor"}], [EVERY_LINE]).stderr
+    assert "compositor drops the results that were found before it" in said
+
+
+@pytest.mark.parametrize("pixels", ["Y42B", "Y444", "I420_10LE"])
+def test_an_output_redacts_frames_of_any_format(ocellus, pixels):
+    caps = f"video/x-raw,format={pixels},width=64,height=48"
+    left = {"redact": {"areas": {"left": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}, "cells": 1}}
+    output = {"video": {"path": "out.png", "steps": [left]}}
+    run(ocellus, {"gst": f"videotestsrc num-buffers=1 pattern=checkers-4 ! {caps}"}, [], [output])
+    saved = cv2.imread(str(ocellus.folder / "out.png"), cv2.IMREAD_GRAYSCALE)
+    assert np.ptp(saved[:, :28]) < 10
+    assert np.ptp(saved[:, 36:]) > 40
 
 
 def save_pictures(ocellus, source, steps=()):
