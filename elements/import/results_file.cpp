@@ -7,6 +7,7 @@
 #include "elements/import/parse.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/file_versions.hpp"
 #include "runtime/core/registry.hpp"
 
 namespace ocellus {
@@ -54,6 +55,7 @@ bool ResultsFile::add_line(std::string_view line, std::streamoff offset) {
 }
 
 std::shared_ptr<const ResultsFile> ResultsFile::shared(const std::filesystem::path& path) {
+  FileRecorder::note(path);
   // The constructor reports a file that cannot be read.
   std::error_code ignored;
   const std::string key = message("{} {} {}", absolute(path, ignored).string(), file_size(path, ignored),

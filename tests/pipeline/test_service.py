@@ -116,6 +116,21 @@ def test_a_camera_is_restarted_when_a_step_refuses_its_frames(ocellus):
         site.wait_for_more("gate")
 
 
+def test_a_reload_notices_a_replaced_replay_file(ocellus):
+    def write_replay(label):
+        found = {"x": 1, "y": 1, "w": 8, "h": 8, "roi_type": label}
+        ocellus.write("replay.jsonl", json.dumps({"frame": 3, "objects": [found]}))
+
+    write_replay("cat")
+    text = site_text({"gate": camera()}, [{"import": {"file": "replay.jsonl"}}])
+    with Site.running(ocellus, text) as site:
+        site.wait_for_more("gate")
+        site.reload(text, "no change")
+        write_replay("ferret")
+        site.reload(text, "restarted gate")
+        site.wait_until(lambda: "ferret" in json.dumps(site.results("gate")))
+
+
 def write_classifier(folder, scores):
     """A model that always gives these scores, which it keeps in a file of their own."""
     model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17]>
