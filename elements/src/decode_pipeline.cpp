@@ -89,8 +89,10 @@ void DecodePipeline::build_for_uri() {
   register_dhav_demuxer();
   pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
   build_chain(pipeline(), raw_end(settings_));
-  decoder_ = build_chain(pipeline(), {{"decodebin"}});
+  // Of two elements that are not linked yet, a bin starts the later one first. That must be the decoder: the
+  // parser reads a file as soon as it starts, and stops without an error if the decoder refuses its data.
   parser_ = build_chain(pipeline(), {{"parsebin"}});
+  decoder_ = build_chain(pipeline(), {{"decodebin"}});
   reader_ = make_reader(settings_);
   gst_bin_add(GST_BIN(pipeline()), reader_.get());
 
