@@ -154,7 +154,8 @@ bool DecodePipeline::continues_parsing(GstCaps* caps) {
   container_ = type;
   const bool is_captured =
       GST_IS_BASE_SRC(reader_.get()) && gst_base_src_is_live(GST_BASE_SRC(reader_.get()));
-  is_still_ = StillPicture::reads(container_) && !is_captured && !names_motion_jpeg(settings_.uri);
+  is_still_ = StillPicture::reads(container_) && !is_captured && !is_served_as_video_ &&
+              !names_motion_jpeg(settings_.uri);
   return !is_still_;
 }
 
@@ -181,6 +182,7 @@ void DecodePipeline::decode(GstPad* pad) {
   on_buffers(pad, listener_.on_packet);
   if (queue_ && !settings_.is_file()) replays_->attach(pad);
   start_at_key_frame(pad);
+  if (container().starts_with("multipart/")) pass_over_damaged_pictures(pad);
 }
 
 void DecodePipeline::decode_picture(GstPad* pad) {
@@ -212,6 +214,7 @@ void DecodePipeline::follow_element_message(GstMessage* message) {
   guint status = 0;
   has_response_ = gst_structure_get_uint(exchange, "http-status-code", &status) && status != 0;
   is_stored_ = describes_stored_file(exchange);
+  is_served_as_video_ = describes_video(exchange);
 }
 
 StreamFacts DecodePipeline::facts() const {

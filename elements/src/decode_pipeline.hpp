@@ -74,6 +74,7 @@ class DecodePipeline {
   std::recursive_timed_mutex plugging_;
   std::atomic<bool> has_response_ = false;
   std::atomic<bool> is_stored_ = false;
+  std::atomic<bool> is_served_as_video_ = false;
   std::atomic<bool> has_wanted_stream_ = false;
   mutable std::mutex mutex_;
   std::string container_;

@@ -30,7 +30,10 @@ bool has_end(const StreamFacts& facts) {
 }
 
 /// Header names are not case sensitive. Returns the value in lower case, or "".
-std::string header(const GstStructure* headers, const char* wanted) {
+std::string response_header(const GstStructure* exchange, const char* wanted) {
+  const GValue* const response = gst_structure_get_value(exchange, "response-headers");
+  if (response == nullptr || !GST_VALUE_HOLDS_STRUCTURE(response)) return "";
+  const GstStructure* const headers = gst_value_get_structure(response);
   for (int i = 0; i < gst_structure_n_fields(headers); ++i) {
     const char* const name = gst_structure_nth_field_name(headers, static_cast<guint>(i));
     if (g_ascii_strcasecmp(name, wanted) != 0) continue;
@@ -62,13 +65,15 @@ bool is_playlist(const std::string& container) {
 }
 
 bool describes_stored_file(const GstStructure* http_headers) {
-  const GValue* const response = gst_structure_get_value(http_headers, "response-headers");
-  if (response == nullptr || !GST_VALUE_HOLDS_STRUCTURE(response)) return false;
-  const GstStructure* const headers = gst_value_get_structure(response);
-  const std::string caching = header(headers, "Cache-Control") + header(headers, "Pragma");
+  const auto header = [&](const char* name) { return response_header(http_headers, name); };
+  const std::string caching = header("Cache-Control") + header("Pragma");
   if (caching.find("no-cache") != std::string::npos || caching.find("no-store") != std::string::npos)
     return false;
-  return !header(headers, "Last-Modified").empty() || !header(headers, "ETag").empty();
+  return !header("Last-Modified").empty() || !header("ETag").empty();
+}
+
+bool describes_video(const GstStructure* http_headers) {
+  return response_header(http_headers, "Content-Type").find("video/") != std::string::npos;
 }
 
 bool has_live_source(GstElement* bin) {

@@ -41,6 +41,8 @@ StreamKind classify(const StreamFacts& facts, const SourceSettings& settings);
 bool is_playlist(const std::string& container);
 /// Reads StreamFacts::is_stored from the `http-headers` message of an HTTP reader.
 bool describes_stored_file(const GstStructure* http_headers);
+/// Whether that message gives a type such as video/x-motion-jpeg.
+bool describes_video(const GstStructure* http_headers);
 
 /// Whether an element of the bin captures in real time.
 bool has_live_source(GstElement* bin);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "elements/src/callbacks.hpp"
+#include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
 
 namespace ocellus {
@@ -40,6 +41,22 @@ void start_at_key_frame(GstPad* pad) {
     const bool is_delta = GST_BUFFER_FLAG_IS_SET(GST_PAD_PROBE_INFO_BUFFER(info), GST_BUFFER_FLAG_DELTA_UNIT);
     return is_delta && media_type_at(pad).starts_with("video/x-h26") ? GST_PAD_PROBE_DROP
                                                                      : GST_PAD_PROBE_REMOVE;
+  });
+}
+
+void pass_over_damaged_pictures(GstPad* pad) {
+  add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [pad](GstPadProbeInfo* info) {
+    const Ref<GstPad> decoder(gst_pad_get_peer(pad));
+    if (!decoder) return GST_PAD_PROBE_OK;
+    GstFlowReturn flow = gst_pad_chain(decoder.get(), GST_PAD_PROBE_INFO_BUFFER(info));
+    if (flow == GST_FLOW_ERROR) {
+      const Ref<GstElement> parser(gst_pad_get_parent_element(pad));
+      post_warning(parser.get(), {GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE},
+                   "a damaged picture is left out");
+      flow = GST_FLOW_OK;
+    }
+    GST_PAD_PROBE_INFO_FLOW_RETURN(info) = flow;
+    return GST_PAD_PROBE_HANDLED;
   });
 }
 

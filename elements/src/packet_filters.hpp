@@ -14,6 +14,11 @@ namespace ocellus {
 /// Drops the frames before the first key frame. They refer to pictures that never came, and would be grey.
 void start_at_key_frame(GstPad* pad);
 
+/// jpegdec stops its stream at a picture whose header is damaged, though the next picture needs nothing of
+/// it. This lets the stream go on. An element that really fails also posts an error, which ends the
+/// connection.
+void pass_over_damaged_pictures(GstPad* pad);
+
 /// An MPEG program stream need not name its codec, and its demuxer then says MPEG-2, though recorders put
 /// H.264 and H.265 in it. This corrects the pad's caps by the first packet, and then calls `link`.
 void identify_codec(GstPad* pad, std::function<void()> link);
