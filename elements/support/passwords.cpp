@@ -13,7 +13,7 @@ std::string without_passwords(std::string_view text) {
       // Match up to the last @, because users often leave @ and spaces unescaped in a URI's password.
       R"(://[^\s:/]*:\K(?:\S*(?=@)|(?!\d+(?:[/\s"':]|$))[^\n@]*(?=@)))",
       // A quoted value has its quotes escaped where a launch line is itself the value of a property.
-      R"((?i)(?:(?:\b|_)(?:password|passwd|passphrase|pwd|pw|secret|token)|[?&]pass)=\K(?:"(?:\\.|[^"\\])*"|\\"(?:\\\\(?:\\.|.)|[^"\\])*\\"|[^\s&"']+))",
+      R"((?i)(?:(?:\b|_)(?:password|passwd|passphrase|pwd|pw|secret|token)|[?&](?:(?:login|user)?(?:pass?|password|pwd|psw)|auth|api_?key))=\K(?:"(?:\\.|[^"\\])*"|\\"(?:\\\\(?:\\.|.)|[^"\\])*\\"|[^\s&"']+))",
   };
   g_autofree char* result = g_utf8_make_valid(std::string(text).c_str(), -1);
   for (const char* pattern : patterns) {
