@@ -35,7 +35,8 @@ ResultsFile::ResultsFile(std::filesystem::path path) : path_(std::move(path)) {
       is_from_camera |= with_context([&] { return message("{}:{}", path_.string(), number); },
                                      [&] { return add_line(line, offset); });
     } catch (const Error&) {
-      if (!is_cut_short(line)) throw;
+      // After a power cut, a file system may give zeros in place of the data that it had not written.
+      if (!is_cut_short(line) && line.find('\0') == std::string::npos) throw;
       if (cut_line_error) continue;
       cut_line_error = std::current_exception();
       first_cut_line_ = number;
