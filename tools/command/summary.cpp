@@ -113,7 +113,7 @@ void Summary::report(const Entry& entry, const Totals& totals) {
   if (entry.is_large_folder()) {
     ending = ", from " + counted(static_cast<std::int64_t>(totals.runs), "file");
     if (totals.failed_runs > 0) ending += message(", of which {} failed", totals.failed_runs);
-  } else if (status.frames == 0 && status.dropped.empty()) {
+  } else if (status.frames == 0 && status.dropped.empty() && !status.error.empty()) {
     return;
   }
   command::report(message("{}: {}{}", status.name, throughput_text(status, totals.is_audio), ending));
