@@ -170,6 +170,22 @@ def test_an_mp4_with_no_index_fails_every_time(ocellus):
     assert errors.count("cut.mp4: the file is truncated") >= 24
 
 
+def test_no_recording_of_many_stalls_at_its_start(ocellus):
+    encode(ocellus, f"{H264} one.mp4", frames=2)
+    for number in range(200):
+        ocellus.write(f"clips/{number}.mp4", (ocellus.folder / "one.mp4").read_bytes())
+    assert len(analyse(ocellus, "clips")) == 400
+
+
+def test_a_cameras_file_is_replayed_after_a_power_cut(ocellus):
+    encode(ocellus, f"{H264} in.mp4", frames=2)
+    event = {"type": "cross", "label": "door", "start": 0, "end": 0}
+    line = {"stream": "a", "run": "1f", "frame": 1, "events": [event]}
+    ocellus.write("camera.jsonl", json.dumps(line) + "\n" + "\0" * 4096)
+    lines = analyse(ocellus, "in.mp4", LINES.replace("[]", "[{import: {file: camera.jsonl}}]"))
+    assert lines[1]["events"][0]["label"] == "door"
+
+
 def test_a_pipe_may_pause_for_longer_than_the_timeout(ocellus):
     encode(ocellus, f"{H264} whole.ts")
     data = (ocellus.folder / "whole.ts").read_bytes()

@@ -107,6 +107,43 @@ def test_motion_jpeg_is_live_whatever_length_is_announced(ocellus, length):
     assert all("time" in line for line in site.results("a"))
 
 
+def test_motion_jpeg_goes_on_after_a_damaged_picture(ocellus):
+    picture = jpeg()
+    head = b"--next\r\nContent-Type: image/jpeg\r\n\r\n"
+    parts = [head + data + b"\r\n" for data in (picture, picture, picture[:100])]
+    headers = {"Content-Type": "multipart/x-mixed-replace; boundary=next"}
+    camera = answering(headers, lambda: itertools.cycle(parts), pause=0.05)
+    with serving(camera) as uri, Site.running(ocellus, site_file(a=uri)) as site:
+        site.wait_for_more("a", count=10)
+        site.stop()
+    assert "trying again" not in site.log()
+
+
+def test_bare_pictures_that_are_served_as_video_are_motion_jpeg(ocellus):
+    camera = answering({"Content-Type": "video/x-motion-jpeg"}, lambda: itertools.repeat(jpeg()), pause=0.05)
+    with serving(camera) as uri, Site.running(ocellus, site_file(a=f"{uri}/video.cgi")) as site:
+        site.wait_for_more("a", count=10)
+        site.stop()
+
+
+@pytest.mark.parametrize("key", ["loginpas", "userpwd", "psw", "auth", "apikey"])
+def test_a_password_in_a_query_is_not_shown(ocellus, key):
+    with serving(files_in(ocellus.folder)) as root:
+        text = site_file(a=f"{root}/videostream.cgi?loginuse=admin&{key}=hunter2&rate=5")
+        with Site.running(ocellus, text, env={"GST_DEBUG": "ocellus*:5"}) as site:
+            site.wait_for_log("trying again")
+            site.stop()
+    assert f"{key}=***&rate=5" in site.log()
+    assert "hunter2" not in site.log()
+
+
+def test_the_summary_lists_a_camera_that_gave_no_frame(ocellus):
+    with serving(files_in(ocellus.folder)) as root, Site.running(ocellus, site_file(a=f"{root}/no")) as site:
+        site.wait_for_log("trying again")
+        site.stop()
+    assert "a: 0 frames in" in site.log()
+
+
 def test_a_cameras_picture_is_polled_with_its_password(ocellus):
     picture = jpeg()
     camera = answering({"Content-Length": str(len(picture))}, lambda: [picture], login=b"admin:a@b")
