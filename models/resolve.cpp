@@ -191,11 +191,11 @@ class Resolver {
 };
 
 /// Builds the identity from the versions of the graph's files, and every setting that changed the graph.
-std::string identity_of(const ResolvedModel& resolved, const FileVersions& graph_files) {
+std::string identity_of(const ResolvedModel& resolved, const std::string& graph_versions) {
   std::string identity = resolved.name;
   if (!resolved.file.empty()) {
     std::error_code ignored;
-    identity = message("{} {}", weakly_canonical(resolved.file, ignored).string(), graph_files.text());
+    identity = message("{} {}", weakly_canonical(resolved.file, ignored).string(), graph_versions);
   }
   for (const Port& input : resolved.model.inputs())
     identity += message(" {}{}", input.any_name(), input.info());
@@ -222,10 +222,10 @@ ResolvedModel resolve_model(const ModelRequest& request) {
                          .model = has_own_card
                                       ? with_context([&] { return card->contents.at("model").where(); }, read)
                                       : read()};
-  const FileVersions graph_files = recorder.files();
+  const std::string graph_versions = recorder.files().text();
   if (!card && request.model_proc.empty()) card = zoo_card_of(file);
   Resolver(request, card, resolved).resolve();
-  resolved.identity = identity_of(resolved, graph_files);
+  resolved.identity = identity_of(resolved, graph_versions);
   return resolved;
 }
 

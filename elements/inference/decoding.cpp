@@ -1,6 +1,7 @@
 #include "elements/inference/decoding.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "elements/inference/tiles.hpp"
 #include "models/results/editing.hpp"
@@ -8,6 +9,19 @@
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
+namespace {
+
+/// Keeps the `count` most confident objects, best first. Of two with the same confidence, the earlier wins.
+void keep_most_confident(std::vector<Object>& objects, std::size_t count) {
+  std::multimap<float, Object*, std::greater<>> ranking;
+  for (Object& object : objects) ranking.emplace(object.confidence, &object);
+  std::vector<Object> kept;
+  for (auto next = ranking.begin(); next != ranking.end() && kept.size() < count; ++next)
+    kept.push_back(std::move(*next->second));
+  objects = std::move(kept);
+}
+
+}  // namespace
 
 Decoding::Decoding(const LoadedModel& model, const DecoderSettings& settings)
     : model_(model.name),
@@ -53,10 +67,7 @@ void attach_results(std::vector<RegionResult> region_results, FrameResults& resu
     // An application may have removed the object since its tensor was created.
     if (region_id != 0 && parent == nullptr) continue;
     std::vector<Object> objects = merge_tiles(std::move(tiles));
-    if (max_objects != 0 && objects.size() > max_objects) {
-      std::ranges::stable_sort(objects, std::greater(), &Object::confidence);
-      objects.resize(max_objects);
-    }
+    if (max_objects != 0 && objects.size() > max_objects) keep_most_confident(objects, max_objects);
     for (Object& object : objects) {
       object.parent_id = region_id;
       results.add(std::move(object));

@@ -147,9 +147,8 @@ void Backlog::finish_adding_saved() {
     OutputPart& part = outputs_[key.first];
     Entries& entries = part.entries(key.second);
     for (const Entry& entry : arrived) part.bytes += entry.bytes;
-    std::ranges::sort(arrived, {}, &Entry::number);
-    const auto middle = entries.insert(entries.end(), arrived.begin(), arrived.end());
-    std::ranges::inplace_merge(entries, middle, {}, &Entry::number);
+    entries.insert(entries.end(), arrived.begin(), arrived.end());
+    std::ranges::sort(entries, {}, &Entry::number);
   }
   for (auto& [name, part] : outputs_) trim_locked(part);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -98,7 +99,7 @@ std::optional<Yaml> labels_of_numbered_lines(const Yaml& lines) {
       unnumbered.push_back(&line);
     }
   }
-  std::ranges::stable_sort(numbered, {}, &NumberedLine::number);
+  std::ranges::sort(numbered, {}, [](const NumberedLine& line) { return std::pair(line.number, line.line); });
   if (numbered.size() <= unnumbered.size() + bare_numbers || !are_class_numbers(numbered))
     return std::nullopt;
   if (!unnumbered.empty()) {

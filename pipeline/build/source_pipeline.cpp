@@ -16,14 +16,14 @@ SourcePipeline::SourcePipeline(const Source& source, std::int64_t first_frame)
   reader_ = build_chain(get(), chain);
   name_stream(get(), source.name, source.file_in_folder);
 
-  // The pipeline keeps these pads alive.
   const auto sink_pad = [&](const char* element) {
-    return Ref<GstPad>(gst_element_get_static_pad(element_named(get(), element).get(), "sink")).get();
+    return Ref<GstPad>(gst_element_get_static_pad(element_named(get(), element).get(), "sink"));
   };
+  // The pipeline keeps these pads alive.
   parts_ = {.source = source.name,
             .pipeline = get(),
-            .decoded = sink_pad(decoded_name),
-            .analysed = sink_pad(analysed_name),
+            .decoded = sink_pad(decoded_name).get(),
+            .analysed = sink_pad(analysed_name).get(),
             .steps = step_parts(get(), source.steps, {})};
   attach_results_at(parts_.decoded, first_frame);
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "elements/support/placeholders.hpp"
 #include "runtime/core/check.hpp"
@@ -31,7 +32,8 @@ std::vector<Stream> streams_sorted_by(const std::vector<Source>& sources,
       stream.hash = std::hash<std::string>()(key(stream));
     }
   }
-  std::ranges::stable_sort(streams, {}, &Stream::hash);
+  std::ranges::sort(
+      streams, {}, [](const Stream& stream) { return std::tuple(stream.hash, stream.source, stream.index); });
   return streams;
 }
 

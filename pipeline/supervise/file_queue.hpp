@@ -30,8 +30,8 @@ class FileQueue {
 
   /// The last few files that have ended, and then the running ones.
   std::vector<std::shared_ptr<WatchedSource>> sources() const;
-  /// The status of each of a folder's files.
-  std::vector<SourceStatus> status(const std::string& folder) const;
+  /// The status of each file of the folder called `name`.
+  std::vector<SourceStatus> status(const std::string& name) const;
   std::vector<SourceStatus> failures() const;
   FileProgress progress() const;
 

@@ -112,10 +112,9 @@ void check_size(std::size_t bytes) {
 
 void register_onnx_converter(std::string type, OnnxConverter converter) {
   check(converter != nullptr, "the converter for '{}' is null", type);
-  OnnxConverters::value_type entry(std::move(type), std::move(converter));
   RegisteredConverters::instance().with_lock([&](OnnxConverters& registered) {
-    check(!registered.contains(entry.first), "a converter for '{}' is registered already", entry.first);
-    registered.insert(std::move(entry));
+    check(!registered.contains(type), "a converter for '{}' is registered already", type);
+    registered[std::move(type)] = std::move(converter);
   });
 }
 
