@@ -188,7 +188,8 @@ def test_ctrl_c_finishes_the_outputs(ocellus, config):
 
 def test_ctrl_c_ends_a_loop_that_gets_no_frames(ocellus, config):
     process = start_call(loop_for_ever, config(ENDLESS.replace("48", "48 ! valve drop=true") + OUTPUTS))
-    wait_until((ocellus.folder / "ball.jsonl").exists)
+    threads = Path(f"/proc/{process.pid}/task")
+    wait_until(lambda: any("videotestsrc" in name.read_text() for name in threads.glob("*/comm")))
     process.send_signal(signal.SIGINT)
     assert finish(process, status=-signal.SIGINT).stderr.endswith("KeyboardInterrupt\n")
 
