@@ -5,8 +5,8 @@
 
 #include "elements/base/instance.hpp"
 #include "elements/support/logging.hpp"
-#include "elements/support/mapped_frame.hpp"
 #include "elements/support/refs.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

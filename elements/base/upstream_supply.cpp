@@ -5,7 +5,7 @@
 
 #include "elements/base/instance.hpp"
 #include "elements/meta/geometry_probes.hpp"
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "elements/support/refs.hpp"
 
 namespace ocellus {

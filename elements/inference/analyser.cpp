@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "elements/inference/contracts.hpp"
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "models/results/editing.hpp"
 
 namespace ocellus {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 

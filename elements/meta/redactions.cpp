@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "elements/support/polygons.hpp"
+#include "elements/support/video/polygons.hpp"
 
 namespace ocellus {
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "elements/meta/geometry_probes.hpp"
-#include "elements/support/colorimetry.hpp"
 #include "elements/support/errors.hpp"
+#include "elements/support/video/colorimetry.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -1,7 +1,7 @@
 // ocellusoverlay: draws each frame's results on it, in place.
 #include "elements/base/sync_element.hpp"
 #include "elements/overlay/painter.hpp"
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 
 namespace ocellus {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "elements/publish/message.hpp"
-#include "elements/support/broker_stats.hpp"
+#include "elements/support/delivery/broker_stats.hpp"
 
 namespace ocellus {
 

@@ -6,7 +6,7 @@
 
 #include "elements/publish/backlog.hpp"
 #include "elements/publish/saved_messages.hpp"
-#include "elements/support/state_store.hpp"
+#include "elements/support/delivery/state_store.hpp"
 
 namespace ocellus {
 

@@ -8,7 +8,7 @@
 
 #include "elements/publish/brokers.inc"
 #include "elements/publish/delivery_queue.hpp"
-#include "elements/support/delivery_report.hpp"
+#include "elements/support/delivery/delivery_report.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"

@@ -12,7 +12,7 @@
 #include <span>
 
 #include "elements/publish/message.hpp"
-#include "elements/support/database.hpp"
+#include "elements/support/delivery/database.hpp"
 
 namespace ocellus {
 

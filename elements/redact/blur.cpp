@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "elements/support/polygons.hpp"
+#include "elements/support/video/polygons.hpp"
 
 namespace ocellus {
 namespace {

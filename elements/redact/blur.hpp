@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "elements/support/canvas.hpp"
+#include "elements/support/video/canvas.hpp"
 
 namespace ocellus {
 

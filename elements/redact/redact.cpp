@@ -10,8 +10,8 @@
 #include "elements/meta/redactions.hpp"
 #include "elements/redact/blur.hpp"
 #include "elements/redact/redaction_tracker.hpp"
-#include "elements/support/mapped_frame.hpp"
-#include "elements/support/polygons.hpp"
+#include "elements/support/video/mapped_frame.hpp"
+#include "elements/support/video/polygons.hpp"
 
 namespace ocellus {
 namespace {

@@ -7,8 +7,8 @@
 #include <set>
 #include <thread>
 
-#include "elements/support/h264_encoder.hpp"
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/h264_encoder.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/registry.hpp"
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "elements/src/callbacks.hpp"
-#include "elements/support/colorimetry.hpp"
 #include "elements/support/diagnosis.hpp"
+#include "elements/support/video/colorimetry.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "models/support/text.hpp"
 
 namespace ocellus {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "elements/src/callbacks.hpp"
-#include "elements/support/chain.hpp"
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/chain.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "ocellus/runtime/image.hpp"
 #include "runtime/core/check.hpp"
 

@@ -1,6 +1,6 @@
 #include "elements/support/diagnosis.hpp"
 
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "models/support/text.hpp"
 #include "ocellus/runtime/image.hpp"
 #include "runtime/core/check.hpp"

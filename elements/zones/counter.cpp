@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "elements/support/polygons.hpp"
+#include "elements/support/video/polygons.hpp"
 
 namespace ocellus {
 namespace {

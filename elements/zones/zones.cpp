@@ -5,7 +5,7 @@
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
-#include "elements/support/polygons.hpp"
+#include "elements/support/video/polygons.hpp"
 #include "elements/zones/counter.hpp"
 #include "elements/zones/upstream_tracker.hpp"
 #include "runtime/core/check.hpp"

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "elements/meta/stream.hpp"
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {

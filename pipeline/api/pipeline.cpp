@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "elements/support/launch.hpp"
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/launch/launch.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/api/analysed_frame.hpp"

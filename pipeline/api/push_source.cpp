@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "elements/meta/stream.hpp"
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "pipeline/build/chains.hpp"
 #include "runtime/core/check.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "elements/support/h264_encoder.hpp"
+#include "elements/support/launch/h264_encoder.hpp"
 #include "elements/support/placeholders.hpp"
 #include "pipeline/build/video_encoder.hpp"
 #include "pipeline/config/video_format.hpp"

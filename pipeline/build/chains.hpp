@@ -1,7 +1,7 @@
 // The elements that a source's configuration stands for.
 #pragma once
 
-#include "elements/support/chain.hpp"
+#include "elements/support/launch/chain.hpp"
 #include "pipeline/config/config.hpp"
 
 namespace ocellus::pipeline {

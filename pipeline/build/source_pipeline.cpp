@@ -1,7 +1,7 @@
 #include "pipeline/build/source_pipeline.hpp"
 
 #include "elements/meta/stream.hpp"
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/build/chains.hpp"
 #include "pipeline/build/skip_counter.hpp"

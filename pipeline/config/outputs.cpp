@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "elements/support/h264_encoder.hpp"
+#include "elements/support/launch/h264_encoder.hpp"
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/steps.hpp"

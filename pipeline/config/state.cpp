@@ -3,9 +3,9 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include "elements/support/delivery/state_store.hpp"
 #include "elements/support/placeholders.hpp"
 #include "elements/support/refs.hpp"
-#include "elements/support/state_store.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

@@ -4,7 +4,7 @@
 
 #include "elements/base/upstream_supply.hpp"
 #include "elements/support/diagnosis.hpp"
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/file_versions.hpp"

@@ -1,7 +1,7 @@
 #include "pipeline/http/jpeg_encoder.hpp"
 
 #include "elements/meta/geometry.hpp"
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "ocellus/meta.hpp"
 #include "runtime/core/check.hpp"
 

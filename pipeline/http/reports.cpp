@@ -7,7 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "elements/support/broker_stats.hpp"
+#include "elements/support/delivery/broker_stats.hpp"
 #include "models/support/text.hpp"
 
 namespace ocellus::pipeline {

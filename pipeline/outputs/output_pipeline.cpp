@@ -5,7 +5,7 @@
 #include "elements/base/upstream_supply.hpp"
 #include "elements/meta/provenance.hpp"
 #include "elements/support/diagnosis.hpp"
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {

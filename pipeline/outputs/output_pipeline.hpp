@@ -3,9 +3,9 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "elements/support/chain.hpp"
-#include "elements/support/delivery_report.hpp"
+#include "elements/support/delivery/delivery_report.hpp"
 #include "elements/support/errors.hpp"
+#include "elements/support/launch/chain.hpp"
 #include "pipeline/config/config.hpp"
 
 namespace ocellus::pipeline {

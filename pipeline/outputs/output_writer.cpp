@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/build/chains.hpp"
 #include "pipeline/build/video_encoder.hpp"

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "elements/support/chain.hpp"
+#include "elements/support/launch/chain.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/config/video_format.hpp"
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "elements/base/sync_element.hpp"
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/harness.hpp"
 #include "tests/support/tensors.hpp"

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "models/resolve.hpp"
 #include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"

@@ -9,8 +9,8 @@
 #include <atomic>
 #include <thread>
 
-#include "elements/support/launch.hpp"
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/launch/launch.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "pipeline/config/config.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/parallel.hpp"

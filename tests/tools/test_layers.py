@@ -12,7 +12,7 @@ CHECK = Path(__file__).parents[2] / "tools/check_layers.py"
 @pytest.mark.parametrize(
     ("file", "header", "problem"),
     [
-        ("elements/redact/a.cpp", '"elements/support/canvas.hpp"', ""),
+        ("elements/redact/a.cpp", '"elements/support/video/canvas.hpp"', ""),
         ("elements/redact/a.cpp", '"elements/redact/b.hpp"', ""),
         ("runtime/devices/cpu/layers/a.cpp", '"runtime/devices/cpu/kernels/b.hpp"', ""),
         (

@@ -1,4 +1,4 @@
-#include "elements/support/polygons.hpp"
+#include "elements/support/video/polygons.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 
 #include <algorithm>
 #include <cstring>

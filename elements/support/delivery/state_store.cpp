@@ -1,4 +1,4 @@
-#include "elements/support/state_store.hpp"
+#include "elements/support/delivery/state_store.hpp"
 
 #include <glib.h>
 

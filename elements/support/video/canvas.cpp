@@ -1,9 +1,9 @@
-#include "elements/support/canvas.hpp"
+#include "elements/support/video/canvas.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "elements/support/mapped_frame.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 
 namespace ocellus {
 namespace {

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "elements/support/database.hpp"
+#include "elements/support/delivery/database.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 

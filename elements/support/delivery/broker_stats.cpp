@@ -1,4 +1,4 @@
-#include "elements/support/broker_stats.hpp"
+#include "elements/support/delivery/broker_stats.hpp"
 
 #include <mutex>
 

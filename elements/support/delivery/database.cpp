@@ -1,4 +1,4 @@
-#include "elements/support/database.hpp"
+#include "elements/support/delivery/database.hpp"
 
 #include <sqlite3.h>
 

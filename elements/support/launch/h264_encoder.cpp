@@ -1,4 +1,4 @@
-#include "elements/support/h264_encoder.hpp"
+#include "elements/support/launch/h264_encoder.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 
 #include "runtime/core/check.hpp"
 

@@ -1,4 +1,4 @@
-#include "elements/support/colorimetry.hpp"
+#include "elements/support/video/colorimetry.hpp"
 
 #include <gst/video/video.h>
 

@@ -1,8 +1,8 @@
-#include "elements/support/chain.hpp"
+#include "elements/support/launch/chain.hpp"
 
 #include <algorithm>
 
-#include "elements/support/launch.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elements/support/chain.hpp"
+#include "elements/support/launch/chain.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 

@@ -1,4 +1,4 @@
-#include "elements/support/delivery_report.hpp"
+#include "elements/support/delivery/delivery_report.hpp"
 
 #include "elements/support/refs.hpp"
 
