@@ -100,11 +100,11 @@ Offer Offer::narrowed(const Labels& wanted, const std::string& reason) const {
   return kept;
 }
 
-void Supply::add(const Supply& more) {
+void AvailableResults::add(const AvailableResults& more) {
   for (std::size_t i = 0; i < offers_.size(); ++i) offers_.at(i).add(more.offers_.at(i));
 }
 
-void Supply::open() {
+void AvailableResults::open() {
   for (Offer& offer : offers_) offer.is_open = true;
 }
 
@@ -125,7 +125,7 @@ void Contract::ignores_if(bool condition, const std::string& property, const std
     mistakes.push_back({Effect::ignored_key, property, "", message("{} has no effect {}", property, reason)});
 }
 
-std::vector<Mismatch> Contract::unmet_needs(const Supply& upstream) const {
+std::vector<Mismatch> Contract::unmet_needs(const AvailableResults& upstream) const {
   std::vector<Mismatch> found;
   for (const Need& need : needs) {
     for (Mismatch& mismatch : mismatches_of(need, upstream[need.kind])) {
@@ -141,12 +141,12 @@ std::vector<Mismatch> Contract::unmet_needs(const Supply& upstream) const {
   return found;
 }
 
-void Contract::extend(Supply& supply) const {
+void Contract::extend(AvailableResults& available) const {
   if (tracks) {
-    supply[ResultKind::tracks].add(
-        supply[ResultKind::objects].narrowed(*tracks, "the tracker's object-class leaves it out"));
+    available[ResultKind::tracks].add(
+        available[ResultKind::objects].narrowed(*tracks, "the tracker's object-class leaves it out"));
   }
-  supply.add(gives);
+  available.add(gives);
 }
 
 Contract contract_of(const ElementClass& type, const PropertyValues& values, const std::any& setup) {

@@ -33,11 +33,11 @@ struct Offer {
 };
 
 /// Everything that frames can carry at one point in a pipeline.
-class Supply {
+class AvailableResults {
  public:
   Offer& operator[](ResultKind kind) { return offers_.at(static_cast<std::size_t>(kind)); }
   const Offer& operator[](ResultKind kind) const { return offers_.at(static_cast<std::size_t>(kind)); }
-  void add(const Supply& more);
+  void add(const AvailableResults& more);
   /// Notes that any result may come.
   void open();
 
@@ -87,7 +87,7 @@ struct Hidden {
 
 struct Contract {
   std::vector<Need> needs;
-  Supply gives;
+  AvailableResults gives;
   /// The classes to which the element gives track ids. An empty list means all.
   std::optional<Labels> tracks;
   Hidden hides;
@@ -97,9 +97,9 @@ struct Contract {
   /// If `condition` holds, it is a mistake to set the property. `reason` follows "has no effect".
   void ignores_if(bool condition, const std::string& property, const std::string& reason);
   /// Returns the needs that cannot be met. Whatever an open offer may give counts as met.
-  std::vector<Mismatch> unmet_needs(const Supply& upstream) const;
+  std::vector<Mismatch> unmet_needs(const AvailableResults& upstream) const;
   /// Adds what the element gives to what comes from upstream.
-  void extend(Supply& supply) const;
+  void extend(AvailableResults& available) const;
 };
 
 /// `setup` is what ElementClass::check() returned for these values.

@@ -11,6 +11,6 @@ library_folders += {
     'registration.cpp',
     'sync_element.cpp',
     'upstream_check.cpp',
-    'upstream_supply.cpp',
+    'upstream_results.cpp',
   ),
 }

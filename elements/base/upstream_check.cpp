@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "elements/base/upstream_supply.hpp"
+#include "elements/base/upstream_results.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
 #include "models/support/text.hpp"
@@ -43,17 +43,17 @@ void UpstreamCheck::on_end_of_stream() { warn_after(1); }
 
 void UpstreamCheck::check_links() {
   const Ref<GstPad> sink(gst_element_get_static_pad(element_, "sink"));
-  const Supply supply = contract_->needs.empty() ? Supply() : supply_at(sink.get());
-  for (const Mismatch& mismatch : contract_->unmet_needs(supply)) {
+  const AvailableResults available = contract_->needs.empty() ? AvailableResults() : available_at(sink.get());
+  for (const Mismatch& mismatch : contract_->unmet_needs(available)) {
     // An application may give a playing detector more `classes` later, and the element acts meanwhile.
-    const Offer& objects = supply[ResultKind::objects];
+    const Offer& objects = available[ResultKind::objects];
     const bool may_come = mismatch.effect == Effect::unused_name && !objects.has(mismatch.name) &&
                           objects.withheld.contains(mismatch.name);
     if (!may_come) refuse(mismatch);
     post_warning(element_, bus_code_for(ErrorKind::settings), mismatch.text);
   }
   for (Need need : contract_->needs) {
-    const Offer& offer = supply[need.kind];
+    const Offer& offer = available[need.kind];
     const bool lacks_detector = need.kind == ResultKind::objects && offer.empty();
     std::erase_if(need.names, [&](const std::string& name) { return offer.has(name); });
     if (offer.is_open && need.kind != ResultKind::tracks && (lacks_detector || !need.names.empty()))

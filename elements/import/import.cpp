@@ -56,9 +56,10 @@ class Import : public SyncElement {
     table.add("stream", &Settings::stream,
               "The stream in the file to replay; by default the one with this stream's name, or the file's "
               "only stream");
-    table.add("run", &Settings::run,
-              "The run to replay from a camera's file: its id, or its place in the file from 1; by default "
-              "the last");
+    table.add(
+        "run", &Settings::run,
+        "The run to replay from a camera's JSON file: its id, or its place in the file from 1; by default "
+        "the last");
   }
 
   static Setup prepare(const Settings& settings) {

@@ -51,9 +51,9 @@ std::vector<Box> RedactionTracker::update(const FrameResults& frame, double seco
   const Box whole = Box::of({0, 0, frame.width, frame.height});
   if (std::exchange(frame_, whole) != whole || restarts) {
     detections_.clear();
-    since_search_.reset();
+    since_detection_.reset();
   }
-  if (since_search_) *since_search_ += seconds;
+  if (since_detection_) *since_detection_ += seconds;
   for (Detection& detection : detections_) detection.age += seconds;
   std::erase_if(detections_, [&](const Detection& detection) { return detection.age > rules_.hold; });
 
@@ -70,7 +70,7 @@ std::vector<Box> RedactionTracker::update(const FrameResults& frame, double seco
   }
   detections_.insert(detections_.end(), seen.begin(), seen.end());
 
-  if (frame.analysed && (frame.searched || !seen.empty())) since_search_ = 0;
+  if (frame.analysed && (frame.searched || !seen.empty())) since_detection_ = 0;
   if (covers_whole_frame()) return {whole};
   for (const Detection& detection : detections_) covers.push_back(cover_for(detection));
   return covers;

@@ -24,7 +24,7 @@ class RedactionTracker {
   std::vector<Box> update(const FrameResults& frame, double seconds, bool restarts);
   /// True if there are no detector results from the last `hold` seconds. update() then returns the whole
   /// frame.
-  bool covers_whole_frame() const { return !since_search_ || *since_search_ > rules_.hold; }
+  bool covers_whole_frame() const { return !since_detection_ || *since_detection_ > rules_.hold; }
 
  private:
   struct Detection {
@@ -46,7 +46,7 @@ class RedactionTracker {
   std::vector<Detection> detections_;
   Box frame_;
   /// Seconds since the last frame with detector results. Empty until there has been one.
-  std::optional<double> since_search_;
+  std::optional<double> since_detection_;
 };
 
 }  // namespace ocellus

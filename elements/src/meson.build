@@ -5,7 +5,7 @@ plugin_folders += {
     'connection.cpp',
     'decode_pipeline.cpp',
     'dhav_demuxer.cpp',
-    'feed.cpp',
+    'source_runner.cpp',
     'frame_channel.cpp',
     'liveness.cpp',
     'packet_filters.cpp',

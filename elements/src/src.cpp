@@ -1,5 +1,5 @@
 // ocellussrc: decodes a source to raw video or audio, and reconnects when it fails. It is a GstBaseSrc around
-// a Feed.
+// a SourceRunner.
 //
 //   gst-launch-1.0 ocellussrc uri=rtsp://camera/stream ! videoconvert ! autovideosink
 #include <gst/base/gstbasesrc.h>
@@ -7,7 +7,7 @@
 
 #include "elements/base/contract.hpp"
 #include "elements/base/instance.hpp"
-#include "elements/src/feed.hpp"
+#include "elements/src/source_runner.hpp"
 #include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
 
@@ -37,13 +37,13 @@ class Src : public Element {
   }
 
   Src(Settings settings, GstElement* element)
-      : is_audio_(settings.is_audio()), feed_(std::move(settings), element) {}
+      : is_audio_(settings.is_audio()), runner_(std::move(settings), element) {}
 
-  const Feed& feed() const { return feed_; }
+  const SourceRunner& runner() const { return runner_; }
 
   GstFlowReturn create(GstBaseSrc* self, GstBuffer** result) {
-    DecodedFrame frame = feed_.channel().pop();
-    if (!frame.buffer) return feed_.channel().is_flushing() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
+    DecodedFrame frame = runner_.channel().pop();
+    if (!frame.buffer) return runner_.channel().is_flushing() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
     if (!caps_ || !gst_caps_is_equal(caps_.get(), frame.caps.get())) {
       if (!set_caps(self, std::move(frame.caps))) {
         return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(self)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
@@ -92,7 +92,7 @@ class Src : public Element {
   }
 
   const bool is_audio_;
-  Feed feed_;
+  SourceRunner runner_;
   LiveTimeline timeline_;
   Ref<GstCaps> caps_;
   GstVideoInfo layout_{};
@@ -130,7 +130,7 @@ std::unique_ptr<Element> replace_running(GstBaseSrc* self, std::unique_ptr<Eleme
 gboolean start(GstBaseSrc* self) {
   return static_cast<gboolean>(guarded(GST_ELEMENT(self), [&] {
     replace_running(self, Instance::of(self).start());
-    gst_base_src_set_live(self, static_cast<gboolean>(running(self)->feed().channel().status().is_live));
+    gst_base_src_set_live(self, static_cast<gboolean>(running(self)->runner().channel().status().is_live));
   }));
 }
 
@@ -142,7 +142,7 @@ gboolean stop(GstBaseSrc* self) {
 
 template <bool flushing>
 gboolean set_flushing(GstBaseSrc* self) {
-  with_running(self, [](Src& source) { source.feed().channel().set_flushing(flushing); });
+  with_running(self, [](Src& source) { source.runner().channel().set_flushing(flushing); });
   return TRUE;
 }
 
@@ -154,7 +154,7 @@ GstFlowReturn create(GstBaseSrc* self, guint64 /*offset*/, guint /*size*/, GstBu
 
 gboolean query(GstBaseSrc* self, GstQuery* query) {
   FrameChannel::Status status;
-  with_running(self, [&](const Src& source) { status = source.feed().channel().status(); });
+  with_running(self, [&](const Src& source) { status = source.runner().channel().status(); });
   if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
     gst_query_set_latency(query, static_cast<gboolean>(status.is_live), status.is_live ? jitter_latency : 0,
                           GST_CLOCK_TIME_NONE);
@@ -171,8 +171,8 @@ void get_stats(GObject* self, guint /*id*/, GValue* value, GParamSpec* /*spec*/)
   FrameChannel::Status status;
   guint64 abandoned = 0;
   with_running(GST_BASE_SRC(self), [&](const Src& source) {
-    status = source.feed().channel().status();
-    abandoned = source.feed().abandoned();
+    status = source.runner().channel().status();
+    abandoned = source.runner().abandoned();
   });
   g_value_take_boxed(
       value, gst_structure_new("stats", "dropped", G_TYPE_UINT64, guint64{status.dropped},  //

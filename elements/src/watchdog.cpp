@@ -20,7 +20,7 @@ constexpr auto drain_time = 1s;
 void Watchdog::follow(const Connection::Status& status) {
   const Clock::time_point now = Clock::now();
   // A long gap between two looks means that the whole process stood still, which is not the source's fault.
-  const auto elapsed = std::min<Clock::duration>(now - std::exchange(last_look_, now), 4 * interval);
+  const auto elapsed = std::min<Clock::duration>(now - std::exchange(last_check_, now), 4 * interval);
   silence_ += elapsed;
   time_without_frames_ += elapsed;
   if (status.is_busy || status.signs_of_life != signs_of_life_) silence_ = {};

@@ -23,7 +23,7 @@ class Watchdog {
   void follow(const Connection::Status& status);
 
   const SourceSettings& settings_;
-  Clock::time_point last_look_ = Clock::now();
+  Clock::time_point last_check_ = Clock::now();
   Clock::time_point first_frame_;
   Clock::time_point last_frame_;
   std::uint64_t signs_of_life_ = 0;

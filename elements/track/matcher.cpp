@@ -74,8 +74,9 @@ std::vector<TrackState*> Matcher::associate(std::vector<Object*>& detections, Re
 
 std::optional<Box> Matcher::motion_reach(const TrackState& track) const {
   const Box predicted = score_reach(track, track.filter, tuning_.min_score_confident);
-  const Whereabouts& whereabouts = track.whereabouts;
-  return whereabouts.is_at_rest() ? enclosing(predicted, whereabouts.reach(track.seconds_unseen)) : predicted;
+  const PositionPrior& position_prior = track.position_prior;
+  return position_prior.is_at_rest() ? enclosing(predicted, position_prior.reach(track.seconds_unseen))
+                                     : predicted;
 }
 
 /// A resting object competes for its place from the first pass on. Otherwise a neighbour that was lost more
@@ -84,7 +85,7 @@ double Matcher::motion_gain(const TrackState& track, const Object& object) const
   const double relative_confidence = object.confidence >= threshold_ ? 1 : object.confidence / threshold_;
   const double gain = score(track, track.filter, object) -
                       std::lerp(tuning_.min_score_weak, tuning_.min_score_confident, relative_confidence);
-  const bool is_resting = track.id != 0 && track.whereabouts.is_at_rest();
+  const bool is_resting = track.id != 0 && track.position_prior.is_at_rest();
   return is_resting ? std::max(gain, recovery_gain(track, object)) : gain;
 }
 
@@ -92,7 +93,8 @@ double Matcher::motion_gain(const TrackState& track, const Object& object) const
 /// is more likely to have moved unexpectedly than to have been replaced by another.
 std::optional<Box> Matcher::fallback_reach(const TrackState& track) const {
   const bool velocity_uncertain = track.hits == 1 || track.recovered || track.skipped;
-  if (track.missed || track.evidence < 0 || !velocity_uncertain || track.whereabouts.is_at_rest()) return {};
+  if (track.missed || track.evidence < 0 || !velocity_uncertain || track.position_prior.is_at_rest())
+    return {};
   return score_reach(track, filter_without_velocity(track), tuning_.min_score_fallback);
 }
 
@@ -103,14 +105,14 @@ double Matcher::fallback_gain(const TrackState& track, const Object& object) con
 /// The recovery pass is for objects that have been unseen for so long that the filter finds no place likely.
 std::optional<Box> Matcher::recovery_reach(const TrackState& track) const {
   if (track.id == 0 || track.seconds_unseen < tuning_.recovery.min_seconds) return {};
-  return track.whereabouts.reach(track.seconds_unseen);
+  return track.position_prior.reach(track.seconds_unseen);
 }
 
 double Matcher::recovery_gain(const TrackState& track, const Object& object) const {
   const bool same_class = track.object.label == object.label;
   if (!same_class && !may_be_confused(track.object, object)) return 0;
   const double min_fit = same_class ? tuning_.recovery.min_fit : tuning_.duplicate_iou;
-  const double fit = track.whereabouts.fit(object.box, track.seconds_unseen);
+  const double fit = track.position_prior.fit(object.box, track.seconds_unseen);
   return tuning_.recovery.fit_weight * (fit - min_fit) + std::min(0.0, appearance_score(track, object));
 }
 

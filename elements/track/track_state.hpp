@@ -4,7 +4,7 @@
 #include <span>
 
 #include "elements/track/box_filter.hpp"
-#include "elements/track/whereabouts.hpp"
+#include "elements/track/position_prior.hpp"
 
 namespace ocellus {
 
@@ -14,7 +14,7 @@ inline constexpr double max_prediction_seconds = 5;
 
 struct TrackState {
   BoxFilter filter;
-  Whereabouts whereabouts;
+  PositionPrior position_prior;
   /// The centre of its first detection.
   Point origin;
   /// 0 until the track is confirmed.
@@ -32,7 +32,7 @@ struct TrackState {
   bool missed = false;
   /// True if no detector looked for it in the last frame.
   bool skipped = false;
-  /// True if it was found by its whereabouts in the last frame, so that its velocity is unknown.
+  /// True if it was found by its position prior in the last frame, so that its velocity is unknown.
   bool recovered = false;
   /// True while it is unconfirmed, and largely overlaps a better established track of another class.
   bool may_be_duplicate = false;

@@ -73,7 +73,7 @@ void Tracker::match(FrameResults& frame) {
     unmatched->track_id = 0;
     if (unmatched->confidence < settings_.threshold / 2) continue;
     tracks_.push_back({.filter = {unmatched->box, settings_.tuning.motion},
-                       .whereabouts = {unmatched->box, settings_.tuning.recovery},
+                       .position_prior = {unmatched->box, settings_.tuning.recovery},
                        .origin = unmatched->box.center(),
                        .detection = unmatched});
   }
@@ -97,7 +97,7 @@ void Tracker::follow_picture(const Geometry& geometry) {
   const Transform change = std::exchange(to_pixels_, to_pixels).inverse().then(to_pixels);
   for (TrackState& track : tracks_) {
     track.filter.follow(change);
-    track.whereabouts.follow(change);
+    track.position_prior.follow(change);
     apply_to(change, track.object);
     track.origin = change(track.origin);
   }
@@ -126,7 +126,7 @@ void Tracker::apply_detection(TrackState& track, const FrameResults& frame, floa
   Object& object = *track.detection;
   if (++track.hits > 1) {
     track.filter.correct(object.box, noise_scale_for(object, overlap_with_missed));
-    track.whereabouts.note(object.box, track.filter.velocity(), track.seconds_unseen);
+    track.position_prior.note(object.box, track.filter.velocity(), track.seconds_unseen);
   }
   track.seconds_unseen = 0;
   track.evidence += object.confidence - settings_.threshold;
@@ -154,7 +154,7 @@ const char* Tracker::reason_to_end(const TrackState& track, const FrameResults& 
   if (!track.missed || track.skipped) return nullptr;
   if (track.id == 0) return "it was never confirmed";
   if (track.seconds_unseen > settings_.max_age) return "it was not detected within max-age";
-  const bool has_left = !track.whereabouts.is_at_rest() && visible(track.filter.box(), frame).empty();
+  const bool has_left = !track.position_prior.is_at_rest() && visible(track.filter.box(), frame).empty();
   return has_left ? "it left the frame" : nullptr;
 }
 

@@ -26,7 +26,7 @@ struct MotionNoise {
   double degrees_of_freedom = 2.5;
 };
 
-/// How an object is found again after a long absence; see Whereabouts.
+/// How an object is found again after a long absence; see PositionPrior.
 struct RecoveryTuning {
   /// An object is at rest once its boxes have had this IoU with their mean for this long.
   float rest_iou = 0.7F;

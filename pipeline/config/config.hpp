@@ -10,7 +10,7 @@
 #include "pipeline/config/variables.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
-class Supply;
+class AvailableResults;
 
 namespace pipeline {
 
@@ -88,7 +88,7 @@ struct Source {
   std::vector<Step> steps;
   std::vector<Output> outputs;
   /// What the steps can give to the outputs.
-  std::shared_ptr<const Supply> supply;
+  std::shared_ptr<const AvailableResults> available;
 
   /// The number of sources that this one stands for: a folder's files, or else 1.
   std::size_t stream_count() const { return files ? files->size() : 1; }

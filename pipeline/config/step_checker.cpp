@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "elements/base/upstream_supply.hpp"
+#include "elements/base/upstream_results.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch/launch.hpp"
 #include "pipeline/config/outputs.hpp"
@@ -62,9 +62,9 @@ void StepChecker::check_stream(Source& source) {
   pictures_.clear();
   Flow flow;
   if (source.is_pushed() || (!source.launch.empty() && launch_may_add_results(source.launch, false)))
-    flow.supply.open();
+    flow.available.open();
   check_steps(source.steps, flow);
-  source.supply = std::make_shared<const Supply>(flow.supply);
+  source.available = std::make_shared<const AvailableResults>(flow.available);
   for (Output& output : source.outputs) check_output(output, flow);
   for (const std::string& note : describe_unredacted(pictures_, flow.hidden)) add_note(note);
 }
@@ -124,18 +124,18 @@ void StepChecker::check_steps(std::vector<Step>& steps, Flow& flow) {
 
 bool StepChecker::check_step(Step& step, Flow& flow) {
   if (step.is_gst() && !step.where.empty()) {
-    if (launch_may_add_results(step.launch, true)) flow.supply.open();
+    if (launch_may_add_results(step.launch, true)) flow.available.open();
     flow.hidden.is_unknown |= step.launch.find("ocellusredact") != std::string::npos;
     return true;
   }
   // A step with a mistake of its own may have been meant to give anything, and causes no further errors.
   const Contract* const contract = contract_for(step);
   if (contract == nullptr) {
-    flow.supply.open();
+    flow.available.open();
     return true;
   }
   for (const auto& [key, position] : step.positions) settings_.add_use(position);
-  std::vector<Mismatch> mismatches = contract->unmet_needs(flow.supply);
+  std::vector<Mismatch> mismatches = contract->unmet_needs(flow.available);
   mismatches.insert(mismatches.end(), contract->mistakes.begin(), contract->mistakes.end());
   Effect worst = Effect::unused_name;
   for (const Mismatch& mismatch : mismatches) {
@@ -148,8 +148,8 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
     add_note(message("{}: {} has nothing to do for the source '{}'", step.where, step.name, source));
     return false;
   }
-  if (worst == Effect::wrong_result && contract->hides.empty()) flow.supply.open();
-  contract->extend(flow.supply);
+  if (worst == Effect::wrong_result && contract->hides.empty()) flow.available.open();
+  contract->extend(flow.available);
   flow.hidden.add(contract->hides);
   if (writes_pictures(step)) pictures_.push_back({step.where, step.name, flow.hidden});
   return true;

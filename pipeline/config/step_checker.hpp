@@ -22,7 +22,7 @@ class StepChecker {
  private:
   /// What has happened to the frames at one point in a source's steps.
   struct Flow {
-    Supply supply;
+    AvailableResults available;
     Hidden hidden;
   };
 

@@ -53,7 +53,7 @@ void HandOff::push(GstSample* sample) {
   const bool has_event = results != nullptr && !results->events.empty();
   const bool has_results = results != nullptr && !results->empty();
   Item item{.sample = needs_pixels_ ? Ref<GstSample>(gst_sample_ref(sample)) : without_pixels(sample),
-            .is_precious = has_event && acts_on_events_,
+            .has_wanted_event = has_event && acts_on_events_,
             .is_needed = needs_only_events_ ? has_event : has_results || needs_empty_frames_};
   item.bytes = gst_buffer_get_size(gst_sample_get_buffer(item.sample.get()));
   bytes_ += item.bytes;
@@ -87,7 +87,7 @@ bool HandOff::is_over(std::size_t multiple) const {
 
 void HandOff::trim() {
   while (is_over(1)) {
-    auto victim = std::ranges::find(items_, false, &Item::is_precious);
+    auto victim = std::ranges::find(items_, false, &Item::has_wanted_event);
     if (victim == items_.end() && !is_over(event_allowance)) return;
     if (victim == items_.end()) victim = items_.begin();
     drop(*victim);

@@ -18,7 +18,7 @@ class HandOff {
     Ref<GstSample> sample;
     std::size_t bytes = 0;
     /// The frame has an event, and the output acts on events.
-    bool is_precious = false;
+    bool has_wanted_event = false;
     /// The output would write something for this frame, so to drop it is a loss.
     bool is_needed = true;
   };

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "elements/base/upstream_supply.hpp"
+#include "elements/base/upstream_results.hpp"
 #include "elements/meta/provenance.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch/launch.hpp"
@@ -39,7 +39,7 @@ OutputPipeline::OutputPipeline(const Source& source, const Chain& chain, std::st
       feeder_(GST_PAD(gst_object_ref_sink(gst_pad_new("feeder", GST_PAD_SRC)))) {
   const Ref<GstElement> first = build_chain(bin(), chain);
   name_stream(bin(), source.name, source.file_in_folder);
-  if (source.supply) set_supply(feeder_.get(), *source.supply);
+  if (source.available) set_available(feeder_.get(), *source.available);
   gst_pad_use_fixed_caps(feeder_.get());
   gst_pad_set_element_private(feeder_.get(), &is_live_);
   gst_pad_set_query_function(feeder_.get(), answer_query);

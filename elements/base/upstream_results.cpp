@@ -1,4 +1,4 @@
-#include "elements/base/upstream_supply.hpp"
+#include "elements/base/upstream_results.hpp"
 
 #include <algorithm>
 #include <set>
@@ -11,7 +11,7 @@
 namespace ocellus {
 namespace {
 
-GQuark supply_quark() { return g_quark_from_static_string("ocellus-supply"); }
+GQuark available_quark() { return g_quark_from_static_string("ocellus-available"); }
 
 bool is_plain_bin(GstElement* element) {
   return G_OBJECT_TYPE(element) == GST_TYPE_BIN || G_OBJECT_TYPE(element) == GST_TYPE_PIPELINE;
@@ -64,12 +64,12 @@ std::vector<Ref<GstPad>> sink_pads_of(GstElement* element) {
 /// Visits each element after those that feed it.
 class UpstreamWalk {
  public:
-  const Supply& supply() const { return supply_; }
+  const AvailableResults& available() const { return available_; }
 
   void visit_pad(GstPad* sink) {
     const Ref<GstPad> source(gst_pad_get_peer(sink));
     if (!source) return;
-    if (has_buffer_probe(sink) || has_buffer_probe(source.get())) supply_.open();
+    if (has_buffer_probe(sink) || has_buffer_probe(source.get())) available_.open();
     const Ref<GstElement> element(gst_pad_get_parent_element(source.get()));
     if (element && !is_plain_bin(element.get())) {
       visit_element(element.get());
@@ -77,9 +77,9 @@ class UpstreamWalk {
       const Ref<GstPad> other_side(GST_PAD(gst_proxy_pad_get_internal(GST_PROXY_PAD(source.get()))));
       visit_pad(other_side.get());
     } else {
-      supply_.open();
-      if (const void* const known = g_object_get_qdata(G_OBJECT(source.get()), supply_quark()))
-        supply_.add(*static_cast<const Supply*>(known));
+      available_.open();
+      if (const void* const known = g_object_get_qdata(G_OBJECT(source.get()), available_quark()))
+        available_.add(*static_cast<const AvailableResults*>(known));
     }
   }
 
@@ -89,13 +89,13 @@ class UpstreamWalk {
     for (const Ref<GstPad>& pad : sink_pads_of(element)) visit_pad(pad.get());
     const Instance* const instance = Instance::find(element);
     if (const auto contract = instance != nullptr ? instance->contract() : nullptr) {
-      contract->extend(supply_);
+      contract->extend(available_);
     } else if (may_add_results(element)) {
-      supply_.open();
+      available_.open();
     }
   }
 
-  Supply supply_;
+  AvailableResults available_;
   std::set<const GstElement*> visited_;
 };
 
@@ -106,15 +106,15 @@ bool may_add_results(GstElement* element) {
          !std::ranges::all_of(elements_in(element), adds_no_results, &Ref<GstElement>::get);
 }
 
-Supply supply_at(GstPad* sink) {
+AvailableResults available_at(GstPad* sink) {
   UpstreamWalk walk;
   walk.visit_pad(sink);
-  return walk.supply();
+  return walk.available();
 }
 
-void set_supply(GstPad* source, Supply supply) {
-  g_object_set_qdata_full(G_OBJECT(source), supply_quark(), new Supply(std::move(supply)),
-                          [](gpointer kept) { delete static_cast<Supply*>(kept); });
+void set_available(GstPad* source, AvailableResults available) {
+  g_object_set_qdata_full(G_OBJECT(source), available_quark(), new AvailableResults(std::move(available)),
+                          [](gpointer kept) { delete static_cast<AvailableResults*>(kept); });
 }
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-#include "elements/track/whereabouts.hpp"
+#include "elements/track/position_prior.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@ Box enclosing(const Box& a, const Box& b) {
   return {std::min(a.x0, b.x0), std::min(a.y0, b.y0), std::max(a.x1, b.x1), std::max(a.y1, b.y1)};
 }
 
-void Whereabouts::note(const Box& box, Point velocity, double seconds) {
+void PositionPrior::note(const Box& box, Point velocity, double seconds) {
   last_ = box;
   velocity_ = velocity;
   if (iou(place_, box) >= tuning_.rest_iou) {
@@ -24,7 +24,7 @@ void Whereabouts::note(const Box& box, Point velocity, double seconds) {
   }
 }
 
-void Whereabouts::follow(const Transform& transform) {
+void PositionPrior::follow(const Transform& transform) {
   place_ = transform(place_);
   last_ = transform(last_);
   const Point origin = transform(Point());
@@ -32,22 +32,22 @@ void Whereabouts::follow(const Transform& transform) {
   velocity_ = {moved.x - origin.x, moved.y - origin.y};
 }
 
-bool Whereabouts::is_visible_part(const Box& box) const {
+bool PositionPrior::is_visible_part(const Box& box) const {
   const float span = std::max(box.width() / place_.width(), box.height() / place_.height());
   return is_at_rest() && span >= tuning_.part_span &&
          intersection(place_, box).area() >= tuning_.part_inside * box.area();
 }
 
-Point Whereabouts::extrapolated_center(double seconds) const {
+Point PositionPrior::extrapolated_center(double seconds) const {
   const auto time = static_cast<float>(seconds);
   return {last_.center().x + velocity_.x * time, last_.center().y + velocity_.y * time};
 }
 
-float Whereabouts::path_tolerance(double seconds) const {
+float PositionPrior::path_tolerance(double seconds) const {
   return tuning_.path_tolerance * std::hypot(velocity_.x, velocity_.y) * static_cast<float>(seconds);
 }
 
-double Whereabouts::fit(const Box& box, double seconds) const {
+double PositionPrior::fit(const Box& box, double seconds) const {
   if (is_at_rest()) return std::max(iou(place_, box), is_visible_part(box) ? tuning_.part_fit : 0);
   const Point expected = extrapolated_center(seconds);
   const Point error{expected.x - box.center().x, expected.y - box.center().y};
@@ -58,7 +58,7 @@ double Whereabouts::fit(const Box& box, double seconds) const {
   return std::max(iou(last_, box), iou(Box::around(nearest, last_.width(), last_.height()), box));
 }
 
-Box Whereabouts::reach(double seconds) const {
+Box PositionPrior::reach(double seconds) const {
   if (is_at_rest()) return place_;
   const float margins = 2 * path_tolerance(seconds);
   return enclosing(

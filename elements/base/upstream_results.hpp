@@ -10,11 +10,11 @@ namespace OCELLUS_PRIVATE ocellus {
 /// False only for GStreamer's own elements, and bins of them, that are known to add no results.
 bool may_add_results(GstElement* element);
 
-/// Follows the links upstream from a sink pad, through bins and mixers. The supply is open if the application
+/// Follows the links upstream from a sink pad, through bins and mixers. The result is open if the application
 /// can reach the frames on their way, as with a pad probe, an appsrc or a pad of its own.
-Supply supply_at(GstPad* sink);
+AvailableResults available_at(GstPad* sink);
 
-/// Tells supply_at() what comes from a source pad that belongs to no element.
-void set_supply(GstPad* source, Supply supply);
+/// Tells available_at() what comes from a source pad that belongs to no element.
+void set_available(GstPad* source, AvailableResults available);
 
 }  // namespace ocellus

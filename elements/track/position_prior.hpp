@@ -9,9 +9,9 @@ namespace ocellus {
 
 /// An object that was at rest is expected in the same place, however long it was hidden. A moving one is
 /// expected either where it disappeared, or where its last velocity has taken it.
-class Whereabouts {
+class PositionPrior {
  public:
-  Whereabouts(const Box& first, const RecoveryTuning& tuning)
+  PositionPrior(const Box& first, const RecoveryTuning& tuning)
       : tuning_(tuning), place_(first), last_(first) {}
 
   /// Records a detection, `seconds` after the previous one. The velocity is in pixels per second.

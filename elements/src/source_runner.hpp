@@ -10,10 +10,10 @@ namespace ocellus {
 /// Supervises a source of any kind: opens one Connection after another, watches each, and waits between them.
 /// Its thread makes no GStreamer call that can block, so it keeps every deadline. A connection's errors, EOS
 /// and flushes never reach the outer pipeline.
-class Feed {
+class SourceRunner {
  public:
   /// `element` posts a warning when a live source is lost, and an info message when frames resume.
-  Feed(SourceSettings settings, GstElement* element);
+  SourceRunner(SourceSettings settings, GstElement* element);
 
   FrameChannel& channel() const { return *channel_; }
   /// How many connections could not be stopped in time, and were left behind.

@@ -1,4 +1,4 @@
-#include "elements/src/feed.hpp"
+#include "elements/src/source_runner.hpp"
 
 #include <utility>
 
@@ -23,14 +23,14 @@ std::chrono::steady_clock::duration in_ticks(std::chrono::duration<double> time)
 
 }  // namespace
 
-Feed::Feed(SourceSettings settings, GstElement* element)
+SourceRunner::SourceRunner(SourceSettings settings, GstElement* element)
     : settings_(std::move(settings)),
       element_(element),
       channel_(std::make_shared<FrameChannel>(may_be_live(settings_), settings_.is_audio())),
       backoff_(settings_),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Feed::run(const std::stop_token& stop) {
+void SourceRunner::run(const std::stop_token& stop) {
   try {
     for (auto next = read_once(stop); next && sleep_until(*next, stop);) next = read_once(stop);
   } catch (const std::exception& error) {
@@ -38,7 +38,7 @@ void Feed::run(const std::stop_token& stop) {
   }
 }
 
-std::optional<Feed::Clock::time_point> Feed::read_once(const std::stop_token& stop) {
+std::optional<SourceRunner::Clock::time_point> SourceRunner::read_once(const std::stop_token& stop) {
   if (!was_live_ || is_lost_) Log(element_).info("connecting to {}", settings_.address());
   const Clock::time_point opened = Clock::now();
   const std::shared_ptr<Connection> connection = Connection::open(next_setup());
@@ -49,7 +49,7 @@ std::optional<Feed::Clock::time_point> Feed::read_once(const std::stop_token& st
   return next;
 }
 
-Connection::Setup Feed::next_setup() const {
+Connection::Setup SourceRunner::next_setup() const {
   Connection::Setup setup{.settings = settings_,
                           .channel = channel_,
                           .replays = replays_,
@@ -62,7 +62,7 @@ Connection::Setup Feed::next_setup() const {
   return setup;
 }
 
-Feed::Outcome Feed::watch(Connection& connection, const std::stop_token& stop) {
+SourceRunner::Outcome SourceRunner::watch(Connection& connection, const std::stop_token& stop) {
   Watchdog watchdog(settings_);
   for (bool is_connected = false;;) {
     Connection::Status status = connection.wait_for_news(Watchdog::interval, stop);
@@ -72,7 +72,7 @@ Feed::Outcome Feed::watch(Connection& connection, const std::stop_token& stop) {
   }
 }
 
-void Feed::on_connected(const Connection::Status& status) {
+void SourceRunner::on_connected(const Connection::Status& status) {
   const bool is_live = status.kind != StreamKind::recording;
   if (!std::exchange(was_live_, is_live) || is_lost_)
     Log(element_).info("connected to a {}: {}", is_live ? "live stream" : "recording", status.caps);
@@ -81,7 +81,7 @@ void Feed::on_connected(const Connection::Status& status) {
 }
 
 /// A warning keeps its own element as its source, so that it is not taken for a lost connection.
-void Feed::pass_on_warnings(Connection& connection) const {
+void SourceRunner::pass_on_warnings(Connection& connection) const {
   for (Ref<GstMessage>& warning : connection.take_warnings()) {
     Log(element_).info("{}", describe_bus_error(warning.get()));
     // A network reader's warnings repeat with every connection, and may hold its password.
@@ -89,7 +89,8 @@ void Feed::pass_on_warnings(Connection& connection) const {
   }
 }
 
-std::optional<Feed::Clock::time_point> Feed::plan_next(const Outcome& outcome, Clock::time_point opened) {
+std::optional<SourceRunner::Clock::time_point> SourceRunner::plan_next(const Outcome& outcome,
+                                                                       Clock::time_point opened) {
   const Connection::Status& status = outcome.status;
   if (status.kind == StreamKind::polled && !status.failure) {
     backoff_ = Backoff(settings_);
@@ -109,14 +110,14 @@ std::optional<Feed::Clock::time_point> Feed::plan_next(const Outcome& outcome, C
   return Clock::now() + in_ticks(delay);
 }
 
-void Feed::close(Connection& connection, const std::stop_token& stop) {
+void SourceRunner::close(Connection& connection, const std::stop_token& stop) {
   if (connection.wait_until_closed(max_closing_time, stop)) return;
   if (connection.wait_until_closed(max_closing_time_at_stop)) return;
   ++abandoned_;
   Log(element_).warning("abandoning a connection to {} that does not close", settings_.address());
 }
 
-BusError Feed::with_address(const BusError& failure) const {
+BusError SourceRunner::with_address(const BusError& failure) const {
   return {failure.code, without_passwords(settings_.address() + ": " + failure.what()), failure.where};
 }
 
