@@ -42,7 +42,11 @@ def test_headers_include_only_each_other_the_standard_library_and_gstreamer(inst
             "ocellus::Core::Core()",
             r"::(ir|onnx_format|combined|op::Convolution)::",
         ),
-        ("libocellus.so.0", "ocellus::find_results(_GstBuffer*)", r"::(Detector|AsyncDriver|RunningSource)::"),
+        (
+            "libocellus.so.0",
+            "ocellus::find_results[abi:layout2](_GstBuffer*)",
+            r"::(Detector|AsyncDriver|RunningSource)::",
+        ),
         ("gstreamer-1.0/libgstocellus.so", "gst_plugin_ocellus_register", "ocellus::"),
     ],
 )

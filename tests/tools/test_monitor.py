@@ -23,6 +23,7 @@ CAPS = "video/x-raw,format=I420,width=320,height=180,framerate=10/1"
 BALL = {"gst": f"videotestsrc is-live=true pattern=ball ! {CAPS}"}
 BOARD = {"gst": f"videotestsrc is-live=true pattern=checkers-4 ! {CAPS}"}
 DOOR = {"zones": {"lines": {"door": [[0.5, 1], [0.5, 0]]}}}
+COUNTING = [{"detect": {"model": "motion"}}, "track", DOOR]
 ODD_NAME = '<b>"門" & 1#'
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -153,11 +154,12 @@ def test_prometheus_scrapes_the_metrics(ocellus, tmp_path):
                 broker.received()
             )
             manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
-            down, *others = re.findall(r"`(.*)`", manual.partition("| To find |")[2])
-            assert query(down) == []
+            down, failing, *others = re.findall(r"`(.*)`", manual.partition("| To find |")[2])
+            assert query(down) == query(failing) == []
             assert len([value(each) for each in others]) == 3
             broker.stop()
             assert value("ocellus_broker_failing == 1")
+            assert [labels["output"] for labels, _ in eventually(lambda: query(failing))] == ["mqtt"]
             lint = subprocess.run(
                 ["promtool", "check", "metrics"], input=site.get("metrics")[1], capture_output=True
             )
@@ -202,7 +204,7 @@ def test_metrics_follow_a_reload(ocellus):
 def test_images_are_annotated_and_come_from_the_right_source(ocellus):
     caps = "video/x-raw,format=BGRx,width=1920,height=1080,framerate=3/1"
     black = {"gst": f"videotestsrc is-live=true pattern=black ! {caps}"}
-    with served(ocellus, {"small": BOARD, ODD_NAME: black}, [DOOR]) as site:
+    with served(ocellus, {"small": BOARD, ODD_NAME: black}, COUNTING) as site:
         for _ in range(2):
             assert site.image("small").shape == (180, 320)
             image = site.image(ODD_NAME)
@@ -329,7 +331,7 @@ def test_the_page_shows_each_camera_and_gives_the_yaml_of_what_is_drawn(ocellus,
         # The snippet must define a working zone when it is pasted under the source.
         pasted = re.sub(r"(?m)^", "    ", snippet)
         sources = f"sources:\n  gate:\n    gst: {BALL['gst']}\n{pasted}\n"
-        ocellus.write("site.yaml", f"{sources}pipeline: [{json.dumps(DOOR)}]")
+        ocellus.write("site.yaml", f"{sources}pipeline: {json.dumps(COUNTING)}")
         site.process.send_signal(signal.SIGHUP)
         eventually(
             lambda: (
