@@ -1,9 +1,44 @@
 #include "pipeline/config/earlier_results.hpp"
 
 #include <algorithm>
+#include <array>
+#include <fstream>
 
 namespace ocellus::pipeline {
 namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::streamoff sample_size = 1 << 16;
+
+/// Searches the start and the end of a regular file.
+bool has_near_an_end(const std::filesystem::path& path, std::string_view text) {
+  std::error_code missing;
+  if (!is_regular_file(path, missing)) return false;
+  const auto size = static_cast<std::streamoff>(file_size(path, missing));
+  return std::ranges::any_of(
+      std::array{std::streamoff{0}, std::max<std::streamoff>(size - sample_size, 0)},
+      [&](std::streamoff start) {
+        std::string sample(sample_size, '\0');
+        std::ifstream(path, std::ios::binary).seekg(start).read(sample.data(), sample_size);
+        return sample.find(text) != std::string::npos;
+      });
+}
+
+/// The pipeline file need not name the camera, which may have come from `--source` or a variable. But only a
+/// live source's lines have a run, and only its single video is fragmented.
+bool writes_where_a_camera_did(Source& source) {
+  const auto has_camera_lines = [](const Step* step) {
+    const auto file = step->properties.find("file-path");
+    return step->kind == "publish" && file != step->properties.end() &&
+           has_near_an_end(value_text(file->second), R"(,"run":")");
+  };
+  return std::ranges::any_of(source.all_steps(), has_camera_lines) ||
+         std::ranges::any_of(source.outputs, [&](const Output& output) {
+           return output.writer ? has_camera_lines(&*output.writer)
+                                : output.segment == 0 && has_near_an_end(output.path, "mvex\0\0\0\x14mehd"sv);
+         });
+}
 
 /// A clip is read faster than a camera runs, so its rotation and retention would soon delete all that the
 /// camera wrote.
@@ -21,6 +56,8 @@ void write_without_deleting(Step& step, bool stands_in_for_camera) {
 }  // namespace
 
 void keep_earlier_results(std::vector<Source>& sources) {
+  for (Source& source : sources)
+    source.stands_in_for_camera |= !source.file().empty() && writes_where_a_camera_did(source);
   const auto is_camera = [](const Source& each) { return each.stands_in_for_camera || each.file().empty(); };
   if (std::ranges::none_of(sources, is_camera)) return;
   for (Source& source : sources) {

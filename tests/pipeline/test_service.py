@@ -290,6 +290,16 @@ def test_a_clip_in_a_cameras_place_replaces_no_snapshot(ocellus, clips):
     assert list(ocellus.folder.glob("shots/*-2.jpg"))
 
 
+@pytest.mark.parametrize("output", [EVERY_FRAME, {"video": "out/gate.mp4"}])
+def test_a_clip_keeps_the_results_of_a_camera_that_the_file_no_longer_names(ocellus, clips, output):
+    brief = {"gst": "videotestsrc is-live=true num-buffers=10"}
+    ocellus("run", ocellus.write("site.yaml", site_text({"gate": brief}, [], [output])))
+    [written] = ocellus.folder.glob("out/*")
+    before = written.read_bytes()
+    ocellus("run", ocellus.write("site.yaml", site_text({"gate": f"{clips}/square.avi"}, [], [output])))
+    assert written.read_bytes().startswith(before)
+
+
 def test_a_clip_in_a_clips_place_replaces_its_results(ocellus, clips):
     ocellus.write("site.yaml", site_text({"gate": "gate.mp4"}))
     for _ in range(2):
