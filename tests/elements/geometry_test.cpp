@@ -106,10 +106,10 @@ class Geometry : public testing::Test {
         sized("videoscale", "width=160,height=96,pixel-aspect-ratio=2/1"),
         sized("videoscale", "width=120,height=120"),
         sized("videoscale add-borders=false", "width=120,height=120,pixel-aspect-ratio=1/1"),
-        "videoflip video-direction=90r ! queue ! videocrop top=8 ! videoflip video-direction=vert ! videobox "
-        "left=-8",
-        "videoflip video-direction=horiz ! tee ! videoconvert ! gamma gamma=1.01 ! videoconvert ! "
-        "capsfilter caps=video/x-raw,format=GRAY8"};
+        ("videoflip video-direction=90r ! queue ! videocrop top=8 ! videoflip video-direction=vert ! "
+         "videobox left=-8"),
+        ("videoflip video-direction=horiz ! tee ! videoconvert ! gamma gamma=1.01 ! videoconvert ! "
+         "capsfilter caps=video/x-raw,format=GRAY8")};
     for (int direction = 0; direction < 8; ++direction)
       all.push_back("videoflip video-direction=" + std::to_string(direction));
     return all;

@@ -110,6 +110,7 @@ void check_size(std::size_t bytes) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the check misses that the lambda moves from both.
 void register_onnx_converter(std::string type, OnnxConverter converter) {
   check(converter != nullptr, "the converter for '{}' is null", type);
   RegisteredConverters::instance().with_lock([&](OnnxConverters& registered) {
