@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 using State = OutputStatus::State;
 
 constexpr auto max_write_time = 10s;
-/// An encoder that cannot write fails within its first frames, so only a longer run is a recovery.
+/// A disk with a little room left takes a few frames, so only a longer run is a recovery.
 constexpr auto recovery_time = 2s;
 /// Frames wait only so long, so an output is retried sooner than a camera.
 constexpr double max_backoff_seconds = 2;
@@ -141,7 +141,7 @@ void OutputThread::write_frames(Lock& lock) {
       frame.reset();
       deadline_.reset();
       collect_locked(*writer);
-      note_success_locked(Clock::now() - start);
+      note_success_locked(writer->has_written() && Clock::now() - start >= recovery_time);
       changed_.wait(lock, [&] { return is_closed_ || is_over_locked() || !frames_.empty(); });
     }
     call(max_finish_time(context_->source.outputs[number_]), [&] { writer->finish(); });
@@ -166,10 +166,10 @@ void OutputThread::collect_locked(OutputWriter& writer) {
   writer.add_new_skips(report_.skipped);
 }
 
-void OutputThread::note_success_locked(Clock::duration uptime) {
+void OutputThread::note_success_locked(bool has_recovered) {
   OutputStatus& status = report_.status;
   if (status.state == State::starting) status.state = State::running;
-  if (status.state != State::retrying || uptime < recovery_time) return;
+  if (status.state != State::retrying || !has_recovered) return;
   status = {status.name, State::running};
   report_.messages.push_back(message("the output {} works again", status.name));
   Log::pipeline().info("{}: {}", context_->source.name, report_.messages.back());

@@ -49,7 +49,7 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
   /// Writes frames with one writer until the end, or until it throws.
   void write_frames(Lock& lock);
   void collect_locked(OutputWriter& writer);
-  void note_success_locked(Clock::duration uptime);
+  void note_success_locked(bool has_recovered);
   void note_failure_locked(const std::string& error);
   void end_locked(const std::string& error);
   bool is_over_locked() const;

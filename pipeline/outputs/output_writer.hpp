@@ -29,6 +29,8 @@ class OutputWriter {
   void write(GstSample* sample);
   /// Completes the file, or waits for the broker.
   void finish();
+  /// False while a video's frames are only in its encoder and muxer, where a full disk does not show yet.
+  bool has_written() const { return !video_ || !video_->is_hidden(); }
   OutputPipeline::Posted take_posted();
   void add_new_skips(Counts& counts) { skips_.add_new_skips(counts); }
 

@@ -33,6 +33,7 @@ class VideoFile {
   /// Gives the first file its name once it plays. Throws if the open file has been deleted, as the muxer
   /// would go on writing to it unseen.
   void note_frame();
+  bool is_hidden() const { return is_hidden_; }
   /// Call this once the muxer has stopped. An incomplete file is cut back to the part that plays.
   void close(bool is_complete);
 

@@ -84,6 +84,18 @@ def test_a_full_disk_costs_no_line_no_other_output_and_leaves_every_video_playab
     assert [name for name, frames in videos.items() if frames == 0] == []
 
 
+def test_a_video_does_not_count_as_working_while_its_first_gop_is_in_memory(ocellus, disk):
+    """At 8 frames a second, a GOP takes 3 s to reach the disk."""
+    disk.fill()
+    outputs = [EVERY_FRAME, {"video": {"path": f"{disk.path}/a.mp4", "segment": 60}}]
+    with Site.running(ocellus, site_file(live(fps=8), outputs)) as site:
+        site.wait_for_log("No space left")
+        site.wait_for_more("a", count=40)
+        assert "works again" not in site.log()
+        disk.free()
+        site.wait_for_log("works again")
+
+
 @pytest.mark.parametrize("kind", ["mp4", "mkv"])
 def test_a_segment_plays_or_is_gone_wherever_the_room_ends(ocellus, clips, kind):
     text = site_file(f"{clips}/square.avi", [{"video": {"path": f"v/a.{kind}", "segment": 60}}])
