@@ -61,7 +61,7 @@ class FrameQueue {
   bool wait_for_room(std::size_t frames);
   bool wait_until_drained();
   /// True if the queue holds at least `frames` frames and the oldest is still waiting for its jobs.
-  bool is_full_and_waiting(std::size_t frames) const;
+  bool is_full_and_waiting(std::size_t frames);
   int unfinished_frames() const;
   /// Drops the entry and returns false while the queue is interrupted.
   bool push(Entry entry);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <thread>
 
+#include "elements/base/frame_queue.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/toys.hpp"
 #include "tests/support/worker_blocker.hpp"
@@ -50,6 +51,19 @@ TEST(LiveStreams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
   blocker.open();
   EXPECT_EQ(harness.finish().size(), 64);
   EXPECT_GE(statistic(harness.element("model"), "skipped"), 200 - 64);
+}
+
+TEST(LiveStreams, AFullQueueThatStartsWithAnEventStillCountsAsWaitingForTheModel) {
+  FrameQueue queue;
+  queue.resume();
+  ASSERT_TRUE(queue.push({.event = Ref<GstEvent>(gst_event_new_gap(0, 1))}));
+  ASSERT_TRUE(
+      queue.push({.buffer = Buffer(gst_buffer_new()), .progress = std::make_shared<FrameQueue::Progress>()}));
+  const std::jthread sender([&] {
+    std::this_thread::sleep_for(20ms);
+    queue.take();
+  });
+  EXPECT_TRUE(queue.is_full_and_waiting(1));
 }
 
 TEST(LiveStreams, AFrameWithAnEventIsNeverDropped) {
