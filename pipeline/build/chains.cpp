@@ -87,8 +87,8 @@ Chain video_chain(const Output& video, std::size_t number, bool is_live, const s
   const VideoFormat format = video_format(video.path);
   if (format.is_still) return still_chain(video, format.element, name);
 
-  // A fragmented MP4 file needs no index at its end, and a Matroska file never does. Fragments are shorter
-  // than a GOP, so that a segment plays from the moment that splitmuxsink opens it with its first GOP.
+  // A fragmented MP4 file needs no index at its end, and a Matroska file never does. A kill costs the
+  // fragment that is not yet written, so fragments are short.
   const bool survives_a_kill = is_live || video.segment > 0;
   ElementSpec muxer{format.element};
   if (survives_a_kill && format.element != "matroskamux") muxer.properties["fragment-duration"] = "250";

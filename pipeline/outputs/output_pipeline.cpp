@@ -136,7 +136,7 @@ void OutputPipeline::on_message(GstMessage* message) {
   } else if (const std::optional<DeliveryReport> report = parse_delivery_report(message)) {
     posted_.deliveries.push_back(*report);
   } else if (gst_message_has_name(message, "splitmuxsink-fragment-opened")) {
-    posted_.segment = gst_structure_get_string(gst_message_get_structure(message), "location");
+    posted_.segments.emplace_back(gst_structure_get_string(gst_message_get_structure(message), "location"));
   }
   has_ended_ |= type == GST_MESSAGE_EOS;
   changed_.notify_all();

@@ -17,8 +17,8 @@ class OutputPipeline {
   /// What the elements have posted, other than an error.
   struct Posted {
     std::vector<std::string> warnings;
-    /// The last segment that splitmuxsink has opened, if it has opened one.
-    std::filesystem::path segment;
+    /// The segments that splitmuxsink has opened, in order.
+    std::vector<std::filesystem::path> segments;
     std::vector<DeliveryReport> deliveries;
   };
 

@@ -146,6 +146,7 @@ void OutputThread::write_frames(Lock& lock) {
     }
     call(max_finish_time(context_->source.outputs[number_]), [&] { writer->finish(); });
     collect_locked(*writer);
+    call(max_write_time, [&] { writer->complete_file(); });
     call(max_write_time, [&] { writer.reset(); });
   } catch (const std::exception& error) {
     if (frame) is_worth_repeating(error) ? frames_.put_back(std::move(*frame)) : frames_.drop(*frame);
@@ -158,7 +159,7 @@ void OutputThread::write_frames(Lock& lock) {
 void OutputThread::collect_locked(OutputWriter& writer) {
   const OutputPipeline::Posted posted = writer.take_posted();
   for (const std::string& warning : posted.warnings) report_.messages.push_back("warning: " + warning);
-  if (!posted.segment.empty()) report_.open_segment = posted.segment;
+  if (!posted.segments.empty()) report_.open_segment = posted.segments.back();
   for (const DeliveryReport& delivery : posted.deliveries) {
     broker_error_ = delivery.error;
     report_.dropped += delivery.lost;

@@ -21,7 +21,7 @@ OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, boo
   const std::string writer = step_name(number, output.steps.size());
   GstElement* const bin =
       pipeline_.emplace(source, chain, writer, video_ ? video_->output().path : "", is_live).bin();
-  if (video_) video_->hide_first_file(element_named(bin, writer).get());
+  if (video_) video_->use_hidden_names(element_named(bin, writer).get());
   skips_ = SkipCounter(step_parts(bin, output.steps, number));
   if (const Ref<GstElement> filter = element_named(bin, encoder_filter_name(number)))
     fix_caps_at_first_frame(filter.get());
@@ -31,6 +31,8 @@ OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, boo
 
 OutputWriter::~OutputWriter() {
   if (!video_) return;
+  // Stop the muxer first, so that it opens no segment after the last one that is noted.
+  gst_element_set_state(pipeline_->bin(), GST_STATE_NULL);
   take_posted();
   pipeline_.reset();
   video_->close(false);
@@ -42,14 +44,14 @@ void OutputWriter::write(GstSample* sample) {
   if (video_) video_->note_frame();
 }
 
-void OutputWriter::finish() {
-  pipeline_->finish();
+void OutputWriter::complete_file() {
   if (video_) std::exchange(video_, std::nullopt)->close(true);
 }
 
 OutputPipeline::Posted OutputWriter::take_posted() {
   OutputPipeline::Posted posted = pipeline_->take_posted();
-  if (video_ && !posted.segment.empty()) posted.segment = video_->note_open_segment(posted.segment);
+  if (!video_) return posted;
+  for (std::filesystem::path& segment : posted.segments) segment = video_->note_open_segment(segment);
   return posted;
 }
 

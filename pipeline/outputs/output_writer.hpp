@@ -27,8 +27,10 @@ class OutputWriter {
   OutputWriter& operator=(const OutputWriter&) = delete;
 
   void write(GstSample* sample);
-  /// Completes the file, or waits for the broker.
-  void finish();
+  /// Waits until the muxer has written everything, or for the broker.
+  void finish() { pipeline_->finish(); }
+  /// Gives the last video its name. Call it after finish() and take_posted().
+  void complete_file();
   /// False while a video's frames are only in its encoder and muxer, where a full disk does not show yet.
   bool has_written() const { return !video_ || !video_->is_hidden(); }
   OutputPipeline::Posted take_posted();

@@ -31,6 +31,12 @@ void move_past_existing_files(Output& video, bool keeps_existing) {
   }
 }
 
+constexpr std::string_view hidden_prefix = ".new-";
+
+fs::path hidden_name(const fs::path& file) {
+  return file.parent_path() / message("{}{}", hidden_prefix, file.filename().string());
+}
+
 void expect_written(const fs::path& file, const std::error_code& error) {
   if (!error) return;
   fail_as(kind_of_errno(error.value(), ErrorKind::write), "{}: cannot be written: {}", file.string(),
@@ -52,44 +58,41 @@ VideoFile::VideoFile(Output video, bool keeps_existing) : output_(std::move(vide
   expect_written(output_.path, error);
   move_past_existing_files(output_, keeps_existing);
   // multifilesink replaces a still image in one step.
-  if (video_format(output_.path).is_still) return;
-  first_ = output_.segment > 0 ? numbered_video(output_.path, output_.first_segment) : output_.path;
-  replaces_ = is_existing_file(first_);
+  if (output_.segment > 0 || video_format(output_.path).is_still) return;
+  replaces_ = is_existing_file(output_.path);
   // The target of a link is replaced, and the link stays.
-  if (replaces_) first_ = canonical(first_);
-  is_hidden_ = replaces_ || !exists(symlink_status(first_, error));
-  if (is_hidden_) hidden_ = first_.parent_path() / (".new-" + first_.filename().string());
-  open_ = is_hidden_ ? hidden_ : first_;
+  open_ = replaces_ ? canonical(output_.path) : output_.path;
+  is_hidden_ = replaces_ || !exists(symlink_status(open_, error));
 }
 
-void VideoFile::hide_first_file(GstElement* sink) {
-  if (hidden_.empty()) return;
-  if (output_.segment == 0) return g_object_set(sink, "location", hidden_.c_str(), nullptr);
-  // A null name leaves the choice to splitmuxsink's own pattern.
-  const auto name = +[](GstElement* /*sink*/, guint number, const VideoFile* self) -> gchar* {
-    return std::cmp_equal(number, self->output_.first_segment) ? g_strdup(self->hidden_.c_str()) : nullptr;
+void VideoFile::use_hidden_names(GstElement* sink) {
+  if (is_hidden_) g_object_set(sink, "location", path_on_disk().c_str(), nullptr);
+  if (output_.segment == 0) return;
+  const auto name = +[](GstElement* /*sink*/, guint number, const fs::path* video) {
+    return g_strdup(hidden_name(numbered_video(*video, static_cast<int>(number))).c_str());
   };
-  g_signal_connect(sink, "format-location", G_CALLBACK(name), this);
+  g_signal_connect(sink, "format-location", G_CALLBACK(name), &output_.path);
 }
 
-fs::path VideoFile::note_open_segment(const fs::path& segment) {
-  if (segment == hidden_) return first_;
-  // If the folder is gone, the new segment fails too, and reports it.
-  std::ignore = reveal_first_file();
+fs::path VideoFile::note_open_segment(const fs::path& hidden) {
+  // The segment before is complete. If its folder is gone, the new one fails too, and reports it.
+  std::ignore = reveal();
+  open_ = hidden.parent_path() / hidden.filename().string().substr(hidden_prefix.size());
+  is_hidden_ = true;
   has_seen_open_ = false;
-  return open_ = segment;
+  return open_;
 }
 
 void VideoFile::note_frame() {
-  if (is_hidden_ && !replaces_ && playable_length(hidden_) > 0) expect_written(first_, reveal_first_file());
+  if (is_hidden_ && !replaces_ && playable_length(path_on_disk()) > 0) expect_written(open_, reveal());
   expect_not_deleted();
 }
 
-std::error_code VideoFile::reveal_first_file() {
+fs::path VideoFile::path_on_disk() const { return is_hidden_ ? hidden_name(open_) : open_; }
+
+std::error_code VideoFile::reveal() {
   std::error_code error;
-  if (!std::exchange(is_hidden_, false)) return error;
-  rename(hidden_, first_, error);
-  open_ = first_;
+  if (std::exchange(is_hidden_, false)) rename(hidden_name(open_), open_, error);
   return error;
 }
 
@@ -98,23 +101,23 @@ void VideoFile::expect_not_deleted() {
   if (open_.empty() || now < next_check_) return;
   next_check_ = now + std::chrono::seconds(1);
   std::error_code ignored;
-  const bool is_there = exists(open_, ignored);
+  const bool is_there = exists(path_on_disk(), ignored);
   if (!is_there && has_seen_open_)
-    fail_as(ErrorKind::not_found, "{}: deleted while it was being written",
-            (is_hidden_ ? first_ : open_).string());
+    fail_as(ErrorKind::not_found, "{}: deleted while it was being written", open_.string());
   has_seen_open_ = is_there;
 }
 
 void VideoFile::close(bool is_complete) {
-  if (!is_existing_file(open_)) return;
-  if (is_complete) return expect_written(first_, reveal_first_file());
+  const fs::path file = path_on_disk();
+  if (!is_existing_file(file)) return;
+  if (is_complete) return expect_written(open_, reveal());
   std::error_code ignored;
-  const std::uintmax_t length = replaces_ ? 0 : playable_length(open_);
+  const std::uintmax_t length = replaces_ ? 0 : playable_length(file);
   if (length == 0) {
-    remove(open_, ignored);
+    remove(file, ignored);
   } else {
-    resize_file(open_, length, ignored);
-    std::ignore = reveal_first_file();
+    resize_file(file, length, ignored);
+    std::ignore = reveal();
   }
 }
 

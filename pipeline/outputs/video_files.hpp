@@ -14,9 +14,8 @@ namespace pipeline {
 /// Moves the source's video outputs past the files on the disk, as a run would when it starts.
 void keep_existing_videos(Source& source, bool is_restart);
 
-/// The file, or the series of segments, of one attempt to write a video output. The first file has a hidden
-/// name until it holds a frame, so that a kill leaves no video that does not play. A later segment is opened
-/// together with its first GOP.
+/// The file, or the series of segments, of one attempt to write a video output. Each file has a hidden name
+/// until it holds a frame, so that a kill leaves no video that does not play.
 class VideoFile {
  public:
   /// Creates the folder, and chooses the file. Segment numbers continue after those on the disk. A single
@@ -26,29 +25,28 @@ class VideoFile {
 
   /// The output with the path, or the first number, to write to.
   const Output& output() const { return output_; }
-  /// Points the filesink or splitmuxsink at the hidden name. Call it before that element starts.
-  void hide_first_file(GstElement* sink);
-  /// Returns the name that users know the segment by.
-  std::filesystem::path note_open_segment(const std::filesystem::path& segment);
-  /// Gives the first file its name once it plays. Throws if the open file has been deleted, as the muxer
-  /// would go on writing to it unseen.
+  /// Points the filesink or splitmuxsink at the hidden names. Call it before that element starts.
+  void use_hidden_names(GstElement* sink);
+  /// Takes the hidden name that splitmuxsink reports, and returns the one that users know the segment by.
+  std::filesystem::path note_open_segment(const std::filesystem::path& hidden);
+  /// Gives the open file its name once it plays. Throws if it has been deleted, as the muxer would go on
+  /// writing to it unseen.
   void note_frame();
-  bool is_hidden() const { return is_hidden_; }
+  bool is_hidden() const { return is_hidden_ || (output_.segment > 0 && open_.empty()); }
   /// Call this once the muxer has stopped. An incomplete file is cut back to the part that plays.
   void close(bool is_complete);
 
  private:
-  std::error_code reveal_first_file();
+  std::filesystem::path path_on_disk() const;
+  std::error_code reveal();
   void expect_not_deleted();
 
   Output output_;
-  std::filesystem::path first_;
-  /// Empty if the first file is written under its own name, as a pipe or a device is.
-  std::filesystem::path hidden_;
+  /// The name that the open file has, or will get. Empty for still images, and before the first segment.
+  std::filesystem::path open_;
+  /// A pipe or a device is never hidden.
   bool is_hidden_ = false;
   bool replaces_ = false;
-  /// The file that the muxer has open, if that is known.
-  std::filesystem::path open_;
   bool has_seen_open_ = false;
   std::chrono::steady_clock::time_point next_check_;
 };

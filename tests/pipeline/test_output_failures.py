@@ -198,6 +198,15 @@ def test_a_kill_before_the_first_gop_is_written_leaves_no_video_that_does_not_pl
     assert videos == {"a-00000.mp4": True, "a-00000.mkv": True}
 
 
+def test_every_segment_plays_from_the_moment_that_it_has_its_name(ocellus):
+    outputs = [EVERY_FRAME, {"video": {"path": "v/a.mp4", "segment": 1.04}}]
+    with Site.running(ocellus, site_file(live(), outputs)) as site:
+        for number in range(4):
+            segment = ocellus.folder / f"v/a-{number:05}.mp4"
+            site.wait_until(segment.exists)
+            assert b"mdat" in segment.read_bytes()
+
+
 def test_videos_are_written_again_after_their_folder_is_deleted(ocellus):
     videos = [
         {"video": "v/one.mp4"},
