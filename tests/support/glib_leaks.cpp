@@ -2,14 +2,19 @@
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
 
+#include <gst/gst.h>
 #include <sanitizer/lsan_interface.h>
 
 namespace {
 
-// GLib leaks its first quark table when that fills up. The table is allocated while the library loads, by
-// code that has no symbol to suppress, so leak tracking starts only after the libraries have loaded.
+// GLib leaks its quark table each time that it fills up, in code that has no symbol to suppress. The first
+// table is allocated while the library loads, and the second while GStreamer reads a large registry, so leak
+// tracking starts only after both.
 [[gnu::section(".preinit_array"), gnu::used]] void (*const before_libraries)() = __lsan_disable;
-[[gnu::constructor]] void after_libraries() { __lsan_enable(); }
+[[gnu::constructor]] void after_libraries() {
+  gst_init(nullptr, nullptr);
+  __lsan_enable();
+}
 
 }  // namespace
 
