@@ -60,7 +60,6 @@ def test_the_log_tells_a_cameras_story_without_its_password(ocellus, new_camera)
         ("ocellus-pipeline", "gate: starting"),
         ("ocellussrc", f"connecting to {camera.uri(login='admin:***@')}"),
         ("ocellussrc", "connected to a live stream: video/x-raw"),
-        ("ocellusclassify", "caps: video/x-raw"),
         ("ocellusclassify", "skipping frame"),
         ("ocellussrc", "reconnecting in"),
         ("ocellussrc", "connected to a live stream"),
@@ -68,5 +67,7 @@ def test_the_log_tells_a_cameras_story_without_its_password(ocellus, new_camera)
         ("ocellus-pipeline", "gate: ended"),
     ]:
         assert any(category in line and words in line for line in lines), words
+    # The step logs from another thread than the source, so its caps may come before "connected".
+    assert any("ocellusclassify" in line and "caps: video/x-raw" in line for line in site.log().splitlines())
     assert "hunter2" not in site.log()
     assert "secret" not in site.log()
