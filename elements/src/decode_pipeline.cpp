@@ -117,8 +117,10 @@ void DecodePipeline::hold_data_while_plugging() {
   g_signal_connect_swapped(finder.get(), "have-type", G_CALLBACK(lock), &plugging_);
   g_signal_connect_data(finder.get(), "have-type", G_CALLBACK(unlock), &plugging_, nullptr,
                         static_cast<GConnectFlags>(G_CONNECT_SWAPPED | G_CONNECT_AFTER));
-  on_buffers(sink_pad(finder.get()).get(),
-             [this] { const std::unique_lock wait(plugging_, std::chrono::seconds(1)); });
+  on_buffers(sink_pad(finder.get()).get(), [this] {
+    // GCC 12's ThreadSanitizer does not see a lock that is taken with a deadline on the steady clock.
+    const std::unique_lock wait(plugging_, std::chrono::system_clock::now() + std::chrono::seconds(1));
+  });
 }
 
 void DecodePipeline::set_up_element(GstElement* element) const {
