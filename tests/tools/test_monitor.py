@@ -330,7 +330,7 @@ def test_the_page_shows_each_camera_and_gives_the_yaml_of_what_is_drawn(ocellus,
 
         # The snippet must define a working zone when it is pasted under the source.
         pasted = re.sub(r"(?m)^", "    ", snippet)
-        sources = f"sources:\n  gate:\n    gst: {BALL['gst']}\n{pasted}\n"
+        sources = f"sources:\n  gate:\n    gst: {BOARD['gst']}\n{pasted}\n"
         ocellus.write("site.yaml", f"{sources}pipeline: {json.dumps(COUNTING)}")
         site.process.send_signal(signal.SIGHUP)
         eventually(
