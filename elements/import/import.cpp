@@ -99,7 +99,7 @@ class Import : public SyncElement {
   }
 
   void process(const Frame& frame) override {
-    // A frame with no line in the file, or with no meta, counts as searched and empty.
+    // A frame with no line in the file, or with no meta, counts as one in which a detector found nothing.
     frame.edit_results().searched = true;
     setup_.results_file ? replay(frame) : read_metas(frame);
   }

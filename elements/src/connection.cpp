@@ -44,7 +44,7 @@ Connection::Status Connection::wait_for_news(Clock::duration time, const std::st
   has_news_ = false;
   Status status = status_;
   status.is_busy = is_busy_;
-  status.signs_of_life = signs_of_life_;
+  status.activity_count = activity_count_;
   status.frames = frames_;
   return status;
 }
@@ -73,8 +73,8 @@ void Connection::run() {
 void Connection::play() {
   // Until the first frame any data may lead to one. Later, another stream must not hide a frozen one.
   DecodePipeline decoding(setup_.settings, setup_.replays,
-                          {.on_data = [this] { signs_of_life_ += frames_ == 0 ? 1 : 0; },
-                           .on_packet = [this] { ++signs_of_life_; },
+                          {.on_data = [this] { activity_count_ += frames_ == 0 ? 1 : 0; },
+                           .on_packet = [this] { ++activity_count_; },
                            .on_picture = [this](StillPicture& picture) { on_picture(picture); }});
   decoding_ = &decoding;
   GstElement* const pipeline = decoding.pipeline();
@@ -188,7 +188,7 @@ void Connection::deliver(DecodedFrame frame) {
   buffer->dts = GST_CLOCK_TIME_NONE;
   setup_.channel->push(std::move(frame), closing_.get_token());
   ++frames_;
-  ++signs_of_life_;
+  ++activity_count_;
   is_busy_ = false;
 }
 

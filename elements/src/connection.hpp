@@ -42,8 +42,8 @@ class Connection {
     bool is_remote = false;
     /// The source may rightly stay silent for any time, as a pipe may.
     bool may_pause = false;
-    /// These only ever grow.
-    std::uint64_t signs_of_life = 0;
+    /// Counts packets, frames and, until the first frame, any data. The source is frozen if it stops growing.
+    std::uint64_t activity_count = 0;
     std::uint64_t frames = 0;
     /// A frame is with us, and waits for its time or for room. That is not the source's silence.
     bool is_busy = false;
@@ -84,7 +84,7 @@ class Connection {
   RecordingTimeline recording_timeline_;
   CaptureClock capture_clock_;
 
-  std::atomic<std::uint64_t> signs_of_life_ = 0;
+  std::atomic<std::uint64_t> activity_count_ = 0;
   std::atomic<std::uint64_t> frames_ = 0;
   std::atomic<bool> is_busy_ = false;
 

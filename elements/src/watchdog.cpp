@@ -23,11 +23,11 @@ void Watchdog::follow(const Connection::Status& status) {
   const auto elapsed = std::min<Clock::duration>(now - std::exchange(last_check_, now), 4 * interval);
   silence_ += elapsed;
   time_without_frames_ += elapsed;
-  if (status.is_busy || status.signs_of_life != signs_of_life_) silence_ = {};
+  if (status.is_busy || status.activity_count != activity_count_) silence_ = {};
   if (status.is_busy || status.frames != frames_) time_without_frames_ = {};
   if (status.frames != frames_) last_frame_ = now;
   if (frames_ == 0) first_frame_ = last_frame_;
-  signs_of_life_ = status.signs_of_life;
+  activity_count_ = status.activity_count;
   frames_ = status.frames;
 }
 

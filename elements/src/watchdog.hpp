@@ -26,7 +26,7 @@ class Watchdog {
   Clock::time_point last_check_ = Clock::now();
   Clock::time_point first_frame_;
   Clock::time_point last_frame_;
-  std::uint64_t signs_of_life_ = 0;
+  std::uint64_t activity_count_ = 0;
   std::uint64_t frames_ = 0;
   std::chrono::duration<double> silence_{};
   std::chrono::duration<double> time_without_frames_{};

@@ -210,8 +210,8 @@ struct OCELLUS_LAYOUT_2 FrameResults {
   int height = 0;
   /// False when inference skipped the frame, which is not the same as finding nothing.
   bool analysed = true;
-  /// True once detection has run or results were imported. Until then, an empty `objects` does not mean that
-  /// the frame has no objects.
+  /// Whether the frame was searched for objects: a detector has run on it, or results were imported. Until
+  /// then, an empty `objects` does not mean that the frame has no objects.
   bool searched = false;
   std::vector<Object> objects;
   Description description;

@@ -85,10 +85,10 @@ Tensor perturbed(const Tensor& input) {
 
 }  // namespace
 
-BatchRunner::BatchRunner(const StepModel& step, const std::shared_ptr<const Device>& device)
-    : compiled_(step.model, device, {.hint = PerformanceHint::throughput}),
+BatchRunner::BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device)
+    : compiled_(batchable.model, device, {.hint = PerformanceHint::throughput}),
       capacity_(device->capacity(1)),
-      ports_(step.ports),
+      ports_(batchable.ports),
       max_batch_(ports_.max_batch) {}
 
 BatchRunner::Workspace BatchRunner::make_workspace() const {
@@ -212,7 +212,7 @@ void BatchRunner::scatter(const InferRequest& request, Jobs jobs) const {
   const std::size_t slots = slots_for(jobs);
   std::vector<Tensor> results(ports_.outputs);
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (std::ranges::count(ports_.state, i, &StepPorts::StatePort::output) > 0) continue;
+    if (std::ranges::count(ports_.state, i, &BatchPorts::StatePort::output) > 0) continue;
     results[i] = request.output_tensor(i);
     expect_batch(results[i], 0, slots);
   }
@@ -270,7 +270,7 @@ bool BatchRunner::samples_are_independent(Workspace& workspace, const Job& examp
   const auto probe = [](const Tensor& values) { return Probe(values, std::make_shared<State>()); };
   std::array together{probe(input), probe(perturbed(input))};
   std::array apart{probe(input), probe(perturbed(input))};
-  // Samples that mix only in the state affect the outputs one step later.
+  // Samples that mix only in the state affect the outputs one inference later.
   for (int step = 0; step < (has_state() ? 2 : 1); ++step) {
     for (Probe& alone : apart) run_together(workspace, std::array<Job*, 1>{&alone});
     try {

@@ -5,8 +5,8 @@
 
 #include "ocellus/device.hpp"
 #include "ocellus/runtime/compiled_model.hpp"
+#include "runtime/serving/batchable_model.hpp"
 #include "runtime/serving/job.hpp"
-#include "runtime/serving/step_model.hpp"
 
 namespace ocellus::serving {
 
@@ -22,7 +22,7 @@ class BatchRunner {
     std::vector<Tensor> inputs;
   };
 
-  BatchRunner(const StepModel& step, const std::shared_ptr<const Device>& device);
+  BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device);
 
   Workspace make_workspace() const;
   const Capacity& capacity() const { return capacity_; }
@@ -51,7 +51,7 @@ class BatchRunner {
 
   CompiledModel compiled_;
   Capacity capacity_;
-  StepPorts ports_;
+  BatchPorts ports_;
   std::atomic<int> max_batch_;
   std::mutex probing_;
   bool probed_ = false;

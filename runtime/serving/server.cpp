@@ -13,10 +13,10 @@ namespace {
 
 /// Batching gathers state on the host, so a stateful model on a device is batched only if a batch size is
 /// set.
-StepModel step_model_for(const Device& device, const Model& model, const std::vector<Feedback>& feedback,
-                         int batch_size) {
+BatchableModel batchable_model_for(const Device& device, const Model& model,
+                                   const std::vector<Feedback>& feedback, int batch_size) {
   const bool keeps_state = device.capacity(1).offloads && !(feedback.empty() && model.sinks().empty());
-  return make_step_model(model, feedback, batch_size == 0 && keeps_state ? 1 : batch_size);
+  return make_batchable(model, feedback, batch_size == 0 && keeps_state ? 1 : batch_size);
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ Server::Server(const Model& model, const std::vector<Feedback>& feedback, const 
 
 Server::Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options,
                const std::shared_ptr<const Device>& device)
-    : options_(options), runner_(step_model_for(*device, model, feedback, options.batch_size), device) {
+    : options_(options), runner_(batchable_model_for(*device, model, feedback, options.batch_size), device) {
   for (int i = 0; i < runner_.capacity().in_flight; ++i) workers_.push_back({runner_.make_workspace()});
   if (options_.batch_timeout.count() > 0) deadline_watcher_ = std::thread([this] { watch_deadlines(); });
 }

@@ -25,7 +25,7 @@ namespace OCELLUS_API ocellus {
 
 class Model;
 
-using Infos = std::span<const TensorInfo>;
+using Infos = std::span<const TensorInfo>;  ///< The types, shapes and any known values of several tensors.
 using Tensors = std::span<const Tensor>;
 /// A subgraph of an op. It must not change once the op holds it.
 using Body = std::shared_ptr<const Model>;

@@ -1,4 +1,4 @@
-#include "runtime/serving/step_model.hpp"
+#include "runtime/serving/batchable_model.hpp"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 namespace ocellus::serving {
 namespace {
 
-using StatePorts = std::vector<StepPorts::StatePort>;
+using StatePorts = std::vector<BatchPorts::StatePort>;
 
 /// By default only samples up to this size are batched. A larger one keeps a core busy by itself, and a batch
 /// of them would overflow the cache.
@@ -22,7 +22,7 @@ bool has_size(const PartialShape& shape, std::size_t axis, std::int64_t size) {
   return has_axis(shape, axis) && shape[axis] == Dimension(size);
 }
 
-StatePorts find_pairs(const Model& model, const std::vector<Feedback>& feedback) {
+StatePorts feedback_ports(const Model& model, const std::vector<Feedback>& feedback) {
   StatePorts pairs;
   for (const Feedback& pair : feedback) {
     const Port input = model.input(pair.input);
@@ -63,7 +63,7 @@ std::vector<bool> outputs_with_batch(const Model& model, const StatePorts& state
     for (const Port& input : model.inputs()) inputs.push_back({input.type(), shapes.at(input)});
     const std::vector<TensorInfo> outputs = infer_outputs(model, inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const auto port = std::ranges::find(state, i, &StepPorts::StatePort::output);
+      const auto port = std::ranges::find(state, i, &BatchPorts::StatePort::output);
       has_batch[i] = has_size(outputs[i].shape, port != state.end() ? port->batch_axis : 0, size);
     }
   } catch (const Error&) {
@@ -96,9 +96,9 @@ Tensor zeros_for(const Port& input, std::size_t batch_axis) {
 
 /// Variables do not declare a batch axis. Choose an axis whose size can be 1: `preferred`, or else the first
 /// such axis.
-void guess_batch_axes(const Model& step, std::span<StepPorts::StatePort> variables, std::size_t preferred) {
+void guess_batch_axes(const Model& model, std::span<BatchPorts::StatePort> variables, std::size_t preferred) {
   for (auto& variable : variables) {
-    const PartialShape shape = step.input(variable.input).shape();
+    const PartialShape shape = model.input(variable.input).shape();
     const auto may_be_batch = [&](std::size_t axis) {
       return !has_axis(shape, axis) || shape[axis].compatible(1);
     };
@@ -107,12 +107,12 @@ void guess_batch_axes(const Model& step, std::span<StepPorts::StatePort> variabl
   }
 }
 
-bool make_batch_dynamic(Model& step, StepPorts& ports) {
+bool make_batch_dynamic(Model& model, BatchPorts& ports) {
   for (const std::size_t preferred : {0, 1}) {
-    guess_batch_axes(step, std::span(ports.state).subspan(ports.zeros.size()), preferred);
-    if (!takes_batch(step, ports.state, 2)) continue;
+    guess_batch_axes(model, std::span(ports.state).subspan(ports.zeros.size()), preferred);
+    if (!takes_batch(model, ports.state, 2)) continue;
     try {
-      step.reshape(rebatched(step, ports.state, Dimension::dynamic()));
+      model.reshape(rebatched(model, ports.state, Dimension::dynamic()));
       return true;
     } catch (const Error&) {
       break;
@@ -130,31 +130,32 @@ int default_batch_size(PartialShape sample) {
 
 }  // namespace
 
-StepModel make_step_model(const Model& model, const std::vector<Feedback>& feedback, int batch_size) {
-  StepModel step{model.clone(), {.state = find_pairs(model, feedback), .outputs = model.results().size()}};
-  StepPorts& ports = step.ports;
+BatchableModel make_batchable(const Model& model, const std::vector<Feedback>& feedback, int batch_size) {
+  BatchableModel batchable{model.clone(),
+                           {.state = feedback_ports(model, feedback), .outputs = model.results().size()}};
+  BatchPorts& ports = batchable.ports;
   for (const auto& pair : ports.state)
     ports.zeros.push_back(zeros_for(model.input(pair.input), pair.batch_axis));
 
   const PartialShape sample = model.input(0).shape();
   const std::int64_t declared = has_axis(sample, 1) && sample[0].is_static() ? sample[0].size() : 1;
-  if (declared > 1 && !reduce_to_one_sample(step.model, ports.state, declared)) {
+  if (declared > 1 && !reduce_to_one_sample(batchable.model, ports.state, declared)) {
     if (!model.sinks().empty()) unsupported("a model with variables must be able to take a batch of one");
     ports.max_batch = static_cast<int>(declared);
     ports.fixed_batch = true;
-    return step;
+    return batchable;
   }
 
-  if (StatelessModel lowered = lower_state(step.model); !lowered.variables.empty()) {
+  if (StatelessModel lowered = lower_state(batchable.model); !lowered.variables.empty()) {
     for (std::size_t i = 0; i < lowered.variables.size(); ++i) {
       ports.state.push_back({.input = model.parameters().size() + i, .output = ports.outputs + i});
     }
-    step.model = std::move(lowered.step);
+    batchable.model = std::move(lowered.step);
     ports.initial = std::move(lowered.initial);
   }
   const int wanted = batch_size > 0 ? batch_size : default_batch_size(sample);
-  if (wanted > 1 && make_batch_dynamic(step.model, ports)) ports.max_batch = wanted;
-  return step;
+  if (wanted > 1 && make_batch_dynamic(batchable.model, ports)) ports.max_batch = wanted;
+  return batchable;
 }
 
 }  // namespace ocellus::serving
