@@ -150,7 +150,7 @@ bool AsyncDriver::accept(Ref<GstBuffer> buffer, bool closing) {
   const std::int64_t number = frame.results().frame;
   Finish finish = object().begin(frame, arrival);
   if (arrival.ticket->is_skipped()) Log(element_).debug("skipping frame {}: the model is overloaded", number);
-  // A sink needs this frame to preroll, and upstream may send no more until it has.
+  // A sink needs this frame to preroll, and upstream may send no more until the sink has prerolled.
   if (frame.restarts) object().flush_batch();
   return queue_->push({std::move(buffer), std::move(finish), arrival.ticket->progress()});
 }

@@ -9,6 +9,7 @@
 namespace ocellus {
 namespace {
 
+/// The phrases of the error messages about one kind of result.
 struct ResultWords {
   /// These follow "nothing before this".
   const char* gives_any;
@@ -58,7 +59,7 @@ std::vector<Mismatch> mismatches_of(const Need& need, const Offer& offer) {
   return found;
 }
 
-/// Whether a value asks for nothing, as one that takes back a shared setting does.
+/// Whether a value is a default that means "off", which a source may set to undo a step's shared setting.
 bool is_switched_off(const Property& property, const PropertyValue& value) {
   static const std::set<std::string> off{"", "false", "0", "-1"};
   return value == property.initial && off.contains(value_text(value));

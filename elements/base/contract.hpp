@@ -38,17 +38,19 @@ class AvailableResults {
   Offer& operator[](ResultKind kind) { return offers_.at(static_cast<std::size_t>(kind)); }
   const Offer& operator[](ResultKind kind) const { return offers_.at(static_cast<std::size_t>(kind)); }
   void add(const AvailableResults& more);
-  /// Notes that any result may come.
+  /// Sets `is_open` for every kind: any result may come.
   void open();
 
  private:
   std::array<Offer, 5> offers_;
 };
 
-/// What a mistake costs. Sources that share a step may differ, so a pipeline file tolerates all but the last
-/// in some of its sources.
+/// What a mistake leads to, mildest first: a listed name never matches, a property is ignored, the step never
+/// acts, or results are wrong. Sources that share a step may differ, so a pipeline file tolerates all but the
+/// last in some of its sources.
 enum class Effect : std::uint8_t { unused_name, ignored_key, idle_step, wrong_result };
 
+/// Results that an element requires from upstream.
 struct Need {
   ResultKind kind = ResultKind::objects;
   /// The property that lists the names, or else the one that causes the need. May be empty.
@@ -65,6 +67,7 @@ struct Need {
   std::string remedy() const;
 };
 
+/// A need that is not met, or a property that is wrongly set, with its error text.
 struct Mismatch {
   Effect effect = Effect::ignored_key;
   std::string property;
@@ -96,7 +99,7 @@ struct Contract {
 
   /// If `condition` holds, it is a mistake to set the property. `reason` follows "has no effect".
   void ignores_if(bool condition, const std::string& property, const std::string& reason);
-  /// Returns the needs that cannot be met. Whatever an open offer may give counts as met.
+  /// Returns the needs that cannot be met. An Offer with `is_open` meets every need of its kind.
   std::vector<Mismatch> unmet_needs(const AvailableResults& upstream) const;
   /// Adds what the element gives to what comes from upstream.
   void extend(AvailableResults& available) const;

@@ -47,7 +47,8 @@ bool FrameQueue::wait_until_drained() {
 
 bool FrameQueue::is_full_and_waiting(std::size_t frames) {
   std::unique_lock lock(mutex_);
-  // A finished head is about to leave, but it may be an event, which makes no room for a frame.
+  // If the oldest entry is done it is about to leave, but it may be an event, which makes no room for a
+  // frame.
   entry_left_.wait(lock, [&] { return interrupted_ || frames_ < frames || !is_done(entries_.front()); });
   return !interrupted_ && frames_ >= frames;
 }

@@ -124,7 +124,7 @@ void store_properties(const std::vector<Property>& rows, const PropertyValues& v
     const auto given = values.find(row.name);
     const bool changed = given != values.end() && given->second != row.initial;
     check(changed || !row.required, "the property '{}' is not set", row.name);
-    // An optional flag tells an explicit false from none.
+    // A flag is stored even at its default, so that an optional<bool> can tell false from unset.
     if (given == values.end() || (!changed && row.kind != Property::Kind::flag)) continue;
     if (row.kind == Property::Kind::choice) {
       const auto item = std::ranges::find(row.choices, std::get<std::string>(given->second));

@@ -19,6 +19,7 @@ class UpstreamCheck {
   void on_end_of_stream();
 
  private:
+  /// A need that the links cannot confirm, and that is compared with each frame's results instead.
   struct Watch {
     /// Its names are those that have not come yet.
     Need need;

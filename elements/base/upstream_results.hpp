@@ -10,8 +10,8 @@ namespace OCELLUS_PRIVATE ocellus {
 /// False only for GStreamer's own elements, and bins of them, that are known to add no results.
 bool may_add_results(GstElement* element);
 
-/// Follows the links upstream from a sink pad, through bins and mixers. The result is open if the application
-/// can reach the frames on their way, as with a pad probe, an appsrc or a pad of its own.
+/// Follows the links upstream from a sink pad, through bins and mixers. The result has `is_open` if the
+/// application can reach the frames on their way, as with a pad probe, an appsrc or a pad of its own.
 AvailableResults available_at(GstPad* sink);
 
 /// Tells available_at() what comes from a source pad that belongs to no element.

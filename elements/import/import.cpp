@@ -118,7 +118,7 @@ class Import : public SyncElement {
   void replay(const Frame& frame) {
     const FrameResults& now = frame.results();
     const ResultsFile& results_file = *setup_.results_file;
-    if (chosen_for_ != now.stream) choose_run(now.stream);
+    if (stream_of_run_ != now.stream) choose_run(now.stream);
     if (run_ == nullptr) return;
     // The file's positions refer to the source's picture, which may have been scaled or cropped since.
     const Geometry geometry = geometry_of(frame.buffer);
@@ -134,7 +134,7 @@ class Import : public SyncElement {
     const std::string stream =
         setup_.stream.empty() ? results_file.stream_for(own_stream, false) : setup_.stream;
     run_ = results_file.find_run(stream, setup_.run);
-    chosen_for_ = own_stream;
+    stream_of_run_ = own_stream;
     if (const std::size_t runs = results_file.run_count(stream); runs > 1 && setup_.run.empty()) {
       post_warning(
           element_, bus_code_for(ErrorKind::format),
@@ -146,7 +146,7 @@ class Import : public SyncElement {
   Setup setup_;
   std::ifstream file_;
   /// The name of the frames' stream, and the run that was chosen for it. The run is null for an empty file.
-  std::optional<std::string> chosen_for_;
+  std::optional<std::string> stream_of_run_;
   const ResultsFile::Run* run_ = nullptr;
   GstElement* element_;
   MissingUpstreamWarning missing_detector_;

@@ -68,7 +68,7 @@ class Sampler {
   bool matches_class(const Object& object) const;
   std::int64_t last_analysed(const Object& object) const;
   bool needs_analysis(const Object& object) const;
-  /// Whether the frame has an object that lets a gated element analyse it. Logs each change.
+  /// For `gated`: the gate is open while frames have an upstream object. Returns that, and logs each change.
   bool update_gate(const FrameResults& results);
   bool has_gate_timed_out() const;
   /// Returns nullopt if the inference interval or the gate skips the frame.

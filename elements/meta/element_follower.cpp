@@ -126,7 +126,7 @@ void ElementFollower::note_input(GstPad* sink, GstBuffer* buffer) {
   }
   const std::scoped_lock lock(mutex_);
   if (!is_one_to_one()) input.follows_detector |= input_.follows_detector;
-  if (kind_ == ElementKind::flipper) read_orientation_tag(sink, tagged_);
+  if (kind_ == ElementKind::flipper) read_orientation_tag(sink, tagged_orientation_);
   input_ = std::move(input);
   has_changed_ = false;
 }
@@ -139,12 +139,13 @@ Ref<GstBuffer> ElementFollower::follow_output(GstPad* source, Ref<GstBuffer> buf
   if (!out) return buffer;
 
   Move move = Move::stretch({input_.video.width, input_.video.height}, {out->width, out->height});
-  const std::optional<Transform> transform = transform_of(element_, kind_, input_.video, *out, tagged_);
+  const std::optional<Transform> transform =
+      transform_of(element_, kind_, input_.video, *out, tagged_orientation_);
   move.transform = transform.value_or(move.transform);
-  const bool is_in_doubt =
+  const bool may_have_changed =
       has_changed_ && is_one_to_one() && !gst_object_has_active_control_bindings(GST_OBJECT(element_));
   const bool is_dropped = input_.geometry && find_results(buffer.get()) == nullptr;
-  if (transform == Transform() && move.from == move.to && !is_dropped && !is_in_doubt) return buffer;
+  if (transform == Transform() && move.from == move.to && !is_dropped && !may_have_changed) return buffer;
 
   buffer.reset(gst_buffer_make_writable(buffer.release()));
   if (move.from != move.to) remove_stale_crop(element_, buffer.get());
@@ -153,7 +154,7 @@ Ref<GstBuffer> ElementFollower::follow_output(GstPad* source, Ref<GstBuffer> buf
   if (is_dropped && metas) copy_our_metas(metas.get(), buffer.get());
   follow_results(buffer.get(), move, transform.has_value());
   // A property that was set during this frame may or may not have been applied to it.
-  if (is_in_doubt) lose_track(buffer.get(), false, nullptr);
+  if (may_have_changed) mark_unreliable(buffer.get(), false, nullptr);
   return buffer;
 }
 
@@ -161,15 +162,16 @@ void ElementFollower::follow_results(GstBuffer* buffer, const Move& move, bool i
   const bool is_dropped = find_results(buffer) == nullptr;
   if (is_dropped) set_geometry(buffer, input_.geometry.value_or(Geometry()));
   move_results(buffer, move);
-  if (!is_known) lose_track(buffer, false, moved_);
+  if (!is_known) mark_unreliable(buffer, false, moved_);
   // This comes second because its warning replaces the other, and lost results matter more.
-  if (is_dropped && input_.follows_detector) lose_track(buffer, true, dropped_);
+  if (is_dropped && input_.follows_detector) mark_unreliable(buffer, true, dropped_);
   // A tensor's placement cannot say that the picture has been turned since.
-  if (move.transform.reorients() && !find_results(buffer)->tensors.empty()) lose_track(buffer, true, moved_);
+  if (move.transform.reorients() && !find_results(buffer)->tensors.empty())
+    mark_unreliable(buffer, true, moved_);
 }
 
-void ElementFollower::lose_track(GstBuffer* buffer, bool keeps_geometry,
-                                 std::shared_ptr<SharedWarning> warning) const {
+void ElementFollower::mark_unreliable(GstBuffer* buffer, bool keeps_geometry,
+                                      std::shared_ptr<SharedWarning> warning) const {
   Geometry geometry = geometry_of(buffer);
   geometry.is_known &= keeps_geometry;
   geometry.has_lost_objects |= input_.follows_detector;

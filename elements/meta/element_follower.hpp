@@ -10,8 +10,8 @@
 
 namespace ocellus {
 
-/// Carries results and region metas across one element that is not ours. It lives as long as the element,
-/// and any of the element's streaming threads may call it.
+/// Moves results and region metas with the pixels, across an element that is not ours. It lives as long as
+/// the element, and any of the element's streaming threads may call it.
 class ElementFollower {
  public:
   ElementFollower(GstElement* element, ElementKind kind);
@@ -27,6 +27,7 @@ class ElementFollower {
     GstVideoInfo video{};
     /// Empty if it had no results.
     std::optional<Geometry> geometry;
+    /// A detector lies upstream, so losing the results would lose objects.
     bool follows_detector = false;
     /// An empty buffer with our metas, if the next output buffer is certain to be made from this input.
     Ref<GstBuffer> metas;
@@ -36,17 +37,19 @@ class ElementFollower {
 
   bool is_one_to_one() const { return kind_ != ElementKind::filter && kind_ != ElementKind::unknown; }
   void follow_results(GstBuffer* buffer, const Move& move, bool is_known);
-  void lose_track(GstBuffer* buffer, bool keeps_geometry, std::shared_ptr<SharedWarning> warning) const;
+  /// Marks the buffer's objects as unreliable and, unless `keeps_geometry`, its geometry too.
+  void mark_unreliable(GstBuffer* buffer, bool keeps_geometry, std::shared_ptr<SharedWarning> warning) const;
 
   GstElement* const element_;
   const ElementKind kind_;
+  /// The warnings that the element moves pixels in an unknown way, and that it drops results.
   const std::shared_ptr<SharedWarning> moved_;
   const std::shared_ptr<SharedWarning> dropped_;
   /// Whether a property has been set since the latest input arrived.
   std::atomic<bool> has_changed_ = false;
   std::mutex mutex_;
   Input input_;
-  GstVideoOrientationMethod tagged_ = GST_VIDEO_ORIENTATION_IDENTITY;
+  GstVideoOrientationMethod tagged_orientation_ = GST_VIDEO_ORIENTATION_IDENTITY;
 };
 
 }  // namespace ocellus

@@ -20,7 +20,7 @@ struct FrameSize {
   bool operator==(const FrameSize&) const = default;
 };
 
-/// What one element does to the picture.
+/// How one element moves the pixels: its input and output frame sizes, and the map between them.
 struct Move {
   FrameSize from;
   FrameSize to;
@@ -50,8 +50,8 @@ struct Geometry {
   Transform since_detection;
   /// The part of the buffer that shows the source's picture. The rest is border.
   Box clip;
-  /// False after an element that may have moved the pixels in any way. `to_buffer` then takes it for a
-  /// scaler.
+  /// False after an element that may have moved the pixels in any way. `to_buffer` then treats that element
+  /// as a scaler.
   bool is_known = true;
   /// True if a detector came before such an element, or before one that dropped its results.
   bool has_lost_objects = false;

@@ -118,8 +118,9 @@ GstPadProbeReturn start_picture(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer
   return GST_PAD_PROBE_OK;
 }
 
-/// The walk ends at another of our elements, which has made its own. An ocellussrc's frame is the source's
-/// picture, unless something like a mixer makes a new picture of it on the way.
+/// Adds probes upstream, as far as another of our elements, which has added those before it. An ocellussrc's
+/// frame is the source's picture, unless an unknown element, such as a mixer, lies on the way. `is_followed`
+/// is false beyond such an element.
 void watch_upstream_of(GstPad* pad, bool is_followed) {
   for (const Ref<GstPad>& earlier : next_pads(pad, false)) {
     if (is_watched(earlier.get())) continue;

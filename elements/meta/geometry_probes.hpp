@@ -8,10 +8,10 @@
 
 namespace ocellus {
 
-/// Keeps results in place from this element on, and in the elements before it, which may be given results by
-/// an application or by another pipeline. Call it before buffers flow.
+/// Keeps results aligned with the pixels from this element on, and in the elements before it, which may be
+/// given results by an application or by another pipeline. Call it before buffers flow.
 void follow_geometry_around(GstElement* element);
-/// Tells these probes, which add no results, from an application's.
+/// True for the callbacks of these probes, which add no results, unlike an application's probe.
 bool is_geometry_probe(GstPadProbeCallback callback);
 
 }  // namespace ocellus

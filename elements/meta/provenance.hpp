@@ -1,4 +1,4 @@
-// Where and when a frame came from: its stream, its file, its capture time and its run.
+// Where and when a frame came from: its stream, its file, its capture time and its FrameResults::run.
 #pragma once
 
 #include <gst/gst.h>

@@ -30,7 +30,7 @@ struct Redactions {
   std::set<int> hidden_regions(const FrameResults& results, const Geometry& geometry) const;
 };
 
-/// The buffer must have results. Editing needs a writable buffer, and ends earlier references to its results.
+/// The buffer must have results. Editing needs a writable buffer, and invalidates references to its results.
 const Redactions& redactions_of(GstBuffer* buffer);
 Redactions& edit_redactions(GstBuffer* buffer);
 

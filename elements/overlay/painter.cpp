@@ -103,7 +103,7 @@ class Painter {
     for (const Object& object : results.objects) draw_keypoints(object.description, color_of(object));
   }
 
-  /// The title of the most confident object ends up on top. A child's title is as telling as an attribute:
+  /// The title of the most confident object ends up on top. A child's title reveals as much as an attribute:
   /// it may be one character of a number plate.
   std::vector<WrittenText> draw_texts(const FrameResults& results, const std::set<int>& hidden,
                                       bool hides_frame) {

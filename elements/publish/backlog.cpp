@@ -32,7 +32,7 @@ std::int64_t Backlog::add(Message entry) {
   const std::scoped_lock lock(mutex_);
   entry.number = ++last_number_;
   OutputPart& part = outputs_[entry.output];
-  part.entries(entry.has_event).push_back(count_in_locked(entry, entry.bytes()));
+  part.entries(entry.has_event).push_back(make_counted_entry_locked(entry, entry.bytes()));
   part.bytes += entry.bytes();
   unsaved_.emplace(last_number_, Unsaved{std::move(entry), Clock::now()});
   trim_locked(part);
@@ -138,7 +138,7 @@ void Backlog::mark_saved(const Message& entry) {
 
 void Backlog::add_saved(const Message& entry, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  arriving_[{entry.output, entry.has_event}].push_back(count_in_locked(entry, bytes));
+  arriving_[{entry.output, entry.has_event}].push_back(make_counted_entry_locked(entry, bytes));
 }
 
 void Backlog::finish_adding_saved() {
@@ -191,7 +191,7 @@ Backlog::Place Backlog::find_locked(const Message& entry) {
   return {part, entries, found != entries.end() && found->number == entry.number ? found : entries.end()};
 }
 
-Backlog::Entry Backlog::count_in_locked(const Message& entry, std::size_t bytes) {
+Backlog::Entry Backlog::make_counted_entry_locked(const Message& entry, std::size_t bytes) {
   const auto stream = outputs_[entry.output].streams.try_emplace(entry.stream).first;
   ++stream->second.waiting;
   ++stats_.waiting;
@@ -211,7 +211,7 @@ void Backlog::trim_locked(OutputPart& part) {
   for (Entries* entries : {&part.plain, &part.events}) {
     while (part.bytes > part.capacity) {
       const auto oldest = std::ranges::find(*entries, false, &Entry::is_in_flight);
-      // A message that exceeds the bound all by itself is kept.
+      // A message that exceeds the size limit all by itself is kept.
       if (oldest == entries->end() || oldest->bytes == part.bytes) break;
       lose_locked({part, *entries, oldest}, "the backlog is full");
     }

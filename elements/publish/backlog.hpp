@@ -1,4 +1,4 @@
-// The messages that one broker has not acknowledged yet: their order, and each output's bound.
+// The messages that one broker has not acknowledged yet: their order, and each output's size limit.
 #pragma once
 
 #include <chrono>
@@ -31,7 +31,8 @@ class Backlog {
   Backlog(const Backlog&) = delete;
   Backlog& operator=(const Backlog&) = delete;
 
-  /// Beyond this, the output loses its oldest messages without an event, and only then those with one.
+  /// Sets the size limit. Beyond it, the output loses its oldest messages without an event, and only then
+  /// those with one.
   void set_capacity(const std::string& output, std::size_t bytes);
   /// Whether the message can be added without a loss.
   bool has_room_for(const Message& entry) const;
@@ -42,9 +43,9 @@ class Backlog {
   std::size_t unsaved_count() const;
 
   /// Returns the oldest messages, which are in flight until settle() or lose() is called for each. Those with
-  /// a `row` come without their contents.
+  /// a `row` are in the database, and come without their contents.
   std::vector<Message> take(std::size_t max_messages, std::size_t max_bytes);
-  /// Removes a message that was delivered, and lets any other wait in its old place.
+  /// Removes a message that was delivered, and puts any other back in its place in the queue.
   void settle(const Message& entry);
   void lose(const Message& entry, std::string cause);
 
@@ -88,6 +89,7 @@ class Backlog {
   /// Sorted by number.
   using Entries = std::deque<Entry>;
 
+  /// One output's messages: `plain` has those without an event, and `events` those with one.
   struct OutputPart {
     Entries plain;
     Entries events;
@@ -114,7 +116,7 @@ class Backlog {
   };
 
   Place find_locked(const Message& entry);
-  Entry count_in_locked(const Message& entry, std::size_t bytes);
+  Entry make_counted_entry_locked(const Message& entry, std::size_t bytes);
   Message message_locked(const std::string& output, bool has_event, const Entry& entry) const;
   void trim_locked(OutputPart& part);
   void lose_locked(const Place& place, std::string cause);

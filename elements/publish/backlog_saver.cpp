@@ -8,7 +8,7 @@
 namespace ocellus {
 namespace {
 
-/// Together with the store's interval, this is the most that a kill can cost.
+/// Together with the store's interval, this bounds the span of messages that a killed process loses.
 constexpr std::chrono::milliseconds time_in_memory{400};
 constexpr std::size_t max_transaction_bytes = 2 << 20;
 

@@ -22,13 +22,14 @@ class BacklogSaver {
   BacklogSaver(const BacklogSaver&) = delete;
   BacklogSaver& operator=(const BacklogSaver&) = delete;
 
-  /// Asks, without waiting, for what earlier runs have left of this stream. Shards that share a folder each
-  /// take their own streams, which keeps every stream in order.
+  /// Requests, without waiting, that the messages which earlier processes saved of this stream be adopted,
+  /// that is, added to the backlog. Shards that share a folder each take their own streams, which keeps every
+  /// stream in order.
   void claim(const std::string& stream);
   bool has_claims() const;
   /// These wait for the disk.
   void adopt_claimed();
-  /// Takes over what is left of any stream, such as that of a camera that has been renamed.
+  /// Adopts the saved messages that no process has claimed, such as those of a camera that has been renamed.
   void adopt_abandoned();
   void save_all();
   /// Fills in the contents of the saved messages in a batch. One that cannot be read is marked as rejected.

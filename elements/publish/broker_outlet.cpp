@@ -97,7 +97,8 @@ std::shared_ptr<DeliveryQueue> queue_for(Protocol protocol, const BrokerSettings
   return find_or_make<DeliveryQueue>(key, [&] {
     const ProtocolInfo info = protocol_info(protocol);
     const std::string broker = message("{}://{}", info.name, access.address);
-    // The destination leaves out the password and the certificates, so that mending them keeps the backlog.
+    // The destination leaves out the password and the certificates, so that correcting them keeps the
+    // backlog.
     return std::make_shared<DeliveryQueue>(
         DeliveryQueue::Settings{broker, message("{} {}", broker, access.username), settings.state},
         [info, access](const std::stop_token& stop) { return info.connect(access, stop); });
@@ -172,7 +173,7 @@ class BrokerOutlet final : public Outlet {
     const std::string text =
         message("{}: the stream has ended with {}{}", broker_name(), undelivered,
                 is_saved ? message("; they wait in {} for the next run", settings_.state.string()) : "");
-    // A camera's service is meant to be stopped and started, but a recording's run has not done its job.
+    // A live source's next run delivers the saved messages. A recording has no next run, so it fails.
     if (!is_live_ || !is_saved) fail_as(ErrorKind::write, "{}", text);
     post_warning(element_, bus_code_for(ErrorKind::write), text);
   }
@@ -201,7 +202,7 @@ class BrokerOutlet final : public Outlet {
 
   const ProtocolInfo info_;
   const BrokerSettings settings_;
-  /// Stays the same across sources and runs, which therefore share one bound.
+  /// Stays the same across sources and runs, which therefore share one `backlog_size`.
   const std::string output_;
   GstElement* const element_;
   const DeliveryQueue::Patience patience_;

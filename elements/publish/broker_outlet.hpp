@@ -27,7 +27,7 @@ BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings setting
 
 /// `settings` must come from checked_broker_settings(). Outlets with the same BrokerAccess share one
 /// connection. Those that also have the same topic and `selection`, which names the frames that they are
-/// sent, are one output and share its bound. `element` posts the warnings and the delivery reports.
+/// sent, are one output and share its `backlog_size`. `element` posts the warnings and the delivery reports.
 std::unique_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
                                            std::string_view selection, GstElement* element);
 

@@ -20,7 +20,7 @@ constexpr std::chrono::steady_clock::duration max_retry_delay = 2s;
 /// After a refusal the queue pauses, and then sends one message at a time for a while. If more were in
 /// flight, the broker might refuse one and take the next.
 constexpr auto refusal_pause = 100ms;
-constexpr auto careful_time = 2s;
+constexpr auto one_at_a_time_period = 2s;
 /// Refusals that last longer than this are an outage.
 constexpr auto max_quiet_refusal_time = 5s;
 /// A message that fails for this long, for no stated reason, is given up so that the others can pass.
@@ -110,7 +110,7 @@ std::string DeliveryQueue::describe_undelivered(std::int64_t number) const {
 
 bool DeliveryQueue::save() {
   if (saver_) saver_->save_all();
-  // Other streams may have posted since, but those messages are as safe as the ones before.
+  // Other streams may have posted since. If the disk works, their messages will be saved too.
   return backlog_.unsaved_count() == 0 || (saver_ && saver_->error().empty());
 }
 
@@ -183,7 +183,7 @@ void DeliveryQueue::run(const std::stop_token& stop) {
 
 void DeliveryQueue::deliver_all(BrokerLink& link, const std::stop_token& stop) {
   Clock::time_point next_adoption = Clock::now() + adoption_interval;
-  Clock::time_point careful_until;
+  Clock::time_point one_at_a_time_until;
   // Batches start small. Acknowledgements can be lost with a connection, and a large batch that breaks it
   // each time would be repeated without end.
   for (std::size_t batch_size = 1; !stop.stop_requested();) {
@@ -202,9 +202,9 @@ void DeliveryQueue::deliver_all(BrokerLink& link, const std::stop_token& stop) {
     }
     if (!refusal.empty()) {
       pause(refusal_pause, stop);
-      careful_until = Clock::now() + careful_time;
+      one_at_a_time_until = Clock::now() + one_at_a_time_period;
     }
-    batch_size = Clock::now() < careful_until ? 1 : std::min(2 * batch_size, max_batch_messages);
+    batch_size = Clock::now() < one_at_a_time_until ? 1 : std::min(2 * batch_size, max_batch_messages);
   }
 }
 

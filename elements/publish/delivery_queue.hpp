@@ -44,7 +44,7 @@ class DeliveryQueue {
   void attach(const std::string& output, std::size_t capacity);
   void detach();
 
-  /// Puts what earlier runs have left of this stream in front of its new messages.
+  /// Puts the messages that earlier processes saved of this stream in front of its new ones.
   void claim(const std::string& stream);
   /// Queues a message without blocking, and returns its number.
   std::int64_t post(Message entry);

@@ -101,7 +101,7 @@ class KafkaLink final : public BrokerLink {
       }
       await_broker([&] { return in_flight_; }, [&] { poll_events(polling_milliseconds); }, stop);
       check(failure_.empty(), "{}", failure_);
-    } while (std::exchange(has_refused_times_, false));
+    } while (std::exchange(has_rejected_timestamp_, false));
   }
 
  private:
@@ -129,7 +129,7 @@ class KafkaLink final : public BrokerLink {
   void set_status(Message& entry, rd_kafka_resp_err_t code) {
     // A topic may limit a record's age. The message still has its capture time in its text.
     if (code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP && std::exchange(entry.capture_time, 0) != 0) {
-      has_refused_times_ = true;
+      has_rejected_timestamp_ = true;
       return;
     }
     entry.status = status_after(code);
@@ -156,7 +156,7 @@ class KafkaLink final : public BrokerLink {
 
   const std::string authentication_hint_;
   std::size_t in_flight_ = 0;
-  bool has_refused_times_ = false;
+  bool has_rejected_timestamp_ = false;
   std::string last_error_;
   std::string failure_;
   std::unique_ptr<rd_kafka_t, void (*)(rd_kafka_t*)> producer_{nullptr, rd_kafka_destroy};

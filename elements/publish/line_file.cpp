@@ -113,12 +113,12 @@ void LineFile::open_path() {
   opened_ = {};
   fstat(descriptor_, &opened_);
   has_partial_line_ = false;
-  if (is_named_file()) mend_last_line();
+  if (is_named_file()) repair_last_line();
 }
 
 /// A kill or a power cut may have torn the last line, which no JSON reader would get past. Text that is not
 /// ours stays, and gets a newline.
-void LineFile::mend_last_line() {
+void LineFile::repair_last_line() {
   const std::string line = unfinished_line(path_, opened_.st_size);
   // If the file has grown meanwhile, another process was in the middle of writing that line.
   if (line.empty() || lseek(descriptor_, 0, SEEK_END) != opened_.st_size) return;

@@ -37,7 +37,7 @@ class LineFile {
   [[noreturn]] void fail_with(int error, std::string_view what, std::string_view more = "") const;
   bool is_named_file() const;
   void open_path();
-  void mend_last_line();
+  void repair_last_line();
   void reopen_if_moved();
   void rotate_before(std::size_t bytes);
   bool write_all(std::string_view text, const IsCancelled& is_cancelled);

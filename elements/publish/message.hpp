@@ -12,7 +12,7 @@ struct Message {
     delivered,
     /// The broker is over a quota or busy, and will take the message later.
     throttled,
-    /// The broker refused it without saying whether that will pass.
+    /// The broker refused it without saying whether the cause is temporary.
     failed,
     /// The broker will never take this message.
     rejected,
@@ -23,7 +23,7 @@ struct Message {
   std::string topic;
   std::string stream;
   std::string text;
-  /// Names the output that sent it. Each output's messages have their own bound.
+  /// Names the output that sent it. Each output's messages have their own size limit in the backlog.
   std::string output;
   bool has_event = false;
   /// In nanoseconds since the Unix epoch, or 0 if it is not known.
@@ -37,7 +37,7 @@ struct Message {
   /// Its id in the state database, or 0 while it is only in memory.
   std::int64_t row = 0;
 
-  /// What it takes of its output's bound.
+  /// How many bytes it counts towards its output's size limit.
   std::size_t bytes() const {
     constexpr std::size_t bookkeeping = 100;
     return bookkeeping + topic.size() + output.size() + text.size();

@@ -77,6 +77,7 @@ class Publish : public SyncElement {
 
   void process(const Frame& frame) override {
     if (!std::exchange(has_frame_, true)) {
+      // Only the frames of a live source have a `run` id.
       outlet_->on_first_frame(settings_.stream.empty() ? frame.results().stream : settings_.stream,
                               !frame.results().run.empty());
     }

@@ -61,7 +61,7 @@ class Redact : public SyncElement {
     for (const char* key : {"margin", "hold"})
       contract.ignores_if(!setup.objects, key, "on areas; set object-class to redact objects too");
     if (!setup.objects) return;
-    // A single class that cannot come would stay in the clear.
+    // If upstream cannot detect even one of the classes, objects of that class would stay visible.
     contract.needs.push_back({.property = "object-class",
                               .names = settings.classes,
                               .if_some = Effect::wrong_result,

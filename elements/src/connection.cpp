@@ -38,10 +38,10 @@ std::shared_ptr<Connection> Connection::open(Setup setup) {
   return connection;
 }
 
-Connection::Status Connection::wait_for_news(Clock::duration time, const std::stop_token& stop) {
+Connection::Status Connection::wait_for_change(Clock::duration time, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, stop, time, [&] { return has_news_; });
-  has_news_ = false;
+  changed_.wait_for(lock, stop, time, [&] { return has_changed_; });
+  has_changed_ = false;
   Status status = status_;
   status.is_busy = is_busy_;
   status.activity_count = activity_count_;
@@ -71,7 +71,8 @@ void Connection::run() {
 }
 
 void Connection::play() {
-  // Until the first frame any data may lead to one. Later, another stream must not hide a frozen one.
+  // Until the first frame, any data counts as activity. Later only the wanted stream's packets do, so that
+  // audio, say, cannot hide frozen video.
   DecodePipeline decoding(setup_.settings, setup_.replays,
                           {.on_data = [this] { activity_count_ += frames_ == 0 ? 1 : 0; },
                            .on_packet = [this] { ++activity_count_; },
@@ -116,7 +117,7 @@ void Connection::on_message(GstMessage* message) {
   }
 }
 
-/// Nothing that could make the sink wait reaches it, so frames flow whatever the pipeline's state is.
+/// Keeps buffers, gaps and EOS from the sink, where they would wait in preroll, so frames flow in any state.
 GstPadProbeReturn Connection::on_output(GstPadProbeInfo* info) {
   if (GST_IS_BUFFER(info->data)) {
     Ref<GstBuffer> buffer(GST_PAD_PROBE_INFO_BUFFER(info));
@@ -201,7 +202,7 @@ void Connection::note_failure(const BusError& failure) {
 void Connection::report(const std::function<void(Status&)>& change) {
   const std::scoped_lock lock(mutex_);
   change(status_);
-  has_news_ = true;
+  has_changed_ = true;
   changed_.notify_all();
 }
 

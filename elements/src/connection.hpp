@@ -22,7 +22,7 @@ class Connection {
     SourceSettings settings;
     std::shared_ptr<FrameChannel> channel;
     std::shared_ptr<ReplayFilter> replays;
-    /// Those of the outer pipeline, such as the stream's name.
+    /// The contexts of the pipeline that holds ocellussrc, such as the one with the stream's name.
     std::vector<Ref<GstContext>> contexts;
     /// An earlier connection gave live frames, so this one cannot turn the source into a recording.
     bool was_live = false;
@@ -40,12 +40,13 @@ class Connection {
     std::optional<BusError> failure;
     /// The source reads from a network or a device, so its end may be temporary.
     bool is_remote = false;
-    /// The source may rightly stay silent for any time, as a pipe may.
+    /// The source may send nothing for any length of time without being frozen, as a pipe may.
     bool may_pause = false;
     /// Counts packets, frames and, until the first frame, any data. The source is frozen if it stops growing.
     std::uint64_t activity_count = 0;
     std::uint64_t frames = 0;
-    /// A frame is with us, and waits for its time or for room. That is not the source's silence.
+    /// A frame waits until it is due, or for room in the channel. Meanwhile the source does not count as
+    /// frozen.
     bool is_busy = false;
   };
 
@@ -53,7 +54,7 @@ class Connection {
   static std::shared_ptr<Connection> open(Setup setup);
 
   /// Returns at the first frame, a failure, a warning, the end or a stop request, or else after `time`.
-  Status wait_for_news(Clock::duration time, const std::stop_token& stop);
+  Status wait_for_change(Clock::duration time, const std::stop_token& stop);
   std::vector<Ref<GstMessage>> take_warnings();
   /// No frame enters the channel after this.
   void close() { closing_.request_stop(); }
@@ -69,7 +70,7 @@ class Connection {
   void on_first_frame(GstCaps* caps);
   void deliver(DecodedFrame frame);
   void note_failure(const BusError& failure);
-  /// Changes the status, and wakes whoever waits for news.
+  /// Changes the status, and wakes the caller of wait_for_change().
   void report(const std::function<void(Status&)>& change);
 
   const Setup setup_;
@@ -92,7 +93,7 @@ class Connection {
   std::condition_variable_any changed_;
   Status status_;
   std::vector<Ref<GstMessage>> warnings_;
-  bool has_news_ = false;
+  bool has_changed_ = false;
   bool is_closed_ = false;
 };
 

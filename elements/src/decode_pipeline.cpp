@@ -25,9 +25,9 @@ constexpr int max_live_decoder_threads = 2;
 /// libavcodec advises against more.
 constexpr int max_decoder_threads = 16;
 
-/// Plain video/x-raw makes a hardware decoder hand over frames that can be mapped. A source that can give any
-/// format takes the first, and the converter passes every other through.
-Chain raw_end(const SourceSettings& settings) {
+/// The elements at the end of the pipeline. Plain video/x-raw makes a hardware decoder hand over frames that
+/// can be mapped. A source that can give any format chooses I420, and other formats pass through unchanged.
+Chain raw_sink_chain(const SourceSettings& settings) {
   return {{.factory = message("{}convert", settings.media_name()), .name = converter_name},
           {"capsfilter",
            {{"caps", settings.is_audio() ? "audio/x-raw,layout=interleaved"
@@ -51,7 +51,8 @@ int select_factory(GstElement* /*parser*/, GstPad* /*pad*/, GstCaps* /*caps*/, G
   return g_str_has_suffix(GST_OBJECT_NAME(factory), "demux2") ? skip : use;
 }
 
-/// Such a stream is left for identify_codec(), and the decoder's bin parses it.
+/// Whether the demuxer may have guessed the codec wrongly. identify_codec() then checks it, and decodebin
+/// parses the stream.
 bool may_be_mislabelled(const std::string& container, const std::string& stream) {
   return container == "video/mpeg" && stream == "video/mpeg";
 }
@@ -79,7 +80,7 @@ DecodePipeline::~DecodePipeline() {
 }
 
 void DecodePipeline::build_for_launch() {
-  pipeline_ = parse_launch(settings_.launch + " ! " + launch_text(raw_end(settings_)));
+  pipeline_ = parse_launch(settings_.launch + " ! " + launch_text(raw_sink_chain(settings_)));
   for (const Ref<GstElement>& element : elements_in(pipeline())) {
     if (has_class(element.get(), "Depayloader")) set_up_element(element.get());
   }
@@ -88,7 +89,7 @@ void DecodePipeline::build_for_launch() {
 void DecodePipeline::build_for_uri() {
   register_dhav_demuxer();
   pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
-  build_chain(pipeline(), raw_end(settings_));
+  build_chain(pipeline(), raw_sink_chain(settings_));
   // Of two elements that are not linked yet, a bin starts the later one first. That must be the decoder: the
   // parser reads a file as soon as it starts, and stops without an error if the decoder refuses its data.
   parser_ = build_chain(pipeline(), {{"parsebin"}});
@@ -108,7 +109,7 @@ void DecodePipeline::build_for_uri() {
 }
 
 /// parsebin discards the errors that an element posts while it is being plugged in. A demuxer pulls data in a
-/// thread of its own, so it could fail just then, and nothing more would ever be heard of it.
+/// thread of its own, so it could fail just then, and its error would be lost.
 void DecodePipeline::hold_data_while_plugging() {
   using Mutex = decltype(plugging_);
   const Ref<GstElement> finder = element_named(parser_.get(), "typefind");

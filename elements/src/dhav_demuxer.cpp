@@ -63,7 +63,7 @@ GstClockTime next_time(Demuxer& self, unsigned milliseconds) {
   const unsigned step = (milliseconds - self.last_milliseconds) & 0xffffU;
   self.last_milliseconds = milliseconds;
   if (!GST_CLOCK_TIME_IS_VALID(self.time)) return self.time = 0;
-  // Some recorders leave the counter still.
+  // Some recorders never advance the milliseconds.
   return self.time +=
          step > 0 ? step * GST_MSECOND : GST_SECOND / (self.frame_rate > 0 ? self.frame_rate : 25);
 }

@@ -42,7 +42,7 @@ void FrameChannel::drop_oldest_locked() {
   const bool leaves_gap = is_audio_ || GST_BUFFER_IS_DISCONT(frames_.front().buffer.get());
   frames_.pop_front();
   if (leaves_gap) GST_BUFFER_FLAG_SET(frames_.front().buffer.get(), GST_BUFFER_FLAG_DISCONT);
-  // Nobody misses the frames that come before the pipeline plays.
+  // Frames that come before the pipeline plays do not count as dropped.
   if (has_reader_) ++status_.dropped;
 }
 

@@ -44,6 +44,7 @@ class FrameChannel {
   void set_flushing(bool flushing);
   bool is_flushing() const;
 
+  /// Sets these two fields of the status.
   void describe(bool is_live, std::int64_t duration);
   Status status() const;
 

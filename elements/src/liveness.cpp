@@ -54,9 +54,9 @@ StreamKind classify(const StreamFacts& facts, const SourceSettings& settings) {
   if (facts.has_live_element) return StreamKind::live;
   if (facts.container.starts_with("multipart/")) return StreamKind::live;
   if (has_end(facts)) return StreamKind::recording;
-  // The timestamps of a bare stream are a parser's guess, so its frames are taken as they arrive.
-  const bool is_bare = facts.container.starts_with("video/x-h26") || facts.container == "image/jpeg";
-  return is_bare ? StreamKind::live : StreamKind::chunked;
+  // Without a container, the timestamps are a parser's guess, so its frames are taken as they arrive.
+  const bool has_no_container = facts.container.starts_with("video/x-h26") || facts.container == "image/jpeg";
+  return has_no_container ? StreamKind::live : StreamKind::chunked;
 }
 
 bool is_playlist(const std::string& container) {

@@ -28,14 +28,14 @@ struct StreamFacts {
   bool is_still = false;
   /// An element upstream says that it is live.
   bool has_live_element = false;
-  /// The HTTP response is that for a file: it has a validator, and may be cached.
+  /// The HTTP response is that for a file: it has an ETag or Last-Modified, and may be cached.
   bool is_stored = false;
   /// In nanoseconds and in bytes, or -1.
   std::int64_t duration = -1;
   std::int64_t size = -1;
 };
 
-/// For a source that was not known to be a recording before it was opened.
+/// Decides the kind of a source that was not known to be a recording before it was opened.
 StreamKind classify(const StreamFacts& facts, const SourceSettings& settings);
 /// Whether the container is a playlist of segments: HLS, DASH or Smooth Streaming.
 bool is_playlist(const std::string& container);

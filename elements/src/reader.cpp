@@ -51,7 +51,8 @@ std::string describe_certificate(GTlsCertificateFlags flaws) {
 /// connect.
 gboolean on_bad_certificate(GstElement* reader, GTlsConnection* /*connection*/, GTlsCertificate* certificate,
                             GTlsCertificateFlags flaws, const SourceSettings* settings) {
-  // A camera's own certificate rarely names its address. Being listed itself proves who it is.
+  // A camera's own certificate rarely names its address. If ca-file lists that very certificate, that is
+  // proof enough of the camera's identity.
   if (flaws == G_TLS_CERTIFICATE_BAD_IDENTITY && is_in_file(certificate, settings->ca_file)) return TRUE;
   post_error(reader, bus_code_for(ErrorKind::not_permitted), describe_certificate(flaws));
   return FALSE;
@@ -87,7 +88,7 @@ Ref<GstElement> make_reader(const SourceSettings& settings) {
 
 void set_up_http_reader(GstElement* element, const SourceSettings& settings) {
   if (!has_type(element, "GstSoupHTTPSrc")) return;
-  // Its own retries would hide a lost connection.
+  // souphttpsrc's own retries would hide a lost connection.
   g_object_set(element, "retries", 0, "timeout", 0U, nullptr);
   trust_ca_file(element, settings);
 }

@@ -65,7 +65,7 @@ Connection::Setup SourceRunner::next_setup() const {
 SourceRunner::Outcome SourceRunner::watch(Connection& connection, const std::stop_token& stop) {
   Watchdog watchdog(settings_);
   for (bool is_connected = false;;) {
-    Connection::Status status = connection.wait_for_news(Watchdog::interval, stop);
+    Connection::Status status = connection.wait_for_change(Watchdog::interval, stop);
     if (status.kind && !std::exchange(is_connected, true)) on_connected(status);
     pass_on_warnings(connection);
     if (watchdog.is_over(status) || stop.stop_requested()) return {std::move(status), watchdog.uptime()};

@@ -186,7 +186,8 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
   GstBaseSrc* const self = GST_BASE_SRC(element);
   gst_base_src_set_format(self, GST_FORMAT_TIME);
   const GstStateChangeReturn result = GST_ELEMENT_CLASS(parent_class())->change_state(element, transition);
-  // GstBaseSrc decides this before start() has found out whether the source is live.
+  // GstBaseSrc chooses between SUCCESS and NO_PREROLL before start() has found out whether the source is
+  // live.
   if (result == GST_STATE_CHANGE_FAILURE) return result;
   return gst_base_src_is_live(self) ? GST_STATE_CHANGE_NO_PREROLL : GST_STATE_CHANGE_SUCCESS;
 }

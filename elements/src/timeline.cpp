@@ -27,7 +27,7 @@ void RecordingTimeline::stamp(GstBuffer* writable_buffer, const GstSegment& segm
 CaptureClock::Clock::time_point CaptureClock::time_of(GstClockTime running_time, Clock::time_point arrival,
                                                       bool is_paced) {
   constexpr auto max_lag = 1s;
-  // A greater lead of a paced stream is a jump in its timestamps.
+  // A frame that is further ahead of its arrival than this is taken as a jump in the timestamps.
   const auto max_lead = is_paced ? 5000ms : 20ms;
   if (!GST_CLOCK_TIME_IS_VALID(running_time)) return arrival;
   const nanoseconds elapsed(running_time);

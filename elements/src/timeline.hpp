@@ -25,8 +25,8 @@ class CaptureClock {
   using Clock = std::chrono::steady_clock;
 
   /// Frames keep the source's spacing, unless that would put them ahead of the clock, as after a late first
-  /// frame, or far behind it. If the stream `is_paced`, the result may lie in the future, and the frame is
-  /// due then.
+  /// frame, or far behind it. If the stream `is_paced` (its frames arrive in chunks, and are released one by
+  /// one), the result may lie in the future, and the frame is due then.
   Clock::time_point time_of(GstClockTime running_time, Clock::time_point arrival, bool is_paced);
 
  private:

@@ -10,16 +10,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How many timeouts packets may come for without giving a frame. The first key frame may be that far away.
+/// For how many multiples of `timeout` packets may arrive without giving a frame, as before the first key
+/// frame.
 constexpr double max_timeouts_without_frames = 12;
-/// How long a source that has failed is given for the next of the frames that it has already read.
+/// After a failure, frames that were already read still come out. The wait for each is this long.
 constexpr auto drain_time = 1s;
 
 }  // namespace
 
 void Watchdog::follow(const Connection::Status& status) {
   const Clock::time_point now = Clock::now();
-  // A long gap between two looks means that the whole process stood still, which is not the source's fault.
+  // A long gap between two checks means that the whole process stood still, which is not the source's fault.
   const auto elapsed = std::min<Clock::duration>(now - std::exchange(last_check_, now), 4 * interval);
   silence_ += elapsed;
   time_without_frames_ += elapsed;

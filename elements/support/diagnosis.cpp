@@ -73,7 +73,7 @@ std::string describe_source_error(GstMessage* error, GstElement* source, std::st
                            g_error_matches(cause, GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE) ||
                            g_error_matches(cause, GST_STREAM_ERROR, GST_STREAM_ERROR_CODEC_NOT_FOUND) ||
                            g_error_matches(cause, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN);
-  // The name of a bin says nothing, and our own checks post their errors on one.
+  // Our own checks post their errors on a bin, whose name would tell the user nothing, so it is left out.
   if (!undecodable)
     return GST_IS_PIPELINE(error->src) || factory_name(error->src) == "parsebin" ? bus_error_text(error)
                                                                                  : describe_bus_error(error);

@@ -65,7 +65,7 @@ class Assignment {
   void visit(std::size_t index) {
     Column& column = columns_[index];
     if (std::exchange(column.visited, true)) return;
-    // The distance at which the column's row is free to take another column, or none.
+    // The path's distance once the row matched to this column gives it up, for another column or for none.
     const double freed =
         column.distance + (column.match != nullptr ? column.match->gain + column.potential : 0);
     if (freed < end_.distance) end_ = {freed, index};

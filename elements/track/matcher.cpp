@@ -13,7 +13,7 @@ namespace ocellus {
 namespace {
 
 /// A detector may give one object several classes, such as car and truck. The motion detector's boxes mark
-/// where pixels changed, so they are never another reading of a detected object. Nor is a person, who may
+/// where pixels changed, so they are never a second class of a detected object. Nor is a person, who may
 /// have nearly the same box as the motorcycle or the chair that they sit on.
 bool may_be_confused(const Object& a, const Object& b) {
   const auto is_distinct = [](const Object& object) {

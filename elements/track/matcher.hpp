@@ -23,8 +23,8 @@ class Matcher {
   void drop_duplicates();
 
  private:
-  /// Each pass has two functions. One gives the gain of a match. The other gives a region that holds the
-  /// centre of every detection with a positive gain, or nothing if the track takes no part in the pass.
+  /// Each pass has two functions. Gain gives the benefit of a match. Reach gives a search region that holds
+  /// the centre of every detection with a positive gain, or nothing if the track takes no part in the pass.
   using Gain = double (Matcher::*)(const TrackState&, const Object&) const;
   using Reach = std::optional<Box> (Matcher::*)(const TrackState&) const;
 

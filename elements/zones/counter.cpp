@@ -40,7 +40,7 @@ bool ZoneCounter::has_counted_class(const Object& object) const {
 }
 
 Point ZoneCounter::position_of(const Box& box, const Geometry& geometry) const {
-  // The detector's frame is the upright one, whether a step has turned the picture before it or after it.
+  // "Bottom" refers to the frame as the detector saw it, even if a later step has turned the picture.
   const Box found = geometry.since_detection.inverse()(box);
   const float y = rules_.anchor == CountingRules::Anchor::bottom ? found.y1 : found.center().y;
   const Point position = geometry.to_normalised(geometry.since_detection(Point{found.center().x, y}));

@@ -76,12 +76,13 @@ struct Source {
   std::string where;
   /// Set if this is a folder or a glob, which never runs itself. stream() gives the source of each file.
   std::shared_ptr<const FileList> files;
-  /// For one of those: the name of the folder's source, and the file's path within the folder.
+  /// For a file of a folder or a glob: the name of the folder's source, and the file's path within the
+  /// folder.
   std::string folder_name;
   std::string file_in_folder;
   /// The pipeline file has a camera, so what its outputs hold cannot be computed again and is never replaced.
   bool keeps_earlier_results = false;
-  /// LoadOptions::sources has put a file in the place of a source that is none.
+  /// LoadOptions::sources has put a file in the place of a source that is not a file.
   bool stands_in_for_camera = false;
   /// Changes when a file of one of its models does.
   std::string model_versions;

@@ -11,7 +11,7 @@ using namespace std::string_view_literals;
 
 constexpr std::streamoff sample_size = 1 << 16;
 
-/// Searches the start and the end of a regular file.
+/// Whether the text is in the first or the last `sample_size` bytes of a regular file.
 bool has_near_an_end(const std::filesystem::path& path, std::string_view text) {
   std::error_code missing;
   if (!is_regular_file(path, missing)) return false;
@@ -26,7 +26,7 @@ bool has_near_an_end(const std::filesystem::path& path, std::string_view text) {
 }
 
 /// The pipeline file need not name the camera, which may have come from `--source` or a variable. But only a
-/// live source's lines have a run, and only its single video is fragmented.
+/// live source's JSON lines have a "run" field, and only its unsegmented video is a fragmented MP4 file.
 bool writes_where_a_camera_did(Source& source) {
   const auto has_camera_lines = [](const Step* step) {
     const auto file = step->properties.find("file-path");
@@ -40,7 +40,7 @@ bool writes_where_a_camera_did(Source& source) {
          });
 }
 
-/// A clip is read faster than a camera runs, so its rotation and retention would soon delete all that the
+/// A file is read faster than a camera runs, so its rotation and retention would soon delete all that the
 /// camera wrote.
 void write_without_deleting(Step& step, bool stands_in_for_camera) {
   if (step.kind == "snapshot" && stands_in_for_camera) step.properties.emplace("keep-existing", true);

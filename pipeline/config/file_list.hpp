@@ -17,7 +17,7 @@ class FileList {
   class Builder;
 
   const std::filesystem::path& folder() const { return folder_; }
-  /// Describes what the folder holds besides. It is empty if every entry was taken.
+  /// Describes the folder's entries that were skipped, such as those that are not media. Empty if none was.
   const std::string& passed_over() const { return passed_over_; }
 
   std::size_t size() const { return files_.size(); }

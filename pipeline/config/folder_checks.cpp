@@ -11,7 +11,7 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// A source that is no folder, or one file of a folder, with a hash to sort it by.
+/// A source that is not a folder, or one file of a folder, with a hash to sort it by.
 struct Stream {
   std::size_t hash = 0;
   const Source* source = nullptr;

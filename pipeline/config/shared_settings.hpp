@@ -14,7 +14,8 @@ class SharedSettings {
  public:
   /// Call this each time that the setting written at `position` applies, whether or not it is of use.
   void add_use(const std::string& position) { ++uses_[position]; }
-  /// `subject` tells a setting's problems apart, such as the items of a list.
+  /// Records that the setting has no effect in one source. `subject` tells its problems apart, such as the
+  /// items of a list.
   void add_useless(const std::string& position, const std::string& subject, const std::string& text);
   /// Adds a problem that is an error even if only this source has it.
   void add_mistake(const std::string& position, const std::string& subject, const std::string& text,

@@ -42,7 +42,8 @@ Source with_address(Source source, const std::string& address, const std::filesy
   return source;
 }
 
-/// Whether an entry of `sources` gives anything but files. So may an address whose variable is not set.
+/// Whether an entry of `sources` may be anything but files. That includes an address whose variable is not
+/// set.
 bool may_be_camera(const Yaml& value) {
   if (value.is_map() && (value.find("gst") != nullptr || value.find("push") != nullptr)) return true;
   const Yaml* uri = value.is_map() ? value.find("uri") : &value;

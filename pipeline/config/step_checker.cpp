@@ -17,7 +17,8 @@ bool writes_pictures(const Step& step) {
       output_kinds(), [&](const OutputKind& kind) { return kind.needs_video && kind.element == step.kind; });
 }
 
-/// Makes the step valid alone, so that the line from --print-launch passes the start-up check.
+/// Removes the key or the list item that has no effect in this source. Otherwise the element's own start-up
+/// check would reject it, as in the line from --print-launch.
 void remove_unused(Step& step, const Mismatch& mismatch) {
   if (mismatch.effect == Effect::ignored_key) step.properties.erase(mismatch.property);
   if (mismatch.effect != Effect::unused_name) return;
@@ -104,7 +105,7 @@ void StepChecker::check_output(Output& output, Flow flow) {
   if (const Step* last = has_video || output.steps.empty() ? nullptr : &output.steps.back()) {
     if (last->kind == "overlay")
       report(*last, {.text = message("it has no effect, since {} writes no pictures", output.kind)});
-    // The live page applies every redact step, so this one does have an effect.
+    // This is a note and not a mistake, because the live page applies every redact step.
     if (last->kind == "redact")
       add_note(
           message("{}: redact changes only pixels, so {} still has every result", last->where, output.kind));

@@ -26,7 +26,7 @@ bool is_publisher(const Output& output) { return output.writer && output.writer-
 
 bool reads_pixels(const Step& step) { return step.kind != "track" && step.kind != "zones"; }
 
-/// Any step but these may find objects or events in a frame that has none yet.
+/// Any step but overlay and redact may find objects or events in a frame that has none yet.
 bool adds_results(const Step& step) { return step.kind != "overlay" && step.kind != "redact"; }
 
 Ref<GstSample> without_pixels(GstSample* sample) {
@@ -79,16 +79,16 @@ void HandOff::drop_all() {
 
 std::int64_t HandOff::take_dropped() { return std::exchange(dropped_, 0); }
 
-bool HandOff::is_over(std::size_t multiple) const {
+bool HandOff::exceeds_limit(std::size_t multiple) const {
   // A recording never has more frames here than this, however large they are, so it loses none.
   return items_.size() > max_recorded_frames &&
          (items_.size() > multiple * max_live_frames || bytes_ > multiple * max_live_bytes);
 }
 
 void HandOff::trim() {
-  while (is_over(1)) {
+  while (exceeds_limit(1)) {
     auto victim = std::ranges::find(items_, false, &Item::has_wanted_event);
-    if (victim == items_.end() && !is_over(event_allowance)) return;
+    if (victim == items_.end() && !exceeds_limit(event_allowance)) return;
     if (victim == items_.end()) victim = items_.begin();
     drop(*victim);
     bytes_ -= victim->bytes;

@@ -39,7 +39,7 @@ class HandOff {
   std::int64_t take_dropped();
 
  private:
-  bool is_over(std::size_t multiple) const;
+  bool exceeds_limit(std::size_t multiple) const;
   void trim();
 
   bool needs_pixels_;

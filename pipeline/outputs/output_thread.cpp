@@ -13,9 +13,9 @@ using namespace std::chrono_literals;
 using State = OutputStatus::State;
 
 constexpr auto max_write_time = 10s;
-/// A disk with a little room left takes a few frames, so only a longer run is a recovery.
+/// A disk with a little room left takes a few frames, so an output has recovered only after this long.
 constexpr auto recovery_time = 2s;
-/// Frames wait only so long, so an output is retried sooner than a camera.
+/// An output's queue holds few frames, so an output is retried sooner than a camera.
 constexpr double max_backoff_seconds = 2;
 
 /// Finishing may also wait for a broker.
@@ -94,7 +94,7 @@ OutputThread::Report OutputThread::poll() {
   report.dropped += frames_.take_dropped();
   if (report.status.state == State::running && !broker_error_.empty())
     report.status = {report.status.name, State::retrying, without_passwords(broker_error_)};
-  // A recording waits for its reader for as long as that takes, as any program in a pipe does.
+  // A recording's output is never stuck: it waits for a pipe's reader as long as any program would.
   if (is_live_ && is_stuck_locked()) report.status.state = State::stuck;
   return report;
 }
@@ -180,7 +180,7 @@ void OutputThread::note_failure_locked(const std::string& error) {
   OutputStatus& status = report_.status;
   Log::pipeline().info("{}: restarting the output {}: {}", context_->source.name, status.name, error);
   if (is_over_locked()) return;
-  // Each attempt of a video has a file of its own, so the text may differ while the cause stays.
+  // Report only the first failure: each attempt writes another video file, so the texts differ for one cause.
   if (status.state != State::retrying) report_.messages.push_back(error + "; trying again");
   status = {status.name, State::retrying, without_passwords(error)};
 }

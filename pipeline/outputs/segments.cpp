@@ -72,7 +72,7 @@ std::set<int> numbers_on_disk(const fs::path& video) {
        fs::directory_iterator(absolute(video).parent_path(), no_folder_yet)) {
     if (const std::optional<int> number = number_of(entry.path(), video)) all.insert(*number);
   }
-  // A longer number that is in no series is more likely a short date or a time of day.
+  // A number of over five digits, with neither neighbour on disk, is more likely a date or a time of day.
   std::set<int> numbers;
   for (const int number : all) {
     if (number <= max_padded_number || all.contains(number - 1) || all.contains(number + 1))

@@ -29,7 +29,7 @@ class SegmentRetention {
   std::filesystem::path video_;
   double seconds_;
   int keep_;
-  /// By number, in whole segments from 0 to 1.
+  /// Each segment's duration, by its number, as a fraction of a full segment.
   std::map<int, double> footage_;
 };
 

@@ -28,6 +28,7 @@ SourceOutputs::~SourceOutputs() {
 
 void SourceOutputs::push(GstSample* sample) const {
   const FrameResults* const results = find_results(gst_sample_get_buffer(sample));
+  // Only the frames of a live source have a `run` id.
   const bool is_live = results != nullptr && !results->run.empty();
   for (const Entry& output : outputs_) output.thread->push(sample, is_live);
 }
@@ -46,7 +47,7 @@ void SourceOutputs::poll_output(std::size_t number, Report& report) {
   Entry& output = outputs_[number];
   const std::string& kind = context_->source.outputs[number].kind;
   OutputThread::Report own = output.thread->poll();
-  // The live page takes only the frames that it happens to get, and is no output that users asked for.
+  // This internal output feeds the live page, so its status and its dropped frames are not reported.
   if (kind == "monitor") return;
 
   const bool is_stuck = own.status.state == OutputStatus::State::stuck;

@@ -18,7 +18,7 @@ bool is_existing_file(const fs::path& path) {
   return is_regular_file(path, ignored);
 }
 
-void move_past_existing_files(Output& video, bool keeps_existing) {
+void choose_unused_name(Output& video, bool keeps_existing) {
   if (video_format(video.path).is_still) return;
   if (video.segment == 0 && !(keeps_existing && is_existing_file(video.path))) return;
   const std::set<int> numbers = numbers_on_disk(video.path);
@@ -48,7 +48,7 @@ void expect_written(const fs::path& file, const std::error_code& error) {
 void keep_existing_videos(Source& source, bool is_restart) {
   for (Output& output : source.outputs) {
     if (output.is_video())
-      move_past_existing_files(output, is_restart || source.keeps_earlier_results || source.file().empty());
+      choose_unused_name(output, is_restart || source.keeps_earlier_results || source.file().empty());
   }
 }
 
@@ -56,7 +56,7 @@ VideoFile::VideoFile(Output video, bool keeps_existing) : output_(std::move(vide
   std::error_code error;
   create_directories(absolute(output_.path).parent_path(), error);
   expect_written(output_.path, error);
-  move_past_existing_files(output_, keeps_existing);
+  choose_unused_name(output_, keeps_existing);
   // multifilesink replaces a still image in one step.
   if (output_.segment > 0 || video_format(output_.path).is_still) return;
   replaces_ = is_existing_file(output_.path);

@@ -11,7 +11,8 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
-/// Moves the source's video outputs past the files on the disk, as a run would when it starts.
+/// Gives the source's video outputs names or numbers that are not on the disk yet, as a run does at its
+/// start.
 void keep_existing_videos(Source& source, bool is_restart);
 
 /// The file, or the series of segments, of one attempt to write a video output. Each file has a hidden name

@@ -71,7 +71,7 @@ bool DescriptorReservation::try_to_decide() {
   std::size_t wanted = count_;
   for (const DescriptorReservation* other : reservations) wanted += other->count_;
   is_granted_ = has_free_descriptors(wanted);
-  // Near the limit only a few sources can start at a time, and users should not wait that long for the cause.
+  // Near the limit sources start only a few at a time. Refuse a camera at once, so that users soon see why.
   if (!is_granted_) {
     return reservations.empty() ||
            (may_retry_ && !has_free_descriptors(static_cast<std::size_t>(descriptor_limit() / 4)));

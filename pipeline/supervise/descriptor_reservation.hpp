@@ -12,8 +12,8 @@ namespace ocellus::pipeline {
 /// of them, so a source that would not fit must not start, or it would take the running ones with it.
 class DescriptorReservation {
  public:
-  /// Waits while it depends on other starting sources whether this one fits. Any thread may call
-  /// `has_started`, which says that the source has opened what it needs.
+  /// Waits if this source may fit once the other starting sources have opened their descriptors. Any thread
+  /// may call `has_started`, which says that the source has opened what it needs.
   DescriptorReservation(const Source& source, std::function<bool()> has_started, const std::stop_token& stop);
   ~DescriptorReservation();
   DescriptorReservation(const DescriptorReservation&) = delete;

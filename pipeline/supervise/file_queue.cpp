@@ -24,8 +24,8 @@ auto* find_folder(Folders& folders, const std::string& name) {
   return found != folders.end() ? &*found : nullptr;
 }
 
-/// The process remembers each file that it has written. That is of no use for one that only this source
-/// writes.
+/// The process records each file that it opens for writing (written_files.hpp). This frees the records of
+/// those that only one finished file of a folder wrote.
 void forget_own_files(const Source& file, const Source& folder) {
   const std::vector<std::filesystem::path> patterns = folder.written_files();
   for (const std::filesystem::path& path : file.written_files()) {

@@ -26,7 +26,7 @@ class NameList {
   std::size_t count_ = 0;
 };
 
-bool is_troubled(const SourceStatus& status) {
+bool failed_or_lost_frames(const SourceStatus& status) {
   const auto is_loss = [](const auto& entry) { return entry.second > 0; };
   return status.state == SourceStatus::State::failed || std::ranges::any_of(status.dropped, is_loss) ||
          std::ranges::any_of(status.skipped, is_loss);
@@ -73,8 +73,8 @@ std::optional<std::size_t> FolderStatus::start_next() {
 void FolderStatus::note_end(std::size_t index, const SourceStatus& status) {
   files_[index] = {status.frames, status.position, status.duration.value_or(-1),
                    static_cast<float>(status.elapsed), Stage::ended};
-  if (is_troubled(status)) {
-    troubled_[index] = status;
+  if (failed_or_lost_frames(status)) {
+    failed_or_lossy_[index] = status;
   } else {
     ended_outputs_ = status.outputs;
   }
@@ -84,7 +84,7 @@ void FolderStatus::note_end(std::size_t index, const SourceStatus& status) {
 }
 
 SourceStatus FolderStatus::status(std::size_t index) const {
-  if (const auto found = troubled_.find(index); found != troubled_.end()) return found->second;
+  if (const auto found = failed_or_lossy_.find(index); found != failed_or_lossy_.end()) return found->second;
   const File& file = files_[index];
   SourceStatus status{.name = folder_.name_of_file(index),
                       .frames = file.frames,
@@ -100,7 +100,7 @@ SourceStatus FolderStatus::status(std::size_t index) const {
 
 std::vector<SourceStatus> FolderStatus::failures() const {
   std::vector<SourceStatus> failed;
-  for (const auto& [index, status] : troubled_) {
+  for (const auto& [index, status] : failed_or_lossy_) {
     if (status.state == SourceStatus::State::failed) failed.push_back(status);
   }
   return failed;

@@ -46,8 +46,8 @@ class FolderStatus {
 
   Source folder_;
   std::vector<File> files_;
-  /// The whole status of each file that a File cannot describe.
-  std::map<std::size_t, SourceStatus> troubled_;
+  /// The whole status of each file that failed or lost frames, which a File has no room for.
+  std::map<std::size_t, SourceStatus> failed_or_lossy_;
   /// The outputs of every other file that has ended.
   std::vector<OutputStatus> ended_outputs_;
   /// No file before this one is waiting.

@@ -137,7 +137,7 @@ void RunningSource::poll_steps() {
       source_.is_pushed()
           ? probes_->gaps()
           : static_cast<std::int64_t>(read_statistic<guint64>(pipeline_->reader(), "dropped", G_TYPE_UINT64));
-  // A source that is being drained gives frames that nobody has asked for.
+  // During a drain the reader's new frames are discarded on purpose, so they do not count as dropped.
   const std::int64_t new_drops =
       draining_ ? 0 : std::max<std::int64_t>(drops - std::exchange(drops_seen_, drops), 0);
   Counts skipped;

@@ -69,7 +69,7 @@ void SourceStatusTracker::note_losses(const Counts& dropped, const Counts& skipp
   std::unique_lock lock(mutex_);
   for (const auto& [where, count] : dropped) {
     if (count > 0) Log::pipeline().debug("{}: {} frames dropped at '{}'", status_.name, count, where);
-    // An output that has failed has said so, and loses every frame.
+    // A failed output drops every frame. Its failure has been reported, so no warning is needed.
     const auto output = std::ranges::find(status_.outputs, where, &OutputStatus::name);
     const bool has_failed = output != status_.outputs.end() && output->state == OutputStatus::State::failed;
     if (std::exchange(status_.dropped[where], status_.dropped[where] + count) > 0 || count == 0 || has_failed)

@@ -42,7 +42,7 @@ void SupervisedSource::wait() const {
 }
 
 RunningSource::Outcome SupervisedSource::run_once(const std::stop_token& stop, bool is_restart) {
-  // The outputs open their files at the first frame.
+  // The outputs open their files at the first frame, so by the second the source has all its descriptors.
   const auto has_started = [this, before = status().frames] { return status().frames > before + 1; };
   const DescriptorReservation descriptors(source_, has_started, stop);
   if (descriptors.is_granted()) return RunningSource(source_, is_restart, shared_).run(stop);

@@ -64,14 +64,14 @@ class Supervisor {
   void stop();
   /// Waits for every source to end or fail. Returns false on a timeout.
   bool wait_for(std::chrono::milliseconds time);
-  /// The current sources that are no folders, in the order of the configuration, and then the folders' files
+  /// The current sources that are not folders, in the order of the configuration, and then the folders' files
   /// that run or have just ended.
   std::vector<std::shared_ptr<WatchedSource>> sources() const;
   /// The status of every source and of each file of a folder, in the order of the configuration.
   std::vector<SourceStatus> status() const;
   /// Those of them that have failed.
   std::vector<SourceStatus> failures() const;
-  /// The status of the sources that are no folders.
+  /// The status of the sources that are not folders.
   std::vector<SourceStatus> status_without_folders() const;
   FileProgress file_progress() const;
 

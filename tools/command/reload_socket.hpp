@@ -1,5 +1,6 @@
-// The connection between `ocellus reload` and `ocellus run`. Unlike a signal, it carries the variables there
-// and the outcome back. It is an abstract Unix socket named after the process, open to its user and to root.
+// The connection between `ocellus reload` and `ocellus run`. Unlike a signal, it carries the environment
+// variables to the run, and the outcome back. It is an abstract Unix socket named after the process, open to
+// its user and to root.
 #pragma once
 
 #include <functional>

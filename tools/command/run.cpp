@@ -191,7 +191,7 @@ class Run {
 
   const RunOptions& options_;
   pipeline::Config config_;
-  /// Those of the last `ocellus reload`, which stand in for the environment from then on.
+  /// The environment of the last `ocellus reload`, which is used in place of this process's from then on.
   std::optional<pipeline::Variables> variables_;
   Summary& summary_;
   pipeline::MetricsRegistry metrics_;
