@@ -78,6 +78,7 @@ void move_contents(MetaContents& contents, const Move& move) {
   if (!contents.geometry) contents.geometry = Geometry::of_source(size);
   contents.geometry->follow(move);
   const Transform step = move.starting_at(size);
+  // Only moves after a detector has run (`searched`) count towards `since_detection`.
   if (contents.results.searched || !contents.results.objects.empty())
     contents.geometry->since_detection = contents.geometry->since_detection.then(step);
   apply_to(step, contents.results, move.to.width, move.to.height);

@@ -70,6 +70,7 @@ std::vector<Box> RedactionTracker::update(const FrameResults& frame, double seco
   }
   detections_.insert(detections_.end(), seen.begin(), seen.end());
 
+  // `searched` means that a detector has run, even if it found nothing.
   if (frame.analysed && (frame.searched || !seen.empty())) since_detection_ = 0;
   if (covers_whole_frame()) return {whole};
   for (const Detection& detection : detections_) covers.push_back(cover_for(detection));

@@ -14,8 +14,8 @@ const FrameResults* find_results(GstBuffer* buffer);
 /// Returns the buffer's results for editing, and attaches empty ones if it had none. The buffer must be
 /// writable, but its pixels need not be.
 FrameResults& edit_results(GstBuffer* buffer);
-/// Returns a copy of the results, mapped back through all that to the frame as it was when results were first
-/// attached.
+/// Returns a copy of the results, with any scaling, crops and flips undone: in the frame's pixels as they
+/// were when results were first attached.
 FrameResults results_in_source_pixels(GstBuffer* buffer);
 
 }  // namespace ocellus

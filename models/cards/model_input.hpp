@@ -38,14 +38,14 @@ struct ImageInput {
 /// How audio is fed to a model: as f32 {N, context + window}, mono, from -1 to 1.
 struct AudioInput {
   int rate = 0;
-  /// The number of new samples in each step.
+  /// The number of new samples in each inference.
   int window = 0;
-  /// The number of earlier samples that are repeated before the window. They are zeros in the first step.
+  /// The number of earlier samples that are repeated before the window. At first they are zeros.
   int context = 0;
 };
 
-/// An output that is fed back to an input at the next step. The state starts as zeros, with size 1 for each
-/// dynamic dimension.
+/// An output that is fed back to an input at the next inference. The state starts as zeros, with size 1 for
+/// each dynamic dimension.
 struct StatePair {
   std::string input;
   std::string output;

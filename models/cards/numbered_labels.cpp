@@ -20,7 +20,7 @@ struct NumberedLine {
   std::size_t number;
   /// Empty if the line has only the number.
   std::string_view name;
-  /// True for a separator that no label has after a number of its own, such as a tab or a colon.
+  /// True if the separator, such as a tab or a colon, shows that the number is not part of the label.
   bool is_set_apart;
 };
 

@@ -102,7 +102,7 @@ float Settings::fraction(std::string_view key, float fallback) {
 void Settings::report(std::string_view section, std::vector<SettingOrigin>& origins) const {
   for (const Entry& entry : entries_) {
     if (!entry.read) continue;
-    // Constants are part of a model's identity, so they are not abbreviated.
+    // Constants go into the cache key ResolvedModel::identity, so they are not abbreviated.
     const std::string value =
         section == "constants" ? to_string(entry.value) : abbreviated_value(entry.value);
     origins.push_back({message("{}.{}", section, entry.key.scalar), value, entry.value.where()});

@@ -9,7 +9,7 @@ namespace {
 constexpr std::int64_t width = 160;
 constexpr std::int64_t height = 120;
 
-/// A pixel is foreground if it differs from the background by this many levels, plus a multiple of its noise.
+/// A pixel is foreground if it differs from the background by this much of 255, plus a multiple of its noise.
 constexpr float min_difference = 18;
 constexpr float noise_multiple = 3;
 /// The weight of each new frame in the background, for still pixels and for moving pixels.

@@ -7,8 +7,8 @@ namespace ocellus {
 
 /// A model whose variables have become explicit tensors, so that the caller can store and batch the state.
 struct StatelessModel {
-  /// Its inputs are the model's inputs, then the variables. Its outputs are the model's outputs, then the
-  /// variables' next values.
+  /// Computes one inference. Its inputs are the model's inputs, then the variables. Its outputs are the
+  /// model's outputs, then the variables' next values.
   Model step;
   /// Computes the variables' initial values from the model's inputs.
   Model initial;

@@ -2,7 +2,7 @@
 // 3/2, W, 1], or as one input per plane: Y [N, H, W, 1], then UV [N, H/2, W/2, 2] or U and V.
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 #include "runtime/core/image.hpp"
 
 namespace ocellus::op {

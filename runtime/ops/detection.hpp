@@ -1,7 +1,7 @@
 // The heads of SSD, YOLO and text models, as OpenVINO's specifications define them.
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 
 namespace ocellus::op {
 

@@ -1,7 +1,7 @@
 // Elementwise ops. Operands broadcast as in NumPy.
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 
 namespace ocellus::op {
 

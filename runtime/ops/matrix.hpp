@@ -1,7 +1,7 @@
 // Matrix multiplication and determinants.
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 
 namespace ocellus::op {
 

@@ -1,7 +1,7 @@
 // Ops that combine the elements along axes.
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 
 namespace ocellus::op {
 

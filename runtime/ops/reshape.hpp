@@ -1,7 +1,7 @@
 // Ops that read or change a shape and leave the elements in their order.
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 
 namespace ocellus::op {
 

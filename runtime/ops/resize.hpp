@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ocellus/runtime/image.hpp"
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 
 namespace ocellus::op {
 

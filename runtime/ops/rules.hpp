@@ -1,7 +1,7 @@
 // Checks and helpers for the ops' shape inference. `what` names the input in an error, such as "the weights".
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 #include "runtime/core/check.hpp"
 
 namespace ocellus::op {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ocellus/runtime/op.hpp"
+#include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.
 
 namespace ocellus::op {
 

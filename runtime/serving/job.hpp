@@ -19,7 +19,7 @@ class State {
   Shape input_shape_;
   /// The server's lock protects these two.
   bool in_flight_ = false;
-  std::uint64_t last_scan_ = 0;
+  std::uint64_t last_scan_ = 0;  ///< The latest scan of the server's queue that found a job with this state.
 };
 
 /// One sample to run through a model. A worker thread calls its methods, so a job must own all the data that

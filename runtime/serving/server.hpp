@@ -89,10 +89,10 @@ class Server {
   std::size_t largest_batch_ = 0;
   int clients_ = 0;
   std::uint64_t turn_ = 0;
-  std::uint64_t scans_ = 0;
+  std::uint64_t scans_ = 0;  ///< How often the queue has been searched for jobs that are ready.
   /// A moving average, which is empty until a job has run.
   std::optional<Clock::duration> time_per_job_;
-  std::optional<Clock::time_point> first_job_;
+  std::optional<Clock::time_point> first_job_;  ///< When the first job was due to start.
   bool closing_ = false;
   std::thread deadline_watcher_;
 };

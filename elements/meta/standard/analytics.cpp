@@ -282,7 +282,8 @@ StandardResults read_analytics(GstBuffer* buffer) {
 
 void write_analytics(GstBuffer* buffer, std::span<const OutgoingObject> objects,
                      const FrameResults& results) {
-  // An empty meta means that nothing was found. Without one, GStreamer's overlay keeps the previous boxes.
+  // An empty meta means that a detector ran (`searched`) and found nothing. Without one, GStreamer's overlay
+  // keeps the previous boxes.
   if (objects.empty() && results.description.attributes.empty() && !(results.searched && results.analysed))
     return;
   GstAnalyticsRelationMeta* const meta = relation_meta_for(buffer, results);

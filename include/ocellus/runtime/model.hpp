@@ -10,7 +10,7 @@ using Nodes = std::vector<NodePtr>;
 /// A tensor of a model, by port, by tensor name, or by node name and port number.
 using TensorRef = std::variant<Port, std::string, std::pair<std::string, std::size_t>>;
 
-/// A graph with its inputs, outputs and sinks. A copy shares the nodes; clone() does not.
+/// A graph with its inputs, outputs and sinks (Assign nodes). A copy shares the nodes; clone() does not.
 class Model {
  public:
   static constexpr std::size_t max_nodes = 1'000'000;

@@ -27,7 +27,7 @@ struct Colors {
   ColorRange range = ColorRange::limited;
 };
 
-struct Flow;
+struct Flow;  // Internal: the tensor on its way through the steps.
 
 /// Steps run in the order that they are added. If integer data is later converted to floats, a colour
 /// conversion or a resize outputs f32 directly, so that nothing is rounded twice.

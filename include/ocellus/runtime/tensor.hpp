@@ -90,7 +90,7 @@ class Tensor {
   bool operator==(const Tensor& other) const;
 
  private:
-  friend struct TensorResidency;
+  friend struct TensorResidency;  // Internal: access to elements that are in a device's memory.
   struct State;
   State& state() const;
   void* data_as(ElementType type) const;

@@ -68,15 +68,15 @@ class GraphReader {
     Nodes sinks;
     Ports results;
     for (const Entry& entry : entries_) {
-      if (!entry.terminal) continue;
-      if (entry.terminal->is<op::Parameter>()) {
-        parameters.push_back(entry.terminal);
+      if (!entry.boundary_node) continue;
+      if (entry.boundary_node->is<op::Parameter>()) {
+        parameters.push_back(entry.boundary_node);
         body.parameter_ids.push_back(entry.id);
-      } else if (entry.terminal->is<op::Result>()) {
-        results.emplace_back(entry.terminal);
+      } else if (entry.boundary_node->is<op::Result>()) {
+        results.emplace_back(entry.boundary_node);
         body.result_ids.push_back(entry.id);
       } else {
-        sinks.push_back(entry.terminal);
+        sinks.push_back(entry.boundary_node);
       }
     }
     check(!results.empty() || !sinks.empty(), "the graph has no Result layer");
@@ -101,8 +101,8 @@ class GraphReader {
     /// The number of sources that are not built yet.
     std::size_t waiting = 0;
     Ports outputs;
-    /// The node, if the layer is a Parameter, a Result or an Assign.
-    NodePtr terminal;
+    /// The node, if the layer is one that a Model lists: a Parameter, a Result or an Assign.
+    NodePtr boundary_node;
   };
 
   void with_location(pugi::xml_node element, const std::function<void()>& work) const {
@@ -196,7 +196,7 @@ class GraphReader {
     entry.outputs = outputs_of(type, layer, entry);
     check(entry.outputs.size() >= layer.output_count, "it has {} outputs, but {} are listed",
           entry.outputs.size(), layer.output_count);
-    if (entry.terminal) entry.terminal->set_name(name);
+    if (entry.boundary_node) entry.boundary_node->set_name(name);
     std::size_t index = 0;
     for (const pugi::xml_node element : entry.element.child("output").children("port")) {
       const Port& port = entry.outputs[index++];
@@ -204,7 +204,7 @@ class GraphReader {
       // A no-op layer, such as Identity, must not rename the model input that it passes through.
       if (type == "Parameter" || !port.node()->is<op::Parameter>()) read_port_metadata(element, port);
     }
-    if (type == "Parameter") name_after_layer(entry.terminal, name);
+    if (type == "Parameter") name_after_layer(entry.boundary_node, name);
   }
 
   Ports outputs_of(std::string_view type, const Layer& layer, Entry& entry) {
@@ -217,14 +217,14 @@ class GraphReader {
           entry.element, [&](pugi::xml_node graph) { return GraphReader(file_, depth_ + 1).read(graph); }));
     }
     if (type == "Parameter") {
-      entry.terminal = parameter(port_type(layer.data.get<ElementType>("element_type")),
-                                 layer.data.get<PartialShape>("shape"));
-      return {entry.terminal};
+      entry.boundary_node = parameter(port_type(layer.data.get<ElementType>("element_type")),
+                                      layer.data.get<PartialShape>("shape"));
+      return {entry.boundary_node};
     }
     if (type == "Result") {
-      entry.terminal = read_result(layer, entry);
+      entry.boundary_node = read_result(layer, entry);
     } else if (type == "Assign") {
-      entry.terminal = make_node(op::Assign{layer.data.get<std::string>("variable_id")}, layer.inputs);
+      entry.boundary_node = make_node(op::Assign{layer.data.get<std::string>("variable_id")}, layer.inputs);
     } else {
       check(!type.empty(), "it has no type");
       if (layer.data.get<std::string>("auto_broadcast", "") == "pdpd")

@@ -35,7 +35,7 @@ class IntegerFilters {
   /// level = value * scale + shift.
   float scale_ = 1;
   float shift_ = 0;
-  Tensor steps_;
+  Tensor steps_;  ///< Each filter's quantisation step.
   Tensor packed_;
   /// A row of scales and one of offsets, which turn each filter's sum into its result.
   Tensor terms_;

@@ -1,5 +1,5 @@
 // A layer is the kernel of one node: it packs the weights, splits the work into blocks and across threads,
-// and calls the vector loops in kernels/. Each transposer_ function returns null for a node that it does not
+// and calls the vector loops in kernels/. Each make_ function returns null for a node that it does not
 // handle.
 #pragma once
 

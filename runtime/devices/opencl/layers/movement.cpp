@@ -213,7 +213,7 @@ Layer make_pad(const LayerSpec& spec, const op::Pad& pad) {
   const Shape before = value_of(node.input(1)).to_vector<std::int64_t>();
   const Shape after = value_of(node.input(2)).to_vector<std::int64_t>();
   const auto index_at = [&](std::size_t axis, std::int64_t at) {
-    // What is cut goes first, so that it is not mirrored or wrapped back in.
+    // Crop for negative padding first, so that the removed elements are not mirrored or wrapped back in.
     const std::int64_t first = -std::clamp<std::int64_t>(before[axis], -in[axis], 0);
     const std::int64_t kept = in[axis] - first + std::clamp<std::int64_t>(after[axis], -in[axis], 0);
     const std::int64_t index =
