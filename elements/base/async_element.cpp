@@ -48,6 +48,7 @@ void get_stats(GObject* element, guint /*id*/, GValue* value, GParamSpec* /*spec
   g_value_take_boxed(value, gst_structure_new("stats", "frames", G_TYPE_UINT64, counters.frames,    //
                                               "skipped", G_TYPE_UINT64, counters.skipped,           //
                                               "inferences", G_TYPE_UINT64, counters.inferences,     //
+                                              "computed", G_TYPE_DOUBLE, counters.computed,         //
                                               "mean-batch", G_TYPE_DOUBLE, mean,                    //
                                               "largest-batch", G_TYPE_INT, counters.largest_batch,  //
                                               "states", G_TYPE_UINT64, counters.states, nullptr));
@@ -66,7 +67,8 @@ void initialize_async_class(gpointer object_class, gpointer /*data*/) {
       G_OBJECT_CLASS(object_class), 1,
       g_param_spec_boxed(
           "stats", "stats",
-          "Counts since the element started: frames, frames skipped under overload, inferences, "
+          "Counts since the element started: frames, frames skipped under overload, inferences, the work "
+          "computed in whole inferences, "
           "the mean and the largest batch size, and the states that are currently kept",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE));
 }

@@ -109,9 +109,10 @@ void FrameTicket::fail(const std::exception_ptr& error) {
   if (!progress_->error) progress_->error = error;
 }
 
-void FrameTicket::count_inference(int batch_size) {
+void FrameTicket::count_inference(int batch_size, double computed_share) {
   queue_->count([&](Counters& counters) {
     ++counters.inferences;
+    counters.computed += computed_share;
     counters.batches += 1.0 / batch_size;
     counters.largest_batch = std::max(counters.largest_batch, batch_size);
   });

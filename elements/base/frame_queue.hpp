@@ -23,6 +23,8 @@ struct Counters {
   /// Frames that were not analysed, or were dropped, because the model could not keep up.
   std::uint64_t skipped = 0;
   std::uint64_t inferences = 0;
+  /// The work done, in whole inferences. An incremental inference adds the share that it computed.
+  double computed = 0;
   /// The number of batches. Each inference in a batch of four adds a quarter.
   double batches = 0;
   int largest_batch = 0;
@@ -99,7 +101,7 @@ class FrameTicket {
   /// Records an error. When the frame reaches the head of the queue, its first error is posted and the frame
   /// is dropped.
   void fail(const std::exception_ptr& error);
-  void count_inference(int batch_size);
+  void count_inference(int batch_size, double computed_share = 1);
   /// Only the streaming thread may call count_skip() and is_skipped().
   void count_skip();
   bool is_skipped() const { return is_skipped_; }

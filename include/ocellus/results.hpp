@@ -218,13 +218,15 @@ struct OCELLUS_LAYOUT_2 FrameResults {
   std::vector<Event> events;
   std::vector<RegionTensors> tensors;
   std::vector<Zone> zones;
+  /// The blocks of the frame that incremental inference computed again.
+  std::vector<Box> computed_blocks;
 
   /// Appends the object, and assigns it the next free region id.
   Object& add(Object object);
   /// Null if there is no such region.
   Object* find(int region_id);
   const Object* find(int region_id) const;
-  /// Whether there is nothing to report. Tensors and zones do not count.
+  /// Whether there is nothing to report. Tensors, zones and blocks do not count.
   bool empty() const { return objects.empty() && description.empty() && events.empty(); }
   /// Rescales all positions for a frame of the new size.
   void scale_to(int new_width, int new_height);

@@ -102,6 +102,7 @@ void apply_to(const Transform& transform, FrameResults& results, int width, int 
   for (Object& object : results.objects) apply_to(transform, object);
   apply_to(transform, results.description);
   for (Zone& zone : results.zones) apply_to(transform, zone);
+  for (Box& block : results.computed_blocks) block = transform(block);
   for (RegionTensors& region : results.tensors) {
     region.placement.source = transform(Box::of(region.placement.source)).rounded();
   }
