@@ -26,14 +26,18 @@ void watch_buffers(GstPad* pad, BufferWatch watch) {
                     [](gpointer data) { delete static_cast<BufferWatch*>(data); });
 }
 
-ModelMetrics stats_of(GstElement* element) {
+ModelMetrics stats_of(GstElement* element, RecentShare& share) {
   GstStructure* stats = nullptr;
   g_object_get(element, "stats", &stats, nullptr);
   const Ref<GstStructure> owned(stats);
   ModelMetrics metrics;
+  double computed = 0;
   gst_structure_get(stats, "inferences", G_TYPE_UINT64, &metrics.inferences,  //
+                    "computed", G_TYPE_DOUBLE, &computed,                     //
                     "mean-batch", G_TYPE_DOUBLE, &metrics.mean_batch,         //
                     "largest-batch", G_TYPE_INT, &metrics.largest_batch, nullptr);
+  share.update(metrics.inferences, computed, RecentShare::Clock::now());
+  metrics.computed_share = share.value();
   return metrics;
 }
 
@@ -42,6 +46,18 @@ ModelMetrics stats_of(GstElement* element) {
 void LatencyHistogram::add(double latency) {
   ++counts.at(static_cast<std::size_t>(std::ranges::lower_bound(bounds, latency) - bounds.begin()));
   seconds += latency;
+}
+
+void RecentShare::update(std::uint64_t inferences, double computed, Clock::time_point now) {
+  if (inferences == totals_.back().inferences) return;
+  totals_.push_back({now, inferences, computed});
+  while (totals_[1].time < now - rate_window) totals_.pop_front();
+}
+
+std::optional<double> RecentShare::value() const {
+  if (totals_.size() < 2) return std::nullopt;
+  return (totals_.back().computed - totals_.front().computed) /
+         static_cast<double>(totals_.back().inferences - totals_.front().inferences);
 }
 
 void MetricsCollector::attach(const PipelineParts& parts) {
@@ -80,10 +96,11 @@ void MetricsCollector::attach_to_step(const std::string& name, GstElement* eleme
   time_between(entry.get(), exit.get(), metrics_.steps[name]);
   if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "stats") == nullptr) return;
   watch_buffers(exit.get(), [self = shared_from_this(), element, &total = metrics_.models[name],
-                             before = ModelMetrics()](GstBuffer* /*buffer*/) mutable {
-    const ModelMetrics now = stats_of(element);
+                             before = ModelMetrics(), share = RecentShare()](GstBuffer* /*buffer*/) mutable {
+    const ModelMetrics now = stats_of(element, share);
     const std::scoped_lock lock(self->mutex_);
-    total = {total.inferences + now.inferences - before.inferences, now.mean_batch, now.largest_batch};
+    total = {total.inferences + now.inferences - before.inferences, now.mean_batch, now.largest_batch,
+             now.computed_share};
     before = now;
   });
 }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 
 #include "ocellus/results.hpp"
 #include "pipeline/supervise/watch.hpp"
@@ -19,10 +20,33 @@ struct LatencyHistogram {
   void add(double latency);
 };
 
+/// The share of a model that its inferences of the last few seconds computed. It stays as it is while the
+/// model does not run, as behind a closed gate.
+class RecentShare {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// Takes the totals of an element's `stats`.
+  void update(std::uint64_t inferences, double computed, Clock::time_point now);
+  std::optional<double> value() const;
+
+ private:
+  struct Totals {
+    Clock::time_point time;
+    std::uint64_t inferences = 0;
+    double computed = 0;
+  };
+
+  /// The first entry is the last one from before the window.
+  std::deque<Totals> totals_{Totals()};
+};
+
 struct ModelMetrics {
   std::uint64_t inferences = 0;
   double mean_batch = 0;
   int largest_batch = 0;
+  /// The work of the latest inferences, as a share of what whole ones take. Empty before the first.
+  std::optional<double> computed_share;
 };
 
 /// A snapshot of one source's metrics. Totals accumulate across restarts, and the other fields describe the

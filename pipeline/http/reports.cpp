@@ -110,6 +110,10 @@ void add_steps(const std::string& stream, const SourceMetrics& metrics, Families
                    model.mean_batch);
     families.gauge("batch_size_max", "Size of the largest batch that the step ran in", step,
                    model.largest_batch);
+    if (!model.computed_share) continue;
+    families.gauge("computed_share",
+                   "Share of the model that the inferences of the last five seconds computed", step,
+                   *model.computed_share);
   }
 }
 
@@ -190,6 +194,10 @@ std::string status_json(const std::vector<SourceReport>& sources, bool with_erro
                          {"state", output_state_names.at(static_cast<std::size_t>(output.state))},
                          {"error", with_errors ? output.error : ""}});
     }
+    Json computed = Json::object();
+    for (const auto& [step, model] : metrics.models) {
+      if (model.computed_share) computed[step] = *model.computed_share;
+    }
     all.push_back({{"name", status.name},
                    {"state", state_names.at(static_cast<std::size_t>(status.state))},
                    {"error", with_errors ? status.error : ""},
@@ -200,6 +208,7 @@ std::string status_json(const std::vector<SourceReport>& sources, bool with_erro
                    {"skipped", status.skipped},
                    {"outputs", std::move(outputs)},
                    {"fps", metrics.frames_per_second},
+                   {"computed", std::move(computed)},
                    {"zonesStep", metrics.zones_step},
                    {"zones", std::move(zones)}});
   }

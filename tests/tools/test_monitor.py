@@ -149,6 +149,10 @@ def test_prometheus_scrapes_the_metrics(ocellus, tmp_path):
             assert {labels["step"] for labels, _ in steps} == {"mover", "import", "zones"}
             assert value("ocellus_latency_seconds_sum > sum without(step) (ocellus_step_latency_seconds_sum)")
             assert value('ocellus_inferences_total{step="mover"} + ocellus_skipped_frames_total > 20')
+            assert [(labels["step"], share) for labels, share in query("ocellus_computed_share")] == [
+                ("mover", 1)
+            ]
+            assert json.loads(site.get("status")[1])[0]["computed"] == {"mover": 1}
             assert value("ocellus_batch_size_mean") == value("ocellus_batch_size_max") == 1
             assert value("ocellus_messages_delivered_total > 0 and ocellus_messages_waiting == 0") == len(
                 broker.received()
