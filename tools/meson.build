@@ -1,5 +1,11 @@
 command_sources = files(
   'command/bench.cpp',
+  'command/capacity/capacity.cpp',
+  'command/capacity/cpu_tracer.cpp',
+  'command/capacity/inherited_accounts.cpp',
+  'command/capacity/report.cpp',
+  'command/capacity/source_meter.cpp',
+  'command/capacity/trial_config.cpp',
   'command/command.cpp',
   'command/convert.cpp',
   'command/devices.cpp',
@@ -18,6 +24,7 @@ command_sources = files(
   'command/reload_socket.cpp',
   'command/run.cpp',
   'command/schema.cpp',
+  'command/source_arguments.cpp',
   'command/summary.cpp',
   'command/terminal.cpp',
 )

@@ -33,6 +33,8 @@ void name_stream(GstElement* bin, const std::string& name, const std::string& fi
   gst_element_set_context(bin, context.get());
 }
 
+std::string stream_name_of(GstElement* element) { return context_field(element, "name"); }
+
 std::int64_t utc_now() { return g_get_real_time() * 1000; }
 
 void set_capture_time(GstBuffer* buffer, std::int64_t utc) {
@@ -47,7 +49,7 @@ void set_capture_time(GstBuffer* buffer, std::int64_t utc) {
 
 Provenance::Provenance(GstElement* element)
     : element_(element),
-      name_(context_field(element, "name")),
+      name_(stream_name_of(element)),
       file_(context_field(element, "file")),
       run_(message("{:08x}{:08x}", g_random_int(), g_random_int())) {}
 

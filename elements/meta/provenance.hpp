@@ -10,6 +10,8 @@ namespace OCELLUS_PRIVATE ocellus {
 /// Sets the stream's name, and its file within a folder, for every element in the bin, including those added
 /// later. Call it before the bin starts.
 void name_stream(GstElement* bin, const std::string& name, const std::string& file = "");
+/// The name that name_stream() has given to the element's stream; empty if there is none.
+std::string stream_name_of(GstElement* element);
 
 /// The system's time, in nanoseconds since the Unix epoch.
 std::int64_t utc_now();

@@ -16,7 +16,7 @@ inline constexpr int max_pushed_frames = 4;
 
 /// The name of a step's element. `output` is an output's number, or none for the steps before the outputs. In
 /// an output, the index after the last step names the element that writes it.
-std::string step_name(std::optional<std::size_t> output, std::size_t index);
+OCELLUS_PRIVATE std::string step_name(std::optional<std::size_t> output, std::size_t index);
 /// The name of the capsfilter in front of a video output's encoder. A still image has none.
 std::string encoder_filter_name(std::size_t output);
 

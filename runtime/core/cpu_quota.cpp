@@ -1,6 +1,5 @@
 #include "runtime/core/cpu_quota.hpp"
 
-#include <cmath>
 #include <fstream>
 #include <string>
 
@@ -8,7 +7,7 @@ namespace ocellus {
 namespace {
 
 /// A group with no limit has the quota "max" in cgroup v2, and -1 in v1.
-std::optional<int> quota_in(const std::filesystem::path& group) {
+std::optional<double> quota_in(const std::filesystem::path& group) {
   double quota = 0;
   double period = 0;
   if (std::ifstream unified(group / "cpu.max"); unified) {
@@ -18,7 +17,7 @@ std::optional<int> quota_in(const std::filesystem::path& group) {
     std::ifstream(group / "cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
-  return static_cast<int>(std::ceil(quota / period));
+  return quota / period;
 }
 
 /// A container may have only its own part of the hierarchy mounted, while its groups keep their full paths.
@@ -34,8 +33,8 @@ std::filesystem::path mounted_part(std::filesystem::path group, const std::files
 
 }  // namespace
 
-std::optional<int> cpu_quota(const std::filesystem::path& membership, const std::filesystem::path& root) {
-  std::optional<int> least;
+std::optional<double> cpu_quota(const std::filesystem::path& membership, const std::filesystem::path& root) {
+  std::optional<double> least;
   std::ifstream lines(membership);
   std::string id;
   std::string controllers;
@@ -45,7 +44,7 @@ std::optional<int> cpu_quota(const std::filesystem::path& membership, const std:
     const std::filesystem::path mount = root / controllers;
     for (auto group = mounted_part(std::filesystem::path(path).relative_path(), mount);;
          group = group.parent_path()) {
-      const std::optional<int> quota = quota_in(mount / group);
+      const std::optional<double> quota = quota_in(mount / group);
       if (quota && (!least || *quota < *least)) least = quota;
       if (group.empty()) break;
     }

@@ -6,8 +6,8 @@
 
 namespace ocellus {
 
-/// The CPU quota of a process's cgroup (v1 or v2) and its ancestors, in cores, rounded up. `membership` is a
+/// The CPU quota of a process's cgroup (v1 or v2) and its ancestors, in cores. `membership` is a
 /// file in the form of /proc/self/cgroup, and `root` is where the hierarchy is mounted.
-std::optional<int> cpu_quota(const std::filesystem::path& membership, const std::filesystem::path& root);
+std::optional<double> cpu_quota(const std::filesystem::path& membership, const std::filesystem::path& root);
 
 }  // namespace ocellus

@@ -1,5 +1,6 @@
 runtime_folders += {
   'core': files(
+    'cpu_account.cpp',
     'cpu_quota.cpp',
     'element_type.cpp',
     'file_versions.cpp',

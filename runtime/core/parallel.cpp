@@ -6,6 +6,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -16,13 +17,15 @@
 
 namespace ocellus {
 
-int thread_budget() {
-  static const int budget = [] {
-    const int cores = tbb::info::default_concurrency();
+double available_cores() {
+  static const double available = [] {
+    const double cores = tbb::info::default_concurrency();
     return std::min(cores, cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(cores));
   }();
-  return budget;
+  return available;
 }
+
+int thread_budget() { return static_cast<int>(std::ceil(available_cores())); }
 
 #ifdef __SANITIZE_THREAD__
 

@@ -9,6 +9,8 @@
 namespace OCELLUS_PRIVATE ocellus {
 
 /// The cores that the process may use, given its CPU affinity and its cgroup's quota.
+double available_cores();
+/// Those cores, rounded up.
 int thread_budget();
 
 /// Runs `task` soon on a worker thread. It must not throw, and should not wait for another task.

@@ -107,13 +107,18 @@ void Server::work() {
   const std::vector<Queue::iterator> entries = next_batch_locked();
   Worker& worker = *std::ranges::find_if(workers_, [](const Worker& one) { return one.clients.empty(); });
   std::vector<std::unique_ptr<Job>> batch;
+  std::vector<CpuAccount*> accounts;
   for (const auto entry : entries) {
+    accounts.push_back(entry->second.account);
     turn_ = std::max(turn_, entry->first);
     worker.clients.push_back(entry->second.client);
     batch.push_back(std::move(entry->second.job));
     queue_.erase(entry);
   }
-  if (!batch.empty()) run(worker, std::move(batch), lock);
+  if (!batch.empty()) {
+    const SharedCpuCharge charge(std::move(accounts));
+    run(worker, std::move(batch), lock);
+  }
   --tasks_;
   if (!entries.empty()) wake_workers_locked();
   work_ended_.notify_all();

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "ocellus/api.h"
+#include "runtime/core/cpu_account.hpp"
 #include "runtime/serving/batch_runner.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
@@ -54,6 +55,8 @@ class Server {
     std::unique_ptr<Job> job;
     const Client* client;
     Clock::time_point deadline;
+    /// The worker charges the account of the thread that submitted the job.
+    CpuAccount* account = current_cpu_account();
   };
   /// A fair queue, ordered by turn number. Each client's jobs take consecutive turns, starting from the
   /// server's current turn, so a long backlog delays only its own client.

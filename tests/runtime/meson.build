@@ -1,7 +1,7 @@
 runtime_test_sources = []
 runtime_test_deps = []
 
-runtime_test_sources += files('core/core_test.cpp')
+runtime_test_sources += files('core/core_test.cpp', 'core/cpu_account_test.cpp')
 runtime_test_sources += files('execution/executor_test.cpp')
 runtime_test_sources += files('serving/server_test.cpp')
 

@@ -53,6 +53,7 @@ Command ocellus_command();
 
 Command run_command();
 Command check_command();
+Command capacity_command();
 Command reload_command();
 Command schema_command();
 Command inspect_command();

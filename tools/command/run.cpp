@@ -17,6 +17,7 @@
 #include "tools/command/process_limits.hpp"
 #include "tools/command/progress.hpp"
 #include "tools/command/reload_socket.hpp"
+#include "tools/command/source_arguments.hpp"
 #include "tools/command/summary.hpp"
 #include "tools/command/terminal.hpp"
 
@@ -36,7 +37,7 @@ struct RunOptions {
   std::vector<Argument> config_arguments() {
     return {
         {"CONFIG", &config, "", "A pipeline's YAML file"},
-        {"--source", &sources, "NAME=URI", "Add a source, or override the URI or path of one in the file"},
+        source_argument(sources),
         {"--output-dir", &output_dir, "DIR", "Put outputs with relative paths here, not beside the file"}};
   }
 };
@@ -49,13 +50,7 @@ pipeline::Config load(const RunOptions& options, bool check_only = false,
                                      .variables = variables};
   load_options.shard =
       with_context([] { return "--shard"; }, [&] { return pipeline::Shard::parse(options.shard); });
-  for (const std::string& source : options.sources) {
-    const std::size_t split = source.find('=');
-    // The name must come before any "://", so that an '=' in a URI's query is not taken as the separator.
-    check(split > 0 && split < source.find("://") && split + 1 < source.size(),
-          "--source: expected NAME=URI, found '{}'", source);
-    load_options.sources.emplace_back(source.substr(0, split), source.substr(split + 1));
-  }
+  load_options.sources = parse_sources(options.sources);
   return pipeline::load_config(options.config, load_options);
 }
 

@@ -69,12 +69,12 @@ TEST(CpuQuota, IsTheTightestOfAGroupAndItsAncestors) {
   const TemporaryFolder root;
   root.write("pod/cpu.max", "250000 100000\n");
   root.write("pod/box/cpu.max", "max 100000\n");
-  EXPECT_EQ(cpu_quota(root.write("v2", "0::/pod/box\n"), root.path()), 3);
+  EXPECT_EQ(cpu_quota(root.write("v2", "0::/pod/box\n"), root.path()), 2.5);
   EXPECT_EQ(cpu_quota(root.write("free", "0::/\n"), root.path()), std::nullopt);
 
   root.write("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
   root.write("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(cpu_quota(root.write("v1", "5:cpuset:/pod\n4:cpu,cpuacct:/docker/1\n"), root.path()), 1);
+  EXPECT_EQ(cpu_quota(root.write("v1", "5:cpuset:/pod\n4:cpu,cpuacct:/docker/1\n"), root.path()), 0.5);
 }
 
 TEST(CpuQuota, IsFoundBelowAContainersOwnMount) {
@@ -83,7 +83,7 @@ TEST(CpuQuota, IsFoundBelowAContainersOwnMount) {
   root.write("cpu/cpu.cfs_period_us", "100000\n");
   root.write("cpu/system.slice/site/cpu.cfs_quota_us", "150000\n");
   root.write("cpu/system.slice/site/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(cpu_quota(root.write("inner", "1:cpu:/docker/1/system.slice/site\n"), root.path()), 2);
+  EXPECT_EQ(cpu_quota(root.write("inner", "1:cpu:/docker/1/system.slice/site\n"), root.path()), 1.5);
   EXPECT_EQ(cpu_quota(root.write("outer", "1:cpu:/docker/1\n"), root.path()), 8);
 }
 
