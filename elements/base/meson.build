@@ -9,6 +9,7 @@ library_folders += {
     'property.cpp',
     'reconnection.cpp',
     'registration.cpp',
+    'source_kind.cpp',
     'sync_element.cpp',
     'upstream_check.cpp',
     'upstream_results.cpp',

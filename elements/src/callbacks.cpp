@@ -56,6 +56,12 @@ bool is_event(const GstPadProbeInfo* info, GstEventType type) {
   return GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == type;
 }
 
+std::string bytes_of(GstBuffer* buffer, std::size_t offset, std::size_t max_size) {
+  std::string bytes(max_size, '\0');
+  bytes.resize(gst_buffer_extract(buffer, offset, bytes.data(), max_size));
+  return bytes;
+}
+
 std::string media_type_at(GstPad* pad) {
   Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
   if (!caps) caps.reset(gst_pad_query_caps(pad, nullptr));

@@ -18,6 +18,7 @@ void on_source_pads(GstElement* element, std::function<void(GstPad*)> use);
 void on_new_elements(GstElement* bin, std::function<void(GstElement*)> use);
 
 bool is_event(const GstPadProbeInfo* info, GstEventType type);
+std::string bytes_of(GstBuffer* buffer, std::size_t offset, std::size_t max_size);
 /// The name of the pad's present caps, or else of the first that it could have, such as video/x-h264.
 std::string media_type_at(GstPad* pad);
 /// Whether the element's class, such as Codec/Decoder/Video, contains `word`.

@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -76,7 +77,9 @@ void Connection::play() {
   DecodePipeline decoding(setup_.settings, setup_.replays,
                           {.on_data = [this] { activity_count_ += frames_ == 0 ? 1 : 0; },
                            .on_packet = [this] { ++activity_count_; },
-                           .on_picture = [this](StillPicture& picture) { on_picture(picture); }});
+                           .on_picture = [this](StillPicture& picture) { on_picture(picture); },
+                           .on_undecodable = [this](std::uint64_t frames) { on_undecodable(frames); },
+                           .is_redundant = std::bind_front(&Connection::is_redundant, this)});
   decoding_ = &decoding;
   GstElement* const pipeline = decoding.pipeline();
   const auto on_bus = [](GstBus* /*bus*/, GstMessage* message, gpointer self) {
@@ -109,6 +112,7 @@ void Connection::on_message(GstMessage* message) {
   switch (GST_MESSAGE_TYPE(message)) {
     case GST_MESSAGE_ERROR: return note_failure({bus_code_of(message), decoding_->describe_error(message)});
     case GST_MESSAGE_ELEMENT: return decoding_->follow_element_message(message);
+    case GST_MESSAGE_QOS: return follow_qos_message(message);
     case GST_MESSAGE_WARNING:
       return report([&](Status& /*status*/) {
         if (warnings_.size() < max_warnings) warnings_.emplace_back(gst_message_ref(message));
@@ -121,15 +125,7 @@ void Connection::on_message(GstMessage* message) {
 GstPadProbeReturn Connection::on_output(GstPadProbeInfo* info) {
   if (GST_IS_BUFFER(info->data)) {
     Ref<GstBuffer> buffer(GST_PAD_PROBE_INFO_BUFFER(info));
-    guarded(decoding_->pipeline(), [&] {
-      Ref<GstCaps> caps(gst_pad_get_current_caps(decoding_->output()));
-      check(caps != nullptr, "expected raw {}, found data of no known type", setup_.settings.media_name());
-      if (const std::string problem = describe_oversize(decoding_->output()); !problem.empty())
-        fail_as(ErrorKind::format, "{}", problem);
-      caps = with_whole_colorimetry(caps.get());
-      if (!setup_.settings.is_audio()) upright_.apply(buffer, caps);
-      deliver({.buffer = std::move(buffer), .caps = std::move(caps)});
-    });
+    guarded(decoding_->pipeline(), [&] { on_frame(std::move(buffer)); });
     return GST_PAD_PROBE_HANDLED;
   }
   GstEvent* const event = GST_PAD_PROBE_INFO_EVENT(info);
@@ -144,11 +140,39 @@ GstPadProbeReturn Connection::on_output(GstPadProbeInfo* info) {
   return GST_PAD_PROBE_HANDLED;
 }
 
+void Connection::on_frame(Ref<GstBuffer> buffer) {
+  follow_caps();
+  DecodedFrame frame{.buffer = std::move(buffer), .caps = Ref<GstCaps>(gst_caps_ref(caps_.get()))};
+  if (admit(frame)) {
+    if (setup_.rate_limit) lengthen_to_period(frame.buffer.get());
+    if (!setup_.settings.is_audio()) upright_.apply(frame.buffer, frame.caps);
+    deliver(std::move(frame));
+  }
+  note_progress();
+}
+
+void Connection::follow_caps() {
+  Ref<GstCaps> stated(gst_pad_get_current_caps(decoding_->output()));
+  check(stated != nullptr, "expected raw {}, found data of no known type", setup_.settings.media_name());
+  if (stated == stated_caps_) return;
+  if (const std::string problem = describe_oversize(decoding_->output()); !problem.empty())
+    fail_as(ErrorKind::format, "{}", problem);
+  caps_ = with_whole_colorimetry(stated.get());
+  if (setup_.rate_limit) caps_ = setup_.rate_limit->limit(std::move(caps_));
+  stated_caps_ = std::move(stated);
+}
+
+void Connection::on_undecodable(std::uint64_t frames) const {
+  if (!closing_.stop_requested()) setup_.channel->count_undecodable(frames);
+}
+
 void Connection::on_picture(StillPicture& picture) {
   // A reader sends EOS after an error too, when the picture is incomplete.
   if (const std::scoped_lock lock(mutex_); status_.failure || status_.has_ended) return;
   is_busy_ = true;
-  deliver(picture.finish());
+  DecodedFrame frame = picture.finish();
+  if (admit(frame)) deliver(std::move(frame));
+  note_progress();
   report([](Status& status) { status.has_ended = true; });
 }
 
@@ -167,27 +191,61 @@ void Connection::on_first_frame(GstCaps* caps) {
   });
 }
 
-void Connection::deliver(DecodedFrame frame) {
+bool Connection::admit(DecodedFrame& frame) {
   const Clock::time_point arrival = Clock::now();
   frame.buffer.reset(gst_buffer_make_writable(frame.buffer.release()));
   GstBuffer* const buffer = frame.buffer.get();
-  if (!kind_) {
-    on_first_frame(frame.caps.get());
-    if (setup_.is_discontinuous) GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
-  }
-  is_busy_ = true;
+  if (!kind_) on_first_frame(frame.caps.get());
+  const GstClockTime running_time = segment_.format == GST_FORMAT_TIME
+                                        ? gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, buffer->pts)
+                                        : GST_CLOCK_TIME_NONE;
   if (kind_ == StreamKind::recording) {
     recording_timeline_.stamp(buffer, segment_);
   } else {
-    const GstClockTime running_time =
-        segment_.format == GST_FORMAT_TIME
-            ? gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, buffer->pts)
-            : GST_CLOCK_TIME_NONE;
     frame.captured = capture_clock_.time_of(running_time, arrival, kind_ == StreamKind::chunked);
-    if (kind_ == StreamKind::chunked) sleep_until(*frame.captured, closing_.get_token());
   }
+  if (kind_ == StreamKind::chunked) {
+    is_busy_ = true;
+    sleep_until(*frame.captured, closing_.get_token());
+  }
+  if (!setup_.rate_limit) return true;
+
+  const GstClockTimeDiff time = frame.captured
+                                    ? frame.captured->time_since_epoch() / std::chrono::nanoseconds(1)
+                                    : static_cast<GstClockTimeDiff>(buffer->pts);
+  time_offset_ = GST_CLOCK_TIME_IS_VALID(running_time) ? time - static_cast<GstClockTimeDiff>(running_time)
+                                                       : GST_CLOCK_STIME_NONE;
+  return setup_.rate_limit->admits(time);
+}
+
+/// A frame also stands for those that are left out after it, up to the end of a recording.
+void Connection::lengthen_to_period(GstBuffer* writable_buffer) const {
+  GstClockTime length = setup_.rate_limit->period();
+  const std::int64_t rest =
+      setup_.channel->status().duration - static_cast<std::int64_t>(writable_buffer->pts);
+  if (kind_ == StreamKind::recording && rest > 0) length = std::min(length, static_cast<GstClockTime>(rest));
+  if (!GST_BUFFER_DURATION_IS_VALID(writable_buffer) || writable_buffer->duration < length)
+    writable_buffer->duration = length;
+}
+
+bool Connection::is_redundant(GstClockTime earlier, GstClockTime later) const {
+  const GstClockTimeDiff offset = time_offset_;
+  return GST_CLOCK_STIME_IS_VALID(offset) &&
+         setup_.rate_limit->share_a_slot(static_cast<GstClockTimeDiff>(earlier) + offset,
+                                         static_cast<GstClockTimeDiff>(later) + offset);
+}
+
+void Connection::deliver(DecodedFrame frame) {
+  frame.buffer.reset(gst_buffer_make_writable(frame.buffer.release()));
+  GstBuffer* const buffer = frame.buffer.get();
+  if (!std::exchange(has_delivered_, true) && setup_.is_discontinuous)
+    GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
   buffer->dts = GST_CLOCK_TIME_NONE;
+  is_busy_ = true;
   setup_.channel->push(std::move(frame), closing_.get_token());
+}
+
+void Connection::note_progress() {
   ++frames_;
   ++activity_count_;
   is_busy_ = false;

@@ -6,6 +6,7 @@
 
 #include "elements/src/decode_pipeline.hpp"
 #include "elements/src/frame_channel.hpp"
+#include "elements/src/rate_limit.hpp"
 #include "elements/src/timeline.hpp"
 #include "elements/src/upright.hpp"
 
@@ -22,6 +23,8 @@ class Connection {
     SourceSettings settings;
     std::shared_ptr<FrameChannel> channel;
     std::shared_ptr<ReplayFilter> replays;
+    /// Null unless `fps` is set.
+    std::shared_ptr<RateLimit> rate_limit;
     /// The contexts of the pipeline that holds ocellussrc, such as the one with the stream's name.
     std::vector<Ref<GstContext>> contexts;
     /// An earlier connection gave live frames, so this one cannot turn the source into a recording.
@@ -44,6 +47,7 @@ class Connection {
     bool may_pause = false;
     /// Counts packets, frames and, until the first frame, any data. The source is frozen if it stops growing.
     std::uint64_t activity_count = 0;
+    /// Includes the decoded frames that `fps` leaves out.
     std::uint64_t frames = 0;
     /// A frame waits until it is due, or for room in the channel. Meanwhile the source does not count as
     /// frozen.
@@ -66,9 +70,18 @@ class Connection {
   void play();
   void on_message(GstMessage* message);
   GstPadProbeReturn on_output(GstPadProbeInfo* info);
+  void on_frame(Ref<GstBuffer> buffer);
+  /// Sets `caps_` from the caps of the output pad, if those have changed.
+  void follow_caps();
+  void on_undecodable(std::uint64_t frames) const;
   void on_picture(StillPicture& picture);
   void on_first_frame(GstCaps* caps);
+  /// Gives the frame its time, and waits until it is due. Returns false if `fps` leaves it out.
+  bool admit(DecodedFrame& frame);
+  void lengthen_to_period(GstBuffer* writable_buffer) const;
+  bool is_redundant(GstClockTime earlier, GstClockTime later) const;
   void deliver(DecodedFrame frame);
+  void note_progress();
   void note_failure(const BusError& failure);
   /// Changes the status, and wakes the caller of wait_for_change().
   void report(const std::function<void(Status&)>& change);
@@ -81,6 +94,10 @@ class Connection {
   /// Only the streaming thread uses these.
   std::optional<StreamKind> kind_;
   GstSegment segment_{};
+  /// The caps of the output pad, and those that its frames are given.
+  Ref<GstCaps> stated_caps_;
+  Ref<GstCaps> caps_;
+  bool has_delivered_ = false;
   Upright upright_;
   RecordingTimeline recording_timeline_;
   CaptureClock capture_clock_;
@@ -88,6 +105,8 @@ class Connection {
   std::atomic<std::uint64_t> activity_count_ = 0;
   std::atomic<std::uint64_t> frames_ = 0;
   std::atomic<bool> is_busy_ = false;
+  /// The latest frame's time, as the rate limit was given it, minus its running time.
+  std::atomic<GstClockTimeDiff> time_offset_ = GST_CLOCK_STIME_NONE;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -1,6 +1,7 @@
 #include "elements/src/decode_pipeline.hpp"
 
 #include <gst/base/gstbasesrc.h>
+#include <gst/video/gstvideodecoder.h>
 
 #include <algorithm>
 #include <utility>
@@ -71,7 +72,10 @@ DecodePipeline::DecodePipeline(const SourceSettings& settings, std::shared_ptr<R
   settings.uri.empty() ? build_for_launch() : build_for_uri();
   converter_ = element_named(pipeline(), converter_name);
   output_ = sink_pad(element_named(pipeline(), sink_name).get());
-  on_new_elements(pipeline(), [this](GstElement* element) { set_up_element(element); });
+  on_new_elements(pipeline(), [this](GstElement* element) {
+    set_up_element(element);
+    watch_decoder(element);
+  });
 }
 
 DecodePipeline::~DecodePipeline() {
@@ -83,6 +87,7 @@ void DecodePipeline::build_for_launch() {
   pipeline_ = parse_launch(settings_.launch + " ! " + launch_text(raw_sink_chain(settings_)));
   for (const Ref<GstElement>& element : elements_in(pipeline())) {
     if (has_class(element.get(), "Depayloader")) set_up_element(element.get());
+    watch_decoder(element.get());
   }
 }
 
@@ -142,6 +147,13 @@ void DecodePipeline::set_up_element(GstElement* element) const {
     g_object_set(element, "config-interval", -1, nullptr);
 }
 
+void DecodePipeline::watch_decoder(GstElement* element) const {
+  if (!GST_IS_VIDEO_DECODER(element) || settings_.is_audio()) return;
+  // The elements of `launch` that follow a decoder may need every frame, or change their times.
+  if (settings_.fps > 0 && !settings_.uri.empty()) skip_redundant_pictures(element, listener_.is_redundant);
+  count_lost_frames(element, listener_.on_undecodable);
+}
+
 void DecodePipeline::on_reader_pad(GstPad* pad) {
   const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
   if (is_unwanted_rtp(caps.get(), settings_) || !link(pad, parser_.get())) return discard(pad);
@@ -155,6 +167,8 @@ bool DecodePipeline::continues_parsing(GstCaps* caps) {
   const std::string type = gst_structure_get_name(gst_caps_get_structure(caps, 0));
   if (!container_.empty()) return !may_be_mislabelled(container_, type);
   container_ = type;
+  if (is_playlist(container_)) set_up_playlist_readers(pipeline(), settings_);
+  if (container_.starts_with("multipart/")) return false;
   const bool is_captured =
       GST_IS_BASE_SRC(reader_.get()) && gst_base_src_is_live(GST_BASE_SRC(reader_.get()));
   is_still_ = StillPicture::reads(container_) && !is_captured && !is_served_as_video_ &&
@@ -164,6 +178,10 @@ bool DecodePipeline::continues_parsing(GstCaps* caps) {
 
 void DecodePipeline::on_parsed_pad(GstPad* pad) {
   const std::string type = media_type_at(pad);
+  if (type.starts_with("multipart/") && !multipart_) {
+    multipart_.emplace(pipeline(), pad, settings_, [this](GstPad* parts) { decode(parts); });
+    return;
+  }
   const bool is_wanted = settings_.is_audio() ? type.starts_with("audio/")
                                               : type.starts_with("video/") || type.starts_with("image/");
   if (!is_wanted) return discard(pad);
@@ -185,12 +203,12 @@ void DecodePipeline::decode(GstPad* pad) {
   on_buffers(pad, listener_.on_packet);
   if (queue_ && !settings_.is_file()) replays_->attach(pad);
   start_at_key_frame(pad);
-  if (container().starts_with("multipart/")) pass_over_damaged_pictures(pad);
+  if (multipart_) pass_over_damaged_pictures(pad);
 }
 
 void DecodePipeline::decode_picture(GstPad* pad) {
   add_probe(pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
-            [this, &picture = picture_.emplace()](GstPadProbeInfo* info) {
+            [this, &picture = picture_.emplace(container())](GstPadProbeInfo* info) {
               if (GST_IS_BUFFER(info->data)) picture.write(GST_PAD_PROBE_INFO_BUFFER(info));
               if (is_event(info, GST_EVENT_EOS)) listener_.on_picture(picture);
               return GST_PAD_PROBE_DROP;
@@ -218,6 +236,9 @@ void DecodePipeline::follow_element_message(GstMessage* message) {
   has_response_ = gst_structure_get_uint(exchange, "http-status-code", &status) && status != 0;
   is_stored_ = describes_stored_file(exchange);
   is_served_as_video_ = describes_video(exchange);
+  // The type finder knows a multipart stream only if its first part states a type.
+  if (message->src == GST_OBJECT_CAST(reader_.get()) && describes_multipart(exchange))
+    gst_util_set_object_arg(G_OBJECT(parser_.get()), "sink-caps", "multipart/x-mixed-replace");
 }
 
 StreamFacts DecodePipeline::facts() const {

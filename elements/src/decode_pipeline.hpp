@@ -6,7 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "elements/src/decoder_probes.hpp"
 #include "elements/src/liveness.hpp"
+#include "elements/src/multipart.hpp"
 #include "elements/src/packet_filters.hpp"
 #include "elements/src/still_picture.hpp"
 
@@ -17,7 +19,8 @@ namespace ocellus {
 ///   reader -> parsebin -> decodebin -> converter -> output(), or reader -> parsebin -> StillPicture
 ///   the elements of `launch` -> converter -> output()
 ///
-/// Whole compressed frames of the wanted stream pass between parsebin and decodebin.
+/// Whole compressed frames of the wanted stream pass between parsebin and decodebin. A MultipartStream may
+/// stand between the two.
 class DecodePipeline {
  public:
   /// Streaming threads call these.
@@ -28,6 +31,10 @@ class DecodePipeline {
     std::function<void()> on_packet;
     /// A still picture has arrived whole, and is the only frame.
     std::function<void(StillPicture&)> on_picture;
+    /// The decoder has lost this many more frames.
+    std::function<void(std::uint64_t)> on_undecodable;
+    /// Asked only if `fps` is set.
+    RedundancyTest is_redundant;
   };
 
   /// `settings` must outlive this object.
@@ -51,6 +58,7 @@ class DecodePipeline {
   void build_for_launch();
   void hold_data_while_plugging();
   void set_up_element(GstElement* element) const;
+  void watch_decoder(GstElement* element) const;
   void on_reader_pad(GstPad* pad);
   bool continues_parsing(GstCaps* caps);
   void on_parsed_pad(GstPad* pad);
@@ -70,6 +78,7 @@ class DecodePipeline {
   Ref<GstElement> converter_;
   Ref<GstPad> output_;
   std::optional<StillPicture> picture_;
+  std::optional<MultipartStream> multipart_;
   std::atomic<bool> is_still_ = false;
   std::recursive_timed_mutex plugging_;
   std::atomic<bool> has_response_ = false;

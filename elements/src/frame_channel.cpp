@@ -85,6 +85,11 @@ void FrameChannel::describe(bool is_live, std::int64_t duration) {
   status_.duration = is_live ? -1 : duration;
 }
 
+void FrameChannel::count_undecodable(std::uint64_t frames) {
+  const std::scoped_lock lock(mutex_);
+  status_.undecodable += frames;
+}
+
 FrameChannel::Status FrameChannel::status() const {
   const std::scoped_lock lock(mutex_);
   return status_;

@@ -29,6 +29,7 @@ class FrameChannel {
     /// A recording's duration in nanoseconds, or -1.
     std::int64_t duration = -1;
     std::uint64_t dropped = 0;
+    std::uint64_t undecodable = 0;
   };
 
   FrameChannel(bool is_live, bool is_audio) : is_audio_(is_audio), status_{.is_live = is_live} {}
@@ -46,6 +47,7 @@ class FrameChannel {
 
   /// Sets these two fields of the status.
   void describe(bool is_live, std::int64_t duration);
+  void count_undecodable(std::uint64_t frames);
   Status status() const;
 
  private:

@@ -76,6 +76,10 @@ bool describes_video(const GstStructure* http_headers) {
   return response_header(http_headers, "Content-Type").find("video/") != std::string::npos;
 }
 
+bool describes_multipart(const GstStructure* http_headers) {
+  return response_header(http_headers, "Content-Type").find("multipart/") != std::string::npos;
+}
+
 bool has_live_source(GstElement* bin) {
   return std::ranges::any_of(elements_in(bin), [](const Ref<GstElement>& element) {
     return GST_IS_BASE_SRC(element.get()) && gst_base_src_is_live(GST_BASE_SRC(element.get()));

@@ -43,6 +43,8 @@ bool is_playlist(const std::string& container);
 bool describes_stored_file(const GstStructure* http_headers);
 /// Whether that message gives a type such as video/x-motion-jpeg.
 bool describes_video(const GstStructure* http_headers);
+/// Whether it gives a type such as multipart/x-mixed-replace.
+bool describes_multipart(const GstStructure* http_headers);
 
 /// Whether an element of the bin captures in real time.
 bool has_live_source(GstElement* bin);

@@ -13,12 +13,6 @@
 namespace ocellus {
 namespace {
 
-std::string bytes_of(GstBuffer* buffer, std::size_t offset, std::size_t max_size) {
-  std::string bytes(max_size, '\0');
-  bytes.resize(gst_buffer_extract(buffer, offset, bytes.data(), max_size));
-  return bytes;
-}
-
 /// Returns null unless the bytes start with a NAL unit that can open a stream of H.264 or H.265. The start
 /// codes that can open MPEG-2 are 0, and above 0xaf.
 const char* codec_of(std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "elements/src/playlist_trust.hpp"
 #include "elements/support/errors.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -14,13 +15,21 @@
 namespace ocellus {
 namespace {
 
-bool has_type(GstElement* element, std::string_view name) { return G_OBJECT_TYPE_NAME(element) == name; }
+bool has_type(GstElement* element, const char* name) {
+  return g_type_is_a(G_OBJECT_TYPE(element), g_type_from_name(name));
+}
+
+/// Returns a new reference.
+GTlsDatabase* read_ca_file(const SourceSettings& settings) {
+  g_autoptr(GError) error = nullptr;
+  GTlsDatabase* const database = g_tls_file_database_new(absolute(settings.ca_file).c_str(), &error);
+  if (database == nullptr) fail("ca-file: {}", error->message);
+  return database;
+}
 
 void trust_ca_file(GstElement* reader, const SourceSettings& settings) {
   if (settings.ca_file.empty()) return;
-  g_autoptr(GError) error = nullptr;
-  g_autoptr(GTlsDatabase) database = g_tls_file_database_new(absolute(settings.ca_file).c_str(), &error);
-  if (database == nullptr) fail("ca-file: {}", error->message);
+  g_autoptr(GTlsDatabase) database = read_ca_file(settings);
   g_object_set(reader, "tls-database", database, nullptr);
 }
 
@@ -91,6 +100,12 @@ void set_up_http_reader(GstElement* element, const SourceSettings& settings) {
   // souphttpsrc's own retries would hide a lost connection.
   g_object_set(element, "retries", 0, "timeout", 0U, nullptr);
   trust_ca_file(element, settings);
+}
+
+void set_up_playlist_readers(GstElement* pipeline, const SourceSettings& settings) {
+  if (settings.ca_file.empty()) return;
+  g_autoptr(GTlsDatabase) database = read_ca_file(settings);
+  trust_for_playlists(pipeline, database);
 }
 
 std::string describe_failed_request(GstMessage* error, const SourceSettings& settings) {

@@ -9,6 +9,8 @@ namespace ocellus {
 Ref<GstElement> make_reader(const SourceSettings& settings);
 /// Applies the settings to an HTTP reader, such as one that an HLS demuxer makes. Ignores any other element.
 void set_up_http_reader(GstElement* element, const SourceSettings& settings);
+/// Applies `ca-file` to the readers that a playlist's demuxer keeps to itself.
+void set_up_playlist_readers(GstElement* pipeline, const SourceSettings& settings);
 /// souphttpsrc gives no cause when a request gets no response. Returns a text for that error, or else "".
 std::string describe_failed_request(GstMessage* error, const SourceSettings& settings);
 /// Throws an Error unless the file holds certificates in PEM format.

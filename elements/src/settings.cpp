@@ -17,6 +17,10 @@ void SourceSettings::properties(PropertyTable<SourceSettings>& table) {
             "In place of a URI: elements in gst-launch syntax that give raw video or audio");
   table.add("media", &SourceSettings::media, "Which of the source's streams to decode")
       .one_of({"video", "audio"});
+  table
+      .add("fps", &SourceSettings::fps,
+           "Give at most this many frames a second, chosen by their timestamps; 0 gives every frame")
+      .range(0, 1000);
   table.include<Reconnection>();
   table.add("transport", &SourceSettings::transport, "The transport protocol for RTSP")
       .one_of({"tcp", "udp"});
@@ -34,6 +38,7 @@ void SourceSettings::properties(PropertyTable<SourceSettings>& table) {
 void SourceSettings::validate() const {
   check(!uri.empty() || !launch.empty(), "the property 'uri' is not set");
   check(uri.empty() || launch.empty(), "expected one of the properties 'uri' and 'launch', found both");
+  check(fps == 0 || fps >= 0.001, "fps: expected 0, or at least 0.001, found {}", fps);
   if (uri.empty()) return;
   expect_escaped_password(uri);
   check(gst_uri_is_valid(uri.c_str()), "expected a URI, found '{}'", without_passwords(uri));

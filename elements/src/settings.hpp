@@ -18,6 +18,8 @@ struct SourceSettings : Reconnection {
   std::string uri;
   std::string launch;
   Content media = Content::video;
+  /// 0 for no limit.
+  double fps = 0;
   Transport transport = Transport::tcp;
   int latency = 200;
   std::filesystem::path ca_file;

@@ -27,6 +27,7 @@ SourceRunner::SourceRunner(SourceSettings settings, GstElement* element)
     : settings_(std::move(settings)),
       element_(element),
       channel_(std::make_shared<FrameChannel>(may_be_live(settings_), settings_.is_audio())),
+      rate_limit_(settings_.fps > 0 ? std::make_shared<RateLimit>(settings_.fps) : nullptr),
       backoff_(settings_),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -53,6 +54,7 @@ Connection::Setup SourceRunner::next_setup() const {
   Connection::Setup setup{.settings = settings_,
                           .channel = channel_,
                           .replays = replays_,
+                          .rate_limit = rate_limit_,
                           .was_live = was_live_,
                           .is_discontinuous = !was_live_ || is_lost_};
   GList* const contexts = gst_element_get_contexts(element_);

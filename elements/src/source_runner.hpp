@@ -42,6 +42,7 @@ class SourceRunner {
   GstElement* element_;
   const std::shared_ptr<FrameChannel> channel_;
   const std::shared_ptr<ReplayFilter> replays_ = std::make_shared<ReplayFilter>();
+  const std::shared_ptr<RateLimit> rate_limit_;
   Backoff backoff_;
   bool was_live_ = false;
   bool is_lost_ = false;

@@ -7,6 +7,7 @@
 
 #include "elements/base/contract.hpp"
 #include "elements/base/instance.hpp"
+#include "elements/base/source_kind.hpp"
 #include "elements/src/source_runner.hpp"
 #include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
@@ -34,6 +35,13 @@ class Src : public Element {
 
   static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
     if (!settings.launch.empty()) contract.gives.open();
+    const SourceKind kind{SourceKind::scheme_of(settings.uri), settings.reconnect, settings.is_audio()};
+    PropertyTable<Settings> table;
+    properties(table);
+    for (const Property& property : table.rows) {
+      const std::string reason = kind.why_it_ignores(property.name);
+      contract.ignores_if(!reason.empty(), property.name, reason);
+    }
   }
 
   Src(Settings settings, GstElement* element)
@@ -176,6 +184,7 @@ void get_stats(GObject* self, guint /*id*/, GValue* value, GParamSpec* /*spec*/)
   });
   g_value_take_boxed(
       value, gst_structure_new("stats", "dropped", G_TYPE_UINT64, guint64{status.dropped},  //
+                               "undecodable", G_TYPE_UINT64, guint64{status.undecodable},   //
                                "abandoned", G_TYPE_UINT64, abandoned,                       //
                                "live", G_TYPE_BOOLEAN, static_cast<gboolean>(status.is_live), nullptr));
 }
@@ -197,10 +206,12 @@ void initialize_class(gpointer object_class, gpointer /*data*/) {
   G_OBJECT_CLASS(object_class)->get_property = get_stats;
   g_object_class_install_property(
       G_OBJECT_CLASS(object_class), 1,
-      g_param_spec_boxed("stats", "stats",
-                         "Since the element started: frames dropped because downstream was too slow, and "
-                         "connections abandoned because they did not close; and whether the source is live",
-                         GST_TYPE_STRUCTURE, G_PARAM_READABLE));
+      g_param_spec_boxed(
+          "stats", "stats",
+          "Since the element started: frames dropped because downstream was too slow, frames that "
+          "were undecodable, and "
+          "connections abandoned because they did not close; and whether the source is live",
+          GST_TYPE_STRUCTURE, G_PARAM_READABLE));
   auto* const base = GST_BASE_SRC_CLASS(object_class);
   base->start = start;
   base->stop = stop;

@@ -9,13 +9,13 @@
 
 namespace ocellus {
 
-/// Decodes the bytes of a picture file to one upright frame of RGB or RGBA.
+/// Decodes the bytes of a picture file to one upright frame of RGB or RGBA, with square pixels.
 class StillPicture {
  public:
   /// `media_type` is what GStreamer's type finder reports.
   static bool reads(std::string_view media_type);
 
-  StillPicture();
+  explicit StillPicture(std::string media_type);
   StillPicture(const StillPicture&) = delete;
   StillPicture& operator=(const StillPicture&) = delete;
   ~StillPicture();
@@ -27,7 +27,10 @@ class StillPicture {
  private:
   void expect_success(const GError* error);
 
+  const std::string media_type_;
   GdkPixbufLoader* loader_;
+  /// The start of the file, for its metadata.
+  std::string bytes_;
   /// Once it is set, the loader takes no more data.
   std::string problem_;
 };

@@ -11,20 +11,16 @@
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
-namespace {
 
-/// The height stays, as in a player. The width is even, which subsampled chroma needs.
-int square_width(const GstVideoInfo& info) {
-  if (info.par_n == info.par_d) return info.width;
-  const double width = std::max(2.0, 2 * std::round(0.5 * info.width * info.par_n / info.par_d));
-  if (width > ImageView::max_side) {
+int square_width(int width, int height, double pixel_aspect) {
+  if (pixel_aspect == 1) return width;
+  const double square = std::max(2.0, 2 * std::round(0.5 * width * pixel_aspect));
+  if (square > ImageView::max_side) {
     fail_as(ErrorKind::format, "with square pixels, frames of {}x{} are over the limit of {} pixels a side",
-            width, info.height, ImageView::max_side);
+            square, height, ImageView::max_side);
   }
-  return static_cast<int>(width);
+  return static_cast<int>(square);
 }
-
-}  // namespace
 
 void Upright::follow_tags(GstEvent* event) {
   GstTagList* tags = nullptr;
@@ -48,7 +44,7 @@ void Upright::configure(GstCaps* caps) {
   reset();
   GstVideoInfo info;
   check(gst_video_info_from_caps(&info, caps), "expected raw video");
-  const int width = square_width(info);
+  const int width = square_width(info.width, info.height, static_cast<double>(info.par_n) / info.par_d);
   caps_.reset(gst_caps_ref(caps));
   if (info.par_n == info.par_d && orientation_ == GST_VIDEO_ORIENTATION_IDENTITY) return;
 

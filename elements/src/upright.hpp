@@ -6,6 +6,10 @@
 
 namespace ocellus {
 
+/// The width of a frame whose pixels are made square. The height stays, as in a player. A changed width is
+/// even, which subsampled chroma needs. Throws if it is over the limit.
+int square_width(int width, int height, double pixel_aspect);
+
 /// Turns frames upright and makes their pixels square. A frame that needs neither is not touched.
 class Upright {
  public:

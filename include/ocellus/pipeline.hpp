@@ -67,14 +67,16 @@ struct OCELLUS_LAYOUT_2 SourceStatus {
   std::optional<double> duration;
   /// The seconds from the source's start until now, or until it ended.
   double elapsed = 0;
-  /// Frames lost because something could not keep up or had failed, by where they were lost: "source", or the
-  /// name of an output.
+  /// Frames lost because something could not keep up or had failed, by where they were lost: "source",
+  /// "decoder", "steps", or the name of an output.
   std::map<std::string, std::int64_t> dropped;
   /// Frames that a step did not analyse because its model was overloaded, by the step's name.
   std::map<std::string, std::int64_t> skipped;
   std::vector<OutputStatus> outputs;
   /// True while frames arrive but none has left the steps for 30 seconds.
   bool is_stuck = false;
+  /// Connections that did not close in time, and were left behind with their threads and memory.
+  std::int64_t abandoned_connections = 0;
 
   bool is_over() const { return state == State::ended || state == State::failed; }
 };

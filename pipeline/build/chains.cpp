@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "elements/base/source_kind.hpp"
 #include "elements/support/launch/h264_encoder.hpp"
 #include "elements/support/placeholders.hpp"
 #include "pipeline/build/video_encoder.hpp"
@@ -61,6 +62,13 @@ ElementSpec reader_for(const Source& source) {
   ElementSpec reader = ocellus_element("src", source.properties, source_name);
   reader.properties[source.uri.empty() ? "launch" : "uri"] = source.uri.empty() ? source.launch : source.uri;
   if (source.is_audio()) reader.properties["media"] = "audio";
+  // ocellussrc refuses what it would ignore, such as a camera's keys on a clip that stands in for it.
+  const auto reconnect = source.properties.find("reconnect");
+  const SourceKind kind{SourceKind::scheme_of(source.uri),
+                        reconnect == source.properties.end() || std::get<bool>(reconnect->second),
+                        source.is_audio()};
+  std::erase_if(reader.properties,
+                [&](const auto& each) { return !kind.why_it_ignores(each.first).empty(); });
   return reader;
 }
 

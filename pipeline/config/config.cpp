@@ -129,7 +129,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   for (Source& source : config.sources) checker.check_source(source);
   if (config.sources.empty()) checker.check_source(common);
   checker.finish();
-  if (sources != nullptr) check_source_keys(*sources, options, reader);
+  if (sources != nullptr) check_source_keys(*sources, common.is_audio(), options, reader);
   reader.throw_errors();
 
   config.is_finite =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "elements/base/source_kind.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/shared_settings.hpp"
@@ -19,25 +20,14 @@ std::string scheme_of_address(const Yaml* address) {
   return end == std::string::npos ? "file" : lower_case(address->scalar.substr(0, end));
 }
 
-/// Returns the words that follow "has no effect", or "" if the key has one.
-std::string why_source_ignores(const std::string& key, const Yaml& source, const std::string& scheme) {
-  const Yaml* const reconnect = source.find("reconnect");
-  const bool is_switched_off = reconnect != nullptr && lower_case(reconnect->scalar) == "false";
-  if (key == "max-backoff" && is_switched_off) return "with reconnect: false";
-  if (scheme.empty()) return "";
-  if (scheme == "file" && (key == "max-backoff" || (key == "reconnect" && !is_switched_off)))
-    return "on a file, which is read once";
-  if ((key == "transport" || key == "latency") && !scheme.starts_with("rtsp"))
-    return "on a source that is not RTSP";
-  // An http:// address may redirect to an https:// one, and so may the entries of its playlist.
-  if (key == "ca-file" && !scheme.starts_with("rtsps") && !scheme.starts_with("http"))
-    return "on a source that does not use TLS";
-  return "";
+bool reconnects(const Yaml& source) {
+  const Yaml* const reconnect = source.is_map() ? source.find("reconnect") : nullptr;
+  return reconnect == nullptr || lower_case(reconnect->scalar) != "false";
 }
 
 }  // namespace
 
-void check_source_keys(const Yaml& sources, const LoadOptions& options, Reader& reader) {
+void check_source_keys(const Yaml& sources, bool is_audio, const LoadOptions& options, Reader& reader) {
   SharedSettings settings;
   for (std::size_t i = 0; i < sources.keys.size(); ++i) {
     const Yaml& source = sources.items[i];
@@ -45,9 +35,10 @@ void check_source_keys(const Yaml& sources, const LoadOptions& options, Reader& 
         options.sources, [&](const auto& given) { return given.first == sources.keys[i].scalar; });
     const Yaml* const address = is_replaced ? nullptr : source.is_map() ? source.find("uri") : &source;
     const std::string scheme = scheme_of_address(address);
+    const SourceKind kind{scheme, reconnects(source), is_audio};
     for (const Yaml& key : source.keys) {
       settings.add_use(key.where());
-      if (const std::string reason = why_source_ignores(key.scalar, source, scheme); !reason.empty())
+      if (const std::string reason = kind.why_it_ignores(key.scalar); !reason.empty())
         settings.add_useless(key.where(), "", message("{} has no effect {}", key.scalar, reason));
     }
     if (scheme != "file") continue;

@@ -154,11 +154,12 @@ Source Source::stream(std::size_t index) const {
 
 std::vector<Property> source_keys(std::string_view main_key) {
   if (main_key == "push") return {};
-  PropertyTable<Reconnection> table;
-  Reconnection::properties(table);
-  std::vector<Property> keys = main_key == "gst" ? table.rows : find_element_class("src")->properties;
-  std::erase_if(keys, [](const Property& key) {
-    return key.name == "uri" || key.name == "launch" || key.name == "media";
+  PropertyTable<Reconnection> reconnection;
+  Reconnection::properties(reconnection);
+  std::vector<Property> keys = find_element_class("src")->properties;
+  std::erase_if(keys, [&](const Property& key) {
+    if (main_key != "gst") return key.name == "uri" || key.name == "launch" || key.name == "media";
+    return key.name != "fps" && std::ranges::count(reconnection.rows, key.name, &Property::name) == 0;
   });
   return keys;
 }

@@ -66,6 +66,8 @@ void add_source(const SourceStatus& status, const SourceMetrics& metrics, Famili
                    state == static_cast<std::size_t>(status.state));
   }
   families.count("reconnects_total", "Attempts to open the source again", stream, status.reconnects);
+  families.count("abandoned_connections_total", "Connections that did not close, and were left behind",
+                 stream, status.abandoned_connections);
   families.count("frames_total", "Frames that have been through the steps", stream, status.frames);
   families.gauge("frames_per_second", "Frame rate over the last five seconds", stream,
                  metrics.frames_per_second);
@@ -75,7 +77,7 @@ void add_source(const SourceStatus& status, const SourceMetrics& metrics, Famili
 
 void add_losses(const SourceStatus& status, const SourceMetrics& metrics, Families& families) {
   for (const auto& [where, count] : status.dropped) {
-    families.count("dropped_frames_total", "Frames lost at the source or at an output",
+    families.count("dropped_frames_total", "Frames lost at the source, the decoder, the steps or an output",
                    {{"stream", status.name}, {"where", where}}, count);
   }
   // A series has to exist before its first skip, or a rate would miss that.

@@ -1,7 +1,10 @@
 #include "pipeline/supervise/frame_probes.hpp"
 
+#include <algorithm>
+
 #include "elements/meta/stream.hpp"
 #include "elements/support/errors.hpp"
+#include "ocellus/meta.hpp"
 
 namespace ocellus::pipeline {
 
@@ -32,20 +35,29 @@ void FrameProbes::detach() {
   is_detached_ = true;
 }
 
+std::int64_t FrameProbes::inside_steps() const {
+  return std::clamp<std::int64_t>(first_frame_ + decoded_ - next_to_leave_, 0, decoded_);
+}
+
 void FrameProbes::on_decoded(GstPad* /*pad*/, GstBuffer* buffer) {
   if (counts_gaps_) gaps_ = static_cast<std::int64_t>(GST_BUFFER_OFFSET(buffer)) - decoded_;
   ++decoded_;
 }
 
 void FrameProbes::on_analysed(GstPad* pad, GstBuffer* buffer) {
-  const Ref<GstSample> sample = sample_at(pad, buffer);
+  const Ref<GstEvent> event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
+  const GstSegment* segment = nullptr;
+  if (event) gst_event_parse_segment(event.get(), &segment);
   std::optional<double> position;
-  if (const auto start = stream_time(*gst_sample_get_segment(sample.get()), buffer)) {
+  if (const auto start = segment != nullptr ? stream_time(*segment, buffer) : std::nullopt) {
     const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0;
     position = static_cast<double>(*start + length) / GST_SECOND;
   }
   const std::scoped_lock lock(mutex_);
-  if (!is_detached_) status_.note_frame(position);
+  if (is_detached_) return;
+  status_.note_frame(position);
+  const FrameResults* const results = find_results(buffer);
+  next_to_leave_ = results != nullptr && results->frame >= 0 ? results->frame + 1 : next_to_leave_ + 1;
 }
 
 void FrameProbes::hand_off(GstPad* pad, GstBuffer* buffer) {

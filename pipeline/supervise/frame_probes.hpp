@@ -13,8 +13,8 @@ namespace ocellus::pipeline {
 /// stay valid in a pipeline that is left behind because a step is stuck.
 class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
  public:
-  FrameProbes(SourceStatusTracker& status, const SourceOutputs& outputs)
-      : status_(status), outputs_(outputs) {}
+  FrameProbes(SourceStatusTracker& status, const SourceOutputs& outputs, std::int64_t first_frame)
+      : status_(status), outputs_(outputs), first_frame_(first_frame), next_to_leave_(first_frame) {}
 
   /// With `counts_gaps`, buffers are numbered by their offsets, and a missing number is a dropped frame.
   void attach_counters(const PipelineParts& parts, bool counts_gaps);
@@ -26,6 +26,9 @@ class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
   std::int64_t decoded() const { return decoded_; }
   std::int64_t analysed() const { return analysed_; }
   std::int64_t gaps() const { return gaps_; }
+  /// The frames that entered after the last one that has left. Earlier ones were left out on purpose, as by
+  /// videorate, or have been counted as skipped.
+  std::int64_t inside_steps() const;
 
  private:
   template <void (FrameProbes::*on_buffer)(GstPad*, GstBuffer*)>
@@ -36,6 +39,8 @@ class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
 
   SourceStatusTracker& status_;
   const SourceOutputs& outputs_;
+  const std::int64_t first_frame_;
+  std::atomic<std::int64_t> next_to_leave_;
   bool counts_gaps_ = false;
   std::atomic<std::int64_t> decoded_ = 0;
   std::atomic<std::int64_t> analysed_ = 0;

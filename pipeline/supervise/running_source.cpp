@@ -48,7 +48,7 @@ void RunningSource::build() {
   outputs_.emplace(std::move(context));
   poll_outputs();
 
-  probes_ = std::make_shared<FrameProbes>(shared_.status, *outputs_);
+  probes_ = std::make_shared<FrameProbes>(shared_.status, *outputs_, shared_.next_frame);
   pipeline_ = std::make_unique<SourcePipeline>(source_, shared_.next_frame);
   const PipelineParts& parts = pipeline_->parts();
   skips_ = SkipCounter(parts.steps);
@@ -102,7 +102,7 @@ void RunningSource::on_message(GstMessage* message) {
       return;
     case GST_MESSAGE_LATENCY: gst_bin_recalculate_latency(GST_BIN(pipeline_->get())); return;
     case GST_MESSAGE_EOS:
-      ended_ = true;
+      ended_ = has_drained_ = true;
       if (!stopped_ && !source_.is_pushed())
         note_failure(source_failure(source_, "", probes_->analysed() > 0));
       return;
@@ -132,17 +132,24 @@ void RunningSource::on_error(GstMessage* error) {
   gst_element_set_state(pipeline_->get(), GST_STATE_PLAYING);
 }
 
+std::int64_t RunningSource::growth_of(const char* statistic) {
+  if (source_.is_pushed()) return 0;
+  const auto count = read_statistic<guint64>(pipeline_->reader(), statistic, G_TYPE_UINT64);
+  guint64& seen = statistics_seen_[statistic];
+  return count > seen ? static_cast<std::int64_t>(count - std::exchange(seen, count)) : 0;
+}
+
 void RunningSource::poll_steps() {
+  const std::int64_t gaps = probes_->gaps();
   const std::int64_t drops =
-      source_.is_pushed()
-          ? probes_->gaps()
-          : static_cast<std::int64_t>(read_statistic<guint64>(pipeline_->reader(), "dropped", G_TYPE_UINT64));
+      growth_of("dropped") + std::max<std::int64_t>(gaps - std::exchange(gaps_seen_, gaps), 0);
   // During a drain the reader's new frames are discarded on purpose, so they do not count as dropped.
-  const std::int64_t new_drops =
-      draining_ ? 0 : std::max<std::int64_t>(drops - std::exchange(drops_seen_, drops), 0);
+  const std::int64_t new_drops = draining_ ? 0 : drops;
   Counts skipped;
   skips_.add_new_skips(skipped);
-  shared_.status.note_losses({{"source", new_drops}}, skipped);
+  shared_.status.note_losses({{"source", new_drops}, {"decoder", growth_of("undecodable")}, {"steps", 0}},
+                             skipped);
+  shared_.status.note_abandoned(growth_of("abandoned"));
 
   const Clock::time_point now = Clock::now();
   if (!losing_since_ && (new_drops > 0 || !skipped.empty())) losing_since_ = now;
@@ -197,6 +204,7 @@ void RunningSource::drain() {
 
 void RunningSource::stop_pipeline() {
   probes_->detach();
+  if (!has_drained_) shared_.status.note_losses({{"steps", probes_->inside_steps()}}, {});
   shared_.next_frame += probes_->decoded();
   // A stuck step may be the application's own callback, which must have returned before its pipeline is gone.
   if (!has_stuck_step_ || shared_.hooks.takes_frames) return pipeline_.reset();

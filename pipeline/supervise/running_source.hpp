@@ -44,6 +44,8 @@ class RunningSource {
   void play(const std::stop_token& stop);
   void on_message(GstMessage* message);
   void on_error(GstMessage* error);
+  /// How much a count in ocellussrc's `stats` has grown since the last call.
+  std::int64_t growth_of(const char* statistic);
   /// Brings the status up to date, and acts on deadlines.
   void poll_steps();
   void on_new_frames();
@@ -73,9 +75,12 @@ class RunningSource {
   bool stopped_ = false;
   bool draining_ = false;
   bool ended_ = false;
+  /// EOS has passed the steps, so no frame is left in them.
+  bool has_drained_ = false;
   bool has_stuck_step_ = false;
   std::int64_t frames_seen_ = 0;
-  std::int64_t drops_seen_ = 0;
+  std::int64_t gaps_seen_ = 0;
+  std::map<std::string, guint64> statistics_seen_;
   std::optional<Clock::time_point> first_progress_;
   /// When a frame last left the steps, or when the run or its drain began.
   Clock::time_point last_progress_;

@@ -11,6 +11,16 @@ namespace ocellus::pipeline {
 using enum SourceStatus::State;
 using Seconds = std::chrono::duration<double>;
 
+namespace {
+
+std::string cause_of_drops(const std::string& where) {
+  if (where == "source") return "the steps cannot keep up";
+  if (where == "decoder") return "they cannot be decoded";
+  return message("the output {} is not taking them", where);
+}
+
+}  // namespace
+
 SourceStatus SourceStatusTracker::status() const {
   const std::scoped_lock lock(mutex_);
   SourceStatus status = status_;
@@ -69,14 +79,13 @@ void SourceStatusTracker::note_losses(const Counts& dropped, const Counts& skipp
   std::unique_lock lock(mutex_);
   for (const auto& [where, count] : dropped) {
     if (count > 0) Log::pipeline().debug("{}: {} frames dropped at '{}'", status_.name, count, where);
-    // A failed output drops every frame. Its failure has been reported, so no warning is needed.
+    // The failure of a step or an output is reported itself, so the frames that it costs need no warning.
     const auto output = std::ranges::find(status_.outputs, where, &OutputStatus::name);
-    const bool has_failed = output != status_.outputs.end() && output->state == OutputStatus::State::failed;
+    const bool has_failed =
+        where == "steps" || (output != status_.outputs.end() && output->state == OutputStatus::State::failed);
     if (std::exchange(status_.dropped[where], status_.dropped[where] + count) > 0 || count == 0 || has_failed)
       continue;
-    warnings.push_back(where == "source"
-                           ? "dropping frames, as the steps cannot keep up"
-                           : message("dropping frames, as the output {} is not taking them", where));
+    warnings.push_back("dropping frames, as " + cause_of_drops(where));
   }
   for (const auto& [step, count] : skipped) {
     if (std::exchange(status_.skipped[step], status_.skipped[step] + count) == 0)
@@ -84,6 +93,11 @@ void SourceStatusTracker::note_losses(const Counts& dropped, const Counts& skipp
   }
   lock.unlock();
   for (const std::string& warning : warnings) report("warning: " + warning);
+}
+
+void SourceStatusTracker::note_abandoned(std::int64_t connections) {
+  const std::scoped_lock lock(mutex_);
+  status_.abandoned_connections += connections;
 }
 
 void SourceStatusTracker::note_outputs(const std::vector<OutputStatus>& outputs) {

@@ -29,6 +29,7 @@ class SourceStatusTracker {
   void note_recovery();
   /// Adds frames that were dropped, by where, and skipped, by step. The first loss at each place is reported.
   void note_losses(const Counts& dropped, const Counts& skipped);
+  void note_abandoned(std::int64_t connections);
   /// Reports an output that has failed for good.
   void note_outputs(const std::vector<OutputStatus>& outputs);
   void note_stuck(bool is_stuck);

@@ -299,6 +299,16 @@ def test_videos_keep_the_colour_range(ocellus, colour_range, name):
     assert greys == pytest.approx([20, 235], abs=5)
 
 
+def test_a_connection_that_is_left_behind_is_counted(ocellus):
+    port = unused_port()
+    # identity sleeps with its stream lock held, so its pipeline cannot stop.
+    stuck = {"gst": "videotestsrc is-live=true ! identity sleep-time=600000000", "timeout": 0.2}
+    with Site.running(ocellus, site_file(stuck, [EVERY_FRAME]), "--http", f"127.0.0.1:{port}") as site:
+        site.wait_for_log("trying again")
+        site.wait_until(lambda: metric(port, 'abandoned_connections_total{stream="a"}'))
+        site.stop()
+
+
 def test_frames_that_a_slow_step_costs_are_counted_and_warned_of_once(ocellus):
     port = unused_port()
     text = site_file(live(fps=100), [EVERY_FRAME], [{"gst": "identity sleep-time=200000"}])

@@ -71,7 +71,7 @@ def test_a_jpeg_with_a_second_picture_gives_the_first(ocellus):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("name", ["in.jpg", "in.tif"])
+@pytest.mark.parametrize("name", ["in.jpg", "in.tif", "in.png", "in.webp"])
 def test_a_photo_is_turned_as_its_exif_tag_says(ocellus, name, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
@@ -80,6 +80,44 @@ def test_a_photo_is_turned_as_its_exif_tag_says(ocellus, name, orientation):
     tagged = quarters()
     tagged.getexif()[0x0112] = orientation
     assert_looks_like(ocellus.folder / "out.png", ImageOps.exif_transpose(tagged))
+
+
+def test_exif_after_the_pixels_of_a_png_counts_too(ocellus):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    path = ocellus.folder / "in.png"
+    quarters().save(path, exif=exif)
+    data = path.read_bytes()
+    start, end = data.index(b"eXIf") - 4, data.index(b"IDAT") - 4
+    path.write_bytes(data[:start] + data[end:-12] + data[start:end] + data[-12:])
+    analyse(ocellus, "in.png", PICTURE)
+    assert_looks_like(ocellus.folder / "out.png", quarters().transpose(Image.Transpose.ROTATE_270))
+
+
+@pytest.mark.parametrize("name", ["in.png", "in.webp"])
+def test_a_picture_with_damaged_exif_is_read_as_it_is_stored(ocellus, name):
+    quarters().save(ocellus.folder / name, exif=b"Exif\0\0MM\0*\0\0\0\x08" + b"\xff" * 30)
+    analyse(ocellus, name, PICTURE)
+    assert_looks_like(ocellus.folder / "out.png", quarters())
+
+
+@pytest.mark.parametrize(
+    ("dpi", "orientation", "size"),
+    [
+        ((100, 200), 1, (192, 64)),
+        ((200, 100), 6, (64, 48)),
+        ((299, 300), 1, (96, 64)),
+        ((1, 72), 1, (96, 64)),
+    ],
+)
+@pytest.mark.parametrize("name", ["in.jpg", "in.png", "in.tif"])
+def test_a_scan_gets_square_pixels(ocellus, name, dpi, orientation, size):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    quarters().save(ocellus.folder / name, dpi=dpi, exif=exif)
+    analyse(ocellus, name, PICTURE)
+    upright = quarters().rotate(-90 if orientation == 6 else 0, expand=True)
+    assert_looks_like(ocellus.folder / "out.png", upright.resize(size, Image.Resampling.NEAREST))
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
@@ -94,10 +132,11 @@ def test_a_video_is_turned_as_ffmpeg_turns_it(ocellus, degrees):
 
 
 @pytest.mark.parametrize(("aspect", "width"), [("2/1", 192), ("3/4", 72)])
-def test_pixels_are_made_square(ocellus, aspect, width):
+@pytest.mark.parametrize("options", [f"{H264} in.mkv", "frame.jpg", "frame.png"])
+def test_pixels_are_made_square(ocellus, options, aspect, width):
     quarters().save(ocellus.folder / "in.png")
-    ffmpeg(ocellus, f"-i in.png -vf setsar={aspect} {H264} in.mkv")
-    analyse(ocellus, "in.mkv", PICTURE)
+    ffmpeg(ocellus, f"-i in.png -vf setsar={aspect} {options}")
+    analyse(ocellus, options.split()[-1], PICTURE)
     assert_looks_like(ocellus.folder / "out.png", quarters().resize((width, 64), Image.Resampling.NEAREST))
 
 

@@ -107,15 +107,70 @@ def test_motion_jpeg_is_live_whatever_length_is_announced(ocellus, length):
     assert all("time" in line for line in site.results("a"))
 
 
-def test_motion_jpeg_goes_on_after_a_damaged_picture(ocellus):
-    picture = jpeg()
-    head = b"--next\r\nContent-Type: image/jpeg\r\n\r\n"
-    parts = [head + data + b"\r\n" for data in (picture, picture, picture[:100])]
+def part(data, kind="image/jpeg", has_length=True):
+    headers = [f"Content-Type: {kind}"] * bool(kind) + [f"Content-Length: {len(data)}"] * has_length
+    return "\r\n".join(["--next", *headers, "", ""]).encode() + data + b"\r\n"
+
+
+def read_parts(ocellus, parts, pause=0.02, **keys):
+    """Runs a camera that sends the parts and ends. Returns its lines and the log."""
     headers = {"Content-Type": "multipart/x-mixed-replace; boundary=next"}
-    camera = answering(headers, lambda: itertools.cycle(parts), pause=0.05)
-    with serving(camera) as uri, Site.running(ocellus, site_file(a=uri)) as site:
-        site.wait_for_more("a", count=10)
+    with serving(answering(headers, lambda: [*parts, b"--next--\r\n"], pause)) as uri:
+        text = site_file(a={"uri": uri, "reconnect": False, **keys})
+        log = ocellus("run", ocellus.write("site.yaml", text)).stderr
+    return ocellus.lines("out/a.jsonl"), log
+
+
+@pytest.mark.parametrize("damaged", [jpeg()[:100], b"\xff\xd8\xff" + bytes(500)], ids=["cut", "zeros"])
+def test_motion_jpeg_goes_on_after_a_damaged_picture_and_counts_it(ocellus, damaged):
+    lines, log = read_parts(ocellus, [part(jpeg()), part(damaged), part(jpeg())] * 3)
+    assert len(lines) == 6
+    assert "dropped 3 frames at the decoder" in log
+
+
+@pytest.mark.parametrize("has_length", [True, False])
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        [(b"motion=1", "text/plain"), (None, "image/jpeg")],
+        [(None, "image/jpeg"), (b'{"motion": 1}', "application/json")],
+        [(None, "")],
+        [(b"motion=1", "text/plain"), (None, "")],
+        [(None, "image/jpeg"), (b"motion=1", "")],
+        [(None, "application/octet-stream"), (bytes(range(200)), "audio/basic")],
+    ],
+    ids=["text-first", "json", "untyped", "untyped-picture", "untyped-text", "sound"],
+)
+def test_motion_jpeg_may_have_text_and_untyped_parts(ocellus, kinds, has_length):
+    lines, log = read_parts(ocellus, [part(data or jpeg(), kind, has_length) for data, kind in kinds] * 6)
+    assert len(lines) == 6
+    assert "dropp" not in log
+
+
+def test_a_multipart_stream_with_no_picture_is_an_error(ocellus):
+    headers = {"Content-Type": "multipart/mixed; boundary=next"}
+    with serving(answering(headers, lambda: [part(b"motion=1", "text/plain")] * 3)) as uri:
+        text = site_file(a={"uri": uri, "reconnect": False})
+        assert "expected video" in ocellus("run", ocellus.write("site.yaml", text), status=1).stderr
+
+
+def test_fps_limits_motion_jpeg(ocellus):
+    lines, log = read_parts(ocellus, [part(jpeg())] * 100, fps=2)
+    seconds = (lines[-1]["timestamp"] - lines[0]["timestamp"]) / 1e9
+    assert 4 <= len(lines) <= 2 * seconds + 2
+    assert "dropp" not in log
+
+
+def test_fps_limits_a_polled_picture(ocellus):
+    picture = jpeg()
+    with (
+        serving(answering({"Content-Length": str(len(picture))}, lambda: [picture])) as uri,
+        Site.running(ocellus, site_file(a={"uri": uri, "poll-interval": 0.05, "fps": 2})) as site,
+    ):
+        site.wait_for_more("a")
         site.stop()
+    lines = site.results("a")
+    assert len(lines) <= 2 * (lines[-1]["timestamp"] - lines[0]["timestamp"]) / 1e9 + 2
     assert "trying again" not in site.log()
 
 
@@ -239,6 +294,54 @@ def test_https_trusts_the_certificates_of_ca_file(ocellus, clips, certificate):
         assert "certificate" in ocellus("run", ocellus.write("a.yaml", site_file(a=source)), status=1).stderr
         ocellus("run", ocellus.write("b.yaml", site_file(a={**source, "ca-file": "server.pem"})))
     assert len(ocellus.lines("out/a.jsonl")) == 40
+
+
+def test_ca_file_holds_for_the_playlists_and_keys_of_its_own_source(ocellus, certificate):
+    ocellus.write("key", bytes(range(16)))
+    ocellus.write("key.txt", "key\nkey\n")
+    flags = "-hls_flags omit_endlist -hls_key_info_file key.txt"
+    encode(ocellus, f"{H264} -g 10 -hls_time 1 -hls_list_size 0 {flags} all.m3u8", frames=40)
+    whole = (ocellus.folder / "all.m3u8").read_text()
+    ocellus.write("live.m3u8", "#EXTINF".join(whole.split("#EXTINF")[:3]))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate("server", "IP:127.0.0.1"))
+    # With TLS 1.3, GLib would let the other source resume this one's session.
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    with serving(files_in(ocellus.folder), tls) as secure, serving(files_in(ocellus.folder)) as plain:
+        ocellus.write("main.m3u8", f"#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1000\n{secure}/live.m3u8\n")
+        own = {"uri": f"{secure}/main.m3u8", "ca-file": "server.pem", "timeout": 60}
+        with Site.running(ocellus, site_file(own=own, other=f"{plain}/main.m3u8")) as site:
+            site.wait_for_more("own")
+            (ocellus.folder / "all.m3u8").rename(ocellus.folder / "live.m3u8")
+            site.wait_until(lambda: len(site.results("own")) > 30)
+            site.stop()
+    assert "own: https" not in site.log()
+    assert "other: http" in site.log()
+    assert site.results("other") == []
+
+
+@pytest.mark.parametrize(
+    ("properties", "words"),
+    [
+        ("uri=file:///a.mp4 transport=udp", "transport has no effect on a source that is not RTSP"),
+        ("uri=file:///a.mp4 poll-interval=2", "poll-interval has no effect"),
+        ("uri=file:///a.wav media=audio fps=5", "fps has no effect on sound"),
+        ("launch=videotestsrc latency=50", "latency has no effect"),
+        ("launch=videotestsrc ca-file=a.pem", "ca-file has no effect"),
+        ("launch=videotestsrc reconnect=false max-backoff=3", "max-backoff has no effect"),
+    ],
+)
+def test_the_element_refuses_a_setting_that_it_would_ignore(properties, words):
+    line = f"gst-launch-1.0 ocellussrc {properties} ! fakesink"
+    result = subprocess.run(line.split(), capture_output=True, text=True, timeout=120, check=False)
+    assert result.returncode != 0
+    assert words in result.stderr
+
+
+def test_a_clip_runs_with_the_keys_of_the_camera_that_it_stands_in_for(ocellus, clips):
+    camera = {"uri": "rtsp://127.0.0.1/0", "transport": "udp", "latency": 50, "max-backoff": 3, "fps": 5}
+    ocellus("run", ocellus.write("site.yaml", site_file(a=camera)), "--source", f"a={clips}/square.mkv")
+    assert len(ocellus.lines("out/a.jsonl")) == 20
 
 
 @pytest.mark.parametrize(

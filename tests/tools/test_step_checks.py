@@ -202,6 +202,7 @@ def test_braces_in_existing_names_and_in_passwords_are_text(ocellus):
         ({"uri": "a.mp4", "transport": "udp"}, "not RTSP"),
         ({"uri": "http://127.0.0.1/a", "latency": 50}, "not RTSP"),
         ({"uri": "a.mp4", "max-backoff": 5}, "on a file"),
+        ({"uri": "rtsp://127.0.0.1/a", "poll-interval": 2}, "not a picture"),
         ({"uri": "rtsp://127.0.0.1/a", "reconnect": False, "max-backoff": 5}, "reconnect: false"),
         ("{stream}.mp4", "unknown placeholder"),
     ],

@@ -18,8 +18,8 @@ void add_counts(const std::map<std::string, std::int64_t>& counts,
 
 void report_losses(const SourceStatus& status) {
   for (const auto& [where, count] : status.dropped) {
-    report(message("  dropped {} at {}", counted(count, "frame"),
-                   where == "source" ? "the source" : "the output " + where));
+    const bool is_output = where != "source" && where != "decoder" && where != "steps";
+    report(message("  dropped {} at the {}{}", counted(count, "frame"), is_output ? "output " : "", where));
   }
   for (const auto& [step, count] : status.skipped)
     report(message("  skipped {} at the step {}", counted(count, "frame"), step));

@@ -1,0 +1,24 @@
+// Which settings of a source have no effect. ocellussrc and `ocellus check` refuse them by the same rules.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
+
+/// What decides whether a source's other settings apply.
+struct SourceKind {
+  /// The URI's scheme in lower case, "gst" for elements in gst-launch syntax, or "" if it is not known.
+  std::string scheme;
+  bool reconnects = true;
+  bool is_audio = false;
+
+  /// An empty `uri` stands for elements in gst-launch syntax.
+  static std::string scheme_of(const std::string& uri);
+  /// Returns the words that follow "has no effect", or "" if the property has one.
+  std::string why_it_ignores(std::string_view property) const;
+};
+
+}  // namespace ocellus
