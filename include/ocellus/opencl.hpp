@@ -27,7 +27,7 @@ enum class Precision : std::uint8_t {
 };
 
 /// Wraps the first device of the application's own context, to pass to Core::register_device().
-std::shared_ptr<const Device> make_device(cl_context context, Precision precision = Precision::automatic);
+std::shared_ptr<const Device> make_device(cl_context context, Precision precision = Precision::f32);
 /// The OpenCL context that a GPU device uses. It is valid as long as the device is.
 cl_context context_of(const Device& gpu);
 

@@ -16,7 +16,7 @@ std::string_view setting(const char* name) {
 
 Precision chosen_precision() {
   const std::string_view name = setting("OCELLUS_GPU_PRECISION");
-  if (name.empty()) return Precision::automatic;
+  if (name.empty()) return Precision::f32;
   check(name == "f32" || name == "f16", "OCELLUS_GPU_PRECISION is '{}', but should be f32 or f16", name);
   return name == "f32" ? Precision::f32 : Precision::f16;
 }
