@@ -5,6 +5,13 @@
 #include "pipeline/build/chains.hpp"
 
 namespace ocellus::pipeline {
+namespace {
+
+bool redacts(const Step& step) {
+  return step.kind == "redact" || step.launch.find("ocellusredact") != std::string::npos;
+}
+
+}  // namespace
 
 std::string make_redacted_branch(Source& source) {
   // Compare and copy the steps before each `redact` too, since they may detect the objects that it hides.
@@ -14,7 +21,7 @@ std::string make_redacted_branch(Source& source) {
   std::string tapped;
   for (std::size_t i = 0; i < source.outputs.size(); ++i) {
     std::vector<Step> steps = source.outputs[i].steps;
-    while (!steps.empty() && steps.back().kind != "redact") steps.pop_back();
+    while (!steps.empty() && !redacts(steps.back())) steps.pop_back();
     Redaction redaction;
     for (const Step& step : steps) redaction.emplace_back(step.kind + step.launch, step.properties);
     if (steps.empty() || !distinct_redactions.insert(redaction).second) continue;

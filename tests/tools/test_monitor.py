@@ -227,6 +227,7 @@ LEFT, RIGHT = (
         ([LEFT], [[]], [True, False]),
         ([], [[], [RIGHT]], [False, True]),
         ([], [[LEFT], [RIGHT]], [True, True]),
+        ([], [[{"gst": 'ocellusredact areas="{a: [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}"'}]], [True, False]),
     ],
 )
 def test_images_redact_what_any_output_redacts(ocellus, pipeline, branches, hidden):
