@@ -3,37 +3,22 @@
 #include <gst/base/gstbasetransform.h>
 #include <gst/video/gstvideofilter.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "elements/meta/pads.hpp"
+#include "elements/meta/stale_metas.hpp"
 #include "ocellus/meta.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
 
-std::optional<GstVideoInfo> raw_video_at(GstPad* pad) {
-  const Ref<GstCaps> caps(gst_pad_get_current_caps(pad));
-  GstVideoInfo info;
-  const bool is_raw = caps && gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "video/x-raw") &&
-                      gst_video_info_from_caps(&info, caps.get());
-  return is_raw ? std::optional(info) : std::nullopt;
-}
-
 void read_orientation_tag(GstPad* pad, GstVideoOrientationMethod& orientation) {
   for (guint i = 0; const Ref<GstEvent> event{gst_pad_get_sticky_event(pad, GST_EVENT_TAG, i)}; ++i) {
     GstTagList* tags = nullptr;
     gst_event_parse_tag(event.get(), &tags);
     gst_video_orientation_from_tag(tags, &orientation);
-  }
-}
-
-/// Copies the results meta, and the meta that links it to the standard metas.
-void copy_our_metas(GstBuffer* from, GstBuffer* to) {
-  gpointer state = nullptr;
-  while (GstMeta* const meta = gst_buffer_iterate_meta(from, &state)) {
-    if (!g_str_has_prefix(g_type_name(meta->info->api), "Ocellus")) continue;
-    GstMetaTransformCopy whole{FALSE, 0, G_MAXSIZE};
-    meta->info->transform_func(to, meta, from, g_quark_from_static_string("gst-copy"), &whole);
   }
 }
 
@@ -54,28 +39,51 @@ Transform picture_to_memory(GstBuffer* buffer) {
   return {.shift_x = static_cast<double>(crop->x), .shift_y = static_cast<double>(crop->y)};
 }
 
-std::vector<Box> region_boxes(GstBuffer* buffer) {
-  std::vector<Box> boxes;
+/// The type is found by its name, since GStreamer has it only from 1.24.
+bool has_analytics_meta(GstBuffer* buffer) {
+  gpointer state = nullptr;
+  while (const GstMeta* const meta = gst_buffer_iterate_meta(buffer, &state)) {
+    if (g_str_has_prefix(g_type_name(meta->info->api), "GstAnalyticsRelationMeta")) return true;
+  }
+  return false;
+}
+
+std::vector<KeptRegion> regions_on_picture(GstBuffer* buffer) {
+  std::vector<KeptRegion> regions;
   for (const GstVideoRegionOfInterestMeta* const region : region_metas(buffer)) {
     const PixelRect rect{static_cast<int>(region->x), static_cast<int>(region->y),
                          static_cast<int>(region->w), static_cast<int>(region->h)};
-    boxes.push_back(picture_to_memory(buffer).inverse()(Box::of(rect)));
+    KeptRegion& kept = regions.emplace_back();
+    kept.box = picture_to_memory(buffer).inverse()(Box::of(rect));
+    for (const GList* link = region->params; link != nullptr; link = link->next)
+      kept.params.emplace_back(gst_structure_copy(static_cast<GstStructure*>(link->data)));
   }
-  return boxes;
+  return regions;
+}
+
+/// videoconvert and videoscale drop the params, which hold a region's confidence, track and attributes.
+bool lacks_params(GstBuffer* buffer, const std::vector<KeptRegion>& before) {
+  const auto keeps_params = [](const GstVideoRegionOfInterestMeta* region, const KeptRegion& kept) {
+    return region->params != nullptr || kept.params.empty();
+  };
+  return !before.empty() && !std::ranges::equal(region_metas(buffer), before, keeps_params);
 }
 
 /// Otherwise an ocellusimport further on would find each object where it used to be.
-void move_regions(GstBuffer* buffer, const std::vector<Box>& before, const Move& move) {
+void move_regions(GstBuffer* buffer, const std::vector<KeptRegion>& before, const Move& move) {
   const std::vector<GstVideoRegionOfInterestMeta*> regions = region_metas(buffer);
   // An element that has removed some of the regions has moved the others itself.
   if (regions.size() != before.size()) return;
   for (std::size_t i = 0; i < regions.size(); ++i) {
-    const Box visible = intersection(move.transform(before[i]), move.to.box());
+    const Box visible = intersection(move.transform(before[i].box), move.to.box());
     const PixelRect rect = picture_to_memory(buffer)(visible).rounded();
     regions[i]->x = static_cast<guint>(rect.x);
     regions[i]->y = static_cast<guint>(rect.y);
     regions[i]->w = static_cast<guint>(rect.width);
     regions[i]->h = static_cast<guint>(rect.height);
+    if (regions[i]->params != nullptr) continue;
+    for (const Ref<GstStructure>& param : before[i].params)
+      gst_video_region_of_interest_meta_add_param(regions[i], gst_structure_copy(param.get()));
   }
 }
 
@@ -106,9 +114,11 @@ ElementFollower::ElementFollower(GstElement* element, ElementKind kind)
 void ElementFollower::note_input(GstPad* sink, GstBuffer* buffer) {
   const FrameResults* const results = find_results(buffer);
   Input input;
-  if (is_one_to_one()) input.regions = region_boxes(buffer);
+  if (is_one_to_one()) input.regions = regions_on_picture(buffer);
+  input.has_regions = !region_metas(buffer).empty();
+  input.has_analytics = has_analytics_meta(buffer);
   const std::optional<GstVideoInfo> video =
-      results != nullptr || !input.regions.empty() ? raw_video_at(sink) : std::nullopt;
+      results != nullptr || input.has_regions || input.has_analytics ? raw_video_at(sink) : std::nullopt;
   // A mixer's other inputs, or an overlay's text, must not erase what the analysed input had.
   if (!video && !is_one_to_one()) return;
   if (video) input.video = *video;
@@ -116,8 +126,7 @@ void ElementFollower::note_input(GstPad* sink, GstBuffer* buffer) {
     input.geometry = geometry_of(buffer);
     if (input.geometry->source.width == 0)
       input.geometry = Geometry::of_source({video->width, video->height});
-    input.follows_detector =
-        results->searched || !results->analysed || !results->objects.empty() || !results->tensors.empty();
+    input.follows_detector = follows_detector(*results);
     // GstVideoFilter makes one frame from each, and drops metas that depend on the size or the orientation.
     if (is_one_to_one() || GST_IS_VIDEO_FILTER(element_)) {
       input.metas.reset(gst_buffer_new());
@@ -125,7 +134,11 @@ void ElementFollower::note_input(GstPad* sink, GstBuffer* buffer) {
     }
   }
   const std::scoped_lock lock(mutex_);
-  if (!is_one_to_one()) input.follows_detector |= input_.follows_detector;
+  if (!is_one_to_one()) {
+    input.follows_detector |= input_.follows_detector;
+    input.has_regions |= input_.has_regions;
+    input.has_analytics |= input_.has_analytics;
+  }
   if (kind_ == ElementKind::flipper) read_orientation_tag(sink, tagged_orientation_);
   input_ = std::move(input);
   has_changed_ = false;
@@ -145,17 +158,28 @@ Ref<GstBuffer> ElementFollower::follow_output(GstPad* source, Ref<GstBuffer> buf
   const bool may_have_changed =
       has_changed_ && is_one_to_one() && !gst_object_has_active_control_bindings(GST_OBJECT(element_));
   const bool is_dropped = input_.geometry && find_results(buffer.get()) == nullptr;
-  if (transform == Transform() && move.from == move.to && !is_dropped && !may_have_changed) return buffer;
+  if (transform == Transform() && move.from == move.to && !is_dropped && !may_have_changed &&
+      !lacks_params(buffer.get(), input_.regions)) {
+    return buffer;
+  }
 
   buffer.reset(gst_buffer_make_writable(buffer.release()));
   if (move.from != move.to) remove_stale_crop(element_, buffer.get());
   if (transform) move_regions(buffer.get(), input_.regions, move);
+  if (leaves_metas_behind(move, transform.has_value())) mark_stale_metas(buffer.get(), kind_name(element_));
   if (!input_.geometry) return buffer;
   if (is_dropped && metas) copy_our_metas(metas.get(), buffer.get());
   follow_results(buffer.get(), move, transform.has_value());
   // A property that was set during this frame may or may not have been applied to it.
   if (may_have_changed) mark_unreliable(buffer.get(), false, nullptr);
   return buffer;
+}
+
+bool ElementFollower::leaves_metas_behind(const Move& move, bool is_known) const {
+  if (!is_known) return input_.has_regions || input_.has_analytics;
+  // GStreamer scales analytics metas, but follows crops, flips and borders only from 1.28.
+  return !GST_CHECK_VERSION(1, 28, 0) && input_.has_analytics && !input_.has_regions &&
+         move.transform != Move::stretch(move.from, move.to).transform;
 }
 
 void ElementFollower::follow_results(GstBuffer* buffer, const Move& move, bool is_known) {

@@ -10,6 +10,12 @@
 
 namespace ocellus {
 
+/// A region meta as it went into an element.
+struct KeptRegion {
+  Box box;
+  std::vector<Ref<GstStructure>> params;
+};
+
 /// Moves results and region metas with the pixels, across an element that is not ours. It lives as long as
 /// the element, and any of the element's streaming threads may call it.
 class ElementFollower {
@@ -31,11 +37,15 @@ class ElementFollower {
     bool follows_detector = false;
     /// An empty buffer with our metas, if the next output buffer is certain to be made from this input.
     Ref<GstBuffer> metas;
-    /// Only for a one-to-one element: the rectangles of the region metas.
-    std::vector<Box> regions;
+    bool has_regions = false;
+    bool has_analytics = false;
+    /// Empty unless the element is one-to-one.
+    std::vector<KeptRegion> regions;
   };
 
   bool is_one_to_one() const { return kind_ != ElementKind::filter && kind_ != ElementKind::unknown; }
+  /// Whether the input's standard metas do not match the output's pixels.
+  bool leaves_metas_behind(const Move& move, bool is_known) const;
   void follow_results(GstBuffer* buffer, const Move& move, bool is_known);
   /// Marks the buffer's objects as unreliable and, unless `keeps_geometry`, its geometry too.
   void mark_unreliable(GstBuffer* buffer, bool keeps_geometry, std::shared_ptr<SharedWarning> warning) const;

@@ -155,10 +155,12 @@ ElementKind kind_of(GstElement* element) {
   if (is_among(name, filter_names) || has_class(element, {"Analyzer", "Metadata"}))
     return ElementKind::filter;
   // A bin's own elements are followed one by one.
-  if (GST_IS_BIN(element) || takes_anything(element) || has_class(element, {"Codec"}))
-    return ElementKind::carrier;
-  return ElementKind::unknown;
+  if (GST_IS_BIN(element) || takes_anything(element)) return ElementKind::carrier;
+  return has_class(element, {"Codec", "Payloader", "Depayloader", "RTP"}) ? ElementKind::codec
+                                                                          : ElementKind::unknown;
 }
+
+bool unpacks(GstElement* element) { return has_class(element, {"Decoder", "Demuxer", "Depayloader"}); }
 
 std::optional<Transform> transform_of(GstElement* element, ElementKind kind, const GstVideoInfo& in,
                                       const GstVideoInfo& out, GstVideoOrientationMethod tagged) {

@@ -11,8 +11,10 @@ namespace ocellus {
 
 enum class ElementKind : std::uint8_t {
   ocellus,
-  /// Passes buffers on with their metas, as queues, bins, encoders and decoders do.
+  /// Passes buffers on with their metas, as queues and bins do.
   carrier,
+  /// Encodes, packs or unpacks frames. It moves no pixels, but may drop metas.
+  codec,
   /// Leaves every pixel in its place, but may make new buffers.
   filter,
   /// These three make one output buffer from each input buffer, in the same thread.
@@ -23,6 +25,8 @@ enum class ElementKind : std::uint8_t {
 };
 
 ElementKind kind_of(GstElement* element);
+/// True for a decoder, a demuxer or a depayloader.
+bool unpacks(GstElement* element);
 
 /// Returns what the element does between these formats, or nothing if that is not known. `tagged` is the
 /// orientation in the stream's tags.

@@ -36,4 +36,8 @@ void Geometry::place(FrameResults& results) const {
   apply_to(to_buffer_from({results.width, results.height}, *this), results, buffer.width, buffer.height);
 }
 
+bool follows_detector(const FrameResults& results) {
+  return results.searched || !results.analysed || !results.objects.empty() || !results.tensors.empty();
+}
+
 }  // namespace ocellus

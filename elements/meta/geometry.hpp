@@ -76,5 +76,9 @@ Geometry geometry_of(GstBuffer* buffer);
 void set_geometry(GstBuffer* buffer, Geometry geometry);
 /// Moves the results and the geometry of a writable buffer, even if a scaler has already stretched them.
 void move_results(GstBuffer* buffer, const Move& move);
+/// Copies the results meta, and the metas that go with it, to a writable buffer.
+void copy_our_metas(GstBuffer* from, GstBuffer* to);
+/// Whether a detector lies upstream, so that losing these results would lose objects.
+bool follows_detector(const FrameResults& results);
 
 }  // namespace ocellus

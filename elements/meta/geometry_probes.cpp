@@ -1,10 +1,15 @@
 #include "elements/meta/geometry_probes.hpp"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
+#include "elements/meta/detours.hpp"
 #include "elements/meta/element_follower.hpp"
+#include "elements/meta/frame_history.hpp"
+#include "elements/meta/pads.hpp"
 #include "elements/support/errors.hpp"
 #include "ocellus/meta.hpp"
 
@@ -14,36 +19,21 @@ namespace {
 using SharedFollower = std::shared_ptr<ElementFollower>;
 
 struct PadWatch {
-  bool is_ours = false;
-  /// Null if the pad's element has no effect on results.
+  ElementKind kind = ElementKind::carrier;
+  /// Null if the pad's element has no effect on positions.
   SharedFollower follower;
+  /// Null unless a detour can start here.
+  std::shared_ptr<FrameHistory> history;
+  /// Whether the history is to hold results. It is decided at the first frame, when the links are made.
+  std::optional<bool> keeps_results;
+  ResultsRestorer restorer;
+  /// True for an ocellussrc whose frame is the source's picture.
+  std::atomic<bool> starts_picture = false;
 };
 
 GQuark watch_quark() {
   static const GQuark quark = g_quark_from_static_string("ocellus-geometry");
   return quark;
-}
-
-std::vector<Ref<GstPad>> collect_pads(GstIterator* iterator) {
-  std::vector<Ref<GstPad>> pads;
-  if (iterator == nullptr) return pads;
-  const auto add = [](const GValue* pad, gpointer list) {
-    static_cast<std::vector<Ref<GstPad>>*>(list)->emplace_back(GST_PAD(g_value_dup_object(pad)));
-  };
-  while (gst_iterator_foreach(iterator, add, &pads) == GST_ITERATOR_RESYNC) {
-    pads.clear();
-    gst_iterator_resync(iterator);
-  }
-  gst_iterator_free(iterator);
-  return pads;
-}
-
-/// The pads that come next in one direction: across a link, or else across an element or a ghost pad.
-std::vector<Ref<GstPad>> next_pads(GstPad* pad, bool downstream) {
-  if (GST_PAD_IS_SRC(pad) != downstream) return collect_pads(gst_pad_iterate_internal_links(pad));
-  std::vector<Ref<GstPad>> pads;
-  if (GstPad* const peer = gst_pad_get_peer(pad)) pads.emplace_back(peer);
-  return pads;
 }
 
 SharedFollower follower_of(GstElement* element, ElementKind kind) {
@@ -64,58 +54,99 @@ void post_geometry_warning(GstElement* element, GstBuffer* buffer) {
     post_warning(element, bus_code_for(ErrorKind::format), warning->text);
 }
 
-void watch_pad(GstPad* pad);
+PadWatch& watch_pad(GstPad* pad);
+
+void add_to_history(PadWatch& watch, GstPad* sink, GstBuffer* buffer) {
+  const std::optional<GstVideoInfo> video = raw_video_at(sink);
+  if (!video) return;
+  if (!watch.keeps_results) watch.keeps_results = watch.kind == ElementKind::codec && is_unpacked_later(sink);
+  watch.history->add(buffer, {video->width, video->height}, running_time_at(sink, buffer),
+                     *watch.keeps_results);
+}
+
+/// Leaves `buffer` null if an exception has released it.
+void follow_buffer(PadWatch& watch, GstElement* element, GstPad* pad, GstBuffer*& buffer) {
+  if (watch.follower && GST_PAD_IS_SRC(pad))
+    buffer = watch.follower->follow_output(pad, Ref<GstBuffer>(std::exchange(buffer, nullptr))).release();
+  if (watch.starts_picture) {
+    // Empty results let the moves before the first element that fills them in be followed too.
+    buffer = gst_buffer_make_writable(buffer);
+    edit_results(buffer);
+  }
+  watch.restorer.restore(pad, buffer);
+  if (GST_PAD_IS_SRC(pad)) return;
+  if (watch.follower) watch.follower->note_input(pad, buffer);
+  if (find_results(buffer) == nullptr) return;
+  if (watch.history) add_to_history(watch, pad, buffer);
+  if (watch.kind == ElementKind::ocellus) post_geometry_warning(element, buffer);
+}
 
 GstPadProbeReturn on_watched_buffer(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
-  const PadWatch& watch = *static_cast<const PadWatch*>(data);
-  const bool is_sink = GST_PAD_IS_SINK(pad);
-  if (const Ref<GstElement> element(watch.follower || watch.is_ours ? gst_pad_get_parent_element(pad)
-                                                                    : nullptr);
-      element) {
-    GstBuffer* const buffer = GST_PAD_PROBE_INFO_BUFFER(info);
-    const bool followed = guarded(element.get(), [&] {
-      if (watch.is_ours) {
-        if (is_sink && find_results(buffer) != nullptr) post_geometry_warning(element.get(), buffer);
-      } else if (is_sink) {
-        watch.follower->note_input(pad, buffer);
-      } else {
-        info->data = watch.follower->follow_output(pad, Ref<GstBuffer>(buffer)).release();
-      }
-    });
-    if (!followed && !is_sink) {
-      // The exception has released the buffer.
-      GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_ERROR;
-      return GST_PAD_PROBE_HANDLED;
-    }
+  GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
+  if (const Ref<GstElement> element{gst_pad_get_parent_element(pad)}) {
+    guarded(element.get(), [&] { follow_buffer(*static_cast<PadWatch*>(data), element.get(), pad, buffer); });
+    info->data = buffer;
   }
-  if (find_results(GST_PAD_PROBE_INFO_BUFFER(info)) != nullptr) {
+  if (buffer == nullptr) {
+    GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_ERROR;
+    return GST_PAD_PROBE_HANDLED;
+  }
+  if (find_results(buffer) != nullptr) {
     for (const Ref<GstPad>& next : next_pads(pad, true)) watch_pad(next.get());
   }
   return GST_PAD_PROBE_OK;
 }
 
-bool is_watched(GstPad* pad) { return g_object_get_qdata(G_OBJECT(pad), watch_quark()) != nullptr; }
+std::string kind_name_at(GstPad* pad) {
+  const Ref<GstElement> element(gst_pad_get_parent_element(pad));
+  return element ? kind_name(element.get()) : "";
+}
 
-void watch_pad(GstPad* pad) {
-  if (is_watched(pad)) return;
+/// Caps come ahead of the frames, but after the links that a demuxer or a decodebin makes as it plays.
+GstPadProbeReturn on_watched_event(GstPad* pad, GstPadProbeInfo* info, gpointer /*unused*/) {
+  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
+  const UpstreamPath path = trace_upstream(pad);
+  for (const Detour& detour : path.detours) {
+    watch_pad(detour.end.get())
+        .restorer.add_start(watch_pad(detour.start.get()).history, detour.is_plain,
+                            "after " + kind_name_at(detour.start.get()));
+  }
+  if (!path.origin) return GST_PAD_PROBE_OK;
+  const bool is_source = kind_name_at(path.origin.get()) == "ocellussrc";
+  // A source that is found only now may have sent frames with no results already, which is nobody's mistake.
+  const bool is_late = is_source && !watch_pad(path.origin.get()).starts_picture.exchange(true);
+  watch_pad(pad).restorer.expect_results(!is_source, !is_late);
+  return GST_PAD_PROBE_OK;
+}
+
+void trace_on_caps(GstPad* pad) {
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_watched_event, nullptr, nullptr);
+}
+
+PadWatch* find_watch(GstPad* pad) {
+  return static_cast<PadWatch*>(g_object_get_qdata(G_OBJECT(pad), watch_quark()));
+}
+
+PadWatch& watch_pad(GstPad* pad) {
+  if (PadWatch* const known = find_watch(pad)) return *known;
   // Several streams may reach one element at once.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  if (is_watched(pad)) return;
+  if (PadWatch* const known = find_watch(pad)) return *known;
   const Ref<GstElement> element(gst_pad_get_parent_element(pad));
-  const ElementKind kind = element ? kind_of(element.get()) : ElementKind::carrier;
-  auto watch = std::make_unique<PadWatch>(PadWatch{.is_ours = kind == ElementKind::ocellus});
-  if (!watch->is_ours && kind != ElementKind::carrier) watch->follower = follower_of(element.get(), kind);
+  auto watch = std::make_unique<PadWatch>();
+  if (element) watch->kind = kind_of(element.get());
+  if (watch->kind == ElementKind::ocellus) {
+    if (GST_PAD_IS_SINK(pad)) trace_on_caps(pad);
+  } else if (watch->kind != ElementKind::carrier) {
+    if (watch->kind != ElementKind::codec) watch->follower = follower_of(element.get(), watch->kind);
+    if (GST_PAD_IS_SINK(pad)) watch->history = std::make_shared<FrameHistory>();
+  }
+  PadWatch* const added = watch.get();
   gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_watched_buffer, watch.release(),
                     [](gpointer owner) { delete static_cast<PadWatch*>(owner); });
-  g_object_set_qdata(G_OBJECT(pad), watch_quark(), pad);
-}
-
-/// Attaches empty results, so that the moves before the first element that fills them in are followed too.
-GstPadProbeReturn start_picture(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
-  info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
-  edit_results(GST_PAD_PROBE_INFO_BUFFER(info));
-  return GST_PAD_PROBE_OK;
+  g_object_set_qdata(G_OBJECT(pad), watch_quark(), added);
+  return *added;
 }
 
 /// Adds probes upstream, as far as another of our elements, which has added those before it. An ocellussrc's
@@ -123,12 +154,11 @@ GstPadProbeReturn start_picture(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer
 /// is false beyond such an element.
 void watch_upstream_of(GstPad* pad, bool is_followed) {
   for (const Ref<GstPad>& earlier : next_pads(pad, false)) {
-    if (is_watched(earlier.get())) continue;
+    if (find_watch(earlier.get()) != nullptr) continue;
     const Ref<GstElement> element(gst_pad_get_parent_element(earlier.get()));
     const ElementKind kind = element ? kind_of(element.get()) : ElementKind::carrier;
-    if (is_followed && element && kind_name(element.get()) == "ocellussrc")
-      gst_pad_add_probe(earlier.get(), GST_PAD_PROBE_TYPE_BUFFER, start_picture, nullptr, nullptr);
-    watch_pad(earlier.get());
+    PadWatch& watch = watch_pad(earlier.get());
+    if (is_followed && kind_name_at(earlier.get()) == "ocellussrc") watch.starts_picture = true;
     if (kind != ElementKind::ocellus)
       watch_upstream_of(earlier.get(), is_followed && kind != ElementKind::unknown);
   }
@@ -136,15 +166,21 @@ void watch_upstream_of(GstPad* pad, bool is_followed) {
 
 }  // namespace
 
-bool is_geometry_probe(GstPadProbeCallback callback) {
-  return callback == on_watched_buffer || callback == start_picture;
-}
+bool is_geometry_probe(GstPadProbeCallback callback) { return callback == on_watched_buffer; }
 
 void follow_geometry_around(GstElement* element) {
   for (const Ref<GstPad>& pad : collect_pads(gst_element_iterate_pads(element))) {
     watch_pad(pad.get());
     if (GST_PAD_IS_SINK(pad.get())) watch_upstream_of(pad.get(), true);
   }
+}
+
+void follow_geometry_across(GstElement* first, GstElement* last) {
+  const Ref<GstPad> start(gst_element_get_static_pad(first, "sink"));
+  const Ref<GstPad> end(gst_element_get_static_pad(last, "src"));
+  trace_on_caps(end.get());
+  if (const std::shared_ptr<FrameHistory>& history = watch_pad(start.get()).history)
+    watch_pad(end.get()).restorer.add_start(history, false, "in a gst step");
 }
 
 }  // namespace ocellus

@@ -6,12 +6,17 @@
 
 #include <gst/gst.h>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Keeps results aligned with the pixels from this element on, and in the elements before it, which may be
 /// given results by an application or by another pipeline. Call it before buffers flow.
 void follow_geometry_around(GstElement* element);
-/// True for the callbacks of these probes, which add no results, unlike an application's probe.
+/// Does so for whatever lies between two converters, even if no links join them, as when frames pass through
+/// shared memory. Each has a pad called "sink" and one called "src".
+void follow_geometry_across(GstElement* first, GstElement* last);
+/// True for the callback of these probes, which adds no results, unlike an application's probe.
 bool is_geometry_probe(GstPadProbeCallback callback);
 
 }  // namespace ocellus

@@ -149,6 +149,15 @@ void set_geometry(GstBuffer* buffer, Geometry geometry) {
 
 void move_results(GstBuffer* buffer, const Move& move) { move_contents(edit_contents(buffer), move); }
 
+void copy_our_metas(GstBuffer* from, GstBuffer* to) {
+  gpointer state = nullptr;
+  while (GstMeta* const meta = gst_buffer_iterate_meta(from, &state)) {
+    if (!g_str_has_prefix(g_type_name(meta->info->api), "Ocellus")) continue;
+    GstMetaTransformCopy whole{FALSE, 0, G_MAXSIZE};
+    meta->info->transform_func(to, meta, from, g_quark_from_static_string("gst-copy"), &whole);
+  }
+}
+
 void scale_results(GstBuffer* buffer, int width, int height) {
   MetaContents& contents = edit_contents(buffer);
   const FrameSize size{width, height};

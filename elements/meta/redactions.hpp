@@ -1,5 +1,5 @@
-// What ocellusredact and ocellusoverlay tell each other about a frame, so that in whichever order they run,
-// no text gives away a hidden object.
+// What ocellusredact needs to know about a frame besides its results. It shares this with ocellusoverlay, so
+// that in whichever order they run, no text gives away a hidden object.
 #pragma once
 
 #include <gst/gst.h>
@@ -17,6 +17,8 @@ struct WrittenText {
 };
 
 struct Redactions {
+  /// A detector has skipped the frame because it could not keep up, and not because it was told to.
+  bool is_overloaded = false;
   bool covers_whole_frame = false;
   bool covers_every_class = false;
   std::set<std::string> classes;

@@ -5,7 +5,9 @@
 #include <string_view>
 
 #include "elements/base/source_kind.hpp"
+#include "elements/meta/geometry_probes.hpp"
 #include "elements/support/launch/h264_encoder.hpp"
+#include "elements/support/launch/launch.hpp"
 #include "elements/support/placeholders.hpp"
 #include "pipeline/build/video_encoder.hpp"
 #include "pipeline/config/video_format.hpp"
@@ -163,6 +165,16 @@ Chain output_chain(const Source& source, std::size_t number, const Output& outpu
   if (output.writer) chain.push_back(ocellus_element(output.writer->kind, output.writer->properties, name));
   chain.emplace_back(fake_sink("fakesink")).properties["async"] = "false";
   return chain;
+}
+
+Ref<GstElement> build_steps(GstElement* bin, const Chain& chain) {
+  Ref<GstElement> first = build_chain(bin, chain);
+  for (const ElementSpec& spec : chain) {
+    if (spec.fragment.empty()) continue;
+    follow_geometry_across(element_named(bin, spec.name + "-in").get(),
+                           element_named(bin, spec.name + "-out").get());
+  }
+  return first;
 }
 
 }  // namespace ocellus::pipeline

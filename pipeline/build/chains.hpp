@@ -28,4 +28,7 @@ ElementSpec analysis_sink(const Source& source);
 /// its file. A live video is written so that it plays however the process ends.
 Chain output_chain(const Source& source, std::size_t number, const Output& output, bool is_live);
 
+/// Creates a chain's elements in `bin`, with results followed across its `gst` steps, and returns the first.
+Ref<GstElement> build_steps(GstElement* bin, const Chain& chain);
+
 }  // namespace ocellus::pipeline

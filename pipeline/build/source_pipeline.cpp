@@ -13,7 +13,7 @@ SourcePipeline::SourcePipeline(const Source& source, std::int64_t first_frame)
   Chain chain = analysis_chain(source);
   chain.push_back(analysis_sink(source));
   Log::pipeline().debug("{}: building {}", source.name, launch_text(chain));
-  reader_ = build_chain(get(), chain);
+  reader_ = build_steps(get(), chain);
   name_stream(get(), source.name, source.file_in_folder);
 
   const auto sink_pad = [&](const char* element) {

@@ -6,6 +6,7 @@
 #include "elements/meta/provenance.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch/launch.hpp"
+#include "pipeline/build/chains.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -37,7 +38,7 @@ OutputPipeline::OutputPipeline(const Source& source, const Chain& chain, std::st
       is_live_(is_live),
       bin_(GST_ELEMENT(gst_object_ref_sink(gst_bin_new(nullptr)))),
       feeder_(GST_PAD(gst_object_ref_sink(gst_pad_new("feeder", GST_PAD_SRC)))) {
-  const Ref<GstElement> first = build_chain(bin(), chain);
+  const Ref<GstElement> first = build_steps(bin(), chain);
   name_stream(bin(), source.name, source.file_in_folder);
   if (source.available) set_available(feeder_.get(), *source.available);
   gst_pad_use_fixed_caps(feeder_.get());

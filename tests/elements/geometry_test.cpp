@@ -6,12 +6,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "elements/meta/geometry.hpp"
 #include "tests/elements/harness.hpp"
 
 namespace ocellus::test {
 namespace {
 
-class Geometry : public testing::Test {
+class Positions : public testing::Test {
  protected:
   static constexpr Box painted{20, 12, 60, 36};
   /// The object's top left quarter is brighter than the rest. Its keypoint and its mask mark that quarter.
@@ -116,7 +117,7 @@ class Geometry : public testing::Test {
   }
 };
 
-TEST_F(Geometry, ResultsStayOnTheirPixelsAndMapBackToTheSource) {
+TEST_F(Positions, ResultsStayOnTheirPixelsAndMapBackToTheSource) {
   for (const std::string& mover : movers()) {
     // Our element comes before the move, as for an appsink, or only after it, as in an output.
     for (const std::string& launch :
@@ -132,14 +133,74 @@ TEST_F(Geometry, ResultsStayOnTheirPixelsAndMapBackToTheSource) {
   }
 }
 
-TEST_F(Geometry, RegionMetasMoveTooSoThatNoObjectIsImportedTwice) {
+TEST_F(Positions, ResultsAreRestoredAfterPacketsThatDropThem) {
+  for (const std::string& mover : movers()) {
+    SCOPED_TRACE(mover);
+    Harness harness(mover + " ! gdppay ! queue ! gdpdepay ! videoflip video-direction=vert ! ocellusexport",
+                    caps);
+    for (int i = 0; i < 3; ++i) {
+      harness.push(painted_frame(harness));
+      const Buffer moved = harness.pull();
+      expect_on_the_paint(moved.get());
+      expect_as_in_the_source(moved.get());
+    }
+    EXPECT_EQ(harness.warnings(), "");
+  }
+}
+
+/// Changes the timestamps of the buffers that leave the element called "packets" by one frame.
+void shift_packets(Harness& harness) {
+  const Ref<GstPad> pad(gst_element_get_static_pad(harness.element("packets"), "src"));
+  const auto shift = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+    info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+    GST_PAD_PROBE_INFO_BUFFER(info)->pts += frame_duration;
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, shift, nullptr, nullptr);
+}
+
+TEST_F(Positions, OnlyTheGeometryIsRestoredIfTimestampsShift) {
+  Harness harness("videocrop left=10 ! gdppay ! queue ! gdpdepay name=packets ! ocellusexport", caps);
+  shift_packets(harness);
+  for (int i = 0; i < 3; ++i) harness.push(painted_frame(harness));
+  for (int i = 0; i < 3; ++i) {
+    const Buffer moved = harness.pull();
+    EXPECT_TRUE(find_results(moved.get())->objects.empty());
+    const Geometry geometry = geometry_of(moved.get());
+    EXPECT_TRUE(geometry.is_known && geometry.has_lost_objects);
+    EXPECT_EQ(geometry.to_normalised(Point{70, 48}), (Point{0.5F, 0.5F}));
+  }
+  EXPECT_THAT(harness.warnings(), testing::HasSubstr("frames lose their results after gdppay"));
+}
+
+TEST_F(Positions, AFlipThatChangesWhileUnmatchedFramesAreOnTheirWayIsNotGuessed) {
+  Harness harness("videoflip name=flip ! gdppay ! queue name=hold ! gdpdepay name=packets ! ocellusexport",
+                  caps);
+  shift_packets(harness);
+  harness.process(painted_frame(harness));
+  const Ref<GstPad> exit(gst_element_get_static_pad(harness.element("hold"), "src"));
+  const auto hold = [](GstPad* /*pad*/, GstPadProbeInfo* /*info*/, gpointer /*unused*/) {
+    return GST_PAD_PROBE_OK;
+  };
+  const gulong block =
+      gst_pad_add_probe(exit.get(), GST_PAD_PROBE_TYPE_BLOCK_DOWNSTREAM, hold, nullptr, nullptr);
+  harness.push(painted_frame(harness));
+  g_object_set(harness.element("flip"), "video-direction", GST_VIDEO_ORIENTATION_HORIZ, nullptr);
+  harness.push(painted_frame(harness));
+  gst_pad_remove_probe(exit.get(), block);
+  EXPECT_FALSE(geometry_of(harness.pull().get()).is_known);
+  const Geometry after = geometry_of(harness.pull().get());
+  EXPECT_TRUE(after.is_known && after.to_buffer.mirrors());
+}
+
+TEST_F(Positions, RegionMetasMoveTooSoThatNoObjectIsImportedTwice) {
   for (const std::string& mover : movers()) {
     Harness harness("ocellusexport ! " + mover + " ! ocellusimport", caps);
     EXPECT_EQ(harness.process(painted_frame(harness)).objects.size(), 1) << mover;
   }
 }
 
-TEST_F(Geometry, AnAutomaticFlipFollowsTheOrientationTag) {
+TEST_F(Positions, AnAutomaticFlipFollowsTheOrientationTag) {
   for (const char* orientation : {"rotate-90", "rotate-180", "flip-rotate-0", "flip-rotate-270"}) {
     SCOPED_TRACE(orientation);
     Harness harness("videoflip video-direction=auto ! ocellusexport", caps);
@@ -151,7 +212,7 @@ TEST_F(Geometry, AnAutomaticFlipFollowsTheOrientationTag) {
   }
 }
 
-TEST_F(Geometry, EachQueuedFrameKeepsTheCropThatItHad) {
+TEST_F(Positions, EachQueuedFrameKeepsTheCropThatItHad) {
   Harness harness("videocrop name=crop left=2 ! queue ! ocellusexport", caps);
   for (int left = 2; left < 20; left += 2) {
     g_object_set(harness.element("crop"), "left", left, nullptr);
@@ -164,7 +225,7 @@ TEST_F(Geometry, EachQueuedFrameKeepsTheCropThatItHad) {
   }
 }
 
-TEST_F(Geometry, ARotatedBoxIsMirroredAndComesBack) {
+TEST_F(Positions, ARotatedBoxIsMirroredAndComesBack) {
   Harness harness("videoflip video-direction=horiz ! ocellusexport", caps);
   FrameResults results;
   results.add({.box = painted, .rotation = 0.4F});
@@ -175,7 +236,7 @@ TEST_F(Geometry, ARotatedBoxIsMirroredAndComesBack) {
   EXPECT_NEAR(results_in_source_pixels(moved.get()).objects.at(0).rotation, 0.4, 1e-4);
 }
 
-TEST_F(Geometry, InALaunchLineTheSourcesPictureIsThatOfOcellussrcUnlessANewOneIsMade) {
+TEST_F(Positions, InALaunchLineTheSourcesPictureIsThatOfOcellussrcUnlessANewOneIsMade) {
   const auto source_width_after = [&](const std::string& elements) {
     Pipeline pipeline("ocellussrc launch=\"videotestsrc num-buffers=1 ! " + caps + "\" ! " + elements +
                       " ! ocellusexport ! fakesink name=end");
@@ -186,17 +247,18 @@ TEST_F(Geometry, InALaunchLineTheSourcesPictureIsThatOfOcellussrcUnlessANewOneIs
     return width;
   };
   EXPECT_EQ(source_width_after("videocrop left=60 ! queue"), 160);
+  EXPECT_EQ(source_width_after("videocrop left=60 ! gdppay ! gdpdepay"), 160);
   EXPECT_EQ(source_width_after("videocrop left=60 ! fisheye"), 100);
 }
 
-TEST_F(Geometry, ADeinterlacerLosesNoGeometry) {
+TEST_F(Positions, ADeinterlacerLosesNoGeometry) {
   Harness harness("videocrop left=10 ! deinterlace mode=interlaced fields=top ! ocellusexport",
                   video_caps(160, 96, "I420"));
   for (int i = 0; i < 4; ++i) harness.push(with_results(harness.frame(), {}));
   EXPECT_EQ(results_in_source_pixels(harness.pull().get()).width, 160);
 }
 
-TEST_F(Geometry, AnUnknownElementIsNamedOnceAndOnlyIfResultsAreReadAfterIt) {
+TEST_F(Positions, AnUnknownElementIsNamedOnceAndOnlyIfResultsAreReadAfterIt) {
   const auto warnings_of = [&](const std::string& launch) {
     Harness harness(launch, caps);
     for (int i = 0; i < 3; ++i) harness.process(painted_frame(harness));

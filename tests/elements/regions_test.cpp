@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "elements/meta/geometry.hpp"
 #include "tests/elements/standard_metas.hpp"
 
 namespace ocellus::test {
@@ -225,7 +226,28 @@ TEST_F(Regions, FollowAScaler) {
   const FrameResults read = harness.process(with_only_standard_metas(exported(car_and_plate())));
   ASSERT_EQ(read.objects.size(), 2);
   EXPECT_EQ(read.objects[0].box, (Box{16, 8, 80, 48}));
+  EXPECT_EQ(read.objects[0].track_id, 7);
   EXPECT_EQ(read.objects[1].parent_id, read.objects[0].region_id);
+}
+
+TEST_F(Regions, KeepTheirParamsThroughAConverter) {
+  Harness harness("videoconvert ! video/x-raw,format=RGB ! ocellusimport", caps);
+  Buffer frame = harness.frame();
+  add_region(frame.get(), "car", {32, 16, 128, 80}, 1, {"detection, confidence=0.25", "object_id, id=7"});
+  const Object car = harness.process(std::move(frame)).objects.at(0);
+  EXPECT_EQ(std::pair(car.confidence, car.track_id), std::pair(0.25F, std::int64_t{7}));
+}
+
+TEST_F(Regions, ThatAnUnknownElementLeavesBehindAreNotTrusted) {
+  const auto is_distrusted = [&](const std::string& launch) {
+    Harness harness(launch, caps);
+    Buffer frame = harness.frame();
+    add_region(frame.get(), "face", {32, 16, 128, 80});
+    return geometry_of(passed_through(harness, std::move(frame)).get()).has_lost_objects;
+  };
+  EXPECT_TRUE(is_distrusted("rotate angle=1 ! videoflip video-direction=90r ! ocellusimport"));
+  EXPECT_FALSE(is_distrusted("videoflip video-direction=90r ! ocellusimport"));
+  EXPECT_FALSE(is_distrusted("rotate angle=1 ! ocellusdetect model=motion"));
 }
 
 TEST_F(Regions, FromOtherProgramsAreUnchangedAndKeepTheirIds) {

@@ -94,6 +94,62 @@ def test_redaction_follows_a_move(ocellus, move, in_output):
     assert np.count_nonzero(saved > 3) <= 40 * 40
 
 
+H264 = "x264enc pass=quant quantizer=1 speed-preset=veryfast"
+# These keep the timestamps.
+PACKINGS = [
+    "gdppay ! gdpdepay",
+    "video/x-raw,format=RGB ! rtpvrawpay ! rtpvrawdepay",
+    f"{H264} ! rtph264pay ! queue ! rtph264depay ! avdec_h264",
+]
+MUXED = f"{H264} ! mpegtsmux ! tsdemux ! h264parse ! avdec_h264"
+DETACHED = "videoflip video-direction=horiz ! gdppay ! gdpdepay ! intervideosink intervideosrc num-buffers=9"
+LEFT = {"redact": {"areas": {"left": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}, "cells": 1}}
+BOARD = "videotestsrc num-buffers=9 pattern=checkers-8 ! video/x-raw,format=I420,width=160,height=120"
+
+
+def hidden_halves(path):
+    saved = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    return [bool(half[:, 8:-8].std() < 4) for half in np.hsplit(saved, 2)]
+
+
+@pytest.mark.parametrize("packing", [*PACKINGS, MUXED])
+@pytest.mark.parametrize("in_output", [False, True])
+def test_an_area_follows_a_flip_through_packets(ocellus, packing, in_output):
+    steps = [{"gst": f"videoflip video-direction=horiz ! videoconvert ! {packing}"}]
+    output = {"video": {"path": "out.png", "steps": [*steps * in_output, LEFT]}}
+    run(ocellus, {"gst": BOARD}, steps * (not in_output), [output])
+    assert hidden_halves(ocellus.folder / "out.png") == [False, True]
+
+
+@pytest.mark.parametrize("packing", [*PACKINGS, f"{H264} ! rtph264pay ! decodebin"])
+def test_no_frame_of_a_launch_line_shows_an_area_after_a_flip_and_packets(ocellus, packing):
+    areas = json.dumps(json.dumps(LEFT["redact"]["areas"]))
+    line = (
+        f'ocellussrc launch="{BOARD}" ! videoflip video-direction=horiz ! videoconvert ! {packing}'
+        f" ! videoconvert ! ocellusredact cells=1 areas={areas}"
+        " ! videoconvert ! pngenc ! multifilesink location=%d.png"
+    )
+    subprocess.run(["gst-launch-1.0", "-q", *line.split()], cwd=ocellus.folder, check=True, timeout=120)
+    assert all(hidden_halves(ocellus.folder / f"{frame}.png")[1] for frame in range(9))
+
+
+def test_frames_that_no_link_explains_are_covered_whole(ocellus):
+    output = {"video": {"path": "out.png", "steps": [LEFT]}}
+    said = run(ocellus, {"gst": BOARD}, [{"gst": DETACHED}], [output]).stderr
+    assert hidden_halves(ocellus.folder / "out.png") == [True, True]
+    assert "frames lose their results" in said
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_objects_and_lines_outlast_packets(ocellus, clips, packing):
+    write_square(ocellus)
+    steps = [REPLAY, {"gst": f"videoflip video-direction=horiz ! videoconvert ! {packing}"}, MIDDLE]
+    run(ocellus, f"{clips}/square.avi", steps, [EVERY_LINE])
+    lines = ocellus.lines("out.jsonl")
+    assert boxes(lines[30]) == [[76, 48, 24, 24]]
+    assert [event["direction"] for line in lines for event in line.get("events", [])] == ["out"]
+
+
 def test_an_unknown_step_is_named_once(ocellus, clips):
     write_square(ocellus)
     said = run(ocellus, f"{clips}/square.avi", [REPLAY, {"gst": "fisheye"}, "redact"], [EVERY_LINE]).stderr

@@ -274,6 +274,7 @@ StandardResults read_analytics(GstBuffer* buffer) {
     if (const auto parent = graph.parent_of(detection)) found.objects.back().parent = detection_id(*parent);
   }
   if (may_have_lost_detections(meta)) {
+    found.is_complete = false;
     found.problem =
         "this GStreamer loses detections when it copies a buffer, as after a tee; use 1.28.3 or later";
   }

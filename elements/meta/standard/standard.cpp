@@ -85,6 +85,7 @@ StandardResults read_standard_metas(const Frame& frame) {
   }
   std::ranges::move(unmatched, std::back_inserter(found.objects));
   found.description = std::move(analytics.description);
+  found.is_complete = analytics.is_complete;
   found.present |= analytics.present;
   if (!analytics.problem.empty()) found.problem = std::move(analytics.problem);
   return found;

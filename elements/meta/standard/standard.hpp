@@ -23,6 +23,8 @@ struct StandardResults {
   Description description;
   /// True if the buffer had any standard meta, even an empty one.
   bool present = false;
+  /// False if GStreamer may have lost some detections.
+  bool is_complete = true;
   /// A warning about what could not be read, or empty.
   std::string problem;
 };
