@@ -59,6 +59,59 @@ std::vector<Mismatch> mismatches_of(const Need& need, const Offer& offer) {
   return found;
 }
 
+/// Returns the first setting on which two models disagree, in words, or "".
+std::string disagreement(const TensorTraits& given, const TensorTraits& taken) {
+  // Cards for one file differ on purpose, as when one stage has the card and another the bare file.
+  if (given.file == taken.file) return "";
+  const bool names_differ = given.model != taken.model;
+  const auto name_of = [&](const TensorTraits& traits) {
+    return names_differ ? traits.model : traits.file.string();
+  };
+  for (const auto& [key, value] : given.values) {
+    const auto other = taken.values.find(key);
+    if (other == taken.values.end() || other->second == value) continue;
+    return message("{}, whose {} is {}, but that of {} is {}", name_of(given), key, value, name_of(taken),
+                   other->second);
+  }
+  return "";
+}
+
+void add_tensor_clash(const std::vector<TensorTraits>& waiting, const std::optional<TensorTraits>& taken,
+                      const char* origin, std::vector<Mismatch>& found) {
+  if (!taken) return;
+  for (const TensorTraits& given : waiting) {
+    const std::string problem = disagreement(given, *taken);
+    if (problem.empty()) continue;
+    found.push_back(
+        {Effect::wrong_result, "model", "",
+         message(
+             "model: the {} {}; name one model in all three stages, and finish them before the next model's",
+             origin, problem)});
+    return;
+  }
+}
+
+Offer counted_classes(const Contract& contract, const AvailableResults& upstream) {
+  return upstream[ResultKind::tracks].narrowed(contract.counts, "");
+}
+
+/// Counts are kept by zone and class, so two steps may share a name if they count different classes.
+void add_zone_clashes(const Contract& contract, const AvailableResults& upstream,
+                      std::vector<Mismatch>& found) {
+  for (const Zone& zone : contract.zones) {
+    const auto clashes = [&](const CountedZone& earlier) {
+      return earlier.name == zone.name &&
+             (earlier.kind != zone.kind || earlier.classes.overlaps(counted_classes(contract, upstream)));
+    };
+    if (std::ranges::none_of(upstream.zones, clashes)) continue;
+    const char* const property = zone.kind == Zone::Kind::area ? "areas" : "lines";
+    found.push_back(
+        {Effect::wrong_result, property, zone.name,
+         message("{}: an earlier step has a zone '{}' too, so their counts and events would mix; rename one",
+                 property, zone.name)});
+  }
+}
+
 /// Whether a value is a default that means "off", which a source may set to undo a step's shared setting.
 bool is_switched_off(const Property& property, const PropertyValue& value) {
   static const std::set<std::string> off{"", "false", "0", "-1"};
@@ -69,6 +122,14 @@ bool is_switched_off(const Property& property, const PropertyValue& value) {
 
 bool Offer::has(const std::string& name) const {
   return std::ranges::count(names, name) > 0 || (has_numbers && is_class_number(name));
+}
+
+bool Offer::overlaps(const Offer& other) const {
+  const auto includes_some = [](const Offer& a, const Offer& b) {
+    return (a.is_open && (b.is_open || !b.empty())) || (a.has_numbers && b.has_numbers) ||
+           std::ranges::any_of(b.names, [&](const std::string& name) { return a.has(name); });
+  };
+  return includes_some(*this, other) || includes_some(other, *this);
 }
 
 void Offer::add(const Offer& more) {
@@ -103,10 +164,16 @@ Offer Offer::narrowed(const Labels& wanted, const std::string& reason) const {
 
 void AvailableResults::add(const AvailableResults& more) {
   for (std::size_t i = 0; i < offers_.size(); ++i) offers_.at(i).add(more.offers_.at(i));
+  waiting_inputs.insert(waiting_inputs.end(), more.waiting_inputs.begin(), more.waiting_inputs.end());
+  waiting_outputs.insert(waiting_outputs.end(), more.waiting_outputs.begin(), more.waiting_outputs.end());
+  zones.insert(zones.end(), more.zones.begin(), more.zones.end());
+  trackers += more.trackers;
 }
 
 void AvailableResults::open() {
   for (Offer& offer : offers_) offer.is_open = true;
+  waiting_inputs.clear();
+  waiting_outputs.clear();
 }
 
 void Hidden::add(const Hidden& more) {
@@ -137,8 +204,11 @@ std::vector<Mismatch> Contract::unmet_needs(const AvailableResults& upstream) co
       if (std::ranges::none_of(found, is_same)) found.push_back(std::move(mismatch));
     }
     if (std::ranges::any_of(found, [](const Mismatch& each) { return each.effect >= Effect::idle_step; }))
-      break;
+      return found;
   }
+  add_tensor_clash(upstream.waiting_inputs, takes_inputs, "input tensors were made for", found);
+  add_tensor_clash(upstream.waiting_outputs, takes_outputs, "output tensors come from", found);
+  add_zone_clashes(*this, upstream, found);
   return found;
 }
 
@@ -146,7 +216,12 @@ void Contract::extend(AvailableResults& available) const {
   if (tracks) {
     available[ResultKind::tracks].add(
         available[ResultKind::objects].narrowed(*tracks, "the tracker's object-class leaves it out"));
+    ++available.trackers;
   }
+  for (const Zone& zone : zones)
+    available.zones.push_back({zone.name, zone.kind, counted_classes(*this, available)});
+  if (takes_inputs) available.waiting_inputs.clear();
+  if (takes_outputs) available.waiting_outputs.clear();
   available.add(gives);
 }
 

@@ -4,6 +4,8 @@
 
 #include <any>
 #include <array>
+#include <filesystem>
+#include <functional>
 #include <set>
 
 #include "elements/base/element.hpp"
@@ -25,11 +27,27 @@ struct Offer {
 
   bool empty() const { return names.empty() && !has_numbers; }
   bool has(const std::string& name) const;
+  bool overlaps(const Offer& other) const;
   void add(const Offer& more);
   /// Adds the name if `condition` holds, and otherwise withholds it for this reason.
   void add_if(bool condition, const std::string& name, const std::string& reason);
   /// Keeps only `wanted`, unless that is empty, and withholds the other names for this reason.
   Offer narrowed(const Labels& wanted, const std::string& reason) const;
+};
+
+/// What tensors mean to a model, by the names of its settings. A setting that is not known is left out.
+struct TensorTraits {
+  std::string model;
+  /// Empty for a built-in model.
+  std::filesystem::path file;
+  std::map<std::string, std::string> values;
+};
+
+/// A zone, with the classes that it counts.
+struct CountedZone {
+  std::string name;
+  Zone::Kind kind = Zone::Kind::area;
+  Offer classes;
 };
 
 /// Everything that frames can carry at one point in a pipeline.
@@ -38,8 +56,14 @@ class AvailableResults {
   Offer& operator[](ResultKind kind) { return offers_.at(static_cast<std::size_t>(kind)); }
   const Offer& operator[](ResultKind kind) const { return offers_.at(static_cast<std::size_t>(kind)); }
   void add(const AvailableResults& more);
-  /// Sets `is_open` for every kind: any result may come.
+  /// Sets `is_open` for every kind: any result may come, and the tensors so far may have been replaced.
   void open();
+
+  /// The tensors that wait for ocellusinfer, and those that wait for ocellusdecode.
+  std::vector<TensorTraits> waiting_inputs;
+  std::vector<TensorTraits> waiting_outputs;
+  std::vector<CountedZone> zones;
+  int trackers = 0;
 
  private:
   std::array<Offer, 5> offers_;
@@ -93,13 +117,22 @@ struct Contract {
   AvailableResults gives;
   /// The classes to which the element gives track ids. An empty list means all.
   std::optional<Labels> tracks;
+  /// The element uses up all the waiting tensors of the kind, and reads them as these.
+  std::optional<TensorTraits> takes_inputs;
+  std::optional<TensorTraits> takes_outputs;
+  /// The zones in which the element counts the tracked classes of `counts`. An empty list means all.
+  std::vector<Zone> zones;
+  Labels counts;
   Hidden hides;
+  /// If set, this throws unless the element can work on the stream of that name.
+  std::function<void(const std::string& stream)> expect_stream;
   /// The mistakes that do not depend on other elements.
   std::vector<Mismatch> mistakes;
 
   /// If `condition` holds, it is a mistake to set the property. `reason` follows "has no effect".
   void ignores_if(bool condition, const std::string& property, const std::string& reason);
-  /// Returns the needs that cannot be met. An Offer with `is_open` meets every need of its kind.
+  /// Returns the needs that cannot be met, and the clashes with what comes from upstream. An Offer with
+  /// `is_open` meets every need of its kind.
   std::vector<Mismatch> unmet_needs(const AvailableResults& upstream) const;
   /// Adds what the element gives to what comes from upstream.
   void extend(AvailableResults& available) const;

@@ -69,7 +69,6 @@ class UpstreamWalk {
   void visit_pad(GstPad* sink) {
     const Ref<GstPad> source(gst_pad_get_peer(sink));
     if (!source) return;
-    if (has_buffer_probe(sink) || has_buffer_probe(source.get())) available_.open();
     const Ref<GstElement> element(gst_pad_get_parent_element(source.get()));
     if (element && !is_plain_bin(element.get())) {
       visit_element(element.get());
@@ -81,6 +80,7 @@ class UpstreamWalk {
       if (const void* const known = g_object_get_qdata(G_OBJECT(source.get()), available_quark()))
         available_.add(*static_cast<const AvailableResults*>(known));
     }
+    if (has_buffer_probe(sink) || has_buffer_probe(source.get())) available_.open();
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/inference/contracts.hpp"
 #include "elements/inference/decoding.hpp"
+#include "elements/inference/tensor_traits.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -35,6 +36,7 @@ class Decode : public SyncElement {
 
   static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
     contract.needs.push_back({ResultKind::output_tensors});
+    contract.takes_outputs = output_traits(*setup.model, settings);
     declare_decoding(contract, settings, *setup.model);
   }
 

@@ -5,6 +5,7 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/import/results_file.hpp"
 #include "elements/meta/geometry.hpp"
+#include "elements/meta/stale_metas.hpp"
 #include "elements/meta/standard/adopt.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "models/results/editing.hpp"
@@ -74,10 +75,14 @@ class Import : public SyncElement {
     return {results_file, stream, settings.run};
   }
 
-  static void declare(Contract& contract, const Settings& settings, const Setup& /*setup*/) {
+  static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
     contract.gives[ResultKind::objects].is_open = true;
     contract.gives[ResultKind::tracks].is_open = true;
     contract.gives[ResultKind::events].is_open = !settings.file.empty();
+    if (!setup.results_file || !setup.stream.empty()) return;
+    contract.expect_stream = [file = setup.results_file, run = setup.run](const std::string& stream) {
+      file->find_run(file->stream_for(stream, false), run);
+    };
   }
 
   Import(Setup setup, GstElement* element)
@@ -113,6 +118,17 @@ class Import : public SyncElement {
     if (!found.problem.empty() && !std::exchange(has_warned_, true))
       post_warning(element_, bus_code_for(ErrorKind::format), found.problem);
     adopt_standard_results(found, frame);
+    const std::string mover = cause_of_stale_metas(frame.buffer);
+    if (!mover.empty() && !std::exchange(has_warned_of_mover_, true)) {
+      post_warning(element_, bus_code_for(ErrorKind::format),
+                   message("{} has moved the pixels away from their metas, so redacting objects covers whole "
+                           "frames; put this before it",
+                           mover));
+    }
+    if (mover.empty() && found.is_complete) return;
+    Geometry geometry = geometry_of(frame.buffer);
+    geometry.has_lost_objects = true;
+    set_geometry(frame.buffer, std::move(geometry));
   }
 
   void replay(const Frame& frame) {
@@ -151,6 +167,7 @@ class Import : public SyncElement {
   GstElement* element_;
   MissingUpstreamWarning missing_detector_;
   bool has_warned_ = false;
+  bool has_warned_of_mover_ = false;
 };
 
 }  // namespace

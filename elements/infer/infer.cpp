@@ -1,6 +1,8 @@
 // ocellusinfer: the middle element of ocelluspreprocess ! ocellusinfer ! ocellusdecode.
 #include "elements/base/contract.hpp"
 #include "elements/inference/model_element.hpp"
+#include "elements/inference/tensor_traits.hpp"
+#include "elements/meta/redactions.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/serving/tensor_pool.hpp"
@@ -56,6 +58,8 @@ class Infer : public ModelElement {
                       const std::shared_ptr<const LoadedModel>& model) {
     contract.needs.push_back({ResultKind::input_tensors});
     contract.gives[ResultKind::output_tensors].names = {model->name};
+    contract.takes_inputs = input_traits(*model);
+    contract.gives.waiting_outputs = {output_traits(*model)};
   }
 
   Infer(std::shared_ptr<const LoadedModel> model, GstElement* element)
@@ -70,7 +74,7 @@ class Infer : public ModelElement {
     if (frame.results().analysed) missing_preprocess_.note(waiting > 0);
     if (waiting == 0) return nullptr;
     if (skip_if_overloaded(arrival)) {
-      drop_inputs(frame.edit_results());
+      drop_inputs(frame);
       return nullptr;
     }
     const auto outputs = std::make_shared<std::vector<Outputs>>(waiting);
@@ -90,9 +94,13 @@ class Infer : public ModelElement {
   }
 
  private:
-  void drop_inputs(FrameResults& results) const {
+  void drop_inputs(const Frame& frame) const {
+    FrameResults& results = frame.edit_results();
     const bool on_objects = std::ranges::find_if(results.tensors, needs_inference)->region_id != 0;
-    if (analyses_whole_frame(model(), on_objects)) results.analysed = false;
+    if (analyses_whole_frame(model(), on_objects)) {
+      results.analysed = false;
+      edit_redactions(frame.buffer).is_overloaded = true;
+    }
     std::erase_if(results.tensors, needs_inference);
   }
 

@@ -81,7 +81,9 @@ std::shared_ptr<CachedModel> read_model(const ModelRequest& request, const Model
   const ResolvedModel resolved = resolve_model(request);
   for (const SettingOrigin& setting : resolved.settings)
     Log::serving().debug("{}: {} is {} (from {})", resolved.name, setting.key, setting.value, setting.origin);
+  std::error_code ignored;
   const LoadedModel parts{.name = resolved.name,
+                          .file = canonical(resolved.file, ignored),
                           .input_name = resolved.model.input(0).any_name(),
                           .has_state = !resolved.state.empty() || !resolved.model.sinks().empty(),
                           .image = resolved.image,

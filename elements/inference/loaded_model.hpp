@@ -10,6 +10,8 @@ namespace ocellus {
 /// The parts of a model that elements use. It omits the graph, so that only the server holds the weights.
 struct LoadedModel {
   std::string name;
+  /// The model file's canonical path, or empty for a built-in model.
+  std::filesystem::path file;
   std::string input_name;
   std::vector<std::string> output_names;
   bool has_state = false;

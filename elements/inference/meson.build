@@ -7,6 +7,7 @@ plugin_folders += {
     'model_element.cpp',
     'sampler.cpp',
     'settings.cpp',
+    'tensor_traits.cpp',
     'tiles.cpp',
   ),
 }

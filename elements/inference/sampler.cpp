@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "elements/meta/redactions.hpp"
 #include "elements/support/video/mapped_frame.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
@@ -86,9 +87,12 @@ std::vector<Crop> Sampler::crops_for(const Frame& frame, const std::function<boo
   // A frame with no objects does not restart the interval. Otherwise this interval could stay out of phase
   // with the upstream detector's, and never land on a frame that has objects.
   if (targets && targets->empty()) return {};
-  std::vector<Crop> crops = targets && !overloaded() ? crop_targets(frame, *targets) : std::vector<Crop>();
-  if (crops.empty() && analyses_whole_frame(*model_, sampling_.on_objects()))
+  const bool is_overloaded = targets && overloaded();
+  std::vector<Crop> crops = targets && !is_overloaded ? crop_targets(frame, *targets) : std::vector<Crop>();
+  if (crops.empty() && analyses_whole_frame(*model_, sampling_.on_objects())) {
     frame.edit_results().analysed = false;
+    edit_redactions(frame.buffer).is_overloaded |= is_overloaded;
+  }
   return crops;
 }
 

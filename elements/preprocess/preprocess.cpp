@@ -2,6 +2,7 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/inference/contracts.hpp"
 #include "elements/inference/sampler.hpp"
+#include "elements/inference/tensor_traits.hpp"
 
 namespace ocellus {
 namespace {
@@ -36,6 +37,7 @@ class Preprocess : public SyncElement {
   static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
     declare_sampling(contract, settings, *setup.model);
     contract.gives[ResultKind::input_tensors].names = {setup.model->name};
+    contract.gives.waiting_inputs = {input_traits(*setup.model, settings)};
   }
 
   Preprocess(Setup setup, GstElement* element)

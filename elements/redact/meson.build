@@ -1,1 +1,1 @@
-plugin_folders += {'redact': files('blur.cpp', 'redact.cpp', 'redaction_tracker.cpp')}
+plugin_folders += {'redact': files('blur.cpp', 'change_finder.cpp', 'redact.cpp', 'redaction_tracker.cpp')}

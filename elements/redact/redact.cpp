@@ -9,6 +9,7 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/meta/redactions.hpp"
 #include "elements/redact/blur.hpp"
+#include "elements/redact/change_finder.hpp"
 #include "elements/redact/redaction_tracker.hpp"
 #include "elements/support/video/mapped_frame.hpp"
 #include "elements/support/video/polygons.hpp"
@@ -78,6 +79,7 @@ class Redact : public SyncElement {
     const bool covers_all = (setup_.objects && setup_.objects->covers_whole_frame()) ||
                             (!setup_.areas.empty() && !geometry.is_known);
     log_whole_frame_change(covers_all, frame.results().frame);
+    if (setup_.objects) cover_unseen_changes(frame, covers);
 
     Redactions& redactions = edit_redactions(frame.buffer);
     add_own_rules(redactions, covers_all);
@@ -114,6 +116,18 @@ class Redact : public SyncElement {
     return setup_.objects->update(results, seconds, frame.restarts || has_moved);
   }
 
+  /// An object may come into view on a frame that an overloaded detector skips.
+  void cover_unseen_changes(const Frame& frame, std::vector<Box>& covers) {
+    const bool is_overloaded = redactions_of(frame.buffer).is_overloaded;
+    // Only a live source, which has a `run`, is ever overloaded.
+    const bool is_reference = frame.results().analysed && !frame.results().run.empty();
+    if (!is_overloaded && !is_reference) return;
+    const MappedFrame mapped(frame.buffer, *frame.video);
+    const Canvas pixels(mapped);
+    if (!is_overloaded) return changes_.remember(pixels);
+    for (const Box& change : changes_.changes_in(pixels)) covers.push_back(change);
+  }
+
   void add_own_rules(Redactions& redactions, bool covers_all) const {
     redactions.covers_whole_frame |= covers_all;
     redactions.areas.insert(redactions.areas.end(), setup_.areas.begin(), setup_.areas.end());
@@ -136,6 +150,7 @@ class Redact : public SyncElement {
   Setup setup_;
   Log log_;
   FrameInterval interval_;
+  ChangeFinder changes_;
   Transform to_buffer_;
   bool covers_whole_frame_ = false;
 };

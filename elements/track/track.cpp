@@ -1,7 +1,10 @@
 // ocellustrack: assigns track ids to the objects that an upstream detector found.
+#include <utility>
+
 #include "elements/base/contract.hpp"
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/sync_element.hpp"
+#include "elements/base/upstream_results.hpp"
 #include "elements/track/tracker.hpp"
 
 namespace ocellus {
@@ -29,13 +32,27 @@ class Track : public SyncElement {
     contract.tracks = settings.classes;
   }
 
-  Track(Settings settings, GstElement* element) : tracker_(std::move(settings), Log(element)) {}
+  Track(Settings settings, GstElement* element)
+      : element_(element),
+        needs_own_ids_(!settings.classes.empty()),
+        tracker_(std::move(settings), Log(element)) {}
 
   void process(const Frame& frame) override {
+    // The pads are linked only once frames flow.
+    if (std::exchange(needs_own_ids_, false)) {
+      const Ref<GstPad> sink(gst_element_get_static_pad(element_, "sink"));
+      tracker_.start_ids_after(available_at(sink.get()).trackers * ids_per_tracker);
+    }
     tracker_.update(frame.edit_results(), geometry_of(frame.buffer), interval_.step_to(frame));
   }
 
  private:
+  /// Ten trackers' ids fit the 32 bits of a region meta.
+  static constexpr std::int64_t ids_per_tracker = 200'000'000;
+
+  GstElement* element_;
+  /// A tracker of some classes leaves an earlier tracker's ids on the others, so its own must differ.
+  bool needs_own_ids_;
   Tracker tracker_;
   FrameInterval interval_;
 };

@@ -29,6 +29,8 @@ class Tracker {
   /// frame that was not analysed gets a predicted object for each track that was detected in the last
   /// analysed frame. Ids are never reused.
   void update(FrameResults& frame, const Geometry& geometry, const FrameStep& step);
+  /// Call it before the first frame.
+  void start_ids_after(std::int64_t id) { last_id_ = id; }
 
  private:
   bool is_trackable(const Object& object) const;

@@ -33,6 +33,7 @@ class ZoneCounter {
   /// reset. Returns the events that it added, as a view into `frame.events`.
   std::span<const Event> update(FrameResults& frame, const Geometry& geometry, std::int64_t time,
                                 const FrameStep& step);
+  const std::vector<Zone>& zones() const { return zones_; }
   void set_max_age(double seconds) { rules_.max_age = seconds; }
 
  private:

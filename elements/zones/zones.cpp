@@ -62,7 +62,7 @@ class Zones : public SyncElement {
     return {{std::move(zones), settings}, settings.own_max_age};
   }
 
-  static void declare(Contract& contract, const Settings& settings, const Setup& /*setup*/) {
+  static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
     const bool has_areas = !settings.areas.keys.empty();
     const bool has_lines = !settings.lines.keys.empty();
     if (!has_areas && !has_lines) {
@@ -71,6 +71,8 @@ class Zones : public SyncElement {
     }
     contract.needs = {{ResultKind::objects, "object-class", settings.classes},
                       {ResultKind::tracks, "object-class", settings.classes}};
+    contract.zones = setup.counter.zones();
+    contract.counts = settings.classes;
     contract.ignores_if(!has_areas, "dwell-time", "without areas");
     Offer& events = contract.gives[ResultKind::events];
     for (const char* type : {"enter", "exit"}) events.add_if(has_areas, type, "zones has no areas");

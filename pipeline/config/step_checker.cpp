@@ -29,19 +29,33 @@ void remove_unused(Step& step, const Mismatch& mismatch) {
 }
 
 /// Whether a step reads a file of each stream's own, as `import: {file: "{stream}.jsonl"}` does.
-bool reads_a_file_per_stream(Source& folder) {
-  return std::ranges::any_of(folder.all_steps(), [](const Step* step) {
-    return std::ranges::any_of(step->file_properties(), [&](const std::string& key) {
-      return !is_written_path(key) &&
-             value_text(step->properties.at(key)).find("{stream}") != std::string::npos;
-    });
+bool names_a_file_per_stream(const Step* step) {
+  return std::ranges::any_of(step->file_properties(), [&](const std::string& key) {
+    return !is_written_path(key) &&
+           value_text(step->properties.at(key)).find("{stream}") != std::string::npos;
   });
+}
+
+/// Says why the step cannot work on one of the source's streams. A step with a file for each stream
+/// is checked by check_later_files() instead.
+std::optional<Mismatch> stream_refusal(const Contract& contract, const Step& step, const Source& source) {
+  if (!contract.expect_stream || source.name.empty()) return std::nullopt;
+  const std::size_t streams = names_a_file_per_stream(&step) ? 1 : source.stream_count();
+  try {
+    for (std::size_t i = 0; i < streams; ++i)
+      contract.expect_stream(source.files ? source.name_of_file(i) : source.name);
+  } catch (const Error& error) {
+    return Mismatch{Effect::wrong_result, "file",
+                    source.folder_name.empty() ? source.name : source.folder_name, error.what()};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 void StepChecker::check_source(Source& source) {
-  if (!source.files || !reads_a_file_per_stream(source)) return check_stream(source);
+  if (!source.files || std::ranges::none_of(source.all_steps(), names_a_file_per_stream))
+    return check_stream(source);
   const Source as_written = source;
   check_stream(source);
   check_later_files(as_written);
@@ -138,6 +152,7 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
   for (const auto& [key, position] : step.positions) settings_.add_use(position);
   std::vector<Mismatch> mismatches = contract->unmet_needs(flow.available);
   mismatches.insert(mismatches.end(), contract->mistakes.begin(), contract->mistakes.end());
+  if (const auto refusal = stream_refusal(*contract, step, *source_)) mismatches.push_back(*refusal);
   Effect worst = Effect::unused_name;
   for (const Mismatch& mismatch : mismatches) {
     report(step, mismatch);

@@ -112,7 +112,12 @@ void MetricsCollector::note_frame(GstBuffer* buffer) {
   const FrameResults* const results = find_results(buffer);
   if (results == nullptr) return;
   for (const Event& event : results->events) ++metrics_.events[{event.type, event.label}];
-  for (const Zone& zone : results->zones) metrics_.zones[zone.name] = geometry_of(buffer).to_normalised(zone);
+  for (const Zone& zone : results->zones) metrics_.zones.erase(zone.name);
+  for (const Zone& zone : results->zones) {
+    // Two steps may count different classes under one name.
+    const auto entry = metrics_.zones.try_emplace(zone.name, geometry_of(buffer).to_normalised(zone)).first;
+    entry->second.counts.insert(zone.counts.begin(), zone.counts.end());
+  }
 }
 
 SourceMetrics MetricsCollector::read() const {

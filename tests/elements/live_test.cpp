@@ -43,6 +43,42 @@ TEST(LiveStreams, ALiveSourceSkipsInferenceRatherThanWaits) {
   EXPECT_EQ(statistic(harness.element("model"), "skipped"), 30 - analysed);
 }
 
+TEST(LiveStreams, WhatComesIntoViewOnASkippedFrameIsRedacted) {
+  Toys toys;
+  for (const char* detector :
+       {"ocellusdetect model={0}",
+        "ocelluspreprocess model={0} ! ocellusinfer model={0} ! ocellusdecode model={0}"}) {
+    Harness harness(fmt::format(fmt::runtime(detector), toys.spot()) + " ! ocellusredact",
+                    video_caps(128, 64), true);
+    // The dim stripes at the right are always there, and the bright ones at the left come with the last
+    // frame.
+    const auto scene = [&](bool has_newcomer) {
+      Buffer frame = harness.frame();
+      for (int y = 16; y < 48; y += 2) {
+        gst_buffer_memset(frame.get(), y * 128 + 96, 20, 24);
+        if (has_newcomer) gst_buffer_memset(frame.get(), y * 128 + 16, 255, 24);
+      }
+      return frame;
+    };
+    ASSERT_TRUE(harness.process(scene(false)).objects.empty());
+    WorkerBlocker blocker;
+    for (int frame = 0; frame < 10; ++frame) {
+      harness.push(scene(frame == 9));
+      std::this_thread::sleep_for(40ms);
+    }
+    blocker.open();
+    Buffer last;
+    for (int frame = 0; frame < 10; ++frame) last = harness.pull();
+    ASSERT_FALSE(find_results(last.get())->analysed);
+    const std::vector<std::uint8_t> bytes = bytes_of(last.get());
+    const auto contrast_at = [&](std::size_t x) {
+      return bytes[std::size_t{32} * 128 + x] - bytes[std::size_t{33} * 128 + x];
+    };
+    EXPECT_LT(std::abs(contrast_at(28)), 16) << detector;
+    EXPECT_EQ(contrast_at(108), 20) << detector;
+  }
+}
+
 TEST(LiveStreams, ALiveSourceIsNotHeldUpEvenByAModelThatHasStalled) {
   Toys toys;
   Harness harness = play_live(toys);

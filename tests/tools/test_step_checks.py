@@ -28,23 +28,34 @@ def describe(**keys):
     return step("classify", model="vector.yaml", **keys)
 
 
+def stages(*models):
+    return [
+        step(kind, model=f"{name}.yaml")
+        for kind, name in zip(["preprocess", "infer", "decode"], models, strict=False)
+    ]
+
+
 def snapshot(*events):
     return step("snapshot", path="{frame}.jpg", events=list(events))
 
 
 @pytest.fixture(autouse=True)
 def models(ocellus):
-    """A detector of cats and dogs, the same with no labels, and a model that gives an embedding."""
+    """Cards for a detector of cats and dogs and for a copy of it, and a model that gives an embedding."""
     header = '<ir_version: 8, opset_import: ["": 17]>'
     rows = "y = Constant <value = float[1, 1, 1, 7] {0, 1, 0.9, 0.1, 0.1, 0.5, 0.5}> ()"
     for name, graph in [
         ("rows", f"g (float[1, 3, 8, 8] x) => (float[1, 1, 1, 7] y) {{ {rows} }}"),
+        ("twin", f"g (float[1, 3, 8, 8] x) => (float[1, 1, 1, 7] y) {{ {rows} }}"),
         ("vector", "g (float[1, 3, 8, 8] x) => (float[1, 192] y) { y = Flatten (x) }"),
     ]:
         onnx.save(onnx.parser.parse_model(header + graph), ocellus.folder / f"{name}.onnx")
     card = "version: 1\nmodel: {}.onnx\ninput: {{color: RGB, resize: stretch, scale: 1}}\ndecoder: {}\n"
     ocellus.write("pets.yaml", card.format("rows", "{type: ssd, labels: [cat, dog]}"))
     ocellus.write("numbers.yaml", card.format("rows", "{type: ssd}"))
+    ocellus.write("twin.yaml", card.format("twin", "{type: ssd, labels: [cat, dog]}"))
+    ocellus.write("farm.yaml", card.format("twin", "{type: ssd, labels: [hen, cow]}"))
+    ocellus.write("bgr.yaml", card.format("twin", "{type: ssd, labels: [cat, dog]}").replace("RGB", "BGR"))
     ocellus.write("vector.yaml", card.format("vector", "{type: embedding}"))
 
 
@@ -90,6 +101,24 @@ WRONG_STEPS = [
     ([pets(gated=True)], "gated=false"),
     ([step("infer", model="pets.yaml")], "ocelluspreprocess"),
     ([step("preprocess", model="pets.yaml"), step("decode", model="pets.yaml")], "ocellusinfer"),
+    (stages("pets", "bgr"), "made for pets, whose color is RGB, but that of bgr is BGR"),
+    ([*stages("bgr"), *stages("pets", "pets")], "made for bgr"),
+    (stages("pets", "pets", "farm"), "come from pets, whose class 0 is cat, but that of farm is hen"),
+    ([*stages("vector", "vector"), *stages("pets", "pets", "pets")], "decoder.type is embedding"),
+    ([pets(), "track", BAY, BAY], "has a zone 'bay' too"),
+    (
+        [pets(), "track", DOOR, step("zones", lines={"door": LINE}, object_class="dog")],
+        "has a zone 'door' too",
+    ),
+    (
+        [
+            pets(),
+            "track",
+            step("zones", areas={"a": AREA}, object_class="cat"),
+            step("zones", lines={"a": LINE}, object_class="dog"),
+        ],
+        "has a zone 'a' too",
+    ),
     ([pets(), "track", BAY, snapshot("entre")], "did you mean 'enter'?"),
     ([pets(), "track", BAY, snapshot("enter", "dwell")], "dwell-time"),
     ([pets(), "track", BAY, snapshot("cross")], "no lines"),
@@ -283,6 +312,68 @@ def test_what_only_some_sources_use_is_left_out_of_the_others(ocellus):
 def test_what_cannot_be_known_is_allowed(ocellus, source, first):
     steps = [*first, describe(), BAY, step("redact", object_class="anything")]
     ocellus("check", write_site(ocellus, steps, sources={"a": source}))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        stages("pets", "twin", "pets"),
+        stages("numbers", "numbers", "pets"),
+        [*stages("vector", "vector", "vector"), *stages("pets", "pets", "pets")],
+        [*stages("pets"), step("infer", model="twin.onnx"), step("decode", model="pets.yaml")],
+        [step("preprocess", model="pets.yaml", color="BGR"), *stages("bgr", "bgr", "bgr")[1:]],
+        [*stages("farm", "farm"), step("decode", model="numbers.yaml", decoder={"labels": ["cat", "dog"]})],
+    ],
+)
+def test_stages_may_name_different_models_that_agree(ocellus, steps):
+    ocellus("run", write_site(ocellus, steps, [{"json": "a.jsonl"}], {"a": {"gst": PATTERN}}))
+    assert [found["roi_type"] for found in ocellus.lines("a.jsonl")[0]["objects"]] == ["dog"]
+
+
+def test_each_class_may_have_its_own_tracker_and_zone_of_one_name(ocellus):
+    box = {"y": 10, "w": 20, "h": 20, "detection": {"confidence": 0.99}}
+    both = [box | {"x": 10, "roi_type": "cat"}, box | {"x": 90, "roi_type": "dog"}]
+    ocellus.write("seen.jsonl", "".join(json.dumps({"frame": n, "objects": both}) + "\n" for n in range(6)))
+    room = {"room": [[0, 0], [1, 0], [1, 1], [0, 1]]}
+    steps = [step("import", file="seen.jsonl")]
+    steps += [step("track", object_class=name) for name in ("cat", "dog")]
+    steps += [step("zones", areas=room, object_class=name) for name in ("cat", "dog")]
+    said = ocellus("run", write_site(ocellus, steps, [{"json": "a.jsonl"}], {"a": {"gst": PATTERN}})).stderr
+    assert "room: 2 in, 0 out" in said
+    assert len({found["id"] for found in ocellus.lines("a.jsonl")[-1]["objects"]}) == 2
+
+
+def test_a_zone_name_clashes_along_one_branch_only(ocellus):
+    outputs = [step("json", path=f"{name}.jsonl", steps=[BAY]) for name in "ab"]
+    ocellus("check", write_site(ocellus, [pets(), "track"], outputs))
+    assert refusal(ocellus, [pets(), "track", BAY], outputs[:1])[0] == 7
+
+
+def test_a_replay_file_needs_each_sources_stream_and_run(ocellus):
+    lines = [{"stream": "a", "run": "x"}, {"stream": "a", "run": "y"}, {"stream": "gate", "run": "z"}]
+    ocellus.write("seen.jsonl", "".join(json.dumps(line | {"frame": 0}) + "\n" for line in lines))
+    replay = step("import", file="seen.jsonl")
+    line, text = refusal(ocellus, [replay], sources={"a": "a.mp4", "gates": "b.mp4"})
+    assert line == 3
+    assert "has no stream 'gates'" in text
+    assert "did you mean 'gate'?" in text
+    second_run = step("import", file="seen.jsonl", run="2")
+    assert (
+        "no run '2' of the stream 'gate'"
+        in refusal(ocellus, [second_run], sources={"a": "a.mp4", "gate": "b.mp4"})[1]
+    )
+    chosen = {"uri": "b.mp4", "set": {"import": {"stream": "gate"}}}
+    ocellus("check", write_site(ocellus, [replay], sources={"a": "a.mp4", "b": chosen}))
+
+
+def test_a_replay_file_needs_the_stream_of_each_file_of_a_folder(ocellus):
+    (ocellus.folder / "old").mkdir()
+    for name in "abc":
+        ocellus.write(f"old/{name}.mp4", "")
+    ocellus.write(
+        "seen.jsonl", "".join(json.dumps({"stream": f"v-{name}", "frame": 0}) + "\n" for name in "ab")
+    )
+    assert "no stream 'v-c'" in refusal(ocellus, [step("import", file="seen.jsonl")], sources={"v": "old"})[1]
 
 
 def test_a_model_with_no_labels_has_numbered_classes(ocellus):

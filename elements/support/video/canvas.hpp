@@ -47,7 +47,7 @@ class Canvas {
     std::uint8_t& at(int column, int row) const { return start[row * stride + column * step]; }
   };
 
-  /// The frame must be mapped for writing.
+  /// To be drawn on, the frame must be mapped for writing.
   explicit Canvas(const MappedFrame& frame);
 
   int width() const { return image_.width; }

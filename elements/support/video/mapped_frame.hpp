@@ -28,7 +28,7 @@ class MappedFrame {
   MappedFrame& operator=(const MappedFrame&) = delete;
 
   const ImageView& view() const { return view_; }
-  /// The start of one of view()'s planes, in a frame that was mapped with GST_MAP_READWRITE.
+  /// The start of one of view()'s planes. Writing there needs GST_MAP_READWRITE.
   std::uint8_t* writable_plane(std::size_t index) const { return planes_.at(index); }
 
  private:
