@@ -118,14 +118,15 @@ class Import : public SyncElement {
     if (!found.problem.empty() && !std::exchange(has_warned_, true))
       post_warning(element_, bus_code_for(ErrorKind::format), found.problem);
     adopt_standard_results(found, frame);
-    const std::string mover = cause_of_stale_metas(frame.buffer);
-    if (!mover.empty() && !std::exchange(has_warned_of_mover_, true)) {
-      post_warning(element_, bus_code_for(ErrorKind::format),
-                   message("{} has moved the pixels away from their metas, so redacting objects covers whole "
-                           "frames; put this before it",
-                           mover));
+    const std::string place = cause_of_stale_metas(frame.buffer);
+    if (!place.empty() && !std::exchange(has_warned_of_stale_metas_, true)) {
+      post_warning(
+          element_, bus_code_for(ErrorKind::format),
+          message("region and analytics metas are missing or misplaced {}, so redacting objects covers "
+                  "whole frames; import them earlier",
+                  place));
     }
-    if (mover.empty() && found.is_complete) return;
+    if (place.empty() && found.is_complete) return;
     Geometry geometry = geometry_of(frame.buffer);
     geometry.has_lost_objects = true;
     set_geometry(frame.buffer, std::move(geometry));
@@ -167,7 +168,7 @@ class Import : public SyncElement {
   GstElement* element_;
   MissingUpstreamWarning missing_detector_;
   bool has_warned_ = false;
-  bool has_warned_of_mover_ = false;
+  bool has_warned_of_stale_metas_ = false;
 };
 
 }  // namespace

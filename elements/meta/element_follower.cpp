@@ -39,15 +39,6 @@ Transform picture_to_memory(GstBuffer* buffer) {
   return {.shift_x = static_cast<double>(crop->x), .shift_y = static_cast<double>(crop->y)};
 }
 
-/// The type is found by its name, since GStreamer has it only from 1.24.
-bool has_analytics_meta(GstBuffer* buffer) {
-  gpointer state = nullptr;
-  while (const GstMeta* const meta = gst_buffer_iterate_meta(buffer, &state)) {
-    if (g_str_has_prefix(g_type_name(meta->info->api), "GstAnalyticsRelationMeta")) return true;
-  }
-  return false;
-}
-
 std::vector<KeptRegion> regions_on_picture(GstBuffer* buffer) {
   std::vector<KeptRegion> regions;
   for (const GstVideoRegionOfInterestMeta* const region : region_metas(buffer)) {
@@ -166,7 +157,8 @@ Ref<GstBuffer> ElementFollower::follow_output(GstPad* source, Ref<GstBuffer> buf
   buffer.reset(gst_buffer_make_writable(buffer.release()));
   if (move.from != move.to) remove_stale_crop(element_, buffer.get());
   if (transform) move_regions(buffer.get(), input_.regions, move);
-  if (leaves_metas_behind(move, transform.has_value())) mark_stale_metas(buffer.get(), kind_name(element_));
+  if (leaves_metas_behind(move, transform.has_value()))
+    mark_stale_metas(buffer.get(), "after " + kind_name(element_));
   if (!input_.geometry) return buffer;
   if (is_dropped && metas) copy_our_metas(metas.get(), buffer.get());
   follow_results(buffer.get(), move, transform.has_value());

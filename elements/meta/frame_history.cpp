@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements/meta/pads.hpp"
+#include "elements/meta/stale_metas.hpp"
 #include "ocellus/meta.hpp"
 #include "runtime/core/check.hpp"
 
@@ -65,7 +66,7 @@ void ResultsRestorer::add_start(std::shared_ptr<const FrameHistory> history, boo
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find(starts_, history, &Start::history);
   if (known == starts_.end()) {
-    starts_.push_back({std::move(history), is_plain, loss_warning(place)});
+    starts_.push_back({std::move(history), is_plain, place, loss_warning(place)});
   } else {
     known->is_plain = is_plain;
   }
@@ -82,6 +83,7 @@ void ResultsRestorer::expect_results(bool follows_detector, bool warns) {
 void ResultsRestorer::restore(GstPad* pad, GstBuffer*& buffer) {
   const std::scoped_lock lock(mutex_);
   if (frames_++ == 0) first_time_ = running_time_at(pad, buffer);
+  mark_lost_metas(buffer);
   if ((starts_.empty() && !fallback_) || find_results(buffer) != nullptr) return;
   const std::optional<GstVideoInfo> video = raw_video_at(pad);
   if (!video) return;
@@ -100,6 +102,16 @@ void ResultsRestorer::restore(GstPad* pad, GstBuffer*& buffer) {
   unknown.clip = size.box();
   buffer = gst_buffer_make_writable(buffer);
   set_geometry(buffer, std::move(unknown));
+}
+
+void ResultsRestorer::mark_lost_metas(GstBuffer*& buffer) {
+  if (starts_.empty() || passes_standard_metas_) return;
+  passes_standard_metas_ = has_standard_metas(buffer);
+  const auto start =
+      std::ranges::find_if(starts_, [](const Start& each) { return each.history->had_standard_metas(); });
+  if (passes_standard_metas_ || start == starts_.end()) return;
+  buffer = gst_buffer_make_writable(buffer);
+  mark_stale_metas(buffer, start->place);
 }
 
 void ResultsRestorer::restore_from(Start& start, const FrameHistory::Summary& summary, GstBuffer* buffer,

@@ -1,6 +1,7 @@
 // Takes results across a detour that drops metas: see detours.hpp.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -25,6 +26,9 @@ class FrameHistory {
 
   /// Keeps the geometry and, if `keeps_results`, the results of the latest frames too.
   void add(GstBuffer* buffer, FrameSize size, GstClockTime time, bool keeps_results);
+  /// Notes that a frame, with results or without, has had another program's objects in standard metas.
+  void note_standard_metas() { had_standard_metas_ = true; }
+  bool had_standard_metas() const { return had_standard_metas_; }
   /// Returns nothing until a frame has been added.
   std::optional<Summary> summary() const;
   /// Copies results to a writable buffer, from the first frame from `index` on that has this time, and
@@ -32,6 +36,7 @@ class FrameHistory {
   bool copy_results(GstBuffer* buffer, GstClockTime time, std::int64_t& index) const;
 
  private:
+  std::atomic<bool> had_standard_metas_ = false;
   mutable std::mutex mutex_;
   std::optional<Summary> summary_;
   std::int64_t frames_ = 0;
@@ -54,10 +59,12 @@ class ResultsRestorer {
   struct Start {
     std::shared_ptr<const FrameHistory> history;
     bool is_plain = true;
+    std::string place;
     std::shared_ptr<SharedWarning> warning;
     std::int64_t next_index = 0;
   };
 
+  void mark_lost_metas(GstBuffer*& buffer);
   void restore_from(Start& start, const FrameHistory::Summary& summary, GstBuffer* buffer, FrameSize size,
                     GstClockTime time) const;
 
@@ -65,6 +72,8 @@ class ResultsRestorer {
   std::vector<Start> starts_;
   /// The marks for such a frame.
   std::optional<Geometry> fallback_;
+  /// Whether a standard meta has come out, which shows that the detour keeps them.
+  bool passes_standard_metas_ = false;
   std::int64_t frames_ = 0;
   GstClockTime first_time_ = GST_CLOCK_TIME_NONE;
 };

@@ -10,6 +10,7 @@
 #include "elements/meta/element_follower.hpp"
 #include "elements/meta/frame_history.hpp"
 #include "elements/meta/pads.hpp"
+#include "elements/meta/stale_metas.hpp"
 #include "elements/support/errors.hpp"
 #include "ocellus/meta.hpp"
 
@@ -76,7 +77,11 @@ void follow_buffer(PadWatch& watch, GstElement* element, GstPad* pad, GstBuffer*
   watch.restorer.restore(pad, buffer);
   if (GST_PAD_IS_SRC(pad)) return;
   if (watch.follower) watch.follower->note_input(pad, buffer);
-  if (find_results(buffer) == nullptr) return;
+  const FrameResults* const results = find_results(buffer);
+  // Metas that ocellusexport wrote only repeat the results.
+  if (watch.history && (results == nullptr || !results->searched) && has_standard_metas(buffer))
+    watch.history->note_standard_metas();
+  if (results == nullptr) return;
   if (watch.history) add_to_history(watch, pad, buffer);
   if (watch.kind == ElementKind::ocellus) post_geometry_warning(element, buffer);
 }

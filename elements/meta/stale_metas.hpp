@@ -1,5 +1,5 @@
-// Marks a buffer whose standard metas no longer match its pixels. The mark is a meta of its own, because
-// attaching results would make this buffer the source's picture.
+// Marks a buffer whose standard metas are lost, or no longer match its pixels. The mark is a meta of its own,
+// because attaching results would make this buffer the source's picture.
 #pragma once
 
 #include <gst/gst.h>
@@ -10,9 +10,13 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// `element` is the kind of element that has moved the pixels. The buffer must be writable.
-void mark_stale_metas(GstBuffer* buffer, const std::string& element);
-/// Returns that element, or "" if the buffer has no mark.
+bool has_analytics_meta(GstBuffer* buffer);
+/// True for a region meta too.
+bool has_standard_metas(GstBuffer* buffer);
+
+/// `place` says where it happened, as in "after rotate". The buffer must be writable.
+void mark_stale_metas(GstBuffer* buffer, const std::string& place);
+/// Returns that place, or "" if the buffer has no mark.
 std::string cause_of_stale_metas(GstBuffer* buffer);
 
 }  // namespace ocellus

@@ -238,7 +238,7 @@ TEST_F(Regions, KeepTheirParamsThroughAConverter) {
   EXPECT_EQ(std::pair(car.confidence, car.track_id), std::pair(0.25F, std::int64_t{7}));
 }
 
-TEST_F(Regions, ThatAnUnknownElementLeavesBehindAreNotTrusted) {
+TEST_F(Regions, ThatAnElementLeavesBehindAreNotTrusted) {
   const auto is_distrusted = [&](const std::string& launch) {
     Harness harness(launch, caps);
     Buffer frame = harness.frame();
@@ -246,6 +246,8 @@ TEST_F(Regions, ThatAnUnknownElementLeavesBehindAreNotTrusted) {
     return geometry_of(passed_through(harness, std::move(frame)).get()).has_lost_objects;
   };
   EXPECT_TRUE(is_distrusted("rotate angle=1 ! videoflip video-direction=90r ! ocellusimport"));
+  EXPECT_TRUE(is_distrusted("gdppay ! gdpdepay ! ocellusimport"));
+  EXPECT_FALSE(is_distrusted("jpegenc ! jpegdec ! ocellusimport"));
   EXPECT_FALSE(is_distrusted("videoflip video-direction=90r ! ocellusimport"));
   EXPECT_FALSE(is_distrusted("rotate angle=1 ! ocellusdetect model=motion"));
 }
