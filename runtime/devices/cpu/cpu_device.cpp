@@ -18,7 +18,7 @@ void CpuDevice::optimize(const Model& model) const {
   simplify(model);
 }
 
-void CpuDevice::lower(const Model& model) const {
+void lower_to_layers(const Model& model) {
   // Simplify again, for control-flow bodies and for patterns that only static shapes reveal.
   simplify(model);
   lowering::fold_space_to_depth(model);
@@ -27,6 +27,10 @@ void CpuDevice::lower(const Model& model) const {
   lowering::lower_quantization(model);
   fold_constants(model);
   lowering::fuse_epilogues(model);
+}
+
+void CpuDevice::lower(const Model& model) const {
+  lower_to_layers(model);
   chain_layers(model);
 }
 

@@ -14,4 +14,7 @@ class CpuDevice : public Device {
   std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override;
 };
 
+/// What CpuDevice::lower() does, short of joining layers into chains.
+void lower_to_layers(const Model& model);
+
 }  // namespace ocellus::cpu

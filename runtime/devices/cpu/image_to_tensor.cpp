@@ -26,23 +26,31 @@ class RowResampler {
     bytes_.resize(6 * pitch_);
     floats_.resize(6 * pitch_);
     right_weights_.resize(pitch_);
-    cached_rows_ = {-1, -1};
 
     taps_.clear();
     for (int x = 0; x < width; ++x) {
       right_weights_[x] =
           taps_.emplace_back(linear_tap(x, width, placement.source.x, placement.source.width)).share;
     }
-    const bool mixes = std::ranges::any_of(taps_, [](const LinearTap& tap) { return tap.share > 0; });
-    row_ = {.right_weights = mixes ? right_weights_.data() : nullptr,
-            .yuv = is_yuv(image.format) ? &yuv_ : nullptr,
-            .width = width};
+    mixes_ = std::ranges::any_of(taps_, [](const LinearTap& tap) { return tap.share > 0; });
+    row_ = {.yuv = is_yuv(image.format) ? &yuv_ : nullptr};
     for (std::size_t c = 0; c < 3; ++c) {
       plan(pickers_[c], channels_[c], &LinearTap::first, image.width);
-      if (mixes) plan(pickers_[3 + c], channels_[c], &LinearTap::second, image.width);
-      row_.left[c] = &bytes_[c * pitch_];
-      row_.right[c] = &bytes_[(3 + c) * pitch_];
+      if (mixes_) plan(pickers_[3 + c], channels_[c], &LinearTap::second, image.width);
     }
+  }
+
+  /// From here on, rows hold only these columns of the target.
+  void select(int first, int count) {
+    cached_rows_ = {-1, -1};
+    row_.width = count;
+    row_.right_weights = mixes_ ? &right_weights_[first] : nullptr;
+    for (std::size_t c = 0; c < 3; ++c) {
+      row_.left[c] = &bytes_[c * pitch_ + first];
+      row_.right[c] = &bytes_[(3 + c) * pitch_ + first];
+    }
+    for (std::size_t i = 0; i < picker_count(); ++i)
+      groups_[i] = pickers_[i].groups_for(first, first + count);
   }
 
   /// Returns the resampled source row `y`, without evicting row `keep` from the two cached rows.
@@ -57,6 +65,8 @@ class RowResampler {
   }
 
  private:
+  std::size_t picker_count() const { return mixes_ ? 6 : 3; }
+
   void plan(cpu::BytePicker& picker, const Channel& channel, int LinearTap::* side, int image_width) {
     offsets_.clear();
     for (const LinearTap& tap : taps_) offsets_.push_back(channel.offset(tap.*side));
@@ -64,9 +74,8 @@ class RowResampler {
   }
 
   void fill(int y, const Planes& planes) {
-    for (std::size_t i = 0; i < (row_.right_weights != nullptr ? 6U : 3U); ++i) {
-      pick_bytes(pickers_[i], channels_[i % 3].row(y), &bytes_[i * pitch_]);
-    }
+    for (std::size_t i = 0; i < picker_count(); ++i)
+      pick_bytes(groups_[i], pickers_[i].window, channels_[i % 3].row(y), &bytes_[i * pitch_]);
     resample_row(row_, color_ == ColorOrder::bgr ? Planes{planes[2], planes[1], planes[0]} : planes);
     if (color_ == ColorOrder::gray)
       cpu::weighted_sum_of({planes}, gray_weights.data(), {planes[0]}, {1, row_.width});
@@ -79,6 +88,8 @@ class RowResampler {
   cpu::SampledRow row_;
   /// Three pickers for the channels' left samples, then three for their right samples.
   std::array<cpu::BytePicker, 6> pickers_;
+  std::array<std::span<const cpu::BytePicker::Group>, 6> groups_;
+  bool mixes_ = false;
   std::array<int, 2> cached_rows_{};
   std::vector<LinearTap> taps_;
   std::vector<int> offsets_;
@@ -87,25 +98,24 @@ class RowResampler {
   std::vector<float> floats_;
 };
 
-}  // namespace
-
-void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
-                     float* tensor) {
-  check_placement(image, placement, format);
-  // Kept between calls, so that a frame allocates nothing.
-  thread_local RowResampler resampler;
+void write_part(RowResampler& resampler, const Placement& placement, const ImageTensorFormat& format,
+                const PixelRect& part, float* tensor) {
   thread_local std::vector<float> planar_row;
-  resampler.start(image, placement, format.color);
   const auto& [source, target] = placement;
   const std::int64_t width = format.width;
   const int channels = format.channels();
   const bool interleaves = format.channels_last && channels > 1;
   if (interleaves) planar_row.resize(static_cast<std::size_t>(channels * width));
+  // The part's columns that show the image, counted from the part's left edge.
+  const int left = std::clamp(target.x - part.x, 0, part.width);
+  const int right = std::clamp(target.x + target.width - part.x, left, part.width);
+  if (left < right) resampler.select(part.x + left - target.x, right - left);
 
-  for (int y = 0; y < format.height; ++y) {
-    const cpu::Rows out = interleaves ? cpu::Rows{planar_row.data(), width}
-                                      : cpu::Rows{tensor + y * width, width * format.height};
-    const bool has_image = y >= target.y && y < target.y + target.height;
+  for (int y = part.y; y < part.y + part.height; ++y) {
+    const std::int64_t pixel = y * width + part.x;
+    const cpu::Rows out =
+        interleaves ? cpu::Rows{planar_row.data(), width} : cpu::Rows{tensor + pixel, width * format.height};
+    const bool has_image = left < right && y >= target.y && y < target.y + target.height;
     const LinearTap tap = linear_tap(y - target.y, target.height, source.y, source.height);
     const Planes upper = has_image ? resampler.row(tap.first, tap.second) : Planes{};
     const Planes lower = has_image ? resampler.row(tap.second, tap.first) : Planes{};
@@ -115,15 +125,32 @@ void image_to_tensor(const ImageView& image, const Placement& placement, const I
       const float pad = format.pad[c] * gain + offset;
       float* line = out.row(c);
       if (has_image) {
-        cpu::fill(line, target.x, pad);
-        cpu::blend_rows(upper[c], lower[c], tap.share, gain, offset, line + target.x, target.width);
-        cpu::fill(line + target.x + target.width, width - target.x - target.width, pad);
+        if (left > 0) cpu::fill(line, left, pad);
+        cpu::blend_rows(upper[c], lower[c], tap.share, gain, offset, line + left, right - left);
+        if (right < part.width) cpu::fill(line + right, part.width - right, pad);
       } else {
-        cpu::fill(line, width, pad);
+        cpu::fill(line, part.width, pad);
       }
     }
-    if (interleaves) cpu::transpose(out, {tensor + y * width * channels, channels}, {channels, width});
+    if (interleaves) cpu::transpose(out, {tensor + pixel * channels, channels}, {channels, part.width});
   }
+}
+
+}  // namespace
+
+void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                     float* tensor) {
+  const PixelRect whole{0, 0, format.width, format.height};
+  update_tensor(image, placement, format, {&whole, 1}, tensor);
+}
+
+void update_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                   std::span<const PixelRect> parts, float* tensor) {
+  check_placement(image, placement, format);
+  // Kept between calls, so that a frame allocates nothing.
+  thread_local RowResampler resampler;
+  resampler.start(image, placement, format.color);
+  for (const PixelRect& part : parts) write_part(resampler, placement, format, part, tensor);
 }
 
 }  // namespace ocellus

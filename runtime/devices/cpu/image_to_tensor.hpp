@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "ocellus/api.h"
 #include "runtime/core/image.hpp"
 
@@ -9,5 +11,8 @@ namespace OCELLUS_PRIVATE ocellus {
 /// tensor, padding included. A placement outside the image or the tensor is an error.
 void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
                      float* tensor);
+/// The same, but writes only these parts of the tensor, which must lie inside it.
+void update_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                   std::span<const PixelRect> parts, float* tensor);
 
 }  // namespace ocellus

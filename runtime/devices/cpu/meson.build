@@ -9,6 +9,7 @@ cpu_kernels = static_library(
   'cpu-kernels',
   files(
     'kernels/depthwise.cpp',
+    'kernels/differences.cpp',
     'kernels/gemm.cpp',
     'kernels/image_rows.cpp',
     'kernels/integer_gemm.cpp',

@@ -18,6 +18,7 @@ struct DepthwiseRow {
   std::int64_t kernel_width = 0;
   std::int64_t stride = 1;
   std::int64_t dilation = 1;
+  /// How far to the left of the input the first window starts. It is negative for a later part of a row.
   std::int64_t pad = 0;
 };
 

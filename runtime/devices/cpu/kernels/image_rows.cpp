@@ -12,11 +12,12 @@ HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
-void pick(const BytePicker& picker, const std::uint8_t* row, std::uint8_t* picked) {
+void pick(std::span<const BytePicker::Group> groups, [[maybe_unused]] int window, const std::uint8_t* row,
+          std::uint8_t* picked) {
 #if HWY_TARGET != HWY_SCALAR
-  if (picker.window == 16) {
+  if (window == 16) {
     const hn::Full128<std::uint8_t> bytes;
-    for (const BytePicker::Group& group : picker.groups) {
+    for (const BytePicker::Group& group : groups) {
       const auto chosen =
           hn::TableLookupBytes(hn::LoadU(bytes, row + group.source), hn::LoadU(bytes, group.indices.data()));
       hn::StoreU(chosen, bytes, picked + group.target);
@@ -24,7 +25,7 @@ void pick(const BytePicker& picker, const std::uint8_t* row, std::uint8_t* picke
     return;
   }
 #endif
-  for (const BytePicker::Group& group : picker.groups) {
+  for (const BytePicker::Group& group : groups) {
     for (int i = 0; i < 16; ++i) picked[group.target + i] = row[group.source + group.indices[i]];
   }
 }
@@ -102,8 +103,14 @@ void BytePicker::plan(const std::vector<int>& offsets, int row_bytes) {
   }
 }
 
-void pick_bytes(const BytePicker& picker, const std::uint8_t* row, std::uint8_t* picked) {
-  HWY_DYNAMIC_DISPATCH(pick)(picker, row, picked);
+std::span<const BytePicker::Group> BytePicker::groups_for(int first, int end) const {
+  return {std::ranges::upper_bound(groups, first, {}, &Group::target) - 1,
+          std::ranges::lower_bound(groups, end, {}, &Group::target)};
+}
+
+void pick_bytes(std::span<const BytePicker::Group> groups, int window, const std::uint8_t* row,
+                std::uint8_t* picked) {
+  HWY_DYNAMIC_DISPATCH(pick)(groups, window, row, picked);
 }
 
 void resample_row(const SampledRow& row, const std::array<float*, 3>& rgb) {

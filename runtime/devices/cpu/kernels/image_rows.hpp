@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "runtime/core/image.hpp"
@@ -22,12 +23,16 @@ struct BytePicker {
   /// No byte at or after `row_bytes` is ever read.
   void plan(const std::vector<int>& offsets, int row_bytes);
 
+  /// The groups that pick the bytes from `first` up to `end`, and perhaps a few more.
+  std::span<const Group> groups_for(int first, int end) const;
+
   std::vector<Group> groups;
   /// The bytes that a group may read: 16, unless the row is shorter.
   int window = 16;
 };
 
-void pick_bytes(const BytePicker& picker, const std::uint8_t* row, std::uint8_t* picked);
+void pick_bytes(std::span<const BytePicker::Group> groups, int window, const std::uint8_t* row,
+                std::uint8_t* picked);
 
 /// A source row's samples to the left and the right of each output pixel.
 struct SampledRow {

@@ -168,6 +168,14 @@ void fill_with(float* out, std::int64_t count, float value) {
               [&](std::int64_t i, auto access) OCELLUS_INLINE { access.store(splat(value), out + i); });
 }
 
+void copy_block(ConstRows in, Rows out, Extent extent) {
+  if (in.pitch == extent.width && out.pitch == extent.width) extent = {1, extent.rows * extent.width};
+  for (std::int64_t row = 0; row < extent.rows; ++row) {
+    for_vectors(extent.width, [from = in.row(row), to = out.row(row)](std::int64_t i, auto access)
+                                  OCELLUS_INLINE { access.store(access.load(from + i), to + i); });
+  }
+}
+
 void requantize_rows(ConstRows table, ConstRows in, Rows out, Extent extent) {
   // The six table entries for a vector of channels stay in registers for a few rows at a time.
   constexpr std::int64_t group = 16;
@@ -196,9 +204,12 @@ namespace ocellus::cpu {
 HWY_EXPORT(activate);
 HWY_EXPORT(calculate);
 HWY_EXPORT(fill_with);
+HWY_EXPORT(copy_block);
 HWY_EXPORT(requantize_rows);
 
 void fill(float* out, std::int64_t count, float value) { HWY_DYNAMIC_DISPATCH(fill_with)(out, count, value); }
+
+void copy_rows(ConstRows in, Rows out, Extent extent) { HWY_DYNAMIC_DISPATCH(copy_block)(in, out, extent); }
 
 void apply(const Activation& activation, ConstRows in, Rows out, Extent extent) {
   HWY_DYNAMIC_DISPATCH(activate)(activation, in, out, extent);

@@ -65,6 +65,7 @@ struct RowOperand {
 };
 
 void fill(float* out, std::int64_t count, float value);
+void copy_rows(ConstRows in, Rows out, Extent extent);
 void apply(const Activation& activation, ConstRows in, Rows out, Extent extent);
 /// At most one of the operands is one_per_row.
 void apply(Arithmetic arithmetic, RowOperand a, RowOperand b, Rows out, Extent extent);

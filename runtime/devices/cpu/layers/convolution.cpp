@@ -3,8 +3,9 @@
 #include "runtime/ops/convolution.hpp"
 
 namespace ocellus::cpu {
+namespace {
 
-Layer make_convolution(const Node& node, WeightCache& weights) {
+Layer choose_convolution(const Node& node, bool masked, WeightCache& weights) {
   if (const auto* transposed = channels_last<op::TransposedConvolution>(node)) {
     return make_transposed_convolution(node, {node, transposed->window, transposed->groups}, weights);
   }
@@ -12,15 +13,25 @@ Layer make_convolution(const Node& node, WeightCache& weights) {
   if (convolution == nullptr) return nullptr;
   const Geometry geometry(node, convolution->window, convolution->groups);
   std::optional<IntegerFilters> integers = IntegerFilters::of(node, geometry, weights);
-  if (geometry.groups == 1 && geometry.is_pointwise() && !integers)
-    return make_pointwise_convolution(node, weights);
-  if (geometry.groups == geometry.channels && geometry.groups == geometry.filters) {
+  if (geometry.is_dense() && !integers) return make_pointwise_convolution(node, weights);
+  if (!geometry.is_dense() && geometry.groups == geometry.channels && geometry.groups == geometry.filters) {
     return make_depthwise_convolution(node, geometry, weights);
   }
-  if (Layer winograd = make_winograd_convolution(node, geometry, integers ? integers->speed() : 1, weights))
+  if (Layer winograd =
+          make_winograd_convolution(node, geometry, integers ? integers->speed() : 1, masked, weights))
     return winograd;
   if (integers) integers->pack(node, geometry, weights);
   return make_direct_convolution(node, geometry, std::move(integers), weights);
+}
+
+}  // namespace
+
+Layer make_convolution(const Node& node, WeightCache& weights) {
+  return choose_convolution(node, false, weights);
+}
+
+Layer make_masked_convolution(const Node& node, WeightCache& weights) {
+  return choose_convolution(node, true, weights);
 }
 
 }  // namespace ocellus::cpu

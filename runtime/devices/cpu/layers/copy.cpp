@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "runtime/devices/cpu/layers/layers.hpp"
+#include "runtime/devices/cpu/layers/masked_layer.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
 #include "runtime/ops/movement.hpp"
 
@@ -8,7 +8,7 @@ namespace ocellus::cpu {
 namespace {
 
 /// Copies the parts of a tensor along one axis: into the tensor for Concat, and out of it for other ops.
-class Copy final : public Kernel {
+class Copy final : public Kernel, public MaskedLayer {
  public:
   struct Part {
     std::int64_t start = 0;
@@ -31,7 +31,12 @@ class Copy final : public Kernel {
     }
   }
 
-  void run(const KernelArgs& args) const override {
+  void run(const KernelArgs& args) const override { copy(args, rows_); }
+  /// The parts must be ranges of channels.
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override { copy(args, pixel_count(runs)); }
+
+ private:
+  void copy(const KernelArgs& args, std::int64_t rows) const {
     const View& whole = joins_ ? args.outputs[0] : args.inputs[0];
     for (std::size_t i = 0; i < parts_.size(); ++i) {
       const View& view = joins_ ? args.inputs[i] : args.outputs[i];
@@ -41,7 +46,7 @@ class Copy final : public Kernel {
       RowsOf<std::byte> to{view.data, traits_.takes_pitch ? view.pitch * element_ : bytes};
       if (from.data == to.data || bytes == 0) continue;
       if (joins_) std::swap(from, to);
-      split_across_threads(*this, args, threads_for(args, static_cast<double>(rows_ * bytes) / 8), rows_,
+      split_across_threads(*this, args, threads_for(args, static_cast<double>(rows * bytes) / 8), rows,
                            [&](WorkRange range) {
                              for (std::int64_t row = range.begin; row < range.end; ++row)
                                std::memcpy(to.row(row), from.row(row), static_cast<std::size_t>(bytes));
@@ -49,7 +54,6 @@ class Copy final : public Kernel {
     }
   }
 
- private:
   std::int64_t element_;
   std::int64_t rows_;
   std::int64_t width_;

@@ -21,25 +21,42 @@ class DepthwiseConvolution final : public LineLayer {
   }
 
   void compute_line(const LineJob& job) const override {
+    const std::int64_t pixel = job.line * g_.x.output;
+    convolve(job, 0, g_.x.output, epilogue_.store(job.args, pixel, job.out));
+    epilogue_.finish(job.args, pixel, 0, job.out, {g_.x.output, g_.channels});
+  }
+
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    constexpr std::int64_t cached_elements = 2048;
+    const Store store = epilogue_.store(args);
+    std::int64_t finished = 0;
+    for (const PixelRun& run : runs) {
+      convolve(job_for(args, run), run.x, run.length, store.from(run.row));
+      const std::int64_t waiting = run.row + run.length - finished;
+      if (waiting * g_.channels < cached_elements && &run != &runs.back()) continue;
+      epilogue_.finish(args, finished, 0, store.out.from(finished), {waiting, g_.channels});
+      finished += waiting;
+    }
+  }
+
+ private:
+  void convolve(const LineJob& job, std::int64_t first, std::int64_t count, const Store& store) const {
     const auto** lines = reinterpret_cast<const float**>(job.scratch);
     const WindowAxis::Taps taps = window_lines(job, lines);
-    const std::int64_t pixel = job.line * g_.x.output;
     depthwise(
         {.lines = {lines, static_cast<std::size_t>(taps.count)},
          .pitch = job.input.pixels.pitch,
          .weights = packed_.data<float>() + std::min(taps.first, g_.y.kernel) * g_.x.kernel * g_.channels,
          .channels = g_.channels,
          .input_width = g_.x.input,
-         .output_width = g_.x.output,
+         .output_width = count,
          .kernel_width = g_.x.kernel,
          .stride = g_.x.stride,
          .dilation = g_.x.dilation,
-         .pad = g_.x.pad},
-        epilogue_.store(job.args, pixel, job.out));
-    epilogue_.finish(job.args, pixel, 0, job.out, {g_.x.output, g_.channels});
+         .pad = -g_.x.source(first)},
+        store);
   }
 
- private:
   Epilogue epilogue_;
   Tensor packed_;
 };

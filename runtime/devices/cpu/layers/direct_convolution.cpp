@@ -1,5 +1,8 @@
 // Computes any convolution as a GEMM. A band of input lines is copied, with its padding, into a block that
 // stays in the cache. There each line of a window is contiguous, and borders need no special case.
+#include <array>
+#include <utility>
+
 #include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
@@ -7,6 +10,9 @@
 
 namespace ocellus::cpu {
 namespace {
+
+/// About how many output pixels one GEMM computes.
+constexpr std::int64_t band_pixels = 192;
 
 /// Repacks each group's [filters, channels, taps] into panels with one row per tap and channel.
 Tensor pack(const Tensor& weights, const Geometry& geometry) {
@@ -43,15 +49,15 @@ class DirectConvolution final : public LineLayer {
       packed_ = cache.get(weights, packed_key("direct " + std::to_string(g_.groups)),
                           [&] { return pack(weights, g_); });
     }
-    constexpr std::int64_t band_pixels = 192;
     band_lines_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
     line_size_ = g_.x.span(g_.x.output) * pixel_words_;
 
     const std::int64_t adjacent_taps = g_.x.dilation == 1 ? g_.x.kernel : 1;
     run_length_ = adjacent_taps * pixel_words_;
     for (std::int64_t tap = 0; tap < g_.taps(); tap += adjacent_taps) {
-      runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_size_ +
-                      tap % g_.x.kernel * g_.x.dilation * pixel_words_);
+      const std::int64_t across = tap % g_.x.kernel * g_.x.dilation * pixel_words_;
+      runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_size_ + across);
+      strip_runs_.push_back(tap / g_.x.kernel * strip_line_size() + across);
     }
     for (std::int64_t pixel = 0; pixel < band_lines_ * g_.x.output; ++pixel) {
       windows_.push_back(pixel / g_.x.output * g_.y.stride * line_size_ +
@@ -78,7 +84,56 @@ class DirectConvolution final : public LineLayer {
 
   void compute_line(const LineJob& job) const override { convolve_band(job, 1, 0, filters_); }
 
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    if (g_.is_dense()) return multiply_packed(args, pixel_count(runs));
+    for (std::int64_t group = 0; group < g_.groups; ++group) convolve_runs(args, runs, group);
+  }
+
+  std::size_t masked_scratch_bytes() const override { return scratch_for(g_.y.kernel * strip_line_size()); }
+
  private:
+  /// For a mask, the windows' lines are copied into a strip, run beside run, as if they were one long line.
+  std::int64_t strip_pixels() const { return 2 * g_.x.span(band_pixels); }
+  std::int64_t strip_line_size() const { return strip_pixels() * pixel_words_ + level_padding; }
+
+  void convolve_runs(const KernelArgs& args, PixelRuns runs, std::int64_t group) const {
+    const Lines input = Lines::of(args.inputs[0], g_.x.input);
+    float* const strip = scratch_of(args);
+    std::array<std::int64_t, band_pixels> windows;
+    std::int64_t row = 0;
+    std::int64_t count = 0;
+    std::int64_t used = 0;
+    const auto flush = [&] {
+      multiply(args, {{strip}, count, run_length_, strip_runs_, windows.data()}, row,
+               rows_of(args.outputs[0]).from(row), group, 0, filters_);
+      row += std::exchange(count, 0);
+      used = 0;
+    };
+    for (const PixelRun& run : runs) {
+      for (std::int64_t x = run.x, pixels = 0; x < run.x + run.length; x += pixels) {
+        pixels = std::min(run.x + run.length - x, band_pixels - count);
+        if (used + g_.x.span(pixels) > strip_pixels()) flush();
+        for (std::int64_t tap = 0; tap < g_.y.kernel; ++tap) {
+          copy_line(input, 0, g_.y.source(run.y, tap), group, {g_.x.source(x), g_.x.span(pixels)},
+                    strip + tap * strip_line_size() + used * pixel_words_);
+        }
+        for (std::int64_t i = 0; i < pixels; ++i) windows[count++] = (used + i * g_.x.stride) * pixel_words_;
+        used += g_.x.span(pixels);
+        if (count == band_pixels) flush();
+      }
+    }
+    if (count > 0) flush();
+  }
+
+  void multiply_packed(const KernelArgs& args, std::int64_t pixels) const {
+    for (std::int64_t row = 0; row < pixels; row += band_pixels) {
+      const std::int64_t count = std::min(band_pixels, pixels - row);
+      copy_pixels(rows_of(args.inputs[0]).from(row), count, scratch_of(args));
+      multiply(args, {{scratch_of(args), pixel_words_}, count, pixel_words_}, row,
+               rows_of(args.outputs[0]).from(row), 0, 0, filters_);
+    }
+  }
+
   void convolve(const KernelArgs& args, WorkRange lines, std::int64_t first_filter,
                 std::int64_t end_filter) const {
     const Lines input = Lines::of(args.inputs[0], g_.x.input);
@@ -91,44 +146,53 @@ class DirectConvolution final : public LineLayer {
 
   void convolve_band(const LineJob& job, std::int64_t lines, std::int64_t first_filter,
                      std::int64_t end_filter) const {
-    const std::int64_t pixel = job.line * g_.x.output;
-    const Extent block{lines * g_.x.output, end_filter - first_filter};
+    const std::int64_t pixels = lines * g_.x.output;
     const GemmRows windows = g_.is_pointwise()
-                                 ? GemmRows{{job.scratch, pixel_words_}, block.rows, pixel_words_}
-                                 : GemmRows{{job.scratch}, block.rows, run_length_, runs_, windows_.data()};
+                                 ? GemmRows{{job.scratch, pixel_words_}, pixels, pixel_words_}
+                                 : GemmRows{{job.scratch}, pixels, run_length_, runs_, windows_.data()};
     for (std::int64_t group = 0; group < g_.groups; ++group) {
-      copy_band(job, g_.y.span(lines), group * channels_);
-      const std::int64_t column = group * filters_ + first_filter;
-      const Store store = epilogue_.store(job.args, pixel, job.out).from(0, column);
-      if (integers_) {
-        integers_->multiply(windows, first_filter, block.width, store);
-      } else {
-        gemm(windows, packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
-             block.width, store);
-      }
-      epilogue_.finish(job.args, pixel, column, store.out, block);
+      copy_band(job, g_.y.span(lines), group);
+      multiply(job.args, windows, job.line * g_.x.output, job.out, group, first_filter, end_filter);
     }
   }
 
-  void copy_band(const LineJob& job, std::int64_t lines, std::int64_t first_channel) const {
+  /// Computes some of a group's filters for the output rows from `row` on, and writes them to `out`.
+  void multiply(const KernelArgs& args, const GemmRows& windows, std::int64_t row, Rows out,
+                std::int64_t group, std::int64_t first_filter, std::int64_t end_filter) const {
+    const Extent block{windows.count, end_filter - first_filter};
+    const std::int64_t column = group * filters_ + first_filter;
+    const Store store = epilogue_.store(args, row, out).from(0, column);
+    if (integers_) {
+      integers_->multiply(windows, first_filter, block.width, store);
+    } else {
+      gemm(windows, packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
+           block.width, store);
+    }
+    epilogue_.finish(args, row, column, store.out, block);
+  }
+
+  void copy_band(const LineJob& job, std::int64_t lines, std::int64_t group) const {
     const std::int64_t top = job.line / g_.y.output * g_.y.input;
     const std::int64_t first_line = g_.y.source(job.line % g_.y.output);
-    float* band = job.scratch;
-    const std::int64_t before = std::min(g_.x.pad * pixel_words_, line_size_);
-    const std::int64_t pixels = std::min(g_.x.input, (line_size_ - before) / pixel_words_);
-    const float zero = integers_ ? integers_->zero_word() : 0;
-    for (std::int64_t i = 0; i < lines; ++i, band += line_size_) {
+    for (std::int64_t i = 0; i < lines; ++i) {
       // A stride may step over whole lines.
       if (g_.y.kernel == 1 && i % g_.y.stride != 0) continue;
-      const std::int64_t y = first_line + i;
-      if (y < 0 || y >= g_.y.input) {
-        fill(band, line_size_, zero);
-        continue;
-      }
-      std::fill_n(band, before, zero);
-      copy_pixels(job.input[top + y].from(0, first_channel), pixels, band + before);
-      std::fill(band + before + pixels * pixel_words_, band + line_size_, zero);
+      copy_line(job.input, top, first_line + i, group, {-g_.x.pad, g_.x.span(g_.x.output)},
+                job.scratch + i * line_size_);
     }
+  }
+
+  /// Copies a group's channels of some columns of line `y`, in the image that starts at line `top`. What lies
+  /// outside the image is padding.
+  void copy_line(const Lines& input, std::int64_t top, std::int64_t y, std::int64_t group,
+                 WindowAxis::Taps columns, float* to) const {
+    const float zero = integers_ ? integers_->zero_word() : 0;
+    const std::int64_t first = std::max<std::int64_t>(columns.first, 0);
+    const std::int64_t inside = std::min(columns.first + columns.count, g_.x.input) - first;
+    if (y < 0 || y >= g_.y.input || inside <= 0) return fill(to, columns.count * pixel_words_, zero);
+    float* const pixels = std::fill_n(to, (first - columns.first) * pixel_words_, zero);
+    copy_pixels(input[top + y].from(first, group * channels_), inside, pixels);
+    std::fill(pixels + inside * pixel_words_, to + columns.count * pixel_words_, zero);
   }
 
   void copy_pixels(ConstRows from, std::int64_t count, float* to) const {
@@ -152,6 +216,7 @@ class DirectConvolution final : public LineLayer {
   std::int64_t run_length_ = 0;
   std::vector<std::int64_t> runs_;
   std::vector<std::int64_t> windows_;
+  std::vector<std::int64_t> strip_runs_;
 };
 
 }  // namespace

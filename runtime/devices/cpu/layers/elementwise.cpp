@@ -1,6 +1,6 @@
 #include <array>
 
-#include "runtime/devices/cpu/layers/layers.hpp"
+#include "runtime/devices/cpu/layers/masked_layer.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
 
 namespace ocellus::cpu {
@@ -10,7 +10,7 @@ namespace {
 constexpr std::int64_t min_row_width = 8;
 
 /// Applies an activation, or Requantize if it is given none.
-class UnaryLayer final : public Kernel {
+class UnaryLayer final : public Kernel, public MaskedLayer {
  public:
   UnaryLayer(const Shape& shape, std::optional<Activation> activation) : activation_(activation) {
     extent_.width = shape.empty() ? 1 : shape.back();
@@ -20,20 +20,26 @@ class UnaryLayer final : public Kernel {
 
   void run(const KernelArgs& args) const override {
     const int threads = threads_for(args, static_cast<double>(extent_.rows * extent_.width) / 2);
-    split_across_threads(*this, args, threads, extent_.rows, [&](WorkRange range) {
-      const ConstRows in = rows_of(args.inputs[0]).from(range.begin);
-      const Rows out = rows_of(args.outputs[0]).from(range.begin);
-      const Extent block{range.end - range.begin, extent_.width};
-      activation_ ? apply(*activation_, in, out, block) : requantize(rows_of(args.inputs[1]), in, out, block);
-    });
+    split_across_threads(*this, args, threads, extent_.rows, [&](WorkRange range) { compute(args, range); });
+  }
+
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    compute(args, {0, pixel_count(runs)});
   }
 
  private:
+  void compute(const KernelArgs& args, WorkRange range) const {
+    const ConstRows in = rows_of(args.inputs[0]).from(range.begin);
+    const Rows out = rows_of(args.outputs[0]).from(range.begin);
+    const Extent block{range.end - range.begin, extent_.width};
+    activation_ ? apply(*activation_, in, out, block) : requantize(rows_of(args.inputs[1]), in, out, block);
+  }
+
   std::optional<Activation> activation_;
   Extent extent_;
 };
 
-class BinaryLayer final : public Kernel {
+class BinaryLayer final : public Kernel, public MaskedLayer {
  public:
   BinaryLayer(const Node& node, Arithmetic arithmetic) : arithmetic_(arithmetic) {
     const Shape output = node.output_info().shape.to_shape();
@@ -53,6 +59,12 @@ class BinaryLayer final : public Kernel {
     }
     axes_.resize(std::max<std::size_t>(axes_.size(), 2));
     rows_ = element_count(output) / axes_[0].size;
+    channels_ = output.empty() ? 1 : output.back();
+    for (std::size_t side = 0; side < 2; ++side) {
+      const Shape operand = static_shape(node.input(side));
+      const std::int64_t channels = operand.empty() ? 1 : operand.back();
+      operands_[side] = {element_count(operand) > channels, channels == channels_};
+    }
   }
 
   void run(const KernelArgs& args) const override {
@@ -67,7 +79,22 @@ class BinaryLayer final : public Kernel {
         });
   }
 
+  /// An operand must have either all the pixels or one.
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    const auto packed = [&](std::size_t side) {
+      const View& view = args.inputs[side];
+      return RowOperand{{view.as<float>(), operands_[side].per_pixel ? view.pitch : 0},
+                        !operands_[side].per_channel};
+    };
+    apply(arithmetic_, packed(0), packed(1), rows_of(args.outputs[0]), {pixel_count(runs), channels_});
+  }
+
  private:
+  struct ImageOperand {
+    bool per_pixel = false;
+    bool per_channel = false;
+  };
+
   struct Axis {
     std::int64_t size = 1;
     std::array<bool, 2> varies{true, true};
@@ -92,6 +119,9 @@ class BinaryLayer final : public Kernel {
   /// The merged axes, innermost first.
   std::vector<Axis> axes_;
   std::int64_t rows_ = 0;
+  /// The same shapes, seen as channels-last images.
+  std::int64_t channels_ = 1;
+  std::array<ImageOperand, 2> operands_;
 };
 
 }  // namespace

@@ -70,6 +70,8 @@ struct Geometry {
     return taps() == 1 && x.input == x.output && y.input == y.output && !x.reads_padding() &&
            !y.reads_padding();
   }
+  /// Whether the layer multiplies each pixel by one matrix.
+  bool is_dense() const { return groups == 1 && is_pointwise(); }
   std::int64_t output_pixels() const { return batch * y.output * x.output; }
   double convolution_flops() const {
     const std::int64_t depth = taps() * channels / groups;

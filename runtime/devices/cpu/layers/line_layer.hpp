@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "runtime/devices/cpu/layers/geometry.hpp"
+#include "runtime/devices/cpu/layers/masked_layer.hpp"
 
 namespace ocellus::cpu {
 
@@ -29,7 +30,7 @@ struct LineJob {
 };
 
 /// A layer that can work line by line, and so be part of a Chain.
-class LineLayer : public Kernel {
+class LineLayer : public Kernel, public MaskedLayer {
  public:
   explicit LineLayer(const Geometry& geometry) : g_(geometry) {}
 
@@ -40,6 +41,11 @@ class LineLayer : public Kernel {
  protected:
   /// Fills `lines` with the input lines under the output line's window, and returns their range of taps.
   WindowAxis::Taps window_lines(const LineJob& job, const float** lines) const;
+  /// The job for the line that a run is in. Its `out` is the run's first pixel.
+  LineJob job_for(const KernelArgs& args, const PixelRun& run) const {
+    return {args, Lines::of(args.inputs[0], g_.x.input), run.y, rows_of(args.outputs[0]).from(run.row),
+            scratch_of(args)};
+  }
 
   Geometry g_;
 };

@@ -82,6 +82,12 @@ class Dense final : public LineLayer {
         .run(job.args, epilogue_);
   }
 
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    GemmPart{rows_of(args.inputs[0]), depth_, packed_.data<float>(), 0, 0, {pixel_count(runs), g_.filters},
+             rows_of(args.outputs[0])}
+        .run(args, epilogue_);
+  }
+
  private:
   Epilogue epilogue_;
   std::int64_t depth_ = 0;

@@ -19,21 +19,10 @@ class Pooling final : public LineLayer {
     traits_ = {"pooling", true, line_bytes_ + scratch_for(2 * max_taps_)};
   }
 
-  void compute_line(const LineJob& job) const override {
-    const Rows pooled{job.scratch, g_.channels};
-    const Lists lists{reinterpret_cast<const float**>(job.scratch + line_bytes_ / sizeof(float)),
-                      pooled.row(g_.x.input)};
-    pool(lists, 0, job.line % g_.y.output, window_lines(job, lists.sources), job.input.pixels.pitch, pooled,
-         g_.x.input);
-    for (std::int64_t x = 0, count = 0; x < g_.x.output; x += count) {
-      // One call handles all the windows that lie wholly inside the input.
-      const std::int64_t room = g_.x.input - 1 - g_.x.source(x, g_.x.kernel - 1);
-      count = g_.x.source(x) >= 0 && room >= 0 ? std::min(room / g_.x.stride + 1, g_.x.output - x) : 1;
-      const WindowAxis::Taps taps = g_.x.taps_inside(x);
-      for (std::int64_t i = 0; i < taps.count; ++i)
-        lists.sources[i] = pooled.row(g_.x.source(x, taps.first + i));
-      pool(lists, 1, x, taps, g_.x.stride * g_.channels, job.out.from(x), count);
-    }
+  void compute_line(const LineJob& job) const override { pool_pixels(job, 0, g_.x.output); }
+
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    for (const PixelRun& run : runs) pool_pixels(job_for(args, run), run.x, run.x + run.length);
   }
 
  private:
@@ -41,6 +30,27 @@ class Pooling final : public LineLayer {
     const float** sources;
     float* weights;
   };
+
+  void pool_pixels(const LineJob& job, std::int64_t first, std::int64_t end) const {
+    const Rows pooled{job.scratch, g_.channels};
+    const Lists lists{reinterpret_cast<const float**>(job.scratch + line_bytes_ / sizeof(float)),
+                      pooled.row(g_.x.input)};
+    const auto left = std::clamp<std::int64_t>(g_.x.source(first), 0, g_.x.input);
+    const auto right = std::clamp<std::int64_t>(g_.x.source(end - 1, g_.x.kernel - 1) + 1, left, g_.x.input);
+    const std::int64_t pitch = job.input.pixels.pitch;
+    const WindowAxis::Taps lines = window_lines(job, lists.sources);
+    for (std::int64_t i = 0; i < lines.count; ++i) lists.sources[i] += left * pitch;
+    pool(lists, 0, job.line % g_.y.output, lines, pitch, pooled.from(left), right - left);
+    for (std::int64_t x = first, count = 0; x < end; x += count) {
+      // One call handles all the windows that lie wholly inside the input.
+      const std::int64_t room = g_.x.input - 1 - g_.x.source(x, g_.x.kernel - 1);
+      count = g_.x.source(x) >= 0 && room >= 0 ? std::min(room / g_.x.stride + 1, end - x) : 1;
+      const WindowAxis::Taps taps = g_.x.taps_inside(x);
+      for (std::int64_t i = 0; i < taps.count; ++i)
+        lists.sources[i] = pooled.row(g_.x.source(x, taps.first + i));
+      pool(lists, 1, x, taps, g_.x.stride * g_.channels, job.out.from(x - first), count);
+    }
+  }
 
   /// Combines the listed taps of the window at `position`, for `count` pixels that are `pitch` apart.
   void pool(const Lists& lists, std::size_t axis, std::int64_t position, WindowAxis::Taps taps,

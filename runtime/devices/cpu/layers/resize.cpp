@@ -3,7 +3,7 @@
 #include <array>
 
 #include "runtime/devices/cpu/kernels/reductions.hpp"
-#include "runtime/devices/cpu/layers/layers.hpp"
+#include "runtime/devices/cpu/layers/masked_layer.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
 
 namespace ocellus::cpu {
@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t max_taps = 64;
 
 /// Resizes two neighbouring axes of [images, height, width, channels]: first vertically, then horizontally.
-class Resize final : public Kernel {
+class Resize final : public Kernel, public MaskedLayer {
  public:
   Resize(const Shape& input, std::size_t y_axis, op::ResizeTaps down, op::ResizeTaps across)
       : down_(std::move(down)),
@@ -32,16 +32,17 @@ class Resize final : public Kernel {
     const auto cycles = static_cast<double>(images_ * lines * pixels * channels_) / 2;
     split_across_threads(*this, args, threads_for(args, cycles), images_ * lines, [&](WorkRange range) {
       for (std::int64_t line = range.begin; line < range.end; ++line) {
-        const ConstRows image{input.row(line / lines * height_ * width_), width_ * input.pitch};
-        ConstRows mixed{range.scratch, channels_};
-        if (down_.width == 1) {
-          mixed = {image.row(down_.indices[line % lines]), input.pitch};
-        } else {
-          mix(down_, line % lines, image, input.pitch, {range.scratch, channels_}, width_);
-        }
-        resize_line(mixed, output.from(line * pixels), pixels);
+        resize_line(input.from(line / lines * height_ * width_), line % lines, 0, pixels,
+                    output.from(line * pixels), range.scratch);
       }
     });
+  }
+
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    for (const PixelRun& run : runs) {
+      resize_line(rows_of(args.inputs[0]), run.y, run.x, run.x + run.length,
+                  rows_of(args.outputs[0]).from(run.row), scratch_of(args));
+    }
   }
 
  private:
@@ -54,17 +55,29 @@ class Resize final : public Kernel {
                     out, {count, channels_});
   }
 
-  void resize_line(ConstRows in, Rows out, std::int64_t pixels) const {
-    for (std::int64_t x = 0; x < pixels; ++x) {
+  /// Computes the pixels from `first` up to `end` of output line `y`. `out` is the first of them.
+  void resize_line(ConstRows pixels, std::int64_t y, std::int64_t first, std::int64_t end, Rows out,
+                   float* scratch) const {
+    const ConstRows lines{pixels.data, width_ * pixels.pitch};
+    if (down_.width == 1) return resize_across({lines.row(down_.indices[y]), pixels.pitch}, first, end, out);
+    const auto [left, right] = std::ranges::minmax(std::span(across_.indices.begin() + first * across_.width,
+                                                             across_.indices.begin() + end * across_.width));
+    const Rows mixed{scratch, channels_};
+    mix(down_, y, lines.from(0, left * pixels.pitch), pixels.pitch, mixed.from(left), right + 1 - left);
+    resize_across(mixed, first, end, out);
+  }
+
+  void resize_across(ConstRows in, std::int64_t first, std::int64_t end, Rows out) const {
+    for (std::int64_t x = first; x < end; ++x, out = out.from(1)) {
       if (channels_ == 1) {
         float sum = 0;
         for (std::int64_t i = x * across_.width; i < (x + 1) * across_.width; ++i)
           sum += *in.row(across_.indices[i]) * across_.weights[i];
-        *out.row(x) = sum;
+        *out.data = sum;
       } else if (across_.width == 1) {
-        std::copy_n(in.row(across_.indices[x]), channels_, out.row(x));
+        std::copy_n(in.row(across_.indices[x]), channels_, out.data);
       } else {
-        mix(across_, x, in, 0, out.from(x), 1);
+        mix(across_, x, in, 0, out, 1);
       }
     }
   }

@@ -7,7 +7,7 @@
 namespace ocellus::cpu {
 namespace {
 
-class TransposedConvolution final : public Kernel {
+class TransposedConvolution final : public Kernel, public MaskedLayer {
  public:
   TransposedConvolution(const Node& node, const Geometry& geometry, WeightCache& cache)
       : g_(geometry),
@@ -26,18 +26,32 @@ class TransposedConvolution final : public Kernel {
   void run(const KernelArgs& args) const override {
     split_across_threads(*this, args, threads_for(args, cycles_for(traits_.flops)), g_.batch * g_.y.output,
                          [&](WorkRange range) {
-                           for (std::int64_t line = range.begin; line < range.end; ++line) {
-                             const Rows out = rows_of(args.outputs[0]).from(line * g_.x.output);
-                             for (std::int64_t x = 0; x < g_.x.output; ++x)
-                               std::fill_n(out.row(x), g_.filters, 0.0F);
-                             for (std::int64_t tap = 0; tap < g_.taps(); ++tap)
-                               add_tap(rows_of(args.inputs[0]), line, tap, out, range.scratch);
-                             epilogue_.finish(args, line * g_.x.output, 0, out, {g_.x.output, g_.filters});
-                           }
+                           for (std::int64_t line = range.begin; line < range.end; ++line)
+                             compute(args, {line, 0, g_.x.output}, line * g_.x.output, range.scratch);
                          });
   }
 
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    for (const PixelRun& run : runs) compute(args, {run.y, run.x, run.length}, run.row, scratch_of(args));
+  }
+
  private:
+  /// Adjacent pixels of an output line.
+  struct Segment {
+    std::int64_t line = 0;
+    std::int64_t x = 0;
+    std::int64_t length = 0;
+  };
+
+  /// Writes the pixels to the output's rows from `row` on.
+  void compute(const KernelArgs& args, const Segment& pixels, std::int64_t row, float* scratch) const {
+    const Rows out = rows_of(args.outputs[0]).from(row);
+    for (std::int64_t x = 0; x < pixels.length; ++x) std::fill_n(out.row(x), g_.filters, 0.0F);
+    for (std::int64_t tap = 0; tap < g_.taps(); ++tap)
+      add_tap(rows_of(args.inputs[0]), pixels, tap, out, scratch);
+    epilogue_.finish(args, row, 0, out, {pixels.length, g_.filters});
+  }
+
   /// Repacks [channels, filters per group, taps] so that each tap has the panels of every group or, for a
   /// depthwise convolution, one row of channels.
   Tensor pack(const Tensor& weights) const {
@@ -55,12 +69,13 @@ class TransposedConvolution final : public Kernel {
     return packed;
   }
 
-  void add_tap(ConstRows input, std::int64_t line, std::int64_t tap, Rows out, float* scratch) const {
+  void add_tap(ConstRows input, const Segment& pixels, std::int64_t tap, Rows out, float* scratch) const {
+    const std::int64_t line = pixels.line;
     const std::int64_t reach = line % g_.y.output - g_.y.source(0, tap / g_.x.kernel);
     if (reach < 0 || reach % g_.y.stride != 0 || reach / g_.y.stride >= g_.y.input) return;
-    const std::int64_t offset = g_.x.source(0, tap % g_.x.kernel);
+    const std::int64_t offset = g_.x.source(0, tap % g_.x.kernel) - pixels.x;
     const std::int64_t first = offset < 0 ? divide_up(-offset, g_.x.stride) : 0;
-    const std::int64_t count = std::min(g_.x.input, divide_up(g_.x.output - offset, g_.x.stride)) - first;
+    const std::int64_t count = std::min(g_.x.input, divide_up(pixels.length - offset, g_.x.stride)) - first;
     if (count <= 0) return;
 
     const ConstRows from =

@@ -1,6 +1,9 @@
 // Winograd 3x3 convolution, where a tile of 4x4 outputs takes 36 multiplications instead of 144. A block of
 // tiles is transformed once. Then, for each panel of filters, each point of the transformed tile is one GEMM,
 // and the results are transformed back while they are still in the cache.
+#include <array>
+#include <utility>
+
 #include "runtime/devices/cpu/kernels/winograd.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
@@ -8,6 +11,8 @@
 
 namespace ocellus::cpu {
 namespace {
+
+constexpr std::int64_t max_block_tiles = 60;
 
 std::int64_t points_of(int tile) { return std::int64_t{tile + 2} * (tile + 2); }
 
@@ -43,7 +48,7 @@ double cost(const Geometry& geometry, std::int64_t rows, std::int64_t points, do
          vectors_moved * transform_cycles;
 }
 
-class WinogradConvolution final : public Kernel {
+class WinogradConvolution final : public Kernel, public MaskedLayer {
  public:
   WinogradConvolution(const Node& node, const Geometry& geometry, int tile, WeightCache& cache)
       : g_(geometry),
@@ -52,13 +57,14 @@ class WinogradConvolution final : public Kernel {
         down_(divide_up(g_.y.output, tile)),
         vectors_(vector_shape()),
         epilogue_(node),
+        late_epilogue_(node, false),
         zeros_(static_cast<std::size_t>(g_.channels)) {
     const Tensor& weights = value_of(node.input(1));
     const std::string name = tile == 4 ? "winograd 4x4" : "winograd 2x2";
     packed_ = cache.get(weights, packed_key(name), [&] { return pack(weights, g_, tile); });
     // Large weights are streamed once for each block, and call for larger blocks.
     constexpr std::size_t cached_weights = std::size_t{1} << 20U;
-    block_tiles_ = packed_.byte_size() > cached_weights ? 60 : 24;
+    block_tiles_ = packed_.byte_size() > cached_weights ? max_block_tiles : 24;
     // The extra cache line keeps the points from all falling into one set of the cache.
     input_step_ = block_tiles_ * vectors_.padded(g_.channels) + 16;
     output_step_ = block_tiles_ * vectors_.panel_width + 16;
@@ -88,7 +94,107 @@ class WinogradConvolution final : public Kernel {
     });
   }
 
+  /// Covers the runs with tiles, which need not be on a grid, and keeps only the pixels of the runs.
+  void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    std::array<Cover, max_block_tiles> covers;
+    std::size_t count = 0;
+    std::int64_t tiles = 0;
+    const auto flush = [&] {
+      convolve_covers(args, std::span(covers).first(std::exchange(count, 0)), std::exchange(tiles, 0));
+    };
+    auto* const wanted = reinterpret_cast<std::uint8_t*>(tile_pixels(args).row(block_tiles_ * tile_ * tile_));
+    for (PixelRuns band; !runs.empty(); runs = runs.subspan(band.size())) {
+      band = {runs.begin(), std::ranges::lower_bound(runs, runs.front().y + tile_, {}, &PixelRun::y)};
+      std::fill_n(wanted, g_.x.output + tile_, 0);
+      for (const PixelRun& run : band) std::fill_n(wanted + run.x, run.length, 1);
+      for (std::int64_t x = 0; x < g_.x.output;) {
+        if (wanted[x] == 0) {
+          ++x;
+          continue;
+        }
+        Cover& cover = covers[count++] = {band, x, 0, tiles};
+        for (; wanted[x] != 0 && tiles < block_tiles_; x += tile_, ++tiles) ++cover.tiles;
+        if (tiles == block_tiles_) flush();
+      }
+    }
+    if (tiles > 0) flush();
+  }
+
+  std::size_t masked_scratch_bytes() const override {
+    return traits_.scratch_bytes +
+           scratch_for(block_tiles_ * tile_ * tile_ * g_.filters + g_.x.output + tile_);
+  }
+
  private:
+  /// Adjacent tiles that cover a part of a band, which is the runs of up to a tile's height of lines.
+  struct Cover {
+    PixelRuns band;
+    std::int64_t x = 0;
+    std::int64_t tiles = 0;
+    /// The number of tiles before these in the block.
+    std::int64_t first = 0;
+  };
+
+  /// Scratch memory for the output pixels of a block of tiles. Each cover is a small image in it.
+  Rows tile_pixels(const KernelArgs& args) const {
+    return {scratch_of(args) + traits_.scratch_bytes / sizeof(float), g_.filters};
+  }
+
+  void convolve_covers(const KernelArgs& args, std::span<const Cover> covers, std::int64_t tiles) const {
+    const Rows inputs = inputs_in(scratch_of(args));
+    for (const Cover& cover : covers) {
+      winograd_input({tile_, cover.tiles, g_.channels, cover.x - g_.x.pad, cover.band.front().y - g_.y.pad,
+                      g_.x.input, g_.y.input, inputs.from(cover.first), input_step_},
+                     rows_of(args.inputs[0]), zeros_.data());
+    }
+    // A residual is packed, so it can be added only once the pixels are.
+    const Epilogue& epilogue = epilogue_.store(args).residual.data == nullptr ? epilogue_ : late_epilogue_;
+    const Store store = epilogue.store(args, 0, tile_pixels(args));
+    multiply(scratch_of(args), tiles, 0, g_.filters,
+             [&](Rows products, std::int64_t filter, std::int64_t width) {
+               for (const Cover& cover : covers) {
+                 winograd_output({tile_, cover.tiles, width, 0, 0, cover.tiles * tile_, tile_,
+                                  products.from(cover.first), output_step_},
+                                 store.from(cover.first * tile_ * tile_, filter));
+               }
+             });
+    for (const Cover& cover : covers) pack_cover(args, cover, epilogue);
+  }
+
+  void pack_cover(const KernelArgs& args, const Cover& cover, const Epilogue& epilogue) const {
+    const std::int64_t width = cover.tiles * tile_;
+    const Rows image = tile_pixels(args).from(cover.first * tile_ * tile_);
+    for (const PixelRun& run : cover.band) {
+      const auto left = std::max<std::int64_t>(run.x, cover.x);
+      const Extent part{std::min<std::int64_t>(run.x + run.length, cover.x + width) - left, g_.filters};
+      if (part.rows <= 0) continue;
+      const std::int64_t row = run.row + left - run.x;
+      const Rows out = rows_of(args.outputs[0]).from(row);
+      copy_rows(image.from((run.y - cover.band.front().y) * width + left - cover.x), out, part);
+      epilogue.finish(args, row, 0, out, part);
+    }
+  }
+
+  Rows inputs_in(float* scratch) const { return {scratch, vectors_.padded(g_.channels)}; }
+
+  /// Multiplies the transformed tiles by each panel of filters, and calls `take(products, filter, width)`.
+  template <class Take>
+  void multiply(float* scratch, std::int64_t tiles, std::int64_t first_filter, std::int64_t end_filter,
+                const Take& take) const {
+    const std::int64_t points = points_of(tile_);
+    const Rows products{scratch + points * input_step_, vectors_.panel_width};
+    const float* weights = packed_.data<float>() + first_filter * points * g_.channels;
+    for (std::int64_t filter = first_filter; filter < end_filter; filter += vectors_.panel_width) {
+      const std::int64_t width = std::min(vectors_.panel_width, end_filter - filter);
+      const std::int64_t padded = vectors_.padded(width);
+      for (std::int64_t point = 0; point < points; ++point, weights += g_.channels * padded) {
+        gemm({inputs_in(scratch).from(0, point * input_step_), tiles, g_.channels}, weights, padded,
+             {products.from(0, point * output_step_)});
+      }
+      take(products, filter, width);
+    }
+  }
+
   /// Calls `visit(run, image)` for each horizontal run of tiles in the block. The run's corner is in output
   /// coordinates.
   template <class Visit>
@@ -110,9 +216,7 @@ class WinogradConvolution final : public Kernel {
 
   void convolve_block(const KernelArgs& args, WorkRange block, std::int64_t first_filter,
                       std::int64_t end_filter) const {
-    const std::int64_t points = points_of(tile_);
-    const Rows inputs{block.scratch, vectors_.padded(g_.channels)};
-    const Rows products{block.scratch + points * input_step_, vectors_.panel_width};
+    const Rows inputs = inputs_in(block.scratch);
     for_runs(block, inputs, [&](TileRun run, std::int64_t image) {
       run = {tile_,      run.count,  g_.channels, run.x - g_.x.pad, run.y - g_.y.pad,
              g_.x.input, g_.y.input, run.points,  input_step_};
@@ -120,22 +224,16 @@ class WinogradConvolution final : public Kernel {
     });
 
     const Store store = epilogue_.store(args);
-    const float* weights = packed_.data<float>() + first_filter * points * g_.channels;
-    for (std::int64_t filter = first_filter; filter < end_filter; filter += vectors_.panel_width) {
-      const std::int64_t width = std::min(vectors_.panel_width, end_filter - filter);
-      const std::int64_t padded = vectors_.padded(width);
-      for (std::int64_t point = 0; point < points; ++point, weights += g_.channels * padded) {
-        gemm({inputs.from(0, point * input_step_), block.end - block.begin, g_.channels}, weights, padded,
-             {products.from(0, point * output_step_)});
-      }
-      for_runs(block, products, [&](TileRun run, std::int64_t image) {
-        run.channels = width;
-        run.point_step = output_step_;
-        winograd_output(run, store.from(image * run.height * run.width, filter));
-      });
-    }
+    multiply(block.scratch, block.end - block.begin, first_filter, end_filter,
+             [&](Rows products, std::int64_t filter, std::int64_t width) {
+               for_runs(block, products, [&](TileRun run, std::int64_t image) {
+                 run.channels = width;
+                 run.point_step = output_step_;
+                 winograd_output(run, store.from(image * run.height * run.width, filter));
+               });
+             });
 
-    for_runs(block, products, [&](const TileRun& run, std::int64_t image) {
+    for_runs(block, inputs, [&](const TileRun& run, std::int64_t image) {
       const Extent line{std::min(run.count * tile_, run.width - run.x), end_filter - first_filter};
       for (std::int64_t y = run.y; y < std::min(run.y + tile_, run.height); ++y) {
         const std::int64_t pixel = (image * run.height + y) * run.width + run.x;
@@ -150,6 +248,8 @@ class WinogradConvolution final : public Kernel {
   std::int64_t down_;
   VectorShape vectors_;
   Epilogue epilogue_;
+  /// The same steps, with none of them in the store.
+  Epilogue late_epilogue_;
   std::vector<float> zeros_;
   Tensor packed_;
   std::int64_t block_tiles_ = 0;
@@ -160,7 +260,7 @@ class WinogradConvolution final : public Kernel {
 
 }  // namespace
 
-Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed,
+Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
                                 WeightCache& weights) {
   const auto plain = [](const WindowAxis& window_axis) {
     return window_axis.kernel == 3 && window_axis.stride == 1 && window_axis.dilation == 1;
@@ -168,14 +268,20 @@ Layer make_winograd_convolution(const Node& node, const Geometry& geometry, doub
   if (geometry.groups != 1 || !plain(geometry.x) || !plain(geometry.y)) return nullptr;
   // The cost is estimated for one image, so that the algorithm, and hence a sample's result, does not depend
   // on the batch size.
+  const auto rows_for = [&](int tile) {
+    const std::int64_t tiles = divide_up(geometry.x.output, tile) * divide_up(geometry.y.output, tile);
+    if (!masked) return tiles;
+    // A mask typically has a sixth of the pixels, in patches a sixth as wide as the map, which tiles
+    // overhang.
+    const std::int64_t patch = geometry.x.output / 6 + 2;
+    return divide_up(tiles * (patch + tile - 1) * (2 * patch + tile - 1), 12 * patch * patch);
+  };
   const auto winograd_cost = [&](int tile) {
     constexpr double transform_cycles = 3;
-    return cost(geometry, divide_up(geometry.x.output, tile) * divide_up(geometry.y.output, tile),
-                points_of(tile), transform_cycles);
+    return cost(geometry, rows_for(tile), points_of(tile), transform_cycles);
   };
   const int tile = winograd_cost(4) <= winograd_cost(2) ? 4 : 2;
-  if (winograd_cost(tile) * direct_speed >= cost(geometry, geometry.x.output * geometry.y.output, 9, 0))
-    return nullptr;
+  if (winograd_cost(tile) * direct_speed >= cost(geometry, rows_for(1), 9, 0)) return nullptr;
   return std::make_unique<WinogradConvolution>(node, geometry, tile, weights);
 }
 
