@@ -11,6 +11,7 @@ subdir('prepost')
 subdir('formats')
 subdir('execution')
 subdir('devices')
+subdir('incremental')
 subdir('serving')
 
 foreach name, sources : runtime_folders

@@ -19,6 +19,7 @@ runtime/execution
 runtime/devices/lowering
 runtime/devices/*
 runtime/devices
+runtime/incremental
 runtime/serving
 models/support
 models/results

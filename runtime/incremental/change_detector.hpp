@@ -1,0 +1,49 @@
+// Finds the blocks in which a frame differs from the image that was last computed there. Comparing with that
+// image, not with the previous frame, lets slow changes add up.
+#pragma once
+
+#include "runtime/devices/cpu/kernels/differences.hpp"
+#include "runtime/incremental/block_mask.hpp"
+
+namespace ocellus::incremental {
+
+class ChangeDetector {
+ public:
+  ChangeDetector(const Placement& placement, MapSize input);
+
+  /// Everything has changed in the first frame.
+  BlockMask compare(const ImageView& image);
+  /// Records that these blocks of the frame that was last compared have been computed.
+  void accept(const BlockMask& computed);
+
+ private:
+  /// The frame at one small size. The three vectors each hold a red, a green and a blue plane.
+  struct Thumbnail {
+    Thumbnail(MapSize plane_size, const PixelRect& target);
+
+    std::int64_t plane() const { return std::int64_t{size.height} * size.width; }
+    void shrink(const float* larger);
+    void update_noise(bool is_first);
+    /// `strictness` multiplies the tolerances, except the one for noise.
+    void mark_changes(float contrast, float strictness, BlockMask& mask) const;
+
+    MapSize size;
+    /// The block that each line and each column is in.
+    std::vector<int> rows;
+    std::vector<int> columns;
+    std::vector<float> current;
+    std::vector<float> previous;
+    std::vector<float> computed;
+    /// The standard deviation of each channel's difference from frame to frame, where nothing moves.
+    std::array<float, 3> noise{};
+  };
+
+  PixelRect source_;
+  MapSize input_;
+  /// The fine thumbnail sees small objects. The coarse one averages more noise away, so it sees faint ones.
+  Thumbnail fine_;
+  Thumbnail coarse_;
+  std::int64_t frames_ = 0;
+};
+
+}  // namespace ocellus::incremental

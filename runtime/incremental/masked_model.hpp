@@ -1,0 +1,53 @@
+// A model that is compiled to compute only some blocks of an image of one size. Streams share it, and each
+// has its own caches.
+#pragma once
+
+#include "runtime/execution/program.hpp"
+#include "runtime/incremental/masked_graph.hpp"
+
+namespace ocellus::incremental {
+
+/// The blocks to compute in one inference.
+struct Marks {
+  /// Deeper layers compute a margin around these too.
+  BlockMask changed;
+  /// Blocks that are computed only because they are old.
+  BlockMask refreshed;
+
+  /// The blocks that are computed in a feature map with this many input pixels to each of its own.
+  BlockMask for_stride(double stride) const;
+};
+
+class MaskedModel {
+ public:
+  /// The graph's inputs for one stream: a place for the image, the runs and the cached feature maps.
+  using Caches = std::vector<Tensor>;
+
+  /// The pixels to compute at each level.
+  struct Work {
+    std::vector<std::vector<cpu::PixelRun>> runs;
+    /// The parts of the image that they need.
+    std::vector<PixelRect> image_parts;
+    /// Their estimated time, as a share of a whole inference's. It includes the layers that always run whole.
+    double share = 0;
+  };
+
+  MaskedModel(const MaskedGraph& graph, MapSize input);
+
+  /// The caches hold nothing until an inference has run with every block marked.
+  Caches make_caches() const;
+  void plan(const Marks& marks, Work& work) const;
+  /// Reads only the work's parts of `image`, which is channels-last. Sets the outputs' shapes, and writes to
+  /// them. If it throws, the caches hold nothing.
+  void run(const Work& work, const Tensor& image, Caches& caches, Tensors outputs,
+           const RunOptions& options = {}) const;
+
+ private:
+  MapSize input_;
+  std::vector<Level> levels_;
+  std::optional<int> reach_;
+  std::vector<TensorInfo> inputs_;
+  Program program_;
+};
+
+}  // namespace ocellus::incremental

@@ -1,0 +1,143 @@
+#include "runtime/incremental/masked_nodes.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/core/check.hpp"
+#include "runtime/devices/cpu/cpu_device.hpp"
+
+namespace ocellus::incremental {
+namespace {
+
+constexpr std::int64_t run_fields = sizeof(cpu::PixelRun) / sizeof(std::int32_t);
+
+/// The tensor holds the number of runs, and then the runs.
+cpu::PixelRuns runs_in(const KernelArgs& args) {
+  const auto* values = args.inputs.back().as<const std::int32_t>();
+  return {reinterpret_cast<const cpu::PixelRun*>(values + 1), static_cast<std::size_t>(values[0])};
+}
+
+/// An op that only carries its kernel to the planner.
+struct KernelOp {
+  std::string type;
+  std::vector<TensorInfo> outputs;
+  std::function<cpu::Layer(WeightCache&)> make_kernel;
+
+  std::string_view name() const { return type; }
+  std::vector<TensorInfo> infer(Infos /*inputs*/) const { return outputs; }
+  void evaluate(Tensors /*inputs*/, Tensors /*outputs*/) const {
+    unsupported("{} of a masked graph has no reference implementation", type);
+  }
+};
+
+TensorInfo without_value(const Port& port) { return {port.type(), port.shape()}; }
+
+class MaskedKernel final : public Kernel {
+ public:
+  explicit MaskedKernel(cpu::Layer layer)
+      : layer_(std::move(layer)), masked_(dynamic_cast<const cpu::MaskedLayer&>(*layer_)) {
+    traits_ = layer_->traits();
+    traits_.scratch_bytes = std::max(traits_.scratch_bytes, masked_.masked_scratch_bytes());
+  }
+
+  void run(const KernelArgs& args) const override {
+    if (const cpu::PixelRuns runs = runs_in(args); !runs.empty())
+      masked_.run_masked({args.inputs, args.outputs, args.scratch}, runs);
+  }
+
+ private:
+  cpu::Layer layer_;
+  const cpu::MaskedLayer& masked_;
+};
+
+class PackPixels final : public Kernel {
+ public:
+  explicit PackPixels(const Shape& map) : width_(map[2]), channels_(map[3]) { traits_ = {"pack", true}; }
+
+  void run(const KernelArgs& args) const override {
+    for (const cpu::PixelRun& run : runs_in(args)) {
+      cpu::copy_rows(cpu::rows_of(args.inputs[0]).from(run.y * width_ + run.x),
+                     cpu::rows_of(args.outputs[0]).from(run.row), {run.length, channels_});
+    }
+  }
+
+ private:
+  std::int64_t width_;
+  std::int64_t channels_;
+};
+
+class UpdateCache final : public Kernel {
+ public:
+  explicit UpdateCache(const Shape& map) : width_(map[2]), channels_(map[3]) {
+    // The memory planner then places the output in the cache, so the other pixels need no copy.
+    traits_ = {.name = "cache", .takes_pitch = true, .embeddings = {Embedding{}}};
+  }
+
+  void run(const KernelArgs& args) const override {
+    for (const cpu::PixelRun& run : runs_in(args)) {
+      cpu::copy_rows(cpu::rows_of(args.inputs[1]).from(run.row),
+                     cpu::rows_of(args.outputs[0]).from(run.y * width_ + run.x), {run.length, channels_});
+    }
+  }
+
+ private:
+  std::int64_t width_;
+  std::int64_t channels_;
+};
+
+template <class Copy>
+Port copy_node(std::string type, const Ports& inputs) {
+  const auto make = [shape = cpu::static_shape(inputs[0])](WeightCache&) {
+    return std::make_unique<Copy>(shape);
+  };
+  return make_node(KernelOp{std::move(type), {without_value(inputs[0])}, make}, inputs);
+}
+
+class MaskedDevice final : public cpu::CpuDevice {
+ public:
+  void lower(const Model& /*model*/) const override {}
+  std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override {
+    const auto* op = node.as<KernelOp>();
+    return op != nullptr ? op->make_kernel(weights) : CpuDevice::make_kernel(node, weights);
+  }
+};
+
+}  // namespace
+
+Shape runs_shape(MapSize input, MapSize map) {
+  // Runs do not touch, and neither do the stretches of blocks that they come from.
+  const std::int64_t places =
+      std::min<std::int64_t>(map.width, cpu::divide_up(input.width, BlockMask::block));
+  return {1 + map.height * cpu::divide_up(places, 2) * run_fields};
+}
+
+void write_runs(cpu::PixelRuns runs, const Tensor& tensor) {
+  auto* values = tensor.data<std::int32_t>();
+  values[0] = static_cast<std::int32_t>(runs.size());
+  std::ranges::copy(runs, reinterpret_cast<cpu::PixelRun*>(values + 1));
+}
+
+Ports masked_node(const NodePtr& node, Ports inputs, const Port& runs) {
+  // The layer is made from the original node, because a convolution looks at its producer to see whether it
+  // can run in integers.
+  KernelOp op{std::string(node->type_name()), {}, [node](WeightCache& weights) {
+                cpu::Layer layer = cpu::make_masked_convolution(*node, weights);
+                if (!layer) layer = cpu::CpuDevice().make_kernel(*node, weights);
+                return std::make_unique<MaskedKernel>(std::move(layer));
+              }};
+  std::ranges::transform(node->outputs(), std::back_inserter(op.outputs), without_value);
+  inputs.push_back(runs);
+  return make_node(std::move(op), std::move(inputs), node->name())->outputs();
+}
+
+Port pack_pixels(const Port& map, const Port& runs) {
+  return copy_node<PackPixels>("PackPixels", {map, runs});
+}
+
+Port update_cache(const Port& cache, const Port& packed, const Port& runs) {
+  return copy_node<UpdateCache>("UpdateCache", {cache, packed, runs});
+}
+
+std::shared_ptr<const Device> masked_device() { return std::make_shared<MaskedDevice>(); }
+
+}  // namespace ocellus::incremental

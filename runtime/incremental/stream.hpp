@@ -1,0 +1,70 @@
+// Incremental inference for the frames of one stream: decides what to compute, and keeps the caches.
+#pragma once
+
+#include <mutex>
+
+#include "runtime/execution/deferred_images.hpp"
+#include "runtime/incremental/change_detector.hpp"
+#include "runtime/incremental/masked_model.hpp"
+
+namespace ocellus::incremental {
+
+/// A model's masked forms, one for each input size that is in use. Any thread may use it.
+class MaskedModels {
+ public:
+  /// `model` has no state, and takes a batch of one image.
+  explicit MaskedModels(const Model& model);
+
+  /// Compiles the model for this size if need be. Returns null if too little of it can be masked.
+  std::shared_ptr<const MaskedModel> find(const ImageTensorFormat& format);
+
+ private:
+  std::mutex mutex_;
+  /// A model of a fixed size is released once it is compiled.
+  std::optional<Model> model_;
+  /// Kept even while no stream uses it, as when a camera reconnects.
+  std::shared_ptr<const MaskedModel> latest_;
+  std::map<MapSize, std::weak_ptr<const MaskedModel>> by_size_;
+};
+
+class Stream {
+ public:
+  /// What a frame needs.
+  struct Update {
+    /// True if the caches are no help, as when the camera moves. The caller then runs the ordinary plan.
+    bool is_ordinary = true;
+    /// The estimated share of a whole inference. With 0, the outputs would be those of the previous frame.
+    double share = 1;
+    /// The parts of the input that are computed.
+    std::vector<PixelRect> blocks;
+  };
+
+  /// Looks at the next frame. `seconds` is its time in the stream.
+  Update prepare(MaskedModels& models, const ImageRegion& frame, double seconds);
+  /// Computes the update, which must not be ordinary. It may be left out if the update's share is 0. `input`
+  /// is working memory.
+  void run(const ImageRegion& frame, const Tensor& input, Tensors outputs);
+
+ private:
+  void start(MaskedModels& models, const ImageRegion& frame);
+  BlockMask due_for_refresh(double seconds);
+  Update compute_all(bool is_ordinary);
+
+  Placement placement_;
+  ImageTensorFormat format_;
+  std::shared_ptr<const MaskedModel> model_;
+  std::optional<ChangeDetector> detector_;
+  std::optional<MaskedModel::Caches> caches_;
+  MaskedModel::Work work_;
+  /// Whether the caches hold every block, as the detector believes them to be.
+  bool is_valid_ = false;
+  /// How many frames in a row have had too many changes for the caches to help, or have not.
+  int busy_frames_ = 0;
+  int calm_frames_ = 0;
+  double seconds_ = 0;
+  /// The rolling refresh: the next stripe, and how many stripes are due.
+  int next_stripe_ = 0;
+  double due_stripes_ = 0;
+};
+
+}  // namespace ocellus::incremental
