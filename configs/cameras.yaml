@@ -1,4 +1,4 @@
-# Two fixed cameras that share one detector, which runs only while something moves.
+# Two fixed cameras that share one detector, which runs only while something moves, and only where.
 #
 #   GATE=rtsp://... YARD=rtsp://... ocellus run configs/cameras.yaml
 version: 1
@@ -10,7 +10,7 @@ sources:
       objects: {classes: [person], inference-interval: 3}
 pipeline:
   - detect: {name: motion, model: motion}
-  - detect: {name: objects, model: yolox-nano, gated: true, classes: [person, car, truck]}
+  - detect: {name: objects, model: yolox-nano, gated: true, incremental: true, classes: [person, car, truck]}
   - track: {object-class: [person, car, truck]}
 outputs:
   - json: ${OUT:-../out}/cameras.jsonl

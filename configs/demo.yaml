@@ -7,6 +7,7 @@ sources:
 pipeline:
   - detect:
       model: ${MODEL:-yolox-nano}
+      incremental: true
   - track
   # The line runs from the bottom of the frame to the top, so "in" means moving to the right.
   - zones: {lines: {middle: [[0.5, 1], [0.5, 0]]}}

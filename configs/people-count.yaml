@@ -7,7 +7,7 @@ sources:
   street: vtest.avi
 pipeline:
   # The tracker makes use of weak detections, so the threshold is low.
-  - detect: {model: yolox-nano, classes: [person], threshold: 0.1}
+  - detect: {model: yolox-nano, classes: [person], threshold: 0.1, incremental: true}
   - track
   - zones:
       # Looking along a line from its first point, "in" means crossing from left to right.

@@ -7,7 +7,7 @@ sources:
   people: street.mp4
 pipeline:
   # The tracker makes use of weak detections, so the threshold is low.
-  - detect: {model: yolox-nano, classes: [person], threshold: 0.1}
+  - detect: {model: yolox-nano, classes: [person], threshold: 0.1, incremental: true}
   - classify:
       model: ${OMZ}/person-reidentification-retail-0288/FP16/person-reidentification-retail-0288.xml
   - track

@@ -3,46 +3,20 @@
 #include <algorithm>
 
 #include "elements/inference/contracts.hpp"
-#include "elements/support/video/mapped_frame.hpp"
+#include "elements/inference/image_job.hpp"
 #include "models/results/editing.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
+
 namespace {
 
-class ImageJob : public FrameJob {
- public:
-  ImageJob(Crop crop, const Frame& frame, std::shared_ptr<const Decoding> decoding,
-           std::shared_ptr<RegionResult> result, std::shared_ptr<serving::State> state,
-           std::shared_ptr<FrameTicket> ticket)
-      : FrameJob(crop.plan.shape, std::move(state), std::move(ticket)),
-        crop_(std::move(crop)),
-        buffer_(gst_buffer_ref(frame.buffer)),
-        video_(*frame.video),
-        decoding_(std::move(decoding)),
-        result_(std::move(result)) {}
-
-  void write_input(const Tensor& input) const override { crop_.write(buffer_.get(), video_, input); }
-
-  std::optional<ImageRegion> image_region() const override {
-    if (!crop_.clip.empty()) return std::nullopt;
-    const auto mapped = std::make_shared<const MappedFrame>(buffer_.get(), video_);
-    return ImageRegion{mapped->view(), crop_.plan.placement, crop_.plan.format, mapped};
-  }
-
- private:
-  void read_outputs(std::span<const Tensor> outputs) override {
-    const ImageInput::Plan& plan = crop_.plan;
-    *result_ =
-        decoding_->decode(crop_.region_id, {outputs, plan.placement, plan.format.width, plan.format.height});
-  }
-
-  Crop crop_;
-  /// Released before the base class's ticket, so that the buffer is writable again when its frame completes.
-  Ref<GstBuffer> buffer_;
-  GstVideoInfo video_;
-  std::shared_ptr<const Decoding> decoding_;
-  std::shared_ptr<RegionResult> result_;
-};
+Sampling sampling_for(const Analyser::Settings& settings) {
+  Sampling sampling(settings);
+  check(!settings.incremental || !sampling.on_objects(),
+        "incremental compares whole frames, so it needs inference-region=full-frame");
+  return sampling;
+}
 
 }  // namespace
 
@@ -74,13 +48,16 @@ class Analyser::DescriptionCache {
 };
 
 Analyser::Setup::Setup(const Settings& settings, void (*validate)(const LoadedModel& model))
-    : sampling(settings),
+    : sampling(sampling_for(settings)),
       model(load_model({settings, &settings, &settings, &settings, validate})),
       decoding(std::make_shared<Decoding>(*model, settings)) {}
 
 void Analyser::declare(Contract& contract, const Settings& settings, const Setup& setup) {
   declare_sampling(contract, settings, *setup.model);
   declare_decoding(contract, settings, *setup.model);
+  if (!setup.model->server->is_incremental()) return;
+  for (const char* key : {"batch-size", "batch-timeout"})
+    contract.ignores_if(true, key, "with incremental, which runs each stream by itself");
 }
 
 Analyser::Analyser(Setup setup, GstElement* element)
@@ -102,6 +79,7 @@ Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
   const bool describes_objects = !analyses_whole_frame(model(), sampler_.sampling().on_objects());
   if (describes_objects && (frame.restarts || !cache_)) cache_ = std::make_shared<DescriptionCache>();
   expire_states(frame);
+  seconds_ += interval_.seconds_before(frame);
   std::vector<Crop> crops = sampler_.crops_for(frame, [&] { return skip_if_overloaded(arrival); });
 
   const auto region_results = std::make_shared<std::vector<RegionResult>>(crops.size());
@@ -109,7 +87,7 @@ Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
   for (std::size_t i = 0; i < crops.size(); ++i) {
     auto state = state_of(crops[i].state_key);
     jobs.push_back(
-        std::make_unique<ImageJob>(std::move(crops[i]), frame, decoding_,
+        std::make_unique<ImageJob>(std::move(crops[i]), frame, seconds_, decoding_,
                                    std::shared_ptr<RegionResult>(region_results, &(*region_results)[i]),
                                    std::move(state), arrival.ticket));
   }

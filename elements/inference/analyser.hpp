@@ -28,6 +28,10 @@ class Analyser : public ModelElement {
     add_inference_region(table);
     table.template include<RegionSettings>();
     table.template include<ServingSettings>();
+    table.add(
+        "incremental", &Derived::incremental,
+        "For a fixed camera: compute only the parts of the frame that have changed. Results are very close "
+        "to those without it, but not equal");
     table.template include<InputSettings>();
   }
 
@@ -44,6 +48,9 @@ class Analyser : public ModelElement {
 
   Log log_;
   Sampler sampler_;
+  FrameInterval interval_;
+  /// The latest frame's time, counted from the first.
+  double seconds_ = 0;
   std::shared_ptr<const Decoding> decoding_;
   /// Null unless the model classifies objects. Only Finish callbacks access the cache itself.
   std::shared_ptr<DescriptionCache> cache_;

@@ -58,6 +58,7 @@ void attach_results(std::vector<RegionResult> region_results, FrameResults& resu
     std::vector<TileObjects> tiles;
     for (; result != region_results.end() && result->region_id == region_id; ++result) {
       tiles.push_back({result->source, std::move(result->decoded.objects)});
+      std::ranges::copy(result->computed_blocks, std::back_inserter(results.computed_blocks));
       results.searched |= region_id == 0 && result->from_detector;
       if (region_id == 0)
         update(results.description, std::move(result->decoded.description));

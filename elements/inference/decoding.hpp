@@ -12,6 +12,7 @@ struct RegionResult {
   Decoded decoded;
   /// True if the model is a detector, so that an empty list of objects means that none was found.
   bool from_detector = false;
+  std::vector<Box> computed_blocks;
 };
 
 /// A model's decoder, with one element's thresholds and class filter. Any thread may use it.

@@ -48,7 +48,8 @@ std::string key_for(const ModelRequest& request, const ServingSettings* serving)
   key += files.text();
   for (const auto& [name, value] : request.overrides) key += message("{}={}\n", name, value);
   if (serving != nullptr)
-    key += message("{} {} {}", serving->device, serving->batch_size, serving->batch_timeout);
+    key += message("{} {} {} {}", serving->device, serving->batch_size, serving->batch_timeout,
+                   serving->incremental);
   return key;
 }
 
@@ -61,9 +62,12 @@ std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const Serv
     Log::serving().log("{}: batch of {} in {:.1f} ms", name, batch.size, batch.took.count());
   };
   const gint64 start = g_get_monotonic_time();
-  auto server = serving::Server::shared(
-      resolved.identity, resolved.model, feedback,
-      {settings.device, settings.batch_size, std::chrono::milliseconds(settings.batch_timeout), log_batch});
+  serving::ServingOptions options{settings.device, settings.batch_size,
+                                  std::chrono::milliseconds(settings.batch_timeout), log_batch};
+  if (settings.incremental) options.incremental = resolved.image.get().typical_format();
+  auto server = serving::Server::shared(resolved.identity, resolved.model, feedback, options);
+  if (const std::string obstacle = server->incremental_obstacle(); !obstacle.empty())
+    Log::serving().info("{}: does not run incrementally, because {}", resolved.name, obstacle);
   Log::serving().info("{}: ready on {} after {} ms", resolved.name, settings.device,
                       (g_get_monotonic_time() - start) / 1000);
   return server;

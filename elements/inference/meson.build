@@ -3,6 +3,7 @@ plugin_folders += {
     'analyser.cpp',
     'contracts.cpp',
     'decoding.cpp',
+    'image_job.cpp',
     'loaded_model.cpp',
     'model_element.cpp',
     'sampler.cpp',

@@ -14,7 +14,7 @@ constexpr int max_frames_between_jobs = 30;
 }  // namespace
 
 void FrameJob::finish(std::span<const Tensor> outputs, int batch_size) {
-  ticket_->count_inference(batch_size);
+  count_inference(batch_size);
   read_outputs(outputs);
 }
 
@@ -44,7 +44,7 @@ void ModelElement::expire_states(const Frame& frame) {
 }
 
 std::shared_ptr<serving::State> ModelElement::state_of(const StateKey& key) {
-  if (!model_->has_state) return nullptr;
+  if (!model_->has_state && !model_->server->is_incremental()) return nullptr;
   std::shared_ptr<serving::State>& state = states_[key];
   if (!state) state = std::make_shared<serving::State>();
   return state;

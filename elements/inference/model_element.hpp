@@ -16,8 +16,12 @@ class FrameJob : public serving::Job {
   void finish(std::span<const Tensor> outputs, int batch_size) final;
   void fail(std::exception_ptr error) noexcept final { ticket_->fail(error); }
 
+ protected:
+  void count_inference(int batch_size) const { ticket_->count_inference(batch_size, computed_share()); }
+
  private:
   virtual void read_outputs(std::span<const Tensor> outputs) = 0;
+  virtual double computed_share() const { return 1; }
 
   std::shared_ptr<FrameTicket> ticket_;
 };
@@ -43,7 +47,7 @@ class ModelElement : public AsyncElement {
 
   /// Frees the model state of ended tracks, or all state after a discontinuity. Call it once for every frame.
   void expire_states(const Frame& frame);
-  /// Returns the model state for `key`, creating it on first use. Returns null for a stateless model.
+  /// Returns the model state for `key`, creating it on first use. Returns null if inferences keep nothing.
   std::shared_ptr<serving::State> state_of(const StateKey& key);
   std::size_t state_count() const { return states_.size(); }
 

@@ -32,6 +32,8 @@ struct ServingSettings {
   std::string device = "CPU";
   int batch_size = 0;
   int batch_timeout = 0;
+  /// Only some elements have this property, so properties() does not add it.
+  bool incremental = false;
 
   static void properties(PropertyTable<ServingSettings>& table);
 };

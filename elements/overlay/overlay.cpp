@@ -13,10 +13,13 @@ class Overlay : public SyncElement {
                                     Media::mapped_video};
   struct Settings {
     bool show_labels = true;
+    bool show_blocks = false;
   };
 
   static void properties(PropertyTable<Settings>& table) {
     table.add("show-labels", &Settings::show_labels, "Draw labels and attributes as well as shapes")
+        .while_playing();
+    table.add("show-blocks", &Settings::show_blocks, "Tint the blocks that incremental inference computed")
         .while_playing();
   }
 
@@ -25,9 +28,11 @@ class Overlay : public SyncElement {
 
   void process(const Frame& frame) override {
     // Mapping for writing would copy a frame that a decoder or another branch still holds.
-    if (frame.results().empty() && frame.results().zones.empty()) return;
+    const bool shows_blocks = settings_.show_blocks && !frame.results().computed_blocks.empty();
+    if (frame.results().empty() && frame.results().zones.empty() && !shows_blocks) return;
     const MappedFrame mapped(frame.buffer, *frame.video, GST_MAP_READWRITE);
     Canvas canvas(mapped);
+    if (shows_blocks) paint_blocks(frame.results(), canvas);
     const std::vector<WrittenText> texts =
         paint(frame.results(), geometry_of(frame.buffer), redactions_of(frame.buffer), canvas,
               settings_.show_labels ? &text_renderer_ : nullptr);

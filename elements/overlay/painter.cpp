@@ -321,6 +321,11 @@ class Painter {
 
 }  // namespace
 
+void paint_blocks(const FrameResults& results, Canvas& canvas) {
+  constexpr Color translucent_green{0, 255, 120, 72};
+  for (const Box& block : results.computed_blocks) canvas.fill(block.rounded(), translucent_green);
+}
+
 std::vector<WrittenText> paint(const FrameResults& results, const Geometry& geometry,
                                const Redactions& redactions, Canvas& canvas, TextRenderer* text_renderer) {
   Painter painter(canvas, geometry.clip, text_renderer);

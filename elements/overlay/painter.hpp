@@ -11,4 +11,7 @@ namespace ocellus {
 std::vector<WrittenText> paint(const FrameResults& results, const Geometry& geometry,
                                const Redactions& redactions, Canvas& canvas, TextRenderer* text_renderer);
 
+/// Tints the blocks that incremental inference computed.
+void paint_blocks(const FrameResults& results, Canvas& canvas);
+
 }  // namespace ocellus

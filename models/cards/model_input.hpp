@@ -33,6 +33,8 @@ struct ImageInput {
   };
   /// Computes the arguments of image_to_tensor() for a region of a frame.
   Plan plan(const PixelRect& region) const;
+  /// The format for a camera's whole frame, for use before any frame is known.
+  ImageTensorFormat typical_format() const { return plan({0, 0, 1280, 720}).format; }
 };
 
 /// How audio is fed to a model: as f32 {N, context + window}, mono, from -1 to 1.

@@ -85,11 +85,16 @@ Tensor perturbed(const Tensor& input) {
 
 }  // namespace
 
-BatchRunner::BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device)
+BatchRunner::BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device,
+                         const std::optional<ImageTensorFormat>& incremental)
     : compiled_(batchable.model, device, {.hint = PerformanceHint::throughput}),
       capacity_(device->capacity(1)),
       ports_(batchable.ports),
-      max_batch_(ports_.max_batch) {}
+      max_batch_(ports_.max_batch) {
+  if (incremental) incremental_.emplace(batchable, *device, *incremental);
+  // Each stream has its own mask.
+  if (is_incremental()) max_batch_ = 1;
+}
 
 BatchRunner::Workspace BatchRunner::make_workspace() const {
   Workspace workspace{compiled_.create_infer_request()};
@@ -124,7 +129,9 @@ void BatchRunner::run(Workspace& workspace, Jobs jobs) {
   if (jobs.size() > 1 && try_as_batch(workspace, jobs)) return;
   for (Job* const& job : jobs) {
     try {
-      run_together(workspace, {&job, 1});
+      if (!incremental_ ||
+          !incremental_->try_to_finish(*job, workspace.inputs[0], workspace.incremental_outputs))
+        run_together(workspace, {&job, 1});
     } catch (const std::exception&) {
       job->fail(std::current_exception());
     }

@@ -6,6 +6,7 @@
 #include "ocellus/device.hpp"
 #include "ocellus/runtime/compiled_model.hpp"
 #include "runtime/serving/batchable_model.hpp"
+#include "runtime/serving/incremental_runner.hpp"
 #include "runtime/serving/job.hpp"
 
 namespace ocellus::serving {
@@ -20,9 +21,12 @@ class BatchRunner {
   struct Workspace {
     InferRequest request;
     std::vector<Tensor> inputs;
+    std::vector<Tensor> incremental_outputs;
   };
 
-  BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device);
+  /// For `incremental`, see ServingOptions.
+  BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device,
+              const std::optional<ImageTensorFormat>& incremental);
 
   Workspace make_workspace() const;
   const Capacity& capacity() const { return capacity_; }
@@ -31,6 +35,9 @@ class BatchRunner {
   int max_batch() const { return max_batch_; }
   bool fixed_batch() const { return ports_.fixed_batch; }
   bool has_state() const { return !ports_.state.empty(); }
+  bool is_incremental() const { return incremental_ && incremental_->obstacle().empty(); }
+  /// Why the model does not run incrementally though it was asked to, or an empty string.
+  std::string incremental_obstacle() const { return incremental_ ? incremental_->obstacle() : ""; }
 
   /// Finishes or fails each job. All the jobs must have the same shape. A job's state changes only if its
   /// inference succeeds, and one job's failure does not fail the others.
@@ -52,6 +59,7 @@ class BatchRunner {
   CompiledModel compiled_;
   Capacity capacity_;
   BatchPorts ports_;
+  std::optional<IncrementalRunner> incremental_;
   std::atomic<int> max_batch_;
   std::mutex probing_;
   bool probed_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <exception>
 #include <optional>
 
@@ -7,16 +8,28 @@
 #include "runtime/execution/deferred_images.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
+namespace incremental {
+class Stream;
+}
+
 namespace serving {
 
-/// A recurrent model's state for one stream or track. It starts empty, and may be used with only one Server.
+/// What inferences keep for one stream, tile or track: a recurrent model's state, or the caches of
+/// incremental inference. It starts empty, and may be used with only one Server.
 class State {
+ public:
+  /// Whatever a job wants to leave for the next one, for Job::repeat_previous().
+  std::any previous_result;
+
+ private:
   friend class BatchRunner;
+  friend class IncrementalRunner;
   friend class Server;
 
   /// Empty before the first inference.
   std::vector<Tensor> tensors_;
   Shape input_shape_;
+  std::shared_ptr<incremental::Stream> stream_;
   /// The server's lock protects these two.
   bool in_flight_ = false;
   std::uint64_t last_scan_ = 0;  ///< The latest scan of the server's queue that found a job with this state.
@@ -48,6 +61,15 @@ class Job {
   /// Called instead of finish(), or after finish() has thrown. A withdrawn job is destroyed without either
   /// call.
   virtual void fail(std::exception_ptr error) noexcept = 0;
+
+  /// These three serve incremental inference, which needs a state and an image region too. This is the
+  /// image's time in its stream.
+  virtual double seconds() const { return 0; }
+  /// Tells the job, before it ends, what share of a whole inference it takes and which blocks of the input.
+  virtual void note_computed(double /*share*/, std::span<const PixelRect> /*blocks*/) {}
+  /// Called if the outputs would equal those of the previous job with this state. If the job can end with
+  /// that job's result, it does so and returns true, and finish() is not called.
+  virtual bool repeat_previous() { return false; }
 
  private:
   Shape shape_;

@@ -26,7 +26,9 @@ Server::Server(const Model& model, const std::vector<Feedback>& feedback, const 
 
 Server::Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options,
                const std::shared_ptr<const Device>& device)
-    : options_(options), runner_(batchable_model_for(*device, model, feedback, options.batch_size), device) {
+    : options_(options),
+      runner_(batchable_model_for(*device, model, feedback, options.batch_size), device,
+              options.incremental) {
   for (int i = 0; i < runner_.capacity().in_flight; ++i) workers_.push_back({runner_.make_workspace()});
   if (options_.batch_timeout.count() > 0) deadline_watcher_ = std::thread([this] { watch_deadlines(); });
 }
@@ -42,8 +44,8 @@ Server::~Server() {
 
 std::shared_ptr<Server> Server::shared(const std::string& identity, const Model& model,
                                        const std::vector<Feedback>& feedback, const ServingOptions& options) {
-  const std::string key =
-      message("{}\n{}\n{}\n{}", identity, options.device, options.batch_size, options.batch_timeout.count());
+  const std::string key = message("{}\n{}\n{}\n{}\n{}", identity, options.device, options.batch_size,
+                                  options.batch_timeout.count(), options.incremental.has_value());
   return find_or_make<Server>(key, [&] { return std::make_shared<Server>(model, feedback, options); });
 }
 
@@ -233,8 +235,9 @@ bool Client::would_wait(std::chrono::milliseconds limit, int earlier) const {
   const std::scoped_lock lock(server_->mutex_);
   const std::int64_t workers = server_->runner_.capacity().parallel;
   const auto backlog = std::ssize(server_->queue_) + static_cast<std::int64_t>(server_->running_jobs_);
-  const std::int64_t ahead = std::max(backlog + 1 - workers * server_->jobs_per_worker(),
-                                      server_->has_state() ? earlier * workers : 0);
+  const std::int64_t ahead =
+      std::max(backlog + 1 - workers * server_->jobs_per_worker(),
+               server_->has_state() || server_->is_incremental() ? earlier * workers : 0);
   const auto now = Server::Clock::now();
   // Other models may be keeping the process's threads busy, which only the age of the queue shows.
   if (!server_->queue_.empty() && now - server_->queue_.begin()->second.deadline > limit) return true;

@@ -28,6 +28,8 @@ struct ServingOptions {
   std::chrono::milliseconds batch_timeout{0};
   /// Called by a worker after each batch, for logging. A shared server keeps the one it was created with.
   std::function<void(const BatchReport&)> on_batch;
+  /// If set, jobs with a state and an image region run incrementally. It is the format of a typical input.
+  std::optional<ImageTensorFormat> incremental;
 };
 
 class Client;
@@ -45,6 +47,8 @@ class Server {
                                         const std::vector<Feedback>& feedback, const ServingOptions& options);
 
   bool has_state() const { return runner_.has_state(); }
+  bool is_incremental() const { return runner_.is_incremental(); }
+  std::string incremental_obstacle() const { return runner_.incremental_obstacle(); }
   std::chrono::milliseconds batch_timeout() const { return options_.batch_timeout; }
 
  private:

@@ -6,6 +6,7 @@ element_test_sources += files('../../elements/track/box_grid.cpp')
 element_test_sources += files(
   'audio_test.cpp',
   'base_test.cpp',
+  'incremental_test.cpp',
   'inference_test.cpp',
   'live_test.cpp',
   'logging_test.cpp',

@@ -36,6 +36,25 @@ std::pair<Port, Port> bright_span(const Port& images, std::int64_t other_axis) {
           reduce(ReduceKind::maximum, select(bright, position + 1, 0.0F), {2}, true)};
 }
 
+/// Leaves a grey image as it is: one convolution copies it to 16 channels, and another averages those.
+Port through_convolutions(const Port& image) {
+  const Tensor middle_taps(ElementType::f32, {16, 1, 5, 5});
+  for (std::size_t i = 0; i < middle_taps.size(); ++i) middle_taps.data<float>()[i] = i % 25 == 12 ? 1 : 0;
+  const Port copies = onnx_op("Conv", {image, constant(middle_taps)}, {{"auto_pad", "SAME_UPPER"}}).front();
+  return onnx_op("Conv", {copies, constant(Tensor::of({1, 16, 1, 1}, std::vector(16, 1.0F / 16)))}).front();
+}
+
+Port spot_in(const Port& image) {
+  const auto [x0, x1] = bright_span(image, 2);
+  const auto [y0, y1] = bright_span(image, 3);
+  const Port confidence = unsqueeze(reduce(ReduceKind::maximum, image, {2, 3}, false), {2}) / 255;
+  return concat({x0, y0, x1, y1, confidence}, 2);
+}
+
+std::string spot_card(const std::string& resize) {
+  return message("input: {{resize: {}, mean: 0}}\ndecoder: {{type: boxes-labels, labels: [spot]}}\n", resize);
+}
+
 }  // namespace
 
 std::string Toys::write(const Model& model, const std::string& card) {
@@ -70,12 +89,17 @@ std::string Toys::clip() {
 
 std::string Toys::spot(std::int64_t side, const std::string& resize) {
   const NodePtr x = image_input(side < 0 ? -1 : 1, side);
-  const auto [x0, x1] = bright_span(x, 2);
-  const auto [y0, y1] = bright_span(x, 3);
-  const Port confidence = unsqueeze(reduce(ReduceKind::maximum, x, {2, 3}, false), {2}) / 255;
-  return write(
-      {{concat({x0, y0, x1, y1, confidence}, 2)}, {x}},
-      message("input: {{resize: {}, mean: 0}}\ndecoder: {{type: boxes-labels, labels: [spot]}}\n", resize));
+  return write({{spot_in(x)}, {x}}, spot_card(resize));
+}
+
+std::string Toys::convolved_spot(std::int64_t side, const std::string& resize) {
+  const NodePtr x = image_input(1, side);
+  return write({{spot_in(through_convolutions(x))}, {x}}, spot_card(resize));
+}
+
+std::string Toys::convolved_brightness() {
+  const NodePtr x = image_input(1, 256);
+  return write({{mean_pixel(through_convolutions(x))}, {x}}, std::string(one_value));
 }
 
 std::string Toys::peak() {

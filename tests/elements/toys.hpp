@@ -20,6 +20,10 @@ class Toys {
   /// Detects a "spot": the box around the pixels above 128. Its confidence is the brightest pixel divided by
   /// 255. A side of -1 makes the batch, height and width dynamic.
   std::string spot(std::int64_t side = 64, const std::string& resize = "stretch");
+  /// The same results, from a model whose work is mostly in convolutions, and so suits incremental inference.
+  std::string convolved_spot(std::int64_t side = 256, const std::string& resize = "stretch");
+  /// The mean pixel value of a 256x256 image, from such a model.
+  std::string convolved_brightness();
   /// Outputs one keypoint, at the brightest pixel.
   std::string peak();
   /// An audio model at 1000 Hz with one label, "noise". Its confidence is the peak amplitude of a window of

@@ -1,8 +1,10 @@
 // `ocellus inspect`: prints a model's ports, ops, state and resolved settings.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "models/resolve.hpp"
 #include "ocellus/runtime/core.hpp"
+#include "runtime/serving/incremental_runner.hpp"
 #include "tools/command/download.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/terminal.hpp"
@@ -27,7 +29,27 @@ struct Inspection {
   std::vector<std::string> variables;
   /// The reasons, if any, why the elements cannot run the model with these settings.
   std::vector<std::string> problems;
+  /// Empty unless the elements can run the model on images.
+  std::optional<serving::IncrementalPotential> incremental;
 };
+
+serving::IncrementalPotential incremental_potential_of(const ResolvedModel& resolved) {
+  std::vector<serving::Feedback> feedback;
+  for (const StatePair& pair : resolved.state) feedback.push_back({pair.input, pair.output, pair.batch_axis});
+  try {
+    return serving::incremental_potential(resolved.model, feedback, resolved.image.get().typical_format());
+  } catch (const Error& error) {
+    // A model that cannot run is the kind that most needs inspecting.
+    return {error.what()};
+  }
+}
+
+std::string to_text(const serving::IncrementalPotential& potential) {
+  if (!potential.obstacle.empty()) return "not used, because " + potential.obstacle;
+  return message(
+      "can skip up to {:.0f}% of the work on the device CPU, with {:.1f} MB of caches for each stream",
+      std::floor(100 * potential.maskable_share), static_cast<double>(potential.cache_bytes) / 1e6);
+}
 
 Inspection examine(const InspectOptions& options) {
   fetch_model(options.model);
@@ -42,6 +64,7 @@ Inspection examine(const InspectOptions& options) {
   if (!resolved.decoder && resolved.decoder.problem != input_problem) {
     result.problems.push_back(resolved.decoder.problem);
   }
+  if (!resolved.takes_audio && resolved.image) result.incremental = incremental_potential_of(resolved);
   return result;
 }
 
@@ -80,6 +103,7 @@ void describe_as_text(const Inspection& inspection) {
   print_section("Ops", ops);
   print_section("State", state);
   print_section("Settings", settings);
+  if (inspection.incremental) print_section("Incremental inference", {{to_text(*inspection.incremental)}});
   print_section("Unresolved", problems);
 }
 
@@ -112,6 +136,12 @@ void describe_as_json(const Inspection& inspection) {
     json["state"].push_back({{"input", pair.input}, {"output", pair.output}});
   for (const auto& [key, value, origin] : resolved.settings) {
     json["settings"][key] = {{"value", value}, {"origin", origin}};
+  }
+  if (const auto& potential = inspection.incremental) {
+    json["incremental"] = potential->obstacle.empty()
+                              ? OrderedJson{{"maskable_share", potential->maskable_share},
+                                            {"cache_bytes", potential->cache_bytes}}
+                              : OrderedJson{{"obstacle", potential->obstacle}};
   }
   fmt::print("{}\n", json.dump(2, ' ', false, OrderedJson::error_handler_t::replace));
 }

@@ -1,0 +1,93 @@
+"""Compares whole runs of trained models with and without incremental inference. `pytest -s` prints the figures."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SCENES = runpy.run_path(str(Path(__file__).parents[2] / "tools/benchmark/scenes.py"))
+RETAIL = "ir/person-detection-retail-0013/FP16/person-detection-retail-0013.xml"
+QUANTISED = "ir/person-vehicle-bike-detection-2000/FP16-INT8/person-vehicle-bike-detection-2000.xml"
+VTEST, ONE_BY_ONE, CARS = "vtest.avi", "one-by-one-person-detection.mp4", "car-detection.mp4"
+
+
+def run(ocellus, model, clip, incremental, steps=()):
+    site = {
+        "sources": {"camera": str(clip)},
+        "pipeline": [{"detect": {"model": str(model), "threshold": 0.3, "incremental": incremental}}, *steps],
+        "outputs": [{"json": "out.jsonl"}],
+    }
+    ocellus("run", ocellus.write("site.yaml", json.dumps(site)))
+    return {
+        line["frame"]: [each["detection"] for each in line.get("objects", [])]
+        for line in ocellus.lines("out.jsonl")
+    }
+
+
+def iou(one, other):
+    a, b = (
+        np.array([each["bounding_box"][key] for key in ("x_min", "y_min", "x_max", "y_max")])
+        for each in (one, other)
+    )
+    common = np.prod(np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0))
+    return common / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - common)
+
+
+def matches(frames, others):
+    """For each box above 0.5, whether the other run has it. There it may be just below 0.5."""
+    return [
+        any(
+            box["label_id"] == other["label_id"] and iou(box, other) >= 0.7 for other in others.get(frame, [])
+        )
+        for frame, boxes in frames.items()
+        for box in boxes
+        if box["confidence"] > 0.5
+    ]
+
+
+def expect_agreement(ocellus, model, clip, title):
+    ordinary, incremental = (run(ocellus, model, clip, choice) for choice in (False, True))
+    kept, confirmed = matches(ordinary, incremental), matches(incremental, ordinary)
+    print(f"\n{title}: {len(kept)} boxes, {np.mean(kept):.2%} kept, {np.mean(confirmed):.2%} confirmed")
+    assert len(kept) > 50
+    assert min(np.mean(kept), np.mean(confirmed)) >= 0.99
+
+
+def test_a_dim_walker_at_night_is_found(ocellus, data):
+    clip = ocellus.folder / "night.mp4"
+    SCENES["write_copy"](data / "clips" / VTEST, clip, SCENES["TROUBLES"]["dark and noisy"], 40)
+    expect_agreement(ocellus, "yolox-nano", clip, "40 frames at night")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("model", "clip"),
+    [
+        *[("yolox-nano", clip) for clip in (VTEST, ONE_BY_ONE, CARS)],
+        (RETAIL, VTEST),
+        (RETAIL, ONE_BY_ONE),
+        (QUANTISED, VTEST),
+        (QUANTISED, CARS),
+        ("yunet", ONE_BY_ONE),
+    ],
+)
+def test_boxes_agree_on_real_clips(ocellus, data, model, clip):
+    title = f"{Path(model).stem}, {clip}"
+    expect_agreement(ocellus, data / model if "/" in model else model, data / "clips" / clip, title)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("trouble", SCENES["TROUBLES"])
+def test_boxes_agree_in_hard_scenes(ocellus, data, trouble):
+    clip = ocellus.folder / "copy.mp4"
+    SCENES["write_copy"](data / "clips" / VTEST, clip, SCENES["TROUBLES"][trouble], 120)
+    expect_agreement(ocellus, "yolox-nano", clip, trouble)
+
+
+def test_inspect_says_whether_a_model_suits(ocellus, data):
+    suited = json.loads(ocellus("inspect", "yolox-nano", "--json").stdout)["incremental"]
+    assert suited["maskable_share"] > 0.9
+    assert suited["cache_bytes"] < 20e6
+    assert "not used, because it has state" in ocellus("inspect", "motion").stdout
