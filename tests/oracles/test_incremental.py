@@ -1,11 +1,14 @@
-"""Compares whole runs of trained models with and without incremental inference. `pytest -s` prints the figures."""
+"""Compares runs of trained models with and without incremental inference. `pytest -s` prints the figures."""
 
 import json
+import os
 import runpy
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import output_of
 
 SCENES = runpy.run_path(str(Path(__file__).parents[2] / "tools/benchmark/scenes.py"))
 RETAIL = "ir/person-detection-retail-0013/FP16/person-detection-retail-0013.xml"
@@ -13,13 +16,21 @@ QUANTISED = "ir/person-vehicle-bike-detection-2000/FP16-INT8/person-vehicle-bike
 VTEST, ONE_BY_ONE, CARS = "vtest.avi", "one-by-one-person-detection.mp4", "car-detection.mp4"
 
 
-def run(ocellus, model, clip, incremental, steps=()):
+def write_site(ocellus, model, clip, incremental):
     site = {
         "sources": {"camera": str(clip)},
-        "pipeline": [{"detect": {"model": str(model), "threshold": 0.3, "incremental": incremental}}, *steps],
+        "pipeline": [{"detect": {"model": str(model), "threshold": 0.3, "incremental": incremental}}],
         "outputs": [{"json": "out.jsonl"}],
     }
-    ocellus("run", ocellus.write("site.yaml", json.dumps(site)))
+    return ocellus.write("site.yaml", json.dumps(site))
+
+
+def run(ocellus, model, clip, incremental):
+    ocellus("run", write_site(ocellus, model, clip, incremental))
+    return boxes_by_frame(ocellus)
+
+
+def boxes_by_frame(ocellus):
     return {
         line["frame"]: [each["detection"] for each in line.get("objects", [])]
         for line in ocellus.lines("out.jsonl")
@@ -84,6 +95,36 @@ def test_boxes_agree_in_hard_scenes(ocellus, data, trouble):
     clip = ocellus.folder / "copy.mp4"
     SCENES["write_copy"](data / "clips" / VTEST, clip, SCENES["TROUBLES"][trouble], 120)
     expect_agreement(ocellus, "yolox-nano", clip, trouble)
+
+
+@pytest.mark.long
+def test_an_hour_of_video_shows_no_drift_in_results_or_memory(ocellus, data):
+    frames, loops = 200, 180
+    clip, loop, hour = (ocellus.folder / name for name in ("clip.mp4", "loop.264", "hour.264"))
+    SCENES["write_copy"](data / "clips" / ONE_BY_ONE, clip, lambda image, _: image[::2, ::2], frames)
+    line = (
+        f"filesrc location={clip} ! qtdemux ! h264parse ! video/x-h264,stream-format=byte-stream ! filesink"
+    )
+    output_of("gst-launch-1.0", "-q", *line.split(), f"location={loop}")
+    hour.write_bytes(loop.read_bytes() * loops)
+    ordinary = run(ocellus, "yolox-nano", loop, False)
+
+    megabytes = []
+    with ocellus.start("run", write_site(ocellus, "yolox-nano", hour, True)) as process:
+        while process.poll() is None:
+            pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+            megabytes.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
+            time.sleep(0.5)
+    assert process.returncode == 0
+    start = frames * (loops - 1)
+    last = {frame - start: boxes for frame, boxes in boxes_by_frame(ocellus).items() if frame >= start}
+    kept, confirmed = matches(ordinary, last), matches(last, ordinary)
+    early, late = (np.median(part) for part in np.array_split(megabytes, 5)[1::3])
+    print(f"\nthe last loop: {np.mean(kept):.2%} kept, {np.mean(confirmed):.2%} confirmed")
+    print(f"{early:.1f} MB early, {late:.1f} MB late")
+    assert len(kept) > 50
+    assert min(np.mean(kept), np.mean(confirmed)) >= 0.99
+    assert late - early < 2
 
 
 def test_inspect_says_whether_a_model_suits(ocellus, data):

@@ -60,22 +60,30 @@ def test_published_detections_are_tracked_as_well_as_by_bytetrack(
     assert idf1 >= minimums[1]
 
 
+def track_people(ocellus, data, incremental=False, steps=()):
+    detect = {"model": "yolox-nano", "threshold": 0.1, "classes": ["person"], "incremental": incremental}
+    config = {
+        "sources": {"vtest": str(data / "clips/vtest.avi")},
+        "pipeline": [{"detect": detect}, *steps, "track"],
+        "outputs": [{"json": "out.jsonl"}],
+    }
+    ocellus("run", ocellus.write("p.yaml", json.dumps(config)))
+    return score(ocellus.lines("out.jsonl"), data / "mot/PETS09-S2L1/gt.txt")
+
+
+@pytest.mark.long
+def test_incremental_inference_keeps_mota_within_a_point(ocellus, data):
+    assert track_people(ocellus, data, incremental=True)[0] == pytest.approx(
+        track_people(ocellus, data)[0], abs=1
+    )
+
+
 @pytest.mark.parametrize(
     ("appearance", "min_idf1"), [(False, 70), pytest.param(True, 80, marks=pytest.mark.long)]
 )
 def test_people_that_yolox_finds_are_tracked(ocellus, data, appearance, min_idf1):
     name = "person-reidentification-retail-0288"
     embed = [{"classify": {"model": str(data / "ir" / name / "FP16" / f"{name}.xml")}}] if appearance else []
-    config = {
-        "sources": {"vtest": str(data / "clips/vtest.avi")},
-        "pipeline": [
-            {"detect": {"model": "yolox-nano", "threshold": 0.1, "classes": ["person"]}},
-            *embed,
-            "track",
-        ],
-        "outputs": [{"json": "out.jsonl"}],
-    }
-    ocellus("run", ocellus.write("p.yaml", json.dumps(config)))
-    mota, idf1 = score(ocellus.lines("out.jsonl"), data / "mot/PETS09-S2L1/gt.txt")
+    mota, idf1 = track_people(ocellus, data, steps=embed)
     assert mota >= 78
     assert idf1 >= min_idf1
