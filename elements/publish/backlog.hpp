@@ -1,4 +1,4 @@
-// The messages that one broker has not acknowledged yet: their order, and each output's size limit.
+// The messages that one broker or file has not taken yet: their order, and each output's size limit.
 #pragma once
 
 #include <chrono>
@@ -41,6 +41,7 @@ class Backlog {
   /// How many messages up to this number are waiting or in flight.
   std::size_t count(std::int64_t up_to = newest) const;
   std::size_t unsaved_count() const;
+  const BrokerStats& stats() const { return stats_; }
 
   /// Returns the oldest messages, which are in flight until settle() or lose() is called for each. Those with
   /// a `row` are in the database, and come without their contents.

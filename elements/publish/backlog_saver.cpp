@@ -28,7 +28,7 @@ BacklogSaver::~BacklogSaver() {
   store_->run([&] { saved_.reset(); });
 }
 
-void BacklogSaver::claim(const std::string& stream) {
+void BacklogSaver::claim(const std::optional<std::string>& stream) {
   const std::scoped_lock lock(mutex_);
   claims_.insert(stream);
 }
@@ -57,6 +57,16 @@ void BacklogSaver::load(std::span<Message> batch) {
       if (entry.row != 0) load_one(entry);
     }
   });
+}
+
+std::shared_ptr<const QueueFile> BacklogSaver::load_and_hold(std::span<Message> batch) {
+  std::shared_ptr<const QueueFile> marks;
+  store_->run([&] {
+    for (Message& entry : batch) load_one(entry);
+    is_held_ = std::ranges::count(batch, 0, &Message::row) > 0;
+    if (saved_) marks = saved_->queue_file();
+  });
+  return marks;
 }
 
 std::string BacklogSaver::error() const {
@@ -98,6 +108,7 @@ void BacklogSaver::adopt(const std::optional<std::string>& stream) {
     open(false);
     if (!saved_) return;
     saved_->adopt(stream, [&](Message& entry, std::size_t bytes) {
+      if (entry.status == Message::Status::delivered) return obsolete_rows_.push_back(entry.row);
       entry.number = entry.row + adopted_offset_;
       backlog_.add_saved(entry, bytes);
     });
@@ -108,7 +119,7 @@ void BacklogSaver::adopt(const std::optional<std::string>& stream) {
 void BacklogSaver::adopt_claims() {
   std::unique_lock lock(mutex_);
   while (!claims_.empty()) {
-    const std::string stream = *claims_.begin();
+    const std::optional<std::string> stream = *claims_.begin();
     lock.unlock();
     adopt(stream);
     lock.lock();
@@ -121,6 +132,7 @@ void BacklogSaver::save(Clock::time_point up_to) {
   if (saved_) open(false);
   // Erasing comes first, as it makes room on a full disk.
   erase_obsolete();
+  if (is_held_) return;
   for (std::vector<Message> due; !(due = backlog_.unsaved(up_to, max_transaction_bytes)).empty();) {
     open(true);
     saved_->insert(due);

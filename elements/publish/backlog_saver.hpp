@@ -10,12 +10,15 @@
 
 namespace ocellus {
 
-/// A message is written only if it is still undelivered after a moment, so a broker that works costs the disk
-/// nothing. While the disk fails, messages stay in memory and error() says why. Any thread may use it, and
-/// no function throws.
+/// A message is written only if it is still undelivered after a moment, so a destination that works costs the
+/// disk nothing. While the disk fails, messages stay in memory and error() says why. Any thread may use it,
+/// and no function throws.
 class BacklogSaver {
  public:
-  /// `destination` names the broker, in the same way in every run.
+  /// Cameras and shards have this long to start and claim their own saved messages.
+  static constexpr std::chrono::seconds claim_time{10};
+
+  /// `destination` names the broker or the file, in the same way in every run.
   BacklogSaver(Backlog& backlog, const std::filesystem::path& folder, std::string destination);
   /// Saves whatever is left, and releases it to other processes.
   ~BacklogSaver();
@@ -24,8 +27,8 @@ class BacklogSaver {
 
   /// Requests, without waiting, that the messages which earlier processes saved of this stream be adopted,
   /// that is, added to the backlog. Shards that share a folder each take their own streams, which keeps every
-  /// stream in order.
-  void claim(const std::string& stream);
+  /// stream in order. Without a stream, it requests those that no process has claimed.
+  void claim(const std::optional<std::string>& stream);
   bool has_claims() const;
   /// These wait for the disk.
   void adopt_claimed();
@@ -34,6 +37,10 @@ class BacklogSaver {
   void save_all();
   /// Fills in the contents of the saved messages in a batch. One that cannot be read is marked as rejected.
   void load(std::span<Message> batch);
+  /// The same for a batch that must not be delivered twice. Its messages that are only in memory are not
+  /// saved before release(), and the caller marks each saved one in the returned file once it is delivered.
+  std::shared_ptr<const QueueFile> load_and_hold(std::span<Message> batch);
+  void release() { is_held_ = false; }
 
   /// Empty while the disk works.
   std::string error() const;
@@ -61,8 +68,9 @@ class BacklogSaver {
   /// Added to an adopted message's row to give its number, which puts it before all of this process's own.
   std::int64_t adopted_offset_ = -(std::int64_t{1} << 62U);
 
+  std::atomic<bool> is_held_ = false;
   mutable std::mutex mutex_;
-  std::set<std::string> claims_;
+  std::set<std::optional<std::string>> claims_;
   std::string error_;
 };
 

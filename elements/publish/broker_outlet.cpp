@@ -3,16 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "elements/publish/brokers.inc"
 #include "elements/publish/delivery_queue.hpp"
+#include "elements/publish/shared_queue.hpp"
 #include "elements/support/delivery/delivery_report.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
-#include "runtime/core/registry.hpp"
 
 namespace ocellus {
 namespace {
@@ -85,65 +84,50 @@ std::string with_port(const std::string& address, int default_port) {
 }
 
 /// Publishers with the same settings share a queue, so that a thousand cameras need only one connection.
-std::shared_ptr<DeliveryQueue> queue_for(Protocol protocol, const BrokerSettings& settings) {
-  const BrokerAccess& access = settings;
+SharedQueue<DeliveryQueue> queue_for(Protocol protocol, const BrokerAccess& access,
+                                     const std::filesystem::path& state) {
   // Each field is prefixed with its length, so that no two settings give one key.
   std::string key =
       message("{} {} {}", static_cast<int>(protocol), static_cast<int>(access.sasl_mechanism), access.tls);
   for (const std::string& field :
        {access.address, access.username, access.password, access.client_id, access.ca_file.string(),
-        access.cert_file.string(), access.key_file.string(), settings.state.string()})
+        access.cert_file.string(), access.key_file.string(), state.string()})
     key += message(" {}:{}", field.size(), field);
-  return find_or_make<DeliveryQueue>(key, [&] {
+  const auto make = [&] {
     const ProtocolInfo info = protocol_info(protocol);
     const std::string broker = message("{}://{}", info.name, access.address);
     // The destination leaves out the password and the certificates, so that correcting them keeps the
     // backlog.
     return std::make_shared<DeliveryQueue>(
-        DeliveryQueue::Settings{broker, message("{} {}", broker, access.username), settings.state},
+        DeliveryQueue::Settings{broker, message("{} {}", broker, access.username), state},
         [info, access](const std::stop_token& stop) { return info.connect(access, stop); });
-  });
-}
-
-/// Guards the opening and closing of queues, so that one has released its saved messages before its successor
-/// looks for them.
-std::mutex queues_mutex;
-
-/// Keeps a queue alive while it has messages that are only in memory, so that a source that restarts during
-/// an outage does not lose them.
-void release_queue(std::shared_ptr<DeliveryQueue> queue) {
-  static std::vector<std::shared_ptr<DeliveryQueue>> kept;
-  const std::scoped_lock lock(queues_mutex);
-  if (std::ranges::count(kept, queue) == 0) kept.push_back(queue);
-  queue.reset();
-  std::erase_if(kept, [](const auto& each) { return each.use_count() > 1 || each->save(); });
+  };
+  return {key, make};
 }
 
 class BrokerOutlet final : public Outlet {
  public:
-  BrokerOutlet(Protocol protocol, const BrokerSettings& settings, std::string_view selection,
-               GstElement* element)
+  BrokerOutlet(Protocol protocol, const BrokerSettings& settings, const BacklogSettings& backlog,
+               std::string_view selection, GstElement* element)
       : info_(protocol_info(protocol)),
         settings_(settings),
+        backlog_(backlog),
         output_(message("{} {}", selection, settings.topic)),
         element_(element),
-        patience_{std::chrono::duration<double>(settings.drain_timeout),
-                  [element] { return is_flushing(element); }} {
-    const std::scoped_lock lock(queues_mutex);
-    queue_ = queue_for(protocol, settings);
-    queue_->attach(output_, mebibytes(settings.backlog_size));
+        patience_{std::chrono::duration<double>(backlog.drain_timeout),
+                  [element] { return is_flushing(element); }},
+        queue_(queue_for(protocol, settings, backlog.state)) {
+    queue_->attach(output_, mebibytes(backlog.backlog_size));
   }
 
-  ~BrokerOutlet() override {
-    queue_->detach();
-    release_queue(std::move(queue_));
-  }
+  ~BrokerOutlet() override { queue_->detach(); }
 
-  void on_first_frame(const std::string& stream, bool is_live) override {
+  void claim(const std::string& stream) override {
     stream_ = stream;
-    is_live_ = is_live;
     queue_->claim(stream);
   }
+
+  void on_first_frame(bool is_live) override { is_live_ = is_live; }
 
   void send(const FrameResults& results, std::optional<std::int64_t> timestamp) override {
     Message entry{.topic = topic_for(settings_.topic, results.stream, info_),
@@ -170,9 +154,8 @@ class BrokerOutlet final : public Outlet {
     const bool is_saved = undelivered.empty() || queue_->save();
     report_all(true);
     if (undelivered.empty() || is_flushing(element_)) return;
-    const std::string text =
-        message("{}: the stream has ended with {}{}", broker_name(), undelivered,
-                is_saved ? message("; they wait in {} for the next run", settings_.state.string()) : "");
+    const std::string text = message("{}: the stream has ended with {}{}", broker_name(), undelivered,
+                                     is_saved ? backlog_.where_messages_wait() : "");
     // A live source's next run delivers the saved messages. A recording has no next run, so it fails.
     if (!is_live_ || !is_saved) fail_as(ErrorKind::write, "{}", text);
     post_warning(element_, bus_code_for(ErrorKind::write), text);
@@ -181,13 +164,11 @@ class BrokerOutlet final : public Outlet {
  private:
   std::string broker_name() const { return message("{}://{}", info_.name, settings_.address); }
 
-  /// A long backlog does not hold up a camera's stop if it can wait on disk.
   DeliveryQueue::Patience patience_at_end() const {
-    using Clock = std::chrono::steady_clock;
-    if (!is_live_ || settings_.state.empty()) return patience_;
-    const auto deadline =
-        Clock::now() + std::max<std::chrono::duration<double>>(patience_.timeout, max_stop_time);
-    return {patience_.timeout, [this, deadline] { return Clock::now() > deadline || is_flushing(element_); }};
+    if (!is_live_) return patience_;
+    return {patience_.timeout, [this, deadline = backlog_.stop_deadline()] {
+              return std::chrono::steady_clock::now() > deadline || is_flushing(element_);
+            }};
   }
 
   void report_all(bool with_recent_losses) {
@@ -198,15 +179,14 @@ class BrokerOutlet final : public Outlet {
       post_delivery_report(element_, report);
   }
 
-  static constexpr std::chrono::seconds max_stop_time{15};
-
   const ProtocolInfo info_;
   const BrokerSettings settings_;
+  const BacklogSettings backlog_;
   /// Stays the same across sources and runs, which therefore share one `backlog_size`.
   const std::string output_;
   GstElement* const element_;
   const DeliveryQueue::Patience patience_;
-  std::shared_ptr<DeliveryQueue> queue_;
+  const SharedQueue<DeliveryQueue> queue_;
   std::string stream_;
   bool is_live_ = false;
   std::int64_t last_posted_ = 0;
@@ -248,8 +228,9 @@ BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings setting
 }
 
 std::unique_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
-                                           std::string_view selection, GstElement* element) {
-  return std::make_unique<BrokerOutlet>(protocol, settings, selection, element);
+                                           const BacklogSettings& backlog, std::string_view selection,
+                                           GstElement* element) {
+  return std::make_unique<BrokerOutlet>(protocol, settings, backlog, selection, element);
 }
 
 }  // namespace ocellus

@@ -12,11 +12,6 @@ enum class Protocol : std::uint8_t { mqtt, kafka };
 
 struct BrokerSettings : BrokerAccess {
   std::string topic;
-  /// In MiB.
-  double backlog_size = 64;
-  double drain_timeout = 5;
-  /// The state folder. Without one, the backlog is only in memory.
-  std::filesystem::path state;
 
   bool operator==(const BrokerSettings&) const = default;
 };
@@ -29,6 +24,7 @@ BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings setting
 /// connection. Those that also have the same topic and `selection`, which names the frames that they are
 /// sent, are one output and share its `backlog_size`. `element` posts the warnings and the delivery reports.
 std::unique_ptr<Outlet> open_broker_outlet(Protocol protocol, const BrokerSettings& settings,
-                                           std::string_view selection, GstElement* element);
+                                           const BacklogSettings& backlog, std::string_view selection,
+                                           GstElement* element);
 
 }  // namespace ocellus

@@ -1,10 +1,10 @@
 #include "elements/publish/delivery_queue.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <utility>
 
 #include "elements/support/logging.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus {
 namespace {
@@ -13,7 +13,6 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_batch_messages = 256;
 constexpr std::size_t max_batch_bytes = 1 << 20;
-constexpr std::size_t max_warnings = 16;
 constexpr auto ban_time = 30s;
 constexpr std::chrono::steady_clock::duration min_retry_delay = 250ms;
 constexpr std::chrono::steady_clock::duration max_retry_delay = 2s;
@@ -25,16 +24,6 @@ constexpr auto one_at_a_time_period = 2s;
 constexpr auto max_quiet_refusal_time = 5s;
 /// A message that fails for this long, for no stated reason, is given up so that the others can pass.
 constexpr auto max_failure_time = 60s;
-/// Cameras and shards have this long to start and claim their own saved messages.
-constexpr auto adoption_interval = 10s;
-
-std::string count_text(std::size_t count) { return message("{} message{}", count, count == 1 ? "" : "s"); }
-
-/// Removes the full stop from a library's error text, so that more text can follow it.
-std::string without_full_stop(std::string text) {
-  if (text.ends_with('.')) text.pop_back();
-  return text;
-}
 
 }  // namespace
 
@@ -42,7 +31,8 @@ DeliveryQueue::DeliveryQueue(const Settings& settings, Connect connect)
     : broker_(settings.broker),
       connect_(std::move(connect)),
       stats_(broker_stats(broker_)),
-      backlog_(stats_) {
+      backlog_(stats_),
+      warnings_(broker_, backlog_, saver_) {
   if (!settings.state.empty()) saver_.emplace(backlog_, settings.state, settings.destination);
 }
 
@@ -50,10 +40,7 @@ DeliveryQueue::~DeliveryQueue() {
   thread_ = {};
   saver_.reset();
   if (!error_.empty()) --stats_.failing;
-  // Write to stderr, because no element is left to post a warning.
-  const std::size_t lost = backlog_.unsaved_count() + static_cast<std::size_t>(backlog_.take_losses().count);
-  if (lost > 0)
-    std::fputs(message("ocellus: {}: lost {} on closing\n", broker_, count_text(lost)).c_str(), stderr);
+  warnings_.print_last_losses();
 }
 
 void DeliveryQueue::attach(const std::string& output, std::size_t capacity) {
@@ -125,25 +112,7 @@ std::int64_t DeliveryQueue::take_lost_count(const std::string& output, const std
 
 std::vector<std::string> DeliveryQueue::take_warnings(bool all) {
   const Lock lock(mutex_);
-  const std::string disk_error = saver_ ? saver_->error() : "";
-  if (std::exchange(is_disk_failing_, !disk_error.empty()) != !disk_error.empty()) {
-    add_warning_locked(is_disk_failing_ ? disk_error + "; keeping the backlog in memory until it can be saved"
-                                        : "the backlog is being saved again");
-  }
-  if (all || !last_loss_report_ || Clock::now() > *last_loss_report_ + 10s) {
-    if (const Backlog::Losses losses = backlog_.take_losses(); losses.count > 0) {
-      last_loss_report_ = Clock::now();
-      add_warning_locked(message("lost {} ({} in all): {}",
-                                 count_text(static_cast<std::size_t>(losses.count)), stats_.lost.load(),
-                                 losses.last_cause));
-    }
-  }
-  return std::exchange(warnings_, {});
-}
-
-void DeliveryQueue::add_warning_locked(std::string text) {
-  if (warnings_.size() == max_warnings) warnings_.erase(warnings_.begin());
-  warnings_.push_back(broker_ + ": " + std::move(text));
+  return warnings_.take(all);
 }
 
 void DeliveryQueue::log(const char* what) const {
@@ -162,7 +131,8 @@ void DeliveryQueue::set_error(const std::string& error) {
   const Lock lock(mutex_);
   if (std::exchange(error_, error).empty() == error.empty()) return;
   stats_.failing += error.empty() ? -1 : 1;
-  add_warning_locked(error.empty() ? "delivering again" : error + "; keeping messages and trying again");
+  warnings_.add(broker_ + ": " +
+                (error.empty() ? "delivering again" : error + "; keeping messages and trying again"));
 }
 
 void DeliveryQueue::run(const std::stop_token& stop) {
@@ -182,14 +152,14 @@ void DeliveryQueue::run(const std::stop_token& stop) {
 }
 
 void DeliveryQueue::deliver_all(BrokerLink& link, const std::stop_token& stop) {
-  Clock::time_point next_adoption = Clock::now() + adoption_interval;
+  Clock::time_point next_adoption = Clock::now() + BacklogSaver::claim_time;
   Clock::time_point one_at_a_time_until;
   // Batches start small. Acknowledgements can be lost with a connection, and a large batch that breaks it
   // each time would be repeated without end.
   for (std::size_t batch_size = 1; !stop.stop_requested();) {
     if (saver_ && Clock::now() > next_adoption) {
       saver_->adopt_abandoned();
-      next_adoption = Clock::now() + adoption_interval;
+      next_adoption = Clock::now() + BacklogSaver::claim_time;
     }
     take_batch(batch_size, stop);
     link.deliver(batch_, stop);

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "elements/publish/backlog_saver.hpp"
+#include "elements/publish/backlog_warnings.hpp"
 #include "elements/publish/broker_link.hpp"
 
 namespace ocellus {
@@ -79,7 +79,6 @@ class DeliveryQueue {
   void log(const char* what) const;
   void pause(Clock::duration time, const std::stop_token& stop);
   void set_error(const std::string& error);
-  void add_warning_locked(std::string text);
 
   /// The functions below are for the delivery thread.
   void run(const std::stop_token& stop);
@@ -105,9 +104,7 @@ class DeliveryQueue {
   int elements_ = 0;
   std::uint64_t delivered_ = 0;
   std::string error_;
-  bool is_disk_failing_ = false;
-  std::vector<std::string> warnings_;
-  std::optional<Clock::time_point> last_loss_report_;
+  BacklogWarnings warnings_;
   std::jthread thread_;
 };
 

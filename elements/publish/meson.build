@@ -1,11 +1,14 @@
 publish_sources = files(
   'backlog.cpp',
   'backlog_saver.cpp',
+  'backlog_warnings.cpp',
   'broker_outlet.cpp',
   'delivery_queue.cpp',
   'file_outlet.cpp',
   'line_file.cpp',
+  'line_queue.cpp',
   'publish.cpp',
+  'queue_file.cpp',
   'saved_messages.cpp',
 )
 plugin_deps += dependency('nlohmann_json')

@@ -5,7 +5,7 @@
 
 namespace ocellus {
 
-/// One frame's results on their way to a broker.
+/// One frame's results on their way to a broker, or to a file that has not taken them at once.
 struct Message {
   enum class Status : std::uint8_t {
     waiting,
@@ -36,6 +36,8 @@ struct Message {
   std::int64_t number = 0;
   /// Its id in the state database, or 0 while it is only in memory.
   std::int64_t row = 0;
+  /// The id of its queue in the database. It is known once its contents have been loaded from there.
+  std::int64_t queue = 0;
 
   /// How many bytes it counts towards its output's size limit.
   std::size_t bytes() const {

@@ -2,6 +2,8 @@
 
 #include <gst/gst.h>
 
+#include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -19,12 +21,15 @@ class Outlet {
   Outlet& operator=(const Outlet&) = delete;
   virtual ~Outlet() = default;
 
+  /// Names the stream, and starts to deliver what earlier processes saved of it. It is called at the start,
+  /// and again if the first frame has another name.
+  virtual void claim(const std::string& stream) = 0;
   /// Called for the first frame, even if it has no message.
-  virtual void on_first_frame(const std::string& stream, bool is_live) = 0;
+  virtual void on_first_frame(bool is_live) = 0;
   /// Writes or queues the frame's whole message, or throws. `timestamp` is in nanoseconds of stream time.
   virtual void send(const FrameResults& results, std::optional<std::int64_t> timestamp) = 0;
   /// Posts pending warnings. It is called for every frame, even one with no message.
-  virtual void report() {}
+  virtual void report() = 0;
   /// Called at the end of the stream. It throws if the sent messages cannot be delivered.
   virtual void finish() = 0;
 };
@@ -37,6 +42,26 @@ inline bool is_flushing(GstElement* element) {
   GST_OBJECT_UNLOCK(pad.get());
   return flushing;
 }
+
+/// How messages wait for a destination that does not take them at once.
+struct BacklogSettings {
+  /// In MiB.
+  double backlog_size = 64;
+  double drain_timeout = 5;
+  /// The state folder. Without one, the backlog is only in memory.
+  std::filesystem::path state;
+
+  /// When a camera's stop that begins now has to end. A long backlog does not hold it up if it can wait on
+  /// disk.
+  std::chrono::steady_clock::time_point stop_deadline() const {
+    constexpr double max_stop_seconds = 15;
+    if (state.empty()) return std::chrono::steady_clock::time_point::max();
+    const std::chrono::duration<double> time(std::max(drain_timeout, max_stop_seconds));
+    return std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::milliseconds>(time);
+  }
+  /// The end of a sentence about undelivered messages that have been saved.
+  std::string where_messages_wait() const { return "; they wait in " + state.string() + " for the next run"; }
+};
 
 struct FileSettings {
   std::filesystem::path file_path = "-";
@@ -54,6 +79,7 @@ inline std::size_t mebibytes(double count) { return static_cast<std::size_t>(cou
 /// Opens an outlet that writes one line per message to a file or, for "-", to standard output. Outlets may
 /// share a file, and the last one's rotation settings apply. Earlier contents stay until there are results to
 /// replace them.
-std::unique_ptr<Outlet> open_file_outlet(const FileSettings& settings, GstElement* element);
+std::unique_ptr<Outlet> open_file_outlet(const FileSettings& settings, const BacklogSettings& backlog,
+                                         GstElement* element);
 
 }  // namespace ocellus

@@ -16,7 +16,7 @@ class Publish : public SyncElement {
                                     "Sends each frame's results as JSON to a file, MQTT or Kafka",
                                     Media::any};
   enum class Method : std::uint8_t { file, mqtt, kafka };
-  struct Settings : FileSettings, BrokerSettings {
+  struct Settings : FileSettings, BrokerSettings, BacklogSettings {
     Method method = Method::file;
     bool add_empty_results = false;
     bool events_only = false;
@@ -35,6 +35,7 @@ class Publish : public SyncElement {
     table.add("stream", &Settings::stream, "The name to write as \"stream\", in place of the source's");
     add_file_properties(table);
     add_broker_properties(table);
+    add_backlog_properties(table);
   }
 
   static Settings prepare(Settings settings) {
@@ -51,7 +52,7 @@ class Publish : public SyncElement {
       return settings;
     }
     check(broker == BrokerSettings(),
-          "an address, a topic, credentials, TLS and a backlog are for the methods mqtt and kafka only");
+          "an address, a topic, credentials and TLS are for the methods mqtt and kafka only");
     if (file.file_path.empty()) file.file_path = "-";
     check(file.file_path != "-" || file.rotate_size == 0, "rotate-size needs a file, not standard output");
     return settings;
@@ -69,17 +70,21 @@ class Publish : public SyncElement {
   Publish(Settings settings, GstElement* element)
       : settings_(std::move(settings)),
         outlet_(settings_.method == Method::file
-                    ? open_file_outlet(settings_, element)
-                    : open_broker_outlet(settings_.protocol(), settings_, settings_.selection(), element)) {
+                    ? open_file_outlet(settings_, settings_, element)
+                    : open_broker_outlet(settings_.protocol(), settings_, settings_, settings_.selection(),
+                                         element)),
+        stream_(settings_.stream.empty() ? stream_name_of(element) : settings_.stream) {
     Log(element).info("publishing to {}",
                       settings_.method == Method::file ? settings_.file_path.string() : settings_.address);
+    outlet_->claim(stream_);
   }
 
   void process(const Frame& frame) override {
     if (!std::exchange(has_frame_, true)) {
+      if (settings_.stream.empty() && frame.results().stream != stream_)
+        outlet_->claim(frame.results().stream);
       // Only the frames of a live source have a `run` id.
-      outlet_->on_first_frame(settings_.stream.empty() ? frame.results().stream : settings_.stream,
-                              !frame.results().run.empty());
+      outlet_->on_first_frame(!frame.results().run.empty());
     }
     if (should_send(frame.results())) {
       FrameResults results = results_in_source_pixels(frame.buffer);
@@ -122,14 +127,19 @@ class Publish : public SyncElement {
     table.add("ca-file", &Settings::ca_file, "The PEM certificates to trust, in place of the system's");
     table.add("cert-file", &Settings::cert_file, "The client's own PEM certificate");
     table.add("key-file", &Settings::key_file, "The unencrypted private key for cert-file");
+  }
+
+  static void add_backlog_properties(PropertyTable<Settings>& table) {
     table
         .add("backlog-size", &Settings::backlog_size,
-             "How many MiB of this output's messages may wait for the broker. Beyond that a camera loses "
+             "How many MiB of this output's messages may wait for its broker or file. Beyond that a camera "
+             "loses "
              "its oldest, events last, and a recording waits")
         .range(0.001, 1 << 16);
     table
         .add("drain-timeout", &Settings::drain_timeout,
-             "How many seconds to wait at the end of the stream for a broker that accepts no messages")
+             "How many seconds to wait at the end of the stream for a broker or a live source's pipe that "
+             "takes no messages")
         .range(0.1, 3600);
     table.add("state", &Settings::state,
               "The folder in which the backlog outlasts the process. A pipeline file sets it to its own; "
@@ -142,6 +152,7 @@ class Publish : public SyncElement {
 
   Settings settings_;
   std::unique_ptr<Outlet> outlet_;
+  const std::string stream_;
   bool has_frame_ = false;
 };
 

@@ -1,8 +1,6 @@
 #include "elements/publish/saved_messages.hpp"
 
-#include <fcntl.h>
 #include <glib.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <utility>
@@ -16,26 +14,7 @@ SavedMessages::SavedMessages(std::shared_ptr<Database> database, const std::file
                              std::string destination)
     : database_(std::move(database)),
       destination_(std::move(destination)),
-      lock_path_(folder / "queues.lock"),
-      lock_file_(open(lock_path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
-  if (lock_file_ < 0)
-    fail_as(ErrorKind::write, "{}: cannot be opened: {}", lock_path_.native(), g_strerror(errno));
-}
-
-SavedMessages::~SavedMessages() { close(lock_file_); }
-
-bool SavedMessages::set_lock(std::int64_t queue, bool is_locked) const {
-  // Unlike a classic POSIX lock, this kind also excludes other holders in the same process.
-  struct flock range{};
-  range.l_type = is_locked ? F_WRLCK : F_UNLCK;
-  range.l_whence = SEEK_SET;
-  range.l_start = queue;
-  range.l_len = 1;
-  if (fcntl(lock_file_, F_OFD_SETLK, &range) == 0) return true;
-  if (const int error = errno; error != EAGAIN && error != EACCES)
-    fail_as(ErrorKind::write, "{}: cannot be locked: {}", lock_path_.string(), g_strerror(error));
-  return false;
-}
+      queue_file_(std::make_shared<const QueueFile>(folder)) {}
 
 void SavedMessages::adopt(const std::optional<std::string>& stream, const OnFound& on_found) {
   std::map<std::int64_t, std::string> queues;
@@ -47,15 +26,17 @@ void SavedMessages::adopt(const std::optional<std::string>& stream, const OnFoun
     database_->query("SELECT id, stream FROM queues WHERE destination = ?", {destination_}, note);
   }
   for (const auto& [queue, name] : queues) {
-    if (!locked_.contains(queue) && set_lock(queue, true)) adopt_queue(queue, name, on_found);
+    if (!locked_.contains(queue) && queue_file_->set_lock(queue, true)) adopt_queue(queue, name, on_found);
   }
 }
 
 void SavedMessages::adopt_queue(std::int64_t queue, const std::string& stream, const OnFound& on_found) {
   locked_.insert(queue);
+  const std::int64_t last_delivered = queue_file_->last_delivered(queue);
   const auto report = [&](const Database::Row& row) {
     Message entry{
         .stream = stream, .output = row.text(1), .has_event = row.integer(2) != 0, .row = row.integer(0)};
+    if (entry.row <= last_delivered) entry.status = Message::Status::delivered;
     on_found(entry, static_cast<std::size_t>(row.integer(3)));
   };
   database_->query("SELECT id, output, has_event, bytes FROM messages WHERE queue = ?", {queue}, report);
@@ -73,12 +54,17 @@ void SavedMessages::create_queues(std::span<const Message> messages) {
       for (auto& [stream, queue] : created) {
         const std::int64_t id = database_->insert("INSERT INTO queues (destination, stream) VALUES (?, ?)",
                                                   {destination_, stream});
-        check(set_lock(id, true), "{}: another process has a new queue's lock", lock_path_.string());
+        check(queue_file_->set_lock(id, true), "{}: another process has a new queue's lock",
+              queue_file_->path().string());
         queue = id;
+        // The file may have a mark from a database that has been deleted.
+        if (!queue_file_->mark_delivered(id, 0))
+          fail_as(ErrorKind::write, "{}: cannot be written: {}", queue_file_->path().native(),
+                  g_strerror(errno));
       }
     });
   } catch (const Error&) {
-    for (const auto& [stream, queue] : created) set_lock(queue, false);
+    for (const auto& [stream, queue] : created) queue_file_->set_lock(queue, false);
     throw;
   }
   for (const auto& [stream, queue] : created) locked_.insert(queue);
@@ -104,10 +90,11 @@ void SavedMessages::load(Message& entry) {
     entry.capture_time = row.integer(0);
     entry.topic = row.text(1);
     entry.text = row.text(2);
+    entry.queue = row.integer(3);
     is_found = true;
   };
-  database_->query("SELECT capture_time, topic, text FROM messages WHERE id = ?", {entry.row}, fill);
-  check(is_found, "{}: a message is missing from the database", lock_path_.parent_path().string());
+  database_->query("SELECT capture_time, topic, text, queue FROM messages WHERE id = ?", {entry.row}, fill);
+  check(is_found, "{}: a message is missing from the database", queue_file_->path().parent_path().string());
 }
 
 void SavedMessages::erase(std::span<const std::int64_t> rows) {
@@ -131,7 +118,7 @@ void SavedMessages::tidy() {
   std::erase_if(own_queues_, [&](const auto& own) { return removed.contains(own.second); });
   for (const std::int64_t queue : removed) {
     locked_.erase(queue);
-    set_lock(queue, false);
+    queue_file_->set_lock(queue, false);
   }
 }
 

@@ -1,8 +1,7 @@
 // One destination's messages in the state database.
 //
 // Each row of `messages` belongs to a row of `queues`, which stands for one stream in one process. Only the
-// holder of a queue's lock touches its messages, so processes can share a folder. The lock is a byte of a
-// file, which the kernel releases however the process ends.
+// holder of a queue's lock touches its messages, so processes can share a folder.
 #pragma once
 
 #include <functional>
@@ -12,6 +11,7 @@
 #include <span>
 
 #include "elements/publish/message.hpp"
+#include "elements/publish/queue_file.hpp"
 #include "elements/support/delivery/database.hpp"
 
 namespace ocellus {
@@ -23,12 +23,11 @@ class SavedMessages {
 
   SavedMessages(std::shared_ptr<Database> database, const std::filesystem::path& folder,
                 std::string destination);
-  ~SavedMessages();
-  SavedMessages(const SavedMessages&) = delete;
-  SavedMessages& operator=(const SavedMessages&) = delete;
 
   const Database& database() const { return *database_; }
-  /// Takes over the queues that no process holds: those of one stream, or else all.
+  const std::shared_ptr<const QueueFile>& queue_file() const { return queue_file_; }
+  /// Takes over the queues that no process holds: those of one stream, or else all. A message that was
+  /// delivered but not yet erased is found with that status.
   void adopt(const std::optional<std::string>& stream, const OnFound& on_found);
   /// Writes all of the messages or none, and sets each one's `row`.
   void insert(std::span<Message> messages);
@@ -39,15 +38,12 @@ class SavedMessages {
   void tidy();
 
  private:
-  /// Returns false if another holder has the lock.
-  bool set_lock(std::int64_t queue, bool is_locked) const;
   void adopt_queue(std::int64_t queue, const std::string& stream, const OnFound& on_found);
   void create_queues(std::span<const Message> messages);
 
   const std::shared_ptr<Database> database_;
   const std::string destination_;
-  const std::filesystem::path lock_path_;
-  const int lock_file_;
+  const std::shared_ptr<const QueueFile> queue_file_;
   std::set<std::int64_t> locked_;
   /// The queue that each stream's new messages go to.
   std::map<std::string, std::int64_t> own_queues_;

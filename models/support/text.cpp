@@ -98,6 +98,11 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+std::string without_full_stop(std::string text) {
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   std::ranges::transform(lower, lower.begin(), g_ascii_tolower);

@@ -19,6 +19,8 @@ std::string read_text(const std::filesystem::path& path);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::string_view trimmed(std::string_view text);
+/// Removes the full stop from a library's error text, so that more text can follow it.
+std::string without_full_stop(std::string text);
 /// Converts ASCII letters only.
 std::string lower_case(std::string_view text);
 

@@ -129,6 +129,8 @@ std::string step_name(std::optional<std::size_t> output, std::size_t index) {
 
 std::string encoder_filter_name(std::size_t output) { return message("output{}-filter", output); }
 
+ElementSpec step_element(const Step& step) { return ocellus_element(step.kind, step.properties, ""); }
+
 Chain analysis_chain(const Source& source) {
   Chain chain{reader_for(source), {.factory = converter_for(source), .name = decoded_name}};
   if (source.is_audio()) chain.push_back({"audioresample"});

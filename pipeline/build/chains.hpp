@@ -20,6 +20,8 @@ OCELLUS_PRIVATE std::string step_name(std::optional<std::size_t> output, std::si
 /// The name of the capsfilter in front of a video output's encoder. A still image has none.
 std::string encoder_filter_name(std::size_t output);
 
+/// The element of a step other than `gst`.
+ElementSpec step_element(const Step& step);
 /// From the reader through the last step.
 Chain analysis_chain(const Source& source);
 /// The sink that follows those.

@@ -85,7 +85,7 @@ std::vector<std::filesystem::path> Source::written_files() const {
   const auto add = [&](const std::vector<Step>& list) {
     for (const Step& step : list) {
       for (const auto& [key, value] : step.properties) {
-        if (is_written_path(key)) paths.emplace_back(value_text(value));
+        if (is_written_path(key) && key != "state") paths.emplace_back(value_text(value));
       }
     }
   };
@@ -134,6 +134,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
 
   config.is_finite =
       std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
+  for (Source& source : config.sources) withhold_state_from_recording(source);
   keep_earlier_results(config.sources);
   keep_shard(config.sources, options.shard);
   return config;

@@ -33,7 +33,8 @@ std::vector<Property> video_keys() {
 
 /// The publisher's properties that apply to one of its methods.
 std::vector<Property> publish_keys(std::string_view method) {
-  const std::set<std::string> for_all{"add-empty-results", "events-only"};
+  const std::set<std::string> for_all{"add-empty-results", "events-only", "backlog-size", "drain-timeout",
+                                      "state"};
   const std::set<std::string> for_files{"file-path", "append", "rotate-size", "rotate-keep"};
   std::vector<Property> keys;
   for (Property key : find_element_class("publish")->properties) {

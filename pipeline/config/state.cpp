@@ -41,9 +41,13 @@ void expect_state_folder(const fs::path& folder) {
   check(access(existing.c_str(), W_OK) == 0, "cannot write to {}: no permission", existing.string());
 }
 
-bool sends_to_a_broker(const Step& step) {
-  const auto method = step.properties.find("method");
-  return step.kind == "publish" && method != step.properties.end() && value_text(method->second) != "file";
+std::vector<Step*> publishers_of(Source& source) {
+  std::vector<Step*> steps = source.all_steps();
+  for (Output& output : source.outputs) {
+    if (output.writer) steps.push_back(&*output.writer);
+  }
+  std::erase_if(steps, [](const Step* step) { return step->kind != "publish"; });
+  return steps;
 }
 
 }  // namespace
@@ -52,19 +56,24 @@ void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipe
                          const fs::path& output_folder) {
   const fs::path folder =
       value != nullptr ? output_folder / text_of(*value, "a folder") : default_state_folder(pipeline_file);
-  std::vector<Step*> steps = source.all_steps();
-  for (Output& output : source.outputs) {
-    if (output.writer) steps.push_back(&*output.writer);
-  }
-  std::erase_if(steps, [](const Step* step) { return !sends_to_a_broker(*step); });
+  const std::vector<Step*> steps = publishers_of(source);
   for (Step* step : steps) step->properties.emplace("state", folder.string());
 
   const auto check_folder = [&] {
     if (value != nullptr) expect_state_folder(folder);
     if (!steps.empty()) StateStore::expect_known_schema(folder);
   };
-  with_context([&] { return (value != nullptr ? value->where() : steps.front()->where) + ": state"; },
+  with_context([&] { return (value != nullptr ? value->where() : pipeline_file.string()) + ": state"; },
                check_folder);
+}
+
+void withhold_state_from_recording(Source& source) {
+  if (source.file().empty()) return;
+  for (Step* step : publishers_of(source)) {
+    const auto method = step->properties.find("method");
+    if (method == step->properties.end() || value_text(method->second) == "file")
+      step->properties.erase("state");
+  }
 }
 
 }  // namespace ocellus::pipeline

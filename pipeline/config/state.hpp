@@ -10,5 +10,7 @@ namespace ocellus::pipeline {
 /// pipeline file has no `state` key.
 void assign_state_folder(Source& source, const Yaml* value, const std::filesystem::path& pipeline_file,
                          const std::filesystem::path& output_folder);
+/// A recording's JSON files have no backlog. It must not take over a camera's either, as it may replace them.
+void withhold_state_from_recording(Source& source);
 
 }  // namespace ocellus::pipeline

@@ -6,6 +6,7 @@ library_folders += {
     'output_thread.cpp',
     'output_writer.cpp',
     'playable_length.cpp',
+    'resumed_backlogs.cpp',
     'segments.cpp',
     'source_outputs.cpp',
     'video_files.cpp',

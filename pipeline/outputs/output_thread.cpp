@@ -5,6 +5,7 @@
 #include "elements/base/reconnection.hpp"
 #include "elements/support/logging.hpp"
 #include "elements/support/passwords.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -18,7 +19,7 @@ constexpr auto recovery_time = 2s;
 /// An output's queue holds few frames, so an output is retried sooner than a camera.
 constexpr double max_backoff_seconds = 2;
 
-/// Finishing may also wait for a broker.
+/// Finishing may also wait for a broker or a pipe's reader.
 OutputThread::Clock::duration max_finish_time(const Output& output) {
   std::chrono::duration<double> time = 30s;
   if (output.writer && output.writer->properties.contains("drain-timeout")) {
@@ -92,8 +93,12 @@ OutputThread::Report OutputThread::poll() {
   const Lock lock(mutex_);
   Report report = std::exchange(report_, {.status = report_.status});
   report.dropped += frames_.take_dropped();
-  if (report.status.state == State::running && !broker_error_.empty())
-    report.status = {report.status.name, State::retrying, without_passwords(broker_error_)};
+  if (report.status.state == State::running && !delivery_.error.empty()) {
+    // Only a frame brings news of the pipe, and a camera that is down must not keep health bad.
+    const bool is_stuck = delivery_.is_stalled && Clock::now() < last_frame_time_ + max_write_time;
+    report.status = {report.status.name, is_stuck ? State::stuck : State::retrying,
+                     without_passwords(delivery_.error)};
+  }
   // A recording's output is never stuck: it waits for a pipe's reader as long as any program would.
   if (is_live_ && is_stuck_locked()) report.status.state = State::stuck;
   return report;
@@ -125,7 +130,7 @@ void OutputThread::write_frames(Lock& lock) {
   const Clock::time_point start = Clock::now();
   std::optional<OutputWriter> writer;
   std::optional<HandOff::Item> frame;
-  broker_error_.clear();
+  delivery_ = {};
   // Anything that involves the elements may block, so it runs without the lock and under a deadline.
   const auto call = [&](Clock::duration limit, const auto& work) {
     deadline_ = Clock::now() + limit;
@@ -140,6 +145,7 @@ void OutputThread::write_frames(Lock& lock) {
       call(max_write_time, [&] { writer->write(frame->sample.get()); });
       frame.reset();
       deadline_.reset();
+      last_frame_time_ = Clock::now();
       collect_locked(*writer);
       note_success_locked(writer->has_written() && Clock::now() - start >= recovery_time);
       changed_.wait(lock, [&] { return is_closed_ || is_over_locked() || !frames_.empty(); });
@@ -161,7 +167,7 @@ void OutputThread::collect_locked(OutputWriter& writer) {
   for (const std::string& warning : posted.warnings) report_.messages.push_back("warning: " + warning);
   if (!posted.segments.empty()) report_.open_segment = posted.segments.back();
   for (const DeliveryReport& delivery : posted.deliveries) {
-    broker_error_ = delivery.error;
+    delivery_ = delivery;
     report_.dropped += delivery.lost;
   }
   writer.add_new_skips(report_.skipped);
@@ -181,7 +187,8 @@ void OutputThread::note_failure_locked(const std::string& error) {
   Log::pipeline().info("{}: restarting the output {}: {}", context_->source.name, status.name, error);
   if (is_over_locked()) return;
   // Report only the first failure: each attempt writes another video file, so the texts differ for one cause.
-  if (status.state != State::retrying) report_.messages.push_back(error + "; trying again");
+  if (status.state != State::retrying)
+    report_.messages.push_back(without_full_stop(error) + "; trying again");
   status = {status.name, State::retrying, without_passwords(error)};
 }
 

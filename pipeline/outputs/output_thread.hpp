@@ -62,8 +62,9 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
   std::condition_variable changed_;
   HandOff frames_;
   Report report_;
-  /// Why the output's broker takes no messages. The output itself goes on, and fills its backlog.
-  std::string broker_error_;
+  /// Why the output's broker or file takes no messages. The output itself goes on, and fills its backlog.
+  DeliveryReport delivery_;
+  Clock::time_point last_frame_time_;
   std::thread thread_;
   bool is_live_ = false;
   bool is_closed_ = false;

@@ -9,7 +9,7 @@
 namespace ocellus::pipeline {
 
 SourceOutputs::SourceOutputs(OutputContext context)
-    : context_(std::make_shared<const OutputContext>(std::move(context))) {
+    : context_(std::make_shared<const OutputContext>(std::move(context))), resumed_(context_->source) {
   std::map<std::string, int> uses;
   for (const Output& output : context_->source.outputs) {
     check(output.kind != "window" || g_getenv("DISPLAY") != nullptr || g_getenv("WAYLAND_DISPLAY") != nullptr,
@@ -51,8 +51,9 @@ void SourceOutputs::poll_output(std::size_t number, Report& report) {
   if (kind == "monitor") return;
 
   const bool is_stuck = own.status.state == OutputStatus::State::stuck;
-  if (std::exchange(output.was_stuck, is_stuck) != is_stuck &&
-      own.status.state != OutputStatus::State::failed) {
+  const bool is_failing =
+      own.status.state == OutputStatus::State::failed || own.status.state == OutputStatus::State::retrying;
+  if (!is_failing && std::exchange(output.was_stuck, is_stuck) != is_stuck) {
     own.messages.push_back(is_stuck ? message("warning: the output {} is stuck", own.status.name)
                                     : message("the output {} works again", own.status.name));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pipeline/outputs/output_thread.hpp"
+#include "pipeline/outputs/resumed_backlogs.hpp"
 #include "pipeline/outputs/segments.hpp"
 
 namespace ocellus::pipeline {
@@ -48,6 +49,7 @@ class SourceOutputs {
   void poll_output(std::size_t number, Report& report);
 
   std::shared_ptr<const OutputContext> context_;
+  ResumedBacklogs resumed_;
   std::vector<Entry> outputs_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "elements/support/logging.hpp"
 #include "elements/support/passwords.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus::pipeline {
 
@@ -61,7 +62,7 @@ void SourceStatusTracker::note_reconnecting(const std::string& reason) {
   Log::pipeline().info("{}: reconnecting (attempt {}): {}", status_.name, status_.reconnects, error);
   if (std::exchange(status_.error, error) == error) return;
   lock.unlock();
-  report(error + "; trying again");
+  report(without_full_stop(error) + "; trying again");
 }
 
 void SourceStatusTracker::note_recovery() {

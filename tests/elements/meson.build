@@ -18,7 +18,7 @@ element_test_sources += files(
 )
 element_test_sources += files('overlay_test.cpp', 'publish_test.cpp', 'redact_test.cpp', 'zones_test.cpp')
 element_test_sources += files('delivery_queue_test.cpp')
-foreach name : ['backlog', 'backlog_saver', 'delivery_queue', 'saved_messages']
+foreach name : ['backlog', 'backlog_saver', 'backlog_warnings', 'delivery_queue', 'queue_file', 'saved_messages']
   element_test_sources += files('../../elements/publish' / name + '.cpp')
 endforeach
 # The supervisor's share this binary, for its harness and its toy models.

@@ -11,8 +11,9 @@ constexpr const char* delivery_report_name = "ocellus-delivery";
 
 void post_delivery_report(GstElement* element, const DeliveryReport& report) {
   const Ref<gchar> error(g_utf8_make_valid(report.error.c_str(), -1));
-  GstStructure* const fields = gst_structure_new(delivery_report_name, "error", G_TYPE_STRING, error.get(),
-                                                 "lost", G_TYPE_INT64, gint64{report.lost}, nullptr);
+  GstStructure* const fields = gst_structure_new(
+      delivery_report_name, "error", G_TYPE_STRING, error.get(), "lost", G_TYPE_INT64, gint64{report.lost},
+      "stalled", G_TYPE_BOOLEAN, static_cast<gboolean>(report.is_stalled), nullptr);
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), fields));
 }
 
@@ -21,7 +22,9 @@ std::optional<DeliveryReport> parse_delivery_report(GstMessage* message) {
   const GstStructure* const fields = gst_message_get_structure(message);
   gint64 lost = 0;
   gst_structure_get_int64(fields, "lost", &lost);
-  return DeliveryReport{gst_structure_get_string(fields, "error"), lost};
+  gboolean is_stalled = FALSE;
+  gst_structure_get_boolean(fields, "stalled", &is_stalled);
+  return DeliveryReport{gst_structure_get_string(fields, "error"), lost, is_stalled != FALSE};
 }
 
 }  // namespace ocellus

@@ -1,4 +1,4 @@
-// The element message "ocellus-delivery", by which a publisher tells how its broker is doing.
+// The element message "ocellus-delivery", by which a publisher tells how its broker or file is doing.
 #pragma once
 
 #include <gst/gst.h>
@@ -16,6 +16,8 @@ struct DeliveryReport {
   std::string error;
   /// How many of the element's messages have been lost since its last report.
   std::int64_t lost = 0;
+  /// The cause of the error is that nothing reads the element's pipe.
+  bool is_stalled = false;
 };
 
 void post_delivery_report(GstElement* element, const DeliveryReport& report);

@@ -25,7 +25,7 @@ constexpr std::array migrations{R"(
   );
   CREATE INDEX queues_by_stream ON queues (destination, stream);
   CREATE TABLE messages (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     queue INTEGER NOT NULL,
     output TEXT NOT NULL,
     has_event INTEGER NOT NULL,

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/core/registry.hpp"
+
+namespace ocellus {
+
+/// An outlet's share of the process's one DeliveryQueue or LineQueue for a key.
+template <class Queue>
+class SharedQueue {
+ public:
+  template <class Make>
+  SharedQueue(const std::string& key, const Make& make) {
+    const std::scoped_lock lock(opening_and_closing());
+    queue_ = find_or_make<Queue>(key, make);
+  }
+
+  /// A queue stays alive while it has messages that are only in memory, so that a source that restarts during
+  /// an outage does not lose them.
+  ~SharedQueue() {
+    static std::vector<std::shared_ptr<Queue>> kept;
+    const std::scoped_lock lock(opening_and_closing());
+    if (std::ranges::count(kept, queue_) == 0) kept.push_back(queue_);
+    queue_.reset();
+    std::erase_if(kept, [](const auto& each) { return each.use_count() > 1 || each->save(); });
+  }
+
+  SharedQueue(const SharedQueue&) = delete;
+  SharedQueue& operator=(const SharedQueue&) = delete;
+
+  Queue* operator->() const { return queue_.get(); }
+
+ private:
+  /// A queue must have released its saved messages before its successor looks for them.
+  static std::mutex& opening_and_closing() {
+    static std::mutex mutex;
+    return mutex;
+  }
+
+  std::shared_ptr<Queue> queue_;
+};
+
+}  // namespace ocellus
