@@ -94,7 +94,10 @@ void LineFile::open() {
 std::string LineFile::last_line() const {
   std::error_code error;
   const auto size = static_cast<std::streamoff>(is_standard_output_ ? 0 : fs::file_size(path_, error));
-  return error || size == 0 || !unfinished_line(path_, size).empty() ? "" : unfinished_line(path_, size - 1);
+  if (error) return "";
+  std::string end = unfinished_line(path_, size);
+  if (!end.empty() && !is_torn_line(end)) return end;
+  return unfinished_line(path_, size - std::ssize(end) - 1);
 }
 
 void LineFile::write_line(const std::string& text, const std::function<bool()>& is_cancelled) {

@@ -28,7 +28,7 @@ class LineFile {
   /// emptied, which happens when it is next opened or written.
   void begin(bool replaces_contents);
   void open();
-  /// The last line of a regular file that ends in a newline, or else "". This does not create the file.
+  /// The last whole line of a regular file, or else "". This does not create the file.
   std::string last_line() const;
 
   /// Waits while nothing reads a pipe, until `is_cancelled` returns true.

@@ -4,6 +4,7 @@
 #include "elements/base/contract.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/meta/provenance.hpp"
+#include "elements/support/file_marks.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -14,10 +15,9 @@ namespace {
 /// Formats nanoseconds since the Unix epoch as 20250131T235959.123Z, which sorts chronologically and is a
 /// valid file name on every system.
 std::string utc_stamp(std::int64_t utc) {
-  const std::int64_t milliseconds = utc / 1'000'000;
-  g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(milliseconds / 1000);
-  const Ref<gchar> seconds(g_date_time_format(time, "%Y%m%dT%H%M%S"));
-  return message("{}.{:03}Z", seconds.get(), milliseconds % 1000);
+  std::string stamp = utc_text(utc);
+  std::erase_if(stamp, [](char each) { return each == '-' || each == ':'; });
+  return stamp;
 }
 
 /// Returns the path if no file has it, and otherwise the first free one of a-2.jpg, a-3.jpg and so on.
@@ -57,6 +57,22 @@ std::string encoded(const Frame& frame, const char* type) {
   return bytes;
 }
 
+/// Adds `live_mark` as a comment after the image's first chunk or segment, which has to stay first.
+void add_live_mark(std::string& image) {
+  using namespace std::string_literals;
+  // The lengths and the CRC-32 below are those of this text.
+  static_assert(std::string_view(live_mark) == "Ocellus-live-source");
+  if (image.starts_with("\x89PNG")) {
+    constexpr std::size_t end_of_header = 33;
+    image.insert(end_of_header, "\0\0\0\x1btEXtComment\0"s + live_mark + "\xc4\xd5\xf5\x94");
+  } else {
+    const auto byte = [&](std::size_t index) {
+      return std::size_t{static_cast<std::uint8_t>(image.at(index))};
+    };
+    image.insert(4 + 256 * byte(4) + byte(5), "\xff\xfe\0\x15"s + live_mark);
+  }
+}
+
 /// Writes atomically, so that no reader sees a partial file.
 void write_image(const std::filesystem::path& path, const std::string& bytes) {
   std::error_code ignored;  // If the directory cannot be created, the write below fails.
@@ -91,8 +107,8 @@ class Snapshot : public SyncElement {
               "Save only events with one of these types or labels; by default all");
     table.add(
         "keep-existing", &Settings::keep_existing,
-        "Write NAME-2 instead of replacing a file. Unless it is set, a live source does and a recording "
-        "does not");
+        "Write NAME-2 instead of replacing a file. Unless it is set, a live source does, and a recording "
+        "only if the file is a live source's");
   }
 
   static Settings prepare(Settings settings) {
@@ -123,10 +139,13 @@ class Snapshot : public SyncElement {
                               escape_file_name(event.label)));
     }
     if (paths.empty()) return;
-    const std::string bytes = encoded(frame, media_type_for(settings_.path));
+    std::string bytes = encoded(frame, media_type_for(settings_.path));
+    const bool is_live = !results.run.empty();
+    if (is_live) add_live_mark(bytes);
     for (const std::string& path : paths) {
       // A camera's frame numbers start again with each run, and its earlier snapshots cannot be taken again.
-      const bool keeps_existing = settings_.keep_existing.value_or(!results.run.empty());
+      const bool keeps_existing =
+          settings_.keep_existing.value_or(is_live || has_near_start(path, live_mark));
       write_image(keeps_existing ? unused_path(path) : std::filesystem::path(path), bytes);
       log_.debug("wrote {}", path);
     }

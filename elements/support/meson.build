@@ -2,6 +2,7 @@ library_folders += {
   'elements-support': files(
     'diagnosis.cpp',
     'errors.cpp',
+    'file_marks.cpp',
     'logging.cpp',
     'passwords.cpp',
     'placeholders.cpp',

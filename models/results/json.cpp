@@ -1,11 +1,11 @@
 // Results as JSON. docs/models.md lists the fields.
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "models/support/text.hpp"
 #include "ocellus/results.hpp"
 #include "runtime/core/check.hpp"
 
@@ -27,19 +27,6 @@ constexpr auto reserved_line_keys = std::to_array<std::string_view>({"time", "ru
 double rounded(double value, double steps) { return std::round(value * steps) / steps; }
 double pixels(float value) { return rounded(value, 100); }
 double fraction(double value) { return rounded(value, 1e6); }
-
-/// Formats nanoseconds since the Unix epoch by RFC 3339, in UTC and to the millisecond.
-std::string utc_text(std::int64_t nanoseconds) {
-  namespace chrono = std::chrono;
-  const auto time =
-      chrono::floor<chrono::milliseconds>(chrono::sys_seconds() + chrono::nanoseconds(nanoseconds));
-  const auto midnight = chrono::floor<chrono::days>(time);
-  const chrono::year_month_day date(midnight);
-  const chrono::hh_mm_ss clock(time - midnight);
-  return message("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
-                 unsigned{date.day()}, clock.hours().count(), clock.minutes().count(),
-                 clock.seconds().count(), clock.subseconds().count());
-}
 
 OrderedJson attribute_json(const Attribute& attribute) {
   OrderedJson json = OrderedJson::object();

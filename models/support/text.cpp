@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <fstream>
 #include <numeric>
 #include <utility>
@@ -107,6 +108,18 @@ std::string lower_case(std::string_view text) {
   std::string lower(text);
   std::ranges::transform(lower, lower.begin(), g_ascii_tolower);
   return lower;
+}
+
+std::string utc_text(std::int64_t nanoseconds) {
+  namespace chrono = std::chrono;
+  const auto time =
+      chrono::floor<chrono::milliseconds>(chrono::sys_seconds() + chrono::nanoseconds(nanoseconds));
+  const auto midnight = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date(midnight);
+  const chrono::hh_mm_ss clock(time - midnight);
+  return message("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
+                 unsigned{date.day()}, clock.hours().count(), clock.minutes().count(),
+                 clock.seconds().count(), clock.subseconds().count());
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {

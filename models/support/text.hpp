@@ -1,6 +1,7 @@
 // String helpers: reading text files, splitting and joining, and suggestions for mistyped words.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ std::string_view trimmed(std::string_view text);
 std::string without_full_stop(std::string text);
 /// Converts ASCII letters only.
 std::string lower_case(std::string_view text);
+
+/// Formats nanoseconds since the Unix epoch by RFC 3339, in UTC and to the millisecond.
+std::string utc_text(std::int64_t nanoseconds);
 
 /// Returns a hint for an error about an unknown word: "did you mean 'x'?" if a known word is close, otherwise
 /// "expected one of a, b".

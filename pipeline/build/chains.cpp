@@ -6,6 +6,7 @@
 
 #include "elements/base/source_kind.hpp"
 #include "elements/meta/geometry_probes.hpp"
+#include "elements/support/file_marks.hpp"
 #include "elements/support/launch/h264_encoder.hpp"
 #include "elements/support/launch/launch.hpp"
 #include "elements/support/placeholders.hpp"
@@ -104,6 +105,12 @@ Chain video_chain(const Output& video, std::size_t number, bool is_live, const s
   if (survives_a_kill && format.element != "matroskamux") muxer.properties["fragment-duration"] = "250";
   ElementSpec file{"filesink", {{"buffer-mode", "unbuffered"}}};
   Chain chain = h264_encoder_chain(survives_a_kill, encoder_filter_name(number));
+  if (is_live && format.element == "matroskamux") {
+    // This muxer writes tags only at the end of the file, which a kill would prevent.
+    muxer.properties["writing-app"] = live_mark;
+  } else if (is_live) {
+    chain.push_back({"taginject", {{"tags", message("comment={}", live_mark)}}});
+  }
   if (video.segment == 0) {
     file.name = name;
     file.properties.insert({{"async", "false"}, {"location", video.path}});

@@ -1,42 +1,26 @@
 #include "pipeline/config/earlier_results.hpp"
 
 #include <algorithm>
-#include <array>
-#include <fstream>
+
+#include "elements/support/file_marks.hpp"
 
 namespace ocellus::pipeline {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::streamoff sample_size = 1 << 16;
-
-/// Whether the text is in the first or the last `sample_size` bytes of a regular file.
-bool has_near_an_end(const std::filesystem::path& path, std::string_view text) {
-  std::error_code missing;
-  if (!is_regular_file(path, missing)) return false;
-  const auto size = static_cast<std::streamoff>(file_size(path, missing));
-  return std::ranges::any_of(
-      std::array{std::streamoff{0}, std::max<std::streamoff>(size - sample_size, 0)},
-      [&](std::streamoff start) {
-        std::string sample(sample_size, '\0');
-        std::ifstream(path, std::ios::binary).seekg(start).read(sample.data(), sample_size);
-        return sample.find(text) != std::string::npos;
-      });
-}
-
 /// The pipeline file need not name the camera, which may have come from `--source` or a variable. But only a
-/// live source's JSON lines have a "run" field, and only its unsegmented video is a fragmented MP4 file.
+/// live source's JSON lines have a "run" field, and only its video has the mark. Segments and snapshots
+/// are too many to search, so each is looked at before it would be deleted or replaced.
 bool writes_where_a_camera_did(Source& source) {
   const auto has_camera_lines = [](const Step* step) {
     const auto file = step->properties.find("file-path");
-    return step->kind == "publish" && file != step->properties.end() &&
-           has_near_an_end(value_text(file->second), R"(,"run":")");
+    if (step->kind != "publish" || file == step->properties.end()) return false;
+    constexpr std::string_view run = R"(,"run":")";
+    return has_near_start(value_text(file->second), run) || has_near_end(value_text(file->second), run);
   };
   return std::ranges::any_of(source.all_steps(), has_camera_lines) ||
          std::ranges::any_of(source.outputs, [&](const Output& output) {
            return output.writer ? has_camera_lines(&*output.writer)
-                                : output.segment == 0 && has_near_an_end(output.path, "mvex\0\0\0\x14mehd"sv);
+                                : output.segment == 0 && has_near_start(output.path, live_mark);
          });
 }
 

@@ -5,7 +5,7 @@ library_folders += {
     'output_pipeline.cpp',
     'output_thread.cpp',
     'output_writer.cpp',
-    'playable_length.cpp',
+    'playable_part.cpp',
     'resumed_backlogs.cpp',
     'segments.cpp',
     'source_outputs.cpp',

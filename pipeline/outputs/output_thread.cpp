@@ -157,7 +157,12 @@ void OutputThread::write_frames(Lock& lock) {
   } catch (const std::exception& error) {
     if (frame) is_worth_repeating(error) ? frames_.put_back(std::move(*frame)) : frames_.drop(*frame);
     if (writer) collect_locked(*writer);
-    call(max_write_time, [&] { writer.reset(); });
+    std::int64_t lost = 0;
+    call(max_write_time, [&] {
+      if (writer) lost = writer->abandon();
+      writer.reset();
+    });
+    report_.dropped += lost;
     throw;
   }
 }

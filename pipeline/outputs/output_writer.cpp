@@ -1,5 +1,6 @@
 #include "pipeline/outputs/output_writer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "elements/support/launch/launch.hpp"
@@ -8,40 +9,64 @@
 #include "pipeline/build/video_encoder.hpp"
 
 namespace ocellus::pipeline {
+namespace {
+
+void count_frames(GstElement* element, std::atomic<std::int64_t>& count) {
+  const auto add_one = [](GstPad* /*pad*/, GstPadProbeInfo* /*info*/, gpointer total) {
+    ++*static_cast<std::atomic<std::int64_t>*>(total);
+    return GST_PAD_PROBE_OK;
+  };
+  const Ref<GstPad> pad(gst_element_get_static_pad(element, "sink"));
+  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, add_one, &count, nullptr);
+}
+
+}  // namespace
 
 OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, bool is_live) {
   const Source& source = context.source;
   const Output& output = source.outputs[number];
   if (output.is_video()) {
     video_.emplace(output,
-                   is_live || context.is_restart || source.keeps_earlier_results || source.file().empty());
+                   is_live || context.is_restart || source.keeps_earlier_results || source.file().empty(),
+                   is_live);
   }
   const Chain chain = output_chain(source, number, video_ ? video_->output() : output, is_live);
   Log::pipeline().debug("{}: building {}", source.name, launch_text(chain));
   const std::string writer = step_name(number, output.steps.size());
   GstElement* const bin =
       pipeline_.emplace(source, chain, writer, video_ ? video_->output().path : "", is_live).bin();
+  // A launch line needs this property, to start beside other sinks. But with it, splitmuxsink returns ASYNC
+  // without telling its bin, which repeats its state change in ever more threads until the first GOP is
+  // there.
+  if (output.segment > 0) g_object_set(element_named(bin, writer).get(), "async-handling", FALSE, nullptr);
   if (video_) video_->use_hidden_names(element_named(bin, writer).get());
   skips_ = SkipCounter(step_parts(bin, output.steps, number));
-  if (const Ref<GstElement> filter = element_named(bin, encoder_filter_name(number)))
+  if (const Ref<GstElement> filter = element_named(bin, encoder_filter_name(number))) {
     fix_caps_at_first_frame(filter.get());
+    count_frames(filter.get(), frames_encoded_);
+  }
   if (const Ref<GstElement> tapped = element_named(bin, context.tapped_element))
     context.tap->attach(Ref<GstPad>(gst_element_get_static_pad(tapped.get(), "src")).get());
 }
 
-OutputWriter::~OutputWriter() {
-  if (!video_) return;
+OutputWriter::~OutputWriter() { abandon(); }
+
+std::int64_t OutputWriter::abandon() {
+  if (!video_) return 0;
   // Stop the muxer first, so that it opens no segment after the last one that is noted.
   gst_element_set_state(pipeline_->bin(), GST_STATE_NULL);
   take_posted();
   pipeline_.reset();
   video_->close(false);
+  const std::int64_t kept = std::exchange(video_, std::nullopt)->frames_on_disk().value_or(frames_taken_);
+  return std::max<std::int64_t>(frames_taken_ - kept, 0);
 }
 
 void OutputWriter::write(GstSample* sample) {
   if (!std::exchange(has_started_, true)) pipeline_->start();
   pipeline_->push(sample);
   if (video_) video_->note_frame();
+  frames_taken_ = frames_encoded_;
 }
 
 void OutputWriter::complete_file() {

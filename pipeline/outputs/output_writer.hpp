@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "pipeline/build/skip_counter.hpp"
 #include "pipeline/outputs/frame_tap.hpp"
 #include "pipeline/outputs/output_pipeline.hpp"
@@ -31,12 +33,17 @@ class OutputWriter {
   void finish() { pipeline_->finish(); }
   /// Gives the last video its name. Call it after finish() and take_posted().
   void complete_file();
+  /// Stops the elements after a failure. Returns how many frames a video took that are not in its files.
+  std::int64_t abandon();
   /// False while a video's frames are only in its encoder and muxer, where a full disk does not show yet.
   bool has_written() const { return !video_ || !video_->is_hidden(); }
   OutputPipeline::Posted take_posted();
   void add_new_skips(Counts& counts) { skips_.add_new_skips(counts); }
 
  private:
+  /// How many frames have reached a video's encoder: so far, and by the last write() that succeeded.
+  std::atomic<std::int64_t> frames_encoded_ = 0;
+  std::int64_t frames_taken_ = 0;
   std::optional<VideoFile> video_;
   std::optional<OutputPipeline> pipeline_;
   SkipCounter skips_;

@@ -1,7 +1,6 @@
 #include "pipeline/outputs/segments.hpp"
 
-#include <fstream>
-
+#include "elements/support/file_marks.hpp"
 #include "elements/support/launch/chain.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/config/video_format.hpp"
@@ -30,9 +29,7 @@ std::optional<int> number_of(const fs::path& file, const fs::path& video) {
 bool is_our_segment(const fs::path& file) {
   std::error_code ignored;
   if (!is_regular_file(symlink_status(file, ignored))) return false;
-  std::string header(4096, '\0');
-  std::ifstream(file, std::ios::binary).read(header.data(), std::ssize(header));
-  const auto has = [&](const char* text) { return header.find(text) != std::string::npos; };
+  const auto has = [&](const char* text) { return has_near_start(file, text); };
   return has("GStreamer matroskamux") || (has("mehd") && has("mhlrmdir"));
 }
 
@@ -93,11 +90,15 @@ void SegmentRetention::delete_old_segments(const fs::path& open) {
   for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
     if (footage < keep_) {
       footage += footage_of(*number);
-    } else if (const fs::path file = numbered_video(video_, *number); is_our_segment(file)) {
+    } else if (const fs::path file = numbered_video(video_, *number); may_delete(file)) {
       Log::pipeline().info("deleting {}, to keep {} segments", file.string(), keep_);
       remove(file);
     }
   }
+}
+
+bool SegmentRetention::may_delete(const fs::path& segment) const {
+  return is_our_segment(segment) && !(is_recording_ && has_near_start(segment, live_mark));
 }
 
 double SegmentRetention::footage_of(int number) {
@@ -105,7 +106,7 @@ double SegmentRetention::footage_of(int number) {
   constexpr double whole_from = 0.75;
   if (const auto known = footage_.find(number); known != footage_.end()) return known->second;
   const fs::path file = numbered_video(video_, number);
-  const double share = is_our_segment(file) ? duration_of(file) / seconds_ : 0;
+  const double share = may_delete(file) ? duration_of(file) / seconds_ : 0;
   return footage_[number] = share >= whole_from ? 1 : share;
 }
 

@@ -17,18 +17,21 @@ std::set<int> numbers_on_disk(const std::filesystem::path& video);
 /// output that keeps restarting do not push out the archive, and it deletes only what our muxer wrote.
 class SegmentRetention {
  public:
-  explicit SegmentRetention(const Output& video)
-      : video_(video.path), seconds_(video.segment), keep_(video.keep) {}
+  /// A recording leaves the segments of a live source alone.
+  SegmentRetention(const Output& video, bool is_recording)
+      : video_(video.path), seconds_(video.segment), keep_(video.keep), is_recording_(is_recording) {}
 
   /// `open` is the segment that is being written, or empty.
   void delete_old_segments(const std::filesystem::path& open);
 
  private:
+  bool may_delete(const std::filesystem::path& segment) const;
   double footage_of(int number);
 
   std::filesystem::path video_;
   double seconds_;
   int keep_;
+  bool is_recording_;
   /// Each segment's duration, by its number, as a fraction of a full segment.
   std::map<int, double> footage_;
 };

@@ -16,8 +16,8 @@ SourceOutputs::SourceOutputs(OutputContext context)
           "a window needs a desktop, but neither DISPLAY nor WAYLAND_DISPLAY is set");
     const int use = ++uses[output.kind];
     const std::string name = use == 1 ? output.kind : message("{}-{}", output.kind, use);
-    outputs_.push_back(
-        {std::make_shared<OutputThread>(context_, outputs_.size(), name), SegmentRetention(output)});
+    outputs_.push_back({std::make_shared<OutputThread>(context_, outputs_.size(), name),
+                        SegmentRetention(output, !context_->source.file().empty())});
   }
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "pipeline/config/video_format.hpp"
-#include "pipeline/outputs/playable_length.hpp"
+#include "pipeline/outputs/playable_part.hpp"
 #include "pipeline/outputs/segments.hpp"
 #include "runtime/core/check.hpp"
 
@@ -52,13 +52,17 @@ void keep_existing_videos(Source& source, bool is_restart) {
   }
 }
 
-VideoFile::VideoFile(Output video, bool keeps_existing) : output_(std::move(video)) {
+VideoFile::VideoFile(Output video, bool keeps_existing, bool is_live) : output_(std::move(video)) {
   std::error_code error;
   create_directories(absolute(output_.path).parent_path(), error);
   expect_written(output_.path, error);
   choose_unused_name(output_, keeps_existing);
+  const VideoFormat format = video_format(output_.path);
   // multifilesink replaces a still image in one step.
-  if (output_.segment > 0 || video_format(output_.path).is_still) return;
+  if (format.is_still) return;
+  if (!is_fifo(output_.path, error)) frames_on_disk_ = 0;
+  if (output_.segment > 0) return;
+  plays_while_open_ = is_live || format.element == "matroskamux";
   replaces_ = is_existing_file(output_.path);
   // The target of a link is replaced, and the link stays.
   open_ = replaces_ ? canonical(output_.path) : output_.path;
@@ -76,7 +80,9 @@ void VideoFile::use_hidden_names(GstElement* sink) {
 
 fs::path VideoFile::note_open_segment(const fs::path& hidden) {
   // The segment before is complete. If its folder is gone, the new one fails too, and reports it.
+  if (frames_on_disk_) *frames_on_disk_ += playable_part(path_on_disk()).frames;
   std::ignore = reveal();
+  checked_size_ = 0;
   open_ = hidden.parent_path() / hidden.filename().string().substr(hidden_prefix.size());
   is_hidden_ = true;
   has_seen_open_ = false;
@@ -84,8 +90,14 @@ fs::path VideoFile::note_open_segment(const fs::path& hidden) {
 }
 
 void VideoFile::note_frame() {
-  if (is_hidden_ && !replaces_ && playable_length(path_on_disk()) > 0) expect_written(open_, reveal());
+  if (is_hidden_ && !replaces_ && plays_while_open_ && has_begun_to_play()) expect_written(open_, reveal());
   expect_not_deleted();
+}
+
+bool VideoFile::has_begun_to_play() {
+  std::error_code missing;
+  const std::uintmax_t size = file_size(path_on_disk(), missing);
+  return !missing && std::exchange(checked_size_, size) != size && playable_part(path_on_disk()).frames > 0;
 }
 
 fs::path VideoFile::path_on_disk() const { return is_hidden_ ? hidden_name(open_) : open_; }
@@ -112,11 +124,12 @@ void VideoFile::close(bool is_complete) {
   if (!is_existing_file(file)) return;
   if (is_complete) return expect_written(open_, reveal());
   std::error_code ignored;
-  const std::uintmax_t length = replaces_ ? 0 : playable_length(file);
-  if (length == 0) {
+  const PlayablePart part = replaces_ ? PlayablePart() : playable_part(file);
+  if (frames_on_disk_) *frames_on_disk_ += part.frames;
+  if (part.frames == 0) {
     remove(file, ignored);
   } else {
-    resize_file(file, length, ignored);
+    resize_file(file, part.bytes, ignored);
     std::ignore = reveal();
   }
 }

@@ -22,7 +22,7 @@ class VideoFile {
   /// Creates the folder, and chooses the file. Segment numbers continue after those on the disk. A single
   /// video that exists is kept beside a numbered one if `keeps_existing`, and is otherwise replaced by
   /// close().
-  VideoFile(Output video, bool keeps_existing);
+  VideoFile(Output video, bool keeps_existing, bool is_live);
 
   /// The output with the path, or the first number, to write to.
   const Output& output() const { return output_; }
@@ -36,9 +36,12 @@ class VideoFile {
   bool is_hidden() const { return is_hidden_ || (output_.segment > 0 && open_.empty()); }
   /// Call this once the muxer has stopped. An incomplete file is cut back to the part that plays.
   void close(bool is_complete);
+  /// How many frames its files hold after an incomplete close(). Nothing for a pipe or a still image.
+  std::optional<std::int64_t> frames_on_disk() const { return frames_on_disk_; }
 
  private:
   std::filesystem::path path_on_disk() const;
+  bool has_begun_to_play();
   std::error_code reveal();
   void expect_not_deleted();
 
@@ -48,6 +51,11 @@ class VideoFile {
   /// A pipe or a device is never hidden.
   bool is_hidden_ = false;
   bool replaces_ = false;
+  /// A recording's single MP4 file has no fragments, so it plays only once it is complete.
+  bool plays_while_open_ = true;
+  /// The open file did not play at this size.
+  std::uintmax_t checked_size_ = 0;
+  std::optional<std::int64_t> frames_on_disk_;
   bool has_seen_open_ = false;
   std::chrono::steady_clock::time_point next_check_;
 };

@@ -59,6 +59,20 @@ def test_a_backlog_outlasts_a_kill_and_a_stop_and_arrives_in_order(ocellus):
         assert database.execute("PRAGMA journal_mode").fetchone() == ("wal",)
 
 
+def test_a_backlog_is_delivered_while_its_camera_is_down(ocellus):
+    with Mosquitto(ocellus.folder) as broker:
+        broker.stop()
+        with Site.running(ocellus, site_file(broker.port, drain_timeout=0.1)) as site:
+            site.wait_for_more("a")
+            site.stop()
+        broker.start()
+        with Site.running(
+            ocellus, site_file(broker.port, {"a": f"rtsp://127.0.0.1:{unused_port()}/"})
+        ) as site:
+            site.wait_until(lambda: saved(ocellus.folder / "state") == [])
+        assert [line for _, line in broker.received()] == site.results("a")
+
+
 def test_shards_share_a_state_folder(ocellus):
     names = ["a", "b", "c", "d"]
     with Mosquitto(ocellus.folder) as broker:

@@ -82,6 +82,10 @@ def test_a_full_disk_costs_no_line_no_other_output_and_leaves_every_video_playab
     videos = {video.name: frames_in(video) for video in disk.path.glob("*.m*")}
     assert {"one.mp4", "one-00001.mp4"} <= set(videos)
     assert [name for name, frames in videos.items() if frames == 0] == []
+    for output, pattern in [("video", "one*"), ("video-2", "part*.mp4"), ("video-3", "part*.mkv")]:
+        lost = len(lines) - sum(videos[video.name] for video in disk.path.glob(pattern))
+        assert f"dropped {lost} frames at the output {output}\n" in site.log()
+    assert ".; trying again" not in site.log()
 
 
 def test_a_video_does_not_count_as_working_while_its_first_gop_is_in_memory(ocellus, disk):
@@ -121,9 +125,8 @@ def test_a_recording_goes_on_into_its_other_outputs_when_one_fails(ocellus, clip
 
 
 def test_a_stalled_reader_turns_health_bad_and_holds_up_neither_the_camera_nor_the_end(ocellus):
-    config = ocellus.write(
-        "p.yaml", site_file(live(fps=200), [{"json": {"path": "-", "add-empty-results": True}}, EVERY_FRAME])
-    )
+    stalled = {"path": "-", "add-empty-results": True, "backlog-size": 0.1}
+    config = ocellus.write("p.yaml", site_file(live(fps=200), [{"json": stalled}, EVERY_FRAME]))
     port, log = unused_port(), ocellus.folder / "log"
     with (
         log.open("w") as errors,
@@ -351,3 +354,50 @@ def test_a_sources_name_is_never_parsed_as_launch_text(ocellus, clips, name):
     ocellus("run", ocellus.write("p.yaml", json.dumps(text)))
     assert {line["stream"] for line in ocellus.lines(f"out/{name}.jsonl")} == {name}
     assert frames_in(ocellus.folder / f"out/{name}.mkv") == 40
+
+
+def test_a_clip_keeps_the_segments_and_snapshots_of_a_camera_that_the_file_does_not_name(ocellus, clips):
+    outputs = [{"video": {"path": f"v/a.{kind}", "segment": 1, "keep": 2}} for kind in ("mp4", "mov", "mkv")]
+    outputs += [{"snapshot": f"v/{{frame}}.{kind}"} for kind in ("jpg", "png")]
+    steps = crossing_steps(ocellus)
+    camera = {"gst": "videotestsrc is-live=true num-buffers=55 ! video/x-raw,width=160,height=120"}
+    ocellus("run", ocellus.write("p.yaml", site_file(camera, outputs, steps)))
+    before = {file: file.read_bytes() for file in ocellus.folder.glob("v/*")}
+    assert {"a-00001.mp4", "000010.jpg", "000010.png"} <= {file.name for file in before}
+    for image in ocellus.folder.glob("v/000010.*"):
+        decode = [
+            "ffmpeg",
+            "-v",
+            "warning",
+            "-err_detect",
+            "crccheck+explode",
+            "-i",
+            image,
+            "-f",
+            "null",
+            "-",
+        ]
+        assert subprocess.run(decode, capture_output=True, check=True).stderr == b""
+
+    ocellus.write("p.yaml", json.dumps({"pipeline": steps, "outputs": outputs}))
+    ocellus("run", "p.yaml", "--source", f"a={clips}/square.avi")
+    assert {file: file.read_bytes() for file in before} == before
+    new = {file.name for file in ocellus.folder.glob("v/*") if file not in before}
+    assert {"000010-2.jpg", "000010-2.png"} <= new
+    assert len([name for name in new if name.endswith(".mkv")]) == 2
+
+
+@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+def test_a_segmented_video_does_not_repeat_its_state_change_until_the_first_gop(ocellus, kind):
+    """Each repeat is a task for GLib's thread pool, and an output on a full disk starts every 2 seconds."""
+    camera = {"gst": "videotestsrc is-live=true num-buffers=30"}
+    config = ocellus.write("p.yaml", site_file(camera, [{"video": {"path": f"a.{kind}", "segment": 60}}]))
+    said = ocellus("run", config, env={"GST_DEBUG": "GST_STATES:4"}).stderr
+    assert 0 < len(re.findall("gst_bin_continue_func.*continue state change", said)) < 10
+    assert frames_in(ocellus.folder / f"a-00000.{kind}") > 0
+
+
+def test_a_segmented_video_ends_even_if_its_steps_pass_no_frame(ocellus, clips):
+    video = {"path": "a.mp4", "segment": 60, "steps": [{"gst": "identity drop-probability=1"}]}
+    ocellus("run", ocellus.write("p.yaml", site_file(f"{clips}/square.avi", [{"video": video}])))
+    assert list(ocellus.folder.glob("a-*")) == []

@@ -237,17 +237,21 @@ def test_sources_that_would_run_out_of_descriptors_wait_and_that_is_said_once(oc
 
 def test_the_summary_counts_dropped_frames_and_names_failed_outputs(ocellus):
     (ocellus.folder / "full.jsonl").symlink_to("/dev/full")
-    outputs = [EVERY_FRAME, {"json": {"path": "full.jsonl", "add-empty-results": True}}]
+    outputs = [
+        EVERY_FRAME,
+        {"json": {"path": "full.jsonl", "add-empty-results": True, "backlog-size": 0.001}},
+    ]
     text = site_text({"gate": camera(rate=200)}, [{"gst": "identity sleep-time=50000"}], outputs)
     with Site.running(ocellus, text) as site:
         site.wait_for_log("dropping frames, as the steps")
-        site.wait_for_log("trying again")
+        site.wait_for_log("the backlog is full")
         site.process.send_signal(signal.SIGTERM)
         assert site.process.wait(timeout=120) == 1
         frames, log = len(site.results("gate")), site.log()
     assert f"\ngate: {frames} frames in " in log
     assert re.search(r"\n  dropped \d+ frames? at the source\n", log)
-    assert re.search(rf"\n  dropped {frames} frames? at the output json-2\n", log)
+    waiting = int(re.search(r"with (\d+) messages not written; they wait", log)[1])
+    assert re.search(rf"\n  dropped {frames - waiting} frames? at the output json-2\n", log)
     assert re.search(r"\n  the output json-2 failed: .*full.jsonl.*\n  wrote out/gate.jsonl\n$", log)
 
 
@@ -290,7 +294,9 @@ def test_a_clip_in_a_cameras_place_replaces_no_snapshot(ocellus, clips):
     assert list(ocellus.folder.glob("shots/*-2.jpg"))
 
 
-@pytest.mark.parametrize("output", [EVERY_FRAME, {"video": "out/gate.mp4"}])
+@pytest.mark.parametrize(
+    "output", [EVERY_FRAME, *({"video": f"out/gate.{kind}"} for kind in ("mp4", "mov", "mkv"))]
+)
 def test_a_clip_keeps_the_results_of_a_camera_that_the_file_no_longer_names(ocellus, clips, output):
     brief = {"gst": "videotestsrc is-live=true num-buffers=10"}
     ocellus("run", ocellus.write("site.yaml", site_text({"gate": brief}, [], [output])))

@@ -126,20 +126,17 @@ class Soak:
         return f"the exit status was {status}", status == 0
 
     def check_outputs(self):
-        def unwritten(fault=None):
-            # A kill costs the last second of results, which were captured a little earlier still. It also
-            # costs the queue of a file that cannot be written just then. A broker's backlog is on the disk.
-            return [(self.faults.active_since(fault, kill) - 1.5, kill) for kill in self.kills]
-
+        # A kill costs the last second of results, which were captured a little earlier still.
+        unsaved = [(kill - 1.5, kill) for kill in self.kills]
         expected = self.stdout.lines()
         on_disk = [json.loads(text) for text in (self.disk.path / "all.jsonl").read_text().splitlines()]
         published = [line for _, line in self.broker.received()]
         return [
-            checks.has_every_line("stdout", expected, on_disk + published, unwritten()),
-            checks.has_every_line("stalled pipe", self.pipe.lines(), expected, unwritten("reader stalled")),
-            checks.has_every_line("full disk", on_disk, expected, unwritten("disk full")),
+            checks.has_every_line("stdout", expected, on_disk + published, unsaved),
+            checks.has_every_line("stalled pipe", self.pipe.lines(), expected, unsaved),
+            checks.has_every_line("full disk", on_disk, expected, unsaved),
             # MQTT delivers a message again if the connection was lost before its acknowledgement.
-            checks.has_every_line("broker", published, expected, unwritten(), may_repeat=True),
+            checks.has_every_line("broker", published, expected, unsaved, may_repeat=True),
             checks.videos_play([*self.disk.path.glob("*.mp4"), *self.folder.glob("*.mkv")]),
         ]
 

@@ -1,11 +1,8 @@
-"""The faults that the soak test injects, and when each of them was active."""
+"""The faults that the soak test injects."""
 
 import collections
 import random
 import time
-
-# An output is tried again within 2 s of a fault's end, and then has to catch up.
-RECOVERY_S = 4
 
 
 class Faults:
@@ -22,7 +19,6 @@ class Faults:
         self.rng = random.Random(1)
         self.active = {}
         self.counts = collections.Counter()
-        self.periods = collections.defaultdict(list)
 
     def step(self):
         self.recover(time.time())
@@ -32,17 +28,9 @@ class Faults:
             begin()
             self.counts[name] += 1
             self.active[target] = (now + length, end)
-            self.periods[name].append((now, now + length + RECOVERY_S))
 
     def recover(self, now=float("inf")):
         for target, (until, end) in list(self.active.items()):
             if now >= until:
                 end()
                 del self.active[target]
-
-    def active_since(self, name, moment):
-        """When the faults of this name that last until `moment` without a break began; else `moment`."""
-        for start, end in reversed(self.periods[name]):
-            if start <= moment <= end:
-                moment = start
-        return moment
