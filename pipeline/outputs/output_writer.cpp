@@ -20,6 +20,19 @@ void count_frames(GstElement* element, std::atomic<std::int64_t>& count) {
   gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, add_one, &count, nullptr);
 }
 
+/// splitmuxsink never ends if it has had no frame, as when a step drops them all. So this ends in its place.
+void end_if_empty(GstElement* filter, std::atomic<std::int64_t>& count) {
+  const auto on_event = [](GstPad* pad, GstPadProbeInfo* info, gpointer total) {
+    const bool is_end = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) == GST_EVENT_EOS;
+    if (!is_end || *static_cast<std::atomic<std::int64_t>*>(total) > 0) return GST_PAD_PROBE_OK;
+    GstElement* const bin = GST_ELEMENT_PARENT(GST_PAD_PARENT(pad));
+    gst_element_post_message(bin, gst_message_new_eos(GST_OBJECT(bin)));
+    return GST_PAD_PROBE_OK;
+  };
+  const Ref<GstPad> pad(gst_element_get_static_pad(filter, "sink"));
+  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_event, &count, nullptr);
+}
+
 }  // namespace
 
 OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, bool is_live) {
@@ -44,6 +57,7 @@ OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, boo
   if (const Ref<GstElement> filter = element_named(bin, encoder_filter_name(number))) {
     fix_caps_at_first_frame(filter.get());
     count_frames(filter.get(), frames_encoded_);
+    if (output.segment > 0) end_if_empty(filter.get(), frames_encoded_);
   }
   if (const Ref<GstElement> tapped = element_named(bin, context.tapped_element))
     context.tap->attach(Ref<GstPad>(gst_element_get_static_pad(tapped.get(), "src")).get());
