@@ -238,3 +238,12 @@ def test_an_interrupted_run_leaves_no_file(ocellus, tmp_path):
         finally:
             process.kill()
     assert list(scratch.iterdir()) == []
+
+
+def test_incremental_inference_shows_in_the_share_and_in_the_cost(ocellus, data):
+    clip = str(data / "clips/one-by-one-person-detection.mp4")
+    sources = {"whole": clip, "changes": {"uri": clip, "set": {"detect": {"incremental": True}}}}
+    steps = [{"detect": {"model": str(data / "models/yolox_nano.onnx"), "decoder": "yolox"}}]
+    whole, changes = (source["steps"][0] for source in measure(ocellus, sources, steps, seconds=3)["sources"])
+    assert 0 < changes["computed_share"] < 0.5 < whole["computed_share"]
+    assert changes["cores"] < whole["cores"]

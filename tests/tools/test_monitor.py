@@ -170,6 +170,27 @@ def test_prometheus_scrapes_the_metrics(ocellus, tmp_path):
             assert lint.returncode == 0, lint.stderr
 
 
+def test_the_computed_share_follows_the_scene(ocellus, tmp_path, data):
+    # The picture pans for 150 frames, and then stands still.
+    clip = tmp_path / "pan.avi"
+    picture = cv2.imread(str(data / "clips/astronaut.png"))
+    video = cv2.VideoWriter(str(clip), cv2.VideoWriter.fourcc(*"MJPG"), 25, (256, 256))
+    for frame in range(1000):
+        video.write(np.roll(picture, 7 * min(frame, 150), axis=1)[:256, :256])
+    video.release()
+    source = {"gst": f"filesrc location={clip} ! avidemux ! identity sync=true ! jpegdec"}
+    detect = {"model": str(data / "models/yolox_nano.onnx"), "decoder": "yolox", "incremental": True}
+    with served(ocellus, {"gate": source}, [{"detect": detect}]) as site:
+
+        def share():
+            return site.metric('computed_share{stream="gate",step="detect"}')
+
+        eventually(lambda: (share() or 0) > 0.8)
+        eventually(lambda: share() < 0.15)
+        # The share of the whole run could not be that low yet.
+        assert site.metric('inferences_total{stream="gate",step="detect"}') < 750
+
+
 def test_a_camera_outage_is_reported_but_fails_no_health_check(ocellus):
     with socket.socket() as no_camera:
         no_camera.bind(("127.0.0.1", 0))
