@@ -1,4 +1,5 @@
-// Inference, the stage between preprocessing and decoding: submits an element's jobs to its model's server.
+// Inference, the stage between preprocessing and decoding: submits an element's jobs to its model's server,
+// the serving::Server that queues, batches and runs the jobs of every element that shares the model.
 #pragma once
 
 #include "elements/base/async_element.hpp"
@@ -21,6 +22,7 @@ class FrameJob : public serving::Job {
 
  private:
   virtual void read_outputs(std::span<const Tensor> outputs) = 0;
+  /// The fraction of the model's work that was done. Only incremental inference makes it less than 1.
   virtual double computed_share() const { return 1; }
 
   std::shared_ptr<FrameTicket> ticket_;
@@ -47,7 +49,8 @@ class ModelElement : public AsyncElement {
 
   /// Frees the model state of ended tracks, or all state after a discontinuity. Call it once for every frame.
   void expire_states(const Frame& frame);
-  /// Returns the model state for `key`, creating it on first use. Returns null if inferences keep nothing.
+  /// Returns the model state for `key`, creating it on first use. Returns null if the model has no state and
+  /// inference is not incremental.
   std::shared_ptr<serving::State> state_of(const StateKey& key);
   std::size_t state_count() const { return states_.size(); }
 
