@@ -1,4 +1,5 @@
 // The per-element data that all base classes share: the property values, and the setup prepared from them.
+// A setup is what an element's prepare() returns, such as its settings with a loaded model; see element.hpp.
 #pragma once
 
 #include <mutex>

@@ -118,6 +118,7 @@ class Import : public SyncElement {
     if (!found.problem.empty() && !std::exchange(has_warned_, true))
       post_warning(element_, bus_code_for(ErrorKind::format), found.problem);
     adopt_standard_results(found, frame);
+    // Stale metas are lost, or no longer match the pixels. `place` says where, as in "after rotate".
     const std::string place = cause_of_stale_metas(frame.buffer);
     if (!place.empty() && !std::exchange(has_warned_of_stale_metas_, true)) {
       post_warning(
@@ -127,6 +128,7 @@ class Import : public SyncElement {
                   place));
     }
     if (place.empty() && found.is_complete) return;
+    // Some objects may be missing, so tell ocellusredact to cover the whole frame.
     Geometry geometry = geometry_of(frame.buffer);
     geometry.has_lost_objects = true;
     set_geometry(frame.buffer, std::move(geometry));
@@ -142,6 +144,7 @@ class Import : public SyncElement {
     auto replayed =
         results_file.results(file_, *run_, now.frame, geometry.source.width, geometry.source.height);
     if (!replayed) return;
+    // Audio has a width of 0, and no positions to map.
     if (now.width > 0) geometry.place(*replayed);
     merge(std::move(*replayed), frame.edit_results());
   }

@@ -24,8 +24,8 @@ class LineFile {
   const std::string& name() const { return name_; }
   /// At this size the file is renamed, as logrotate does it. A size of 0 turns that off.
   void set_rotation(std::size_t bytes, int keep);
-  /// Marks the file as holding this run's results. Only the process's first call for a file may have it
-  /// emptied, which happens when it is next opened or written.
+  /// Records with mark_opened() that this process writes to the file. Only the process's first call for a
+  /// file may have it emptied, which happens when it is next opened or written.
   void begin(bool replaces_contents);
   void open();
   /// The last whole line of a regular file, or else "". This does not create the file.

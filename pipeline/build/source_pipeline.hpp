@@ -18,7 +18,7 @@ class SourcePipeline {
 
   GstElement* get() const { return pipeline_.get(); }
   GstBus* bus() const { return GST_ELEMENT_BUS(get()); }
-  /// The ocellussrc, or the appsrc of a pushed source.
+  /// The ocellussrc, or the appsrc of a source whose frames the application pushes.
   GstElement* reader() const { return reader_.get(); }
   const PipelineParts& parts() const { return parts_; }
 

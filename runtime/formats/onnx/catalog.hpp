@@ -1,4 +1,5 @@
 // Finds what implements each node of an ONNX model: an extension, a built-in converter or a model function.
+// An extension is a converter that the application supplies.
 #pragma once
 
 #include <unordered_map>

@@ -70,7 +70,7 @@ void apply(const Activation& activation, ConstRows in, Rows out, Extent extent);
 /// At most one of the operands is one_per_row.
 void apply(Arithmetic arithmetic, RowOperand a, RowOperand b, Rows out, Extent extent);
 
-/// The rows of requantize()'s table.
+/// The rows of requantize()'s table, which describes a quantisation grid. `grid_rows` is their number.
 using enum lowering::GridRow;
 
 /// round(clamp(x * in_scale + in_shift, lowest_level, highest_level)) * out_scale + out_shift.

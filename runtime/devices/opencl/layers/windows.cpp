@@ -1,3 +1,4 @@
+// The layers that compute each result from a sliding window of the input: pooling, resize and convolution.
 #include <algorithm>
 
 #include "runtime/devices/opencl/layers/layers.hpp"
@@ -32,7 +33,8 @@ WindowShape window_shape_of(const LayerSpec& spec, std::size_t first, std::size_
   return window_shape;
 }
 
-/// Rows can have a pitch only if the inner axis is the tensors' last axis, which `by_rows` indicates.
+/// The inner axis is all the axes after the window's, taken as one. Rows can have a pitch only if it is the
+/// tensors' last axis, which `by_rows` indicates.
 Pitches pitches_of(const WindowShape& window_shape, bool by_rows, Locations inputs, Locations outputs) {
   return by_rows ? Pitches{pitch_of(inputs[0]), 0, pitch_of(outputs[0])}
                  : Pitches{window_shape.inner, 0, window_shape.inner};
@@ -94,6 +96,7 @@ Layer make_resize(const LayerSpec& spec, const op::Resize& resize) {
                     });
 }
 
+/// A convolution of channels-first data, in which each channel is a plane.
 Layer make_plane_convolution(const LayerSpec& spec) {
   const Shape in = spec.input_shape();
   if (in.size() > 2 + window_axes) return nullptr;
