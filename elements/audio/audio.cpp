@@ -124,6 +124,8 @@ class Audio : public ModelElement {
  private:
   const AudioInput& input() const { return model().audio.get(); }
   std::int64_t duration_of(std::int64_t samples) const { return samples * 1'000'000'000 / input().rate; }
+  /// The buffered samples, apart from the context: the end of the previous window, which the model sees
+  /// again.
   std::int64_t new_samples() const { return std::ssize(samples_) - input().context; }
 
   void restart() {

@@ -26,6 +26,7 @@ class EventMerger {
 
   std::int64_t min_gap_;
   std::int64_t min_duration_;
+  /// The events that have not ended yet, by class label.
   std::map<std::string, Event> open_;
 };
 

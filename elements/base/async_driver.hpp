@@ -26,6 +26,8 @@ class AsyncDriver {
  private:
   // These run in the sink pad's streaming thread.
   AsyncElement& object() const { return static_cast<AsyncElement&>(*object_); }
+  /// Starts the frame's jobs and queues it, or drops it under overload. Returns false while flushing. For
+  /// `closing`, see AsyncElement::Arrival.
   bool accept(Ref<GstBuffer> buffer, bool closing);
   bool upstream_is_live();
   bool stop_flush(Ref<GstEvent> event);
@@ -59,6 +61,7 @@ class AsyncDriver {
 
   /// The result of the last push downstream.
   std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;
+  /// Whether chain() has returned that result to upstream as a failure.
   std::atomic<bool> flow_reported_ = false;
   std::atomic<bool> failed_ = false;
   std::atomic<bool> live_ = false;

@@ -16,6 +16,7 @@ class AsyncElement : public Element {
 
   /// The context in which a frame arrives.
   struct Arrival {
+    /// The frame stays in the queue until every holder has released this.
     std::shared_ptr<FrameTicket> ticket;
     /// True if the source is live, so blocking it would lose frames.
     bool live = false;
@@ -26,7 +27,8 @@ class AsyncElement : public Element {
     bool closing = false;
   };
 
-  /// What the element requires of the base class.
+  /// What the element requires of the base class. A job is one piece of work on a frame, such as an
+  /// inference.
   struct Needs {
     /// How many frames must be inside the element to keep its workers busy.
     int frames_in_flight = 1;

@@ -76,6 +76,7 @@ std::string disagreement(const TensorTraits& given, const TensorTraits& taken) {
   return "";
 }
 
+/// Reports a mismatch if tensors from upstream (`waiting`) differ from what the element expects (`taken`).
 void add_tensor_clash(const std::vector<TensorTraits>& waiting, const std::optional<TensorTraits>& taken,
                       const char* origin, std::vector<Mismatch>& found) {
   if (!taken) return;

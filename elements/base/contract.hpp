@@ -1,5 +1,6 @@
-// What an element needs from the elements before it, and what it gives to those after it. `ocellus check` and
-// the start-up check both compare these contracts; docs/checks.md has the rules.
+// An element's contract: the results (objects, tracks, events, tensors) that it needs from upstream, and
+// those that it adds to frames ("gives"). `ocellus check` and the start-up check both compare these
+// contracts; docs/checks.md has the rules.
 #pragma once
 
 #include <any>
@@ -18,11 +19,12 @@ enum class ResultKind : std::uint8_t { objects, tracks, events, input_tensors, o
 /// The results of one kind that frames can carry, by name: classes, or the types and labels of events.
 struct Offer {
   Labels names;
-  /// Names that another setting would give, each with the reason why it is not given.
+  /// Names that a setting filters out or turns off, each with the reason, for error messages.
   std::map<std::string, std::string> withheld;
   /// True after a model with no labels, which names each class by its number.
   bool has_numbers = false;
-  /// True if something that cannot be examined may give any other name.
+  /// True if `names` may be incomplete, because something that cannot be examined, such as an application's
+  /// pad probe, may add results with any other name.
   bool is_open = false;
 
   bool empty() const { return names.empty() && !has_numbers; }
@@ -35,7 +37,8 @@ struct Offer {
   Offer narrowed(const Labels& wanted, const std::string& reason) const;
 };
 
-/// What tensors mean to a model, by the names of its settings. A setting that is not known is left out.
+/// How a model's input or output tensors are to be read. `values` maps a setting, such as "color" or "mean",
+/// to its value. A setting that is not known is left out.
 struct TensorTraits {
   std::string model;
   /// Empty for a built-in model.
@@ -43,7 +46,7 @@ struct TensorTraits {
   std::map<std::string, std::string> values;
 };
 
-/// A zone, with the classes that it counts.
+/// A zone (an area or a line in the picture), with the classes that it counts.
 struct CountedZone {
   std::string name;
   Zone::Kind kind = Zone::Kind::area;
@@ -69,9 +72,9 @@ class AvailableResults {
   std::array<Offer, 5> offers_;
 };
 
-/// What a mistake leads to, mildest first: a listed name never matches, a property is ignored, the step never
-/// acts, or results are wrong. Sources that share a step may differ, so a pipeline file tolerates all but the
-/// last in some of its sources.
+/// What a mistake leads to, mildest first: a listed name never matches, a property is ignored, the step (an
+/// element in a YAML pipeline file) never acts, or results are wrong. Sources that share a step may differ,
+/// so a pipeline file tolerates all but the last in some of its sources.
 enum class Effect : std::uint8_t { unused_name, ignored_key, idle_step, wrong_result };
 
 /// Results that an element requires from upstream.
@@ -81,7 +84,7 @@ struct Need {
   std::string property;
   /// If there are none, any result of the kind meets the need.
   Labels names;
-  /// The effect if none of the names can come, and if only some cannot.
+  /// The effect if upstream produces none of the names, and if it lacks only some.
   Effect if_none = Effect::wrong_result;
   Effect if_some = Effect::unused_name;
   /// Follows "put the missing element before this, or", as in "set inference-region=full-frame".
@@ -114,6 +117,7 @@ struct Hidden {
 
 struct Contract {
   std::vector<Need> needs;
+  /// The results that the element adds to frames.
   AvailableResults gives;
   /// The classes to which the element gives track ids. An empty list means all.
   std::optional<Labels> tracks;
@@ -138,7 +142,7 @@ struct Contract {
   void extend(AvailableResults& available) const;
 };
 
-/// `setup` is what ElementClass::check() returned for these values.
+/// `setup` is what ElementClass::check() returned for these values: the validated settings and loaded models.
 Contract contract_of(const ElementClass& type, const PropertyValues& values, const std::any& setup);
 
 }  // namespace ocellus

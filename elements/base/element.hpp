@@ -9,6 +9,7 @@
 //   static void declare(Contract& contract, const Settings& settings, const Setup& setup);
 //                                             // Optional: what it needs and gives; see contract.hpp.
 //
+// The "setup" is whatever prepare() returns, such as the settings with a loaded model.
 // Without prepare(), the setup is the settings. The object is created on the change from READY to PAUSED and
 // destroyed on the change back. Only the streaming thread calls it. Any exception that it throws becomes an
 // error on the bus.

@@ -7,7 +7,7 @@
 
 namespace ocellus {
 
-/// The time from one frame to the next, and what it means for the objects that are being followed.
+/// The time from one frame to the next, and what it means for the objects that are being tracked.
 struct FrameStep {
   double seconds = 0;
   /// True on the first frame, and after a seek or a new stream.
@@ -15,8 +15,8 @@ struct FrameStep {
   /// True if many frames are missing, as while a camera reconnects. A steady low frame rate is no outage.
   bool follows_outage = false;
 
-  /// Whether an object must be given up before this frame is looked at. `seconds_missing` is how long it had
-  /// been missing at the previous frame.
+  /// Whether an object's track must end before this frame is processed. `seconds_missing` is how long it had
+  /// been missing at the previous frame, and `max_age` is the limit on that, in seconds.
   bool expires(double seconds_missing, double max_age) const {
     return restarts || (follows_outage && seconds_missing + seconds > max_age);
   }

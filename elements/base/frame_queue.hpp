@@ -79,6 +79,7 @@ class FrameQueue {
   friend class FrameTicket;
 
   mutable std::mutex mutex_;
+  /// These signal that the oldest entry is done, and that an entry has left the queue.
   std::condition_variable head_done_;
   std::condition_variable entry_left_;
   std::deque<Entry> entries_;

@@ -31,7 +31,7 @@ struct Property {
     text,
     /// A file path. In YAML it is relative to the YAML file, except that "-" and "" stay as they are.
     path,
-    /// The name of a model in the zoo, or a path.
+    /// The name of a model in the model zoo, or a path.
     model,
     /// One of `choices`.
     choice,
@@ -46,6 +46,7 @@ struct Property {
   std::string name;
   std::string help;
   Kind kind = Kind::text;
+  /// The default value.
   PropertyValue initial;
   double minimum = 0;
   double maximum = std::numeric_limits<int>::max();
@@ -63,6 +64,7 @@ struct Property {
   Property& as(Kind text_kind);
   /// Names the values of an enum, in order.
   Property& one_of(std::vector<std::string> items);
+  /// Sets `placeholders`.
   Property& fills(std::vector<std::string> names);
   Property& require();
   Property& while_playing();

@@ -17,7 +17,8 @@ struct SourceKind {
 
   /// An empty `uri` stands for elements in gst-launch syntax.
   static std::string scheme_of(const std::string& uri);
-  /// Returns the words that follow "has no effect", or "" if the property has one.
+  /// Returns the reason why this source ignores the property, worded to follow "has no effect" in an error,
+  /// or "" if the property does apply.
   std::string why_it_ignores(std::string_view property) const;
 };
 

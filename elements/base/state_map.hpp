@@ -8,7 +8,7 @@ namespace ocellus {
 
 /// The key of per-stream, per-track or per-tile state.
 struct StateKey {
-  /// 0 for the stream itself.
+  /// 0 for state that belongs to the whole stream rather than to a tracked object.
   std::int64_t track_id = 0;
   int tile = 0;
   auto operator<=>(const StateKey&) const = default;

@@ -56,6 +56,7 @@ void UpstreamCheck::check_links() {
     const Offer& offer = available[need.kind];
     const bool lacks_detector = need.kind == ResultKind::objects && offer.empty();
     std::erase_if(need.names, [&](const std::string& name) { return offer.has(name); });
+    // `is_open`: upstream may add results that no contract declares, so only the frames can tell.
     if (offer.is_open && need.kind != ResultKind::tracks && (lacks_detector || !need.names.empty()))
       watches_.push_back({.need = std::move(need), .has_detector = !lacks_detector});
   }
@@ -73,6 +74,7 @@ void UpstreamCheck::warn_after(int frames) {
 void UpstreamCheck::Watch::note(const FrameResults& results) {
   const Labels names = names_in(results, need.kind);
   if (!has_detector) {
+    // `searched`: a detector has run on the frame, even if it found nothing.
     has_detector = results.searched || !names.empty();
     frames = has_detector ? 0 : frames + static_cast<int>(results.analysed);
   }

@@ -6,9 +6,10 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// Checks a running element's needs against the elements upstream of it. It waits for the first frame, since
-/// links such as decodebin's are made only by then. A need that cannot be checked is watched instead, and
-/// gets one warning if the frames do not meet it. Only the streaming thread may use this.
+/// Checks that the elements upstream of a running element produce the results that it needs (see
+/// contract.hpp). It waits for the first frame, since links such as decodebin's are made only by then. A need
+/// that cannot be checked is watched instead, and gets one warning if the frames do not meet it. Only the
+/// streaming thread may use this.
 class UpstreamCheck {
  public:
   UpstreamCheck(GstElement* element, std::shared_ptr<const Contract> contract)
@@ -21,9 +22,9 @@ class UpstreamCheck {
  private:
   /// A need that the links cannot confirm, and that is compared with each frame's results instead.
   struct Watch {
-    /// Its names are those that have not come yet.
+    /// Its names are the classes or events that no frame has had yet.
     Need need;
-    /// The other names that have come.
+    /// The other classes or events that frames have had, which the warning lists.
     Labels seen;
     /// The frames that had other names, or no detector's results.
     int frames = 0;

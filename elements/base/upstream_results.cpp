@@ -13,6 +13,7 @@ namespace {
 
 GQuark available_quark() { return g_quark_from_static_string("ocellus-available"); }
 
+/// True for a GstBin or a GstPipeline itself, and false for a subclass such as decodebin.
 bool is_plain_bin(GstElement* element) {
   return G_OBJECT_TYPE(element) == GST_TYPE_BIN || G_OBJECT_TYPE(element) == GST_TYPE_PIPELINE;
 }

@@ -1,4 +1,5 @@
-// ocellusclassify: runs a model that describes each detected object, or the whole frame.
+// ocellusclassify: runs a classifier, or another model that adds attributes, keypoints or masks, on each
+// detected object or on the whole frame.
 #include "elements/inference/analyser.hpp"
 #include "runtime/core/check.hpp"
 

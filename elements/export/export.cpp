@@ -1,4 +1,5 @@
-// ocellusexport: copies results to GStreamer's standard metas, for elements from other projects to read.
+// ocellusexport: copies results to GStreamer's standard metas (GstVideoRegionOfInterestMeta and
+// GstAnalyticsRelationMeta), for elements from other projects to read.
 #include <gst/base/gstbasetransform.h>
 
 #include "elements/base/state_map.hpp"

@@ -1,4 +1,5 @@
-// ocellusimport: reads results from GStreamer's standard metas, or replays them from a JSON Lines file.
+// ocellusimport: reads results from GStreamer's standard metas (GstVideoRegionOfInterestMeta and
+// GstAnalyticsRelationMeta), or replays them from a JSON Lines file.
 #include <utility>
 
 #include "elements/base/contract.hpp"
@@ -76,6 +77,7 @@ class Import : public SyncElement {
   }
 
   static void declare(Contract& contract, const Settings& settings, const Setup& setup) {
+    // The imported class and event names are not known in advance, which is what `is_open` declares.
     contract.gives[ResultKind::objects].is_open = true;
     contract.gives[ResultKind::tracks].is_open = true;
     contract.gives[ResultKind::events].is_open = !settings.file.empty();
@@ -118,7 +120,8 @@ class Import : public SyncElement {
     if (!found.problem.empty() && !std::exchange(has_warned_, true))
       post_warning(element_, bus_code_for(ErrorKind::format), found.problem);
     adopt_standard_results(found, frame);
-    // Stale metas are lost, or no longer match the pixels. `place` says where, as in "after rotate".
+    // An upstream element may have dropped the metas, or moved the pixels without updating them. `place` says
+    // where, as in "after rotate".
     const std::string place = cause_of_stale_metas(frame.buffer);
     if (!place.empty() && !std::exchange(has_warned_of_stale_metas_, true)) {
       post_warning(

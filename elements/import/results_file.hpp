@@ -12,7 +12,8 @@ namespace ocellus {
 /// The lines may be in any order and from any number of streams. Only their offsets are kept in memory.
 class ResultsFile {
  public:
-  /// The lines of one stream that have the same `run`. A recording has one run, with an empty id.
+  /// The lines of one stream that have the same `run`, an id that changes whenever a live source's frame
+  /// numbers start again. The results of a video file have one run, with an empty id.
   struct Run {
     std::string stream;
     std::string id;
@@ -28,8 +29,8 @@ class ResultsFile {
   const std::filesystem::path& path() const { return path_; }
   /// The number of frames that have a line, over all streams and runs.
   std::size_t frame_count() const;
-  /// The number of the first line that a kill or a full disk cut short, or 0. Only a camera's file may have
-  /// any.
+  /// The number of the first line that a killed process or a full disk cut short, or 0. Only a live source's
+  /// results may have any.
   std::int64_t first_cut_line() const { return first_cut_line_; }
   /// Returns the name of the stream to replay: `wanted` if the file has it or is empty, or else, unless
   /// `exactly` is set, the file's only stream. Throws if neither applies.

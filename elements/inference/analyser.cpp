@@ -20,7 +20,8 @@ Sampling sampling_for(const Analyser::Settings& settings) {
 
 }  // namespace
 
-/// Repeats a tracked object's last description on the frames in which the object is not analysed.
+/// Repeats a tracked object's last description (its attributes, keypoints and mask) on the frames in which
+/// the object is not analysed.
 class Analyser::DescriptionCache {
  public:
   void store_and_restore(const std::vector<RegionResult>& region_results, FrameResults& results) {

@@ -9,7 +9,8 @@
 namespace ocellus {
 namespace {
 
-/// Whether resolving the model read a card's key. A model with several heads has several decoder sections.
+/// Whether loading the model used this key of its model card. A model with several heads has several decoder
+/// sections.
 bool reads_key(const LoadedModel& model, std::string_view section, const std::string& key) {
   return std::ranges::any_of(model.settings, [&](const SettingOrigin& setting) {
     return setting.key.starts_with(section) && setting.key.ends_with("." + key);
@@ -90,6 +91,7 @@ void declare_decoding(Contract& contract, const DecoderSettings& settings, const
 
 Offer classes_of(const LoadedModel& model, const DecoderSettings& settings) {
   Offer all{.names = model.decoder.get().labels()};
+  // With no labels, a built-in decoder names classes by number, and an application's may use any name.
   if (all.names.empty()) (model.has_registered_decoder ? all.is_open : all.has_numbers) = true;
   return all.narrowed(settings.classes, message("the `classes` of {} leave it out", model.name));
 }

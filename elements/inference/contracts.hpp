@@ -1,4 +1,5 @@
-// The parts of a contract that the inference elements share, one for each stage.
+// Declares which results the inference elements need from upstream and which they add (their Contract), with
+// one function for preprocessing ("sampling") and one for decoding.
 #pragma once
 
 #include "elements/base/contract.hpp"
@@ -7,7 +8,7 @@
 namespace ocellus {
 
 void declare_sampling(Contract& contract, const RegionSettings& settings, const LoadedModel& model);
-/// Also declares the objects that a detector gives.
+/// Declares the decoder properties that have no effect, and the classes of object that a detector adds.
 void declare_decoding(Contract& contract, const DecoderSettings& settings, const LoadedModel& model);
 
 /// The classes that the model can report with these settings.

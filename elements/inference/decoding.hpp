@@ -7,11 +7,14 @@ namespace ocellus {
 
 /// The decoded result for one model input: a frame, an object, or a tile of either.
 struct RegionResult {
+  /// The object that the input was cropped from, or 0 for the frame.
   int region_id = 0;
+  /// The part of the frame that the input shows.
   PixelRect source;
   Decoded decoded;
   /// True if the model is a detector, so that an empty list of objects means that none was found.
   bool from_detector = false;
+  /// The parts of the frame that incremental inference computed anew.
   std::vector<Box> computed_blocks;
 };
 

@@ -32,7 +32,8 @@ class ImageJob final : public FrameJob {
   double seconds_;
   std::shared_ptr<const Decoding> decoding_;
   std::shared_ptr<RegionResult> result_;
-  /// These two are empty unless the job runs incrementally.
+  /// The fraction of the model's work that was done, and the parts of the frame that were computed anew. Both
+  /// are empty unless inference is incremental, that is, skips what has not changed since earlier frames.
   std::optional<double> share_;
   std::vector<Box> blocks_;
 };

@@ -53,6 +53,7 @@ std::string key_for(const ModelRequest& request, const ServingSettings* serving)
   return key;
 }
 
+/// Compiles the model for its device, and returns the object that batches and runs its inferences.
 std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const ServingSettings& settings) {
   std::vector<serving::Feedback> feedback;
   for (const StatePair& pair : resolved.state) feedback.push_back({pair.input, pair.output, pair.batch_axis});

@@ -7,7 +7,7 @@
 
 namespace ocellus {
 
-/// The parts of a model that elements use. It omits the graph, so that only the server holds the weights.
+/// The parts of a model that elements use. It omits the graph, so that only `server` holds the weights.
 struct LoadedModel {
   std::string name;
   /// The model file's canonical path, or empty for a built-in model.
@@ -18,10 +18,12 @@ struct LoadedModel {
   Resolved<ImageInput> image;
   Resolved<AudioInput> audio;
   Resolved<Decoder> decoder;
-  /// The card's keys that were read, with their values.
+  /// The keys of the model card (the YAML that describes the model) that were read, with their values.
   std::vector<SettingOrigin> settings;
+  /// True if the decoder is not built in, but was registered by the application.
   bool has_registered_decoder = false;
-  /// Null unless serving settings were given.
+  /// Queues, batches and runs the model's inferences, in this process. Null unless ServingSettings were
+  /// given.
   std::shared_ptr<serving::Server> server;
 };
 

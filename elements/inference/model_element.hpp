@@ -47,7 +47,8 @@ class ModelElement : public AsyncElement {
   /// model.
   bool swap_model(std::shared_ptr<const LoadedModel> model);
 
-  /// Frees the model state of ended tracks, or all state after a discontinuity. Call it once for every frame.
+  /// Frees the model state (a recurrent model's memory, or incremental inference's caches) of ended tracks,
+  /// or all state after a discontinuity. Call it once for every frame.
   void expire_states(const Frame& frame);
   /// Returns the model state for `key`, creating it on first use. Returns null if the model has no state and
   /// inference is not incremental.

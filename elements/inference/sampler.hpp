@@ -17,6 +17,7 @@ struct Crop {
   /// The object that is cropped, or 0 for the frame.
   int region_id = 0;
   StateKey state_key;
+  /// The input's shape and format, and where the cropped pixels go in it.
   ImageInput::Plan plan;
   /// The preprocessed frames of the clip, oldest first. Empty unless the model takes video clips.
   std::vector<Tensor> clip;
@@ -68,7 +69,8 @@ class Sampler {
   bool matches_class(const Object& object) const;
   std::int64_t last_analysed(const Object& object) const;
   bool needs_analysis(const Object& object) const;
-  /// For `gated`: the gate is open while frames have an upstream object. Returns that, and logs each change.
+  /// For `gated`: the gate is open, so that the model runs, while frames have an object from upstream.
+  /// Returns whether it is, and logs each change.
   bool update_gate(const FrameResults& results);
   bool has_gate_timed_out() const;
   /// Returns nullopt if the inference interval or the gate skips the frame.

@@ -12,7 +12,8 @@ struct ModelSettings {
   static void properties(PropertyTable<ModelSettings>& table);
 };
 
-/// Preprocessing overrides, in the syntax of a model card. An empty or 0 value comes from the card or model.
+/// Preprocessing overrides, in the syntax of a model card (the YAML file that describes a model). An empty or
+/// 0 value comes from the card or model.
 struct InputSettings {
   std::string color;
   std::string resize;
@@ -28,6 +29,7 @@ struct InputSettings {
   static void properties(PropertyTable<InputSettings>& table);
 };
 
+/// Where the model runs, and how its inputs are batched.
 struct ServingSettings {
   std::string device = "CPU";
   int batch_size = 0;
@@ -52,6 +54,7 @@ struct DecoderSettings {
 
 enum class InferenceRegion : std::uint8_t { full_frame, roi_list };
 
+/// Which frames, objects and tiles the model runs on.
 struct RegionSettings {
   InferenceRegion inference_region = InferenceRegion::full_frame;
   std::vector<std::string> object_class;

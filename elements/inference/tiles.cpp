@@ -30,6 +30,7 @@ struct TileDetection {
   Object* object;
   Box bounds;
   Box tile;
+  /// The index of its group of duplicates in group_duplicates().
   std::size_t group;
 };
 

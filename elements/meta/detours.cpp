@@ -23,6 +23,8 @@ class UpstreamTrace {
   struct Way {
     /// Where a detour that starts at the pad would end.
     GstPad* end;
+    /// These are false once an unknown or merging element lies between the pad and `end`, and between the pad
+    /// and the start of the trace, respectively.
     bool is_plain = true;
     bool is_followed = true;
   };

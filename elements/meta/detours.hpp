@@ -19,13 +19,14 @@ struct Detour {
 struct UpstreamPath {
   /// Of the detours with the same end, the shortest comes first.
   std::vector<Detour> detours;
-  /// The source pad of the nearest of our elements, if only elements that can be followed lie between.
+  /// The source pad of the nearest Ocellus element. Null if an unknown element, or one that merges streams,
+  /// lies between.
   Ref<GstPad> origin;
 };
 
 /// Follows the links upstream as far as the next of our elements. Caps must have come as far as the pad.
 UpstreamPath trace_upstream(GstPad* pad);
-/// Whether an element downstream of the pad may give raw frames again.
+/// Whether a decoder, a demuxer or a depayloader lies downstream of the pad, so that frames may be raw again.
 bool is_unpacked_later(GstPad* pad);
 
 }  // namespace ocellus

@@ -181,7 +181,7 @@ void ElementFollower::follow_results(GstBuffer* buffer, const Move& move, bool i
   if (!is_known) mark_unreliable(buffer, false, moved_);
   // This comes second because its warning replaces the other, and lost results matter more.
   if (is_dropped && input_.follows_detector) mark_unreliable(buffer, true, dropped_);
-  // A tensor's placement cannot say that the picture has been turned since.
+  // A tensor's `placement`, which maps it back to the frame, cannot express a later flip or rotation.
   if (move.transform.reorients() && !find_results(buffer)->tensors.empty())
     mark_unreliable(buffer, true, moved_);
 }

@@ -10,7 +10,7 @@
 
 namespace ocellus {
 
-/// A region meta as it went into an element.
+/// A copy of a GstVideoRegionOfInterestMeta (a "region meta") as it went into an element.
 struct KeptRegion {
   Box box;
   std::vector<Ref<GstStructure>> params;
@@ -43,8 +43,10 @@ class ElementFollower {
     std::vector<KeptRegion> regions;
   };
 
+  /// Whether the element makes exactly one output buffer from each input buffer, in the same thread.
   bool is_one_to_one() const { return kind_ != ElementKind::filter && kind_ != ElementKind::unknown; }
-  /// Whether the input's standard metas do not match the output's pixels.
+  /// Whether the input's region or analytics metas do not match the output's pixels. `is_known` is false if
+  /// the element moves pixels in an unknown way, so that `move` is only a guess.
   bool leaves_metas_behind(const Move& move, bool is_known) const;
   void follow_results(GstBuffer* buffer, const Move& move, bool is_known);
   /// Marks the buffer's objects as unreliable and, unless `keeps_geometry`, its geometry too.

@@ -1,4 +1,5 @@
-// Takes results across a detour that drops metas: see detours.hpp.
+// Takes results across a "detour": a stretch of the pipeline, such as an encoder and a decoder, that may drop
+// metas. See detours.hpp.
 #pragma once
 
 #include <atomic>
@@ -26,7 +27,7 @@ class FrameHistory {
 
   /// Keeps the geometry and, if `keeps_results`, the results of the latest frames too.
   void add(GstBuffer* buffer, FrameSize size, GstClockTime time, bool keeps_results);
-  /// Notes that a frame, with results or without, has had another program's objects in standard metas.
+  /// Notes that a frame, with results or without, has had another program's region or analytics metas.
   void note_standard_metas() { had_standard_metas_ = true; }
   bool had_standard_metas() const { return had_standard_metas_; }
   /// Returns nothing until a frame has been added.
@@ -48,7 +49,8 @@ class FrameHistory {
 /// those are, and otherwise the geometry, with a mark on whatever is not certain. Any thread may use it.
 class ResultsRestorer {
  public:
-  /// `place` names the detour's start in a warning.
+  /// Adds a detour that ends here, with the frames that entered it. For `is_plain`, see Detour. `place` names
+  /// the detour's start in a warning.
   void add_start(std::shared_ptr<const FrameHistory> history, bool is_plain, const std::string& place);
   /// From now on, a frame with no results and no history has an unknown geometry. Only the first call counts.
   void expect_results(bool follows_detector, bool warns);
@@ -70,7 +72,7 @@ class ResultsRestorer {
 
   std::mutex mutex_;
   std::vector<Start> starts_;
-  /// The marks for such a frame.
+  /// The geometry for a frame with no results and no history; see expect_results().
   std::optional<Geometry> fallback_;
   /// Whether a standard meta has come out, which shows that the detour keeps them.
   bool passes_standard_metas_ = false;

@@ -55,11 +55,12 @@ struct Geometry {
   bool is_known = true;
   /// True if a detector came before such an element, or before one that dropped its results.
   bool has_lost_objects = false;
-  /// Names the element that caused either. It may be null.
+  /// Names the element that cleared `is_known` or set `has_lost_objects`. It may be null.
   std::shared_ptr<SharedWarning> warning;
 
   static Geometry of_source(FrameSize size) { return {.source = size, .buffer = size, .clip = size.box()}; }
 
+  /// Updates the geometry for one more element that moves the pixels.
   void follow(const Move& move);
   /// Maps a position in the buffer's pixels to the source's coordinates from 0 to 1.
   Point to_normalised(Point position) const;

@@ -19,16 +19,17 @@ namespace {
 
 using SharedFollower = std::shared_ptr<ElementFollower>;
 
+/// The state of the buffer probe on one pad.
 struct PadWatch {
   ElementKind kind = ElementKind::carrier;
   /// Null if the pad's element has no effect on positions.
   SharedFollower follower;
-  /// Null unless a detour can start here.
+  /// Null unless frames may be encoded or packed from here on, and so lose their metas; see detours.hpp.
   std::shared_ptr<FrameHistory> history;
   /// Whether the history is to hold results. It is decided at the first frame, when the links are made.
   std::optional<bool> keeps_results;
   ResultsRestorer restorer;
-  /// True for an ocellussrc whose frame is the source's picture.
+  /// True for an ocellussrc whose frames are the reference for source coordinates; see geometry.hpp.
   std::atomic<bool> starts_picture = false;
 };
 

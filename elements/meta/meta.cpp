@@ -17,7 +17,7 @@ namespace {
 
 struct MetaContents {
   FrameResults results;
-  /// Empty as long as the buffer is the source's picture.
+  /// Empty until the picture is scaled, cropped or otherwise changed after results were first attached.
   std::optional<Geometry> geometry;
   Redactions redactions;
 

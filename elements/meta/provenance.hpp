@@ -1,4 +1,5 @@
-// Where and when a frame came from: its stream, its file, its capture time and its FrameResults::run.
+// Where and when a frame came from: its stream, its file, its capture time and its FrameResults::run, a
+// random id that changes whenever a live source's frame numbers start again.
 #pragma once
 
 #include <gst/gst.h>

@@ -17,8 +17,9 @@ struct WrittenText {
 };
 
 struct Redactions {
-  /// A detector has skipped the frame because it could not keep up, and not because it was told to.
+  /// True if a detector skipped the frame because it could not keep up, and not because of its settings.
   bool is_overloaded = false;
+  /// From here to `areas`: what ocellusredact has hidden in this frame.
   bool covers_whole_frame = false;
   bool covers_every_class = false;
   std::set<std::string> classes;

@@ -1,5 +1,6 @@
-// Marks a buffer whose standard metas are lost, or no longer match its pixels. The mark is a meta of its own,
-// because attaching results would make this buffer the source's picture.
+// Marks a buffer whose standard metas (GstVideoRegionOfInterestMeta and GstAnalyticsRelationMeta) are stale:
+// dropped by an element, or no longer matching the pixels. The mark is a meta of its own, because attaching
+// results would make this buffer the reference for source coordinates (see geometry.hpp).
 #pragma once
 
 #include <gst/gst.h>
@@ -11,7 +12,7 @@
 namespace OCELLUS_PRIVATE ocellus {
 
 bool has_analytics_meta(GstBuffer* buffer);
-/// True for a region meta too.
+/// True if the buffer has an analytics meta or a region-of-interest meta.
 bool has_standard_metas(GstBuffer* buffer);
 
 /// `place` says where it happened, as in "after rotate". The buffer must be writable.

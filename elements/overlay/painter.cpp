@@ -39,6 +39,7 @@ Color color_of(const Object& object) {
 
 std::string percent(float confidence) { return message("{:.0f}%", confidence * 100); }
 
+/// Matches "Background" and "background", and class 0 of a model with no labels.
 bool is_background(const Labels& classes, std::size_t id) {
   return classes[id] == "0" || classes[id].find("ackground") != std::string::npos;
 }
@@ -103,8 +104,8 @@ class Painter {
     for (const Object& object : results.objects) draw_keypoints(object.description, color_of(object));
   }
 
-  /// The title of the most confident object ends up on top. A child's title reveals as much as an attribute:
-  /// it may be one character of a number plate.
+  /// `hidden` has the region ids of redacted objects. The title of the most confident object ends up on top.
+  /// A child's title reveals as much as an attribute: it may be one character of a number plate.
   std::vector<WrittenText> draw_texts(const FrameResults& results, const std::set<int>& hidden,
                                       bool hides_frame) {
     std::vector<WrittenText> written;
@@ -312,6 +313,7 @@ class Painter {
   }
 
   Canvas& canvas_;
+  /// The part of the frame that shows the picture, without any borders.
   Box clip_;
   TextRenderer* text_renderer_;
   int stroke_;

@@ -1,4 +1,5 @@
-// The messages that one broker or file has not taken yet: their order, and each output's size limit.
+// The messages that one broker or file has not taken yet: their order, and each output's size limit. An
+// output is a group of publishers that share one limit, such as those with the same topic.
 #pragma once
 
 #include <chrono>
@@ -13,7 +14,8 @@
 
 namespace ocellus {
 
-/// It holds a message's contents only until BacklogSaver has put them on disk. Any thread may use it.
+/// The backlog holds a message's contents only until BacklogSaver has put them on disk. Any thread may use
+/// it.
 class Backlog {
  public:
   using Clock = std::chrono::steady_clock;

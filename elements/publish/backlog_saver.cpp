@@ -8,7 +8,8 @@
 namespace ocellus {
 namespace {
 
-/// Together with the store's interval, this bounds the span of messages that a killed process loses.
+/// How long an undelivered message stays only in memory. Together with the interval of StateStore::repeat(),
+/// this bounds the span of messages that a killed process loses.
 constexpr std::chrono::milliseconds time_in_memory{400};
 constexpr std::size_t max_transaction_bytes = 2 << 20;
 

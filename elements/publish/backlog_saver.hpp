@@ -1,4 +1,5 @@
-// Keeps a Backlog in the state folder, so that it outlasts the process.
+// Keeps a Backlog in an SQLite database in the folder that the `state` property names (the "state folder"),
+// so that it outlasts the process.
 #pragma once
 
 #include <mutex>
@@ -15,7 +16,8 @@ namespace ocellus {
 /// and no function throws.
 class BacklogSaver {
  public:
-  /// Cameras and shards have this long to start and claim their own saved messages.
+  /// Cameras and shards (processes that each run some of a pipeline's cameras) have this long to start and
+  /// claim their own saved messages.
   static constexpr std::chrono::seconds claim_time{10};
 
   /// `destination` names the broker or the file, in the same way in every run.
@@ -30,7 +32,8 @@ class BacklogSaver {
   /// stream in order. Without a stream, it requests those that no process has claimed.
   void claim(const std::optional<std::string>& stream);
   bool has_claims() const;
-  /// These wait for the disk.
+  /// Carries out the pending claim() requests. This and the functions up to load_and_hold() wait for the
+  /// disk.
   void adopt_claimed();
   /// Adopts the saved messages that no process has claimed, such as those of a camera that has been renamed.
   void adopt_abandoned();
@@ -68,6 +71,7 @@ class BacklogSaver {
   /// Added to an adopted message's row to give its number, which puts it before all of this process's own.
   std::int64_t adopted_offset_ = -(std::int64_t{1} << 62U);
 
+  /// True while saving is paused, between load_and_hold() and release().
   std::atomic<bool> is_held_ = false;
   mutable std::mutex mutex_;
   std::set<std::optional<std::string>> claims_;

@@ -18,11 +18,13 @@ namespace {
 
 struct ProtocolInfo {
   const char* name;
+  /// The Debian packages that a build needs for this protocol.
   const char* package;
   /// Null if this build does not support the protocol.
   std::unique_ptr<BrokerLink> (*connect)(const BrokerAccess&, const std::stop_token&);
   int port;
   int tls_port;
+  /// The default topic, and the characters that a topic may have, in words for an error.
   const char* topic;
   const char* topic_rule;
   bool (*is_topic_char)(char);
@@ -136,7 +138,7 @@ class BrokerOutlet final : public Outlet {
                   .output = output_,
                   .has_event = !results.events.empty(),
                   .capture_time = results.capture_time.value_or(0)};
-    // A recording can wait, so it need lose nothing.
+    // A source that is not live, such as a video file, can wait for room, so it need lose nothing.
     if (!is_live_ && !queue_->wait_for_room(entry, patience_)) {
       report();
       fail_as(ErrorKind::write, "{}: the backlog is full, with {}", broker_name(),
@@ -182,7 +184,8 @@ class BrokerOutlet final : public Outlet {
   const ProtocolInfo info_;
   const BrokerSettings settings_;
   const BacklogSettings backlog_;
-  /// Stays the same across sources and runs, which therefore share one `backlog_size`.
+  /// The output's name in the backlog. It is the same across sources and runs, so they share one
+  /// `backlog_size`.
   const std::string output_;
   GstElement* const element_;
   const DeliveryQueue::Patience patience_;

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_batch_messages = 256;
 constexpr std::size_t max_batch_bytes = 1 << 20;
+/// How long a topic that the broker has rejected is not tried again.
 constexpr auto ban_time = 30s;
 constexpr std::chrono::steady_clock::duration min_retry_delay = 250ms;
 constexpr std::chrono::steady_clock::duration max_retry_delay = 2s;

@@ -40,7 +40,8 @@ class DeliveryQueue {
   DeliveryQueue(const DeliveryQueue&) = delete;
   DeliveryQueue& operator=(const DeliveryQueue&) = delete;
 
-  /// Each element calls these. The queue logs only while it has one, since GStreamer may be gone after that.
+  /// Each element calls these as it starts and stops. `capacity` is the size limit, in bytes, of the backlog
+  /// of its `output`. The queue logs only while it has an element, since GStreamer may be gone after that.
   void attach(const std::string& output, std::size_t capacity);
   void detach();
 

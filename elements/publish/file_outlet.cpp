@@ -1,3 +1,4 @@
+// The Outlet that writes JSON lines to a file, a pipe or the standard output.
 #include <utility>
 
 #include "elements/publish/line_queue.hpp"
@@ -11,7 +12,8 @@
 namespace ocellus {
 namespace {
 
-/// A recording waits for its file, and fails with it. A live source's lines go through a LineQueue.
+/// A source that is not live (a recording) waits for each write, and fails if the write does. A live source's
+/// lines go through a LineQueue.
 class FileOutlet final : public Outlet {
  public:
   FileOutlet(const FileSettings& settings, const BacklogSettings& backlog, GstElement* element)

@@ -46,8 +46,8 @@ bool is_torn_line(std::string_view text) {
   return (text.starts_with(start) || start.starts_with(text)) && !nlohmann::json::accept(text);
 }
 
-/// A pipe takes a line of up to PIPE_BUF bytes whole or not at all, but of a longer one as much as fits. A
-/// kill would then leave its reader with half a line.
+/// Whether a pipe has room for a whole line. A pipe takes a line of up to PIPE_BUF bytes whole or not at all,
+/// but of a longer one as much as fits. Killing this process would then leave the reader with half a line.
 enum class Room : std::uint8_t { too_little, enough, unknown };
 
 Room room_in_pipe(int pipe, std::size_t bytes) {

@@ -61,7 +61,8 @@ class LineQueue {
   BrokerStats stats_;
   Backlog backlog_;
   std::optional<BacklogSaver> saver_;
-  /// A kill may have come between writing this line and marking it as delivered.
+  /// The file's last line at the start. It is not written again: the previous process may have been killed
+  /// between writing it and marking it as delivered.
   const std::string last_earlier_line_;
 
   mutable std::mutex mutex_;
@@ -71,8 +72,9 @@ class LineQueue {
   std::uint64_t failures_ = 0;
   /// Since when the file has taken nothing of the backlog.
   std::optional<Clock::time_point> waiting_since_;
+  /// When to take over the saved lines that no stream has claimed.
   std::optional<Clock::time_point> adoption_time_;
-  /// It starts with the first backlog, as most files never have one.
+  /// The thread starts only when a line first has to wait, which for most files is never.
   std::jthread thread_;
 };
 

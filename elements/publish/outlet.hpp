@@ -48,11 +48,11 @@ struct BacklogSettings {
   /// In MiB.
   double backlog_size = 64;
   double drain_timeout = 5;
-  /// The state folder. Without one, the backlog is only in memory.
+  /// The "state folder", in which the backlog is saved across restarts. Without one, it is only in memory.
   std::filesystem::path state;
 
-  /// When a camera's stop that begins now has to end. A long backlog does not hold it up if it can wait on
-  /// disk.
+  /// The time by which a live source that starts to stop now must give up delivering. There is a limit only
+  /// with a state folder, where the rest of the backlog can wait.
   std::chrono::steady_clock::time_point stop_deadline() const {
     constexpr double max_stop_seconds = 15;
     if (state.empty()) return std::chrono::steady_clock::time_point::max();

@@ -1,4 +1,5 @@
-// The file beside the state database that has a lock and a mark for each row of `queues`.
+// The file beside the state database that has a lock and a mark for each row of the table `queues` (see
+// saved_messages.hpp). The mark is the row id of the queue's last delivered message.
 #pragma once
 
 #include <cstdint>

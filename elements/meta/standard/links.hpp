@@ -1,5 +1,6 @@
-// Records which standard meta corresponds to which Ocellus object. Export and import both keep these links on
-// the buffer, so that neither duplicates an object, in whatever order they run.
+// Records which standard meta (a GstVideoRegionOfInterestMeta, or a detection in a GstAnalyticsRelationMeta)
+// corresponds to which Ocellus object. Export and import both keep these links on the buffer, so that neither
+// duplicates an object, in whatever order they run.
 #pragma once
 
 #include <gst/gst.h>

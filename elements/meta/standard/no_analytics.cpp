@@ -1,3 +1,4 @@
+// Replaces analytics.cpp in a build without GStreamer's analytics library.
 #include "elements/meta/standard/analytics.hpp"
 
 namespace ocellus {

@@ -20,6 +20,7 @@ struct StandardObject {
 
 struct StandardResults {
   std::vector<StandardObject> objects;
+  /// The classifications of the whole frame.
   Description description;
   /// True if the buffer had any standard meta, even an empty one.
   bool present = false;
