@@ -76,13 +76,13 @@ void visit_bindings(Fields& field, std::vector<Feed>& feeds, std::vector<Yield>&
   }
 }
 
-/// The inference and evaluation that Loop and TensorIterator share.
+/// The shape inference and evaluation that Loop and TensorIterator share.
 struct Iteration {
   const Body& body;
   const std::vector<Feed>& feeds;
   const std::vector<Yield>& yields;
-  std::int64_t counter = unbound;
-  std::int64_t condition = unbound;
+  std::int64_t counter = unbound;    ///< The body parameter that receives the iteration number.
+  std::int64_t condition = unbound;  ///< The body result that says whether to continue.
 
   struct BodyInfos {
     std::vector<TensorInfo> parameters;

@@ -46,10 +46,10 @@ struct Group {
         plane_in(element_count(sizes_of(input, 2))),
         plane_out(element_count(sizes_of(output, 2))) {}
 
-  std::int64_t count;
+  std::int64_t count;  ///< The number of groups in the whole batch.
   std::int64_t channels_in;
   std::int64_t channels_out;
-  std::int64_t plane_in;
+  std::int64_t plane_in;  ///< The number of elements in one input channel.
   std::int64_t plane_out;
 };
 

@@ -20,9 +20,9 @@ struct DetectionOutput {
   std::int64_t keep_top_k = -1;
   float confidence_threshold = 0;
   float nms_threshold = 0.5F;
-  float objectness_score = 0;
-  bool share_location = true;
-  bool variance_encoded_in_target = false;
+  float objectness_score = 0;               ///< Priors whose first-stage score is below this are dropped.
+  bool share_location = true;               ///< Whether all classes use the same box offsets.
+  bool variance_encoded_in_target = false;  ///< If true, offsets are not multiplied by the variances.
   bool clip_before_nms = false;
   bool clip_after_nms = false;
   /// MXNet's convention: a prior counts only for its best class, and output labels are reduced by 1.
@@ -44,11 +44,11 @@ struct PriorBox {
   std::vector<float> min_size;
   std::vector<float> max_size;
   std::vector<float> aspect_ratio;
-  std::vector<float> density;
+  std::vector<float> density;  ///< For each fixed_size, the number of anchors along a cell's side.
   std::vector<float> fixed_ratio;
   std::vector<float> fixed_size;
   std::vector<float> variance;
-  bool flip = false;
+  bool flip = false;  ///< Whether each aspect ratio's reciprocal is used too.
   bool clip = false;
   float step = 0;
   float offset = 0;

@@ -24,7 +24,7 @@ void softmax(float* values, std::int64_t count, std::int64_t stride) {
 struct Sequence {
   const float* scores;
   std::int64_t length;
-  std::int64_t stride;
+  std::int64_t stride;  ///< The distance between the scores of consecutive time steps.
   std::int64_t classes;
 };
 

@@ -8,7 +8,7 @@
 namespace ocellus::op {
 namespace {
 
-constexpr std::int64_t row_size = 7;
+constexpr std::int64_t row_size = 7;  // Image index, label, score and four box coordinates.
 
 struct Corners {
   float left, top, right, bottom;
@@ -169,7 +169,7 @@ class ImageDecoder {
   const float* offsets_;
   const float* scores_;
   const float* priors_;
-  const float* first_scores_;
+  const float* first_scores_;  ///< From the first stage of a two-stage detector; null if there is none.
   const float* first_offsets_;
 };
 

@@ -92,8 +92,8 @@ Port as_matrices(const Term& term, const std::string& stack, const std::string& 
 
 Term multiply_terms(const Term& a, const Term& b, const std::string& needed) {
   const std::string shared = filter_labels(a.labels, b.labels);
-  const std::string stack = filter_labels(shared, needed);
-  const std::string inner = filter_labels(shared, needed, false);
+  const std::string stack = filter_labels(shared, needed);         // The batch axes of the MatMul.
+  const std::string inner = filter_labels(shared, needed, false);  // The axes that are summed over.
   const std::string rows = filter_labels(a.labels, shared, false);
   const std::string columns = filter_labels(b.labels, shared, false);
   const Port result =

@@ -50,11 +50,11 @@ class Elements {
   std::int64_t size_;
 };
 
-/// A shape seen as three axes: those before one axis, that axis, and those after.
+/// A shape seen as [outer, length, inner]: the axes before one axis, that axis, and the axes after it.
 struct Lines {
   Lines(const Shape& shape, std::size_t axis);
 
-  /// The number of lines that run along the axis. The elements of one line are `inner` apart.
+  /// The number of lines, which are the 1-D slices along the axis. A line's elements are `inner` apart.
   std::int64_t count() const { return outer * inner; }
   std::int64_t start(std::int64_t line) const { return line / inner * length * inner + line % inner; }
 

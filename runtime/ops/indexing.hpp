@@ -7,7 +7,7 @@ namespace ocellus::op {
 
 /// Inputs: the data and the indices.
 struct Gather {
-  static constexpr std::size_t moved_inputs = 1;
+  static constexpr std::size_t moved_inputs = 1;  ///< How many leading inputs are data that is only copied.
   std::int64_t axis = 0;
   std::int64_t batch_dims = 0;
 

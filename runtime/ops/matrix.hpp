@@ -32,7 +32,7 @@ struct MatrixView {
   std::int64_t stride = columns;
 };
 
-/// Sets `product` to a * b, or to a * transpose(b). `T` is one of the types of with_wide_type().
+/// Sets `product` to a * b, or to a * transpose(b). Outside matrix.cpp, `T` must be float or double.
 template <class T>
 void multiply_matrices(MatrixView<T> a, MatrixView<T> b, bool transpose_b, MatrixView<T> product);
 

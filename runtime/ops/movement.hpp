@@ -1,4 +1,4 @@
-// Data movement ops: they copy elements of any type without computing with them.
+// Ops that only copy elements, of any type. `moved_inputs` is how many leading inputs hold those elements.
 #pragma once
 
 #include "ocellus/runtime/image.hpp"

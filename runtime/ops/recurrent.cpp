@@ -106,12 +106,12 @@ class Stepper {
   }
 
   const Recurrent& op_;
-  std::int64_t size_;
-  std::int64_t rows_;
-  Elements<float> weights_;
+  std::int64_t size_;        ///< The hidden size H.
+  std::int64_t rows_;        ///< G * H: the rows of R for one direction.
+  Elements<float> weights_;  ///< R, the recurrent weights.
   Elements<float> biases_;
   Elements<float> peepholes_;
-  Elements<float> recurrent_;
+  Elements<float> recurrent_;  ///< Scratch space for R times the state, plus R's bias.
   std::int64_t direction_;
   std::vector<Unary> activations_;
 };

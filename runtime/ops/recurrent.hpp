@@ -23,7 +23,7 @@ struct Recurrent {
   std::vector<float> betas;
   /// 0 means no clipping.
   float clip = 0;
-  bool linear_before_reset = false;
+  bool linear_before_reset = false;  ///< GRU only: apply the reset gate after the product with R.
 
   /// The op type name, which depends on the cell: RNNSequence, GRUSequence or LSTMSequence.
   std::string_view name() const;

@@ -1,4 +1,4 @@
-// Ops that read or change a shape and leave the elements in their order.
+// Ops that read or change a shape, keeping the elements' order. `moved_inputs` counts an op's data inputs.
 #pragma once
 
 #include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.

@@ -40,9 +40,9 @@ struct Resize {
   Coordinates coordinates = Coordinates::half_pixel;
   Rounding rounding = Rounding::prefer_floor;
   float cubic_coefficient = -0.75F;
-  bool exclude_outside = false;
+  bool exclude_outside = false;  ///< If true, taps outside the input get no weight.
   bool antialias = false;
-  float extrapolation_value = 0;
+  float extrapolation_value = 0;  ///< The output where a crop region reaches outside the input.
   Aspect aspect = Aspect::stretch;
 
   static std::string_view name() { return "Resize"; }

@@ -64,7 +64,7 @@ class Sampler {
   GridSample::Mode mode_;
   Pad padding_;
   std::vector<Tap> taps_;
-  std::vector<Tap> earlier_;
+  std::vector<Tap> earlier_;  ///< The taps over the axes before the one that is being added.
 };
 
 /// One axis of a region, divided into bins that are sampled evenly.

@@ -36,14 +36,14 @@ struct Window {
 /// covers one block of output positions at a time, which keeps the table small.
 class WindowTaps {
  public:
-  static constexpr std::int64_t in_padding = -1;
-  static constexpr std::int64_t past_padding = -2;
+  static constexpr std::int64_t in_padding = -1;    ///< The offset of a tap in the padding.
+  static constexpr std::int64_t past_padding = -2;  ///< The offset of a tap beyond it; see Window::ceil.
 
   WindowTaps(Window window, Shape input_size, Shape output_size);
 
   /// Moves to the next block; the first call moves to the first block. Returns false after the last.
   bool next_block();
-  std::int64_t first() const { return first_; }
+  std::int64_t first() const { return first_; }  ///< The block's first output position, in row-major order.
   std::int64_t count() const { return count_; }
   std::int64_t kernel_elements() const { return kernel_elements_; }
   /// The offsets that one element of the kernel reads, for each position of the block.

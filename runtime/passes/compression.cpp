@@ -39,6 +39,7 @@ std::unordered_set<const Node*> sensitive_nodes(const Model& model) {
   const Nodes nodes = model.ordered_nodes();
   for (auto it = nodes.rbegin(); it != nodes.rend(); ++it) {
     const Node& node = **it;
+    // The inputs of these ops after the first are scales or ranges, not data.
     const bool has_settings = node.is<op::Resize>() || node.is<op::FakeQuantize>() ||
                               node.is<op::Quantize>() || node.is<op::Dequantize>();
     const bool computes_sizes = node.is<op::Range>() ||

@@ -63,6 +63,7 @@ class Chain {
                                [](Dimension side) { return side.is_static() && is_valid_image_side(side); });
   }
 
+  /// Merges the node into `op_`, or returns false. `settings` are the node's constant inputs after the data.
   bool absorb(const Node& node, Tensors settings) {
     if (const auto* op = node.as<op::Convert>()) return op->type == ElementType::f32;
     if (const auto* op = node.as<op::Transpose>()) return reorder(op->order);
@@ -191,8 +192,10 @@ class Chain {
     return true;
   }
 
+  /// The image input: one port if it is packed, or one for each YUV plane.
   Ports planes_;
   op::ImageToTensor op_;
+  /// The output of the chain's last node, and the layout of that output.
   Port end_;
   std::string axes_ = "NHWC";
   bool resized_ = false;

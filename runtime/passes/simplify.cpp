@@ -155,6 +155,7 @@ Port absorb(const Node& convolution, BinaryKind kind, const Port& operand) {
                    convolution.name());
 }
 
+/// A rewrite rule that folds arithmetic with a constant into the convolution before it.
 class AbsorbRule {
  public:
   explicit AbsorbRule(const Model& model) : consumers_(model) {}

@@ -1,3 +1,5 @@
+// LowLatency2 and MakeStateful: passes that keep a model's recurrent state in variables (ReadValue and Assign
+// pairs), so that it lasts from one inference to the next.
 #include "ocellus/runtime/passes.hpp"
 
 #include <algorithm>
@@ -49,7 +51,7 @@ bool is_variable(const Port& port) { return port.node()->is<op::ReadValue>(); }
 bool is_sliced(const op::Feed& feed) { return feed.slicing.has_value(); }
 
 Ports recurrent_state_to_variables(const Node& node, const op::Recurrent& layer, Variables& variables) {
-  constexpr std::size_t first_state = 5;
+  constexpr std::size_t first_state = 5;  // The input that holds the initial hidden state.
   if (layer.direction != op::Recurrent::Direction::forward || is_variable(node.input(first_state))) return {};
   const std::size_t states = node.output_count() - 1;
   Ports inputs = node.inputs();

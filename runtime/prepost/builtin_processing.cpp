@@ -45,7 +45,8 @@ std::map<Port, ElementType> tensor_types(const Model& model, const Precisions& p
   return types;
 }
 
-/// Sets each input's layout to the source layout in the options. Throws if an option names an unknown input.
+/// Sets each input's layout to the one that the options say the model expects. Throws if an option names an
+/// unknown input.
 void apply_source_layouts(const Model& model, const BuiltinProcessingOptions& options) {
   for (const BuiltinProcessingOptions::Values* values : {&options.mean, &options.scale}) {
     for (const auto& entry : *values) model.input(entry.first);

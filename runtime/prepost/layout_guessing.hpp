@@ -24,7 +24,7 @@ Layout guess_channels(const PartialShape& shape);
 struct ReversibleInput {
   std::string name;
   PartialShape shape;
-  /// The first that exists of: the parameter's layout, the user's target, the user's source, and a guess.
+  /// The first that exists of: the input's own layout, UserLayout::target, UserLayout::source, and a guess.
   Layout layout;
 };
 

@@ -20,6 +20,7 @@ struct Plane {
 std::vector<Plane> planes_of(ColorFormat format) {
   if (format == ColorFormat::nv12_two_planes) return {{"/y"}, {"/uv", 1, 1, 2}};
   if (format == ColorFormat::i420_three_planes) return {{"/y"}, {"/u", 1, 1}, {"/v", 1, 1}};
+  // A single plane holds the chroma below the luma, so it is 1.5 times the image's height.
   return {{"", 3}};
 }
 

@@ -92,7 +92,7 @@ BatchRunner::BatchRunner(const BatchableModel& batchable, const std::shared_ptr<
       ports_(batchable.ports),
       max_batch_(ports_.max_batch) {
   if (incremental) incremental_.emplace(batchable, *device, *incremental);
-  // Each stream has its own mask.
+  // Each stream has its own mask of changed blocks, so streams cannot share a batch.
   if (is_incremental()) max_batch_ = 1;
 }
 

@@ -24,7 +24,8 @@ class BatchRunner {
     std::vector<Tensor> incremental_outputs;
   };
 
-  /// For `incremental`, see ServingOptions.
+  /// If `incremental` is set, jobs recompute only the changed parts of their images. It is the format of a
+  /// typical input.
   BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device,
               const std::optional<ImageTensorFormat>& incremental);
 
@@ -34,6 +35,7 @@ class BatchRunner {
   /// other.
   int max_batch() const { return max_batch_; }
   bool fixed_batch() const { return ports_.fixed_batch; }
+  /// Whether the model is recurrent: it carries tensors from one inference to the next.
   bool has_state() const { return !ports_.state.empty(); }
   bool is_incremental() const { return incremental_ && incremental_->obstacle().empty(); }
   /// Why the model does not run incrementally though it was asked to, or an empty string.
@@ -46,8 +48,10 @@ class BatchRunner {
  private:
   bool try_as_batch(Workspace& workspace, Jobs jobs);
   void run_together(Workspace& workspace, Jobs jobs) const;
+  /// The batch size of the inference: one slot for each job, plus padding if the model's batch is fixed.
   std::size_t slots_for(Jobs jobs) const;
   void gather(Workspace& workspace, Jobs jobs) const;
+  /// Attaches the jobs' images to `samples` for the device to preprocess. Returns false if it cannot.
   bool gather_images(const Tensor& samples, Jobs jobs) const;
   Tensor make_tensor(ElementType type) const;
   std::vector<Tensor> state_for(const Job& job, const Tensor& input) const;
@@ -61,6 +65,7 @@ class BatchRunner {
   BatchPorts ports_;
   std::optional<IncrementalRunner> incremental_;
   std::atomic<int> max_batch_;
+  /// Guards `probed_`, which is true once samples_are_independent() has run.
   std::mutex probing_;
   bool probed_ = false;
 };

@@ -1,4 +1,5 @@
-// Runs a job incrementally: only where its image differs from the earlier ones with the same state.
+// Runs a job incrementally: recomputes only the blocks of its image that have changed since earlier frames of
+// its stream, and reads the rest of each feature map from the caches in the job's State.
 #pragma once
 
 #include "ocellus/device.hpp"
@@ -14,7 +15,7 @@ namespace serving {
 
 /// What incremental inference can do for a model on the CPU.
 struct IncrementalPotential {
-  /// Why the ordinary plan runs instead. It is empty if there is no such reason.
+  /// Why the model cannot run incrementally, or an empty string.
   std::string obstacle;
   /// The share of an inference's estimated time that is spent in layers which can skip blocks.
   double maskable_share = 0;
@@ -33,7 +34,8 @@ class IncrementalRunner {
 
   /// Why no job can run incrementally, or an empty string.
   const std::string& obstacle() const { return obstacle_; }
-  /// Finishes the job, or returns false if it needs the ordinary plan. The tensors are the calling worker's.
+  /// Finishes the job, or returns false if it needs a full inference. `input` and `outputs` are the calling
+  /// worker's scratch tensors.
   bool try_to_finish(Job& job, const Tensor& input, std::vector<Tensor>& outputs) const;
 
  private:

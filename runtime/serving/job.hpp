@@ -30,7 +30,7 @@ class State {
   std::vector<Tensor> tensors_;
   Shape input_shape_;
   std::shared_ptr<incremental::Stream> stream_;
-  /// The server's lock protects these two.
+  /// True while a job with this state is running. The server's lock protects this and `last_scan_`.
   bool in_flight_ = false;
   std::uint64_t last_scan_ = 0;  ///< The latest scan of the server's queue that found a job with this state.
 };
@@ -62,10 +62,12 @@ class Job {
   /// call.
   virtual void fail(std::exception_ptr error) noexcept = 0;
 
-  /// These three serve incremental inference, which needs a state and an image region too. This is the
-  /// image's time in its stream.
+  // The next three methods are for incremental inference, which recomputes only the changed blocks of an
+  // image. It also needs a state and an image region.
+
+  /// The image's time in its stream.
   virtual double seconds() const { return 0; }
-  /// Tells the job, before it ends, what share of a whole inference it takes and which blocks of the input.
+  /// Tells the job, before it ends, its cost as a fraction of a full inference, and the recomputed blocks.
   virtual void note_computed(double /*share*/, std::span<const PixelRect> /*blocks*/) {}
   /// Called if the outputs would equal those of the previous job with this state. If the job can end with
   /// that job's result, it does so and returns true, and finish() is not called.

@@ -11,8 +11,8 @@
 namespace ocellus::serving {
 namespace {
 
-/// Batching gathers state on the host, so a stateful model on a device is batched only if a batch size is
-/// set.
+/// Batching gathers state on the host, so a stateful model on an accelerator is batched only if a batch size
+/// is set.
 BatchableModel batchable_model_for(const Device& device, const Model& model,
                                    const std::vector<Feedback>& feedback, int batch_size) {
   const bool keeps_state = device.capacity(1).offloads && !(feedback.empty() && model.sinks().empty());
@@ -55,7 +55,8 @@ int Server::jobs_per_worker() const {
   return wants_batches ? runner_.max_batch() : 1;
 }
 
-/// A task picks its batch only once it has a thread, so it takes whatever has arrived by then.
+/// Schedules calls of work(). Each picks its batch only once it has a thread, so it takes whatever has
+/// arrived by then.
 void Server::wake_workers_locked() {
   const auto busy =
       std::ranges::count_if(workers_, [](const Worker& worker) { return !worker.clients.empty(); });

@@ -28,7 +28,8 @@ struct ServingOptions {
   std::chrono::milliseconds batch_timeout{0};
   /// Called by a worker after each batch, for logging. A shared server keeps the one it was created with.
   std::function<void(const BatchReport&)> on_batch;
-  /// If set, jobs with a state and an image region run incrementally. It is the format of a typical input.
+  /// If set, jobs with a state and an image region run incrementally: they recompute only the parts of the
+  /// image that have changed. The value is the format of a typical input.
   std::optional<ImageTensorFormat> incremental;
 };
 
@@ -59,7 +60,7 @@ class Server {
     std::unique_ptr<Job> job;
     const Client* client;
     Clock::time_point deadline;
-    /// The worker charges the account of the thread that submitted the job.
+    /// The job's CPU time is charged to the account of the thread that submitted it.
     CpuAccount* account = current_cpu_account();
   };
   /// A fair queue, ordered by turn number. Each client's jobs take consecutive turns, starting from the
@@ -95,7 +96,7 @@ class Server {
   std::size_t running_jobs_ = 0;
   std::size_t largest_batch_ = 0;
   int clients_ = 0;
-  std::uint64_t turn_ = 0;
+  std::uint64_t turn_ = 0;   ///< The highest turn number that has left the queue to run.
   std::uint64_t scans_ = 0;  ///< How often the queue has been searched for jobs that are ready.
   /// A moving average, which is empty until a job has run.
   std::optional<Clock::duration> time_per_job_;
@@ -130,7 +131,7 @@ class Client {
 
  private:
   std::shared_ptr<Server> server_;
-  std::uint64_t turn_ = 0;
+  std::uint64_t turn_ = 0;  ///< The turn number of this client's latest job; see Server::Queue.
 };
 
 }  // namespace serving

@@ -18,7 +18,7 @@ struct BenchOptions {
   std::string model;
   std::string device = "CPU";
   int threads = 0;
-  int streams = 1;
+  int streams = 1;  ///< The number of inferences that run at once.
   ModelEdits edits;
   double seconds = 3;
   bool profile = false;
@@ -28,7 +28,7 @@ struct BenchOptions {
 struct Timings {
   /// In milliseconds.
   std::vector<double> latencies;
-  /// The profiled steps, each with its mean time over all inferences.
+  /// The compiled model's steps (kernel calls), each with its mean time over all inferences.
   std::vector<ProfileEntry> steps;
 };
 

@@ -21,7 +21,7 @@ struct InspectOptions {
   bool json = false;
 };
 
-/// The model as stored in its file, and the settings that the elements resolve for it.
+/// The model as stored in its file, and the settings that the GStreamer elements would run it with.
 struct Inspection {
   ResolvedModel resolved;
   Model model;

@@ -24,7 +24,7 @@ class Interruption {
   void (*outer_handler_)(int);
 };
 
-/// Makes SIGINT and SIGTERM end the process even if it is the first of a container, for which the kernel
+/// Makes SIGINT and SIGTERM end the process even if it is PID 1 in a container, for which the kernel
 /// ignores them by default.
 void install_exit_handler();
 /// Installs a SIGHUP handler that records a reload request.

@@ -10,8 +10,7 @@ namespace ocellus::command {
 class MessageQueue {
  public:
   MessageQueue();
-  /// Waits until everything is written. After an Interruption, it waits only while the reader goes on
-  /// reading.
+  /// Waits until everything is written. After SIGINT or SIGTERM, it waits only while stderr is being read.
   ~MessageQueue();
   MessageQueue(const MessageQueue&) = delete;
   MessageQueue& operator=(const MessageQueue&) = delete;

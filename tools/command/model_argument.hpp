@@ -9,8 +9,8 @@ namespace ocellus::command {
 Argument model_argument(std::string& model);
 Argument device_argument(std::string& device);
 
-/// Loads an .onnx or .xml file unchanged. A zoo name or a model card is downloaded if necessary, and resolved
-/// as the elements resolve it.
+/// Loads an .onnx or .xml file unchanged. A model from the zoo (the built-in catalogue) or a model card (a
+/// YAML description) is downloaded if necessary, and loaded as the GStreamer elements load it.
 Model load_model(const std::string& model);
 
 }  // namespace ocellus::command

@@ -27,7 +27,7 @@ double fraction_read(const std::vector<SourceStatus>& streams) {
   return read > 0 ? read / (read + left) : 0;
 }
 
-/// The lengths of files that wait are not known yet, so each file has the same weight.
+/// The lengths of a folder's unopened files are not known yet, so each file has the same weight.
 double fraction_read(const std::vector<SourceStatus>& streams, const pipeline::FileProgress& files) {
   const double of_streams = fraction_read(streams);
   if (files.files == 0 || (!streams.empty() && of_streams == 0)) return of_streams;

@@ -1,4 +1,4 @@
-// `ocellus reload`.
+// `ocellus reload`: makes a running `ocellus run` read its pipeline file again.
 #include <memory>
 
 #include "tools/command/command.hpp"

@@ -12,7 +12,7 @@ namespace ocellus::command {
 
 struct ReloadOutcome {
   bool is_applied = false;
-  /// What has changed, or why the file is refused.
+  /// What has changed, or why the pipeline file is refused.
   std::string text;
 };
 

@@ -77,7 +77,8 @@ std::unique_ptr<pipeline::Monitor> monitor_for(const RunOptions& options,
   return monitor;
 }
 
-/// A stop may take longer if the file asks it to wait for a broker.
+/// The time allowed for shutdown. It grows by the longest `drain-timeout`, which is how long a publisher may
+/// wait to deliver its queued messages.
 std::chrono::seconds stop_time_limit(pipeline::Config config) {
   double wait = 0;
   const auto add = [&](const pipeline::Step& step) {
@@ -99,7 +100,7 @@ std::string describe(const pipeline::Supervisor::Changes& changes) {
   return parts.empty() ? "no change" : join(parts, "; ");
 }
 
-/// One `ocellus run`: its sources, the monitor, and the loop that handles signals and reloads.
+/// One `ocellus run`: its sources, the HTTP server, and the loop that handles signals and reloads.
 class Run {
  public:
   Run(const RunOptions& options, pipeline::Config config, Summary& summary)
@@ -149,8 +150,8 @@ class Run {
     summary_.watch(parts.source, collector);
   }
 
-  /// Whether this is a shard of a live site that has no camera. If it exited, its service manager would start
-  /// it again, and it would write the results of its files again and again.
+  /// Whether the pipeline file has live sources, but --shard gave this process none of them. It must then
+  /// keep running: its service manager would restart it, and it would write its files' results again.
   bool outlasts_its_sources() const {
     return !config_.is_finite &&
            std::ranges::none_of(config_.sources, [](const auto& source) { return source.file().empty(); });
@@ -199,7 +200,7 @@ ExitStatus run(const RunOptions& options) {
   install_reload_handler();
   raise_open_file_limit();
   use_one_arena_per_core();
-  // A request that comes while the models are loading waits for its turn.
+  // A reload request that comes while the models are loading waits for its turn.
   const ReloadListener listener;
   pipeline::Config config = load(options);
   if (options.print_launch) {

@@ -88,8 +88,8 @@ Json output_schema() {
   return entry(words, kinds);
 }
 
-/// Returns the schema of a source's `set`. It can check only the steps that keep their default name, because
-/// a custom name does not show which kind of step it is.
+/// Returns the schema of a source's `set` key, which overrides steps' settings. It can check only the steps
+/// that keep their default name, because a custom name does not show which kind of step it is.
 Json overrides_schema() {
   Json steps{{"type", {"object", "null"}},
              {"description", "Settings that this source overrides, by step name"}};

@@ -14,8 +14,9 @@ class Summary {
  public:
   /// Call this before the configuration's sources start.
   void expect(const pipeline::Config& config);
-  /// Keeps the collector that counts a source's zones until that source ends.
+  /// Keeps the collector that counts objects into and out of a source's zones, until that source ends.
   void watch(const std::string& source, std::shared_ptr<pipeline::MetricsCollector> collector);
+  /// Adds the final status of a source that has ended.
   void add(const pipeline::Source& source, const SourceStatus& status);
   void report() const;
 
@@ -31,18 +32,18 @@ class Summary {
     std::map<std::string, Zone::Count> zones;
     /// By the output's name: the latest error.
     std::map<std::string, std::string> failed_outputs;
-    /// By the output's number: its file, if it wrote that.
+    /// By the output's index: the path that it wrote, as it is to be printed.
     std::map<std::size_t, std::string> written;
   };
 
   /// An entry of the pipeline file's `sources`.
   struct Entry {
-    /// The entry itself, if it is a folder.
+    /// The entry's configuration, if it is a folder of media files.
     std::optional<pipeline::Source> folder;
     /// By the file's path for a small folder, and otherwise one with an empty key.
     std::map<std::string, Totals> totals;
 
-    bool is_large_folder() const;
+    bool is_large_folder() const;  ///< Whether it has too many files to list one by one.
   };
 
   static void add_outputs(const pipeline::Source& source, const SourceStatus& status, Totals& totals);

@@ -1,4 +1,4 @@
-// `ocellus capacity`: runs a site briefly, and reports where its CPU time goes.
+// `ocellus capacity`: runs a pipeline file briefly, and reports where its CPU time goes.
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -48,7 +48,7 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
-/// Runs the sources, each with a meter.
+/// One measurement run: it starts the sources, each with a SourceMeter.
 class Trial {
  public:
   explicit Trial(const pipeline::Config& config)
@@ -116,7 +116,7 @@ class Trial {
   pipeline::Supervisor supervisor_;
 };
 
-/// Lets a running site keep the CPU that it needs. Threads that start later inherit the priority.
+/// Lets an `ocellus run` on this machine keep the CPU that it needs. Later threads inherit the priority.
 void lower_priority() {
   constexpr int niceness = 10;
   setpriority(PRIO_PROCESS, 0, std::max(getpriority(PRIO_PROCESS, 0), niceness));

@@ -59,7 +59,7 @@ void before_push(GstTracer* /*tracer*/, GstClockTime /*time*/, GstPad* pad) {
   if (const Ref<GstPad> peer{gst_pad_get_peer(pad)}) charge_owner_of(peer.get());
 }
 
-/// Between pushes, a streaming thread thus works for the element that owns it.
+/// Charges the pushing element again, so that between pushes a streaming thread is charged to its owner.
 void after_push(GstTracer* /*tracer*/, GstClockTime /*time*/, GstPad* pad) { charge_owner_of(pad); }
 
 /// The threads that an element starts inherit its account.

@@ -8,6 +8,7 @@
 
 namespace ocellus::command {
 
+/// The CPU time counters of one source. A step is an entry of the pipeline file's `pipeline` list.
 struct SourceAccounts {
   /// Reading, decoding, and conversion to the format that the steps take.
   CpuAccount reading;

@@ -1,7 +1,7 @@
-// Makes a new thread start with its creator's CPU account. libavcodec and x264 do their work in threads of
-// their own, which nothing else ties to a stream. The dynamic linker gives every library this definition of
-// pthread_create(). It only forwards the call unless the creator charges an account, as in `ocellus
-// capacity`.
+// Makes a new thread add its CPU time to the same counter (CpuAccount) as its creator. libavcodec and x264 do
+// their work in threads of their own, which nothing else ties to a stream. The dynamic linker gives every
+// library this definition of pthread_create(). It only forwards the call unless the creator has an account,
+// as in `ocellus capacity`.
 #include <dlfcn.h>
 #include <pthread.h>
 

@@ -30,7 +30,7 @@ std::int64_t cameras_that_fit(const CapacityReport& report, double cores_each) {
   return cores_each > 0 ? static_cast<std::int64_t>(std::floor(report.available_cores / cores_each)) : 0;
 }
 
-/// For cameras in the site's own mix.
+/// For cameras that cost the mean of the measured sources.
 std::int64_t cameras_that_fit(const CapacityReport& report) {
   const auto sources = static_cast<double>(report.measured_sources());
   return sources > 0 ? cameras_that_fit(report, total_cores(report) / sources) : 0;

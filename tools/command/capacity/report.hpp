@@ -8,11 +8,13 @@
 
 namespace ocellus::command {
 
+/// The cost of one part of a source's pipeline: reading and decoding, a processing step, or an output.
 struct PartCost {
   std::string name;
   /// The CPU time that was measured, and the cores that it takes to keep up with the source.
   double cpu_seconds = 0;
   double cores = 0;
+  /// The mean fraction of a full inference that was computed, which incremental inference brings below 1.
   /// Only for a step that has run a model.
   std::optional<double> computed_share;
 };

@@ -9,7 +9,7 @@
 
 namespace ocellus::command {
 
-/// Measures what one source costs between start() and stop(). It plays a recording at its own speed, as a
+/// Measures what one source costs between start() and stop(). It plays a media file in real time, as a
 /// camera would send it, and holds it back before start() and at its end, so that neither starting nor
 /// closing is measured. It must outlive the source's pipeline. Thread-safe.
 class SourceMeter {
@@ -18,27 +18,28 @@ class SourceMeter {
       : source_(source), accounts_(accounts) {}
 
   void attach(const pipeline::PipelineParts& parts);
-  /// Whether a second of frames has followed the first one that left the steps.
+  /// Whether warm-up is over: 1 s of media has been decoded since the first frame left the steps.
   bool is_warm() const;
   bool has_ended() const;
 
-  /// Settle the CPU accounts before each of these two.
+  /// Call settle_cpu_accounts() before start() and before stop(), so that the CPU times are up to date.
   void start(const SourceStatus& status);
   SourceCost stop(const SourceStatus& status);
-  /// Lets a recording go on freely, so that its pipeline can be drained.
+  /// Stops pacing and holding back a file, so that its pipeline can be drained.
   void release();
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// From an inference element's `stats` property.
   struct ModelTotals {
     guint64 frames = 0;
     guint64 skipped = 0;
     guint64 inferences = 0;
-    double computed = 0;
+    double computed = 0;  ///< The work done, in units of one full inference.
   };
 
-  /// Everything that grows while the source runs.
+  /// A snapshot of the running counters. A cost is the difference between two snapshots.
   struct Totals {
     std::int64_t frames = 0;
     std::chrono::nanoseconds position{};
@@ -70,10 +71,10 @@ class SourceMeter {
   GstClockTime latest_timestamp_ = GST_CLOCK_TIME_NONE;
   /// The position when the first frame left the steps.
   std::optional<std::chrono::nanoseconds> first_analysed_;
-  /// When a recording's position 0 was due.
+  /// The clock time that corresponds to a file's position 0, for pacing it.
   Clock::time_point origin_;
-  std::optional<Totals> first_;
-  bool was_warm_ = false;
+  std::optional<Totals> first_;  ///< The snapshot at start().
+  bool was_warm_ = false;        ///< is_warm() at start().
   bool has_ended_ = false;
   bool is_released_ = false;
 };

@@ -58,7 +58,7 @@ bool is_udp_port_taken(const std::string& host, unsigned port) {
   return false;
 }
 
-/// The readers of UDP share a port that is in use, and the newest then gets all its packets.
+/// GStreamer's UDP sources bind to a port even if it is in use, and the newest then gets all its packets.
 void expect_free_port(const std::string& address) {
   const std::unique_ptr<GstUri, decltype(&gst_uri_unref)> uri(gst_uri_from_string(address.c_str()),
                                                               gst_uri_unref);

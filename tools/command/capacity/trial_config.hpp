@@ -1,4 +1,5 @@
-// Turns a site's configuration into one that costs the same, and can run beside the site itself.
+// Turns a configuration into one for `ocellus capacity` to measure. It costs the same CPU time, and does not
+// disturb an `ocellus run` of the original.
 #pragma once
 
 #include <set>
@@ -9,7 +10,7 @@ namespace ocellus::command {
 
 /// Afterwards the configuration writes only inside `folder`, serves nothing and sends nothing. A folder of
 /// files is replaced by its first file. Returns a line for each part that is left out or costs less now.
-/// Throws if a source cannot be read without taking its data from the site.
+/// Throws if a source cannot be read without taking its data from another reader, as with a named pipe.
 std::set<std::string> isolate_for_trial(pipeline::Config& config, const std::filesystem::path& folder);
 
 }  // namespace ocellus::command
