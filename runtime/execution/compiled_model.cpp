@@ -42,7 +42,7 @@ CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> d
   executable->threads = options.threads > 0 ? std::min(options.threads, thread_budget()) : by_hint;
   executable->capacity = device->capacity(executable->threads);
   executable->step = compile_engine(std::move(stateless.step), device, executable->threads);
-  // Compute the initial state on the host, to avoid a round trip to the device.
+  // Compute the initial state on the host (a plain Device), to avoid a round trip to a GPU.
   if (executable->capacity.offloads) device = std::make_shared<Device>();
   executable->initial = compile_engine(std::move(stateless.initial), std::move(device), executable->threads);
   executable->profile = options.profile;

@@ -8,8 +8,8 @@ namespace ocellus {
 /// Returns the device's own engine if it has one, and otherwise a Program. `model` is rewritten in place.
 std::shared_ptr<const Engine> compile_engine(Model model, std::shared_ptr<const Device> device, int threads);
 
-/// Like run_async(). If the device offloads, the task mostly waits for it, so it gets a thread outside the
-/// worker pool and does not block a worker.
+/// Like run_async(). If the device offloads (computes off the host, as a GPU does), the task mostly waits for
+/// it, so it gets a thread outside the worker pool and does not block a worker.
 void start_task(const Capacity& device, std::function<void()> task);
 
 }  // namespace ocellus

@@ -9,7 +9,7 @@ namespace ocellus {
 struct Executable {
   Ports inputs;
   Ports outputs;
-  /// The variables' ids, and ports with their types and shapes.
+  /// The ids of the variables (the model's state), and ports with their types and shapes.
   std::vector<std::string> variables;
   Ports variable_ports;
   /// The compiled forms of StatelessModel::step and StatelessModel::initial.

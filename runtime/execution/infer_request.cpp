@@ -78,6 +78,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
     inputs.resize(inputs.size() + model->variables.size());
   }
 
+  /// A port's position among the model's inputs or among its outputs.
   struct Place {
     bool is_input = false;
     std::size_t index = 0;
@@ -154,6 +155,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
     try {
       prepare_inputs();
       const std::size_t variables = model->variables.size();
+      // A null tensor is a variable that needs its initial value.
       if (std::ranges::count(inputs, Tensor()) > 0) {
         const std::vector<Tensor> first = initial_state();
         for (std::size_t i = 0; i < variables; ++i) variable(i) = variable(i) ? variable(i) : first[i];
@@ -200,7 +202,9 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
   /// In these two, the variables come after the model's own inputs and outputs.
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
+  /// The input tensors that the request allocated itself. set_input() copies into them.
   std::vector<Tensor> own_inputs;
+  /// For each input, the tensors from set_tensors(), which are concatenated into a batch.
   std::vector<std::vector<Tensor>> samples;
   std::vector<ProfileEntry> profile;
   std::atomic<bool> cancelled = false;
@@ -208,6 +212,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
   std::mutex mutex;
   std::condition_variable changed;
   bool running = false;
+  /// The threads that are running the callback now.
   std::multiset<std::thread::id> calling_back;
   std::exception_ptr error;
   Callback callback;

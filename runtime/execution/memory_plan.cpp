@@ -84,6 +84,7 @@ class MemoryPlanner {
   }
 
  private:
+  /// A slot's place in its tree: it starts `offset` bytes into `parent`. A root is its own parent.
   struct Link {
     std::size_t parent = 0;
     std::size_t offset = 0;
@@ -91,6 +92,7 @@ class MemoryPlanner {
     std::optional<std::size_t> rows_of;
   };
 
+  /// Finds the slots whose rows must be contiguous: the results, and those of steps that ignore the pitch.
   void find_dense_slots() {
     for (const std::size_t result : plan_.results) needs_dense_[result] = true;
     for (const Step& step : plan_.steps) {
@@ -116,6 +118,7 @@ class MemoryPlanner {
     return element_count(plan_.slots[slot].shape) == element_count(plan_.slots[root].shape);
   }
 
+  /// Places a part, such as a Concat's input, inside the whole tensor if it can, which saves the copy.
   void alias_part(const Step& step, const Embedding& alias) {
     std::size_t part = (alias.part_is_input ? step.inputs : step.outputs)[alias.part];
     const std::size_t whole = alias.part_is_input ? step.outputs[0] : step.inputs[0];
@@ -167,6 +170,7 @@ class MemoryPlanner {
     plan_.arena_bytes = allocator.size();
   }
 
+  /// Gives an alias its final storage, offset and pitch, from those of its root.
   void follow_root(std::size_t index) {
     const Link& link = links_[index];
     if (link.parent == index) return;

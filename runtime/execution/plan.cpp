@@ -13,7 +13,7 @@ namespace {
 
 bool is_static(const Port& port) { return port.info().shape.is_static(); }
 
-/// Whether the node is heavy enough to be worth planning for each shape that the data gives it.
+/// Whether the node has a large float constant, and so is worth compiling for each input shape that it gets.
 bool has_weights(const Node& node) {
   constexpr std::size_t many = 256;
   return std::ranges::any_of(node.inputs(), [](const Port& input) {

@@ -12,6 +12,7 @@ struct Plan;
 /// A tensor of the plan, and where it is stored.
 struct Slot {
   enum class Storage : std::uint8_t {
+    /// The block of memory that a run's intermediate tensors share.
     arena,
     input,
     output,
@@ -27,16 +28,18 @@ struct Slot {
   std::size_t index = 0;
   /// The offset in bytes from the start of that storage.
   std::size_t offset = 0;
+  /// The distance from one row (the last axis) to the next, in elements.
   std::int64_t pitch = 0;
 };
 
+/// One node of the graph, ready to run. `inputs` and `outputs` are indices into Plan::slots.
 struct Step {
   std::string node;
   std::string op_name;
   std::vector<std::size_t> inputs;
   std::vector<std::size_t> outputs;
   /// Exactly one of these three computes the step: a kernel; a program of this node alone, planned once the
-  /// shapes are known; or the op's reference implementation, with a program for each of its bodies.
+  /// shapes are known; or the op's reference implementation, with a program for each body (subgraph).
   std::unique_ptr<Kernel> kernel;
   std::shared_ptr<const Program> deferred;
   std::optional<Op> op;
@@ -56,6 +59,7 @@ struct Plan {
   /// The inputs' slots come first.
   std::vector<Slot> slots;
   std::vector<Step> steps;
+  /// The slot of each of the model's outputs.
   std::vector<std::size_t> results;
   std::vector<Tensor> constants;
   /// If the device has its own memory, the copies of the constants in that memory.

@@ -33,6 +33,7 @@ struct Program::Workspace {
   Tensor arena;
   Tensor scratch;
   std::vector<View> views;
+  /// Indexed by slot: the tensors whose shapes depend on the data.
   std::vector<Tensor> dynamic;
   QueuedWorkspace queued;
 };

@@ -19,7 +19,7 @@ class Program final : public Engine {
   /// shapes can be run afterwards.
   void freeze();
   void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override;
-  /// Allocates and returns the outputs. If the device offloads, they are device tensors.
+  /// Allocates and returns the outputs. With Capacity::offloads, as on a GPU, they are device tensors.
   std::vector<Tensor> run(Tensors inputs, const RunOptions& options) const;
 
  private:

@@ -21,7 +21,7 @@ struct Location {
   std::shared_ptr<const Buffer> buffer;
   /// The offset into the buffer, in bytes.
   std::size_t offset = 0;
-  /// See View::pitch.
+  /// The distance from one row (the last axis) to the next, in elements.
   std::int64_t pitch = 0;
 };
 

@@ -110,6 +110,7 @@ class QueuedRun {
   /// Runs a step that has no kernel. For an If or a Loop, only the control flow runs on the host: the bodies'
   /// inputs, loop-carried values and outputs stay on the device.
   void run_on_host(const Step& step) {
+    // An input this small may be a condition or a trip count, which the host reads.
     constexpr std::size_t few_bytes = 8;
     std::vector<Tensor> inputs;
     for (const std::size_t index : step.inputs) {

@@ -6,7 +6,7 @@
 namespace ocellus {
 
 BinaryFile::BinaryFile(const std::filesystem::path& path) {
-  FileRecorder::note(path);
+  FileRecorder::note(path);  // Records the file's version, so that a later change can be detected.
   // file_size() also rejects a folder, and a pipe, on which a read would block.
   std::error_code error;
   size_ = std::filesystem::file_size(path, error);

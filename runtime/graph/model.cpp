@@ -55,7 +55,7 @@ Nodes Model::ordered_nodes() const {
   // Every pass calls this function. The pool keeps the map's entries together in memory, because separately
   // allocated entries soon outgrow the CPU cache.
   std::pmr::monotonic_buffer_resource pool;
-  std::pmr::unordered_map<const Node*, bool> finished(&pool);
+  std::pmr::unordered_map<const Node*, bool> finished(&pool);  // False while a node is on `path`.
   struct Visit {
     const NodePtr& node;
     bool& finished;

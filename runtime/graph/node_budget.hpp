@@ -18,7 +18,7 @@ class NodeBudget {
   static void charge(std::size_t ports);
 
  private:
-  NodeBudget* outer_;
+  NodeBudget* outer_;  ///< The thread's previous budget, which the destructor restores.
   std::size_t used_ = 0;
 };
 

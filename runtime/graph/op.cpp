@@ -49,7 +49,7 @@ bool is_small(const TensorInfo& info) {
   return info.shape.is_static() && element_count(extent_of(info.shape)) <= TensorInfo::max_inferred_elements;
 }
 
-/// Whether inference may compute with this input's value. An empty tensor with huge dimensions is excluded:
+/// Whether shape inference may use this input's value. An empty tensor with huge dimensions is excluded:
 /// it takes no space in a file, but an op may still loop over those dimensions.
 bool has_usable_value(const TensorInfo& info) {
   return info.value && (info.value.size() > 0 || is_small(info));
@@ -65,8 +65,8 @@ std::vector<Tensor> allocate(Infos infos) {
   return tensors;
 }
 
-/// Propagates partly known values through an op that only moves elements. The op runs twice: on the values,
-/// and on flags that say which of them are known.
+/// Propagates partly known values through an op that only rearranges the elements of its first `moved`
+/// inputs. The op runs twice: on the values, and on flags that say which of them are known.
 void propagate_partial_values(const Op& op, std::size_t moved, Infos inputs, std::span<TensorInfo> outputs) {
   std::vector<Tensor> values;
   std::vector<Tensor> flags;

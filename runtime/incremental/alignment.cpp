@@ -21,7 +21,7 @@ using cpu::static_shape;
 using Coordinate = Alignment::Coordinate;
 using Plane = Alignment::Plane;
 
-/// For each axis of an op's input, the output axis that it becomes.
+/// For each axis of an op's input, the output axis that it becomes, or `lost` if there is none.
 using AxisMap = std::vector<std::int64_t>;
 constexpr std::int64_t lost = -1;
 
@@ -74,7 +74,8 @@ AxisMap reduced_axes(const Node& node, std::size_t rank) {
   return axes;
 }
 
-/// For an op that rearranges its first input, or works along some of its axes. Unknown ops lose every axis.
+/// Maps the axes through an op that rearranges its first input, or works along some of its axes. Unknown ops
+/// lose every axis.
 AxisMap axes_through(const Node& node, std::size_t output_rank) {
   const std::size_t rank = static_shape(node.input(0)).size();
   AxisMap axes = consecutive_axes(rank);
@@ -134,7 +135,8 @@ Plane image_plane(const Shape& shape) {
           Coordinate{shape[3], shape[2], 0, static_cast<double>(shape[2])}};
 }
 
-/// A single line or column does not count: its coordinate could be in any axis.
+/// Whether the shape is [1, height, width, channels]. A height or width of 1 does not count: its coordinate
+/// could be in any axis.
 bool is_image(const Shape& shape) {
   return shape.size() == 4 && shape[0] == 1 && shape[1] > 1 && shape[2] > 1;
 }

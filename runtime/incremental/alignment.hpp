@@ -1,6 +1,6 @@
-// Finds the tensors that are feature maps of the input image: those whose pixels are where the image's are.
-// Only they may be computed in part. After a flip, say, a change would show in other pixels than the marked
-// ones.
+// Finds the tensors that are feature maps spatially aligned with the input image. Incremental inference may
+// recompute only parts of those. After a flip, say, a change would show in other pixels than the ones that
+// are marked as changed.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
@@ -20,7 +20,7 @@ class Alignment {
 
     bool operator==(const Coordinate& other) const { return stride == other.stride && size == other.size; }
   };
-  /// Where the image's y and x are in a tensor. Attention scores have two, for the queries and the keys.
+  /// Where the image's y and x are in a tensor. Attention scores have two planes: the queries' and the keys'.
   using Plane = std::array<Coordinate, 2>;
 
   /// `model` is lowered for the CPU, and its one input is a channels-last image.
@@ -33,12 +33,14 @@ class Alignment {
   using Planes = std::vector<Plane>;
 
   const Planes& planes_of(const Port& port) const;
+  /// These derive the planes of a node's output, whose shape is `output`, from those of its inputs.
   Planes follow(const Node& node, const Shape& output) const;
   Planes follow_resampling(const Node& node, const Shape& output) const;
   Planes follow_matmul(const Node& node, const Shape& output) const;
   /// The planes of an operand that is broadcast to `output`.
   Planes broadcast(const Port& operand, const Shape& output) const;
-  /// Removes the planes along which an operand varies in some other way, as its mirror image does.
+  /// Keeps the planes that every operand is aligned with or broadcast along. An image plus its mirror image,
+  /// say, keeps none.
   Planes shared_with(Planes planes, std::span<const Port> operands, const Shape& output) const;
 
   Shape image_;

@@ -21,7 +21,7 @@ Range scaled(Range range, std::int64_t numerator, std::int64_t denominator, int 
           std::min(static_cast<int>(cpu::divide_up(range.end * numerator, denominator)), limit)};
 }
 
-/// Calls `visit(Range)` for each stretch of marks.
+/// Calls `visit(Range)` for each range of consecutive marked blocks.
 template <class Visit>
 void for_stretches(std::span<const std::uint8_t> marks, const Visit& visit) {
   for (auto end = marks.begin();;) {

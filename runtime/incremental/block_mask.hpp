@@ -1,4 +1,4 @@
-// Which parts of a model's input are to be computed again.
+// Marks the parts of a model's input image that incremental inference has to recompute.
 #pragma once
 
 #include <vector>
@@ -37,12 +37,14 @@ class BlockMask {
   BlockMask& operator&=(const BlockMask& other);
   /// A mask that also has the blocks within this many blocks of a marked one.
   BlockMask widened(int blocks) const;
-  /// Widens each patch of neighbouring blocks by `share` of the side of a square of its area.
+  /// Dilates each connected group of marked blocks by `share` times the square root of its area, and by at
+  /// most `max_blocks`.
   BlockMask widened_by_size(double share, int max_blocks) const;
 
   /// The marked blocks as rectangles of input pixels, which do not overlap.
   std::vector<PixelRect> rectangles() const;
   /// Lists the pixels of a feature map that touch a marked block, when the map is stretched over the input.
+  /// They come as runs: adjacent pixels of one line.
   void find_runs(MapSize map, std::vector<cpu::PixelRun>& runs) const;
 
  private:

@@ -10,8 +10,9 @@ namespace {
 
 constexpr int colors = 3;
 
-/// A pixel's tolerance is a share of its brightness, so that it is low in shadows. It stays between two
-/// shares of the image's contrast, which makes it low at night and in fog, and above a multiple of the noise.
+/// A pixel's tolerance is how far it may differ without counting as changed. It is a fraction of the pixel's
+/// brightness, so that it is low in shadows. It stays between two fractions of the image's contrast, which
+/// makes it low at night and in fog, and above a multiple of the noise.
 constexpr float share_of_brightness = 0.18F;
 constexpr float least_of_contrast = 0.1F;
 constexpr float most_of_contrast = 0.35F;
@@ -23,11 +24,11 @@ constexpr float max_tolerance = 20;
 /// Within this many blocks of a change, tolerances are multiplied by `faint_strictness`.
 constexpr int faint_reach = 3;
 constexpr float faint_strictness = 1.0F / 3;
-/// The margin around a patch of changes, as a share of its size, and at most in blocks.
+/// The margin around a group of changed blocks: a fraction of its side, and the upper limit in blocks.
 constexpr double margin_of_size = 0.2;
 constexpr int max_margin = 3;
 
-/// About one pixel for each block.
+/// The size of the coarse thumbnail: about one pixel for each block.
 MapSize coarse_size(const PixelRect& target) {
   constexpr int multiple = cpu::difference_row_multiple;
   const int columns = (target.width / BlockMask::block + multiple / 2) / multiple * multiple;
@@ -141,7 +142,7 @@ BlockMask ChangeDetector::compare(const ImageView& image) {
     thumbnail->mark_changes(contrast, faint_strictness, faint);
   faint &= changed.widened(faint_reach);
   changed |= faint;
-  // A model judges a large object from further away than a small one.
+  // A model uses more of the context around a large object than around a small one.
   return changed.widened_by_size(margin_of_size, max_margin);
 }
 

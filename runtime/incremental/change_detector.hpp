@@ -11,7 +11,7 @@ class ChangeDetector {
  public:
   ChangeDetector(const Placement& placement, MapSize input);
 
-  /// Everything has changed in the first frame.
+  /// Returns the blocks that have changed, with a margin. For the first frame, that is all of them.
   BlockMask compare(const ImageView& image);
   /// Records that these blocks of the frame that was last compared have been computed.
   void accept(const BlockMask& computed);
@@ -22,17 +22,19 @@ class ChangeDetector {
     Thumbnail(MapSize plane_size, const PixelRect& target);
 
     std::int64_t plane() const { return std::int64_t{size.height} * size.width; }
+    /// Makes a half-size copy of `larger` the current frame.
     void shrink(const float* larger);
     void update_noise(bool is_first);
     /// `strictness` multiplies the tolerances, except the one for noise.
     void mark_changes(float contrast, float strictness, BlockMask& mask) const;
 
     MapSize size;
-    /// The block that each line and each column is in.
+    /// The mask row of each of the thumbnail's lines, and the mask column of each of its columns.
     std::vector<int> rows;
     std::vector<int> columns;
     std::vector<float> current;
     std::vector<float> previous;
+    /// The pixels as they were when their block was last computed.
     std::vector<float> computed;
     /// The standard deviation of each channel's difference from frame to frame, where nothing moves.
     std::array<float, 3> noise{};

@@ -34,7 +34,7 @@ MapSize size_of_map(const Port& map) {
 /// The node's estimated time, in multiplications.
 double cost_of(const Node& node) {
   if (!cpu::has_elements(node) || node.is<op::Result>() || cpu::keeps_element_order(node)) return 0;
-  // Storing an element and applying an activation to it takes about as long as this many.
+  // Storing an element and applying an activation to it takes about as long as this many multiplications.
   constexpr double per_element = 16;
   const Shape output = node.output_info().shape.to_shape();
   const auto count = [](const Shape& shape) { return static_cast<double>(element_count(shape)); };
@@ -50,6 +50,7 @@ double cost_of(const Node& node) {
   return count(output) * (depth + per_element);
 }
 
+/// Builds the masked graph from the lowered one, node by node.
 class Masker {
  public:
   explicit Masker(const Model& lowered)
@@ -76,10 +77,12 @@ class Masker {
   }
 
  private:
-  /// How a masked layer reads its first input.
+  /// How a node reads its first input: whole, because the node is not masked; through a sliding window on the
+  /// whole map; or pixel for pixel, from the packed form.
   enum class Reading : std::uint8_t { unmasked, by_window, by_pixel };
 
-  /// A tensor of the lowered graph, in the forms that have been asked for so far.
+  /// A tensor of the lowered graph, in the forms that its readers have needed so far: the whole feature map,
+  /// and only its marked pixels, packed with no gaps.
   struct Forms {
     Port whole;
     Port packed;
@@ -114,14 +117,15 @@ class Masker {
       tensors_[node->output(i)] = {.packed = outputs[i], .is_masked = true};
   }
 
+  /// Updates MaskedGraph::reach for a node that reads the input image.
   void note_reach(const Node& reader, Reading reading) {
     const auto* convolution = cpu::channels_last<op::Convolution>(reader);
     if (!reach_ || reading == Reading::by_pixel) return;
     if (reading == Reading::unmasked || convolution == nullptr) return reach_.reset();
     const cpu::Geometry geometry(reader, convolution->window, convolution->groups);
     for (const cpu::WindowAxis& axis : {geometry.y, geometry.x}) {
-      // An output pixel touches a block, and a Winograd tile has three more. Where the layer is not padded,
-      // or its stride does not divide the image, windows drift from the pixels that they stand for.
+      // A Winograd tile computes up to three output pixels past the last marked one. Where the layer is not
+      // padded, or its stride does not divide the image, windows drift from the pixels that they stand for.
       const std::int64_t drift = std::abs(axis.input - axis.output * axis.stride);
       const std::int64_t ahead = axis.span(axis.stride == 1 ? 4 : 1) - axis.pad - axis.stride;
       const std::int64_t straddle = drift == 0 && BlockMask::block % axis.stride == 0 ? 0 : 2 * axis.stride;
@@ -146,7 +150,8 @@ class Masker {
     // The remaining ops are cheap. After an op that ran whole, masking them would only cost another cache.
     if (std::ranges::none_of(node.inputs(), [&](const Port& input) { return tensors_.at(input).is_masked; }))
       return Reading::unmasked;
-    // These two honour a pitch just when they work on whole pixels, or on ranges of channels.
+    // A resize or a copy layer has `takes_pitch` exactly when it works on whole pixels, or on ranges of
+    // channels, which is when it can be masked.
     const auto keeps_pixels = [](const cpu::Layer& layer) { return layer && layer->traits().takes_pitch; };
     if (keeps_pixels(cpu::make_resize(node))) return Reading::by_window;
     if (keeps_pixels(cpu::make_copy(node))) return Reading::by_pixel;

@@ -1,5 +1,6 @@
-// Rewrites a model so that its local layers compute only the marked pixels. A window that reaches beyond them
-// reads cached pixels. Any other op runs whole on its cached input, and the mask applies again after it.
+// Rewrites a model so that its local layers (convolutions, pooling, elementwise ops) compute only the pixels
+// that a BlockMask marks. A window that reaches beyond them reads cached pixels. Any other op computes its
+// whole output from its cached input, and the mask applies again after it.
 #pragma once
 
 #include "ocellus/runtime/model.hpp"
@@ -7,7 +8,7 @@
 
 namespace ocellus::incremental {
 
-/// The feature maps of one size, which share their runs of pixels.
+/// The feature maps of one size. They share one list of the pixels to compute, as runs (cpu::PixelRun).
 struct Level {
   MapSize size;
   /// The share of an inference's estimated time that goes into computing these maps.
@@ -31,7 +32,7 @@ MaskedGraph mask_graph(const Model& model, const ImageTensorFormat& format);
 double maskable_share(const MaskedGraph& graph);
 /// The memory that a stream needs for the graph's inputs. The image is not kept.
 std::size_t cache_bytes(const MaskedGraph& graph);
-/// Below a half, the caches would cost more than they gain.
+/// If a mask can save less than half of the time, the caches cost more than they gain.
 inline bool is_worthwhile(const MaskedGraph& graph) { return maskable_share(graph) >= 0.5; }
 
 }  // namespace ocellus::incremental

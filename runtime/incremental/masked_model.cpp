@@ -7,7 +7,7 @@
 namespace ocellus::incremental {
 namespace {
 
-/// Layers from this stride on see further, and have fewer pixels to compute, so they get a wider margin.
+/// Layers of at least this stride have larger receptive fields and fewer pixels, so they get a wider margin.
 constexpr double deep_stride = 12;
 
 /// Adds `reach` pixels on each side. The rectangles may then overlap.

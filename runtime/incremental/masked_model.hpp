@@ -9,12 +9,12 @@ namespace ocellus::incremental {
 
 /// The blocks to compute in one inference.
 struct Marks {
-  /// Deeper layers compute a margin around these too.
+  /// Blocks whose pixels have changed. Layers compute a margin around these too, and deep layers a wider one.
   BlockMask changed;
-  /// Blocks that are computed only because they are old.
+  /// Blocks that are computed only because their cached values are old.
   BlockMask refreshed;
 
-  /// The blocks that are computed in a feature map with this many input pixels to each of its own.
+  /// The blocks to compute in a feature map of this stride (input pixels per map pixel, along one axis).
   BlockMask for_stride(double stride) const;
 };
 
@@ -23,7 +23,7 @@ class MaskedModel {
   /// The graph's inputs for one stream: a place for the image, the runs and the cached feature maps.
   using Caches = std::vector<Tensor>;
 
-  /// The pixels to compute at each level.
+  /// The pixels to compute at each level (each size of feature map).
   struct Work {
     std::vector<std::vector<cpu::PixelRun>> runs;
     /// The parts of the image that they need.
@@ -34,11 +34,11 @@ class MaskedModel {
 
   MaskedModel(const MaskedGraph& graph, MapSize input);
 
-  /// The caches hold nothing until an inference has run with every block marked.
+  /// The caches are invalid until an inference has run with every block marked.
   Caches make_caches() const;
   void plan(const Marks& marks, Work& work) const;
   /// Reads only the work's parts of `image`, which is channels-last. Sets the outputs' shapes, and writes to
-  /// them. If it throws, the caches hold nothing.
+  /// them. If it throws, the caches are invalid.
   void run(const Work& work, const Tensor& image, Caches& caches, Tensors outputs,
            const RunOptions& options = {}) const;
 

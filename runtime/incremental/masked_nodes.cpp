@@ -105,7 +105,7 @@ class MaskedDevice final : public cpu::CpuDevice {
 }  // namespace
 
 Shape runs_shape(MapSize input, MapSize map) {
-  // Runs do not touch, and neither do the stretches of blocks that they come from.
+  // Runs have gaps between them, as do the ranges of marked blocks, so at most every other place starts one.
   const std::int64_t places =
       std::min<std::int64_t>(map.width, cpu::divide_up(input.width, BlockMask::block));
   return {1 + map.height * cpu::divide_up(places, 2) * run_fields};

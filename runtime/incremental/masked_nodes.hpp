@@ -1,5 +1,6 @@
-// The nodes of a masked graph, which work on packed pixels (see cpu::MaskedLayer). Each takes the runs of its
-// feature map as its last input. A packed tensor keeps its shape in the graph, but uses only its first rows.
+// The nodes of a masked graph (see masked_graph.hpp). They work on packed tensors, which hold only the marked
+// pixels, one per row. Each node's last input lists those pixels as runs (cpu::PixelRun). A packed tensor
+// keeps its shape in the graph, but uses only its first rows.
 #pragma once
 
 #include "ocellus/device.hpp"
@@ -7,7 +8,7 @@
 
 namespace ocellus::incremental {
 
-/// The shape of an i32 tensor with room for any runs of such a feature map.
+/// The shape of an i32 tensor with room for the most runs that a feature map of size `map` can have.
 Shape runs_shape(MapSize input, MapSize map);
 void write_runs(cpu::PixelRuns runs, const Tensor& tensor);
 

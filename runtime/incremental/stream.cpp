@@ -9,10 +9,10 @@
 namespace ocellus::incremental {
 namespace {
 
-/// With a larger share, the masked layers' copies cost more than the mask saves.
+/// Above this share of a whole inference's time, the masked layers' copies cost more than the mask saves.
 constexpr double max_share = 0.7;
-/// How many frames in a row must speak for the other plan before the stream switches. Filling the caches
-/// again costs a whole inference, so a single flash must not make them stale.
+/// The stream switches between masked and unmasked inference after this many frames in a row favour the other
+/// one. Filling the caches again costs a whole inference, so a single flash must not invalidate them.
 constexpr int frames_to_switch = 3;
 /// The refresh goes down the image in stripes of this many lines, which is the largest stride of most models.
 constexpr int stripe_height = 32;
@@ -83,7 +83,7 @@ BlockMask Stream::due_for_refresh(double seconds) {
   const int top = std::max(target.y - stripe_height / 2, 0) / stripe_height;
   const int end = std::min(target.y + target.height + stripe_height / 2, format_.height);
   const int stripes = (end - 1) / stripe_height + 1 - top;
-  // At a low frame rate the refresh takes longer, rather than take over the frames.
+  // Refresh at most an eighth of the image per frame. At a low frame rate a whole refresh then takes longer.
   const double elapsed =
       std::clamp((seconds - std::exchange(seconds_, seconds)) / refresh_seconds, 0.0, 0.125);
   BlockMask due({format_.height, format_.width});

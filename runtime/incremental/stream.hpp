@@ -9,7 +9,7 @@
 
 namespace ocellus::incremental {
 
-/// A model's masked forms, one for each input size that is in use. Any thread may use it.
+/// A model's MaskedModel for each input size that is in use. Any thread may use it.
 class MaskedModels {
  public:
   /// `model` has no state, and takes a batch of one image.
@@ -29,9 +29,9 @@ class MaskedModels {
 
 class Stream {
  public:
-  /// What a frame needs.
+  /// What has to be computed for a frame.
   struct Update {
-    /// True if the caches are no help, as when the camera moves. The caller then runs the ordinary plan.
+    /// True if the caches are no help, as when the camera moves. The caller then runs the unmasked model.
     bool is_ordinary = true;
     /// The estimated share of a whole inference. With 0, the outputs would be those of the previous frame.
     double share = 1;
@@ -39,10 +39,10 @@ class Stream {
     std::vector<PixelRect> blocks;
   };
 
-  /// Looks at the next frame. `seconds` is its time in the stream.
+  /// Decides what to compute for the next frame. `seconds` is its time in the stream.
   Update prepare(MaskedModels& models, const ImageRegion& frame, double seconds);
-  /// Computes the update, which must not be ordinary. It may be left out if the update's share is 0. `input`
-  /// is working memory.
+  /// Computes the last prepared update, whose `is_ordinary` must be false. The call may be skipped if the
+  /// update's share is 0. `input` is working memory.
   void run(const ImageRegion& frame, const Tensor& input, Tensors outputs);
 
  private:
@@ -56,13 +56,14 @@ class Stream {
   std::optional<ChangeDetector> detector_;
   std::optional<MaskedModel::Caches> caches_;
   MaskedModel::Work work_;
-  /// Whether the caches hold every block, as the detector believes them to be.
+  /// Whether the caches match the pixels that the change detector has recorded as computed.
   bool is_valid_ = false;
   /// How many frames in a row have had too many changes for the caches to help, or have not.
   int busy_frames_ = 0;
   int calm_frames_ = 0;
+  /// The previous frame's time.
   double seconds_ = 0;
-  /// The rolling refresh: the next stripe, and how many stripes are due.
+  /// Unchanged blocks are refreshed in horizontal stripes, in turn: the next stripe, and how many are due.
   int next_stripe_ = 0;
   double due_stripes_ = 0;
 };

@@ -5,7 +5,7 @@
 
 namespace ocellus::op {
 
-/// Infers the outputs of bodies. While an instance exists, nested ops on the same thread share its cache, and
+/// Infers bodies' output shapes. While an instance exists, nested ops on the same thread share its cache, and
 /// each body is inferred a bounded number of times, so that nesting cannot make the work exponential.
 class BodyInference {
  public:

@@ -1,5 +1,5 @@
-// Ops on images in camera pixel formats. Images are [N, H, W, C]. NV12 and I420 come as one input [N, H *
-// 3/2, W, 1], or as one input per plane: Y [N, H, W, 1], then UV [N, H/2, W/2, 2] or U and V.
+// Ops on images in camera pixel formats. Images are [N, H, W, C]. NV12 and I420 come as one input
+// [N, H * 3/2, W, 1], or as one input per plane: Y [N, H, W, 1], then UV [N, H/2, W/2, 2] or U and V.
 #pragma once
 
 #include "ocellus/runtime/op.hpp"  // Explains Infos, Tensors and the functions that each op has.

@@ -36,7 +36,7 @@ struct Blocks {
   Shape spatial;
   /// The permutation from the first view to the second.
   Shape order;
-  std::int64_t elements = 1;
+  std::int64_t elements = 1;  ///< The number of elements in one block.
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Operations that several model formats need, decomposed into simpler ops. None hard-codes a dimension, so a
-// model that uses them can still be reshaped.
+// model that uses them can still be reshaped. A "list" here is a one-dimensional tensor.
 #pragma once
 
 #include "runtime/ops/builder.hpp"

@@ -18,7 +18,7 @@ std::int64_t input_of(const If::Branch& branch, std::size_t parameter) {
   return parameter < branch.inputs.size() ? branch.inputs[parameter] : unbound;
 }
 
-/// The body's arguments, from the node's tensors or ports.
+/// The body's arguments, from the node's tensors or ports. An unbound parameter gets `wrap` of zeros.
 template <class Value>
 std::vector<Value> arguments_of(const If::Branch& branch, std::span<const Value> inputs, const auto& wrap) {
   std::vector<Value> arguments;

@@ -10,7 +10,7 @@ std::string program_source(std::string_view file);
 
 /// The value of the kernels' OP_ macro, such as OP_Relu, for the elementwise op of this name.
 int op_number(std::string_view name);
-/// Whether apply() in common.cl implements the op, so that it can be part of an epilogue.
+/// Whether apply() in common.cl implements the op, so that it can be fused into the kernel before it.
 bool is_epilogue_op(const Op& op);
 
 }  // namespace ocellus::opencl

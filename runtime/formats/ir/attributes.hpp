@@ -1,4 +1,4 @@
-// Converts between values and the text of XML attributes, for both the IR reader and the IR writer.
+// Converts between values and the text of XML attributes, for reading and writing OpenVINO IR.
 #pragma once
 
 #include <algorithm>

@@ -54,7 +54,7 @@ const LayerReaders& layer_readers() {
     for (const DirectLayer& direct : direct_layers()) {
       all[direct.type] = [&direct](const Layer& layer) { return layer.apply(layer.data.fill(direct.op)); };
     }
-    // These also replace the generic reader of a direct layer that has forms which the op does not cover.
+    // These also override any reader above whose layer has variants that its one op cannot express.
     add_elementwise_readers(all);
     add_tensor_readers(all);
     add_network_readers(all);

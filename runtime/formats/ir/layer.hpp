@@ -1,4 +1,4 @@
-// A layer of an IR file, and the table of functions that convert each type of layer to ops.
+// A layer of an OpenVINO IR file, and the table of functions that convert each type of layer to ops.
 #pragma once
 
 #include "runtime/formats/ir/attributes.hpp"
@@ -8,7 +8,7 @@ namespace ocellus::ir {
 struct Layer {
   /// The number in the layer's `version` attribute: 8 for "opset8".
   std::int64_t opset = 1;
-  Attributes data;
+  Attributes data;  ///< The attributes of the layer's <data> element.
   Ports inputs;
   std::size_t output_count = 1;
 

@@ -1,4 +1,4 @@
-// Converts ops to IR layers. The writer rewrites the graph with these until it holds only layers.
+// Converts ops to OpenVINO IR layers. The writer rewrites the graph with these until it holds only layers.
 #pragma once
 
 #include "runtime/formats/ir/attributes.hpp"
@@ -9,7 +9,7 @@ namespace ocellus::ir {
 struct LayerOp {
   std::string_view type;
   std::int64_t opset = 1;
-  Attributes data;
+  Attributes data;  ///< The attributes of the layer's <data> element.
   std::vector<TensorInfo> outputs;
 
   std::string_view name() const { return type; }

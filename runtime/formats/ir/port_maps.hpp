@@ -7,7 +7,7 @@
 
 namespace ocellus::ir {
 
-/// A body, with the layer ids of its parameters and results.
+/// A body (a subgraph), with the layer ids of its parameters and results.
 struct BodyLayers {
   Body model;
   std::vector<std::int64_t> parameter_ids;

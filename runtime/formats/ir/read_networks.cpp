@@ -310,7 +310,7 @@ op::Recurrent read_recurrent_op(const Attributes& data, Cell cell) {
   return op;
 }
 
-/// The inputs are X, the states, the lengths, W, R and the bias.
+/// Reads an RNN, GRU or LSTM sequence layer. Its inputs are X, the states, the lengths, W, R and the bias.
 Ports read_sequence(const Layer& layer, Cell cell) {
   const op::Recurrent op = read_recurrent_op(layer.data, cell);
   const std::size_t states = cell == Cell::lstm ? 2 : 1;
@@ -329,7 +329,7 @@ Ports read_sequence(const Layer& layer, Cell cell) {
   return make_node(op, inputs)->outputs();
 }
 
-/// A cell is a sequence of one step in one direction.
+/// Reads an RNN, GRU or LSTM cell layer, as a sequence of one step in one direction.
 Ports read_cell(const Layer& layer, Cell cell) {
   const std::size_t states = cell == Cell::lstm ? 2 : 1;
   if (layer.inputs.size() > states + 4) unsupported("peepholes are not supported");

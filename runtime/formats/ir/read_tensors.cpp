@@ -22,7 +22,7 @@ Port as_attribute_type(const Port& x, const Layer& layer, std::string_view key, 
   return convert(x, layer.data.get(key, fallback));
 }
 
-/// The length of a list, which has to be known.
+/// The number of elements in a list (a tensor with one value per axis), which has to be known.
 std::int64_t length_of(const Port& list) {
   const PartialShape shape = list.shape();
   if (!shape.is_static()) unsupported("the length of a list has to be known, but it is {}", list.info());
@@ -141,13 +141,13 @@ class StridedSlice {
   }
 
   const Layer& layer_;
-  std::int64_t count_;
+  std::int64_t count_;  ///< The number of positions (subscripts).
   Shape steps_;
   Ports starts_;
   Ports stops_;
   Shape strides_;
   Shape axes_;
-  std::vector<std::pair<std::int64_t, Port>> indices_;
+  std::vector<std::pair<std::int64_t, Port>> indices_;  ///< The axis and index of each single-index position.
   Shape new_axes_;
 };
 

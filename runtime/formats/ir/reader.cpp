@@ -85,12 +85,12 @@ class GraphReader {
   }
 
  private:
-  struct Source {
+  struct Source {  // An edge's producer: an index into `entries_`, and one of that layer's outputs.
     std::size_t entry;
     std::size_t output;
   };
 
-  struct Entry {
+  struct Entry {  // A layer of the graph.
     pugi::xml_node element;
     std::int64_t id = 0;
     /// These map port ids to input and output indices.
@@ -284,10 +284,10 @@ class GraphReader {
   }
 
   File& file_;
-  std::size_t depth_;
+  std::size_t depth_;  ///< How many bodies enclose this graph: 0 for the top level.
   std::vector<Entry> entries_;
-  std::unordered_map<std::int64_t, std::size_t> positions_;
-  std::map<Port, Port> widened_;
+  std::unordered_map<std::int64_t, std::size_t> positions_;  ///< The index in `entries_` of each layer id.
+  std::map<Port, Port> widened_;  ///< The f32 conversion of each 16-bit float tensor.
 };
 
 Model read_file(const std::filesystem::path& xml, const std::filesystem::path& bin) {

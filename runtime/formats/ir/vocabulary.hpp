@@ -1,4 +1,4 @@
-// IR's names for ops and for attribute values, and the helpers that the reader and the writer share.
+// OpenVINO IR's names for ops and for attribute values, and the helpers that the reader and the writer share.
 #pragma once
 
 #include <array>
@@ -41,7 +41,7 @@ inline constexpr Names<2> box_code_names{"caffe.PriorBoxParameter.CORNER",
 /// An activation function that a recurrent layer may use.
 struct Activation {
   std::string_view name;
-  std::int64_t kind;
+  std::int64_t kind;  ///< An op::UnaryKind.
 };
 
 std::span<const Activation> activations();

@@ -5,7 +5,7 @@
 namespace ocellus::ir {
 namespace {
 
-/// The low half of each byte comes first.
+/// Expands 4-bit integers to bytes. The low half of each packed byte comes first.
 Tensor unpack_nibbles(const Tensor& packed, const Shape& shape, bool is_signed) {
   const Tensor unpacked(is_signed ? ElementType::i8 : ElementType::u8, shape);
   const std::span<std::uint8_t> bytes = packed.values<std::uint8_t>();

@@ -1,4 +1,4 @@
-// Reads and writes the .bin file that holds an IR model's weights.
+// Reads and writes the .bin file that holds an OpenVINO IR model's weights.
 #pragma once
 
 #include "runtime/formats/binary_file.hpp"

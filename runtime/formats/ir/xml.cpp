@@ -42,7 +42,7 @@ std::string bracketed(const Layout& layout) {
   return text + "]";
 }
 
-/// Axes with names longer than a letter stay unnamed.
+/// Parses a layout such as [N,C,H,W]. Axes with names longer than a letter stay unnamed.
 Layout parse_layout(std::string_view text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return text;
   std::string letters;

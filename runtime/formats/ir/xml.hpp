@@ -1,4 +1,4 @@
-// Reads and writes the parts of an IR's XML other than the graph: attributes, ports and rt_info.
+// Reads and writes OpenVINO IR's XML other than the graph: attributes, ports and rt_info (metadata).
 #pragma once
 
 #include <pugixml.hpp>

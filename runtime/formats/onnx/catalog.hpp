@@ -16,9 +16,9 @@ std::string qualified_type(const onnx::NodeProto& node);
 /// The opset version that `imports` gives for the node's domain.
 std::optional<std::int64_t> opset_of(const onnx::NodeProto& node, const Opsets& imports);
 
-struct Function {
+struct Function {  // A function that the model defines.
   const onnx::FunctionProto* proto = nullptr;
-  std::vector<onnx::AttributeProto> defaults;
+  std::vector<onnx::AttributeProto> defaults;  ///< The default values of its attributes.
 };
 
 /// The op implementations that are available to one model. An extension takes precedence over a built-in

@@ -40,9 +40,9 @@ ScanAxes read_scan_axes(const OnnxNode& node, std::string_view axes_name, std::s
   return result;
 }
 
-/// Builds a Scan as a TensorIterator. `inputs` are the states, the scanned tensors and the invariants. A
-/// TensorIterator keeps the axis that it slices or concatenates, so `step` is wrapped in a body that squeezes
-/// and unsqueezes that axis.
+/// Builds a Scan as a TensorIterator. `inputs` are the states, the scanned tensors and the loop invariants.
+/// `along` has the scanned inputs' axes, and `stacked` the outputs'. A TensorIterator keeps those axes, so
+/// `step` is wrapped in a body that squeezes and unsqueezes them.
 Ports scan(const Model& step, const Ports& inputs, std::size_t states, const ScanAxes& along,
            const ScanAxes& stacked) {
   op::TensorIterator iterator;
@@ -180,7 +180,7 @@ Ports Scope::read_scan(const OnnxNode& node, const Attributes& attributes) {
   const ScanAxes along =
       read_scan_axes(node, "scan_input_axes", batched ? "directions" : "scan_input_directions", scanned);
 
-  Nodes sample;
+  Nodes sample;  // For opset 8: the parameters of a model that scans one sample of the batch.
   std::vector<TensorInfo> infos;
   for (const Port& input : inputs) {
     const Port whole = batched ? gather(input, 0) : input;

@@ -19,7 +19,7 @@ namespace {
 using onnx_format::Folder;
 using onnx_format::Scope;
 
-/// An input that has an initializer is a constant.
+/// Creates a parameter for each graph input, except those with an initializer, which are constants.
 Nodes define_inputs(Scope& scope, const onnx::GraphProto& graph) {
   Nodes parameters;
   std::set<std::string_view> names;
@@ -34,7 +34,7 @@ Nodes define_inputs(Scope& scope, const onnx::GraphProto& graph) {
   return parameters;
 }
 
-/// Declared shapes are often stale, so only the type has to agree.
+/// Creates an output's Result. Files often declare outdated shapes, so only the type has to agree.
 Port result_for(const onnx::ValueInfoProto& output, const Port& port) {
   if (output.type().tensor_type().elem_type() != 0) {
     const ElementType declared = onnx_element_type(output.type().tensor_type().elem_type());
@@ -67,7 +67,7 @@ Model read_graph(onnx::GraphProto& graph, onnx_format::Import& import) {
   return {results, std::move(parameters), {}, graph.name()};
 }
 
-using RegisteredConverters = ProcessTable<OnnxConverters>;
+using RegisteredConverters = ProcessTable<OnnxConverters>;  // One table for the whole process.
 
 OnnxConverters with_registered(const OnnxConverters& extensions) {
   OnnxConverters all = extensions;

@@ -11,7 +11,7 @@ namespace ocellus::onnx_format {
 /// The state that all the scopes of one model share.
 struct Import {
   const onnx::ModelProto& model;
-  Folder folder;
+  Folder folder;  ///< Where the model's external data is.
   Catalog catalog;
   /// The number of nodes read. A function's nodes count once per call, since nested calls grow exponentially.
   std::size_t nodes_read = 0;
@@ -40,13 +40,13 @@ class Scope {
   struct Subgraph {
     Nodes parameters;
     Ports results;
-    Ports captured;
+    Ports captured;  ///< The tensors of enclosing graphs that the subgraph reads.
     std::string name;
 
     Body body() const;
   };
-  /// An attribute, and the call in which it was written, since a subgraph may refer to that call's
-  /// attributes.
+  /// A Call is one call of a function that the model defines. An Attribute keeps the call in which it was
+  /// written, since a subgraph may refer to that call's attributes.
   struct Call;
   struct Attribute {
     const onnx::AttributeProto* proto = nullptr;
@@ -79,14 +79,14 @@ class Scope {
   NodePtr create_parameter(const TensorInfo& info, const std::string& name) const;
 
   Import& import_;
-  Scope* outer_ = nullptr;
-  const Call* call_ = nullptr;
+  Scope* outer_ = nullptr;      ///< A subgraph's enclosing scope, else null.
+  const Call* call_ = nullptr;  ///< The function call that is being read, or null outside any.
   std::size_t depth_ = 0;
   /// Whether a subgraph's parameters take the ranks of the tensors that they receive.
   bool assumes_ranks_ = true;
   /// The tensors by name. An omitted optional input of a function is a null port.
   std::unordered_map<std::string, Port> tensors_;
-  Subgraph captures_;
+  Subgraph captures_;  ///< The subgraph that this scope is building, with the tensors captured so far.
 };
 
 }  // namespace ocellus::onnx_format

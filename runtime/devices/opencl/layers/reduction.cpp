@@ -11,13 +11,15 @@
 namespace ocellus::opencl {
 namespace {
 
-/// The arguments of LINES in reductions.cl.
+/// The arguments of LINES in reductions.cl. A line is the input elements that are reduced or normalised
+/// together. `kept` loops over the lines, and `along` over one line's elements.
 struct LineSet {
   LoopNest kept;
   LoopNest along;
   int items_per_line = 1;
   WorkGroups groups;
 
+  /// `shrinks` is true if each line gives one output element (a reduction), and false for a softmax.
   LineSet(const Shape& shape, const std::vector<std::size_t>& axes, bool shrinks) {
     Shape lines = shape;
     Shape line(shape.size(), 1);

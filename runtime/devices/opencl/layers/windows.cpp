@@ -18,7 +18,7 @@ void set_axes(std::span<int, window_axes> target, const Shape& values, int other
   std::ranges::transform(values, target.last(values.size()).begin(), narrow);
 }
 
-/// The window lies over the axes from `first` to `last`.
+/// The window slides along the axes from `first` up to, but not including, `last`.
 WindowShape window_shape_of(const LayerSpec& spec, std::size_t first, std::size_t last,
                             const op::Window& window) {
   const Shape out = spec.output_shape();
@@ -33,8 +33,8 @@ WindowShape window_shape_of(const LayerSpec& spec, std::size_t first, std::size_
   return window_shape;
 }
 
-/// The inner axis is all the axes after the window's, taken as one. Rows can have a pitch only if it is the
-/// tensors' last axis, which `by_rows` indicates.
+/// `inner` is the product of the sizes of the axes after the window's. Rows can have a pitch (a row stride)
+/// only if that is just the tensors' last axis, which `by_rows` indicates.
 Pitches pitches_of(const WindowShape& window_shape, bool by_rows, Locations inputs, Locations outputs) {
   return by_rows ? Pitches{pitch_of(inputs[0]), 0, pitch_of(outputs[0])}
                  : Pitches{window_shape.inner, 0, window_shape.inner};

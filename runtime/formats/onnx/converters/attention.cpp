@@ -37,7 +37,7 @@ Port masked(const OnnxNode& node, Port scores) {
   const auto allow = [&](const Port& allowed) { scores = select(allowed, scores, -HUGE_VAL); };
   if (node.has_input(3)) {
     const Port& mask = node.input(3);
-    const bool flags = mask.type() == ElementType::boolean;
+    const bool flags = mask.type() == ElementType::boolean;  // Otherwise the mask is added to the scores.
     const Port none = integers(Shape(static_cast<std::size_t>(rank_of(mask)), 0));
     const Port missing =
         concat({slice(none, 0, 1, to_the_end), sizes_at(scores, {3}) - sizes_at(mask, {-1})}, 0);
@@ -46,8 +46,8 @@ Port masked(const OnnxNode& node, Port scores) {
     scores = flags ? select(whole, scores, -HUGE_VAL) : scores + convert(whole, scores.type());
   }
   Port position = unsqueeze(count_up(size_at(scores, 2)), {1});
-  if (node.has_input(4)) position = position + size_at(node.input(4), 2);
-  if (node.has_input(6)) {
+  if (node.has_input(4)) position = position + size_at(node.input(4), 2);  // Input 4 is past_key.
+  if (node.has_input(6)) {  // nonpad_kv_seqlen: the number of keys that are not padding.
     const Port valid = unsqueeze(node.input(6), {1, 2, 3});
     allow(less(keys, valid));
     position = position + (valid - size_at(scores, 2));

@@ -1,4 +1,4 @@
-// The built-in converters: a table for each family of ops.
+// The built-in converters, which turn ONNX nodes into Ocellus ops: a table for each family of ops.
 #pragma once
 
 #include "ocellus/runtime/onnx.hpp"
@@ -8,11 +8,11 @@ namespace ocellus::onnx_format {
 /// How a converter's inputs are prepared.
 enum class Inputs : std::uint8_t {
   /// 16-bit float inputs are converted to f32, which devices run fastest. Outputs are rounded back to 16
-  /// bits, and the next widening converter bypasses that rounding.
+  /// bits, but a following converter that is also `widened` reads the unrounded f32 values.
   widened,
   /// Inputs keep their types, for converters that handle the types themselves.
   exact,
-  /// Like `exact`, and the inputs may also be sequences.
+  /// Like `exact`, and the inputs may also be ONNX sequences (lists of tensors).
   sequences,
 };
 

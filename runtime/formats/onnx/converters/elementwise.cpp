@@ -184,7 +184,7 @@ Ports dropout(const OnnxNode& node) {
     const Tensor value = constant_value(node.input(index));
     return value && value.item<double>() == 0;
   };
-  if (node.has_input(2) && !is_zero(2) && !(node.has_input(1) && is_zero(1)))
+  if (node.has_input(2) && !is_zero(2) && !(node.has_input(1) && is_zero(1)))  // training_mode and ratio
     unsupported("training is not supported");
   const Port& x = node.input(0);
   return {x, broadcast_to(number(1, node.opset() < 10 ? x.type() : ElementType::boolean), shape_of(x))};

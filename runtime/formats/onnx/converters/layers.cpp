@@ -162,7 +162,7 @@ Ports fused_gemm(const OnnxNode& node) {
 }
 
 Ports fused_mat_mul(const OnnxNode& node) {
-  // A transposed batch has its first axis moved to just before the last.
+  // transBatchA and transBatchB move an operand's first axis to just before its last.
   const auto operand = [&](std::size_t index, std::string_view name) {
     const Port& x = node.input(index);
     if (!node.attribute(name, false) || rank_of(x) < 3) return x;

@@ -66,7 +66,7 @@ Ports hardmax(const OnnxNode& node) {
 
 Port negative_log_likelihood(const OnnxNode& node, const Port& log_probabilities) {
   Port labels = node.input(1);
-  Port counts = broadcast_to(true, shape_of(labels));
+  Port counts = broadcast_to(true, shape_of(labels));  // True for each label that is not ignored.
   if (node.has_attribute("ignore_index")) {
     counts = not_equal(labels, node.attribute<std::int64_t>("ignore_index"));
     labels = select(counts, labels, 0);

@@ -1,4 +1,4 @@
-// Exporters use sequences for Python's lists. They are resolved while the model is read, and never run.
+// ONNX sequences (lists of tensors, exported from Python's lists) are resolved at read time, and never run.
 #include "runtime/formats/onnx/converters/support.hpp"
 #include "runtime/ops/movement.hpp"
 

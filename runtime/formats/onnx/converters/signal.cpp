@@ -25,7 +25,7 @@ Port lower_half(const Port& spectrum, std::int64_t axis) {
   return with_length(spectrum, axis, size_at(spectrum, axis) / 2 + 1);
 }
 
-/// The real signal of `length` samples whose spectrum has this lower half.
+/// The real signal of `length` samples whose one-sided spectrum is `half`.
 Port from_lower_half(const Port& half, std::int64_t axis, const Port& length) {
   const Port bins = count_up(length);
   const Port mirrored = greater(bins * 2, length);

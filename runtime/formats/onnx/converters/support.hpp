@@ -1,4 +1,4 @@
-// Helpers that the built-in converters share.
+// Helpers that the built-in converters of ONNX ops share.
 #pragma once
 
 #include <array>
