@@ -17,6 +17,7 @@ class GilGate {
  public:
   bool enter() {
     const std::scoped_lock lock(mutex_);
+    // After close(), only the thread that called it, which is finalising Python, may enter.
     const bool is_open = closed_by_ == std::thread::id() || closed_by_ == std::this_thread::get_id();
     if (!is_open || Py_IsInitialized() == 0) return false;
     ++active_threads_;

@@ -1,3 +1,4 @@
+// The entry point of ocellus._native, the compiled part of the Python package.
 #include "python/native/bindings.hpp"
 
 PYBIND11_MODULE(_native, module) {

@@ -63,6 +63,7 @@ class ResultsConverter {
   }
 
   py::object copy(const Object& object) const {
+    // The seconds that the object has spent in each area, by the area's name.
     py::dict stays;
     for (const Stay& stay : object.stays) stays[decode_utf8(stay.area)] = stay.seconds;
     return types_.attr("Object")(*copy(object.description), copy(object.box), object.rotation,

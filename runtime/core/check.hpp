@@ -45,7 +45,7 @@ struct PatternAt {
 template <class... Args>
 using LocatedPattern = std::type_identity_t<PatternAt<Args...>>;
 
-/// Throws the exception that is being handled again, as the same public type, with another text and origin.
+/// Rethrows the current exception as the same public type, with a new text; `fallback` completes its origin.
 template <class Text>
 [[noreturn]] void rethrow_as(const Text& text, const ErrorOrigin& fallback) {
   try {

@@ -61,7 +61,7 @@ class ThreadClock {
     return *instance;
   }
 
-  void settle_locked() {
+  void settle_locked() {  // Adds the CPU time used since the last call to the current account.
     const std::chrono::nanoseconds now = read_clock(clock_);
     if (account_ != nullptr) account_->add(now - settled_);
     settled_ = now;
@@ -70,7 +70,7 @@ class ThreadClock {
   clockid_t clock_{};
   std::mutex mutex_;
   CpuAccount* account_ = nullptr;
-  std::chrono::nanoseconds settled_{};
+  std::chrono::nanoseconds settled_{};  ///< The clock's reading when time was last added to an account.
 };
 
 thread_local CpuAccount* account_of_this_thread = nullptr;

@@ -24,13 +24,13 @@ class CpuAccount {
 CpuAccount* current_cpu_account();
 /// Makes the calling thread charge `account` from now on, or nothing if that is null.
 void switch_cpu_account(CpuAccount* account);
-/// A thread's time reaches its account when it switches or exits. This adds what all have used since.
+/// Brings all accounts up to date. Otherwise a thread's time is added only when it switches account or exits.
 void settle_cpu_accounts();
 /// The CPU time of all the threads that the process has had.
 std::chrono::nanoseconds process_cpu_time();
 
 /// Divides the calling thread's time equally between accounts, some of which may be null, while this object
-/// exists. It is for a pool's worker, which charges nothing afterwards.
+/// exists. It is for a thread pool's worker, which charges no account afterwards.
 class SharedCpuCharge {
  public:
   explicit SharedCpuCharge(std::vector<CpuAccount*> accounts);
@@ -40,7 +40,7 @@ class SharedCpuCharge {
 
  private:
   std::vector<CpuAccount*> accounts_;
-  CpuAccount whole_;
+  CpuAccount whole_;  ///< Collects the time, which the destructor divides.
 };
 
 }  // namespace ocellus

@@ -10,7 +10,7 @@ class DeviceStorage {
  public:
   virtual ~DeviceStorage() = default;
   virtual void read(std::byte* target, std::size_t bytes) const = 0;
-  /// The memory type, if the storage belongs to the application, which may overwrite it. Otherwise it is
+  /// Names the kind of memory, if the application owns the storage and may overwrite it. Otherwise it is
   /// empty, and the contents never change.
   virtual std::string_view memory_type() const { return {}; }
   /// True if the elements are valid only until the inference ends, so that a copy must read them rather than

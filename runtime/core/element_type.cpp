@@ -36,7 +36,7 @@ constexpr std::array<Traits, 13> traits{{{"boolean", 1},
 template <int FractionBits>
 struct ShortFloat {
   static constexpr int bias = (1 << (14 - FractionBits)) - 1;
-  static constexpr unsigned unit = 1U << FractionBits;
+  static constexpr unsigned unit = 1U << FractionBits;  // The lowest exponent bit.
   static constexpr unsigned infinity = 0x8000U - unit;
 
   static double decode(unsigned bits) {

@@ -68,8 +68,8 @@ struct Workers {
   // TBB counts the caller as one of its threads, but a caller of run_async() does no work.
   tbb::global_control limit{tbb::global_control::max_allowed_parallelism,
                             static_cast<std::size_t>(thread_budget()) + 1};
-  tbb::task_arena tasks{thread_budget(), 0};
-  tbb::task_arena parts{thread_budget(), 1};
+  tbb::task_arena tasks{thread_budget(), 0};  ///< For run_async().
+  tbb::task_arena parts{thread_budget(), 1};  ///< For run_parts(); one slot is reserved for the caller.
 };
 
 Workers& workers() {

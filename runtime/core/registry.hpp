@@ -10,7 +10,7 @@
 
 namespace OCELLUS_PRIVATE ocellus {
 
-namespace erased {
+namespace erased {  // The type-erased implementation of the template below.
 std::shared_ptr<void> find_or_make(const std::string& key,
                                    const std::function<std::shared_ptr<void>()>& make);
 }

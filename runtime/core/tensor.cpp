@@ -11,7 +11,7 @@
 
 namespace ocellus {
 
-struct TensorResidency {
+struct TensorResidency {  // Where a tensor's elements are: in host memory or on a device.
   static TensorResidency& of(const Tensor& tensor);
 
   bool is_device_tensor = false;
@@ -28,7 +28,7 @@ struct Tensor::State {
   std::byte* data = nullptr;
   std::size_t capacity = 0;
   std::shared_ptr<const void> owner;
-  bool wrapped = false;
+  bool wrapped = false;  ///< True if the memory was supplied by the caller, and so cannot grow.
   TensorResidency residency;
 
   // calloc leaves the pages of a large block untouched until they are used.

@@ -1,4 +1,4 @@
-// Core is defined in this folder because it depends on the built-in devices.
+// Core reads and compiles models, and finds devices by name. It is here because it uses the built-in devices.
 #include "ocellus/runtime/core.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
-// Devices in shared libraries. The device NPU is libocellus-device-npu.so, in a folder of OCELLUS_DEVICE_PATH
-// or in the folder `ocellus` beside the runtime's own library.
+// Devices in shared libraries. A device named NPU, say, is libocellus-device-npu.so, in a folder of
+// OCELLUS_DEVICE_PATH or in the folder `ocellus` beside the runtime's own library.
 #pragma once
 
 #include "ocellus/device.hpp"

@@ -9,7 +9,7 @@
 namespace ocellus::combined {
 namespace {
 
-/// Runs inferences on the last member, while a background thread compiles the model for the other members and
+/// Runs inferences on the last member device, while a background thread compiles the model for the others and
 /// benchmarks them on a copy of a real input.
 class AutoEngine final : public Engine {
  public:
@@ -91,6 +91,7 @@ class AutoEngine final : public Engine {
   /// A copy of the first inference's inputs. It never changes once it is set.
   mutable std::optional<std::vector<Tensor>> sample_;
   std::atomic<bool> closing_ = false;
+  /// Runs benchmark_others().
   std::thread trials_;
 };
 

@@ -17,7 +17,7 @@ std::shared_ptr<const Device> make_multi(Members members);
 /// Starts on the last member at once, and switches to another if the model compiles for it and runs faster
 /// there.
 std::shared_ptr<const Device> make_auto(Members members);
-/// Assigns each node to the first member that runs it natively.
+/// Assigns each node to the first member that runs it natively, without the reference implementation.
 std::shared_ptr<const Device> make_hetero(Members members);
 
 /// Returns each node, in execution order, with the name of the device that it is assigned to. The model must

@@ -12,12 +12,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto suspension_after_failure = 30s;
-/// A device that seemed too slow to use is measured again when it has been idle for this many inferences.
+/// A device that seemed too slow to use is measured again after it has idled for this many times its latency.
 constexpr int idle_inferences = 100;
 
 }  // namespace
 
-/// A state tensor on the device that computed it, with a backup in host memory.
+/// A stateful model's state tensor on the device that computed it, with a backup in host memory.
 struct Dispatcher::Checkpoint final : DeviceStorage {
   Checkpoint(const Lane& producer, const Tensor& state)
       : lane(&producer),
@@ -81,6 +81,7 @@ Dispatcher::Lane* Dispatcher::choose_locked(Tensors inputs, std::span<const Fail
   const auto state = std::ranges::find_if(inputs, Checkpoint::of);
   const Lane* const state_lane = state != inputs.end() ? Checkpoint::of(*state)->lane : nullptr;
   const Clock::time_point now = Clock::now();
+  // The lowest tuple wins: not suspended, then holding the state, then the soonest to finish.
   const auto rank = [&](const Lane& lane) {
     const bool by_time = policy_ == Policy::soonest;
     return std::tuple(now < lane.suspended_until, by_time && &lane != state_lane,

@@ -13,8 +13,8 @@ namespace ocellus::combined {
 /// Runs one model on several devices. An inference that fails on one device is retried on the others. If it
 /// succeeds there, the first device was at fault, and is suspended for a while.
 ///
-/// A failed device's memory is lost, so the state that an inference leaves on a device is also copied to the
-/// host.
+/// A failed device's memory is lost, so the model state (an LSTM's, say) that is left on it is also copied to
+/// the host.
 class Dispatcher final : public Engine {
  public:
   enum class Policy : std::uint8_t {
@@ -40,6 +40,7 @@ class Dispatcher final : public Engine {
     std::shared_ptr<const Engine> engine;
     /// How many inferences the device runs at a time.
     std::size_t slots = 1;
+    /// The start times of the running inferences.
     std::multiset<Clock::time_point> running;
     /// The threads that wait for a slot, in arrival order. Each has its own condition variable, so that a
     /// free slot wakes only one thread.
@@ -50,6 +51,7 @@ class Dispatcher final : public Engine {
     Clock::time_point last_measured;
     Clock::time_point suspended_until;
 
+    /// The estimated time until a new inference would finish here, including its wait for a slot.
     Clock::duration time_to_finish(Clock::time_point now) const;
     void measure(Clock::duration time, Clock::time_point now);
     void wake_next() const;

@@ -17,6 +17,7 @@ namespace {
 class HeteroEngine final : public Engine {
  public:
   HeteroEngine(const Model& model, const Members& members, int threads) {
+    // Each tensor's index in values_.
     std::map<Port, std::size_t> places;
     for (const Port& input : model.inputs()) add_value(places, input);
     const Consumers consumers(model);
@@ -59,6 +60,7 @@ class HeteroEngine final : public Engine {
     Tensor constant;
   };
 
+  /// A compiled subgraph. Its inputs and outputs are indices into values_.
   struct Stage {
     std::shared_ptr<const Engine> engine;
     std::vector<std::size_t> inputs;
@@ -111,6 +113,7 @@ class HeteroEngine final : public Engine {
   /// The model's inputs come first.
   std::vector<Value> values_;
   std::vector<Stage> stages_;
+  /// For each model output, its index in values_.
   std::vector<std::size_t> results_;
 };
 

@@ -33,6 +33,7 @@ std::size_t member_for(const NodePtr& node, const Members& members) {
   return found;
 }
 
+/// A node to schedule, with the index of the member device that will run it.
 struct Task {
   NodePtr node;
   std::size_t member = 0;

@@ -5,7 +5,7 @@
 
 namespace ocellus::combined {
 
-/// Nodes that run together on one member.
+/// Nodes that run together on one device. `member` is its index in HETERO's list of devices.
 struct Subgraph {
   std::size_t member = 0;
   Nodes nodes;

@@ -14,7 +14,7 @@ class CpuDevice : public Device {
   std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override;
 };
 
-/// What CpuDevice::lower() does, short of joining layers into chains.
+/// What CpuDevice::lower() does, except for chain_layers(), which groups layers to run line by line.
 void lower_to_layers(const Model& model);
 
 }  // namespace ocellus::cpu

@@ -14,7 +14,7 @@ namespace {
 using Planes = std::array<float*, 3>;
 
 /// Turns source rows into float rows of the target's width, in the tensor's channel order. It keeps the last
-/// two, since neighbouring output rows often mix the same ones.
+/// two, since neighbouring output rows often interpolate between the same ones.
 class RowResampler {
  public:
   void start(const ImageView& image, const Placement& placement, ColorOrder color) {
@@ -86,9 +86,10 @@ class RowResampler {
   ColorOrder color_ = ColorOrder::rgb;
   std::size_t pitch_ = 0;
   cpu::SampledRow row_;
-  /// Three pickers for the channels' left samples, then three for their right samples.
+  /// Gather the source bytes left of each output pixel (one picker per channel), then those to its right.
   std::array<cpu::BytePicker, 6> pickers_;
   std::array<std::span<const cpu::BytePicker::Group>, 6> groups_;
+  /// False if no output pixel interpolates horizontally, so that the right samples are not needed.
   bool mixes_ = false;
   std::array<int, 2> cached_rows_{};
   std::vector<LinearTap> taps_;

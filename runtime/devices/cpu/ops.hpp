@@ -23,13 +23,15 @@ using lowering::slice_ranges;
 using lowering::static_shape;
 using lowering::transpose_order;
 
-/// A sequence of ChannelsLast ops, each of which reads the output of the one before. Inputs: the first op's
-/// data, then the other operands of every op.
+/// A sequence of ChannelsLast ops, each of which reads the output of the one before. They run together, one
+/// image row at a time, to stay in the cache. Inputs: the first op's data, then the other operands of every
+/// op.
 struct Chain {
   static constexpr std::size_t max_links = 16;
 
   struct Link {
     Op op;
+    /// The number of the op's inputs besides its data.
     std::size_t operands = 0;
   };
   std::vector<Link> links;

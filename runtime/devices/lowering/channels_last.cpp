@@ -88,6 +88,8 @@ std::optional<Op> channels_last_op(const Node& node) {
   return plain;
 }
 
+/// Wraps each convolution and pooling in transposes, and pushes transposes through other ops:
+/// op(transpose(x)) becomes transpose(op(x)).
 class ChannelsLastRule {
  public:
   Ports operator()(const NodePtr& node) {

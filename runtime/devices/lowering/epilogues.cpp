@@ -21,7 +21,8 @@ bool takes_epilogue(const Node& node) {
          channels_last<op::TransposedConvolution>(node) != nullptr;
 }
 
-/// The operand as one value for each element or for each channel, or null if it is neither.
+/// Returns the operand with one value per element or per channel of the result, or null if it has neither
+/// form.
 Port as_operand(const Port& operand, const Shape& result) {
   const Shape shape = static_shape(operand);
   const std::int64_t count = element_count(shape);

@@ -21,7 +21,7 @@ bool keeps_element_order(const Node& node);
 /// The range along each axis of a Slice with constant bounds, or nullopt for any other node.
 std::optional<std::vector<op::Slice::Range>> slice_ranges(const Node& node);
 
-/// Whether resizing with these taps leaves an axis of this size unchanged.
+/// Whether resizing with these source indices and weights leaves an axis of this size unchanged.
 bool is_identity_resize(const op::ResizeTaps& taps, std::int64_t size);
 
 inline std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }

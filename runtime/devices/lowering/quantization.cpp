@@ -20,6 +20,7 @@ using GridPorts = std::array<Port, grid_rows>;
 Port number(double value) { return constant(Tensor::scalar(static_cast<float>(value))); }
 
 std::optional<GridPorts> fake_quantize_grid(const Node& node) {
+  // The inputs are the data, input_low, input_high, output_low and output_high.
   const Ports& in = node.inputs();
   const Port steps = number(static_cast<double>(node.as<op::FakeQuantize>()->levels - 1));
   const Port range = in[2] - in[1];

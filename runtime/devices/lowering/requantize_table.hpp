@@ -14,7 +14,7 @@ enum GridRow : std::uint8_t {
   highest_level,
   out_scale,
   out_shift,
-  grid_rows
+  grid_rows  ///< Not a row: the number of rows.
 };
 
 }  // namespace ocellus::lowering

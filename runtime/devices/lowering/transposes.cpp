@@ -12,6 +12,7 @@ namespace {
 
 /// Axes that are neighbours both before and after a transpose, and so move as one.
 struct Run {
+  /// The position of its first axis in the source, not counting axes of size 1.
   std::int64_t place = 0;
   std::int64_t axes = 0;
   std::int64_t elements = 1;

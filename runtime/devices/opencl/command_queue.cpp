@@ -18,6 +18,7 @@ CommandQueue::~CommandQueue() { clFinish(get()); }
 Location CommandQueue::allocate(std::size_t bytes) { return held_.emplace_back(context_->allocate(bytes)); }
 
 Location CommandQueue::locate(const Tensor& tensor) {
+  // Use the tensor's buffer if it is already in this context. Otherwise upload the tensor.
   const DeviceStorage* const remote = device_storage_of(tensor).get();
   if (const auto* resident = dynamic_cast<const BufferStorage*>(remote)) {
     const auto* memory = dynamic_cast<const Memory*>(resident->location.buffer.get());

@@ -65,6 +65,7 @@ class CommandQueue final : public Queue {
   /// Each queue has its own kernel objects, because they store their arguments and cannot be shared between
   /// threads.
   std::map<KernelEntry, Owned<cl_kernel, clReleaseKernel>> kernels_;
+  /// The buffers that queued commands use, kept alive until finish().
   std::vector<Location> held_;
   int launches_ = 0;
 };

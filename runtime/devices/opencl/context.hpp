@@ -19,6 +19,7 @@ struct KernelEntry {
   auto operator<=>(const KernelEntry&) const = default;
 };
 
+/// An OpenCL buffer. One that came from the context's pool returns there when it is destroyed.
 class Memory final : public Buffer {
  public:
   enum class Origin : std::uint8_t { pool, upload, application };
@@ -52,7 +53,7 @@ class Context : public std::enable_shared_from_this<Context> {
   bool half_precision() const { return half_precision_; }
   OwnedQueue make_queue() const;
 
-  /// Builds the program if this is its first use.
+  /// Returns a kernel from a file in kernels/, and builds that file's program on first use.
   KernelEntry entry(std::string_view file, const char* kernel, bool half_weights = false);
   /// Allocates uninitialised memory, which returns to the pool when it is released.
   Location allocate(std::size_t bytes);

@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
-/// The general case, for any window. All the pixels must have the same taps inside the input.
+/// The general case, for any window. All the pixels must have the same kernel positions inside the input.
 template <int Pixels>
 HWY_INLINE void convolve_pixels(const DepthwiseRow& row, std::int64_t x, const Store& shared_store) {
   const std::int64_t left = x * row.stride - row.pad;
@@ -88,7 +88,7 @@ HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, con
 
 template <int Width, int Stride>
 void convolve_in_blocks(const DepthwiseRow& row, const Store& store) {
-  const auto cost = [&](int pixels) {
+  const auto cost = [&](int pixels) {  // Estimates a row's time, in blocks of this many pixels.
     return pixels > row.output_width ? INT64_MAX : (row.output_width + pixels - 1) / pixels * (pixels + 2);
   };
   if (row.output_width == 4) return convolve_blocks<4, Width, Stride>(row, store);
@@ -100,11 +100,11 @@ void convolve_in_blocks(const DepthwiseRow& row, const Store& store) {
 
 void convolve_row(const DepthwiseRow& row, const Store& store) {
   const std::int64_t half = row.kernel_width / 2;
-  const bool middles_inside =
+  const bool middles_inside =  // True if no window is centred on padding.
       row.pad <= half && (row.output_width - 1) * row.stride - row.pad + half < row.input_width;
   const bool usual = (row.kernel_width == 3 || row.kernel_width == 5) && row.dilation == 1 && row.stride <= 2;
   if (!usual || !middles_inside || row.output_width < 3) return convolve_any(row, store);
-  if (row.channels < lanes) {
+  if (row.channels < lanes) {  // Few channels are typical of the 3x3 layers in a detector's head.
     const bool detection_head = half == 1 && row.stride == 1 && row.output_width >= 8;
     return detection_head ? convolve_blocks<8, 3, 1>(row, store, Partial(row.channels))
                           : convolve_any(row, store);

@@ -6,7 +6,7 @@ namespace ocellus::cpu {
 
 /// One output row of a depthwise convolution on channels-last data.
 struct DepthwiseRow {
-  /// The window's lines that lie inside the input, and the elements from one of their pixels to the next.
+  /// The input's image rows under the window, without padding, and the elements from one pixel to the next.
   std::span<const float* const> lines;
   std::int64_t pitch = 0;
   /// The weights for those lines, as [lines, kernel_width, channels].

@@ -13,15 +13,15 @@ inline constexpr int difference_row_multiple = 16;
 /// Averages each square of 2x2 values. `extent` is the output's.
 void halve_image(ConstRows in, Rows out, Extent extent);
 
-/// How far a pixel's channels may move unnoticed: `slope` times the pixel's brightness, clamped to a range.
+/// The largest difference that counts as no change: `slope` times the pixel's brightness, clamped to a range.
 struct Tolerance {
   float slope = 0;
   std::array<float, 3> lowest{};
   float highest = 0;
 };
 
-/// For each pixel of two images with three planes, how far its channels differ beyond their tolerance, at
-/// most.
+/// Compares two images of three planes. For each pixel, `excess` receives the largest amount by which a
+/// channel's difference exceeds its tolerance, or 0.
 void find_excess(const float* a, const float* b, const Tolerance& tolerance, float* excess,
                  std::int64_t pixels);
 

@@ -23,7 +23,7 @@ inline constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 
 inline constexpr std::int64_t panel_width = panel_vectors * lanes;
 inline constexpr std::int64_t cache_line = 64;
 
-struct Panel {
+struct Panel {  // A range of columns of the packed weights. A tile is a few output rows of those columns.
   const float* weights;
   std::int64_t first_column;
   /// The number of valid columns in the panel's last vector.
@@ -126,7 +126,7 @@ inline std::int64_t rows_in_sixes(std::int64_t count) {
 
 template <int Vectors, class MultiplyAdd>
 void multiply_panel(const MultiplyAdd& multiply_add, const GemmRows& left, Panel& panel, const Store& store) {
-  const std::int64_t sixes = rows_in_sixes(left.count);
+  const std::int64_t sixes = rows_in_sixes(left.count);  // `sixes` to `twos`: where tiles of each height end.
   const std::int64_t rest = left.count - sixes;
   const std::int64_t fives = sixes + (rest % 2 != 0 && rest >= 5 ? 5 : 0);
   const std::int64_t fours = fives + (left.count - fives) / 4 * 4;

@@ -11,7 +11,7 @@ inline constexpr std::int64_t gemm_tile_rows = 6;
 
 /// The vector and panel sizes of the instruction set in use.
 struct VectorShape {
-  std::int64_t lanes = 1;
+  std::int64_t lanes = 1;  ///< The floats in one SIMD vector.
   /// The columns of a panel. The last panel may be narrower, by whole vectors.
   std::int64_t panel_width = 1;
 

@@ -12,9 +12,9 @@ namespace ocellus::cpu {
 /// The padding after every row, in elements. It is longer than any vector.
 inline constexpr int image_row_padding = 64;
 
-/// Picks bytes from a row at fixed, rising offsets, with one table lookup for as many as lie within 16 bytes.
+/// Gathers bytes from a row at fixed, rising offsets, with one SIMD shuffle for all that lie within 16 bytes.
 struct BytePicker {
-  struct Group {
+  struct Group {  // One shuffle: picked[target + i] = row[source + indices[i]].
     std::array<std::uint8_t, 16> indices{};
     int source = 0;
     int target = 0;

@@ -44,7 +44,7 @@ bool available(LevelPacking packing) {
 }
 
 struct PairMultiplyAdd {
-  ConstRows terms;
+  ConstRows terms;  ///< Row 0 has each column's scale, and row 1 its offset.
 
   HWY_INLINE static Vector start(const float* /*bias*/) { return hn::Zero(Floats()); }
 

@@ -5,7 +5,7 @@
 
 namespace ocellus::cpu {
 
-/// Blocks of rows that share a pitch.
+/// Blocks of rows to combine element by element. `pitch` is the elements from one row to the next.
 struct Sources {
   std::span<const float* const> blocks;
   std::int64_t pitch = 0;

@@ -9,7 +9,7 @@
 namespace ocellus::cpu {
 
 template <class T>
-struct RowsOf {
+struct RowsOf {  // A strided 2-D view of memory. Its size is passed separately, as an Extent.
   T* data = nullptr;
   /// Elements from one row to the next; 0 repeats one row.
   std::int64_t pitch = 0;
@@ -70,7 +70,7 @@ void apply(const Activation& activation, ConstRows in, Rows out, Extent extent);
 /// At most one of the operands is one_per_row.
 void apply(Arithmetic arithmetic, RowOperand a, RowOperand b, Rows out, Extent extent);
 
-/// The rows of requantize()'s table, which describes a quantisation grid. `grid_rows` is their number.
+/// Names the rows of requantize()'s table of per-channel quantisation parameters. `grid_rows` counts them.
 using enum lowering::GridRow;
 
 /// round(clamp(x * in_scale + in_shift, lowest_level, highest_level)) * out_scale + out_shift.

@@ -1,4 +1,4 @@
-// The part of an epilogue that kernels apply in registers, just before they store their results.
+// The fused elementwise ops (the epilogue) that kernels apply in registers, just before storing results.
 #pragma once
 
 #include "runtime/devices/cpu/kernels/rows.hpp"
@@ -22,7 +22,7 @@ inline constexpr float rounding_addend = 0x1.8p23F;
 struct Store {
   Rows out;
   const float* bias = nullptr;
-  ConstRows residual;
+  ConstRows residual;  ///< A tensor of the output's shape, as from a skip connection.
   Rectifier rectifier = Rectifier::none;
   float parameter = 0;
   /// The table of requantize(), with `rounding_addend` added to its limits. It is read in whole vectors.

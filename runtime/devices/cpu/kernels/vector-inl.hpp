@@ -29,7 +29,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
-inline constexpr std::int64_t lanes = hn::MaxLanes(Floats());
+inline constexpr std::int64_t lanes = hn::MaxLanes(Floats());  ///< The floats in one SIMD vector.
 
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 

@@ -8,7 +8,7 @@ namespace ocellus::cpu {
 
 /// A horizontal run of adjacent tiles in an image.
 struct TileRun {
-  int tile = 4;
+  int tile = 4;  ///< m, the side of a tile of outputs.
   std::int64_t count = 0;
   std::int64_t channels = 0;
   /// The first tile's corner, which for an input may be in the padding, and the image's size.
@@ -26,8 +26,8 @@ struct TileRun {
 void winograd_input(const TileRun& run, ConstRows image, const float* zeros);
 /// `store` starts at the image's first pixel. Rows of points are read in whole vectors.
 void winograd_output(const TileRun& run, const Store& store);
-/// Transforms nine rows of weights, one per tap, into one row per point. `count` is a multiple of the vector
-/// size.
+/// Transforms nine rows of weights, one per kernel position, into one row per point. `count` is a multiple
+/// of the vector size.
 void winograd_weights(int tile, ConstRows kernel, Rows points, std::int64_t count);
 
 }  // namespace ocellus::cpu

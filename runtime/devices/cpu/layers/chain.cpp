@@ -1,5 +1,5 @@
-// Runs layers depth first: each computes only the lines that the next one is about to read, into a small ring
-// buffer. Large feature maps then never leave the core's L2 cache.
+// Runs layers depth first: each computes only the image rows (lines) that the next one is about to read, into
+// a small ring buffer. Large feature maps then never leave the core's L2 cache.
 #include <array>
 
 #include "runtime/devices/cpu/layers/line_layer.hpp"

@@ -11,7 +11,8 @@ Layer make_direct_convolution(const Node& node, const Geometry& geometry,
                               std::optional<IntegerFilters> integers, WeightCache& weights);
 Layer make_depthwise_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 /// Returns null if direct convolution would be faster. `direct_speed` is the speed of direct convolution
-/// relative to its f32 version: above 1 when it runs in integers. `masked` is for a MaskedLayer.
+/// relative to its f32 version: above 1 when it runs in integers. `masked` means that it will compute only
+/// some pixels, as a MaskedLayer.
 Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
                                 WeightCache& weights);
 Layer make_transposed_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);

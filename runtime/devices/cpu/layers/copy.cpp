@@ -21,6 +21,7 @@ class Copy final : public Kernel, public MaskedLayer {
         width_(product(whole, axis, whole.size())),
         parts_(std::move(parts)),
         joins_(joins) {
+    // True if each part is a range of columns in every row, rather than one contiguous range.
     const bool columns = rows_ > 1 && axis + 1 == whole.size();
     traits_ = {"copy", columns};
     for (std::size_t i = 0; i < parts_.size(); ++i) {
@@ -58,6 +59,7 @@ class Copy final : public Kernel, public MaskedLayer {
   std::int64_t rows_;
   std::int64_t width_;
   std::vector<Part> parts_;
+  /// True for Concat: the parts are the inputs, and the whole tensor is the output.
   bool joins_;
 };
 

@@ -27,6 +27,7 @@ class DepthwiseConvolution final : public LineLayer {
   }
 
   void run_masked(const KernelArgs& args, PixelRuns runs) const override {
+    // Apply the rest of the epilogue once this many results are waiting, while they are still in the cache.
     constexpr std::int64_t cached_elements = 2048;
     const Store store = epilogue_.store(args);
     std::int64_t finished = 0;

@@ -92,7 +92,8 @@ class DirectConvolution final : public LineLayer {
   std::size_t masked_scratch_bytes() const override { return scratch_for(g_.y.kernel * strip_line_size()); }
 
  private:
-  /// For a mask, the windows' lines are copied into a strip, run beside run, as if they were one long line.
+  /// run_masked() copies the input under each PixelRun into a strip, side by side, as if it were one long
+  /// line.
   std::int64_t strip_pixels() const { return 2 * g_.x.span(band_pixels); }
   std::int64_t strip_line_size() const { return strip_pixels() * pixel_words_ + level_padding; }
 
@@ -125,6 +126,7 @@ class DirectConvolution final : public LineLayer {
     if (count > 0) flush();
   }
 
+  /// run_masked() for a 1x1 convolution, whose input holds only the pixels to compute, with no gaps.
   void multiply_packed(const KernelArgs& args, std::int64_t pixels) const {
     for (std::int64_t row = 0; row < pixels; row += band_pixels) {
       const std::int64_t count = std::min(band_pixels, pixels - row);
@@ -211,10 +213,12 @@ class DirectConvolution final : public LineLayer {
   Epilogue epilogue_;
   Tensor packed_;
   std::int64_t band_lines_ = 1;
-  /// Sizes and offsets within the band, in words.
+  /// Sizes and offsets within the band, in words. A run here is a contiguous part of a window, as in
+  /// GemmRows.
   std::int64_t line_size_ = 0;
   std::int64_t run_length_ = 0;
   std::vector<std::int64_t> runs_;
+  /// Where each output pixel's window starts.
   std::vector<std::int64_t> windows_;
   std::vector<std::int64_t> strip_runs_;
 };

@@ -79,7 +79,7 @@ class BinaryLayer final : public Kernel, public MaskedLayer {
         });
   }
 
-  /// An operand must have either all the pixels or one.
+  /// Each operand must have either all the output's pixels, or one pixel that is broadcast.
   void run_masked(const KernelArgs& args, PixelRuns runs) const override {
     const auto packed = [&](std::size_t side) {
       const View& view = args.inputs[side];
@@ -97,6 +97,7 @@ class BinaryLayer final : public Kernel, public MaskedLayer {
 
   struct Axis {
     std::int64_t size = 1;
+    /// For each operand, false if it is broadcast along this axis.
     std::array<bool, 2> varies{true, true};
   };
 

@@ -33,7 +33,7 @@ std::vector<float> grid_for_store(const Tensor& table, const std::optional<Activ
   return values;
 }
 
-/// Whether the levels rise with the values, and are small enough for rounding_addend.
+/// Whether the quantised integers (levels) rise with the values, and are small enough for rounding_addend.
 bool suits_store(const Tensor& table) {
   const auto row = [&](std::size_t index) {
     return table.values<float>().subspan(index * table.size() / grid_rows, table.size() / grid_rows);
@@ -54,6 +54,8 @@ Epilogue::Epilogue(const Node& node, bool uses_store) {
       stage.input = next_input++;
       stage.per_channel = element_count(static_shape(node.input(stage.input))) == channels;
     }
+    // A Store's order is fixed: adds, rectifier, requantisation. It can take this step only if no earlier
+    // step was left to finish(), and it does not requantise yet.
     const bool store_is_open = uses_store && stages_.empty() && grid_.empty();
     const bool in_store = store_is_open && !rectifier_;
     std::optional<std::size_t>& addend = stage.per_channel ? bias_ : residual_;

@@ -5,8 +5,9 @@
 
 namespace ocellus::cpu {
 
-/// Applies the epilogue of a Fused node. Steps that a Store supports run in registers, as the kernel stores
-/// its results. finish() applies the rest afterwards, block by block.
+/// Applies a Fused node's epilogue: the elementwise ops after its convolution or matrix multiplication. Steps
+/// that a Store supports run in registers, as the kernel stores its results. finish() applies the rest
+/// afterwards, block by block.
 class Epilogue {
  public:
   /// If `uses_store` is false, finish() applies every step.
@@ -27,11 +28,14 @@ class Epilogue {
     bool per_channel = false;
   };
 
+  /// The steps that run in the Store. `bias_` and `residual_` are indices of the node's inputs.
   std::optional<std::size_t> bias_;
   std::optional<std::size_t> residual_;
   std::optional<Activation> rectifier_;
+  /// Requantize's table, or empty if the Store does not requantise.
   std::vector<float> grid_;
   std::int64_t grid_pitch_ = 0;
+  /// The steps that finish() applies.
   std::vector<Stage> stages_;
 };
 

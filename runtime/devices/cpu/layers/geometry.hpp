@@ -42,7 +42,8 @@ struct WindowAxis {
   Taps taps_inside(std::int64_t position) const { return taps_below(position, input); }
 };
 
-/// The sizes of a ChannelsLast node.
+/// The sizes of a channels-last convolution or pooling. `channels` counts the input's, `filters` the
+/// output's.
 struct Geometry {
   /// Describes a matrix multiplication as a pointwise convolution: the rows of each matrix are the pixels of
   /// one line.

@@ -117,6 +117,7 @@ std::optional<IntegerFilters> IntegerFilters::of(const Node& node, const Geometr
   std::optional<Grid> grid = grid_of(node.input(0));
   if (!grid) return std::nullopt;
   const float zero = grid->zero_level();
+  // Padding is 0, so it needs a level that stands for exactly 0.
   const bool has_zero = std::abs(zero) <= max_levels && std::abs(zero - std::rint(zero)) < 1e-4F;
   if (!has_zero && (geometry.x.reads_padding() || geometry.y.reads_padding())) return std::nullopt;
 

@@ -39,7 +39,8 @@ class LineLayer : public Kernel, public MaskedLayer {
   void run(const KernelArgs& args) const override;
 
  protected:
-  /// Fills `lines` with the input lines under the output line's window, and returns their range of taps.
+  /// Fills `lines` with the input lines under the output line's window, and returns the kernel rows they
+  /// meet.
   WindowAxis::Taps window_lines(const LineJob& job, const float** lines) const;
   /// The job for the line that a run is in. Its `out` is the run's first pixel.
   LineJob job_for(const KernelArgs& args, const PixelRun& run) const {

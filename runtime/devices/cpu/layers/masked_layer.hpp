@@ -1,11 +1,12 @@
-// Layers that can compute some of their pixels only, for incremental inference.
+// Layers that can compute only some output pixels (the mask). Incremental inference uses them to recompute
+// only the parts of a frame that have changed.
 #pragma once
 
 #include "runtime/devices/cpu/layers/layers.hpp"
 
 namespace ocellus::cpu {
 
-/// Adjacent pixels of one line.
+/// Adjacent pixels of one image row (line).
 struct PixelRun {
   std::int32_t y = 0;
   std::int32_t x = 0;

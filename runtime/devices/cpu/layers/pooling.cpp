@@ -26,6 +26,7 @@ class Pooling final : public LineLayer {
   }
 
  private:
+  /// Scratch arrays: the address of each tap to combine and, for an average, its weight.
   struct Lists {
     const float** sources;
     float* weights;

@@ -6,6 +6,7 @@
 namespace ocellus::cpu {
 namespace {
 
+/// The node's inputs, as op::Recurrent lists them: `w` weights the input `x`, and `r` the hidden state.
 enum Input : std::uint8_t { x, w, r, biases, lengths, first_hidden, first_cell };
 
 constexpr Activation sigmoid{Function::sigmoid};
@@ -147,6 +148,7 @@ class Recurrent final : public Kernel {
   std::int64_t early_ = 0;
   std::int64_t size_ = 0;
   Tensor input_weights_;
+  /// The hidden state's weights: for the gates of the first GEMM, and for a GRU's last gate.
   Tensor early_weights_;
   Tensor late_weights_;
 };

@@ -82,6 +82,7 @@ class Resize final : public Kernel, public MaskedLayer {
     }
   }
 
+  /// The source indices and weights for each output position, vertically and horizontally.
   op::ResizeTaps down_;
   op::ResizeTaps across_;
   std::int64_t images_;

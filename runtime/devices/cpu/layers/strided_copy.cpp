@@ -53,6 +53,7 @@ class StridedCopy final : public Kernel {
   }
 
  private:
+  /// `from` and `to` are the strides in the input and the output, in elements.
   struct Axis {
     std::int64_t size = 1;
     std::int64_t from = 0;

@@ -1,5 +1,6 @@
-// Output lines are computed one at a time, so threads never write the same pixel. Each tap that contributes
-// to the line multiplies one input line, and adds the result to every stride-th pixel.
+// Transposed convolution. Output lines are computed one at a time, so threads never write the same pixel.
+// Each tap that contributes to the line multiplies one input line, and adds the result to every stride-th
+// pixel.
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"

@@ -126,7 +126,7 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
   }
 
  private:
-  /// Adjacent tiles that cover a part of a band, which is the runs of up to a tile's height of lines.
+  /// Adjacent tiles that cover part of a band: the pixel runs in as many consecutive lines as a tile is high.
   struct Cover {
     PixelRuns band;
     std::int64_t x = 0;
@@ -147,7 +147,7 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
                       g_.x.input, g_.y.input, inputs.from(cover.first), input_step_},
                      rows_of(args.inputs[0]), zeros_.data());
     }
-    // A residual is packed, so it can be added only once the pixels are.
+    // A residual holds only the runs' pixels, so it can be added only after pack_cover() has gathered those.
     const Epilogue& epilogue = epilogue_.store(args).residual.data == nullptr ? epilogue_ : late_epilogue_;
     const Store store = epilogue.store(args, 0, tile_pixels(args));
     multiply(scratch_of(args), tiles, 0, g_.filters,
@@ -244,11 +244,12 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
 
   Geometry g_;
   int tile_;
+  /// The number of tiles across and down one output image.
   std::int64_t across_;
   std::int64_t down_;
   VectorShape vectors_;
   Epilogue epilogue_;
-  /// The same steps, with none of them in the store.
+  /// The same epilogue, with every step applied by finish() and none in registers.
   Epilogue late_epilogue_;
   std::vector<float> zeros_;
   Tensor packed_;

@@ -9,7 +9,8 @@ namespace ocellus::cpu {
 /// that their filters fill one SIMD vector.
 void join_narrow_convolutions(const Model& model);
 
-/// Groups consecutive layers whose feature maps would not fit the cache into Chain nodes.
+/// Groups consecutive layers whose feature maps would not fit the cache into Chain nodes, which run them
+/// together, one image row at a time.
 void chain_layers(const Model& model);
 
 }  // namespace ocellus::cpu

@@ -61,7 +61,7 @@ float16 apply(int op, float16 a, float16 b, float alpha, float beta) {
   }
 }
 
-// Where the results of a convolution or a GEMM are stored, and the epilogue to apply first.
+// Where the results of a convolution or a GEMM are stored, and the fused ops (epilogue) to apply first.
 struct StoreArgs {
   global const struct EpilogueHeader* epilogue;
   global const float* operand;
@@ -73,7 +73,7 @@ struct StoreArgs {
 #define STORE_ARGS_INITIALIZER \
   {ELEMENTS(struct EpilogueHeader, epilogue), ELEMENTS(float, operand), ELEMENTS(float, output), pitches}
 
-// Loads a block: four channels of four rows. A row of -1 does not exist, and its values are not used.
+// Loads a block: four channels of four rows (pixels). A row of -1 does not exist; its values are not used.
 float16 load_block(global const float* from, int pitch, int4 rows, int count) {
   const int4 at = (rows < 0 ? 0 : rows) * pitch;
   return (float16)(load_quad(from + at.x, count), load_quad(from + at.y, count),

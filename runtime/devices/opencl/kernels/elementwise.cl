@@ -23,7 +23,7 @@ float16 load_four(global const float* from, int4 at, int stride, int4 counts) {
                load_or_repeat(from + at.z, stride, counts.z), load_or_repeat(from + at.w, stride, counts.w));
 }
 
-// The ops of apply(), on floats that are adjacent or repeated along the innermost axis.
+// The ops of apply() in common.cl, on floats that are adjacent or repeated along the innermost axis.
 KERNEL map_quads(OPERANDS) {
   const int first = get_group_id(0) * 4 * group_size + get_local_id(0);
   int n0, n1, n2, n3;
@@ -43,7 +43,7 @@ KERNEL map_quads(OPERANDS) {
   store_quad(result.scdef, ELEMENTS(float, y) + p3.w, n3);
 }
 
-// Applies an epilogue directly to its input.
+// Applies an epilogue's steps directly to the input, for a Requantize that is not fused into another op.
 KERNEL map_rows(int rows, int channels, TENSOR(input), STORE_ARGS) {
   const int quads = divide_up(channels, 4);
   const int channel = (int)get_global_id(0) % quads * 4;

@@ -1,4 +1,4 @@
-// Convolutions and matrix multiplications, on channels-last data.
+// Convolutions and GEMM on channels-last data. A position is an output pixel, and a tap is a kernel element.
 
 #ifdef HALF_WEIGHTS
 #define WEIGHT half
@@ -203,7 +203,7 @@ float4 load_strided(global const float* from, int stride, int count) {
                   count > 3 ? from[3 * stride] : 0);
 }
 
-// Multiplies two operands that are not packed. The work-groups are [tile of rows][tile of columns][matrix].
+// Multiplies operands that were not prepacked. The work-groups are [tile of rows][tile of columns][matrix].
 KERNEL multiply(struct GemmShape p, struct LoopNest matrices, TENSOR(a), TENSOR(b), STORE_ARGS) {
   local struct Tiles tiles;
   const int item = get_local_id(0);

@@ -1,4 +1,4 @@
-// reference_image_to_tensor(), with a work-item for each pixel of the tensor.
+// Resizes, converts and normalises an image as reference_image_to_tensor() does, one work-item per pixel.
 
 float sample_of(const struct PixelChannel* channel, global const uchar* pixels, int x, int y) {
   return pixels[channel->first + (y >> channel->y_shift) * channel->stride +

@@ -9,7 +9,7 @@ void move_element(int size, global const uchar* from, int source, global uchar* 
   }
 }
 
-// An index of -1 in the table stands for the filler.
+// A strided copy. `table` may give an axis's source indices; -1 there selects `filler`, the padding value.
 KERNEL move(int size, struct LoopNest loops, struct Lookups lookups, TENSOR(table), TENSOR(filler),
             TENSOR(from), TENSOR(to)) {
   int position = get_global_id(0);

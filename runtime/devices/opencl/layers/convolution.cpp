@@ -190,6 +190,7 @@ Convolver::Convolver(const LayerSpec& spec, const Tensor& weights, const WeightL
     groups_ = groups_for(divide_up(positions, 4) * divide_up(groups, 4));
     return;
   }
+  // With so few output pixels, a GEMM tile would be nearly empty.
   const bool few = positions <= tile_rows / 4;
   entry_ = spec.context.entry("gemm.cl", few ? "convolve_few" : "convolve", half_precision);
   groups_ = {divide_up(positions, few ? 4 : tile_rows), divide_up(g.filters, tile_columns), groups};

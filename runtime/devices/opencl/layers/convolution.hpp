@@ -4,7 +4,7 @@
 
 namespace ocellus::opencl {
 
-/// One launch of a convolution with constant weights.
+/// One kernel launch of a convolution with constant weights. A transposed convolution may need several.
 class Convolver {
  public:
   /// The offset and the strides of the weights in their tensor, in elements.

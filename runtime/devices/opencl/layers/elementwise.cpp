@@ -63,6 +63,8 @@ Layer make_requantize(const LayerSpec& spec) {
                     });
 }
 
+/// Whether the innermost axis is contiguous or broadcast in every tensor, as the float4 kernel map_quads
+/// needs.
 bool suits_quads(const LoopNest& loops) {
   return loops.strides[0][0] <= 1 && loops.strides[1][0] <= 1 && loops.strides[operand_count][0] <= 1;
 }

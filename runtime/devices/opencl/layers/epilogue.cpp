@@ -16,6 +16,7 @@ std::int64_t channels_of(const Node& node) {
   return shape.empty() ? 1 : shape.back();
 }
 
+/// Whether the operand is a per-channel constant, which is uploaded in one table with the epilogue's steps.
 bool goes_in_table(const Node& node, const Op& step, const Port& operand) {
   return step.as<lowering::Requantize>() != nullptr ||
          (value_of(operand) && element_count(static_shape(operand)) == channels_of(node));

@@ -29,7 +29,8 @@ struct LayerSpec {
 
   Shape input_shape(std::size_t index = 0) const { return static_shape(node.input(index)); }
   Shape output_shape(std::size_t index = 0) const { return node.output_info(index).shape.to_shape(); }
-  /// Packs the weights and uploads them. The result is cached, so plans for other input shapes share it.
+  /// Packs the weights and uploads them. The result is cached, so execution plans for other input shapes
+  /// share it. `form` names the packed layout in the cache's key.
   Location packed(const Tensor& source, const std::string& form, const std::function<Tensor()>& pack) const;
   /// The inputs from `first` on that are constants, for Kernel::Traits::absorbed_inputs.
   std::vector<std::size_t> constants_from(std::size_t first) const;

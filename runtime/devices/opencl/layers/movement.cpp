@@ -1,3 +1,5 @@
+// The GPU layers that only rearrange elements: reshapes, Concat, Split, slices, transposes, Pad, Gather and
+// so on.
 #include "runtime/ops/movement.hpp"
 
 #include <algorithm>
@@ -79,6 +81,7 @@ struct Part {
 /// copy is needed.
 Layer make_parts(const LayerSpec& spec, const Shape& whole, std::size_t axis, const std::vector<Part>& parts,
                  bool joins) {
+  // Each part is one contiguous range if `one_run`, and a range of columns in every row if `columns`.
   const bool one_run = product(whole, 0, axis) == 1;
   const bool columns = !one_run && axis + 1 == whole.size();
   Kernel::Traits traits{.name = "copy", .takes_pitch = !one_run};
@@ -183,7 +186,8 @@ LoopNest unmerged_loop_nest(const Shape& out, const Shape& from, const Shape& to
   return loops;
 }
 
-/// `index_at(axis, position)` gives the input position that an output position takes, or -1 for the filler.
+/// `index_at(axis, position)` gives the input position that an output position takes, or -1 for `filler`, the
+/// padding value.
 Layer make_lookup(const LayerSpec& spec,
                   const std::function<std::int64_t(std::size_t, std::int64_t)>& index_at,
                   const Tensor& filler = {}) {
