@@ -9,7 +9,8 @@
 
 namespace ocellus {
 
-/// An outlet's share of the process's one DeliveryQueue or LineQueue for a key.
+/// A handle to a DeliveryQueue or LineQueue. All the handles in a process that have the same key share one
+/// queue, which the first of them creates with `make`.
 template <class Queue>
 class SharedQueue {
  public:
@@ -26,6 +27,7 @@ class SharedQueue {
     const std::scoped_lock lock(opening_and_closing());
     if (std::ranges::count(kept, queue_) == 0) kept.push_back(queue_);
     queue_.reset();
+    // save() writes the queue to disk, and returns true if destroying it would then lose nothing.
     std::erase_if(kept, [](const auto& each) { return each.use_count() > 1 || each->save(); });
   }
 

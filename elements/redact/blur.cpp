@@ -35,6 +35,7 @@ struct CellAxis {
   }
 };
 
+/// `cell` is a cell's size in pixels, and `shift` is the log2 of the channel's subsampling.
 CellAxis cell_axis(int first_pixel, int pixels, int cell, int shift) {
   const int first = first_pixel >> shift;
   const int last = (first_pixel + pixels - 1) >> shift;

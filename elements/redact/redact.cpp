@@ -24,6 +24,7 @@ class Redact : public SyncElement {
   struct Settings : RedactionRules, RedactionStyle {
     Yaml areas;
   };
+  /// What prepare() makes of the settings, for the constructor.
   struct Setup {
     std::vector<Zone> areas;
     /// Empty if only the fixed areas are redacted.
@@ -83,6 +84,7 @@ class Redact : public SyncElement {
 
     Redactions& redactions = edit_redactions(frame.buffer);
     add_own_rules(redactions, covers_all);
+    // Also cover the text that an earlier overlay wrote about a hidden object.
     if (!redactions.texts.empty()) {
       const std::set<int> hidden = redactions.hidden_regions(frame.results(), geometry);
       for (const WrittenText& text : redactions.texts) {
@@ -106,6 +108,7 @@ class Redact : public SyncElement {
   }
 
  private:
+  /// Returns the boxes to blur or pixelate so that the objects are hidden.
   std::vector<Box> object_covers(const Frame& frame, const Geometry& geometry) {
     if (!setup_.objects) return {};
     const FrameResults& results = frame.results();
@@ -119,7 +122,7 @@ class Redact : public SyncElement {
   /// An object may come into view on a frame that an overloaded detector skips.
   void cover_unseen_changes(const Frame& frame, std::vector<Box>& covers) {
     const bool is_overloaded = redactions_of(frame.buffer).is_overloaded;
-    // Only a live source, which has a `run`, is ever overloaded.
+    // A detector is only ever overloaded on a live source, and only live frames have a `run` id.
     const bool is_reference = frame.results().analysed && !frame.results().run.empty();
     if (!is_overloaded && !is_reference) return;
     const MappedFrame mapped(frame.buffer, *frame.video);
@@ -128,6 +131,7 @@ class Redact : public SyncElement {
     for (const Box& change : changes_.changes_in(pixels)) covers.push_back(change);
   }
 
+  /// Records on the frame what this element hides, so that an overlay writes no text about it.
   void add_own_rules(Redactions& redactions, bool covers_all) const {
     redactions.covers_whole_frame |= covers_all;
     redactions.areas.insert(redactions.areas.end(), setup_.areas.begin(), setup_.areas.end());

@@ -21,6 +21,7 @@ class RedactionTracker {
 
   const RedactionRules& rules() const { return rules_; }
   /// Processes the next frame, which is `seconds` after the previous one, and returns the boxes to cover.
+  /// `restarts` forgets the earlier detections, as is needed after a seek.
   std::vector<Box> update(const FrameResults& frame, double seconds, bool restarts);
   /// True if there are no detector results from the last `hold` seconds. update() then returns the whole
   /// frame.

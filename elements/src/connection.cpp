@@ -218,7 +218,7 @@ bool Connection::admit(DecodedFrame& frame) {
   return setup_.rate_limit->admits(time);
 }
 
-/// A frame also stands for those that are left out after it, up to the end of a recording.
+/// Extends a frame's duration over the frames that `fps` drops after it, but not past a recording's end.
 void Connection::lengthen_to_period(GstBuffer* writable_buffer) const {
   GstClockTime length = setup_.rate_limit->period();
   const std::int64_t rest =

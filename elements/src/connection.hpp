@@ -19,6 +19,7 @@ class Connection {
  public:
   using Clock = std::chrono::steady_clock;
 
+  /// What the SourceRunner gives each connection. The shared objects last from one connection to the next.
   struct Setup {
     SourceSettings settings;
     std::shared_ptr<FrameChannel> channel;
@@ -29,7 +30,7 @@ class Connection {
     std::vector<Ref<GstContext>> contexts;
     /// An earlier connection gave live frames, so this one cannot turn the source into a recording.
     bool was_live = false;
-    /// The first frame follows a gap.
+    /// The first frame follows a gap in the stream, and gets the DISCONT flag.
     bool is_discontinuous = true;
   };
 
@@ -73,12 +74,14 @@ class Connection {
   void on_frame(Ref<GstBuffer> buffer);
   /// Sets `caps_` from the caps of the output pad, if those have changed.
   void follow_caps();
+  /// Counts frames that the decoder has lost.
   void on_undecodable(std::uint64_t frames) const;
   void on_picture(StillPicture& picture);
   void on_first_frame(GstCaps* caps);
   /// Gives the frame its time, and waits until it is due. Returns false if `fps` leaves it out.
   bool admit(DecodedFrame& frame);
   void lengthen_to_period(GstBuffer* writable_buffer) const;
+  /// Whether `fps` would drop the frame at running time `later` after one at `earlier`.
   bool is_redundant(GstClockTime earlier, GstClockTime later) const;
   void deliver(DecodedFrame frame);
   void note_progress();

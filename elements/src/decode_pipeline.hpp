@@ -20,7 +20,8 @@ namespace ocellus {
 ///   the elements of `launch` -> converter -> output()
 ///
 /// Whole compressed frames of the wanted stream pass between parsebin and decodebin. A MultipartStream may
-/// stand between the two.
+/// stand between the two. The reader is the URI's source element, such as rtspsrc or filesrc. The wanted
+/// stream is the video or the audio, as the property `media` says.
 class DecodePipeline {
  public:
   /// Streaming threads call these.
@@ -48,6 +49,7 @@ class DecodePipeline {
   /// The sink pad that raw frames reach. A probe there must take them.
   GstPad* output() const { return output_.get(); }
 
+  /// Notes what an `http-headers` message says about the response. Ignores other messages.
   void follow_element_message(GstMessage* message);
   /// Only from the first frame on can the whole pipeline answer the queries that this makes.
   StreamFacts facts() const;
@@ -65,6 +67,7 @@ class DecodePipeline {
   void decode(GstPad* pad);
   void decode_picture(GstPad* pad);
   void discard(GstPad* pad);
+  /// The media type of the source as a whole, such as video/quicktime, or "" until it is known.
   std::string container() const;
 
   const SourceSettings& settings_;
@@ -80,7 +83,9 @@ class DecodePipeline {
   std::optional<StillPicture> picture_;
   std::optional<MultipartStream> multipart_;
   std::atomic<bool> is_still_ = false;
+  /// Held while parsebin adds the elements for the type that it has found.
   std::recursive_timed_mutex plugging_;
+  /// From the HTTP headers: whether the server has answered, with a static file, and with a video/ type.
   std::atomic<bool> has_response_ = false;
   std::atomic<bool> is_stored_ = false;
   std::atomic<bool> is_served_as_video_ = false;

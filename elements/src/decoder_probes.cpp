@@ -19,6 +19,7 @@ constexpr unsigned packets_and_events = GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROB
 constexpr std::uint32_t max_decoder_delay = 40;
 constexpr const char* loss_counter_key = "ocellus-loss-counter";
 
+/// A pad probe that keeps from the decoder the non-reference pictures that `fps` would drop anyway.
 class PictureSkipper {
  public:
   explicit PictureSkipper(RedundancyTest is_redundant) : is_redundant_(std::move(is_redundant)) {}
@@ -60,7 +61,7 @@ class PictureSkipper {
   bool lacks_times_ = false;
 };
 
-/// libavcodec drops a damaged frame without a word, so this compares what enters a decoder with what leaves.
+/// libavcodec drops a damaged frame silently, so this compares what enters a decoder with what leaves.
 /// Where packets cannot be matched with frames, it has only the drops that the decoder announces.
 class LossCounter {
  public:
@@ -87,6 +88,7 @@ class LossCounter {
     if (is_event(info, GST_EVENT_EOS)) raise_count_locked(missing_locked());
   }
 
+  /// Called for each QoS message from the decoder.
   void on_announced_drop() {
     const std::scoped_lock lock(mutex_);
     raise_count_locked(++announced_);
@@ -102,6 +104,7 @@ class LossCounter {
     return time >= first_time_;
   }
 
+  /// The number of frames that the decoder has taken in and may still output.
   std::int64_t frames_inside() const {
     // A decoder that does its own parsing may hold a picture that is not yet in its list.
     if (!gst_video_decoder_get_packetized(decoder_)) return 1;
@@ -133,6 +136,7 @@ class LossCounter {
 
   std::mutex mutex_;
   bool has_fields_ = false;
+  /// The pictures that have entered the decoder, and the frames that have left it.
   std::int64_t pictures_ = 0;
   std::int64_t frames_ = 0;
   std::int64_t announced_ = 0;

@@ -1,4 +1,4 @@
-// Probes on a video decoder: what it need not decode, and what it fails to.
+// Pad probes on a video decoder, which skip the pictures that are not needed and count those that it loses.
 #pragma once
 
 #include <gst/gst.h>

@@ -3,6 +3,8 @@
 //
 //   0 "DHAV"   4 type   8 frame number   12 the chunk's size   16 date and time, to the second
 //   20 milliseconds, which wrap at 16 bits   22 the extensions' size   24 extensions, payload, "dhav", size
+//
+// The numbers are byte offsets in a chunk. Extensions are optional header fields, each with a type byte.
 #include "elements/src/dhav_demuxer.hpp"
 
 #include <gst/base/gstbaseparse.h>

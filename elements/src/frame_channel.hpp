@@ -28,14 +28,15 @@ class FrameChannel {
     bool is_live = false;
     /// A recording's duration in nanoseconds, or -1.
     std::int64_t duration = -1;
+    /// The frames that were dropped because the queue was full, and those that the decoder lost.
     std::uint64_t dropped = 0;
     std::uint64_t undecodable = 0;
   };
 
   FrameChannel(bool is_live, bool is_audio) : is_audio_(is_audio), status_{.is_live = is_live} {}
 
-  /// If the queue is full, a recording waits. A live stream drops its oldest frame, so that no delay builds
-  /// up. Nothing is added once `closing` is requested.
+  /// If the queue is full, this waits. For a live stream it soon drops the oldest frame, so that no delay
+  /// builds up. Nothing is added once `closing` is requested.
   void push(DecodedFrame frame, const std::stop_token& closing);
   /// Says that no more frames will come.
   void end(std::optional<BusError> failure);
@@ -63,6 +64,7 @@ class FrameChannel {
   Status status_;
   /// How much longer a live stream may wait for room, until downstream has caught up again.
   Clock::duration wait_budget_{};
+  /// True once pop() has been called.
   bool has_reader_ = false;
   bool flushing_ = false;
   bool ended_ = false;

@@ -30,6 +30,7 @@ bool has_end(const StreamFacts& facts) {
 }
 
 /// Header names are not case sensitive. Returns the value in lower case, or "".
+/// `exchange` is the structure of an `http-headers` message.
 std::string response_header(const GstStructure* exchange, const char* wanted) {
   const GValue* const response = gst_structure_get_value(exchange, "response-headers");
   if (response == nullptr || !GST_VALUE_HOLDS_STRUCTURE(response)) return "";

@@ -11,7 +11,7 @@
 namespace ocellus {
 
 enum class StreamKind : std::uint8_t {
-  /// It has an end, and can wait for a slow reader without loss.
+  /// A file or the like: it has an end, and can wait for a slow reader without loss.
   recording,
   /// Frames arrive as they are captured.
   live,
@@ -25,6 +25,7 @@ enum class StreamKind : std::uint8_t {
 struct StreamFacts {
   /// What the type finder made of the first bytes, such as video/mpegts.
   std::string container;
+  /// The source is a single picture, such as a JPEG file.
   bool is_still = false;
   /// An element upstream says that it is live.
   bool has_live_element = false;

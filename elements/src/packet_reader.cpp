@@ -78,7 +78,7 @@ PacketReader::Content PacketReader::read(GstBuffer* packet) {
   return content;
 }
 
-/// The types are those of table 7-1 in H.264 and in H.265. The first slice speaks for its whole picture.
+/// The types are those of table 7-1 in H.264 and in H.265. Only a picture's first slice is examined.
 PacketReader::Content PacketReader::read_nal_units(Bytes packet) {
   const bool is_h264 = codec_ == Codec::h264;
   bool is_needed = has_fields_;
@@ -94,8 +94,8 @@ PacketReader::Content PacketReader::read_nal_units(Bytes packet) {
 
 bool PacketReader::is_unreferenced_slice(Bytes unit) {
   if (codec_ == Codec::h264) return (unit[0] & 0x60U) == 0;
-  // In H.265 a non-reference picture may still serve higher temporal layers. This many pictures show them
-  // all.
+  // In H.265 a non-reference picture may still serve higher temporal layers. Every layer appears within
+  // this many pictures.
   constexpr std::uint64_t longest_hierarchy = 32;
   const unsigned type = unit[0] >> 1U & 0x3fU;
   const unsigned layer = unit[1] & 7U;

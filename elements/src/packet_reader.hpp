@@ -20,6 +20,7 @@ class PacketReader {
     unreferenced_picture,
   };
 
+  /// Call this for each event, so that the reader knows the caps and the segment.
   void follow(GstEvent* event);
   /// Call this for each packet, in order.
   Content read(GstBuffer* packet);
@@ -43,6 +44,7 @@ class PacketReader {
   std::size_t length_size_ = 0;
   bool has_fields_ = false;
   GstSegment segment_{};
+  /// For H.265: the number of pictures so far, and the highest temporal layer among them.
   std::uint64_t pictures_ = 0;
   unsigned top_layer_ = 0;
 };

@@ -9,7 +9,7 @@
 
 namespace ocellus {
 
-/// The property `fps`. Time is divided into slots of 1/fps seconds, and the first frame of each is admitted.
+/// Implements `fps`. Time is divided into slots of 1/fps seconds, and the first frame of each is admitted.
 /// A source's connections share one, so that the limit holds for polled pictures too. Thread-safe.
 class RateLimit {
  public:
@@ -17,10 +17,10 @@ class RateLimit {
 
   /// Call this for each frame, in order. Times are in nanoseconds, from any one origin.
   bool admits(GstClockTimeDiff time);
-  /// Whether a frame at `earlier` rules out one at `later`. Any frames may be asked about, in any order.
+  /// Whether both times fall in one slot, so that the later frame would be dropped. Changes no state.
   bool share_a_slot(GstClockTimeDiff earlier, GstClockTimeDiff later) const;
 
-  /// How long an admitted frame stands for, at least.
+  /// The length of a slot, in nanoseconds.
   GstClockTime period() const { return static_cast<GstClockTime>(GST_SECOND / fps_); }
   /// Returns the caps with their frame rate lowered to the limit.
   Ref<GstCaps> limit(Ref<GstCaps> caps) const;

@@ -21,8 +21,10 @@ struct SourceSettings : Reconnection {
   /// 0 for no limit.
   double fps = 0;
   Transport transport = Transport::tcp;
+  /// In milliseconds.
   int latency = 200;
   std::filesystem::path ca_file;
+  /// The seconds between requests for a still picture over HTTP.
   std::optional<double> poll_interval;
 
   static void properties(PropertyTable<SourceSettings>& table);

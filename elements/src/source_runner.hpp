@@ -34,6 +34,7 @@ class SourceRunner {
   Outcome watch(Connection& connection, const std::stop_token& stop);
   void on_connected(const Connection::Status& status);
   void pass_on_warnings(Connection& connection) const;
+  /// Returns when to open the next connection, or else ends the channel and returns nothing.
   std::optional<Clock::time_point> plan_next(const Outcome& outcome, Clock::time_point opened);
   void close(Connection& connection, const std::stop_token& stop);
   BusError with_address(const BusError& failure) const;
@@ -44,7 +45,9 @@ class SourceRunner {
   const std::shared_ptr<ReplayFilter> replays_ = std::make_shared<ReplayFilter>();
   const std::shared_ptr<RateLimit> rate_limit_;
   Backoff backoff_;
+  /// A connection has given live frames.
   bool was_live_ = false;
+  /// True from a live connection's failure until frames come again.
   bool is_lost_ = false;
   std::atomic<std::uint64_t> abandoned_ = 0;
   std::jthread thread_;

@@ -34,6 +34,7 @@ class Src : public Element {
   }
 
   static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
+    // The user's own elements may attach results of any kind.
     if (!settings.launch.empty()) contract.gives.open();
     const SourceKind kind{SourceKind::scheme_of(settings.uri), settings.reconnect, settings.is_audio()};
     PropertyTable<Settings> table;
@@ -107,6 +108,7 @@ class Src : public Element {
   bool downstream_accepts_padding_ = false;
 };
 
+/// The GObject instance struct.
 struct SrcBase {
   GstBaseSrc parent;
   /// Null below PAUSED. Threads other than the streaming one use it under the object's lock.

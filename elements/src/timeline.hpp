@@ -30,6 +30,7 @@ class CaptureClock {
   Clock::time_point time_of(GstClockTime running_time, Clock::time_point arrival, bool is_paced);
 
  private:
+  /// The steady clock's time at the connection's running time 0.
   std::optional<Clock::time_point> origin_;
 };
 

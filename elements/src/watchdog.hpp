@@ -4,7 +4,7 @@
 
 namespace ocellus {
 
-/// Decides from a connection's status when it is over.
+/// Decides from a connection's status when it is over: it has ended, failed or frozen.
 class Watchdog {
  public:
   /// How often the status should be looked at.
@@ -28,6 +28,7 @@ class Watchdog {
   Clock::time_point last_frame_;
   std::uint64_t activity_count_ = 0;
   std::uint64_t frames_ = 0;
+  /// The time since the connection's `activity_count` last grew, or it was last busy.
   std::chrono::duration<double> silence_{};
   std::chrono::duration<double> time_without_frames_{};
 };

@@ -16,7 +16,7 @@ std::string bus_error_text(GstMessage* bus_message);
 /// Describes an error from inside `source`. If the source has no `wanted` media, such as "video", the text
 /// says what it has instead.
 std::string describe_source_error(GstMessage* error, GstElement* source, std::string_view wanted);
-/// Returns an error text if frames of this size are over the limit, or else "".
+/// Returns an error text if the width or the height is over ImageView::max_side, or else "".
 std::string describe_oversize(int width, int height);
 /// Returns an error text if the pad's frames have a fixed size that is over the limit, or else "".
 std::string describe_oversize(GstPad* source_pad);

@@ -43,6 +43,7 @@ class Log {
     at_level<Args...>(GST_LEVEL_LOG, pattern, args...);
   }
 
+  /// Logs text that is already formatted.
   void write(GstDebugLevel level, const SourceLocation& where, std::string_view text) const;
 
  private:

@@ -7,7 +7,7 @@ namespace ocellus {
 namespace {
 
 /// Indices into the state vector. A detector measures the first four. The sides are stored as logarithms, so
-/// that they stay positive.
+/// that they stay positive. `zoom` is the rate at which both logarithms grow.
 enum Index : std::uint8_t { x, y, log_width, log_height, x_speed, y_speed, zoom };
 
 using State = Eigen::Matrix<double, BoxFilter::dimensions, 1>;
@@ -34,6 +34,7 @@ Measurement innovation_variance(const double* covariance, const MotionNoise& noi
   return Covariance::Map(covariance).diagonal().head<4>().array() + detector_variance(noise, size);
 }
 
+/// The log-determinant of the diagonal covariance, with positions measured in units of `size`.
 double log_spread(const Measurement& variance, double size) {
   return std::log((variance / variance_of(size, 1)).prod());
 }

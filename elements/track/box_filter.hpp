@@ -22,7 +22,7 @@ class BoxFilter {
   void slow_down(double factor);
   /// The update step. `noise_scale` multiplies the standard deviation of the measurement noise.
   void correct(const Box& box, double noise_scale);
-  /// Moves the state into another picture. A flip or a turn loses the velocity.
+  /// Maps the state to new pixel coordinates. A flip or a turn loses the velocity.
   void follow(const Transform& transform);
 
   Box box() const;

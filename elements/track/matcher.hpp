@@ -32,6 +32,8 @@ class Matcher {
   /// `detections`. Returns the tracks that it matched.
   std::vector<TrackState*> associate(std::vector<Object*>& detections, Reach reach, Gain gain);
 
+  /// The passes, in order. Motion matches by the Kalman filter's prediction, fallback by the last box with no
+  /// velocity, and recovery by the PositionPrior.
   std::optional<Box> motion_reach(const TrackState& track) const;
   double motion_gain(const TrackState& track, const Object& object) const;
   std::optional<Box> fallback_reach(const TrackState& track) const;
@@ -41,6 +43,7 @@ class Matcher {
 
   /// Returns a filter that predicts from the track's last box alone, with an unknown velocity.
   BoxFilter filter_without_velocity(const TrackState& track) const;
+  /// The detection's log-likelihood under `filter`, less the penalties, plus the appearance score.
   double score(const TrackState& track, const BoxFilter& filter, const Object& object) const;
   /// A region that holds the centre of every detection whose score is above `min_score`.
   Box score_reach(const TrackState& track, const BoxFilter& filter, double min_score) const;

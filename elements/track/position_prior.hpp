@@ -16,6 +16,7 @@ class PositionPrior {
 
   /// Records a detection, `seconds` after the previous one. The velocity is in pixels per second.
   void note(const Box& box, Point velocity, double seconds);
+  /// Maps the state to new pixel coordinates.
   void follow(const Transform& transform);
 
   bool is_at_rest() const { return seconds_in_place_ >= tuning_.rest_seconds; }

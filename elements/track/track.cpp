@@ -47,7 +47,7 @@ class Track : public SyncElement {
   }
 
  private:
-  /// Ten trackers' ids fit the 32 bits of a region meta.
+  /// Ten trackers' ids fit the 32-bit id in a GstVideoRegionOfInterestMeta.
   static constexpr std::int64_t ids_per_tracker = 200'000'000;
 
   GstElement* element_;

@@ -21,9 +21,11 @@ struct TrackState {
   std::int64_t id = 0;
   /// The object at its last detection.
   Object object;
+  /// The track id of the object inside which it was detected, or 0.
   std::int64_t parent_track = 0;
   /// The L2-normalised running mean of its embeddings.
   std::vector<float> appearance;
+  /// The number of its detections.
   int hits = 0;
   /// The sum of (confidence - threshold) over its detections.
   double evidence = 0;

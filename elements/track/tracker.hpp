@@ -41,6 +41,8 @@ class Tracker {
   /// Gives each detection to a track, which may be a new one, or leaves it without an id.
   void match(FrameResults& frame);
   void mark_missed_tracks(const FrameResults& frame);
+  /// The factor for the detection's measurement noise. `overlap_with_missed` is its highest IoU with a
+  /// confirmed track that got no detection.
   double noise_scale_for(const Object& detection, float overlap_with_missed) const;
   bool can_confirm(const TrackState& track) const;
   void apply_detection(TrackState& track, const FrameResults& frame, float overlap_with_missed);

@@ -10,7 +10,7 @@ namespace ocellus {
 namespace {
 
 /// Removes a replayed zone of this name, with its events and stays, because our own counts replace it. A zone
-/// that was replayed from a file can be recognised by having no points.
+/// that was replayed, which means imported from a results file, can be recognised by having no points.
 void remove_replayed_zone(const std::string& name, FrameResults& frame) {
   if (std::erase_if(frame.zones,
                     [&](const Zone& zone) { return zone.name == name && zone.points.empty(); }) == 0)
@@ -73,7 +73,7 @@ std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& 
     add_stays(object);
   }
 
-  // An object stays where it is until a detector says otherwise, so its time also runs out on skipped frames.
+  // An object stays where it is until a detector says otherwise, so dwell time counts on skipped frames too.
   for (auto& [id, track] : tracks_) {
     for (std::size_t i = 0; i < zones_.size() && !track.missed; ++i) report_dwell(i, track, time, frame);
   }

@@ -29,8 +29,8 @@ class ZoneCounter {
   /// The zones are in the source's normalised coordinates.
   ZoneCounter(std::vector<Zone> zones, const CountingRules& rules);
 
-  /// Processes the next frame, which is at `time`, and adds zones, events and stays to it. Counts are never
-  /// reset. Returns the events that it added, as a view into `frame.events`.
+  /// Processes the next frame, which is at `time`, and adds zones, events and stays (each object's time in
+  /// an area) to it. Counts are never reset. Returns the events that it added, as a view into `frame.events`.
   std::span<const Event> update(FrameResults& frame, const Geometry& geometry, std::int64_t time,
                                 const FrameStep& step);
   const std::vector<Zone>& zones() const { return zones_; }
@@ -42,6 +42,7 @@ class ZoneCounter {
     /// For an area: the class that the track had when it entered. Empty while it is outside.
     std::optional<std::string> entered_as;
     double seconds_inside = 0;
+    /// True once the dwell event has been reported.
     bool dwelling = false;
     /// For a line: the net inward crossings since the track was last beyond the margin, and whether it has
     /// ever been beyond the margin.
@@ -55,6 +56,7 @@ class ZoneCounter {
     std::string label;
     /// In normalised coordinates.
     Point position;
+    /// In nanoseconds of stream time.
     std::int64_t seen_at = 0;
     /// One for each zone.
     std::vector<ZoneState> zone_states;

@@ -21,8 +21,10 @@ class Zones : public SyncElement {
   struct Settings : CountingRules {
     Yaml areas;
     Yaml lines;
+    /// The property max-age. If it is not set, the upstream tracker's is used.
     std::optional<double> own_max_age;
   };
+  /// What prepare() makes of the settings, for the constructor.
   struct Setup {
     ZoneCounter counter;
     std::optional<double> max_age;

@@ -13,13 +13,13 @@ struct Sample {
   /// The output tensors in the model's order, shaped as for a batch of one. State outputs may be null, or
   /// omitted at the end.
   std::span<const Tensor> outputs;
-  Placement placement;
+  Placement placement;  ///< Where the region lies in the frame, and in the input tensor.
   /// The size of the image in the input tensor, padding included.
   int width = 0;
   int height = 0;
 };
 
-/// The thresholds that were set on the element. One that is not set comes from the model's card.
+/// The thresholds that were set on the element. One that is not set comes from the model's YAML card.
 struct Thresholds {
   std::optional<float> confidence;
   /// When two boxes of one class overlap by more than this IoU, the less confident one is dropped.

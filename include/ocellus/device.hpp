@@ -9,7 +9,7 @@
 
 namespace OCELLUS_API ocellus {
 
-class Queue;
+class Queue;  ///< Internal: a GPU's command queue.
 
 /// A tensor's memory while a kernel runs. A row is the tensor's last axis.
 struct View {
@@ -53,7 +53,7 @@ class Kernel {
     bool takes_pitch = false;
     std::size_t scratch_bytes = 0;
     double flops = 0;
-    std::vector<Embedding> embeddings;
+    std::vector<Embedding> embeddings;  ///< Aliasing hints for the memory planner.
     /// The indices of constant inputs that the kernel copied when it was created, and does not read in run().
     std::vector<std::size_t> absorbed_inputs;
   };
@@ -123,8 +123,8 @@ class Device {
 
   /// A model is rejected if this returns false for any of its nodes.
   virtual bool supports(const Node& /*node*/) const { return true; }
-  /// True if the device computes the node itself, with no fallback to the host. HETERO uses this to assign
-  /// nodes to devices.
+  /// True if the device computes the node itself, with no fallback to the host. The HETERO device uses this
+  /// to split a model between devices.
   virtual bool runs_natively(const Node& node) const { return supports(node); }
   /// Applies the graph rewrites that are valid for any shape. It is called once, on a private copy of the
   /// model.

@@ -1,4 +1,4 @@
-// Runs a pipeline file inside an application, as `ocellus run` would run it.
+// Runs a pipeline file (YAML: sources, processing steps and outputs) in an application, like `ocellus run`.
 #pragma once
 
 #include <gst/gst.h>

@@ -83,7 +83,7 @@ struct Attribute {
   std::optional<float> value;
   /// L2-normalised, so that the dot product of two embeddings is their cosine similarity.
   std::vector<float> embedding;
-  std::string model;
+  std::string model;  ///< The name of the model that produced it.
   bool operator==(const Attribute&) const = default;
 };
 
@@ -124,7 +124,7 @@ struct Object {
   /// True if a tracker predicted this position, and no detector saw the object in this frame.
   bool predicted = false;
   Description description;
-  std::vector<Stay> stays;
+  std::vector<Stay> stays;  ///< The areas (see Zone) that it is in, and for how long.
 
   /// The corners after rotation, clockwise from the top left one.
   std::array<Point, 4> corners() const;
@@ -194,7 +194,7 @@ struct RegionTensors {
 };
 
 struct OCELLUS_LAYOUT_2 FrameResults {
-  std::string stream;
+  std::string stream;  ///< The name of the frame's source.
   /// The frame's index among the source's decoded frames, from 0. It is -1 until an element numbers the
   /// frames.
   std::int64_t frame = -1;
@@ -218,7 +218,7 @@ struct OCELLUS_LAYOUT_2 FrameResults {
   std::vector<Event> events;
   std::vector<RegionTensors> tensors;
   std::vector<Zone> zones;
-  /// The blocks of the frame that incremental inference computed again.
+  /// The blocks of the frame that incremental inference, which skips unchanged blocks, computed again.
   std::vector<Box> computed_blocks;
 
   /// Appends the object, and assigns it the next free region id.

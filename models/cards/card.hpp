@@ -10,7 +10,7 @@ struct Card {
   std::string name;
   /// The parsed YAML. Its top-level keys and its version have been validated.
   Yaml contents;
-  /// The folder that paths in the card are relative to. It is empty for a zoo card.
+  /// The folder that paths in the card are relative to. It is empty for a built-in (zoo) card.
   std::filesystem::path folder;
 
   static Card load(const std::filesystem::path& path);

@@ -1,5 +1,5 @@
-// Resolves the `input` and `constants` settings, and rewrites the model's inputs into the form that
-// ResolvedModel::model describes.
+// Resolves a model card's `input` and `constants` settings, and rewrites the model's inputs into the form
+// that ResolvedModel::model describes.
 #pragma once
 
 #include "models/cards/model_input.hpp"
@@ -14,8 +14,8 @@ Shape smallest_shape(const PartialShape& shape);
 /// candidate.
 Port data_input(const Model& model, SettingsLayer& settings, const std::vector<StatePair>& state);
 
-/// Offers the settings that follow from the input's type, shape and layout. Only the user's settings have a
-/// higher priority.
+/// Adds the settings that follow from the input's type, shape and layout, for the keys that have no value
+/// yet. Only the user's settings have a higher priority.
 void offer_settings_from_port(const Port& data, Settings& input);
 /// These two also replace `data` with a parameter of the type and layout that ImageInput or AudioInput
 /// describes.
@@ -23,7 +23,7 @@ ImageInput resolve_image_input(Model& model, const Port& data, Settings& input);
 AudioInput resolve_audio_input(Model& model, const Port& data, Settings& input);
 
 /// Replaces every input with a constant, except the first and the state inputs. `image` is the format of the
-/// first input, which the constant `image-info` needs.
+/// first input, which the constant `image-info` (height, width, 1) needs.
 void freeze_constant_inputs(Model& model, Settings& constants, const std::vector<StatePair>& state,
                             const ImageTensorFormat& image);
 

@@ -109,7 +109,7 @@ SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
   return layer;
 }
 
-/// The `model_info` section of an IR file's rt_info, which Geti also writes into ONNX metadata.
+/// The `model_info` section of an IR file's rt_info, which Intel Geti also writes into ONNX metadata.
 class ModelInfo {
  public:
   explicit ModelInfo(const Model& model) : model_(&model) {}

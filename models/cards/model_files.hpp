@@ -1,4 +1,4 @@
-// Finds the files that a card names, by name or by hash.
+// Finds the files that a model card names, by name or by hash.
 #pragma once
 
 #include <filesystem>
@@ -16,7 +16,7 @@ struct Download {
   std::string url;
   /// The expected hash, in lower-case hexadecimal.
   std::string sha256;
-  /// The folder of the card, which is searched first. It is empty for a zoo card.
+  /// The folder of the card, which is searched first. It is empty for a built-in (zoo) card.
   std::filesystem::path card_folder;
 };
 

@@ -12,7 +12,7 @@ namespace ocellus {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
-/// Bounds the memory that the classes without a line take.
+/// The most digits in a class number. It bounds memory, as every lower number gets a label too.
 constexpr std::size_t max_digits = 5;
 
 struct NumberedLine {

@@ -10,8 +10,9 @@
 namespace OCELLUS_PRIVATE ocellus {
 
 struct ModelRequest {
-  /// A zoo name, a card, or an .onnx or .xml file.
+  /// The name of a model in the built-in zoo, a model card (a YAML file), or an .onnx or .xml file.
   std::string model;
+  /// A DL Streamer model-proc file, or empty.
   std::filesystem::path model_proc;
   std::filesystem::path labels_file;
   /// Card keys with their values in YAML, such as {"input.color", "BGR"}, {"input.mean", "[1, 2, 3]"} or

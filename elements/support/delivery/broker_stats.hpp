@@ -1,4 +1,5 @@
-// Message counts for each broker. The publishers update them, and the metrics report them.
+// Message counts for each message broker, such as an MQTT server. The ocelluspublish elements update them,
+// and the metrics report them.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,5 @@
-// The database in a state folder, which holds what has to outlast the process.
+// The SQLite database in the folder that the setting `state` names. It holds what has to outlast the process,
+// such as undelivered messages.
 #pragma once
 
 #include <chrono>

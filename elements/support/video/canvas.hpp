@@ -38,6 +38,7 @@ class Canvas {
   /// One of Y, U and V, or of R, G and B.
   struct Channel {
     std::uint8_t* start;
+    /// The bytes from one row to the next, and from one sample to the next in a row.
     std::ptrdiff_t stride;
     std::ptrdiff_t step;
     /// Chroma subsampling: each sample covers 2^shift pixels.
@@ -64,6 +65,7 @@ class Canvas {
 
  private:
   PixelRect visible(const Box& box) const;
+  /// The colour's value in each of the frame's channels.
   std::array<std::uint8_t, 3> levels_of(Color color) const;
   template <class Coverage>
   void blend(const PixelRect& rect, Color color, const Coverage& coverage);

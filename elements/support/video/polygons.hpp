@@ -20,7 +20,7 @@ bool contains(std::span<const Point> polygon, Point point);
 /// Returns the distance to the nearest point of a line, or of an area's outline.
 float distance_to(const Zone& zone, Point point);
 /// Returns the number of times that the move from `from` to `to` crosses the line inward, minus the number of
-/// times outward.
+/// times outward. Inward is from left to right, looking along the line from its first point.
 int crossings(std::span<const Point> line, Point from, Point to);
 
 }  // namespace ocellus

@@ -5,7 +5,7 @@
 
 namespace OCELLUS_API ocellus {
 
-/// A port, or values that become a constant. Plain numbers take the other operand's type.
+/// A node's output port, or values that become a constant. Plain numbers take the other operand's type.
 class Operand {
  public:
   Operand(Port port) : port_(std::move(port)) {}
@@ -19,7 +19,7 @@ class Operand {
   Operand(const std::vector<T>& values) : plain_(Tensor::of({std::ssize(values)}, values)) {}
 
   Port port() const { return port_ ? port_ : Port(constant(plain_)); }
-  Port port_beside(const Operand& other) const;
+  Port port_beside(const Operand& other) const;  ///< As port(), but plain numbers take `other`'s type.
 
  private:
   Port port_;

@@ -19,7 +19,7 @@ struct CompileOptions {
   PerformanceHint hint = PerformanceHint::latency;
   /// The number of threads that one inference uses. With 0, the hint decides.
   int threads = 0;
-  /// Whether requests time each step, for InferRequest::profile().
+  /// Whether requests time each kernel, for InferRequest::profile().
   bool profile = false;
 
   auto operator<=>(const CompileOptions&) const = default;

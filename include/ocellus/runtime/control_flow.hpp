@@ -59,7 +59,7 @@ struct Slicing {
 
 /// Where a body parameter gets its value.
 struct Feed {
-  std::int64_t input = unbound;
+  std::int64_t input = unbound;  ///< The index of the node's input.
   /// The body result that feeds the parameter after the first iteration.
   std::int64_t back_edge = unbound;
   std::optional<Slicing> slicing{};

@@ -9,7 +9,7 @@ namespace OCELLUS_API ocellus {
 
 class Device;
 
-struct NodePlace {
+struct NodePlace {  // A node's name and op type, and the device that would compute it.
   std::string node;
   std::string op;
   std::string device;

@@ -9,7 +9,7 @@
 
 namespace OCELLUS_API ocellus {
 
-struct Executable;
+struct Executable;  // Internal: what a CompiledModel shares with its requests.
 
 struct ProfileEntry {
   std::string node;
@@ -65,11 +65,11 @@ class InferRequest {
   void wait();
   /// As wait(), but returns false if the time runs out.
   bool wait_for(std::chrono::milliseconds timeout);
-  /// Stops a running inference at its next step. It fails with Cancelled, and the variables keep their
+  /// Stops a running inference before its next kernel. It fails with Cancelled, and the variables keep their
   /// values.
   void cancel();
 
-  /// The ids of the model's variables.
+  /// The ids of the model's variables: the state that it keeps from one inference to the next.
   const std::vector<std::string>& variables() const;
   /// Returns a copy of a variable's value. Before the first inference, that is its initial value, computed
   /// from the current inputs.
@@ -78,7 +78,7 @@ class InferRequest {
   void reset_state(std::string_view variable);
   void reset_state();
 
-  /// The steps of the last inference, if the model was compiled with `profile`.
+  /// The time of each kernel in the last inference, if the model was compiled with `profile`.
   const std::vector<ProfileEntry>& profile() const;
 
  private:

@@ -14,7 +14,7 @@ using TensorRef = std::variant<Port, std::string, std::pair<std::string, std::si
 class Model {
  public:
   static constexpr std::size_t max_nodes = 1'000'000;
-  static constexpr std::size_t max_nesting = 32;
+  static constexpr std::size_t max_nesting = 32;  ///< The deepest nesting of subgraphs, as in If and Loop.
 
   /// A Result node is added for each output that is not one already.
   Model(const Ports& outputs, Nodes parameters, Nodes sinks = {}, std::string name = {});
@@ -33,7 +33,7 @@ class Model {
   const Nodes& sinks() const { return sinks_; }
   /// Every node, in topological order.
   Nodes ordered_nodes() const;
-  std::size_t count(std::string_view type_name) const;
+  std::size_t count(std::string_view type_name) const;  ///< The number of nodes with this op type.
 
   Ports inputs() const;
   Ports outputs() const;

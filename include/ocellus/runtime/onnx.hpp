@@ -94,8 +94,8 @@ Ports onnx_op(std::string_view type, Ports inputs, OnnxNode::Attributes attribut
               std::size_t outputs = 1, std::int64_t opset = 21);
 
 /// Reads an ONNX file, and any external data from inside its folder. Its metadata goes to the model's runtime
-/// info as onnx/KEY. One Unsupported exception lists all the ops that neither Ocellus nor `extensions` can
-/// convert.
+/// info as onnx/KEY. One Unsupported exception lists all the ops that neither Ocellus nor `extensions` (extra
+/// converters for this call) can convert.
 Model read_onnx(const std::filesystem::path& path, const OnnxConverters& extensions = {});
 /// Reads an ONNX model from memory. The model cannot have external data.
 Model read_onnx(std::span<const std::byte> bytes, const OnnxConverters& extensions = {});

@@ -28,9 +28,9 @@ struct CompressToF16 {
   void operator()(Model& model) const;
 };
 
-/// Makes a recurrent model keep its state between inferences. It turns into variables the states of forward
-/// recurrent layers, and the back edges of each TensorIterator or Loop that runs once or iterates over a
-/// sliced input. A loop that runs once is then replaced with its body.
+/// Makes a recurrent model keep its state between inferences, like OpenVINO's pass of this name. It makes
+/// variables of forward recurrent layers' states, and of the back edges of each TensorIterator or Loop that
+/// runs once or iterates over a sliced input. A loop that runs once is then replaced with its body.
 struct LowLatency2 {
   /// If true, the state starts as zeros rather than as the model's own initial state.
   bool use_const_initializer = false;
