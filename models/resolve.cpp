@@ -99,6 +99,7 @@ class Resolver {
     const auto data = try_resolve<Port>(name, [&] {
       return std::make_shared<Port>(data_input(resolved_.model, settings_, resolved_.state));
     });
+    // An input with fewer than three axes cannot be an image. `rate` is an audio model's sample rate.
     const bool flat = data && data.get().shape().has_rank() && data.get().shape().rank() < 3;
     resolved_.takes_audio = settings_.input.has("rate") || flat;
     if (data && !resolved_.takes_audio) offer_settings_from_port(data.get(), settings_.input);

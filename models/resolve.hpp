@@ -42,8 +42,10 @@ struct ResolvedModel {
   /// share a compiled model.
   std::string identity;
   /// Once `image` or `audio` is resolved, input 0 takes that data and any other inputs belong to `state`: the
-  /// file's remaining inputs have become constants. The outputs are unchanged. The model may have variables.
+  /// file's remaining inputs have become constants. The outputs are unchanged. The model may also keep state
+  /// of its own, in ReadValue and Assign ops.
   Model model;
+  /// Recurrent state: the outputs that are fed back to inputs on the next inference.
   std::vector<StatePair> state;
   /// Whether the model is meant for `audio` rather than `image`.
   bool takes_audio = false;
@@ -52,6 +54,7 @@ struct ResolvedModel {
   Resolved<Decoder> decoder;
   /// True if the decoder is an application's, whose use of thresholds and labels is not known.
   bool has_registered_decoder = false;
+  /// Each setting that was used, with its value and where it came from.
   std::vector<SettingOrigin> settings;
 };
 

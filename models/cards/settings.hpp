@@ -1,4 +1,5 @@
-// A model's settings, merged from several sources in order of priority.
+// A model's settings, merged in order of priority from several sources: the user's overrides, the model's
+// card (a YAML file that describes its input and its decoders), its metadata and so on.
 #pragma once
 
 #include <deque>
@@ -30,6 +31,7 @@ class Settings {
   /// Fails if any of `keys` has no value, and names the missing ones.
   void require(std::string_view section, const std::vector<std::string>& keys) const;
 
+  /// These mark the setting as read. get() first offers `fallback`, which is YAML text, as the default.
   const Yaml* find(std::string_view key);
   const Yaml& get(std::string_view key, std::string_view fallback);
   /// Like get(), but these also check the range. A fraction is from 0 to 1.

@@ -6,7 +6,8 @@
 
 namespace ocellus {
 
-/// Reads the overrides and the labels file. The layer's single decoder section applies to every decoder.
+/// Reads the settings that the user gave beside the model, such as `decoder.threshold`, and the labels file.
+/// The layer's single decoder section applies to every decoder.
 SettingsLayer settings_from_request(const ModelRequest& request);
 SettingsLayer settings_from_card(const Card& card);
 /// Reads a DL Streamer model-proc file.

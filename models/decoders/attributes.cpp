@@ -124,6 +124,7 @@ class MultiLabel final : public VectorDecoder {
   }
 
   bool logits_;
+  /// True if each score has two labels: the first for a high score, the second for a low one.
   bool paired_;
   float threshold_;
 };

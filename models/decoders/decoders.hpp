@@ -8,7 +8,7 @@ namespace ocellus {
 
 using DecoderPtr = std::unique_ptr<const Decoder>;
 
-/// Creates a decoder for each section, and combines them into one if there are several.
+/// Creates a decoder for each entry under a card's `decoder` key, and combines them if there are several.
 DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& outputs);
 bool is_builtin_decoder(std::string_view type);
 

@@ -50,6 +50,7 @@ class Yolox final : public Detector {
   }
 
  private:
+  /// A row holds four box values and the objectness, and from this index on a score for each class.
   static constexpr std::int64_t first_class = 5;
 
   std::int64_t cells(int width, int height) const {
@@ -152,6 +153,7 @@ class AnchorGrids final : public Detector {
     settings.require("decoder", {"anchors", "masks", "labels"});
     logits_ = settings.get("activation", "none").choice({"none", "sigmoid"}) == 1;
     const std::vector<float> sizes = numbers_of(*settings.find("anchors"));
+    // As in Darknet, `masks` holds indices into `anchors`, and says which anchors each output uses.
     const Yaml& masks = *settings.find("masks");
     for (const Yaml& mask : masks.list()) {
       const auto index = static_cast<std::size_t>(mask.integer());
@@ -183,6 +185,7 @@ class AnchorGrids final : public Detector {
     return found;
   }
 
+  /// Adds the candidates of one anchor in every cell. `slot` is the anchor's index within its level.
   void add_anchor(const Array& map, std::size_t slot, Point anchor, const Sample& sample, float threshold,
                   std::vector<Candidate>& found) const {
     std::vector<float> scores(classes().labels().size());

@@ -148,6 +148,7 @@ class SemanticMask final : public Decoder {
  private:
   static constexpr std::size_t max_classes = 256;
 
+  /// Returns the class of each of `count` consecutive cells, from the cell `start` on.
   std::vector<std::size_t> classes_along(const Array& maps, std::size_t start, std::size_t count,
                                          const Thresholds& thresholds) const {
     const auto first = maps[0].subspan(start, count);

@@ -8,6 +8,7 @@
 namespace ocellus {
 namespace {
 
+/// Gives an application's factory read access to the model's outputs and the card's decoder settings.
 class CardContext final : public DecoderContext {
  public:
   explicit CardContext(DecoderSetup& setup) : setup_(setup) {}

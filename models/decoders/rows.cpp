@@ -39,8 +39,8 @@ class Yolov5 final : public Detector {
   Output rows_;
 };
 
-/// Decodes the rows of DetectionOutput: image index, class, score and normalised corners. A negative image
-/// index ends the list.
+/// Decodes the rows of SSD's DetectionOutput op: image index, class, score and normalised corners. A negative
+/// image index ends the list.
 class Ssd final : public Detector {
  public:
   explicit Ssd(DecoderSetup& setup) : Detector(setup, {}), rows_(setup.output({-1, 7})) {}

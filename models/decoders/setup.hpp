@@ -7,8 +7,9 @@
 
 namespace ocellus {
 
-/// A model's outputs for one sample.
+/// Describes a model's outputs for one sample: one image region or audio window of a batch.
 struct ModelOutputs {
+  /// The model's name.
   std::string model;
   Ports ports;
   /// The output shapes for an image of `width` by `height`, as far as shape inference can tell.
@@ -67,6 +68,7 @@ class Output {
   std::string producer_;
   ElementType type_ = ElementType::f32;
   std::size_t index_ = 0;
+  /// The model's own shape for a batch of one, and that shape in the pattern's rank and merged with it.
   PartialShape declared_;
   PartialShape known_;
   PartialShape pattern_;
@@ -95,7 +97,8 @@ class ClassNames {
   std::string origin_;
 };
 
-/// The argument of a decoder's factory: its settings, and the model outputs that it has not claimed yet.
+/// The argument of a decoder's factory: its settings, and the model's outputs. The factory claims each output
+/// that it will read, so that a later search by shape does not find the same one again.
 class DecoderSetup {
  public:
   /// `multi_head` is true if the model has other decoders too.

@@ -129,6 +129,7 @@ class YoloPose final : public Yolo {
     return true;
   }
 
+  /// The values per keypoint: x, y and, if there are three, a confidence.
   std::size_t values_;
   std::shared_ptr<const Skeleton> skeleton_;
 };

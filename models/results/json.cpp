@@ -20,7 +20,7 @@ constexpr auto reserved_json_keys = std::to_array<std::string_view>(
     {"stream",    "frame",       "timestamp", "resolution", "analysed",  "objects",   "events", "x",
      "y",         "w",           "h",         "roi_type",   "region_id", "parent_id", "id",     "predicted",
      "detection", "rotated_box", "keypoints", "mask",       "zones",     "dwell"});
-/// These are reserved only for the attributes of the whole frame.
+/// These keys of a JSON line's top level are reserved only for the attributes of the whole frame.
 constexpr auto reserved_line_keys = std::to_array<std::string_view>({"time", "run", "file"});
 
 /// Rounds to a multiple of 1 / `steps`. Without this, a float such as 0.1 would print as 0.10000000149011612.
@@ -57,6 +57,7 @@ OrderedJson mask_json(const Mask& mask) {
   OrderedJson json{{"x", pixels(mask.area.x0)},      {"y", pixels(mask.area.y0)},
                    {"w", pixels(mask.area.width())}, {"h", pixels(mask.area.height())},
                    {"columns", mask.width},          {"rows", mask.height}};
+  // Run-length encoding, row by row: a cell's value, and then how many cells in a row have it.
   OrderedJson runs = OrderedJson::array();
   std::array<bool, 256> present{};
   for (auto start = mask.cells->begin(); start != mask.cells->end();) {

@@ -1,4 +1,4 @@
-// The maps between two pictures that scaling, cropping, borders, flips and quarter turns give.
+// Coordinate transforms for scaling, cropping, borders, flips and quarter turns, and their use on results.
 #pragma once
 
 #include "ocellus/results.hpp"
@@ -24,14 +24,14 @@ struct Transform {
   Transform inverse() const;
   /// True if the map flips or turns the picture.
   bool reorients() const { return transposes || scale_x < 0 || scale_y < 0; }
-  /// True if the map exchanges left and right, as seen when looking along a line.
+  /// True if the map is a reflection, which turns clockwise into anticlockwise.
   bool mirrors() const { return transposes != (scale_x * scale_y < 0); }
   bool operator==(const Transform&) const = default;
 };
 
 void apply_to(const Transform& transform, Description& description);
 void apply_to(const Transform& transform, Object& object);
-/// A mirrored line has its points reversed, so that "in" stays on the same side of it in the scene.
+/// A mirrored counting line has its points reversed, so that "in" stays on the same side of it in the scene.
 void apply_to(const Transform& transform, Zone& zone);
 /// Moves all positions into a frame of the new size. What falls outside that frame is kept.
 void apply_to(const Transform& transform, FrameResults& results, int width, int height);

@@ -155,6 +155,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   std::shared_ptr<const std::string> source_;
   Yaml root_;
+  /// The lists and maps that have begun and not yet ended, outermost first.
   std::vector<Part> open_;
   std::map<YAML::anchor_t, Part> anchored_;
   int document_start_ = -1;

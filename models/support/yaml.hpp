@@ -22,6 +22,7 @@ struct Yaml {
   std::vector<Yaml> items;
   /// A map's keys, which are all scalars. keys[i] belongs to items[i].
   std::vector<Yaml> keys;
+  /// The file's path, or other words for where the value came from, such as "default".
   std::shared_ptr<const std::string> source;
   /// The line and column count from 1. The line is 0 for a value that is not from a file.
   int line = 0;

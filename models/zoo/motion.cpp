@@ -40,7 +40,7 @@ Port color_distance(const Port& a, const Port& b) {
 /// Returns 1 where `x` is above `limit`, and 0 elsewhere.
 Port exceeds(const Port& x, const Operand& limit) { return convert(greater(x, limit), ElementType::f32); }
 
-/// A cheaper exceeds() for distance maps, which rises from 0 to 1 over one level.
+/// A cheaper exceeds() for distance maps, which rises from 0 to 1 between `limit` and `limit` + 1.
 Port soft_exceeds(const Port& x, const Port& limit) { return clamp(x - limit, 0, 1); }
 
 Port pooled(std::string_view type, const Port& map, std::int64_t rows, std::int64_t columns) {

@@ -1,4 +1,5 @@
-// The model zoo: models that users can ask for by name. Their cards are compiled into the library.
+// The model zoo: models that users can ask for by name. Their cards, the YAML files that describe each
+// model's download, input and decoder, are compiled into the library.
 #pragma once
 
 #include <filesystem>

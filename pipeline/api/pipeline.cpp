@@ -22,6 +22,7 @@ thread_local const void* run_in_callback = nullptr;
 
 }  // namespace
 
+/// The implementation of Pipeline, which connects the supervisor to the application's callbacks and frames.
 class [[gnu::visibility("hidden")]] Pipeline::Run {
  public:
   Run(const pipeline::Config& config, PipelineOptions options)

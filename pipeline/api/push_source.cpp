@@ -90,7 +90,7 @@ Ref<GstSample> PushSource::retimed_copy(GstSample* sample) {
   buffer->pts = time ? static_cast<GstClockTime>(*time) : GST_CLOCK_TIME_NONE;
   buffer->dts = GST_CLOCK_TIME_NONE;
   if (is_live_) {
-    // appsrc does not count the frames that it drops, so the gaps in these numbers do.
+    // Number the frames. appsrc does not count those that it drops, but gaps in the numbers show them.
     buffer->offset = pushed_++;
     set_capture_time(buffer.get(), utc_now());
   }

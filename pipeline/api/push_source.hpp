@@ -18,6 +18,7 @@ class PushSource {
   void attach(GstElement* appsrc);
   /// Returns false if the source has been closed.
   bool push(GstSample* sample);
+  /// Sends EOS after the frames that have been pushed.
   void end();
   /// Wakes blocked callers of push(), and rejects further frames. With a `failure`, push() throws an Error.
   void close(const std::string& failure = {});
@@ -32,11 +33,13 @@ class PushSource {
   std::mutex mutex_;
   std::condition_variable changed_;
   Ref<GstElement> appsrc_;
+  /// The frames that wait in the appsrc. They are not counted for a live source, whose appsrc drops frames.
   int queued_ = 0;
   bool is_ended_ = false;
   bool is_closed_ = false;
   std::string failure_;
   std::optional<GstSegment> segment_;
+  /// The timestamp of the last frame that had one.
   GstClockTime latest_ = 0;
   guint64 pushed_ = 0;
 };

@@ -27,7 +27,8 @@ const char* converter_for(const Source& source) {
   return source.is_audio() ? "audioconvert" : "videoconvert";
 }
 
-/// These elements take only the formats that they can map, which leaves out 4:2:2, 4:4:4 and 10 bits.
+/// Whether the step's element maps the frame's memory. Such an element takes only the formats that it can
+/// read, which leaves out 4:2:2, 4:4:4 and 10 bits.
 bool maps_pixels(const Step& step) {
   constexpr auto kinds = std::to_array<std::string_view>(
       {"classify", "detect", "overlay", "preprocess", "redact", "rtsp", "snapshot"});
@@ -65,7 +66,7 @@ ElementSpec reader_for(const Source& source) {
   ElementSpec reader = ocellus_element("src", source.properties, source_name);
   reader.properties[source.uri.empty() ? "launch" : "uri"] = source.uri.empty() ? source.launch : source.uri;
   if (source.is_audio()) reader.properties["media"] = "audio";
-  // ocellussrc refuses what it would ignore, such as a camera's keys on a clip that stands in for it.
+  // ocellussrc rejects properties that have no effect, such as a camera's when a file replaces that camera.
   const auto reconnect = source.properties.find("reconnect");
   const SourceKind kind{SourceKind::scheme_of(source.uri),
                         reconnect == source.properties.end() || std::get<bool>(reconnect->second),
@@ -106,7 +107,8 @@ Chain video_chain(const Output& video, std::size_t number, bool is_live, const s
   ElementSpec file{"filesink", {{"buffer-mode", "unbuffered"}}};
   Chain chain = h264_encoder_chain(survives_a_kill, encoder_filter_name(number));
   if (is_live && format.element == "matroskamux") {
-    // This muxer writes tags only at the end of the file, which a kill would prevent.
+    // `live_mark` keeps later runs from replacing or deleting the video. It cannot be a tag here: this muxer
+    // writes tags only at the end of the file, which a kill would prevent.
     muxer.properties["writing-app"] = live_mark;
   } else if (is_live) {
     chain.push_back({"taginject", {{"tags", message("comment={}", live_mark)}}});
@@ -164,7 +166,7 @@ ElementSpec analysis_sink(const Source& source) {
 
 Chain output_chain(const Source& source, std::size_t number, const Output& output, bool is_live) {
   Chain chain;
-  // An output has no say in the format of the frames that it is handed.
+  // An output takes no part in the source's caps negotiation, so it may have to convert the frames.
   if (std::ranges::any_of(output.steps, maps_pixels) || (output.writer && maps_pixels(*output.writer)))
     chain.push_back({"videoconvert"});
   chain += steps_chain(source, output.steps, number);

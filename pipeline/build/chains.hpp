@@ -1,4 +1,4 @@
-// The elements that a source's configuration stands for.
+// Turns a source's configuration into chains: lists of GStreamer elements that are linked one after another.
 #pragma once
 
 #include "elements/support/launch/chain.hpp"
@@ -20,17 +20,18 @@ OCELLUS_PRIVATE std::string step_name(std::optional<std::size_t> output, std::si
 /// The name of the capsfilter in front of a video output's encoder. A still image has none.
 std::string encoder_filter_name(std::size_t output);
 
-/// The element of a step other than `gst`.
+/// The element of a step. It is not for a `gst` step, which the user writes in gst-launch syntax.
 ElementSpec step_element(const Step& step);
-/// From the reader through the last step.
+/// The elements from the reader (ocellussrc or appsrc) through the last step.
 Chain analysis_chain(const Source& source);
-/// The sink that follows those.
+/// The sink that follows analysis_chain().
 ElementSpec analysis_sink(const Source& source);
-/// The steps and the writer of the source's output with this number. `output` may differ from the source's in
-/// its file. A live video is written so that it plays however the process ends.
+/// The steps and the final element of the source's output with this number. `output` may be a copy of that
+/// output with another file name. A live source's video is written so that it plays even after a kill.
 Chain output_chain(const Source& source, std::size_t number, const Output& output, bool is_live);
 
-/// Creates a chain's elements in `bin`, with results followed across its `gst` steps, and returns the first.
+/// Creates a chain's elements in `bin`, and returns the first. It adds probes that keep the coordinates of
+/// results right if a `gst` step scales, crops or flips the picture.
 Ref<GstElement> build_steps(GstElement* bin, const Chain& chain);
 
 }  // namespace ocellus::pipeline

@@ -1,5 +1,5 @@
-// A source as a gst-launch line, for `--print-launch`. It has the elements that a run builds, but the outputs
-// are branches of a tee, where a run gives each its own pipeline.
+// A source as a gst-launch line, for `--print-launch`. It has the elements that `ocellus run` builds, but the
+// outputs are branches of a tee instead of pipelines of their own.
 #pragma once
 
 #include "ocellus/api.h"

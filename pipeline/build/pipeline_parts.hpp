@@ -20,6 +20,7 @@ struct PipelineParts {
     GstElement* element = nullptr;
   };
 
+  /// The source's name.
   std::string source;
   GstElement* pipeline = nullptr;
   /// The pad where frames enter the steps, and the pad where they leave for the outputs.

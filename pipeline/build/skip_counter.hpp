@@ -6,6 +6,7 @@
 
 namespace ocellus::pipeline {
 
+/// Numbers of frames, by the name of the step or other place that skipped or dropped them.
 using Counts = std::map<std::string, std::int64_t>;
 
 /// The Ocellus elements of the steps in a bin. `output` is as for step_name().

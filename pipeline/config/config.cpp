@@ -21,7 +21,7 @@ namespace {
 
 void keep_shard(std::vector<Source>& sources, const Shard& shard) {
   if (shard.count == 1) return;
-  // Cameras and files are divided separately, because a shard is done with a file when that has ended.
+  // Cameras and files are balanced separately, because a file's load ends and a camera's does not.
   std::vector<std::string> cameras;
   std::vector<std::string> recordings;
   for (Source& source : sources) {

@@ -19,15 +19,16 @@ inline bool is_written_path(std::string_view property) {
   return property == "path" || property == "file-path" || property == "state";
 }
 
+/// One stage of processing, such as `detect` or `track`: an item of `pipeline`, or of an output's `steps`.
 struct Step {
   /// The element's name without `ocellus`, or "gst" for a step written in gst-launch syntax.
   std::string kind;
-  /// The name by which a source's `set` key refers to this step.
+  /// The name by which a source's `set` key, which overrides properties for that source, refers to this step.
   std::string name;
   PropertyValues properties;
   /// The gst-launch text of a `gst` step.
   std::string launch;
-  /// The position in the pipeline file, as file:line:column.
+  /// The position in the pipeline file, as file:line:column. It is emptied if the step has an error.
   std::string where;
 
   /// Where each key was written, and under "" where the step itself was. A source's `set` changes `where`.
@@ -38,7 +39,7 @@ struct Step {
   const std::string& position_of(const std::string& key) const;
   /// The properties that name a file or a model.
   std::vector<std::string> file_properties() const;
-  /// Replaces {stream} in its paths and its URI.
+  /// Replaces the placeholder {stream} in its paths and its URI with the source's name.
   void fill_in_stream_name(const std::string& stream);
 };
 
@@ -80,15 +81,17 @@ struct Source {
   /// folder.
   std::string folder_name;
   std::string file_in_folder;
-  /// The pipeline file has a camera, so what its outputs hold cannot be computed again and is never replaced.
+  /// True if the outputs must keep what their files already hold. It is set if any source is or stands in for
+  /// a camera, whose results cannot be computed again.
   bool keeps_earlier_results = false;
-  /// LoadOptions::sources has put a file in the place of a source that is not a file.
+  /// True for a file that LoadOptions::sources has put in the place of a source that is not a file, or whose
+  /// outputs already hold a camera's results.
   bool stands_in_for_camera = false;
-  /// Changes when a file of one of its models does.
+  /// A fingerprint of the model files that the steps read. It changes when one of those files does.
   std::string model_versions;
   std::vector<Step> steps;
   std::vector<Output> outputs;
-  /// What the steps can give to the outputs.
+  /// The results, such as classes, tracks and events, that frames may carry when they reach the outputs.
   std::shared_ptr<const AvailableResults> available;
 
   /// The number of sources that this one stands for: a folder's files, or else 1.

@@ -7,9 +7,10 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// The pipeline file need not name the camera, which may have come from `--source` or a variable. But only a
-/// live source's JSON lines have a "run" field, and only its video has the mark. Segments and snapshots
-/// are too many to search, so each is looked at before it would be deleted or replaced.
+/// Whether the source's output files hold a camera's results. The pipeline file need not name the camera,
+/// which may have come from `--source` or a variable. But only a live source's JSON lines have a "run" field,
+/// and only its video has `live_mark` in its header. Segments and snapshots are too many to search, so each
+/// is looked at before it would be deleted or replaced.
 bool writes_where_a_camera_did(Source& source) {
   const auto has_camera_lines = [](const Step* step) {
     const auto file = step->properties.find("file-path");

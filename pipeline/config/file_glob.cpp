@@ -63,7 +63,8 @@ class PassedOver {
   std::map<std::string, Group> groups_;
 };
 
-/// Opening a pipe could block for ever. A broken link is taken, so that its source fails and says why.
+/// False for a folder, a pipe or a device: opening a pipe could block for ever. A broken link is accepted, so
+/// that its source fails and says why.
 bool is_worth_opening(const fs::path& file, const std::string& name, PassedOver& passed_over) {
   std::error_code ignored;
   const fs::file_status found = status(file, ignored);

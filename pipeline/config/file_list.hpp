@@ -11,7 +11,7 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
-/// The files of a folder or a glob, sorted by path. A file takes the length of its path and 17 bytes.
+/// The files of a folder or a glob, sorted by path. Each uses the length of its path plus 17 bytes of memory.
 class FileList {
  public:
   class Builder;
@@ -23,7 +23,8 @@ class FileList {
   std::size_t size() const { return files_.size(); }
   /// A file's path below the folder.
   std::string_view path(std::size_t index) const { return path_of(files_[index]); }
-  /// The path with - for /, and with no extension. It keeps those where two names would otherwise be equal.
+  /// The file's part of its source's name: its path with - for /, and with no extension. Where two names
+  /// would be equal, it keeps the extension, and then the slashes too.
   std::string name(std::size_t index) const;
   std::optional<std::size_t> find(std::string_view path) const;
   /// The files whose index `is_kept` accepts, with the same names.

@@ -31,7 +31,7 @@ std::vector<Property> video_keys() {
   return table.rows;
 }
 
-/// The publisher's properties that apply to one of its methods.
+/// The properties of ocelluspublish that apply to one value of its `method`: file, mqtt or kafka.
 std::vector<Property> publish_keys(std::string_view method) {
   const std::set<std::string> for_all{"add-empty-results", "events-only", "backlog-size", "drain-timeout",
                                       "state"};

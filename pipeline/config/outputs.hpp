@@ -17,6 +17,7 @@ struct OutputKind {
   std::string main_key;
   /// The keys of the long form, except `steps`.
   std::vector<Property> keys;
+  /// True if the output writes or shows pictures.
   bool needs_video = false;
 };
 

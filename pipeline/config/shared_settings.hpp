@@ -8,8 +8,8 @@
 
 namespace ocellus::pipeline {
 
-/// Decides which settings are errors. One line of a file can apply to many sources, as a step or a YAML
-/// anchor does, and is right as long as it is of use to one of them.
+/// Decides which settings are errors. One line of a pipeline file can apply to many sources, as a step or a
+/// YAML anchor does. A line with no effect is an error only if it has none in any of them.
 class SharedSettings {
  public:
   /// Call this each time that the setting written at `position` applies, whether or not it is of use.

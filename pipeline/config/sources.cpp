@@ -99,6 +99,7 @@ void read_step_overrides(const Yaml& map, Source& source, Reader& reader) {
     reader.attempt([&] {
       Step& step = find_step(map.keys[i], source);
       const bool clean = reader.attempt([&] { read_properties(map.items[i], step, reader); });
+      // An empty `where` marks a step with an error, which later checks skip.
       step.where = clean && !step.where.empty() ? map.keys[i].where() : "";
     });
   }

@@ -1,4 +1,4 @@
-// The `state` key: the folder for what has to outlast the process.
+// The `state` key: the folder for data that has to outlast the process, such as undelivered messages.
 #pragma once
 
 #include "pipeline/config/config.hpp"
@@ -10,7 +10,8 @@ namespace ocellus::pipeline {
 /// pipeline file has no `state` key.
 void assign_state_folder(Source& source, const Yaml* value, const std::filesystem::path& pipeline_file,
                          const std::filesystem::path& output_folder);
-/// A recording's JSON files have no backlog. It must not take over a camera's either, as it may replace them.
+/// If the source is a file, removes the state folder from the steps and outputs that write JSON files. They
+/// keep no backlog of unwritten lines, and must not take over a camera's, as they may replace their files.
 void withhold_state_from_recording(Source& source);
 
 }  // namespace ocellus::pipeline

@@ -76,6 +76,7 @@ void StepChecker::check_stream(Source& source) {
   source_ = &source;
   pictures_.clear();
   Flow flow;
+  // Frames from an application or from unknown elements may already carry any result, which open() records.
   if (source.is_pushed() || (!source.launch.empty() && launch_may_add_results(source.launch, false)))
     flow.available.open();
   check_steps(source.steps, flow);
@@ -119,7 +120,7 @@ void StepChecker::check_output(Output& output, Flow flow) {
   if (const Step* last = has_video || output.steps.empty() ? nullptr : &output.steps.back()) {
     if (last->kind == "overlay")
       report(*last, {.text = message("it has no effect, since {} writes no pictures", output.kind)});
-    // This is a note and not a mistake, because the live page applies every redact step.
+    // This is a note and not a mistake, because the HTTP monitor's pictures pass every redact step.
     if (last->kind == "redact")
       add_note(
           message("{}: redact changes only pixels, so {} still has every result", last->where, output.kind));
@@ -143,7 +144,7 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
     flow.hidden.is_unknown |= step.launch.find("ocellusredact") != std::string::npos;
     return true;
   }
-  // A step with a mistake of its own may have been meant to give anything, and causes no further errors.
+  // An invalid step may have been meant to add any result. Assume so, and it causes no errors in later steps.
   const Contract* const contract = contract_for(step);
   if (contract == nullptr) {
     flow.available.open();

@@ -1,4 +1,5 @@
-// Checks each source's steps: their models and files, and that each can act on what those before it give.
+// Checks each source's steps: their models and files, and that earlier steps give the results that each
+// needs.
 #pragma once
 
 #include "elements/base/contract.hpp"
@@ -27,7 +28,7 @@ class StepChecker {
   };
 
   struct LoadedStep {
-    /// Empty if the step is invalid.
+    /// The results that the step needs and those that it adds. Empty if the step is invalid.
     std::optional<Contract> contract;
     std::string file_versions;
   };
@@ -37,6 +38,7 @@ class StepChecker {
   void check_later_files(const Source& folder);
   /// Loads the step's models and files, once for equal settings. Returns null if the step is invalid.
   const Contract* contract_for(Step step);
+  /// Whether elements in gst-launch syntax may attach results to frames. The answers are kept in `launches_`.
   bool launch_may_add_results(const std::string& launch, bool has_input);
   void check_output(Output& output, Flow flow);
   void check_steps(std::vector<Step>& steps, Flow& flow);

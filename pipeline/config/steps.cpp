@@ -42,7 +42,7 @@ std::vector<Step> read_steps(const Yaml& list, Reader& reader) {
   if (list.is_null()) return steps;
   if (!list.is_list()) list.fail_expecting("a list of steps, each after a dash");
   for (const Yaml& item : list.items) {
-    // A step that cannot be read keeps its place, so that later ones are not blamed for what it would give.
+    // A step that cannot be read keeps its place, so that later steps get no errors for its missing results.
     Step& step = steps.emplace_back(Step{.kind = "gst"});
     reader.attempt([&] { step = read_step(item, reader); });
   }

@@ -13,7 +13,7 @@ namespace pipeline {
 std::vector<Step> read_steps(const Yaml& list, Reader& reader);
 /// The elements that can be steps.
 std::vector<const ElementClass*> step_classes();
-/// Reads one value, with its variables expanded. Fails on a placeholder that nothing fills in.
+/// Reads one value, with its ${NAME} variables expanded. Fails on a {placeholder} that nothing fills in.
 PropertyValue read_value(const Yaml& value, const Property& key, const Reader& reader);
 /// Records where the keys of a map were written. Any other value has none.
 void note_positions(const Yaml& map, Step& step);

@@ -9,10 +9,12 @@ namespace ocellus::pipeline {
 struct Pictures {
   std::string where;
   std::string name;
+  /// What has been redacted in the frames that reach it.
   Hidden hidden;
 };
 
-/// Returns a line for each that does not hide everything that another one, or the source's steps, hide.
+/// Returns a warning for each of `all` that shows something that another one redacts, or that the source's
+/// steps do (`by_steps`).
 std::vector<std::string> describe_unredacted(const std::vector<Pictures>& all, Hidden by_steps);
 
 }  // namespace ocellus::pipeline

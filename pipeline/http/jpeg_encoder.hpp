@@ -7,8 +7,8 @@
 
 namespace ocellus::pipeline {
 
-/// Encodes frames as small JPEGs for /picture. It encodes one at a time, so that any number of viewers use at
-/// most one core. Its pipeline is created on first use.
+/// Encodes frames as small JPEGs for the HTTP route /picture. It encodes one at a time, so that any number of
+/// viewers use at most one core. Its pipeline is created on first use.
 class JpegEncoder {
  public:
   JpegEncoder() = default;
@@ -27,7 +27,8 @@ class JpegEncoder {
 };
 
 /// Returns, as JSON, where the frame's top left, top right and bottom left corners lie in the source's
-/// coordinates from 0 to 1. The page needs them to turn clicks into zones after a crop or a flip.
+/// coordinates from 0 to 1. The monitor's web page needs them to turn clicks into zones after a crop or a
+/// flip.
 std::string picture_corners(GstSample* frame);
 
 }  // namespace ocellus::pipeline

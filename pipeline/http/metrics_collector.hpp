@@ -15,18 +15,20 @@ struct LatencyHistogram {
   static constexpr std::array bounds{0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0};
   /// Histogram buckets, not cumulative. The last one counts latencies above the highest bound.
   std::array<std::uint64_t, bounds.size() + 1> counts{};
+  /// The sum of all latencies.
   double seconds = 0;
 
   void add(double latency);
 };
 
-/// The share of a model that its inferences of the last few seconds computed. It stays as it is while the
-/// model does not run, as behind a closed gate.
+/// The fraction of a full inference's work that the inferences of the last few seconds did, on average. It is
+/// below 1 with incremental inference, which computes only the parts of a picture that have changed. It stays
+/// as it is while the model does not run.
 class RecentShare {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// Takes the totals of an element's `stats`.
+  /// Takes the totals of an element's `stats` property. `computed` is the sum of the inferences' fractions.
   void update(std::uint64_t inferences, double computed, Clock::time_point now);
   std::optional<double> value() const;
 
@@ -37,7 +39,7 @@ class RecentShare {
     double computed = 0;
   };
 
-  /// The first entry is the last one from before the window.
+  /// The totals of the last few seconds, after one older entry that serves as the baseline.
   std::deque<Totals> totals_{Totals()};
 };
 

@@ -1,4 +1,4 @@
-// Metrics, health and a live page over HTTP. docs/monitoring.md lists the routes.
+// Metrics, health and a web page with live pictures, over HTTP. docs/monitoring.md lists the routes.
 #pragma once
 
 #include <memory>
@@ -19,7 +19,8 @@ class Monitor {
 
   /// A line for the log that gives the server's URL, and says if /picture is disabled.
   virtual std::string description() const = 0;
-  /// Call this several times a second: /healthz fails when these calls stop.
+  /// Call this several times a second: /healthz fails when these calls stop. `draining` means that the
+  /// process is shutting down, and makes /readyz fail.
   virtual void update(WatchedSources sources, bool draining) = 0;
 };
 

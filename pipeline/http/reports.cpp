@@ -80,7 +80,7 @@ void add_losses(const SourceStatus& status, const SourceMetrics& metrics, Famili
     families.count("dropped_frames_total", "Frames lost at the source, the decoder, the steps or an output",
                    {{"stream", status.name}, {"where", where}}, count);
   }
-  // A series has to exist before its first skip, or a rate would miss that.
+  // Export 0 before a step's first skipped frame, or Prometheus's rate() would miss the first increase.
   std::map<std::string, std::int64_t> skipped = status.skipped;
   for (const auto& [step, model] : metrics.models) skipped.try_emplace(step);
   for (const auto& [step, count] : skipped) {

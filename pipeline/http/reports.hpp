@@ -1,4 +1,4 @@
-// The state of the sources, for Prometheus and for the page.
+// The state of the sources, for Prometheus and for the monitor's web page.
 #pragma once
 
 #include "pipeline/http/metrics_collector.hpp"
@@ -10,8 +10,8 @@ struct SourceReport {
   SourceMetrics metrics;
 };
 
-/// The body of /metrics, in Prometheus's text format, including the brokers' counters. docs/monitoring.md
-/// lists the metrics.
+/// The body of /metrics, in Prometheus's text format, including the counters of MQTT and Kafka brokers.
+/// docs/monitoring.md lists the metrics.
 std::string metrics_text(const std::vector<SourceReport>& sources);
 /// The body of /status. Error texts contain cameras' addresses, so they appear only with `with_errors`.
 std::string status_json(const std::vector<SourceReport>& sources, bool with_errors);

@@ -1,4 +1,4 @@
-// Takes frames from a pad on demand, for the live page. The pad must be downstream of all redaction.
+// Takes frames from a pad on demand, for the HTTP monitor. The pad must be downstream of all redaction.
 #pragma once
 
 #include <condition_variable>

@@ -17,7 +17,7 @@ class HandOff {
   struct Item {
     Ref<GstSample> sample;
     std::size_t bytes = 0;
-    /// The frame has an event, and the output acts on events.
+    /// True if the frame has an analytics event, such as a line crossing, and the output acts on events.
     bool has_wanted_event = false;
     /// The output would write something for this frame, so to drop it is a loss.
     bool is_needed = true;
@@ -26,13 +26,14 @@ class HandOff {
   explicit HandOff(const Output& output);
 
   bool empty() const { return items_.empty(); }
-  /// Whether a recording has to wait before it adds a frame.
+  /// Whether a source that is not live has to wait before it adds a frame.
   bool is_full() const;
   /// Adds a frame, and drops older ones to stay within the bound.
   void push(GstSample* sample);
   Item pop();
   /// Returns a frame that could not be written to the front of the queue.
   void put_back(Item item);
+  /// Counts an item that has left the queue and will not be written.
   void drop(const Item& item) { dropped_ += item.is_needed ? 1 : 0; }
   void drop_all();
   /// How many needed frames have been dropped since the last call.
@@ -45,6 +46,7 @@ class HandOff {
   bool needs_pixels_;
   bool acts_on_events_;
   bool needs_only_events_;
+  /// True if the output may write something even for a frame with no results.
   bool needs_empty_frames_;
   std::deque<Item> items_;
   std::size_t bytes_ = 0;

@@ -11,7 +11,7 @@
 namespace ocellus::pipeline {
 
 /// The elements of one output, in a bin of their own that the caller's thread pushes frames into. The bin has
-/// no clock, and its bus no descriptors. Only one thread may use it.
+/// no clock, and its bus uses no file descriptors. Only one thread may use it.
 class OutputPipeline {
  public:
   /// What the elements have posted, other than an error.
@@ -22,7 +22,7 @@ class OutputPipeline {
     std::vector<DeliveryReport> deliveries;
   };
 
-  /// Builds the elements. `writer` names the one whose errors are errors of writing `file`.
+  /// Builds the elements. An error from the element called `writer` is reported as a failure to write `file`.
   OutputPipeline(const Source& source, const Chain& chain, std::string writer, std::filesystem::path file,
                  bool is_live);
   ~OutputPipeline();
@@ -46,6 +46,7 @@ class OutputPipeline {
   const std::filesystem::path file_;
   bool is_live_;
   Ref<GstElement> bin_;
+  /// A source pad with no element, which pushes the frames into the bin's first element.
   Ref<GstPad> feeder_;
   Ref<GstCaps> caps_;
   std::optional<GstSegment> segment_;

@@ -94,7 +94,8 @@ OutputThread::Report OutputThread::poll() {
   Report report = std::exchange(report_, {.status = report_.status});
   report.dropped += frames_.take_dropped();
   if (report.status.state == State::running && !delivery_.error.empty()) {
-    // Only a frame brings news of the pipe, and a camera that is down must not keep health bad.
+    // A pipe that nothing reads counts as stuck only while frames arrive. Its state is updated only with a
+    // frame, so otherwise a camera that is down would keep /healthz failing.
     const bool is_stuck = delivery_.is_stalled && Clock::now() < last_frame_time_ + max_write_time;
     report.status = {report.status.name, is_stuck ? State::stuck : State::retrying,
                      without_passwords(delivery_.error)};

@@ -14,7 +14,7 @@ namespace ocellus::pipeline {
 /// nothing before the first frame. For a live source it retries with backoff; for a recording a failure is
 /// final.
 ///
-/// The thread shares ownership and calls nothing outside, so a stuck one can be left behind.
+/// The thread shares ownership of this object and calls no callbacks, so a stuck one can be detached.
 class OutputThread : public std::enable_shared_from_this<OutputThread> {
  public:
   using Clock = std::chrono::steady_clock;
@@ -24,6 +24,7 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
     OutputStatus status;
     /// Lines for the user.
     std::vector<std::string> messages;
+    /// The frames that the output has lost, and those that its steps' models have skipped under overload.
     std::int64_t dropped = 0;
     Counts skipped;
     /// Set when a segment has been closed: the one that is open now, or an empty path.
@@ -62,13 +63,13 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
   std::condition_variable changed_;
   HandOff frames_;
   Report report_;
-  /// Why the output's broker or file takes no messages. The output itself goes on, and fills its backlog.
+  /// Why the output's broker or file takes no messages. The output itself goes on, and keeps them for later.
   DeliveryReport delivery_;
   Clock::time_point last_frame_time_;
   std::thread thread_;
   bool is_live_ = false;
   bool is_closed_ = false;
-  /// When the call that the thread is in now counts as stuck; nothing while it waits for us.
+  /// When the thread's current call into the elements counts as stuck. It is unset while the thread is idle.
   std::optional<Clock::time_point> deadline_;
 };
 

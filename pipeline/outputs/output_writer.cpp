@@ -20,7 +20,7 @@ void count_frames(GstElement* element, std::atomic<std::int64_t>& count) {
   gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, add_one, &count, nullptr);
 }
 
-/// splitmuxsink never ends if it has had no frame, as when a step drops them all. So this ends in its place.
+/// splitmuxsink never posts EOS if it has had no frame, as when a step drops them all. This posts it instead.
 void end_if_empty(GstElement* filter, std::atomic<std::int64_t>& count) {
   const auto on_event = [](GstPad* pad, GstPadProbeInfo* info, gpointer total) {
     const bool is_end = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) == GST_EVENT_EOS;
@@ -48,8 +48,8 @@ OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, boo
   const std::string writer = step_name(number, output.steps.size());
   GstElement* const bin =
       pipeline_.emplace(source, chain, writer, video_ ? video_->output().path : "", is_live).bin();
-  // A launch line needs this property, to start beside other sinks. But with it, splitmuxsink returns ASYNC
-  // without telling its bin, which repeats its state change in ever more threads until the first GOP is
+  // A gst-launch line needs async-handling, to start beside other sinks. But with it, splitmuxsink returns
+  // ASYNC without telling its bin, which repeats its state change in ever more threads until the first GOP is
   // there.
   if (output.segment > 0) g_object_set(element_named(bin, writer).get(), "async-handling", FALSE, nullptr);
   if (video_) video_->use_hidden_names(element_named(bin, writer).get());

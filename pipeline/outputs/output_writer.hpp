@@ -12,9 +12,9 @@ namespace ocellus::pipeline {
 /// All that the outputs of one source need to know.
 struct OutputContext {
   Source source;
-  /// The source has run before in this process, so its videos must not be replaced.
+  /// True if the source has run before in this process, so that its videos must not be replaced.
   bool is_restart = false;
-  /// The live page takes its frames after the element of this name, if an output has it.
+  /// The HTTP monitor takes its frames, through `tap`, after the element of this name, if an output has it.
   std::string tapped_element;
   std::shared_ptr<FrameTap> tap;
 };
@@ -29,9 +29,10 @@ class OutputWriter {
   OutputWriter& operator=(const OutputWriter&) = delete;
 
   void write(GstSample* sample);
-  /// Waits until the muxer has written everything, or for the broker.
+  /// Waits until the muxer has written everything, or until the publisher has finished delivering.
   void finish() { pipeline_->finish(); }
-  /// Gives the last video its name. Call it after finish() and take_posted().
+  /// Renames the last video from its temporary name to its final one. Call it after finish() and
+  /// take_posted().
   void complete_file();
   /// Stops the elements after a failure. Returns how many frames a video took that are not in its files.
   std::int64_t abandon();

@@ -5,7 +5,7 @@
 
 namespace ocellus::pipeline {
 
-/// The start of a video that a player can read. Both numbers are 0 if it holds no whole frame.
+/// The leading part of a video file that a player can read. Both numbers are 0 if it holds no whole frame.
 struct PlayablePart {
   std::uintmax_t bytes = 0;
   std::int64_t frames = 0;

@@ -6,7 +6,7 @@
 namespace ocellus::pipeline {
 
 ResumedBacklogs::ResumedBacklogs(const Source& source) {
-  // A recording's first frame comes at once.
+  // A file needs no such copies: its first frame comes at once, and builds the outputs.
   if (!source.file().empty()) return;
   for (const Output& output : source.outputs) {
     for (const Step& step : output.steps) resume(step, source.name);

@@ -5,8 +5,9 @@
 
 namespace ocellus::pipeline {
 
-/// Delivers what an earlier run has saved for a source's outputs, even while its camera is down. An output is
-/// built only at the first frame, so this runs an idle copy of each publisher, which shares its backlog.
+/// Delivers the backlogs of a source's outputs: the undelivered messages that an earlier run saved to disk.
+/// It does so even while the camera is down. An output is built only at the first frame, so this runs an idle
+/// copy of each ocelluspublish element, which shares that element's backlog.
 class ResumedBacklogs {
  public:
   explicit ResumedBacklogs(const Source& source);

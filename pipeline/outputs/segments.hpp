@@ -13,11 +13,11 @@ std::filesystem::path numbered_video(const std::filesystem::path& video, int num
 /// The numbers of the video's files on the disk. A date, as in gate-20250131.mp4, is not such a number.
 std::set<int> numbers_on_disk(const std::filesystem::path& video);
 
-/// Deletes a video's oldest segments. It counts footage rather than files, so that the short segments of an
-/// output that keeps restarting do not push out the archive, and it deletes only what our muxer wrote.
+/// Deletes a video's oldest segments. It adds up durations rather than files, so that the short segments of
+/// an output that keeps restarting do not push out older video, and it deletes only what our muxer wrote.
 class SegmentRetention {
  public:
-  /// A recording leaves the segments of a live source alone.
+  /// With `is_recording`, the source is a file, and segments that a live source wrote are never deleted.
   SegmentRetention(const Output& video, bool is_recording)
       : video_(video.path), seconds_(video.segment), keep_(video.keep), is_recording_(is_recording) {}
 

@@ -47,7 +47,7 @@ void SourceOutputs::poll_output(std::size_t number, Report& report) {
   Entry& output = outputs_[number];
   const std::string& kind = context_->source.outputs[number].kind;
   OutputThread::Report own = output.thread->poll();
-  // This internal output feeds the live page, so its status and its dropped frames are not reported.
+  // This internal output feeds the HTTP monitor, so its status and its dropped frames are not reported.
   if (kind == "monitor") return;
 
   const bool is_stuck = own.status.state == OutputStatus::State::stuck;

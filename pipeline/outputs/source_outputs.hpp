@@ -15,7 +15,7 @@ class SourceOutputs {
     /// In the order of the source's outputs.
     std::vector<OutputStatus> statuses;
     std::vector<std::string> messages;
-    /// By the output's name, and by the step's name.
+    /// Dropped frames by the output's name, and frames that a model skipped by the step's name.
     Counts dropped;
     Counts skipped;
     /// Why the first output that has failed for good did so; empty if none has.

@@ -15,8 +15,8 @@ namespace pipeline {
 /// start.
 void keep_existing_videos(Source& source, bool is_restart);
 
-/// The file, or the series of segments, of one attempt to write a video output. Each file has a hidden name
-/// until it holds a frame, so that a kill leaves no video that does not play.
+/// The file, or the series of segments, of one attempt to write a video output. Each file has a hidden
+/// temporary name (.new-NAME) until it holds a frame, so that a kill leaves no video that does not play.
 class VideoFile {
  public:
   /// Creates the folder, and chooses the file. Segment numbers continue after those on the disk. A single
@@ -42,6 +42,7 @@ class VideoFile {
  private:
   std::filesystem::path path_on_disk() const;
   bool has_begun_to_play();
+  /// Renames the open file from its hidden name to its final one.
   std::error_code reveal();
   void expect_not_deleted();
 
@@ -50,12 +51,14 @@ class VideoFile {
   std::filesystem::path open_;
   /// A pipe or a device is never hidden.
   bool is_hidden_ = false;
+  /// True if an existing file has the final name. It is replaced only once the new file is complete.
   bool replaces_ = false;
   /// A recording's single MP4 file has no fragments, so it plays only once it is complete.
   bool plays_while_open_ = true;
   /// The open file did not play at this size.
   std::uintmax_t checked_size_ = 0;
   std::optional<std::int64_t> frames_on_disk_;
+  /// True if the last check found the open file on the disk.
   bool has_seen_open_ = false;
   std::chrono::steady_clock::time_point next_check_;
 };

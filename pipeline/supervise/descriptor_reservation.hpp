@@ -24,7 +24,8 @@ class DescriptorReservation {
   bool may_retry() const { return may_retry_; }
 
  private:
-  /// Returns false if it is too early to tell.
+  /// Grants or refuses the reservation. Returns false if that has to wait for other sources to finish
+  /// starting.
   bool try_to_decide();
 
   const std::size_t count_;

@@ -11,7 +11,7 @@
 namespace ocellus::pipeline {
 namespace {
 
-/// How many files that have ended stay on the live page and in the metrics.
+/// How many files that have ended stay on the monitor's web page and in the metrics.
 constexpr std::size_t max_recent_files = 100;
 
 /// This keeps every core busy; more would only use memory.

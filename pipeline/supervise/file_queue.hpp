@@ -40,7 +40,7 @@ class FileQueue {
     std::shared_ptr<SupervisedSource> source;
     /// The file's path below its folder.
     std::string path;
-    /// A reload has stopped it, so its result does not count.
+    /// True if a reload of the configuration has stopped it, so that its result does not count.
     bool is_leaving = false;
     bool has_ended = false;
   };
@@ -58,7 +58,7 @@ class FileQueue {
   std::deque<std::shared_ptr<SupervisedSource>> recent_;
   /// Lines for Hooks::log, which must not be called with the lock held.
   std::vector<std::string> messages_;
-  /// The dispatcher has something to look at, or is doing so.
+  /// True while `dispatcher_`, the thread that collects ended files and starts waiting ones, has work to do.
   bool has_work_ = false;
   bool stopped_ = false;
   /// Started with the first folder.

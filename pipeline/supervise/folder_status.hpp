@@ -5,12 +5,12 @@
 
 namespace ocellus::pipeline {
 
-/// Which files of a folder have run, and how each ended. A file takes 32 bytes, unless it failed or lost
-/// frames. Not thread-safe.
+/// Which files of a folder have run, and how each ended. It uses 32 bytes of memory for a file, unless that
+/// failed or lost frames. Not thread-safe.
 class FolderStatus {
  public:
-  /// Takes over what is known of the files that `before` has too, if that is not null. Those that failed, or
-  /// whose settings have changed, wait to run again.
+  /// `before` is the folder's status before a reload of the configuration, or null. Files that it has too
+  /// keep their status, but those that failed, or whose settings have changed, wait to run again.
   FolderStatus(Source folder, const FolderStatus* before, Supervisor::Changes& changes);
 
   const Source& source() const { return folder_; }
@@ -48,7 +48,7 @@ class FolderStatus {
   std::vector<File> files_;
   /// The whole status of each file that failed or lost frames, which a File has no room for.
   std::map<std::size_t, SourceStatus> failed_or_lossy_;
-  /// The outputs of every other file that has ended.
+  /// The outputs' status, stored once for all the ended files that are not in `failed_or_lossy_`.
   std::vector<OutputStatus> ended_outputs_;
   /// No file before this one is waiting.
   std::size_t next_ = 0;

@@ -25,6 +25,7 @@ class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
   /// Frames that have entered the steps, and that have left them.
   std::int64_t decoded() const { return decoded_; }
   std::int64_t analysed() const { return analysed_; }
+  /// Frames that were dropped before the steps, as `counts_gaps` finds them.
   std::int64_t gaps() const { return gaps_; }
   /// The frames that entered after the last one that has left. Earlier ones were left out on purpose, as by
   /// videorate, or have been counted as skipped.
@@ -40,6 +41,7 @@ class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
   SourceStatusTracker& status_;
   const SourceOutputs& outputs_;
   const std::int64_t first_frame_;
+  /// The frame number after that of the last frame that has left the steps.
   std::atomic<std::int64_t> next_to_leave_;
   bool counts_gaps_ = false;
   std::atomic<std::int64_t> decoded_ = 0;

@@ -35,7 +35,7 @@ RunningSource::Outcome RunningSource::run(const std::stop_token& stop) {
 }
 
 bool RunningSource::is_live() const {
-  // An application decides when it pushes frames, so a pushed source is never started again.
+  // A source whose frames the application pushes does not count as live here, so it is never restarted.
   return !source_.is_pushed() && read_statistic<gboolean>(pipeline_->reader(), "live", G_TYPE_BOOLEAN);
 }
 

@@ -8,8 +8,8 @@
 namespace ocellus::pipeline {
 
 /// One run of one source: starts its pipeline, handles the bus, keeps the status up to date, and at the end
-/// drains the steps and the outputs. ocellussrc reconnects and the outputs retry by themselves, so only the
-/// end of a recording, a stop or a failed step ends a run.
+/// drains the steps and the outputs. The pipeline's reader, ocellussrc, reconnects and the outputs retry by
+/// themselves, so only the end of a recording, a stop or a failed step ends a run.
 class RunningSource {
  public:
   /// The state that lasts over all runs of a source.
@@ -72,6 +72,7 @@ class RunningSource {
   bool has_duration_ = false;
   /// Recovery has been reported, or ocellussrc will report it.
   bool has_recovered_ = false;
+  /// True if the run is being ended early: on request, or because its outputs take no more frames.
   bool stopped_ = false;
   bool draining_ = false;
   bool ended_ = false;

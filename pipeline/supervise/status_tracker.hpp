@@ -27,8 +27,10 @@ class SourceStatusTracker {
   /// Records that the source is reconnecting. A repeat of the last reason is not passed to Hooks::log.
   void note_reconnecting(const std::string& reason);
   void note_recovery();
-  /// Adds frames that were dropped, by where, and skipped, by step. The first loss at each place is reported.
+  /// Adds dropped frames by place ("source", "decoder", "steps" or an output's name), and frames that a model
+  /// skipped by step. The first loss at each place is reported.
   void note_losses(const Counts& dropped, const Counts& skipped);
+  /// Counts connections to the camera that did not close in time, and were left behind.
   void note_abandoned(std::int64_t connections);
   /// Reports an output that has failed for good.
   void note_outputs(const std::vector<OutputStatus>& outputs);

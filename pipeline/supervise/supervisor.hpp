@@ -25,7 +25,7 @@ struct Hooks {
   std::function<void(const Source& source, const SourceStatus& status)> on_end;
   /// Enables WatchedSource::next_frame().
   bool wants_frames = false;
-  /// An application's callback gets every frame, so a source goes on even when all its outputs have failed.
+  /// True if an application's callback gets every frame. A source then goes on even if all its outputs fail.
   bool takes_frames = false;
 };
 

@@ -14,7 +14,7 @@ namespace ocellus::python {
 
 using namespace py::literals;
 
-/// Returns a separate handle to the same memory. Python and a request never share a handle, so when an
+/// Returns a separate handle to the same memory. Python and an InferRequest never share a handle, so when an
 /// inference resizes one of them, the other keeps its shape and memory.
 Tensor view_of(const Tensor& tensor);
 std::vector<Tensor> views_of(const std::vector<Tensor>& tensors);

@@ -19,6 +19,7 @@ op::If::Branch branch_of(const py::object& branch) {
                                branch.attr("outputs").cast<Pairs>());
 }
 
+/// Converts the descriptions of how a loop's inputs reach its body's parameters.
 std::vector<op::Feed> feeds_of(const py::iterable& given) {
   std::vector<op::Feed> feeds;
   for (const py::handle feed : given) {
@@ -32,6 +33,7 @@ std::vector<op::Feed> feeds_of(const py::iterable& given) {
   return feeds;
 }
 
+/// Converts the descriptions of how the results of a loop's body become the loop's outputs.
 std::vector<op::Yield> yields_of(const py::iterable& given) {
   std::vector<op::Yield> yields;
   for (const py::handle yield : given) {
