@@ -11,6 +11,15 @@
 namespace ocellus {
 namespace {
 
+constexpr std::size_t score_group = 32;
+
+/// Nearly all scores are low, and the compiler vectorises this test of a fixed number of them.
+bool any_above(const float* scores, float threshold) {
+  int count = 0;
+  for (std::size_t i = 0; i < score_group; ++i) count += scores[i] > threshold ? 1 : 0;
+  return count > 0;
+}
+
 constexpr std::int64_t box_values = 4;
 constexpr std::int64_t end_to_end_values = 6;
 
@@ -91,10 +100,10 @@ class Yolo : public Detector {
     std::vector<std::size_t> labels(anchors, class_count);
     for (std::size_t label = 0; label < class_count; ++label) {
       const auto scores = values[box_values + label];
-      for (std::size_t i = 0; i < anchors; ++i) {
-        if (scores[i] > best[i]) [[unlikely]] {
-          best[i] = scores[i];
-          labels[i] = label;
+      for (std::size_t first = 0; first < anchors; first += score_group) {
+        if (first + score_group <= anchors && !any_above(&scores[first], threshold)) continue;
+        for (std::size_t i = first; i < std::min(first + score_group, anchors); ++i) {
+          if (scores[i] > best[i]) std::tie(best[i], labels[i]) = std::pair(scores[i], label);
         }
       }
     }
