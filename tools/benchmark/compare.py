@@ -204,7 +204,13 @@ def main() -> None:
     compare_loading(arguments.models[0])
     compare_preprocessing(arguments.rounds)
     if arguments.chart:
-        arguments.chart.write_text(draw_chart(ratios, [setting.title for setting in settings]))
+        arguments.chart.write_text(
+            draw_chart(
+                "Speed relative to the faster of OpenVINO and ONNX Runtime",
+                ratios,
+                [setting.title for setting in settings],
+            )
+        )
 
 
 if __name__ == "__main__":
