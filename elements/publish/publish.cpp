@@ -142,7 +142,7 @@ class Publish : public SyncElement {
              "takes no messages")
         .range(0.1, 3600);
     table.add("state", &Settings::state,
-              "The folder in which the backlog outlasts the process. A pipeline file sets it to its own; "
+              "The folder in which the backlog outlasts the process. A pipeline file sets it to its state folder; "
               "without it the backlog is in memory");
   }
 

@@ -107,8 +107,8 @@ class Snapshot : public SyncElement {
               "Save only events with one of these types or labels; by default all");
     table.add(
         "keep-existing", &Settings::keep_existing,
-        "Write NAME-2 instead of replacing a file. Unless it is set, a live source does, and a recording "
-        "only if the file is a live source's");
+        "Write NAME-2 instead of replacing a file. By default a live source keeps every file, and a "
+        "recording keeps only the files that a live source wrote");
   }
 
   static Settings prepare(Settings settings) {
