@@ -131,19 +131,20 @@ class Publish : public SyncElement {
 
   static void add_backlog_properties(PropertyTable<Settings>& table) {
     table
-        .add("backlog-size", &Settings::backlog_size,
-             "How many MiB of this output's messages may wait for its broker or file. Beyond that a camera "
-             "loses "
-             "its oldest, events last, and a recording waits")
+        .add(
+            "backlog-size", &Settings::backlog_size,
+            "How many MiB of this output's messages may wait for its broker or file. Beyond that a recording "
+            "waits, and a live source drops its oldest messages, first those without an event")
         .range(0.001, 1 << 16);
     table
         .add("drain-timeout", &Settings::drain_timeout,
              "How many seconds to wait at the end of the stream for a broker or a live source's pipe that "
              "takes no messages")
         .range(0.1, 3600);
-    table.add("state", &Settings::state,
-              "The folder in which the backlog outlasts the process. A pipeline file sets it to its state folder; "
-              "without it the backlog is in memory");
+    table.add(
+        "state", &Settings::state,
+        "The folder in which the backlog outlasts the process. A pipeline file sets it to its state folder; "
+        "without it the backlog is in memory");
   }
 
   bool should_send(const FrameResults& results) const {

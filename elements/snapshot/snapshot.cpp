@@ -105,10 +105,9 @@ class Snapshot : public SyncElement {
         .require();
     table.add("events", &Settings::events,
               "Save only events with one of these types or labels; by default all");
-    table.add(
-        "keep-existing", &Settings::keep_existing,
-        "Write NAME-2 instead of replacing a file. By default a live source keeps every file, and a "
-        "recording keeps only the files that a live source wrote");
+    table.add("keep-existing", &Settings::keep_existing,
+              "Write NAME-2 instead of replacing a file. By default a live source keeps every file, and a "
+              "recording keeps only the files that a live source wrote");
   }
 
   static Settings prepare(Settings settings) {
@@ -146,8 +145,9 @@ class Snapshot : public SyncElement {
       // A camera's frame numbers start again with each run, and its earlier snapshots cannot be taken again.
       const bool keeps_existing =
           settings_.keep_existing.value_or(is_live || has_near_start(path, live_mark));
-      write_image(keeps_existing ? unused_path(path) : std::filesystem::path(path), bytes);
-      log_.debug("wrote {}", path);
+      const std::filesystem::path file = keeps_existing ? unused_path(path) : std::filesystem::path(path);
+      write_image(file, bytes);
+      log_.debug("wrote {}", file.string());
     }
   }
 

@@ -22,7 +22,11 @@ std::string scheme_of_address(const Yaml* address) {
 
 bool reconnects(const Yaml& source) {
   const Yaml* const reconnect = source.is_map() ? source.find("reconnect") : nullptr;
-  return reconnect == nullptr || lower_case(reconnect->scalar) != "false";
+  try {
+    return reconnect == nullptr || reconnect->boolean();
+  } catch (const Error&) {
+    return true;  // The bad value is reported when the source's properties are read.
+  }
 }
 
 }  // namespace

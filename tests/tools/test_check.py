@@ -118,6 +118,12 @@ outputs:
 """
 
 
+@pytest.mark.parametrize("off", ["false", "no", "Off"])
+def test_every_spelling_of_false_turns_reconnection_off(ocellus, off):
+    text = f"sources:\n  a: {{uri: 'rtsp://127.0.0.1/a', reconnect: {off}, max-backoff: 3}}\n{PIPELINE}"
+    assert "max-backoff has no effect" in ocellus("check", ocellus.write("p.yaml", text), status=2).stderr
+
+
 def test_the_schema_agrees_with_the_check(ocellus):
     schema = json.loads(ocellus("schema").stdout)
     jsonschema.Draft7Validator.check_schema(schema)

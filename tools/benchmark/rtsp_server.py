@@ -2,8 +2,8 @@
 
 usage: rtsp_server.py CLIP
 
-Each camera starts at another key frame, and goes round in a loop. It runs on Debian's own Python, which has
-the GObject bindings.
+Each camera starts at another key frame and moment, and goes round in a loop. It runs on Debian's own Python,
+which has the GObject bindings.
 """
 
 import itertools
@@ -31,13 +31,13 @@ def read_frames(clip: str) -> list[Any]:
     return frames
 
 
-def feed(_factory: Any, media: Any, frames: list[Any], first: int) -> None:
+def feed(_factory: Any, media: Any, frames: list[Any], first: int, delay: int) -> None:
     numbers = itertools.count()
 
     def push(source: Any, _size: int) -> None:
         number = next(numbers)
         frame = frames[(first + number) % len(frames)].copy_deep()
-        frame.pts = frame.dts = number * Gst.SECOND // 10
+        frame.pts = frame.dts = number * Gst.SECOND // 10 + (delay if number > 0 else 0)
         source.emit("push-buffer", frame)
 
     media.get_element().get_by_name("frames").connect("need-data", push)
@@ -53,7 +53,9 @@ def main() -> None:
         factory.set_launch(
             f"( appsrc name=frames format=time caps={CAPS} ! h264parse ! rtph264pay name=pay0 )"
         )
-        factory.connect("media-configure", feed, frames, keys[7 * camera % len(keys)])
+        # Real cameras do not send their frames, or their key frames, in step.
+        delay = camera * 1237 % 2000 * Gst.MSECOND
+        factory.connect("media-configure", feed, frames, keys[7 * camera % len(keys)], delay)
         server.get_mount_points().add_factory(f"/{camera}", factory)
     server.attach(None)
     print(server.get_bound_port(), flush=True)
