@@ -122,13 +122,13 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   reader.attempt([&] {
     config.sources = read_sources(sources != nullptr ? *sources : no_sources, common, options, reader);
   });
-  const Config samples{.sources = with_sample_files(config.sources)};
-  check_outputs(samples, reader);
+  config.files_read[path] = "the pipeline file";
   check_folder_files(config.sources, reader);
   StepChecker checker(config, options, reader);
   for (Source& source : config.sources) checker.check_source(source);
   if (config.sources.empty()) checker.check_source(common);
   checker.finish();
+  check_outputs({.sources = with_sample_files(config.sources), .files_read = config.files_read}, reader);
   if (sources != nullptr) check_source_keys(*sources, common.is_audio(), options, reader);
   reader.throw_errors();
 

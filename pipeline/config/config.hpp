@@ -121,6 +121,8 @@ struct Config {
   bool is_finite = false;
   /// Keeps the models that were loaded for checking alive, so that the sources do not load them again.
   std::vector<std::any> loaded;
+  /// The pipeline file and every file of its models, each with a description for messages.
+  std::map<std::filesystem::path, std::string> files_read;
   /// What `ocellus check` points out in a valid file, a line each.
   std::vector<std::string> notes;
 };

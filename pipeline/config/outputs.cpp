@@ -128,19 +128,48 @@ void expect_writable(const fs::path& path) {
   check(access(existing.c_str(), W_OK) == 0, "cannot write {}: no permission", path.string());
 }
 
+/// Whether the step writes the file or folder that this property names.
+bool is_written(const Step& step, const std::string& key) {
+  return step.kind == "snapshot" || (step.kind == "publish" && (key == "file-path" || key == "state"));
+}
+
+fs::path file_of(const Step& step, const std::string& key) {
+  return file_identity(value_text(step.properties.at(key)));
+}
+
+void expect_no_overwrite(const Step& step, const std::map<fs::path, std::string>& inputs) {
+  for (const std::string& key : step.file_properties()) {
+    const auto input = is_written(step, key) ? inputs.find(file_of(step, key)) : inputs.end();
+    if (input != inputs.end())
+      fail("{}: {} would overwrite {}", step.where, value_text(step.properties.at(key)), input->second);
+  }
+}
+
 /// Maps each file that the pipeline reads to a description for error messages, such as "the source 'gate'".
 std::map<fs::path, std::string> inputs_of(const Config& config) {
   std::map<fs::path, std::string> inputs;
+  const auto add_files_of = [&](const Step& step) {
+    for (const std::string& key : step.file_properties()) {
+      if (!is_written(step, key))
+        inputs[file_of(step, key)] = message("the {} of the step '{}'", key, step.name);
+    }
+  };
   for (const Source& source : config.sources) {
     if (!source.file().empty())
       inputs[file_identity(source.file())] = message("the source '{}'", source.name);
-    for (const Step& step : source.steps) {
-      if (step.kind == "publish" || step.kind == "snapshot") continue;
-      for (const std::string& key : step.file_properties()) {
-        inputs[file_identity(value_text(step.properties.at(key)))] =
-            message("the {} of the step '{}'", key, step.name);
-      }
+    if (const auto trusted = source.properties.find("ca-file"); trusted != source.properties.end())
+      inputs[file_identity(value_text(trusted->second))] =
+          message("the ca-file of the source '{}'", source.name);
+    for (const Step& step : source.steps) add_files_of(step);
+    for (const Output& output : source.outputs) {
+      for (const Step& step : output.steps) add_files_of(step);
+      if (output.writer) add_files_of(*output.writer);
     }
+  }
+  for (const auto& [file, description] : config.files_read) {
+    // A model's reader also notes the files that it looked for in vain.
+    if (std::error_code ignored; fs::is_regular_file(file, ignored))
+      inputs.emplace(file_identity(file), description);
   }
   return inputs;
 }
@@ -200,6 +229,10 @@ void check_outputs(const Config& config, Reader& reader) {
           "several sources would write {}: put {{stream}} in the path", target);
   };
   for (const Source& source : config.sources) {
+    for (const Step& step : source.steps) {
+      if (!rejected.contains(step.where) && !reader.attempt([&] { expect_no_overwrite(step, inputs); }))
+        rejected.insert(step.where);
+    }
     for (const Output& output : source.outputs) {
       if (rejected.contains(output.where)) continue;
       const auto work = [&] {

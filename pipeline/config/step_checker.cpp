@@ -103,6 +103,8 @@ const Contract* StepChecker::contract_for(Step step) {
     const FileRecorder recorder;
     reader_.attempt([&] { with_context([&] { return message("{}: {}", step.where, step.name); }, load); });
     entry->second.file_versions = recorder.files().text();
+    for (const auto& [file, version] : recorder.files().versions())
+      config_.files_read.emplace(file, message("a file that the step '{}' reads", step.name));
   }
   source_->model_versions += entry->second.file_versions;
   return contract ? &*contract : nullptr;

@@ -17,6 +17,8 @@ class FileVersions {
   void add(const FileVersions& others);
   /// The same files as they are now.
   FileVersions current() const;
+  /// Each file's absolute path, and its version.
+  const std::map<std::string, std::string>& versions() const { return versions_; }
   /// For use in a cache key.
   std::string text() const;
 

@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 
 import jsonschema
+import numpy as np
+import openvino
+import openvino.opset13 as opset
 import pytest
 import yaml
 
@@ -116,6 +119,23 @@ outputs:
   - rtsp: rtsp://127.0.0.1:8554/{stream}
   - window
 """
+
+
+@pytest.mark.parametrize("target", ["p.yaml", "card.yaml", "m.xml", "m.bin", "labels.txt"])
+@pytest.mark.parametrize("writer", ["outputs: [{json: %s}]", "  - publish: {file-path: %s}"])
+def test_nothing_may_overwrite_the_pipeline_file_or_a_file_of_its_model(ocellus, target, writer):
+    image = opset.parameter([1, 3, 8, 8], np.float32)
+    means = opset.reduce_mean(image, [2, 3])
+    openvino.save_model(openvino.Model([means * np.float32([1, 2, 3])], [image]), ocellus.folder / "m.xml")
+    ocellus.write("labels.txt", "a\nb\nc\n")
+    card = "version: 1\nmodel: m.xml\ninput: {color: RGB, resize: stretch, mean: 0}\n"
+    ocellus.write("card.yaml", card + "decoder: {type: classification, labels: labels.txt}\n")
+    text = SOURCES + "pipeline:\n  - classify: {model: card.yaml, inference-region: full-frame}\n" + writer
+    ocellus("check", ocellus.write("p.yaml", text % "out.jsonl"))
+    assert (
+        f"{target} would overwrite"
+        in ocellus("check", ocellus.write("p.yaml", text % target), status=2).stderr
+    )
 
 
 @pytest.mark.parametrize("off", ["false", "no", "Off"])
