@@ -115,8 +115,10 @@ void OutputThread::run() {
       return end_locked("");
     } catch (const std::exception& error) {
       deadline_.reset();
+      const bool has_nothing_to_retry = is_closed_ && frames_.empty();
       // A window that the user has closed must not open again.
-      if (!is_live_ || is_last_attempt || context_->source.outputs[number_].kind == "window")
+      if (!is_live_ || is_last_attempt || has_nothing_to_retry ||
+          context_->source.outputs[number_].kind == "window")
         return end_locked(error.what());
       note_failure_locked(error.what());
     }
