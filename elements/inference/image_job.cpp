@@ -32,6 +32,7 @@ std::optional<ImageRegion> ImageJob::image_region() const {
 
 void ImageJob::note_computed(double share, std::span<const PixelRect> blocks) {
   share_ = share;
+  blocks_.clear();
   if (share > 0) state()->previous_result.reset();
   const Placement& placement = crop_.plan.placement;
   for (const PixelRect& block : blocks) {

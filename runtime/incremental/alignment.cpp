@@ -172,6 +172,19 @@ bool Alignment::is_feature_map(const Port& port) const {
   return covers(0) && covers(1);
 }
 
+bool Alignment::summarises(const Node& node) const {
+  constexpr std::int64_t max_values = 8192;
+  if (!cpu::has_elements(node) || !cpu::is_f32(node) || planes_of(node.input(0)).empty()) return false;
+  const Plane& plane = planes_of(node.input(0)).front();
+  const Shape output = node.output_info().shape.to_shape();
+  const std::int64_t values = element_count(output);
+  if (values > max_values || !follow(node, output).empty()) return false;
+  const Op& head = cpu::head_of(node);
+  if (head.as<op::MatMul>() != nullptr || head.as<cpu::ChannelsLast>() != nullptr) return true;
+  return node.is<op::Reduce>() &&
+         values * plane[0].size * plane[1].size <= element_count(static_shape(node.input(0)));
+}
+
 Alignment::Planes Alignment::follow(const Node& node, const Shape& output) const {
   const std::span<const Port> inputs = node.inputs();
   if (is_elementwise(node)) {

@@ -29,6 +29,10 @@ class Alignment {
   /// Whether the tensor is [1, height, width, channels], and covers the image evenly.
   bool is_feature_map(const Port& port) const;
 
+  /// Whether the node sums a whole feature map up in a few values, as global pooling or a classifier's first
+  /// fully connected layer does.
+  bool summarises(const Node& node) const;
+
  private:
   using Planes = std::vector<Plane>;
 

@@ -59,10 +59,9 @@ BlockMask& BlockMask::operator&=(const BlockMask& other) {
   return *this;
 }
 
-BlockMask BlockMask::widened_by_size(double share, int max_blocks) const {
-  BlockMask wide(input_);
+void BlockMask::for_patches(const std::function<void(const Patch&)>& take) const {
   std::vector<std::uint8_t> unvisited = marks_;
-  std::vector<std::pair<int, int>> patch;
+  Patch patch;
   const auto visit = [&](int row, int column) {
     const bool is_inside = row >= 0 && row < rows_ && column >= 0 && column < columns_;
     if (is_inside && std::exchange(unvisited[row * columns_ + column], 0) != 0)
@@ -76,11 +75,27 @@ BlockMask BlockMask::widened_by_size(double share, int max_blocks) const {
       const auto [row, column] = patch[next++];
       for (int around = 0; around < 9; ++around) visit(row + around / 3 - 1, column + around % 3 - 1);
     }
+    take(patch);
+  }
+}
+
+BlockMask BlockMask::large_patches(int blocks) const {
+  BlockMask large(input_);
+  for_patches([&](const Patch& patch) {
+    if (std::ssize(patch) < blocks) return;
+    for (const auto& [row, column] : patch) large.mark(row, column);
+  });
+  return large;
+}
+
+BlockMask BlockMask::widened_by_size(double share, int max_blocks) const {
+  BlockMask wide(input_);
+  for_patches([&](const Patch& patch) {
     const int margin = std::min(static_cast<int>(share * std::sqrt(patch.size())), max_blocks);
     const int side = (2 * margin + 1) * block;
     for (const auto& [row, column] : patch)
       wide.mark({(column - margin) * block, (row - margin) * block, side, side});
-  }
+  });
   return wide;
 }
 

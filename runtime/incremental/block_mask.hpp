@@ -1,6 +1,7 @@
 // Marks the parts of a model's input image that incremental inference has to recompute.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "runtime/core/image.hpp"
@@ -40,6 +41,8 @@ class BlockMask {
   /// Dilates each connected group of marked blocks by `share` times the square root of its area, and by at
   /// most `max_blocks`.
   BlockMask widened_by_size(double share, int max_blocks) const;
+  /// Keeps only the patches of neighbouring blocks that have at least this many.
+  BlockMask large_patches(int blocks) const;
 
   /// The marked blocks as rectangles of input pixels, which do not overlap.
   std::vector<PixelRect> rectangles() const;
@@ -48,6 +51,10 @@ class BlockMask {
   void find_runs(MapSize map, std::vector<cpu::PixelRun>& runs) const;
 
  private:
+  /// The row and column of each block in a patch.
+  using Patch = std::vector<std::pair<int, int>>;
+  void for_patches(const std::function<void(const Patch&)>& take) const;
+
   MapSize input_;
   int rows_ = 0;
   int columns_ = 0;

@@ -24,6 +24,8 @@ constexpr float max_tolerance = 20;
 /// Within this many blocks of a change, tolerances are multiplied by `faint_strictness`.
 constexpr int faint_reach = 3;
 constexpr float faint_strictness = 1.0F / 3;
+/// The smallest patch of such faint changes that counts by itself.
+constexpr int min_faint_blocks = 8;
 /// The margin around a group of changed blocks: a fraction of its side, and the upper limit in blocks.
 constexpr double margin_of_size = 0.2;
 constexpr int max_margin = 3;
@@ -135,11 +137,13 @@ BlockMask ChangeDetector::compare(const ImageView& image) {
     thumbnail->update_noise(frames_ == 2);
     thumbnail->mark_changes(contrast, 1, changed);
   }
-  if (!changed.any()) return changed;
-  // Beside a clear change, a faint one is probably more of the same object, such as a face before a wall.
+  // A faint change counts if it is large, as when something fades in, or if it is beside a clear change,
+  // where it is probably more of the same object.
   BlockMask faint(input_);
-  for (const Thumbnail* const thumbnail : {&fine_, &coarse_})
-    thumbnail->mark_changes(contrast, faint_strictness, faint);
+  coarse_.mark_changes(contrast, faint_strictness, faint);
+  changed |= faint.large_patches(min_faint_blocks);
+  if (!changed.any()) return changed;
+  fine_.mark_changes(contrast, faint_strictness, faint);
   faint &= changed.widened(faint_reach);
   changed |= faint;
   // A model uses more of the context around a large object than around a small one.

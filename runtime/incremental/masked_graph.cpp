@@ -73,7 +73,9 @@ class Masker {
       levels.push_back({size, level.cost / total_cost_});
     }
     parameters.insert(parameters.end(), caches_.begin(), caches_.end());
-    return {{outputs_, parameters}, levels, reach_};
+    Ports outputs = outputs_;
+    outputs.insert(outputs.end(), summaries_.begin(), summaries_.end());
+    return {{outputs, parameters}, levels, reach_, summaries_.size()};
   }
 
  private:
@@ -106,6 +108,7 @@ class Masker {
     total_cost_ += cost_of(*node);
     if (reading == Reading::unmasked) {
       const NodePtr copy = node->clone(inputs);
+      if (alignment_.summarises(*node)) summaries_.emplace_back(copy);
       for (std::size_t i = 0; i < node->output_count(); ++i)
         tensors_[node->output(i)].whole = copy->output(i);
       return;
@@ -207,6 +210,7 @@ class Masker {
   std::map<MapSize, LevelParts> levels_;
   Nodes caches_;
   Ports outputs_;
+  Ports summaries_;
   std::optional<int> reach_ = 0;
   double total_cost_ = 1;
 };

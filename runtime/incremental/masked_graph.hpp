@@ -23,6 +23,8 @@ struct MaskedGraph {
   /// How many pixels of the image the first layers read beyond the marked blocks. It is empty if one of them
   /// reads the whole image.
   std::optional<int> reach;
+  /// How many outputs follow the model's own. Each sums a whole feature map up: see Alignment::summarises().
+  std::size_t summaries = 0;
 };
 
 /// `model` has no state. Its one input is an f32 image, here of this size, and channels-last or not.

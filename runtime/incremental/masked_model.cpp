@@ -32,15 +32,17 @@ MaskedModel::MaskedModel(const MaskedGraph& graph, MapSize input)
     : input_(input),
       levels_(graph.levels),
       reach_(graph.reach),
+      summaries_(graph.summaries),
       program_(std::make_shared<Model>(graph.model), masked_device()) {
   for (const Port& port : graph.model.inputs()) inputs_.push_back(port.info());
   program_.freeze();
 }
 
 MaskedModel::Caches MaskedModel::make_caches() const {
-  Caches caches(1);
+  Caches caches{.inputs = {Tensor()}};
+  for (std::size_t i = 0; i < summaries_; ++i) caches.summaries.emplace_back(ElementType::f32, Shape{0});
   for (const TensorInfo& input : std::span(inputs_).subspan(1))
-    caches.emplace_back(input.type, input.shape.to_shape());
+    caches.inputs.emplace_back(input.type, input.shape.to_shape());
   return caches;
 }
 
@@ -63,9 +65,11 @@ void MaskedModel::plan(const Marks& marks, Work& work) const {
 
 void MaskedModel::run(const Work& work, const Tensor& image, Caches& caches, Tensors outputs,
                       const RunOptions& options) const {
-  caches[0] = image;
-  for (std::size_t i = 0; i < levels_.size(); ++i) write_runs(work.runs[i], caches[1 + i]);
-  program_.run(caches, outputs, options);
+  caches.inputs[0] = image;
+  for (std::size_t i = 0; i < levels_.size(); ++i) write_runs(work.runs[i], caches.inputs[1 + i]);
+  std::vector<Tensor> all_outputs(outputs.begin(), outputs.end());
+  all_outputs.insert(all_outputs.end(), caches.summaries.begin(), caches.summaries.end());
+  program_.run(caches.inputs, all_outputs, options);
 }
 
 }  // namespace ocellus::incremental

@@ -20,8 +20,13 @@ struct Marks {
 
 class MaskedModel {
  public:
-  /// The graph's inputs for one stream: a place for the image, the runs and the cached feature maps.
-  using Caches = std::vector<Tensor>;
+  /// What one stream keeps between inferences.
+  struct Caches {
+    /// The graph's inputs: a place for the image, the runs of marked pixels, and the cached feature maps.
+    std::vector<Tensor> inputs;
+    /// The latest inference's summaries of whole feature maps, such as the inputs of squeeze-and-excitation.
+    std::vector<Tensor> summaries;
+  };
 
   /// The pixels to compute at each level (each size of feature map).
   struct Work {
@@ -46,6 +51,7 @@ class MaskedModel {
   MapSize input_;
   std::vector<Level> levels_;
   std::optional<int> reach_;
+  std::size_t summaries_;
   std::vector<TensorInfo> inputs_;
   Program program_;
 };

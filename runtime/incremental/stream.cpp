@@ -14,6 +14,11 @@ constexpr double max_share = 0.7;
 /// The stream switches between masked and unmasked inference after this many frames in a row favour the other
 /// one. Filling the caches again costs a whole inference, so a single flash must not invalidate them.
 constexpr int frames_to_switch = 3;
+/// How far a summary of a whole feature map may move, relative to its length, before the caches count as
+/// stale.
+constexpr double max_summary_drift = 0.05;
+/// How many frames the ordinary plan runs for, if the summaries keep moving.
+constexpr int frames_to_rest = 25;
 /// The refresh goes down the image in stripes of this many lines, which is the largest stride of most models.
 constexpr int stripe_height = 32;
 /// The refresh computes every block once in this time.
@@ -53,7 +58,7 @@ Stream::Update Stream::prepare(MaskedModels& models, const ImageRegion& frame, d
   if (is_valid_ && !marks.changed.any() && !marks.refreshed.any()) {
     for (auto& runs : work_.runs) runs.clear();
     work_.image_parts.clear();
-    busy_frames_ = 0;
+    busy_frames_ = repeated_frames_ = 0;
     return {false, 0};
   }
   model_->plan(marks, work_);
@@ -61,6 +66,11 @@ Stream::Update Stream::prepare(MaskedModels& models, const ImageRegion& frame, d
   busy_frames_ = is_busy ? busy_frames_ + 1 : 0;
   calm_frames_ = is_busy ? 0 : calm_frames_ + 1;
   if (!is_valid_) return compute_all(calm_frames_ < frames_to_switch);
+  if (repeated_frames_ >= frames_to_switch) {
+    repeated_frames_ = 0;
+    calm_frames_ = -frames_to_rest;
+    return compute_all(true);
+  }
   if (is_busy) return compute_all(busy_frames_ >= frames_to_switch);
 
   const BlockMask computed = marks.for_stride(1);
@@ -95,7 +105,38 @@ BlockMask Stream::due_for_refresh(double seconds) {
   return due;
 }
 
-void Stream::run(const ImageRegion& frame, const Tensor& input, Tensors outputs) {
+Stream::Update Stream::run(const ImageRegion& frame, Update update, const Tensor& input, Tensors outputs) {
+  const bool computes_all = !is_valid_;
+  infer(frame, input, outputs);
+  if (!computes_all) {
+    // A summary may scale every pixel of later layers, or be the result itself. It then counts the small
+    // errors of all the pixels that were not computed.
+    repeated_frames_ = have_summaries_moved() ? repeated_frames_ + 1 : 0;
+    if (repeated_frames_ == 0) return update;
+    const double wasted = update.share;
+    update = compute_all(false);
+    update.share += wasted;
+    infer(frame, input, outputs);
+  }
+  full_summaries_.clear();
+  for (const Tensor& summary : caches_->summaries) full_summaries_.push_back(summary.to_vector<float>());
+  return update;
+}
+
+bool Stream::have_summaries_moved() const {
+  return !std::ranges::equal(caches_->summaries, full_summaries_, [](const Tensor& now, const auto& before) {
+    double distance = 0;
+    double length = 0;
+    for (auto old = before.begin(); const double value : now.values<float>()) {
+      distance += (value - *old) * (value - *old);
+      length += value * value;
+      ++old;
+    }
+    return distance <= max_summary_drift * max_summary_drift * length;
+  });
+}
+
+void Stream::infer(const ImageRegion& frame, const Tensor& input, Tensors outputs) {
   is_valid_ = false;
   if (!caches_) caches_ = model_->make_caches();
   ImageTensorFormat format = format_;

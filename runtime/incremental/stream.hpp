@@ -43,12 +43,15 @@ class Stream {
   Update prepare(MaskedModels& models, const ImageRegion& frame, double seconds);
   /// Computes the last prepared update, whose `is_ordinary` must be false. The call may be skipped if the
   /// update's share is 0. `input` is working memory.
-  void run(const ImageRegion& frame, const Tensor& input, Tensors outputs);
+  /// Returns the work that was done, which is more if the change turns out to affect the whole image.
+  Update run(const ImageRegion& frame, Update update, const Tensor& input, Tensors outputs);
 
  private:
   void start(MaskedModels& models, const ImageRegion& frame);
   BlockMask due_for_refresh(double seconds);
   Update compute_all(bool is_ordinary);
+  void infer(const ImageRegion& frame, const Tensor& input, Tensors outputs);
+  bool have_summaries_moved() const;
 
   Placement placement_;
   ImageTensorFormat format_;
@@ -56,6 +59,10 @@ class Stream {
   std::optional<ChangeDetector> detector_;
   std::optional<MaskedModel::Caches> caches_;
   MaskedModel::Work work_;
+  /// The caches' summaries when every block was last computed.
+  std::vector<std::vector<float>> full_summaries_;
+  /// How many frames in a row have had to be computed again in full.
+  int repeated_frames_ = 0;
   /// Whether the caches match the pixels that the change detector has recorded as computed.
   bool is_valid_ = false;
   /// How many frames in a row have had too many changes for the caches to help, or have not.

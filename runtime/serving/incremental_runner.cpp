@@ -46,13 +46,14 @@ bool IncrementalRunner::try_to_finish(Job& job, const Tensor& input, std::vector
   if (!frame) return false;
   std::shared_ptr<incremental::Stream>& stream = job.state()->stream_;
   if (!stream) stream = std::make_shared<incremental::Stream>();
-  const incremental::Stream::Update update = stream->prepare(*models_, *frame, job.seconds());
+  incremental::Stream::Update update = stream->prepare(*models_, *frame, job.seconds());
   job.note_computed(update.share, update.blocks);
   if (update.is_ordinary) return false;
   if (update.share == 0 && job.repeat_previous()) return true;
   for (std::size_t i = outputs.size(); i < output_types_.size(); ++i)
     outputs.emplace_back(output_types_[i], Shape{0});
-  stream->run(*frame, input, outputs);
+  update = stream->run(*frame, std::move(update), input, outputs);
+  job.note_computed(update.share, update.blocks);
   job.finish(outputs, 1);
   return true;
 }

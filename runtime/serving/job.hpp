@@ -68,6 +68,7 @@ class Job {
   /// The image's time in its stream.
   virtual double seconds() const { return 0; }
   /// Tells the job, before it ends, its cost as a fraction of a full inference, and the recomputed blocks.
+  /// A later call replaces an earlier one.
   virtual void note_computed(double /*share*/, std::span<const PixelRect> /*blocks*/) {}
   /// Called if the outputs would equal those of the previous job with this state. If the job can end with
   /// that job's result, it does so and returns true, and finish() is not called.

@@ -93,6 +93,18 @@ TEST_F(IncrementalStreams, ResultsStayRightWhileEverythingChangesAndAfterwards) 
   }
 }
 
+TEST_F(IncrementalStreams, ALocalChangeThatScalesTheWholeImageIsFollowedAtOnce) {
+  Harness harness(classify(toys.squared_brightness()), video_caps(side, side));
+  // A sixteenth of the frame at 200 raises the mean from 40 to 50. It blinks for long enough to need a rest.
+  for (int i = 0; i < 70; ++i) {
+    const bool is_lit = i > 5 && (i < 12 || i % 2 == 0);
+    Buffer frame = harness.frame(40);
+    if (is_lit) paint(frame.get(), side, {0, 0, 64, 64}, 200);
+    EXPECT_EQ(values_of(harness.process(std::move(frame)).description).at(0), is_lit ? 25 : 16) << i;
+  }
+  EXPECT_LT(computed(harness), 70);
+}
+
 TEST_F(IncrementalStreams, ASeekLeavesNothingOfTheEarlierFrames) {
   Harness harness(classify(toys.convolved_brightness()), video_caps(side, side));
   for (int i = 0; i < 5; ++i) harness.process(harness.frame(100));
@@ -171,8 +183,10 @@ TEST_F(IncrementalStreams, ObjectsCannotBeAnalysedIncrementally) {
 TEST_F(IncrementalStreams, TheOverlayTintsTheComputedBlocks) {
   Harness harness(detect(toys.convolved_spot(), "threshold=0.9") + " ! ocellusoverlay show-blocks=true",
                   video_caps(side, side, "RGBx"));
-  for (int i = 0; i < 5; ++i) harness.process(harness.frame(40));
-  Buffer frame = harness.frame(40);
+  // The spot keeps the frame's maximum constant, which is a summary of the whole image.
+  const PixelRect spot{0, 0, 4 * 8, 8};
+  for (int i = 0; i < 5; ++i) harness.process(with_spot(harness, spot, 4 * side));
+  Buffer frame = with_spot(harness, spot, 4 * side);
   paint(frame.get(), 4 * side, {4 * 100, 100, 4 * 8, 8}, 100);
   harness.push(std::move(frame));
   const std::vector<std::uint8_t> pixels = bytes_of(harness.pull().get());

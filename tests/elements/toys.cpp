@@ -97,6 +97,13 @@ std::string Toys::convolved_spot(std::int64_t side, const std::string& resize) {
   return write({{spot_in(through_convolutions(x))}, {x}}, spot_card(resize));
 }
 
+std::string Toys::squared_brightness() {
+  const NodePtr x = image_input(1, 256);
+  const Port image = through_convolutions(x);
+  const Port scaled = image * (reduce(ReduceKind::mean, image, {2, 3}, true) / 100);
+  return write({{mean_pixel(through_convolutions(scaled))}, {x}}, std::string(one_value));
+}
+
 std::string Toys::convolved_brightness() {
   const NodePtr x = image_input(1, 256);
   return write({{mean_pixel(through_convolutions(x))}, {x}}, std::string(one_value));

@@ -24,6 +24,9 @@ class Toys {
   std::string convolved_spot(std::int64_t side = 256, const std::string& resize = "stretch");
   /// The mean pixel value of a 256x256 image, from such a model.
   std::string convolved_brightness();
+  /// The square of that mean over 100. As in squeeze-and-excitation, the mean scales each pixel between
+  /// layers.
+  std::string squared_brightness();
   /// Outputs one keypoint, at the brightest pixel.
   std::string peak();
   /// An audio model at 1000 Hz with one label, "noise". Its confidence is the peak amplitude of a window of

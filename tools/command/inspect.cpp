@@ -44,11 +44,13 @@ serving::IncrementalPotential incremental_potential_of(const ResolvedModel& reso
   }
 }
 
-std::string to_text(const serving::IncrementalPotential& potential) {
+std::string to_text(const serving::IncrementalPotential& potential, const ImageTensorFormat& format) {
   if (!potential.obstacle.empty()) return "not used, because " + potential.obstacle;
   return message(
-      "can skip up to {:.0f}% of the work on the device CPU, with {:.1f} MB of caches for each stream",
-      std::floor(100 * potential.maskable_share), static_cast<double>(potential.cache_bytes) / 1e6);
+      "can skip up to {:.0f}% of the work on the device CPU, with {:.1f} MB of caches for each stream at "
+      "{}x{}",
+      std::floor(100 * potential.maskable_share), static_cast<double>(potential.cache_bytes) / 1e6,
+      format.width, format.height);
 }
 
 Inspection examine(const InspectOptions& options) {
@@ -103,7 +105,9 @@ void describe_as_text(const Inspection& inspection) {
   print_section("Ops", ops);
   print_section("State", state);
   print_section("Settings", settings);
-  if (inspection.incremental) print_section("Incremental inference", {{to_text(*inspection.incremental)}});
+  if (inspection.incremental)
+    print_section("Incremental inference",
+                  {{to_text(*inspection.incremental, resolved.image.get().typical_format())}});
   print_section("Unresolved", problems);
 }
 

@@ -81,6 +81,18 @@ TEST_P(Changes, SlowChangesAddUp) {
   EXPECT_GT(first_noticed, 1);
 }
 
+TEST_P(Changes, AFaintChangeCountsOnlyIfItIsLarge) {
+  const auto with_square = [](int side) {
+    return [side](int x, int y) {
+      return wall(x, y) + (x >= 400 && x < 400 + side && y >= 200 && y < 200 + side ? 8 : 0);
+    };
+  };
+  show(wall);
+  show(wall);
+  EXPECT_FALSE(show(with_square(20)).any());
+  EXPECT_TRUE(has_walker(show(with_square(80))));
+}
+
 TEST_P(Changes, AnExposureStepDoesNotHideTheNextWalker) {
   const Scene brighter = [](int x, int y) { return wall(x, y) * 1.25; };
   show(wall);
