@@ -40,6 +40,9 @@ archive_options = {
   # Clang ignores a header's mark for a function that is defined outside it, so it has to export them all.
   'gnu_symbol_visibility': cpp.get_id() == 'clang' ? 'default' : 'inlineshidden',
   'include_directories': root_include,
+  # A parent project's unity size must not apply: Meson 1.0 cannot link an archive whole if its sources exactly
+  # fill their last group.
+  'override_options': ['unity_size=100'],
   'pic': true,
 }
 exports = meson.current_source_dir() / 'exports.map'

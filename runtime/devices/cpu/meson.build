@@ -22,8 +22,10 @@ cpu_kernels = static_library(
   dependencies: highway_dep,
   # Unoptimised, every vector operation is a call, and a debug build could not keep up with a camera.
   # Highway includes each file again for every instruction set, so they cannot be joined.
-  override_options: ['optimization=2', 'unity=off'],
-  kwargs: archive_options + {'gnu_symbol_visibility': 'inlineshidden'},
+  kwargs: archive_options + {
+    'override_options': ['optimization=2', 'unity=off'],
+    'gnu_symbol_visibility': 'inlineshidden',
+  },
 )
 runtime_parts += cpu_kernels
 runtime_private_deps += highway_dep

@@ -29,8 +29,7 @@ onnx_reader = static_library(
   'scope.cpp',
   'tensors.cpp',
   dependencies: [fmt_dep, onnx_proto_dep],
-  override_options: ['optimization=s'],
-  kwargs: archive_options,
+  kwargs: archive_options + {'override_options': archive_options['override_options'] + ['optimization=s']},
 )
 runtime_parts += onnx_reader
 runtime_private_deps += onnx_proto_dep
