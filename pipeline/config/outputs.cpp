@@ -133,13 +133,16 @@ bool is_written(const Step& step, const std::string& key) {
   return step.kind == "snapshot" || (step.kind == "publish" && (key == "file-path" || key == "state"));
 }
 
-fs::path file_of(const Step& step, const std::string& key) {
-  return file_identity(value_text(step.properties.at(key)));
+/// An empty value names no file, and gives an empty path.
+fs::path file_of(const PropertyValues& properties, const std::string& key) {
+  const auto value = properties.find(key);
+  const std::string name = value != properties.end() ? value_text(value->second) : "";
+  return name.empty() ? fs::path() : file_identity(name);
 }
 
 void expect_no_overwrite(const Step& step, const std::map<fs::path, std::string>& inputs) {
   for (const std::string& key : step.file_properties()) {
-    const auto input = is_written(step, key) ? inputs.find(file_of(step, key)) : inputs.end();
+    const auto input = is_written(step, key) ? inputs.find(file_of(step.properties, key)) : inputs.end();
     if (input != inputs.end())
       fail("{}: {} would overwrite {}", step.where, value_text(step.properties.at(key)), input->second);
   }
@@ -151,15 +154,13 @@ std::map<fs::path, std::string> inputs_of(const Config& config) {
   const auto add_files_of = [&](const Step& step) {
     for (const std::string& key : step.file_properties()) {
       if (!is_written(step, key))
-        inputs[file_of(step, key)] = message("the {} of the step '{}'", key, step.name);
+        inputs[file_of(step.properties, key)] = message("the {} of the step '{}'", key, step.name);
     }
   };
   for (const Source& source : config.sources) {
     if (!source.file().empty())
       inputs[file_identity(source.file())] = message("the source '{}'", source.name);
-    if (const auto trusted = source.properties.find("ca-file"); trusted != source.properties.end())
-      inputs[file_identity(value_text(trusted->second))] =
-          message("the ca-file of the source '{}'", source.name);
+    inputs[file_of(source.properties, "ca-file")] = message("the ca-file of the source '{}'", source.name);
     for (const Step& step : source.steps) add_files_of(step);
     for (const Output& output : source.outputs) {
       for (const Step& step : output.steps) add_files_of(step);
@@ -171,6 +172,7 @@ std::map<fs::path, std::string> inputs_of(const Config& config) {
     if (std::error_code ignored; fs::is_regular_file(file, ignored))
       inputs.emplace(file_identity(file), description);
   }
+  inputs.erase(fs::path());
   return inputs;
 }
 
