@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--rounds", type=int, default=3, help="0 skips the table")
     parser.add_argument("--frames", type=int, default=300, help="frames for all but the first two rows")
-    parser.add_argument("--seconds", type=int, default=15, help="for each number of cameras; 0 skips them")
+    parser.add_argument("--seconds", type=int, default=10, help="for each number of cameras; 0 skips them")
     parser.add_argument("--chart", type=Path, help="writes the ratios to this SVG file")
     options = parser.parse_args()
     data = options.data.resolve()
