@@ -127,7 +127,8 @@ def print_ratios(cases: list[Case], rounds: int, folder: Path) -> dict[str, list
         ]
         ratios[case.title] = [statistics.median(each[other] / each[0] for each in times) for other in (1, 2)]
         seconds = ", ".join(f"{statistics.median(each):.1f}" for each in zip(*times, strict=True))
-        print("| {} | {:.2f} | {:.2f} | {} |".format(case.title, *ratios[case.title], seconds), flush=True)
+        cells = " | ".join(f"{ratio:.2f}" for ratio in ratios[case.title])
+        print(f"| {case.title} | {cells} | {seconds} |", flush=True)
     return ratios
 
 

@@ -1,6 +1,8 @@
 // Compares masked inference with a plain reference of its rule, on random graphs and masks, for every
 // instruction set. The reference computes every op whole, and then puts the old values back outside the mask.
 
+#include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "runtime/devices/cpu/kernels/integer_gemm.hpp"
@@ -54,7 +56,7 @@ class RandomNetwork {
   Port plain_convolution(const Port& x, std::int64_t filters, const op::Window& window,
                          std::int64_t groups = 1) {
     const Shape shape{filters, x.shape()[1].size() / groups, window.kernel[0], window.kernel[1]};
-    const float limit = 1.7F / std::sqrt(static_cast<float>(element_count(shape) / filters));
+    const float limit = 1.7F / std::sqrt(static_cast<float>(shape[1] * shape[2] * shape[3]));
     return make_node(op::Convolution{window, groups}, {x, weights(shape, limit), weights({filters}, 0.3F)});
   }
 
