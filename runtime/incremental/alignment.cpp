@@ -6,11 +6,9 @@
 
 #include "runtime/devices/cpu/ops.hpp"
 #include "runtime/ops/convolution.hpp"
-#include "runtime/ops/elementwise.hpp"
 #include "runtime/ops/indexing.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "runtime/ops/pooling.hpp"
-#include "runtime/ops/quantization.hpp"
 #include "runtime/ops/reduction.hpp"
 #include "runtime/ops/rules.hpp"
 
@@ -56,12 +54,6 @@ std::vector<Plane> moved(const std::vector<Plane>& planes, const Shape& from, co
     if (move(plane[0]) && move(plane[1])) kept.push_back(plane);
   }
   return kept;
-}
-
-bool is_elementwise(const Node& node) {
-  return node.is<op::Unary>() || node.is<op::Binary>() || node.is<op::Select>() || node.is<op::Convert>() ||
-         node.is<op::Quantize>() || node.is<op::Dequantize>() || node.is<op::FakeQuantize>() ||
-         node.is<cpu::Requantize>();
 }
 
 AxisMap reduced_axes(const Node& node, std::size_t rank) {
@@ -187,7 +179,7 @@ bool Alignment::summarises(const Node& node) const {
 
 Alignment::Planes Alignment::follow(const Node& node, const Shape& output) const {
   const std::span<const Port> inputs = node.inputs();
-  if (is_elementwise(node)) {
+  if (lowering::is_elementwise(node) || node.is<cpu::Requantize>()) {
     const auto operands = node.is<cpu::Requantize>() ? inputs.first(1) : inputs;
     Planes planes;
     for (const Port& operand : operands) {

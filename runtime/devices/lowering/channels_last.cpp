@@ -20,11 +20,6 @@ namespace {
 const Order channels_to_last{0, 2, 3, 1};
 const Order channels_to_first{0, 3, 1, 2};
 
-bool is_elementwise(const Node& node) {
-  return node.is<op::Unary>() || node.is<op::Binary>() || node.is<op::Select>() || node.is<op::Convert>() ||
-         node.is<op::Quantize>() || node.is<op::Dequantize>() || node.is<op::FakeQuantize>();
-}
-
 Shape spatial(const Shape& shape) { return {shape.begin() + 2, shape.end()}; }
 
 /// Treats a 1-D signal as an image of height 1.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/ops/elementwise.hpp"
+#include "runtime/ops/quantization.hpp"
 #include "runtime/ops/reshape.hpp"
 
 namespace ocellus::lowering {
@@ -19,6 +21,11 @@ bool has_elements(const Node& node) {
 
 bool is_f32(const Node& node) {
   return node.input(0).type() == ElementType::f32 && node.output_info().type == ElementType::f32;
+}
+
+bool is_elementwise(const Node& node) {
+  return node.is<op::Unary>() || node.is<op::Binary>() || node.is<op::Select>() || node.is<op::Convert>() ||
+         node.is<op::Quantize>() || node.is<op::Dequantize>() || node.is<op::FakeQuantize>();
 }
 
 bool has_constant_trailing_inputs(const Node& node) {

@@ -12,6 +12,8 @@ inline Shape static_shape(const Port& port) { return port.info().shape.to_shape(
 bool has_elements(const Node& node);
 /// Whether the first input and the first output are f32.
 bool is_f32(const Node& node);
+/// Whether each output element depends only on the inputs' elements at its place, after broadcasting.
+bool is_elementwise(const Node& node);
 /// Whether every input but the first is known before the model runs.
 bool has_constant_trailing_inputs(const Node& node);
 /// A Transpose node's permutation, with the default (all axes reversed) made explicit.
