@@ -180,7 +180,7 @@ Port data_input(const Model& model, SettingsLayer& settings, const std::vector<S
                   [](const Port& port) { return port.shape().has_rank() && port.shape().rank() < 4; });
   }
   check(inputs.size() == 1,
-        "the model has the inputs {}; in a model card (see docs/models.md), give all but one under "
+        "the model has the inputs {}; in a model card (see docs/cards.md), give all but one under "
         "'constants' or 'state'",
         join(names));
   return inputs.front();
@@ -268,7 +268,7 @@ void freeze_constant_inputs(Model& model, Settings& constants, const std::vector
     if (value == nullptr) {
       fail(
           "nothing feeds the input '{}' {}; give it under 'constants' or 'state' in a model card (see "
-          "docs/models.md)",
+          "docs/cards.md)",
           port.any_name(), port.info());
     }
     replace_input(model, port, constant(constant_value(port, *value, image)));

@@ -71,7 +71,7 @@ void Settings::require(std::string_view section, const std::vector<std::string>&
   for (const std::string& key : keys) {
     if (!has(key)) missing.push_back(message("{}.{}", section, key));
   }
-  check(missing.empty(), "nothing gives {}; write {} in a model card (see docs/models.md)", join(missing),
+  check(missing.empty(), "nothing gives {}; write {} in a model card (see docs/cards.md)", join(missing),
         missing.size() == 1 ? "it" : "them");
 }
 

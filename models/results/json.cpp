@@ -1,4 +1,4 @@
-// Results as JSON. docs/models.md lists the fields.
+// Results as JSON. docs/json.md lists the fields.
 #include <algorithm>
 #include <array>
 #include <cmath>

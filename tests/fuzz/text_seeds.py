@@ -215,7 +215,7 @@ def words(target, texts):
     """The mutator's words: those in the seeds, and those that the manual or the reader's source quotes."""
     sources = {
         "yaml": ["docs/elements.md", "docs/pipelines.md", "docs/sources.md", "docs/outputs.md"],
-        "card": ["docs/models.md"],
+        "card": ["docs/cards.md"],
         "model-proc": ["models/cards/model_proc.cpp"],
         "metadata": ["models/cards/metadata.cpp"],
     }
