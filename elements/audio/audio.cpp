@@ -6,6 +6,7 @@
 #include "elements/inference/contracts.hpp"
 #include "elements/inference/decoding.hpp"
 #include "elements/inference/model_element.hpp"
+#include "models/results/events.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -118,6 +119,7 @@ class Audio : public ModelElement {
       for (const auto& window : windows)
         merger->add_window(window->start, window->end, window->classes, results.events);
       if (last) merger->close_all(results.events);
+      assign_event_ids(results);
     });
   }
 

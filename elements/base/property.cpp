@@ -33,6 +33,15 @@ Number in_range(const Property& property, Number number, const Yaml& value, std:
   return number;
 }
 
+double read_number(const Property& property, const Yaml& value) {
+  switch (property.unit) {
+    case Unit::seconds: return in_range(property, value.seconds(), value, "a number of seconds");
+    case Unit::bytes: return in_range(property, value.bytes(), value, "a size");
+    case Unit::none: break;
+  }
+  return in_range(property, value.number(), value, "a number");
+}
+
 }  // namespace
 
 std::string value_text(const PropertyValue& value) {
@@ -42,6 +51,11 @@ std::string value_text(const PropertyValue& value) {
 Property& Property::range(double low, double high) {
   minimum = low;
   maximum = high;
+  return *this;
+}
+
+Property& Property::in(Unit number_unit) {
+  unit = number_unit;
   return *this;
 }
 
@@ -75,7 +89,7 @@ PropertyValue Property::read(const Yaml& value, const std::filesystem::path& fol
   switch (kind) {
     case Kind::flag: return value.boolean();
     case Kind::integer: return in_range(*this, value.integer(), value, "a whole number");
-    case Kind::number: return in_range(*this, value.number(), value, "a number");
+    case Kind::number: return read_number(*this, value);
     case Kind::text: break;
     case Kind::path: return relative_to(folder, value.text());
     case Kind::model: return names_a_file(value.text()) ? relative_to(folder, value.text()) : value.text();

@@ -23,6 +23,9 @@ using PropertyValues = std::map<std::string, PropertyValue, std::less<>>;
 /// Formats a value as gst-launch reads it, without quoting.
 std::string value_text(const PropertyValue& value);
 
+/// What a number counts. In YAML it is written with a unit, as in 10m or 5GB.
+enum class Unit : std::uint8_t { none, seconds, bytes };
+
 struct Property {
   enum class Kind : std::uint8_t {
     flag,
@@ -50,6 +53,7 @@ struct Property {
   PropertyValue initial;
   double minimum = 0;
   double maximum = std::numeric_limits<int>::max();
+  Unit unit = Unit::none;
   std::vector<std::string> choices;
   /// The placeholders that the element fills in, such as "stream" for {stream}.
   std::vector<std::string> placeholders;
@@ -61,6 +65,7 @@ struct Property {
 
   /// Chainable setters, to call on the result of PropertyTable::add().
   Property& range(double low, double high);
+  Property& in(Unit number_unit);
   Property& as(Kind text_kind);
   /// Names the values of an enum, in order.
   Property& one_of(std::vector<std::string> items);

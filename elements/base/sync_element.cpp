@@ -4,6 +4,7 @@
 
 #include "elements/base/instance.hpp"
 #include "elements/support/errors.hpp"
+#include "models/results/events.hpp"
 
 namespace ocellus {
 namespace {
@@ -56,6 +57,8 @@ GstFlowReturn transform_in_place(GstBaseTransform* self, GstBuffer* buffer) {
     const Frame frame = state.stream.next_frame(buffer);
     Instance::of(self).check_frame(frame.results());
     state.element().process(frame);
+    const auto lacks_id = [](const Event& event) { return event.id.empty(); };
+    if (std::ranges::any_of(frame.results().events, lacks_id)) assign_event_ids(frame.edit_results());
   });
   return done ? GST_FLOW_OK : GST_FLOW_ERROR;
 }

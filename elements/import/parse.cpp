@@ -189,7 +189,12 @@ Event read_event(const Json& json) {
           .region_id = optional<int>(json, "region_id").value_or(0),
           .track_id = optional<std::int64_t>(json, "id").value_or(0),
           .object_label = optional<std::string>(json, "roi_type").value_or(""),
-          .direction = optional<std::string>(json, "direction").value_or("")};
+          .direction = optional<std::string>(json, "direction").value_or(""),
+          .id = optional<std::string>(json, "event_id").value_or(""),
+          .zone = optional<std::string>(json, "zone").value_or(""),
+          .count = optional<int>(json, "count"),
+          .snapshot = optional<std::string>(json, "snapshot").value_or(""),
+          .clip = optional<std::string>(json, "clip").value_or("")};
 }
 
 /// The JSON has a zone's counts but not its geometry, so the returned zone has no points.

@@ -102,6 +102,10 @@ const float* ocellus_attribute_embedding(const OcellusAttribute* attribute, size
   return count > 0 ? unwrap(attribute)->embedding.data() : nullptr;
 }
 
+const char* ocellus_event_id(const OcellusEvent* event) {
+  return event ? unwrap(event)->id.c_str() : nullptr;
+}
+
 const char* ocellus_event_type(const OcellusEvent* event) {
   return event ? unwrap(event)->type.c_str() : nullptr;
 }

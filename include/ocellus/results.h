@@ -65,7 +65,9 @@ OCELLUS_API float ocellus_attribute_value(const OcellusAttribute* attribute);
 /* Returns NULL if the attribute has no embedding. `length` receives the number of values. */
 OCELLUS_API const float* ocellus_attribute_embedding(const OcellusAttribute* attribute, size_t* length);
 
-/* "sound" for an audio event, or "enter", "exit", "dwell" or "cross" for a zone event. */
+/* A version 7 UUID, which is unique for good and sorts by time. */
+OCELLUS_API const char* ocellus_event_id(const OcellusEvent* event);
+/* "sound" for an audio event; "enter", "exit", "dwell" or "cross" for a zone event; or "alert". */
 OCELLUS_API const char* ocellus_event_type(const OcellusEvent* event);
 /* The audio class, such as "speech", or the zone's name. */
 OCELLUS_API const char* ocellus_event_label(const OcellusEvent* event);

@@ -134,9 +134,10 @@ struct Object {
 
 /// Something that happened, such as speech in a recording or an object crossing a line.
 struct Event {
-  /// "sound" for an audio event, or "enter", "exit", "dwell" or "cross" for a zone event.
+  /// "sound" for an audio event; "enter", "exit", "dwell" or "cross" for a zone event; "alert"; or
+  /// "camera-down" or "camera-up".
   std::string type;
-  /// The audio class, such as "speech", or the zone's name.
+  /// The audio class, such as "speech", the zone's name, or the name of an alert's rule.
   std::string label;
   std::optional<float> confidence;
   /// The start and the end in nanoseconds of stream time. They are equal for an instantaneous event.
@@ -149,6 +150,14 @@ struct Event {
   std::string object_label;
   /// The direction of a line crossing: "in" or "out".
   std::string direction;
+  /// A version 7 UUID, which is unique for good and sorts by time.
+  std::string id;
+  /// The zone that an alert's rule watches, and how many objects met the rule.
+  std::string zone;
+  std::optional<int> count;
+  /// The absolute paths of the files that are written for the event. Either may be empty.
+  std::string snapshot;
+  std::string clip;
   bool operator==(const Event&) const = default;
 };
 

@@ -139,6 +139,11 @@ OrderedJson event_json(const Event& event) {
   if (event.track_id != 0) json["id"] = event.track_id;
   if (!event.object_label.empty()) json["roi_type"] = event.object_label;
   if (!event.direction.empty()) json["direction"] = event.direction;
+  if (!event.zone.empty()) json["zone"] = event.zone;
+  if (event.count) json["count"] = *event.count;
+  if (!event.id.empty()) json["event_id"] = event.id;
+  if (!event.snapshot.empty()) json["snapshot"] = event.snapshot;
+  if (!event.clip.empty()) json["clip"] = event.clip;
   return json;
 }
 

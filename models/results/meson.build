@@ -1,1 +1,1 @@
-library_folders += {'models-results': files('json.cpp', 'results.cpp', 'transform.cpp')}
+library_folders += {'models-results': files('events.cpp', 'json.cpp', 'results.cpp', 'transform.cpp')}

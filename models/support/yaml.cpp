@@ -173,6 +173,15 @@ std::optional<T> parse_number(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
+/// Reads a number that is followed by one of the units, and multiplies it by that unit's value.
+std::optional<double> parse_quantity(std::string_view text, const std::map<std::string_view, double>& units) {
+  const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
+  const auto number = parse_number<double>(text.substr(0, unit_start));
+  const auto unit = units.find(trimmed(text.substr(unit_start)));
+  if (!number || unit == units.end() || !std::isfinite(*number * unit->second)) return std::nullopt;
+  return *number * unit->second;
+}
+
 void emit(YAML::Emitter& out, const Yaml& value) {
   if (value.is_null()) {
     out << YAML::Null;
@@ -294,6 +303,30 @@ double Yaml::number() const {
 std::int64_t Yaml::integer() const {
   const auto value = parse_number<std::int64_t>(scalar);
   if (!value) fail_expecting("a whole number");
+  return *value;
+}
+
+double Yaml::seconds() const {
+  // Units are in lower case only, because 6M may mean months.
+  const auto value = parse_quantity(
+      scalar,
+      {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}});
+  if (!value) fail_expecting("a number of seconds, or a duration such as 90s, 10m, 24h or 30d");
+  return *value;
+}
+
+double Yaml::bytes() const {
+  if (scalar == "0") return 0;
+  const auto value = parse_quantity(lower_case(scalar), {{"b", 1},
+                                                         {"kb", 1e3},
+                                                         {"mb", 1e6},
+                                                         {"gb", 1e9},
+                                                         {"tb", 1e12},
+                                                         {"kib", 0x1p10},
+                                                         {"mib", 0x1p20},
+                                                         {"gib", 0x1p30},
+                                                         {"tib", 0x1p40}});
+  if (!value) fail_expecting("a size with a unit, such as 500MB or 5GB");
   return *value;
 }
 

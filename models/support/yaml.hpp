@@ -47,6 +47,10 @@ struct Yaml {
   const std::string& text() const;
   double number() const;
   std::int64_t integer() const;
+  /// A number of seconds, or a duration with a unit: 500ms, 90s, 10m, 24h, 30d or 2w.
+  double seconds() const;
+  /// A size with a unit, such as 500MB or 2GiB. Only 0 needs none.
+  double bytes() const;
   bool boolean() const;
   const std::vector<Yaml>& list() const;
   /// Returns the index of this value in `words`, ignoring case. Any other value is an error.

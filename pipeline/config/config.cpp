@@ -6,6 +6,7 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/plugin_loader.hpp"
+#include "elements/support/time_zone.hpp"
 #include "pipeline/config/earlier_results.hpp"
 #include "pipeline/config/folder_checks.hpp"
 #include "pipeline/config/outputs.hpp"
@@ -41,7 +42,7 @@ void keep_shard(std::vector<Source>& sources, const Shard& shard) {
 
 /// Any key that starts with x- is allowed, so that users have a place to define YAML anchors.
 std::vector<std::string> top_level_keys(const Yaml& root) {
-  std::vector<std::string> keys{"version", "sources", "pipeline", "outputs", "state"};
+  std::vector<std::string> keys{"version", "sources", "pipeline", "outputs", "state", "timezone"};
   for (const Yaml& key : root.keys) {
     if (key.scalar.starts_with("x-")) keys.push_back(key.scalar);
   }
@@ -56,6 +57,14 @@ void expect_one_media_type(const Source& source) {
     check(media == Media::audio || media == Media::any,
           "{}: '{}' takes video, but another step takes audio: use two files", step.where, step.kind);
   }
+}
+
+void assign_time_zone(Source& source, const Yaml* value) {
+  if (value == nullptr) return;
+  const std::string name = text_of(*value, "a time zone");
+  with_context([&] { return value->where(); }, [&] { return TimeZone(name); });
+  source.timezone = name;
+  for (Step* step : source.steps_with("timezone")) step->properties.emplace("timezone", name);
 }
 
 }  // namespace
@@ -78,6 +87,17 @@ std::vector<Step*> Source::all_steps() {
     for (Step& step : output.steps) all.push_back(&step);
   }
   return all;
+}
+
+std::vector<Step*> Source::steps_with(std::string_view property) {
+  std::vector<Step*> found = all_steps();
+  for (Output& output : outputs) {
+    if (output.writer) found.push_back(&*output.writer);
+  }
+  std::erase_if(found, [&](const Step* step) {
+    return step->is_gst() || find_element_class(step->kind)->property(property) == nullptr;
+  });
+  return found;
 }
 
 std::vector<std::filesystem::path> Source::written_files() const {
@@ -114,6 +134,7 @@ Config load_config(const std::filesystem::path& path, const LoadOptions& options
   reader.attempt([&] { common.outputs = read_outputs(root.find("outputs"), common.steps, reader); });
   if (common.outputs.empty() && options.prints_by_default) common.outputs = {standard_output()};
   reader.attempt([&] { expect_one_media_type(common); });
+  reader.attempt([&] { assign_time_zone(common, root.find("timezone")); });
   reader.attempt([&] { assign_state_folder(common, root.find("state"), path, reader.output_folder()); });
 
   Config config;

@@ -89,6 +89,8 @@ struct Source {
   bool stands_in_for_camera = false;
   /// A fingerprint of the model files that the steps read. It changes when one of those files does.
   std::string model_versions;
+  /// The name of the site's time zone, or empty for the system's.
+  std::string timezone;
   std::vector<Step> steps;
   std::vector<Output> outputs;
   /// The results, such as classes, tracks and events, that frames may carry when they reach the outputs.
@@ -109,6 +111,8 @@ struct Source {
   bool is_remote() const { return !uri.empty() && file().empty(); }
   /// The source's steps, followed by the steps of its outputs. Writers are not included.
   std::vector<Step*> all_steps();
+  /// The steps and the writers whose element has that property.
+  std::vector<Step*> steps_with(std::string_view property);
   /// The files, or patterns of files, that its outputs and steps write.
   std::vector<std::filesystem::path> written_files() const;
 };

@@ -41,22 +41,13 @@ void expect_state_folder(const fs::path& folder) {
   check(access(existing.c_str(), W_OK) == 0, "cannot write to {}: no permission", existing.string());
 }
 
-std::vector<Step*> publishers_of(Source& source) {
-  std::vector<Step*> steps = source.all_steps();
-  for (Output& output : source.outputs) {
-    if (output.writer) steps.push_back(&*output.writer);
-  }
-  std::erase_if(steps, [](const Step* step) { return step->kind != "publish"; });
-  return steps;
-}
-
 }  // namespace
 
 void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipeline_file,
                          const fs::path& output_folder) {
   const fs::path folder =
       value != nullptr ? output_folder / text_of(*value, "a folder") : default_state_folder(pipeline_file);
-  const std::vector<Step*> steps = publishers_of(source);
+  const std::vector<Step*> steps = source.steps_with("state");
   for (Step* step : steps) step->properties.emplace("state", folder.string());
 
   const auto check_folder = [&] {
@@ -69,7 +60,7 @@ void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipe
 
 void withhold_state_from_recording(Source& source) {
   if (source.file().empty()) return;
-  for (Step* step : publishers_of(source)) {
+  for (Step* step : source.steps_with("state")) {
     const auto method = step->properties.find("method");
     if (method == step->properties.end() || value_text(method->second) == "file")
       step->properties.erase("state");

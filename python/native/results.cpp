@@ -75,7 +75,9 @@ class ResultsConverter {
   py::object copy(const Event& event) const {
     return types_.attr("Event")(decode_utf8(event.type), decode_utf8(event.label), event.confidence,
                                 event.start, event.end, event.region_id, event.track_id,
-                                decode_utf8(event.object_label), decode_utf8(event.direction));
+                                decode_utf8(event.object_label), decode_utf8(event.direction),
+                                decode_utf8(event.id), decode_utf8(event.zone), event.count,
+                                decode_utf8(event.snapshot), decode_utf8(event.clip));
   }
 
   py::object copy(const Zone& zone) const {

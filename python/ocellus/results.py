@@ -106,7 +106,7 @@ class Event:
     """Something that happened, such as speech in a recording or an object crossing a line."""
 
     type: str
-    """`sound` for an audio event; `enter`, `exit`, `dwell` or `cross` for a zone event."""
+    """`sound` for an audio event; `enter`, `exit`, `dwell` or `cross` for a zone event; or `alert`."""
     label: str
     confidence: float | None
     start: int
@@ -116,6 +116,15 @@ class Event:
     track_id: int
     object_label: str
     direction: str
+    id: str
+    """A version 7 UUID, which is unique for good and sorts by time."""
+    zone: str
+    """The zone that an alert's rule watches."""
+    count: int | None
+    """How many objects met an alert's rule."""
+    snapshot: str
+    """`snapshot` and `clip` are the paths of the files that are written for the event, or empty."""
+    clip: str
 
 
 @dataclass

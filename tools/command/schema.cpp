@@ -24,6 +24,14 @@ Json map_with(const Json& keys) {
 Json values_of(const Property& property) {
   using enum Property::Kind;
   const auto or_variable = [](const Json& form) { return any_of({form, reference("variable")}); };
+  if (property.unit != Unit::none) {
+    const char* const pattern = property.unit == Unit::seconds ? R"(^[0-9.]+ *(ms|s|m|min|h|d|w)$)"
+                                                               : R"(^[0-9.]+ *([kKmMgGtT]i?)?[bB]$)";
+    const double maximum = property.unit == Unit::seconds ? property.maximum : 0;
+    return any_of({{{"type", "number"}, {"minimum", property.minimum}, {"maximum", maximum}},
+                   {{"type", "string"}, {"pattern", pattern}},
+                   reference("variable")});
+  }
   switch (property.kind) {
     case flag: return or_variable({{"type", "boolean"}});
     case integer:
@@ -125,6 +133,7 @@ Json file_schema() {
         {"additionalProperties", source_schema()}}},
       {"pipeline", list_of(reference("step"))},
       {"outputs", list_of(output_schema())},
+      {"timezone", string_schema("The time zone of schedules, {date} and reports, such as Europe/London")},
       {"state", {{"type", "string"}, {"description", "The folder for what has to outlast the process"}}},
   });
   schema.update({{"$schema", "http://json-schema.org/draft-07/schema#"},
