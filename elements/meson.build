@@ -1,9 +1,8 @@
-# The plugin. support/, meta/ and base/ are part of libocellus, and the top-level meson.build adds them.
+# The plugin. support/, meta/, base/ and inference/ are part of libocellus, and the top-level meson.build adds them.
 plugin_folders = {}
 plugin_deps = []
 
 subdir('meta/standard')
-subdir('inference')
 
 # A folder for each element.
 subdir('audio')

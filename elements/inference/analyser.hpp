@@ -5,7 +5,7 @@
 #include "elements/inference/model_element.hpp"
 #include "elements/inference/sampler.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Preprocessing, inference and decoding in one element. A worker writes each input directly into the batch
 /// and decodes the outputs in place, so no tensor is allocated or copied.

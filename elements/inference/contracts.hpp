@@ -5,7 +5,7 @@
 #include "elements/base/contract.hpp"
 #include "elements/inference/loaded_model.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 void declare_sampling(Contract& contract, const RegionSettings& settings, const LoadedModel& model);
 /// Declares the decoder properties that have no effect, and the classes of object that a detector adds.

@@ -3,7 +3,7 @@
 
 #include "elements/inference/loaded_model.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// The decoded result for one model input: a frame, an object, or a tile of either.
 struct RegionResult {

@@ -5,7 +5,7 @@
 #include "elements/inference/model_element.hpp"
 #include "elements/inference/sampler.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 class ImageJob final : public FrameJob {
  public:

@@ -5,7 +5,7 @@
 #include "models/resolve.hpp"
 #include "runtime/serving/server.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// The parts of a model that elements use. It omits the graph, so that only `server` holds the weights.
 struct LoadedModel {

@@ -1,4 +1,4 @@
-plugin_folders += {
+library_folders += {
   'inference': files(
     'analyser.cpp',
     'contracts.cpp',

@@ -6,7 +6,7 @@
 #include "elements/base/state_map.hpp"
 #include "elements/inference/loaded_model.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// An inference job for one frame. The frame stays in the element's queue until the job is destroyed.
 class FrameJob : public serving::Job {

@@ -10,7 +10,7 @@
 #include "elements/support/missing_upstream_warning.hpp"
 #include "runtime/serving/tensor_pool.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// The part of a frame that becomes one model input. It may be the whole frame.
 struct Crop {

@@ -3,7 +3,7 @@
 
 #include "elements/base/property.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 struct ModelSettings {
   std::string model;

@@ -5,7 +5,7 @@
 #include "elements/base/contract.hpp"
 #include "elements/inference/loaded_model.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// These leave out what the element's own `settings` override, since the user has chosen that on purpose.
 TensorTraits input_traits(const LoadedModel& model, const InputSettings& settings = {});

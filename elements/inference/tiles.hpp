@@ -3,7 +3,7 @@
 
 #include "ocellus/results.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 struct TileGrid {
   int columns = 1;

@@ -6,8 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "elements/track/assignment.hpp"
 #include "elements/track/box_grid.hpp"
+#include "models/support/assignment.hpp"
 
 namespace ocellus {
 namespace {

@@ -4,7 +4,7 @@
 #include "models/support/yaml.hpp"
 #include "ocellus/results.hpp"
 
-namespace ocellus {
+namespace OCELLUS_PRIVATE ocellus {
 
 /// Converts any form of labels to a list. `value` is a list, a map from 0, 1, ... to names, `coco`, or the
 /// name of a file in `folder`.

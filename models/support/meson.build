@@ -1,1 +1,1 @@
-library_folders += {'models-support': files('text.cpp', 'yaml.cpp')}
+library_folders += {'models-support': files('assignment.cpp', 'text.cpp', 'yaml.cpp')}

@@ -46,7 +46,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string read_text(const std::filesystem::path& path) {
+std::string read_text(const std::filesystem::path& path, std::size_t max_bytes) {
   FileRecorder::note(path);
   std::ifstream file(path, std::ios::binary);
   if (!file.is_open())
@@ -56,8 +56,8 @@ std::string read_text(const std::filesystem::path& path) {
   std::array<char, 1U << 16U> block{};
   while (file.read(block.data(), block.size()).gcount() > 0) {
     bytes.append(block.data(), static_cast<std::size_t>(file.gcount()));
-    check(bytes.size() <= max_text_bytes, "{}: is larger than the limit of {} MiB", path.string(),
-          max_text_bytes >> 20U);
+    check(bytes.size() <= max_bytes, "{}: is larger than the limit of {} MiB", path.string(),
+          max_bytes >> 20U);
   }
   check(!file.bad(), "{}: cannot be read: {}", path.string(), g_strerror(errno));
 

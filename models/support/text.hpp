@@ -13,8 +13,8 @@ namespace OCELLUS_PRIVATE ocellus {
 inline constexpr std::size_t max_text_bytes = std::size_t{4} << 20U;
 
 /// Reads a UTF-8 file, removes any byte order mark, and converts every line ending to \n. A file that is
-/// larger than max_text_bytes or is not UTF-8 is an error.
-std::string read_text(const std::filesystem::path& path);
+/// larger than `max_bytes` or is not UTF-8 is an error.
+std::string read_text(const std::filesystem::path& path, std::size_t max_bytes = max_text_bytes);
 
 /// Splits at each separator, and keeps empty parts.
 std::vector<std::string> split(std::string_view text, char separator);

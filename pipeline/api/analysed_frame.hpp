@@ -2,9 +2,11 @@
 
 #include "ocellus/pipeline.hpp"
 
-namespace ocellus::pipeline {
+namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
 
 /// Wraps a buffer that is passing the pad, with its results, for the application's callback.
 AnalysedFrame analysed_frame(GstPad* pad, GstBuffer* buffer);
 
-}  // namespace ocellus::pipeline
+}  // namespace pipeline
+}  // namespace ocellus

@@ -118,9 +118,12 @@ std::vector<std::filesystem::path> Source::written_files() const {
 }
 
 Config load_config(const std::filesystem::path& path, const LoadOptions& options) {
+  return read_config(Yaml::load(path), path, options);
+}
+
+Config read_config(const Yaml& root, const std::filesystem::path& path, const LoadOptions& options) {
   start_gstreamer();
   const VariableScope variables(options.variables);
-  const Yaml root = Yaml::load(path);
   if (!root.is_map()) root.fail_expecting("a map with `sources`, `pipeline` and `outputs`");
   Reader reader(path, options.output_folder);
   reader.expect_keys(root, top_level_keys(root));

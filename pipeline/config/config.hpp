@@ -151,6 +151,12 @@ struct LoadOptions {
 /// Reads a pipeline file, and checks everything that does not need a source to be opened, including the
 /// models. The Error that it throws has one line per problem, in file order.
 Config load_config(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same for settings that are already in memory. `path` is their file, or empty if they have none.
+Config read_config(const Yaml& root, const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// Returns the source with its URI set, and with its files if the address is a folder or a glob. A path is
+/// relative to `folder`.
+Source with_address(Source source, const std::string& address, const std::filesystem::path& folder);
 
 }  // namespace pipeline
 }  // namespace ocellus

@@ -20,20 +20,18 @@ constexpr std::string_view wildcards = "*?[";
 bool has_wildcard(const std::string& text) { return text.find_first_of(wildcards) != std::string::npos; }
 
 /// Filters by extension, because a folder of recordings often also holds notes, indexes and results.
-bool is_media(const std::string& extension, bool is_audio) {
+bool is_media(const fs::path& file, bool is_audio) {
   static const std::set<std::string> containers{".3g2", ".3gp", ".asf",  ".avi",  ".dav", ".divx", ".dv",
                                                 ".f4v", ".flv", ".m2t",  ".m2ts", ".m4v", ".mkv",  ".mod",
                                                 ".mov", ".mp4", ".mpeg", ".mpg",  ".mts", ".mxf",  ".ogv",
                                                 ".ps",  ".ts",  ".vob",  ".webm", ".wmv"};
   static const std::set<std::string> raw_video{".264", ".265", ".avc",  ".h264",  ".h265", ".hevc",
                                                ".ivf", ".m2v", ".mjpg", ".mjpeg", ".y4m"};
-  static const std::set<std::string> pictures{".bmp", ".gif", ".jfif", ".jpe",  ".jpeg",
-                                              ".jpg", ".mpo", ".pbm",  ".pgm",  ".png",
-                                              ".pnm", ".ppm", ".tif",  ".tiff", ".webp"};
   static const std::set<std::string> audio{".aac", ".ac3", ".aif", ".aiff", ".amr", ".au",   ".flac", ".m4a",
                                            ".mka", ".mp2", ".mp3", ".oga",  ".ogg", ".opus", ".wav",  ".wma"};
+  const std::string extension = lower_case(file.extension().string());
   if (containers.contains(extension)) return true;
-  return is_audio ? audio.contains(extension) : raw_video.contains(extension) || pictures.contains(extension);
+  return is_audio ? audio.contains(extension) : raw_video.contains(extension) || is_picture_name(file);
 }
 
 /// What a listing leaves out, with one example of each kind, so that the text stays short.
@@ -84,7 +82,7 @@ FileList list_folder(const fs::path& folder, bool is_audio) {
     if (!is_worth_opening(entry->path(), name, passed_over)) continue;
     if (name.starts_with('.')) {
       passed_over.add("among the hidden files", name);
-    } else if (is_media(extension, is_audio)) {
+    } else if (is_media(name, is_audio)) {
       files.add(name);
     } else {
       passed_over.add(extension.empty() ? "with no extension" : printable_file_name(extension), name);

@@ -3,8 +3,10 @@
 #include <glib.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -64,6 +66,13 @@ FileList FileList::Builder::build(const std::filesystem::path& folder, std::stri
   std::ranges::sort(list_.files_, {}, [&](const File& file) { return list_.path_of(file); });
   list_.lengthen_equal_names();
   return std::move(list_);
+}
+
+bool is_picture_name(const std::filesystem::path& file) {
+  static const std::set<std::string> extensions{".bmp", ".gif", ".jfif", ".jpe",  ".jpeg",
+                                                ".jpg", ".mpo", ".pbm",  ".pgm",  ".png",
+                                                ".pnm", ".ppm", ".tif",  ".tiff", ".webp"};
+  return extensions.contains(lower_case(file.extension().string()));
 }
 
 std::string printable_file_name(std::string_view name) {

@@ -24,24 +24,6 @@ bool is_uri(const std::string& address) {
   return address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str());
 }
 
-/// Returns the source with its URI set, and with its files if the address is a folder or a glob.
-Source with_address(Source source, const std::string& address, const std::filesystem::path& folder) {
-  if (is_camera_device(address)) {
-    source.uri = "v4l2://" + address;
-  } else if (is_uri(address)) {
-    source.uri = address;
-  } else if (std::optional<FileList> files = expand_folder_or_glob(folder, address, source.is_audio())) {
-    source.files = std::make_shared<const FileList>(std::move(*files));
-    source.uri = file_uri(source.files->folder());
-  } else {
-    source.uri = file_uri(folder / address);
-  }
-  PropertyValues values = source.properties;
-  values["uri"] = source.uri;
-  find_element_class("src")->check(values);
-  return source;
-}
-
 /// Whether an entry of `sources` may be anything but files. That includes an address whose variable is not
 /// set.
 bool may_be_camera(const Yaml& value) {
@@ -140,6 +122,23 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
 }
 
 }  // namespace
+
+Source with_address(Source source, const std::string& address, const std::filesystem::path& folder) {
+  if (is_camera_device(address)) {
+    source.uri = "v4l2://" + address;
+  } else if (is_uri(address)) {
+    source.uri = address;
+  } else if (std::optional<FileList> files = expand_folder_or_glob(folder, address, source.is_audio())) {
+    source.files = std::make_shared<const FileList>(std::move(*files));
+    source.uri = file_uri(source.files->folder());
+  } else {
+    source.uri = file_uri(folder / address);
+  }
+  PropertyValues values = source.properties;
+  values["uri"] = source.uri;
+  find_element_class("src")->check(values);
+  return source;
+}
 
 Source Source::stream(std::size_t index) const {
   Source source = *this;

@@ -25,7 +25,7 @@ fs::path default_state_folder(const fs::path& pipeline_file) {
   fs::path home = environment_variable("XDG_STATE_HOME");
   if (!home.is_absolute()) home = fs::path(g_get_home_dir()) / ".local/state";
   // Links are not resolved: a deployment may point the same name at each new version of the file.
-  const fs::path file = absolute(pipeline_file).lexically_normal();
+  const fs::path file = absolute(pipeline_file.empty() ? "." : pipeline_file).lexically_normal();
   const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, file.c_str(), -1));
   return home / "ocellus" / message("{}-{:.12}", file.stem().string(), hash.get());
 }

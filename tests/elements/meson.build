@@ -1,7 +1,7 @@
 element_test_sources = files('glib_locks.cpp', 'harness.cpp', 'toys.cpp') + glib_leaks
 element_test_deps = [dependency('gstreamer-check-1.0')]
 
-element_test_sources += files('import_test.cpp', 'track_test.cpp', '../../elements/track/assignment.cpp')
+element_test_sources += files('import_test.cpp', 'track_test.cpp')
 element_test_sources += files('../../elements/track/box_grid.cpp')
 element_test_sources += files(
   'audio_test.cpp',

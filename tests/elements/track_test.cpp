@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
-#include "elements/track/assignment.hpp"
 #include "elements/track/box_grid.hpp"
+#include "models/support/assignment.hpp"
 #include "tests/elements/harness.hpp"
 
 namespace ocellus::test {

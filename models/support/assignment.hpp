@@ -1,11 +1,13 @@
-// Solves the linear assignment problem, which the tracker uses to match tracks with detections.
+// Solves the linear assignment problem, by which tracks are matched with detections or with annotations.
 #pragma once
 
 #include <cstddef>
 #include <utility>
 #include <vector>
 
-namespace ocellus {
+#include "ocellus/api.h"
+
+namespace OCELLUS_PRIVATE ocellus {
 
 /// A row and a column that may be matched.
 struct Pairing {

@@ -1,4 +1,4 @@
-#include "elements/track/assignment.hpp"
+#include "models/support/assignment.hpp"
 
 #include <algorithm>
 #include <functional>
