@@ -1,6 +1,8 @@
 // How an image is resized, padded and normalised into a model's input tensor.
 #pragma once
 
+#include <optional>
+
 #include "ocellus/runtime/image.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
@@ -13,6 +15,20 @@ Placement place(const PixelRect& region, int tensor_width, int tensor_height, Fi
 
 enum class ColorOrder : std::uint8_t { rgb, bgr, gray };
 
+enum class Interpolation : std::uint8_t { bilinear, bicubic, nearest, lanczos };
+
+/// How the pixels of a resized image are computed.
+struct Resampling {
+  Interpolation interpolation = Interpolation::bilinear;
+  /// With this, the filter is Pillow's, which widens as the image shrinks. Without it, it is OpenCV's.
+  bool antialias = false;
+  /// Set for an image that is cropped after it is resized: the whole region, and its place, which reaches
+  /// beyond the tensor. The kernels then sample by this, because the crop's edges fall between source pixels.
+  std::optional<Placement> uncropped;
+
+  bool operator==(const Resampling&) const = default;
+};
+
 /// The format of one f32 image in a model's input. Pixel values and padding values are 0 to 255, and are
 /// normalised to (x - mean) / scale. The arrays are in the tensor's channel order.
 struct ImageTensorFormat {
@@ -23,6 +39,7 @@ struct ImageTensorFormat {
   std::array<float, 3> pad{0, 0, 0};
   std::array<float, 3> mean{0, 0, 0};
   std::array<float, 3> scale{1, 1, 1};
+  Resampling resampling{};
 
   int channels() const { return color == ColorOrder::gray ? 1 : 3; }
   bool operator==(const ImageTensorFormat&) const = default;

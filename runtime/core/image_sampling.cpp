@@ -1,6 +1,8 @@
 #include "runtime/core/image_sampling.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 #include "runtime/core/check.hpp"
 
@@ -14,6 +16,31 @@ void check_inside(const PixelRect& part, int width, int height, std::string_view
             part.height <= height - part.y,
         "a region of {}x{} at {},{} is not inside the {}x{} {}", part.width, part.height, part.x, part.y,
         width, height, whole);
+}
+
+/// The distance beyond which a filter's weight is 0, before antialiasing widens it.
+double radius_of(Interpolation interpolation) {
+  switch (interpolation) {
+    case Interpolation::nearest: return 0.5;
+    case Interpolation::bilinear: return 1;
+    case Interpolation::bicubic: return 2;
+    case Interpolation::lanczos: return 3;
+  }
+  fail("interpolation {} is unknown", static_cast<int>(interpolation));
+}
+
+double weight_at(double distance, const Resampling& resampling) {
+  const double x = std::abs(distance);
+  if (resampling.interpolation == Interpolation::nearest || x == 0) return 1;
+  if (x >= radius_of(resampling.interpolation)) return 0;
+  if (resampling.interpolation == Interpolation::bilinear) return 1 - x;
+  if (resampling.interpolation == Interpolation::lanczos) {
+    const double angle = x * std::numbers::pi;
+    return 3 * std::sin(angle) * std::sin(angle / 3) / (angle * angle);
+  }
+  // Keys' cubic. Pillow and OpenCV differ in its slope at 1.
+  const double slope = resampling.antialias ? -0.5 : -0.75;
+  return x < 1 ? ((slope + 2) * x - (slope + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * slope;
 }
 
 }  // namespace
@@ -46,7 +73,66 @@ LinearTap linear_tap(int position, int target_size, int source_start, int source
   return {source_start + first, source_start + first + (share > 0 ? 1 : 0), share};
 }
 
+bool is_plain_bilinear(const Placement& placement, const Resampling& resampling) {
+  const auto& [source, target] = placement;
+  const bool shrinks = target.width < source.width || target.height < source.height;
+  return resampling.interpolation == Interpolation::bilinear && !(resampling.antialias && shrinks) &&
+         !resampling.uncropped;
+}
+
+void Filter::plan_across(const Placement& placement, const Resampling& resampling) {
+  plan(placement, resampling, &PixelRect::x, &PixelRect::width);
+}
+
+void Filter::plan_down(const Placement& placement, const Resampling& resampling) {
+  plan(placement, resampling, &PixelRect::y, &PixelRect::height);
+}
+
+Filter::Taps Filter::operator[](int position) const { return taps_[static_cast<std::size_t>(position)]; }
+
+void Filter::plan(const Placement& placement, const Resampling& resampling, Side start, Side size) {
+  const auto [source, target] = resampling.uncropped.value_or(placement);
+  const int last = source.*size - 1;
+  const double step = static_cast<double>(source.*size) / target.*size;
+  const bool is_nearest = resampling.interpolation == Interpolation::nearest;
+  const double widening = resampling.antialias && !is_nearest ? std::max(step, 1.0) : 1;
+  const double radius = radius_of(resampling.interpolation) * widening;
+  // The one spare tap covers rounding errors.
+  max_taps_ = static_cast<int>(std::min(std::ceil(2 * radius) + 1, last + 1.0));
+
+  const auto count = static_cast<std::size_t>(placement.target.*size);
+  taps_.resize(count);
+  weights_.assign(count * static_cast<std::size_t>(max_taps_), 0);
+  float* weights = weights_.data();
+  int position = placement.target.*start - target.*start;
+  for (Taps& taps : taps_) {
+    const double centre = (position++ + 0.5) * step;
+    const auto begin = static_cast<int>(std::floor(centre - (radius - 0.5)));
+    const int end = is_nearest ? begin + 1 : static_cast<int>(std::floor(centre + radius + 0.5));
+    const int first = std::clamp(begin, 0, last);
+    taps = {source.*start + first, std::clamp(end - 1, first, last) - first + 1, weights};
+    double total = 0;
+    for (int pixel = begin; pixel < end; ++pixel) {
+      // Pillow leaves out the pixels beyond the edge, and OpenCV repeats the edge.
+      const int inside = std::clamp(pixel, 0, last);
+      if (inside != pixel && resampling.antialias) continue;
+      const double weight = weight_at((pixel + 0.5 - centre) / widening, resampling);
+      weights[inside - first] += static_cast<float>(weight);
+      total += weight;
+    }
+    for (int i = 0; i < taps.count; ++i) weights[i] /= static_cast<float>(total);
+    weights += max_taps_;
+  }
+}
+
 void check_placement(const ImageView& image, const Placement& placement, const ImageTensorFormat& format) {
+  if (const auto& whole = format.resampling.uncropped) {
+    check_inside(whole->source, image.width, image.height, "image");
+    const PixelRect& shown = placement.target;
+    check(shown.x >= whole->target.x && shown.x + shown.width <= whole->target.x + whole->target.width &&
+              shown.y >= whole->target.y && shown.y + shown.height <= whole->target.y + whole->target.height,
+          "a crop is not inside the image that it is cut from");
+  }
   check_inside(placement.source, image.width, image.height, "image");
   check_inside(placement.target, format.width, format.height, "tensor");
 }

@@ -1,6 +1,8 @@
 // Helpers for the image-to-tensor kernels: where a pixel's bytes are, and which pixels a resize interpolates.
 #pragma once
 
+#include <vector>
+
 #include "runtime/core/image.hpp"
 
 namespace ocellus {
@@ -34,6 +36,35 @@ struct LinearTap {
 };
 
 LinearTap linear_tap(int position, int target_size, int source_start, int source_size);
+
+/// Whether two LinearTaps, one across and one down, give each pixel. Any other resampling needs a Filter.
+bool is_plain_bilinear(const Placement& placement, const Resampling& resampling);
+
+/// The source pixels, and their weights, that make each pixel along one axis of a resized image.
+class Filter {
+ public:
+  struct Taps {
+    int first = 0;
+    int count = 0;
+    const float* weights = nullptr;
+  };
+
+  /// These cover the columns, or the rows, of `placement.target`.
+  void plan_across(const Placement& placement, const Resampling& resampling);
+  void plan_down(const Placement& placement, const Resampling& resampling);
+
+  /// `position` counts from the target's edge. Neither end of the taps ever moves back as it grows.
+  Taps operator[](int position) const;
+  int max_taps() const { return max_taps_; }
+
+ private:
+  using Side = int PixelRect::*;
+  void plan(const Placement& placement, const Resampling& resampling, Side start, Side size);
+
+  std::vector<Taps> taps_;
+  std::vector<float> weights_;
+  int max_taps_ = 0;
+};
 
 /// Throws unless the placement lies inside both the image and the tensor.
 void check_placement(const ImageView& image, const Placement& placement, const ImageTensorFormat& format);

@@ -140,6 +140,8 @@ void ImageToTensor::fields(Fields& field) {
   visit(field, "pad", format.pad);
   visit(field, "mean", format.mean);
   visit(field, "scale", format.scale);
+  field("interpolation", format.resampling.interpolation);
+  field("antialias", format.resampling.antialias);
 }
 
 std::vector<TensorInfo> ImageToTensor::infer(Infos inputs) const {

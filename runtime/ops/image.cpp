@@ -36,6 +36,19 @@ Pixel in_order(const Pixel& rgb, ColorOrder order) {
   return order == ColorOrder::rgb ? rgb : Pixel{rgb[2], rgb[1], rgb[0]};
 }
 
+Pixel filtered(const ImageView& image, const Filter::Taps& across, const Filter::Taps& down,
+               ColorOrder order) {
+  Pixel sum{};
+  for (int y = 0; y < down.count; ++y) {
+    for (int x = 0; x < across.count; ++x) {
+      const Pixel pixel = in_order(rgb_at(image, across.first + x, down.first + y), order);
+      for (std::size_t i = 0; i < 3; ++i) sum[i] += across.weights[x] * down.weights[y] * pixel[i];
+    }
+  }
+  for (float& value : sum) value = std::clamp(value, 0.0F, 255.0F);
+  return sum;
+}
+
 }  // namespace
 
 void reference_image_to_tensor(const ImageView& image, const Placement& placement,
@@ -43,11 +56,18 @@ void reference_image_to_tensor(const ImageView& image, const Placement& placemen
   check_placement(image, placement, format);
   const auto& [source, target] = placement;
   const std::ptrdiff_t area = std::ptrdiff_t{format.width} * format.height;
+  Filter columns;
+  Filter rows;
+  columns.plan_across(placement, format.resampling);
+  rows.plan_down(placement, format.resampling);
   for (std::ptrdiff_t at = 0; at < area; ++at) {
     const int x = static_cast<int>(at % format.width) - target.x;
     const int y = static_cast<int>(at / format.width) - target.y;
     Pixel pixel = format.pad;
-    if (x >= 0 && x < target.width && y >= 0 && y < target.height) {
+    const bool inside = x >= 0 && x < target.width && y >= 0 && y < target.height;
+    if (inside && format.resampling != Resampling{}) {
+      pixel = filtered(image, columns[x], rows[y], format.color);
+    } else if (inside) {
       const LinearTap across = linear_tap(x, target.width, source.x, source.width);
       const LinearTap down = linear_tap(y, target.height, source.y, source.height);
       const auto row = [&](int line) {

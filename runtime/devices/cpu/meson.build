@@ -55,5 +55,6 @@ runtime_folders += {
     'lowering/chains.cpp',
     'lowering/narrow_convolutions.cpp',
     'ops.cpp',
+    'resamplers.cpp',
   ),
 }

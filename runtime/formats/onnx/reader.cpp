@@ -16,7 +16,7 @@
 namespace ocellus {
 namespace {
 
-using onnx_format::Folder;
+using onnx_format::ModelFile;
 using onnx_format::Scope;
 
 /// Creates a parameter for each graph input, except those with an initializer, which are constants.
@@ -52,7 +52,7 @@ Model read_graph(onnx::GraphProto& graph, onnx_format::Import& import) {
     const std::string& name = initializer.name();
     const Port port =
         constant(with_context([&] { return message("initializer '{}'", name); },
-                              [&] { return onnx_format::take_tensor(initializer, import.folder); }),
+                              [&] { return onnx_format::take_tensor(initializer, import.model_file); }),
                  name);
     port.add_name(name);
     scope.define(name, port);
@@ -79,7 +79,7 @@ OnnxConverters with_registered(const OnnxConverters& extensions) {
   return all;
 }
 
-Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder& folder,
+Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const ModelFile& model_file,
                  const OnnxConverters& extensions) {
   onnx::ModelProto proto;
   google::protobuf::io::CodedInputStream coded(&stream);
@@ -90,7 +90,7 @@ Model read_model(google::protobuf::io::ZeroCopyInputStream& stream, const Folder
         "it is not an ONNX model, or it is truncated or nested too deeply");
   check(proto.graph().output_size() > 0, "the model has no outputs");
   const OnnxConverters converters = with_registered(extensions);
-  onnx_format::Import import{proto, folder, {proto, converters}};
+  onnx_format::Import import{proto, model_file, {proto, converters}};
   try {
     const NodeBudget budget;
     Model model = read_graph(*proto.mutable_graph(), import);
@@ -125,7 +125,7 @@ Model read_onnx(const std::filesystem::path& path, const OnnxConverters& extensi
     BinaryFile file(path);
     check_size(file.size());
     google::protobuf::io::IstreamInputStream stream(&file.stream(), block_size);
-    return read_model(stream, std::filesystem::absolute(path).parent_path(), extensions);
+    return read_model(stream, std::filesystem::absolute(path), extensions);
   });
 }
 

@@ -11,14 +11,14 @@ namespace ocellus::onnx_format {
 namespace {
 
 /// An attribute's value, or nothing if the attribute is a subgraph.
-std::optional<OnnxAttribute> value_of(const onnx::AttributeProto& proto, const Folder& folder) {
+std::optional<OnnxAttribute> value_of(const onnx::AttributeProto& proto, const ModelFile& model_file) {
   using Proto = onnx::AttributeProto;
   switch (proto.type()) {
     case Proto::INT: return proto.i();
     case Proto::FLOAT: return proto.f();
     case Proto::STRING: return proto.s();
-    case Proto::TENSOR: return read_tensor(proto.t(), folder);
-    case Proto::SPARSE_TENSOR: return read_tensor(proto.sparse_tensor(), folder);
+    case Proto::TENSOR: return read_tensor(proto.t(), model_file);
+    case Proto::SPARSE_TENSOR: return read_tensor(proto.sparse_tensor(), model_file);
     case Proto::INTS: return Shape(proto.ints().begin(), proto.ints().end());
     case Proto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
     case Proto::STRINGS: return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
@@ -66,7 +66,7 @@ void Scope::define_initializers(const onnx::GraphProto& graph) {
   const auto add = [&](const std::string& name, const auto& proto) {
     if (tensors_.contains(name)) return;
     define(name, constant(with_context([&] { return message("initializer '{}'", name); },
-                                       [&] { return read_tensor(proto, import_.folder); }),
+                                       [&] { return read_tensor(proto, import_.model_file); }),
                           name));
   };
   for (const auto& proto : graph.initializer()) add(proto.name(), proto);
@@ -179,7 +179,7 @@ Ports Scope::apply(const onnx::NodeProto& node, Ports inputs) {
   }
   OnnxNode::Attributes values;
   for (const auto& [name, attribute] : attributes) {
-    if (auto value = value_of(*attribute.proto, import_.folder)) values.emplace(name, std::move(*value));
+    if (auto value = value_of(*attribute.proto, import_.model_file)) values.emplace(name, std::move(*value));
   }
   const auto context = [&](Ports taken) {
     return OnnxNode(node.op_type(), opset_for(node), std::move(taken), used_outputs(node), std::move(values));

@@ -11,7 +11,7 @@ namespace ocellus::onnx_format {
 /// The state that all the scopes of one model share.
 struct Import {
   const onnx::ModelProto& model;
-  Folder folder;  ///< Where the model's external data is.
+  ModelFile model_file;
   Catalog catalog;
   /// The number of nodes read. A function's nodes count once per call, since nested calls grow exponentially.
   std::size_t nodes_read = 0;

@@ -32,22 +32,26 @@ std::size_t parse_size(const std::string& text) {
   return size;
 }
 
-/// Resolves `location`, and fails unless it is inside `folder`. Symbolic links are resolved first, so that
-/// none can lead out of the folder.
-fs::path resolve_inside(const fs::path& folder, const fs::path& location) {
+/// Resolves `location`, and fails unless it is inside the model's folder. Symbolic links are resolved first,
+/// so that none can lead out of the folder, except to a file beside the one that the model itself links to.
+/// Hugging Face's cache is laid out like that.
+fs::path resolve_inside(const fs::path& model_file, const fs::path& location) {
   std::error_code error;
-  const fs::path root = fs::weakly_canonical(folder, error);
+  const fs::path linked_folder = fs::canonical(model_file, error).parent_path();
+  const fs::path root = fs::weakly_canonical(model_file.parent_path(), error);
   fs::path file = root / location;
   // A link after a missing folder, as in missing/../link, is resolved only by the second pass.
   for (int pass = 0; pass < 2 && !error; ++pass) file = fs::weakly_canonical(file, error);
   if (error) fail("cannot read it: {}", error.message());
-  const fs::path relative = file.lexically_relative(root);
-  check(location.is_relative() && !relative.empty() && *relative.begin() != "..",
+  const auto stays_inside = [](const fs::path& path) { return !path.empty() && *path.begin() != ".."; };
+  const bool is_beside_model =
+      stays_inside(location.lexically_normal()) && file.parent_path() == linked_folder;
+  check(location.is_relative() && (stays_inside(file.lexically_relative(root)) || is_beside_model),
         "it must lie inside the model's folder");
   return file;
 }
 
-Tensor read_external(const onnx::TensorProto& proto, ElementType type, const Folder& folder) {
+Tensor read_external(const onnx::TensorProto& proto, ElementType type, const ModelFile& model_file) {
   std::string location;
   std::size_t offset = 0;
   for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
@@ -59,8 +63,8 @@ Tensor read_external(const onnx::TensorProto& proto, ElementType type, const Fol
   return with_context(
       [&] { return message("external data '{}'", location); },
       [&] {
-        if (!folder) fail("a model that is read from memory has no folder to find it in");
-        return BinaryFile(resolve_inside(*folder, location)).read_tensor(offset, type, shape_of(proto));
+        if (!model_file) fail("a model that is read from memory has no folder to find it in");
+        return BinaryFile(resolve_inside(*model_file, location)).read_tensor(offset, type, shape_of(proto));
       });
 }
 
@@ -77,10 +81,10 @@ Tensor from_list(const google::protobuf::RepeatedField<T>& values, ElementType t
 
 }  // namespace
 
-Tensor read_tensor(const onnx::TensorProto& proto, const Folder& folder) {
+Tensor read_tensor(const onnx::TensorProto& proto, const ModelFile& model_file) {
   const ElementType type = onnx_element_type(proto.data_type());
   const Shape shape = shape_of(proto);
-  if (is_external(proto)) return read_external(proto, type, folder);
+  if (is_external(proto)) return read_external(proto, type, model_file);
   if (!proto.raw_data().empty()) {
     expect_bytes(type, shape, proto.raw_data().size());
     Tensor tensor(type, shape);
@@ -97,9 +101,9 @@ Tensor read_tensor(const onnx::TensorProto& proto, const Folder& folder) {
   }
 }
 
-Tensor read_tensor(const onnx::SparseTensorProto& proto, const Folder& folder) {
-  const Tensor values = read_tensor(proto.values(), folder);
-  const Tensor indices = read_tensor(proto.indices(), folder);
+Tensor read_tensor(const onnx::SparseTensorProto& proto, const ModelFile& model_file) {
+  const Tensor values = read_tensor(proto.values(), model_file);
+  const Tensor indices = read_tensor(proto.indices(), model_file);
   const Tensor zeros(values.type(), Shape(proto.dims().begin(), proto.dims().end()));
   // An index is either a row of coordinates, or a position in the flattened tensor.
   if (indices.shape().size() > 1) return Op(op::ScatterND{}).run(std::array{zeros, indices, values})[0];
@@ -107,8 +111,8 @@ Tensor read_tensor(const onnx::SparseTensorProto& proto, const Folder& folder) {
   return Op(op::ScatterElements{}).run(flat)[0].reshaped(zeros.shape());
 }
 
-Tensor take_tensor(onnx::TensorProto& proto, const Folder& folder) {
-  if (is_external(proto) || proto.raw_data().empty()) return read_tensor(proto, folder);
+Tensor take_tensor(onnx::TensorProto& proto, const ModelFile& model_file) {
+  if (is_external(proto) || proto.raw_data().empty()) return read_tensor(proto, model_file);
   const ElementType type = onnx_element_type(proto.data_type());
   expect_bytes(type, shape_of(proto), proto.raw_data().size());
   const std::shared_ptr<std::string> bytes(proto.release_raw_data());

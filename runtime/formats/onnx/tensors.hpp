@@ -9,13 +9,13 @@
 
 namespace ocellus::onnx_format {
 
-/// The folder that may hold a model's external data. A model that is read from memory has none.
-using Folder = std::optional<std::filesystem::path>;
+/// The absolute path of the model, whose folder may hold external data. A model in memory has none.
+using ModelFile = std::optional<std::filesystem::path>;
 
-Tensor read_tensor(const onnx::TensorProto& proto, const Folder& folder);
-Tensor read_tensor(const onnx::SparseTensorProto& proto, const Folder& folder);
+Tensor read_tensor(const onnx::TensorProto& proto, const ModelFile& model_file);
+Tensor read_tensor(const onnx::SparseTensorProto& proto, const ModelFile& model_file);
 /// Like read_tensor(), but moves the bytes out of the message instead of copying them.
-Tensor take_tensor(onnx::TensorProto& proto, const Folder& folder);
+Tensor take_tensor(onnx::TensorProto& proto, const ModelFile& model_file);
 /// Reads a declared type and shape. Throws Unsupported for anything but a numeric or boolean tensor.
 TensorInfo read_declaration(const onnx::TypeProto& type);
 

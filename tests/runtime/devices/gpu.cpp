@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/core/image_sampling.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 #include "runtime/execution/deferred_images.hpp"
 
@@ -38,7 +39,8 @@ void gpu_image_to_tensor(const ImageView& image, const Placement& placement, con
   request.set_output_tensor(0, Tensor(ElementType::f32, shape, tensor));
   const Tensor input = make_device_tensor(ElementType::f32, shape, images);
   request.infer({input});
-  EXPECT_EQ(device_storage_of(input), images) << "the host made the tensor";
+  EXPECT_EQ(device_storage_of(input) == images, is_plain_bilinear(placement, format.resampling))
+      << "the host should make the tensor only if it takes a filter";
 }
 
 }  // namespace ocellus::test

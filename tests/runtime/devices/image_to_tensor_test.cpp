@@ -96,6 +96,54 @@ TEST_P(ImageKernel, MatchesTheReference) {
   }
 }
 
+TEST_P(ImageKernel, FiltersMatchTheReference) {
+  std::mt19937 random(4);
+  const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+  for (int round = 0; round < 120; ++round) {
+    const TestImage image(static_cast<PixelFormat>(round % 10), 1 + below(round % 3 == 0 ? 9 : 70),
+                          1 + below(round % 3 == 0 ? 200 : 40), below(7), noise);
+    ImageTensorFormat format{1 + below(30),
+                             1 + below(round % 6 == 0 ? 3 : 40),
+                             static_cast<ColorOrder>(below(3)),
+                             below(2) == 0,
+                             {114, 0, 9},
+                             {1, 2, 3},
+                             {50, 60, 70}};
+    format.resampling = {static_cast<Interpolation>(below(4)), below(3) > 0};
+    PixelRect region{below(image.view.width / 2 + 1), below(image.view.height / 2 + 1)};
+    region.width = image.view.width - region.x;
+    region.height = image.view.height - region.y;
+    const Placement placement =
+        place(region, format.width, format.height, static_cast<Fit>(below(3)), Align::center);
+    if (below(3) == 0)
+      format.resampling.uncropped = {region, {-below(5), -below(5), format.width + 5, format.height + 7}};
+    const Tensor expected = tensor_from(reference_image_to_tensor, image.view, placement, format);
+    ASSERT_TRUE(close_to(tensor_from(image_to_tensor, image.view, placement, format), expected))
+        << "round " << round;
+
+    const int x = below(format.width);
+    const int y = below(format.height);
+    const std::array<PixelRect, 3> parts{
+        {{x, y, format.width - x, format.height - y}, {0, 0, format.width, y}, {0, y, x, format.height - y}}};
+    const Tensor pieced = random_tensor(expected.shape(), 2);
+    update_tensor(image.view, placement, format, parts, pieced.data<float>());
+    ASSERT_TRUE(close_to(pieced, expected)) << "round " << round;
+    if (!is_first_target() || !has_gpu()) continue;
+    ASSERT_TRUE(close_to(tensor_from(gpu_image_to_tensor, image.view, placement, format), expected))
+        << "round " << round;
+  }
+}
+
+TEST_P(ImageKernel, AntialiasingWidensTheFilterAndLeavesOutWhatLiesBeyondTheEdge) {
+  const TestImage image(PixelFormat::gray8, 4, 1, 0,
+                        [](int x, int) { return Colour{static_cast<std::uint8_t>(x == 2 ? 70 : 0)}; });
+  const ImageTensorFormat format{
+      .width = 2, .height = 1, .color = ColorOrder::gray, .resampling = {.antialias = true}};
+  // The weights are 1, 3, 3 and 1, and one of the 1s is outside.
+  EXPECT_TRUE(close_to(tensor_from(image_to_tensor, image.view, {{0, 0, 4, 1}, {0, 0, 2, 1}}, format),
+                       floats({1, 1, 2}, {10, 30})));
+}
+
 TEST_P(ImageKernel, FormatsAndStridesDoNotChangeTheTensor) {
   using enum PixelFormat;
   const ImageTensorFormat format{.width = 24, .height = 24};

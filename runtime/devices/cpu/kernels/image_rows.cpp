@@ -74,7 +74,8 @@ void blend(const float* upper, const float* lower, float share, float gain, floa
   for_vectors(width, [&](std::int64_t x, auto access) OCELLUS_INLINE {
     const Vector top = Whole().load(upper + x);
     const Vector mixed = hn::MulAdd(Whole().load(lower + x) - top, splat(share), top);
-    access.store(hn::MulAdd(mixed, splat(gain), splat(offset)), out + x);
+    const Vector clamped = hn::Min(hn::Max(mixed, splat(0)), splat(255));
+    access.store(hn::MulAdd(clamped, splat(gain), splat(offset)), out + x);
   });
 }
 

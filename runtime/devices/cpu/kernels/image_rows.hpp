@@ -48,7 +48,8 @@ struct SampledRow {
 /// Converts the samples to R, G and B, and interpolates between left and right.
 void resample_row(const SampledRow& row, const std::array<float*, 3>& rgb);
 
-/// out = (upper + share * (lower - upper)) * gain + offset, for exactly `width` values.
+/// out = (upper + share * (lower - upper)) * gain + offset, for exactly `width` values. The mix is clamped to
+/// 0..255, which a bicubic filter overshoots.
 void blend_rows(const float* upper, const float* lower, float share, float gain, float offset, float* out,
                 int width);
 

@@ -140,7 +140,10 @@ Layer make_image(const LayerSpec& spec) {
   });
 }
 
-bool supports_image(const Node& node) { return node.is<op::ImageToTensor>(); }
+bool supports_image(const Node& node) {
+  const auto* op = node.as<op::ImageToTensor>();
+  return op != nullptr && op->format.resampling == Resampling{};
+}
 
 }  // namespace
 
@@ -151,7 +154,12 @@ bool upload_images(CommandQueue& queue, const DeferredImages& images, const Loca
     return std::ranges::any_of(channels_of(crop.image),
                                [](const Channel& channel) { return channel.plane.stride <= 0; });
   };
-  if (std::ranges::any_of(images.regions, upside_down)) return false;
+  // A filter reads every source pixel, so the host applies it and uploads the tensor, not the frame.
+  const auto is_filtered = [](const ImageRegion& crop) {
+    return !is_plain_bilinear(crop.placement, crop.format.resampling);
+  };
+  if (std::ranges::any_of(images.regions, upside_down) || std::ranges::any_of(images.regions, is_filtered))
+    return false;
   for (std::size_t i = 0; i < images.regions.size(); ++i) upload_image(queue, images.regions[i], tensors, i);
   return true;
 }

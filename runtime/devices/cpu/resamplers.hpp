@@ -1,0 +1,101 @@
+// The two ways in which image_to_tensor() resizes. Each gives float rows in the tensor's channel order.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "runtime/core/image_sampling.hpp"
+#include "runtime/devices/cpu/kernels/image_rows.hpp"
+
+namespace ocellus::cpu {
+
+using ColorPlanes = std::array<float*, 3>;
+
+/// A row of the resized image, as a mix of two rows. `share` is the weight of the lower one.
+struct ResizedRow {
+  ColorPlanes upper{};
+  ColorPlanes lower{};
+  float share = 0;
+};
+
+/// Plain bilinear resizing, which converts only the source pixels that it interpolates between.
+class BilinearResampler {
+ public:
+  void start(const ImageView& image, const Placement& placement, const ImageTensorFormat& format);
+  /// From here on, rows hold only these columns of the target.
+  void select(const PixelRect& part);
+  /// `y` counts from the target's top.
+  ResizedRow row(int y);
+  /// Writes the source row `y`, resized to the target's width. The planes need image_row_padding.
+  void convert(int y, const ColorPlanes& planes);
+
+ private:
+  std::size_t picker_count() const { return mixes_ ? 6 : 3; }
+  void plan(BytePicker& picker, const Channel& channel, int LinearTap::* side, int image_width);
+  /// Returns the source row `y`, without evicting row `keep`. The last two are kept, since neighbouring
+  /// output rows often interpolate between the same ones.
+  ColorPlanes cached_row(int y, int keep);
+
+  Placement placement_;
+  std::array<Channel, 3> channels_;
+  YuvCoefficients yuv_{};
+  ColorOrder color_ = ColorOrder::rgb;
+  std::size_t pitch_ = 0;
+  SampledRow row_;
+  /// Gather the source bytes left of each output pixel (one picker per channel), then those to its right.
+  std::array<BytePicker, 6> pickers_;
+  std::array<std::span<const BytePicker::Group>, 6> groups_;
+  /// False if no output pixel interpolates horizontally, so that the right samples are not needed.
+  bool mixes_ = false;
+  std::array<int, 2> cached_rows_{};
+  std::vector<LinearTap> taps_;
+  std::vector<int> offsets_;
+  std::vector<float> right_weights_;
+  std::vector<std::uint8_t> bytes_;
+  std::vector<float> floats_;
+};
+
+/// Resizing by a Filter, with the same interface. It filters down first, where whole rows are summed. A strip
+/// of the results is then transposed, so that filtering across sums whole vectors too.
+class FilterResampler {
+ public:
+  void start(const ImageView& image, const Placement& placement, const ImageTensorFormat& format);
+  void select(const PixelRect& part);
+  ResizedRow row(int y);
+
+ private:
+  const float* source_row(int y);
+  void filter_down(int y, float* planes);
+  void compute_strip(int top);
+
+  Filter across_;
+  Filter down_;
+  std::int64_t channels_ = 0;
+  /// Converts the source's pixels, from the column `converter_left_` on, without resizing them.
+  BilinearResampler converter_;
+  int converter_left_ = 0;
+
+  PixelRect part_;
+  /// The source columns that the part needs.
+  int left_ = 0;
+  int width_ = 0;
+  std::int64_t source_pitch_ = 0;
+  /// A ring of converted source rows, and the number of the row in each slot.
+  std::vector<float> ring_;
+  std::vector<int> ring_rows_;
+
+  /// The rows of the target that `strip_` holds.
+  int strip_top_ = 0;
+  int strip_end_ = 0;
+  std::int64_t strip_pitch_ = 0;
+  std::vector<float> strip_;
+  /// The strip after filtering down, its transpose, and that after filtering across.
+  std::vector<float> wide_rows_;
+  std::vector<float> wide_columns_;
+  std::vector<float> columns_;
+  std::vector<const float*> sources_;
+  std::vector<float> weights_;
+};
+
+}  // namespace ocellus::cpu

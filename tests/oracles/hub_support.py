@@ -1,0 +1,132 @@
+"""Models from Hugging Face's hub: their exported folders, and what their own frameworks say of pictures.
+
+Both take minutes, so both are kept in ~/.cache/ocellus/hub.
+"""
+
+import hashlib
+import importlib.metadata
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ocellus/hub"
+# For each of transformers' models: its class, and the outputs that optimum's exporter gives it.
+MODELS = {
+    "microsoft/resnet-50": ("AutoModelForImageClassification", ["logits"]),
+    "google/vit-base-patch16-224": ("AutoModelForImageClassification", ["logits"]),
+    "facebook/dinov2-small": ("AutoModel", ["last_hidden_state"]),
+    "facebook/detr-resnet-50": ("AutoModelForObjectDetection", ["logits", "pred_boxes"]),
+}
+# Frames are taken this far apart, so that they span each clip.
+CLIPS = {"vtest.avi": 50, "car-detection.mp4": 24, "one-by-one-person-detection.mp4": 90}
+
+
+def sample_clips(data: Path, folder: Path) -> list[Path]:
+    """Writes 15 frames of each clip without loss, in the YUV that they were decoded to."""
+    for name, step in CLIPS.items():
+        options = f"-an -vf select=not(mod(n\\,{step})),setpts=N/10/TB -r 10 -frames:v 15 -c:v ffv1"
+        source, target = data / "clips" / name, folder / f"{Path(name).stem}.mkv"
+        subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", source, *options.split(), target], check=True)
+    return [folder / f"{Path(name).stem}.mkv" for name in CLIPS]
+
+
+def pictures_of(videos: list[Path]) -> list[Image.Image]:
+    pictures = []
+    for video in videos:
+        capture = cv2.VideoCapture(str(video))
+        while (read := capture.read())[0]:
+            pictures.append(Image.fromarray(read[1][:, :, ::-1]))
+    return pictures
+
+
+def network_of(name: str) -> Any:
+    if name.startswith("timm/"):
+        import timm
+
+        return timm.create_model(f"hf-hub:{name}", pretrained=True).eval()
+    import transformers
+
+    return getattr(transformers, MODELS[name][0]).from_pretrained(name, attn_implementation="eager").eval()
+
+
+def exported_folder(name: str) -> Path:
+    """The hub's settings files, unchanged, and model.onnx with the ports that optimum's exporter writes."""
+    folder = CACHE / name.replace("/", "--")
+    if (folder / "model.onnx").exists():
+        return folder
+    import huggingface_hub
+    import torch
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for settings in Path(huggingface_hub.snapshot_download(name, allow_patterns="*.json")).glob("*.json"):
+        shutil.copyfile(settings, folder / settings.name)
+    network = network_of(name)
+    outputs = MODELS[name][1] if name in MODELS else ["logits"]
+
+    class Ports(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.network = network
+
+        def forward(self, pixels: Any) -> Any:
+            answer = self.network(pixels)
+            return tuple(answer[output] for output in outputs) if name in MODELS else answer
+
+    free = {0: "batch_size"} if "vit" in name else {0: "batch_size", 2: "height", 3: "width"}
+    torch.onnx.export(
+        Ports().eval(),
+        (torch.zeros(2, 3, 224, 224),),
+        folder / "partial",
+        input_names=["pixel_values"],
+        output_names=outputs,
+        dynamic_axes={"pixel_values": free} | {output: {0: "batch_size"} for output in outputs},
+        opset_version=17,
+        dynamo=False,
+    )
+    (folder / "partial").rename(folder / "model.onnx")
+    return folder
+
+
+def framework(name: str) -> Callable[[Image.Image], Any]:
+    """A function from a picture to its class, its embedding, or rows of corners, score and class."""
+    network = network_of(name)
+    if name.startswith("timm/"):
+        import timm
+
+        transform = timm.data.create_transform(**timm.data.resolve_data_config({}, model=network))
+        return lambda picture: int(network(transform(picture)[None]).argmax())
+    import transformers
+
+    processor = transformers.AutoImageProcessor.from_pretrained(name)
+
+    def answer(picture: Image.Image) -> Any:
+        output = network(**processor(images=picture, return_tensors="pt"))
+        if "pred_boxes" in output:
+            found = processor.post_process_object_detection(output, 0.2, [picture.size[::-1]])[0]
+            return np.column_stack([found["boxes"], found["scores"], found["labels"]]).tolist()
+        return int(output.logits.argmax()) if "logits" in output else output.pooler_output[0].tolist()
+
+    return answer
+
+
+def answers(name: str, pictures: list[Image.Image]) -> list[Any]:
+    versions = [importlib.metadata.version(package) for package in ("timm", "transformers", "pillow")]
+    key = hashlib.sha256(b"".join([str(versions).encode(), *(picture.tobytes() for picture in pictures)]))
+    kept = CACHE / f"{name.replace('/', '--')}-{key.hexdigest()[:16]}.json"
+    if not kept.exists():
+        import torch
+
+        answer = framework(name)
+        with torch.no_grad():
+            found = [answer(picture) for picture in pictures]
+        CACHE.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(found))
+    return json.loads(kept.read_text())
