@@ -19,6 +19,7 @@ ElementClass preprocess_element();
 ElementClass publish_element();
 ElementClass redact_element();
 ElementClass rtsp_element();
+ElementClass select_element();
 ElementClass snapshot_element();
 ElementClass src_element();
 ElementClass track_element();
@@ -31,10 +32,10 @@ gboolean register_elements(GstPlugin* plugin) {
   Log::pipeline();
   Log::serving();
   const std::vector<ElementClass> elements{
-      audio_element(),      classify_element(), decode_element(), detect_element(),
-      export_element(),     import_element(),   infer_element(),  overlay_element(),
-      preprocess_element(), publish_element(),  redact_element(), rtsp_element(),
-      snapshot_element(),   src_element(),      track_element(),  zones_element(),
+      audio_element(),  classify_element(), decode_element(),  detect_element(),     export_element(),
+      import_element(), infer_element(),    overlay_element(), preprocess_element(), publish_element(),
+      redact_element(), rtsp_element(),     select_element(),  snapshot_element(),   src_element(),
+      track_element(),  zones_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

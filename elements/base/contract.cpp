@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "elements/meta/camera_events.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -35,6 +36,8 @@ bool is_class_number(const std::string& name) {
 std::string why_missing(const std::string& name, const Need& need, const Offer& offer) {
   if (const auto withheld = offer.withheld.find(name); withheld != offer.withheld.end())
     return withheld->second;
+  if (need.kind == ResultKind::events && is_camera_event_type(name))
+    return "it comes with no frame, so this has no use for it";
   if (offer.empty()) return need.remedy();
   if (offer.names.empty()) return "the model has no labels, so it numbers its classes; set its labels-file";
   return suggestion(name, offer.names);
@@ -184,6 +187,12 @@ void Hidden::add(const Hidden& more) {
   is_unknown |= more.is_unknown;
 }
 
+Offer Need::offer_in(const AvailableResults& upstream) const {
+  Offer offer = upstream[kind];
+  if (takes_camera_events && !names.empty()) offer.add({.names = {camera_down_type, camera_up_type}});
+  return offer;
+}
+
 std::string Need::remedy() const {
   return message("put {} before this{}", words_for(kind).element,
                  alternative.empty() ? "" : ", or " + alternative);
@@ -197,7 +206,7 @@ void Contract::ignores_if(bool condition, const std::string& property, const std
 std::vector<Mismatch> Contract::unmet_needs(const AvailableResults& upstream) const {
   std::vector<Mismatch> found;
   for (const Need& need : needs) {
-    for (Mismatch& mismatch : mismatches_of(need, upstream[need.kind])) {
+    for (Mismatch& mismatch : mismatches_of(need, need.offer_in(upstream))) {
       // A class that is not found is not tracked either, which is one mistake.
       const auto is_same = [&](const Mismatch& earlier) {
         return earlier.property == mismatch.property && earlier.name == mismatch.name;

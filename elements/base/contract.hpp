@@ -89,7 +89,11 @@ struct Need {
   Effect if_some = Effect::unused_name;
   /// Follows "put the missing element before this, or", as in "set inference-region=full-frame".
   std::string alternative;
+  /// True if the names may include camera-down and camera-up, which no step has to raise.
+  bool takes_camera_events = false;
 
+  /// What can meet the need.
+  Offer offer_in(const AvailableResults& upstream) const;
   /// Says which element to add.
   std::string remedy() const;
 };

@@ -8,6 +8,8 @@
 //   void update(Setup setup);                 // Only if a property may change while playing.
 //   static void declare(Contract& contract, const Settings& settings, const Setup& setup);
 //                                             // Optional: what it needs and gives; see contract.hpp.
+//   static std::optional<Answer> probe(const Setup& setup, const std::stop_token& stop);
+//                                             // Optional: see ElementClass::probe.
 //
 // The "setup" is whatever prepare() returns, such as the settings with a loaded model.
 // Without prepare(), the setup is the settings. The object is created on the change from READY to PAUSED and
@@ -18,6 +20,8 @@
 #include <gst/gst.h>
 
 #include <any>
+#include <optional>
+#include <stop_token>
 
 #include "elements/base/property.hpp"
 #include "ocellus/api.h"
@@ -46,6 +50,15 @@ struct ElementInfo {
 
 struct Contract;
 
+/// What a camera, a broker or a webhook has said to an element that tried to reach it.
+struct Answer {
+  /// In words, such as "H.264, 1920x1080, 25 fps, live".
+  std::string text;
+  /// Only a source has these. The frame rate is 0 if it is not known.
+  bool is_live = false;
+  double frame_rate = 0;
+};
+
 class Element {
  public:
   Element() = default;
@@ -66,6 +79,9 @@ struct ElementClass {
   std::unique_ptr<Element> (*create)(std::any&& setup, GstElement* element);
   void (*update)(Element& element, std::any&& setup);
   GType (*base_type)();
+  /// Connects to what the element would read from or send to, and sends no results. It throws if that fails,
+  /// or soon after a stop request. It returns nothing if the element connects to nothing.
+  std::optional<Answer> (*probe)(const std::any& setup, const std::stop_token& stop);
 
   /// Returns null if there is no such property.
   const Property* property(std::string_view name) const;
@@ -87,6 +103,16 @@ void declare_contract([[maybe_unused]] const ElementClass& type,
     typename T::Settings settings;
     store_properties(type.properties, values, &settings);
     T::declare(contract, settings, std::any_cast<const Setup&>(setup));
+  }
+}
+
+template <class T, class Setup>
+std::optional<Answer> probe_with([[maybe_unused]] const std::any& setup,
+                                 [[maybe_unused]] const std::stop_token& stop) {
+  if constexpr (requires { &T::probe; }) {
+    return T::probe(std::any_cast<const Setup&>(setup), stop);
+  } else {
+    return std::nullopt;
   }
 }
 
@@ -127,6 +153,7 @@ ElementClass describe_element() {
             }
           },
       .base_type = T::base_type,
+      .probe = probe_with<T, Setup>,
   };
 }
 

@@ -53,7 +53,7 @@ void UpstreamCheck::check_links() {
     post_warning(element_, bus_code_for(ErrorKind::settings), mismatch.text);
   }
   for (Need need : contract_->needs) {
-    const Offer& offer = available[need.kind];
+    const Offer offer = need.offer_in(available);
     const bool lacks_detector = need.kind == ResultKind::objects && offer.empty();
     std::erase_if(need.names, [&](const std::string& name) { return offer.has(name); });
     // `is_open`: upstream may add results that no contract declares, so only the frames can tell.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "elements/meta/camera_events.hpp"
 #include "ocellus/runtime/image.hpp"
 #include "runtime/core/check.hpp"
 
@@ -221,6 +222,11 @@ bool is_cut_short(std::string_view line) { return line.starts_with('{') && !Json
 
 FrameResults results_from_json(std::string_view line, int width, int height) {
   const Json json = parse(line);
+  if (member(json, "frame") == nullptr) {
+    for (const Json& event : list(json, "events")) {
+      if (is_camera_event_type(required<std::string>(event, "type"))) return {};
+    }
+  }
   const Json* resolution = member(json, "resolution");
   FrameResults results{.stream = optional<std::string>(json, "stream").value_or(""),
                        .frame = required<std::int64_t>(json, "frame"),

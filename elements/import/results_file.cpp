@@ -47,6 +47,8 @@ ResultsFile::ResultsFile(std::filesystem::path path) : path_(std::move(path)) {
 
 bool ResultsFile::add_line(std::string_view line, std::streamoff offset) {
   const FrameResults results = results_from_json(line, 1, 1);
+  // A camera's outage belongs to no frame, so it is not replayed.
+  if (results.frame < 0) return true;
   std::vector<Run>& runs = runs_[results.stream];
   const auto known = std::ranges::find(runs.rbegin(), runs.rend(), results.run, &Run::id);
   Run& run = known != runs.rend() ? *known : runs.emplace_back(Run{results.stream, results.run});

@@ -1,5 +1,6 @@
 library_folders += {
   'elements-meta': files(
+    'camera_events.cpp',
     'detours.cpp',
     'element_follower.cpp',
     'element_kinds.cpp',

@@ -24,7 +24,7 @@ class Outlet {
   /// Names the stream, and starts to deliver what earlier processes saved of it. It is called at the start,
   /// and again if the first frame has another name.
   virtual void claim(const std::string& stream) = 0;
-  /// Called for the first frame, even if it has no message.
+  /// Called for the first frame, even if it has no message, and for a camera's event that comes before it.
   virtual void on_first_frame(bool is_live) = 0;
   /// Writes or queues the frame's whole message, or throws. `timestamp` is in nanoseconds of stream time.
   virtual void send(const FrameResults& results, std::optional<std::int64_t> timestamp) = 0;

@@ -5,7 +5,10 @@
 
 #include "elements/base/contract.hpp"
 #include "elements/base/sync_element.hpp"
+#include "elements/meta/camera_events.hpp"
 #include "elements/publish/broker_outlet.hpp"
+#include "models/results/events.hpp"
+#include "models/support/text.hpp"
 
 namespace ocellus {
 namespace {
@@ -20,10 +23,13 @@ class Publish : public SyncElement {
     Method method = Method::file;
     bool add_empty_results = false;
     bool events_only = false;
+    std::vector<std::string> events;
+    std::optional<bool> camera_events;
     std::string stream;
 
     Protocol protocol() const { return method == Method::mqtt ? Protocol::mqtt : Protocol::kafka; }
-    const char* selection() const {
+    std::string selection() const {
+      if (!events.empty()) return "events " + join(events, ",");
       return events_only ? "events" : add_empty_results ? "frames" : "results";
     }
   };
@@ -32,6 +38,10 @@ class Publish : public SyncElement {
     table.add("method", &Settings::method, "Where the messages go").one_of({"file", "mqtt", "kafka"});
     table.add("add-empty-results", &Settings::add_empty_results, "Also send frames that have no results");
     table.add("events-only", &Settings::events_only, "Send only frames that have an event");
+    table.add("events", &Settings::events,
+              "Send only events with one of these types or labels, and only frames that have one");
+    table.add("camera-events", &Settings::camera_events,
+              "Also send camera-down and camera-up, which have no frame, without naming them in events");
     table.add("stream", &Settings::stream, "The name to write as \"stream\", in place of the source's");
     add_file_properties(table);
     add_broker_properties(table);
@@ -41,6 +51,8 @@ class Publish : public SyncElement {
   static Settings prepare(Settings settings) {
     check(!settings.events_only || !settings.add_empty_results,
           "events-only and add-empty-results contradict each other");
+    check(settings.events.empty() || !settings.add_empty_results,
+          "events and add-empty-results contradict each other");
     check(settings.method == Method::kafka || settings.sasl_mechanism == BrokerAccess::Sasl::plain,
           "sasl-mechanism is for kafka only");
     FileSettings& file = settings;
@@ -59,10 +71,15 @@ class Publish : public SyncElement {
   }
 
   static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
-    if (settings.events_only) {
+    if (!settings.events.empty()) {
+      contract.needs.push_back({ResultKind::events, "events", settings.events, Effect::idle_step});
+      contract.needs.back().takes_camera_events = true;
+    } else if (settings.events_only && settings.camera_events != true) {
       contract.needs.push_back({ResultKind::events, "events-only", {}, Effect::idle_step});
       contract.needs.back().alternative = "remove events-only";
     }
+    contract.ignores_if(!settings.events.empty(), "camera-events",
+                        "with events: list camera-down and camera-up there");
     contract.ignores_if(settings.rotate_size == 0, "rotate-keep", "without rotate-size");
     contract.ignores_if(settings.username.empty(), "sasl-mechanism", "without a username");
   }
@@ -80,19 +97,22 @@ class Publish : public SyncElement {
   }
 
   void process(const Frame& frame) override {
-    if (!std::exchange(has_frame_, true)) {
-      if (settings_.stream.empty() && frame.results().stream != stream_)
-        outlet_->claim(frame.results().stream);
-      // Only the frames of a live source have a `run` id.
-      outlet_->on_first_frame(!frame.results().run.empty());
-    }
-    if (should_send(frame.results())) {
-      FrameResults results = results_in_source_pixels(frame.buffer);
-      if (!settings_.stream.empty()) results.stream = settings_.stream;
-      outlet_->send(results, frame.time);
-    }
+    // Only the frames of a live source have a `run` id.
+    if (!std::exchange(has_frame_, true)) begin(frame.results().stream, !frame.results().run.empty());
+    if (should_send(frame.results())) send(results_in_source_pixels(frame.buffer), frame.time);
     outlet_->report();
   }
+
+  void process_camera_event(const FrameResults& results) override {
+    const bool is_wanted = settings_.events.empty() ? settings_.camera_events.value_or(false)
+                                                    : has_selected_event(results, settings_.events);
+    if (!is_wanted) return;
+    if (!has_frame_) begin(results.stream, true);
+    send(results, {});
+    outlet_->report();
+  }
+
+  void report() override { outlet_->report(); }
 
   void end_of_stream() override { outlet_->finish(); }
 
@@ -147,7 +167,19 @@ class Publish : public SyncElement {
         "without it the backlog is in memory");
   }
 
+  void begin(const std::string& stream, bool is_live) {
+    if (settings_.stream.empty() && stream != stream_) outlet_->claim(stream);
+    outlet_->on_first_frame(is_live);
+  }
+
+  void send(FrameResults results, std::optional<std::int64_t> timestamp) {
+    if (!settings_.stream.empty()) results.stream = settings_.stream;
+    keep_selected_events(results, settings_.events);
+    outlet_->send(results, timestamp);
+  }
+
   bool should_send(const FrameResults& results) const {
+    if (!settings_.events.empty()) return has_selected_event(results, settings_.events);
     return settings_.events_only ? !results.events.empty() : settings_.add_empty_results || !results.empty();
   }
 

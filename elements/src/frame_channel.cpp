@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "elements/meta/provenance.hpp"
+
 namespace ocellus {
 namespace {
 
@@ -28,7 +30,16 @@ void FrameChannel::push(DecodedFrame frame, const std::stop_token& closing) {
   }
   if (closing.stop_requested()) return;
   if (!has_room()) drop_oldest_locked();
+  if (std::exchange(is_down_, false)) changes_.emplace_back(frames_pushed_, CameraChange{.time = utc_now()});
   frames_.push_back(std::move(frame));
+  ++frames_pushed_;
+  changed_.notify_all();
+}
+
+void FrameChannel::note_outage(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(is_down_, true)) return;
+  changes_.emplace_back(frames_pushed_, CameraChange{.is_down = true, .time = utc_now(), .reason = reason});
   changed_.notify_all();
 }
 
@@ -56,8 +67,13 @@ void FrameChannel::end(std::optional<BusError> failure) {
 DecodedFrame FrameChannel::pop() {
   std::unique_lock lock(mutex_);
   has_reader_ = true;
-  changed_.wait(lock, [&] { return flushing_ || ended_ || !frames_.empty(); });
+  changed_.wait(lock, [&] { return flushing_ || ended_ || !frames_.empty() || !changes_.empty(); });
   if (flushing_) return {};
+  if (!changes_.empty() && changes_.front().first <= frames_pushed_ - frames_.size()) {
+    DecodedFrame next{.change = std::move(changes_.front().second)};
+    changes_.pop_front();
+    return next;
+  }
   if (frames_.empty()) {
     if (failure_) throw BusError(*failure_);
     return {};

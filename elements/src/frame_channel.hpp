@@ -7,7 +7,10 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
+#include <utility>
 
+#include "elements/meta/camera_events.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
 
@@ -18,6 +21,8 @@ struct DecodedFrame {
   Ref<GstCaps> caps;
   /// When a live frame was captured. A recording's frame has its time in the buffer instead.
   std::optional<std::chrono::steady_clock::time_point> captured;
+  /// Set in place of the rest, where an outage starts or ends between two frames.
+  std::optional<CameraChange> change;
 };
 
 /// The bounded queue that takes frames from a source's connections to its element. It outlives the element
@@ -38,10 +43,12 @@ class FrameChannel {
   /// If the queue is full, this waits. For a live stream it soon drops the oldest frame, so that no delay
   /// builds up. Nothing is added once `closing` is requested.
   void push(DecodedFrame frame, const std::stop_token& closing);
+  /// Starts an outage, unless one is under way. The next frame ends it.
+  void note_outage(const std::string& reason);
   /// Says that no more frames will come.
   void end(std::optional<BusError> failure);
-  /// Waits for the next frame. Its buffer is null at the end and while flushing. Throws the failure that the
-  /// stream ended with, after the last frame.
+  /// Waits for the next frame or change. It has neither at the end and while flushing. Throws the failure
+  /// that the stream ended with, after the last frame.
   DecodedFrame pop();
   void set_flushing(bool flushing);
   bool is_flushing() const;
@@ -61,6 +68,10 @@ class FrameChannel {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<DecodedFrame> frames_;
+  /// Each change follows that many frames, counted from the start. Unlike a frame, it is never dropped.
+  std::deque<std::pair<std::uint64_t, CameraChange>> changes_;
+  std::uint64_t frames_pushed_ = 0;
+  bool is_down_ = false;
   Status status_;
   /// How much longer a live stream may wait for room, until downstream has caught up again.
   Clock::duration wait_budget_{};

@@ -99,12 +99,15 @@ std::optional<SourceRunner::Clock::time_point> SourceRunner::plan_next(const Out
     const std::chrono::duration<double> interval(settings_.poll_interval.value_or(default_poll_interval));
     return opened + in_ticks(interval);
   }
-  if (!channel_->status().is_live || !settings_.reconnect || !(status.failure || status.is_remote)) {
+  const bool is_live = channel_->status().is_live;
+  const bool reconnects = is_live && settings_.reconnect && (status.failure || status.is_remote);
+  const BusError cause = status.failure.value_or(BusError(bus_code_for(ErrorKind::read), "the stream ended"));
+  if (reconnects || (is_live && status.failure)) channel_->note_outage(cause.what());
+  if (!reconnects) {
     channel_->end(status.failure ? std::optional(with_address(*status.failure)) : std::nullopt);
     return {};
   }
-  const BusError failure =
-      with_address(status.failure.value_or(BusError(bus_code_for(ErrorKind::read), "the stream ended")));
+  const BusError failure = with_address(cause);
   is_lost_ = true;
   post_warning(element_, failure.code, failure.what(), failure.where);
   const std::chrono::duration<double> delay = backoff_.next(outcome.uptime);

@@ -8,6 +8,7 @@
 #include "elements/base/contract.hpp"
 #include "elements/base/instance.hpp"
 #include "elements/base/source_kind.hpp"
+#include "elements/meta/camera_events.hpp"
 #include "elements/src/source_runner.hpp"
 #include "elements/support/errors.hpp"
 #include "runtime/core/check.hpp"
@@ -52,6 +53,9 @@ class Src : public Element {
 
   GstFlowReturn create(GstBaseSrc* self, GstBuffer** result) {
     DecodedFrame frame = runner_.channel().pop();
+    for (; frame.change; frame = runner_.channel().pop())
+      gst_pad_push_event(GST_BASE_SRC_PAD(self),
+                         new_camera_event(GST_ELEMENT(self), *frame.change).release());
     if (!frame.buffer) return runner_.channel().is_flushing() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
     if (!caps_ || !gst_caps_is_equal(caps_.get(), frame.caps.get())) {
       if (!set_caps(self, std::move(frame.caps))) {

@@ -82,9 +82,9 @@ struct OCELLUS_LAYOUT_2 SourceStatus {
 };
 
 /// The callbacks run on the sources' own threads: one call at a time for each source, but several sources at
-/// once. An exception from either callback stops the pipeline, ends the calls to on_frame, and is rethrown by
+/// once. An exception from a callback stops the pipeline, ends the calls to on_frame, and is rethrown by
 /// wait().
-struct PipelineOptions {
+struct OCELLUS_LAYOUT_2 PipelineOptions {
   /// Maps source names to URIs or paths. Each entry replaces the address of the file's source of that name,
   /// or adds a source if there is none.
   std::map<std::string, std::string> sources{};
@@ -94,6 +94,9 @@ struct PipelineOptions {
   /// Called with a line of text for each warning, error and reconnection. By default these go to standard
   /// error.
   std::function<void(const std::string& line)> on_message{};
+  /// Called between the frames when a camera goes down or comes back. The results have a stream, a capture
+  /// time and one event, of the type "camera-down" or "camera-up", but no frame.
+  std::function<void(const FrameResults& results)> on_camera_event{};
 };
 
 /// Any thread may use a Pipeline. Its own callbacks may too, but they must not push to it, wait for it or

@@ -40,4 +40,12 @@ bool is_selected(const Event& event, const std::vector<std::string>& names) {
          });
 }
 
+bool has_selected_event(const FrameResults& results, const std::vector<std::string>& names) {
+  return std::ranges::any_of(results.events, [&](const Event& event) { return is_selected(event, names); });
+}
+
+void keep_selected_events(FrameResults& results, const std::vector<std::string>& names) {
+  std::erase_if(results.events, [&](const Event& event) { return !is_selected(event, names); });
+}
+
 }  // namespace ocellus

@@ -11,5 +11,8 @@ void assign_event_ids(FrameResults& results);
 
 /// Whether one of the names is the event's type or label. An empty list selects every event.
 bool is_selected(const Event& event, const std::vector<std::string>& names);
+bool has_selected_event(const FrameResults& results, const std::vector<std::string>& names);
+/// Removes the other events.
+void keep_selected_events(FrameResults& results, const std::vector<std::string>& names);
 
 }  // namespace ocellus

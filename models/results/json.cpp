@@ -168,7 +168,7 @@ std::string to_json(const FrameResults& results, std::optional<std::int64_t> tim
   json["stream"] = results.stream;
   if (!results.file.empty()) json["file"] = results.file;
   if (!results.run.empty()) json["run"] = results.run;
-  json["frame"] = results.frame;
+  if (results.frame >= 0) json["frame"] = results.frame;
   if (results.capture_time) json["time"] = utc_text(*results.capture_time);
   if (timestamp) json["timestamp"] = *timestamp;
   if (results.width > 0) json["resolution"] = {{"width", results.width}, {"height", results.height}};

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "elements/meta/camera_events.hpp"
 #include "elements/support/launch/launch.hpp"
 #include "elements/support/video/mapped_frame.hpp"
 #include "elements/support/written_files.hpp"
@@ -95,6 +96,8 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   void attach(const pipeline::PipelineParts& parts) {
     if (options_.on_frame)
       gst_pad_add_probe(parts.analysed, GST_PAD_PROBE_TYPE_BUFFER, on_analysed, this, nullptr);
+    if (options_.on_camera_event)
+      gst_pad_add_probe(parts.analysed, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_event, this, nullptr);
     if (const auto found = push_sources_.find(parts.source); found != push_sources_.end())
       found->second.attach(element_named(parts.pipeline, pipeline::source_name).get());
   }
@@ -109,6 +112,13 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
     if (self.has_thrown_) return GST_PAD_PROBE_OK;
     self.call_back(
         [&] { self.options_.on_frame(pipeline::analysed_frame(pad, GST_PAD_PROBE_INFO_BUFFER(info))); });
+    return GST_PAD_PROBE_OK;
+  }
+
+  static GstPadProbeReturn on_event(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer run) {
+    Run& self = *static_cast<Run*>(run);
+    const std::optional<FrameResults> results = parse_camera_event(GST_PAD_PROBE_INFO_EVENT(info));
+    if (results && !self.has_thrown_) self.call_back([&] { self.options_.on_camera_event(*results); });
     return GST_PAD_PROBE_OK;
   }
 

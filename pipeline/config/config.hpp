@@ -56,6 +56,12 @@ struct Output {
   int keep = 0;
   int first_segment = 0;
   std::string where;
+  /// Its name in messages and metrics: its kind, or json-2, json-3 and so on for later ones in the file.
+  std::string name;
+  /// The types or labels of the events, and the names of the sources, that it takes. Empty lists mean all.
+  std::vector<std::string> events;
+  std::vector<std::string> sources;
+  std::string sources_where;
 
   bool is_video() const { return kind == "video"; }
 };

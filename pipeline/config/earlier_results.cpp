@@ -8,15 +8,17 @@ namespace ocellus::pipeline {
 namespace {
 
 /// Whether the source's output files hold a camera's results. The pipeline file need not name the camera,
-/// which may have come from `--source` or a variable. But only a live source's JSON lines have a "run" field,
-/// and only its video has `live_mark` in its header. Segments and snapshots are too many to search, so each
-/// is looked at before it would be deleted or replaced.
+/// which may have come from `--source` or a variable. But only a live source's JSON lines have a "run" field
+/// or a camera's event, and only its video has `live_mark` in its header. Segments and snapshots are too many
+/// to search, so each is looked at before it would be deleted or replaced.
 bool writes_where_a_camera_did(Source& source) {
   const auto has_camera_lines = [](const Step* step) {
     const auto file = step->properties.find("file-path");
     if (step->kind != "publish" || file == step->properties.end()) return false;
-    constexpr std::string_view run = R"(,"run":")";
-    return has_near_start(value_text(file->second), run) || has_near_end(value_text(file->second), run);
+    const auto has = [path = value_text(file->second)](std::string_view mark) {
+      return has_near_start(path, mark) || has_near_end(path, mark);
+    };
+    return has(R"(,"run":")") || has(R"({"type":"camera-)");
   };
   return std::ranges::any_of(source.all_steps(), has_camera_lines) ||
          std::ranges::any_of(source.outputs, [&](const Output& output) {

@@ -5,6 +5,7 @@ library_folders += {
     'file_glob.cpp',
     'file_list.cpp',
     'folder_checks.cpp',
+    'output_filters.cpp',
     'outputs.cpp',
     'reader.cpp',
     'shard.cpp',

@@ -7,6 +7,7 @@
 #include "elements/support/launch/h264_encoder.hpp"
 #include "elements/support/written_files.hpp"
 #include "models/support/text.hpp"
+#include "pipeline/config/output_filters.hpp"
 #include "pipeline/config/steps.hpp"
 #include "pipeline/config/video_format.hpp"
 #include "runtime/core/check.hpp"
@@ -33,8 +34,8 @@ std::vector<Property> video_keys() {
 
 /// The properties of ocelluspublish that apply to one value of its `method`: file, mqtt or kafka.
 std::vector<Property> publish_keys(std::string_view method) {
-  const std::set<std::string> for_all{"add-empty-results", "events-only", "backlog-size", "drain-timeout",
-                                      "state"};
+  const std::set<std::string> for_all{"add-empty-results", "events-only",   "events", "camera-events",
+                                      "backlog-size",      "drain-timeout", "state"};
   const std::set<std::string> for_files{"file-path", "append", "rotate-size", "rotate-keep"};
   std::vector<Property> keys;
   for (Property key : find_element_class("publish")->properties) {
@@ -96,7 +97,9 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
 
   PropertyValues values;
   const std::size_t earlier_errors = reader.error_count();
-  if (value.is_map() || kind.main_key.empty()) read_values(value, kind.keys, values, reader, {"steps"});
+  read_output_filters(value, kind, output, reader);
+  if (value.is_map() || kind.main_key.empty())
+    read_values(value, kind.keys, values, reader, {"steps", "events", "sources"});
   if (kind.main_key.empty()) return output;
   const Yaml& main = value.is_map() ? value.at(kind.main_key) : value;
   const std::string text = text_of(main, kind.main_key == "path" ? "a path" : "an address");
@@ -193,7 +196,9 @@ const std::vector<OutputKind>& output_kinds() {
   return kinds;
 }
 
-Output standard_output() { return {.kind = "json", .writer = Step{.kind = "publish", .name = "json"}}; }
+Output standard_output() {
+  return {.kind = "json", .writer = Step{.kind = "publish", .name = "json"}, .name = "json"};
+}
 
 std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& steps, Reader& reader) {
   if (list == nullptr || list->is_null()) return {};
@@ -205,6 +210,11 @@ std::vector<Output> read_outputs(const Yaml* list, const std::vector<Step>& step
       default_steps.push_back({.kind = "overlay", .name = "overlay", .where = item.where()});
     }
     reader.attempt([&] { outputs.push_back(read_output(item, default_steps, reader)); });
+  }
+  std::map<std::string, int> uses;
+  for (Output& output : outputs) {
+    const int use = ++uses[output.kind];
+    output.name = use == 1 ? output.kind : message("{}-{}", output.kind, use);
   }
   return outputs;
 }

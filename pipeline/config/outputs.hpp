@@ -15,7 +15,8 @@ struct OutputKind {
   std::string element;
   /// The required key, which the short form sets: `json: FILE` means `json: {path: FILE}`. May be empty.
   std::string main_key;
-  /// The keys of the long form, except `steps`.
+  /// The keys of the long form, except `steps` and those of output_filter_keys(). They have `events` only if
+  /// the element selects its events itself.
   std::vector<Property> keys;
   /// True if the output writes or shows pictures.
   bool needs_video = false;

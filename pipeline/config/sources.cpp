@@ -5,6 +5,7 @@
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/file_glob.hpp"
+#include "pipeline/config/output_filters.hpp"
 #include "pipeline/config/steps.hpp"
 #include "runtime/core/check.hpp"
 
@@ -117,6 +118,7 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
   });
   source.stands_in_for_camera =
       given != nullptr && value != nullptr && !source.file().empty() && may_be_camera(*value);
+  apply_source_filters(source);
   if (!source.files) fill_in_stream_name(source);
   return source;
 }
@@ -176,6 +178,7 @@ std::vector<Source> read_sources(const Yaml& map, Source common, const LoadOptio
   if (names.empty() || names.size() > Config::max_sources)
     map.fail(message("expected from 1 to {} sources, found {}", Config::max_sources, names.size()));
 
+  check_source_filters(common.outputs, names, reader);
   std::vector<Source> sources;
   for (const std::string& name : names) {
     const Yaml* value = map.find(name);

@@ -119,7 +119,9 @@ bool StepChecker::launch_may_add_results(const std::string& launch, bool has_inp
 
 void StepChecker::check_output(Output& output, Flow flow) {
   const bool has_video = std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->needs_video;
-  if (const Step* last = has_video || output.steps.empty() ? nullptr : &output.steps.back()) {
+  const auto last = std::ranges::find_if(output.steps.rbegin(), output.steps.rend(),
+                                         [](const Step& step) { return step.kind != "select"; });
+  if (!has_video && last != output.steps.rend()) {
     if (last->kind == "overlay")
       report(*last, {.text = message("it has no effect, since {} writes no pictures", output.kind)});
     // This is a note and not a mistake, because the HTTP monitor's pictures pass every redact step.
@@ -165,7 +167,8 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
   if (worst == Effect::idle_step) {
     const std::string& source = source_->folder_name.empty() ? source_->name : source_->folder_name;
     add_note(message("{}: {} has nothing to do for the source '{}'", step.where, step.name, source));
-    return false;
+    // Without its `select` step, an output would get every frame instead of none.
+    return step.kind == "select";
   }
   if (worst == Effect::wrong_result && contract->hides.empty()) flow.available.open();
   contract->extend(flow.available);

@@ -42,7 +42,7 @@ class StepChecker {
   bool launch_may_add_results(const std::string& launch, bool has_input);
   void check_output(Output& output, Flow flow);
   void check_steps(std::vector<Step>& steps, Flow& flow);
-  /// Returns false if the step can never act in this source.
+  /// Returns false if the step can never act in this source, and is to be left out.
   bool check_step(Step& step, Flow& flow);
   void report(const Step& step, const Mismatch& mismatch);
   void add_note(const std::string& note);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/results/events.hpp"
 #include "ocellus/meta.hpp"
 
 namespace ocellus::pipeline {
@@ -24,10 +25,14 @@ bool is_set(const Output& output, const char* property) {
 
 bool is_publisher(const Output& output) { return output.writer && output.writer->kind == "publish"; }
 
-bool reads_pixels(const Step& step) { return step.kind != "track" && step.kind != "zones"; }
+bool reads_pixels(const Step& step) {
+  return step.kind != "track" && step.kind != "zones" && step.kind != "select";
+}
 
-/// Any step but overlay and redact may find objects or events in a frame that has none yet.
-bool adds_results(const Step& step) { return step.kind != "overlay" && step.kind != "redact"; }
+/// Any step but these may find objects or events in a frame that has none yet.
+bool adds_results(const Step& step) {
+  return step.kind != "overlay" && step.kind != "redact" && step.kind != "select";
+}
 
 Ref<GstSample> without_pixels(GstSample* sample) {
   const Ref<GstBuffer> buffer(gst_buffer_new());
@@ -39,9 +44,10 @@ Ref<GstSample> without_pixels(GstSample* sample) {
 }  // namespace
 
 HandOff::HandOff(const Output& output)
-    : needs_pixels_(!is_publisher(output) || std::ranges::any_of(output.steps, reads_pixels)),
-      acts_on_events_(is_publisher(output) || output.kind == "snapshot"),
-      needs_only_events_((output.kind == "snapshot" || is_set(output, "events-only")) &&
+    : events_(output.events),
+      needs_pixels_(!is_publisher(output) || std::ranges::any_of(output.steps, reads_pixels)),
+      acts_on_events_(is_publisher(output) || output.kind == "snapshot" || !events_.empty()),
+      needs_only_events_((output.kind == "snapshot" || is_set(output, "events-only") || !events_.empty()) &&
                          std::ranges::none_of(output.steps, adds_results)),
       needs_empty_frames_(!is_publisher(output) || is_set(output, "add-empty-results") ||
                           std::ranges::any_of(output.steps, adds_results)) {}
@@ -50,7 +56,7 @@ bool HandOff::is_full() const { return items_.size() >= max_recorded_frames; }
 
 void HandOff::push(GstSample* sample) {
   const FrameResults* const results = find_results(gst_sample_get_buffer(sample));
-  const bool has_event = results != nullptr && !results->events.empty();
+  const bool has_event = results != nullptr && has_selected_event(*results, events_);
   const bool has_results = results != nullptr && !results->empty();
   Item item{.sample = needs_pixels_ ? Ref<GstSample>(gst_sample_ref(sample)) : without_pixels(sample),
             .has_wanted_event = has_event && acts_on_events_,
@@ -58,6 +64,11 @@ void HandOff::push(GstSample* sample) {
   item.bytes = gst_buffer_get_size(gst_sample_get_buffer(item.sample.get()));
   bytes_ += item.bytes;
   items_.push_back(std::move(item));
+  trim();
+}
+
+void HandOff::push_camera_event(GstEvent* event) {
+  items_.push_back({.camera_event = Ref<GstEvent>(gst_event_ref(event)), .has_wanted_event = true});
   trim();
 }
 

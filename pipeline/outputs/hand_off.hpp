@@ -15,7 +15,9 @@ namespace ocellus::pipeline {
 class HandOff {
  public:
   struct Item {
+    /// Exactly one of these is set.
     Ref<GstSample> sample;
+    Ref<GstEvent> camera_event;
     std::size_t bytes = 0;
     /// True if the frame has an analytics event, such as a line crossing, and the output acts on events.
     bool has_wanted_event = false;
@@ -30,6 +32,7 @@ class HandOff {
   bool is_full() const;
   /// Adds a frame, and drops older ones to stay within the bound.
   void push(GstSample* sample);
+  void push_camera_event(GstEvent* event);
   Item pop();
   /// Returns a frame that could not be written to the front of the queue.
   void put_back(Item item);
@@ -43,6 +46,8 @@ class HandOff {
   bool exceeds_limit(std::size_t multiple) const;
   void trim();
 
+  /// The types and labels of the events that the output takes; empty for all.
+  std::vector<std::string> events_;
   bool needs_pixels_;
   bool acts_on_events_;
   bool needs_only_events_;

@@ -90,6 +90,12 @@ void OutputPipeline::push(GstSample* sample) {
   fail("the output does not take frames: {}", gst_flow_get_name(flow));
 }
 
+void OutputPipeline::push_event(GstEvent* event) {
+  throw_posted_error();
+  gst_pad_push_event(feeder_.get(), gst_event_ref(event));
+  throw_posted_error();
+}
+
 void OutputPipeline::send_changed_events(GstSample* sample) {
   if (GstCaps* const caps = gst_sample_get_caps(sample); !caps_ || !gst_caps_is_equal(caps_.get(), caps)) {
     caps_.reset(gst_caps_ref(caps));

@@ -33,6 +33,8 @@ class OutputPipeline {
   /// These throw the first error that an element has posted, as a BusError.
   void start();
   void push(GstSample* sample);
+  /// Sends a serialized event between the frames, or before the first.
+  void push_event(GstEvent* event);
   /// Sends EOS, and waits until it has reached every sink.
   void finish();
   Posted take_posted();

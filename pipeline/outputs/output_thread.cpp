@@ -18,6 +18,7 @@ constexpr auto max_write_time = 10s;
 constexpr auto recovery_time = 2s;
 /// An output's queue holds few frames, so an output is retried sooner than a camera.
 constexpr double max_backoff_seconds = 2;
+constexpr auto idle_report_interval = 1s;
 
 /// Finishing may also wait for a broker or a pipe's reader.
 OutputThread::Clock::duration max_finish_time(const Output& output) {
@@ -60,6 +61,16 @@ void OutputThread::push(GstSample* sample, bool is_live) {
   Lock lock(mutex_);
   if (!is_live) changed_.wait(lock, [&] { return !frames_.is_full() || is_closed_ || is_over_locked(); });
   frames_.push(sample);
+  wake_locked(is_live);
+}
+
+void OutputThread::push_camera_event(GstEvent* event) {
+  const Lock lock(mutex_);
+  frames_.push_camera_event(event);
+  wake_locked(true);
+}
+
+void OutputThread::wake_locked(bool is_live) {
   if (is_closed_ || is_over_locked()) return frames_.drop_all();
   is_live_ = is_live;
   if (!thread_.joinable()) thread_ = std::thread([self = shared_from_this()] { self->run(); });
@@ -94,8 +105,8 @@ OutputThread::Report OutputThread::poll() {
   Report report = std::exchange(report_, {.status = report_.status});
   report.dropped += frames_.take_dropped();
   if (report.status.state == State::running && !delivery_.error.empty()) {
-    // A pipe that nothing reads counts as stuck only while frames arrive. Its state is updated only with a
-    // frame, so otherwise a camera that is down would keep /healthz failing.
+    // A pipe that nothing reads counts as stuck only while frames arrive, so that a camera that is down does
+    // not keep /healthz failing.
     const bool is_stuck = delivery_.is_stalled && Clock::now() < last_frame_time_ + max_write_time;
     report.status = {report.status.name, is_stuck ? State::stuck : State::retrying,
                      without_passwords(delivery_.error)};
@@ -145,13 +156,18 @@ void OutputThread::write_frames(Lock& lock) {
     while (!frames_.empty()) {
       frame = frames_.pop();
       changed_.notify_all();
-      call(max_write_time, [&] { writer->write(frame->sample.get()); });
+      call(max_write_time, [&] {
+        frame->sample ? writer->write(frame->sample.get()) : writer->write_event(frame->camera_event.get());
+      });
       frame.reset();
-      deadline_.reset();
       last_frame_time_ = Clock::now();
-      collect_locked(*writer);
-      note_success_locked(writer->has_written() && Clock::now() - start >= recovery_time);
-      changed_.wait(lock, [&] { return is_closed_ || is_over_locked() || !frames_.empty(); });
+      while (true) {
+        deadline_.reset();
+        collect_locked(*writer);
+        note_success_locked(writer->has_written() && Clock::now() - start >= recovery_time);
+        if (wait_for_frame(lock)) break;
+        call(max_write_time, [&] { writer->write_event(new_report_request().get()); });
+      }
     }
     call(max_finish_time(context_->source.outputs[number_]), [&] { writer->finish(); });
     collect_locked(*writer);
@@ -168,6 +184,16 @@ void OutputThread::write_frames(Lock& lock) {
     report_.dropped += lost;
     throw;
   }
+}
+
+bool OutputThread::wait_for_frame(Lock& lock) {
+  const auto has_work = [&] { return is_closed_ || is_over_locked() || !frames_.empty(); };
+  // These go on delivering while their camera is down, and may fail or recover meanwhile.
+  const std::optional<Step>& writer = context_->source.outputs[number_].writer;
+  if (is_live_ && writer && (writer->kind == "publish" || writer->kind == "store"))
+    return changed_.wait_for(lock, idle_report_interval, has_work);
+  changed_.wait(lock, has_work);
+  return true;
 }
 
 void OutputThread::collect_locked(OutputWriter& writer) {

@@ -11,8 +11,8 @@
 namespace ocellus::pipeline {
 
 /// Writes one output in a thread of its own, so that its failure or its stall costs nothing else. It opens
-/// nothing before the first frame. For a live source it retries with backoff; for a recording a failure is
-/// final.
+/// nothing before the first frame or camera's event. For a live source it retries with backoff; for a
+/// recording a failure is final.
 ///
 /// The thread shares ownership of this object and calls no callbacks, so a stuck one can be detached.
 class OutputThread : public std::enable_shared_from_this<OutputThread> {
@@ -35,6 +35,7 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
 
   /// For the streaming thread. A frame of a recording waits for room; a live one never does.
   void push(GstSample* sample, bool is_live);
+  void push_camera_event(GstEvent* event);
   /// Takes no more frames. The thread writes those that it has, and finishes the output.
   void close();
   /// Returns whether the output has ended or failed by then.
@@ -46,9 +47,13 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  /// Has the thread write what has just been queued.
+  void wake_locked(bool is_live);
   void run();
   /// Writes frames with one writer until the end, or until it throws.
   void write_frames(Lock& lock);
+  /// Returns false if the output has had nothing to do for so long that it should be asked for a report.
+  bool wait_for_frame(Lock& lock);
   void collect_locked(OutputWriter& writer);
   void note_success_locked(bool has_recovered);
   void note_failure_locked(const std::string& error);

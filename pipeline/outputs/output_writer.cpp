@@ -83,6 +83,11 @@ void OutputWriter::write(GstSample* sample) {
   frames_taken_ = frames_encoded_;
 }
 
+void OutputWriter::write_event(GstEvent* event) {
+  if (!std::exchange(has_started_, true)) pipeline_->start();
+  pipeline_->push_event(event);
+}
+
 void OutputWriter::complete_file() {
   if (video_) std::exchange(video_, std::nullopt)->close(true);
 }

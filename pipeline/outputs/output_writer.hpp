@@ -29,6 +29,7 @@ class OutputWriter {
   OutputWriter& operator=(const OutputWriter&) = delete;
 
   void write(GstSample* sample);
+  void write_event(GstEvent* event);
   /// Waits until the muxer has written everything, or until the publisher has finished delivering.
   void finish() { pipeline_->finish(); }
   /// Renames the last video from its temporary name to its final one. Call it after finish() and

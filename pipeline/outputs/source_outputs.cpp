@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "elements/meta/camera_events.hpp"
 #include "ocellus/meta.hpp"
+#include "pipeline/config/output_filters.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
 
 SourceOutputs::SourceOutputs(OutputContext context)
     : context_(std::make_shared<const OutputContext>(std::move(context))), resumed_(context_->source) {
-  std::map<std::string, int> uses;
   for (const Output& output : context_->source.outputs) {
     check(output.kind != "window" || g_getenv("DISPLAY") != nullptr || g_getenv("WAYLAND_DISPLAY") != nullptr,
           "a window needs a desktop, but neither DISPLAY nor WAYLAND_DISPLAY is set");
-    const int use = ++uses[output.kind];
-    const std::string name = use == 1 ? output.kind : message("{}-{}", output.kind, use);
+    const std::string& name = output.name.empty() ? output.kind : output.name;
     outputs_.push_back({std::make_shared<OutputThread>(context_, outputs_.size(), name),
                         SegmentRetention(output, !context_->source.file().empty())});
   }
@@ -31,6 +31,14 @@ void SourceOutputs::push(GstSample* sample) const {
   // Only the frames of a live source have a `run` id.
   const bool is_live = results != nullptr && !results->run.empty();
   for (const Entry& output : outputs_) output.thread->push(sample, is_live);
+}
+
+void SourceOutputs::push_event(GstEvent* event) const {
+  const std::optional<FrameResults> results = parse_camera_event(event);
+  for (std::size_t number = 0; results && number < outputs_.size(); ++number) {
+    if (takes_camera_event(context_->source.outputs[number], *results))
+      outputs_[number].thread->push_camera_event(event);
+  }
 }
 
 SourceOutputs::Report SourceOutputs::poll() {

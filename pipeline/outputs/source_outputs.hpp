@@ -31,6 +31,8 @@ class SourceOutputs {
   SourceOutputs& operator=(const SourceOutputs&) = delete;
 
   void push(GstSample* sample) const;
+  /// Passes camera-down or camera-up to the outputs that take it. Other GStreamer events are ignored.
+  void push_event(GstEvent* event) const;
   /// Also deletes the segments that have grown too old.
   Report poll();
   /// Takes no more frames, and lets each output finish.

@@ -1,6 +1,7 @@
 #include "pipeline/supervise/frame_probes.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "elements/meta/stream.hpp"
 #include "elements/support/errors.hpp"
@@ -8,15 +9,17 @@
 
 namespace ocellus::pipeline {
 
-template <void (FrameProbes::*on_buffer)(GstPad*, GstBuffer*)>
+template <auto on_data, class Data>
 void FrameProbes::watch(GstPad* pad) {
   using Owner = std::shared_ptr<FrameProbes>;
   const auto probe = [](GstPad* at, GstPadProbeInfo* info, gpointer owner) {
     FrameProbes& self = **static_cast<Owner*>(owner);
-    guarded(GST_PAD_PARENT(at), [&] { (self.*on_buffer)(at, GST_PAD_PROBE_INFO_BUFFER(info)); });
+    guarded(GST_PAD_PARENT(at), [&] { (self.*on_data)(at, static_cast<Data*>(info->data)); });
     return GST_PAD_PROBE_OK;
   };
-  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, probe, new Owner(shared_from_this()),
+  constexpr GstPadProbeType type =
+      std::is_same_v<Data, GstBuffer> ? GST_PAD_PROBE_TYPE_BUFFER : GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM;
+  gst_pad_add_probe(pad, type, probe, new Owner(shared_from_this()),
                     [](gpointer owner) { delete static_cast<Owner*>(owner); });
 }
 
@@ -28,6 +31,7 @@ void FrameProbes::attach_counters(const PipelineParts& parts, bool counts_gaps) 
 
 void FrameProbes::attach_outputs(const PipelineParts& parts) {
   watch<&FrameProbes::hand_off>(parts.analysed);
+  watch<&FrameProbes::hand_off_event, GstEvent>(parts.analysed);
 }
 
 void FrameProbes::detach() {
@@ -66,6 +70,12 @@ void FrameProbes::hand_off(GstPad* pad, GstBuffer* buffer) {
   if (is_detached_) return;
   outputs_.push(sample.get());
   ++analysed_;
+}
+
+void FrameProbes::hand_off_event(GstPad* /*pad*/, GstEvent* event) {
+  if (GST_EVENT_TYPE(event) != GST_EVENT_CUSTOM_DOWNSTREAM) return;
+  const std::scoped_lock lock(mutex_);
+  if (!is_detached_) outputs_.push_event(event);
 }
 
 }  // namespace ocellus::pipeline

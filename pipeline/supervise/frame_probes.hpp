@@ -32,11 +32,13 @@ class FrameProbes : public std::enable_shared_from_this<FrameProbes> {
   std::int64_t inside_steps() const;
 
  private:
-  template <void (FrameProbes::*on_buffer)(GstPad*, GstBuffer*)>
+  /// `on_data` takes a pad, and a buffer or a downstream event.
+  template <auto on_data, class Data = GstBuffer>
   void watch(GstPad* pad);
   void on_decoded(GstPad* pad, GstBuffer* buffer);
   void on_analysed(GstPad* pad, GstBuffer* buffer);
   void hand_off(GstPad* pad, GstBuffer* buffer);
+  void hand_off_event(GstPad* pad, GstEvent* event);
 
   SourceStatusTracker& status_;
   const SourceOutputs& outputs_;

@@ -5,6 +5,7 @@ library_folders += {
     'file_queue.cpp',
     'folder_status.cpp',
     'frame_probes.cpp',
+    'outage.cpp',
     'running_source.cpp',
     'same_settings.cpp',
     'status_tracker.cpp',

@@ -53,6 +53,7 @@ void RunningSource::build() {
   const PipelineParts& parts = pipeline_->parts();
   skips_ = SkipCounter(parts.steps);
   if (taps_the_steps) shared_.tap->attach(parts.analysed);
+  if (source_.file().empty() && !source_.is_pushed()) shared_.outage->follow_at(parts.decoded);
   // An application sees each frame after it has been counted, and before the outputs do.
   probes_->attach_counters(parts, source_.push == Push::live);
   if (shared_.hooks.on_start) shared_.hooks.on_start(parts);

@@ -4,6 +4,7 @@
 
 #include "pipeline/build/source_pipeline.hpp"
 #include "pipeline/supervise/frame_probes.hpp"
+#include "pipeline/supervise/outage.hpp"
 
 namespace ocellus::pipeline {
 
@@ -17,6 +18,7 @@ class RunningSource {
     const Hooks& hooks;
     SourceStatusTracker status;
     std::shared_ptr<FrameTap> tap = std::make_shared<FrameTap>();
+    std::shared_ptr<Outage> outage = std::make_shared<Outage>();
     /// The number of the next run's first frame.
     std::int64_t next_frame = 0;
   };

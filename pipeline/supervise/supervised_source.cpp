@@ -1,6 +1,7 @@
 #include "pipeline/supervise/supervised_source.hpp"
 
 #include <cerrno>
+#include <utility>
 
 #include "elements/base/reconnection.hpp"
 #include "elements/support/logging.hpp"
@@ -27,7 +28,11 @@ SupervisedSource::SupervisedSource(Source source, Hooks hooks,
       shared_{.hooks = hooks_, .status{source_.name, hooks_}},
       thread_(
           [this, predecessors = std::move(predecessors), is_restart](const std::stop_token& stop) mutable {
-            for (; !predecessors.empty(); predecessors.pop_back()) predecessors.back()->wait();
+            for (const auto& earlier : std::exchange(predecessors, {})) {
+              earlier->wait();
+              if (earlier->source_.name == source_.name)
+                shared_.outage->continue_from(*earlier->shared_.outage);
+            }
             shared_.status.note_start();
             try {
               shared_.status.note_end(stop.stop_requested() ? "" : keep_running(stop, is_restart));

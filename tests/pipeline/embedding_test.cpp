@@ -99,6 +99,28 @@ TEST_F(EmbeddingThreads, PushedFramesReachTheCallbackInOrderAndMatchTheJsonOutpu
   EXPECT_THAT(messages, ElementsAre());
 }
 
+TEST_F(EmbeddingThreads, ACamerasOutagesReachTheirOwnCallback) {
+  std::vector<std::string> calls;
+  std::latch done(1);
+  const auto note = [&](const std::string& call) {
+    if (!calls.empty() && calls.back() == call) return;
+    calls.push_back(call);
+    if (calls.size() == 4) done.count_down();
+  };
+  {
+    const Pipeline pipeline(
+        write_config("a: {gst: 'videotestsrc is-live=true ! video/x-raw,width=16,height=16 ! identity "
+                     "error-after=10'}"),
+        {.on_frame = [&](const AnalysedFrame& /*frame*/) { note("frames"); },
+         .on_message = [](const std::string& /*line*/) {},
+         .on_camera_event =
+             [&](const FrameResults& results) { note(results.stream + " " + results.events.at(0).type); }});
+    done.wait();
+  }
+  calls.resize(4);
+  EXPECT_THAT(calls, ElementsAre("frames", "a camera-down", "a camera-up", "frames"));
+}
+
 TEST_F(EmbeddingThreads, ResultsAreInTheSourcesPixelsThroughChangesOfSize) {
   const std::string steps = message(
       "{{gst: 'videoscale add-borders=false ! video/x-raw,width=64,height=64'}}, {{detect: {{model: '{}'}}}}",

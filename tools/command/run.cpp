@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <set>
 #include <thread>
 
 #include "elements/support/passwords.hpp"
@@ -244,14 +245,15 @@ Command check_command() {
             const pipeline::Config config = load(*options, true);
             const std::vector<pipeline::Source>& sources = config.sources;
             std::int64_t streams = 0;
+            std::set<std::string> outputs;
             for (const pipeline::Source& source : sources) {
+              for (const pipeline::Output& output : source.outputs) outputs.insert(output.name);
               streams += static_cast<std::int64_t>(source.stream_count());
               if (source.files && !source.files->passed_over().empty())
                 report_error(message("{}: passed over {}", source.name, source.files->passed_over()));
             }
             fmt::print("{} is valid: {}, {}, {}\n", options->config, counted(streams, "source"),
-                       counted(std::ssize(sources[0].steps), "step"),
-                       counted(std::ssize(sources[0].outputs), "output"));
+                       counted(std::ssize(sources[0].steps), "step"), counted(std::ssize(outputs), "output"));
             for (const std::string& note : config.notes) fmt::print("{}\n", note);
             return success;
           }};

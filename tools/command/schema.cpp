@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "elements/base/plugin_loader.hpp"
+#include "pipeline/config/output_filters.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "pipeline/config/sources.hpp"
 #include "pipeline/config/steps.hpp"
@@ -81,7 +82,8 @@ Json output_schema() {
   std::vector<std::string> words;
   Json kinds;
   for (const pipeline::OutputKind& kind : pipeline::output_kinds()) {
-    Json keys = keys_of(kind.keys);
+    Json keys = keys_of(pipeline::output_filter_keys());
+    keys.update(keys_of(kind.keys));
     keys["steps"] = list_of(reference("step"));
     Json form = map_with(keys);
     if (kind.main_key.empty()) {

@@ -6,6 +6,7 @@ namespace ocellus {
 namespace {
 
 constexpr const char* delivery_report_name = "ocellus-delivery";
+constexpr const char* report_request_name = "ocellus-report-request";
 
 }  // namespace
 
@@ -26,5 +27,12 @@ std::optional<DeliveryReport> parse_delivery_report(GstMessage* message) {
   gst_structure_get_boolean(fields, "stalled", &is_stalled);
   return DeliveryReport{gst_structure_get_string(fields, "error"), lost, is_stalled != FALSE};
 }
+
+Ref<GstEvent> new_report_request() {
+  return Ref<GstEvent>(
+      gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, gst_structure_new_empty(report_request_name)));
+}
+
+bool is_report_request(GstEvent* event) { return gst_event_has_name(event, report_request_name) != FALSE; }
 
 }  // namespace ocellus

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "elements/support/refs.hpp"
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {
@@ -23,5 +24,9 @@ struct DeliveryReport {
 void post_delivery_report(GstElement* element, const DeliveryReport& report);
 /// Returns nothing for any other kind of message.
 std::optional<DeliveryReport> parse_delivery_report(GstMessage* message);
+
+/// A publisher reports with each frame. While no frames come, this downstream event asks it to.
+Ref<GstEvent> new_report_request();
+bool is_report_request(GstEvent* event);
 
 }  // namespace ocellus

@@ -106,7 +106,7 @@ void redirect(pipeline::Step& step, const fs::path& folder, Notes& notes) {
   if (method != step.properties.end() && value_text(method->second) != "file") {
     notes.insert(message("{} is costed as JSON that is written to a file", value_text(method->second)));
     std::erase_if(step.properties, [](const auto& property) {
-      return property.first != "add-empty-results" && property.first != "events-only";
+      return property.first != "add-empty-results" && !property.first.starts_with("events");
     });
   }
   step.properties.emplace("file-path", (folder / "results.jsonl").string());

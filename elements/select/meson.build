@@ -1,0 +1,1 @@
+plugin_folders += {'select': files('select.cpp')}

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include <atomic>
+#include <memory>
+
+namespace ocellus::pipeline {
+
+/// Remembers that a camera is down while its pipeline is replaced, as by a reload. The new ocellussrc knows
+/// nothing of the outage, so it would report its start again, and might not report its end.
+class Outage : public std::enable_shared_from_this<Outage> {
+ public:
+  /// Adds a probe to the sink pad after ocellussrc, which makes camera-down and camera-up alternate there.
+  void follow_at(GstPad* pad);
+  void continue_from(const Outage& earlier) { is_under_way_ = earlier.is_under_way_.load(); }
+
+ private:
+  GstPadProbeReturn on_data(GstPad* pad, GstPadProbeInfo* info);
+
+  std::atomic<bool> is_under_way_ = false;
+};
+
+}  // namespace ocellus::pipeline
