@@ -20,6 +20,7 @@ subdir('rtsp')
 subdir('select')
 subdir('snapshot')
 subdir('src')
+subdir('store')
 subdir('track')
 subdir('zones')
 

@@ -22,6 +22,7 @@ ElementClass rtsp_element();
 ElementClass select_element();
 ElementClass snapshot_element();
 ElementClass src_element();
+ElementClass store_element();
 ElementClass track_element();
 ElementClass zones_element();
 
@@ -35,7 +36,7 @@ gboolean register_elements(GstPlugin* plugin) {
       audio_element(),  classify_element(), decode_element(),  detect_element(),     export_element(),
       import_element(), infer_element(),    overlay_element(), preprocess_element(), publish_element(),
       redact_element(), rtsp_element(),     select_element(),  snapshot_element(),   src_element(),
-      track_element(),  zones_element(),
+      track_element(),  zones_element(),    store_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "elements/support/flushing.hpp"
 #include "elements/support/refs.hpp"
 #include "ocellus/results.hpp"
 
@@ -33,15 +34,6 @@ class Outlet {
   /// Called at the end of the stream. It throws if the sent messages cannot be delivered.
   virtual void finish() = 0;
 };
-
-/// Whether the element is being stopped or flushed, so that its streaming thread must not wait any longer.
-inline bool is_flushing(GstElement* element) {
-  const Ref<GstPad> pad(gst_element_get_static_pad(element, "src"));
-  GST_OBJECT_LOCK(pad.get());
-  const bool flushing = GST_PAD_IS_FLUSHING(pad.get());
-  GST_OBJECT_UNLOCK(pad.get());
-  return flushing;
-}
 
 /// How messages wait for a destination that does not take them at once.
 struct BacklogSettings {

@@ -11,6 +11,7 @@
 #include "elements/meta/camera_events.hpp"
 #include "elements/src/source_runner.hpp"
 #include "elements/support/errors.hpp"
+#include "elements/support/passwords.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -47,9 +48,12 @@ class Src : public Element {
   }
 
   Src(Settings settings, GstElement* element)
-      : is_audio_(settings.is_audio()), runner_(std::move(settings), element) {}
+      : is_audio_(settings.is_audio()),
+        uri_(without_passwords(settings.uri)),
+        runner_(std::move(settings), element) {}
 
   const SourceRunner& runner() const { return runner_; }
+  const std::string& uri() const { return uri_; }
 
   GstFlowReturn create(GstBaseSrc* self, GstBuffer** result) {
     DecodedFrame frame = runner_.channel().pop();
@@ -105,6 +109,7 @@ class Src : public Element {
   }
 
   const bool is_audio_;
+  const std::string uri_;
   SourceRunner runner_;
   LiveTimeline timeline_;
   Ref<GstCaps> caps_;
@@ -173,6 +178,12 @@ gboolean query(GstBaseSrc* self, GstQuery* query) {
     gst_query_set_latency(query, static_cast<gboolean>(status.is_live), status.is_live ? jitter_latency : 0,
                           GST_CLOCK_TIME_NONE);
     return TRUE;
+  }
+  if (GST_QUERY_TYPE(query) == GST_QUERY_URI) {
+    std::string uri;
+    with_running(self, [&](const Src& source) { uri = source.uri(); });
+    if (!uri.empty()) gst_query_set_uri(query, uri.c_str());
+    return static_cast<gboolean>(!uri.empty());
   }
   if (GST_QUERY_TYPE(query) != GST_QUERY_DURATION) return parent_class()->query(self, query);
   GstFormat format = GST_FORMAT_UNDEFINED;

@@ -21,5 +21,12 @@ library_folders += {
     'video/mapped_frame.cpp',
     'video/polygons.cpp',
   ),
+  'elements-support-store': files(
+    'store/calendar.cpp',
+    'store/reader.cpp',
+    'store/reports.cpp',
+    'store/row_printer.cpp',
+    'store/schema.cpp',
+  ),
 }
 library_deps += dependency('sqlite3', version: '>=3.35')

@@ -48,6 +48,15 @@ std::vector<Property> publish_keys(std::string_view method) {
   return keys;
 }
 
+/// The other properties of ocellusstore come from the site and the source.
+std::vector<Property> store_keys() {
+  std::vector<Property> keys = find_element_class("store")->properties;
+  std::erase_if(keys, [](const Property& key) {
+    return key.name == "timezone" || key.name == "stream" || key.name == "recording";
+  });
+  return keys;
+}
+
 const OutputKind& find_output_kind(const Yaml& key) {
   std::vector<std::string> names;
   for (const OutputKind& kind : output_kinds()) {
@@ -107,6 +116,7 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
     reader.attempt(
         [&] { read_value(main, *std::ranges::find(kind.keys, kind.main_key, &Property::name), reader); });
   }
+  if (kind.name == "store" && text == "-") main.fail_expecting("a file, such as site.db");
   if (kind.main_key == "path" && (kind.name != "json" || (text != "-" && text != "stdout"))) {
     output.path = reader.output_folder() / text;
   }
@@ -133,7 +143,8 @@ void expect_writable(const fs::path& path) {
 
 /// Whether the step writes the file or folder that this property names.
 bool is_written(const Step& step, const std::string& key) {
-  return step.kind == "snapshot" || (step.kind == "publish" && (key == "file-path" || key == "state"));
+  return step.kind == "snapshot" || step.kind == "store" ||
+         (step.kind == "publish" && (key == "file-path" || key == "state"));
 }
 
 /// An empty value names no file, and gives an empty path.
@@ -186,6 +197,7 @@ const std::vector<OutputKind>& output_kinds() {
       {"json", "Lines of JSON in a file", "publish", "path", publish_keys("file")},
       {"mqtt", "Messages to an MQTT broker", "publish", "address", publish_keys("mqtt")},
       {"kafka", "Messages to Kafka", "publish", "address", publish_keys("kafka")},
+      {"store", "Events and counts in an SQLite file", "store", "path", store_keys()},
       {"video", "A video file, or a series of segments", "", "path", video_keys(), true},
       {"snapshot", "A still image of each event", "snapshot", "path",
        find_element_class("snapshot")->properties, true},
@@ -236,8 +248,8 @@ void check_outputs(const Config& config, Reader& reader) {
     if (inputs.contains(file)) fail("{} would overwrite {}", target, inputs.at(file));
     const Output& first = *writers.emplace(file, &output).first->second;
     check(first.where == output.where, "{} is also written by the output at {}", target, first.where);
-    // Each line of JSON names its stream, so several sources can share a JSON file.
-    check(&first == &output || output.kind == "json",
+    // Each line of JSON and each row of a store names its stream, so several sources can share those files.
+    check(&first == &output || output.kind == "json" || output.kind == "store",
           "several sources would write {}: put {{stream}} in the path", target);
   };
   for (const Source& source : config.sources) {

@@ -2,6 +2,7 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/reconnection.hpp"
+#include "elements/support/passwords.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/file_glob.hpp"
@@ -94,6 +95,10 @@ void fill_in_stream_name(Source& source) {
     output.path = substitute(output.path, "{stream}", escape_file_name(source.name));
     if (output.writer) output.writer->fill_in_stream_name(source.name);
   }
+  // An output's elements cannot ask the source for its URI.
+  if (source.file().empty() && !source.uri.starts_with("http")) return;
+  for (Step* step : source.steps_with("recording"))
+    step->properties.emplace("recording", without_passwords(source.uri));
 }
 
 /// `value` is the source's entry in the file, and `given` is its address from LoadOptions::sources. One of

@@ -23,7 +23,10 @@ bool is_set(const Output& output, const char* property) {
   return value != output.writer->properties.end() && value->second == PropertyValue(true);
 }
 
-bool is_publisher(const Output& output) { return output.writer && output.writer->kind == "publish"; }
+/// Whether the output writes results, rather than pictures.
+bool is_publisher(const Output& output) {
+  return output.writer && (output.writer->kind == "publish" || output.writer->kind == "store");
+}
 
 bool reads_pixels(const Step& step) {
   return step.kind != "track" && step.kind != "zones" && step.kind != "select";
@@ -47,7 +50,8 @@ HandOff::HandOff(const Output& output)
     : events_(output.events),
       needs_pixels_(!is_publisher(output) || std::ranges::any_of(output.steps, reads_pixels)),
       acts_on_events_(is_publisher(output) || output.kind == "snapshot" || !events_.empty()),
-      needs_only_events_((output.kind == "snapshot" || is_set(output, "events-only") || !events_.empty()) &&
+      needs_only_events_((output.kind == "snapshot" || output.kind == "store" ||
+                          is_set(output, "events-only") || !events_.empty()) &&
                          std::ranges::none_of(output.steps, adds_results)),
       needs_empty_frames_(!is_publisher(output) || is_set(output, "add-empty-results") ||
                           std::ranges::any_of(output.steps, adds_results)) {}

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 using State = OutputStatus::State;
 
 constexpr auto max_write_time = 10s;
+constexpr auto max_wait_until_written = 250ms;
 /// A disk with a little room left takes a few frames, so an output has recovered only after this long.
 constexpr auto recovery_time = 2s;
 /// An output's queue holds few frames, so an output is retried sooner than a camera.
@@ -68,6 +69,12 @@ void OutputThread::push_camera_event(GstEvent* event) {
   const Lock lock(mutex_);
   frames_.push_camera_event(event);
   wake_locked(true);
+}
+
+void OutputThread::wait_until_written() {
+  Lock lock(mutex_);
+  const auto is_written = [&] { return is_over_locked() || (frames_.empty() && !deadline_); };
+  if (!is_late_) is_late_ = !changed_.wait_for(lock, max_wait_until_written, is_written);
 }
 
 void OutputThread::wake_locked(bool is_live) {
@@ -187,6 +194,10 @@ void OutputThread::write_frames(Lock& lock) {
 }
 
 bool OutputThread::wait_for_frame(Lock& lock) {
+  if (frames_.empty()) {
+    is_late_ = false;
+    changed_.notify_all();
+  }
   const auto has_work = [&] { return is_closed_ || is_over_locked() || !frames_.empty(); };
   // These go on delivering while their camera is down, and may fail or recover meanwhile.
   const std::optional<Step>& writer = context_->source.outputs[number_].writer;

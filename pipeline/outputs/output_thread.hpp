@@ -36,6 +36,9 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
   /// For the streaming thread. A frame of a recording waits for room; a live one never does.
   void push(GstSample* sample, bool is_live);
   void push_camera_event(GstEvent* event);
+  /// Waits a moment for what has been pushed to be written. Once that has timed out, it does not wait again
+  /// until the output has caught up.
+  void wait_until_written();
   /// Takes no more frames. The thread writes those that it has, and finishes the output.
   void close();
   /// Returns whether the output has ended or failed by then.
@@ -74,6 +77,7 @@ class OutputThread : public std::enable_shared_from_this<OutputThread> {
   std::thread thread_;
   bool is_live_ = false;
   bool is_closed_ = false;
+  bool is_late_ = false;
   /// When the thread's current call into the elements counts as stuck. It is unset while the thread is idle.
   std::optional<Clock::time_point> deadline_;
 };

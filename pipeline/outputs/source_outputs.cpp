@@ -30,14 +30,28 @@ void SourceOutputs::push(GstSample* sample) const {
   const FrameResults* const results = find_results(gst_sample_get_buffer(sample));
   // Only the frames of a live source have a `run` id.
   const bool is_live = results != nullptr && !results->run.empty();
-  for (const Entry& output : outputs_) output.thread->push(sample, is_live);
+  hand_out(is_live && !results->events.empty(),
+           [&](const Output& /*output*/, OutputThread& thread) { thread.push(sample, is_live); });
 }
 
 void SourceOutputs::push_event(GstEvent* event) const {
   const std::optional<FrameResults> results = parse_camera_event(event);
-  for (std::size_t number = 0; results && number < outputs_.size(); ++number) {
-    if (takes_camera_event(context_->source.outputs[number], *results))
-      outputs_[number].thread->push_camera_event(event);
+  if (!results) return;
+  hand_out(true, [&](const Output& output, OutputThread& thread) {
+    if (takes_camera_event(output, *results)) thread.push_camera_event(event);
+  });
+}
+
+void SourceOutputs::hand_out(bool has_live_event,
+                             const std::function<void(const Output&, OutputThread&)>& give) const {
+  // A store commits an event before the others report it, so that a kill loses none that they have.
+  for (const bool is_store : {true, false}) {
+    for (std::size_t number = 0; number < outputs_.size(); ++number) {
+      const Output& output = context_->source.outputs[number];
+      if ((output.kind == "store") != is_store) continue;
+      give(output, *outputs_[number].thread);
+      if (is_store && has_live_event) outputs_[number].thread->wait_until_written();
+    }
   }
 }
 

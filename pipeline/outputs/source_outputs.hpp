@@ -48,6 +48,7 @@ class SourceOutputs {
     bool was_stuck = false;
   };
 
+  void hand_out(bool has_live_event, const std::function<void(const Output&, OutputThread&)>& give) const;
   void poll_output(std::size_t number, Report& report);
 
   std::shared_ptr<const OutputContext> context_;

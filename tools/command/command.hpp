@@ -55,6 +55,8 @@ Command run_command();
 Command check_command();
 Command capacity_command();
 Command reload_command();
+Command events_command();
+Command counts_command();
 Command schema_command();
 Command inspect_command();
 Command infer_command();

@@ -1,0 +1,3 @@
+plugin_folders += {
+  'store': files('analysis.cpp', 'store.cpp', 'store_file.cpp', 'store_retention.cpp', 'store_writer.cpp'),
+}

@@ -1,0 +1,203 @@
+// ocellusstore: keeps events, and what zones have counted, in an SQLite file.
+//
+//   gst-launch-1.0 ... ! ocelluszones lines="{door: [[0, 0.5], [1, 0.5]]}" ! ocellusstore path=site.db !
+//   fakesink
+#include <utility>
+
+#include "elements/base/contract.hpp"
+#include "elements/base/sync_element.hpp"
+#include "elements/store/analysis.hpp"
+#include "elements/store/store_writer.hpp"
+#include "elements/support/delivery/delivery_report.hpp"
+#include "elements/support/errors.hpp"
+#include "elements/support/flushing.hpp"
+#include "elements/support/time_zone.hpp"
+#include "models/results/events.hpp"
+#include "runtime/core/check.hpp"
+
+namespace ocellus {
+namespace {
+
+std::string upstream_uri(GstElement* element) {
+  const Ref<GstPad> pad(gst_element_get_static_pad(element, "sink"));
+  const Ref<GstQuery> query(gst_query_new_uri());
+  g_autofree char* uri = nullptr;
+  if (gst_pad_peer_query(pad.get(), query.get())) gst_query_parse_uri(query.get(), &uri);
+  return uri != nullptr ? uri : "";
+}
+
+class Store : public SyncElement {
+ public:
+  static constexpr ElementInfo info{
+      "store", "Ocellus store", "Keeps events, and what zones have counted, in an SQLite file", Media::any};
+  struct Settings : StoreLimits {
+    std::filesystem::path path;
+    std::vector<std::string> events;
+    std::string timezone;
+    std::string stream;
+    std::string recording;
+  };
+
+  static void properties(PropertyTable<Settings>& table) {
+    table.add("path", &Settings::path, "The SQLite file. Any number of elements and processes may share it")
+        .require();
+    table.add("events", &Settings::events,
+              "Store and count only events with one of these types or labels; by default all");
+    table
+        .add("keep", &Settings::keep,
+             "Delete events, and their counts, that are older than this; 0 keeps all")
+        .range(0, 1e10)
+        .in(Unit::seconds);
+    table
+        .add("max-size", &Settings::max_size,
+             "Delete the oldest events to stay within this size; 0 for no limit")
+        .range(0, 1e18)
+        .in(Unit::bytes);
+    table.add("min-free", &Settings::min_free, "Delete the oldest events to leave this much of the disk free")
+        .range(0, 1e18)
+        .in(Unit::bytes);
+    table.add("timezone", &Settings::timezone,
+              "The time zone that the store remembers for its reports, such as Europe/London");
+    table.add("stream", &Settings::stream, "The name to store as the stream, in place of the source's");
+    table.add("recording", &Settings::recording,
+              "The URI by which a recording with no start time is recognised when it is analysed again; by "
+              "default the source's");
+  }
+
+  static Settings prepare(Settings settings) {
+    check(settings.max_size == 0 || settings.max_size >= 200e3,
+          "max-size: expected at least 200kB, since an empty store needs 100kB");
+    static_cast<void>(TimeZone(settings.timezone));  // Throws for an unknown name.
+    expect_usable_store(settings.path);
+    return settings;
+  }
+
+  static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
+    // With no step that raises events, a store still has a camera's outages.
+    if (settings.events.empty()) return;
+    contract.needs.push_back({ResultKind::events, "events", settings.events, Effect::idle_step});
+    contract.needs.back().takes_camera_events = true;
+  }
+
+  Store(Settings settings, GstElement* element)
+      : settings_(std::move(settings)), element_(element), writer_(StoreWriter::of(settings_.path)) {
+    Log(element).info("storing events in {}", settings_.path.string());
+  }
+
+  void process(const Frame& frame) override {
+    const FrameResults& results = frame.results();
+    // Only the frames of a live source have a `run` id.
+    if (!results.run.empty()) return store_live(results);
+    if (!analysis_) start_analysis(results);
+    if (frame.restarts && !frame.follows_gap && analysis_->has_started()) {
+      store_recorded({});
+      analysis_->restart();
+    }
+    position_ = results.capture_time.value_or(frame.time.value_or(position_));
+    analysis_->advance(position_ / 1'000'000);
+    if (std::vector<StoredEvent> events = events_of(results); !events.empty()) store_recorded(events);
+  }
+
+  void process_camera_event(const FrameResults& results) override { store_live(results); }
+
+  void report() override {
+    if (!camera_) return;
+    const StoreWriter::Status status = writer_->take_status(*camera_);
+    for (const std::string& line : status.warnings)
+      post_warning(element_, bus_code_for(ErrorKind::write), line);
+    if (status.lost > 0 && !std::exchange(has_lost_, true)) {
+      post_warning(
+          element_, bus_code_for(ErrorKind::write),
+          message("{}: too many events are waiting, so the oldest are lost", settings_.path.string()));
+    }
+    if (std::exchange(last_error_, status.error) != status.error || status.lost > 0)
+      post_delivery_report(element_, {status.error, status.lost});
+  }
+
+  void end_of_stream() override {
+    if (camera_) {
+      writer_->drain(*camera_);
+      report();
+    } else if (analysis_) {
+      store_recorded({});
+      writer_->finish_retention([this] { return is_flushing(element_); });
+    }
+  }
+
+ private:
+  const std::string& stream_of(const FrameResults& results) const {
+    return settings_.stream.empty() ? results.stream : settings_.stream;
+  }
+
+  std::vector<StoredEvent> events_of(const FrameResults& results) const {
+    if (results.events.empty()) return {};
+    // An application's own events have no id until they have passed an element.
+    FrameResults own{.capture_time = results.capture_time, .events = results.events};
+    assign_event_ids(own);
+    const std::int64_t time = results.capture_time.value_or(utc_now()) / 1'000'000;
+    std::vector<StoredEvent> events;
+    for (Event& event : own.events) {
+      if (is_selected(event, settings_.events))
+        events.push_back(
+            {time, stream_of(results), std::move(event), results.frame, results.run, results.file});
+    }
+    return events;
+  }
+
+  void store_live(const FrameResults& results) {
+    if (camera_ != stream_of(results)) {
+      camera_ = stream_of(results);
+      writer_->start(settings_.timezone, settings_, camera_);
+    }
+    if (std::vector<StoredEvent> events = events_of(results); !events.empty())
+      writer_->post(std::move(events));
+    report();
+  }
+
+  void start_analysis(const FrameResults& results) {
+    analysis_.emplace(stream_of(results),
+                      settings_.recording.empty() ? upstream_uri(element_) : settings_.recording,
+                      results.capture_time.has_value());
+    has_start_time_ = results.capture_time.has_value();
+    given_stream_ = stream_of(results);
+    writer_->start(settings_.timezone, settings_, std::nullopt);
+  }
+
+  void store_recorded(const std::vector<StoredEvent>& events) {
+    writer_->write([&](Database& database) { analysis_->store(database, events); },
+                   [this] { return is_flushing(element_); });
+    analysis_->commit();
+    if (events.empty() || std::exchange(has_stored_, true)) return;
+    const BusCode code = bus_code_for(ErrorKind::settings);
+    if (!has_start_time_)
+      post_warning(element_, code,
+                   "the recording has no start-time, so its times count from its first analysis");
+    if (analysis_->stream() != given_stream_) {
+      post_warning(element_, code,
+                   message("the store has a camera of this name, so the events are stored as '{}'",
+                           analysis_->stream()));
+    }
+  }
+
+  const Settings settings_;
+  GstElement* const element_;
+  const std::shared_ptr<StoreWriter> writer_;
+
+  /// For a live source.
+  std::optional<std::string> camera_;
+  std::string last_error_;
+  bool has_lost_ = false;
+
+  /// For a recording. The position is in nanoseconds.
+  std::optional<Analysis> analysis_;
+  std::string given_stream_;
+  std::int64_t position_ = 0;
+  bool has_start_time_ = false;
+  bool has_stored_ = false;
+};
+
+}  // namespace
+
+ElementClass store_element() { return describe_element<Store>(); }
+
+}  // namespace ocellus

@@ -1,0 +1,331 @@
+"""The store output: each event once, whatever happens to the process, the disk or the file."""
+
+import contextlib
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import pytest
+from brokers import eventually, unused_port
+from disks import SmallDisk
+from sites import Site
+from stores import (
+    Ocellus,
+    Row,
+    camera,
+    counts_in,
+    crossing,
+    events_in,
+    insert,
+    new_store,
+    query,
+    recording,
+    replay,
+    site_text,
+)
+
+STORE = {"store": "site.db"}
+LINES = {"json": "out/{stream}.jsonl"}
+
+
+def run(
+    ocellus: Ocellus, sources: Row, steps: list[Any], store: Row = STORE, status: int = 0, **keys: str
+) -> str:
+    text = site_text(sources, steps, [store, LINES], **keys)
+    return str(ocellus("run", ocellus.write("site.yaml", text), status=status).stderr)
+
+
+def busy_site(ocellus: Ocellus, store: Row = STORE, names: str = "a") -> str:
+    """Each frame of each camera has an event."""
+    step = replay(ocellus, {frame: [crossing()] for frame in range(3000)})
+    return site_text({name: camera() for name in names}, [step], [LINES, store])
+
+
+def reported(site: Site, name: str = "a") -> list[str]:
+    return [event["event_id"] for line in site.results(name) for event in line["events"]]
+
+
+def stored(ocellus: Ocellus, *arguments: str, store: str = "site.db") -> list[str]:
+    return [event["event_id"] for event in events_in(ocellus, *arguments, store=store)]
+
+
+def size_of(store: Path) -> int:
+    return sum(file.stat().st_size for file in store.parent.glob(store.name + "*"))
+
+
+def old_events(count: int) -> Iterator[Row]:
+    start = datetime.now(UTC) - timedelta(days=20)
+    for number in range(count):
+        time = start + timedelta(days=20) * number / count
+        yield {"event_id": f"{number:036}", "time": time, "frame": number, "snapshot": "x" * 200}
+
+
+def test_the_store_has_what_the_json_has(ocellus: Ocellus) -> None:
+    alert = {"type": "alert", "label": "crowd", "zone": "bay", "count": 3, "id": 7, "confidence": 0.25}
+    alert |= {"start": 10**9, "end": 35 * 10**8, "snapshot": "/a/b.jpg", "clip": "/a/c.mp4"}
+    step = replay(ocellus, {2: [crossing(), crossing("out")], 12: [crossing(roi_type="car"), alert]})
+    source = recording(20) | {"start-time": "2026-03-02T08:59:59"}
+    run(ocellus, {"a": source}, [step], timezone="Asia/Kathmandu")
+    expected = [
+        {key: line[key] for key in ("time", "stream", "frame")}
+        | {key: value for key, value in event.items() if key not in ("start", "end")}
+        for line in ocellus.lines("out/a.jsonl")
+        for event in line["events"]
+    ]
+    expected[3]["duration"] = 2.5
+    assert events_in(ocellus) == expected
+    assert expected[0]["time"] == "2026-03-02T03:14:59.200Z"
+    assert counts_in(ocellus) == [
+        ("2026-03-02T08:00:00+05:45", "a", "door", "person", 1, 1),
+        ("2026-03-02T09:00:00+05:45", "a", "door", "car", 1, 0),
+    ]
+
+
+def test_the_manual_describes_every_column(ocellus: Ocellus) -> None:
+    store = new_store(ocellus)
+    manual = (Path(__file__).parents[2] / "docs/store.md").read_text()
+    sql = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+    assert [name for row in query(store, sql) for name in row if f"`{name}`" not in manual] == []
+    for example in re.findall(r"```sql\n(.*?)```", manual, re.DOTALL):
+        assert query(store, example) == []
+    assert query(store, "PRAGMA journal_mode") == [("wal",)]
+
+
+def test_a_recording_that_is_analysed_again_replaces_its_events(ocellus: Ocellus) -> None:
+    def analyse(start: str, frames: int, crossings: list[int]) -> list[str]:
+        source = recording(frames) | {"start-time": f"2020-03-02T{start}Z"}
+        step = replay(ocellus, {frame: [crossing()] for frame in crossings})
+        # Its age counts from the analysis, not from 2020.
+        run(ocellus, {"a": source}, [step], {"store": {"path": "site.db", "keep": "30d"}})
+        events = events_in(ocellus)
+        assert sum(row[4] for row in counts_in(ocellus)) == len(events)
+        return [event["time"][14:21] for event in events]
+
+    assert (
+        analyse("08:00:00", 30, [0, 10, 29])
+        == analyse("08:00:00", 30, [0, 10, 29])
+        == ["00:00.0", "00:01.0", "00:02.9"]
+    )
+    assert analyse("08:00:03", 10, [0]) == ["00:00.0", "00:01.0", "00:02.9", "00:03.0"]
+    # With other settings, and stopped early.
+    assert analyse("08:00:00", 20, [5]) == ["00:00.5", "00:02.9", "00:03.0"]
+
+
+def test_a_recording_with_no_start_time_is_known_by_its_content(ocellus: Ocellus, clips: Path) -> None:
+    step = replay(ocellus, {0: [crossing()], 30: [crossing()]})
+    before = datetime.now(UTC) - timedelta(seconds=1)
+    assert "no start-time" in run(ocellus, {"a": str(clips / "square.avi")}, [step])
+    first, second = (datetime.fromisoformat(event["time"]) for event in events_in(ocellus))
+    assert before < first < datetime.now(UTC)
+    assert second - first == timedelta(seconds=3)
+
+    shutil.copy(clips / "square.avi", ocellus.folder / "latest")
+    run(ocellus, {"a": "latest"}, [step])
+    for source in (
+        f"ocellussrc uri={(clips / 'square.avi').as_uri()}",
+        "filesrc location=latest ! avidemux ! jpegdec",
+    ):
+        launch = f"{source} ! ocellusimport file={step['import']['file']}"
+        launch += " ! ocellusstore path=site.db stream=a ! fakesink"
+        subprocess.run(["gst-launch-1.0", "-q", *launch.split()], cwd=ocellus.folder, check=True)
+    assert [datetime.fromisoformat(event["time"]) for event in events_in(ocellus)] == [first, second]
+    shutil.copy(clips / "square.mkv", ocellus.folder / "latest")
+    run(ocellus, {"a": "latest"}, [step])
+    assert len(events_in(ocellus)) == 4
+
+
+def test_a_clip_in_a_cameras_place_neither_adds_to_its_counts_nor_deletes_them(ocellus: Ocellus) -> None:
+    store = new_store(ocellus)
+    query(store, "INSERT INTO cameras VALUES ('gate')")
+    insert(store, old_events(5))
+    run(
+        ocellus,
+        {"gate": recording(1)},
+        [replay(ocellus, {0: [crossing()]})],
+        {"store": {"path": "site.db", "keep": "1h"}},
+    )
+    assert [event["stream"] for event in events_in(ocellus)] == [*["gate"] * 5, "gate (recording)"]
+
+
+def test_shards_share_a_store_and_a_kill_loses_nothing_that_was_reported(ocellus: Ocellus) -> None:
+    text = busy_site(ocellus, names="abcd")
+    for _ in range(2):
+        with (
+            Site.running(ocellus, text, "--shard", "0/2") as site,
+            ocellus.start("run", "site.yaml", "--shard", "1/2") as other,
+        ):
+            try:
+                site.wait_for_more(*"abcd", count=20)
+                assert stored(ocellus)
+            finally:
+                other.kill()
+            assert "warning" not in site.log() + other.communicate()[1]
+    for name in "abcd":
+        assert set(reported(site, name)) <= set(stored(ocellus, "--stream", name))
+    assert sum(row[4] for row in counts_in(ocellus)) == len(set(stored(ocellus)))
+
+
+def test_an_event_that_two_steps_store_is_there_once(ocellus: Ocellus) -> None:
+    step = replay(ocellus, {frame: [crossing()] for frame in range(3000)})
+    with Site.running(
+        ocellus, site_text({"a": camera()}, [step, {"store": {"path": "site.db"}}], [LINES, STORE])
+    ) as site:
+        site.wait_for_more("a")
+        site.stop()
+    assert stored(ocellus) == reported(site)
+    assert sum(row[4] for row in counts_in(ocellus)) == len(reported(site))
+
+
+def test_an_outage_is_stored_and_events_can_be_chosen(ocellus: Ocellus) -> None:
+    sources = {"a": camera(), "b": f"rtsp://me:hunter2@127.0.0.1:{unused_port()}/live"}
+    step = replay(ocellus, {0: [crossing(), crossing(label="hatch")]})
+    store = {"store": {"path": "site.db", "events": ["hatch", "camera-down"]}}
+    with Site.running(ocellus, site_text(sources, [step], [LINES, store])) as site:
+        site.wait_for_more("a", count=1)
+        site.wait_until(lambda: len(stored(ocellus)) == 2)
+        site.stop()
+    assert [event["label"] for event in events_in(ocellus, "--stream", "a")] == ["hatch"]
+    (down,) = events_in(ocellus, "--stream", "b")
+    assert down["type"] == "camera-down"
+    assert "frame" not in down
+    assert b"hunter2" not in (ocellus.folder / "site.db").read_bytes()
+
+
+def test_events_wait_for_a_locked_store_even_through_a_reload(ocellus: Ocellus) -> None:
+    with Site.running(ocellus, text := busy_site(ocellus)) as site:
+        site.wait_for_more("a")
+        with contextlib.closing(sqlite3.connect(ocellus.folder / "site.db", timeout=60)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            site.wait_for_log("database is locked by another program; events wait in memory")
+            site.wait_for_more("a", count=10)
+            site.reload(text.replace("black", "white"))
+            site.wait_until(lambda: len({line["run"] for line in site.results("a")}) == 2)
+        site.wait_until(lambda: set(reported(site)) <= set(stored(ocellus)))
+        site.process.terminate()
+        site.process.wait(120)
+    assert stored(ocellus) == reported(site)
+
+
+def test_a_store_that_is_moved_away_is_whole_and_a_new_one_begins(ocellus: Ocellus) -> None:
+    with Site.running(ocellus, busy_site(ocellus)) as site:
+        site.wait_for_more("a")
+        (ocellus.folder / "site.db").rename(ocellus.folder / "old.db")
+        site.wait_for_log("site.db was deleted or replaced")
+        site.wait_for_more("a")
+        site.stop()
+    assert stored(ocellus, store="old.db") + stored(ocellus) == reported(site)
+
+
+@pytest.mark.parametrize("start", [0, 4096])
+def test_a_damaged_store_is_left_alone_and_costs_no_other_output(ocellus: Ocellus, start: int) -> None:
+    store = new_store(ocellus)
+    damaged = store.read_bytes()[:start].ljust(store.stat().st_size, b"\xaa")
+    store.write_bytes(damaged)
+    assert "damaged" in ocellus("events", "site.db", status=1).stderr
+    assert "damaged" in run(
+        ocellus, {"b": recording(9)}, [replay(ocellus, {1: [crossing()], 8: [crossing()]})], status=1
+    )
+    assert len(ocellus.lines("out/b.jsonl")) == 2
+    with Site.running(ocellus, busy_site(ocellus)) as site:
+        site.wait_for_log("it is damaged or not a store, and is left as it is")
+        site.wait_for_more("a")
+        assert store.rename(ocellus.folder / "damaged.db")
+        site.wait_for_log("is being written again")
+        site.stop()
+    assert (ocellus.folder / "damaged.db").read_bytes() == damaged
+    assert stored(ocellus) == reported(site)
+
+
+def test_a_store_that_is_overwritten_in_use_is_noticed(ocellus: Ocellus) -> None:
+    with Site.running(ocellus, busy_site(ocellus)) as site:
+        site.wait_for_more("a")
+        (ocellus.folder / "site.db").write_text("Somebody's notes")
+        site.wait_for_log("damaged")
+        site.wait_for_more("a")
+        site.stop(status=1)
+        assert re.search(r"\d+ events are not stored", site.log())
+    assert (ocellus.folder / "site.db").read_text() == "Somebody's notes"
+
+
+@pytest.mark.parametrize(
+    ("is_ours", "sql", "error"),
+    [
+        (True, "PRAGMA user_version = 2", "written by a newer Ocellus"),
+        (False, "CREATE TABLE events (a)", "not a store of Ocellus"),
+        (
+            False,
+            "PRAGMA journal_mode = WAL; CREATE TABLE t (a); PRAGMA user_version = 1",
+            "not a store of Ocellus",
+        ),
+    ],
+)
+def test_a_newer_or_foreign_database_is_refused_untouched(
+    ocellus: Ocellus, is_ours: bool, sql: str, error: str
+) -> None:
+    store = new_store(ocellus) if is_ours else ocellus.folder / "site.db"
+    with contextlib.closing(sqlite3.connect(store)) as database:
+        database.executescript(sql)
+    before = {file: file.read_bytes() for file in ocellus.folder.glob("site.db*")}
+    assert error in run(ocellus, {"a": recording(1)}, [], status=2)
+    assert error in ocellus("counts", "site.db", status=2).stderr
+    assert {file: file.read_bytes() for file in ocellus.folder.glob("site.db*")} == before
+
+
+@pytest.mark.parametrize("limit", [{"keep": "10d"}, {"max-size": "1MB"}, {"min-free": "900000TB"}])
+def test_retention_deletes_the_oldest_and_shrinks_the_file(ocellus: Ocellus, limit: Row) -> None:
+    store = new_store(ocellus)
+    insert(store, old_events(8000))
+    before = size_of(store)
+    run(ocellus, {"a": recording(1)}, [], {"store": {"path": "site.db", **limit}})
+    size = size_of(store)
+    frames = [event["frame"] for event in events_in(ocellus)]
+    assert frames == list(range(frames[0], 8000))
+    assert sum(row[4] for row in counts_in(ocellus)) == len(frames)
+    if "keep" in limit:
+        assert frames[0] == 4001
+        assert size < 0.55 * before
+    else:
+        assert 0.6e6 < size <= (1e6 if "max-size" in limit else 1.05e6)
+
+
+def test_a_cameras_store_is_trimmed_while_it_runs(ocellus: Ocellus) -> None:
+    store = new_store(ocellus)
+    insert(store, old_events(4000))
+    with Site.running(
+        ocellus, busy_site(ocellus, {"store": {"path": "site.db", "max-size": "500kB"}})
+    ) as site:
+        site.wait_for_more("a", count=25)
+        site.wait_until(lambda: size_of(store) <= 500e3)
+        site.stop()
+    assert stored(ocellus, "--stream", "a") == reported(site)
+
+
+def test_events_wait_for_a_full_disk(
+    ocellus: Ocellus, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    with SmallDisk(tmp_path / "disk", megabytes=8) as disk:
+        if not disk.is_mounted:
+            pytest.skip("user namespaces are not allowed here")
+        # SQLite resolves the path through /proc, so the command has to run in the disk's namespace.
+        enter = f"nsenter --target {disk.holder.pid} --user --mount --preserve-credentials --wd={tmp_path}"
+        wrapper = tmp_path / ocellus.write("enter", f'#!/bin/sh\nexec {enter} {os.environ["OCELLUS"]} "$@"\n')
+        wrapper.chmod(0o755)
+        monkeypatch.setenv("OCELLUS", str(wrapper))
+        path = str(tmp_path / "disk/site.db")
+        with Site.running(ocellus, busy_site(ocellus, {"store": path})) as site:
+            site.wait_for_more("a")
+            disk.fill()
+            site.wait_for_log("disk is full; events wait in memory")
+            site.wait_for_more("a", count=10)
+            assert stored(ocellus, store=path)
+            disk.free()
+            site.wait_for_log("is being written again")
+            eventually(lambda: set(reported(site)) <= set(stored(ocellus, store=path)))
+            site.stop()
+        assert stored(ocellus, store=path) == reported(site)
