@@ -4,9 +4,11 @@
 
 #include <semaphore>
 
-#include "models/support/text.hpp"
+#include "elements/support/passwords.hpp"
+#include "pipeline/http/history_routes.hpp"
 #include "pipeline/http/jpeg_encoder.hpp"
 #include "pipeline/http/reports.hpp"
+#include "pipeline/http/source_settings.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -24,47 +26,17 @@ constexpr const char* page_html =
 /// is always free for a health probe.
 constexpr int server_threads = 16;
 constexpr int picture_threads = 8;
+static_assert(picture_threads + HistoryRoutes::max_threads < server_threads);
 constexpr auto picture_timeout = 3s;
 constexpr auto max_update_interval = 30s;
-
-struct Endpoint {
-  std::string host;
-  /// -1 if the text has no port.
-  int port = -1;
-};
-
-/// Parses HOST or HOST:PORT. For any other text, the host is empty.
-Endpoint parse_endpoint(const std::string& text) {
-  g_autoptr(GUri) uri = g_uri_parse(("http://" + text).c_str(), G_URI_FLAGS_NONE, nullptr);
-  if (uri == nullptr || text.find_first_of("/@?#") != std::string::npos) return {};
-  return {lower_case(g_uri_get_host(uri)), g_uri_get_port(uri)};
-}
-
-bool is_loopback(const std::string& host) {
-  return host == "localhost" || host == "::1" ||
-         (host.starts_with("127.") && g_hostname_is_ip_address(host.c_str()));
-}
-
-/// Compares digests, so that the time of the comparison reveals nothing about the secret.
-bool is_same_secret(const std::string& a, const std::string& b) {
-  const auto digest = [](const std::string& text) {
-    return Ref<gchar>(g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.data(), std::ssize(text)));
-  };
-  return g_str_equal(digest(a).get(), digest(b).get());
-}
-
-void send_text(Response& response, int status, const std::string& text) {
-  response.status = status;
-  response.set_content(text + "\n", "text/plain; charset=utf-8");
-}
 
 class HttpMonitor final : public Monitor {
  public:
   HttpMonitor(const std::string& address, std::string token, MetricsRegistry& registry)
-      : endpoint_(parse_endpoint(address)), token_(std::move(token)), registry_(registry) {
+      : endpoint_(Endpoint::parse(address)), access_(std::move(token), endpoint_), registry_(registry) {
     check(!endpoint_.host.empty() && endpoint_.port >= 0 && !address.ends_with(':'),
           "expected HOST:PORT, such as localhost:8080 or 0.0.0.0:8080, found '{}'", address);
-    configure();
+    set_up_server();
     add_routes();
     errno = 0;
     if (endpoint_.port == 0) {
@@ -90,10 +62,16 @@ class HttpMonitor final : public Monitor {
 
   std::string description() const override {
     const bool is_ipv6 = endpoint_.host.find(':') != std::string::npos;
-    const bool has_pictures = !token_.empty() || is_loopback(endpoint_.host);
+    const bool has_pictures = access_.allows_anyone();
     return message("serving http://{}:{}/{}", is_ipv6 ? "[" + endpoint_.host + "]" : endpoint_.host,
                    endpoint_.port,
                    has_pictures ? "" : " without pictures, which need OCELLUS_HTTP_TOKEN here");
+  }
+
+  void configure(const Config& config, const std::filesystem::path& file) override {
+    history_.configure(config);
+    const std::scoped_lock lock(mutex_);
+    pipeline_file_ = file;
   }
 
   void update(WatchedSources sources, bool draining) override {
@@ -108,7 +86,7 @@ class HttpMonitor final : public Monitor {
   }
 
  private:
-  void configure() {
+  void set_up_server() {
     server_.new_task_queue = [] { return new httplib::ThreadPool(server_threads); };
     // httplib's default, SO_REUSEPORT, would let a second process bind the port and get half of the requests.
     server_.set_socket_options([](int socket) {
@@ -124,7 +102,7 @@ class HttpMonitor final : public Monitor {
          {"Cross-Origin-Resource-Policy", "same-origin"},
          {"Content-Security-Policy",
           "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
-          "img-src blob: data:; connect-src 'self'"}});
+          "img-src blob: data:; media-src 'self'; connect-src 'self'"}});
   }
 
   void add_routes() {
@@ -144,30 +122,32 @@ class HttpMonitor final : public Monitor {
       send_text(response, is_ready ? 200 : 503, is_ready ? "ok" : "starting or stopping");
     });
     server_.Get("/status", [this](const Request& request, Response& response) {
-      response.set_content(status_json(reports(), is_trusted(request)), "application/json");
+      response.set_content(status_json(reports(), access_.allows(request)), "application/json");
     });
     server_.Get("/picture",
                 [this](const Request& request, Response& response) { serve_picture(request, response); });
+    server_.Get("/settings",
+                [this](const Request& request, Response& response) { serve_settings(request, response); });
+    history_.add_to(server_);
   }
 
-  bool is_trusted(const Request& request) const {
-    if (!token_.empty()) {
-      // cpp-httplib percent-decodes the values of headers, so the token is compared in that form.
-      return is_same_secret(request.get_header_value("Authorization"),
-                            httplib::detail::decode_url("Bearer " + token_, false));
+  /// The file is read anew, so that a pasted shape keeps the edits that have not been reloaded yet.
+  void serve_settings(const Request& request, Response& response) {
+    if (!access_.allows(request)) return access_.refuse(response, "Settings");
+    std::unique_lock lock(mutex_);
+    const std::filesystem::path file = pipeline_file_;
+    lock.unlock();
+    try {
+      check(is_regular_file(file), "{}: expected a file", file.string());
+      response.set_content(source_settings_json(Yaml::load(file), request.get_param_value("source")),
+                           "application/json");
+    } catch (const std::exception& error) {
+      send_text(response, 500, without_passwords(error.what()));
     }
-    // Check the Host header to prevent DNS rebinding: another site can resolve its name to loopback, but the
-    // browser still sends that name.
-    return is_loopback(endpoint_.host) && is_loopback(parse_endpoint(request.get_header_value("Host")).host);
   }
 
   void serve_picture(const Request& request, Response& response) {
-    if (!is_trusted(request)) {
-      if (token_.empty())
-        return send_text(response, 403, "Pictures are off at this address. Set OCELLUS_HTTP_TOKEN.");
-      response.set_header("WWW-Authenticate", "Bearer");
-      return send_text(response, 401, "Pictures need the token.");
-    }
+    if (!access_.allows(request)) return access_.refuse(response, "Pictures");
     const std::string name = request.get_param_value("source");
     const std::shared_ptr<WatchedSource> source = find(name);
     if (!source) return send_text(response, 404, "There is no such source.");
@@ -205,10 +185,11 @@ class HttpMonitor final : public Monitor {
   }
 
   Endpoint endpoint_;
-  const std::string token_;
+  const Access access_;
   MetricsRegistry& registry_;
 
   std::mutex mutex_;
+  std::filesystem::path pipeline_file_;
   WatchedSources sources_;
   std::map<std::string, std::shared_ptr<WatchedSource>> by_name_;
   std::atomic<bool> is_ready_ = false;
@@ -216,6 +197,7 @@ class HttpMonitor final : public Monitor {
 
   JpegEncoder encoder_;
   std::counting_semaphore<picture_threads> picture_slots_{picture_threads};
+  HistoryRoutes history_{access_};
   httplib::Server server_;
   std::atomic<bool> has_stopped_ = false;
   std::thread listener_;

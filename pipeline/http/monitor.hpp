@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "pipeline/config/config.hpp"
 #include "pipeline/http/metrics_collector.hpp"
 
 namespace ocellus::pipeline {
@@ -19,13 +20,15 @@ class Monitor {
 
   /// A line for the log that gives the server's URL, and says if /picture is disabled.
   virtual std::string description() const = 0;
+  /// Call this whenever a configuration is applied. `file` is its pipeline file.
+  virtual void configure(const Config& config, const std::filesystem::path& file) = 0;
   /// Call this several times a second: /healthz fails when these calls stop. `draining` means that the
   /// process is shutting down, and makes /readyz fail.
   virtual void update(WatchedSources sources, bool draining) = 0;
 };
 
-/// Listens at HOST:PORT, where port 0 is any free one. /picture requires the token if there is one, and is
-/// otherwise served only on loopback. Throws an Error if the address cannot be bound.
+/// Listens at HOST:PORT, where port 0 is any free one. Pictures and events require the token if there is one,
+/// and are otherwise served only on loopback. Throws an Error if the address cannot be bound.
 std::unique_ptr<Monitor> start_monitor(const std::string& address, const std::string& token,
                                        MetricsRegistry& registry);
 

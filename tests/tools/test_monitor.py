@@ -1,14 +1,11 @@
-"""`ocellus run --http`, as Prometheus, a probe and a browser see it."""
+"""`ocellus run --http`, as Prometheus and a probe see it."""
 
 import json
 import re
-import shutil
 import signal
 import socket
 import subprocess
-import urllib.error
 import urllib.parse
-import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,83 +13,7 @@ import cv2
 import numpy as np
 import pytest
 from brokers import Mosquitto, eventually, listens, unused_port
-from selenium import webdriver
-from selenium.webdriver.common.by import By
-
-CAPS = "video/x-raw,format=I420,width=320,height=180,framerate=10/1"
-BALL = {"gst": f"videotestsrc is-live=true pattern=ball ! {CAPS}"}
-BOARD = {"gst": f"videotestsrc is-live=true pattern=checkers-4 ! {CAPS}"}
-DOOR = {"zones": {"lines": {"door": [[0.5, 1], [0.5, 0]]}}}
-COUNTING = [{"detect": {"model": "motion"}}, "track", DOOR]
-ODD_NAME = '<b>"門" & 1#'
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def fetch(url, **headers):
-    try:
-        with OPENER.open(urllib.request.Request(url, headers=headers), timeout=120) as response:
-            return response.status, response.read()
-    except urllib.error.HTTPError as refusal:
-        return refusal.code, refusal.read()
-
-
-class MonitoredRun:
-    def __init__(self, process, log):
-        self.process, self.log = process, log
-        self.port = int(eventually(lambda: re.search(r"serving http://.*:(\d+)/", log.read_text()))[1])
-        self.url = f"http://127.0.0.1:{self.port}/"
-        eventually(lambda: self.get("readyz")[0] == 200)
-
-    def get(self, path, **headers):
-        return fetch(self.url + path, **headers)
-
-    def metric(self, series):
-        found = re.search(rf"^ocellus_{re.escape(series)} (.*)", self.get("metrics")[1].decode(), re.M)
-        return found and float(found[1])
-
-    def image(self, source, **headers):
-        path = "picture?source=" + urllib.parse.quote(source)
-        jpeg = eventually(lambda: (answer := self.get(path, **headers))[0] == 200 and answer[1])
-        return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
-
-
-@contextmanager
-def served(ocellus, sources, pipeline=(), outputs=({"json": "out.jsonl"},), host="127.0.0.1", token=""):
-    config = {"sources": sources, "pipeline": pipeline, "outputs": outputs}
-    arguments = [
-        "run",
-        ocellus.write("site.yaml", json.dumps(config, ensure_ascii=False)),
-        "--http",
-        f"{host}:0",
-    ]
-    log = ocellus.folder / "log"
-    with (
-        log.open("w") as file,
-        ocellus.start(*arguments, stdout=file, stderr=file, env={"OCELLUS_HTTP_TOKEN": token}) as process,
-    ):
-        try:
-            yield MonitoredRun(process, log)
-            process.terminate()
-            assert process.wait(120) == 0, log.read_text()
-        finally:
-            process.kill()
-
-
-def walkers(ocellus):
-    """A step that replays two people who cross the door to the right, and a car that crosses to the left."""
-    lines = []
-    for frame in range(8):
-        boxes = [
-            ("person", 100 + 15 * frame, 20),
-            ("person", 90 + 15 * frame, 70),
-            ("car", 200 - 15 * frame, 120),
-        ]
-        objects = [
-            {"x": x, "y": y, "w": 20, "h": 40, "roi_type": label, "id": track}
-            for track, (label, x, y) in enumerate(boxes, 1)
-        ]
-        lines.append(json.dumps({"frame": frame, "objects": objects}))
-    return {"import": {"file": ocellus.write("walkers.jsonl", "\n".join(lines))}}
+from monitors import BOARD, CAPS, COUNTING, DOOR, ODD_NAME, fetch, served, walkers
 
 
 @contextmanager
@@ -300,97 +221,6 @@ def test_an_invalid_or_busy_address_is_rejected(ocellus):
             assert error in ocellus("run", "site.yaml", "--http", address, status=2).stderr
 
 
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    # Block name resolution, so that Chromium's background requests cannot leave the machine.
-    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    for option in (
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-dev-shm-usage",
-        "--no-proxy-server",
-        offline,
-    ):
-        options.add_argument(option)
-    options.add_argument("--window-size=1000,900")
-    options.binary_location = shutil.which("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
-
-
-def find_element(parent, selector):
-    return eventually(lambda: parent.find_elements(By.CSS_SELECTOR, selector))[0]
-
-
-def click_at(browser, image, x, y):
-    across, down = (x - 0.5) * image.size["width"], (y - 0.5) * image.size["height"]
-    webdriver.ActionChains(browser, duration=0).move_to_element_with_offset(
-        image, across, down
-    ).click().perform()
-
-
-def test_the_page_shows_each_camera_and_gives_the_yaml_of_what_is_drawn(ocellus, browser):
-    with served(ocellus, {"gate": BALL, ODD_NAME: BOARD}, [walkers(ocellus), DOOR]) as site:
-        browser.get(site.url)
-        eventually(lambda: find_element(browser, "#summary").text == "2 of 2 sources running")
-        gate, other = browser.find_elements(By.TAG_NAME, "section")
-        assert find_element(other, "h2").text == ODD_NAME
-        eventually(lambda: "door 2 1" in gate.text)
-        image = find_element(gate, "img[src]")
-        first = image.get_attribute("src")
-        eventually(lambda: image.get_attribute("src") != first and image.get_property("naturalWidth") == 320)
-        find_element(other, "img[src]")
-
-        for point in [(0.25, 0.5), (0.75, 0.25)]:
-            click_at(browser, image, *point)
-        drawn = dict(re.findall(r"(\w+): (\[\[.*)", find_element(gate, "pre").text))
-        assert json.loads(drawn["door"]) == [[0.5, 1], [0.5, 0]]
-        assert np.allclose(json.loads(drawn["zone"]), [(0.25, 0.5), (0.75, 0.25)], atol=0.01)
-        click_at(browser, image, 0.75, 0.99)
-        find_element(gate, "input").send_keys(": #2")
-        snippet = find_element(gate, "pre").text
-        assert browser.get_log("browser") == []
-
-        # The snippet must define a working zone when it is pasted under the source.
-        pasted = re.sub(r"(?m)^", "    ", snippet)
-        sources = f"sources:\n  gate:\n    gst: {BOARD['gst']}\n{pasted}\n"
-        ocellus.write("site.yaml", f"{sources}pipeline: {json.dumps(COUNTING)}")
-        site.process.send_signal(signal.SIGHUP)
-        eventually(
-            lambda: (
-                "zone: #2 0 0 0" in gate.text
-                and find_element(browser, "#summary").text == "1 of 1 source running"
-            )
-        )
-        assert len(browser.find_elements(By.TAG_NAME, "section")) == 1
-    eventually(lambda: find_element(browser, "#summary").text == "No connection to Ocellus")
-
-
-def test_a_line_drawn_on_a_cropped_mirror_image_is_given_in_the_sources_coordinates(ocellus, browser):
-    moved = {"gst": "videocrop left=160 top=90 ! videoflip video-direction=horiz"}
-    with served(ocellus, {"gate": BALL}, [moved]) as site:
-        browser.get(site.url)
-        image = find_element(browser, "img[src]")
-        eventually(lambda: image.get_property("naturalWidth") == 160)
-        for point in [(0.2, 0.4), (0.6, 0.2)]:
-            click_at(browser, image, *point)
-        drawn = re.search(r"zone: (\[\[.*)", find_element(browser, "pre").text)[1]
-        assert np.allclose(json.loads(drawn), [(0.7, 0.6), (0.9, 0.7)], atol=0.01)
-
-
 def test_a_picture_of_limited_range_video_has_true_black(ocellus):
     with served(ocellus, {"gate": {"gst": f"videotestsrc is-live=true pattern=black ! {CAPS}"}}) as site:
         assert site.image("gate").max() <= 2
-
-
-def test_the_page_asks_for_the_token(ocellus, browser):
-    with served(ocellus, {"gate": BALL}, token="sesame") as site:
-        browser.get(site.url)
-        eventually(lambda: find_element(browser, ".notice").text == "Pictures need the token.")
-        assert not browser.find_elements(By.CSS_SELECTOR, "img[src]")
-        find_element(browser, "#sign-in input").send_keys("sesame\n")
-        eventually(lambda: find_element(browser, "img[src]").get_property("naturalWidth") == 320)
-        assert not find_element(browser, "#sign-in").is_displayed()

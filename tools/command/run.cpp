@@ -161,6 +161,7 @@ class Run {
   pipeline::Supervisor::Changes apply() {
     Interruption::set_time_limit(stop_time_limit(config_));
     summary_.expect(config_);
+    if (monitor_) monitor_->configure(config_, options_.config);
     return supervisor_.apply(config_);
   }
 
