@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/cards/input.hpp"
+#include "models/cards/model_folder.hpp"
 #include "models/cards/sources.hpp"
 #include "models/decoders/decoders.hpp"
 #include "models/zoo/motion.hpp"
@@ -36,10 +37,7 @@ std::filesystem::path model_file(const Card& card, const std::string& asked_for)
 /// Returns the zoo card whose file name and hash match `file`, so that a zoo model also works by its path.
 std::optional<Card> zoo_card_of(const std::filesystem::path& file) {
   for (const ZooEntry& entry : zoo_entries()) {
-    if (entry.download && file.filename() == entry.download->file_name &&
-        sha256_of_file(file) == entry.download->sha256) {
-      return open_card(entry.name);
-    }
+    if (entry.download && is_download(file, *entry.download)) return open_card(entry.name);
   }
   return std::nullopt;
 }
@@ -84,7 +82,10 @@ Resolved<T> try_resolve(const std::string& model, const Make& make) {
 class Resolver {
  public:
   Resolver(const ModelRequest& request, const std::optional<Card>& card, ResolvedModel& resolved)
-      : request_(request), resolved_(resolved), overrides_(settings_from_request(request)) {
+      : request_(request),
+        resolved_(resolved),
+        has_zoo_card_(card && card->folder.empty()),
+        overrides_(settings_from_request(request)) {
     settings_.input = overrides_.input;
     settings_.constants = overrides_.constants;
     if (card) {
@@ -108,7 +109,9 @@ class Resolver {
       return std::make_shared<SettingsLayer>(settings_from_metadata(resolved_.model, resolved_.file));
     });
     SettingsLayer inferred = metadata ? metadata.get() : SettingsLayer();
+    const HubSettings hub = add_settings_from_hub(inferred);
     inferred.merge(settings_from_outputs(resolved_.model, resolved_.file));
+    drop_replaced_crop(settings_.input, inferred.input);
     if (resolved_.model.runtime_info().contains(builtin_preprocessing_key)) {
       for (const char* key : {"color", "mean", "scale"}) inferred.input.forget(key);
     }
@@ -121,10 +124,25 @@ class Resolver {
     for (std::string* problem : {&resolved_.image.problem, &resolved_.decoder.problem}) {
       if (!metadata && !problem->empty()) *problem += "; its metadata could not be read: " + metadata.problem;
     }
+    if (!resolved_.image && !hub.input_problem.empty())
+      resolved_.image.problem = message("{}; {}", hub.input_problem, resolved_.image.problem);
+    if (!resolved_.decoder && !hub.decoder_problem.empty())
+      resolved_.decoder.problem = message("{}; {}", hub.decoder_problem, resolved_.decoder.problem);
     report();
   }
 
  private:
+  /// A model that describes itself does not share the settings files of a folder that it lies in.
+  HubSettings add_settings_from_hub(SettingsLayer& inferred) const {
+    if (inferred.input.has("color") || resolved_.takes_audio || resolved_.file.empty() || has_zoo_card_)
+      return {};
+    inferred.merge(settings_from_torchvision(resolved_.model));
+    if (inferred.input.has("color")) return {};
+    HubSettings hub = settings_from_hub_files(resolved_.model, resolved_.file, settings_.input);
+    inferred.merge(hub.layer);
+    return hub;
+  }
+
   std::shared_ptr<ImageInput> image_input(const Port& data) {
     check(!resolved_.takes_audio, "cannot take images: its input '{}' {} is for sound", data.any_name(),
           data.info());
@@ -187,6 +205,7 @@ class Resolver {
 
   const ModelRequest& request_;
   ResolvedModel& resolved_;
+  bool has_zoo_card_;
   SettingsLayer overrides_;
   SettingsLayer settings_;
 };
@@ -211,14 +230,16 @@ std::string identity_of(const ResolvedModel& resolved, const std::string& graph_
 }  // namespace
 
 ResolvedModel resolve_model(const ModelRequest& request) {
-  check(!request.model.empty(), "no model is given: expected a zoo name, a card, an .onnx or an .xml file");
+  check(!request.model.empty(),
+        "no model is given: expected a zoo name, a card, a folder, an .onnx or an .xml file");
   std::optional<Card> card = open_card(request.model);
-  const std::filesystem::path file =
-      card ? model_file(*card, request.model) : std::filesystem::path(request.model);
+  const FolderModel found =
+      model_at(card ? model_file(*card, request.model) : std::filesystem::path(request.model));
+  const std::filesystem::path& file = found.file;
   const FileRecorder recorder;
   const auto read = [&] { return file.empty() ? make_motion_model() : Core::read_model(file); };
   const bool has_own_card = card && !card->folder.empty();
-  ResolvedModel resolved{.name = card ? card->name : file.stem().string(),
+  ResolvedModel resolved{.name = card ? card->name : found.name,
                          .file = file,
                          .model = has_own_card
                                       ? with_context([&] { return card->contents.at("model").where(); }, read)

@@ -59,8 +59,8 @@ struct ResolvedModel {
 };
 
 /// Reads the model and takes each setting from the first of these that has it: the overrides and the labels
-/// file, the card, the model-proc file, the model's metadata, and the shapes and names of its inputs and
-/// outputs. It never downloads anything.
+/// file, the card, the model-proc file, the model's metadata or the settings files beside it, and the shapes
+/// and names of its inputs and outputs. It never downloads anything.
 ResolvedModel resolve_model(const ModelRequest& request);
 
 }  // namespace ocellus

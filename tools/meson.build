@@ -38,7 +38,7 @@ command_options = {
 commands = static_library(
   'commands',
   command_sources,
-  dependencies: [ocellus_dep, monitor_dep, dependency('libcurl'), dependency('nlohmann_json')],
+  dependencies: [ocellus_dep, monitor_dep, dependency('nlohmann_json')],
   kwargs: command_options,
 )
 ocellus_command = executable(

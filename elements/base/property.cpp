@@ -5,6 +5,7 @@
 #include "elements/support/passwords.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
+#include "models/zoo/zoo.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -20,7 +21,12 @@ std::string relative_to(const std::filesystem::path& folder, const std::string& 
   return path.empty() || path == "-" ? path : (folder / path).lexically_normal().string();
 }
 
-bool names_a_file(const std::string& model) { return model.find_first_of("./") != std::string::npos; }
+/// A bare word is a zoo name, or else perhaps a model's folder.
+bool names_a_file(const std::filesystem::path& folder, const std::string& model) {
+  std::error_code unreadable;
+  return model.find_first_of("./") != std::string::npos ||
+         (!zoo_card(model) && is_directory(folder / model, unreadable));
+}
 
 template <class Number>
 Number in_range(const Property& property, Number number, const Yaml& value, std::string_view what) {
@@ -92,7 +98,8 @@ PropertyValue Property::read(const Yaml& value, const std::filesystem::path& fol
     case Kind::number: return read_number(*this, value);
     case Kind::text: break;
     case Kind::path: return relative_to(folder, value.text());
-    case Kind::model: return names_a_file(value.text()) ? relative_to(folder, value.text()) : value.text();
+    case Kind::model:
+      return names_a_file(folder, value.text()) ? relative_to(folder, value.text()) : value.text();
     case Kind::choice: return choices[value.choice(choices)];
     case Kind::list: return value.is_list() ? detail::list_text(strings_of(value)) : value.text();
     case Kind::structured: return value.is_null() ? std::string() : to_string(value);

@@ -5,7 +5,9 @@ namespace ocellus {
 using Kind = Property::Kind;
 
 void ModelSettings::properties(PropertyTable<ModelSettings>& table) {
-  table.add("model", &ModelSettings::model, "A zoo name, a model card, or an .onnx or .xml file")
+  table
+      .add("model", &ModelSettings::model,
+           "A zoo name, a model card, an .onnx or .xml file, or an export's folder")
       .as(Kind::model)
       .require();
   table.add("model-proc", &ModelSettings::model_proc,

@@ -32,6 +32,11 @@ TensorTraits input_traits(const LoadedModel& model, const InputSettings& setting
   add_if(settings.mean.empty(), "mean", channel_values(format.mean));
   add_if(settings.scale.empty(), "scale", channel_values(format.scale));
   add_if(settings.resize.empty(), "resize", word_for(image.fit, std::array{"stretch", "letterbox", "crop"}));
+  constexpr std::array filters{"bilinear", "bicubic", "nearest", "lanczos"};
+  traits.values["interpolation"] = word_for(format.resampling.interpolation, filters);
+  traits.values["antialias"] = format.resampling.antialias ? "true" : "false";
+  add_if(settings.resize.empty(), "crop-fraction", message("{}", image.crop_fraction));
+  add_if(settings.resize.empty(), "shortest-edge", std::to_string(image.shortest_edge));
   add_if(format.width > 0, "width", std::to_string(format.width));
   add_if(format.height > 0, "height", std::to_string(format.height));
   traits.values["layout"] = format.channels_last ? "channels last" : "channels first";

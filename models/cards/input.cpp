@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/support/text.hpp"
+#include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/builder.hpp"
@@ -138,6 +139,76 @@ void resolve_pixel_format(ImagePort& port, Settings& input, ImageTensorFormat& f
     scale.fail("pixels are divided by the scale, so it cannot be 0");
 }
 
+/// Reads the tensor's size, or the rule that gives one for each region.
+void resolve_image_size(ImagePort& port, Settings& input, ImageInput& image) {
+  ImageTensorFormat& format = image.format;
+  const bool can_trim = image.fit == Fit::letterbox && !port['W'].is_static() && !port['H'].is_static();
+  if (can_trim && input.has("trim-padding") && input.find("trim-padding")->boolean()) {
+    input.require("input", {"width", "height"});
+    image.untrimmed_width = input.integer("width", 0, 1, ImageView::max_side);
+    image.untrimmed_height = input.integer("height", 0, 1, ImageView::max_side);
+    image.multiple = input.integer("multiple", 32, 1, 1024);
+    return;
+  }
+  format.width = port.resolve_size('W', "width", ImageView::max_side, input);
+  format.height = port.resolve_size('H', "height", ImageView::max_side, input);
+  if (format.width == 0 || format.height == 0) {
+    image.multiple = input.integer("multiple", input.has("shortest-edge") ? 1 : 32, 1, 1024);
+    image.max_side = input.integer("max-side", image.max_side, image.multiple, ImageView::max_side);
+  }
+}
+
+void resolve_crop(Settings& input, ImageInput& image) {
+  const bool is_fixed = image.format.width > 0 && image.format.height > 0;
+  if (const Yaml* fraction = input.find("crop-fraction")) {
+    if (input.has("shortest-edge")) fraction->fail("give either crop-fraction or shortest-edge");
+    if (!is_fixed) fraction->fail("crop-fraction needs input.width and input.height, with no trim-padding");
+    if (image.align != Align::center)
+      fraction->fail("crop-fraction cuts out the centre, so align must be center");
+    image.crop_fraction = fraction->number();
+    if (image.crop_fraction < 0.1 || image.crop_fraction > 2)
+      fraction->fail_expecting("'crop-fraction' to be from 0.1 to 2");
+  } else if (const Yaml* edge = input.find("shortest-edge")) {
+    image.shortest_edge = input.integer("shortest-edge", 0, 1, ImageView::max_side);
+    const bool is_free = image.format.width == 0 && image.format.height == 0;
+    if (image.fit == Fit::crop ? !is_fixed : !is_free || image.fit != Fit::stretch) {
+      edge->fail(
+          "shortest-edge needs 'resize: crop' with a width and a height, or 'resize: stretch' with neither");
+    }
+  }
+}
+
+void resolve_resampling(Settings& input, Resampling& resampling) {
+  if (const Yaml* name = input.find("interpolation")) {
+    resampling.interpolation =
+        static_cast<Interpolation>(name->choice({"bilinear", "bicubic", "nearest", "lanczos"}));
+  }
+  if (const Yaml* antialias = input.find("antialias")) resampling.antialias = antialias->boolean();
+}
+
+/// Computes a mask {N,H,W} from the image. `image-mask` is all ones, and keeps the mask's own size if that is
+/// static. `padding-mask` is 0 where every channel is 0, as in padding that has the mean's value.
+Port image_mask(const Port& mask, const Port& image, const Yaml& value) {
+  const PartialShape shape = mask.shape();
+  const Layout& layout = image.layout();
+  if (!layout.has('H') || !shape.compatible(PartialShape::dynamic(3)))
+    value.fail(message("{} is for an image's mask {{N,H,W}}, not for {}", value.scalar, shape));
+  const std::string letters = layout.letters(image.shape().rank());
+  if (value.scalar == "padding-mask") {
+    const auto channels = static_cast<std::int64_t>(letters.find('C'));
+    return convert(greater(reduce(op::ReduceKind::maximum, abs(image), {channels}, false), 1e-5F),
+                   mask.type());
+  }
+  Ports sizes;
+  for (const char axis : {'N', 'H', 'W'}) {
+    const Dimension size = shape.has_rank() ? shape[sizes.size()] : Dimension::dynamic();
+    sizes.push_back(size.is_static()
+                        ? integers({size.size()})
+                        : gather(shape_of(image), integers({static_cast<std::int64_t>(letters.find(axis))})));
+  }
+  return onnx_op("Expand", {convert(integers({1}), mask.type()), concat(sizes, 0)}).front();
+}
+
 Tensor constant_value(const Port& port, const Yaml& value, const ImageTensorFormat& image) {
   Tensor tensor(port.type(), smallest_shape(port.shape()));
   std::vector<float> numbers(tensor.size(), 1);
@@ -207,9 +278,20 @@ void offer_settings_from_port(const Port& data, Settings& input) {
   }
 }
 
+void drop_replaced_crop(const Settings& given, Settings& from_exporter) {
+  const Yaml* mine = given.peek("resize");
+  const Yaml* theirs = from_exporter.peek("resize");
+  const bool resizes_otherwise =
+      mine != nullptr && theirs != nullptr && lower_case(mine->scalar) != theirs->scalar;
+  if (resizes_otherwise || given.has("crop-fraction") || given.has("shortest-edge")) {
+    for (const char* key : {"crop-fraction", "shortest-edge", "trim-padding"}) from_exporter.forget(key);
+  }
+}
+
 ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) {
   input.expect_keys({"name", "layout", "color", "resize", "align", "pad", "mean", "scale", "width", "height",
-                     "multiple", "max-side", "frames", "margin"});
+                     "multiple", "max-side", "frames", "margin", "interpolation", "antialias",
+                     "crop-fraction", "shortest-edge", "trim-padding"});
   // One of mean and scale is enough: the other then takes its default.
   input.require("input", {"layout", "color", "resize", input.has("mean") ? "mean" : "scale"});
   ImagePort port(data, *input.find("layout"));
@@ -220,12 +302,9 @@ ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) 
     image.align = static_cast<Align>(input.get("align", "center").choice({"center", "top-left"}));
     image.format.pad = per_channel(input.get("pad", "0"));
   }
-  image.format.width = port.resolve_size('W', "width", ImageView::max_side, input);
-  image.format.height = port.resolve_size('H', "height", ImageView::max_side, input);
-  if (image.format.width == 0 || image.format.height == 0) {
-    image.multiple = input.integer("multiple", 32, 1, 1024);
-    image.max_side = input.integer("max-side", image.max_side, image.multiple, ImageView::max_side);
-  }
+  resolve_image_size(port, input, image);
+  resolve_crop(input, image);
+  resolve_resampling(input, image.format.resampling);
   if (port.has('T')) {
     image.frames = port.resolve_size('T', "frames", max_clip_frames, input);
     input.require("input", {"frames"});
@@ -271,7 +350,10 @@ void freeze_constant_inputs(Model& model, Settings& constants, const std::vector
           "docs/cards.md)",
           port.any_name(), port.info());
     }
-    replace_input(model, port, constant(constant_value(port, *value, image)));
+    const bool is_mask = value->scalar == "image-mask" || value->scalar == "padding-mask";
+    replace_input(model, port,
+                  is_mask ? image_mask(port, inputs.front(), *value)
+                          : Port(constant(constant_value(port, *value, image))));
   }
   if (model.parameters().size() < inputs.size()) model.validate();
 }

@@ -17,6 +17,8 @@ Port data_input(const Model& model, SettingsLayer& settings, const std::vector<S
 /// Adds the settings that follow from the input's type, shape and layout, for the keys that have no value
 /// yet. Only the user's settings have a higher priority.
 void offer_settings_from_port(const Port& data, Settings& input);
+/// Removes the exporter's crop if the user has chosen another crop, or another way to resize.
+void drop_replaced_crop(const Settings& given, Settings& from_exporter);
 /// These two also replace `data` with a parameter of the type and layout that ImageInput or AudioInput
 /// describes.
 ImageInput resolve_image_input(Model& model, const Port& data, Settings& input);

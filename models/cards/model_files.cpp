@@ -32,6 +32,22 @@ std::vector<std::filesystem::path> find_in_model_folders(const std::string& name
   return files;
 }
 
+/// Whether the folder has all of the download's files. Each file with a wrong hash is added to `mismatches`.
+bool holds_download(const std::filesystem::path& folder, const Download& download,
+                    std::vector<std::string>& mismatches) {
+  bool is_complete = true;
+  for (const Download::File& file : download.files) {
+    const std::filesystem::path path = folder / file.name;
+    std::error_code unreadable;
+    const std::string hash = is_regular_file(path, unreadable) ? sha256_of_file(path) : "";
+    if (!hash.empty() && hash != file.sha256)
+      mismatches.push_back(
+          message("{}: expected the SHA-256 {}, found {}", path.string(), file.sha256, hash));
+    is_complete &= hash == file.sha256;
+  }
+  return is_complete;
+}
+
 }  // namespace
 
 std::filesystem::path model_cache_folder() {
@@ -41,15 +57,19 @@ std::filesystem::path model_cache_folder() {
 
 std::optional<std::filesystem::path> locate(const Download& download) {
   std::vector<std::string> mismatches;
-  for (const std::filesystem::path& path : find_in_model_folders(download.file_name, download.card_folder)) {
-    const std::string hash = sha256_of_file(path);
-    if (hash == download.sha256) return path;
-    mismatches.push_back(
-        message("{}: expected the SHA-256 {}, found {}", path.string(), download.sha256, hash));
+  for (const std::filesystem::path& path :
+       find_in_model_folders(download.files.front().name, download.card_folder)) {
+    if (holds_download(path.parent_path(), download, mismatches)) return path;
   }
   check(mismatches.empty(), "{}; the file is damaged or another model, so remove it and fetch it again",
         join(mismatches, "; "));
   return std::nullopt;
+}
+
+bool is_download(const std::filesystem::path& model, const Download& download) {
+  std::vector<std::string> ignored;
+  return model.filename() == download.files.front().name &&
+         holds_download(model.parent_path(), download, ignored);
 }
 
 std::filesystem::path file_named_by_card(const std::filesystem::path& card_folder, const std::string& name) {

@@ -4,27 +4,35 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ocellus/api.h"
 
 namespace OCELLUS_PRIVATE ocellus {
 
-/// A model file that can be fetched. A card gives it as `model: FILE` and `download: {url, sha256}`.
+/// A model that can be fetched. A card gives it as `model: FILE` and `download`: {url, sha256}, or a list.
 struct Download {
-  /// The name of the file, without a folder.
-  std::string file_name;
-  std::string url;
-  /// The expected hash, in lower-case hexadecimal.
-  std::string sha256;
+  struct File {
+    /// The name of the file, without a folder.
+    std::string name;
+    std::string url;
+    /// The expected hash, in lower-case hexadecimal.
+    std::string sha256;
+  };
+
+  /// The model comes first. The others, such as its weights, belong in the same folder.
+  std::vector<File> files;
   /// The folder of the card, which is searched first. It is empty for a built-in (zoo) card.
   std::filesystem::path card_folder;
 };
 
 /// The folder that downloads are saved in: $XDG_CACHE_HOME/ocellus, or ~/.cache/ocellus.
 std::filesystem::path model_cache_folder();
-/// Returns the first file with the download's name and hash, searching the card's folder, the folders of
-/// OCELLUS_MODEL_PATH and the cache. Fails if files of that name exist but none has the right hash.
+/// Returns the model in the first folder that has all of the download's files with their hashes: the card's
+/// folder, those of OCELLUS_MODEL_PATH, or the cache. If there is none, a file with a wrong hash is an error.
 std::optional<std::filesystem::path> locate(const Download& download);
+/// Whether `model` and the files beside it have the download's names and hashes.
+bool is_download(const std::filesystem::path& model, const Download& download);
 /// Returns the first file called `name` in the folders that locate() searches. If there is none, returns the
 /// path in the card's folder.
 std::filesystem::path file_named_by_card(const std::filesystem::path& card_folder, const std::string& name);

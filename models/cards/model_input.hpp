@@ -19,6 +19,13 @@ struct ImageInput {
   int multiple = 1;
   /// The limit for a dynamic width or height. Larger regions are scaled down.
   int max_side = 1280;
+  /// If this is above 0, the region is fitted to the input's size divided by it, and the centre is cut out.
+  double crop_fraction = 0;
+  /// If this is above 0, the region's shorter side is scaled to it. A fixed input then takes the centre.
+  int shortest_edge = 0;
+  /// If these are above 0, a dynamic input is a letterbox of this size, less whole multiples of its padding.
+  int untrimmed_width = 0;
+  int untrimmed_height = 0;
   /// The number of frames in a clip, which are fed oldest first. It is 0 for a model that takes single
   /// images.
   int frames = 0;

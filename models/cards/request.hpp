@@ -10,7 +10,8 @@
 namespace OCELLUS_PRIVATE ocellus {
 
 struct ModelRequest {
-  /// The name of a model in the built-in zoo, a model card (a YAML file), or an .onnx or .xml file.
+  /// The name of a model in the built-in zoo, a model card (a YAML file), an .onnx or .xml file, or an
+  /// export's folder.
   std::string model;
   /// A DL Streamer model-proc file, or empty.
   std::filesystem::path model_proc;

@@ -17,6 +17,20 @@ SettingsLayer settings_from_model_proc(const std::filesystem::path& path);
 SettingsLayer settings_from_metadata(const Model& model, const std::filesystem::path& file);
 /// Recognises a well-known model family by the names and shapes of its outputs, and returns its settings.
 SettingsLayer settings_from_outputs(const Model& model, const std::filesystem::path& file);
+/// Recognises one of torchvision's detectors by its outputs and by the normalisation inside its graph.
+SettingsLayer settings_from_torchvision(const Model& model);
+
+/// What the files of transformers or timm say. A part that cannot be read is left out, with the reason.
+struct HubSettings {
+  SettingsLayer layer;
+  std::string input_problem;
+  std::string decoder_problem;
+};
+/// Reads the config.json and preprocessor_config.json beside a model. `given` is the input's settings of a
+/// higher priority.
+HubSettings settings_from_hub_files(const Model& model, const std::filesystem::path& file,
+                                    const Settings& given);
+
 /// Returns the default input of model-proc files and the Open Model Zoo: BGR from 0 to 255, stretched.
 SettingsLayer plain_bgr_input(const std::string& origin);
 

@@ -1,4 +1,4 @@
-// Decoders whose input is a single vector: classification, regression and embeddings.
+// Decoders whose input is a single vector: classification and regression.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -22,10 +22,10 @@ class VectorDecoder : public Decoder {
   }
 
  protected:
-  explicit VectorDecoder(DecoderSetup& setup, const std::string& default_name = {})
+  explicit VectorDecoder(DecoderSetup& setup)
       : output_(setup.output({-1})),
         classes_(setup.class_names()),
-        base_attribute_(setup.attribute(output_, default_name)) {
+        base_attribute_(setup.attribute(output_)) {
     output_.expect_at_least(0, 1);
   }
 
@@ -157,23 +157,6 @@ class Regression final : public VectorDecoder {
   int decimals_;
 };
 
-class Embedding final : public VectorDecoder {
- public:
-  explicit Embedding(DecoderSetup& setup) : VectorDecoder(setup, "embedding") {}
-
- private:
-  std::vector<Attribute> attributes(std::span<const float> values,
-                                    const Thresholds& /*thresholds*/) const override {
-    double squares = 0;
-    for (const double value : values) squares += value * value;
-    if (squares == 0) return {};
-    const double length = std::sqrt(squares);
-    std::vector<Attribute> found{base_attribute()};
-    for (const float value : values) found[0].embedding.push_back(static_cast<float>(value / length));
-    return found;
-  }
-};
-
 }  // namespace
 
 DecoderPtr make_classification_decoder(DecoderSetup& setup) {
@@ -181,6 +164,5 @@ DecoderPtr make_classification_decoder(DecoderSetup& setup) {
 }
 DecoderPtr make_multi_label_decoder(DecoderSetup& setup) { return std::make_unique<MultiLabel>(setup); }
 DecoderPtr make_regression_decoder(DecoderSetup& setup) { return std::make_unique<Regression>(setup); }
-DecoderPtr make_embedding_decoder(DecoderSetup& setup) { return std::make_unique<Embedding>(setup); }
 
 }  // namespace ocellus

@@ -27,6 +27,7 @@ DecoderPtr make_boxes_labels_decoder(DecoderSetup& setup);
 DecoderPtr make_ultraface_decoder(DecoderSetup& setup);
 DecoderPtr make_detr_decoder(DecoderSetup& setup);
 DecoderPtr make_rt_detr_decoder(DecoderSetup& setup);
+DecoderPtr make_torchvision_decoder(DecoderSetup& setup);
 DecoderPtr make_blob_decoder(DecoderSetup& setup);
 
 DecoderPtr make_classification_decoder(DecoderSetup& setup);

@@ -4,6 +4,7 @@ library_folders += {
     'blobs.cpp',
     'decoders.cpp',
     'detector.cpp',
+    'embeddings.cpp',
     'grids.cpp',
     'maps.cpp',
     'overlap.cpp',
@@ -11,6 +12,7 @@ library_folders += {
     'rows.cpp',
     'setup.cpp',
     'text.cpp',
+    'torchvision.cpp',
     'ultralytics.cpp',
   ),
 }

@@ -162,8 +162,10 @@ class Detr final : public Detector {
         std::vector<float> scores = softmax(logits[i]);
         scores.pop_back();
         if (Candidate* added = add_best(scores, 1, threshold, found)) added->box = box;
-      } else if (const std::size_t best = argmax_of(logits[i]); sigmoid(logits[i][best]) > threshold) {
-        found.push_back({box, sigmoid(logits[i][best]), best});
+        continue;
+      }
+      for (std::size_t id = 0; id < logits.size(1); ++id) {
+        if (const float score = sigmoid(logits[i][id]); score > threshold) found.push_back({box, score, id});
       }
     }
     return found;

@@ -1,5 +1,5 @@
 version: 1
-description: Detects motion in front of a fixed camera
+description: Movement in front of a fixed camera, at almost no cost
 license: Apache-2.0
 model: builtin:motion
 input: {color: RGB, resize: stretch, mean: 0, scale: 1}

@@ -10,10 +10,13 @@ std::optional<Card> open_card(const std::string& model) {
   if (const auto text = zoo_card(model)) return Card::from_zoo(model, *text);
   const std::filesystem::path path = model;
   const std::string extension = lower_case(path.extension().string());
-  if (extension == ".onnx" || extension == ".xml") return std::nullopt;
+  std::error_code unreadable;
+  if (extension == ".onnx" || extension == ".xml" || is_directory(path, unreadable)) return std::nullopt;
   if (extension == ".yaml" || extension == ".yml") return Card::load(path);
   check(extension.empty() && !path.has_parent_path(),
-        "{}: expected a zoo name, a card (.yaml), an .onnx file or the .xml of OpenVINO IR", model);
+        "{}: expected a zoo name, a card (.yaml), an .onnx file or the .xml of OpenVINO IR, or a folder that "
+        "exists",
+        model);
   std::vector<std::string> names;
   for (const ZooEntry& entry : zoo_entries()) names.push_back(entry.name);
   fail_as(ErrorKind::not_found, "the zoo has no model '{}'; {}", model, suggestion(model, names));

@@ -5,7 +5,7 @@
 
 namespace ocellus {
 
-/// Returns the card for a zoo name or the path of a card, and nothing for the path of an .onnx or .xml file.
+/// Returns the card for a zoo name or the path of a card, and nothing for a folder or an .onnx or .xml file.
 /// Anything else is an error.
 std::optional<Card> open_card(const std::string& model);
 

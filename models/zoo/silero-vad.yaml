@@ -1,5 +1,5 @@
 version: 1
-description: Detects speech
+description: Telling speech from other sound
 license: MIT (Silero)
 model: silero_vad.onnx
 download:

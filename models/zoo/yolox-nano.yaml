@@ -1,5 +1,5 @@
 version: 1
-description: Finds people, vehicles, animals and the rest of COCO's 80 classes
+description: People, vehicles and the rest of COCO's 80 classes, seen from the side
 license: Apache-2.0 (Megvii)
 model: yolox_nano.onnx
 download:

@@ -16,7 +16,7 @@ struct ZooEntry {
   std::string name;
   std::string description;
   std::string license;
-  /// The file to fetch. A built-in model has none.
+  /// The files to fetch. A built-in model has none.
   std::optional<Download> download;
 };
 
@@ -24,7 +24,7 @@ std::vector<ZooEntry> zoo_entries();
 /// Returns the YAML text of the zoo card called `name`, if there is one.
 std::optional<std::string_view> zoo_card(std::string_view name);
 
-/// Returns the file to fetch for a zoo name or a card, or nothing if the model has no download. An unknown
+/// Returns the files to fetch for a zoo name or a card, or nothing if the model has no download. An unknown
 /// name is an error.
 std::optional<Download> download_for(const std::string& model);
 

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "ocellus/meta.hpp"
+#include "ocellus/models.hpp"
 #include "ocellus/pipeline.hpp"
 #include "python/native/bindings.hpp"
 
@@ -199,6 +200,17 @@ void bind_results(py::module_& module) {
     const FrameResults* const results = find_results(reinterpret_cast<GstBuffer*>(buffer));
     // Copy the results first: creating Python objects may let other threads run and edit the buffer.
     return results != nullptr ? ResultsConverter().frame(FrameResults(*results), std::nullopt) : py::none();
+  });
+  module.def("pull_model", [](const std::string& model) {
+    const WithoutGil released;
+    return pull_model(model,
+                      [](const std::string& /*file*/, std::int64_t /*done*/, std::int64_t /*total*/) {
+                        // This lets Ctrl-C end the download.
+                        with_gil([] {
+                          if (PyErr_CheckSignals() != 0) throw PythonException(py::error_already_set());
+                        });
+                      })
+        .string();
   });
   module.def("load_plugin", [] {
     const WithoutGil released;

@@ -4,7 +4,7 @@ from ocellus import _native, ops, passes, results
 from ocellus._native import Model, Node, Port, PrePostProcessor, Tensor
 from ocellus._onnx import OnnxNode, register_onnx_converter
 from ocellus._runtime import CompiledModel, Core, InferRequest, Outputs, save_model
-from ocellus._streams import find_results, register_elements, run
+from ocellus._streams import find_results, pull_model, register_elements, run
 from ocellus._types import Cancelled, Error, PartialShape, Type, Unsupported
 
 __version__: str = _native.version
@@ -27,6 +27,7 @@ __all__ = [
     "find_results",
     "ops",
     "passes",
+    "pull_model",
     "register_elements",
     "register_onnx_converter",
     "results",

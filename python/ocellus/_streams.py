@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import pathlib
 import sys
 from collections.abc import Generator, Mapping
 from typing import Any
@@ -26,6 +27,15 @@ def run(config: Path, sources: Mapping[str, Path] | None = None) -> Generator[Fr
     finally:
         atexit.unregister(close)
         close()
+
+
+def pull_model(model: Path) -> pathlib.Path | None:
+    """Downloads a model of the zoo, or of a card with a `download` key, unless it is present.
+
+    Returns the model file's path, or None for a built-in model. Nothing else in this package downloads.
+    """
+    file = _native.pull_model(os.fspath(model))
+    return pathlib.Path(file) if file else None
 
 
 def register_elements() -> None:

@@ -91,7 +91,7 @@ def test_the_manual_page_has_every_option(installed, command):
     [
         ("ocellus in", ["inspect", "infer"]),
         ("ocellus models ", ["list", "pull"]),
-        ("ocellus models pull y", ["yolox-nano", "yunet", "yard.onnx"]),
+        ("ocellus models pull y", ["yolox-nano", "yolox-s", "yolox-tiny", "yunet", "yard.onnx"]),
         ("ocellus run site.yaml --s", ["--source", "--shard"]),
         ("ocellus bench yunet --device R", ["REFERENCE"]),
         ("ocellus bench --threads ", []),

@@ -4,6 +4,8 @@ import hashlib
 import http.server
 import json
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -185,6 +187,86 @@ def test_an_interrupted_download_leaves_nothing(ocellus, server):
         assert server.stalled.wait(120)
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.communicate()[1]
+    assert cached(ocellus) == []
+
+
+def card_of_two_files(ocellus, server, weights):
+    address = f"http://user:secret@127.0.0.1:{server.server_port}"
+    digest = hashlib.sha256(model_bytes()).hexdigest()
+    files = [
+        {"url": f"{address}{weights}", "sha256": digest, "file": "net.bin"},
+        {"url": f"{address}/files/net.onnx?token=secret", "sha256": digest},
+    ]
+    return ocellus.write("card.yaml", json.dumps({"model": "net.onnx", "download": files}))
+
+
+def test_pull_fetches_a_list_of_files_and_then_only_what_is_missing(ocellus, server):
+    card = card_of_two_files(ocellus, server, "/whole")
+    assert ocellus("models", "pull", card, env=ONLINE).stdout.endswith("cache/ocellus/net.onnx\n")
+    assert sorted(file.name for file in cached(ocellus)) == ["net.bin", "net.onnx"]
+    (ocellus.folder / "cache/ocellus/net.bin").unlink()
+    ocellus("models", "pull", card, env=ONLINE)
+    assert server.requests == ["/whole", "/files/net.onnx?token=secret", "/whole"]
+    ocellus.write("cache/ocellus/net.bin", "damaged")
+    assert "net.bin: expected the SHA-256" in ocellus("models", "pull", card, env=ONLINE, status=2).stderr
+
+
+def test_a_model_is_not_kept_without_its_weights(ocellus, server):
+    errors = ocellus(
+        "models", "pull", card_of_two_files(ocellus, server, "/gone"), env=ONLINE, status=1
+    ).stderr
+    assert "404" in errors
+    assert "secret" not in errors
+    assert cached(ocellus) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ([{"file": "net.onnx"}, {"file": "../net.bin"}], "a file name with no folder"),
+        ([{"file": "net.onnx"}, {"url": "http://127.0.0.1/.."}], "a file name with no folder"),
+        ([{"file": "net.onnx"}, {"file": "net.onnx"}], "downloaded twice"),
+        ([{"file": "a.onnx"}, {"file": "b.onnx"}], "none of these is the model"),
+        ([], "none of these is the model"),
+    ],
+)
+def test_a_bad_list_of_downloads_is_refused(ocellus, files, words):
+    download = [{"url": "http://127.0.0.1/a", "sha256": 64 * "a"} | file for file in files]
+    card = ocellus.write("card.yaml", json.dumps({"model": "net.onnx", "download": download}))
+    assert words in ocellus("models", "pull", card, status=2).stderr
+
+
+def in_python(ocellus, code):
+    pytest.importorskip("ocellus")
+    return subprocess.Popen(
+        [sys.executable, "-c", f"import ocellus\n{code}"],
+        cwd=ocellus.folder,
+        env=ocellus.environment | ONLINE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def test_python_downloads_only_when_it_is_asked_to(ocellus, server):
+    site = {
+        "version": 1,
+        "sources": {"a": {"gst": "videotestsrc"}},
+        "pipeline": [{"detect": {"model": "card.yaml"}}],
+    }
+    ocellus.write("site.yaml", json.dumps(site))
+    card(ocellus, server, "/whole")
+    assert "ocellus models pull" in in_python(ocellus, "next(ocellus.run('site.yaml'))").communicate()[0]
+    assert server.requests == []
+    pulled = in_python(ocellus, "print(ocellus.pull_model('card.yaml'), ocellus.pull_model('motion'))")
+    assert pulled.communicate()[0] == f"{ocellus.folder}/cache/ocellus/net.onnx None\n"
+
+
+def test_ctrl_c_ends_a_download_in_python(ocellus, server):
+    process = in_python(ocellus, f"ocellus.pull_model('{card(ocellus, server, '/stalled')}')")
+    assert server.stalled.wait(120)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate()[0].endswith("KeyboardInterrupt\n")
     assert cached(ocellus) == []
 
 

@@ -1,5 +1,6 @@
 #include "tools/command/model_argument.hpp"
 
+#include "models/cards/model_folder.hpp"
 #include "models/resolve.hpp"
 #include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"
@@ -8,7 +9,8 @@
 namespace ocellus::command {
 
 Argument model_argument(std::string& model) {
-  return {"MODEL", &model, "", "A zoo model's name, a model card, or an .onnx or .xml file"};
+  return {"MODEL", &model, "",
+          "A zoo model's name, a model card, an .onnx or .xml file, or an export's folder"};
 }
 
 Argument device_argument(std::string& device) {
@@ -17,7 +19,8 @@ Argument device_argument(std::string& device) {
 
 Model load_model(const std::string& model) {
   const std::string extension = lower_case(std::filesystem::path(model).extension().string());
-  if (extension == ".onnx" || extension == ".xml") return Core::read_model(model);
+  const bool is_folder = !zoo_card(model) && std::filesystem::is_directory(model);
+  if (extension == ".onnx" || extension == ".xml" || is_folder) return Core::read_model(model_at(model).file);
   fetch_model(model);
   return resolve_model({model}).model;
 }

@@ -17,7 +17,7 @@ std::string availability(const ZooEntry& entry) {
 }
 
 ExitStatus list() {
-  Table table{{"NAME", "STATE", "LICENCE", "DESCRIPTION"}};
+  Table table{{"NAME", "STATE", "LICENCE", "GOOD FOR"}};
   for (const ZooEntry& entry : zoo_entries()) {
     table.push_back({entry.name, availability(entry), entry.license, entry.description});
   }
@@ -26,10 +26,9 @@ ExitStatus list() {
 }
 
 ExitStatus pull(const std::string& name) {
-  if (const auto download = download_for(name)) {
-    fmt::print("{}\n", fetch(*download).string());
+  if (const std::filesystem::path file = pull_with_progress(name); !file.empty()) {
+    fmt::print("{}\n", file.string());
   } else {
-    check(zoo_card(name).has_value(), "{}: expected a zoo name, or a card with a `download`", name);
     report(message("{} is built in", name));
   }
   return success;
