@@ -9,7 +9,7 @@ namespace ocellus {
 namespace {
 
 // The sizes and offsets below are rounded exactly as each framework rounds them, because a shift of one pixel
-// changes the top class of one frame in ten.
+// can change the top class.
 
 int as_side(double pixels) { return static_cast<int>(std::clamp(pixels, 1.0, double{1 << 29})); }
 

@@ -75,9 +75,9 @@ LinearTap linear_tap(int position, int target_size, int source_start, int source
 
 bool is_plain_bilinear(const Placement& placement, const Resampling& resampling) {
   const auto& [source, target] = placement;
-  const bool shrinks = target.width < source.width || target.height < source.height;
-  return resampling.interpolation == Interpolation::bilinear && !(resampling.antialias && shrinks) &&
-         !resampling.uncropped;
+  if (resampling.uncropped) return false;
+  const bool keeps_size = target.width == source.width && target.height == source.height;
+  return keeps_size || resampling == Resampling{};
 }
 
 void Filter::plan_across(const Placement& placement, const Resampling& resampling) {

@@ -37,16 +37,26 @@ Pixel in_order(const Pixel& rgb, ColorOrder order) {
 }
 
 Pixel filtered(const ImageView& image, const Filter::Taps& across, const Filter::Taps& down,
-               ColorOrder order) {
+               const ImageTensorFormat& format) {
+  const auto stored = [&](Pixel pixel) {
+    if (!format.resampling.antialias) return pixel;
+    for (float& value : pixel) value = std::clamp(std::floor(value + 0.5F), 0.0F, 255.0F);
+    return pixel;
+  };
+  const auto add = [](Pixel& sum, const Pixel& pixel, float weight) {
+    for (std::size_t i = 0; i < 3; ++i) sum[i] += weight * pixel[i];
+  };
   Pixel sum{};
   for (int y = 0; y < down.count; ++y) {
+    Pixel row{};
     for (int x = 0; x < across.count; ++x) {
-      const Pixel pixel = in_order(rgb_at(image, across.first + x, down.first + y), order);
-      for (std::size_t i = 0; i < 3; ++i) sum[i] += across.weights[x] * down.weights[y] * pixel[i];
+      const Pixel rgb = stored(rgb_at(image, across.first + x, down.first + y));
+      add(row, stored(in_order(rgb, format.color)), across.weights[x]);
     }
+    add(sum, stored(row), down.weights[y]);
   }
   for (float& value : sum) value = std::clamp(value, 0.0F, 255.0F);
-  return sum;
+  return stored(sum);
 }
 
 }  // namespace
@@ -65,8 +75,8 @@ void reference_image_to_tensor(const ImageView& image, const Placement& placemen
     const int y = static_cast<int>(at / format.width) - target.y;
     Pixel pixel = format.pad;
     const bool inside = x >= 0 && x < target.width && y >= 0 && y < target.height;
-    if (inside && format.resampling != Resampling{}) {
-      pixel = filtered(image, columns[x], rows[y], format.color);
+    if (inside && !is_plain_bilinear(placement, format.resampling)) {
+      pixel = filtered(image, columns[x], rows[y], format);
     } else if (inside) {
       const LinearTap across = linear_tap(x, target.width, source.x, source.width);
       const LinearTap down = linear_tap(y, target.height, source.y, source.height);

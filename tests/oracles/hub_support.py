@@ -29,22 +29,30 @@ MODELS = {
 CLIPS = {"vtest.avi": 50, "car-detection.mp4": 24, "one-by-one-person-detection.mp4": 90}
 
 
-def sample_clips(data: Path, folder: Path) -> list[Path]:
-    """Writes 15 frames of each clip without loss, in the YUV that they were decoded to."""
+def sample_frames(data: Path, folder: Path, pixels: str) -> tuple[list[Path], list[Image.Image]]:
+    """Returns three lossless videos of 15 frames each, in "rgb" or in "yuv", and their frames in RGB.
+
+    These models notice one level of brightness, and FFmpeg's fast conversion to RGB is about that much too
+    dark. So both sides get its RGB, or else the framework gets OpenCV's accurate conversion of our YUV.
+    """
+    videos, pictures = [], []
     for name, step in CLIPS.items():
-        options = f"-an -vf select=not(mod(n\\,{step})),setpts=N/10/TB -r 10 -frames:v 15 -c:v ffv1"
-        source, target = data / "clips" / name, folder / f"{Path(name).stem}.mkv"
-        subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", source, *options.split(), target], check=True)
-    return [folder / f"{Path(name).stem}.mkv" for name in CLIPS]
-
-
-def pictures_of(videos: list[Path]) -> list[Image.Image]:
-    pictures = []
-    for video in videos:
+        video = folder / f"{Path(name).stem}-{pixels}.mkv"
+        ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i"]
+        choice = f"-an -vf select=not(mod(n\\,{step})),setpts=N/10/TB -r 10 -frames:v 15 -c:v ffv1"
+        subprocess.run([*ffmpeg, data / "clips" / name, *choice.split(), video], check=True)
         capture = cv2.VideoCapture(str(video))
-        while (read := capture.read())[0]:
-            pictures.append(Image.fromarray(read[1][:, :, ::-1]))
-    return pictures
+        frames = np.array([capture.read()[1][:, :, ::-1] for _ in range(15)])
+        height, width = frames.shape[1:3]
+        if pixels == "yuv":
+            planes = np.frombuffer(subprocess.check_output([*ffmpeg, video, "-f", "rawvideo", "-"]), np.uint8)
+            frames = [cv2.cvtColor(each, cv2.COLOR_YUV2RGB_I420) for each in planes.reshape(15, -1, width)]
+        else:
+            raw = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -i - -c:v ffv1 -pix_fmt bgr0"
+            subprocess.run([*ffmpeg[:-1], *raw.split(), video], input=frames.tobytes(), check=True)
+        videos.append(video)
+        pictures += map(Image.fromarray, frames)
+    return videos, pictures
 
 
 def network_of(name: str) -> Any:

@@ -237,7 +237,7 @@ def test_a_bad_list_of_downloads_is_refused(ocellus, files, words):
 
 
 def in_python(ocellus, code):
-    pytest.importorskip("ocellus")
+    pytest.importorskip("ocellus._native")
     return subprocess.Popen(
         [sys.executable, "-c", f"import ocellus\n{code}"],
         cwd=ocellus.folder,

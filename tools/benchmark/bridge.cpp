@@ -15,6 +15,14 @@ struct Engine {
 
 thread_local std::string last_error;
 
+ImageView packed_i420(const std::uint8_t* frame, int width, int height) {
+  const std::ptrdiff_t area = std::ptrdiff_t{width} * height;
+  return {PixelFormat::i420,
+          width,
+          height,
+          {{{frame, width}, {frame + area, width / 2}, {frame + area * 5 / 4, width / 2}}}};
+}
+
 template <class Work>
 auto guarded(const Work& work) -> decltype(work()) {
   try {
@@ -81,14 +89,19 @@ const char* ocellus_profile(Engine* engine) {
   return engine->report.c_str();
 }
 
+/// Converts the central square of a packed I420 frame to an RGB tensor with values from 0 to 1, with Pillow's
+/// bicubic filter.
+void ocellus_bicubic_crop(const std::uint8_t* frame, int width, int height, float* tensor, int side) {
+  image_to_tensor(
+      packed_i420(frame, width, height), place({0, 0, width, height}, side, side, Fit::crop, Align::center),
+      {.width = side, .height = side, .scale = {255, 255, 255}, .resampling = {Interpolation::bicubic, true}},
+      tensor);
+}
+
 /// Converts a packed I420 frame to a square, letterboxed RGB tensor with values from 0 to 1.
 void ocellus_letterbox(const std::uint8_t* frame, int width, int height, float* tensor, int side) {
-  const std::ptrdiff_t area = std::ptrdiff_t{width} * height;
-  const ImageView image{PixelFormat::i420,
-                        width,
-                        height,
-                        {{{frame, width}, {frame + area, width / 2}, {frame + area * 5 / 4, width / 2}}}};
-  image_to_tensor(image, place({0, 0, width, height}, side, side, Fit::letterbox, Align::center),
+  image_to_tensor(packed_i420(frame, width, height),
+                  place({0, 0, width, height}, side, side, Fit::letterbox, Align::center),
                   {.width = side, .height = side, .pad = {114, 114, 114}, .scale = {255, 255, 255}}, tensor);
 }
 }

@@ -186,6 +186,33 @@ def compare_preprocessing(rounds: int) -> None:
         )
 
 
+def compare_antialiasing(rounds: int) -> None:
+    import cv2
+    from PIL import Image
+
+    cv2.setNumThreads(1)
+    print_header("I420 to a bicubic, antialiased 224x224 crop", "Ratio", "ms: ours, OpenCV with Pillow")
+    tensor = np.empty((3, 224, 224), np.float32)
+    for width, height in ((1920, 1080), (768, 576)):
+        frame = np.random.default_rng(0).integers(0, 256, (height * 3 // 2, width), np.uint8)
+
+        def ours(count: int, frame: np.ndarray = frame, size: tuple[int, int] = (width, height)) -> None:
+            for _ in range(count):
+                bridge().ocellus_bicubic_crop(pointer(frame), *size, pointer(tensor), 224)
+
+        def pillow(count: int, frame: np.ndarray = frame, size: tuple[int, int] = (width, height)) -> None:
+            square = ((size[0] - size[1]) // 2, 0, (size[0] + size[1]) // 2, size[1])
+            for _ in range(count):
+                picture = Image.fromarray(cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_I420))
+                small = picture.resize((224, 224), Image.Resampling.BICUBIC, square)
+                cv2.dnn.blobFromImage(np.asarray(small), 1 / 255)
+
+        times = alternate([ours, pillow], rounds)
+        print_row(
+            f"{width}x{height}", f"{ratio(times):.1f}", ", ".join(f"{value:.2f}" for value in medians(times))
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -203,6 +230,7 @@ def main() -> None:
     ratios = compare_models(arguments.models, settings, arguments.rounds)
     compare_loading(arguments.models[0])
     compare_preprocessing(arguments.rounds)
+    compare_antialiasing(arguments.rounds)
     if arguments.chart:
         arguments.chart.write_text(
             draw_chart(

@@ -8,9 +8,7 @@
 namespace ocellus::cpu {
 namespace {
 
-constexpr int resized_strip_rows = 16;
-/// This bounds the memory. A filter with more taps converts each source row more than once.
-constexpr int max_ring_rows = 64;
+constexpr int source_strip_rows = 16;
 
 /// The buffers never shrink, so that regions of changing sizes do not clear them again and again.
 void grow_to(std::vector<float>& buffer, std::int64_t size) {
@@ -66,8 +64,10 @@ void BilinearResampler::convert(int y, const ColorPlanes& planes) {
   for (std::size_t i = 0; i < picker_count(); ++i)
     pick_bytes(groups_[i], pickers_[i].window, channels_[i % 3].row(y), &bytes_[i * pitch_]);
   resample_row(row_, color_ == ColorOrder::bgr ? ColorPlanes{planes[2], planes[1], planes[0]} : planes);
-  if (color_ == ColorOrder::gray)
-    weighted_sum_of({planes}, gray_weights.data(), {planes[0]}, {1, row_.width});
+  if (color_ != ColorOrder::gray) return;
+
+  weighted_sum_of({planes}, gray_weights.data(), {planes[0]}, {1, row_.width});
+  if (row_.rounds) round_to_levels(planes[0], row_.width);
 }
 
 void BilinearResampler::plan(BytePicker& picker, const Channel& channel, int LinearTap::* side,
@@ -95,75 +95,66 @@ void FilterResampler::start(const ImageView& image, const Placement& placement,
   converter_left_ = across_[0].first;
   const int width = last.first + last.count - converter_left_;
   converter_.start(image, {{converter_left_, 0, width, 1}, {0, 0, width, 1}}, format);
+  rounds_ = format.resampling.antialias;
+  if (rounds_) converter_.round_levels();
 }
 
 void FilterResampler::select(const PixelRect& part) {
   part_ = part;
-  const Filter::Taps last = across_[part.x + part.width - 1];
-  left_ = across_[part.x].first;
-  width_ = last.first + last.count - left_;
-  converter_.select({left_ - converter_left_, 0, width_, 1});
+  const Filter::Taps right = across_[part.x + part.width - 1];
+  const Filter::Taps bottom = down_[part.y + part.height - 1];
+  needed_ = {across_[part.x].first, down_[part.y].first};
+  needed_.width = right.first + right.count - needed_.x;
+  needed_.height = bottom.first + bottom.count - needed_.y;
+  next_row_ = needed_.y;
+  converter_.select({needed_.x - converter_left_, 0, needed_.width, 1});
 
-  source_pitch_ = width_ + image_row_padding;
-  ring_rows_.assign(static_cast<std::size_t>(std::min(down_.max_taps(), max_ring_rows)), -1);
-  grow_to(ring_, std::ssize(ring_rows_) * 3 * source_pitch_);
-  const std::int64_t lines = resized_strip_rows * channels_;
-  strip_top_ = strip_end_ = 0;
-  strip_pitch_ = part.width + image_row_padding;
-  grow_to(strip_, lines * strip_pitch_);
-  grow_to(wide_rows_, lines * source_pitch_);
-  grow_to(wide_columns_, lines * width_);
+  // The converter writes three planes even for a grey row.
+  const std::int64_t lines = source_strip_rows * channels_;
+  grow_to(wide_rows_, (lines + 2) * (needed_.width + image_row_padding));
+  grow_to(wide_columns_, lines * needed_.width);
   grow_to(columns_, lines * part.width);
+  ring_rows_ = (down_.max_taps() / source_strip_rows + 2) * source_strip_rows;
+  pitch_ = part.width + image_row_padding;
+  grow_to(ring_, ring_rows_ * channels_ * pitch_);
+  grow_to(result_, channels_ * pitch_);
 }
 
 ResizedRow FilterResampler::row(int y) {
-  if (y < strip_top_ || y >= strip_end_) compute_strip(y);
+  const Filter::Taps taps = down_[y];
+  while (next_row_ < taps.first + taps.count) filter_next_strip();
+  sources_.clear();
+  for (int i = 0; i < taps.count; ++i) sources_.push_back(ring_row(taps.first + i));
+  weighted_sum_of({sources_, pitch_}, taps.weights, {result_.data(), pitch_}, {channels_, part_.width});
   ColorPlanes planes{};
-  for (std::int64_t c = 0; c < channels_; ++c)
-    planes[c] = &strip_[((y - strip_top_) * channels_ + c) * strip_pitch_];
+  for (std::int64_t c = 0; c < channels_; ++c) {
+    planes[c] = &result_[c * pitch_];
+    if (rounds_) round_to_levels(planes[c], part_.width);
+  }
   return {planes, planes};
 }
 
-const float* FilterResampler::source_row(int y) {
-  const std::int64_t slot = y % std::ssize(ring_rows_);
-  float* first = &ring_[slot * 3 * source_pitch_];
-  if (ring_rows_[slot] != y) converter_.convert(y, {first, first + source_pitch_, first + 2 * source_pitch_});
-  ring_rows_[slot] = y;
-  return first;
-}
+float* FilterResampler::ring_row(int y) { return &ring_[(y - needed_.y) % ring_rows_ * channels_ * pitch_]; }
 
-void FilterResampler::filter_down(int y, float* planes) {
-  const Filter::Taps taps = down_[y];
-  for (int done = 0; done < taps.count; done += max_ring_rows) {
-    sources_.clear();
-    weights_.clear();
-    if (done > 0) {
-      sources_.push_back(planes);
-      weights_.push_back(1);
-    }
-    for (int i = done; i < std::min(done + max_ring_rows, taps.count); ++i) {
-      sources_.push_back(source_row(taps.first + i));
-      weights_.push_back(taps.weights[i]);
-    }
-    weighted_sum_of({sources_, source_pitch_}, weights_.data(), {planes, source_pitch_}, {channels_, width_});
+void FilterResampler::filter_next_strip() {
+  const int rows = std::min(source_strip_rows, needed_.y + needed_.height - next_row_);
+  const std::int64_t wide_pitch = needed_.width + image_row_padding;
+  for (int i = 0; i < rows; ++i) {
+    float* first = &wide_rows_[i * channels_ * wide_pitch];
+    converter_.convert(next_row_ + i, {first, first + wide_pitch, first + 2 * wide_pitch});
   }
-}
-
-void FilterResampler::compute_strip(int top) {
-  strip_top_ = top;
-  strip_end_ = std::min(top + resized_strip_rows, part_.y + part_.height);
-  for (int y = top; y < strip_end_; ++y) filter_down(y, &wide_rows_[(y - top) * channels_ * source_pitch_]);
-
-  const std::int64_t lines = (strip_end_ - top) * channels_;
-  transpose({wide_rows_.data(), source_pitch_}, {wide_columns_.data(), lines}, {lines, width_});
-  sources_.clear();
-  for (int x = 0; x < width_; ++x) sources_.push_back(&wide_columns_[x * lines]);
+  const std::int64_t lines = rows * channels_;
+  transpose({wide_rows_.data(), wide_pitch}, {wide_columns_.data(), lines}, {lines, needed_.width});
+  sources_.resize(static_cast<std::size_t>(needed_.width));
+  for (int x = 0; x < needed_.width; ++x) sources_[x] = &wide_columns_[x * lines];
   for (int x = 0; x < part_.width; ++x) {
     const Filter::Taps taps = across_[part_.x + x];
-    weighted_sum_of({std::span(sources_).subspan(taps.first - left_, taps.count)}, taps.weights,
+    weighted_sum_of({std::span(sources_).subspan(taps.first - needed_.x, taps.count)}, taps.weights,
                     {&columns_[x * lines]}, {1, lines});
   }
-  transpose({columns_.data(), lines}, {strip_.data(), strip_pitch_}, {part_.width, lines});
+  if (rounds_) round_to_levels(columns_.data(), lines * part_.width);
+  transpose({columns_.data(), lines}, {ring_row(next_row_), pitch_}, {part_.width, lines});
+  next_row_ += rows;
 }
 
 }  // namespace ocellus::cpu

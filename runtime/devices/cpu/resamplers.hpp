@@ -29,6 +29,8 @@ class BilinearResampler {
   ResizedRow row(int y);
   /// Writes the source row `y`, resized to the target's width. The planes need image_row_padding.
   void convert(int y, const ColorPlanes& planes);
+  /// Until the next start(), rows that keep their width hold whole levels.
+  void round_levels() { row_.rounds = true; }
 
  private:
   std::size_t picker_count() const { return mixes_ ? 6 : 3; }
@@ -56,46 +58,43 @@ class BilinearResampler {
   std::vector<float> floats_;
 };
 
-/// Resizing by a Filter, with the same interface. It filters down first, where whole rows are summed. A strip
-/// of the results is then transposed, so that filtering across sums whole vectors too.
+/// Resizing by a Filter, with the same interface. It filters across and then down, as Pillow does, because
+/// models notice where the rounding happens. A strip of source rows is transposed for the first pass, so that
+/// both passes sum whole vectors.
 class FilterResampler {
  public:
   void start(const ImageView& image, const Placement& placement, const ImageTensorFormat& format);
   void select(const PixelRect& part);
+  /// The rows of a part must be taken from the top down.
   ResizedRow row(int y);
 
  private:
-  const float* source_row(int y);
-  void filter_down(int y, float* planes);
-  void compute_strip(int top);
+  /// Returns the place in the ring of the source row `y`, which holds a plane for each channel.
+  float* ring_row(int y);
+  void filter_next_strip();
 
   Filter across_;
   Filter down_;
   std::int64_t channels_ = 0;
+  bool rounds_ = false;
   /// Converts the source's pixels, from the column `converter_left_` on, without resizing them.
   BilinearResampler converter_;
   int converter_left_ = 0;
 
   PixelRect part_;
-  /// The source columns that the part needs.
-  int left_ = 0;
-  int width_ = 0;
-  std::int64_t source_pitch_ = 0;
-  /// A ring of converted source rows, and the number of the row in each slot.
-  std::vector<float> ring_;
-  std::vector<int> ring_rows_;
-
-  /// The rows of the target that `strip_` holds.
-  int strip_top_ = 0;
-  int strip_end_ = 0;
-  std::int64_t strip_pitch_ = 0;
-  std::vector<float> strip_;
-  /// The strip after filtering down, its transpose, and that after filtering across.
+  /// The source pixels that the part needs, and the first of their rows that has not been filtered across.
+  PixelRect needed_;
+  int next_row_ = 0;
+  /// A strip of converted source rows, its transpose, and that after filtering across.
   std::vector<float> wide_rows_;
   std::vector<float> wide_columns_;
   std::vector<float> columns_;
+  /// The latest strips after filtering across.
+  std::vector<float> ring_;
+  int ring_rows_ = 0;
+  std::int64_t pitch_ = 0;
+  std::vector<float> result_;
   std::vector<const float*> sources_;
-  std::vector<float> weights_;
 };
 
 }  // namespace ocellus::cpu

@@ -60,6 +60,8 @@ void resample_as(const SampledRow row, const YuvCoefficients k, const std::array
       load_pixels<Yuv>(row.right, x, k, right);
       const Vector share = Whole().load(row.right_weights + x);
       OCELLUS_UNROLL for (int c = 0; c < 3; ++c) left[c] = hn::MulAdd(right[c] - left[c], share, left[c]);
+    } else if (Yuv && row.rounds) {
+      OCELLUS_UNROLL for (Vector& value : left) value = hn::Floor(value + splat(0.5F));
     }
     OCELLUS_UNROLL for (int c = 0; c < 3; ++c) Whole().store(left[c], out[c] + x);
   }
@@ -67,6 +69,13 @@ void resample_as(const SampledRow row, const YuvCoefficients k, const std::array
 
 void resample(const SampledRow& row, const std::array<float*, 3>& rgb) {
   row.yuv != nullptr ? resample_as<true>(row, *row.yuv, rgb) : resample_as<false>(row, {}, rgb);
+}
+
+void round_all(float* values, std::int64_t count) {
+  for_vectors(count, [&](std::int64_t i, auto access) OCELLUS_INLINE {
+    const Vector level = hn::Floor(access.load(values + i) + splat(0.5F));
+    access.store(hn::Min(hn::Max(level, splat(0)), splat(255)), values + i);
+  });
 }
 
 void blend(const float* upper, const float* lower, float share, float gain, float offset, float* out,
@@ -88,6 +97,7 @@ namespace ocellus::cpu {
 
 HWY_EXPORT(pick);
 HWY_EXPORT(resample);
+HWY_EXPORT(round_all);
 HWY_EXPORT(blend);
 
 void BytePicker::plan(const std::vector<int>& offsets, int row_bytes) {
@@ -117,6 +127,8 @@ void pick_bytes(std::span<const BytePicker::Group> groups, int window, const std
 void resample_row(const SampledRow& row, const std::array<float*, 3>& rgb) {
   HWY_DYNAMIC_DISPATCH(resample)(row, rgb);
 }
+
+void round_to_levels(float* values, std::int64_t count) { HWY_DYNAMIC_DISPATCH(round_all)(values, count); }
 
 void blend_rows(const float* upper, const float* lower, float share, float gain, float offset, float* out,
                 int width) {

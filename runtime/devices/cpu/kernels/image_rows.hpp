@@ -43,10 +43,15 @@ struct SampledRow {
   /// Null when the samples are RGB already.
   const YuvCoefficients* yuv = nullptr;
   int width = 0;
+  /// Whether YUV is converted to whole levels. Rows that are rounded are not interpolated.
+  bool rounds = false;
 };
 
 /// Converts the samples to R, G and B, and interpolates between left and right.
 void resample_row(const SampledRow& row, const std::array<float*, 3>& rgb);
+
+/// Rounds each value to a whole level from 0 to 255, with halves going up.
+void round_to_levels(float* values, std::int64_t count);
 
 /// out = (upper + share * (lower - upper)) * gain + offset, for exactly `width` values. The mix is clamped to
 /// 0..255, which a bicubic filter overshoots.
