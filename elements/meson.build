@@ -5,6 +5,7 @@ plugin_deps = []
 subdir('meta/standard')
 
 # A folder for each element.
+subdir('alerts')
 subdir('audio')
 subdir('classify')
 subdir('decode')

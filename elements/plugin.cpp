@@ -7,6 +7,7 @@
 namespace ocellus {
 
 // Each is defined in its element's folder.
+ElementClass alerts_element();
 ElementClass audio_element();
 ElementClass classify_element();
 ElementClass decode_element();
@@ -33,10 +34,10 @@ gboolean register_elements(GstPlugin* plugin) {
   Log::pipeline();
   Log::serving();
   const std::vector<ElementClass> elements{
-      audio_element(),  classify_element(), decode_element(),  detect_element(),     export_element(),
-      import_element(), infer_element(),    overlay_element(), preprocess_element(), publish_element(),
-      redact_element(), rtsp_element(),     select_element(),  snapshot_element(),   src_element(),
-      track_element(),  zones_element(),    store_element(),
+      alerts_element(),  audio_element(),  classify_element(), decode_element(),  detect_element(),
+      export_element(),  import_element(), infer_element(),    overlay_element(), preprocess_element(),
+      publish_element(), redact_element(), rtsp_element(),     select_element(),  snapshot_element(),
+      src_element(),     track_element(),  zones_element(),    store_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

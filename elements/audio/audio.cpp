@@ -63,11 +63,13 @@ class Audio : public ModelElement {
     table.include<ModelSettings>();
     table.include<DecoderSettings>();
     table.add("min-gap", &Settings::min_gap, "A pause shorter than this many seconds does not end an event")
-        .range(0, 3600);
+        .range(0, 3600)
+        .in(Unit::seconds);
     table
         .add("min-duration", &Settings::min_duration,
              "An event shorter than this many seconds is not reported")
-        .range(0, 3600);
+        .range(0, 3600)
+        .in(Unit::seconds);
     table.include<ServingSettings>();
   }
 

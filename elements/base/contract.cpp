@@ -55,9 +55,12 @@ std::vector<Mismatch> mismatches_of(const Need& need, const Offer& offer) {
   std::vector<Mismatch> found;
   for (const std::string& name : need.names) {
     if (offer.has(name)) continue;
+    const std::string key =
+        need.entry.empty() ? need.property : message("{}: {}: object-class", need.property, need.entry);
     found.push_back({has_some ? need.if_some : need.if_none, need.property, name,
-                     message("{}: nothing before this {} '{}': {}", need.property, words.gives_name, name,
-                             why_missing(name, need, offer))});
+                     message("{}: nothing before this {} '{}': {}", key, words.gives_name, name,
+                             why_missing(name, need, offer)),
+                     need.entry});
   }
   return found;
 }
@@ -95,17 +98,17 @@ void add_tensor_clash(const std::vector<TensorTraits>& waiting, const std::optio
   }
 }
 
-Offer counted_classes(const Contract& contract, const AvailableResults& upstream) {
-  return upstream[ResultKind::tracks].narrowed(contract.counts, "");
+Offer counted_classes(const ZoneDeclaration& zone, const AvailableResults& upstream) {
+  return upstream[ResultKind::tracks].narrowed(zone.classes, "its object-class leaves it out");
 }
 
 /// Counts are kept by zone and class, so two steps may share a name if they count different classes.
 void add_zone_clashes(const Contract& contract, const AvailableResults& upstream,
                       std::vector<Mismatch>& found) {
-  for (const Zone& zone : contract.zones) {
+  for (const ZoneDeclaration& zone : contract.zones) {
     const auto clashes = [&](const CountedZone& earlier) {
       return earlier.name == zone.name &&
-             (earlier.kind != zone.kind || earlier.classes.overlaps(counted_classes(contract, upstream)));
+             (earlier.kind != zone.kind || earlier.classes.overlaps(counted_classes(zone, upstream)));
     };
     if (std::ranges::none_of(upstream.zones, clashes)) continue;
     const char* const property = zone.kind == Zone::Kind::area ? "areas" : "lines";
@@ -113,6 +116,45 @@ void add_zone_clashes(const Contract& contract, const AvailableResults& upstream
         {Effect::wrong_result, property, zone.name,
          message("{}: an earlier step has a zone '{}' too, so their counts and events would mix; rename one",
                  property, zone.name)});
+  }
+}
+
+void add_rule_mismatches(const ZoneNeed& need, const AvailableResults& upstream,
+                         std::vector<Mismatch>& found) {
+  const auto add = [&](Effect effect, const std::string& name, const std::string& text) {
+    found.push_back(
+        {effect, "rules", name, text.empty() ? "" : message("rules: {}: {}", need.rule, text), need.rule});
+  };
+  if (std::ranges::count(upstream.rules, need.rule) > 0)
+    return add(Effect::wrong_result, "", "an earlier step has a rule of this name too; rename one");
+  Labels names;
+  Offer classes;
+  for (const CountedZone& zone : upstream.zones) {
+    names.push_back(zone.name);
+    if (zone.name != need.zone) continue;
+    classes.add(zone.classes);
+    const bool is_area = zone.kind == Zone::Kind::area;
+    if (const std::string& key = is_area ? need.line_key : need.area_key; !key.empty()) {
+      return add(Effect::wrong_result, "",
+                 message("`{}` is for {}, but '{}' is {}", key, is_area ? "a line" : "an area", zone.name,
+                         is_area ? "an area" : "a line"));
+    }
+  }
+  const bool has_zone = std::ranges::count(names, need.zone) > 0;
+  // Whatever may add events may add their zones too.
+  if (!has_zone && upstream[ResultKind::events].is_open) return;
+  if (!has_zone) {
+    add(Effect::unused_name, "",
+        message("nothing before this has the zone '{}': {}", need.zone,
+                names.empty() ? "put ocelluszones before this" : suggestion(need.zone, names)));
+  }
+  for (const std::string& name : need.classes) {
+    if (classes.is_open || classes.has(name)) continue;
+    // Without the zone the class is of no use either, which counts if no other source has a use for it.
+    add(Effect::unused_name, name,
+        has_zone ? message("the zone '{}' does not count the class '{}': {}", need.zone, name,
+                           why_missing(name, {.kind = ResultKind::tracks}, classes))
+                 : "");
   }
 }
 
@@ -171,6 +213,7 @@ void AvailableResults::add(const AvailableResults& more) {
   waiting_inputs.insert(waiting_inputs.end(), more.waiting_inputs.begin(), more.waiting_inputs.end());
   waiting_outputs.insert(waiting_outputs.end(), more.waiting_outputs.begin(), more.waiting_outputs.end());
   zones.insert(zones.end(), more.zones.begin(), more.zones.end());
+  rules.insert(rules.end(), more.rules.begin(), more.rules.end());
   trackers += more.trackers;
 }
 
@@ -209,7 +252,8 @@ std::vector<Mismatch> Contract::unmet_needs(const AvailableResults& upstream) co
     for (Mismatch& mismatch : mismatches_of(need, need.offer_in(upstream))) {
       // A class that is not found is not tracked either, which is one mistake.
       const auto is_same = [&](const Mismatch& earlier) {
-        return earlier.property == mismatch.property && earlier.name == mismatch.name;
+        return earlier.property == mismatch.property && earlier.name == mismatch.name &&
+               earlier.entry == mismatch.entry;
       };
       if (std::ranges::none_of(found, is_same)) found.push_back(std::move(mismatch));
     }
@@ -219,6 +263,7 @@ std::vector<Mismatch> Contract::unmet_needs(const AvailableResults& upstream) co
   add_tensor_clash(upstream.waiting_inputs, takes_inputs, "input tensors were made for", found);
   add_tensor_clash(upstream.waiting_outputs, takes_outputs, "output tensors come from", found);
   add_zone_clashes(*this, upstream, found);
+  for (const ZoneNeed& need : zone_needs) add_rule_mismatches(need, upstream, found);
   return found;
 }
 
@@ -228,8 +273,8 @@ void Contract::extend(AvailableResults& available) const {
         available[ResultKind::objects].narrowed(*tracks, "the tracker's object-class leaves it out"));
     ++available.trackers;
   }
-  for (const Zone& zone : zones)
-    available.zones.push_back({zone.name, zone.kind, counted_classes(*this, available)});
+  for (const ZoneDeclaration& zone : zones)
+    available.zones.push_back({zone.name, zone.kind, counted_classes(zone, available)});
   if (takes_inputs) available.waiting_inputs.clear();
   if (takes_outputs) available.waiting_outputs.clear();
   available.add(gives);

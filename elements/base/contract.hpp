@@ -66,6 +66,8 @@ class AvailableResults {
   std::vector<TensorTraits> waiting_inputs;
   std::vector<TensorTraits> waiting_outputs;
   std::vector<CountedZone> zones;
+  /// The names of the alerts' rules.
+  Labels rules;
   int trackers = 0;
 
  private:
@@ -91,11 +93,31 @@ struct Need {
   std::string alternative;
   /// True if the names may include camera-down and camera-up, which no step has to raise.
   bool takes_camera_events = false;
+  /// If the property is a map, the entry whose `object-class` lists the names.
+  std::string entry;
 
   /// What can meet the need.
   Offer offer_in(const AvailableResults& upstream) const;
   /// Says which element to add.
   std::string remedy() const;
+};
+
+/// A zone that an alert's rule watches.
+struct ZoneNeed {
+  std::string rule;
+  std::string zone;
+  /// An empty list means all.
+  Labels classes;
+  /// A key of the rule that only a line can have, and one that only an area can. Either may be empty.
+  std::string line_key;
+  std::string area_key;
+};
+
+/// A zone in which an element counts the tracks of some classes. An empty list means all.
+struct ZoneDeclaration {
+  std::string name;
+  Zone::Kind kind = Zone::Kind::area;
+  Labels classes;
 };
 
 /// A need that is not met, or a property that is wrongly set, with its error text.
@@ -104,7 +126,11 @@ struct Mismatch {
   std::string property;
   /// The item of the property's list, if the mistake is in one.
   std::string name;
+  /// Empty if the mistake only follows from another, which has the text.
   std::string text;
+  /// If the property is a map, the entry that has the mistake. `name` is then one of its `object-class`, or
+  /// empty for the whole entry.
+  std::string entry;
 };
 
 /// What is redacted in a picture.
@@ -121,6 +147,9 @@ struct Hidden {
 
 struct Contract {
   std::vector<Need> needs;
+  std::vector<ZoneNeed> zone_needs;
+  /// Why frames must have their capture times, or empty if they need not.
+  std::string needs_capture_time;
   /// The results that the element adds to frames.
   AvailableResults gives;
   /// The classes to which the element gives track ids. An empty list means all.
@@ -128,9 +157,7 @@ struct Contract {
   /// The element uses up all the waiting tensors of the kind, and reads them as these.
   std::optional<TensorTraits> takes_inputs;
   std::optional<TensorTraits> takes_outputs;
-  /// The zones in which the element counts the tracked classes of `counts`. An empty list means all.
-  std::vector<Zone> zones;
-  Labels counts;
+  std::vector<ZoneDeclaration> zones;
   Hidden hides;
   /// If set, this throws unless the element can work on the stream of that name.
   std::function<void(const std::string& stream)> expect_stream;

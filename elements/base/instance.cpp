@@ -50,7 +50,7 @@ void Instance::change_while_running(const Property& property, const PropertyValu
 std::any Instance::prepare_to_start() {
   for (const auto& [name, value] : values_) {
     // A camera's address, its name, and a state folder named after a pipeline file may have braces.
-    if (std::string_view(type_.info.name) != "src" && name != "stream" && name != "state")
+    if (std::string_view(type_.info.name) != "src" && name != "stream" && !name.starts_with("state"))
       type_.property(name)->expect_known_placeholders(value_text(value));
   }
   std::any setup = type_.check(values_);

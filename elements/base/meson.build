@@ -10,6 +10,7 @@ library_folders += {
     'reconnection.cpp',
     'registration.cpp',
     'source_kind.cpp',
+    'step_state.cpp',
     'sync_element.cpp',
     'upstream_check.cpp',
     'upstream_results.cpp',

@@ -121,6 +121,15 @@ void Property::expect_known_placeholders(const std::string& text, const std::fil
   check(problem.empty(), "{}: {}", name, problem);
 }
 
+std::vector<std::string> read_string_list(const Yaml& value) {
+  return value.is_list() ? strings_of(value) : detail::parse_list(value.text(), value.where());
+}
+
+double read_duration(const Yaml& value) {
+  if (value.seconds() < 0 || value.seconds() > 1e7) value.fail_expecting("a duration from 0 to 115 days");
+  return value.seconds();
+}
+
 std::vector<std::string> detail::parse_list(const std::string& text, const std::string& property) {
   if (trimmed(text).starts_with('[')) return strings_of(Yaml::parse(text, property));
   std::vector<std::string> items;

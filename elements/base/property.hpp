@@ -83,6 +83,10 @@ struct Property {
                                  std::vector<std::string> more = {}) const;
 };
 
+/// These read a key inside a structured property, as a list property and a property in seconds are read.
+std::vector<std::string> read_string_list(const Yaml& value);
+double read_duration(const Yaml& value);
+
 namespace detail {
 
 std::vector<std::string> parse_list(const std::string& text, const std::string& property);

@@ -16,11 +16,13 @@ void Reconnection::properties(PropertyTable<Reconnection>& table) {
   table
       .add("timeout", &Reconnection::timeout,
            "Seconds without a frame or a packet after which a source counts as frozen; 0 disables this")
-      .range(0, day);
+      .range(0, day)
+      .in(Unit::seconds);
   table
       .add("max-backoff", &Reconnection::max_backoff,
            "The longest delay between reconnection attempts, in seconds")
-      .range(0.001, day);
+      .range(0.001, day)
+      .in(Unit::seconds);
 }
 
 std::string Reconnection::describe_freeze(std::chrono::duration<double> silence) const {

@@ -19,6 +19,8 @@ std::string SourceKind::why_it_ignores(std::string_view property) const {
   // An http:// address may redirect to an https:// one, and so may the entries of its playlist.
   if (property == "ca-file" && !scheme.starts_with("rtsps") && !scheme.starts_with("http"))
     return scheme == "gst" ? "on elements in gst-launch syntax" : "on a source that does not use TLS";
+  if (property == "start-time" && scheme != "file" && scheme != "gst" && !scheme.starts_with("http"))
+    return "on a live source, whose frames have their own times";
   if (property == "poll-interval" && (is_audio || !scheme.starts_with("http")))
     return "on a source that is not a picture at an HTTP address";
   return "";

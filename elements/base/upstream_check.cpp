@@ -43,7 +43,8 @@ void UpstreamCheck::on_end_of_stream() { warn_after(1); }
 
 void UpstreamCheck::check_links() {
   const Ref<GstPad> sink(gst_element_get_static_pad(element_, "sink"));
-  const AvailableResults available = contract_->needs.empty() ? AvailableResults() : available_at(sink.get());
+  const bool has_needs = !contract_->needs.empty() || !contract_->zone_needs.empty();
+  const AvailableResults available = has_needs ? available_at(sink.get()) : AvailableResults();
   for (const Mismatch& mismatch : contract_->unmet_needs(available)) {
     // An application may give a playing detector more `classes` later, and the element acts meanwhile.
     const Offer& objects = available[ResultKind::objects];

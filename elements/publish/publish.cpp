@@ -160,7 +160,8 @@ class Publish : public SyncElement {
         .add("drain-timeout", &Settings::drain_timeout,
              "How many seconds to wait at the end of the stream for a broker or a live source's pipe that "
              "takes no messages")
-        .range(0.1, 3600);
+        .range(0.1, 3600)
+        .in(Unit::seconds);
     table.add(
         "state", &Settings::state,
         "The folder in which the backlog outlasts the process. A pipeline file sets it to its state folder; "

@@ -48,7 +48,8 @@ class Redact : public SyncElement {
         .add("hold", &Settings::hold,
              "How many seconds an object stays covered after its last detection. If no frame is analysed for "
              "that long, the whole frame is covered")
-        .range(0, 3600);
+        .range(0, 3600)
+        .in(Unit::seconds);
   }
 
   static Setup prepare(const Settings& settings) {

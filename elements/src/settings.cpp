@@ -5,6 +5,7 @@
 #include "elements/src/reader.hpp"
 #include "elements/support/passwords.hpp"
 #include "elements/support/refs.hpp"
+#include "elements/support/time_zone.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -32,13 +33,19 @@ void SourceSettings::properties(PropertyTable<SourceSettings>& table) {
           "poll-interval", &SourceSettings::poll_interval,
           "Seconds between requests for a picture at an HTTP address; 0 reads it once. By default 1, or 0 if "
           "the server says that the picture is a stored file")
-      .range(0, day);
+      .range(0, day)
+      .in(Unit::seconds);
+  table.add(
+      "start-time", &SourceSettings::start_time,
+      "When a recording's first frame was captured, such as 2026-03-02T08:00:00. Without Z or an offset, "
+      "it is in the site's time zone, or else the system's");
 }
 
 void SourceSettings::validate() const {
   check(!uri.empty() || !launch.empty(), "the property 'uri' is not set");
   check(uri.empty() || launch.empty(), "expected one of the properties 'uri' and 'launch', found both");
   check(fps == 0 || fps >= 0.001, "fps: expected 0, or at least 0.001, found {}", fps);
+  start();
   if (uri.empty()) return;
   expect_escaped_password(uri);
   check(gst_uri_is_valid(uri.c_str()), "expected a URI, found '{}'", without_passwords(uri));
@@ -46,6 +53,11 @@ void SourceSettings::validate() const {
   check(gst_uri_protocol_is_supported(GST_URI_SRC, protocol.get()), "no GStreamer element here reads {}://",
         protocol.get());
   if (!ca_file.empty()) expect_certificates(ca_file);
+}
+
+std::optional<std::int64_t> SourceSettings::start() const {
+  if (start_time.empty()) return std::nullopt;
+  return with_context([] { return "start-time"; }, [&] { return TimeZone().parse(start_time); });
 }
 
 bool SourceSettings::is_file() const { return g_ascii_strncasecmp(uri.c_str(), "file:", 5) == 0; }

@@ -26,6 +26,8 @@ struct SourceSettings : Reconnection {
   std::filesystem::path ca_file;
   /// The seconds between requests for a still picture over HTTP.
   std::optional<double> poll_interval;
+  /// When a recording's first frame was captured, as text.
+  std::string start_time;
 
   static void properties(PropertyTable<SourceSettings>& table);
   /// Throws an Error if the settings cannot work. Nothing is opened but `ca_file`.
@@ -33,6 +35,8 @@ struct SourceSettings : Reconnection {
 
   bool is_audio() const { return media == Content::audio; }
   const char* media_name() const { return is_audio() ? "audio" : "video"; }
+  /// In nanoseconds since the Unix epoch.
+  std::optional<std::int64_t> start() const;
   bool is_file() const;
   /// The path of a file: URI, or else an empty path.
   std::filesystem::path file() const;

@@ -50,6 +50,7 @@ class Src : public Element {
   Src(Settings settings, GstElement* element)
       : is_audio_(settings.is_audio()),
         uri_(without_passwords(settings.uri)),
+        dates_(settings.start()),
         runner_(std::move(settings), element) {}
 
   const SourceRunner& runner() const { return runner_; }
@@ -68,7 +69,11 @@ class Src : public Element {
     }
     if (!is_audio_ && !downstream_accepts_padding_ && is_padded(frame.buffer.get()))
       frame.buffer = without_padding(frame.buffer.get());
-    if (frame.captured) timeline_.stamp(frame.buffer.get(), *frame.captured, GST_ELEMENT(self));
+    if (frame.captured) {
+      timeline_.stamp(frame.buffer.get(), *frame.captured, GST_ELEMENT(self));
+    } else {
+      dates_.stamp(frame.buffer.get());
+    }
     *result = frame.buffer.release();
     return GST_FLOW_OK;
   }
@@ -110,6 +115,7 @@ class Src : public Element {
 
   const bool is_audio_;
   const std::string uri_;
+  RecordingDates dates_;
   SourceRunner runner_;
   LiveTimeline timeline_;
   Ref<GstCaps> caps_;

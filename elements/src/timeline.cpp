@@ -24,6 +24,12 @@ void RecordingTimeline::stamp(GstBuffer* writable_buffer, const GstSegment& segm
   next_ = time + (GST_BUFFER_DURATION_IS_VALID(writable_buffer) ? writable_buffer->duration : usual_duration);
 }
 
+void RecordingDates::stamp(GstBuffer* writable_buffer) {
+  if (!start_) return;
+  if (!first_timestamp_) first_timestamp_ = writable_buffer->pts;
+  set_capture_time(writable_buffer, *start_ + GST_CLOCK_DIFF(*first_timestamp_, writable_buffer->pts));
+}
+
 CaptureClock::Clock::time_point CaptureClock::time_of(GstClockTime running_time, Clock::time_point arrival,
                                                       bool is_paced) {
   constexpr auto max_lag = 1s;

@@ -4,6 +4,7 @@
 #include <gst/gst.h>
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 
 namespace ocellus {
@@ -17,6 +18,19 @@ class RecordingTimeline {
   /// The stream time minus the running time, at the first frame.
   std::optional<GstClockTimeDiff> offset_;
   GstClockTime next_ = 0;
+};
+
+/// Gives a recording's frames their capture times, if that of its first frame is known.
+class RecordingDates {
+ public:
+  explicit RecordingDates(std::optional<std::int64_t> start) : start_(start) {}
+
+  /// The buffer has its timestamp from RecordingTimeline.
+  void stamp(GstBuffer* writable_buffer);
+
+ private:
+  std::optional<std::int64_t> start_;
+  std::optional<GstClockTime> first_timestamp_;
 };
 
 /// Estimates when each frame of one live connection was captured.

@@ -24,7 +24,8 @@ class Track : public SyncElement {
              "Below that, they can only continue a track")
         .range(0, 1);
     table.add("max-age", &Settings::max_age, "How many seconds an undetected object keeps its id")
-        .range(0, 3600);
+        .range(0, 3600)
+        .in(Unit::seconds);
   }
 
   static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {

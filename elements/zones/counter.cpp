@@ -22,8 +22,79 @@ void remove_replayed_zone(const std::string& name, FrameResults& frame) {
 
 }  // namespace
 
-ZoneCounter::ZoneCounter(std::vector<Zone> zones, const CountingRules& rules)
-    : zones_(std::move(zones)), rules_(rules) {}
+ZoneCounter::ZoneCounter(const std::vector<ZoneSettings>& zones, const CountingRules& rules) : rules_(rules) {
+  for (const ZoneSettings& each : zones) {
+    zones_.push_back(each.zone);
+    zone_rules_.push_back({each.classes.value_or(rules.classes), each.dwell_time.value_or(rules.dwell_time)});
+  }
+}
+
+bool ZoneCounter::ZoneRules::counts(const std::string& label) const {
+  return classes.empty() || std::ranges::count(classes, label) > 0;
+}
+
+std::vector<Occupant> ZoneCounter::occupants(std::size_t area) const {
+  std::vector<Occupant> found = zone_rules_[area].awaited;
+  for (const auto& [id, track] : tracks_) {
+    const ZoneState& state = track.zone_states[area];
+    if (!state.entered_as) continue;
+    found.push_back(
+        {*state.entered_as, *state.position, state.seconds_inside + track.seconds_unseen, state.dwelling});
+  }
+  return found;
+}
+
+void ZoneCounter::restore(std::size_t zone, const SavedZone& saved) {
+  for (const auto& [label, count] : saved.counts) {
+    zones_[zone].counts[label].in += count.in;
+    zones_[zone].counts[label].out += count.out;
+  }
+  zone_rules_[zone].awaited = saved.occupants;
+  seconds_awaited_.reset();
+}
+
+void ZoneCounter::resume_stay(std::size_t area, ZoneState& state, Point reach) {
+  std::vector<Occupant>& awaited = zone_rules_[area].awaited;
+  const auto distance = [&](const Occupant& each) {
+    return std::hypot((each.position.x - state.position->x) / reach.x,
+                      (each.position.y - state.position->y) / reach.y);
+  };
+  auto found = std::ranges::min_element(awaited, {}, distance);
+  if (found == awaited.end()) return;
+  if (distance(*found) <= 1) {
+    state.seconds_inside = found->seconds_inside;
+    state.dwelling = found->dwelling;
+  } else {
+    // The latest to come is the likeliest to have moved. It may be another object, so it is timed anew.
+    found = std::ranges::min_element(awaited, {}, [&](const Occupant& each) {
+      return std::pair(each.label != state.label, each.seconds_inside);
+    });
+    if (found->label != state.label) return;
+    state.seconds_inside = 0;
+  }
+  state.entered_as = found->label;
+  awaited.erase(found);
+}
+
+void ZoneCounter::give_up_on_awaited(FrameResults& frame, std::int64_t time, const FrameStep& step) {
+  // A tracker takes a few frames to give its first ids, however short its max-age.
+  constexpr double min_seconds = 2;
+  if (seconds_awaited_ && !step.follows_outage) *seconds_awaited_ += step.seconds;
+  if (frame.analysed && !seconds_awaited_) seconds_awaited_ = 0;
+  const bool is_over = frame.analysed && *seconds_awaited_ > std::max(rules_.max_age, min_seconds);
+  for (std::size_t i = 0; i < zones_.size(); ++i) {
+    for (Occupant& each : zone_rules_[i].awaited) each.seconds_inside += step.seconds;
+    if (!is_over) continue;
+    for (const Occupant& each : std::exchange(zone_rules_[i].awaited, {})) {
+      ++zones_[i].counts[each.label].out;
+      frame.events.push_back({.type = "exit",
+                              .label = zones_[i].name,
+                              .start = time - std::llround(each.seconds_inside * 1e9),
+                              .end = time,
+                              .object_label = each.label});
+    }
+  }
+}
 
 bool ZoneCounter::is_countable(const Object& object) const {
   if (object.track_id == 0 || !std::isnormal(object.box.area())) return false;
@@ -36,7 +107,7 @@ bool ZoneCounter::is_countable(const Object& object) const {
 }
 
 bool ZoneCounter::has_counted_class(const Object& object) const {
-  return rules_.classes.empty() || std::ranges::count(rules_.classes, object.label) > 0;
+  return std::ranges::any_of(zone_rules_, [&](const ZoneRules& zone) { return zone.counts(object.label); });
 }
 
 Point ZoneCounter::position_of(const Box& box, const Geometry& geometry) const {
@@ -73,6 +144,8 @@ std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& 
     add_stays(object);
   }
 
+  give_up_on_awaited(frame, time, step);
+
   // An object stays where it is until a detector says otherwise, so dwell time counts on skipped frames too.
   for (auto& [id, track] : tracks_) {
     for (std::size_t i = 0; i < zones_.size() && !track.missed; ++i) report_dwell(i, track, time, frame);
@@ -87,26 +160,33 @@ std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& 
 void ZoneCounter::update_track(const Object& object, const Geometry& geometry,
                                std::span<const Zone> pixel_zones, std::int64_t time, FrameResults& frame) {
   const Point position = position_of(object.bounds(), geometry);
-  const auto [entry, is_new] = tracks_.try_emplace(object.track_id);
-  TrackState& track = entry->second;
-  const Point previous = is_new ? position : track.position;
+  TrackState& track = tracks_[object.track_id];
   track.zone_states.resize(zones_.size());
   for (ZoneState& state : track.zone_states) state.seconds_inside += track.seconds_unseen;
-  std::string label = has_counted_class(object) ? object.label : track.label;
-  track = {object.track_id, std::move(label), position, time, std::move(track.zone_states), object.region_id};
+  track = {object.track_id, time, std::move(track.zone_states), object.region_id};
 
   const Point pixel = in_pixels({position}, geometry.source.width, geometry.source.height).front();
   const Box sides = geometry.to_buffer.inverse()(object.box);
-  const double margin = rules_.margin * std::max(sides.width(), sides.height());
+  const float size = std::max(sides.width(), sides.height());
+  const Point reach{size / 2 / geometry.source.box().width(), size / 2 / geometry.source.box().height()};
+  const bool is_counted_somewhere = has_counted_class(object);
   for (std::size_t i = 0; i < zones_.size(); ++i) {
-    const bool is_beyond_margin = distance_to(pixel_zones[i], pixel) >= margin;
     ZoneState& state = track.zone_states[i];
+    if (zone_rules_[i].counts(object.label)) {
+      state.label = object.label;
+    } else if (!state.entered_as && (is_counted_somewhere || !state.position)) {
+      // A class that another zone counts is a real one, whereas any other is taken for the detector's slip.
+      continue;
+    }
+    const std::optional<Point> previous = std::exchange(state.position, position);
+    const bool is_beyond_margin = distance_to(pixel_zones[i], pixel) >= rules_.margin * size;
     if (zones_[i].kind == Zone::Kind::line) {
-      state.crossings += crossings(zones_[i].points, previous, position);
+      state.crossings += crossings(zones_[i].points, previous.value_or(position), position);
       state.was_beyond_margin |= is_beyond_margin;
       if (is_beyond_margin) count_crossing(i, track, frame);
     } else if (contains(zones_[i].points, position) || (state.entered_as && !is_beyond_margin)) {
       // The margin applies only to leaving. Otherwise a narrow area could never be entered.
+      if (!previous) resume_stay(i, state, reach);
       enter(i, track, frame);
     } else {
       leave(i, track, frame);
@@ -140,8 +220,8 @@ void ZoneCounter::add_stays(Object& object) {
 void ZoneCounter::enter(std::size_t area, TrackState& track, FrameResults& frame) {
   ZoneState& state = track.zone_states[area];
   if (state.entered_as) return;
-  state = {.entered_as = track.label};
-  ++zones_[area].counts[track.label].in;
+  state = {.label = state.label, .position = state.position, .entered_as = state.label};
+  ++zones_[area].counts[state.label].in;
   frame.events.push_back(event("enter", area, track));
 }
 
@@ -149,7 +229,8 @@ void ZoneCounter::report_dwell(std::size_t area, TrackState& track, std::int64_t
   ZoneState& state = track.zone_states[area];
   // The tolerance covers the rounding error in a sum of many frame intervals.
   const double seconds = state.seconds_inside + track.seconds_unseen + 1e-6;
-  const bool dwells = state.entered_as && rules_.dwell_time > 0 && seconds >= rules_.dwell_time;
+  const double dwell_time = zone_rules_[area].dwell_time;
+  const bool dwells = state.entered_as && dwell_time > 0 && seconds >= dwell_time;
   if (dwells && !std::exchange(state.dwelling, true))
     frame.events.emplace_back(event("dwell", area, track)).end = time;
 }
@@ -159,13 +240,13 @@ void ZoneCounter::leave(std::size_t area, TrackState& track, FrameResults& frame
   if (!state.entered_as) return;
   ++zones_[area].counts[*state.entered_as].out;
   frame.events.push_back(event("exit", area, track));
-  state = {};
+  state = {.label = state.label, .position = state.position};
 }
 
 void ZoneCounter::count_crossing(std::size_t line, TrackState& track, FrameResults& frame) {
   const int net = std::exchange(track.zone_states[line].crossings, 0);
   if (net == 0) return;
-  Zone::Count& count = zones_[line].counts[track.label];
+  Zone::Count& count = zones_[line].counts[track.zone_states[line].label];
   ++(net > 0 ? count.in : count.out);
   frame.events.emplace_back(event("cross", line, track)).direction = net > 0 ? "in" : "out";
 }
@@ -188,7 +269,7 @@ Event ZoneCounter::event(const char* type, std::size_t zone, const TrackState& t
           .end = track.seen_at,
           .region_id = track.region_id,
           .track_id = track.track_id,
-          .object_label = state.entered_as.value_or(track.label)};
+          .object_label = state.entered_as.value_or(state.label)};
 }
 
 }  // namespace ocellus

@@ -6,6 +6,8 @@
 
 #include "elements/base/frame_interval.hpp"
 #include "elements/meta/geometry.hpp"
+#include "elements/zones/saved_zone.hpp"
+#include "elements/zones/zone_settings.hpp"
 #include "ocellus/results.hpp"
 
 namespace ocellus {
@@ -13,7 +15,7 @@ namespace ocellus {
 struct CountingRules {
   enum class Anchor : std::uint8_t { bottom, center };
 
-  /// The classes to count. Empty means all.
+  /// The classes to count, in a zone that has none of its own. Empty means all.
   std::vector<std::string> classes;
   Anchor anchor = Anchor::bottom;
   /// Hysteresis: how far past a boundary an object must move to be counted, as a multiple of its longer side.
@@ -26,8 +28,7 @@ struct CountingRules {
 
 class ZoneCounter {
  public:
-  /// The zones are in the source's normalised coordinates.
-  ZoneCounter(std::vector<Zone> zones, const CountingRules& rules);
+  ZoneCounter(const std::vector<ZoneSettings>& zones, const CountingRules& rules);
 
   /// Processes the next frame, which is at `time`, and adds zones, events and stays (each object's time in
   /// an area) to it. Counts are never reset. Returns the events that it added, as a view into `frame.events`.
@@ -36,9 +37,29 @@ class ZoneCounter {
   const std::vector<Zone>& zones() const { return zones_; }
   void set_max_age(double seconds) { rules_.max_age = seconds; }
 
+  /// The objects that the area holds, which are as many as its counts say.
+  std::vector<Occupant> occupants(std::size_t area) const;
+  /// Adds the counts of an earlier run. Its occupants stay in the area until a new track takes the place of
+  /// each, or else until they have been looked for as long as a hidden object is.
+  void restore(std::size_t zone, const SavedZone& saved);
+
  private:
+  /// What the counter has for each zone, beside its counts.
+  struct ZoneRules {
+    Labels classes;
+    double dwell_time = 0;
+    /// The occupants from an earlier run that have not been found again.
+    std::vector<Occupant> awaited;
+
+    bool counts(const std::string& label) const;
+  };
+
   /// The state of one track in relation to one zone.
   struct ZoneState {
+    /// The last of the track's classes that the zone counts, and its position, in normalised coordinates,
+    /// when the zone last followed it. The position is empty until then.
+    std::string label;
+    std::optional<Point> position;
     /// For an area: the class that the track had when it entered. Empty while it is outside.
     std::optional<std::string> entered_as;
     double seconds_inside = 0;
@@ -53,9 +74,6 @@ class ZoneCounter {
   /// The state of one track at its last detection.
   struct TrackState {
     std::int64_t track_id = 0;
-    std::string label;
-    /// In normalised coordinates.
-    Point position;
     /// In nanoseconds of stream time.
     std::int64_t seen_at = 0;
     /// One for each zone.
@@ -76,6 +94,10 @@ class ZoneCounter {
   void add_stays(Object& object);
   /// Ends the tracks for which `has_ended` is true.
   void end_tracks(FrameResults& frame, const std::function<bool(const TrackState&)>& has_ended);
+  /// Lets a new track take the place of an awaited occupant. `reach` is how far one may be from where it was
+  /// saved, in normalised coordinates, and still keep its time.
+  void resume_stay(std::size_t area, ZoneState& state, Point reach);
+  void give_up_on_awaited(FrameResults& frame, std::int64_t time, const FrameStep& step);
   void enter(std::size_t area, TrackState& track, FrameResults& frame);
   void report_dwell(std::size_t area, TrackState& track, std::int64_t time, FrameResults& frame);
   void leave(std::size_t area, TrackState& track, FrameResults& frame);
@@ -84,7 +106,10 @@ class ZoneCounter {
   Event event(const char* type, std::size_t zone, const TrackState& track) const;
 
   std::vector<Zone> zones_;
+  std::vector<ZoneRules> zone_rules_;
   CountingRules rules_;
+  /// How long the awaited occupants have been looked for. It is empty until a frame has been analysed.
+  std::optional<double> seconds_awaited_;
   /// Keyed by track id.
   std::map<std::int64_t, TrackState> tracks_;
 };

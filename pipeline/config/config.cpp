@@ -159,6 +159,7 @@ Config read_config(const Yaml& root, const std::filesystem::path& path, const Lo
   config.is_finite =
       std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
   for (Source& source : config.sources) withhold_state_from_recording(source);
+  assign_state_keys(config.sources);
   keep_earlier_results(config.sources);
   keep_shard(config.sources, options.shard);
   return config;

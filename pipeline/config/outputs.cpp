@@ -27,7 +27,8 @@ std::vector<Property> video_keys() {
   PropertyTable<VideoKeys> table;
   table.add("path", &VideoKeys::path, "An .mp4, .mov or .mkv file; or .jpg or .png for the latest frame");
   table.add("segment", &VideoKeys::segment, "Seconds in each of a series of numbered files; 0 for one file")
-      .range(0, 86400);
+      .range(0, 86400)
+      .in(Unit::seconds);
   table.add("keep", &VideoKeys::keep, "How many segments to keep, the oldest being deleted; 0 for all");
   return table.rows;
 }

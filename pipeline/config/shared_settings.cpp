@@ -6,7 +6,9 @@ namespace ocellus::pipeline {
 
 void SharedSettings::add_useless(const std::string& position, const std::string& subject,
                                  const std::string& text) {
-  ++problems_.try_emplace({position, subject}, Problem{text}).first->second.count;
+  Problem& problem = problems_[{position, subject}];
+  if (problem.text.empty()) problem.text = text;
+  ++problem.count;
 }
 
 void SharedSettings::add_mistake(const std::string& position, const std::string& subject,
@@ -18,6 +20,7 @@ void SharedSettings::add_mistake(const std::string& position, const std::string&
 
 void SharedSettings::report(Reader& reader) const {
   for (const auto& [key, problem] : problems_) {
+    if (problem.text.empty()) continue;
     const std::string& position = key.first;
     const auto uses = uses_.find(position);
     if (uses == uses_.end() || problem.count >= uses->second) {

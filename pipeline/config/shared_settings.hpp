@@ -15,7 +15,7 @@ class SharedSettings {
   /// Call this each time that the setting written at `position` applies, whether or not it is of use.
   void add_use(const std::string& position) { ++uses_[position]; }
   /// Records that the setting has no effect in one source. `subject` tells its problems apart, such as the
-  /// items of a list.
+  /// items of a list. A problem is not reported unless some source gives it a text.
   void add_useless(const std::string& position, const std::string& subject, const std::string& text);
   /// Adds a problem that is an error even if only this source has it.
   void add_mistake(const std::string& position, const std::string& subject, const std::string& text,

@@ -4,6 +4,7 @@
 #include "elements/base/reconnection.hpp"
 #include "elements/support/passwords.hpp"
 #include "elements/support/placeholders.hpp"
+#include "elements/support/time_zone.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/file_glob.hpp"
 #include "pipeline/config/output_filters.hpp"
@@ -77,11 +78,47 @@ Step& find_step(const Yaml& name, Source& source) {
   return *found.front();
 }
 
+/// Converts the time to UTC, as ocellussrc does not know the site's time zone.
+void read_start_time(const Yaml& value, Source& source) {
+  source.properties.erase("start-time");
+  const Yaml text = expanded(value);
+  if (!text.is_scalar() || text.scalar.empty()) return;
+  source.properties["start-time"] =
+      with_context([&] { return value.where() + ": start-time"; },
+                   [&] { return utc_text(TimeZone(source.timezone).parse(text.scalar)); });
+}
+
+void leave_out(const Step& step, const Yaml& name, Source& source) {
+  const bool was_audio = source.is_audio();
+  std::vector<std::vector<Step>*> lists{&source.steps};
+  for (Output& output : source.outputs) lists.push_back(&output.steps);
+  for (std::vector<Step>* steps : lists) {
+    const auto found = std::ranges::find_if(*steps, [&](const Step& each) { return &each == &step; });
+    if (found != steps->end()) steps->erase(found);
+  }
+  if (was_audio && !source.is_audio())
+    name.fail(message("'{}' cannot be left out, as no other step takes the source's sound", name.scalar));
+}
+
+/// Reads `true` or `false` in the place of a step's settings.
+bool is_wanted(const Yaml& value) {
+  const Yaml word = expanded(value);
+  try {
+    return word.boolean();
+  } catch (const Error&) {
+    word.fail_expecting("the step's settings, or false to leave it out");
+  }
+}
+
 void read_step_overrides(const Yaml& map, Source& source, Reader& reader) {
   if (!map.is_map() && !map.is_null()) map.fail_expecting("a map from step names to their settings");
   for (std::size_t i = 0; i < map.keys.size(); ++i) {
     reader.attempt([&] {
       Step& step = find_step(map.keys[i], source);
+      if (map.items[i].is_scalar()) {
+        if (!is_wanted(map.items[i])) leave_out(step, map.keys[i], source);
+        return;
+      }
       const bool clean = reader.attempt([&] { read_properties(map.items[i], step, reader); });
       // An empty `where` marks a step with an error, which later checks skip.
       step.where = clean && !step.where.empty() ? map.keys[i].where() : "";
@@ -109,6 +146,7 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
     const auto has = [&](const char* key) { return given == nullptr && value->find(key) != nullptr; };
     const char* const main_key = has("gst") ? "gst" : has("push") ? "push" : "uri";
     read_values(*value, source_keys(main_key), source.properties, reader, {"uri", "gst", "push", "set"});
+    if (const Yaml* time = value->find("start-time")) reader.attempt([&] { read_start_time(*time, source); });
     if (const Yaml* own = value->find("set"))
       reader.attempt([&] { read_step_overrides(*own, source, reader); });
   }
@@ -120,6 +158,9 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
     source = given == nullptr ? read_address(*value, source, options, reader)
                               : with_context([&] { return source.where; },
                                              [&] { return with_address(source, *given, ""); });
+    check(source.stream_count() <= 1 || !source.properties.contains("start-time"),
+          "{}: start-time is the time of one recording, but '{}' has {} files", source.where, name,
+          source.stream_count());
   });
   source.stands_in_for_camera =
       given != nullptr && value != nullptr && !source.file().empty() && may_be_camera(*value);
@@ -166,7 +207,8 @@ std::vector<Property> source_keys(std::string_view main_key) {
   std::vector<Property> keys = find_element_class("src")->properties;
   std::erase_if(keys, [&](const Property& key) {
     if (main_key != "gst") return key.name == "uri" || key.name == "launch" || key.name == "media";
-    return key.name != "fps" && std::ranges::count(reconnection.rows, key.name, &Property::name) == 0;
+    return key.name != "fps" && key.name != "start-time" &&
+           std::ranges::count(reconnection.rows, key.name, &Property::name) == 0;
   });
   return keys;
 }

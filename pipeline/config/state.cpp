@@ -3,6 +3,11 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "elements/base/element.hpp"
 #include "elements/support/delivery/state_store.hpp"
 #include "elements/support/placeholders.hpp"
 #include "elements/support/refs.hpp"
@@ -41,6 +46,15 @@ void expect_state_folder(const fs::path& folder) {
   check(access(existing.c_str(), W_OK) == 0, "cannot write to {}: no permission", existing.string());
 }
 
+std::vector<std::string> names_in_maps(const Step& step) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : step.properties) {
+    if (find_element_class(step.kind)->property(name)->kind != Property::Kind::structured) continue;
+    for (const Yaml& key : Yaml::parse(value_text(value), name).keys) names.push_back(key.scalar);
+  }
+  return names;
+}
+
 }  // namespace
 
 void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipeline_file,
@@ -56,6 +70,24 @@ void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipe
   };
   with_context([&] { return (value != nullptr ? value->where() : pipeline_file.string()) + ": state"; },
                check_folder);
+}
+
+void assign_state_keys(std::vector<Source>& sources) {
+  // Each is a key, a kind of step, and the name of a zone or a rule.
+  std::set<std::array<std::string, 3>> taken;
+  for (Source& source : sources) {
+    for (Step* step : source.steps_with("state-key")) {
+      if (!step->properties.contains("state")) continue;
+      const std::vector<std::string> names = names_in_maps(*step);
+      const std::string wanted = value_text(step->properties.emplace("state-key", source.name).first->second);
+      std::string key = wanted;
+      const auto is_taken = [&](const std::string& name) { return taken.contains({key, step->kind, name}); };
+      for (int number = 2; std::ranges::any_of(names, is_taken); ++number)
+        key = message("{}#{}", wanted, number);
+      for (const std::string& name : names) taken.insert({key, step->kind, name});
+      step->properties["state-key"] = key;
+    }
+  }
 }
 
 void withhold_state_from_recording(Source& source) {

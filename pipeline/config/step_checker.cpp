@@ -5,6 +5,7 @@
 #include "elements/base/upstream_results.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch/launch.hpp"
+#include "models/support/text.hpp"
 #include "pipeline/config/outputs.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/file_versions.hpp"
@@ -17,12 +18,34 @@ bool writes_pictures(const Step& step) {
       output_kinds(), [&](const OutputKind& kind) { return kind.needs_video && kind.element == step.kind; });
 }
 
+/// Removes a zone or a rule from its map, or else one of its classes. One with no class left goes too.
+void remove_from_map(PropertyValue& value, const Mismatch& mismatch) {
+  Yaml map = Yaml::parse(value_text(value), mismatch.property);
+  const auto index = std::ranges::find(map.keys, mismatch.entry, &Yaml::scalar) - map.keys.begin();
+  if (index == std::ssize(map.keys)) return;
+  Labels names;
+  if (!mismatch.name.empty()) {
+    Yaml& entry = *(map.items.begin() + index);
+    Yaml& classes = *(entry.items.begin() +
+                      (std::ranges::find(entry.keys, "object-class", &Yaml::scalar) - entry.keys.begin()));
+    names = read_string_list(classes);
+    std::erase(names, mismatch.name);
+    classes = {.kind = Yaml::Kind::scalar, .scalar = detail::list_text(names)};
+  }
+  if (names.empty()) {
+    map.keys.erase(map.keys.begin() + index);
+    map.items.erase(map.items.begin() + index);
+  }
+  value = to_string(map);
+}
+
 /// Removes the key or the list item that has no effect in this source. Otherwise the element's own start-up
 /// check would reject it, as in the line from --print-launch.
 void remove_unused(Step& step, const Mismatch& mismatch) {
   if (mismatch.effect == Effect::ignored_key) step.properties.erase(mismatch.property);
   if (mismatch.effect != Effect::unused_name) return;
   PropertyValue& list = step.properties.at(mismatch.property);
+  if (!mismatch.entry.empty()) return remove_from_map(list, mismatch);
   Labels names = detail::parse_list(value_text(list), mismatch.property);
   std::erase(names, mismatch.name);
   list = detail::list_text(names);
@@ -149,7 +172,7 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
     return true;
   }
   // An invalid step may have been meant to add any result. Assume so, and it causes no errors in later steps.
-  const Contract* const contract = contract_for(step);
+  const Contract* contract = contract_for(step);
   if (contract == nullptr) {
     flow.available.open();
     return true;
@@ -164,6 +187,15 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
     remove_unused(step, mismatch);
     worst = std::max(worst, mismatch.effect);
   }
+  const auto names_entry = [](const Mismatch& mismatch) { return !mismatch.entry.empty(); };
+  if (worst < Effect::idle_step && std::ranges::any_of(mismatches, names_entry)) {
+    // The step has lost zones or rules, and so gives less, or nothing.
+    if (const Contract* const reduced = contract_for(step)) contract = reduced;
+    for (const Mismatch& mistake : contract->mistakes) {
+      remove_unused(step, mistake);
+      worst = std::max(worst, mistake.effect);
+    }
+  }
   if (worst == Effect::idle_step) {
     const std::string& source = source_->folder_name.empty() ? source_->name : source_->folder_name;
     add_note(message("{}: {} has nothing to do for the source '{}'", step.where, step.name, source));
@@ -171,19 +203,35 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
     return step.kind == "select";
   }
   if (worst == Effect::wrong_result && contract->hides.empty()) flow.available.open();
+  check_capture_time(step, *contract);
   contract->extend(flow.available);
   flow.hidden.add(contract->hides);
   if (writes_pictures(step)) pictures_.push_back({step.where, step.name, flow.hidden});
   return true;
 }
 
+void StepChecker::check_capture_time(const Step& step, const Contract& contract) {
+  if (contract.needs_capture_time.empty() || source_->file().empty() ||
+      source_->properties.contains("start-time"))
+    return;
+  const std::string& name = source_->folder_name.empty() ? source_->name : source_->folder_name;
+  const std::string text =
+      message("{}: {}: {}, so the recording '{}' needs a start-time, such as 2026-03-02T08:00:00", step.where,
+              step.name, contract.needs_capture_time, name);
+  // A clip may stand in for a camera with no change to the file, as for `ocellus capacity`.
+  if (std::ranges::any_of(options_.sources, [&](const auto& given) { return given.first == name; }))
+    return add_note(text + "; without one, no schedule applies");
+  reader_.add_error(text);
+}
+
 void StepChecker::report(const Step& step, const Mismatch& mismatch) {
   const std::string& position = step.position_of(mismatch.property);
-  const std::string text = message("{}: {}", step.name, mismatch.text);
+  const std::string subject = join({mismatch.property, mismatch.entry, mismatch.name}, "\n");
+  const std::string text = mismatch.text.empty() ? "" : message("{}: {}", step.name, mismatch.text);
   if (mismatch.effect == Effect::wrong_result) {
-    settings_.add_mistake(position, mismatch.property + mismatch.name, text, source_->name);
+    settings_.add_mistake(position, subject, text, source_->name);
   } else {
-    settings_.add_useless(position, mismatch.property + mismatch.name, text);
+    settings_.add_useless(position, subject, text);
   }
 }
 

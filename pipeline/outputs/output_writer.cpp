@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "elements/base/step_state.hpp"
 #include "elements/support/launch/launch.hpp"
 #include "elements/support/logging.hpp"
+#include "ocellus/meta.hpp"
 #include "pipeline/build/chains.hpp"
 #include "pipeline/build/video_encoder.hpp"
 
@@ -78,6 +80,9 @@ std::int64_t OutputWriter::abandon() {
 
 void OutputWriter::write(GstSample* sample) {
   if (!std::exchange(has_started_, true)) pipeline_->start();
+  // Counts change only with an event. Any that an output shows must outlast a kill.
+  const FrameResults* const results = find_results(gst_sample_get_buffer(sample));
+  if (results != nullptr && !results->events.empty()) StepState::wait_for_saves();
   pipeline_->push(sample);
   if (video_) video_->note_frame();
   frames_taken_ = frames_encoded_;

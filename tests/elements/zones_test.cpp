@@ -29,6 +29,8 @@ class ZoneScene {
     Buffer frame = with_results(harness.frame(), std::move(results));
     GST_BUFFER_PTS(frame.get()) += lost_seconds * GST_SECOND;
     results = harness.process(std::move(frame));
+    // Ids are random, so no test could expect them.
+    for (Event& event : results.events) event.id.clear();
     events.insert(events.end(), results.events.begin(), results.events.end());
     return results;
   }

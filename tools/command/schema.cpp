@@ -104,7 +104,10 @@ Json overrides_schema() {
   Json steps{{"type", {"object", "null"}},
              {"description", "Settings that this source overrides, by step name"}};
   for (const ElementClass* element : pipeline::step_classes()) {
-    steps["properties"][element->info.name] = map_with(keys_of(element->properties));
+    steps["properties"][element->info.name] =
+        any_of({map_with(keys_of(element->properties)),
+                {{"type", "boolean"}, {"description", "false leaves the step out"}},
+                reference("variable")});
   }
   return steps;
 }

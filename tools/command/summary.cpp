@@ -70,6 +70,8 @@ void Summary::add(const pipeline::Source& source, const SourceStatus& status) {
   add_outputs(shown, status, totals);
   if (const auto collector = collectors_.extract(source.name)) {
     for (const auto& [name, zone] : collector.mapped()->read().zones) {
+      // A camera's counts go on after a reload, so its latest include the earlier ones.
+      if (source.file().empty()) totals.zones[name] = {};
       totals.zones[name].in += zone.total().in;
       totals.zones[name].out += zone.total().out;
     }

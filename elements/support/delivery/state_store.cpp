@@ -35,6 +35,15 @@ constexpr std::array migrations{R"(
     text TEXT NOT NULL
   );
   CREATE INDEX messages_by_queue ON messages (queue);
+)",
+                                R"(
+  CREATE TABLE step_state (
+    key TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (key, kind, name)
+  ) WITHOUT ROWID;
 )"};
 
 std::size_t schema_version(Database& database) {
@@ -104,6 +113,12 @@ void StateStore::run(std::function<void()> task) {
   changed_.notify_all();
   lock.unlock();
   done.get();
+}
+
+void StateStore::post(std::function<void()> task) {
+  const std::scoped_lock lock(mutex_);
+  tasks_.emplace_back(std::move(task));
+  changed_.notify_all();
 }
 
 void StateStore::repeat(const void* owner, std::function<void()> task) {

@@ -1,5 +1,5 @@
 // The SQLite database in the folder that the setting `state` names. It holds what has to outlast the process,
-// such as undelivered messages.
+// such as undelivered messages and counts.
 #pragma once
 
 #include <chrono>
@@ -31,6 +31,8 @@ class StateStore {
   const std::filesystem::path& folder() const { return folder_; }
   /// Runs `task` in the store's thread, waits for it, and throws what it throws.
   void run(std::function<void()> task);
+  /// Has `task` run in the store's thread, after those before it, and does not wait. It must not throw.
+  void post(std::function<void()> task);
   /// Runs `task` in the store's thread at every interval, until stop_repeating() returns. It must not throw.
   void repeat(const void* owner, std::function<void()> task);
   void stop_repeating(const void* owner);

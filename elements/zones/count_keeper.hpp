@@ -1,0 +1,37 @@
+// Carries a live stream's counts, and the objects inside its areas, from one run to the next.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "elements/base/step_state.hpp"
+#include "elements/zones/counter.hpp"
+
+namespace ocellus {
+
+class CountKeeper {
+ public:
+  /// `reset` is the element's, which applies beside each zone's own.
+  CountKeeper(const std::vector<ZoneSettings>& zones, const std::string& reset, const StateSettings& settings,
+              GstElement* element);
+
+  /// Call these for every frame, before and after the counter has it.
+  void restore(const FrameResults& frame, ZoneCounter& counter);
+  void save_changes(std::span<const Event> events, const ZoneCounter& counter);
+  /// Saves the areas that hold objects, whose places and times change without an event.
+  void save_stays(const ZoneCounter& counter);
+
+ private:
+  void restore_zone(std::size_t zone, SavedZone saved, ZoneCounter& counter);
+  void save(std::size_t zone, const ZoneCounter& counter);
+
+  StepState state_;
+  std::vector<SavedZone::Resets> resets_;
+  /// The capture times of the latest frame, and of the last call of save_stays().
+  std::int64_t now_ = 0;
+  std::int64_t stays_saved_at_ = 0;
+};
+
+}  // namespace ocellus

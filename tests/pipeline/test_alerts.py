@@ -1,0 +1,185 @@
+"""Alerts, a recording's start time, lasting counts and per-source steps, as a pipeline file gives them."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+import yaml
+from sites import Site
+
+if TYPE_CHECKING:
+    from conftest import Ocellus
+
+Json = dict[str, Any]
+EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]
+MIDDLE = [[0.5, 1], [0.5, 0]]
+CAMERA = {"gst": "videotestsrc is-live=true pattern=black ! video/x-raw,width=160,height=120,framerate=20/1"}
+MOTION = [{"detect": {"model": "motion"}}, "track"]
+ZONES = {"zones": {"areas": {"floor": EVERYWHERE}, "lines": {"door": MIDDLE}}}
+
+
+def site_file(sources: Json, steps: list[Any], **top: Any) -> str:
+    return yaml.safe_dump(
+        {"sources": sources, "pipeline": steps, "outputs": [{"json": "out/{stream}.jsonl"}], **top},
+        sort_keys=False,
+    )
+
+
+def alerts(**rules: Json) -> Json:
+    return {"alerts": {"rules": rules}}
+
+
+def events_of(lines: list[Json], kind: str) -> list[tuple[Json, Json]]:
+    return [(line, event) for line in lines for event in line.get("events", []) if event["type"] == kind]
+
+
+def replay(ocellus: Ocellus) -> Json:
+    """A parked car, and every five frames a new person who crosses the middle."""
+
+    def objects(frame: int) -> list[Json]:
+        person = {"x": 30 + 20 * (frame % 5), "y": 60, "w": 10, "h": 20, "id": 2 + frame // 5}
+        return [
+            {"x": 5, "y": 5, "w": 40, "h": 20, "id": 1, "roi_type": "car"},
+            {**person, "roi_type": "person"},
+        ]
+
+    ocellus.write(
+        "scene.jsonl", "\n".join(json.dumps({"frame": n, "objects": objects(n)}) for n in range(2000))
+    )
+    return {"import": {"file": "scene.jsonl"}}
+
+
+@pytest.mark.parametrize("start", ["2026-07-06T17:59:58", "2026-07-06 17:59:58", "2026-07-06T23:59:58+02:00"])
+def test_a_recording_is_scheduled_by_its_start_time(ocellus: Ocellus, clips: Path, start: str) -> None:
+    source = {"uri": str(clips / "square.mp4"), "start-time": start}
+    steps = [replay(ocellus), ZONES, alerts(late={"zone": "floor", "during": "Mon 18:00-08:00"})]
+    ocellus("run", ocellus.write("site.yaml", site_file({"a": source}, steps, timezone="America/New_York")))
+    lines = ocellus.lines("out/a.jsonl")
+    assert lines[0]["time"] == "2026-07-06T21:59:58.000Z"
+    assert "run" not in lines[0]
+    [(line, alert)] = events_of(lines, "alert")
+    assert (line["frame"], line["time"]) == (20, "2026-07-06T22:00:00.000Z")
+    assert (alert["label"], alert["zone"], alert["id"], alert["count"]) == ("late", "floor", 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("source", "steps", "error"),
+    [
+        ({}, [ZONES, alerts(r={"zone": "flor"})], "r: nothing before this has the zone 'flor': did you mean"),
+        ({}, [alerts(r={"zone": "floor"})], "put ocelluszones before this"),
+        ({}, [ZONES, alerts(r={"zone": "floor", "object-class": "moton"})], "did you mean 'motion'?"),
+        ({}, [ZONES, alerts(r={"zone": "floor", "direction": "in"})], "`direction` is for a line"),
+        ({}, [ZONES, alerts(r={"zone": "door", "for": 1})], "`for` is for an area, but 'door' is a line"),
+        ({}, [ZONES, alerts(r={"zone": "door"}), alerts(r={"zone": "floor"})], "has a rule of this name"),
+        ({}, [ZONES, "alerts"], "there are no rules"),
+        ({}, [ZONES, alerts(r={"zone": "door", "during": "Sat"})], "the recording 'a' needs a start-time"),
+        ({}, [{"zones": {"areas": {"b": {"points": EVERYWHERE, "object-class": "car"}}}}], "the class 'car'"),
+        ({}, [{"zones": {"lines": {"b": {"points": MIDDLE, "dwell-time": 1}}}}], "no effect on a line"),
+        ({"start-time": "2026-02-30T08:00"}, [], "start-time: expected a date and a time"),
+        ({"uri": "rtsp://127.0.0.1/a", "start-time": "2026-03-02T08:00"}, [], "no effect on a live source"),
+        ({"set": {"track": False}}, [ZONES], "put ocellustrack before this"),
+        ({"set": {"track": "never"}}, [], "or false to leave it out"),
+    ],
+)
+def test_check_names_the_mistake(ocellus: Ocellus, source: Json, steps: list[Any], error: str) -> None:
+    text = site_file({"a": {"uri": "a.mp4", **source}}, MOTION + steps)
+    assert error in ocellus("check", ocellus.write("site.yaml", text), status=2).stderr
+
+
+def test_a_rule_is_a_mistake_only_if_no_source_can_raise_it(ocellus: Ocellus, clips: Path) -> None:
+    clip = str(clips / "square.mp4")
+    sources = {
+        "lines": {"uri": clip, "set": {"zones": {"areas": {}}}},
+        "both": clip,
+        "neither": {"uri": clip, "set": {"zones": False}},
+        "nothing": {"uri": clip, "set": {"detect": False, "track": False, "zones": "${OFF:-false}"}},
+    }
+    outputs = [
+        {"json": "out/{stream}.jsonl"},
+        {"snapshot": {"path": "{stream}-{frame}.jpg", "events": ["inside"]}},
+    ]
+
+    def write(classes: list[str]) -> str:
+        rules = alerts(inside={"zone": "floor", "object-class": classes}, through={"zone": "door"})
+        return ocellus.write("site.yaml", site_file(sources, [*MOTION, ZONES, rules], outputs=outputs))
+
+    assert "does not count the class 'cat'" in ocellus("check", write(["motion", "cat"]), status=2).stderr
+    assert "cannot be raised" not in ocellus("run", write(["motion"])).stderr
+    raised = {
+        name: [alert["label"] for _, alert in events_of(ocellus.lines(f"out/{name}.jsonl"), "alert")]
+        for name in sources
+    }
+    assert raised == {"lines": ["through"], "both": ["inside", "through"], "neither": [], "nothing": []}
+    assert [path.name.split("-")[0] for path in ocellus.folder.glob("*.jpg")] == ["both"]
+
+
+def test_a_sources_map_replaces_the_steps_and_leaves_its_other_keys(ocellus: Ocellus, clips: Path) -> None:
+    clip = str(clips / "square.mp4")
+    sources = {
+        "shared": clip,
+        "own": {"uri": clip, "set": {"detect": {"ignore": {"top": [[0, 0], [1, 0], [1, 0.1]]}}}},
+        "small": {"uri": clip, "set": {"detect": {"ignore": {}, "max-size": 0.01}}},
+    }
+    steps = [{"detect": {"model": "motion", "ignore": {"all": EVERYWHERE}}}]
+    ocellus("run", ocellus.write("site.yaml", site_file(sources, steps)))
+    found = {name: any(line["objects"] for line in ocellus.lines(f"out/{name}.jsonl")) for name in sources}
+    assert found == {"shared": False, "own": True, "small": False}
+
+
+def counts(line: Json) -> dict[str, tuple[int, int]]:
+    return {zone["name"]: (zone["in"], zone["out"]) for zone in line["zones"]}
+
+
+def test_counts_and_cooldowns_outlast_kills_and_reloads(ocellus: Ocellus, clips: Path) -> None:
+    def text(bay: list[list[float]]) -> str:
+        zones = {"areas": {"bay": {"points": bay, "object-class": "car"}}, "lines": {"door": MIDDLE}}
+        rules = alerts(parked={"zone": "bay"}, entry={"zone": "door", "cooldown": "1h"})
+        return site_file({"a": CAMERA}, [replay(ocellus), {"zones": zones}, rules], state="state")
+
+    def wait_for_a_crossing(site: Site) -> None:
+        before = len(events_of(site.results("a"), "cross"))
+        site.wait_until(lambda: len(events_of(site.results("a"), "cross")) > before)
+
+    for _ in range(3):
+        with Site.running(ocellus, text(EVERYWHERE)) as site:
+            wait_for_a_crossing(site)
+    with Site.running(ocellus, text(EVERYWHERE)) as site:
+        wait_for_a_crossing(site)
+        site.reload(text([[0, 0], [0.5, 0], [0.5, 0.5], [0, 0.5]]))
+        site.wait_until(lambda: len({line["run"] for line in site.results("a")}) == 5)
+        wait_for_a_crossing(site)
+        site.stop()
+    lines = site.results("a")
+    crossings = [counts(line)["door"][0] for line in lines]
+    assert crossings == sorted(crossings)
+    assert crossings[-1] >= 5
+    assert {counts(line)["bay"] for line in lines} == {(1, 0)}
+    assert [alert["label"] for _, alert in events_of(lines, "alert")] == ["parked", "entry"]
+    assert f"door: {crossings[-1]} in, 0 out" in site.log()
+
+    def saved() -> list[Any]:
+        with closing(sqlite3.connect(ocellus.folder / "state/state.db")) as database:
+            return database.execute("SELECT * FROM step_state").fetchall()
+
+    before = saved()
+    ocellus("run", "site.yaml", "--source", f"a={clips / 'square.mp4'}")
+    assert counts(ocellus.lines("out/a.jsonl")[-1]) == {"bay": (1, 0), "door": (8, 0)}
+    assert saved() == before
+
+
+def test_two_steps_with_one_zone_name_keep_their_own_counts(ocellus: Ocellus) -> None:
+    steps = [{"zones": {"areas": {"floor": EVERYWHERE}, "object-class": name}} for name in ("car", "person")]
+    for _ in range(2):
+        with Site.running(
+            ocellus, site_file({"a": CAMERA}, [replay(ocellus), *steps], state="state")
+        ) as site:
+            site.wait_for_more("a")
+            site.stop()
+    cars, people = site.results("a")[-1]["zones"]
+    assert cars["classes"] == {"car": {"in": 1, "out": 0, "occupancy": 1}}
+    assert list(people["classes"]) == ["person"]
