@@ -15,6 +15,7 @@ class Detect : public Analyser {
     add_common_properties(table);
     add_iou_threshold(table);
     add_tiles(table);
+    table.include<FilterSettings>();
   }
 
   static Setup prepare(const Settings& settings) {

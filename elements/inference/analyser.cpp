@@ -50,6 +50,7 @@ class Analyser::DescriptionCache {
 
 Analyser::Setup::Setup(const Settings& settings, void (*validate)(const LoadedModel& model))
     : sampling(sampling_for(settings)),
+      filter(settings),
       model(load_model({settings, &settings, &settings, &settings, validate})),
       decoding(std::make_shared<Decoding>(*model, settings)) {}
 
@@ -65,6 +66,7 @@ Analyser::Analyser(Setup setup, GstElement* element)
     : ModelElement(setup.model),
       log_(element),
       sampler_(std::move(setup.sampling), setup.model, element),
+      filter_(std::move(setup.filter)),
       decoding_(std::move(setup.decoding)) {}
 
 void Analyser::update(Setup setup) {
@@ -73,6 +75,7 @@ void Analyser::update(Setup setup) {
     cache_.reset();
   }
   sampler_.update(std::move(setup.sampling), setup.model);
+  filter_ = std::move(setup.filter);
   decoding_ = std::move(setup.decoding);
 }
 
@@ -84,11 +87,12 @@ Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
   std::vector<Crop> crops = sampler_.crops_for(frame, [&] { return skip_if_overloaded(arrival); });
 
   const auto region_results = std::make_shared<std::vector<RegionResult>>(crops.size());
+  const std::shared_ptr<const PlacedFilter> filter = filter_.placed_in(frame.buffer);
   Jobs jobs;
   for (std::size_t i = 0; i < crops.size(); ++i) {
     auto state = state_of(crops[i].state_key);
     jobs.push_back(
-        std::make_unique<ImageJob>(std::move(crops[i]), frame, seconds_, decoding_,
+        std::make_unique<ImageJob>(std::move(crops[i]), frame, seconds_, decoding_, filter,
                                    std::shared_ptr<RegionResult>(region_results, &(*region_results)[i]),
                                    std::move(state), arrival.ticket));
   }
@@ -98,10 +102,11 @@ Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
   const Sampling& sampling = sampler_.sampling();
   const auto max_objects =
       static_cast<std::size_t>(sampling.on_objects() ? 0 : sampling.settings.max_objects);
-  return submit(std::move(jobs), [region_results, max_objects, cache = cache_](FrameResults& results) {
-    if (cache) cache->store_and_restore(*region_results, results);
-    attach_results(std::move(*region_results), results, max_objects);
-  });
+  return submit(std::move(jobs),
+                [region_results, max_objects, filter, cache = cache_](FrameResults& results) {
+                  if (cache) cache->store_and_restore(*region_results, results);
+                  attach_results(std::move(*region_results), results, max_objects, filter.get());
+                });
 }
 
 }  // namespace ocellus

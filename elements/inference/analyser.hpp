@@ -3,6 +3,7 @@
 
 #include "elements/inference/decoding.hpp"
 #include "elements/inference/model_element.hpp"
+#include "elements/inference/object_filter.hpp"
 #include "elements/inference/sampler.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
@@ -11,11 +12,17 @@ namespace OCELLUS_PRIVATE ocellus {
 /// and decodes the outputs in place, so no tensor is allocated or copied.
 class Analyser : public ModelElement {
  public:
-  struct Settings : ModelSettings, InputSettings, ServingSettings, DecoderSettings, RegionSettings {};
+  struct Settings : ModelSettings,
+                    InputSettings,
+                    ServingSettings,
+                    DecoderSettings,
+                    RegionSettings,
+                    FilterSettings {};
   struct Setup {
     Setup(const Settings& settings, void (*validate)(const LoadedModel& model));
 
     Sampling sampling;
+    ObjectFilter filter;
     std::shared_ptr<const LoadedModel> model;
     std::shared_ptr<const Decoding> decoding;
   };
@@ -48,6 +55,7 @@ class Analyser : public ModelElement {
 
   Log log_;
   Sampler sampler_;
+  ObjectFilter filter_;
   FrameInterval interval_;
   /// The latest frame's time, counted from the first.
   double seconds_ = 0;

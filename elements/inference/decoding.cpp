@@ -50,8 +50,8 @@ RegionResult Decoding::decode(int region_id, const Sample& sample) const {
   return {region_id, sample.placement.source, std::move(decoded), decoder_->finds_objects()};
 }
 
-void attach_results(std::vector<RegionResult> region_results, FrameResults& results,
-                    std::size_t max_objects) {
+void attach_results(std::vector<RegionResult> region_results, FrameResults& results, std::size_t max_objects,
+                    const PlacedFilter* filter) {
   for (auto result = region_results.begin(); result != region_results.end();) {
     const int region_id = result->region_id;
     Object* const parent = results.find(region_id);
@@ -68,6 +68,8 @@ void attach_results(std::vector<RegionResult> region_results, FrameResults& resu
     // An application may have removed the object since its tensor was created.
     if (region_id != 0 && parent == nullptr) continue;
     std::vector<Object> objects = merge_tiles(std::move(tiles));
+    if (filter != nullptr)
+      std::erase_if(objects, [&](const Object& object) { return !filter->keeps(object); });
     if (max_objects != 0 && objects.size() > max_objects) keep_most_confident(objects, max_objects);
     for (Object& object : objects) {
       object.parent_id = region_id;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elements/inference/loaded_model.hpp"
+#include "elements/inference/object_filter.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
@@ -35,8 +36,9 @@ class Decoding {
 
 /// Adds the detected objects to `results`, merging duplicates from overlapping tiles, and updates each
 /// region's description. The entries for one region must be adjacent in `region_results`. Unless
-/// `max_objects` is 0, only that many of a region's objects are added, the most confident ones.
+/// `max_objects` is 0, only that many of a region's objects are added, the most confident that `filter`
+/// keeps.
 void attach_results(std::vector<RegionResult> region_results, FrameResults& results,
-                    std::size_t max_objects = 0);
+                    std::size_t max_objects = 0, const PlacedFilter* filter = nullptr);
 
 }  // namespace ocellus

@@ -14,20 +14,35 @@ struct PreviousResult {
 }  // namespace
 
 ImageJob::ImageJob(Crop crop, const Frame& frame, double seconds, std::shared_ptr<const Decoding> decoding,
-                   std::shared_ptr<RegionResult> result, std::shared_ptr<serving::State> state,
-                   std::shared_ptr<FrameTicket> ticket)
+                   std::shared_ptr<const PlacedFilter> filter, std::shared_ptr<RegionResult> result,
+                   std::shared_ptr<serving::State> state, std::shared_ptr<FrameTicket> ticket)
     : FrameJob(crop.plan.shape, std::move(state), std::move(ticket)),
       crop_(std::move(crop)),
       buffer_(gst_buffer_ref(frame.buffer)),
       video_(*frame.video),
       seconds_(seconds),
       decoding_(std::move(decoding)),
+      filter_(std::move(filter)),
       result_(std::move(result)) {}
 
 std::optional<ImageRegion> ImageJob::image_region() const {
   if (!crop_.clip.empty()) return std::nullopt;
   const auto mapped = std::make_shared<const MappedFrame>(buffer_.get(), video_);
   return ImageRegion{mapped->view(), crop_.plan.placement, crop_.plan.format, mapped};
+}
+
+incremental::IgnoredPixels ImageJob::ignored_pixels() const {
+  // An object that is further inside than this is far from being reported.
+  constexpr double max_ignored_share = 0.8;
+  if (!filter_ || filter_->ignored_pixels().empty()) return {};
+  incremental::IgnoredPixels pixels{{filter_, &filter_->ignored_pixels()}};
+  const auto* previous = std::any_cast<PreviousResult>(&state()->previous_result);
+  if (previous == nullptr) return pixels;
+  for (const Object& object : previous->result.decoded.objects) {
+    if (filter_->ignored_share(object.bounds()) <= max_ignored_share)
+      pixels.exceptions.push_back(object.bounds().rounded());
+  }
+  return pixels;
 }
 
 void ImageJob::note_computed(double share, std::span<const PixelRect> blocks) {

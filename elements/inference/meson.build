@@ -6,6 +6,7 @@ library_folders += {
     'image_job.cpp',
     'loaded_model.cpp',
     'model_element.cpp',
+    'object_filter.cpp',
     'sampler.cpp',
     'settings.cpp',
     'tensor_traits.cpp',

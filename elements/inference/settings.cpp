@@ -74,6 +74,26 @@ void DecoderSettings::properties(PropertyTable<DecoderSettings>& table) {
       .while_playing();
 }
 
+void FilterSettings::properties(PropertyTable<FilterSettings>& table) {
+  using Self = FilterSettings;
+  table
+      .add("ignore", &Self::ignore,
+           "Polygons by name, as {poster: [[x, y], ...]} with x and y from 0 to 1. An object is dropped if "
+           "more "
+           "than half of its box lies in them")
+      .while_playing();
+  table
+      .add("min-size", &Self::min_size,
+           "Drop an object whose width and height are both below this fraction of the source picture's")
+      .range(0, 1)
+      .while_playing();
+  table
+      .add("max-size", &Self::max_size,
+           "Drop an object whose width or height is above this fraction of the source picture's")
+      .range(0, 1)
+      .while_playing();
+}
+
 void RegionSettings::properties(PropertyTable<RegionSettings>& table) {
   using Self = RegionSettings;
   table.add("object-class", &Self::object_class,
@@ -93,7 +113,8 @@ void RegionSettings::properties(PropertyTable<RegionSettings>& table) {
           "gate-timeout", &Self::gate_timeout,
           "With gated, analyse a whole frame anyway after this many seconds without one, to see objects that "
           "stand still; 0 never does")
-      .range(0, 86400);
+      .range(0, 86400)
+      .in(Unit::seconds);
 }
 
 }  // namespace ocellus

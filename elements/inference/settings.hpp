@@ -52,6 +52,15 @@ struct DecoderSettings {
   static void properties(PropertyTable<DecoderSettings>& table);
 };
 
+/// Which objects a detector drops for their place or their size.
+struct FilterSettings {
+  Yaml ignore;
+  double min_size = 0;
+  double max_size = 1;
+
+  static void properties(PropertyTable<FilterSettings>& table);
+};
+
 enum class InferenceRegion : std::uint8_t { full_frame, roi_list };
 
 /// Which frames, objects and tiles the model runs on.

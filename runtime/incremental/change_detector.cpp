@@ -30,6 +30,9 @@ constexpr int min_faint_blocks = 8;
 constexpr double margin_of_size = 0.2;
 constexpr int max_margin = 3;
 
+/// An object may reach as far into an ignored part as its change outside is wide, up to this many blocks.
+constexpr int max_reach_into_ignored = 8;
+
 /// The size of the coarse thumbnail: about one pixel for each block.
 MapSize coarse_size(const PixelRect& target) {
   constexpr int multiple = cpu::difference_row_multiple;
@@ -44,6 +47,20 @@ std::vector<int> blocks_under(int first, int length, int count) {
   std::vector<int> blocks(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) blocks[i] = (first + (2 * i + 1) * length / (2 * count)) / BlockMask::block;
   return blocks;
+}
+
+/// Scales a rectangle from `from` to `to`, rounding outwards, and cuts it off at the edges.
+PixelRect mapped_outwards(const PixelRect& rect, const PixelRect& from, const PixelRect& to) {
+  const auto scale = [](int start, int length, int from_length, int to_length) {
+    const std::int64_t first = std::clamp(start, 0, from_length);
+    const std::int64_t end = std::clamp(start + length, 0, from_length);
+    if (first >= end) return std::pair(0, 0);
+    return std::pair(static_cast<int>(first * to_length / from_length),
+                     static_cast<int>(cpu::divide_up(end * to_length, from_length)));
+  };
+  const auto [left, right] = scale(rect.x - from.x, rect.width, from.width, to.width);
+  const auto [top, bottom] = scale(rect.y - from.y, rect.height, from.height, to.height);
+  return {to.x + left, to.y + top, right - left, bottom - top};
 }
 
 /// The standard deviation of the green plane's values.
@@ -82,20 +99,38 @@ void ChangeDetector::Thumbnail::update_noise(bool is_first) {
   std::array<float, samples> steps;
   for (int color = 0; color < colors; ++color) {
     const auto difference = [&](std::int64_t at) { return current[at] - previous[at]; };
+    std::int64_t count = 0;
     for (std::int64_t i = 0; i < samples; ++i) {
       // Comparing nearby pixels cancels a change of exposure, and the median ignores what moves.
-      const std::int64_t at = color * plane() + i * (plane() - 2) / samples;
-      steps[i] = std::abs(difference(at) - difference(at + 2));
+      const std::int64_t pixel = i * (plane() - 2) / samples;
+      const std::int64_t at = color * plane() + pixel;
+      if (!is_ignored(pixel) && !is_ignored(pixel + 2))
+        steps[count++] = std::abs(difference(at) - difference(at + 2));
     }
-    std::ranges::nth_element(steps, steps.begin() + samples / 2);
-    const float measured = steps[samples / 2] / unit_median;
+    if (count == 0) return;
+    std::nth_element(steps.begin(), steps.begin() + count / 2, steps.begin() + count);
+    const float measured = steps[count / 2] / unit_median;
     // The estimate rises slowly, so that a flash or a key frame does not hide the next frames' changes.
     float& level = noise[color];
     level = is_first ? measured : std::lerp(level, std::min(measured, 2 * level + 0.1F), 0.125F);
   }
 }
 
-void ChangeDetector::Thumbnail::mark_changes(float contrast, float strictness, BlockMask& mask) const {
+void ChangeDetector::Thumbnail::ignore(const std::vector<PixelRect>* parts, const PixelRect& source) {
+  ignored.assign(parts != nullptr ? static_cast<std::size_t>(plane()) : 0, 0);
+  if (parts == nullptr) return;
+  // Scaling, and chroma that two pixels share, spread a change a little beyond its own pixels.
+  constexpr int spread = 1;
+  for (const PixelRect& part : *parts) {
+    const PixelRect rect =
+        mapped_outwards({part.x - spread, part.y - spread, part.width + 2 * spread, part.height + 2 * spread},
+                        source, {0, 0, size.width, size.height});
+    for (int y = rect.y; y < rect.y + rect.height; ++y)
+      std::fill_n(ignored.begin() + (y * size.width + rect.x), rect.width, 1);
+  }
+}
+
+void ChangeDetector::Thumbnail::mark_changes(float contrast, float strictness, Changes& changes) const {
   cpu::Tolerance tolerance{.slope = strictness * share_of_brightness,
                            .highest = strictness * std::min(most_of_contrast * contrast, max_tolerance)};
   for (int color = 0; color < colors; ++color) {
@@ -105,29 +140,47 @@ void ChangeDetector::Thumbnail::mark_changes(float contrast, float strictness, B
   thread_local std::vector<float> excess;
   excess.resize(static_cast<std::size_t>(plane()));
   cpu::find_excess(current.data(), computed.data(), tolerance, excess.data(), plane());
-  auto value = excess.begin();
+  std::int64_t pixel = 0;
   for (const int row : rows) {
     for (const int column : columns) {
-      if (*value++ > 0) mask.mark(row, column);
+      if (excess[pixel] > 0) (is_ignored(pixel) ? changes.ignored : changes.watched).mark(row, column);
+      ++pixel;
     }
   }
 }
 
 ChangeDetector::ChangeDetector(const Placement& placement, MapSize input)
-    : source_(placement.source),
+    : placement_(placement),
       input_(input),
       fine_(doubled(coarse_size(placement.target)), placement.target),
       coarse_(coarse_size(placement.target), placement.target) {}
 
-BlockMask ChangeDetector::compare(const ImageView& image) {
+BlockMask ChangeDetector::near_objects(const BlockMask& watched, const IgnoredPixels& ignored) const {
+  BlockMask objects(input_);
+  for (const PixelRect& rect : ignored.exceptions) {
+    const PixelRect in_input = mapped_outwards(rect, placement_.source, placement_.target);
+    if (in_input.width > 0 && in_input.height > 0) objects.mark(in_input);
+  }
+  BlockMask near = objects.widened(1);
+  near |= watched.widened_by_size(1, max_reach_into_ignored);
+  return near;
+}
+
+BlockMask ChangeDetector::compare(const ImageView& image, const IgnoredPixels& ignored) {
+  if (ignored.parts != ignored_parts_) {
+    ignored_parts_ = ignored.parts;
+    for (Thumbnail* const thumbnail : {&fine_, &coarse_})
+      thumbnail->ignore(ignored.parts.get(), placement_.source);
+  }
   const auto [height, width] = doubled(fine_.size);
   thread_local std::vector<float> sampled;
   sampled.resize(static_cast<std::size_t>(colors) * height * width);
-  image_to_tensor(image, {source_, {0, 0, width, height}}, {width, height}, sampled.data());
+  image_to_tensor(image, {placement_.source, {0, 0, width, height}}, {width, height}, sampled.data());
   fine_.shrink(sampled.data());
   coarse_.shrink(fine_.current.data());
 
-  BlockMask changed(input_);
+  Changes clear(input_);
+  BlockMask& changed = clear.watched;
   if (frames_++ == 0) {
     changed.mark_all();
     return changed;
@@ -135,17 +188,22 @@ BlockMask ChangeDetector::compare(const ImageView& image) {
   const float contrast = contrast_of(coarse_.current);
   for (Thumbnail* const thumbnail : {&fine_, &coarse_}) {
     thumbnail->update_noise(frames_ == 2);
-    thumbnail->mark_changes(contrast, 1, changed);
+    thumbnail->mark_changes(contrast, 1, clear);
   }
   // A faint change counts if it is large, as when something fades in, or if it is beside a clear change,
   // where it is probably more of the same object.
-  BlockMask faint(input_);
+  Changes faint(input_);
   coarse_.mark_changes(contrast, faint_strictness, faint);
-  changed |= faint.large_patches(min_faint_blocks);
+  changed |= faint.watched.large_patches(min_faint_blocks);
+  if (ignored_parts_) {
+    clear.ignored &= near_objects(changed, ignored);
+    changed |= clear.ignored;
+  }
   if (!changed.any()) return changed;
   fine_.mark_changes(contrast, faint_strictness, faint);
-  faint &= changed.widened(faint_reach);
-  changed |= faint;
+  faint.watched |= faint.ignored;
+  faint.watched &= changed.widened(faint_reach);
+  changed |= faint.watched;
   // A model uses more of the context around a large object than around a small one.
   return changed.widened_by_size(margin_of_size, max_margin);
 }

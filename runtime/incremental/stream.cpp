@@ -51,10 +51,11 @@ void Stream::start(MaskedModels& models, const ImageRegion& frame) {
   detector_.emplace(placement_, MapSize{format_.height, format_.width});
 }
 
-Stream::Update Stream::prepare(MaskedModels& models, const ImageRegion& frame, double seconds) {
+Stream::Update Stream::prepare(MaskedModels& models, const ImageRegion& frame, double seconds,
+                               const IgnoredPixels& ignored) {
   if (!detector_ || frame.placement != placement_ || frame.format != format_) start(models, frame);
   if (!model_) return {.blocks = {placement_.target}};
-  const Marks marks{detector_->compare(frame.image), due_for_refresh(seconds)};
+  const Marks marks{detector_->compare(frame.image, ignored), due_for_refresh(seconds)};
   if (is_valid_ && !marks.changed.any() && !marks.refreshed.any()) {
     for (auto& runs : work_.runs) runs.clear();
     work_.image_parts.clear();

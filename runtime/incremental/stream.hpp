@@ -40,7 +40,8 @@ class Stream {
   };
 
   /// Decides what to compute for the next frame. `seconds` is its time in the stream.
-  Update prepare(MaskedModels& models, const ImageRegion& frame, double seconds);
+  Update prepare(MaskedModels& models, const ImageRegion& frame, double seconds,
+                 const IgnoredPixels& ignored = {});
   /// Computes the last prepared update, whose `is_ordinary` must be false. The call may be skipped if the
   /// update's share is 0. `input` is working memory.
   /// Returns the work that was done, which is more if the change turns out to affect the whole image.

@@ -46,7 +46,7 @@ bool IncrementalRunner::try_to_finish(Job& job, const Tensor& input, std::vector
   if (!frame) return false;
   std::shared_ptr<incremental::Stream>& stream = job.state()->stream_;
   if (!stream) stream = std::make_shared<incremental::Stream>();
-  incremental::Stream::Update update = stream->prepare(*models_, *frame, job.seconds());
+  incremental::Stream::Update update = stream->prepare(*models_, *frame, job.seconds(), job.ignored_pixels());
   job.note_computed(update.share, update.blocks);
   if (update.is_ordinary) return false;
   if (update.share == 0 && job.repeat_previous()) return true;

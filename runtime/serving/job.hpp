@@ -6,6 +6,7 @@
 
 #include "ocellus/api.h"
 #include "runtime/execution/deferred_images.hpp"
+#include "runtime/incremental/ignored_pixels.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 namespace incremental {
@@ -62,11 +63,12 @@ class Job {
   /// call.
   virtual void fail(std::exception_ptr error) noexcept = 0;
 
-  // The next three methods are for incremental inference, which recomputes only the changed blocks of an
+  // The next four methods are for incremental inference, which recomputes only the changed blocks of an
   // image. It also needs a state and an image region.
 
   /// The image's time in its stream.
   virtual double seconds() const { return 0; }
+  virtual incremental::IgnoredPixels ignored_pixels() const { return {}; }
   /// Tells the job, before it ends, its cost as a fraction of a full inference, and the recomputed blocks.
   /// A later call replaces an earlier one.
   virtual void note_computed(double /*share*/, std::span<const PixelRect> /*blocks*/) {}

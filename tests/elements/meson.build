@@ -17,7 +17,7 @@ element_test_sources += files(
   'upstream_check_test.cpp',
 )
 element_test_sources += files('overlay_test.cpp', 'publish_test.cpp', 'redact_test.cpp', 'zones_test.cpp')
-element_test_sources += files('alerts_test.cpp', 'lasting_state_test.cpp')
+element_test_sources += files('alerts_test.cpp', 'lasting_state_test.cpp', 'object_filter_test.cpp')
 element_test_sources += files('delivery_queue_test.cpp')
 foreach name : ['backlog', 'backlog_saver', 'backlog_warnings', 'delivery_queue', 'queue_file', 'saved_messages']
   element_test_sources += files('../../elements/publish' / name + '.cpp')
