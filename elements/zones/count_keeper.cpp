@@ -54,10 +54,16 @@ void CountKeeper::restore_zone(std::size_t zone, SavedZone saved, ZoneCounter& c
 
 void CountKeeper::save_changes(std::span<const Event> events, const ZoneCounter& counter) {
   if (!state_.is_kept()) return;
+  last_frame_ = std::chrono::steady_clock::now();
   for (std::size_t i = 0; i < counter.zones().size(); ++i) {
     if (std::ranges::count(events, counter.zones()[i].name, &Event::label) > 0) save(i, counter);
   }
   if (std::abs(seconds_from(stays_saved_at_, now_)) >= StepState::refresh_seconds) save_stays(counter);
+}
+
+void CountKeeper::finish(const ZoneCounter& counter) {
+  // A stuck pipeline is abandoned after longer than this. If it ends later, its successor has newer counts.
+  if (std::chrono::steady_clock::now() - last_frame_ < std::chrono::seconds(20)) save_stays(counter);
 }
 
 void CountKeeper::save_stays(const ZoneCounter& counter) {

@@ -1,6 +1,7 @@
 // Carries a live stream's counts, and the objects inside its areas, from one run to the next.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -20,10 +21,12 @@ class CountKeeper {
   /// Call these for every frame, before and after the counter has it.
   void restore(const FrameResults& frame, ZoneCounter& counter);
   void save_changes(std::span<const Event> events, const ZoneCounter& counter);
-  /// Saves the areas that hold objects, whose places and times change without an event.
-  void save_stays(const ZoneCounter& counter);
+  /// Call this when the element stops.
+  void finish(const ZoneCounter& counter);
 
  private:
+  /// Saves the areas that hold objects, whose places and times change without an event.
+  void save_stays(const ZoneCounter& counter);
   void restore_zone(std::size_t zone, SavedZone saved, ZoneCounter& counter);
   void save(std::size_t zone, const ZoneCounter& counter);
 
@@ -32,6 +35,7 @@ class CountKeeper {
   /// The capture times of the latest frame, and of the last call of save_stays().
   std::int64_t now_ = 0;
   std::int64_t stays_saved_at_ = 0;
+  std::chrono::steady_clock::time_point last_frame_;
 };
 
 }  // namespace ocellus

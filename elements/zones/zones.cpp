@@ -126,7 +126,7 @@ class Zones : public SyncElement {
         log_(element),
         missing_tracker_(element,
                          "no object has had a track, so none is counted; put ocellustrack before this") {}
-  ~Zones() override { keeper_.save_stays(counter_); }
+  ~Zones() override { keeper_.finish(counter_); }
 
   void process(const Frame& frame) override {
     const FrameStep step = interval_.step_to(frame);

@@ -144,8 +144,8 @@ void expect_writable(const fs::path& path) {
 
 /// Whether the step writes the file or folder that this property names.
 bool is_written(const Step& step, const std::string& key) {
-  return step.kind == "snapshot" || step.kind == "store" ||
-         (step.kind == "publish" && (key == "file-path" || key == "state"));
+  return step.kind == "snapshot" || step.kind == "store" || key == "state" ||
+         (step.kind == "publish" && key == "file-path");
 }
 
 /// An empty value names no file, and gives an empty path.

@@ -161,6 +161,11 @@ STEPS = [
     f"redact: {{areas: {{window: {SQUARE}}}, method: blur}}\n  - overlay",
     "import: {file: results.jsonl, stream: gate}",
     "gst: identity silent=true ! queue",
+    f"detect: {{model: detector.yaml, ignore: {{tree: {SQUARE}}}, min-size: 0.1}}\n"
+    "  - track: {max-age: 1m}\n"
+    f"  - zones: {{areas: {{bay: {{points: {SQUARE}, object-class: cat, dwell-time: 2h}}}}}}\n"
+    "  - alerts: {rules: {late: {zone: bay, for: 2, at-least: 2, cooldown: 5m,"
+    " during: [Mon-Fri 6pm-8am, 'Sat, Sun 00:00-24:00; Fri 18:00-Mon 08:00']}}}",
 ]
 OUTPUTS = [
     'json: {path: "${OUT:-out}-$${1}{stream}.jsonl", append: true, rotate-size: 1}',

@@ -16,17 +16,17 @@ QUANTISED = "ir/person-vehicle-bike-detection-2000/FP16-INT8/person-vehicle-bike
 VTEST, ONE_BY_ONE, CARS = "vtest.avi", "one-by-one-person-detection.mp4", "car-detection.mp4"
 
 
-def write_site(ocellus, model, clip, incremental):
+def write_site(ocellus, model, clip, incremental, **keys):
     site = {
         "sources": {"camera": str(clip)},
-        "pipeline": [{"detect": {"model": str(model), "threshold": 0.3, "incremental": incremental}}],
+        "pipeline": [{"detect": {"model": str(model), "threshold": 0.3, "incremental": incremental, **keys}}],
         "outputs": [{"json": "out.jsonl"}],
     }
     return ocellus.write("site.yaml", json.dumps(site))
 
 
-def run(ocellus, model, clip, incremental):
-    ocellus("run", write_site(ocellus, model, clip, incremental))
+def run(ocellus, model, clip, incremental, **keys):
+    ocellus("run", write_site(ocellus, model, clip, incremental, **keys))
     return boxes_by_frame(ocellus)
 
 
@@ -58,8 +58,8 @@ def matches(frames, others):
     ]
 
 
-def expect_agreement(ocellus, model, clip, title):
-    ordinary, incremental = (run(ocellus, model, clip, choice) for choice in (False, True))
+def expect_agreement(ocellus, model, clip, title, **keys):
+    ordinary, incremental = (run(ocellus, model, clip, choice, **keys) for choice in (False, True))
     kept, confirmed = matches(ordinary, incremental), matches(incremental, ordinary)
     print(f"\n{title}: {len(kept)} boxes, {np.mean(kept):.2%} kept, {np.mean(confirmed):.2%} confirmed")
     assert len(kept) > 50
@@ -132,3 +132,27 @@ def test_inspect_says_whether_a_model_suits(ocellus, data):
     assert suited["maskable_share"] > 0.9
     assert suited["cache_bytes"] < 20e6
     assert "not used, because it has state" in ocellus("inspect", "motion").stdout
+
+
+@pytest.mark.long
+def test_an_ignored_screen_costs_little_and_spoils_no_box_beside_it(ocellus, data):
+    def with_screen(image, frame):
+        # A checkerboard scrolls over the right third, where people walk in and out.
+        y, x = np.mgrid[:560, :240]
+        image[8:568, 520:760] = 60 + 140 * (((x + 7 * frame) // 24 + y // 24) % 2)[..., None]
+        return image
+
+    for name, change in [("plain", lambda image, _: image), ("screen", with_screen)]:
+        SCENES["write_copy"](data / "clips" / VTEST, ocellus.folder / f"{name}.mp4", change, 120)
+    ignore = {"screen": [[2 / 3, 0], [1, 0], [1, 1], [2 / 3, 1]]}
+
+    def share(clip, **keys):
+        site = write_site(ocellus, "yolox-nano", clip, True, **keys)
+        [source] = json.loads(ocellus("capacity", site, "--seconds", 9, "--json").stdout)["sources"]
+        return source["steps"][0]["computed_share"]
+
+    plain, watched, ignored = share("plain.mp4"), share("screen.mp4"), share("screen.mp4", ignore=ignore)
+    print(f"\ncomputed: {plain:.0%} with no screen, {watched:.0%} with one, {ignored:.0%} if it is ignored")
+    assert ignored < watched / 2
+    for clip in ("plain.mp4", "screen.mp4"):
+        expect_agreement(ocellus, "yolox-nano", clip, f"{clip}, a third ignored", ignore=ignore)

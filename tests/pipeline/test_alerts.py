@@ -183,3 +183,17 @@ def test_two_steps_with_one_zone_name_keep_their_own_counts(ocellus: Ocellus) ->
     cars, people = site.results("a")[-1]["zones"]
     assert cars["classes"] == {"car": {"in": 1, "out": 0, "occupancy": 1}}
     assert list(people["classes"]) == ["person"]
+
+
+def test_counts_and_incidents_outlast_a_failed_step(ocellus: Ocellus) -> None:
+    rules = alerts(parked={"zone": "floor", "object-class": "car"})
+    steps = [replay(ocellus), {"gst": "identity error-after=12"}, ZONES, rules]
+    steps.append({"publish": {"file-path": "step.jsonl"}})
+    with Site.running(ocellus, site_file({"a": {**CAMERA, "max-backoff": "100ms"}}, steps)) as site:
+        site.wait_for_more("a", count=40)
+    lines = site.results("a")
+    crossings = [counts(line)["door"][0] for line in lines]
+    assert crossings == sorted(crossings)
+    assert crossings[-1] >= 6
+    assert {line["zones"][0]["classes"]["car"]["in"] for line in lines} == {1}
+    assert len(events_of(lines, "alert")) == 1
