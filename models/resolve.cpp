@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "models/cards/card_template.hpp"
 #include "models/cards/input.hpp"
 #include "models/cards/model_folder.hpp"
 #include "models/cards/sources.hpp"
 #include "models/decoders/decoders.hpp"
+#include "models/decoders/graph_resize.hpp"
 #include "models/zoo/motion.hpp"
 #include "models/zoo/open_card.hpp"
 #include "models/zoo/zoo.hpp"
@@ -92,7 +94,8 @@ class Resolver {
       settings_.merge(settings_from_card(*card));
       resolved_.state = read_state_pairs(*card, resolved_.model, resolved_.settings);
     }
-    if (!request.model_proc.empty()) settings_.merge(settings_from_model_proc(request.model_proc));
+    if (!request.model_proc.empty())
+      settings_.merge(settings_from_model_proc(request.model_proc, resolved_.model));
   }
 
   void resolve() {
@@ -110,7 +113,8 @@ class Resolver {
     });
     SettingsLayer inferred = metadata ? metadata.get() : SettingsLayer();
     const HubSettings hub = add_settings_from_hub(inferred);
-    inferred.merge(settings_from_outputs(resolved_.model, resolved_.file));
+    // What the outputs suggest must not stand in for what the metadata may have said.
+    if (metadata) inferred.merge(settings_from_outputs(resolved_.model, resolved_.file));
     drop_replaced_crop(settings_.input, inferred.input);
     if (resolved_.model.runtime_info().contains(builtin_preprocessing_key)) {
       for (const char* key : {"color", "mean", "scale"}) inferred.input.forget(key);
@@ -128,6 +132,7 @@ class Resolver {
       resolved_.image.problem = message("{}; {}", hub.input_problem, resolved_.image.problem);
     if (!resolved_.decoder && !hub.decoder_problem.empty())
       resolved_.decoder.problem = message("{}; {}", hub.decoder_problem, resolved_.decoder.problem);
+    offer_card();
     report();
   }
 
@@ -153,6 +158,8 @@ class Resolver {
 
   std::shared_ptr<AudioInput> audio_input(const Port& data) {
     check(!resolved_.image, "takes images, not audio");
+    check(resolved_.takes_audio || !settings_.input.has("layout"),
+          "takes images, not audio, unless a model card gives input.rate");
     settings_.input.require("input", {"rate"});
     auto audio = std::make_shared<AudioInput>(resolve_audio_input(resolved_.model, data, settings_.input));
     freeze_constant_inputs(resolved_.model, settings_.constants, resolved_.state, {});
@@ -187,10 +194,26 @@ class Resolver {
       Settings overridden = overrides_.decoder();
       overridden.offer_all(section);
       section = std::move(overridden);
+      offer_settings_from_labels(resolved_.model, section);
       if (const Yaml* type = section.peek("type"))
         resolved_.has_registered_decoder |= !is_builtin_decoder(type->scalar);
     }
-    return make_decoder(settings_.decoders, sample_outputs());
+    return make_decoder_after_graph_resize(settings_.decoders, sample_outputs());
+  }
+
+  void offer_card() {
+    std::vector<std::string> types;
+    if (settings_.decoder().unsettled().contains("type")) {
+      const auto outputs =
+          try_resolve<ModelOutputs>("", [&] { return std::make_shared<ModelOutputs>(sample_outputs()); });
+      if (outputs) types = decoder_types_that_fit(settings_.decoder(), outputs.get());
+    }
+    resolved_.card_to_fill_in = card_to_fill_in(resolved_.file, settings_, types);
+    if (resolved_.card_to_fill_in.empty()) return;
+    std::string& input = resolved_.takes_audio ? resolved_.audio.problem : resolved_.image.problem;
+    for (std::string* problem : {&input, &resolved_.decoder.problem}) {
+      if (!problem->empty()) *problem += "\n" + resolved_.card_to_fill_in;
+    }
   }
 
   void report() {
@@ -220,7 +243,8 @@ std::string identity_of(const ResolvedModel& resolved, const std::string& graph_
   for (const Port& input : resolved.model.inputs())
     identity += message(" {}{}", input.any_name(), input.info());
   for (const SettingOrigin& setting : resolved.settings) {
-    if (setting.key == "state" || setting.key == "input.layout" || setting.key.starts_with("constants.")) {
+    if (setting.key == "state" || setting.key == "input.layout" || setting.key == "input.normalize" ||
+        setting.key.starts_with("constants.")) {
       identity += message(" {}={}", setting.key, setting.value);
     }
   }

@@ -54,6 +54,8 @@ struct ResolvedModel {
   Resolved<Decoder> decoder;
   /// True if the decoder is an application's, whose use of thresholds and labels is not known.
   bool has_registered_decoder = false;
+  /// If settings are missing, a card with a line for each. The parts' problems end with it.
+  std::string card_to_fill_in;
   /// Each setting that was used, with its value and where it came from.
   std::vector<SettingOrigin> settings;
 };

@@ -30,9 +30,9 @@ void declare_ignored_decoder_keys(Contract& contract, const DecoderSettings& set
                                   const LoadedModel& model) {
   const Labels types = decoder_types_of(model);
   const std::string reason = message("with the {} decoder of {}", join(types, " and "), model.name);
-  const bool gives_classes = model.decoder.get().finds_objects() ||
-                             std::ranges::count(types, "classification") > 0 ||
-                             std::ranges::count(types, "multi-label") > 0;
+  const bool gives_classes =
+      model.decoder.get().finds_objects() || std::ranges::count(types, "classification") > 0 ||
+      std::ranges::count(types, "hierarchical") > 0 || std::ranges::count(types, "multi-label") > 0;
   contract.ignores_if(!reads_key(model, "decoder", "threshold"), "threshold", reason);
   contract.ignores_if(!reads_key(model, "decoder", "iou-threshold"), "iou-threshold", reason);
   contract.ignores_if(!reads_key(model, "decoder", "labels") || types == Labels{"embedding"}, "labels-file",

@@ -26,7 +26,7 @@ ImageJob::ImageJob(Crop crop, const Frame& frame, double seconds, std::shared_pt
       result_(std::move(result)) {}
 
 std::optional<ImageRegion> ImageJob::image_region() const {
-  if (!crop_.clip.empty()) return std::nullopt;
+  if (!crop_.clip.empty() || !crop_.keypoints.empty()) return std::nullopt;
   const auto mapped = std::make_shared<const MappedFrame>(buffer_.get(), video_);
   return ImageRegion{mapped->view(), crop_.plan.placement, crop_.plan.format, mapped};
 }

@@ -5,6 +5,7 @@
 
 #include "elements/meta/redactions.hpp"
 #include "elements/support/video/mapped_frame.hpp"
+#include "models/cards/alignment.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 
@@ -23,8 +24,9 @@ PixelRect with_margin(const Object& object, float margin, const FrameResults& fr
 
 void Crop::write(GstBuffer* buffer, const GstVideoInfo& video, const Tensor& input) const {
   auto* values = input.data<float>();
-  if (clip.empty())
-    return image_to_tensor(MappedFrame(buffer, video).view(), plan.placement, plan.format, values);
+  if (clip.empty()) image_to_tensor(MappedFrame(buffer, video).view(), plan.placement, plan.format, values);
+  if (clip.empty() && !keypoints.empty())
+    align_image(keypoints, align_points, plan.placement, plan.format, values);
   for (const Tensor& image : clip) values = std::ranges::copy(image.values<float>(), values).out;
 }
 
@@ -46,7 +48,11 @@ Sampler::Sampler(Sampling sampling, std::shared_ptr<const LoadedModel> model, Gs
       log_(element),
       missing_tracker_(
           element,
-          "the model follows each object over time, but no object has a track; put ocellustrack before it") {}
+          "the model follows each object over time, but no object has a track; put ocellustrack before it"),
+      missing_keypoints_(
+          element,
+          "the model expects objects that are aligned by their keypoints, but none has as many "
+          "as input.align-points; put a model that gives them before it") {}
 
 void Sampler::update(Sampling sampling, std::shared_ptr<const LoadedModel> model) {
   if (model != model_) restart();
@@ -157,10 +163,20 @@ std::vector<Crop> Sampler::crop_targets(const Frame& frame, const std::vector<Ta
     int tile = 0;
     for (const PixelRect& rect : sampling_.tiles.tiles_of(target.rect)) {
       Crop crop{target.region_id, {target.track_id, tile++}, input.plan(rect)};
+      if (!input.align_points.empty()) add_alignment(frame.results().find(target.region_id), crop);
       if (input.frames == 0 || extend_clip(frame, crop)) crops.push_back(std::move(crop));
     }
   }
   return crops;
+}
+
+void Sampler::add_alignment(const Object* object, Crop& crop) {
+  const std::vector<Point>& reference = model_->image.get().align_points;
+  const bool has_keypoints = object != nullptr && object->description.keypoints.size() == reference.size();
+  missing_keypoints_.note(has_keypoints);
+  if (!has_keypoints) return;
+  crop.align_points = reference;
+  for (const Keypoint& keypoint : object->description.keypoints) crop.keypoints.push_back(keypoint.position);
 }
 
 /// Appends the frame to the crop's clip, and returns true if the clip is full. Each frame is preprocessed

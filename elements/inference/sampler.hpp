@@ -21,6 +21,9 @@ struct Crop {
   ImageInput::Plan plan;
   /// The preprocessed frames of the clip, oldest first. Empty unless the model takes video clips.
   std::vector<Tensor> clip;
+  /// The object's keypoints, and where they should lie in the input. Both are empty if it is not aligned.
+  std::vector<Point> keypoints;
+  std::vector<Point> align_points;
 
   void write(GstBuffer* buffer, const GstVideoInfo& video, const Tensor& input) const;
 };
@@ -77,12 +80,14 @@ class Sampler {
   std::optional<std::vector<Target>> due_targets(const FrameResults& results);
   std::vector<Target> due_objects(const FrameResults& results);
   std::vector<Crop> crop_targets(const Frame& frame, const std::vector<Target>& targets);
+  void add_alignment(const Object* object, Crop& crop);
   bool extend_clip(const Frame& frame, Crop& crop);
 
   Sampling sampling_;
   std::shared_ptr<const LoadedModel> model_;
   Log log_;
   MissingUpstreamWarning missing_tracker_;
+  MissingUpstreamWarning missing_keypoints_;
   serving::TensorPool pool_;
   StateMap<History> histories_;
   std::int64_t frames_ = 0;

@@ -178,6 +178,36 @@ void resolve_crop(Settings& input, ImageInput& image) {
   }
 }
 
+void resolve_border(Settings& input, ImageInput& image) {
+  const Yaml* border = input.find("border");
+  if (border == nullptr) return;
+  const std::vector<float> sizes = numbers_of(*border);
+  if (sizes.empty() || sizes.size() > 2) border->fail_expecting("a number of pixels, or [across, down]");
+  const auto fitting = [&](float size, int side) {
+    if (size < 0 || 2 * size >= static_cast<float>(side))
+      border->fail("a border needs an input of a fixed size, and must leave room for the image");
+    return static_cast<int>(size);
+  };
+  image.border = {fitting(sizes.front(), image.format.width), fitting(sizes.back(), image.format.height)};
+  image.format.pad = per_channel(input.get("pad", "0"));
+}
+
+void resolve_alignment(Settings& input, ImageInput& image) {
+  const Yaml* points = input.find("align-points");
+  if (points == nullptr) return;
+  const std::vector<float> values = numbers_of(*points);
+  if (values.size() < 4 || values.size() % 2 != 0)
+    points->fail_expecting("x and y for two keypoints or more");
+  for (std::size_t i = 0; i < values.size(); i += 2) image.align_points.push_back({values[i], values[i + 1]});
+}
+
+/// Gives each window a mean of 0 and a standard deviation of 1. Silence stays 0.
+Port standardised(const Port& windows) {
+  const Port centered = windows - reduce(op::ReduceKind::mean, windows, {1}, true);
+  const Port variance = reduce(op::ReduceKind::mean, centered * centered, {1}, true);
+  return centered / unary(op::UnaryKind::sqrt, variance + 1e-12F);
+}
+
 void resolve_resampling(Settings& input, Resampling& resampling) {
   if (const Yaml* name = input.find("interpolation")) {
     resampling.interpolation =
@@ -289,9 +319,10 @@ void drop_replaced_crop(const Settings& given, Settings& from_exporter) {
 }
 
 ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) {
-  input.expect_keys({"name", "layout", "color", "resize", "align", "pad", "mean", "scale", "width", "height",
-                     "multiple", "max-side", "frames", "margin", "interpolation", "antialias",
-                     "crop-fraction", "shortest-edge", "trim-padding"});
+  input.expect_keys({"name",         "layout", "color",         "resize",    "align",         "pad",
+                     "mean",         "scale",  "width",         "height",    "multiple",      "max-side",
+                     "frames",       "margin", "interpolation", "antialias", "crop-fraction", "shortest-edge",
+                     "trim-padding", "border", "align-points"});
   // One of mean and scale is enough: the other then takes its default.
   input.require("input", {"layout", "color", "resize", input.has("mean") ? "mean" : "scale"});
   ImagePort port(data, *input.find("layout"));
@@ -304,6 +335,8 @@ ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) 
   }
   resolve_image_size(port, input, image);
   resolve_crop(input, image);
+  resolve_border(input, image);
+  resolve_alignment(input, image);
   resolve_resampling(input, image.format.resampling);
   if (port.has('T')) {
     image.frames = port.resolve_size('T', "frames", max_clip_frames, input);
@@ -316,7 +349,7 @@ ImageInput resolve_image_input(Model& model, const Port& data, Settings& input) 
 }
 
 AudioInput resolve_audio_input(Model& model, const Port& data, Settings& input) {
-  input.expect_keys({"name", "rate", "window", "context"});
+  input.expect_keys({"name", "rate", "window", "context", "normalize"});
   const PartialShape shape = data.shape().has_rank() ? data.shape() : PartialShape::dynamic(2);
   check(shape.rank() > 0, "expected the audio input to be an array, but '{}' is a scalar", data.any_name());
   const Dimension length = shape[shape.rank() - 1];
@@ -331,6 +364,7 @@ AudioInput resolve_audio_input(Model& model, const Port& data, Settings& input) 
   check(length.compatible(samples), "input.context and input.window make {} samples, but the model takes {}",
         samples, shape);
   replace_data_input(model, data, {shape.rank() == 1 ? 1 : shape[0], samples}, "NT", [&](Port waveform) {
+    if (input.has("normalize") && input.find("normalize")->boolean()) waveform = standardised(waveform);
     if (shape.rank() == 1) return squeeze(waveform, {0});
     for (std::size_t rank = 2; rank < shape.rank(); ++rank) waveform = unsqueeze(waveform, {1});
     return waveform;

@@ -88,6 +88,12 @@ Yaml read_label_file(const std::filesystem::path& path) {
 
 Labels class_names(const Yaml& list) { return trimmed_labels(list, false); }
 
+Labels optional_names(const Yaml& list) {
+  Labels labels;
+  for (const Yaml& item : list.list()) labels.emplace_back(trimmed(item.text()));
+  return labels;
+}
+
 Labels characters(const Yaml& list) { return trimmed_labels(list, true); }
 
 }  // namespace ocellus

@@ -15,6 +15,8 @@ Yaml read_label_file(const std::filesystem::path& path);
 
 /// Returns the labels without the spaces around each one, and without empty lines at the end.
 Labels class_names(const Yaml& list);
+/// Like class_names(), but an empty label stays, even at the end.
+Labels optional_names(const Yaml& list);
 /// Like class_names(), for the alphabet of a text recogniser: a line of only spaces is the space character.
 Labels characters(const Yaml& list);
 

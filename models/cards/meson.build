@@ -1,7 +1,10 @@
 library_folders += {
   'models-cards': files(
+    'alignment.cpp',
     'card.cpp',
+    'card_template.cpp',
     'families.cpp',
+    'graph_clues.cpp',
     'hub_config.cpp',
     'image_processors.cpp',
     'input.cpp',
@@ -9,6 +12,8 @@ library_folders += {
     'metadata.cpp',
     'model_files.cpp',
     'model_folder.cpp',
+    'model_info.cpp',
+    'model_info_decoder.cpp',
     'model_input.cpp',
     'model_proc.cpp',
     'numbered_labels.cpp',

@@ -1,7 +1,9 @@
 // Reads settings from the metadata that exporters store with a model: Ultralytics' and OpenVINO's model_info.
 #include <algorithm>
 
+#include "models/cards/graph_clues.hpp"
 #include "models/cards/labels.hpp"
+#include "models/cards/model_info.hpp"
 #include "models/cards/sources.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -37,52 +39,109 @@ Yaml ultralytics_metadata(const Model& model, const std::filesystem::path& file)
   const RuntimeInfo& runtime_info = model.runtime_info();
   if (runtime_info.contains("onnx/names") && runtime_info.contains("onnx/stride")) {
     Yaml metadata{.kind = Yaml::Kind::map, .source = std::make_shared<std::string>(file.string())};
-    for (const std::string key : {"task", "names", "imgsz", "head", "kpt_shape"}) {
+    for (const std::string key : {"task", "names", "imgsz", "head", "kpt_shape", "kpt_names", "end2end"}) {
       const auto entry = runtime_info.find("onnx/" + key);
       if (entry == runtime_info.end()) continue;
       metadata.keys.push_back(yaml_text(key, file.string()));
       metadata.items.push_back(
           yaml_value(python_literal_as_yaml(entry->second), message("metadata '{}'", key)));
     }
-    if (const auto entry = runtime_info.find("onnx/description"); entry != runtime_info.end()) {
-      metadata.keys.push_back(yaml_text("description", file.string()));
+    for (const std::string key : {"description", "args"}) {
+      const auto entry = runtime_info.find("onnx/" + key);
+      if (entry == runtime_info.end()) continue;
+      metadata.keys.push_back(yaml_text(key, file.string()));
       metadata.items.push_back(yaml_text(entry->second, file.string()));
     }
     return metadata;
   }
-  const std::filesystem::path sidecar = file.parent_path() / "metadata.yaml";
-  std::error_code unreadable;
-  if (file.extension() != ".xml" || !std::filesystem::is_regular_file(sidecar, unreadable)) return {};
-  Yaml metadata = Yaml::load(sidecar);
-  const bool is_ultralytics =
-      metadata.is_map() && metadata.find("names") != nullptr && metadata.find("stride") != nullptr;
-  return is_ultralytics ? metadata : Yaml();
+  if (file.extension() != ".xml") return {};
+  // The original YOLOv5 and YOLOv9 name the file after the model. A card may have that name too.
+  for (const std::filesystem::path& sidecar :
+       {file.parent_path() / "metadata.yaml", std::filesystem::path(file).replace_extension(".yaml")}) {
+    std::error_code unreadable;
+    if (!std::filesystem::is_regular_file(sidecar, unreadable)) continue;
+    Yaml metadata = Yaml::load(sidecar);
+    if (metadata.is_map() && metadata.find("names") != nullptr && metadata.find("stride") != nullptr)
+      return metadata;
+  }
+  return {};
 }
 
-std::string_view ultralytics_decoder(const Yaml& metadata, const Model& model) {
-  const Yaml* task = metadata.find("task");
-  if (task == nullptr) {
-    const PartialShape shape = model.output(0).shape();
+/// The original YOLOv5 and YOLOv9 write only the stride and the names, so the outputs tell which it is.
+std::string_view read_classic_head(const Model& model, std::int64_t classes, Settings& decoder) {
+  const std::string origin = "the model's outputs";
+  const PartialShape shape = model.output(0).shape();
+  if (!shape.has_rank() || shape.rank() != 3)
     return shape.has_rank() && shape.rank() == 2 ? "classification" : "yolov5";
-  }
+  const PartialShape last = model.outputs().back().shape();
+  const bool has_masks = last.has_rank() && last.rank() == 4 && last[1] == 32;
+  const std::int64_t extras = has_masks ? 32 : 0;
+  if (shape[2] == classes + 5 + extras || shape[1] != classes + 4 + extras)
+    return has_masks ? "yolov5-segment" : "yolov5";
+  // YOLOv9's auxiliary branch, which is for training, comes before its main one.
+  if (model.results().size() == 2 && !has_masks && last.compatible(shape))
+    decoder.offer("output", yaml_text(model.output(1).any_name(), origin));
+  decoder.offer("iou-threshold", "0.45", "YOLOv9's default");
+  return has_masks ? "yolo-segment" : "yolo";
+}
+
+std::string_view ultralytics_decoder(const Yaml& metadata, const Model& model, Settings& decoder) {
+  const Yaml* task = metadata.find("task");
+  if (task == nullptr) return read_classic_head(model, std::ssize(metadata.at("names").items), decoder);
   // Older exports have no `head`, but their description names the architecture.
   const Yaml* head = metadata.find(metadata.find("head") != nullptr ? "head" : "description");
   const std::string architecture = head == nullptr ? "" : lower_case(split(head->scalar, '/').front());
   if (architecture.find("detr") != std::string::npos) return "rt-detr";
-  constexpr std::array types{"yolo", "yolo-segment", "yolo-pose", "yolo-oriented", "classification"};
-  return types.at(task->choice({"detect", "segment", "pose", "obb", "classify"}));
+  if (metadata.find("head") == nullptr && task->scalar == "detect" && model.count("GridSample") > 0)
+    return "rt-detr";
+  constexpr std::array types{"yolo",           "yolo-segment",  "yolo-pose", "yolo-oriented",
+                             "classification", "semantic-mask", "depth"};
+  return types.at(task->choice({"detect", "segment", "pose", "obb", "classify", "semantic", "depth"}));
+}
+
+/// Whether the export gives one row for each object, by its training or with suppression built in.
+bool is_end_to_end(const Yaml& metadata) {
+  const Yaml* flag = metadata.find("end2end");
+  if (flag != nullptr && lower_case(flag->scalar) == "true") return true;
+  const Yaml* arguments = metadata.find("args");
+  if (arguments == nullptr) return false;
+  if (!arguments->is_map()) return arguments->scalar.find("'nms': True") != std::string::npos;
+  const Yaml* nms = arguments->find("nms");
+  return nms != nullptr && lower_case(nms->scalar) == "true";
+}
+
+void read_ultralytics_classes(const Yaml& metadata, std::string_view type, Settings& decoder) {
+  // label_list() would treat a string as a file name, and a model's metadata must not make us read files.
+  const Yaml& names = metadata.at("names");
+  if (!names.is_list() && !names.is_map()) names.fail_expecting("a list or a map of names");
+  Yaml labels = label_list(names, {});
+  // The map of a model with one class holds 1 on that class, and 0 elsewhere.
+  if (type == "semantic-mask" && labels.items.size() == 1)
+    labels.items.insert(labels.items.begin(), yaml_text("background", names.where()));
+  decoder.offer("class-count", std::to_string(labels.items.size()), names.where());
+  decoder.offer("labels", std::move(labels));
+  const Yaml* shape = metadata.find("kpt_shape");
+  if (shape == nullptr) return;
+  if (shape->list().size() != 2) shape->fail_expecting("[keypoints, values]");
+  // Each class may name its keypoints, but the results have one list of names.
+  if (const Yaml* by_class = metadata.find("kpt_names"); by_class != nullptr && by_class->items.size() == 1) {
+    if (std::ssize(by_class->items[0].items) == shape->items[0].integer() && shape->items[0].integer() != 17)
+      decoder.offer("keypoints", by_class->items[0]);
+  }
+  decoder.offer("keypoints", shape->items[0]);
+  decoder.offer("keypoint-values", shape->items[1]);
 }
 
 SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
   SettingsLayer layer;
   if (!metadata.is_map()) return layer;
   const std::string origin = "Ultralytics metadata";
-  const std::string_view type = ultralytics_decoder(metadata, model);
+  const std::string_view type = ultralytics_decoder(metadata, model, layer.decoder());
   layer.input.offer("color", "RGB", origin);
   layer.input.offer("resize",
-                    type == "classification" ? "crop"
-                    : type == "rt-detr"      ? "stretch"
-                                             : "letterbox",
+                    type == "classification"               ? "crop"
+                    : type == "rt-detr" || type == "depth" ? "stretch"
+                                                           : "letterbox",
                     origin);
   layer.input.offer("align", "center", origin);
   layer.input.offer("pad", "114", origin);
@@ -96,119 +155,33 @@ SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
     layer.input.offer("height", size->items[0]);
     layer.input.offer("width", size->items[1]);
   }
+  BuiltInPreprocessing::of(model).remove_from(layer.input);
   layer.decoder().offer("type", type, origin);
-  // label_list() would treat a string as a file name, and a model's metadata must not make us read files.
-  const Yaml& names = metadata.at("names");
-  if (!names.is_list() && !names.is_map()) names.fail_expecting("a list or a map of names");
-  layer.decoder().offer("labels", label_list(names, {}));
-  if (const Yaml* shape = metadata.find("kpt_shape")) {
-    if (shape->list().size() != 2) shape->fail_expecting("[keypoints, values]");
-    layer.decoder().offer("keypoints", shape->items[0]);
-    layer.decoder().offer("keypoint-values", shape->items[1]);
-  }
+  if (is_end_to_end(metadata)) layer.decoder().offer("nms", "none", origin);
+  read_ultralytics_classes(metadata, type, layer.decoder());
   return layer;
 }
 
-/// The `model_info` section of an IR file's rt_info, which Intel Geti also writes into ONNX metadata.
-class ModelInfo {
- public:
-  explicit ModelInfo(const Model& model) : model_(&model) {}
-
-  std::optional<Yaml> find(std::string_view key) const {
-    const std::string path = message("model_info/{}", key);
-    auto entry = model_->runtime_info().find(path);
-    if (entry == model_->runtime_info().end())
-      entry = model_->runtime_info().find(message("onnx/model_info {}", key));
-    if (entry == model_->runtime_info().end() || trimmed(entry->second).empty()) return std::nullopt;
-    return yaml_text(std::string(trimmed(entry->second)), path);
-  }
-
-  std::optional<Yaml> words(std::string_view key) const {
-    const std::optional<Yaml> value = find(key);
-    if (!value) return std::nullopt;
-    std::vector<std::string> words = split(value->scalar, ' ');
-    std::erase(words, "");
-    return yaml_list(words, value->where());
-  }
-
-  bool flag(std::string_view key) const {
-    const std::optional<Yaml> value = find(key);
-    return value && value->boolean();
-  }
-
-  /// Maps a `model_type` to a decoder type. Returns "" for an unknown one.
-  std::string_view decoder_type(std::string type) const {
-    std::erase_if(type, [](char character) { return character == '_' || character == '-'; });
-    const PartialShape first = model_->output(0).shape();
-    const bool flat = first.has_rank() && first.rank() == 2;
-    if (type == "ssd") return model_->results().size() == 1 && !flat ? "ssd" : "boxes-labels";
-    if (type == "classification") return flag("multilabel") ? "multi-label" : "classification";
-    if (type == "segmentation") return "semantic-mask";
-    if (type == "yolox") return "yolox";
-    if (type == "yolov7") return "yolov5";
-    if (type == "rtdetr") return "rt-detr";
-    if (!type.starts_with("yolo")) return "";
-    if (type.ends_with("pose")) return "yolo-pose";
-    if (type.ends_with("obb")) return "yolo-oriented";
-    if (model_->results().size() == 2) return "yolo-segment";
-    return flat ? "classification" : "yolo";
-  }
-
- private:
-  const Model* model_;
-};
-
-void read_model_info_input(const ModelInfo& info, std::string_view type, Settings& input) {
-  if (const auto resize = info.find("resize_type")) {
-    constexpr std::array fits{"stretch", "crop", "letterbox", "letterbox"};
-    const std::size_t kind = resize->choice({"standard", "crop", "fit_to_window", "fit_to_window_letterbox"});
-    input.offer("resize", fits.at(kind), resize->where());
-    input.offer("align", resize->scalar == "fit_to_window" ? "top-left" : "center", resize->where());
-  }
-  if (const auto reverse = info.find("reverse_input_channels")) {
-    input.offer("color", reverse->boolean() ? "RGB" : "BGR", reverse->where());
-  }
-  if (const auto pad = info.find("pad_value")) input.offer("pad", *pad);
-  if (const auto mean = info.words("mean_values")) input.offer("mean", *mean);
-  if (const auto scale = info.words("scale_values")) input.offer("scale", *scale);
-  if (auto layout = info.find("layout")) {
-    // The layout may be prefixed with the input's name, as in "image:NCHW".
-    layout->scalar.erase(0, layout->scalar.rfind(':') + 1);
-    input.offer("layout", *layout);
-  }
-  if (type.starts_with("yolo")) input.offer("resize", "letterbox", "model_info/model_type");
-  input.offer_all(plain_bgr_input("model_info's default").input);
-}
-
-SettingsLayer from_model_info(const Model& model) {
-  const ModelInfo info(model);
-  const std::optional<Yaml> model_type = info.find("model_type");
+SettingsLayer from_model_info(const ModelInfo& info) {
   SettingsLayer layer;
-  if (!model_type) return layer;
-  const std::string_view type = info.decoder_type(lower_case(model_type->scalar));
-  read_model_info_input(info, type, layer.input);
-
-  Settings& decoder = layer.decoder();
-  if (!type.empty()) decoder.offer("type", type, model_type->where());
-  if (auto labels = info.words("labels")) {
-    for (Yaml& label : labels->items) std::ranges::replace(label.scalar, '_', ' ');
-    decoder.offer("labels", *labels);
-  }
-  // Single-label classification has no threshold, although exporters still write one.
-  const auto threshold = info.find("confidence_threshold");
-  if (threshold && type != "classification") decoder.offer("threshold", *threshold);
-  if (const auto iou_threshold = info.find("iou_threshold")) {
-    decoder.offer("iou-threshold", *iou_threshold);
-  }
+  Settings decoder;
+  read_model_info_decoder(info, decoder);
+  if (decoder.has("type") || decoder.has("labels")) layer.decoders.push_back(decoder);
+  const Yaml* type = decoder.peek("type");
+  read_model_info_input(info, type != nullptr ? type->scalar : "", layer);
   return layer;
 }
 
 }  // namespace
 
 SettingsLayer settings_from_metadata(const Model& model, const std::filesystem::path& file) {
-  SettingsLayer layer = from_ultralytics(ultralytics_metadata(model, file), model);
-  layer.merge(from_model_info(model));
-  return layer;
+  const ModelInfo info(model);
+  SettingsLayer first = from_ultralytics(ultralytics_metadata(model, file), model);
+  SettingsLayer second = from_model_info(info);
+  // Geti and model_api keep Ultralytics' metadata with a model whose preprocessing they have changed.
+  if (info.is_from_geti() || info.is_embedded()) std::swap(first, second);
+  first.merge(second);
+  return first;
 }
 
 }  // namespace ocellus

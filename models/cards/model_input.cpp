@@ -137,12 +137,29 @@ ImageInput::Plan plan_without_shape(const ImageInput& input, const PixelRect& re
   return input.untrimmed_width > 0 ? trimmed_plan(input, region) : fitted_plan(input, region);
 }
 
+ImageInput::Plan plan_inside_border(ImageInput input, const PixelRect& region) {
+  const auto [across, down] = input.border;
+  input.format.width -= 2 * across;
+  input.format.height -= 2 * down;
+  ImageInput::Plan plan = plan_without_shape(input, region);
+  plan.format.width += 2 * across;
+  plan.format.height += 2 * down;
+  plan.placement.target.x += across;
+  plan.placement.target.y += down;
+  if (std::optional<Placement>& uncropped = plan.format.resampling.uncropped) {
+    uncropped->target.x += across;
+    uncropped->target.y += down;
+  }
+  return plan;
+}
+
 }  // namespace
 
 ImageInput::Plan ImageInput::plan(const PixelRect& region) const {
   check(region.width > 0 && region.height > 0, "cannot analyse a region of {}x{}", region.width,
         region.height);
-  Plan plan = plan_without_shape(*this, region);
+  Plan plan =
+      border == std::array{0, 0} ? plan_without_shape(*this, region) : plan_inside_border(*this, region);
   const int width = plan.format.width;
   const int height = plan.format.height;
   plan.shape = format.channels_last ? Shape{1, height, width, format.channels()}

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "ocellus/results.hpp"
 #include "ocellus/runtime/model.hpp"
 #include "runtime/core/image.hpp"
 
@@ -31,6 +32,10 @@ struct ImageInput {
   int frames = 0;
   /// The context to add on each side of an object before cropping it, as a fraction of the object's size.
   float margin = 0;
+  /// The pixels of padding on each side of the image, across and down.
+  std::array<int, 2> border{};
+  /// Where an object's keypoints should lie, as fractions of the tensor's size, or empty.
+  std::vector<Point> align_points;
 
   struct Plan {
     ImageTensorFormat format;

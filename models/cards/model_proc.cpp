@@ -1,7 +1,11 @@
 // Reads DL Streamer's model-proc files. They are JSON, which the YAML parser also reads, and which gives
 // errors a line and a column.
+#include <algorithm>
+#include <cmath>
+
 #include "models/cards/labels.hpp"
 #include "models/cards/sources.hpp"
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -30,11 +34,16 @@ std::vector<float> per_channel(const Yaml* value, float fallback) {
 }
 
 /// Converts model-proc's normalisation to a card's mean and scale. In model-proc, pixels are first mapped to
-/// `range`, and then become (x - mean) / std.
+/// `range`, by default from 0 to 1, and then become (x - mean) / std.
 void read_normalisation(const Yaml& params, Settings& input) {
   const Yaml* range = params.find("range");
   if (range == nullptr && params.find("mean") == nullptr && params.find("std") == nullptr) return;
-  const std::vector<float> bounds = range != nullptr ? numbers_of(*range) : std::vector<float>{0, 255};
+  // Files for an earlier DL Streamer give a mean such as 127.5, which can only be in levels from 0 to 255.
+  const auto in_levels = [&](const char* key) {
+    return std::ranges::any_of(per_channel(params.find(key), 0), [](float value) { return value >= 16; });
+  };
+  const float highest = in_levels("mean") || in_levels("std") ? 255 : 1;
+  const std::vector<float> bounds = range != nullptr ? numbers_of(*range) : std::vector<float>{0, highest};
   if (range != nullptr && (bounds.size() != 2 || bounds[1] <= bounds[0]))
     range->fail_expecting("[lowest, highest]");
   const float levels_per_unit = 255 / (bounds[1] - bounds[0]);
@@ -51,27 +60,35 @@ void read_normalisation(const Yaml& params, Settings& input) {
 }
 
 void read_image_params(const Yaml& params, Settings& input) {
-  params.expect_keys({"resize", "crop", "color_space", "range", "mean", "std", "padding"});
+  params.expect_keys(
+      {"resize", "crop", "color_space", "range", "mean", "std", "padding", "alignment_points"});
+  copy_keys(params, {{"alignment_points", "align-points"}}, input);
   if (const Yaml* crop = params.find("crop")) {
-    if (crop->text() != "central") crop->fail_expecting("'central', the only crop that is supported");
-    input.offer("resize", "crop", crop->where());
+    input.offer("resize", translated(*crop, {{"central", "crop"}, {"central-resize", "crop"}}),
+                crop->where());
   }
   if (const Yaml* resize = params.find("resize")) {
-    input.offer(
-        "resize",
-        translated(*resize,
-                   {{"no", "stretch"}, {"no-aspect-ratio", "stretch"}, {"aspect-ratio", "letterbox"}}),
-        resize->where());
+    input.offer("resize",
+                translated(*resize, {{"no", "stretch"},
+                                     {"no-aspect-ratio", "stretch"},
+                                     {"aspect-ratio", "letterbox"},
+                                     {"aspect-ratio-pad", "letterbox"}}),
+                resize->where());
+    if (resize->scalar == "aspect-ratio-pad") input.offer("align", "top-left", resize->where());
   }
   if (const Yaml* color = params.find("color_space")) {
     input.offer("color", translated(*color, {{"RGB", "RGB"}, {"BGR", "BGR"}, {"GRAYSCALE", "GRAY"}}),
                 color->where());
   }
   if (const Yaml* padding = params.find("padding")) {
-    for (const char* border : {"stride", "stride_x", "stride_y"}) {
-      const Yaml* size = padding->find(border);
-      if (size != nullptr && size->number() != 0) size->fail("a border around the image is not supported");
+    padding->expect_keys({"stride", "stride_x", "stride_y", "fill_value"});
+    std::vector<std::string> border;
+    for (const char* key : {"stride_x", "stride_y"}) {
+      const Yaml* size = padding->find(padding->find(key) != nullptr ? key : "stride");
+      border.push_back(std::to_string(size != nullptr ? size->integer() : 0));
     }
+    if (border != std::vector<std::string>{"0", "0"})
+      input.offer("border", yaml_list(border, padding->where()));
     copy_keys(*padding, {{"fill_value", "pad"}}, input);
   }
   read_normalisation(params, input);
@@ -84,6 +101,9 @@ void read_input(const Yaml& entry, SettingsLayer& layer) {
           ? ""
           : translated(*format, {{"image", ""}, {"image_info", "image-info"}, {"sequence_index", "1"}});
   if (!constant.empty()) {
+    const Yaml* scale = entry.find("params") != nullptr ? entry.at("params").find("scale") : nullptr;
+    if (scale != nullptr && scale->number() != 1)
+      scale->fail_expecting("1, the only scale that is supported");
     layer.constants.offer(entry.at("layer_name").text(), constant, format->where());
   } else if (const Yaml* params = entry.find("params")) {
     read_image_params(*params, layer.input);
@@ -91,20 +111,26 @@ void read_input(const Yaml& entry, SettingsLayer& layer) {
 }
 
 /// Older files put tensor_to_ or tensor_to_bbox_ before a converter's name.
-std::string_view decoder_type(Yaml converter) {
+std::string_view decoder_type(Yaml converter, const Model& model) {
   for (const std::string_view prefix : {"tensor_to_", "bbox_"}) {
     if (converter.text().starts_with(prefix)) converter.scalar.erase(0, prefix.size());
   }
   return translated(converter, {{"detection_output", "ssd"},
                                 {"ssd", "ssd"},
+                                {"detection", model.results().size() == 1 ? "ssd" : "boxes-labels"},
                                 {"boxes_labels", "boxes-labels"},
                                 {"boxes", "boxes-labels"},
                                 {"atss", "boxes-labels"},
+                                {"boxes_scores", "boxes-scores"},
+                                {"mask_rcnn", "mask-rcnn"},
                                 {"label", "classification"},
+                                {"audio_labels", "classification"},
                                 {"text", "regression"},
                                 {"raw_data_copy", "embedding"},
                                 {"semantic_mask", "semantic-mask"},
                                 {"keypoints_hrnet", "heatmaps"},
+                                {"keypoints_openpose", "openpose"},
+                                {"yolo_v2", "yolov2"},
                                 {"yolo_v3", "yolov3"},
                                 {"yolo_v4", "yolov3"},
                                 {"yolo_v5", "yolov5-grids"},
@@ -116,6 +142,9 @@ std::string_view decoder_type(Yaml converter) {
                                 {"yolo_v26", "yolo"},
                                 {"yolo_v8_pose", "yolo-pose"},
                                 {"yolo_v11_pose", "yolo-pose"},
+                                {"yolo_v26_pose", "yolo-pose"},
+                                {"yolo_v26_seg", "yolo-segment"},
+                                {"yolo_v26_obb", "yolo-oriented"},
                                 {"yolo_v8_seg", "yolo-segment"},
                                 {"yolo_v11_seg", "yolo-segment"},
                                 {"yolo_v8_obb", "yolo-oriented"},
@@ -125,10 +154,13 @@ std::string_view decoder_type(Yaml converter) {
 void read_label_method(const Yaml& method, Settings& decoder) {
   const std::string_view type = translated(method, {{"max", "classification"},
                                                     {"softmax", "classification"},
+                                                    {"softmax_multi", "classification"},
                                                     {"compound", "multi-label"},
+                                                    {"multi", "multi-label"},
                                                     {"index", "indices"}});
   decoder.offer("type", type, method.where());
-  decoder.offer("activation", method.scalar == "softmax" ? "softmax" : "none", method.where());
+  decoder.offer("activation", method.scalar.starts_with("softmax") ? "softmax" : "none", method.where());
+  if (method.scalar == "softmax_multi") decoder.offer("top-k", "100000", method.where());
 }
 
 Yaml numbered_labels(const Yaml& count) {
@@ -138,28 +170,123 @@ Yaml numbered_labels(const Yaml& count) {
   return yaml_list(labels, count.where());
 }
 
-Settings read_output(const Yaml& entry, const std::filesystem::path& folder) {
-  Settings decoder;
-  if (const Yaml* converter = entry.find("converter")) {
-    const std::string_view type = decoder_type(*converter);
-    const Yaml* method = entry.find("method");
-    if (type == "classification" && method != nullptr) read_label_method(*method, decoder);
-    decoder.offer("type", type, converter->where());
+/// The number of values that an output has for one sample, or 0 if that is not known.
+std::int64_t values_per_sample(const Port& output) {
+  PartialShape shape = output.shape();
+  if (!shape.has_rank() || shape.rank() == 0) return 0;
+  if (shape.rank() > 1) shape[0] = 1;
+  return shape.is_static() ? element_count(shape.to_shape()) : 0;
+}
+
+/// Sound classes are objects with an index, a label and a threshold. A class without one is never reported.
+void read_sound_classes(const Yaml& entry, const Model& model, SettingsLayer& layer, Settings& decoder) {
+  const Yaml& classes = entry.at("labels");
+  const Yaml* name = entry.find("layer_name");
+  const std::int64_t count =
+      values_per_sample(model.output(name != nullptr ? port_index(model.outputs(), *name, "output") : 0));
+  Yaml labels = numbered_labels(
+      yaml_text(std::to_string(count > 0 ? count : std::ssize(classes.list())), classes.where()));
+  Yaml thresholds = yaml_list(std::vector<std::string>(labels.items.size(), "1"), classes.where());
+  for (const Yaml& sound : classes.list()) {
+    const auto index = static_cast<std::size_t>(sound.at("index").integer());
+    if (index >= labels.items.size())
+      sound.at("index").fail_expecting(message("one of the model's {} classes", labels.items.size()));
+    labels.items[index] = sound.at("label");
+    thresholds.items[index] =
+        sound.find("threshold") != nullptr ? sound.at("threshold") : yaml_text("0.5", "");
   }
+  decoder.offer("labels", std::move(labels));
+  decoder.offer("thresholds", std::move(thresholds));
+  decoder.offer("activation", "none", entry.at("converter").where());
+  layer.input.offer("rate", "16000", "model-proc's default");
+  layer.input.offer("normalize", "true", "model-proc's default");
+}
+
+void read_labels(const Yaml& entry, const std::filesystem::path& folder, Settings& decoder) {
+  const Yaml* method = entry.find("method");
   for (const char* key : {"labels", "labels_file"}) {
-    const Yaml* labels = entry.find(key);
-    if (labels == nullptr || (labels->is_list() && labels->items.empty())) continue;
-    decoder.offer("labels", label_list(*labels, folder));
+    const Yaml* value = entry.find(key);
+    if (value == nullptr || (value->is_list() && value->items.empty())) continue;
+    Yaml labels = label_list(*value, folder);
+    // An empty label stands for a class with no name, except that `compound` then reports nothing.
+    const bool keeps_empty = method != nullptr && (method->scalar == "compound" || method->scalar == "index");
+    for (std::size_t i = 0; value->is_list() && !keeps_empty && i < labels.items.size(); ++i) {
+      if (trimmed(labels.items[i].text()).empty()) labels.items[i].scalar = std::to_string(i);
+    }
+    decoder.offer("labels", std::move(labels));
   }
   if (const Yaml* classes = entry.find("classes")) decoder.offer("labels", numbered_labels(*classes));
+}
+
+/// `point_connections` holds the names of the two ends of each limb, one after the other.
+void read_limbs(const Yaml& connections, const Yaml& points, Settings& decoder) {
+  if (connections.list().size() % 2 != 0) connections.fail_expecting("pairs of point names");
+  const Labels names = class_names(points);
+  Yaml limbs = yaml_list({}, connections.where());
+  for (std::size_t i = 0; i < connections.items.size(); i += 2) {
+    limbs.items.push_back(yaml_list({std::to_string(connections.items[i].choice(names)),
+                                     std::to_string(connections.items[i + 1].choice(names))},
+                                    connections.where()));
+  }
+  decoder.offer("limbs", std::move(limbs));
+}
+
+/// With no converter, DL Streamer passes the tensor on, and its `format` says what later elements take it
+/// for.
+void read_format(const Yaml& format, const Model& model, Settings& decoder) {
+  if (format.text() == "cosine_distance") decoder.offer("type", "embedding", format.where());
+  if (format.text() != "landmark_points") return;
+  const PartialShape shape = model.output(0).shape();
+  const bool has_maps = shape.has_rank() && shape.rank() == 4 && shape[2] != 1 && shape[3] != 1;
+  decoder.offer("type", has_maps ? "heatmaps" : "landmarks", format.where());
+}
+
+/// Adds what DL Streamer's detection converters do that no key says.
+void offer_detector_defaults(const Yaml& converter, std::string_view type, const Model& model,
+                             Settings& decoder) {
+  const std::string origin = converter.where();
+  const std::string& name = converter.scalar;
+  if (type == "mask-rcnn" && model.results().size() == 3) decoder.offer("class-offset", "1", origin);
+  if (name.ends_with("yolo_v4")) decoder.offer("layout", "NHWC", origin);
+  if (type == "boxes-labels" || type == "mask-rcnn") decoder.offer("box-format", "corners", origin);
+  const bool is_end_to_end = name.find("v10") != std::string::npos || name.find("v26") != std::string::npos;
+  if (is_end_to_end || !(type.starts_with("yolo") || type == "mask-rcnn")) return;
+  const bool has_anchors = type == "yolov2" || type == "yolov3" || type == "yolov5-grids";
+  decoder.offer("nms", "across-classes", origin);
+  decoder.offer("iou-threshold", has_anchors ? "0.5" : "0.4", origin);
+}
+
+Settings read_output(const Yaml& entry, const std::filesystem::path& folder, const Model& model,
+                     SettingsLayer& layer) {
+  Settings decoder;
+  copy_keys(entry, {{"iou_threshold", "iou-threshold"}, {"threshold", "threshold"}}, decoder);
+  const Yaml* method = entry.find("method");
+  if (const Yaml* converter = entry.find("converter")) {
+    const std::string_view type = decoder_type(*converter, model);
+    if (type == "classification" && method != nullptr) read_label_method(*method, decoder);
+    decoder.offer("type", type, converter->where());
+    offer_detector_defaults(*converter, type, model, decoder);
+    if (converter->scalar == "audio_labels") read_sound_classes(entry, model, layer, decoder);
+  } else if (const Yaml* format = entry.find("format")) {
+    read_format(*format, model, decoder);
+  }
+  // The methods that give the one best class have no threshold.
+  const bool gives_several = method != nullptr && method->scalar == "softmax_multi";
+  if (gives_several || !decoder.has("type") || decoder.peek("type")->scalar != "classification")
+    copy_keys(entry, {{"confidence_threshold", "threshold"}}, decoder);
+  if (gives_several) decoder.offer("threshold", "0.5", method->where());
+  if (!decoder.has("labels")) read_labels(entry, folder, decoder);
+  if (const Yaml* connections = entry.find("point_connections"))
+    read_limbs(*connections, entry.at("point_names"), decoder);
+  if (const Yaml* softmax = entry.find("do_cls_softmax"); softmax != nullptr && softmax->boolean())
+    decoder.offer("class-activation", "softmax", softmax->where());
   if (const Yaml* sigmoid = entry.find("output_sigmoid_activation")) {
     decoder.offer("activation", sigmoid->boolean() ? "sigmoid" : "none", sigmoid->where());
   }
   copy_keys(entry,
             {{"layer_name", "output"},
              {"attribute_name", "name"},
-             {"threshold", "threshold"},
-             {"iou_threshold", "iou-threshold"},
+             {"roi_scale", "box-scale"},
              {"anchors", "anchors"},
              {"masks", "masks"},
              {"text_scale", "scale"},
@@ -171,7 +298,7 @@ Settings read_output(const Yaml& entry, const std::filesystem::path& folder) {
 
 }  // namespace
 
-SettingsLayer settings_from_model_proc(const std::filesystem::path& path) {
+SettingsLayer settings_from_model_proc(const std::filesystem::path& path, const Model& model) {
   const Yaml file = Yaml::load(path);
   if (!file.is_map()) file.fail_expecting("a model-proc object");
   file.expect_keys({"$schema", "json_schema_version", "input_preproc", "output_postproc"});
@@ -181,7 +308,7 @@ SettingsLayer settings_from_model_proc(const std::filesystem::path& path) {
   }
   if (const Yaml* outputs = file.find("output_postproc")) {
     for (const Yaml& entry : check_entry_limit(*outputs).list())
-      layer.decoders.push_back(read_output(entry, path.parent_path()));
+      layer.decoders.push_back(read_output(entry, path.parent_path(), model, layer));
   }
   return layer;
 }

@@ -47,6 +47,15 @@ void Settings::offer_all(const Settings& lower_priority) {
   }
 }
 
+void Settings::refuse(std::string_view key, std::string problem) {
+  if (!has(key)) entries_.push_back({.key = yaml_text(std::string(key), ""), .problem = std::move(problem)});
+}
+
+bool Settings::is_from_user(std::string_view key) const {
+  return std::ranges::any_of(entries_,
+                             [&](const Entry& entry) { return entry.from_user && entry.key.scalar == key; });
+}
+
 void Settings::forget(std::string_view key) {
   std::erase_if(entries_, [&](const Entry& entry) { return entry.key.scalar == key; });
 }
@@ -66,17 +75,29 @@ void Settings::expect_keys(const std::vector<std::string>& known) const {
   user_keys.expect_keys(known);
 }
 
-void Settings::require(std::string_view section, const std::vector<std::string>& keys) const {
+void Settings::require(std::string_view section, const std::vector<std::string>& keys) {
   std::vector<std::string> missing;
+  std::string refusal;
   for (const std::string& key : keys) {
-    if (!has(key)) missing.push_back(message("{}.{}", section, key));
+    const auto entry = std::ranges::find(entries_, key, [](const Entry& one) { return one.key.scalar; });
+    if (entry != entries_.end() && entry->problem.empty()) continue;
+    if (entry != entries_.end()) refusal = entry->problem + ", so ";
+    missing.push_back(message("{}.{}", section, key));
+    unsettled_.insert(key);
   }
-  check(missing.empty(), "nothing gives {}; write {} in a model card (see docs/cards.md)", join(missing),
-        missing.size() == 1 ? "it" : "them");
+  check(missing.empty(), "{}nothing gives {}; write {} in a model card (see docs/cards.md)", refusal,
+        join(missing), missing.size() == 1 ? "it" : "them");
 }
 
 const Yaml* Settings::find(std::string_view key) {
-  for (Entry& entry : entries_) entry.read |= entry.key.scalar == key;
+  for (Entry& entry : entries_) {
+    if (entry.key.scalar != key) continue;
+    if (!entry.problem.empty()) {
+      unsettled_.emplace(key);
+      fail("{}, so nothing gives '{}'; write it in a model card (see docs/cards.md)", entry.problem, key);
+    }
+    entry.read = true;
+  }
   return peek(key);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "models/cards/request.hpp"
 #include "models/support/yaml.hpp"
@@ -21,15 +22,21 @@ class Settings {
   /// Offers a setting whose key the user typed. expect_keys() validates only these keys.
   void offer_from_user(const Yaml& key, Yaml value);
   void offer_all(const Settings& lower_priority);
+  /// Offers `problem` in place of a value, for a source that sets `key` in a way that is not supported. No
+  /// source of lower priority then gives the key, and reading it is an error.
+  void refuse(std::string_view key, std::string problem);
 
   void forget(std::string_view key);
 
   bool has(std::string_view key) const { return peek(key) != nullptr; }
+  bool is_from_user(std::string_view key) const;
   /// Like find(), but does not mark the setting as read.
   const Yaml* peek(std::string_view key) const;
   void expect_keys(const std::vector<std::string>& known) const;
   /// Fails if any of `keys` has no value, and names the missing ones.
-  void require(std::string_view section, const std::vector<std::string>& keys) const;
+  void require(std::string_view section, const std::vector<std::string>& keys);
+  /// The keys that were needed, but were missing or refused.
+  const std::set<std::string>& unsettled() const { return unsettled_; }
 
   /// These mark the setting as read. get() first offers `fallback`, which is YAML text, as the default.
   const Yaml* find(std::string_view key);
@@ -47,9 +54,12 @@ class Settings {
     Yaml value;
     bool from_user = false;
     bool read = false;
+    /// Why the key is refused, or empty.
+    std::string problem;
   };
   /// This is a deque so that pointers to values stay valid when entries are added.
   std::deque<Entry> entries_;
+  std::set<std::string> unsettled_;
 };
 
 /// All the settings of a model from one source, or from several merged sources.

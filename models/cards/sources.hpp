@@ -10,8 +10,8 @@ namespace ocellus {
 /// The layer's single decoder section applies to every decoder.
 SettingsLayer settings_from_request(const ModelRequest& request);
 SettingsLayer settings_from_card(const Card& card);
-/// Reads a DL Streamer model-proc file.
-SettingsLayer settings_from_model_proc(const std::filesystem::path& path);
+/// Reads a DL Streamer model-proc file. Some of its converters read several kinds of `model`.
+SettingsLayer settings_from_model_proc(const std::filesystem::path& path, const Model& model);
 /// Reads the metadata that Ultralytics writes into an ONNX file or beside an IR file, and then the
 /// `model_info` of OpenVINO IR.
 SettingsLayer settings_from_metadata(const Model& model, const std::filesystem::path& file);
@@ -31,6 +31,8 @@ struct HubSettings {
 HubSettings settings_from_hub_files(const Model& model, const std::filesystem::path& file,
                                     const Settings& given);
 
+/// Adds the settings of a well-known model that is recognised by its labels.
+void offer_settings_from_labels(const Model& model, Settings& decoder);
 /// Returns the default input of model-proc files and the Open Model Zoo: BGR from 0 to 255, stretched.
 SettingsLayer plain_bgr_input(const std::string& origin);
 

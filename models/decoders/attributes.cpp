@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "models/cards/labels.hpp"
 #include "models/decoders/decoders.hpp"
 #include "runtime/core/check.hpp"
 
@@ -11,7 +12,11 @@ namespace {
 
 class VectorDecoder : public Decoder {
  public:
-  Labels labels() const override { return classes_.labels(); }
+  Labels labels() const override {
+    Labels named = classes_.labels();
+    std::erase(named, "");
+    return named;
+  }
 
   Decoded decode(const Sample& sample, const Thresholds& thresholds) const final {
     const Array vector = output_.read(sample);
@@ -24,7 +29,7 @@ class VectorDecoder : public Decoder {
  protected:
   explicit VectorDecoder(DecoderSetup& setup)
       : output_(setup.output({-1})),
-        classes_(setup.class_names()),
+        classes_(labels_for(setup, output_)),
         base_attribute_(setup.attribute(output_)) {
     output_.expect_at_least(0, 1);
   }
@@ -45,6 +50,13 @@ class VectorDecoder : public Decoder {
   }
 
  private:
+  /// Either label of a multi-label pair may be empty, so that nothing is reported on that side.
+  static ClassNames labels_for(const DecoderSetup& setup, const Output& values) {
+    const Yaml* list = setup.type() == "multi-label" ? setup.settings().find("labels") : nullptr;
+    if (list == nullptr || values.size(0) * 2 != std::ssize(list->items)) return setup.class_names();
+    return {optional_names(*list), list->where()};
+  }
+
   Output output_;
   ClassNames classes_;
   Attribute base_attribute_;
@@ -66,13 +78,22 @@ class Classification final : public VectorDecoder {
  public:
   explicit Classification(DecoderSetup& setup)
       : VectorDecoder(setup),
-        activation_(static_cast<Activation>(
-            setup.settings().get("activation", "auto").choice({"auto", "softmax", "none"}))),
         top_k_(static_cast<std::size_t>(setup.settings().integer("top-k", 1, 1, 100'000))),
         threshold_(setup.settings().fraction("threshold", 0)) {
-    expect_a_value_for_each_label();
+    Settings& settings = setup.settings();
+    // The probabilities of many classes no longer sum to 1 once they are quantised.
+    if (output().producer() == "Softmax") settings.offer("activation", "none", "the model's last Softmax");
+    activation_ =
+        static_cast<Activation>(settings.get("activation", "auto").choice({"auto", "softmax", "none"}));
+    const int extras = settings.has("extra-values") ? settings.integer("extra-values", 0, 0, 100'000) : 0;
+    extra_values_ = static_cast<std::size_t>(extras);
+    output().expect({classes().count() + extras}, classes().reason());
+    if (const Yaml* list = settings.find("thresholds")) {
+      thresholds_ = numbers_of(*list);
+      output().expect({std::ssize(thresholds_) + extras}, message("for the thresholds of {}", list->where()));
+    }
     // With one class, the top class is always the same. Such a model needs multi-label or regression.
-    output().expect_at_least(0, 2);
+    output().expect_at_least(0, 2 + extras);
   }
 
  private:
@@ -80,20 +101,27 @@ class Classification final : public VectorDecoder {
 
   std::vector<Attribute> attributes(std::span<const float> values,
                                     const Thresholds& thresholds) const override {
+    values = values.first(values.size() - extra_values_);
     const bool raw =
         activation_ == Activation::automatic ? !is_distribution(values) : activation_ == Activation::softmax;
     const std::vector<float> scores = raw ? softmax(values) : std::vector(values.begin(), values.end());
-    const float threshold = thresholds.confidence.value_or(threshold_);
     std::vector<Attribute> found;
     for (const std::size_t id : ranked(scores, top_k_)) {
+      // A class's own threshold is a floor, which the common one may raise.
+      const float threshold =
+          std::max(thresholds.confidence.value_or(threshold_), thresholds_.empty() ? 0 : thresholds_[id]);
       if (threshold == 0 || scores[id] > threshold) found.push_back(class_attribute(id, scores[id]));
     }
     return found;
   }
 
-  Activation activation_;
+  Activation activation_ = Activation::automatic;
   std::size_t top_k_;
   float threshold_;
+  /// A threshold for each class, or none.
+  std::vector<float> thresholds_;
+  /// The number of values after the classes' scores, which another task of the model gives.
+  std::size_t extra_values_ = 0;
 };
 
 /// Thresholds each class's score independently. If there are two labels per score, a low score gives the
@@ -120,6 +148,7 @@ class MultiLabel final : public VectorDecoder {
         found.push_back(class_attribute(2 * id + 1, 1 - score));
       }
     }
+    std::erase_if(found, [](const Attribute& attribute) { return attribute.label.empty(); });
     return found;
   }
 

@@ -3,6 +3,7 @@
 
 #include "models/decoders/decoders.hpp"
 #include "models/decoders/detector.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
@@ -14,6 +15,7 @@ class Blobs final : public Detector {
         map_(setup.output({-1, -1})),
         min_area_(setup.settings().fraction("min-area", 0.0005F)) {
     map_.expect_at_least(0, 1);
+    check(classes().count() == 1, "the blobs decoder has one class, which is wrong {}", classes().reason());
   }
 
  private:

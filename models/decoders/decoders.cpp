@@ -16,40 +16,53 @@ struct DecoderType {
   DecoderPtr (*make)(DecoderSetup&);
   /// The card keys that it accepts besides `type`, separated by spaces.
   std::string_view keys;
+  /// The keys that it shares with others of its kind.
+  std::string_view common_keys;
 };
 
+constexpr std::string_view detector_keys = "labels threshold nms iou-threshold max-objects box-scale";
+
 constexpr std::array decoder_types{
-    DecoderType{"yolox", make_yolox_decoder, "output labels threshold iou-threshold max-objects strides"},
-    DecoderType{"yunet", make_yunet_decoder, "labels threshold iou-threshold max-objects"},
-    DecoderType{"yolo", make_yolo_decoder, "output labels threshold iou-threshold max-objects"},
-    DecoderType{"yolo-pose", make_yolo_pose_decoder,
-                "output labels threshold iou-threshold max-objects keypoints keypoint-values limbs"},
-    DecoderType{"yolo-segment", make_yolo_segment_decoder,
-                "output prototypes labels threshold iou-threshold max-objects"},
-    DecoderType{"yolo-oriented", make_yolo_oriented_decoder,
-                "output labels threshold iou-threshold max-objects"},
-    DecoderType{"yolov5", make_yolov5_decoder, "output labels threshold iou-threshold max-objects"},
-    DecoderType{"yolov5-grids", make_anchor_grid_decoder,
-                "labels threshold iou-threshold max-objects anchors masks activation"},
-    DecoderType{"yolov3", make_anchor_grid_decoder,
-                "labels threshold iou-threshold max-objects anchors masks activation"},
-    DecoderType{"ssd", make_ssd_decoder, "output labels threshold max-objects"},
+    DecoderType{"yolox", make_yolox_decoder, "output strides", detector_keys},
+    DecoderType{"yunet", make_yunet_decoder, "", detector_keys},
+    DecoderType{"yolo", make_yolo_decoder, "output coordinates", detector_keys},
+    DecoderType{"yolo-pose", make_yolo_pose_decoder, "output keypoints keypoint-values limbs", detector_keys},
+    DecoderType{"yolo-segment", make_yolo_segment_decoder, "output prototypes", detector_keys},
+    DecoderType{"yolo-oriented", make_yolo_oriented_decoder, "output", detector_keys},
+    DecoderType{"yolov5", make_yolov5_decoder, "output coordinates", detector_keys},
+    DecoderType{"yolov5-segment", make_yolo_segment_decoder, "output prototypes", detector_keys},
+    DecoderType{"yolov5-grids", make_anchor_grid_decoder, "anchors masks activation class-activation layout",
+                detector_keys},
+    DecoderType{"yolov3", make_anchor_grid_decoder, "anchors masks activation class-activation layout",
+                detector_keys},
+    DecoderType{"yolov2", make_anchor_grid_decoder, "anchors activation class-activation layout",
+                detector_keys},
+    DecoderType{"yolov7", make_yolov7_decoder, "output coordinates last-column", detector_keys},
+    DecoderType{"ssd", make_ssd_decoder, "output", detector_keys},
     DecoderType{"boxes-labels", make_boxes_labels_decoder,
-                "boxes scores class-ids coordinates labels threshold max-objects"},
-    DecoderType{"ultraface", make_ultraface_decoder,
-                "boxes scores labels threshold iou-threshold max-objects"},
-    DecoderType{"detr", make_detr_decoder, "boxes logits activation labels threshold max-objects"},
-    DecoderType{"rt-detr", make_rt_detr_decoder, "output labels threshold max-objects"},
-    DecoderType{"torchvision", make_torchvision_decoder, "labels threshold max-objects keypoints limbs"},
-    DecoderType{"blobs", make_blob_decoder, "output labels threshold max-objects min-area"},
+                "boxes scores class-ids class-offset coordinates box-format", detector_keys},
+    DecoderType{"boxes-scores", make_boxes_scores_decoder, "boxes scores coordinates box-format activation",
+                detector_keys},
+    DecoderType{"mask-rcnn", make_mask_rcnn_decoder,
+                "boxes scores class-ids class-offset coordinates box-format masks mask-area", detector_keys},
+    DecoderType{"ultraface", make_ultraface_decoder, "boxes scores", detector_keys},
+    DecoderType{"detr", make_detr_decoder, "boxes logits activation", detector_keys},
+    DecoderType{"rt-detr", make_rt_detr_decoder, "output", detector_keys},
+    DecoderType{"blobs", make_blob_decoder, "output min-area", detector_keys},
+    DecoderType{"openpose", make_openpose_decoder, "heatmaps fields labels threshold keypoints limbs"},
+    DecoderType{"torchvision", make_torchvision_decoder, "keypoints limbs", detector_keys},
     DecoderType{"classification", make_classification_decoder,
-                "output name labels activation top-k threshold"},
+                "output name labels activation top-k threshold thresholds extra-values"},
     DecoderType{"multi-label", make_multi_label_decoder, "output name labels activation threshold"},
+    DecoderType{"hierarchical", make_hierarchical_decoder, "output name labels groups parents threshold"},
     DecoderType{"regression", make_regression_decoder, "output name labels scale decimals"},
     DecoderType{"embedding", make_embedding_decoder, "output name pool"},
     DecoderType{"ctc", make_ctc_decoder, "output name labels blank threshold"},
     DecoderType{"indices", make_indices_decoder, "output name labels"},
     DecoderType{"heatmaps", make_heatmap_decoder, "output keypoints limbs"},
+    DecoderType{"landmarks", make_landmarks_decoder, "output keypoints limbs coordinates"},
+    DecoderType{"simcc", make_simcc_decoder, "x y keypoints limbs activation"},
+    DecoderType{"depth", make_depth_decoder, "output name cells"},
     DecoderType{"openseeface", make_openseeface_decoder, "output keypoints limbs"},
     DecoderType{"semantic-mask", make_semantic_mask_decoder, "output labels activation threshold"},
 };
@@ -88,8 +101,11 @@ class DecoderRegistry {
 
  private:
   DecoderRegistry() {
-    for (const DecoderType& type : decoder_types)
-      add({std::string(type.name), type.make, split(type.keys, ' ')});
+    for (const DecoderType& type : decoder_types) {
+      std::vector<std::string> keys = split(message("{} {}", type.keys, type.common_keys), ' ');
+      std::erase(keys, "");
+      add({std::string(type.name), type.make, std::move(keys)});
+    }
   }
 
   mutable std::mutex mutex_;
@@ -155,6 +171,24 @@ DecoderPtr make_decoder(std::vector<Settings>& sections, const ModelOutputs& out
 
 bool is_builtin_decoder(std::string_view type) {
   return std::ranges::count(decoder_types, lower_case(type), &DecoderType::name) > 0;
+}
+
+std::vector<std::string> decoder_types_that_fit(const Settings& section, const ModelOutputs& outputs) {
+  std::vector<std::string> fitting;
+  const auto fits = [&](const DecoderType& type) {
+    Settings settings = section;
+    DecoderSetup setup(std::string(type.name), settings, outputs, false);
+    try {
+      type.make(setup);
+      return setup.unclaimed_outputs() == 0;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  for (const DecoderType& type : decoder_types) {
+    if (fits(type)) fitting.emplace_back(type.name);
+  }
+  return fitting;
 }
 
 void register_decoder(const std::string& type, std::vector<std::string> keys, DecoderFactory factory) {

@@ -17,13 +17,15 @@ class Detector : public Decoder {
  protected:
   struct Defaults {
     float threshold = 0.5F;
-    /// The IoU threshold. It is unset for a model that outputs one box per object and so needs no
-    /// suppression.
+    /// The IoU threshold. It is unset for a model that outputs one box per object, whose boxes are suppressed
+    /// only if a setting asks for it.
     std::optional<float> iou;
     int max_objects = 1000;
     /// The default labels, as YAML.
     std::string_view labels;
     bool rotated = false;
+    /// Whether exports of this kind differ in the unit of their boxes, which `coordinates` then gives.
+    bool has_coordinates = false;
   };
 
   Detector(const DecoderSetup& setup, const Defaults& defaults);
@@ -42,12 +44,25 @@ class Detector : public Decoder {
   static Box in_pixels(const Box& normalised, const Sample& sample);
 
  private:
+  void to_pixels(std::vector<Candidate>& found, const Sample& sample) const;
+
   ClassNames classes_;
   float threshold_;
   std::optional<float> iou_;
   std::size_t max_objects_;
   bool rotated_;
+  bool across_classes_ = false;
+  bool normalised_ = false;
+  /// True if no setting gave the boxes' unit, so that pixels are only the default.
+  bool assumes_pixels_ = false;
+  float box_scale_ = 1;
 };
+
+/// Whether `rows` is how many anchors a YOLO head has for the model's input.
+bool is_anchor_count(Dimension rows, const ModelOutputs& outputs);
+/// For an output with a row for each box, returns a default IoU threshold if the rows are all of the head's
+/// anchors, as DeepStream-Yolo exports them, and not one for each object.
+std::optional<float> iou_for_unsuppressed(const Output& rows, const ModelOutputs& outputs);
 
 /// Reads a box from x0, y0, x1, y1.
 inline Box corner_box(std::span<const float> row) { return {row[0], row[1], row[2], row[3]}; }

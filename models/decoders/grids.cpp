@@ -141,90 +141,9 @@ class Yunet final : public Detector {
       Skeleton{{"right_eye", "left_eye", "nose", "right_mouth_corner", "left_mouth_corner"}});
 };
 
-/// Decodes YOLOv3, v4 and v5 exported without their box decoding. Each level of the feature pyramid has one
-/// output of shape {anchors * (5 + classes), rows, columns}.
-class AnchorGrids final : public Detector {
- public:
-  explicit AnchorGrids(DecoderSetup& setup)
-      : Detector(setup, {.iou = 0.5F}),
-        maps_(setup.every_output({-1, -1, -1})),
-        yolov5_boxes_(setup.type() != "yolov3") {
-    Settings& settings = setup.settings();
-    settings.require("decoder", {"anchors", "masks", "labels"});
-    logits_ = settings.get("activation", "none").choice({"none", "sigmoid"}) == 1;
-    const std::vector<float> sizes = numbers_of(*settings.find("anchors"));
-    // As in Darknet, `masks` holds indices into `anchors`, and says which anchors each output uses.
-    const Yaml& masks = *settings.find("masks");
-    for (const Yaml& mask : masks.list()) {
-      const auto index = static_cast<std::size_t>(mask.integer());
-      if (index >= sizes.size() / 2)
-        mask.fail_expecting(message("an index into the {} anchors", sizes.size() / 2));
-      anchors_.push_back({sizes[2 * index], sizes[2 * index + 1]});
-    }
-    if (anchors_.empty() || anchors_.size() % maps_.size() != 0) {
-      masks.fail(message("expected the same number of anchors for each of the {} outputs", maps_.size()));
-    }
-    const auto anchors_per_level = std::ssize(anchors_) / std::ssize(maps_);
-    for (Output& map : maps_) {
-      map.expect({(classes().count() + 5) * anchors_per_level, -1, -1},
-                 message("{} and {} anchors", classes().reason(), anchors_per_level));
-    }
-  }
-
- private:
-  std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
-    std::vector<Array> maps;
-    maps.reserve(maps_.size());
-    for (const Output& map : maps_) maps.push_back(map.read(sample));
-    std::ranges::sort(maps, {}, [](const Array& map) { return map.size(1); });
-    std::vector<Candidate> found;
-    const std::size_t anchors_per_level = anchors_.size() / maps.size();
-    for (std::size_t i = 0; i < anchors_.size(); ++i) {
-      add_anchor(maps[i / anchors_per_level], i % anchors_per_level, anchors_[i], sample, threshold, found);
-    }
-    return found;
-  }
-
-  /// Adds the candidates of one anchor in every cell. `slot` is the anchor's index within its level.
-  void add_anchor(const Array& map, std::size_t slot, Point anchor, const Sample& sample, float threshold,
-                  std::vector<Candidate>& found) const {
-    std::vector<float> scores(classes().labels().size());
-    const std::size_t first = slot * (scores.size() + 5);
-    const auto value = [&](std::size_t channel, std::size_t cell) {
-      return logits_ ? sigmoid(map[first + channel][cell]) : map[first + channel][cell];
-    };
-    for (std::size_t cell = 0; cell < map[0].size(); ++cell) {
-      const float objectness = value(4, cell);
-      if (objectness <= threshold) continue;
-      for (std::size_t i = 0; i < scores.size(); ++i) scores[i] = value(5 + i, cell);
-      Candidate* added = add_best(scores, objectness, threshold, found);
-      if (added == nullptr) continue;
-      const auto position = [&](std::size_t channel, std::size_t index, int pixels, std::size_t count) {
-        const float offset = yolov5_boxes_ ? value(channel, cell) * 2 - 0.5F : value(channel, cell);
-        return (static_cast<float>(index) + offset) * static_cast<float>(pixels) / static_cast<float>(count);
-      };
-      const auto size_factor = [&](std::size_t channel) {
-        return yolov5_boxes_ ? std::pow(value(channel, cell) * 2, 2.0F)
-                             : std::exp(map[first + channel][cell]);
-      };
-      added->box = Box::around({position(0, cell % map.size(2), sample.width, map.size(2)),
-                                position(1, cell / map.size(2), sample.height, map.size(1))},
-                               anchor.x * size_factor(2), anchor.y * size_factor(3));
-    }
-  }
-
-  std::vector<Output> maps_;
-  /// The anchors' sizes in pixels, starting with the coarsest level.
-  std::vector<Point> anchors_;
-  /// Whether boxes use YOLOv5's formulas, with squared sizes, instead of YOLOv3's exponential ones.
-  bool yolov5_boxes_;
-  bool logits_ = false;
-};
-
 }  // namespace
 
 DecoderPtr make_yolox_decoder(DecoderSetup& setup) { return std::make_unique<Yolox>(setup); }
 DecoderPtr make_yunet_decoder(DecoderSetup& setup) { return std::make_unique<Yunet>(setup); }
-DecoderPtr make_anchor_grid_decoder(DecoderSetup& setup) { return std::make_unique<AnchorGrids>(setup); }
 
 }  // namespace ocellus

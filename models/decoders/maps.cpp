@@ -106,11 +106,12 @@ class SemanticMask final : public Decoder {
     maps_.expect_at_least(0, 1);
     if (maps_.size(0) != 1) {
       maps_.expect({classes.count(), -1, -1}, classes.reason());
-    } else if (is_float(maps_.type()) && classes.labels().size() <= 2) {
+    } else if (is_float(maps_.type()) && classes.labels().size() <= 2 && maps_.producer() != "TopK") {
       logits_ = setup.gives_logits(maps_);
       threshold_ = setup.settings().fraction("threshold", 0.5F);
       if (classes.labels().size() == 1) classes = {{"background", classes[0]}, ""};
     }
+    if (maps_.size(0) == 1 && !threshold_) setup.expect_class_count(maps_, classes);
     Labels labels = classes.labels();
     check(labels.size() <= max_classes, "a mask holds up to {} classes, not {}", max_classes, labels.size());
     while (classes.empty() && labels.size() < max_classes) labels.push_back(std::to_string(labels.size()));

@@ -48,13 +48,14 @@ void keep_most_confident(std::vector<Candidate>& candidates, std::size_t max_cou
   if (candidates.size() > max_count) candidates.resize(max_count);
 }
 
-void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count) {
+void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count,
+                       bool across_classes) {
   keep_most_confident(candidates, max_candidates);
   std::vector<Candidate> kept;
   for (const Candidate& candidate : candidates) {
     if (kept.size() == max_count) break;
     const auto suppresses = [&](const Candidate& other) {
-      return other.label == candidate.label && iou(other.box, candidate.box) > limit;
+      return (across_classes || other.label == candidate.label) && iou(other.box, candidate.box) > limit;
     };
     if (std::ranges::none_of(kept, suppresses)) kept.push_back(candidate);
   }
@@ -74,7 +75,8 @@ void suppress_overlaps(std::vector<Object>& objects, float limit) {
   objects = std::move(kept);
 }
 
-void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count) {
+void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count,
+                               bool across_classes) {
   keep_most_confident(candidates, max_candidates);
   std::vector<Gaussian> gaussians;
   std::vector<Candidate> kept;
@@ -83,7 +85,8 @@ void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, 
     const Gaussian gaussian = Gaussian::of(candidate);
     bool suppressed = false;
     for (std::size_t i = 0; i < gaussians.size() && !suppressed; ++i) {
-      suppressed = candidates[i].label == candidate.label && gaussian_overlap(gaussians[i], gaussian) > limit;
+      suppressed = (across_classes || candidates[i].label == candidate.label) &&
+                   gaussian_overlap(gaussians[i], gaussian) > limit;
     }
     gaussians.push_back(gaussian);
     if (!suppressed) kept.push_back(candidate);

@@ -17,11 +17,13 @@ struct Candidate {
 
 /// Sorts by descending confidence, and keeps at most `max_count` candidates.
 void keep_most_confident(std::vector<Candidate>& candidates, std::size_t max_count);
-/// Like keep_most_confident(), but drops each box whose IoU with a more confident kept box of the same class
-/// is above `limit`.
-void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count);
+/// Like keep_most_confident(), but drops each box whose IoU with a more confident kept box is above `limit`.
+/// That box must have the same class, unless `across_classes`.
+void suppress_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count,
+                       bool across_classes = false);
 /// Suppression for rotated boxes, as used to evaluate oriented detectors: the overlap is that of the boxes'
 /// Gaussians (ProbIoU), and a dropped box still suppresses less confident ones (Fast NMS).
-void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count);
+void suppress_rotated_overlaps(std::vector<Candidate>& candidates, float limit, std::size_t max_count,
+                               bool across_classes);
 
 }  // namespace ocellus

@@ -1,24 +1,22 @@
 // Detectors that output one row per box, with coordinates that need no grid or anchors.
+#include <algorithm>
 #include <cmath>
 
+#include "models/cards/graph_clues.hpp"
+#include "models/decoders/box_rows.hpp"
 #include "models/decoders/decoders.hpp"
 #include "models/decoders/detector.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
-
-/// Returns the shape pattern of an output that has as many rows as `rows`.
-PartialShape same_row_count(const Array& rows, std::size_t rank) {
-  PartialShape shape = PartialShape::dynamic(rank);
-  shape[0] = static_cast<std::int64_t>(rows.size(0));
-  return shape;
-}
 
 /// Each row holds the centre and size in pixels, the objectness, and a score for each class.
 class Yolov5 final : public Detector {
  public:
   explicit Yolov5(DecoderSetup& setup)
-      : Detector(setup, {.threshold = 0.25F, .iou = 0.45F}), rows_(setup.output({-1, -1})) {
+      : Detector(setup, {.threshold = 0.25F, .iou = 0.45F, .has_coordinates = true}),
+        rows_(setup.output({-1, -1})) {
     rows_.expect({-1, classes().count() + 5}, classes().reason());
     rows_.expect_at_least(1, 6);
     if (classes().empty() && rows_.size(1).is_static()) rows_.expect_at_least(0, rows_.size(1).size());
@@ -39,69 +37,128 @@ class Yolov5 final : public Detector {
   Output rows_;
 };
 
-/// Decodes the rows of SSD's DetectionOutput op: image index, class, score and normalised corners. A negative
-/// image index ends the list.
-class Ssd final : public Detector {
+/// A detector whose rows hold a class number: see BoxRows.
+class NumberedRows final : public Detector {
  public:
-  explicit Ssd(DecoderSetup& setup) : Detector(setup, {}), rows_(setup.output({-1, 7})) {}
+  NumberedRows(const DecoderSetup& setup, BoxRows rows)
+      : Detector(setup, {.iou = rows.iou(), .has_coordinates = !rows.is_detection_output()}),
+        rows_(std::move(rows)) {}
+
+ private:
+  std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
+    return rows_.above(sample, threshold);
+  }
+
+  BoxRows rows_;
+};
+
+/// YOLOv7 with suppression built in. Each row holds the image's index, the corners, the class and the score.
+/// YOLO-NAS's flat format has the last two the other way round.
+class Yolov7 final : public Detector {
+ public:
+  explicit Yolov7(DecoderSetup& setup)
+      : Detector(setup, {.threshold = 0.25F, .has_coordinates = true}),
+        rows_(setup.output({-1, 7})),
+        class_is_last_(setup.settings().get("last-column", "score").choice({"score", "class"}) == 1) {
+    setup.expect_class_count(rows_, classes());
+  }
 
  private:
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array rows = rows_.read(sample);
     std::vector<Candidate> found;
-    for (std::size_t i = 0; i < rows.size(0) && rows[i][0] >= 0; ++i) {
+    for (std::size_t i = 0; i < rows.size(0); ++i) {
       const auto row = rows[i];
-      if (row[2] > threshold)
-        found.push_back({in_pixels(corner_box(row.subspan(3)), sample), row[2], class_id(row[1])});
+      const float number = row[class_is_last_ ? 6 : 5];
+      const float score = row[class_is_last_ ? 5 : 6];
+      // With the columns mixed up, objects of class 0 would have a score of 0, and be lost without a word.
+      check(number == std::floor(number),
+            "expected a class number from the model, found {}; is decoder.last-column right?", number);
+      if (row[0] == 0 && score > threshold)
+        found.push_back({corner_box(row.subspan(1)), score, class_id(number), i});
     }
     return found;
   }
 
   Output rows_;
+  bool class_is_last_;
 };
 
-/// Each row holds a box's corners. The score is a fifth value or a separate output, and an optional output
-/// holds the class numbers.
-class BoxesLabels final : public Detector {
+/// One output holds a box for each anchor, and another a score for each anchor and class. Either may have the
+/// anchors along its last axis instead.
+class BoxesScores final : public Detector {
  public:
-  explicit BoxesLabels(DecoderSetup& setup)
-      : Detector(setup, {}),
-        normalised_(setup.settings().get("coordinates", "pixels").choice({"pixels", "normalized"}) == 1) {
-    // The output of class numbers is usually called `labels`, but that card key holds the class names, so its
-    // key is `class-ids`.
+  explicit BoxesScores(DecoderSetup& setup)
+      : Detector(setup, {.threshold = 0.25F, .iou = 0.7F, .has_coordinates = true}),
+        has_centers_(has_center_boxes(setup.settings())),
+        assumes_probabilities_(!setup.settings().has("activation")),
+        logits_(setup.settings().get("activation", "none").choice({"none", "sigmoid"}) == 1) {
     for (const Port& port : setup.outputs().ports) {
-      if (port.has_name("labels")) setup.settings().offer("class-ids", "labels", "the model's outputs");
+      if (port.any_name().find("box") != std::string::npos)
+        setup.settings().offer("boxes", yaml_text(port.any_name(), "the model's outputs"));
     }
-    if (setup.settings().has("class-ids")) ids_ = setup.output({-1}, "class-ids");
+    if (!setup.settings().has("boxes")) offer_boxes_by_shape(setup);
     boxes_ = setup.output({-1, -1}, "boxes");
-    if (boxes_.size(1) == 4) scores_ = setup.output({-1}, "scores");
-    boxes_.expect({-1, scores_ ? 4 : 5}, "");
-    if (!ids_ && setup.unclaimed_outputs() > 0) ids_ = setup.output({-1}, "class-ids");
+    scores_ = setup.output({-1, -1}, "scores");
+    boxes_transposed_ = boxes_.size(1) != 4 && boxes_.size(0) == 4;
+    boxes_.expect(boxes_transposed_ ? PartialShape{4, -1} : PartialShape{-1, 4}, "");
+    const Dimension anchors = boxes_.size(boxes_transposed_ ? 1 : 0);
+    scores_transposed_ = anchors.is_static() && scores_.size(1) == anchors &&
+                         (boxes_transposed_ || !scores_.size(0).compatible(anchors));
+    const Dimension count = classes().count();
+    scores_.expect(scores_transposed_ ? PartialShape{count, -1} : PartialShape{-1, count},
+                   classes().reason());
   }
 
  private:
+  /// With four classes both outputs have one shape, and then the scores are those that a sigmoid gives.
+  static void offer_boxes_by_shape(DecoderSetup& setup) {
+    const auto has_four_at = [&](std::size_t from_end) {
+      setup.offer_output("boxes", [&](const PartialShape& shape, ElementType) {
+        return shape.rank() >= 2 && shape[shape.rank() - from_end] == 4;
+      });
+    };
+    has_four_at(1);
+    has_four_at(2);
+    const Ports& ports = setup.outputs().ports;
+    for (std::size_t i = 0; ports.size() == 2 && i < 2; ++i) {
+      if (ports[i].has_name("scores") || producer_of(ports[i]) == "Sigmoid")
+        setup.settings().offer("boxes", yaml_text(ports[1 - i].any_name(), "the model's outputs"));
+    }
+  }
+
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array boxes = boxes_.read(sample);
-    const auto column = [&](const Output& output) {
-      return output ? std::optional(output.read(sample, same_row_count(boxes, 1))) : std::nullopt;
-    };
-    const std::optional<Array> scores = column(scores_);
-    const std::optional<Array> ids = column(ids_);
+    const std::size_t anchors = boxes.size(boxes_transposed_ ? 1 : 0);
+    const auto size = static_cast<std::int64_t>(anchors);
+    const Array scores =
+        scores_.read(sample, scores_transposed_ ? PartialShape{-1, size} : PartialShape{size, -1});
+    std::vector<float> column(scores_transposed_ ? scores.size(0) : 0);
     std::vector<Candidate> found;
-    for (std::size_t i = 0; i < boxes.size(0); ++i) {
-      const float score = scores ? scores->values()[i] : boxes[i][4];
+    for (std::size_t i = 0; i < anchors; ++i) {
+      for (std::size_t label = 0; label < column.size(); ++label) column[label] = scores[label][i];
+      const std::span<const float> row = scores_transposed_ ? std::span<const float>(column) : scores[i];
+      if (row.empty()) break;
+      const std::size_t best = argmax_of(row);
+      check(!assumes_probabilities_ || !(std::abs(row[best] - 0.5F) > 0.6F),
+            "expected class scores from 0 to 1, found {}; for logits, set decoder.activation to sigmoid",
+            row[best]);
+      const float score = logits_ ? sigmoid(row[best]) : row[best];
       if (!(score > threshold)) continue;
-      const Box box = corner_box(boxes[i]);
-      found.push_back(
-          {normalised_ ? in_pixels(box, sample) : box, score, ids ? class_id(ids->values()[i]) : 0});
+      std::array<float, 4> box{};
+      for (std::size_t j = 0; j < box.size(); ++j) box.at(j) = boxes_transposed_ ? boxes[j][i] : boxes[i][j];
+      found.push_back({has_centers_ ? center_box(box) : corner_box(box), score, best, i});
     }
     return found;
   }
 
-  bool normalised_;
+  bool has_centers_;
+  bool assumes_probabilities_;
+  bool logits_;
   Output boxes_;
   Output scores_;
-  Output ids_;
+  bool boxes_transposed_ = false;
+  bool scores_transposed_ = false;
 };
 
 /// One output holds normalised corners, and another the class scores, of which the first is the background's.
@@ -132,7 +189,7 @@ class Ultraface final : public Detector {
 };
 
 /// Each query has a normalised centre and size, and class logits. With softmax, the last logit means "no
-/// object".
+/// object". With a sigmoid there may be a last one too, as in RF-DETR, which means nothing.
 class Detr final : public Detector {
  public:
   explicit Detr(DecoderSetup& setup) : Detector(setup, {}) {
@@ -142,19 +199,34 @@ class Detr final : public Detector {
     }
     boxes_ = setup.output({-1, 4}, "boxes");
     logits_ = setup.output({-1, -1}, "logits");
+    is_inferred_ = !settings.has("activation");
     if (!classes().empty()) {
       settings.offer("activation", logits_.size(1) == classes().count() ? "sigmoid" : "softmax",
                      "the count of labels");
     }
     settings.require("decoder", {"activation"});
     softmax_ = settings.find("activation")->choice({"sigmoid", "softmax"}) == 1;
-    logits_.expect({-1, classes().count() + (softmax_ ? 1 : 0)}, classes().reason());
+    spare_ = softmax_ || (!classes().empty() && logits_.size(1) == classes().count() + 1) ? 1 : 0;
+    logits_.expect({-1, classes().count() + static_cast<std::int64_t>(spare_)}, classes().reason());
   }
 
  private:
+  /// Most queries find nothing. Under a softmax their last logit then wins, and under a sigmoid all are
+  /// negative.
+  static void expect_softmax(const Array& logits) {
+    std::size_t unlike = 0;
+    for (std::size_t i = 0; i < logits.size(0); ++i) {
+      const std::size_t best = argmax_of(logits[i]);
+      if (best + 1 != logits.size(1) && logits[i][best] < -1) ++unlike;
+    }
+    check(logits.size(0) < 50 || 2 * unlike < logits.size(0),
+          "the class logits are those of a sigmoid, not of a softmax; set decoder.activation to sigmoid");
+  }
+
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array boxes = boxes_.read(sample);
     const Array logits = logits_.read(sample, same_row_count(boxes, 2));
+    if (softmax_ && is_inferred_) expect_softmax(logits);
     std::vector<Candidate> found;
     for (std::size_t i = 0; i < boxes.size(0); ++i) {
       const Box box = in_pixels(center_box(boxes[i]), sample);
@@ -164,7 +236,7 @@ class Detr final : public Detector {
         if (Candidate* added = add_best(scores, 1, threshold, found)) added->box = box;
         continue;
       }
-      for (std::size_t id = 0; id < logits.size(1); ++id) {
+      for (std::size_t id = 0; id + spare_ < logits.size(1); ++id) {
         if (const float score = sigmoid(logits[i][id]); score > threshold) found.push_back({box, score, id});
       }
     }
@@ -174,6 +246,9 @@ class Detr final : public Detector {
   Output boxes_;
   Output logits_;
   bool softmax_ = false;
+  /// True if only the count of labels chose the activation.
+  bool is_inferred_ = false;
+  std::size_t spare_ = 0;
 };
 
 /// RT-DETR as Ultralytics exports it. Each row holds a normalised centre and size, and then a score and a
@@ -184,6 +259,7 @@ class RtDetr final : public Detector {
       : Detector(setup, {.threshold = 0.25F, .max_objects = 300}), rows_(setup.output({-1, -1})) {
     if (rows_.size(1) != 6) rows_.expect({-1, classes().count() + 4}, classes().reason());
     rows_.expect_at_least(1, 5);
+    setup.expect_class_count(rows_, classes());
   }
 
  private:
@@ -212,8 +288,14 @@ class RtDetr final : public Detector {
 }  // namespace
 
 DecoderPtr make_yolov5_decoder(DecoderSetup& setup) { return std::make_unique<Yolov5>(setup); }
-DecoderPtr make_ssd_decoder(DecoderSetup& setup) { return std::make_unique<Ssd>(setup); }
-DecoderPtr make_boxes_labels_decoder(DecoderSetup& setup) { return std::make_unique<BoxesLabels>(setup); }
+DecoderPtr make_ssd_decoder(DecoderSetup& setup) {
+  return std::make_unique<NumberedRows>(setup, BoxRows::of_detection_output(setup, "output"));
+}
+DecoderPtr make_boxes_labels_decoder(DecoderSetup& setup) {
+  return std::make_unique<NumberedRows>(setup, BoxRows::of_separate_outputs(setup));
+}
+DecoderPtr make_boxes_scores_decoder(DecoderSetup& setup) { return std::make_unique<BoxesScores>(setup); }
+DecoderPtr make_yolov7_decoder(DecoderSetup& setup) { return std::make_unique<Yolov7>(setup); }
 DecoderPtr make_ultraface_decoder(DecoderSetup& setup) { return std::make_unique<Ultraface>(setup); }
 DecoderPtr make_detr_decoder(DecoderSetup& setup) { return std::make_unique<Detr>(setup); }
 DecoderPtr make_rt_detr_decoder(DecoderSetup& setup) { return std::make_unique<RtDetr>(setup); }

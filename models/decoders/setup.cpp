@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "models/cards/graph_clues.hpp"
 #include "models/cards/labels.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -40,14 +41,6 @@ std::optional<PartialShape> squeezed_to_rank(const PartialShape& shape, std::siz
 bool output_matches(const ModelOutputs& outputs, std::size_t index, const PartialShape& pattern) {
   const auto shape = squeezed_to_rank(sample_shape(outputs, index), pattern.rank());
   return shape && shape->compatible(pattern);
-}
-
-/// Returns the type of the op that computes an output, skipping ops that only reshape or convert it.
-std::string producer_of(Port port) {
-  const std::set<std::string_view> skipped{"Result",  "Convert",   "Reshape",
-                                           "Squeeze", "Unsqueeze", "Transpose"};
-  while (skipped.contains(port.node()->type_name())) port = Port(port.node()->input(0));
-  return std::string(port.node()->type_name());
 }
 
 std::string describe_model_outputs(const ModelOutputs& outputs) {
@@ -164,6 +157,18 @@ Output DecoderSetup::output(const PartialShape& pattern, std::string_view key) {
   return {type_, *outputs_, choices.front(), pattern};
 }
 
+void DecoderSetup::offer_output(
+    std::string_view key, const std::function<bool(const PartialShape& shape, ElementType type)>& suits) {
+  std::vector<std::size_t> choices;
+  for (const std::size_t i : unclaimed_) {
+    if (outputs_->ports[i].has_name(key)) return;
+    const PartialShape shape = sample_shape(*outputs_, i);
+    if (shape.has_rank() && shape.rank() > 0 && suits(shape, outputs_->ports[i].type())) choices.push_back(i);
+  }
+  if (choices.size() == 1)
+    settings_->offer(key, yaml_text(outputs_->ports[choices.front()].any_name(), "the model's outputs"));
+}
+
 std::vector<Output> DecoderSetup::every_output(const PartialShape& pattern) {
   std::vector<Output> claimed;
   std::erase_if(unclaimed_, [&](std::size_t i) {
@@ -180,6 +185,20 @@ ClassNames DecoderSetup::class_names(std::string_view fallback) const {
   if (!fallback.empty()) settings_->get("labels", fallback);
   const Yaml* labels = settings_->find("labels");
   return labels == nullptr ? ClassNames() : ClassNames(ocellus::class_names(*labels), labels->where());
+}
+
+void DecoderSetup::expect_class_count(const Output& numbers, const ClassNames& classes,
+                                      std::int64_t offset) const {
+  if (classes.empty()) return;
+  const std::int64_t labels = classes.count().size();
+  if (const Yaml* declared = settings_->peek("class-count")) {
+    check(labels == declared->integer(), "{} lists {} classes, which is wrong {}", declared->where(),
+          declared->scalar, classes.reason());
+  } else if (const std::optional<ClassCount> count = class_count_behind(outputs_->ports[numbers.index()])) {
+    check(labels >= count->least + offset && labels <= count->most + offset,
+          "the output '{}' has {} classes, which is wrong {}", numbers.name(), count->least + offset,
+          classes.reason());
+  }
 }
 
 Attribute DecoderSetup::attribute(const Output& source, const std::string& default_name) const {

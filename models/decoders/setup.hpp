@@ -48,6 +48,8 @@ class Output {
 
   explicit operator bool() const { return !decoder_.empty(); }
   const std::string& name() const { return name_; }
+  /// Its index among the model's outputs.
+  std::size_t index() const { return index_; }
   /// The type of the op that computes its values, such as "Softmax".
   const std::string& producer() const { return producer_; }
   ElementType type() const { return type_; }
@@ -111,12 +113,19 @@ class DecoderSetup {
   /// Claims the output that the setting `key` names, or else the output called `key`, or else the only
   /// unclaimed output that matches `pattern`.
   Output output(const PartialShape& pattern, std::string_view key = "output");
+  /// Unless a setting or an output's name gives `key`, offers it the only unclaimed output that `suits`. That
+  /// is called with the output's shape for a batch of one, and its type.
+  void offer_output(std::string_view key,
+                    const std::function<bool(const PartialShape& shape, ElementType type)>& suits);
   /// The number of outputs that are not claimed yet.
   std::size_t unclaimed_outputs() const { return unclaimed_.size(); }
   /// Claims every unclaimed output that matches `pattern`.
   std::vector<Output> every_output(const PartialShape& pattern);
   /// Reads the setting `labels`. `fallback` is its default, as YAML.
   ClassNames class_names(std::string_view fallback = {}) const;
+  /// For an output that holds class numbers, whose shape cannot show a wrong count of labels. This compares
+  /// the count with the model's metadata or its graph. The first `offset` labels belong to no class.
+  void expect_class_count(const Output& numbers, const ClassNames& classes, std::int64_t offset = 0) const;
   /// Returns an attribute with only its name and model filled in, for the decoder to copy.
   Attribute attribute(const Output& source, const std::string& default_name = {}) const;
   /// Whether the scores still need a sigmoid. The setting `activation` decides, or else the op that computes

@@ -62,7 +62,9 @@ class Indices final : public Decoder {
   explicit Indices(DecoderSetup& setup)
       : indices_(setup.output({-1})),
         base_attribute_(setup.attribute(indices_, "text")),
-        alphabet_(alphabet_of(setup)) {}
+        alphabet_(alphabet_of(setup)) {
+    setup.expect_class_count(indices_, alphabet_);
+  }
 
   Decoded decode(const Sample& sample, const Thresholds& /*thresholds*/) const override {
     const Array indices = indices_.read(sample);

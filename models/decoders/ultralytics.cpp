@@ -1,9 +1,10 @@
 // The heads of YOLOv8 and its successors. A head outputs either a column per anchor (centre, size, a score
 // for each class, extras) or, if it is end-to-end, a row per object (corners, score, class, extras). The
-// extras are keypoints, mask weights or an angle.
+// extras are keypoints, mask weights or an angle. Some converters transpose the columns into rows.
 #include <algorithm>
 #include <cmath>
 
+#include "models/cards/graph_clues.hpp"
 #include "models/decoders/decoders.hpp"
 #include "models/decoders/detector.hpp"
 #include "runtime/core/check.hpp"
@@ -25,34 +26,73 @@ constexpr std::int64_t end_to_end_values = 6;
 
 /// A head's main output.
 struct Head {
+  /// `objectness_rows` is YOLOv5's format, which has the objectness before the class scores.
+  enum class Format : std::uint8_t { columns, anchor_rows, objectness_rows, object_rows };
+
   Output output;
   std::size_t extras = 0;
-  bool end_to_end = false;
+  Format format = Format::columns;
+  std::optional<float> iou = 0.7F;
+  /// The rows of a transposed head with two classes are as long as object rows, so their values must tell.
+  bool may_have_two_scores = false;
 
-  /// The last axis tells the two formats apart. There are 21 anchors for every 32x32 block of the input,
-  /// which is far more than the length of an end-to-end row.
-  Head(Output main, std::int64_t extra_values)
-      : output(std::move(main)),
-        extras(static_cast<std::size_t>(extra_values)),
-        end_to_end(output.size(1) == end_to_end_values + extra_values) {}
+  /// The last axis tells the formats apart. There are 21 anchors for every 32x32 block of the input, which is
+  /// far more than the length of a row.
+  Head(const DecoderSetup& setup, Output main, std::int64_t extra_values)
+      : output(std::move(main)), extras(static_cast<std::size_t>(extra_values)) {
+    const Dimension classes = setup.class_names().count();
+    const Dimension values = classes + box_values + extra_values;
+    if (setup.type() == "yolov5-segment") {
+      format = Format::objectness_rows;
+      iou = 0.45F;
+    } else if (output.size(1) == end_to_end_values + extra_values) {
+      format = Format::object_rows;
+      iou = iou_for_unsuppressed(output, setup.outputs());
+      may_have_two_scores = iou && classes.compatible(2);
+      // A single-class YOLOv5 has rows of the same length. It is recognised by its three rows per grid cell.
+      const std::int64_t cells = std::int64_t{setup.outputs().width} * setup.outputs().height * 21 / 1024;
+      check(
+          output.size(0) != 3 * cells || !classes.compatible(1) || setup.settings().is_from_user("nms") ||
+              class_count_behind(setup.outputs().ports[output.index()]),
+          "the output '{}' may be YOLOv5's; set decoder.type to yolov5, or for DeepStream-Yolo's export set "
+          "decoder.nms to per-class",
+          output.name());
+    } else if (values.is_static() && output.size(1) == values && output.size(0) != values) {
+      format = Format::anchor_rows;
+    }
+  }
 };
+
+/// Whether every row starts with a box's corners and has a class number sixth.
+bool are_object_rows(const Array& rows) {
+  for (std::size_t i = 0; i < rows.size(0); ++i) {
+    const auto row = rows[i];
+    if (std::abs(row[5] - std::round(row[5])) > 0) return false;
+    if (row[4] > 0.25F && (row[2] < row[0] || row[3] < row[1])) return false;
+  }
+  return true;
+}
 
 class Yolo : public Detector {
  public:
   Yolo(const DecoderSetup& setup, Head head, bool rotated = false)
       : Detector(setup, {.threshold = 0.25F,
-                         .iou = head.end_to_end ? std::nullopt : std::optional(0.7F),
+                         .iou = head.iou,
                          .max_objects = 300,
-                         .rotated = rotated}),
+                         .rotated = rotated,
+                         .has_coordinates = head.extras == 0}),
         head_(std::move(head)),
         rotated_(rotated) {
     const auto extras = static_cast<std::int64_t>(head_.extras);
-    if (head_.end_to_end) {
+    if (head_.format == Head::Format::object_rows) {
       head_.output.expect({-1, end_to_end_values + extras}, "");
-      // A single-class YOLOv5 has rows of the same length. It is recognised by its three rows per grid cell.
-      const std::int64_t cells = std::int64_t{setup.outputs().width} * setup.outputs().height * 21 / 1024;
-      check(head_.output.size(0) != 3 * cells, "the output '{}' is YOLOv5's; set decoder.type to yolov5",
-            head_.output.name());
+      setup.expect_class_count(head_.output, classes());
+      return;
+    }
+    if (head_.format != Head::Format::columns) {
+      head_.output.expect({-1, classes().count() + static_cast<std::int64_t>(first_score()) + extras},
+                          classes().reason());
+      head_.output.expect_at_least(1, static_cast<std::int64_t>(first_score()) + 1 + extras);
       return;
     }
     head_.output.expect({classes().count() + box_values + extras, -1}, classes().reason());
@@ -69,8 +109,9 @@ class Yolo : public Detector {
     const Array values = head_.output.read(sample);
     std::vector<float> found;
     for (std::size_t i = 0; i < head_.extras; ++i) {
-      found.push_back(head_.end_to_end ? values[candidate.row][end_to_end_values + i]
-                                       : values[values.size(0) - head_.extras + i][candidate.row]);
+      found.push_back(head_.format == Head::Format::columns
+                          ? values[values.size(0) - head_.extras + i][candidate.row]
+                          : values[candidate.row][values.size(1) - head_.extras + i]);
     }
     return found;
   }
@@ -78,10 +119,26 @@ class Yolo : public Detector {
  private:
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const final {
     const Array values = head_.output.read(sample);
-    return head_.end_to_end ? from_rows(values, threshold) : from_columns(values, threshold);
+    if (head_.format == Head::Format::columns) return from_columns(values, threshold);
+    const bool has_objects =
+        head_.format == Head::Format::object_rows && (!head_.may_have_two_scores || are_object_rows(values));
+    return has_objects ? from_object_rows(values, threshold) : from_anchor_rows(values, threshold);
   }
 
-  std::vector<Candidate> from_rows(const Array& rows, float threshold) const {
+  std::size_t first_score() const { return head_.format == Head::Format::objectness_rows ? 5 : 4; }
+
+  std::vector<Candidate> from_anchor_rows(const Array& rows, float threshold) const {
+    std::vector<Candidate> found;
+    for (std::size_t i = 0; i < rows.size(0); ++i) {
+      const auto row = rows[i];
+      const auto scores = row.subspan(first_score(), row.size() - first_score() - head_.extras);
+      if (Candidate* added = add_best(scores, first_score() == 5 ? row[4] : 1, threshold, found))
+        *added = {center_box(row), added->confidence, added->label, i, rotated_ ? row.back() : 0};
+    }
+    return found;
+  }
+
+  std::vector<Candidate> from_object_rows(const Array& rows, float threshold) const {
     std::vector<Candidate> found;
     for (std::size_t i = 0; i < rows.size(0); ++i) {
       const auto row = rows[i];
@@ -123,7 +180,7 @@ class Yolo : public Detector {
 class YoloPose final : public Yolo {
  public:
   YoloPose(const DecoderSetup& setup, Output main, std::int64_t keypoints, std::int64_t values)
-      : Yolo(setup, {std::move(main), keypoints * values}),
+      : Yolo(setup, {setup, std::move(main), keypoints * values}),
         values_(static_cast<std::size_t>(values)),
         skeleton_(setup.skeleton(static_cast<std::size_t>(keypoints))) {}
 
@@ -164,7 +221,8 @@ struct PrototypeTap {
 class YoloSegment final : public Yolo {
  public:
   YoloSegment(const DecoderSetup& setup, Output main, Output prototypes)
-      : Yolo(setup, {std::move(main), prototypes.size(0).size()}), prototypes_(std::move(prototypes)) {}
+      : Yolo(setup, {setup, std::move(main), prototypes.size(0).size()}),
+        prototypes_(std::move(prototypes)) {}
 
  private:
   bool describe(const Sample& sample, const Candidate& candidate, Description& description) const override {
@@ -223,11 +281,11 @@ class YoloSegment final : public Yolo {
 }  // namespace
 
 DecoderPtr make_yolo_decoder(DecoderSetup& setup) {
-  return std::make_unique<Yolo>(setup, Head(setup.output({-1, -1}), 0));
+  return std::make_unique<Yolo>(setup, Head(setup, setup.output({-1, -1}), 0));
 }
 
 DecoderPtr make_yolo_oriented_decoder(DecoderSetup& setup) {
-  return std::make_unique<Yolo>(setup, Head(setup.output({-1, -1}), 1), true);
+  return std::make_unique<Yolo>(setup, Head(setup, setup.output({-1, -1}), 1), true);
 }
 
 DecoderPtr make_yolo_pose_decoder(DecoderSetup& setup) {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <deque>
+#include <utility>
 
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
@@ -58,7 +61,10 @@ class Probe : public Job {
   void write_input(const Tensor& input) const override { input.copy_from(input_); }
   void finish(std::span<const Tensor> outputs, int /*batch_size*/) override {
     for (const Tensor& output : outputs) {
-      if (output) std::ranges::copy(output.to_vector<float>(), std::back_inserter(values_));
+      if (!output) continue;
+      const std::vector<float> values = output.to_vector<float>();
+      is_blank_.push_back(is_float(output.type()) && std::ranges::count(values, 0.0F) == std::ssize(values));
+      std::ranges::copy(values, std::back_inserter(values_));
     }
   }
   void fail(std::exception_ptr /*error*/) noexcept override {}
@@ -69,9 +75,20 @@ class Probe : public Job {
     });
   }
 
+  /// Whether the two would show a slot of a batch that gets no result. They do not if a detector found
+  /// nothing in either: then all their outputs agree, or the one that holds its boxes is all zeros in both.
+  bool can_be_told_from(const Probe& other) const {
+    for (std::size_t i = 0; i < std::min(is_blank_.size(), other.is_blank_.size()); ++i) {
+      if (is_blank_[i] && other.is_blank_[i]) return false;
+    }
+    return !agrees_with(other);
+  }
+
  private:
   Tensor input_;
   std::vector<float> values_;
+  /// For each output, whether it is a float tensor of only zeros.
+  std::vector<bool> is_blank_;
 };
 
 /// Returns values of a similar magnitude to the input's, but with a different mean, range and pattern.
@@ -115,7 +132,7 @@ Tensor BatchRunner::make_tensor(ElementType type) const {
 /// Returns false if the jobs could not run as a batch, and must now run one by one.
 bool BatchRunner::try_as_batch(Workspace& workspace, Jobs jobs) {
   try {
-    if (!may_batch(workspace, *jobs.front())) return false;
+    if (!may_batch(workspace, jobs)) return false;
     run_together(workspace, jobs);
   } catch (const Cancelled&) {
     for (Job* const job : jobs) job->fail(std::current_exception());
@@ -261,34 +278,58 @@ void BatchRunner::store_state(const InferRequest& request, const Job& job, std::
   }
 }
 
-bool BatchRunner::may_batch(Workspace& workspace, const Job& example) {
+bool BatchRunner::may_batch(Workspace& workspace, Jobs jobs) {
+  constexpr int longest_pause = 64;
   const std::scoped_lock lock(probing_);
-  if (!probed_ && !samples_are_independent(workspace, example)) max_batch_ = 1;
-  probed_ = true;
-  return max_batch_ > 1;
+  if (jobs.size() <= proven_) return true;
+  if (std::cmp_greater(jobs.size(), max_batch_.load())) return false;
+  if (batches_until_trial_ > 0) {
+    --batches_until_trial_;
+    return false;
+  }
+  // A model may fill only its first few slots, so a larger batch needs a new trial.
+  const std::size_t size = std::min(std::bit_ceil(jobs.size()), static_cast<std::size_t>(max_batch_));
+  const Verdict verdict = try_batch(workspace, *jobs.front(), size);
+  if (verdict == Verdict::independent) proven_ = size;
+  if (verdict == Verdict::dependent) max_batch_ = static_cast<int>(proven_);
+  if (verdict == Verdict::inconclusive)
+    batches_until_trial_ = std::exchange(last_pause_, std::clamp(2 * last_pause_, 1, longest_pause));
+  return verdict == Verdict::independent;
 }
 
-/// Checks that samples in a batch do not affect each other. Shapes cannot show that a model computes, say, a
-/// mean or a quantisation range over the whole batch, so this runs two different samples together and
-/// separately, and compares the outputs.
-bool BatchRunner::samples_are_independent(Workspace& workspace, const Job& example) const {
+/// Checks that a sample's results do not depend on the others in its batch, or on its place there. Shapes
+/// cannot show that a model computes, say, a mean over the whole batch, or loops over a fixed number of
+/// samples. So this runs two different samples separately, and then each of them in every slot of a batch.
+BatchRunner::Verdict BatchRunner::try_batch(Workspace& workspace, const Job& example,
+                                            std::size_t size) const {
   const Tensor input(workspace.inputs[0].type(), example.shape());
   example.write_input(input);
-  const auto probe = [](const Tensor& values) { return Probe(values, std::make_shared<State>()); };
-  std::array together{probe(input), probe(perturbed(input))};
-  std::array apart{probe(input), probe(perturbed(input))};
-  // Samples that mix only in the state affect the outputs one inference later.
-  for (int step = 0; step < (has_state() ? 2 : 1); ++step) {
-    for (Probe& alone : apart) run_together(workspace, std::array<Job*, 1>{&alone});
-    try {
-      run_together(workspace, std::array<Job*, 2>{&together.front(), &together.back()});
-    } catch (const Cancelled&) {
-      throw;
-    } catch (const Error&) {
-      return false;
+  const std::array samples{input, perturbed(input)};
+  // Runs a batch that alternates between the samples. Those that mix only in the state affect the outputs one
+  // inference later.
+  const auto run_probes = [&](std::size_t first, std::size_t count) {
+    std::deque<Probe> probes;
+    std::vector<Job*> jobs;
+    for (std::size_t slot = 0; slot < count; ++slot)
+      jobs.push_back(&probes.emplace_back(samples.at((first + slot) % 2), std::make_shared<State>()));
+    for (int step = 0; step < (has_state() ? 2 : 1); ++step) run_together(workspace, jobs);
+    return probes;
+  };
+  const std::array apart{run_probes(0, 1), run_probes(1, 1)};
+  if (!apart[0].front().can_be_told_from(apart[1].front())) return Verdict::inconclusive;
+  try {
+    for (const std::size_t first : {0, 1}) {
+      const std::deque<Probe> together = run_probes(first, size);
+      for (std::size_t slot = 0; slot < size; ++slot) {
+        if (!together[slot].agrees_with(apart.at((first + slot) % 2).front())) return Verdict::dependent;
+      }
     }
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+    return Verdict::dependent;
   }
-  return together[0].agrees_with(apart[0]) && together[1].agrees_with(apart[1]);
+  return Verdict::independent;
 }
 
 }  // namespace ocellus::serving

@@ -31,8 +31,7 @@ class BatchRunner {
 
   Workspace make_workspace() const;
   const Capacity& capacity() const { return capacity_; }
-  /// The largest batch size. It drops to 1 if a test before the first batch shows that samples affect each
-  /// other.
+  /// The largest batch size. It drops if a trial shows that a sample's results depend on the batch.
   int max_batch() const { return max_batch_; }
   bool fixed_batch() const { return ports_.fixed_batch; }
   /// Whether the model is recurrent: it carries tensors from one inference to the next.
@@ -57,17 +56,23 @@ class BatchRunner {
   std::vector<Tensor> state_for(const Job& job, const Tensor& input) const;
   void scatter(const InferRequest& request, Jobs jobs) const;
   void store_state(const InferRequest& request, const Job& job, std::size_t slot, std::size_t slots) const;
-  bool may_batch(Workspace& workspace, const Job& example);
-  bool samples_are_independent(Workspace& workspace, const Job& example) const;
+  enum class Verdict : std::uint8_t { independent, dependent, inconclusive };
+  bool may_batch(Workspace& workspace, Jobs jobs);
+  Verdict try_batch(Workspace& workspace, const Job& example, std::size_t size) const;
 
   CompiledModel compiled_;
   Capacity capacity_;
   BatchPorts ports_;
   std::optional<IncrementalRunner> incremental_;
   std::atomic<int> max_batch_;
-  /// Guards `probed_`, which is true once samples_are_independent() has run.
+  /// Guards the members below.
   std::mutex probing_;
-  bool probed_ = false;
+  /// The largest batch size that has passed a trial.
+  std::size_t proven_ = 1;
+  /// After an inconclusive trial, how many batches run one by one before the next, and how many did last
+  /// time.
+  int batches_until_trial_ = 0;
+  int last_pause_ = 0;
 };
 
 }  // namespace ocellus::serving

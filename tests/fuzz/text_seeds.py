@@ -26,6 +26,9 @@ MODELS = {
     "grids": ("uint8[1,32,32,3] x", {"coarse": [1, 14, 2, 2], "fine": [1, 14, 4, 4]}),
     "pairs": (f"{IMAGE}, float[1,3] info", {"boxes": [1, 5, 4], "scores": [1, 5, 3]}),
     "boxes": (IMAGE, {"boxes": [5, 5], "labels": [5]}),
+    "instances": (IMAGE, {"boxes": [5, 5], "labels": [5], "masks": [5, 8, 8]}),
+    "joints": (IMAGE, {"heatmaps": [1, 19, 4, 4], "fields": [1, 38, 4, 4]}),
+    "axes": (IMAGE, {"y": [1, 2, 8], "z": [1, 2, 8]}),
     "flat": (IMAGE, {"y": [1, 2]}),
     "clip": ("float[1,3,?,8,8] x", {"y": [1, 2], "z": [1, 3]}),
     "maps": ("float[1,1,?,?] x", {"y": [1, 3, 4, 4]}),
@@ -52,6 +55,13 @@ CARDS = [
             ("grids", f"yolov3, {ANCHORS}, activation: sigmoid"),
             ("grids", f"yolov5-grids, {ANCHORS}"),
             ("boxes", "boxes-labels, coordinates: pixels, class-ids: labels"),
+            ("grids", "yolov2, anchors: [1, 2, 3, 4, 5, 6, 7, 8], labels: [a, b], nms: across-classes"),
+            ("instances", "mask-rcnn, class-offset: 1, mask-area: box, box-scale: 2"),
+            ("joints", "openpose"),
+            ("axes", "simcc"),
+            ("flat", "landmarks"),
+            ("flat", "hierarchical, groups: [[a], [b]], parents: [[b, a]]"),
+            ("map", "depth, cells: 4"),
             ("flat", "classification, top-k: 2, activation: softmax"),
             ("flat", "multi-label, labels: [a, b, c, d]"),
             ("flat", "regression, scale: 100, decimals: 1"),
@@ -220,9 +230,9 @@ def words(target, texts):
     """The mutator's words: those in the seeds, and those that the manual or the reader's source quotes."""
     sources = {
         "yaml": ["docs/elements.md", "docs/pipelines.md", "docs/sources.md", "docs/outputs.md"],
-        "card": ["docs/cards.md"],
+        "card": ["docs/cards.md", "docs/decoders.md"],
         "model-proc": ["models/cards/model_proc.cpp"],
-        "metadata": ["models/cards/metadata.cpp"],
+        "metadata": [f"models/cards/{name}.cpp" for name in ("metadata", "model_info", "model_info_decoder")],
     }
     text = "\n".join(each.decode("latin-1") if isinstance(each, bytes) else each for each in texts)
     quoted = [

@@ -82,6 +82,15 @@ std::vector<DetectorCase> detector_cases() {
       {"{type: rt-detr, labels: [a, b]}",
        {{"out", with_rows({1, 9, 6}, {{4, {0.5F, 0.25F, 0.5F, 0.25F, 0, 0.8F}}})}}},
       {"{type: blobs, labels: [b]}", {{"out", blob}}},
+      {"{type: yolov2, labels: [a, b], anchors: [0.5, 0.5]}",
+       {{"out", grid({0, 0.5F, ln2, 0, 1, 0, 0.8F}).reshaped({1, 28})}}},
+      {"{type: yolov7, labels: [a, b]}", {{"out", floats({1, 7}, {0, 16, 8, 48, 24, 1, 0.8F})}}},
+      {"{type: boxes-scores, labels: [a, b]}",
+       {{"x", floats({1, 1, 2}, {0.1F, 0.8F})}, {"y", floats({1, 1, 4}, {16, 8, 48, 24})}}},
+      {"{type: mask-rcnn, labels: [a, b], class-offset: 1}",
+       {{"x", floats({1, 5}, {16, 8, 48, 24, 0.8F})},
+        {"y", Tensor::of<std::int64_t>({1}, {0})},
+        {"z", blob.reshaped({1, 8, 8})}}},
   };
 }
 
@@ -325,18 +334,23 @@ TEST(Decoders, RejectMismatchesFoundWhileDecoding) {
 std::vector<DetectorCase> every_decoder() {
   std::vector<DetectorCase> cases = detector_cases();
   const NamedTensors maps{{"out", random_tensor({1, 3, 4, 4}, 1, 0, 1)}};
-  cases.insert(cases.end(), {{"{type: yolo-segment}", segment_outputs(1)},
-                             {"{type: yolo-oriented}", oriented_outputs()},
-                             {"{type: yolo-pose}", {{"out", with_columns(56, 84, {{0, {9, 9, 9, 9, 1}}})}}},
-                             {"{type: classification}", three_scores},
-                             {"{type: multi-label}", three_scores},
-                             {"{type: regression}", three_scores},
-                             {"{type: embedding}", three_scores},
-                             {"{type: ctc, labels: [a, b, c]}", steps},
-                             {"{type: indices, labels: [a, b]}", {{"out", floats({3}, {1, 0, -1})}}},
-                             {"{type: heatmaps}", maps},
-                             {"{type: openseeface}", maps},
-                             {"{type: semantic-mask}", maps}});
+  cases.insert(cases.end(),
+               {{"{type: yolo-segment}", segment_outputs(1)},
+                {"{type: yolo-oriented}", oriented_outputs()},
+                {"{type: yolo-pose}", {{"out", with_columns(56, 84, {{0, {9, 9, 9, 9, 1}}})}}},
+                {"{type: classification}", three_scores},
+                {"{type: multi-label}", three_scores},
+                {"{type: regression}", three_scores},
+                {"{type: embedding}", three_scores},
+                {"{type: ctc, labels: [a, b, c]}", steps},
+                {"{type: indices, labels: [a, b]}", {{"out", floats({3}, {1, 0, -1})}}},
+                {"{type: hierarchical, groups: [[a, b], [c]], parents: [[c, b]]}", three_scores},
+                {"{type: landmarks}", {{"out", floats({1, 4}, {0.1F, 0.2F, 0.3F, 0.4F})}}},
+                {"{type: simcc}",
+                 {{"x", random_tensor({1, 2, 8}, 1, 0, 1)}, {"y", random_tensor({1, 2, 8}, 2, 0, 1)}}},
+                {"{type: heatmaps}", maps},
+                {"{type: openseeface}", maps},
+                {"{type: semantic-mask}", maps}});
   return cases;
 }
 

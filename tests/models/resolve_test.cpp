@@ -223,7 +223,7 @@ TEST_F(Resolve, ReadsModelInfo) {
   EXPECT_TRUE(
       has_settings(resolve_model({save(stub({1, 3, 64, 64}, {{"out", {1, 6, 84}}}, info))}),
                    "input.color=RGB;input.align=top-left;input.scale=[255.0];decoder.type=yolo;"
-                   "decoder.labels=[traffic light, car];decoder.threshold=0.4;decoder.iou-threshold=0.6",
+                   "decoder.labels=[traffic_light, car];decoder.threshold=0.4;decoder.iou-threshold=0.6",
                    "model_info/"));
 }
 

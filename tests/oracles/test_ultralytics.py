@@ -178,6 +178,42 @@ def test_results_equal_ultralytics(ultralytics: Any, image: Path, head: str) -> 
             assert (mask_in_input(found["mask"]) != theirs.masks.data[i].numpy())[48:-48].sum() <= 1
 
 
+@pytest.mark.parametrize("head", ["v10", "built-in-nms", "end-to-end", "rt-detr"])
+def test_a_bare_ir_shows_its_head_and_its_classes(ultralytics: Any, image: Path, head: str) -> None:
+    """With no metadata.yaml, only the graph tells RT-DETR from YOLO, and how many labels are right."""
+    architecture, options = HEADS[head]
+    model = openvino.Core().read_model(export(ultralytics, architecture, image, **options))
+    model.set_rt_info("YOLO", ["model_info", "model_type"])
+    openvino.save_model(model, "bare.xml", False)
+    for count in (80, 79):
+        Path("labels.txt").write_text("\n".join(f"class{i}" for i in range(count)))
+        command = [os.environ["OCELLUS"], "inspect", "bare.xml", "--labels-file", "labels.txt", "--json"]
+        report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        assert report["settings"]["decoder.type"]["value"] == ("rt-detr" if head == "rt-detr" else "yolo")
+        assert bool(report["problems"]) == (count != 80), report["problems"]
+
+
+def test_a_semantic_mask_equals_ultralytics(ultralytics: Any, image: Path) -> None:
+    model = replay(export(ultralytics, "yolo26n-sem", image), image)
+    theirs = ultralytics.YOLO(str(model)).predict(str(image), imgsz=SIDE, verbose=False)[0]
+    mask = run_element("ocellusclassify inference-region=full-frame", model, image)["mask"]
+    expected = np.asarray(theirs.semantic_mask.data)[::2, ::2]
+    np.testing.assert_array_equal(mask_in_input(mask)[48:-48], expected)
+    assert mask["labels"] == {str(i): theirs.names[i] for i in np.unique(expected)}
+
+
+def test_depth_equals_ultralytics(ultralytics: Any, image: Path) -> None:
+    """The whole network runs, since this task alone stretches its input."""
+    model = export(ultralytics, "yolo26n-depth", image)
+    theirs = np.asarray(ultralytics.YOLO(str(model)).predict(str(image), verbose=False)[0].depth.data)
+    line = run_element("ocellusclassify inference-region=full-frame", model, image)
+    mask = line["mask"]
+    ours = np.repeat([float(mask["labels"][str(level)]) for level in mask["runs"][::2]], mask["runs"][1::2])
+    expected = theirs[HEIGHT // 128 + 1 :: HEIGHT // 64, WIDTH // 128 + 1 :: WIDTH // 64]
+    assert np.corrcoef(ours, expected.ravel())[0, 1] > 0.98
+    assert line["depth"]["value"] == pytest.approx(np.median(theirs), rel=0.01)
+
+
 def test_classes_equal_ultralytics(ultralytics: Any, image: Path) -> None:
     model = replay(export(ultralytics, "yolo11n-cls", image), image)
     theirs = ultralytics.YOLO(str(model), task="classify").predict(str(image), imgsz=SIDE, verbose=False)[0]

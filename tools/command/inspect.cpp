@@ -66,6 +66,11 @@ Inspection examine(const InspectOptions& options) {
   if (!resolved.decoder && resolved.decoder.problem != input_problem) {
     result.problems.push_back(resolved.decoder.problem);
   }
+  // The card is shown once, after all the problems.
+  for (std::string& problem : result.problems) {
+    if (const std::string card = "\n" + resolved.card_to_fill_in; problem.ends_with(card))
+      problem.resize(problem.size() - card.size());
+  }
   if (!resolved.takes_audio && resolved.image) result.incremental = incremental_potential_of(resolved);
   return result;
 }
@@ -109,6 +114,7 @@ void describe_as_text(const Inspection& inspection) {
     print_section("Incremental inference",
                   {{to_text(*inspection.incremental, resolved.image.get().typical_format())}});
   print_section("Unresolved", problems);
+  if (!resolved.card_to_fill_in.empty()) fmt::print("\n{}\n", resolved.card_to_fill_in);
 }
 
 /// A dynamic dimension is written as -1, and a shape of unknown rank as null.
@@ -141,6 +147,7 @@ void describe_as_json(const Inspection& inspection) {
   for (const auto& [key, value, origin] : resolved.settings) {
     json["settings"][key] = {{"value", value}, {"origin", origin}};
   }
+  if (!resolved.card_to_fill_in.empty()) json["card"] = resolved.card_to_fill_in;
   if (const auto& potential = inspection.incremental) {
     json["incremental"] = potential->obstacle.empty()
                               ? OrderedJson{{"maskable_share", potential->maskable_share},

@@ -113,6 +113,20 @@ TEST(ServerThreads, AModelThatMixesItsSamplesRunsThemOneByOne) {
   EXPECT_EQ(second.get().value, 10);
 }
 
+TEST(ServerThreads, EmptyResultsDoNotProveThatEverySlotIsFilled) {
+  // Like a detector that loops over two pictures only. It finds nothing in a number below 10.
+  const auto fills_two_slots = [](const Port& x) {
+    const Port place = make_node(op::CumSum{}, {x * 0 + 1, constant(Tensor::scalar(std::int64_t{0}))});
+    return select(greater(x, 10), x, x * 0) * convert(less(place, 3), ElementType::f32);
+  };
+  Client client(serve(model_of({-1, 2}, fills_two_slots), 4, 1h));
+  for (const float number : {1.0F, 20.0F, 20.0F, 20.0F}) {
+    std::vector<std::future<JobResult>> results;
+    for (int job = 0; job < 4; ++job) results.push_back(submit_number(client, number));
+    for (auto& result : results) EXPECT_EQ(result.get().value, number > 10 ? number : 0);
+  }
+}
+
 TEST(ServerThreads, EachStreamKeepsItsOwnStateInsideBatches) {
   for (const bool with_variable : {false, true}) {
     const std::vector<Feedback> feedback(with_variable ? 0 : 1, {"past", "next", 1});
