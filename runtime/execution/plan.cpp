@@ -5,7 +5,9 @@
 #include "runtime/core/check.hpp"
 #include "runtime/execution/program.hpp"
 #include "runtime/execution/queue.hpp"
+#include "runtime/graph/evaluate.hpp"
 #include "runtime/graph/rewrite.hpp"
+#include "runtime/ops/reshape.hpp"
 #include "runtime/passes/constant_folding.hpp"
 
 namespace ocellus {
@@ -32,6 +34,33 @@ Model isolate(const Node& node) {
   return {make_node(node.op(), inputs, node.name())->outputs(), parameters};
 }
 
+std::vector<TensorInfo> infer_from(const Op& op, Tensors arguments) {
+  std::vector<TensorInfo> infos(arguments.size());
+  std::ranges::transform(arguments, infos.begin(), TensorInfo::of);
+  return op.infer(infos);
+}
+
+/// Whether the step's output can share its input's memory, which the arena would reuse if it held the input.
+bool is_view(const Step& step, const Plan& plan, Tensors arguments) {
+  const Op& op = *step.op;
+  return (op.as<op::Reshape>() != nullptr || op.as<op::Squeeze>() != nullptr ||
+          op.as<op::Unsqueeze>() != nullptr) &&
+         plan.slots[step.inputs[0]].storage == Slot::Storage::dynamic &&
+         std::ssize(arguments[0]) > TensorInfo::max_inferred_elements;
+}
+
+std::vector<Tensor> run_op(const Step& step, const Plan& plan, Tensors arguments, const RunOptions& options) {
+  if (is_view(step, plan, arguments))
+    return {arguments[0].reshaped(infer_from(*step.op, arguments)[0].shape.to_shape())};
+  if (!step.dynamic_kernel) return step.op->run(arguments, step.body_runner(options));
+  // A dynamic kernel has one output, which inference has already computed if it is small.
+  const TensorInfo output = infer_from(*step.op, arguments)[0];
+  if (output.value) return {output.value};
+  std::vector results{Tensor(output.type, output.shape.is_static() ? output.shape.to_shape() : Shape{0})};
+  if (!has_no_elements(output)) step.evaluate(arguments, results, options);
+  return results;
+}
+
 class Planner {
  public:
   Planner(const std::shared_ptr<const Device>& device, WeightCache& weights)
@@ -49,6 +78,7 @@ class Planner {
     }
     for (const NodePtr& result : model.results()) plan_.results.push_back(slots_.at(result->input(0)));
     release_unread_constants();
+    find_last_uses();
     if (const std::shared_ptr<Queue> queue = device_->make_queue()) upload_constants(*queue);
     plan_memory(plan_);
     return std::move(plan_);
@@ -70,9 +100,12 @@ class Planner {
     const bool static_inputs = std::ranges::all_of(node.inputs(), is_static);
     step.dynamic = !static_inputs || !std::ranges::all_of(outputs, is_static);
     if (!step.dynamic) step.kernel = device_->make_kernel(node, weights_);
+    const auto* factory = dynamic_cast<const DynamicKernelFactory*>(device_.get());
+    if (!step.kernel && factory != nullptr && outputs.size() == 1)
+      step.dynamic_kernel = factory->make_dynamic_kernel(node);
     if (step.kernel) {
       plan_.scratch_bytes = std::max(plan_.scratch_bytes, step.kernel->traits().scratch_bytes);
-    } else if (!static_inputs && has_weights(node)) {
+    } else if (!step.dynamic_kernel && !static_inputs && has_weights(node)) {
       step.deferred = std::make_shared<Program>(std::make_shared<Model>(isolate(node)), device_);
     } else {
       step.op = node.op();
@@ -106,6 +139,18 @@ class Planner {
     }
   }
 
+  void find_last_uses() {
+    std::vector<bool> needed(plan_.slots.size());
+    for (const std::size_t result : plan_.results) needed[result] = true;
+    for (auto step = plan_.steps.rbegin(); step != plan_.steps.rend(); ++step) {
+      for (const std::size_t slot : step->inputs) {
+        if (!needed[slot] && plan_.slots[slot].storage == Slot::Storage::dynamic)
+          step->last_uses.push_back(slot);
+        needed[slot] = true;
+      }
+    }
+  }
+
   void upload_constants(Queue& queue) {
     for (const Tensor& value : plan_.constants) {
       plan_.resident_constants.push_back(weights_.get(
@@ -128,9 +173,14 @@ RunBody Step::body_runner(const RunOptions& options) const {
   };
 }
 
+void Step::evaluate(Tensors arguments, Tensors results, const RunOptions& options) const {
+  if (!dynamic_kernel || !dynamic_kernel->run(arguments, results, options.threads))
+    op->evaluate(arguments, results, body_runner(options));
+}
+
 std::vector<Tensor> Step::run_dynamic(const Plan& plan, Tensors arguments, const RunOptions& options) const {
   std::vector<Tensor> results =
-      op ? op->run(arguments, body_runner(options)) : deferred->run(arguments, options);
+      op ? run_op(*this, plan, arguments, options) : deferred->run(arguments, options);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Slot& slot = plan.slots[outputs[i]];
     check(slot.storage == Slot::Storage::dynamic || results[i].shape() == slot.shape,
@@ -142,7 +192,8 @@ std::vector<Tensor> Step::run_dynamic(const Plan& plan, Tensors arguments, const
 void Step::record(std::chrono::steady_clock::time_point start, std::vector<ProfileEntry>& profile) const {
   if (deferred || !bodies.empty()) return;
   const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-  profile.push_back({node, op_name, kernel ? kernel->traits().name : "reference", elapsed.count(),
+  const std::string_view otherwise = dynamic_kernel ? dynamic_kernel->name() : "reference";
+  profile.push_back({node, op_name, kernel ? kernel->traits().name : std::string(otherwise), elapsed.count(),
                      kernel ? kernel->traits().flops : 0});
 }
 

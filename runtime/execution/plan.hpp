@@ -2,6 +2,7 @@
 // stored.
 #pragma once
 
+#include "runtime/execution/dynamic_kernel.hpp"
 #include "runtime/execution/engine.hpp"
 
 namespace ocellus {
@@ -44,10 +45,16 @@ struct Step {
   std::shared_ptr<const Program> deferred;
   std::optional<Op> op;
   std::vector<std::shared_ptr<const Program>> bodies;
+  /// If there is one, it is tried before the reference implementation of `op`.
+  std::unique_ptr<DynamicKernel> dynamic_kernel;
   /// Whether a shape is unknown until the step runs.
   bool dynamic = false;
+  /// The dynamic slots that no later step reads.
+  std::vector<std::size_t> last_uses;
 
   RunBody body_runner(const RunOptions& options) const;
+  /// Runs `op` into outputs that have the inferred shapes.
+  void evaluate(Tensors arguments, Tensors results, const RunOptions& options) const;
   /// Runs a step that is dynamic or deferred, and returns its outputs.
   std::vector<Tensor> run_dynamic(const Plan& plan, Tensors arguments, const RunOptions& options) const;
   /// Adds a profile entry with the time since `start`, unless a nested program has added entries for its own

@@ -102,8 +102,7 @@ class Program::Run {
   void run_step(const Step& step) {
     if (step.kernel) return run_kernel(step);
     const std::vector<Tensor> inputs = tensors(step.inputs);
-    if (step.op && !step.dynamic)
-      return step.op->evaluate(inputs, tensors(step.outputs), step.body_runner(options_));
+    if (step.op && !step.dynamic) return step.evaluate(inputs, tensors(step.outputs), options_);
 
     const std::vector<Tensor> results = step.run_dynamic(plan_, inputs, options_);
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -113,6 +112,7 @@ class Program::Run {
         tensor(step.outputs[i]).copy_from(results[i]);
       }
     }
+    for (const std::size_t slot : step.last_uses) workspace_.dynamic[slot] = {};
   }
 
   void run_timed(const Step& step) {

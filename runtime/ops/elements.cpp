@@ -116,22 +116,28 @@ Tensor take(const Tensor& tensor, std::size_t axis, const Shape& indices, const 
   shape[axis] = std::ssize(indices);
   Tensor result(tensor.type(), shape);
   if (result.size() == 0) return result;
-  const Lines lines(tensor.shape(), axis);
-  const std::byte* in = tensor.bytes();
-  std::byte* out = result.bytes();
-  with_element_size(tensor.type(), [&](auto size) {
-    for (std::int64_t block = 0; block < lines.outer; ++block) {
+  take(tensor.type(), tensor.bytes(), {tensor.shape(), axis}, indices, filler ? filler.bytes() : nullptr,
+       result.bytes());
+  return result;
+}
+
+void take(ElementType type, const std::byte* in, const Lines& lines, std::span<const std::int64_t> indices,
+          const std::byte* filler, std::byte* out) {
+  // The lambda has its own copies, which a store through `out` cannot change, so they stay in registers.
+  with_element_size(type, [=](auto size) {
+    const auto [outer, length, inner] = lines;
+    std::byte* to = out;
+    for (std::int64_t block = 0; block < outer; ++block) {
       for (const std::int64_t index : indices) {
         if (index < 0) {
-          copy_run<size>(filler.bytes(), 0, lines.inner, out);
+          copy_run<size>(filler, 0, inner, to);
         } else {
-          copy_run<size>(in + (block * lines.length + index) * lines.inner * size, 1, lines.inner, out);
+          copy_run<size>(in + (block * length + index) * inner * size, 1, inner, to);
         }
-        out += lines.inner * size;
+        to += inner * size;
       }
     }
   });
-  return result;
 }
 
 }  // namespace ocellus::op

@@ -1,6 +1,7 @@
 // Element access for the reference implementations of ops, for tensors of any type and rank.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "ocellus/runtime/tensor.hpp"
@@ -103,5 +104,20 @@ void copy_strided(const Tensor& source, std::int64_t offset, const Shape& stride
 Tensor broadcast_to(const Tensor& tensor, const Shape& shape);
 /// Gathers the positions `indices` along one axis. Position -1 gives the only element of `filler`.
 Tensor take(const Tensor& tensor, std::size_t axis, const Shape& indices, const Tensor& filler = {});
+/// The same for the elements at `in`, which `lines` describes. The result goes to `out`.
+void take(ElementType type, const std::byte* in, const Lines& lines, std::span<const std::int64_t> indices,
+          const std::byte* filler, std::byte* out);
+
+/// Keeps the least `count` items, in order. A negative count keeps all.
+template <class T>
+void sort_first(std::vector<T>& items, std::int64_t count) {
+  if (count >= 0 && count < std::ssize(items)) {
+    // A heap is the faster way to find a few, and the slower way to find many.
+    count < std::ssize(items) / 16 ? std::partial_sort(items.begin(), items.begin() + count, items.end())
+                                   : std::nth_element(items.begin(), items.begin() + count, items.end());
+    items.erase(items.begin() + count, items.end());
+  }
+  std::sort(items.begin(), items.end());
+}
 
 }  // namespace ocellus::op

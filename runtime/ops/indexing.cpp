@@ -1,6 +1,7 @@
 #include "runtime/ops/indexing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "runtime/ops/elements.hpp"
@@ -120,6 +121,13 @@ std::int64_t range_length(const Tensor& start, const Tensor& stop, const Tensor&
 void Gather::fields(Fields& field) {
   field("axis", axis);
   field("batch_dims", batch_dims);
+  field("zero_outside", zero_outside);
+}
+
+Shape Gather::positions(Shape indices, std::int64_t size) const {
+  for (std::int64_t& index : indices)
+    index = zero_outside && (index < -size || index >= size) ? -1 : position_of(index, size);
+  return indices;
 }
 
 std::vector<TensorInfo> Gather::infer(Infos inputs) const {
@@ -137,18 +145,17 @@ std::vector<TensorInfo> Gather::infer(Infos inputs) const {
 void Gather::evaluate(Tensors inputs, Tensors outputs) const {
   if (outputs[0].size() == 0) return;
   const Shape& data = inputs[0].shape();
-  const Lines lines(data, normalize_axis(axis, data.size()));
-  const std::int64_t samples =
-      element_count(sizes_of(data, 0, batch_axes(batch_dims, inputs[1].shape().size())));
-  const Elements<std::int64_t> indices(inputs[1]);
-  const std::int64_t count = indices.size() / samples;
-  for (std::int64_t block = 0; block < lines.outer; ++block) {
-    const std::int64_t first = block / (lines.outer / samples) * count;
-    for (std::int64_t i = 0; i < count; ++i) {
-      const std::int64_t source = block * lines.length + position_of(indices[first + i], lines.length);
-      copy_elements(inputs[0], source * lines.inner, outputs[0], (block * count + i) * lines.inner,
-                    lines.inner);
-    }
+  Lines lines(data, normalize_axis(axis, data.size()));
+  const auto samples = static_cast<std::size_t>(
+      element_count(sizes_of(data, 0, batch_axes(batch_dims, inputs[1].shape().size()))));
+  lines.outer /= static_cast<std::int64_t>(samples);
+  const Shape places = positions(inputs[1].to_vector<std::int64_t>(), lines.length);
+  const std::size_t count = places.size() / samples;
+  constexpr std::array<std::byte, sizeof(double)> zero{};
+  for (std::size_t sample = 0; sample < samples; ++sample) {
+    take(inputs[0].type(), inputs[0].bytes() + inputs[0].byte_size() / samples * sample, lines,
+         std::span(places).subspan(sample * count, count), zero.data(),
+         outputs[0].bytes() + outputs[0].byte_size() / samples * sample);
   }
 }
 
@@ -183,9 +190,11 @@ std::vector<TensorInfo> GatherND::infer(Infos inputs) const {
 
 void GatherND::evaluate(Tensors inputs, Tensors outputs) const {
   const Slices slices = indexed_slices(inputs[0].shape(), inputs[1], static_cast<std::size_t>(batch_dims));
-  for (std::int64_t i = 0; const std::int64_t offset : slices.offsets) {
-    copy_elements(inputs[0], offset, outputs[0], i++ * slices.length, slices.length);
-  }
+  const auto size = static_cast<std::int64_t>(size_of(inputs[0].type()));
+  const std::byte* in = inputs[0].bytes();
+  std::byte* out = outputs[0].bytes();
+  for (const std::int64_t offset : slices.offsets)
+    out = std::copy_n(in + offset * size, slices.length * size, out);
 }
 
 void ScatterElements::fields(Fields& field) {
@@ -222,17 +231,21 @@ std::vector<TensorInfo> NonZero::infer(Infos inputs) {
 
 void NonZero::evaluate(Tensors inputs, Tensors outputs) {
   const Shape& shape = inputs[0].shape();
-  const Elements<std::uint8_t> flags(inputs[0].as(ElementType::boolean));
-  const std::int64_t count = std::ranges::count(flags, 1);
-  outputs[0].set_shape({std::ssize(shape), count});
-  auto* column = outputs[0].data<std::int64_t>();
-  Shape index(shape.size());
-  for (const std::uint8_t flag : flags) {
-    if (flag != 0) {
-      for (std::int64_t row = 0; const std::int64_t position : index) column[row++ * count] = position;
-      ++column;
-    }
-    next_index(index, shape);
+  const Tensor flags = inputs[0].as(ElementType::boolean);
+  const auto* flag = reinterpret_cast<const std::uint8_t*>(flags.bytes());
+  // The loop has no branch, since a threshold's results are hard to predict.
+  Shape found(flags.size() + 1);
+  std::size_t count = 0;
+  for (std::int64_t i = 0, end = std::ssize(flags); i < end; ++i) {
+    found[count] = i;
+    count += flag[i] != 0 ? 1 : 0;
+  }
+  found.resize(count);
+  outputs[0].set_shape({std::ssize(shape), std::ssize(found)});
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    std::int64_t* row = outputs[0].data<std::int64_t>() + axis * count;
+    for (std::int64_t& rest : found)
+      *row++ = axis == 0 ? rest : std::exchange(rest, rest / shape[axis]) % shape[axis];
   }
 }
 

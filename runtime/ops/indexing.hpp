@@ -10,7 +10,11 @@ struct Gather {
   static constexpr std::size_t moved_inputs = 1;  ///< How many leading inputs are data that is only copied.
   std::int64_t axis = 0;
   std::int64_t batch_dims = 0;
+  /// Whether an index that is out of range gives zeros, as in OpenVINO, instead of an error.
+  bool zero_outside = false;
 
+  /// Converts indices to positions from 0 on an axis of this size. -1 stands for zeros.
+  Shape positions(Shape indices, std::int64_t size) const;
   static std::string_view name() { return "Gather"; }
   void fields(Fields& field);
   std::vector<TensorInfo> infer(Infos inputs) const;

@@ -28,6 +28,8 @@ runtime_folders += {
     'sampling.cpp',
     'selection.cpp',
     'signal.cpp',
+    'spectra.cpp',
+    'suppression.cpp',
     'window.cpp',
   ),
 }

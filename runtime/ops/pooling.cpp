@@ -79,7 +79,8 @@ void MaxPool::evaluate(Tensors inputs, Tensors outputs) const {
         best = x[where];
       }
       y[at] = best;
-      if (indices != nullptr) indices[at] = where;
+      // As in OpenVINO, a window that is all padding points to the start of its channel.
+      if (indices != nullptr) indices[at] = std::max(where, plane);
     });
     y.store();
   });

@@ -73,12 +73,13 @@ float source_of(Resize::Coordinates coordinates, const Axis& axis, std::int64_t 
   return axis.crop_start * last + x * (axis.crop_end - axis.crop_start) * last / real(axis.output - 1);
 }
 
-float nearest(Resize::Rounding rounding, float x) {
+float nearest(Resize::Rounding rounding, const Axis& axis, float x) {
   switch (rounding) {
     case Resize::Rounding::prefer_floor: return std::ceil(x - 0.5F);
     case Resize::Rounding::prefer_ceil: return std::floor(x + 0.5F);
     case Resize::Rounding::floor: return std::floor(x);
-    default: return std::ceil(x);
+    case Resize::Rounding::ceil: return std::ceil(x);
+    default: return axis.scale < 1 ? std::ceil(x) : std::floor(x);
   }
 }
 
@@ -125,7 +126,7 @@ ResizeTaps taps_of(const Resize& op, const Axis& axis) {
     // Clamp the position, because the crop region can hold any value, even NaN.
     const float x = std::fmin(std::fmax(source_of(op.coordinates, axis, position), -1.0F), real(axis.input));
     if (op.mode == Resize::Mode::nearest) {
-      add_taps(taps, axis, static_cast<std::int64_t>(nearest(op.rounding, x)),
+      add_taps(taps, axis, static_cast<std::int64_t>(nearest(op.rounding, axis, x)),
                [](std::int64_t) { return 1.0; });
       continue;
     }

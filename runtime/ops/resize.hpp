@@ -30,7 +30,8 @@ struct Resize {
     align_corners,
     crop
   };
-  enum class Rounding : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
+  /// `simple` rounds up along an axis that shrinks, and down along any other.
+  enum class Rounding : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil, simple };
   /// Whether sizes are met exactly, or are bounds for one scale that all the axes share.
   enum class Aspect : std::uint8_t { stretch, not_larger, not_smaller };
 

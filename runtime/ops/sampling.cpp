@@ -67,31 +67,8 @@ class Sampler {
   std::vector<Tap> earlier_;  ///< The taps over the axes before the one that is being added.
 };
 
-/// One axis of a region, divided into bins that are sampled evenly.
-struct Bins {
-  Bins(const RoiAlign& op, float from, float to, std::int64_t count, std::int64_t side) {
-    // Limit the samples by the image's size: otherwise no tensor size limit would bound the time and memory.
-    const float max_samples = std::clamp(2 * real(side), 64.0F, 4096.0F);
-    const float shift = op.half_pixel ? 0.5F : 0;
-    start = from * op.spatial_scale - shift;
-    const float length = to * op.spatial_scale - shift - start;
-    size = (op.half_pixel ? length : std::max(length, 1.0F)) / real(count);
-    const float wanted = op.sampling_ratio > 0 ? real(op.sampling_ratio) : std::ceil(size);
-    check(wanted <= max_samples, "a region from {} to {} needs too many samples", from, to);
-    samples = static_cast<std::int64_t>(std::max(wanted, 0.0F));
-  }
-
-  float at(std::int64_t bin, std::int64_t sample) const {
-    return start + real(bin) * size + (real(sample) + 0.5F) * size / real(samples);
-  }
-
-  float start;
-  float size;
-  std::int64_t samples;
-};
-
 /// The four taps of each sample of a bin. A sample more than one pixel outside the image counts as 0.
-std::vector<Tap> bin_taps(Sampler& sampler, const Shape& size, const std::array<Bins, 2>& bins,
+std::vector<Tap> bin_taps(Sampler& sampler, const Shape& size, const std::array<RoiBins, 2>& bins,
                           const Shape& bin) {
   std::vector<Tap> taps;
   for (std::int64_t i = 0; i < bins[0].samples * bins[1].samples; ++i) {
@@ -128,6 +105,17 @@ void GridSample::fields(Fields& field) {
   field("align_corners", align_corners);
 }
 
+float GridSample::position(float coordinate, std::int64_t size) const {
+  const float from_edge = coordinate + 1;
+  return align_corners ? from_edge / 2 * real(size - 1) : (from_edge * real(size) - 1) / 2;
+}
+
+PadMode GridSample::pad_mode() const {
+  const std::array modes{PadMode::constant, PadMode::edge,
+                         align_corners ? PadMode::reflect : PadMode::symmetric};
+  return modes.at(static_cast<std::size_t>(padding));
+}
+
 std::vector<TensorInfo> GridSample::infer(Infos inputs) {
   expect_inputs(inputs, 2);
   const PartialShape& ranked = inputs[0].shape.has_rank() ? inputs[0].shape : inputs[1].shape;
@@ -147,26 +135,36 @@ void GridSample::evaluate(Tensors inputs, Tensors outputs) const {
   const std::int64_t channels = inputs[0].shape()[1];
   const std::int64_t plane = element_count(size);
   const std::int64_t points = element_count(sizes_of(outputs[0].shape(), 2));
-  const std::array paddings{Pad::Mode::constant, Pad::Mode::edge,
-                            align_corners ? Pad::Mode::reflect : Pad::Mode::symmetric};
-  Sampler sampler(size, mode, paddings.at(static_cast<std::size_t>(padding)));
+  Sampler sampler(size, mode, pad_mode());
   const Elements<float> x(inputs[0]);
   const Elements<float> grid(inputs[1]);
   const auto y = Elements<float>::for_output(outputs[0]);
   std::vector<float> point(size.size());
   const float* coordinate = grid.begin();
   for (std::int64_t i = 0; coordinate != grid.end(); ++i) {
-    for (std::size_t axis = size.size(); axis-- > 0;) {
-      const float from_edge = *coordinate++ + 1;
-      point[axis] =
-          align_corners ? from_edge / 2 * real(size[axis] - 1) : (from_edge * real(size[axis]) - 1) / 2;
-    }
+    for (std::size_t axis = size.size(); axis-- > 0;) point[axis] = position(*coordinate++, size[axis]);
     sampler.set_point(point);
     const std::int64_t first = i / points * channels;
     for (std::int64_t c = first; c < first + channels; ++c)
       y[c * points + i % points] = sampler.read(x.begin() + c * plane);
   }
   y.store();
+}
+
+RoiBins::RoiBins(const RoiAlign& op, float from, float to, std::int64_t count, std::int64_t side) {
+  // Limit the samples by the image's size: otherwise no tensor size limit would bound the time and memory.
+  const float max_samples = std::clamp(2 * real(side), 64.0F, 4096.0F);
+  const float shift = op.half_pixel ? 0.5F : 0;
+  start = from * op.spatial_scale - shift;
+  const float length = to * op.spatial_scale - shift - start;
+  size = (op.half_pixel ? length : std::max(length, 1.0F)) / real(count);
+  const float wanted = op.sampling_ratio > 0 ? real(op.sampling_ratio) : std::ceil(size);
+  check(wanted <= max_samples, "a region from {} to {} needs too many samples", from, to);
+  samples = static_cast<std::int64_t>(std::max(wanted, 0.0F));
+}
+
+float RoiBins::at(std::int64_t bin, std::int64_t sample) const {
+  return start + real(bin) * size + (real(sample) + 0.5F) * size / real(samples);
 }
 
 void RoiAlign::fields(Fields& field) {
@@ -201,8 +199,8 @@ void RoiAlign::evaluate(Tensors inputs, Tensors outputs) const {
   for (std::int64_t r = 0; r < samples.size(); ++r) {
     check(samples[r] >= 0 && samples[r] < shape[0], "a batch of {} has no sample {}", shape[0], samples[r]);
     const float* box = &regions[4 * r];
-    const std::array bins{Bins(*this, box[1], box[3], height, size[0]),
-                          Bins(*this, box[0], box[2], width, size[1])};
+    const std::array bins{RoiBins(*this, box[1], box[3], height, size[0]),
+                          RoiBins(*this, box[0], box[2], width, size[1])};
     for (std::int64_t bin = 0; bin < height * width; ++bin) {
       const std::vector<Tap> taps = bin_taps(sampler, size, bins, {bin / width, bin % width});
       for (std::int64_t c = 0; c < shape[1]; ++c) {

@@ -1,6 +1,7 @@
 // Ops that sample an image at fractional positions.
 #pragma once
 
+#include "ocellus/runtime/image.hpp"
 #include "runtime/ops/window.hpp"
 
 namespace ocellus::op {
@@ -15,6 +16,10 @@ struct GridSample {
   Padding padding = Padding::zeros;
   bool align_corners = false;
 
+  /// Converts a coordinate of the grid to pixels.
+  float position(float coordinate, std::int64_t size) const;
+  /// The padding that gives the pixels outside the image.
+  PadMode pad_mode() const;
   static std::string_view name() { return "GridSample"; }
   void fields(Fields& field);
   static std::vector<TensorInfo> infer(Infos inputs);
@@ -41,6 +46,19 @@ struct RoiAlign {
   void fields(Fields& field);
   std::vector<TensorInfo> infer(Infos inputs) const;
   void evaluate(Tensors inputs, Tensors outputs) const;
+};
+
+/// One axis of a RoiAlign's region, divided into bins that are sampled evenly.
+struct RoiBins {
+  /// `count` is the number of bins, and `side` is the image's size.
+  RoiBins(const RoiAlign& op, float from, float to, std::int64_t count, std::int64_t side);
+
+  /// A sample's position in pixels.
+  float at(std::int64_t bin, std::int64_t sample) const;
+
+  float start;
+  float size;
+  std::int64_t samples;  ///< In each bin.
 };
 
 /// A 2D convolution in which each kernel element (tap) reads at an offset. Inputs: [N, C, H, W], weights as

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "runtime/ops/corner_box.hpp"
 #include "runtime/ops/elements.hpp"
 #include "runtime/ops/rules.hpp"
 
@@ -28,29 +29,6 @@ std::vector<std::uint64_t> sort_keys(const Tensor& tensor) {
   }
   return keys;
 }
-
-struct Box {
-  float top;
-  float left;
-  float bottom;
-  float right;
-
-  static Box from(const float* numbers, bool centred) {
-    const float a = numbers[0];
-    const float b = numbers[1];
-    const float c = numbers[2];
-    const float d = numbers[3];
-    if (centred) return {a - c / 2, b - d / 2, a + c / 2, b + d / 2};
-    return {std::min(a, c), std::min(b, d), std::max(a, c), std::max(b, d)};
-  }
-  float area() const { return std::max(bottom - top, 0.0F) * std::max(right - left, 0.0F); }
-  float iou(const Box& other) const {
-    const float shared = Box{std::max(top, other.top), std::max(left, other.left),
-                             std::min(bottom, other.bottom), std::min(right, other.right)}
-                             .area();
-    return shared > 0 ? shared / (area() + other.area() - shared) : 0;
-  }
-};
 
 void set_list(const Tensor& output, const Shape& values) {
   output.set_shape({std::ssize(values)});
@@ -92,7 +70,7 @@ void TopK::evaluate(Tensors inputs, Tensors outputs) const {
     ranked.clear();
     for (std::int64_t i = 0; i < in.length; ++i)
       ranked.emplace_back(largest ? ~key[i * in.inner] : key[i * in.inner], i);
-    std::partial_sort(ranked.begin(), ranked.begin() + out.length, ranked.end());
+    sort_first(ranked, out.length);
     for (std::int64_t i = 0; i < out.length; ++i) {
       const std::int64_t place = out.start(line) + i * out.inner;
       indices[place] = ranked[static_cast<std::size_t>(i)].second;
@@ -168,11 +146,11 @@ void NonMaxSuppression::evaluate(Tensors inputs, Tensors outputs) const {
       if (has_threshold ? score > score_threshold : !std::isnan(score)) candidates.emplace_back(-score, box);
     }
     std::ranges::sort(candidates);
-    std::vector<Box> kept;
+    std::vector<CornerBox> kept;
     for (const auto& [negated_score, index] : candidates) {
       if (std::ssize(kept) >= max_boxes) break;
-      const Box box = Box::from(&boxes[(row / classes * count + index) * 4], center_boxes);
-      if (std::ranges::any_of(kept, [&](const Box& better) { return box.iou(better) > iou_threshold; }))
+      const auto box = CornerBox::from(&boxes[(row / classes * count + index) * 4], center_boxes);
+      if (std::ranges::any_of(kept, [&](const CornerBox& better) { return box.iou(better) > iou_threshold; }))
         continue;
       kept.push_back(box);
       selected.insert(selected.end(), {row / classes, row % classes, index});

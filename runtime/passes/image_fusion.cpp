@@ -68,7 +68,7 @@ class Chain {
     if (const auto* op = node.as<op::Convert>()) return op->type == ElementType::f32;
     if (const auto* op = node.as<op::Transpose>()) return reorder(op->order);
     if (const auto* op = node.as<op::Gather>()) {
-      return op->batch_dims == 0 && normalize_axis(op->axis, rank) == axis('C') &&
+      return op->batch_dims == 0 && !op->zero_outside && normalize_axis(op->axis, rank) == axis('C') &&
              settings[0].shape().size() == 1 && pick_channels(settings[0].to_vector<std::int64_t>());
     }
     if (node.is<op::Slice>()) return fuse_slice(settings);

@@ -97,11 +97,28 @@ def normalisation():
     yield "GroupNormalization", 12, [x(*IMAGE), *weights(2, 4)], {"num_groups": 2, "epsilon": 0.01}
     yield "MatMul", 1, [x(2, 4, 3), weights(5, 4)], {"transpose_a": True, "transpose_b": True}
     yield "Einsum", 7, [x(2, 3, 4), x(4, 5)], {"equation": "abc,cd->dab"}
-    yield "DFT", 7, [x(3, 4, 2), i(0, -1)], {}
-    yield "IDFT", 7, [x(3, 4, 2), i(-2)], {}
     attention = [x(1, 2, 3, 8), x(1, 2, 3, 8), x(1, 2, 3, 8)]
     yield "ScaledDotProductAttention", 13, attention, {"causal": True}
     yield "ScaledDotProductAttention", 13, [*attention, weights(1, 1, 3, 3), F(0.2)], {"causal": False}
+
+
+def signals():
+    yield "DFT", 7, [x(3, 4, 2), i(0, -1)], {}
+    yield "IDFT", 7, [x(3, 4, 2), i(-2)], {}
+    for axes in [i(-1), i(1), i(2, 0)]:
+        yield "RDFT", 9, [x(3, 5, 6), axes], {}
+        yield "IRDFT", 9, [x(3, 5, 6, 2), axes], {}
+    for axes, sizes in [(i(1, 2), i(5, 9)), (i(-1, -2), i(4, 8))]:
+        yield "IRDFT", 9, [x(3, 5, 6, 2), axes, sizes], {}
+    for name in ["DFT", "IDFT"]:
+        yield name, 7, [x(3, 5, 6, 2), i(1, 2), i(8, 4)], {}
+    for shape, window, frame, transposed in [
+        ((48,), 16, 16, False),
+        ((50,), 7, 12, True),
+        ((2, 41), 8, 11, False),
+        ((3, 40), 16, 16, True),
+    ]:
+        yield "STFT", 15, [x(*shape), weights(window), I(frame), I(5)], {"transpose_frames": transposed}
 
 
 def strided_slice(begin, end, stride, **masks):
@@ -114,7 +131,19 @@ def movement():
     yield "Reshape", 1, [x(*IMAGE), i(0, -1, 3)], {"special_zero": True}
     yield "Squeeze", 1, [x(1, 3, 1)], {}
     yield "Squeeze", 15, [x(1, 3, 1), i(0, 1)], {"allow_axis_skip": True}
+    for axes in [i(0, 1), i(1), i(-1, 2)]:
+        yield "Squeeze", 1, [x(1, 3, 1), axes], {}
     yield "Unsqueeze", 1, [x(3), I(-1)], {}
+    for shape, blocks, before, after in [
+        ((2, 7), i(1, 3), i(0, 1), i(0, 1)),
+        (IMAGE, i(1, 1, 2, 3), i(0, 0, 1, 0), i(0, 0, 2, 3)),
+        (IMAGE, i(1, 2, 4, 1), i(0, 0, 0, 0), i(0, 0, 1, 0)),
+    ]:
+        yield "SpaceToBatch", 2, [x(*shape), blocks, before, after], {}
+        yield "BatchToSpace", 2, [x(2 * blocks.prod(), *shape[1:]), blocks, before, after], {}
+    yield "SliceScatter", 15, [x(*IMAGE), x(2, 4, 3, 9), i(1), i(99), i(2), i(-2)], {}
+    yield "SliceScatter", 15, [x(*IMAGE), x(2, 2, 7, 3), i(-1, 1), i(0, 3), i(-3, 1), i(3, 1)], {}
+    yield "SliceScatter", 15, [x(3, 4), x(1, 2), i(1, 0), i(2, 4), i(1, 2)], {}
     yield "ShapeOf", 3, [x(*IMAGE)], {"output_type": "i32"}
     yield "Transpose", 1, [x(*IMAGE), i(2, 0, 3, 1)], {}
     yield "Concat", 1, [x(2, 3), weights(2, 1), x(2, 2)], {"axis": -1}
@@ -152,6 +181,9 @@ def movement():
 def selection():
     indices = np.array([[0, 2], [1, 0], [2, 1]], np.int64)
     yield "Gather", 8, [x(3, 4, 2), indices - 1, I(1)], {"batch_dims": 1}
+    for outside in [indices * 3 - 5, Input(indices * 4 - 1)]:
+        yield "Gather", 8, [x(3, 4, 2), outside, I(1)], {"batch_dims": 1}
+        yield "Gather", 8, [x(3, 4), outside, I(0)], {"batch_dims": 0}
     yield "GatherElements", 6, [x(3, 4), indices], {"axis": 1}
     yield "GatherND", 8, [x(3, 4, 2), indices], {"batch_dims": 0}
     yield "ScatterUpdate", 3, [x(2, 4, 3), i(3, 0), x(2, 2, 3), I(1)], {}
@@ -179,6 +211,9 @@ def selection():
             {"axis": 1, "mode": mode, "sort": order, "index_element_type": "i32"},
         )
     for opset, encoding, ordered, least in [
+        (3, "center", True, 0.3),
+        (4, "corner", True, 0.3),
+        (4, "center", False, 0.6),
         (5, "corner", True, 0.3),
         (9, "center", False, 0.3),
         (9, "corner", True, 2),
@@ -190,6 +225,74 @@ def selection():
             inputs,
             {"box_encoding": encoding, "sort_result_descending": ordered, "output_type": "i64"},
         )
+
+
+def suppression():
+    changes = [
+        {},
+        {"sort_result_type": "classid", "nms_top_k": 6, "background_class": 1},
+        {"sort_result_type": "score", "keep_top_k": 7, "output_type": "i32"},
+        {"sort_result_type": "score", "sort_result_across_batch": True, "normalized": False},
+        {"sort_result_type": "classid", "sort_result_across_batch": True, "keep_top_k": 9},
+        {"score_threshold": 2.0},
+    ]
+    for number, change in enumerate(changes):
+        side = 1 if change.get("normalized", True) else 12
+        inputs = [Input(boxes(40).reshape(2, 20, 4) * side), x(2, 3, 20, low=0, high=1)]
+        common = {"score_threshold": 0.2, **change}
+        yield "MulticlassNms", 8, inputs, {**common, "iou_threshold": 0.3}
+        yield "MulticlassNms", 9, inputs, {**common, "iou_threshold": 0.7, "nms_eta": 0.6}
+        own_boxes = [Input(boxes(60).reshape(3, 20, 4) * side), x(3, 20, low=0, high=1), Input(i(12, 0, 8))]
+        yield "MulticlassNms", 9, own_boxes, {**common, "iou_threshold": 0.3}
+        decay = {"decay_function": "gaussian", "gaussian_sigma": 1.5} if number % 2 else {}
+        yield "MatrixNms", 8, inputs, {**common, **decay, "post_threshold": 0.3}
+
+
+def proposals():
+    common = {
+        "base_size": 16,
+        "feat_stride": 16,
+        "ratio": [0.5, 1.0, 2.0],
+        "scale": [1.0, 2.5],
+        "min_size": 8,
+        "nms_thresh": 0.6,
+        "pre_nms_topn": 100,
+        "post_nms_topn": 20,
+    }
+    tensorflow = {"framework": "tensorflow", "box_size_scale": 5.0, "box_coordinate_scale": 10.0}
+    for opset, image, change in [
+        (1, f(80, 112, 1), {"post_nms_topn": 99}),
+        (4, f(80, 112, 1.5), {}),
+        (4, f(80, 112, 1, 3), {"clip_before_nms": False, "clip_after_nms": True, "normalize": True}),
+        (4, f(80, 112, 1), tensorflow),
+        (1, f(70, 100, 2, 1), {**tensorflow, "normalize": True, "clip_after_nms": True}),
+    ]:
+        inputs = [x(2, 12, 5, 7, low=0, high=1), x(2, 24, 5, 7, low=-0.5, high=0.5), Input(image)]
+        yield "Proposal", opset, inputs, {**common, **change}
+
+
+def poolings():
+    """Rounding up gives some of these a last window that starts beyond the input."""
+    for kernel, strides, pads in [
+        ([2, 2], [2, 2], [1, 1]),
+        ([1, 2], [4, 2], [0, 0]),
+        ([3, 3], [2, 3], [1, 1]),
+    ]:
+        window = {"kernel": kernel, "strides": strides, "pads_begin": pads, "pads_end": pads}
+        for opset, rounding in [(8, "ceil"), (14, "ceil_torch")]:
+            pooling = {**window, "auto_pad": "explicit", "rounding_type": rounding}
+            yield "MaxPool", opset, [x(*IMAGE)], {**pooling, "dilations": [1, 1], "index_element_type": "i64"}
+            # Without its padding, OpenVINO's mean of an empty window can be NaN.
+            for exclude in [False] if any(pads) and rounding == "ceil" else [False, True]:
+                yield "AvgPool", opset, [x(*IMAGE)], {**pooling, "exclude-pad": exclude}
+    ties = Input(np.round(weights(*IMAGE)))
+    for data, size in [
+        (x(*IMAGE), i(1, 1)),
+        (ties, i(3, 4)),
+        (x(2, 3, 5), i(8)),
+        (x(1, 2, 5, 4, 6), i(2, 4, 4)),
+    ]:
+        yield "AdaptiveMaxPool", 8, [data, size], {"index_element_type": "i32"}
 
 
 def windows():
@@ -432,4 +535,5 @@ def heads():
         yield "CTCGreedyDecoderSeqLen", 6, [x(2, 12, 3), np.array([12, 7], np.int32), np.int32(0)], types
 
 
-FAMILIES = [elementwise, normalisation, movement, selection, windows, resizes, recurrent, heads]
+FAMILIES = [elementwise, normalisation, signals, movement, selection, suppression, proposals]
+FAMILIES += [poolings, windows, resizes, recurrent, heads]

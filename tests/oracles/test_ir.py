@@ -7,7 +7,7 @@ import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
 import pytest
-from ir_layers import FAMILIES, Input, weights
+from ir_layers import FAMILIES, Input, poolings, resizes, weights
 from ir_support import (
     CORE,
     assert_both_directions,
@@ -27,13 +27,20 @@ def parameter(*shape, dtype=np.float32):
     return ops.parameter(list(shape), dtype)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_layers(family, tmp_path):
+@pytest.mark.parametrize(
+    ("family", "dynamic"),
+    [*((family, False) for family in FAMILIES), (poolings, True), (resizes, True)],
+)
+def test_layers(family, dynamic, tmp_path):
     """All the layers of a family share one model, since starting the command takes most of the time."""
     outputs, feeds = [], {}
     for name, opset, inputs, attributes in family():
+        if dynamic and attributes.get("mode", "nearest") != "nearest":
+            continue  # The writer needs static sizes for some of the other kinds of resizing.
         nodes = [
-            parameter(*v.values.shape, dtype=v.values.dtype) if isinstance(v, Input) else ops.constant(v)
+            parameter(*([-1] * v.values.ndim if dynamic else v.values.shape), dtype=v.values.dtype)
+            if isinstance(v, Input)
+            else ops.constant(v)
             for v in inputs
         ]
         feeds |= {
@@ -47,6 +54,29 @@ def test_layers(family, tmp_path):
             port.tensor.set_names({f"{len(outputs)}: {name}-{opset} {attributes}"})
             outputs.append(port)
     assert_both_directions(ov.Model(outputs, list(feeds)), list(feeds.values()), tmp_path)
+
+
+def test_layers_that_openvino_cannot_run(tmp_path):
+    """Its CPU plugin crashes on these, or gives wrong results, so NumPy gives the expected ones."""
+    x, updates, starts = parameter(3, 5, 6), parameter(1, 2, 6), parameter(2, dtype=np.int64)
+    values = [weights(3, 5, 6), weights(1, 2, 6), np.array([1, 2])]
+
+    def layer(name, *inputs, **attributes):
+        nodes = [one if isinstance(one, ov.Node) else ops.constant(np.array(one)) for one in inputs]
+        return NodeFactory("opset15").create(name, [node.output(0) for node in nodes], attributes).outputs()
+
+    outputs = layer("RDFT", x, [1, 2], [-1, 9]) + layer("RDFT", x, [-1, -2], [4, 8])
+    spectra = [np.fft.rfftn(values[0], [5, 9], [1, 2]), np.fft.rfftn(values[0], [4, 8], [-1, -2])]
+    expected = [np.stack([one.real, one.imag], -1).astype(np.float32) for one in spectra]
+    outputs += layer("SliceScatter", x, updates, starts, [2, 5], [1, 2])
+    expected.append(values[0].copy())
+    expected[-1][1:2, 2:5:2] = values[1]
+    outputs += layer("AdaptiveMaxPool", x, [2], index_element_type="i64")
+    halves = values[0].reshape(3, 5, 2, 3)
+    expected += [halves.max(-1), halves.argmax(-1) + np.array([0, 3])]
+    theirs = save(ov.Model(outputs, [x, updates, starts]), tmp_path)
+    for device in DEVICES:
+        assert_close(infer(theirs, feeds_for(theirs, values), device), expected, 1e-4, 1e-4)
 
 
 @pytest.mark.parametrize("condition", [True, False])

@@ -105,6 +105,7 @@ CASES = [
     case("Resize", IMAGE, None, None, ints(2, 4, 4, 3), mode="linear", antialias=1),
     case("Resize", IMAGE, SCALES, opset=10, mode="linear"),
     case("Resize", IMAGE, np.array([1, 1, 0.6, 0.4], np.float32), opset=10),
+    case("Resize", IMAGE, np.array([1, 1, 2.5, 0.4], np.float32), opset=10, mode="nearest"),
     case("Upsample", IMAGE, opset=7, scales=[1.0, 1.0, 2.0, 1.5]),
     *(
         case(

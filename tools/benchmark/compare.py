@@ -37,22 +37,24 @@ def inputs_for(model: Path) -> Inputs:
     return {port.any_name: random.random(tuple(port.shape), np.float32) for port in ports}
 
 
-def alternate(turns: Sequence[Callable[[int], None]], rounds: int) -> list[list[float]]:
+def alternate(
+    turns: Sequence[Callable[[int], None]], rounds: int, clock: Callable[[], float] = time.perf_counter
+) -> list[list[float]]:
     """Returns the milliseconds per run, by round and then by engine. The order rotates each round."""
     for turn in turns:
         turn(2)
-    start = time.perf_counter()
+    start = clock()
     turns[0](2)
-    count = max(2, round(2 * TURN_SECONDS / (time.perf_counter() - start)))
+    count = max(2, round(2 * TURN_SECONDS / (clock() - start)))
     times = [[0.0] * len(turns) for _ in range(rounds)]
     for number, row in enumerate(times):
         for offset in range(len(turns)):
             index = (number + offset) % len(turns)
             time.sleep(PAUSE_SECONDS)
             turns[index](1)
-            start = time.perf_counter()
+            start = clock()
             turns[index](count)
-            row[index] = (time.perf_counter() - start) * 1000 / count
+            row[index] = (clock() - start) * 1000 / count
     return times
 
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/devices/cpu/dynamic/dynamic.hpp"
+#include "runtime/devices/cpu/dynamic/ops.hpp"
 #include "runtime/devices/cpu/layers/layers.hpp"
 #include "runtime/devices/cpu/lowering/lowering.hpp"
 #include "runtime/devices/lowering/lowering.hpp"
@@ -25,6 +27,7 @@ void lower_to_layers(const Model& model) {
   join_narrow_convolutions(model);
   lowering::use_channels_last(model);
   lowering::lower_quantization(model);
+  lower_for_dynamic_kernels(model);
   fold_constants(model);
   lowering::fuse_epilogues(model);
 }
@@ -37,11 +40,18 @@ void CpuDevice::lower(const Model& model) const {
 std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
   if (!has_elements(node)) return nullptr;
   for (const auto make : {make_copy, make_strided_copy, make_elementwise, make_pooling, make_resize,
-                          make_reduction, make_image}) {
+                          make_reduction, make_image, make_conversion}) {
     if (auto kernel = make(node)) return kernel;
   }
   for (const auto make : {make_chain, make_convolution, make_matmul, make_recurrent}) {
     if (auto kernel = make(node, weights)) return kernel;
+  }
+  return nullptr;
+}
+
+std::unique_ptr<DynamicKernel> CpuDevice::make_dynamic_kernel(const Node& node) const {
+  for (const auto make : {make_suppression, make_roi_align, make_grid_sample, make_scatter, make_per_shape}) {
+    if (auto kernel = make(node)) return kernel;
   }
   return nullptr;
 }

@@ -1,17 +1,19 @@
 #pragma once
 
 #include "ocellus/device.hpp"
+#include "runtime/execution/dynamic_kernel.hpp"
 
 namespace ocellus::cpu {
 
 /// The CPU device: tuned f32 kernels on channels-last data. A node that has no tuned kernel falls back to the
 /// reference implementation.
-class CpuDevice : public Device {
+class CpuDevice : public Device, public DynamicKernelFactory {
  public:
   std::string description() const override { return "The host's processor, with tuned kernels"; }
   void optimize(const Model& model) const override;
   void lower(const Model& model) const override;
   std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override;
+  std::unique_ptr<DynamicKernel> make_dynamic_kernel(const Node& node) const override;
 };
 
 /// What CpuDevice::lower() does, except for chain_layers(), which groups layers to run line by line.

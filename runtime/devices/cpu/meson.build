@@ -8,13 +8,16 @@ without_coverage = cpp.get_supported_arguments('-fno-sanitize-coverage=inline-8b
 cpu_kernels = static_library(
   'cpu-kernels',
   files(
+    'kernels/conversions.cpp',
     'kernels/depthwise.cpp',
     'kernels/differences.cpp',
     'kernels/gemm.cpp',
     'kernels/image_rows.cpp',
     'kernels/integer_gemm.cpp',
+    'kernels/overlaps.cpp',
     'kernels/reductions.cpp',
     'kernels/rows.cpp',
+    'kernels/sampling.cpp',
     'kernels/transpose.cpp',
     'kernels/winograd.cpp',
   ),
@@ -35,6 +38,7 @@ runtime_folders += {
     'cpu_device.cpp',
     'image_to_tensor.cpp',
     'layers/chain.cpp',
+    'layers/conversion.cpp',
     'layers/convolution.cpp',
     'layers/copy.cpp',
     'layers/depthwise_convolution.cpp',
@@ -56,5 +60,13 @@ runtime_folders += {
     'lowering/narrow_convolutions.cpp',
     'ops.cpp',
     'resamplers.cpp',
+  ),
+  'cpu-dynamic': files(
+    'dynamic/grid_sample.cpp',
+    'dynamic/ops.cpp',
+    'dynamic/per_shape.cpp',
+    'dynamic/roi_align.cpp',
+    'dynamic/scatter.cpp',
+    'dynamic/suppression.cpp',
   ),
 }

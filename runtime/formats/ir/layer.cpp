@@ -58,6 +58,7 @@ const LayerReaders& layer_readers() {
     add_elementwise_readers(all);
     add_tensor_readers(all);
     add_network_readers(all);
+    add_signal_readers(all);
     return all;
   }();
   return readers;

@@ -34,6 +34,7 @@ void add_readers(LayerReaders& readers,
 void add_elementwise_readers(LayerReaders& readers);
 void add_tensor_readers(LayerReaders& readers);
 void add_network_readers(LayerReaders& readers);
+void add_signal_readers(LayerReaders& readers);
 
 const LayerReaders& layer_readers();
 

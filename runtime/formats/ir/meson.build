@@ -6,6 +6,7 @@ runtime_folders += {
     'port_maps.cpp',
     'read_elementwise.cpp',
     'read_networks.cpp',
+    'read_signals.cpp',
     'read_tensors.cpp',
     'reader.cpp',
     'vocabulary.cpp',

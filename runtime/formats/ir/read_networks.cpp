@@ -14,7 +14,7 @@
 #include "runtime/ops/roi_pooling.hpp"
 #include "runtime/ops/rules.hpp"
 #include "runtime/ops/sampling.hpp"
-#include "runtime/ops/signal.hpp"
+#include "runtime/ops/selection.hpp"
 
 namespace ocellus::ir {
 namespace {
@@ -93,27 +93,24 @@ Port read_deformable_convolution(const Layer& layer) {
       inputs);
 }
 
-/// Whether rounding the output size up adds a window that starts beyond the end of the input.
-bool last_window_starts_outside(const op::Window& filled, std::size_t axis, const PartialShape& input) {
-  if (!input.has_rank() || !input[axis + 2].is_static()) return false;
-  const Dimension data_end = input[axis + 2] + filled.pads_begin[axis];
-  const std::int64_t room =
-      (data_end + filled.pads_end[axis]).size() - filled.extent(axis, filled.kernel[axis]);
-  return room > 0 && (room - 1) / filled.strides[axis] >= (data_end.size() - 1) / filled.strides[axis];
-}
-
-op::Window read_pooling_window(const Layer& layer) {
+/// A pooling layer's window. Rounding the output size up is the same as more padding at the end. That form is
+/// used if `counts_overhang`, or if "ceil" might add a window that starts beyond the input, which
+/// Window::ceil would leave out, as "ceil_torch" does. Neither depends on the input's size.
+op::Window read_pooling_window(const Layer& layer, bool counts_overhang = false) {
   op::Window window = read_window(layer.data);
   const std::size_t rounding = layer.data.choice("rounding_type", {"floor", "ceil", "ceil_torch"});
-  window.ceil = rounding > 0 && window.auto_pad == op::AutoPad::none;
-  // "ceil" keeps a last window that starts beyond the input. Our op drops it, as "ceil_torch" does.
-  for (std::size_t axis = 0; window.ceil && rounding == 1 && axis < window.kernel.size(); ++axis) {
-    if (last_window_starts_outside(window.filled(window.kernel.size()), axis, layer.input(0).shape())) {
-      unsupported("rounding up gives a last window that lies outside the input of {}",
-                  layer.input(0).shape());
-    }
+  if (rounding == 0 || window.auto_pad != op::AutoPad::none) return window;
+  op::Window padded = window.filled(window.kernel.size());
+  bool may_start_outside = false;
+  for (std::size_t axis = 0; axis < window.kernel.size(); ++axis) {
+    const std::int64_t extent = padded.extent(axis, window.kernel[axis]);
+    std::int64_t& end = padded.pads_end[axis];
+    end += padded.strides[axis] - 1;
+    if (rounding == 2) end = std::min(end, extent - 1);
+    may_start_outside |= end >= extent;
   }
-  return window;
+  window.ceil = true;
+  return counts_overhang || may_start_outside ? padded : window;
 }
 
 Ports read_max_pool(const Layer& layer) {
@@ -132,17 +129,35 @@ Ports read_max_pool(const Layer& layer) {
 
 Port read_average_pool(const Layer& layer) {
   const bool exclude = layer.data.get("exclude-pad", layer.data.get("exclude_pad", false));
-  op::Window window = read_pooling_window(layer);
-  if (window.ceil && !exclude && is_padded(window)) {
-    // When padding counts in the divisor, OpenVINO also counts the part of a window beyond the padding.
-    window = window.filled(window.kernel.size());
-    window.ceil = false;
-    for (std::size_t axis = 0; axis < window.kernel.size(); ++axis) {
-      if (!last_window_starts_outside(window, axis, layer.input(0).shape()))
-        window.pads_end[axis] += window.strides[axis] - 1;
-    }
+  // When there is padding that counts in the divisor, OpenVINO also counts the part of a window beyond it.
+  const bool counts_padding = !exclude && is_padded(read_window(layer.data));
+  const op::Window window = read_pooling_window(layer, counts_padding);
+  return layer.apply(op::AvgPool{window, is_padded(window) ? counts_padding : !exclude})[0];
+}
+
+/// Gathers the elements of each bin, repeating its last ones if it is smaller than another.
+Ports read_adaptive_max_pool(const Layer& layer) {
+  const Port& x = layer.input(0);
+  const Port sizes = convert(layer.input(1), ElementType::i64);
+  Port places = constant(Tensor(ElementType::i64, {1, 1}));  // [bins, elements], in one channel.
+  for (std::int64_t axis = 2; axis < rank_of(x); ++axis) {
+    const Port size = size_at(x, axis);
+    const Port bins = gather(sizes, axis - 2);
+    const Port bin = unsqueeze(count_up(bins), {1});
+    const Port first = bin * size / bins;
+    const Port last = ((bin + 1) * size - 1) / bins;
+    const Port longest = reduce(op::ReduceKind::maximum, last - first, {0, 1}, false) + 1;
+    const Port along = minimum(first + count_up(longest), last);
+    places = reshape_to(unsqueeze(places, {1, 3}) * size + unsqueeze(along, {0, 2}),
+                        {sizes_at(places, {0}) * bins, integers({-1})});
   }
-  return layer.apply(op::AvgPool{window, !exclude})[0];
+  const Port elements = gather(reshape(x, {0, 0, -1}), places, 2);
+  const Port best = make_node(op::TopK{3}, {elements, integers({1})})->output(1);
+  const Port row_starts = unsqueeze(count_up(size_at(places, 0)), {1}) * size_at(places, 1);
+  const Port indices = gather(reshape(places, {-1}), row_starts + best);
+  const Ports shape{sizes_at(x, {0, 1}), sizes};
+  return {reshape_to(reduce(op::ReduceKind::maximum, elements, {3}, false), shape),
+          convert(reshape_to(indices, shape), layer.data.get("index_element_type", ElementType::i64))};
 }
 
 /// Pools one axis at a time, multiplying by a matrix that has a row of averaging weights for each bin.
@@ -177,30 +192,6 @@ Port padded_for_resize(const Layer& layer) {
   return make_node(op::Pad{}, {layer.input(0), integers(before), integers(after)});
 }
 
-/// IR's nearest_mode "simple" rounds up along an axis that shrinks, and down along any other.
-Port resize_with_simple_rounding(Resize op, Port x, const Port& target) {
-  op.rounding = Resize::Rounding::floor;
-  const PartialShape from = x.shape();
-  const Port floored = make_node(op, {x, target});
-  if (op.axes.empty()) op.axes = op::all_axes(from.rank());
-  const auto shrinks = [&](std::size_t i) {
-    const std::size_t axis = normalize_axis(op.axes[i], from.rank());
-    if (is_float(target.type()) && target.info().value) return target.info().value.to_vector<float>()[i] < 1;
-    // If a dimension is dynamic, assume that it grows: such networks use this mode for upsampling.
-    return from[axis].is_static() && floored.shape()[axis].is_static() &&
-           floored.shape()[axis].size() < from[axis].size();
-  };
-  bool any = false;
-  for (std::size_t i = 0; i < op.axes.size(); ++i) {
-    Resize step = op;
-    step.axes = {op.axes[i]};
-    any |= shrinks(i);
-    if (shrinks(i)) step.rounding = Resize::Rounding::ceil;
-    x = make_node(step, {x, gather(target, Shape{static_cast<std::int64_t>(i)})});
-  }
-  return any ? x : floored;
-}
-
 Port read_interpolate(const Layer& layer) {
   constexpr Names<6> modes{"nearest", "linear", "cubic", "linear_onnx", "bilinear_pillow", "bicubic_pillow"};
   constexpr std::array kinds{Resize::Mode::nearest, Resize::Mode::linear, Resize::Mode::cubic,
@@ -210,8 +201,9 @@ Port read_interpolate(const Layer& layer) {
   Resize op{.mode = kinds[mode], .cubic_coefficient = data.get("cube_coeff", -0.75F)};
   op.antialias = op.exclude_outside =
       modes[mode].ends_with("pillow") || (modes[mode] == "linear" && data.get("antialias", false));
-  std::size_t rounding =
-      data.choice("nearest_mode", rounding_names, layer.opset < 4 ? "simple" : rounding_names[0]);
+  const bool rounds_simply = layer.opset < 4 && op.mode == Resize::Mode::nearest;
+  op.rounding = static_cast<Resize::Rounding>(
+      data.choice("nearest_mode", rounding_names, rounds_simply ? "simple" : rounding_names[0]));
 
   const bool by_scales = data.choice("shape_calculation_mode", {"sizes", "scales"}) == 1;
   const Port& target = layer.input(by_scales && layer.opset < 11 ? 2 : 1);
@@ -230,13 +222,7 @@ Port read_interpolate(const Layer& layer) {
           data.choice("coordinate_transformation_mode", coordinate_names, "half_pixel"));
     }
   }
-  const Port x = padded_for_resize(layer);
-  if (rounding_names[rounding] == "simple") {
-    if (op.mode == Resize::Mode::nearest) return resize_with_simple_rounding(op, x, target);
-    rounding = 0;
-  }
-  op.rounding = static_cast<Resize::Rounding>(rounding);
-  return make_node(op, {x, target});
+  return make_node(op, {padded_for_resize(layer), target});
 }
 
 Port read_grid_sample(const Layer& layer) {
@@ -279,16 +265,6 @@ Port read_detection_output(const Layer& layer) {
 template <PixelFormat Format, bool Bgr>
 Port read_yuv(const Layer& layer) {
   return layer.apply(op::YuvToRgb{Format, Bgr})[0];
-}
-
-template <bool Inverse>
-Port read_fourier(const Layer& layer) {
-  if (layer.inputs.size() > 2) unsupported("a signal size is not supported");
-  Port x = layer.input(0);
-  // IR's negative axes do not count the last axis, which holds the real and imaginary parts.
-  for (const std::int64_t axis : layer.constant_ints(1))
-    x = make_node(op::Fourier{axis < 0 ? op::checked_sum(axis, -1) : axis, Inverse}, {x});
-  return x;
 }
 
 op::Recurrent read_recurrent_op(const Attributes& data, Cell cell) {
@@ -359,14 +335,13 @@ void add_network_readers(LayerReaders& readers) {
                            {"ROIAlign", read_roi_align},
                            {"ROIPooling", read_roi_pooling},
                            {"DetectionOutput", read_detection_output},
-                           {"DFT", read_fourier<false>},
-                           {"IDFT", read_fourier<true>},
                            {"NV12toRGB", read_yuv<PixelFormat::nv12, false>},
                            {"NV12toBGR", read_yuv<PixelFormat::nv12, true>},
                            {"I420toRGB", read_yuv<PixelFormat::i420, false>},
                            {"I420toBGR", read_yuv<PixelFormat::i420, true>},
                        });
   readers["MaxPool"] = read_max_pool;
+  readers["AdaptiveMaxPool"] = read_adaptive_max_pool;
   readers["RNNSequence"] = [](const Layer& layer) { return read_sequence(layer, Cell::rnn); };
   readers["GRUSequence"] = [](const Layer& layer) { return read_sequence(layer, Cell::gru); };
   readers["LSTMSequence"] = [](const Layer& layer) { return read_sequence(layer, Cell::lstm); };

@@ -1,5 +1,6 @@
 // Readers of layers that move, index or select elements.
 #include <cmath>
+#include <set>
 
 #include "runtime/core/check.hpp"
 #include "runtime/formats/ir/layer.hpp"
@@ -34,15 +35,21 @@ std::int64_t length_of(const Port& list) {
 Port read_squeeze(const Layer& layer) {
   const Port& x = layer.input(0);
   if (layer.inputs.size() == 1 || length_of(layer.input(1)) == 0) return layer.apply(op::Squeeze{}, 1)[0];
-  if (!layer.data.get("allow_axis_skip", false)) return layer.apply(op::Squeeze{})[0];
-  Shape axes;
-  for (const std::int64_t axis : layer.constant_ints(1)) {
-    const Dimension size = x.shape()[normalize_axis(axis, layer.rank())];
-    if (!size.is_static())
+  const bool may_skip = layer.data.get("allow_axis_skip", false);
+  if (!may_skip && (!x.shape().has_rank() || !layer.input(1).info().value))
+    return layer.apply(op::Squeeze{})[0];
+  // An axis whose size is not 1 is left alone. A dynamic one is taken to have size 1.
+  const Shape given = layer.constant_ints(1);
+  std::set<std::int64_t> axes;
+  for (const std::int64_t axis : given) {
+    const std::size_t index = normalize_axis(axis, layer.rank());
+    const Dimension size = x.shape()[index];
+    if (may_skip && !size.is_static())
       unsupported("cannot tell whether to squeeze axis {} of {}, which is dynamic", axis, x.info());
-    if (size == 1) axes.push_back(axis);
+    if (size.compatible(1)) axes.insert(static_cast<std::int64_t>(index));
   }
-  return squeeze(x, axes);
+  if (axes.size() == given.size()) return layer.apply(op::Squeeze{})[0];
+  return axes.empty() ? x : squeeze(x, Shape(axes.begin(), axes.end()));
 }
 
 Port read_transpose(const Layer& layer) { return transpose(layer.input(0), layer.constant_ints(1)); }
@@ -194,8 +201,70 @@ Port read_blocks(const Layer& layer) {
               layer.data.choice("mode", {"blocks_first", "depth_first"}) == 0);
 }
 
+/// The second input has a block size for each axis, and the first of them is 1.
+Port read_space_to_batch(const Layer& layer) {
+  const Port blocks = convert(layer.input(1), i64);
+  const Port padded = make_node(op::Pad{}, {layer.input(0), layer.input(2), layer.input(3)});
+  const Port counts = slice(shape_of(padded) / blocks, 0, 1, to_the_end);
+  // Each axis after the batch becomes two, and the second of each pair moves in front of the batch.
+  Ports split{sizes_at(padded, {0})};
+  Shape order{0};
+  for (std::int64_t axis = 1; axis < length_of(blocks); ++axis) {
+    split.insert(split.end(), {gather(counts, Shape{axis - 1}), gather(blocks, Shape{axis})});
+    order.insert(order.begin() + axis - 1, 2 * axis);
+    order.push_back(2 * axis - 1);
+  }
+  const Port batch = sizes_at(padded, {0}) * reduce(op::ReduceKind::product, blocks, {0}, true);
+  return reshape_to(transpose(reshape_to(padded, split), order), {batch, counts});
+}
+
+Port read_batch_to_space(const Layer& layer) {
+  const Port& x = layer.input(0);
+  const Port blocks = convert(layer.input(1), i64);
+  const std::int64_t rank = length_of(blocks);
+  const Port batch = sizes_at(x, {0}) / reduce(op::ReduceKind::product, blocks, {0}, true);
+  const Port cell = slice(blocks, 0, 1, to_the_end);
+  const Port counts = slice(shape_of(x), 0, 1, to_the_end);
+  Shape order{rank - 1};
+  for (std::int64_t axis = 1; axis < rank; ++axis) order.insert(order.end(), {rank - 1 + axis, axis - 1});
+  const Port whole =
+      reshape_to(transpose(reshape_to(x, {cell, batch, counts}), order), {batch, counts * cell});
+  return make_node(op::Slice{},
+                   {whole, convert(layer.input(2), i64), shape_of(whole) - convert(layer.input(3), i64),
+                    integers(Shape(static_cast<std::size_t>(rank), 1))});
+}
+
 Port read_gather(const Layer& layer) {
-  return layer.apply(op::Gather{layer.constant_int(2), layer.data.get<std::int64_t>("batch_dims", 0)}, 2)[0];
+  op::Gather op{layer.constant_int(2), layer.data.get<std::int64_t>("batch_dims", 0)};
+  const PartialShape shape = layer.input(0).shape();
+  const Dimension size = shape.has_rank() ? shape[normalize_axis(op.axis, shape.rank())] : Dimension();
+  const auto is_inside = [&](std::int64_t index) { return index >= -size.size() && index < size.size(); };
+  // The flag is left out where it changes nothing, which lets the passes recognise a plain Gather.
+  op.zero_outside = layer.opset >= 8 && !(size.is_static() && layer.input(1).info().value &&
+                                          std::ranges::all_of(layer.constant_ints(1), is_inside));
+  return layer.apply(op, 2)[0];
+}
+
+/// Replaces a slice of the data. Slicing each axis's positions in the same way gives the places to write to.
+Port read_slice_scatter(const Layer& layer) {
+  const Port& x = layer.input(0);
+  const Shape listed = layer.inputs.size() > 5
+                           ? layer.constant_ints(5)
+                           : op::all_axes(static_cast<std::size_t>(length_of(layer.input(2))));
+  const std::vector<std::size_t> axes = op::normalize_axes(listed, layer.rank());
+  Port places = Operand(std::int64_t{0}).port();
+  for (std::int64_t axis = 0; axis < rank_of(x); ++axis) {
+    Ports positions{count_up(size_at(x, axis))};
+    if (const auto found = std::ranges::find(axes, static_cast<std::size_t>(axis)); found != axes.end()) {
+      for (const std::size_t bound : {2, 3, 4})
+        positions.push_back(gather(convert(layer.input(bound), i64), Shape{found - axes.begin()}));
+      positions = {make_node(op::Slice{}, positions)};
+    }
+    places = unsqueeze(places, {-1}) * size_at(x, axis) + positions[0];
+  }
+  const Port flat = make_node(op::ScatterElements{},
+                              {reshape(x, {-1}), reshape(places, {-1}), reshape(layer.input(1), {-1})});
+  return reshape_to(flat, {shape_of(x)});
 }
 
 op::ScatterMode scatter_mode(const Layer& layer) {
@@ -257,8 +326,8 @@ Ports read_unique(const Layer& layer) {
           as_attribute_type(found[3], layer, "count_element_type")};
 }
 
+/// Before version 5 there is only the first output. As in OpenVINO, it is not padded to its largest size.
 Ports read_non_max_suppression(const Layer& layer) {
-  if (layer.opset < 5) unsupported("only versions 5 and 9 are supported");
   if (layer.inputs.size() > 5 && layer.constant_float(5) != 0)
     unsupported("soft suppression is not supported");
   const Port& scores = layer.input(1);
@@ -315,6 +384,9 @@ void add_tensor_readers(LayerReaders& readers) {
           {"ShuffleChannels", read_shuffle_channels},
           {"DepthToSpace", read_blocks<depth_to_space>},
           {"SpaceToDepth", read_blocks<space_to_depth>},
+          {"SpaceToBatch", read_space_to_batch},
+          {"BatchToSpace", read_batch_to_space},
+          {"SliceScatter", read_slice_scatter},
           {"Gather", read_gather},
           {"GatherND", read_gather_nd},
           {"ScatterUpdate", read_scatter_update},

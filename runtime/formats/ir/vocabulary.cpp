@@ -9,6 +9,7 @@
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/quantization.hpp"
 #include "runtime/ops/reshape.hpp"
+#include "runtime/ops/suppression.hpp"
 
 namespace ocellus::ir {
 namespace {
@@ -119,6 +120,9 @@ const std::vector<DirectLayer>& direct_layers() {
         {"PriorBox", 8, op::PriorBox{}},
         {"PriorBoxClustered", 1, op::PriorBoxClustered{}},
         {"RegionYolo", 1, op::RegionYolo{}},
+        {"MulticlassNms", 9, op::MulticlassNms{}},
+        {"MatrixNms", 8, op::MatrixNms{}},
+        {"Proposal", 4, op::Proposal{}},
         {"CTCGreedyDecoder", 1, op::CtcGreedyDecoder{}},
         {"CTCGreedyDecoderSeqLen", 6, op::CtcGreedyDecoderSeqLen{}},
     };

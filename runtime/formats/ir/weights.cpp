@@ -1,20 +1,10 @@
 #include "runtime/formats/ir/weights.hpp"
 
 #include "runtime/core/check.hpp"
+#include "runtime/formats/nibbles.hpp"
 
 namespace ocellus::ir {
 namespace {
-
-/// Expands 4-bit integers to bytes. The low half of each packed byte comes first.
-Tensor unpack_nibbles(const Tensor& packed, const Shape& shape, bool is_signed) {
-  const Tensor unpacked(is_signed ? ElementType::i8 : ElementType::u8, shape);
-  const std::span<std::uint8_t> bytes = packed.values<std::uint8_t>();
-  for (std::size_t i = 0; i < unpacked.size(); ++i) {
-    const unsigned nibble = (bytes[i / 2] >> (i % 2 * 4)) & 0xfU;
-    unpacked.bytes()[i] = static_cast<std::byte>(is_signed && nibble >= 8 ? nibble | 0xf0U : nibble);
-  }
-  return unpacked;
-}
 
 std::string_view bytes_of(const Tensor& tensor) {
   return {reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size()};

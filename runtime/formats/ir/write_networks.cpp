@@ -1,4 +1,5 @@
 // Writers of convolution, pooling, resizing, recurrent and detection ops.
+#include <tuple>
 #include <utility>
 
 #include "runtime/core/check.hpp"
@@ -99,10 +100,27 @@ Ports write_deformable_convolution(const Node& node, const op::DeformableConvolu
   return as_layer(node, {"DeformableConvolution", 8, data}, inputs);
 }
 
-Attributes pooling_attributes(const op::Window& window) {
+/// Whether a pooling's last window can lie wholly in the padding at the end of an axis.
+bool can_start_outside(const op::Window& window) {
+  const op::Window filled = window.filled(window.kernel.size());
+  for (std::size_t axis = 0; axis < window.kernel.size() && !window.ceil; ++axis) {
+    if (filled.pads_end[axis] >= filled.extent(axis, window.kernel[axis])) return true;
+  }
+  return false;
+}
+
+Attributes pooling_attributes(op::Window window, bool counts_padding = false) {
+  std::string_view rounding = window.ceil ? "ceil_torch" : "floor";
+  if (!counts_padding && can_start_outside(window)) {
+    // OpenVINO refuses that much padding for an average. The reader made it from "ceil", so undo that.
+    op::Window shorter = window.filled(window.kernel.size());
+    for (std::size_t axis = 0; axis < window.kernel.size(); ++axis)
+      shorter.pads_end[axis] -= shorter.strides[axis] - 1;
+    if (std::ranges::min(shorter.pads_end) >= 0) std::tie(window, rounding) = std::pair(shorter, "ceil");
+  }
   return window_attributes(window, window.kernel.size())
       .set("kernel", window.kernel)
-      .set("rounding_type", window.ceil ? "ceil_torch" : "floor");
+      .set("rounding_type", rounding);
 }
 
 Ports write_max_pool(const Node& node, const op::MaxPool& op) {
@@ -133,7 +151,7 @@ Port average_over_padded(const Node& node, op::Window window) {
 Ports write_average_pool(const Node& node, const op::AvgPool& op) {
   if (op.window.ceil && op.count_padding && op.window.auto_pad == op::AutoPad::none && is_padded(op.window))
     return {average_over_padded(node, op.window)};
-  Attributes data = pooling_attributes(op.window).set("exclude-pad", !op.count_padding);
+  Attributes data = pooling_attributes(op.window, op.count_padding).set("exclude-pad", !op.count_padding);
   const bool dilated = std::ranges::any_of(op.window.dilations, [](std::int64_t step) { return step != 1; });
   return as_layer(node, {"AvgPool", dilated ? 16 : 14, dilated ? data : data.erase("dilations")},
                   node.inputs());

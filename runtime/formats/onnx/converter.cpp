@@ -29,8 +29,10 @@ ElementType onnx_element_type(std::int64_t code) {
     case 8: unsupported("strings are not supported");
     case 14:
     case 15: unsupported("complex numbers are not supported");
+    case 21:
+    case 22: unsupported("4-bit integers are supported only for quantisation and casts");
     default:
-      unsupported("element type {} is not supported: integers need 8 bits or more, and floats 16", code);
+      unsupported("element type {} is not supported: integers need 4 bits or more, and floats 16", code);
   }
 }
 

@@ -24,6 +24,7 @@ onnx_reader = static_library(
   'converters/shapes.cpp',
   'converters/signal.cpp',
   'converters/support.cpp',
+  'four_bit.cpp',
   'reader.cpp',
   'schedule.cpp',
   'scope.cpp',

@@ -10,12 +10,14 @@
 #include "runtime/core/check.hpp"
 #include "runtime/core/process_table.hpp"
 #include "runtime/formats/binary_file.hpp"
+#include "runtime/formats/onnx/four_bit.hpp"
 #include "runtime/formats/onnx/scope.hpp"
 #include "runtime/graph/node_budget.hpp"
 
 namespace ocellus {
 namespace {
 
+using onnx_format::four_bit_type;
 using onnx_format::ModelFile;
 using onnx_format::Scope;
 
@@ -27,17 +29,20 @@ Nodes define_inputs(Scope& scope, const onnx::GraphProto& graph) {
     check(names.insert(input.name()).second, "input '{}' is declared twice", input.name());
     if (scope.is_defined(input.name())) continue;
     const TensorInfo info = with_context([&] { return message("input '{}'", input.name()); },
-                                         [&] { return onnx_format::read_declaration(input.type()); });
+                                         [&] { return onnx_format::read_input_declaration(input.type()); });
     parameters.push_back(parameter(info.type, info.shape, input.name()));
-    scope.define(input.name(), parameters.back());
+    const Port port = parameters.back();
+    const bool four_bit = four_bit_type(input.type().tensor_type().elem_type()).has_value();
+    scope.define(input.name(), four_bit ? onnx_format::as_four_bit(port) : port);
   }
   return parameters;
 }
 
 /// Creates an output's Result. Files often declare outdated shapes, so only the type has to agree.
 Port result_for(const onnx::ValueInfoProto& output, const Port& port) {
-  if (output.type().tensor_type().elem_type() != 0) {
-    const ElementType declared = onnx_element_type(output.type().tensor_type().elem_type());
+  if (const int code = output.type().tensor_type().elem_type(); code != 0) {
+    const std::optional<ElementType> bytes = four_bit_type(code);
+    const ElementType declared = bytes ? *bytes : onnx_element_type(code);
     check(declared == port.type(), "output '{}' is declared as {}, but is {}", output.name(), declared,
           port.type());
   }
@@ -49,6 +54,7 @@ Port result_for(const onnx::ValueInfoProto& output, const Port& port) {
 Model read_graph(onnx::GraphProto& graph, onnx_format::Import& import) {
   Scope scope(import);
   for (onnx::TensorProto& initializer : *graph.mutable_initializer()) {
+    if (four_bit_type(initializer.data_type())) continue;  // define_initializers() reads it.
     const std::string& name = initializer.name();
     const Port port =
         constant(with_context([&] { return message("initializer '{}'", name); },

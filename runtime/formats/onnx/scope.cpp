@@ -4,6 +4,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/formats/onnx/converters/builtin.hpp"
+#include "runtime/formats/onnx/four_bit.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/builder.hpp"
 
@@ -25,6 +26,16 @@ std::optional<OnnxAttribute> value_of(const onnx::AttributeProto& proto, const M
     case Proto::GRAPH: return std::nullopt;
     default: unsupported("the kind of attribute '{}' is not supported", proto.name());
   }
+}
+
+Port constant_from(const onnx::TensorProto& proto, const ModelFile& model_file, const std::string& name) {
+  if (four_bit_type(proto.data_type())) return as_four_bit(constant(read_four_bit(proto, model_file), name));
+  return constant(read_tensor(proto, model_file), name);
+}
+
+Port constant_from(const onnx::SparseTensorProto& proto, const ModelFile& model_file,
+                   const std::string& name) {
+  return constant(read_tensor(proto, model_file), name);
 }
 
 std::size_t used_outputs(const onnx::NodeProto& node) {
@@ -65,9 +76,8 @@ void Scope::define(const std::string& name, Port port) { tensors_.insert_or_assi
 void Scope::define_initializers(const onnx::GraphProto& graph) {
   const auto add = [&](const std::string& name, const auto& proto) {
     if (tensors_.contains(name)) return;
-    define(name, constant(with_context([&] { return message("initializer '{}'", name); },
-                                       [&] { return read_tensor(proto, import_.model_file); }),
-                          name));
+    define(name, with_context([&] { return message("initializer '{}'", name); },
+                              [&] { return constant_from(proto, import_.model_file, name); }));
   };
   for (const auto& proto : graph.initializer()) add(proto.name(), proto);
   for (const auto& proto : graph.sparse_initializer()) add(proto.values().name(), proto);
@@ -81,7 +91,8 @@ Port Scope::find(const std::string& name) {
   if (name.empty()) return {};
   if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
   check(outer_ != nullptr, "tensor '{}' is read, but nothing produces it", name);
-  Port port = outer_->find(name);
+  const Port outside = outer_->find(name);
+  Port port = in_bytes(outside);
   if (port && is_constant(port)) {
     port = port.node()->clone({});
   } else if (port) {
@@ -89,6 +100,7 @@ Port Scope::find(const std::string& name) {
     captures_.captured.push_back(port);
     port = captures_.parameters.emplace_back(create_parameter(port.info(), name));
   }
+  if (is_four_bit(outside)) port = as_four_bit(port);
   define(name, port);
   return port;
 }
@@ -99,6 +111,7 @@ Ports Scope::read_nodes(const onnx::GraphProto& graph) {
   Ports ports = read_nodes(graph.node(), outputs);
   for (std::size_t i = 0; i < ports.size(); ++i) {
     check(static_cast<bool>(ports[i]), "output {} has no tensor", i);
+    if (depth_ == 0) ports[i] = in_bytes(ports[i]);
     expect_tensor(ports[i]);
   }
   return ports;
@@ -176,6 +189,11 @@ Ports Scope::apply(const onnx::NodeProto& node, Ports inputs) {
     const Function* function = import_.catalog.function(node);
     if (function == nullptr) unsupported("the op is not supported");
     return call(*function, inputs, std::move(attributes));
+  }
+  if (const auto value = attributes.find("value");
+      qualified_type(node) == "Constant" && value != attributes.end()) {
+    const onnx::TensorProto& tensor = value->second.proto->t();
+    if (four_bit_type(tensor.data_type())) return {constant_from(tensor, import_.model_file, node.name())};
   }
   OnnxNode::Attributes values;
   for (const auto& [name, attribute] : attributes) {

@@ -6,6 +6,8 @@
 #include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/formats/binary_file.hpp"
+#include "runtime/formats/nibbles.hpp"
+#include "runtime/formats/onnx/four_bit.hpp"
 #include "runtime/ops/indexing.hpp"
 
 namespace ocellus::onnx_format {
@@ -109,6 +111,24 @@ Tensor read_tensor(const onnx::SparseTensorProto& proto, const ModelFile& model_
   if (indices.shape().size() > 1) return Op(op::ScatterND{}).run(std::array{zeros, indices, values})[0];
   const std::array flat{zeros.reshaped({std::ssize(zeros)}), indices, values};
   return Op(op::ScatterElements{}).run(flat)[0].reshaped(zeros.shape());
+}
+
+Tensor read_four_bit(const onnx::TensorProto& proto, const ModelFile& model_file) {
+  const Shape shape = shape_of(proto);
+  // However they are stored, two values share a byte.
+  onnx::TensorProto packed = proto;
+  packed.set_data_type(onnx::TensorProto::UINT8);
+  packed.clear_dims();
+  packed.add_dims(static_cast<std::int64_t>(byte_size(ElementType::u8, shape) + 1) / 2);
+  return unpack_nibbles(take_tensor(packed, model_file), shape,
+                        four_bit_type(proto.data_type()) == ElementType::i8);
+}
+
+TensorInfo read_input_declaration(onnx::TypeProto type) {
+  if (const auto bytes = four_bit_type(type.tensor_type().elem_type()))
+    type.mutable_tensor_type()->set_elem_type(is_signed(*bytes) ? onnx::TensorProto::INT8
+                                                                : onnx::TensorProto::UINT8);
+  return read_declaration(type);
 }
 
 Tensor take_tensor(onnx::TensorProto& proto, const ModelFile& model_file) {

@@ -93,8 +93,8 @@ TEST_F(Ir, BadFilesGetErrorsThatSayWhereAndWhy) {
       {"id=\"7\"", "id=\"5\"", "two layers have id 5"},
       {"type=\"Add\"", "type=\"Convolution\"", "layer 'sum' (Convolution)"},
       {"type=\"Add\"", "type=\"Loop\"", "<layers>"},
-      {"<layers>", "<layers><layer type=\"Proposal\"/><layer type=\"Bucketize\"/>",
-       "not supported: Bucketize, Proposal"},
+      {"<layers>", "<layers><layer type=\"PSROIPooling\"/><layer type=\"Bucketize\"/>",
+       "not supported: Bucketize, PSROIPooling"},
       {"\"10\"", "\"7\"", "version 10 or 11, found 7"},
       {"</edges>", "", "not well-formed XML"}};
   for (const auto& row : rows)

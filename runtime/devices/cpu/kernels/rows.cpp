@@ -23,7 +23,7 @@ HWY_INLINE void map_rows(ConstRows in, Rows out, Extent extent, const Map& map) 
   }
 }
 
-HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) { return hn::Min(high, hn::Max(low, x)); }
+HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) { return at_most(at_least(x, low), high); }
 
 HWY_INLINE Vector where_negative(Vector x, Vector instead) {
   return hn::IfThenElse(hn::Lt(x, splat(0)), instead, x);

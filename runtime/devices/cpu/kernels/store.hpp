@@ -8,6 +8,7 @@ namespace ocellus::cpu {
 /// The activations that are cheap enough to apply in registers.
 enum class Rectifier : std::uint8_t {
   none,
+  relu,
   /// Clamps to 0..parameter.
   clamp,
   /// x < 0 ? parameter x : x

@@ -7,6 +7,7 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/devices/cpu/kernels/store.hpp"
 #include "runtime/devices/cpu/kernels/vector-inl.hpp"
@@ -32,21 +33,18 @@ HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
 #endif
 }
 
-template <Rectifier Kind>
-HWY_INLINE Vector rectify(Vector x, Vector parameter) {
-  if constexpr (Kind == Rectifier::clamp) {
-    // Non-negative floats sort like their bit patterns, and integer comparisons leave the FMA units free.
-    const hn::RebindToSigned<Floats> bits;
-    return hn::BitCast(Floats(),
-                       hn::Min(hn::Max(hn::BitCast(bits, x), hn::Zero(bits)), hn::BitCast(bits, parameter)));
-  }
-  return Kind == Rectifier::leaky ? hn::IfNegativeThenElse(x, x * parameter, x) : x;
+/// A ReLU in integer instructions, which leave the FMA units free. As signed integers, the negative numbers
+/// end at -infinity, and a NaN of either sign is above them.
+HWY_INLINE Vector without_negatives(Vector x) {
+  const hn::RebindToSigned<Floats> bits;
+  const auto kept = hn::Gt(hn::BitCast(bits, x), hn::BitCast(bits, splat(-INFINITY)));
+  return hn::BitCast(Floats(), hn::IfThenElseZero(kept, hn::BitCast(bits, x)));
 }
 
-template <Rectifier Kind, int Rows, int Vectors>
-HWY_INLINE void rectify_tile(Vector (&sums)[Rows][Vectors], float parameter) {
+template <int Rows, int Vectors, class Map>
+HWY_INLINE void map_tile(Vector (&sums)[Rows][Vectors], const Map& map) {
   OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
-    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = rectify<Kind>(sums[r][v], splat(parameter));
+    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = map(sums[r][v]);
   }
 }
 
@@ -85,10 +83,14 @@ HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Store& store, st
       sums[r][Vectors - 1] += last.load(from + (Vectors - 1) * lanes);
     }
   }
-  if (store.rectifier == Rectifier::clamp) {
-    rectify_tile<Rectifier::clamp>(sums, store.parameter);
+  if (store.rectifier == Rectifier::relu) {
+    map_tile(sums, [](Vector x) OCELLUS_INLINE { return without_negatives(x); });
+  } else if (store.rectifier == Rectifier::clamp) {
+    const Vector limit = splat(store.parameter);
+    map_tile(sums, [&](Vector x) OCELLUS_INLINE { return at_most(without_negatives(x), limit); });
   } else if (store.rectifier == Rectifier::leaky) {
-    rectify_tile<Rectifier::leaky>(sums, store.parameter);
+    const Vector slope = splat(store.parameter);
+    map_tile(sums, [&](Vector x) OCELLUS_INLINE { return hn::IfNegativeThenElse(x, x * slope, x); });
   }
   if (store.grid.data != nullptr) requantize_tile(sums, store.grid.from(0, column));
   const std::int64_t pitch = store.out.pitch;

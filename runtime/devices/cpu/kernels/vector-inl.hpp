@@ -33,6 +33,15 @@ inline constexpr std::int64_t lanes = hn::MaxLanes(Floats());  ///< The floats i
 
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 
+/// These limit `x`, and keep a NaN in it. On x86, min and max give their second operand if either is NaN.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+HWY_INLINE Vector at_least(Vector x, Vector limit) { return hn::Max(limit, x); }
+HWY_INLINE Vector at_most(Vector x, Vector limit) { return hn::Min(limit, x); }
+#else
+HWY_INLINE Vector at_least(Vector x, Vector limit) { return hn::IfThenElse(hn::Lt(x, limit), limit, x); }
+HWY_INLINE Vector at_most(Vector x, Vector limit) { return hn::IfThenElse(hn::Gt(x, limit), limit, x); }
+#endif
+
 /// Loads and stores whole vectors.
 struct Whole {
   HWY_INLINE Vector load(const float* from) const { return hn::LoadU(Floats(), from); }

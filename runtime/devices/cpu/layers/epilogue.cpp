@@ -84,6 +84,7 @@ Store Epilogue::store(const KernelArgs& args) const {
     const bool clamps = rectifier_->function == Function::clamp;
     store.rectifier = clamps ? Rectifier::clamp : Rectifier::leaky;
     store.parameter = clamps ? rectifier_->beta : rectifier_->alpha;
+    if (clamps && std::isinf(store.parameter)) store.rectifier = Rectifier::relu;
   }
   return store;
 }

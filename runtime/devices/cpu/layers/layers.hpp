@@ -20,6 +20,9 @@ Layer make_pooling(const Node& node);
 Layer make_resize(const Node& node);
 Layer make_image(const Node& node);
 Layer make_elementwise(const Node& node);
+/// Between f32 and u8, f16 or bf16.
+Layer make_conversion(const Node& node);
+bool has_conversion(ElementType from, ElementType to);
 /// Sums, means and softmax.
 Layer make_reduction(const Node& node);
 /// Reshapes, Concat, Split and contiguous slices. The memory planner can often avoid the copy altogether.

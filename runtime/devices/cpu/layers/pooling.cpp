@@ -1,5 +1,7 @@
 #include "runtime/ops/pooling.hpp"
 
+#include <limits>
+
 #include "runtime/devices/cpu/kernels/reductions.hpp"
 #include "runtime/devices/cpu/layers/line_layer.hpp"
 
@@ -57,6 +59,11 @@ class Pooling final : public LineLayer {
   void pool(const Lists& lists, std::size_t axis, std::int64_t position, WindowAxis::Taps taps,
             std::int64_t pitch, Rows out, std::int64_t count) const {
     const Sources sources{{lists.sources, static_cast<std::size_t>(taps.count)}, pitch};
+    if (!averages_ && taps.count == 0) {
+      for (std::int64_t i = 0; i < count; ++i)
+        fill(out.row(i), g_.channels, std::numeric_limits<float>::lowest());
+      return;
+    }
     if (!averages_) return maximum_of(sources, out, {count, g_.channels});
     const WindowAxis& window_axis = axis == 0 ? g_.y : g_.x;
     const std::int64_t divisor =

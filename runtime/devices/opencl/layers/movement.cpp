@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/core/check.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
 #include "runtime/ops/indexing.hpp"
 #include "runtime/ops/reshape.hpp"
@@ -229,14 +228,6 @@ Layer make_pad(const LayerSpec& spec, const op::Pad& pad) {
                      node.inputs().size() > 3 ? value_of(node.input(3)).as(type) : Tensor(type, {}));
 }
 
-Tensor checked_positions(Shape indices, std::int64_t size) {
-  for (std::int64_t& index : indices) {
-    check(index >= -size && index < size, "index {} is out of range for an axis of size {}", index, size);
-    if (index < 0) index += size;
-  }
-  return Tensor::of({std::ssize(indices)}, indices).as(ElementType::i32);
-}
-
 /// Indices that are not constant are checked on the host, because a kernel cannot report an error.
 Layer make_gather(const LayerSpec& spec, const op::Gather& gather) {
   const Shape in = spec.input_shape();
@@ -247,18 +238,20 @@ Layer make_gather(const LayerSpec& spec, const op::Gather& gather) {
   const LoopNest loops = unmerged_loop_nest(out, {in[axis] * inner, inner, 1}, strides_of(out));
   Lookups lookups = Mover::no_lookups();
   lookups.starts[1] = 0;
+  const auto positions = [gather, size = in[axis]](const Shape& values) {
+    return Tensor::of({std::ssize(values)}, gather.positions(values, size)).as(ElementType::i32);
+  };
   const Location fixed =
-      indices.value
-          ? spec.context.upload(checked_positions(indices.value.to_vector<std::int64_t>(), in[axis]))
-          : Location();
-  return make_layer({.name = "lookup", .absorbed_inputs = spec.constants_from(1)},
-                    [=, mover = Mover(spec)](CommandQueue& queue, Locations inputs, Locations outputs) {
-                      const Location table = fixed.buffer
-                                                 ? fixed
-                                                 : queue.locate(checked_positions(
-                                                       read_integers(queue, inputs[1], indices), in[axis]));
-                      mover.look_up(queue, loops, lookups, table, table, inputs[0], outputs[0]);
-                    });
+      indices.value ? spec.context.upload(positions(indices.value.to_vector<std::int64_t>())) : Location();
+  const Location zero =
+      gather.zero_outside ? spec.context.upload(Tensor(spec.node.input(0).type(), {})) : Location();
+  return make_layer(
+      {.name = "lookup", .absorbed_inputs = spec.constants_from(1)},
+      [=, mover = Mover(spec)](CommandQueue& queue, Locations inputs, Locations outputs) {
+        const Location table =
+            fixed.buffer ? fixed : queue.locate(positions(read_integers(queue, inputs[1], indices)));
+        mover.look_up(queue, loops, lookups, table, zero.buffer ? zero : table, inputs[0], outputs[0]);
+      });
 }
 
 bool supports_movement(const Node& node) {

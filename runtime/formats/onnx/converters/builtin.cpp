@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "runtime/core/check.hpp"
+#include "runtime/formats/onnx/four_bit.hpp"
 #include "runtime/ops/builder.hpp"
 
 namespace ocellus::onnx_format {
@@ -50,7 +51,10 @@ Port widened(const Port& x) {
 }
 
 ElementType prepare_inputs(const Builtin& builtin, Ports& inputs) {
-  if (builtin.inputs != Inputs::sequences) std::ranges::for_each(inputs, expect_tensor);
+  if (builtin.inputs != Inputs::sequences) {
+    for (const Port& input : inputs)
+      expect_tensor(builtin.inputs == Inputs::four_bit ? in_bytes(input) : input);
+  }
   if (builtin.inputs != Inputs::widened) return ElementType::f32;
   const auto first =
       std::ranges::find_if(inputs, [](const Port& input) { return input && is_float(input.type()); });

@@ -12,6 +12,8 @@ enum class Inputs : std::uint8_t {
   widened,
   /// Inputs keep their types, for converters that handle the types themselves.
   exact,
+  /// Like `exact`, and the inputs may also be marked as 4-bit integers.
+  four_bit,
   /// Like `exact`, and the inputs may also be ONNX sequences (lists of tensors).
   sequences,
 };
@@ -57,8 +59,8 @@ Ports finish_outputs(const OnnxNode& node, Ports outputs, ElementType float_type
 /// Converts a 16-bit float to f32. If it was rounded from an f32 tensor, returns that tensor. Any other port
 /// is returned unchanged.
 Port widened(const Port& x);
-/// Throws Unsupported for a sequence. Sequences exist only while a model is read, so most ops cannot take
-/// one.
+/// Throws Unsupported for a sequence or for 4-bit integers. Both exist only while a model is read, so most
+/// ops cannot take them.
 void expect_tensor(const Port& port);
 
 }  // namespace ocellus::onnx_format

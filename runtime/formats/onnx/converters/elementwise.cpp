@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "runtime/formats/onnx/converters/support.hpp"
+#include "runtime/formats/onnx/four_bit.hpp"
 
 namespace ocellus::onnx_format {
 namespace {
@@ -171,12 +172,28 @@ Ports image_scaler(const OnnxNode& node) {
 
 Ports where(const OnnxNode& node) { return on_inputs(op::Select{}, node); }
 
-Ports cast_like(const OnnxNode& node) { return {convert(node.input(0), node.input(1).type())}; }
+/// `type` is i8 or u8. An integer keeps its low 4 bits. A float that is out of range has no defined result,
+/// and becomes 0, as in ONNX's tests.
+Port cast_to_four_bit(const Port& x, ElementType type) {
+  const int lowest = is_signed(type) ? -8 : 0;
+  const Port whole = convert(x, ElementType::i64);
+  const Port low_bits = binary(BinaryKind::floor_mod, whole - lowest, 16) + lowest;
+  return as_four_bit(convert(is_float(x.type()) ? select(equal(whole, low_bits), whole, 0) : low_bits, type));
+}
+
+Ports cast_like(const OnnxNode& node) {
+  const Port x = in_bytes(node.input(0));
+  const Port& like = node.input(1);
+  return {is_four_bit(like) ? cast_to_four_bit(x, like.type()) : convert(x, like.type())};
+}
 
 Ports cast(const OnnxNode& node) {
+  const Port x = in_bytes(node.input(0));
+  if (const auto bytes = four_bit_type(node.attribute<std::int64_t>("to")))
+    return {cast_to_four_bit(x, *bytes)};
   const auto type = node.attribute<ElementType>("to");
-  const Port in_float = type == ElementType::f32 ? integer_gemm_in_float(node.input(0)) : Port();
-  return {in_float ? in_float : convert(node.input(0), type)};
+  const Port in_float = type == ElementType::f32 ? integer_gemm_in_float(x) : Port();
+  return {in_float ? in_float : convert(x, type)};
 }
 
 Ports dropout(const OnnxNode& node) {
@@ -206,8 +223,8 @@ constexpr auto elementwise_table = std::to_array<Builtin>({
     {"BitwiseNot", plain<UnaryKind::bitwise_not>},
     {"BitwiseOr", plain<BinaryKind::bitwise_or>},
     {"BitwiseXor", plain<BinaryKind::bitwise_xor>},
-    {"Cast", cast, Inputs::exact},
-    {"CastLike", cast_like, Inputs::exact},
+    {"Cast", cast, Inputs::four_bit},
+    {"CastLike", cast_like, Inputs::four_bit},
     {"Ceil", plain<UnaryKind::ceiling>},
     {"Celu", celu},
     {"Clip", clip},

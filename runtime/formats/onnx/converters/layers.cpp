@@ -107,12 +107,9 @@ op::Resize::Mode resize_mode(const OnnxNode& node) {
 Ports upsample(const OnnxNode& node) {
   const Port scales =
       node.has_input(1) ? node.input(1) : Operand(node.attribute<std::vector<float>>("scales")).port();
-  const Tensor fixed = constant_value(scales);
-  const bool shrinks =
-      fixed && std::ranges::any_of(fixed.to_vector<float>(), [](float scale) { return scale < 1; });
   const op::Resize op{.mode = resize_mode(node),
                       .coordinates = op::Resize::Coordinates::asymmetric,
-                      .rounding = shrinks ? op::Resize::Rounding::ceil : op::Resize::Rounding::floor};
+                      .rounding = op::Resize::Rounding::simple};
   return {make_node(op, {node.input(0), scales})};
 }
 

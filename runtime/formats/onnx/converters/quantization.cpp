@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/formats/onnx/converters/support.hpp"
+#include "runtime/formats/onnx/four_bit.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/matrix.hpp"
 
@@ -18,7 +19,7 @@ Port broadcastable(const Port& values, const Port& x, std::int64_t axis) {
 }
 
 Port zero_point(const OnnxNode& node, std::size_t index, ElementType type) {
-  return node.has_input(index) ? node.input(index) : number(0, type);
+  return node.has_input(index) ? in_bytes(node.input(index)) : number(0, type);
 }
 
 Port dequantized(const Port& x, const Port& scale, const Port& zero, std::int64_t axis) {
@@ -42,7 +43,7 @@ Ports quantized(const OnnxNode& node, const Port& x, std::size_t index, std::int
 /// The inputs of QuantizeLinear or DequantizeLinear. With blocked quantisation, each scale and zero point is
 /// repeated for every element of its block.
 Ports linear_inputs(const OnnxNode& node, const Port& scale, const Port& zero) {
-  const Port& x = node.input(0);
+  const Port x = in_bytes(node.input(0));
   const std::int64_t axis = integer(node, "axis", 1);
   const std::int64_t block = integer(node, "block_size", 0);
   const auto spread = [&](const Port& values) {
@@ -57,15 +58,69 @@ ElementType output_type(const OnnxNode& node, ElementType fallback) {
 }
 
 Ports quantize_linear(const OnnxNode& node) {
-  const Port zero = zero_point(node, 2, output_type(node, ElementType::u8));
-  const Port& scale = node.input(1);
-  return {make_node(
-      op::Quantize{},
-      linear_inputs(node, is_float(scale.type()) ? scale : convert(scale, ElementType::f32), zero))};
+  const std::optional<ElementType> bytes = four_bit_type(integer(node, "output_dtype", 0));
+  const Port zero = zero_point(node, 2, bytes ? *bytes : output_type(node, ElementType::u8));
+  const Port scale = in_bytes(node.input(1));
+  const Port levels =
+      make_node(op::Quantize{},
+                linear_inputs(node, is_float(scale.type()) ? scale : convert(scale, ElementType::f32), zero));
+  if (!(node.has_input(2) ? is_four_bit(node.input(2)) : bytes.has_value())) return {levels};
+  return {as_four_bit(is_signed(levels.type()) ? clamp(levels, -8, 7) : clamp(levels, 0, 15))};
+}
+
+/// Expands integers of `bits` bits, whose rows are padded to whole bytes, to a matrix of f32.
+Tensor unpacked_rows(const Tensor& packed, std::int64_t rows, std::int64_t columns, std::int64_t bits) {
+  const std::span<const std::uint8_t> bytes = packed.values<std::uint8_t>();
+  const std::int64_t pitch = std::ssize(bytes) / rows;
+  check(pitch * 8 / bits >= columns, "{} is too small for {} rows of {} values", packed, rows, columns);
+  Tensor matrix(ElementType::f32, {rows, columns});
+  float* out = matrix.data<float>();
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t bit = 0; bit < columns * bits; bit += bits)
+      *out++ = static_cast<float>((bytes[static_cast<std::size_t>(row * pitch + bit / 8)] >> (bit % 8)) &
+                                  ((1 << bits) - 1));
+  }
+  return matrix;
+}
+
+/// Multiplies by weights that are quantised in blocks. They are expanded to f32 as the model is read.
+Ports mat_mul_n_bits(const OnnxNode& node) {
+  const auto depth = node.attribute<std::int64_t>("K");
+  const auto columns = node.attribute<std::int64_t>("N");
+  const auto block = node.attribute<std::int64_t>("block_size");
+  const std::int64_t bits = integer(node, "bits", 4);
+  integer(node, "accuracy_level", 0);  // Marks it as read. It only permits less precise arithmetic.
+  check(depth > 0 && columns > 0 && block > 0, "expected a positive K, N and block_size");
+  if (bits != 2 && bits != 4 && bits != 8) unsupported("weights of {} bits are not supported", bits);
+  if (node.has_input(4)) unsupported("g_idx is not supported");
+  const auto fixed = [&](std::size_t index) {
+    // Scales of 16 bits have been widened by a Convert.
+    const Port& input = node.input(index);
+    const Tensor value = constant_value(input.node()->is<op::Convert>() ? input.node()->input(0) : input);
+    if (!value) unsupported("input {} must be a constant", index);
+    return value.as(input.type());
+  };
+  const std::int64_t blocks = (depth - 1) / block + 1;
+  const Tensor weights = unpacked_rows(fixed(1), columns, depth, bits);
+  const std::vector<float> scales = fixed(2).reshaped({columns, blocks}).to_vector<float>();
+  std::vector<float> zeros(scales.size(), static_cast<float>(1 << (bits - 1)));
+  if (node.has_input(3)) {
+    const Tensor given = fixed(3);
+    zeros = (is_float(given.type()) ? given.reshaped({columns, blocks})
+                                    : unpacked_rows(given, columns, blocks, bits))
+                .to_vector<float>();
+  }
+  for (std::int64_t i = 0; float& weight : weights.values<float>()) {
+    const auto at = static_cast<std::size_t>(i / depth * blocks + i % depth / block);
+    weight = (weight - zeros[at]) * scales[at];
+    ++i;
+  }
+  const Port product = make_node(op::MatMul{.transpose_b = true}, {node.input(0), constant(weights)});
+  return {node.has_input(5) ? product + node.input(5) : product};
 }
 
 Ports dequantize_linear(const OnnxNode& node) {
-  const Port scale = convert(node.input(1), output_type(node, node.input(1).type()));
+  const Port scale = convert(in_bytes(node.input(1)), output_type(node, node.input(1).type()));
   return {make_node(op::Dequantize{}, linear_inputs(node, scale, zero_point(node, 2, node.input(0).type())))};
 }
 
@@ -216,16 +271,17 @@ Ports channels_last_max_pool(const OnnxNode& node) {
 
 constexpr auto quantization_table = std::to_array<Builtin>({
     {"ConvInteger", conv_integer},
-    {"DequantizeLinear", dequantize_linear, Inputs::exact},
+    {"DequantizeLinear", dequantize_linear, Inputs::four_bit},
     {"DynamicQuantizeLinear", dynamic_quantize},
     {"MatMulInteger", mat_mul_integer},
     {"QLinearConv", qlinear_conv},
     {"QLinearMatMul", qlinear_mat_mul},
-    {"QuantizeLinear", quantize_linear, Inputs::exact},
-    {"com.microsoft.DequantizeLinear", dequantize_linear, Inputs::exact},
+    {"QuantizeLinear", quantize_linear, Inputs::four_bit},
+    {"com.microsoft.DequantizeLinear", dequantize_linear, Inputs::four_bit},
     {"com.microsoft.DynamicQuantizeLSTM", dynamic_lstm},
     {"com.microsoft.DynamicQuantizeMatMul", dynamic_mat_mul},
     {"com.microsoft.MatMulIntegerToFloat", mat_mul_to_float},
+    {"com.microsoft.MatMulNBits", mat_mul_n_bits},
     {"com.microsoft.NhwcMaxPool", channels_last_max_pool},
     {"com.microsoft.QGemm", quantized_gemm},
     {"com.microsoft.QLinearAdd", qlinear_binary<BinaryKind::add>},
@@ -238,7 +294,7 @@ constexpr auto quantization_table = std::to_array<Builtin>({
     {"com.microsoft.QLinearSigmoid", qlinear_sigmoid},
     {"com.microsoft.QLinearSoftmax", qlinear_softmax},
     {"com.microsoft.QLinearWhere", qlinear_where},
-    {"com.microsoft.QuantizeLinear", quantize_linear, Inputs::exact},
+    {"com.microsoft.QuantizeLinear", quantize_linear, Inputs::four_bit},
 });
 
 }  // namespace

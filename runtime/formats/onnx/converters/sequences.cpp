@@ -1,5 +1,6 @@
 // ONNX sequences (lists of tensors, exported from Python's lists) are resolved at read time, and never run.
 #include "runtime/formats/onnx/converters/support.hpp"
+#include "runtime/formats/onnx/four_bit.hpp"
 #include "runtime/ops/movement.hpp"
 
 namespace ocellus::onnx_format {
@@ -115,6 +116,9 @@ constexpr auto sequence_table = std::to_array<Builtin>({
 }  // namespace
 
 void expect_tensor(const Port& port) {
+  if (is_four_bit(port))
+    unsupported("'{}' has 4-bit integers, which are supported only for quantisation and casts",
+                port.any_name());
   if (port && port.node()->is<Sequence>()) {
     unsupported("'{}' is a sequence, which only the sequence ops of its own graph can take", port.any_name());
   }

@@ -3,37 +3,13 @@
 #include <numbers>
 
 #include "runtime/formats/onnx/converters/support.hpp"
-#include "runtime/ops/movement.hpp"
+#include "runtime/ops/spectra.hpp"
 
 namespace ocellus::onnx_format {
 namespace {
 
 Port scalar_input(const OnnxNode& node, std::size_t index, ElementType type = ElementType::i64) {
   return as_scalar(convert(node.input(index), type));
-}
-
-/// Truncates an axis to `length`, or pads it with zeros.
-Port with_length(const Port& x, std::int64_t axis, const Operand& length) {
-  const Port growth = subtract(length, size_at(x, axis));
-  const Port zeros = broadcast_to(std::int64_t{0}, shape_of(shape_of(x)));
-  return make_node(op::Pad{}, {x, zeros, for_all_axes(unsqueeze(growth, {0}), integers({axis}), x)});
-}
-
-Port as_complex(const Port& x) { return with_length(x, -1, 2); }
-
-Port lower_half(const Port& spectrum, std::int64_t axis) {
-  return with_length(spectrum, axis, size_at(spectrum, axis) / 2 + 1);
-}
-
-/// The real signal of `length` samples whose one-sided spectrum is `half`.
-Port from_lower_half(const Port& half, std::int64_t axis, const Port& length) {
-  const Port bins = count_up(length);
-  const Port mirrored = greater(bins * 2, length);
-  const Port spectrum =
-      gather(with_length(half, axis, length / 2 + 1), select(mirrored, length - bins, bins), axis);
-  const Port conjugate = spectrum * std::vector{1, -1};
-  const Port whole = select(along_axis(mirrored, spectrum, axis), conjugate, spectrum);
-  return slice(make_node(op::Fourier{axis, true}, {whole}), -1, 0, 1);
 }
 
 Ports dft(const OnnxNode& node) {
@@ -59,8 +35,7 @@ Ports stft(const OnnxNode& node) {
   const Port step = scalar_input(node, 1);
   Port length = node.has_input(2) ? size_at(node.input(2), 0) : size_at(signal, 1);
   if (node.has_input(3)) length = scalar_input(node, 3);
-  const Port starts = count_up((size_at(signal, 1) - length) / step + 1) * step;
-  Port frames = gather(signal, unsqueeze(starts, {1}) + count_up(length), 1);
+  Port frames = framed(signal, 1, length, step);
   if (node.has_input(2)) frames = frames * unsqueeze(node.input(2), {1});
   const Port spectrum = make_node(op::Fourier{2}, {as_complex(frames)});
   return {node.attribute("onesided", true) ? lower_half(spectrum, 2) : spectrum};
