@@ -119,13 +119,20 @@ class Mosquitto:
         with subprocess.Popen([*self.reader(), "-W", "120"], stdout=subprocess.PIPE) as reader:
             for line in iter(reader.stdout.readline, b"end\t0\n"):
                 topic, text = line.decode().split("\t")
-                messages.append((topic, json.loads(text)))
+                if not topic.startswith("ocellus-status/"):
+                    messages.append((topic, json.loads(text)))
             reader.terminate()
         return messages
 
+    def retained(self):
+        """What a new subscriber is given, by topic."""
+        command = [*self.client("mosquitto_sub"), "-t", "#", "-F", r"%t\t%p", "--retained-only", "-W", "1"]
+        text = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        return dict(line.split("\t") for line in text.splitlines())
+
 
 class ScriptedMqtt:
-    """An MQTT 5 server for one publisher. `answer` gives the reason code for the nth PUBLISH, from 0."""
+    """An MQTT 5 server for one publisher. `answer` gives the reason code for the nth result, from 0."""
 
     def __init__(self, answer):
         self.answer, self.taken, self.count = answer, [], 0
@@ -151,10 +158,12 @@ class ScriptedMqtt:
             elif header[0] // 16 == publish:
                 (topic_length,) = struct.unpack_from(">H", body)
                 packet_id, properties_length = struct.unpack_from(">HB", body, 2 + topic_length)
-                reason = self.answer(self.count)
-                self.count += 1
-                if reason == 0:
-                    self.taken.append(json.loads(body[5 + topic_length + properties_length :]))
+                reason = 0
+                if not body[2:].startswith(b"ocellus-status/"):
+                    reason = self.answer(self.count)
+                    self.count += 1
+                    if reason == 0:
+                        self.taken.append(json.loads(body[5 + topic_length + properties_length :]))
                 connection.sendall(struct.pack(">BBHBB", 0x40, 4, packet_id, reason, 0))
 
 

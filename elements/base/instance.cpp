@@ -8,6 +8,14 @@
 #include "elements/support/logging.hpp"
 
 namespace ocellus {
+namespace {
+
+std::string shown_value(const Property& property, const PropertyValue& value) {
+  const bool is_secret = property.name == "password" || property.name == "url" || property.name == "headers";
+  return is_secret ? "***" : value_text(value);
+}
+
+}  // namespace
 
 Instance::Instance(GstElement* element, const ElementClass& type) : element_(element), type_(type) {}
 
@@ -25,11 +33,11 @@ void Instance::set(const Property& property, const PropertyValue& value) {
     if (running_) change_while_running(property, value);
     const std::scoped_lock lock(mutex_);
     values_[property.name] = value;
-    Log(element_).debug("{} set to '{}'", property.name,
-                        property.name == "password" ? "***" : value_text(value));
+    Log(element_).debug("{} set to '{}'", property.name, shown_value(property, value));
   } catch (const std::exception& error) {
-    post_warning(element_, bus_code_for(origin_of(error, {ErrorKind::settings}).kind),
-                 message("{} stays '{}': {}", property.name, value_text(get(property)), error.what()));
+    post_warning(
+        element_, bus_code_for(origin_of(error, {ErrorKind::settings}).kind),
+        message("{} stays '{}': {}", property.name, shown_value(property, get(property)), error.what()));
   }
 }
 

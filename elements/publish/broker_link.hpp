@@ -1,4 +1,5 @@
-// The interface of one connection to a message broker, implemented for MQTT and Kafka.
+// The interface of one connection to a message broker, implemented for MQTT and Kafka. A webhook counts as a
+// broker too.
 #pragma once
 
 #include <chrono>
@@ -28,8 +29,17 @@ struct BrokerAccess {
   std::filesystem::path ca_file;
   std::filesystem::path cert_file;
   std::filesystem::path key_file;
+  /// Where an MQTT client says whether it is online. If it is empty, the client does not.
+  std::string status_topic = "ocellus-status/{host}";
 
   bool operator==(const BrokerAccess&) const = default;
+};
+
+/// A link's failure, after which the server does not want to be tried again for `delay`.
+struct RetryAfter : Error {
+  RetryAfter(const std::string& text, std::chrono::seconds delay) : Error(text), delay(delay) {}
+
+  std::chrono::seconds delay;
 };
 
 /// Only one thread may use a link. A failure or a stop request throws, and the link cannot be used after
@@ -47,6 +57,8 @@ class BrokerLink {
   /// Sends the messages in order, and waits until the broker has accepted or rejected each. Given no
   /// messages, it only keeps the connection alive.
   virtual void deliver(std::span<Message> messages, const std::stop_token& stop) = 0;
+  /// What the link has had to do without, although it delivers; otherwise empty.
+  virtual std::string warning() const { return ""; }
 };
 
 /// These return once the broker has accepted the client.

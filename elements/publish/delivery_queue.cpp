@@ -11,12 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t max_batch_messages = 256;
 constexpr std::size_t max_batch_bytes = 1 << 20;
 /// How long a topic that the broker has rejected is not tried again.
 constexpr auto ban_time = 30s;
 constexpr std::chrono::steady_clock::duration min_retry_delay = 250ms;
-constexpr std::chrono::steady_clock::duration max_retry_delay = 2s;
+constexpr std::chrono::steady_clock::duration max_early_retry_delay = 2s;
 /// After a refusal the queue pauses, and then sends one message at a time for a while. If more were in
 /// flight, the broker might refuse one and take the next.
 constexpr auto refusal_pause = 100ms;
@@ -30,6 +29,8 @@ constexpr auto max_failure_time = 60s;
 
 DeliveryQueue::DeliveryQueue(const Settings& settings, Connect connect)
     : broker_(settings.broker),
+      max_batch_(settings.max_batch),
+      max_retry_delay_(settings.max_retry_delay),
       connect_(std::move(connect)),
       stats_(broker_stats(broker_)),
       backlog_(stats_),
@@ -93,7 +94,7 @@ std::string DeliveryQueue::describe_undelivered(std::int64_t number) const {
   if (count == 0) return "";
   const Lock lock(mutex_);
   return message("{} not delivered: {}", count_text(count),
-                 error_.empty() ? "the broker is slow, or does not answer" : error_);
+                 error_.empty() ? "it is slow, or does not answer" : error_);
 }
 
 bool DeliveryQueue::save() {
@@ -138,6 +139,7 @@ void DeliveryQueue::set_error(const std::string& error) {
 
 void DeliveryQueue::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
+    Clock::duration requested_delay{};
     try {
       log("connecting to");
       const std::unique_ptr<BrokerLink> link = connect_(stop);
@@ -146,10 +148,25 @@ void DeliveryQueue::run(const std::stop_token& stop) {
     } catch (const std::exception& error) {
       finish_batch();
       set_error(without_full_stop(error.what()));
+      if (const auto* request = dynamic_cast<const RetryAfter*>(&error)) requested_delay = request->delay;
     }
-    retry_delay_ = std::clamp(2 * retry_delay_, min_retry_delay, max_retry_delay);
-    pause(retry_delay_, stop);
+    pause(std::max(next_retry_delay(), requested_delay), stop);
   }
+}
+
+DeliveryQueue::Clock::duration DeliveryQueue::next_retry_delay() {
+  if (retry_delay_ == Clock::duration::zero()) outage_start_ = Clock::now();
+  // A longer pause adds at most a tenth to the time that the messages have waited.
+  const Clock::duration limit =
+      std::clamp((Clock::now() - outage_start_) / 10, max_early_retry_delay, max_retry_delay_);
+  return retry_delay_ = std::clamp(2 * retry_delay_, min_retry_delay, limit);
+}
+
+void DeliveryQueue::pass_on_warning(const BrokerLink& link) {
+  const std::string warning = link.warning();
+  if (warning.empty() || std::exchange(link_warning_, warning) == warning) return;
+  const Lock lock(mutex_);
+  warnings_.add(message("{}: {}", broker_, warning));
 }
 
 void DeliveryQueue::deliver_all(BrokerLink& link, const std::stop_token& stop) {
@@ -165,6 +182,7 @@ void DeliveryQueue::deliver_all(BrokerLink& link, const std::stop_token& stop) {
     take_batch(batch_size, stop);
     link.deliver(batch_, stop);
     retry_delay_ = {};
+    pass_on_warning(link);
     const std::string refusal = finish_batch();
     if (!refused_since_) {
       set_error("");
@@ -175,7 +193,7 @@ void DeliveryQueue::deliver_all(BrokerLink& link, const std::stop_token& stop) {
       pause(refusal_pause, stop);
       one_at_a_time_until = Clock::now() + one_at_a_time_period;
     }
-    batch_size = Clock::now() < one_at_a_time_until ? 1 : std::min(2 * batch_size, max_batch_messages);
+    batch_size = Clock::now() < one_at_a_time_until ? 1 : std::min(2 * batch_size, max_batch_);
   }
 }
 
@@ -214,7 +232,8 @@ std::string DeliveryQueue::finish_batch() {
   for (const Message& entry : std::exchange(batch_, {})) {
     if (entry.status == rejected || entry.status == topic_rejected || (entry.status == failed && gives_up)) {
       const std::string cause =
-          message("refused for the topic '{}': {}", entry.topic, without_full_stop(entry.rejection));
+          message("refused{}: {}", entry.topic.empty() ? "" : message(" for the topic '{}'", entry.topic),
+                  without_full_stop(entry.rejection));
       if (entry.status == topic_rejected) bans_[entry.topic] = {Clock::now() + ban_time, cause};
       backlog_.lose(entry, cause);
       has_progress = true;

@@ -1,4 +1,4 @@
-// Delivers messages to a broker from a background thread, so that a camera never waits for the broker.
+// Delivers messages to a broker or a webhook from a background thread, so that a camera never waits for it.
 #pragma once
 
 #include <condition_variable>
@@ -26,6 +26,10 @@ class DeliveryQueue {
     std::string destination;
     /// The state folder. Without one, the backlog is only in memory.
     std::filesystem::path state;
+    /// How many messages a link is given at a time.
+    std::size_t max_batch = 256;
+    /// The pause between attempts doubles up to 2 seconds. In a long outage it grows on up to this.
+    std::chrono::seconds max_retry_delay{2};
   };
 
   /// How long a caller is prepared to wait.
@@ -83,11 +87,15 @@ class DeliveryQueue {
 
   /// The functions below are for the delivery thread.
   void run(const std::stop_token& stop);
+  Clock::duration next_retry_delay();
+  void pass_on_warning(const BrokerLink& link);
   void deliver_all(BrokerLink& link, const std::stop_token& stop);
   void take_batch(std::size_t max_messages, const std::stop_token& stop);
   std::string finish_batch();
 
   const std::string broker_;
+  const std::size_t max_batch_;
+  const Clock::duration max_retry_delay_;
   const Connect connect_;
   BrokerStats& stats_;
   Backlog backlog_;
@@ -97,6 +105,8 @@ class DeliveryQueue {
   std::vector<Message> batch_;
   std::map<std::string, Ban> bans_;
   Clock::duration retry_delay_{};
+  Clock::time_point outage_start_;
+  std::string link_warning_;
   /// Since when the broker has refused every message that it was sent.
   std::optional<Clock::time_point> refused_since_;
 

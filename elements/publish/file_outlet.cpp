@@ -42,7 +42,8 @@ class FileOutlet final : public Outlet {
     if (!must_replace_) begin(false);
   }
 
-  void send(const FrameResults& results, std::optional<std::int64_t> timestamp) override {
+  void send(const FrameResults& results, std::optional<std::int64_t> timestamp,
+            std::string /*picture*/) override {
     replace_once();
     std::string text = to_json(results, timestamp);
     if (!is_live_) return file_->write_line(text, [this] { return is_flushing(element_); });

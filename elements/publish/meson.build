@@ -2,16 +2,19 @@ publish_sources = files(
   'backlog.cpp',
   'backlog_saver.cpp',
   'backlog_warnings.cpp',
-  'broker_outlet.cpp',
+  'broker_settings.cpp',
   'delivery_queue.cpp',
   'file_outlet.cpp',
   'line_file.cpp',
   'line_queue.cpp',
   'publish.cpp',
   'queue_file.cpp',
+  'remote_outlet.cpp',
   'saved_messages.cpp',
+  'webhook_link.cpp',
+  'webhook_settings.cpp',
 )
-plugin_deps += dependency('nlohmann_json')
+plugin_deps += [dependency('libcurl'), dependency('nlohmann_json')]
 
 mqtt_deps = [
   dependency('libmosquitto', required: get_option('mqtt')),

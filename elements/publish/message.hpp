@@ -28,6 +28,8 @@ struct Message {
   bool has_event = false;
   /// In nanoseconds since the Unix epoch, or 0 if it is not known.
   std::int64_t capture_time = 0;
+  /// A JPEG of the frame, for a webhook that takes pictures.
+  std::string picture;
 
   Status status = Status::waiting;
   /// The reason that the broker gave for not taking it.
@@ -42,7 +44,7 @@ struct Message {
   /// How many bytes it counts towards its output's size limit.
   std::size_t bytes() const {
     constexpr std::size_t bookkeeping = 100;
-    return bookkeeping + topic.size() + output.size() + text.size();
+    return bookkeeping + topic.size() + output.size() + text.size() + picture.size();
   }
 };
 

@@ -14,7 +14,7 @@
 
 namespace ocellus {
 
-/// The destination of a publisher's messages: a file or a broker.
+/// The destination of a publisher's messages: a file, a broker or a webhook.
 class Outlet {
  public:
   Outlet() = default;
@@ -28,7 +28,9 @@ class Outlet {
   /// Called for the first frame, even if it has no message, and for a camera's event that comes before it.
   virtual void on_first_frame(bool is_live) = 0;
   /// Writes or queues the frame's whole message, or throws. `timestamp` is in nanoseconds of stream time.
-  virtual void send(const FrameResults& results, std::optional<std::int64_t> timestamp) = 0;
+  /// Only a webhook is given a `picture`.
+  virtual void send(const FrameResults& results, std::optional<std::int64_t> timestamp,
+                    std::string picture) = 0;
   /// Posts pending warnings. It is called for every frame, even one with no message.
   virtual void report() = 0;
   /// Called at the end of the stream. It throws if the sent messages cannot be delivered.

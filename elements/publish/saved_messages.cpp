@@ -76,10 +76,11 @@ void SavedMessages::insert(std::span<Message> messages) {
   database_->transaction([&] {
     for (Message& entry : messages) {
       entry.row = database_->insert(
-          "INSERT INTO messages (queue, output, has_event, bytes, capture_time, topic, text) "
-          "VALUES (?, ?, ?, ?, ?, ?, ?)",
+          "INSERT INTO messages (queue, output, has_event, bytes, capture_time, topic, text, picture) "
+          "VALUES (?, ?, ?, ?, ?, ?, ?, CAST(? AS BLOB))",
           {own_queues_.at(entry.stream), entry.output, std::int64_t{entry.has_event},
-           static_cast<std::int64_t>(entry.bytes()), entry.capture_time, entry.topic, entry.text});
+           static_cast<std::int64_t>(entry.bytes()), entry.capture_time, entry.topic, entry.text,
+           entry.picture});
     }
   });
 }
@@ -91,9 +92,11 @@ void SavedMessages::load(Message& entry) {
     entry.topic = row.text(1);
     entry.text = row.text(2);
     entry.queue = row.integer(3);
+    entry.picture = row.text(4);
     is_found = true;
   };
-  database_->query("SELECT capture_time, topic, text, queue FROM messages WHERE id = ?", {entry.row}, fill);
+  database_->query("SELECT capture_time, topic, text, queue, picture FROM messages WHERE id = ?", {entry.row},
+                   fill);
   check(is_found, "{}: a message is missing from the database", queue_file_->path().parent_path().string());
 }
 

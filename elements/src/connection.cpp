@@ -188,6 +188,7 @@ void Connection::on_first_frame(GstCaps* caps) {
   report([&](Status& status) {
     status.kind = kind_;
     status.caps = text.get();
+    status.codec = facts.codec;
   });
 }
 

@@ -35,9 +35,10 @@ class Connection {
   };
 
   struct Status {
-    /// Known from the first frame on, as are the caps.
+    /// Known from the first frame on, as are the caps and StreamFacts::codec.
     std::optional<StreamKind> kind;
     std::string caps;
+    std::string codec;
     /// The end of the stream has come, after all of its frames.
     bool has_ended = false;
     /// The first error.

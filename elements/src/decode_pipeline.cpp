@@ -243,6 +243,8 @@ void DecodePipeline::follow_element_message(GstMessage* message) {
 
 StreamFacts DecodePipeline::facts() const {
   StreamFacts facts{.container = container(), .is_still = is_still_, .is_stored = is_stored_};
+  if (decoder_)
+    facts.codec = facts.is_still ? facts.container : media_type_at(sink_pad(decoder_.get()).get());
   if (facts.is_still) return facts;
   const Ref<GstQuery> latency(gst_query_new_latency());
   gboolean is_live = FALSE;

@@ -25,6 +25,8 @@ enum class StreamKind : std::uint8_t {
 struct StreamFacts {
   /// What the type finder made of the first bytes, such as video/mpegts.
   std::string container;
+  /// The type of what is decoded, such as video/x-h264. It is empty for the elements of `launch`.
+  std::string codec;
   /// The source is a single picture, such as a JPEG file.
   bool is_still = false;
   /// An element upstream says that it is live.

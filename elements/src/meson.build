@@ -15,6 +15,7 @@ plugin_folders += {
     'packet_reader.cpp',
     'picture_layout.cpp',
     'playlist_trust.cpp',
+    'probe.cpp',
     'rate_limit.cpp',
     'reader.cpp',
     'settings.cpp',

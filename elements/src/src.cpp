@@ -9,6 +9,7 @@
 #include "elements/base/instance.hpp"
 #include "elements/base/source_kind.hpp"
 #include "elements/meta/camera_events.hpp"
+#include "elements/src/probe.hpp"
 #include "elements/src/source_runner.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/passwords.hpp"
@@ -33,6 +34,10 @@ class Src : public Element {
   static Settings prepare(Settings settings) {
     settings.validate();
     return settings;
+  }
+
+  static std::optional<Answer> probe(const Settings& settings, const std::stop_token& stop) {
+    return probe_source(settings, stop);
   }
 
   static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {

@@ -20,6 +20,7 @@ library_folders += {
     'video/colorimetry.cpp',
     'video/mapped_frame.cpp',
     'video/polygons.cpp',
+    'video/still_image.cpp',
   ),
   'elements-support-store': files(
     'store/calendar.cpp',

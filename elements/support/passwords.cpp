@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -14,6 +15,7 @@ std::string without_passwords(std::string_view text) {
       R"(://[^\s:/]*:\K(?:\S*(?=@)|(?!\d+(?:[/\s"':]|$))[^\n@]*(?=@)))",
       // A quoted value has its quotes escaped where a launch line is itself the value of a property.
       R"((?i)(?:(?:\b|_)(?:password|passwd|passphrase|pwd|pw|secret|token)|[?&](?:(?:login|user)?(?:pass?|password|pwd|psw)|auth|api_?key))=\K(?:"(?:\\.|[^"\\])*"|\\"(?:\\\\(?:\\.|.)|[^"\\])*\\"|[^\s&"']+))",
+      R"((?:^|[\s'])(?:url|headers)=\K(?:"(?:\\.|[^"\\])*"|\\"(?:\\\\(?:\\.|.)|[^"\\])*\\"|[^\s"']+))",
   };
   g_autofree char* result = g_utf8_make_valid(std::string(text).c_str(), -1);
   for (const char* pattern : patterns) {
@@ -23,6 +25,15 @@ std::string without_passwords(std::string_view text) {
     if (result == nullptr) return "(a message that may hold a password)";
   }
   return result;
+}
+
+std::string url_origin(std::string_view url) {
+  const std::size_t scheme_end = url.find("://");
+  if (scheme_end == std::string_view::npos) return "";
+  std::string_view host = url.substr(scheme_end + 3);
+  host = host.substr(0, host.find_first_of("/?#"));
+  if (const std::size_t at = host.rfind('@'); at != std::string_view::npos) host.remove_prefix(at + 1);
+  return lower_case(message("{}://{}", trimmed(url.substr(0, scheme_end)), trimmed(host)));
 }
 
 void expect_escaped_password(const std::string& uri) {

@@ -10,6 +10,7 @@
 #include "pipeline/config/earlier_results.hpp"
 #include "pipeline/config/folder_checks.hpp"
 #include "pipeline/config/outputs.hpp"
+#include "pipeline/config/publishers.hpp"
 #include "pipeline/config/source_checks.hpp"
 #include "pipeline/config/sources.hpp"
 #include "pipeline/config/state.hpp"
@@ -160,6 +161,8 @@ Config read_config(const Yaml& root, const std::filesystem::path& path, const Lo
       std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
   for (Source& source : config.sources) withhold_state_from_recording(source);
   assign_state_keys(config.sources);
+  assign_status_topics(config.sources, path, options.shard);
+  assign_backlog_keys(config.sources);
   keep_earlier_results(config.sources);
   keep_shard(config.sources, options.shard);
   return config;

@@ -35,6 +35,11 @@ struct Step {
   std::map<std::string, std::string> positions;
 
   bool is_gst() const { return kind == "gst"; }
+  /// The value of a flag, or `otherwise` if it is not set.
+  bool flag(std::string_view key, bool otherwise = false) const {
+    const auto value = properties.find(key);
+    return value != properties.end() ? value->second == PropertyValue(true) : otherwise;
+  }
   /// Returns the step's own position for a key that is not set.
   const std::string& position_of(const std::string& key) const;
   /// The properties that name a file or a model.
@@ -62,6 +67,8 @@ struct Output {
   std::vector<std::string> events;
   std::vector<std::string> sources;
   std::string sources_where;
+  /// True if it writes, shows or sends pictures.
+  bool needs_video = false;
 
   bool is_video() const { return kind == "video"; }
 };

@@ -7,6 +7,7 @@ library_folders += {
     'folder_checks.cpp',
     'output_filters.cpp',
     'outputs.cpp',
+    'publishers.cpp',
     'reader.cpp',
     'shard.cpp',
     'shared_settings.cpp',

@@ -78,11 +78,9 @@ void apply_source_filters(Source& source) {
 
 bool takes_camera_event(const Output& output, const FrameResults& results) {
   if (!output.events.empty()) return has_selected_event(results, output.events);
-  if (!output.writer) return false;
-  const auto wanted = output.writer->properties.find("camera-events");
-  if (wanted != output.writer->properties.end()) return std::get<bool>(wanted->second);
   // Readers of the other outputs may count on a frame in every line.
-  return output.kind == "webhook" || output.kind == "store";
+  const bool by_default = output.kind == "webhook" || output.kind == "store";
+  return output.writer && output.writer->flag("camera-events", by_default);
 }
 
 }  // namespace ocellus::pipeline

@@ -33,17 +33,21 @@ std::vector<Property> video_keys() {
   return table.rows;
 }
 
-/// The properties of ocelluspublish that apply to one value of its `method`: file, mqtt or kafka.
+/// The properties of ocelluspublish that apply to one value of its `method`.
 std::vector<Property> publish_keys(std::string_view method) {
-  const std::set<std::string> for_all{"add-empty-results", "events-only",   "events", "camera-events",
-                                      "backlog-size",      "drain-timeout", "state"};
-  const std::set<std::string> for_files{"file-path", "append", "rotate-size", "rotate-keep"};
+  std::set<std::string> names{"add-empty-results", "events-only",   "events", "camera-events",
+                              "backlog-size",      "drain-timeout", "state"};
+  if (method == "file") names.insert({"file-path", "append", "rotate-size", "rotate-keep"});
+  if (method != "file") names.insert({"username", "password", "ca-file", "cert-file", "key-file"});
+  if (method == "mqtt" || method == "kafka") names.insert({"address", "topic", "client-id", "tls"});
+  if (method == "mqtt") names.insert("status-topic");
+  if (method == "kafka") names.insert("sasl-mechanism");
+  if (method == "webhook") names.insert({"url", "headers", "picture", "timeout"});
   std::vector<Property> keys;
   for (Property key : find_element_class("publish")->properties) {
-    if (key.name == "method" || key.name == "stream" || (key.name == "sasl-mechanism" && method != "kafka"))
-      continue;
-    if (!for_all.contains(key.name) && for_files.contains(key.name) != (method == "file")) continue;
+    if (!names.contains(key.name)) continue;
     if (key.name == "file-path") key.name = "path";
+    if (method == "webhook" && (key.name == "events-only" || key.name == "camera-events")) key.initial = true;
     keys.push_back(std::move(key));
   }
   return keys;
@@ -99,9 +103,11 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
   const auto [key, value] = entry_of(item, "an output");
   const OutputKind& kind = find_output_kind(key);
   Output output{.kind = kind.name, .where = key.where()};
+  const Yaml* const picture = kind.name == "webhook" && value.is_map() ? value.find("picture") : nullptr;
+  output.needs_video = kind.needs_video || (picture != nullptr && expanded(*picture).boolean());
   if (const Yaml* steps = value.is_map() ? value.find("steps") : nullptr) {
     reader.attempt([&] { output.steps = read_steps(*steps, reader); });
-  } else if (kind.needs_video) {
+  } else if (output.needs_video) {
     output.steps = default_steps;
   }
 
@@ -198,6 +204,7 @@ const std::vector<OutputKind>& output_kinds() {
       {"json", "Lines of JSON in a file", "publish", "path", publish_keys("file")},
       {"mqtt", "Messages to an MQTT broker", "publish", "address", publish_keys("mqtt")},
       {"kafka", "Messages to Kafka", "publish", "address", publish_keys("kafka")},
+      {"webhook", "POST requests to a URL", "publish", "url", publish_keys("webhook")},
       {"store", "Events and counts in an SQLite file", "store", "path", store_keys()},
       {"video", "A video file, or a series of segments", "", "path", video_keys(), true},
       {"snapshot", "A still image of each event", "snapshot", "path",
@@ -237,9 +244,7 @@ void check_outputs(const Config& config, Reader& reader) {
   std::map<fs::path, const Output*> writers;
   std::set<std::string> rejected;
   const auto check_output = [&](const Source& source, const Output& output) {
-    check(
-        !source.is_audio() || !std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->needs_video,
-        "a pipeline with an audio step has no video");
+    check(!source.is_audio() || !output.needs_video, "a pipeline with an audio step has no video");
     const bool is_served = output.kind == "rtsp" && output.writer;
     if (output.path.empty() && !is_served) return;
     const std::string target =

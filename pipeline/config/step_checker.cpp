@@ -14,8 +14,9 @@ namespace ocellus::pipeline {
 namespace {
 
 bool writes_pictures(const Step& step) {
-  return std::ranges::any_of(
-      output_kinds(), [&](const OutputKind& kind) { return kind.needs_video && kind.element == step.kind; });
+  return step.flag("picture") || std::ranges::any_of(output_kinds(), [&](const OutputKind& kind) {
+           return kind.needs_video && kind.element == step.kind;
+         });
 }
 
 /// Removes a zone or a rule from its map, or else one of its classes. One with no class left goes too.
@@ -141,7 +142,7 @@ bool StepChecker::launch_may_add_results(const std::string& launch, bool has_inp
 }
 
 void StepChecker::check_output(Output& output, Flow flow) {
-  const bool has_video = std::ranges::find(output_kinds(), output.kind, &OutputKind::name)->needs_video;
+  const bool has_video = output.needs_video;
   const auto last = std::ranges::find_if(output.steps.rbegin(), output.steps.rend(),
                                          [](const Step& step) { return step.kind != "select"; });
   if (!has_video && last != output.steps.rend()) {

@@ -58,8 +58,8 @@ std::vector<const ElementClass*> step_classes() {
 PropertyValue read_value(const Yaml& value, const Property& key, const Reader& reader) {
   const Yaml plain = expanded(value);
   const std::filesystem::path folder = is_written_path(key.name) ? reader.output_folder() : reader.folder();
-  const bool takes_stream =
-      key.kind == Property::Kind::path || key.kind == Property::Kind::model || key.name == "uri";
+  const bool takes_stream = key.kind == Property::Kind::path || key.kind == Property::Kind::model ||
+                            key.name == "uri" || key.name == "url";
   with_context([&] { return value.where(); },
                [&] {
                  key.expect_known_placeholders(plain.scalar, folder,
@@ -75,7 +75,7 @@ void note_positions(const Yaml& map, Step& step) {
 void read_values(const Yaml& map, const std::vector<Property>& keys, PropertyValues& values, Reader& reader,
                  std::vector<std::string> others) {
   for (const Property& key : keys) {
-    others.push_back(key.name);
+    if (std::ranges::count(others, key.name) == 0) others.push_back(key.name);
     if (const Yaml* value = map.find(key.name)) {
       reader.attempt([&] { values[key.name] = read_value(*value, key, reader); });
     }
@@ -102,7 +102,7 @@ void Step::fill_in_stream_name(const std::string& stream) {
   for (const std::string& key : file_properties())
     properties[key] = substitute(value_text(properties[key]), "{stream}", escape_file_name(stream));
   if (kind == "publish") properties.emplace("stream", stream);
-  if (const auto uri = properties.find("uri"); uri != properties.end()) {
+  if (const auto uri = properties.find(kind == "publish" ? "url" : "uri"); uri != properties.end()) {
     g_autofree char* escaped = g_uri_escape_string(stream.c_str(), nullptr, FALSE);
     uri->second = substitute(value_text(uri->second), "{stream}", escaped);
   }

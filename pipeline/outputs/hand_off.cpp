@@ -18,9 +18,12 @@ constexpr std::size_t event_allowance = 16;
 constexpr std::size_t max_recorded_frames = 4;
 
 bool is_set(const Output& output, const char* property) {
-  if (!output.writer) return false;
-  const auto value = output.writer->properties.find(property);
-  return value != output.writer->properties.end() && value->second == PropertyValue(true);
+  return output.writer && output.writer->flag(property);
+}
+
+bool sends_only_events(const Output& output) {
+  return output.writer &&
+         output.writer->flag("events-only", output.kind == "webhook" && !is_set(output, "add-empty-results"));
 }
 
 /// Whether the output writes results, rather than pictures.
@@ -48,10 +51,11 @@ Ref<GstSample> without_pixels(GstSample* sample) {
 
 HandOff::HandOff(const Output& output)
     : events_(output.events),
-      needs_pixels_(!is_publisher(output) || std::ranges::any_of(output.steps, reads_pixels)),
+      needs_pixels_(output.needs_video || !is_publisher(output) ||
+                    std::ranges::any_of(output.steps, reads_pixels)),
       acts_on_events_(is_publisher(output) || output.kind == "snapshot" || !events_.empty()),
-      needs_only_events_((output.kind == "snapshot" || output.kind == "store" ||
-                          is_set(output, "events-only") || !events_.empty()) &&
+      needs_only_events_((output.kind == "snapshot" || output.kind == "store" || sends_only_events(output) ||
+                          !events_.empty()) &&
                          std::ranges::none_of(output.steps, adds_results)),
       needs_empty_frames_(!is_publisher(output) || is_set(output, "add-empty-results") ||
                           std::ranges::any_of(output.steps, adds_results)) {}

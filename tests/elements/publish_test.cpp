@@ -250,8 +250,7 @@ TEST(Publish, StopsWhileAPipeHasNoReaderOrAStalledOne) {
 
 TEST(Publish, RejectsInvalidSettings) {
   EXPECT_TRUE(contains_text(errors_of("ocelluspublish rotate-size=1"), "rotate-size needs a file"));
-  EXPECT_TRUE(
-      contains_text(errors_of("ocelluspublish address=localhost"), "for the methods mqtt and kafka only"));
+  EXPECT_TRUE(contains_text(errors_of("ocelluspublish address=localhost"), "for brokers and webhooks only"));
   EXPECT_TRUE(contains_text(errors_of("ocelluspublish method=mqtt append=true"), "are for files only"));
   EXPECT_TRUE(
       contains_text(errors_of("ocelluspublish events-only=true add-empty-results=true"), "contradict"));

@@ -51,6 +51,7 @@ void as_runtime_failure(const std::function<void()>& work);
 /// Returns the top-level command, whose subcommands are those below.
 Command ocellus_command();
 
+Command init_command();
 Command run_command();
 Command check_command();
 Command capacity_command();

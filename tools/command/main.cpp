@@ -22,7 +22,8 @@ void add_argument(CLI::App& app, const Argument& argument) {
         } else if constexpr (std::is_arithmetic_v<T>) {
           return app.add_option(argument.name, *target, argument.help)->check(expect_positive);
         } else {
-          return app.add_option(argument.name, *target, argument.help)->allow_extra_args(false);
+          return app.add_option(argument.name, *target, argument.help)
+              ->allow_extra_args(!argument.is_option() && !std::is_same_v<T, std::string>);
         }
       },
       argument.target);

@@ -15,6 +15,7 @@
 #include "tools/command/download.hpp"
 #include "tools/command/http_token.hpp"
 #include "tools/command/interruption.hpp"
+#include "tools/command/probes.hpp"
 #include "tools/command/process_limits.hpp"
 #include "tools/command/progress.hpp"
 #include "tools/command/reload_socket.hpp"
@@ -34,6 +35,8 @@ struct RunOptions {
   std::string shard = "0/1";
   bool print_launch = false;
   bool quiet = false;
+  bool connect = false;
+  double timeout = default_probe_seconds;
 
   std::vector<Argument> config_arguments() {
     return {
@@ -241,7 +244,11 @@ Command run_command() {
 
 Command check_command() {
   const auto options = std::make_shared<RunOptions>();
-  return {"check", "Check a pipeline and its models without opening a source", options->config_arguments(),
+  std::vector<Argument> arguments = options->config_arguments();
+  arguments.push_back({"--connect", &options->connect, "",
+                       "Also open every source, broker and webhook, and say what each answers"});
+  arguments.push_back(probe_timeout_argument(options->timeout));
+  return {"check", "Check a pipeline and its models. It opens no source unless --connect is given", arguments,
           [options] {
             const pipeline::Config config = load(*options, true);
             const std::vector<pipeline::Source>& sources = config.sources;
@@ -256,7 +263,7 @@ Command check_command() {
             fmt::print("{} is valid: {}, {}, {}\n", options->config, counted(streams, "source"),
                        counted(std::ssize(sources[0].steps), "step"), counted(std::ssize(outputs), "output"));
             for (const std::string& note : config.notes) fmt::print("{}\n", note);
-            return success;
+            return options->connect ? report_connections(config, options->timeout) : success;
           }};
 }
 

@@ -44,7 +44,8 @@ constexpr std::array migrations{R"(
     value TEXT NOT NULL,
     PRIMARY KEY (key, kind, name)
   ) WITHOUT ROWID;
-)"};
+)",
+                                "ALTER TABLE messages ADD COLUMN picture BLOB"};
 
 std::size_t schema_version(Database& database) {
   std::size_t version = 0;
