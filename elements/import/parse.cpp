@@ -181,6 +181,7 @@ Object read_object(const Json& json, float width, float height) {
   return object;
 }
 
+/// The snapshot and the clip are left out. They are the earlier run's files, which this one must not replace.
 Event read_event(const Json& json) {
   return {.type = required<std::string>(json, "type"),
           .label = required<std::string>(json, "label"),
@@ -193,9 +194,7 @@ Event read_event(const Json& json) {
           .direction = optional<std::string>(json, "direction").value_or(""),
           .id = optional<std::string>(json, "event_id").value_or(""),
           .zone = optional<std::string>(json, "zone").value_or(""),
-          .count = optional<int>(json, "count"),
-          .snapshot = optional<std::string>(json, "snapshot").value_or(""),
-          .clip = optional<std::string>(json, "clip").value_or("")};
+          .count = optional<int>(json, "count")};
 }
 
 /// The JSON has a zone's counts but not its geometry, so the returned zone has no points.

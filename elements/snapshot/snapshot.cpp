@@ -2,32 +2,16 @@
 #include <set>
 
 #include "elements/base/contract.hpp"
+#include "elements/base/retention_settings.hpp"
 #include "elements/base/sync_element.hpp"
-#include "elements/meta/provenance.hpp"
+#include "elements/support/errors.hpp"
 #include "elements/support/file_marks.hpp"
-#include "elements/support/placeholders.hpp"
+#include "models/results/events.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
-
-/// Formats nanoseconds since the Unix epoch as 20250131T235959.123Z, which sorts chronologically and is a
-/// valid file name on every system.
-std::string utc_stamp(std::int64_t utc) {
-  std::string stamp = utc_text(utc);
-  std::erase_if(stamp, [](char each) { return each == '-' || each == ':'; });
-  return stamp;
-}
-
-/// Returns the path if no file has it, and otherwise the first free one of a-2.jpg, a-3.jpg and so on.
-std::filesystem::path unused_path(const std::filesystem::path& path) {
-  std::filesystem::path free = path;
-  std::error_code ignored;
-  for (int number = 2; exists(free, ignored); ++number)
-    free.replace_filename(message("{}-{}{}", path.stem().string(), number, path.extension().string()));
-  return free;
-}
 
 const char* media_type_for(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
@@ -57,19 +41,22 @@ std::string encoded(const Frame& frame, const char* type) {
   return bytes;
 }
 
-/// Adds `live_mark` as a comment after the image's first chunk or segment, which has to stay first.
-void add_live_mark(std::string& image) {
+/// Adds the source's mark as a comment after the image's first chunk or segment, which has to stay first.
+void add_mark(std::string& image, bool is_live) {
   using namespace std::string_literals;
-  // The lengths and the CRC-32 below are those of this text.
+  // The lengths and the CRC-32s below are those of these texts.
   static_assert(std::string_view(live_mark) == "Ocellus-live-source");
+  static_assert(std::string_view(file_source_mark) == "Ocellus-file-source");
+  const char* const mark = is_live ? live_mark : file_source_mark;
   if (image.starts_with("\x89PNG")) {
     constexpr std::size_t end_of_header = 33;
-    image.insert(end_of_header, "\0\0\0\x1btEXtComment\0"s + live_mark + "\xc4\xd5\xf5\x94");
+    image.insert(end_of_header,
+                 "\0\0\0\x1btEXtComment\0"s + mark + (is_live ? "\xc4\xd5\xf5\x94" : "\x1f\x94\x65\xff"));
   } else {
     const auto byte = [&](std::size_t index) {
       return std::size_t{static_cast<std::uint8_t>(image.at(index))};
     };
-    image.insert(4 + 256 * byte(4) + byte(5), "\xff\xfe\0\x15"s + live_mark);
+    image.insert(4 + 256 * byte(4) + byte(5), "\xff\xfe\0\x15"s + mark);
   }
 }
 
@@ -91,8 +78,9 @@ class Snapshot : public SyncElement {
  public:
   static constexpr ElementInfo info{"snapshot", "Ocellus snapshots", "Saves a still image of each event",
                                     Media::mapped_video};
-  struct Settings {
+  struct Settings : RetentionSettings {
     std::filesystem::path path;
+    std::string timezone;
     std::vector<std::string> events;
     std::optional<bool> keep_existing;
   };
@@ -100,9 +88,12 @@ class Snapshot : public SyncElement {
   static void properties(PropertyTable<Settings>& table) {
     table
         .add("path", &Settings::path,
-             "A .jpg or .png file, in which {time}, {stream}, {frame}, {type} and {label} are filled in")
-        .fills({"time", "stream", "frame", "type", "label"})
+             "A .jpg or .png file, in which {event-id}, {time}, {date}, {stream}, {frame}, {type} and "
+             "{label} are filled in")
+        .fills({"event-id", "time", "date", "stream", "frame", "type", "label"})
         .require();
+    table.add("timezone", &Settings::timezone, "The time zone of {date}; by default the system's");
+    table.include<RetentionSettings>();
     table.add("events", &Settings::events,
               "Save only events with one of these types or labels; by default all");
     table.add("keep-existing", &Settings::keep_existing,
@@ -112,9 +103,9 @@ class Snapshot : public SyncElement {
 
   static Settings prepare(Settings settings) {
     media_type_for(settings.path);  // Throws for an unsupported extension.
-    const std::string path = settings.path.string();
-    check(path.find("{time}") != std::string::npos || path.find("{frame}") != std::string::npos,
-          "each snapshot would replace the one before: put {{time}} or {{frame}} in the path");
+    const FilePattern pattern(settings.path, TimeZone(settings.timezone));
+    check(pattern.has("{event-id}") || pattern.has("{time}") || pattern.has("{frame}"),
+          "each snapshot would replace the one before: put {{event-id}}, {{time}} or {{frame}} in the path");
     return settings;
   }
 
@@ -122,43 +113,50 @@ class Snapshot : public SyncElement {
     contract.needs.push_back({ResultKind::events, "events", settings.events, Effect::idle_step});
   }
 
-  Snapshot(Settings settings, GstElement* element) : settings_(std::move(settings)), log_(element) {}
+  Snapshot(Settings settings, GstElement* element)
+      : settings_(std::move(settings)),
+        pattern_(settings_.path, TimeZone(settings_.timezone)),
+        element_(element),
+        log_(element) {}
 
   void process(const Frame& frame) override {
-    const FrameResults& results = frame.results();
-    if (results.events.empty()) return;
-    std::string pattern =
-        substitute(settings_.path.string(), "{time}", utc_stamp(results.capture_time.value_or(utc_now())));
-    pattern = substitute(pattern, "{frame}", message("{:06}", results.frame));
-    pattern = substitute(pattern, "{stream}", escape_file_name(results.stream));
-    std::set<std::string> paths;
-    for (const Event& event : results.events) {
-      if (!is_wanted(event)) continue;
-      paths.insert(substitute(substitute(pattern, "{type}", escape_file_name(event.type)), "{label}",
-                              escape_file_name(event.label)));
-    }
-    if (paths.empty()) return;
+    const bool is_live = !frame.results().run.empty();
+    if (!retention_) retention_.emplace(pattern_, frame.results().stream, settings_, is_live);
+    for (const std::string& warning : retention_->take_warnings())
+      post_warning(element_, bus_code_for(ErrorKind::write), warning);
+    if (frame.results().events.empty()) return;
+
+    const std::set<std::filesystem::path> files = name_files(frame.edit_results());
+    if (files.empty()) return;
     std::string bytes = encoded(frame, media_type_for(settings_.path));
-    const bool is_live = !results.run.empty();
-    if (is_live) add_live_mark(bytes);
-    for (const std::string& path : paths) {
-      // A camera's frame numbers start again with each run, and its earlier snapshots cannot be taken again.
-      const bool keeps_existing =
-          settings_.keep_existing.value_or(is_live || has_near_start(path, live_mark));
-      const std::filesystem::path file = keeps_existing ? unused_path(path) : std::filesystem::path(path);
+    add_mark(bytes, is_live);
+    for (const std::filesystem::path& file : files) {
       write_image(file, bytes);
+      retention_->add(file);
       log_.debug("wrote {}", file.string());
     }
   }
 
  private:
-  bool is_wanted(const Event& event) const {
-    return settings_.events.empty() || std::ranges::any_of(settings_.events, [&](const std::string& name) {
-             return name == event.type || name == event.label;
-           });
+  /// A pipeline names the file before the frame gets here, so that its other outputs can report it too.
+  std::set<std::filesystem::path> name_files(FrameResults& results) const {
+    std::set<std::filesystem::path> files;
+    for (Event& event : results.events) {
+      if (!is_selected(event, settings_.events)) continue;
+      const std::filesystem::path file =
+          pattern_.matches(event.snapshot)
+              ? std::filesystem::path(event.snapshot)
+              : event_file_path(pattern_, results, event, settings_.keep_existing);
+      if (event.snapshot.empty()) event.snapshot = file;
+      files.insert(file);
+    }
+    return files;
   }
 
   Settings settings_;
+  FilePattern pattern_;
+  std::optional<Retention> retention_;
+  GstElement* element_;
   Log log_;
 };
 

@@ -40,6 +40,8 @@ struct Step {
     const auto value = properties.find(key);
     return value != properties.end() ? value->second == PropertyValue(true) : otherwise;
   }
+  /// Whether its `path` is a FilePattern.
+  bool writes_series() const;
   /// Returns the step's own position for a key that is not set.
   const std::string& position_of(const std::string& key) const;
   /// The properties that name a file or a model.

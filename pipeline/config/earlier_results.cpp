@@ -31,6 +31,9 @@ bool writes_where_a_camera_did(Source& source) {
 /// camera wrote.
 void write_without_deleting(Step& step, bool stands_in_for_camera) {
   if (step.kind == "snapshot" && stands_in_for_camera) step.properties.emplace("keep-existing", true);
+  if (stands_in_for_camera) {
+    for (const char* limit : {"keep", "max-size", "min-free"}) step.properties.erase(limit);
+  }
   const auto file = step.properties.find("file-path");
   if (step.kind != "publish" || file == step.properties.end() || value_text(file->second) == "-") return;
   if (stands_in_for_camera && step.properties.erase("rotate-size") > 0) {

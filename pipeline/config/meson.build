@@ -4,6 +4,7 @@ library_folders += {
     'earlier_results.cpp',
     'file_glob.cpp',
     'file_list.cpp',
+    'file_series.cpp',
     'folder_checks.cpp',
     'output_filters.cpp',
     'outputs.cpp',

@@ -255,7 +255,9 @@ void check_outputs(const Config& config, Reader& reader) {
     const Output& first = *writers.emplace(file, &output).first->second;
     check(first.where == output.where, "{} is also written by the output at {}", target, first.where);
     // Each line of JSON and each row of a store names its stream, so several sources can share those files.
-    check(&first == &output || output.kind == "json" || output.kind == "store",
+    // No two sources have an event id in common.
+    check(&first == &output || output.kind == "json" || output.kind == "store" ||
+              target.find("{event-id}") != std::string::npos,
           "several sources would write {}: put {{stream}} in the path", target);
   };
   for (const Source& source : config.sources) {

@@ -99,13 +99,21 @@ std::string read_launch(const Yaml& value, bool has_input) {
 }
 
 void Step::fill_in_stream_name(const std::string& stream) {
-  for (const std::string& key : file_properties())
+  for (const std::string& key : file_properties()) {
+    // The streams of an output share its retention, which goes by the pattern that they have in common.
+    if (key == "path" && writes_series()) continue;
     properties[key] = substitute(value_text(properties[key]), "{stream}", escape_file_name(stream));
+  }
   if (kind == "publish") properties.emplace("stream", stream);
   if (const auto uri = properties.find(kind == "publish" ? "url" : "uri"); uri != properties.end()) {
     g_autofree char* escaped = g_uri_escape_string(stream.c_str(), nullptr, FALSE);
     uri->second = substitute(value_text(uri->second), "{stream}", escaped);
   }
+}
+
+bool Step::writes_series() const {
+  const Property* const path = is_gst() ? nullptr : find_element_class(kind)->property("path");
+  return path != nullptr && std::ranges::count(path->placeholders, "date") > 0;
 }
 
 const std::string& Step::position_of(const std::string& key) const {

@@ -5,6 +5,7 @@
 
 #include "elements/meta/camera_events.hpp"
 #include "ocellus/meta.hpp"
+#include "pipeline/config/file_series.hpp"
 #include "pipeline/config/output_filters.hpp"
 #include "runtime/core/check.hpp"
 
@@ -18,6 +19,10 @@ SourceOutputs::SourceOutputs(OutputContext context)
     const std::string& name = output.name.empty() ? output.kind : output.name;
     outputs_.push_back({std::make_shared<OutputThread>(context_, outputs_.size(), name),
                         SegmentRetention(output, !context_->source.file().empty())});
+    if (context_->source.is_remote() && output.writer && output.writer->writes_series()) {
+      const FileSeries series(*output.writer);
+      retentions_.emplace_back(series.pattern, context_->source.name, series.limits, true);
+    }
   }
 }
 
@@ -58,6 +63,10 @@ void SourceOutputs::hand_out(bool has_live_event,
 SourceOutputs::Report SourceOutputs::poll() {
   Report report;
   for (std::size_t number = 0; number < outputs_.size(); ++number) poll_output(number, report);
+  for (const Retention& retention : retentions_) {
+    for (const std::string& warning : retention.take_warnings())
+      report.messages.push_back("warning: " + warning);
+  }
   report.all_have_failed =
       !report.statuses.empty() && std::ranges::all_of(report.statuses, [](const auto& each) {
         return each.state == OutputStatus::State::failed;

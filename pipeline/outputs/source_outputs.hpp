@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elements/support/files/retention.hpp"
 #include "pipeline/outputs/output_thread.hpp"
 #include "pipeline/outputs/resumed_backlogs.hpp"
 #include "pipeline/outputs/segments.hpp"
@@ -54,6 +55,8 @@ class SourceOutputs {
   std::shared_ptr<const OutputContext> context_;
   ResumedBacklogs resumed_;
   std::vector<Entry> outputs_;
+  /// These keep a camera's files within their limits while it is down, or while their output is failing.
+  std::vector<Retention> retentions_;
 };
 
 }  // namespace ocellus::pipeline

@@ -6,6 +6,7 @@
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/build/monitor_branch.hpp"
+#include "pipeline/outputs/event_files.hpp"
 #include "pipeline/supervise/failure_reasons.hpp"
 
 namespace ocellus::pipeline {
@@ -52,6 +53,7 @@ void RunningSource::build() {
   pipeline_ = std::make_unique<SourcePipeline>(source_, shared_.next_frame);
   const PipelineParts& parts = pipeline_->parts();
   skips_ = SkipCounter(parts.steps);
+  name_event_files(parts.analysed, source_);
   if (taps_the_steps) shared_.tap->attach(parts.analysed);
   if (source_.file().empty() && !source_.is_pushed()) shared_.outage->follow_at(parts.decoded);
   // An application sees each frame after it has been counted, and before the outputs do.

@@ -66,7 +66,11 @@ MISTAKES = [
     ("sources:\n  a: {gst: 'appsrc ! video/x-raw(memory:NVMM)'}\n" + PIPELINE, "2:12", "in memory:NVMM"),
     (SOURCES + PIPELINE + "outputs:\n  - video: {path: b.mp4, keep: 3}", "4:19", "it needs `segment`"),
     (SOURCES + PIPELINE + "outputs:\n  - video: {path: b.jpg, segment: 3}", "4:19", "has no segments"),
-    (SOURCES + PIPELINE + "outputs:\n  - snapshot: b.jpg", "4:5", "put {time} or {frame} in the path"),
+    (
+        SOURCES + PIPELINE + "outputs:\n  - snapshot: b.jpg",
+        "4:5",
+        "put {event-id}, {time} or {frame} in the path",
+    ),
     (SOURCES + PIPELINE + "outputs:\n  - json: {path: x, topic: x}", "4:21", "unknown key 'topic'"),
     (SOURCES + PIPELINE + "outputs:\n  - mqtt: {topic: x}", "4:11", "'address'"),
     (SOURCES + PIPELINE + "outputs:\n  - rtsp: 8554", "4:5", "expected rtsp://HOST:PORT/PATH"),

@@ -4,8 +4,8 @@
 #include <array>
 #include <span>
 
+#include "elements/support/file_marks.hpp"
 #include "elements/support/placeholders.hpp"
-#include "elements/support/refs.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -122,6 +122,15 @@ fs::path unused_path(const fs::path& path) {
   for (int number = 2; exists(free, ignored); ++number)
     free.replace_filename(message("{}-{}{}", path.stem().string(), number, path.extension().string()));
   return free;
+}
+
+fs::path event_file_path(const FilePattern& pattern, const FrameResults& results, const Event& event,
+                         std::optional<bool> keep_existing) {
+  fs::path path = pattern.fill(results, event);
+  const bool is_live = !results.run.empty();
+  if (is_live && (pattern.has("{time}") || pattern.has("{event-id}"))) return path;
+  // A camera's frame numbers start again with each run, and its earlier pictures cannot be taken again.
+  return keep_existing.value_or(is_live || has_near_start(path, live_mark)) ? unused_path(path) : path;
 }
 
 }  // namespace ocellus

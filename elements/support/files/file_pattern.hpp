@@ -46,4 +46,10 @@ class FilePattern {
 /// Returns the path if no file has it, and otherwise the first free one of a-2.jpg, a-3.jpg and so on.
 std::filesystem::path unused_path(const std::filesystem::path& path);
 
+/// The path for an event's file, which is an unused one where a file has to be kept. By default a live source
+/// keeps every file, and a recording keeps those of a live source. For a live source, a pattern with {time}
+/// or {event-id} needs no look at the disk.
+std::filesystem::path event_file_path(const FilePattern& pattern, const FrameResults& results,
+                                      const Event& event, std::optional<bool> keep_existing = {});
+
 }  // namespace ocellus
