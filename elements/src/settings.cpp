@@ -3,9 +3,9 @@
 #include <gst/gst.h>
 
 #include "elements/src/reader.hpp"
+#include "elements/support/calendar.hpp"
 #include "elements/support/passwords.hpp"
 #include "elements/support/refs.hpp"
-#include "elements/support/time_zone.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -57,7 +57,7 @@ void SourceSettings::validate() const {
 
 std::optional<std::int64_t> SourceSettings::start() const {
   if (start_time.empty()) return std::nullopt;
-  return with_context([] { return "start-time"; }, [&] { return TimeZone().parse(start_time); });
+  return with_context([] { return "start-time"; }, [&] { return parse_start_time(start_time, TimeZone()); });
 }
 
 bool SourceSettings::is_file() const { return g_ascii_strncasecmp(uri.c_str(), "file:", 5) == 0; }

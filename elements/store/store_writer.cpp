@@ -84,7 +84,8 @@ void StoreWriter::drain(const std::string& stream) {
   std::unique_lock lock(mutex_);
   const auto unstored = [&] { return std::ranges::count(waiting_, stream, &StoredEvent::stream); };
   if (changed_.wait_for(lock, max_drain_time, [&] { return unstored() == 0; })) return;
-  fail_as(ErrorKind::write, "{} event{} not stored: {}", unstored(), unstored() == 1 ? " is" : "s are",
+  fail_as(ErrorKind::write, "{} event{} not stored, and will be lost if the process ends: {}", unstored(),
+          unstored() == 1 ? " is" : "s are",
           error_.empty() ? file_.path().string() + " does not respond" : error_);
 }
 

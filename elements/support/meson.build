@@ -26,7 +26,7 @@ library_folders += {
     'video/still_image.cpp',
   ),
   'elements-support-store': files(
-    'store/calendar.cpp',
+    'calendar.cpp',
     'store/reader.cpp',
     'store/reports.cpp',
     'store/row_printer.cpp',

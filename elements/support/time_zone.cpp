@@ -1,7 +1,6 @@
 #include "elements/support/time_zone.hpp"
 
 #include <chrono>
-#include <string_view>
 
 #include "elements/support/refs.hpp"
 #include "runtime/core/check.hpp"
@@ -25,18 +24,6 @@ DateTime TimeZone::local_time(std::int64_t utc) const {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(utc));
   const DateTime time(g_date_time_new_from_unix_utc(seconds.count()));
   return DateTime(g_date_time_to_timezone(time.get(), get()));
-}
-
-std::int64_t TimeZone::parse(const std::string& text) const {
-  // GLib needs the seconds.
-  std::string full = text;
-  if (g_regex_match_simple(R"(^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(?!:))", text.c_str(), {}, {}))
-    full.insert(std::string_view("2026-03-02T08:00").size(), ":00");
-  const DateTime time(g_date_time_new_from_iso8601(full.c_str(), get()));
-  check(time != nullptr, "expected a date and a time such as 2026-03-02T08:00:00, found '{}'", text);
-  check(g_date_time_to_unix(time.get()) >= 0 && g_date_time_get_year(time.get()) <= 2200,
-        "expected a time from 1970 to 2200, found '{}'", text);
-  return (g_date_time_to_unix(time.get()) * G_USEC_PER_SEC + g_date_time_get_microsecond(time.get())) * 1000;
 }
 
 std::string TimeZone::format(std::int64_t utc, const char* format) const {

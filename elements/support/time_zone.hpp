@@ -27,9 +27,6 @@ class TimeZone {
   DateTime local_time(std::int64_t utc) const;
   /// Formats that local time as g_date_time_format() does.
   std::string format(std::int64_t utc, const char* format) const;
-  /// Reads a time such as 2026-03-02T08:00:00, which is local unless it ends with Z or an offset. Returns
-  /// nanoseconds since the Unix epoch.
-  std::int64_t parse(const std::string& text) const;
 
  private:
   std::shared_ptr<GTimeZone> zone_;

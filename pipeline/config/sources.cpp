@@ -2,9 +2,9 @@
 
 #include "elements/base/element.hpp"
 #include "elements/base/reconnection.hpp"
+#include "elements/support/calendar.hpp"
 #include "elements/support/passwords.hpp"
 #include "elements/support/placeholders.hpp"
-#include "elements/support/time_zone.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/file_glob.hpp"
 #include "pipeline/config/output_filters.hpp"
@@ -85,7 +85,7 @@ void read_start_time(const Yaml& value, Source& source) {
   if (!text.is_scalar() || text.scalar.empty()) return;
   source.properties["start-time"] =
       with_context([&] { return value.where() + ": start-time"; },
-                   [&] { return utc_text(TimeZone(source.timezone).parse(text.scalar)); });
+                   [&] { return utc_text(parse_start_time(text.scalar, TimeZone(source.timezone))); });
 }
 
 void leave_out(const Step& step, const Yaml& name, Source& source) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "elements/meta/geometry.hpp"
 #include "ocellus/meta.hpp"
 
 namespace ocellus::pipeline {
@@ -62,8 +61,6 @@ std::optional<double> RecentShare::value() const {
 
 void MetricsCollector::attach(const PipelineParts& parts) {
   const std::scoped_lock lock(mutex_);
-  const auto zones = std::ranges::find(parts.steps, "zones", &PipelineParts::Part::kind);
-  metrics_.zones_step = zones != parts.steps.end() ? zones->name : "";
   metrics_.zones.clear();
   metrics_.is_drawn = std::ranges::count(parts.steps, "overlay", &PipelineParts::Part::kind) > 0;
 
@@ -115,7 +112,7 @@ void MetricsCollector::note_frame(GstBuffer* buffer) {
   for (const Zone& zone : results->zones) metrics_.zones.erase(zone.name);
   for (const Zone& zone : results->zones) {
     // Two steps may count different classes under one name.
-    const auto entry = metrics_.zones.try_emplace(zone.name, geometry_of(buffer).to_normalised(zone)).first;
+    const auto entry = metrics_.zones.try_emplace(zone.name, zone).first;
     entry->second.counts.insert(zone.counts.begin(), zone.counts.end());
   }
 }

@@ -62,10 +62,8 @@ struct SourceMetrics {
   std::map<std::string, ModelMetrics> models;
   /// Event counts, keyed by type and label.
   std::map<std::pair<std::string, std::string>, std::int64_t> events;
-  /// Zones by name, with their points in normalised coordinates.
+  /// Zones by name.
   std::map<std::string, Zone> zones;
-  /// The name of the first zones step; empty if there is none.
-  std::string zones_step;
   /// Whether a step has already drawn the results.
   bool is_drawn = false;
 };

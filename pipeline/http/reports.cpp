@@ -150,12 +150,10 @@ void add_brokers(Families& families) {
 }
 
 Json zone_status(const Zone& zone) {
-  Json json{{"name", zone.name},
-            {"area", zone.kind == Zone::Kind::area},
-            {"in", zone.total().in},
-            {"out", zone.total().out}};
-  for (const Point point : zone.points) json["points"].push_back({point.x, point.y});
-  return json;
+  return {{"name", zone.name},
+          {"area", zone.kind == Zone::Kind::area},
+          {"in", zone.total().in},
+          {"out", zone.total().out}};
 }
 
 }  // namespace
@@ -211,7 +209,6 @@ std::string status_json(const std::vector<SourceReport>& sources, bool with_erro
                    {"outputs", std::move(outputs)},
                    {"fps", metrics.frames_per_second},
                    {"computed", std::move(computed)},
-                   {"zonesStep", metrics.zones_step},
                    {"zones", std::move(zones)}});
   }
   return all.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "elements/meta/provenance.hpp"
-#include "elements/support/time_zone.hpp"
+#include "elements/support/calendar.hpp"
 #include "models/support/text.hpp"
 #include "tests/elements/harness.hpp"
 
@@ -25,7 +25,8 @@ class Street {
   /// `start` is the first frame's capture time, or "" for frames that have none.
   explicit Street(const std::string& launch, const std::string& start = "2026-03-02T12:00:00Z",
                   bool live = false)
-      : harness(launch, video_caps(200, 100), live), start_(start.empty() ? -1 : TimeZone().parse(start)) {}
+      : harness(launch, video_caps(200, 100), live),
+        start_(start.empty() ? -1 : parse_start_time(start, TimeZone())) {}
 
   /// Shows the objects for this many seconds, in frames that are `period` apart.
   Street& show(double seconds, const std::vector<Object>& objects, bool analysed = true) {

@@ -80,7 +80,7 @@ def test_a_recording_is_scheduled_by_its_start_time(ocellus: Ocellus, clips: Pat
         ({}, [ZONES, alerts(r={"zone": "door", "during": "Sat"})], "the recording 'a' needs a start-time"),
         ({}, [{"zones": {"areas": {"b": {"points": EVERYWHERE, "object-class": "car"}}}}], "the class 'car'"),
         ({}, [{"zones": {"lines": {"b": {"points": MIDDLE, "dwell-time": 1}}}}], "no effect on a line"),
-        ({"start-time": "2026-02-30T08:00"}, [], "start-time: expected a date and a time"),
+        ({"start-time": "2026-02-30T08:00"}, [], "start-time: there is no such day"),
         ({"uri": "rtsp://127.0.0.1/a", "start-time": "2026-03-02T08:00"}, [], "no effect on a live source"),
         ({"set": {"track": False}}, [ZONES], "put ocellustrack before this"),
         ({"set": {"track": "never"}}, [], "or false to leave it out"),

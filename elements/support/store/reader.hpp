@@ -1,7 +1,7 @@
 // Reads a store's events and counts, also while it is written.
 #pragma once
 
-#include "elements/support/store/calendar.hpp"
+#include "elements/support/calendar.hpp"
 #include "elements/support/store/schema.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {

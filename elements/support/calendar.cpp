@@ -1,4 +1,4 @@
-#include "elements/support/store/calendar.hpp"
+#include "elements/support/calendar.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -119,6 +119,16 @@ std::int64_t Calendar::change_between(std::int64_t before, std::int64_t after) c
     (offset_at(middle) == offset ? after : before) = middle;
   }
   return after;
+}
+
+std::int64_t parse_start_time(const std::string& text, TimeZone zone) {
+  check(groups_of(R"(^\d{4}-.*:)", text).has_value(),
+        "expected a date and a time such as 2026-03-02T08:00:00, found '{}'", text);
+  const Calendar calendar(std::move(zone));
+  const std::int64_t time = calendar.parse(text);
+  check(time >= 0 && time < calendar.parse("2201-01-01"), "expected a time from 1970 to 2200, found '{}'",
+        text);
+  return time * 1'000'000;
 }
 
 }  // namespace ocellus

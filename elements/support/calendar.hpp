@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "elements/support/time_zone.hpp"
 
@@ -50,5 +51,8 @@ class Calendar {
 
   TimeZone zone_;
 };
+
+/// Reads a recording's start-time, which needs a time of day. Like a capture time, it is in nanoseconds.
+std::int64_t parse_start_time(const std::string& text, TimeZone zone);
 
 }  // namespace ocellus
