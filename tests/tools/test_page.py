@@ -14,7 +14,7 @@ import pytest
 import yaml
 from brokers import eventually
 from commands import output_of
-from monitors import BALL, BOARD, COUNTING, DOOR, ODD_NAME, fetch, served, served_text, walkers
+from monitors import BALL, BOARD, COUNTING, DOOR, ODD_NAME, served, served_text, walkers
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
@@ -264,7 +264,7 @@ def width(browser, request):
     browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
-def test_the_page_lists_a_days_events_and_plays_their_clips(history, media, browser, width):
+def test_the_page_lists_a_days_events_and_plays_their_clips(history, media, browser, width, tmp_path):
     site, _ = history
 
     def choose(menu, text):
@@ -324,10 +324,12 @@ def test_the_page_lists_a_days_events_and_plays_their_clips(history, media, brow
     open_event(1)
     eventually(lambda: "cannot play" in find_element(browser, ".message").text)
     eventually(lambda: find_element(browser, "dialog img").is_displayed())
-    assert fetch(find_element(browser, "a.clip").get_property("href")) == (
-        200,
-        (media / "a.mkv").read_bytes(),
+    browser.execute_cdp_cmd(
+        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
     )
+    find_element(browser, "a.clip").click()
+    download = tmp_path / "gate-2025-10-26T210000.mkv"
+    eventually(lambda: download.exists() and download.read_bytes() == (media / "a.mkv").read_bytes())
     save_screenshot(browser, f"no-codec-{width}")
     find_element(browser, "dialog button").click()
     open_event(2)

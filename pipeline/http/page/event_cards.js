@@ -78,8 +78,8 @@ class Viewer {
   opening = 0;
 
   constructor() {
-    this.dialog.onclose = () => this.dialog.open || this.clear();
-    this.dialog.onclick = event => event.target === this.dialog && this.dialog.close();
+    this.dialog.addEventListener("close", () => this.dialog.open || this.clear());
+    this.dialog.addEventListener("click", event => event.target === this.dialog && this.dialog.close());
   }
 
   clear() {
