@@ -70,6 +70,7 @@ subdir('models')
 subdir('elements/support')
 subdir('elements/meta')
 subdir('elements/base')
+subdir('elements/packets')
 subdir('elements/inference')
 subdir('pipeline')
 library_parts = []

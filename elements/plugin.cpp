@@ -10,6 +10,7 @@ namespace ocellus {
 ElementClass alerts_element();
 ElementClass audio_element();
 ElementClass classify_element();
+ElementClass clip_element();
 ElementClass decode_element();
 ElementClass detect_element();
 ElementClass export_element();
@@ -18,6 +19,7 @@ ElementClass infer_element();
 ElementClass overlay_element();
 ElementClass preprocess_element();
 ElementClass publish_element();
+ElementClass record_element();
 ElementClass redact_element();
 ElementClass rtsp_element();
 ElementClass select_element();
@@ -34,10 +36,11 @@ gboolean register_elements(GstPlugin* plugin) {
   Log::pipeline();
   Log::serving();
   const std::vector<ElementClass> elements{
-      alerts_element(),  audio_element(),  classify_element(), decode_element(),  detect_element(),
-      export_element(),  import_element(), infer_element(),    overlay_element(), preprocess_element(),
-      publish_element(), redact_element(), rtsp_element(),     select_element(),  snapshot_element(),
-      src_element(),     track_element(),  zones_element(),    store_element(),
+      alerts_element(),     audio_element(),    classify_element(), clip_element(),   decode_element(),
+      detect_element(),     export_element(),   import_element(),   infer_element(),  overlay_element(),
+      preprocess_element(), publish_element(),  record_element(),   redact_element(), rtsp_element(),
+      select_element(),     snapshot_element(), src_element(),      store_element(),  track_element(),
+      zones_element(),
   };
   const auto add = [&](const ElementClass& element) { return register_element(plugin, element); };
   return static_cast<gboolean>(std::ranges::all_of(elements, add));

@@ -19,6 +19,9 @@ def main():
     parser.add_argument("--hang-up", type=int, help="milliseconds after which each client is disconnected")
     parser.add_argument("--frames", type=int, default=-1, help="frames after which each stream ends")
     parser.add_argument("--certificate", help="a PEM file with a certificate and its key, for rtsps")
+    parser.add_argument(
+        "--play", nargs="+", help="Matroska files NAME-CODEC.mkv to serve as they are, from /0 on"
+    )
     options = parser.parse_args()
 
     Gst.init(None)
@@ -41,6 +44,12 @@ def main():
             " ! x264enc speed-preset=ultrafast tune=zerolatency threads=1 key-int-max=10"
             " ! rtph264pay name=pay0 config-interval=-1 )"
         )
+        if options.play and path < len(options.play):
+            # The parameter sets of H.264 and H.265 are only in the SDP.
+            codec = options.play[path].removesuffix(".mkv").rpartition("-")[2]
+            factory.set_launch(
+                f'( filesrc location="{options.play[path]}" ! matroskademux ! rtp{codec}pay name=pay0 )'
+            )
         if server.get_auth():
             rights = GstRtspServer.RTSPPermissions()
             for right in ("access", "construct"):

@@ -29,7 +29,7 @@ models
 elements/support
 elements/meta
 elements/base
-elements/inference
+elements/inference elements/packets
 elements/*
 elements
 pipeline/config

@@ -10,7 +10,9 @@ std::string SourceKind::scheme_of(const std::string& uri) {
 
 std::string SourceKind::why_it_ignores(std::string_view property) const {
   if (property == "max-backoff" && !reconnects) return "with reconnect: false";
-  if (property == "fps" && is_audio) return "on sound";
+  if ((property == "fps" || property == "record-uri") && is_audio) return "on sound";
+  const bool is_shared = property == "transport" || property == "latency" || property == "ca-file";
+  if (is_shared && record_scheme && SourceKind{*record_scheme}.why_it_ignores(property).empty()) return "";
   if (scheme.empty()) return "";
   if (scheme == "file" && (property == "max-backoff" || (property == "reconnect" && reconnects)))
     return "on a file, which is read once";

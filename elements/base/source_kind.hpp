@@ -1,6 +1,7 @@
 // Which settings of a source have no effect. ocellussrc and `ocellus check` refuse them by the same rules.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,8 @@ struct SourceKind {
   std::string scheme;
   bool reconnects = true;
   bool is_audio = false;
+  /// The same as `scheme` for the source's `record-uri`, if it has one.
+  std::optional<std::string> record_scheme;
 
   /// An empty `uri` stands for elements in gst-launch syntax.
   static std::string scheme_of(const std::string& uri);

@@ -68,15 +68,18 @@ void Connection::run() {
     note_failure({bus_code_for(origin.kind), error.what(), origin.where});
   }
   upright_.reset();
+  tap_.reset();
   report([&](Status& /*status*/) { is_closed_ = true; });
 }
 
 void Connection::play() {
+  if (setup_.packets) tap_.emplace(setup_.packets, closing_.get_token(), setup_.settings.start());
   // Until the first frame, any data counts as activity. Later only the wanted stream's packets do, so that
   // audio, say, cannot hide frozen video.
-  DecodePipeline decoding(setup_.settings, setup_.replays,
+  DecodePipeline decoding(setup_.settings, setup_.decodes, setup_.replays,
                           {.on_data = [this] { activity_count_ += frames_ == 0 ? 1 : 0; },
                            .on_packet = [this] { ++activity_count_; },
+                           .on_decoder_input = std::bind_front(&Connection::on_decoder_input, this),
                            .on_picture = [this](StillPicture& picture) { on_picture(picture); },
                            .on_undecodable = [this](std::uint64_t frames) { on_undecodable(frames); },
                            .is_redundant = std::bind_front(&Connection::is_redundant, this)});
@@ -140,7 +143,25 @@ GstPadProbeReturn Connection::on_output(GstPadProbeInfo* info) {
   return GST_PAD_PROBE_HANDLED;
 }
 
+void Connection::on_decoder_input(GstPad* pad, GstBuffer* buffer) {
+  if (!tap_) return;
+  const bool is_live = setup_.channel->status().is_live;
+  // A recording waits for a slow disk, and is not frozen meanwhile.
+  const bool was_busy = is_live || is_busy_.exchange(true);
+  buffer != nullptr ? tap_->push(pad, buffer, is_live) : tap_->drain();
+  if (!was_busy) is_busy_ = false;
+}
+
+/// The frame has been copied already. A chunked stream is paced here, and a recording by its channel.
+void Connection::on_undecoded_frame(Ref<GstBuffer> buffer) {
+  DecodedFrame frame{.buffer = std::move(buffer),
+                     .caps = Ref<GstCaps>(gst_pad_get_current_caps(decoding_->output()))};
+  if (frame.caps && admit(frame) && kind_ == StreamKind::recording) deliver(std::move(frame));
+  note_progress();
+}
+
 void Connection::on_frame(Ref<GstBuffer> buffer) {
+  if (!setup_.decodes) return on_undecoded_frame(std::move(buffer));
   follow_caps();
   DecodedFrame frame{.buffer = std::move(buffer), .caps = Ref<GstCaps>(gst_caps_ref(caps_.get()))};
   if (admit(frame)) {
@@ -169,6 +190,9 @@ void Connection::on_undecodable(std::uint64_t frames) const {
 void Connection::on_picture(StillPicture& picture) {
   // A reader sends EOS after an error too, when the picture is incomplete.
   if (const std::scoped_lock lock(mutex_); status_.failure || status_.has_ended) return;
+  constexpr const char* no_video = "a still picture has no video to copy";
+  if (!setup_.decodes) fail_as(ErrorKind::format, no_video);
+  if (setup_.packets) setup_.packets->set_problem({no_video});
   is_busy_ = true;
   DecodedFrame frame = picture.finish();
   if (admit(frame)) deliver(std::move(frame));
@@ -205,6 +229,9 @@ bool Connection::admit(DecodedFrame& frame) {
   } else {
     frame.captured = capture_clock_.time_of(running_time, arrival, kind_ == StreamKind::chunked);
   }
+  // A recording's frame with no timestamp has been timed by counting, as its packet has.
+  const bool is_counted = kind_ == StreamKind::recording && !GST_CLOCK_TIME_IS_VALID(running_time);
+  if (tap_ && setup_.decodes) tap_->stamp_frame(buffer, is_counted ? buffer->pts : running_time);
   if (kind_ == StreamKind::chunked) {
     is_busy_ = true;
     sleep_until(*frame.captured, closing_.get_token());

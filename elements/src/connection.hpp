@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "elements/packets/packet_tap.hpp"
 #include "elements/src/decode_pipeline.hpp"
 #include "elements/src/frame_channel.hpp"
 #include "elements/src/rate_limit.hpp"
@@ -23,6 +24,10 @@ class Connection {
   struct Setup {
     SourceSettings settings;
     std::shared_ptr<FrameChannel> channel;
+    /// Gets the compressed video. Null if that comes from another stream.
+    std::shared_ptr<PacketFeed> packets;
+    /// If false, the connection is only for `packets`, and the channel gets a recording's frames compressed.
+    bool decodes = true;
     std::shared_ptr<ReplayFilter> replays;
     /// Null unless `fps` is set.
     std::shared_ptr<RateLimit> rate_limit;
@@ -72,7 +77,9 @@ class Connection {
   void play();
   void on_message(GstMessage* message);
   GstPadProbeReturn on_output(GstPadProbeInfo* info);
+  void on_decoder_input(GstPad* pad, GstBuffer* buffer);
   void on_frame(Ref<GstBuffer> buffer);
+  void on_undecoded_frame(Ref<GstBuffer> buffer);
   /// Sets `caps_` from the caps of the output pad, if those have changed.
   void follow_caps();
   /// Counts frames that the decoder has lost.
@@ -94,6 +101,7 @@ class Connection {
   std::stop_source closing_;
   /// Valid while the pipeline can call back.
   DecodePipeline* decoding_ = nullptr;
+  std::optional<PacketTap> tap_;
 
   /// Only the streaming thread uses these.
   std::optional<StreamKind> kind_;

@@ -28,12 +28,14 @@ constexpr int max_decoder_threads = 16;
 
 /// The elements at the end of the pipeline. Plain video/x-raw makes a hardware decoder hand over frames that
 /// can be mapped. A source that can give any format chooses I420, and other formats pass through unchanged.
-Chain raw_sink_chain(const SourceSettings& settings) {
+Chain sink_chain(const SourceSettings& settings, bool decodes) {
+  const ElementSpec sink{"fakesink", {{"sync", "false"}, {"async", "false"}}, sink_name};
+  if (!decodes) return {{.factory = "identity", .name = converter_name}, sink};
   return {{.factory = message("{}convert", settings.media_name()), .name = converter_name},
           {"capsfilter",
            {{"caps", settings.is_audio() ? "audio/x-raw,layout=interleaved"
                                          : "video/x-raw,format=I420;video/x-raw"}}},
-          {"fakesink", {{"sync", "false"}, {"async", "false"}}, sink_name}};
+          sink};
 }
 
 Ref<GstPad> sink_pad(GstElement* element) { return Ref<GstPad>(gst_element_get_static_pad(element, "sink")); }
@@ -66,9 +68,9 @@ bool names_motion_jpeg(const std::string& uri) {
 
 }  // namespace
 
-DecodePipeline::DecodePipeline(const SourceSettings& settings, std::shared_ptr<ReplayFilter> replays,
-                               Listener listener)
-    : settings_(settings), replays_(std::move(replays)), listener_(std::move(listener)) {
+DecodePipeline::DecodePipeline(const SourceSettings& settings, bool decodes,
+                               std::shared_ptr<ReplayFilter> replays, Listener listener)
+    : settings_(settings), decodes_(decodes), replays_(std::move(replays)), listener_(std::move(listener)) {
   settings.uri.empty() ? build_for_launch() : build_for_uri();
   converter_ = element_named(pipeline(), converter_name);
   output_ = sink_pad(element_named(pipeline(), sink_name).get());
@@ -84,7 +86,7 @@ DecodePipeline::~DecodePipeline() {
 }
 
 void DecodePipeline::build_for_launch() {
-  pipeline_ = parse_launch(settings_.launch + " ! " + launch_text(raw_sink_chain(settings_)));
+  pipeline_ = parse_launch(settings_.launch + " ! " + launch_text(sink_chain(settings_, true)));
   for (const Ref<GstElement>& element : elements_in(pipeline())) {
     if (has_class(element.get(), "Depayloader")) set_up_element(element.get());
     watch_decoder(element.get());
@@ -94,11 +96,11 @@ void DecodePipeline::build_for_launch() {
 void DecodePipeline::build_for_uri() {
   register_dhav_demuxer();
   pipeline_.reset(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
-  build_chain(pipeline(), raw_sink_chain(settings_));
+  const Ref<GstElement> first_after_decoder = build_chain(pipeline(), sink_chain(settings_, decodes_));
   // Of two elements that are not linked yet, a bin starts the later one first. That must be the decoder: the
   // parser reads a file as soon as it starts, and stops without an error if the decoder refuses its data.
   parser_ = build_chain(pipeline(), {{"parsebin"}});
-  decoder_ = build_chain(pipeline(), {{"decodebin"}});
+  decoder_ = build_chain(pipeline(), {{decodes_ ? "decodebin" : "identity"}});
   reader_ = make_reader(settings_);
   gst_bin_add(GST_BIN(pipeline()), reader_.get());
 
@@ -110,7 +112,14 @@ void DecodePipeline::build_for_uri() {
   hold_data_while_plugging();
   on_source_pads(reader_.get(), [this](GstPad* pad) { on_reader_pad(pad); });
   on_source_pads(parser_.get(), [this](GstPad* pad) { on_parsed_pad(pad); });
-  on_source_pads(decoder_.get(), [this](GstPad* pad) { link(pad, converter_.get()); });
+  on_source_pads(decoder_.get(), [next = first_after_decoder.get()](GstPad* pad) { link(pad, next); });
+  const Ref<GstPad> input = sink_pad(decoder_.get());
+  add_probe(input.get(), GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+            [this, pad = input.get()](GstPadProbeInfo* info) {
+              if (GST_IS_BUFFER(info->data)) listener_.on_decoder_input(pad, GST_PAD_PROBE_INFO_BUFFER(info));
+              if (is_event(info, GST_EVENT_EOS)) listener_.on_decoder_input(pad, nullptr);
+              return GST_PAD_PROBE_OK;
+            });
 }
 
 /// parsebin discards the errors that an element posts while it is being plugged in. A demuxer pulls data in a

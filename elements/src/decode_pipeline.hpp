@@ -21,7 +21,8 @@ namespace ocellus {
 ///
 /// Whole compressed frames of the wanted stream pass between parsebin and decodebin. A MultipartStream may
 /// stand between the two. The reader is the URI's source element, such as rtspsrc or filesrc. The wanted
-/// stream is the video or the audio, as the property `media` says.
+/// stream is the video or the audio, as the property `media` says. A pipeline that does not decode ends
+/// after the parser, and gives those frames.
 class DecodePipeline {
  public:
   /// Streaming threads call these.
@@ -30,6 +31,8 @@ class DecodePipeline {
     std::function<void()> on_data;
     /// A packet of the wanted stream has arrived.
     std::function<void()> on_packet;
+    /// That packet is about to pass the pad into the decoder. The buffer is null at the end of the stream.
+    std::function<void(GstPad*, GstBuffer*)> on_decoder_input;
     /// A still picture has arrived whole, and is the only frame.
     std::function<void(StillPicture&)> on_picture;
     /// The decoder has lost this many more frames.
@@ -39,7 +42,8 @@ class DecodePipeline {
   };
 
   /// `settings` must outlive this object.
-  DecodePipeline(const SourceSettings& settings, std::shared_ptr<ReplayFilter> replays, Listener listener);
+  DecodePipeline(const SourceSettings& settings, bool decodes, std::shared_ptr<ReplayFilter> replays,
+                 Listener listener);
   DecodePipeline(const DecodePipeline&) = delete;
   DecodePipeline& operator=(const DecodePipeline&) = delete;
   /// Stops the pipeline, which may block for ever.
@@ -71,6 +75,7 @@ class DecodePipeline {
   std::string container() const;
 
   const SourceSettings& settings_;
+  const bool decodes_;
   const std::shared_ptr<ReplayFilter> replays_;
   const Listener listener_;
   Ref<GstElement> pipeline_;

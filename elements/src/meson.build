@@ -18,6 +18,7 @@ plugin_folders += {
     'probe.cpp',
     'rate_limit.cpp',
     'reader.cpp',
+    'record_stream.cpp',
     'settings.cpp',
     'src.cpp',
     'still_picture.cpp',

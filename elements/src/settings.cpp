@@ -2,6 +2,8 @@
 
 #include <gst/gst.h>
 
+#include <utility>
+
 #include "elements/src/reader.hpp"
 #include "elements/support/calendar.hpp"
 #include "elements/support/passwords.hpp"
@@ -16,6 +18,8 @@ void SourceSettings::properties(PropertyTable<SourceSettings>& table) {
             "Any URI that GStreamer reads, such as rtsp://... or v4l2:///dev/video0");
   table.add("launch", &SourceSettings::launch,
             "In place of a URI: elements in gst-launch syntax that give raw video or audio");
+  table.add("record-uri", &SourceSettings::record_uri,
+            "Another stream of the same scene, for record and clip to copy. It is never decoded");
   table.add("media", &SourceSettings::media, "Which of the source's streams to decode")
       .one_of({"video", "audio"});
   table
@@ -46,6 +50,12 @@ void SourceSettings::validate() const {
   check(uri.empty() || launch.empty(), "expected one of the properties 'uri' and 'launch', found both");
   check(fps == 0 || fps >= 0.001, "fps: expected 0, or at least 0.001, found {}", fps);
   start();
+  if (!record_uri.empty()) {
+    const SourceSettings other = for_record_uri();
+    with_context([] { return "record-uri"; }, [&] { other.validate(); });
+    check(other.is_file() == is_file(), "record-uri: expected {}, as the source is {}",
+          is_file() ? "a file" : "a camera's address", is_file() ? "one" : "not a file");
+  }
   if (uri.empty()) return;
   expect_escaped_password(uri);
   check(gst_uri_is_valid(uri.c_str()), "expected a URI, found '{}'", without_passwords(uri));
@@ -58,6 +68,14 @@ void SourceSettings::validate() const {
 std::optional<std::int64_t> SourceSettings::start() const {
   if (start_time.empty()) return std::nullopt;
   return with_context([] { return "start-time"; }, [&] { return parse_start_time(start_time, TimeZone()); });
+}
+
+SourceSettings SourceSettings::for_record_uri() const {
+  SourceSettings other = *this;
+  other.uri = std::exchange(other.record_uri, "");
+  other.launch.clear();
+  other.fps = 0;
+  return other;
 }
 
 bool SourceSettings::is_file() const { return g_ascii_strncasecmp(uri.c_str(), "file:", 5) == 0; }

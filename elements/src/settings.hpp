@@ -17,6 +17,8 @@ struct SourceSettings : Reconnection {
   /// Exactly one of `uri` and `launch` is set.
   std::string uri;
   std::string launch;
+  /// The stream that ocellusrecord and ocellusclip copy in place of this one.
+  std::string record_uri;
   Content media = Content::video;
   /// 0 for no limit.
   double fps = 0;
@@ -32,6 +34,9 @@ struct SourceSettings : Reconnection {
   static void properties(PropertyTable<SourceSettings>& table);
   /// Throws an Error if the settings cannot work. Nothing is opened but `ca_file`.
   void validate() const;
+
+  /// The settings that `record_uri` is read with.
+  SourceSettings for_record_uri() const;
 
   bool is_audio() const { return media == Content::audio; }
   const char* media_name() const { return is_audio() ? "audio" : "video"; }

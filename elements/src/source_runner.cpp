@@ -23,9 +23,11 @@ std::chrono::steady_clock::duration in_ticks(std::chrono::duration<double> time)
 
 }  // namespace
 
-SourceRunner::SourceRunner(SourceSettings settings, GstElement* element)
+SourceRunner::SourceRunner(SourceSettings settings, GstElement* element, Role role)
     : settings_(std::move(settings)),
       element_(element),
+      role_(role),
+      packets_(settings_.record_uri.empty() ? PacketFeed::of(element) : nullptr),
       channel_(std::make_shared<FrameChannel>(may_be_live(settings_), settings_.is_audio())),
       rate_limit_(settings_.fps > 0 ? std::make_shared<RateLimit>(settings_.fps) : nullptr),
       backoff_(settings_),
@@ -35,7 +37,7 @@ void SourceRunner::run(const std::stop_token& stop) {
   try {
     for (auto next = read_once(stop); next && sleep_until(*next, stop);) next = read_once(stop);
   } catch (const std::exception& error) {
-    channel_->end(with_address({bus_code_for(ErrorKind::read), error.what()}));
+    end(with_address({bus_code_for(ErrorKind::read), error.what()}));
   }
 }
 
@@ -53,9 +55,11 @@ std::optional<SourceRunner::Clock::time_point> SourceRunner::read_once(const std
 Connection::Setup SourceRunner::next_setup() const {
   Connection::Setup setup{.settings = settings_,
                           .channel = channel_,
+                          .packets = packets_,
+                          .decodes = role_ == Role::decode,
                           .replays = replays_,
                           .rate_limit = rate_limit_,
-                          .was_live = was_live_,
+                          .was_live = was_live_ || (role_ == Role::copy && channel_->status().is_live),
                           .is_discontinuous = !was_live_ || is_lost_};
   GList* const contexts = gst_element_get_contexts(element_);
   for (const GList* link = contexts; link != nullptr; link = link->next)
@@ -78,7 +82,7 @@ void SourceRunner::on_connected(const Connection::Status& status) {
   const bool is_live = status.kind != StreamKind::recording;
   if (!std::exchange(was_live_, is_live) || is_lost_)
     Log(element_).info("connected to a {}: {}", is_live ? "live stream" : "recording", status.caps);
-  if (std::exchange(is_lost_, false))
+  if (std::exchange(is_lost_, false) && role_ == Role::decode)
     post_info(element_, {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED}, "frames are coming again");
 }
 
@@ -102,17 +106,33 @@ std::optional<SourceRunner::Clock::time_point> SourceRunner::plan_next(const Out
   const bool is_live = channel_->status().is_live;
   const bool reconnects = is_live && settings_.reconnect && (status.failure || status.is_remote);
   const BusError cause = status.failure.value_or(BusError(bus_code_for(ErrorKind::read), "the stream ended"));
-  if (reconnects || (is_live && status.failure)) channel_->note_outage(cause.what());
+  if (role_ == Role::decode && (reconnects || (is_live && status.failure)))
+    channel_->note_outage(cause.what());
   if (!reconnects) {
-    channel_->end(status.failure ? std::optional(with_address(*status.failure)) : std::nullopt);
+    end(status.failure ? std::optional(with_address(*status.failure)) : std::nullopt);
     return {};
   }
-  const BusError failure = with_address(cause);
   is_lost_ = true;
-  post_warning(element_, failure.code, failure.what(), failure.where);
+  report_outage(with_address(cause));
   const std::chrono::duration<double> delay = backoff_.next(outcome.uptime);
   Log(element_).info("reconnecting in {:.2f} s", delay.count());
   return Clock::now() + in_ticks(delay);
+}
+
+void SourceRunner::report_outage(const BusError& failure) {
+  if (role_ == Role::decode) return post_warning(element_, failure.code, failure.what(), failure.where);
+  Log(element_).info("record-uri: {}", failure.what());
+  packets_->set_problem({.text = message("record-uri: {}", failure.what()), .is_outage = true});
+}
+
+void SourceRunner::end(const std::optional<BusError>& failure) {
+  if (role_ == Role::decode) return channel_->end(failure);
+  if (failure) {
+    packets_->set_problem({message("record-uri: {}", failure->what())});
+  } else if (channel_->status().is_live) {
+    report_outage(with_address({bus_code_for(ErrorKind::read), "the stream ended"}));
+  }
+  channel_->end(std::nullopt);
 }
 
 void SourceRunner::close(Connection& connection, const std::stop_token& stop) {

@@ -12,8 +12,11 @@ namespace ocellus {
 /// and flushes never reach the outer pipeline.
 class SourceRunner {
  public:
+  /// A runner that only copies fills the element's PacketFeed, and reports its failures there.
+  enum class Role : std::uint8_t { decode, copy };
+
   /// `element` posts a warning when a live source is lost, and an info message when frames resume.
-  SourceRunner(SourceSettings settings, GstElement* element);
+  SourceRunner(SourceSettings settings, GstElement* element, Role role = Role::decode);
 
   FrameChannel& channel() const { return *channel_; }
   /// How many connections could not be stopped in time, and were left behind.
@@ -36,11 +39,16 @@ class SourceRunner {
   void pass_on_warnings(Connection& connection) const;
   /// Returns when to open the next connection, or else ends the channel and returns nothing.
   std::optional<Clock::time_point> plan_next(const Outcome& outcome, Clock::time_point opened);
+  void report_outage(const BusError& failure);
+  void end(const std::optional<BusError>& failure);
   void close(Connection& connection, const std::stop_token& stop);
   BusError with_address(const BusError& failure) const;
 
   const SourceSettings settings_;
   GstElement* element_;
+  const Role role_;
+  /// Null if `record-uri` is copied instead.
+  const std::shared_ptr<PacketFeed> packets_;
   const std::shared_ptr<FrameChannel> channel_;
   const std::shared_ptr<ReplayFilter> replays_ = std::make_shared<ReplayFilter>();
   const std::shared_ptr<RateLimit> rate_limit_;

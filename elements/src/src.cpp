@@ -10,6 +10,7 @@
 #include "elements/base/source_kind.hpp"
 #include "elements/meta/camera_events.hpp"
 #include "elements/src/probe.hpp"
+#include "elements/src/record_stream.hpp"
 #include "elements/src/source_runner.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/passwords.hpp"
@@ -43,7 +44,8 @@ class Src : public Element {
   static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
     // The user's own elements may attach results of any kind.
     if (!settings.launch.empty()) contract.gives.open();
-    const SourceKind kind{SourceKind::scheme_of(settings.uri), settings.reconnect, settings.is_audio()};
+    SourceKind kind{SourceKind::scheme_of(settings.uri), settings.reconnect, settings.is_audio()};
+    if (!settings.record_uri.empty()) kind.record_scheme = SourceKind::scheme_of(settings.record_uri);
     PropertyTable<Settings> table;
     properties(table);
     for (const Property& property : table.rows) {
@@ -52,20 +54,33 @@ class Src : public Element {
     }
   }
 
-  Src(Settings settings, GstElement* element)
-      : is_audio_(settings.is_audio()),
+  Src(const Settings& settings, GstElement* element)
+      : settings_(settings),
+        is_audio_(settings.is_audio()),
         uri_(without_passwords(settings.uri)),
         dates_(settings.start()),
-        runner_(std::move(settings), element) {}
+        packets_(PacketFeed::of(element)),
+        runner_(settings, element) {
+    if (settings.record_uri.empty() && !settings.launch.empty())
+      packets_->set_problem({"`launch` gives raw frames, so there is no compressed video to copy"});
+    open_record_stream(element);
+  }
 
   const SourceRunner& runner() const { return runner_; }
   const std::string& uri() const { return uri_; }
+
+  void set_flushing(bool flushing) {
+    runner_.channel().set_flushing(flushing);
+    if (record_stream_) record_stream_->set_flushing(flushing);
+  }
 
   GstFlowReturn create(GstBaseSrc* self, GstBuffer** result) {
     DecodedFrame frame = runner_.channel().pop();
     for (; frame.change; frame = runner_.channel().pop())
       gst_pad_push_event(GST_BASE_SRC_PAD(self),
                          new_camera_event(GST_ELEMENT(self), *frame.change).release());
+    open_record_stream(GST_ELEMENT(self));
+    if (record_stream_) record_stream_->read_past(frame.buffer ? frame.buffer->pts : GST_CLOCK_TIME_NONE);
     if (!frame.buffer) return runner_.channel().is_flushing() ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
     if (!caps_ || !gst_caps_is_equal(caps_.get(), frame.caps.get())) {
       if (!set_caps(self, std::move(frame.caps))) {
@@ -84,6 +99,16 @@ class Src : public Element {
   }
 
  private:
+  /// `record-uri` is opened only once something copies it.
+  void open_record_stream(GstElement* element) {
+    if (record_stream_ || settings_.record_uri.empty() || !packets_->has_subscribers()) return;
+    auto opened = std::make_unique<RecordStream>(settings_, element);
+    GST_OBJECT_LOCK(element);
+    opened->set_flushing(runner_.channel().is_flushing());
+    record_stream_ = std::move(opened);
+    GST_OBJECT_UNLOCK(element);
+  }
+
   bool set_caps(GstBaseSrc* self, Ref<GstCaps> caps) {
     if (!is_audio_ && !gst_video_info_from_caps(&layout_, caps.get())) return false;
     if (!gst_base_src_set_caps(self, caps.get())) return false;
@@ -118,10 +143,13 @@ class Src : public Element {
     return copy;
   }
 
+  const Settings settings_;
   const bool is_audio_;
   const std::string uri_;
   RecordingDates dates_;
+  const std::shared_ptr<PacketFeed> packets_;
   SourceRunner runner_;
+  std::unique_ptr<RecordStream> record_stream_;
   LiveTimeline timeline_;
   Ref<GstCaps> caps_;
   GstVideoInfo layout_{};
@@ -172,7 +200,7 @@ gboolean stop(GstBaseSrc* self) {
 
 template <bool flushing>
 gboolean set_flushing(GstBaseSrc* self) {
-  with_running(self, [](Src& source) { source.runner().channel().set_flushing(flushing); });
+  with_running(self, [](Src& source) { source.set_flushing(flushing); });
   return TRUE;
 }
 

@@ -68,9 +68,11 @@ ElementSpec reader_for(const Source& source) {
   if (source.is_audio()) reader.properties["media"] = "audio";
   // ocellussrc rejects properties that have no effect, such as a camera's when a file replaces that camera.
   const auto reconnect = source.properties.find("reconnect");
-  const SourceKind kind{SourceKind::scheme_of(source.uri),
-                        reconnect == source.properties.end() || std::get<bool>(reconnect->second),
-                        source.is_audio()};
+  SourceKind kind{SourceKind::scheme_of(source.uri),
+                  reconnect == source.properties.end() || std::get<bool>(reconnect->second),
+                  source.is_audio()};
+  if (const auto second = source.properties.find("record-uri"); second != source.properties.end())
+    kind.record_scheme = SourceKind::scheme_of(value_text(second->second));
   std::erase_if(reader.properties,
                 [&](const auto& each) { return !kind.why_it_ignores(each.first).empty(); });
   return reader;

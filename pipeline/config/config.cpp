@@ -7,6 +7,7 @@
 #include "elements/base/element.hpp"
 #include "elements/base/plugin_loader.hpp"
 #include "elements/support/time_zone.hpp"
+#include "pipeline/config/copy_checks.hpp"
 #include "pipeline/config/earlier_results.hpp"
 #include "pipeline/config/file_series.hpp"
 #include "pipeline/config/folder_checks.hpp"
@@ -154,6 +155,7 @@ Config read_config(const Yaml& root, const std::filesystem::path& path, const Lo
   for (Source& source : config.sources) checker.check_source(source);
   if (config.sources.empty()) checker.check_source(common);
   checker.finish();
+  check_copies(config, reader);
   check_outputs({.sources = with_sample_files(config.sources), .files_read = config.files_read}, reader);
   check_file_series(config.sources, reader);
   if (sources != nullptr) check_source_keys(*sources, common.is_audio(), options, reader);

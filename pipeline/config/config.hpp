@@ -73,6 +73,8 @@ struct Output {
   bool needs_video = false;
 
   bool is_video() const { return kind == "video"; }
+  /// Whether it copies the source's compressed video.
+  bool is_copy() const { return kind == "record" || kind == "clip"; }
 };
 
 /// Whether the application pushes a source's frames. When the queue is full, a push to a `recorded` source

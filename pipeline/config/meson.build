@@ -1,6 +1,7 @@
 library_folders += {
   'pipeline-config': files(
     'config.cpp',
+    'copy_checks.cpp',
     'earlier_results.cpp',
     'file_glob.cpp',
     'file_list.cpp',

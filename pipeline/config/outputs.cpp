@@ -106,10 +106,15 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
   const Yaml* const picture = kind.name == "webhook" && value.is_map() ? value.find("picture") : nullptr;
   output.needs_video = kind.needs_video || (picture != nullptr && expanded(*picture).boolean());
   if (const Yaml* steps = value.is_map() ? value.find("steps") : nullptr) {
+    if (output.is_copy())
+      steps->fail(message("{} copies the source's video, so it takes no `steps`", kind.name));
     reader.attempt([&] { output.steps = read_steps(*steps, reader); });
   } else if (output.needs_video) {
     output.steps = default_steps;
   }
+
+  if (const Yaml* events = kind.name == "record" && value.is_map() ? value.find("events") : nullptr)
+    events->fail("record keeps all the video; for that around events, use a `clip` output");
 
   PropertyValues values;
   const std::size_t earlier_errors = reader.error_count();
@@ -150,7 +155,7 @@ void expect_writable(const fs::path& path) {
 
 /// Whether the step writes the file or folder that this property names.
 bool is_written(const Step& step, const std::string& key) {
-  return step.kind == "snapshot" || step.kind == "store" || key == "state" ||
+  return step.writes_series() || step.kind == "store" || key == "state" ||
          (step.kind == "publish" && key == "file-path");
 }
 
@@ -207,6 +212,10 @@ const std::vector<OutputKind>& output_kinds() {
       {"webhook", "POST requests to a URL", "publish", "url", publish_keys("webhook")},
       {"store", "Events and counts in an SQLite file", "store", "path", store_keys()},
       {"video", "A video file, or a series of segments", "", "path", video_keys(), true},
+      {"record", "The source's own video, in a series of files", "record", "path",
+       find_element_class("record")->properties},
+      {"clip", "The source's own video around each event", "clip", "path",
+       find_element_class("clip")->properties},
       {"snapshot", "A still image of each event", "snapshot", "path",
        find_element_class("snapshot")->properties, true},
       {"rtsp", "A stream that viewers connect to", "rtsp", "uri", find_element_class("rtsp")->properties,

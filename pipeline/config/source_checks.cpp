@@ -39,7 +39,9 @@ void check_source_keys(const Yaml& sources, bool is_audio, const LoadOptions& op
         options.sources, [&](const auto& given) { return given.first == sources.keys[i].scalar; });
     const Yaml* const address = is_replaced ? nullptr : source.is_map() ? source.find("uri") : &source;
     const std::string scheme = scheme_of_address(address);
-    const SourceKind kind{scheme, reconnects(source), is_audio};
+    SourceKind kind{scheme, reconnects(source), is_audio};
+    if (const Yaml* second = source.is_map() ? source.find("record-uri") : nullptr)
+      kind.record_scheme = scheme_of_address(second);
     for (const Yaml& key : source.keys) {
       settings.add_use(key.where());
       if (const std::string reason = kind.why_it_ignores(key.scalar); !reason.empty())

@@ -27,6 +27,21 @@ bool is_uri(const std::string& address) {
   return address.find("://") != std::string::npos && gst_uri_is_valid(address.c_str());
 }
 
+std::string uri_of(const std::string& address, const std::filesystem::path& folder) {
+  if (is_camera_device(address)) return "v4l2://" + address;
+  return is_uri(address) ? address : file_uri(folder / address);
+}
+
+/// Adds the source's `record-uri` to its properties, as a URI.
+void read_record_uri(const Yaml& value, Source& source, const Reader& reader) {
+  if (source.files) value.fail("record-uri: a folder's files have no second stream");
+  PropertyValues values = source.properties;
+  values[source.uri.empty() ? "launch" : "uri"] = source.uri.empty() ? source.launch : source.uri;
+  values["record-uri"] = uri_of(text_of(value, "a URI or a path"), reader.folder());
+  with_context([&] { return value.where(); }, [&] { find_element_class("src")->check(values); });
+  source.properties["record-uri"] = values["record-uri"];
+}
+
 /// Whether an entry of `sources` may be anything but files. That includes an address whose variable is not
 /// set.
 bool may_be_camera(const Yaml& value) {
@@ -147,6 +162,8 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
     const char* const main_key = has("gst") ? "gst" : has("push") ? "push" : "uri";
     read_values(*value, source_keys(main_key), source.properties, reader, {"uri", "gst", "push", "set"});
     if (const Yaml* time = value->find("start-time")) reader.attempt([&] { read_start_time(*time, source); });
+    // This is read after the address, unless that is replaced, when it would show another scene.
+    source.properties.erase("record-uri");
     if (const Yaml* own = value->find("set"))
       reader.attempt([&] { read_step_overrides(*own, source, reader); });
   }
@@ -161,6 +178,8 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
     check(source.stream_count() <= 1 || !source.properties.contains("start-time"),
           "{}: start-time is the time of one recording, but '{}' has {} files", source.where, name,
           source.stream_count());
+    const Yaml* const second = given == nullptr && value->is_map() ? value->find("record-uri") : nullptr;
+    if (second != nullptr && !source.is_pushed()) read_record_uri(*second, source, reader);
   });
   source.stands_in_for_camera =
       given != nullptr && value != nullptr && !source.file().empty() && may_be_camera(*value);
@@ -172,15 +191,12 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
 }  // namespace
 
 Source with_address(Source source, const std::string& address, const std::filesystem::path& folder) {
-  if (is_camera_device(address)) {
-    source.uri = "v4l2://" + address;
-  } else if (is_uri(address)) {
-    source.uri = address;
-  } else if (std::optional<FileList> files = expand_folder_or_glob(folder, address, source.is_audio())) {
-    source.files = std::make_shared<const FileList>(std::move(*files));
-    source.uri = file_uri(source.files->folder());
-  } else {
-    source.uri = file_uri(folder / address);
+  source.uri = uri_of(address, folder);
+  if (!is_camera_device(address) && !is_uri(address)) {
+    if (std::optional<FileList> files = expand_folder_or_glob(folder, address, source.is_audio())) {
+      source.files = std::make_shared<const FileList>(std::move(*files));
+      source.uri = file_uri(source.files->folder());
+    }
   }
   PropertyValues values = source.properties;
   values["uri"] = source.uri;
@@ -207,7 +223,7 @@ std::vector<Property> source_keys(std::string_view main_key) {
   std::vector<Property> keys = find_element_class("src")->properties;
   std::erase_if(keys, [&](const Property& key) {
     if (main_key != "gst") return key.name == "uri" || key.name == "launch" || key.name == "media";
-    return key.name != "fps" && key.name != "start-time" &&
+    return key.name != "fps" && key.name != "start-time" && key.name != "record-uri" &&
            std::ranges::count(reconnection.rows, key.name, &Property::name) == 0;
   });
   return keys;

@@ -51,7 +51,7 @@ std::vector<Step> read_steps(const Yaml& list, Reader& reader) {
 
 std::vector<const ElementClass*> step_classes() {
   std::vector<const ElementClass*> classes = element_classes();
-  std::erase(classes, find_element_class("src"));
+  for (const char* name : {"src", "record", "clip"}) std::erase(classes, find_element_class(name));
   return classes;
 }
 

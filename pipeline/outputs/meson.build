@@ -1,5 +1,6 @@
 library_folders += {
   'pipeline-outputs': files(
+    'copy_output.cpp',
     'event_files.cpp',
     'frame_tap.cpp',
     'hand_off.cpp',

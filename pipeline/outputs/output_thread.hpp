@@ -4,48 +4,28 @@
 #include <mutex>
 #include <thread>
 
-#include "ocellus/pipeline.hpp"
 #include "pipeline/outputs/hand_off.hpp"
 #include "pipeline/outputs/output_writer.hpp"
+#include "pipeline/outputs/running_output.hpp"
 
 namespace ocellus::pipeline {
 
-/// Writes one output in a thread of its own, so that its failure or its stall costs nothing else. It opens
+/// Writes an output of analysed frames through its own elements, from a queue. It opens
 /// nothing before the first frame or camera's event. For a live source it retries with backoff; for a
 /// recording a failure is final.
 ///
 /// The thread shares ownership of this object and calls no callbacks, so a stuck one can be detached.
-class OutputThread : public std::enable_shared_from_this<OutputThread> {
+class OutputThread : public RunningOutput, public std::enable_shared_from_this<OutputThread> {
  public:
-  using Clock = std::chrono::steady_clock;
-
-  /// What has happened since the last poll.
-  struct Report {
-    OutputStatus status;
-    /// Lines for the user.
-    std::vector<std::string> messages;
-    /// The frames that the output has lost, and those that its steps' models have skipped under overload.
-    std::int64_t dropped = 0;
-    Counts skipped;
-    /// Set when a segment has been closed: the one that is open now, or an empty path.
-    std::optional<std::filesystem::path> open_segment;
-  };
-
   OutputThread(std::shared_ptr<const OutputContext> context, std::size_t number, std::string name);
 
-  /// For the streaming thread. A frame of a recording waits for room; a live one never does.
-  void push(GstSample* sample, bool is_live);
-  void push_camera_event(GstEvent* event);
-  /// Waits a moment for what has been pushed to be written. Once that has timed out, it does not wait again
-  /// until the output has caught up.
-  void wait_until_written();
-  /// Takes no more frames. The thread writes those that it has, and finishes the output.
-  void close();
-  /// Returns whether the output has ended or failed by then.
-  bool wait_until(Clock::time_point time);
-  /// Fails the output if its thread has been blocked for too long, and leaves that thread behind.
-  void abandon_if_stuck();
-  Report poll();
+  void push(GstSample* sample, bool is_live) override;
+  void push_camera_event(GstEvent* event) override;
+  void wait_until_written() override;
+  void close() override;
+  bool wait_until(Clock::time_point time) override;
+  void abandon_if_stuck() override;
+  Report poll() override;
 
  private:
   using Lock = std::unique_lock<std::mutex>;

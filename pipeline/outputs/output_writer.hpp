@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "elements/packets/packet_feed.hpp"
 #include "pipeline/build/skip_counter.hpp"
 #include "pipeline/outputs/frame_tap.hpp"
 #include "pipeline/outputs/output_pipeline.hpp"
@@ -17,6 +18,8 @@ struct OutputContext {
   /// The HTTP monitor takes its frames, through `tap`, after the element of this name, if an output has it.
   std::string tapped_element;
   std::shared_ptr<FrameTap> tap;
+  /// The source's compressed video, for `record` and `clip`.
+  std::shared_ptr<PacketFeed> packets = std::make_shared<PacketFeed>();
 };
 
 /// One attempt to write an output: its pipeline and, for a video, its file. Each function throws on a

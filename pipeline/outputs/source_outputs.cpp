@@ -7,17 +7,29 @@
 #include "ocellus/meta.hpp"
 #include "pipeline/config/file_series.hpp"
 #include "pipeline/config/output_filters.hpp"
+#include "pipeline/outputs/copy_output.hpp"
+#include "pipeline/outputs/output_thread.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
+namespace {
+
+std::shared_ptr<RunningOutput> start_output(const std::shared_ptr<const OutputContext>& context,
+                                            std::size_t number) {
+  const Output& output = context->source.outputs[number];
+  const std::string& name = output.name.empty() ? output.kind : output.name;
+  if (output.is_copy()) return std::make_shared<CopyOutput>(context->source, output, name, context->packets);
+  return std::make_shared<OutputThread>(context, number, name);
+}
+
+}  // namespace
 
 SourceOutputs::SourceOutputs(OutputContext context)
     : context_(std::make_shared<const OutputContext>(std::move(context))), resumed_(context_->source) {
   for (const Output& output : context_->source.outputs) {
     check(output.kind != "window" || g_getenv("DISPLAY") != nullptr || g_getenv("WAYLAND_DISPLAY") != nullptr,
           "a window needs a desktop, but neither DISPLAY nor WAYLAND_DISPLAY is set");
-    const std::string& name = output.name.empty() ? output.kind : output.name;
-    outputs_.push_back({std::make_shared<OutputThread>(context_, outputs_.size(), name),
+    outputs_.push_back({start_output(context_, outputs_.size()),
                         SegmentRetention(output, !context_->source.file().empty())});
     if (context_->source.is_remote() && output.writer && output.writer->writes_series()) {
       const FileSeries series(*output.writer);
@@ -36,26 +48,27 @@ void SourceOutputs::push(GstSample* sample) const {
   // Only the frames of a live source have a `run` id.
   const bool is_live = results != nullptr && !results->run.empty();
   hand_out(is_live && !results->events.empty(),
-           [&](const Output& /*output*/, OutputThread& thread) { thread.push(sample, is_live); });
+           [&](const Output& /*output*/, RunningOutput& thread) { thread.push(sample, is_live); });
 }
 
 void SourceOutputs::push_event(GstEvent* event) const {
   const std::optional<FrameResults> results = parse_camera_event(event);
   if (!results) return;
-  hand_out(true, [&](const Output& output, OutputThread& thread) {
+  hand_out(true, [&](const Output& output, RunningOutput& thread) {
     if (takes_camera_event(output, *results)) thread.push_camera_event(event);
   });
 }
 
 void SourceOutputs::hand_out(bool has_live_event,
-                             const std::function<void(const Output&, OutputThread&)>& give) const {
-  // A store commits an event before the others report it, so that a kill loses none that they have.
-  for (const bool is_store : {true, false}) {
+                             const std::function<void(const Output&, RunningOutput&)>& give) const {
+  // An event is stored, and its clip begun, before the others report it, so that a kill loses none that they
+  // have.
+  for (const bool goes_first : {true, false}) {
     for (std::size_t number = 0; number < outputs_.size(); ++number) {
       const Output& output = context_->source.outputs[number];
-      if ((output.kind == "store") != is_store) continue;
+      if ((output.kind == "store" || output.kind == "clip") != goes_first) continue;
       give(output, *outputs_[number].thread);
-      if (is_store && has_live_event) outputs_[number].thread->wait_until_written();
+      if (goes_first && has_live_event) outputs_[number].thread->wait_until_written();
     }
   }
 }
@@ -77,7 +90,7 @@ SourceOutputs::Report SourceOutputs::poll() {
 void SourceOutputs::poll_output(std::size_t number, Report& report) {
   Entry& output = outputs_[number];
   const std::string& kind = context_->source.outputs[number].kind;
-  OutputThread::Report own = output.thread->poll();
+  RunningOutput::Report own = output.thread->poll();
   // This internal output feeds the HTTP monitor, so its status and its dropped frames are not reported.
   if (kind == "monitor") return;
 
@@ -109,7 +122,7 @@ void SourceOutputs::close() const {
 }
 
 bool SourceOutputs::wait_for(std::chrono::milliseconds time) const {
-  const auto until = OutputThread::Clock::now() + time;
+  const auto until = RunningOutput::Clock::now() + time;
   return std::ranges::all_of(outputs_, [&](const Entry& output) { return output.thread->wait_until(until); });
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "elements/support/files/retention.hpp"
-#include "pipeline/outputs/output_thread.hpp"
+#include "pipeline/outputs/output_writer.hpp"
 #include "pipeline/outputs/resumed_backlogs.hpp"
+#include "pipeline/outputs/running_output.hpp"
 #include "pipeline/outputs/segments.hpp"
 
 namespace ocellus::pipeline {
@@ -31,6 +32,8 @@ class SourceOutputs {
   SourceOutputs(const SourceOutputs&) = delete;
   SourceOutputs& operator=(const SourceOutputs&) = delete;
 
+  /// What the source's reader must give its compressed video to.
+  PacketFeed& packets() const { return *context_->packets; }
   void push(GstSample* sample) const;
   /// Passes camera-down or camera-up to the outputs that take it. Other GStreamer events are ignored.
   void push_event(GstEvent* event) const;
@@ -44,12 +47,12 @@ class SourceOutputs {
 
  private:
   struct Entry {
-    std::shared_ptr<OutputThread> thread;
+    std::shared_ptr<RunningOutput> thread;
     SegmentRetention retention;
     bool was_stuck = false;
   };
 
-  void hand_out(bool has_live_event, const std::function<void(const Output&, OutputThread&)>& give) const;
+  void hand_out(bool has_live_event, const std::function<void(const Output&, RunningOutput&)>& give) const;
   void poll_output(std::size_t number, Report& report);
 
   std::shared_ptr<const OutputContext> context_;

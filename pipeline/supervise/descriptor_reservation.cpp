@@ -23,7 +23,8 @@ std::vector<const DescriptorReservation*> reservations;
 /// file.
 std::size_t descriptors_for(const Source& source) {
   std::size_t count = source.is_remote() ? 24 : 12;
-  for (const Output& output : source.outputs) count += output.is_video() ? 6 : 2;
+  if (source.properties.contains("record-uri")) count += 16;
+  for (const Output& output : source.outputs) count += output.is_video() || output.is_copy() ? 6 : 2;
   return count;
 }
 

@@ -51,6 +51,7 @@ void RunningSource::build() {
 
   probes_ = std::make_shared<FrameProbes>(shared_.status, *outputs_, shared_.next_frame);
   pipeline_ = std::make_unique<SourcePipeline>(source_, shared_.next_frame);
+  outputs_->packets().give_to(pipeline_->reader());
   const PipelineParts& parts = pipeline_->parts();
   skips_ = SkipCounter(parts.steps);
   name_event_files(parts.analysed, source_);

@@ -1,5 +1,16 @@
+import functools
+
 import pytest
+from footage import Footage
 from sites import Camera
+
+
+@pytest.fixture(scope="session")
+def footage(tmp_path_factory):
+    """A factory of videos, each of which is encoded once."""
+    folder = tmp_path_factory.mktemp("footage")
+    make = functools.cache(functools.partial(Footage, folder))
+    return lambda encoding, width=96, frames=200: make(encoding, width, frames)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Serves an H.264 clip of 10 frames a second as live cameras at /0 to /199, and prints its port.
+"""Serves an H.264 clip at its own frame rate as live cameras at /0 to /199, and prints its port.
 
 usage: rtsp_server.py CLIP
 
@@ -37,7 +37,7 @@ def feed(_factory: Any, media: Any, frames: list[Any], first: int, delay: int) -
     def push(source: Any, _size: int) -> None:
         number = next(numbers)
         frame = frames[(first + number) % len(frames)].copy_deep()
-        frame.pts = frame.dts = number * Gst.SECOND // 10 + (delay if number > 0 else 0)
+        frame.pts = frame.dts = number * frames[0].duration + (delay if number > 0 else 0)
         source.emit("push-buffer", frame)
 
     media.get_element().get_by_name("frames").connect("need-data", push)

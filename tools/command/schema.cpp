@@ -84,7 +84,8 @@ Json output_schema() {
   for (const pipeline::OutputKind& kind : pipeline::output_kinds()) {
     Json keys = keys_of(pipeline::output_filter_keys());
     keys.update(keys_of(kind.keys));
-    keys["steps"] = list_of(reference("step"));
+    if (!pipeline::Output{.kind = kind.name}.is_copy()) keys["steps"] = list_of(reference("step"));
+    if (kind.name == "record") keys.erase("events");
     Json form = map_with(keys);
     if (kind.main_key.empty()) {
       words.push_back(kind.name);

@@ -84,7 +84,7 @@ void Summary::add_outputs(const pipeline::Source& source, const SourceStatus& st
     if (status.outputs[number].state == OutputStatus::State::failed) {
       totals.failed_outputs[status.outputs[number].name] = status.outputs[number].error;
     } else if (!output.path.empty() && status.frames > 0) {
-      const bool is_series = output.segment > 0 || output.kind == "snapshot" ||
+      const bool is_series = output.segment > 0 || output.kind == "snapshot" || output.is_copy() ||
                              (output.is_video() && source.keeps_earlier_results) ||
                              (source.files && output.path.native().find("{stream}") != std::string::npos);
       totals.written[number] =

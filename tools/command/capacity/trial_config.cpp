@@ -31,7 +31,7 @@ std::string factory_name(GstElement* element) {
 bool has_side_effects(const Ref<GstElement>& element) {
   const std::string name = factory_name(element.get());
   if (name == "ocelluspublish" || name == "ocellussnapshot" || name == "ocellusrtsp" ||
-      name == "ocellusstore")
+      name == "ocellusstore" || name == "ocellusrecord" || name == "ocellusclip")
     return true;
   return !name.starts_with("fake") &&
          (name.ends_with("sink") || GST_OBJECT_FLAG_IS_SET(element.get(), GST_ELEMENT_FLAG_SINK));

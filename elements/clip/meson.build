@@ -1,0 +1,1 @@
+plugin_folders += {'clip': files('clip.cpp')}

@@ -1,0 +1,20 @@
+library_folders += {
+  'elements-packets': files(
+    'clip_writer.cpp',
+    'container.cpp',
+    'copy_element.cpp',
+    'copy_settings.cpp',
+    'matroska.cpp',
+    'mp4.cpp',
+    'packet.cpp',
+    'packet_feed.cpp',
+    'packet_file.cpp',
+    'packet_formats.cpp',
+    'packet_parser.cpp',
+    'packet_ring.cpp',
+    'packet_tap.cpp',
+    'packet_timeline.cpp',
+    'recorder.cpp',
+    'segment_writer.cpp',
+  ),
+}

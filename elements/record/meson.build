@@ -1,0 +1,1 @@
+plugin_folders += {'record': files('record.cpp')}
