@@ -217,6 +217,8 @@ HubSettings settings_from_hub_files(const Model& model, const std::filesystem::p
   attempt(found.decoder_problem, [&] { config = load_hub_config(file); });
   found.input_problem = found.decoder_problem;
   attempt(found.input_problem, [&] { found.layer = hub_input(config, model, file, given); });
+  // optimum's exports leave every dimension free, so the shape does not tell where the channels are.
+  if (config || found.layer.input.has("color")) found.layer.input.offer("layout", "NCHW", "PyTorch's layout");
   if (config)
     attempt(found.decoder_problem, [&] { found.layer.decoder() = HubDecoder(*config, model).settings(); });
   return found;

@@ -39,7 +39,8 @@ Yaml ultralytics_metadata(const Model& model, const std::filesystem::path& file)
   const RuntimeInfo& runtime_info = model.runtime_info();
   if (runtime_info.contains("onnx/names") && runtime_info.contains("onnx/stride")) {
     Yaml metadata{.kind = Yaml::Kind::map, .source = std::make_shared<std::string>(file.string())};
-    for (const std::string key : {"task", "names", "imgsz", "head", "kpt_shape", "kpt_names", "end2end"}) {
+    for (const std::string key :
+         {"task", "names", "imgsz", "stride", "head", "kpt_shape", "kpt_names", "end2end"}) {
       const auto entry = runtime_info.find("onnx/" + key);
       if (entry == runtime_info.end()) continue;
       metadata.keys.push_back(yaml_text(key, file.string()));
@@ -132,6 +133,19 @@ void read_ultralytics_classes(const Yaml& metadata, std::string_view type, Setti
   decoder.offer("keypoint-values", shape->items[1]);
 }
 
+/// Adds how Ultralytics' predictor resizes, which matters beyond `resize` for classifiers and free sizes.
+void offer_predictor_resizing(const Yaml& metadata, Settings& input) {
+  const std::string origin = "Ultralytics' predictor";
+  if (metadata.find("task") == nullptr || metadata.find("imgsz") == nullptr) return;
+  if (input.peek("resize")->scalar == "crop") {
+    input.offer("crop-fraction", "1", origin);
+    input.offer("antialias", "true", origin);
+  } else if (input.peek("resize")->scalar == "letterbox") {
+    input.offer("trim-padding", "true", origin);
+    input.offer("multiple", metadata.at("stride"));
+  }
+}
+
 SettingsLayer from_ultralytics(const Yaml& metadata, const Model& model) {
   SettingsLayer layer;
   if (!metadata.is_map()) return layer;
@@ -176,10 +190,15 @@ SettingsLayer from_model_info(const ModelInfo& info) {
 
 SettingsLayer settings_from_metadata(const Model& model, const std::filesystem::path& file) {
   const ModelInfo info(model);
-  SettingsLayer first = from_ultralytics(ultralytics_metadata(model, file), model);
+  const Yaml ultralytics = ultralytics_metadata(model, file);
+  SettingsLayer first = from_ultralytics(ultralytics, model);
   SettingsLayer second = from_model_info(info);
   // Geti and model_api keep Ultralytics' metadata with a model whose preprocessing they have changed.
-  if (info.is_from_geti() || info.is_embedded()) std::swap(first, second);
+  if (info.is_from_geti() || info.is_embedded()) {
+    std::swap(first, second);
+  } else if (ultralytics.is_map()) {
+    offer_predictor_resizing(ultralytics, first.input);
+  }
   first.merge(second);
   return first;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "runtime/core/check.hpp"
 
@@ -41,6 +42,58 @@ double weight_at(double distance, const Resampling& resampling) {
   // Keys' cubic. Pillow and OpenCV differ in its slope at 1.
   const double slope = resampling.antialias ? -0.5 : -0.75;
   return x < 1 ? ((slope + 2) * x - (slope + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * slope;
+}
+
+/// Computes the weights along one axis of a resized image.
+class AxisWeights {
+ public:
+  AxisWeights(int source_size, int target_size, const Resampling& resampling)
+      : resampling_(resampling),
+        last_(source_size - 1),
+        step_(static_cast<double>(source_size) / target_size),
+        widening_(resampling.antialias && !is_nearest() ? std::max(step_, 1.0) : 1),
+        radius_(radius_of(resampling.interpolation) * widening_) {}
+
+  /// The one spare tap covers rounding errors.
+  int max_taps() const { return static_cast<int>(std::min(std::ceil(2 * radius_) + 1, last_ + 1.0)); }
+
+  /// Fills in `weights`, which must be zeros. Returns the first source pixel, and the number of them.
+  std::pair<int, int> weigh(int position, double* weights) const {
+    const double centre = (position + 0.5) * step_;
+    const auto begin = static_cast<int>(std::floor(centre - (radius_ - 0.5)));
+    const int end = is_nearest() ? begin + 1 : static_cast<int>(std::floor(centre + radius_ + 0.5));
+    const int first = std::clamp(begin, 0, last_);
+    const int count = std::clamp(end - 1, first, last_) - first + 1;
+    double total = 0;
+    for (int pixel = begin; pixel < end; ++pixel) {
+      // Pillow leaves out the pixels beyond the edge, and OpenCV repeats the edge.
+      const int inside = std::clamp(pixel, 0, last_);
+      if (inside != pixel && resampling_.antialias) continue;
+      const double weight = weight_at((pixel + 0.5 - centre) / widening_, resampling_);
+      weights[inside - first] += weight;
+      total += weight;
+    }
+    for (int i = 0; i < count; ++i) weights[i] /= total;
+    return {first, count};
+  }
+
+ private:
+  bool is_nearest() const { return resampling_.interpolation == Interpolation::nearest; }
+
+  Resampling resampling_;
+  int last_;
+  double step_;
+  double widening_;
+  double radius_;
+};
+
+/// torchvision, which resizes for transformers, holds its weights in 16 bits. Multiples of this unit are
+/// those weights. Their sums are exact in floats too, so a value halfway between two levels rounds as it does
+/// there. DETR's scores move by 0.04 if such values round otherwise.
+double unit_of_16_bit_weights(double largest) {
+  int bits = 0;
+  while (bits < 22 && std::round(std::ldexp(largest, bits + 1)) < 1 << 15) ++bits;
+  return std::ldexp(1.0, -bits);
 }
 
 }  // namespace
@@ -92,37 +145,26 @@ Filter::Taps Filter::operator[](int position) const { return taps_[static_cast<s
 
 void Filter::plan(const Placement& placement, const Resampling& resampling, Side start, Side size) {
   const auto [source, target] = resampling.uncropped.value_or(placement);
-  const int last = source.*size - 1;
-  const double step = static_cast<double>(source.*size) / target.*size;
-  const bool is_nearest = resampling.interpolation == Interpolation::nearest;
-  const double widening = resampling.antialias && !is_nearest ? std::max(step, 1.0) : 1;
-  const double radius = radius_of(resampling.interpolation) * widening;
-  // The one spare tap covers rounding errors.
-  max_taps_ = static_cast<int>(std::min(std::ceil(2 * radius) + 1, last + 1.0));
+  const AxisWeights axis(source.*size, target.*size, resampling);
+  max_taps_ = axis.max_taps();
+  const auto stride = static_cast<std::size_t>(max_taps_);
+  taps_.resize(static_cast<std::size_t>(placement.target.*size));
+  weights_.resize(taps_.size() * stride);
 
-  const auto count = static_cast<std::size_t>(placement.target.*size);
-  taps_.resize(count);
-  weights_.assign(count * static_cast<std::size_t>(max_taps_), 0);
-  float* weights = weights_.data();
-  int position = placement.target.*start - target.*start;
-  for (Taps& taps : taps_) {
-    const double centre = (position++ + 0.5) * step;
-    const auto begin = static_cast<int>(std::floor(centre - (radius - 0.5)));
-    const int end = is_nearest ? begin + 1 : static_cast<int>(std::floor(centre + radius + 0.5));
-    const int first = std::clamp(begin, 0, last);
-    taps = {source.*start + first, std::clamp(end - 1, first, last) - first + 1, weights};
-    double total = 0;
-    for (int pixel = begin; pixel < end; ++pixel) {
-      // Pillow leaves out the pixels beyond the edge, and OpenCV repeats the edge.
-      const int inside = std::clamp(pixel, 0, last);
-      if (inside != pixel && resampling.antialias) continue;
-      const double weight = weight_at((pixel + 0.5 - centre) / widening, resampling);
-      weights[inside - first] += static_cast<float>(weight);
-      total += weight;
-    }
-    for (int i = 0; i < taps.count; ++i) weights[i] /= static_cast<float>(total);
-    weights += max_taps_;
+  // The image's first pixel comes last. Even if it is cropped away, it may have the largest weight.
+  thread_local std::vector<double> exact;
+  exact.assign(weights_.size() + stride, 0);
+  axis.weigh(0, &exact[weights_.size()]);
+  const int offset = placement.target.*start - target.*start;
+  for (std::size_t i = 0; i < taps_.size(); ++i) {
+    const auto [first, count] = axis.weigh(offset + static_cast<int>(i), &exact[i * stride]);
+    taps_[i] = {source.*start + first, count, &weights_[i * stride]};
   }
+  // A filter of very many taps would lose too much of its sum.
+  const bool is_16_bit = resampling.antialias && max_taps_ <= 256;
+  const double unit = is_16_bit ? unit_of_16_bit_weights(std::ranges::max(exact)) : 0;
+  for (std::size_t i = 0; i < weights_.size(); ++i)
+    weights_[i] = static_cast<float>(is_16_bit ? std::round(exact[i] / unit) * unit : exact[i]);
 }
 
 void check_placement(const ImageView& image, const Placement& placement, const ImageTensorFormat& format) {

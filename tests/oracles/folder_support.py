@@ -9,7 +9,8 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-FREE = ("n", 3, "h", "w")
+# The input of optimum's exports.
+FREE = ("batch_size", "num_channels", "height", "width")
 # With this config.json, the results are the model's output values as they are.
 REGRESSION = {"architectures": ["AnyForImageClassification"], "problem_type": "regression"}
 

@@ -65,8 +65,35 @@ def network_of(name: str) -> Any:
     return getattr(transformers, MODELS[name][0]).from_pretrained(name, attn_implementation="eager").eval()
 
 
+def export(network: Any, example: dict[str, Any], outputs: list[str], file: Path) -> None:
+    """Writes ONNX with the ports that optimum's exporter gives it, whose input dimensions are all free."""
+    import torch
+
+    class Ports(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.network = network
+
+        def forward(self, *inputs: Any) -> Any:
+            answer = self.network(*inputs)
+            return answer if torch.is_tensor(answer) else tuple(answer[output] for output in outputs)
+
+    free = {"pixel_values": "batch_size num_channels height width", "pixel_mask": "batch_size height width"}
+    axes = {name: dict(enumerate(free.get(name, "batch_size").split())) for name in [*example, *outputs]}
+    torch.onnx.export(
+        Ports().eval(),
+        tuple(example.values()),
+        file,
+        input_names=list(example),
+        output_names=outputs,
+        dynamic_axes=axes,
+        opset_version=17,
+        dynamo=False,
+    )
+
+
 def exported_folder(name: str) -> Path:
-    """The hub's settings files, unchanged, and model.onnx with the ports that optimum's exporter writes."""
+    """The hub's settings files, unchanged, and model.onnx."""
     folder = CACHE / name.replace("/", "--")
     if (folder / "model.onnx").exists():
         return folder
@@ -76,29 +103,8 @@ def exported_folder(name: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for settings in Path(huggingface_hub.snapshot_download(name, allow_patterns="*.json")).glob("*.json"):
         shutil.copyfile(settings, folder / settings.name)
-    network = network_of(name)
     outputs = MODELS[name][1] if name in MODELS else ["logits"]
-
-    class Ports(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.network = network
-
-        def forward(self, pixels: Any) -> Any:
-            answer = self.network(pixels)
-            return tuple(answer[output] for output in outputs) if name in MODELS else answer
-
-    free = {0: "batch_size"} if "vit" in name else {0: "batch_size", 2: "height", 3: "width"}
-    torch.onnx.export(
-        Ports().eval(),
-        (torch.zeros(2, 3, 224, 224),),
-        folder / "partial",
-        input_names=["pixel_values"],
-        output_names=outputs,
-        dynamic_axes={"pixel_values": free} | {output: {0: "batch_size"} for output in outputs},
-        opset_version=17,
-        dynamo=False,
-    )
+    export(network_of(name), {"pixel_values": torch.zeros(2, 3, 224, 224)}, outputs, folder / "partial")
     (folder / "partial").rename(folder / "model.onnx")
     return folder
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from folder_support import REGRESSION, assert_input, detections, echo, run_step, texture, write_folder
-from hub_support import answers, exported_folder, sample_frames
+from hub_support import answers, export, exported_folder, sample_frames
 from PIL import Image
 
 pytestmark = pytest.mark.long
@@ -107,6 +107,18 @@ def test_image_processors(ocellus, name, settings):
         assert_input(line, expected, tolerance, STEP)
 
 
+@pytest.mark.parametrize(("size", "resample"), [((40, 50), 2), ((40, 50), 3), ((17, 13), 2), ((17, 13), 3)])
+def test_values_round_as_in_transformers(ocellus, size, resample):
+    import transformers
+
+    settings = {"size": size, "resample": resample, "do_rescale": False, "do_normalize": False}
+    expected = transformers.ViTImageProcessor(**settings)(images=texture(36, 32), return_tensors="np")[
+        "pixel_values"
+    ][0]
+    folder = write_folder(ocellus, echo(), REGRESSION | {"model_type": "vit"}, settings)
+    assert_input(run_step(ocellus, "classify", folder, texture(36, 32))[0], expected, 0)
+
+
 @pytest.mark.parametrize("size", [(480, 300), (201, 333)])
 @pytest.mark.parametrize("input_size", [(3, 224, 224), (3, 128, 96)])
 @pytest.mark.parametrize("mode", ["center", "squash", "border"])
@@ -119,6 +131,123 @@ def test_timms_crop_modes(ocellus, mode, input_size, size):
     )
     folder = write_folder(ocellus, echo(97), REGRESSION | {"architecture": "any", "pretrained_cfg": config})
     assert_input(run_step(ocellus, "classify", folder, texture(*size))[0], expected.numpy(), 1.3 / 57, 97)
+
+
+def tiny_model(name):
+    """Returns an untrained model of transformers, and its image processor."""
+    import transformers as hf
+
+    resnet = {
+        "embedding_size": 8,
+        "hidden_sizes": [8, 8, 16, 16],
+        "depths": [1, 1, 1, 1],
+        "initializer_range": 0.2,
+    }
+    vit = {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 16,
+        "initializer_range": 0.2,
+    }
+    detr = {
+        "d_model": 32,
+        "encoder_layers": 1,
+        "decoder_layers": 1,
+        "encoder_ffn_dim": 16,
+        "decoder_ffn_dim": 16,
+        "num_queries": 8,
+        "num_labels": 3,
+    }
+    free = {"size": {"shortest_edge": 64, "longest_edge": 128}}
+    square = {"size": {"height": 64, "width": 64}}
+    if name in ("Detr", "ConditionalDetr"):
+        backbone = hf.ResNetConfig(**resnet, out_features=["stage4"])
+        config = getattr(hf, f"{name}Config")(backbone_config=backbone, init_std=0.2, **detr)
+        return getattr(hf, f"{name}ForObjectDetection")(config), getattr(hf, f"{name}ImageProcessor")(**free)
+    if name == "RTDetr":
+        backbone = hf.RTDetrResNetConfig(**resnet, out_indices=[2, 3, 4])
+        config = hf.RTDetrConfig(
+            backbone_config=backbone,
+            encoder_in_channels=[8, 16, 16],
+            encoder_hidden_dim=32,
+            decoder_in_channels=[32] * 3,
+            **detr,
+        )
+        return hf.RTDetrForObjectDetection(config), hf.RTDetrImageProcessor(**square)
+    if name == "Yolos":
+        config = hf.YolosConfig(image_size=[64, 96], num_detection_tokens=8, num_labels=3, **vit)
+        return hf.YolosForObjectDetection(config), hf.YolosImageProcessor(**free)
+    if name == "Segformer":
+        config = hf.SegformerConfig(
+            depths=[1] * 4,
+            hidden_sizes=[8] * 4,
+            num_attention_heads=[1] * 4,
+            decoder_hidden_size=8,
+            num_labels=4,
+            initializer_range=0.5,
+        )
+        return hf.SegformerForSemanticSegmentation(config), hf.SegformerImageProcessor(**square)
+    if name == "Swin":
+        config = hf.SwinConfig(image_size=64, embed_dim=8, depths=[1, 1], num_heads=[1, 1], window_size=4)
+        return hf.SwinModel(config), hf.ViTImageProcessor(**square)
+    if name == "CLIP":
+        config = hf.CLIPVisionConfig(image_size=64, projection_dim=8, **vit)
+        return hf.CLIPVisionModelWithProjection(config), hf.CLIPImageProcessor(size=64, crop_size=64)
+    return hf.ResNetModel(hf.ResNetConfig(**resnet)), hf.ConvNextImageProcessor(size=64)
+
+
+@pytest.mark.parametrize(
+    ("name", "ports"),
+    [
+        ("Detr", "pixel_values pixel_mask > logits pred_boxes"),
+        ("ConditionalDetr", "pixel_values pixel_mask > logits pred_boxes"),
+        ("RTDetr", "pixel_values > logits pred_boxes"),
+        ("Yolos", "pixel_values > logits pred_boxes"),
+        ("Segformer", "pixel_values > logits"),
+        ("Swin", "pixel_values > last_hidden_state"),
+        ("ResNet", "pixel_values > last_hidden_state"),
+        ("CLIP", "pixel_values > image_embeds last_hidden_state"),
+    ],
+)
+def test_each_task_as_transformers_saves_and_decodes_it(ocellus, name, ports):
+    import torch
+
+    torch.manual_seed(0)
+    (network, processor), picture = tiny_model(name), texture(150, 100)
+    network.eval().set_attn_implementation("eager")
+    for part in (network, processor):
+        part.save_pretrained(ocellus.folder / "net")
+    inputs, outputs = (names.split() for names in ports.split(">"))
+    prepared = processor(images=picture, return_tensors="pt")
+    feeds = {key: prepared[key] for key in inputs}
+    if name == "RTDetr":
+        # With its initial weights every proposal has the same score, and the best ones are anyone's choice.
+        with torch.no_grad():
+            for weights in network.parameters():
+                weights += 0.1 * torch.randn_like(weights)
+    export(network, feeds, outputs, ocellus.folder / "net/model.onnx")
+    with torch.no_grad():
+        theirs = network(**feeds)
+
+    if "pred_boxes" in outputs:
+        found = processor.post_process_object_detection(theirs, 0.05, [(100, 150)])[0]
+        expected = np.column_stack(
+            [found["boxes"].numpy().clip(0, [150, 100] * 2), found["scores"], found["labels"]]
+        )
+        ours = detections(run_step(ocellus, "detect", "net", picture, threshold=0.05)[0])
+        assert len(ours) == len(expected) >= 4
+        distances = (np.abs(ours[:, None] - expected) * [1, 1, 1, 1, 100, 100]).max(axis=2)
+        assert max(distances.min(axis=0).max(), distances.min(axis=1).max()) < 0.3
+    elif "logits" in outputs:
+        runs = run_step(ocellus, "classify", "net", picture, **{"attribute-name": None})[0]["mask"]["runs"]
+        expected = processor.post_process_semantic_segmentation(theirs)[0].numpy().ravel()
+        assert len(set(expected)) > 1
+        assert (np.repeat(runs[::2], runs[1::2]) == expected).mean() > 0.98
+    else:
+        expected = theirs["image_embeds" if name == "CLIP" else "pooler_output"].numpy().ravel()
+        ours = run_step(ocellus, "classify", "net", picture)[0]["answer"]["embedding"]
+        np.testing.assert_allclose(ours, expected / np.linalg.norm(expected), atol=2e-3)
 
 
 def torchvision_detector(name):

@@ -6,6 +6,7 @@ test_hub_models.py checks the same conventions against those libraries themselve
 import json
 import math
 
+import cv2
 import numpy as np
 import onnx
 import openvino
@@ -33,7 +34,12 @@ SMALL = {"size": 8}
 IMAGENET = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 CLIP = ([0.48145466, 0.4578275, 0.40821073], [0.26862954, 0.26130258, 0.27577711])
 MEANS = toy(
-    [("ReduceMean", ["pixel_values"], "logits", {"axes": [2, 3], "keepdims": 0})], {}, {"logits": ("n", 3)}
+    [
+        ("ReduceMean", ["pixel_values"], "means", {"axes": [2, 3], "keepdims": 0}),
+        ("MatMul", ["means", "w"], "logits"),
+    ],
+    {"w": np.eye(3, dtype=np.float32)},
+    {"logits": ("n", 3)},
 )
 
 
@@ -153,7 +159,7 @@ def test_optimums_openvino_export(ocellus):
 
 
 def test_an_ultralytics_folder(ocellus):
-    source = ocellus.write("m.onnx", MEANS)
+    source = ocellus.write("m.onnx", constant_toy(output0=[[0.8, 0.1, 0.1]]))
     ocellus.write(
         "best_openvino_model/metadata.yaml",
         "{task: classify, stride: 1, imgsz: [8, 8], names: {0: r, 1: g, 2: b}}",
@@ -166,12 +172,26 @@ def test_an_ultralytics_folder(ocellus):
     assert (found["label"], found["model"]["name"]) == ("r", "best")
 
 
+def test_ultralytics_predictor_trims_a_free_size_and_antialiases_for_a_classifier(ocellus):
+    def run(task):
+        model = echo(task=task, stride="8", imgsz="[32, 32]", names="{0: 'a'}")
+        [line] = run_step(
+            ocellus, "classify", ocellus.write("m.onnx", model), texture(97, 41), decoder="embedding"
+        )
+        # The first value was 1 before the vector was normalised.
+        values = np.divide(line["answer"]["embedding"], line["answer"]["embedding"][0])
+        return values[4:].reshape(values[1:4].round().astype(int)).transpose(1, 2, 0) * 255
+
+    padded = np.pad(
+        cv2.resize(np.asarray(texture(97, 41)), (32, 14)), ((1, 1), (0, 0), (0, 0)), constant_values=114
+    )
+    np.testing.assert_allclose(run("detect"), padded, atol=1.05)
+    cropped = texture(97, 41).resize((75, 32), Image.BILINEAR).crop((22, 0, 54, 32))
+    np.testing.assert_allclose(run("classify"), cropped, atol=1.05)
+
+
 def test_the_hubs_cache_links_every_file_into_blobs(ocellus):
-    nodes = [
-        ("ReduceMean", ["pixel_values"], "means", {"axes": [2, 3], "keepdims": 0}),
-        ("MatMul", ["means", "w"], "logits"),
-    ]
-    model = onnx.load_from_string(toy(nodes, {"w": np.eye(3, dtype=np.float32)}, {"logits": ("n", 3)}))
+    model = onnx.load_from_string(MEANS)
     repository = ocellus.folder / "models--someone--colours"
     snapshot = ocellus.folder / write_folder(
         ocellus, b"", CLASSIFIER, SMALL, f"{repository.name}/snapshots/abc"

@@ -225,9 +225,8 @@ def test_classes_equal_ultralytics(ultralytics: Any, image: Path) -> None:
 @pytest.mark.parametrize("form", ["plain", "dynamic", "batch", "openvino"])
 def test_an_export_needs_only_its_path(ultralytics: Any, image: Path, form: str) -> None:
     """Here the whole network runs, so the input settings count too."""
-    theirs = ultralytics.YOLO(str(export(ultralytics, "yolo11n", image))).predict(str(image), verbose=False)[
-        0
-    ]
+    reference = export(ultralytics, "yolo11n", image, dynamic=form == "dynamic")
+    theirs = ultralytics.YOLO(str(reference)).predict(str(image), imgsz=SIDE, verbose=False)[0]
     model = export(
         ultralytics, "yolo11n", image, dynamic=form == "dynamic", batch=2 if form == "batch" else 1
     )
