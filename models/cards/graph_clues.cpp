@@ -81,6 +81,19 @@ ClassCount classes_of_detection_output(const Node& node, const op::DetectionOutp
   return {classes - (last_is_unused ? 1 : 0), classes == 91 ? 92 : classes};
 }
 
+/// For `index % n`, or `index - index / n * n` of a TopK's indices, returns n. Otherwise returns 0.
+std::int64_t divisor_of_remainder(const Node& node) {
+  const auto* op = node.as<op::Binary>();
+  if (op == nullptr) return 0;
+  const bool is_spelt_out = op->kind == op::BinaryKind::subtract &&
+                            is_one_of(node.input(1).node(), {"Multiply"}) &&
+                            producer_of(node.input(0)) == "TopK";
+  if (!is_spelt_out && op->kind != op::BinaryKind::mod && op->kind != op::BinaryKind::floor_mod) return 0;
+  const Tensor& divisor = value_of(is_spelt_out ? node.input(1).node()->input(1) : node.input(1));
+  if (!divisor || divisor.size() != 1 || !is_integer(divisor.type())) return 0;
+  return divisor.to_vector<std::int64_t>().front();
+}
+
 /// Returns zeros unless the port holds class numbers.
 ClassCount classes_chosen_at(const Port& port) {
   const Node& node = *port.node();
@@ -91,13 +104,7 @@ ClassCount classes_chosen_at(const Port& port) {
     return {classes, classes};
   }
   // End-to-end heads rank every pair of a box and a class, and take the class as the index's remainder.
-  if (const auto* op = node.as<op::Binary>();
-      op != nullptr && (op->kind == op::BinaryKind::mod || op->kind == op::BinaryKind::floor_mod)) {
-    const Tensor& divisor = value_of(node.input(1));
-    if (!divisor || divisor.size() != 1 || !is_integer(divisor.type())) return {};
-    const std::int64_t classes = divisor.to_vector<std::int64_t>().front();
-    return {classes, classes};
-  }
+  if (const std::int64_t classes = divisor_of_remainder(node); classes > 0) return {classes, classes};
   if (node.type_name() == "CTCGreedyDecoder") {
     const std::int64_t with_blank = known_size(node.input(0), -1);
     return {with_blank - 1, with_blank};

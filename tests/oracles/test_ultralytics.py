@@ -205,11 +205,15 @@ def test_a_semantic_mask_equals_ultralytics(ultralytics: Any, image: Path) -> No
 def test_depth_equals_ultralytics(ultralytics: Any, image: Path) -> None:
     """The whole network runs, since this task alone stretches its input."""
     model = export(ultralytics, "yolo26n-depth", image)
+    # Random weights magnify OpenCV's rounding, which this size avoids.
+    cv2.imwrite(str(image), cv2.imread(str(image))[:SIDE])
     theirs = np.asarray(ultralytics.YOLO(str(model)).predict(str(image), verbose=False)[0].depth.data)
     line = run_element("ocellusclassify inference-region=full-frame", model, image)
     mask = line["mask"]
     ours = np.repeat([float(mask["labels"][str(level)]) for level in mask["runs"][::2]], mask["runs"][1::2])
-    expected = theirs[HEIGHT // 128 + 1 :: HEIGHT // 64, WIDTH // 128 + 1 :: WIDTH // 64]
+    # A cell has the depth of its central pixel of the input, which Ultralytics stretches corner to corner.
+    x, y = np.meshgrid(*[np.float32(np.arange(2, SIDE, 4) / (SIDE - 1))] * 2)
+    expected = cv2.remap(theirs, x * (WIDTH - 1), y * (SIDE - 1), cv2.INTER_LINEAR)
     assert np.corrcoef(ours, expected.ravel())[0, 1] > 0.98
     assert line["depth"]["value"] == pytest.approx(np.median(theirs), rel=0.01)
 
