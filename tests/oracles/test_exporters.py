@@ -223,6 +223,9 @@ def test_the_card_that_is_printed_works_once_it_is_filled_in(ocellus: Any) -> No
     text = ocellus("inspect", path).stdout
     printed = text[text.index("# Fill this in") :]
     assert "classification, multi-label" in printed
+    site = {"sources": {"a": {"gst": "videotestsrc"}}, "pipeline": [{"detect": {"model": path}}]}
+    Path("site.yaml").write_text(json.dumps(site))
+    assert printed in ocellus("check", "site.yaml", status=2).stderr
     for key, value in {"color": "RGB", "resize": "crop", "scale": 255, "type": "classification"}.items():
         printed = printed.replace(f"  {key}: ", f"  {key}: {value} ")
     Path("card.yaml").write_text(printed)

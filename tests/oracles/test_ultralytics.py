@@ -215,7 +215,11 @@ def test_depth_equals_ultralytics(ultralytics: Any, image: Path) -> None:
     x, y = np.meshgrid(*[np.float32(np.arange(2, SIDE, 4) / (SIDE - 1))] * 2)
     expected = cv2.remap(theirs, x * (WIDTH - 1), y * (SIDE - 1), cv2.INTER_LINEAR)
     assert np.corrcoef(ours, expected.ravel())[0, 1] > 0.98
-    assert line["depth"]["value"] == pytest.approx(np.median(theirs), rel=0.01)
+    # Its map of the stretched picture is not interpolated, so the values themselves can be compared.
+    square = cv2.resize(cv2.imread(str(image)), (SIDE, SIDE))
+    exact = np.asarray(ultralytics.YOLO(str(model)).predict(square, verbose=False)[0].depth.data)[2::4, 2::4]
+    np.testing.assert_allclose(ours, exact.ravel(), rtol=0.06)
+    assert line["depth"]["value"] == pytest.approx(np.median(exact), rel=0.01)
 
 
 def test_classes_equal_ultralytics(ultralytics: Any, image: Path) -> None:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <mutex>
 #include <optional>
@@ -52,7 +53,14 @@ void report(std::string_view text) {
 }
 
 void report_error(std::string_view text) {
-  for (const std::string& line : split(text, '\n')) report("ocellus: " + line);
+  // A model card that a problem ends with is printed as it is, so that it can be copied.
+  bool in_card = false;
+  for (const std::string& line : split(text, '\n')) {
+    const auto starts_line = [&](const char* start) { return line.starts_with(start); };
+    constexpr std::array card_lines{"  ", "version: ", "model: ", "input:", "decoder:"};
+    in_card = line.starts_with("# ") || (in_card && std::ranges::any_of(card_lines, starts_line));
+    report(in_card ? line : "ocellus: " + line);
+  }
 }
 
 void show_progress(std::string_view text) {
