@@ -7,7 +7,6 @@
 #endif
 
 #include <algorithm>
-#include <cmath>
 
 #include "runtime/devices/cpu/kernels/store.hpp"
 #include "runtime/devices/cpu/kernels/vector-inl.hpp"
@@ -31,14 +30,6 @@ HWY_INLINE void add_product(Vector& sum, Vector a, Vector b) {
 #else
   sum = hn::MulAdd(a, b, sum);
 #endif
-}
-
-/// A ReLU in integer instructions, which leave the FMA units free. As signed integers, the negative numbers
-/// end at -infinity, and a NaN of either sign is above them.
-HWY_INLINE Vector without_negatives(Vector x) {
-  const hn::RebindToSigned<Floats> bits;
-  const auto kept = hn::Gt(hn::BitCast(bits, x), hn::BitCast(bits, splat(-INFINITY)));
-  return hn::BitCast(Floats(), hn::IfThenElseZero(kept, hn::BitCast(bits, x)));
 }
 
 template <int Rows, int Vectors, class Map>
@@ -84,10 +75,10 @@ HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const Store& store, st
     }
   }
   if (store.rectifier == Rectifier::relu) {
-    map_tile(sums, [](Vector x) OCELLUS_INLINE { return without_negatives(x); });
+    map_tile(sums, [](Vector x) OCELLUS_INLINE { return at_least(x, splat(0)); });
   } else if (store.rectifier == Rectifier::clamp) {
     const Vector limit = splat(store.parameter);
-    map_tile(sums, [&](Vector x) OCELLUS_INLINE { return at_most(without_negatives(x), limit); });
+    map_tile(sums, [&](Vector x) OCELLUS_INLINE { return at_most(at_least(x, splat(0)), limit); });
   } else if (store.rectifier == Rectifier::leaky) {
     const Vector slope = splat(store.parameter);
     map_tile(sums, [&](Vector x) OCELLUS_INLINE { return hn::IfNegativeThenElse(x, x * slope, x); });
