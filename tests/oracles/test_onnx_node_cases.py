@@ -1,5 +1,6 @@
 """ONNX's own node tests, through `ocellus infer`: Debian's set and those that the onnx package generates."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,9 @@ from onnx import numpy_helper
 from onnx_support import DEVICES, RejectedError, assert_close, data_file, infer
 
 DEBIAN_CASES = Path("/usr/share/libonnx-testdata/data/node")
+
+# The cases of the onnx package that must pass, one to a line. OCELLUS_UPDATE_CASES=1 adds those that now do.
+PASSING = Path(__file__).with_name("passing_onnx_node_cases.txt")
 
 # ONNX has since corrected the expected outputs of these. The cases of the same names in the onnx package
 # pass.
@@ -61,6 +65,8 @@ def as_arrays(values: list) -> Iterator[np.ndarray]:
             yield np.zeros(0)
         elif array.dtype.name == "bfloat16":
             yield array.astype(np.float32)
+        elif array.dtype.name in ("int4", "uint4"):
+            yield array.astype(array.dtype.name.replace("4", "8"))
         else:
             yield array if array.dtype.isbuiltin == 1 and array.dtype.kind in "biuf" else np.zeros(0)
 
@@ -88,5 +94,11 @@ def test_current_cases_pass_or_are_rejected_as_unsupported(device: str) -> None:
             failures[case.name] = str(error)
     print(f"onnx {onnx.__version__}: {len(passed)} of {len(cases)} cases pass on {device}")
     assert failures.keys() <= DISPUTED, failures
+    pinned = set(PASSING.read_text().split())
+    if os.environ.get("OCELLUS_UPDATE_CASES"):
+        PASSING.write_text("".join(f"{name}\n" for name in sorted(pinned | passed)))
     assert passed >= CORRECTED_SINCE
-    assert len(passed) > 0.75 * len(cases)
+    # Another version of the package may lack a few of the cases.
+    expected = pinned & {case.name for case in cases}
+    assert len(expected) > 0.9 * len(pinned), "the package has renamed its cases"
+    assert sorted(expected - passed) == []
