@@ -77,6 +77,8 @@ bool ClipWriter::serve(const ClipRequest& request, Packets ring) {
   if (packets.front()->time > moment.time + moment.margin) lose(request);
   if (packets.front()->time > end_of(moment)) return true;
 
+  // Requests may come in a batch, as after a stall, and each may overlap only the one before it.
+  if (!clips_.empty()) advance(clips_.back(), ring);
   if (!clips_.empty() && can_share(clips_.back(), moment, *packets.front(), ring) &&
       clips_.back().file->link_as(request.path)) {
     clips_.back().end = std::max(clips_.back().end, end_of(moment));

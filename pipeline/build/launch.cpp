@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements/base/plugin_loader.hpp"
+#include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/build/chains.hpp"
 #include "pipeline/build/video_encoder.hpp"
@@ -22,7 +23,12 @@ std::string shell_word(const std::string& word) {
 
 }  // namespace
 
-std::string launch_line(const Source& source) {
+std::string launch_line(Source source) {
+  // gst-launch gives a stream no name that an element could fill in.
+  for (Step* step : source.steps_with("path")) {
+    if (const auto path = step->properties.find("path"); path != step->properties.end())
+      path->second = substitute(value_text(path->second), "{stream}", escape_file_name(source.name));
+  }
   Chain analysis = analysis_chain(source);
   std::string line = launch_text(analysis += {{.factory = "tee", .name = "outputs"}, analysis_sink(source)});
   for (std::size_t i = 0; i < source.outputs.size(); ++i) {

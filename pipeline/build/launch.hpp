@@ -8,7 +8,7 @@
 namespace OCELLUS_PRIVATE ocellus {
 namespace pipeline {
 
-std::string launch_line(const Source& source);
+std::string launch_line(Source source);
 /// The source's line as a gst-launch-1.0 command, quoted for the shell.
 std::string launch_command(const Source& source);
 

@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from disks import SmallDisk
 from footage import FPS, GOP, events_at
 from selenium import webdriver
 from sites import Site
@@ -127,6 +128,33 @@ def test_a_kill_just_after_an_event_keeps_its_moment(ocellus, footage, new_camer
     with Site.running(ocellus, site_file(ocellus, camera.uri(), {30: "x"}, {})) as site:
         site.wait_until(lambda: site.results("a"))
     assert video.frames_of(clips_by_frame(site.results("a"))[30])[:31] == list(range(31))
+
+
+def test_clips_wait_for_room_on_the_disk_and_then_share_a_file(ocellus, footage, new_camera, tmp_path):
+    video = footage("h264", frames=1500)
+    camera = new_camera().start("--play", video.path)
+    with SmallDisk(tmp_path / "disk", megabytes=4) as disk:
+        if not disk.is_mounted:
+            pytest.skip("user namespaces are not allowed here")
+        disk.fill()
+        keys = {"path": f"{disk.path}/{{event-id}}.mp4", "before": 0.2, "after": 0.2}
+        text = site_file(ocellus, camera.uri(), dict.fromkeys(range(10, 80, 10), "x"), keys)
+        with Site.running(ocellus, text) as site:
+            site.wait_until(lambda: len(site.results("a")) == 7)
+            site.wait_for_log("No space left on device; trying again")
+            disk.free()
+            clips = [Path(clip) for clip in clips_by_frame(site.results("a")).values()]
+            site.wait_until(lambda: all(clip.exists() for clip in clips))
+        assert len({clip.stat().st_ino for clip in clips}) == 1
+        assert video.frames_of(clips[0])[:71] == list(range(71))
+
+
+def test_the_launch_line_has_the_name_of_the_stream(ocellus, footage):
+    text = site_file(ocellus, str(footage("h264").path), {90: "x"}, {"path": "clips/{stream}/{event-id}.mp4"})
+    line = ocellus("run", ocellus.write("site.yaml", text), "--print-launch").stdout
+    subprocess.run(line, shell=True, cwd=ocellus.folder, check=True, capture_output=True)
+    (clip,) = ocellus.folder.glob("clips/a/*.mp4")
+    assert footage("h264").frames_of(clip) == list(range(200))
 
 
 def test_a_stop_finishes_the_clip_of_an_event_that_slow_steps_report_late(ocellus, footage, new_camera):
