@@ -6,6 +6,7 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/file_marks.hpp"
+#include "elements/support/video/still_image.hpp"
 #include "models/results/events.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -19,26 +20,6 @@ const char* media_type_for(const std::filesystem::path& path) {
   check(extension == ".jpg" || extension == ".jpeg", "expected a path that ends in .jpg or .png, found '{}'",
         path.filename().string());
   return "image/jpeg";
-}
-
-Ref<GstSample> converted(const Ref<GstSample>& sample, const std::string& caps) {
-  const Ref<GstCaps> wanted(gst_caps_from_string(caps.c_str()));
-  g_autoptr(GError) error = nullptr;
-  Ref<GstSample> result(gst_video_convert_sample(sample.get(), wanted.get(), 60 * GST_SECOND, &error));
-  if (!result) fail("a frame cannot be encoded: {}", error != nullptr ? error->message : "no reason given");
-  return result;
-}
-
-/// Viewers show a still image with square pixels, and jpegenc takes any YUV for full-range BT.601. So the
-/// frame is first converted to RGB with square pixels.
-std::string encoded(const Frame& frame, const char* type) {
-  const Ref<GstSample> raw(gst_sample_new(frame.buffer, frame.caps, nullptr, nullptr));
-  const Ref<GstSample> image =
-      converted(converted(raw, "video/x-raw,format=RGB,pixel-aspect-ratio=1/1"), type);
-  GstBuffer* const buffer = gst_sample_get_buffer(image.get());
-  std::string bytes(gst_buffer_get_size(buffer), '\0');
-  gst_buffer_extract(buffer, 0, bytes.data(), bytes.size());
-  return bytes;
 }
 
 /// Adds the source's mark as a comment after the image's first chunk or segment, which has to stay first.
@@ -128,7 +109,7 @@ class Snapshot : public SyncElement {
 
     const std::set<std::filesystem::path> files = name_files(frame.edit_results());
     if (files.empty()) return;
-    std::string bytes = encoded(frame, media_type_for(settings_.path));
+    std::string bytes = encode_still_image(frame.buffer, frame.caps, media_type_for(settings_.path));
     add_mark(bytes, is_live);
     for (const std::filesystem::path& file : files) {
       write_image(file, bytes);
