@@ -54,15 +54,20 @@ def test_the_file_runs_from_any_folder_whatever_its_sources_are_called(ocellus, 
     assert all(ocellus.lines(path) for path in results)
 
 
-def test_the_suggestions_work_together(ocellus, clips):
-    text = ocellus("init", clips / "square.mkv", "--model", "motion").stdout
+@pytest.mark.parametrize("is_live", [False, True])
+def test_the_suggestions_work_together(ocellus, clips, camera, is_live):
+    text = ocellus(
+        "init", camera.uri(0, LOGIN) if is_live else clips / "square.mkv", "--model", "motion"
+    ).stdout
     everything = re.sub(r"(?m)^  # (?=- |  )", "  ", text)
     site = yaml.safe_load(everything)
     kinds = {
         item if isinstance(item, str) else next(iter(item)) for item in site["pipeline"] + site["outputs"]
     }
     assert kinds >= {"zones", "alerts", "store", "record", "clip", "snapshot", "webhook"}
-    ocellus("check", ocellus.write("site.yaml", everything), env={"WEBHOOK_URL": "http://127.0.0.1:1/"})
+    assert ("during:" in everything) == is_live
+    variables = {"WEBHOOK_URL": "http://127.0.0.1:1/", "CAMERA_1_PASSWORD": "a"}
+    ocellus("check", ocellus.write("site.yaml", everything), env=variables)
 
 
 def test_init_keeps_a_source_that_does_not_answer(ocellus):

@@ -124,13 +124,15 @@ std::string source_entry(const NewSource& source, const Probe& probe, FirstStep 
   return text;
 }
 
-std::string steps_section(FirstStep step, const std::string& model) {
+std::string steps_section(FirstStep step, const std::string& model, bool has_recording) {
   const bool is_path = model.find_first_of("./") != std::string::npos;
   const std::string name = yaml_string(
       without_variables(is_path ? std::filesystem::absolute(model).lexically_normal().string() : model));
   if (step == FirstStep::audio) return message("  - audio: {{model: {}}}\n", name);
   if (step == FirstStep::classify)
     return message("  - classify: {{model: {}, inference-region: full-frame}}\n", name);
+  // A recording has no time of day, unless it is given a start-time.
+  const char* const schedule = has_recording ? "" : R"(during: ["Mon-Fri 18:00-08:00", Sat-Sun], )";
   return message("  # `classes: [NAME, ...]` keeps only those classes.\n  - detect: {{model: {}}}\n", name) +
          R"(  - track
 
@@ -140,11 +142,10 @@ std::string steps_section(FirstStep step, const std::string& model) {
   #     areas: {floor: [[0, 0.4], [1, 0.4], [1, 1], [0, 1]]}
   #     lines: {door: [[0.5, 0], [0.5, 1]]}
 
-  # Raise an alert when something is in a zone for 2 seconds after hours.
+  # Raise an alert when something is in a zone for 2 seconds. `during` limits a rule to certain hours.
   # - alerts:
   #     rules:
-  #       intruder: {zone: floor, for: 2, during: ["Mon-Fri 18:00-08:00", Sat-Sun], cooldown: 5m}
-)";
+)" + message("  #       intruder: {{zone: floor, for: 2, {}cooldown: 5m}}\n", schedule);
 }
 
 std::string outputs_section(FirstStep step, bool has_camera) {
@@ -198,7 +199,8 @@ ExitStatus init(const InitOptions& options) {
       "version: 1\n\nsources:\n";
   for (std::size_t i = 0; i < sources.size(); ++i) text += source_entry(sources[i], probes[i], step);
   fmt::print("{}\npipeline:\n{}\noutputs:\n{}", text,
-             steps_section(step, options.model.empty() ? default_detector : options.model),
+             steps_section(step, options.model.empty() ? default_detector : options.model,
+                           !std::ranges::all_of(sources, &NewSource::is_camera)),
              outputs_section(step, std::ranges::any_of(sources, &NewSource::is_camera)));
 
   for (std::size_t i = 0; i < sources.size(); ++i) {
