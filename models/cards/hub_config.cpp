@@ -11,7 +11,8 @@
 namespace ocellus {
 namespace {
 
-constexpr std::int64_t max_hub_classes = 1 << 20;
+/// This keeps a small file from asking for a huge list.
+constexpr std::int64_t max_unnamed_classes = 1 << 16;
 
 bool is_one_of(std::string_view type, std::string_view types) {
   return std::ranges::count(split(types, ' '), type) > 0;
@@ -35,7 +36,8 @@ Yaml hub_labels(const Yaml& names) {
   std::vector<std::string> labels;
   for (std::size_t i = 0; i < names.items.size(); ++i) {
     const std::int64_t id = names.is_map() ? names.keys[i].integer() : static_cast<std::int64_t>(i);
-    if (id < 0 || id >= max_hub_classes) names.fail(message("{} is not a class number", id));
+    if (id < 0 || id >= std::ssize(names.items) + max_unnamed_classes)
+      names.fail(message("{} is not a class number", id));
     while (std::ssize(labels) <= id) labels.push_back(std::to_string(labels.size()));
     const Yaml& name = names.items[i];
     if (!name.is_null() && !trimmed(name.text()).empty()) labels[static_cast<std::size_t>(id)] = name.text();

@@ -255,7 +255,7 @@ class ImageProcessor {
     const auto enlarged = [&](int side) {
       const Yaml& fraction = at("crop_pct");
       if (fraction.number() < 0.1 || fraction.number() > 2) fraction.fail_expecting("a number from 0.1 to 2");
-      return static_cast<int>(side / fraction.number());
+      return static_cast<int>(std::min<double>(side / fraction.number(), 2 * ImageView::max_side));
     };
     if (type_.name == "ConvNext") {
       const int edge = size.shortest;
