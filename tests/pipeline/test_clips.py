@@ -130,6 +130,21 @@ def test_a_kill_just_after_an_event_keeps_its_moment(ocellus, footage, new_camer
     assert video.frames_of(clips_by_frame(site.results("a"))[30])[:31] == list(range(31))
 
 
+def test_a_clip_goes_on_through_a_reconnection_and_ends_at_a_reload(ocellus, footage, new_camera):
+    # The stream ends after these frames, and each connection starts it again.
+    video = footage("h264", frames=30)
+    camera = new_camera().start("--play", video.path)
+    text = site_file(ocellus, camera.uri(), {10: "x", 50: "x"}, {"after": 60})
+    with Site.running(ocellus, text) as site:
+        site.wait_until(lambda: len(site.results("a")) == 2)
+        clip = clips_by_frame(site.results("a"))[10]
+        site.reload(site_file(ocellus, camera.uri(), {10: "x"}))
+        frames = video.frames_of(clip)
+        site.stop()
+    assert frames[:50] == [*range(30), *range(20)]
+    assert video.frames_of(clip) == frames
+
+
 def test_clips_wait_for_room_on_the_disk_and_then_share_a_file(ocellus, footage, new_camera, tmp_path):
     video = footage("h264", frames=1500)
     camera = new_camera().start("--play", video.path)
