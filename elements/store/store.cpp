@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "elements/base/contract.hpp"
+#include "elements/base/retention_settings.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/store/analysis.hpp"
 #include "elements/store/store_writer.hpp"
@@ -30,7 +31,7 @@ class Store : public SyncElement {
  public:
   static constexpr ElementInfo info{
       "store", "Ocellus store", "Keeps events, and what zones have counted, in an SQLite file", Media::any};
-  struct Settings : StoreLimits {
+  struct Settings : RetentionSettings {
     std::filesystem::path path;
     std::vector<std::string> events;
     std::string timezone;
@@ -43,19 +44,7 @@ class Store : public SyncElement {
         .require();
     table.add("events", &Settings::events,
               "Store and count only events with one of these types or labels; by default all");
-    table
-        .add("keep", &Settings::keep,
-             "Delete events, and their counts, that are older than this; 0 keeps all")
-        .range(0, 1e10)
-        .in(Unit::seconds);
-    table
-        .add("max-size", &Settings::max_size,
-             "Delete the oldest events to stay within this size; 0 for no limit")
-        .range(0, 1e18)
-        .in(Unit::bytes);
-    table.add("min-free", &Settings::min_free, "Delete the oldest events to leave this much of the disk free")
-        .range(0, 1e18)
-        .in(Unit::bytes);
+    table.include<RetentionSettings>();
     table.add("timezone", &Settings::timezone,
               "The time zone that the store remembers for its reports, such as Europe/London");
     table.add("stream", &Settings::stream, "The name to store as the stream, in place of the source's");

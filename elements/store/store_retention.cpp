@@ -37,12 +37,12 @@ void delete_oldest(Database& database, std::int64_t time, std::int64_t limit) {
 
 }  // namespace
 
-bool StoreRetention::step(StoreFile& file, const StoreLimits& limits, bool is_last) {
+bool StoreRetention::step(StoreFile& file, const RetentionLimits& limits, bool is_last) {
   const std::int64_t max_size = std::llround(limits.max_size);
   const std::int64_t log_size =
       max_size > 0 ? std::min(max_size / 4, StoreFile::default_log_size) : StoreFile::default_log_size;
   file.limit_log(log_size);
-  if (!limits.is_set()) return false;
+  if (!limits.any()) return false;
 
   std::int64_t size = 0;
   std::optional<std::int64_t> oldest;

@@ -1,24 +1,17 @@
 #pragma once
 
 #include "elements/store/store_file.hpp"
+#include "elements/support/files/retention.hpp"
 
 namespace ocellus {
 
-/// In seconds and bytes. 0 means no limit.
-struct StoreLimits {
-  double keep = 0;
-  double max_size = 0;
-  double min_free = 0;
-
-  bool is_set() const { return keep > 0 || max_size > 0 || min_free > 0; }
-};
-
-/// Deletes a store's oldest events with their counts, and gives their space back to the file system.
+/// Deletes a store's oldest events with their counts, and gives their space back to the file system. It takes
+/// no turns with the files on its disk, or months of counts would go before a day of video.
 class StoreRetention {
  public:
   /// Deletes so few events that no writer waits long. Returns whether more may have to go. With `is_last`,
   /// nothing is put off until a later call.
-  bool step(StoreFile& file, const StoreLimits& limits, bool is_last);
+  bool step(StoreFile& file, const RetentionLimits& limits, bool is_last);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -55,7 +55,7 @@ StoreWriter::~StoreWriter() {
   ParkedEvents::exchange(file_.path(), std::move(waiting_));
 }
 
-void StoreWriter::start(const std::string& timezone, const StoreLimits& limits,
+void StoreWriter::start(const std::string& timezone, const RetentionLimits& limits,
                         const std::optional<std::string>& camera) {
   const std::scoped_lock lock(mutex_);
   if (!timezone.empty()) has_new_settings_ |= std::exchange(timezone_, timezone) != timezone;
@@ -191,11 +191,11 @@ void StoreWriter::commit_waiting() {
 
 bool StoreWriter::delete_some(bool is_last) {
   std::unique_lock lock(mutex_);
-  StoreLimits limits = limits_;
+  RetentionLimits limits = limits_;
   const bool has_camera = !cameras_.empty();
   lock.unlock();
   // A camera's events cannot be computed again, so no run on recordings alone may push them out.
-  if (!has_camera && limits.is_set()) {
+  if (!has_camera && limits.any()) {
     file_.use([&](Database& database) {
       if (database.integer("SELECT 1 FROM cameras LIMIT 1")) limits = {};
     });

@@ -30,7 +30,7 @@ class StoreWriter {
   StoreWriter& operator=(const StoreWriter&) = delete;
 
   /// Call this at a source's first frame: the file is not touched before. `camera` is a live source's name.
-  void start(const std::string& timezone, const StoreLimits& limits,
+  void start(const std::string& timezone, const RetentionLimits& limits,
              const std::optional<std::string>& camera);
 
   /// For a live source. It waits a moment for the commit, unless earlier events are still waiting.
@@ -67,7 +67,7 @@ class StoreWriter {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::string timezone_;
-  StoreLimits limits_;
+  RetentionLimits limits_;
   std::set<std::string> cameras_;
   bool has_new_settings_ = false;
   /// Events stay here while they are being committed, and the first `committing_` are.

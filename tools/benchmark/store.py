@@ -2,7 +2,7 @@
 
 usage: store.py OCELLUS FOLDER [EVENTS]
 
-Ten million events, the default, take 2.2 GB in FOLDER. A store that is already there is used again. Times are
+Ten million events, the default, take 2 GB in FOLDER. A store that is already there is used again. Times are
 the median CPU seconds of the whole command, with the file in the page cache.
 """
 

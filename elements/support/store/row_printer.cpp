@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "runtime/core/check.hpp"
@@ -23,11 +24,13 @@ bool starts_formula(gunichar each) {
 
 /// Whether every format takes the text as it is, which is true of nearly all.
 bool is_plain(std::string_view text) {
-  return std::ranges::all_of(text,
-                             [](char each) {
-                               return each >= ' ' && each <= '~' && each != '"' && each != '\\' &&
-                                      each != ',' && each != ';';
-                             }) &&
+  static constexpr auto plain_bytes = [] {
+    std::array<bool, 256> table{};
+    for (std::size_t byte = ' '; byte <= '~'; ++byte)
+      table.at(byte) = byte != '"' && byte != '\\' && byte != ',' && byte != ';';
+    return table;
+  }();
+  return std::ranges::all_of(text, [](unsigned char byte) { return plain_bytes[byte]; }) &&
          (text.empty() || g_ascii_isalnum(text.front()) || text.front() == '/');
 }
 
@@ -90,6 +93,8 @@ void add_csv_text(std::string_view text, std::string& out) {
 
 RowPrinter::RowPrinter(RowFormat format, std::vector<Column> columns, std::FILE* file)
     : format_(format), columns_(std::move(columns)), file_(file), widths_(columns_.size()) {
+  for (const Column& column : columns_)
+    json_keys_.push_back(message(R"("{}":{})", column.name, column.is_number ? "" : "\""));
   if (format_ == RowFormat::json) return;
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     std::string name = columns_[column].name;
@@ -119,9 +124,8 @@ void RowPrinter::add_cell(std::size_t column, std::string_view text) {
     if (column > 0) text_ += ',';
     needs_care ? add_csv_text(text, text_) : void(text_ += text);
   } else if (!text.empty() || type.is_always_there) {
-    text_.append(text_.back() == '{' ? "\"" : ",\"")
-        .append(type.name)
-        .append(type.is_number ? "\":" : "\":\"");
+    if (text_.back() != '{') text_ += ',';
+    text_ += json_keys_[column];
     needs_care ? add_json_text(text, text_) : void(text_ += text);
     if (!type.is_number) text_ += '"';
   }

@@ -43,6 +43,8 @@ class RowPrinter {
   std::vector<Column> columns_;
   std::FILE* file_;
   std::string text_;
+  /// What goes before each column's value in JSON.
+  std::vector<std::string> json_keys_;
   /// These two are for a table.
   std::vector<Cell> cells_;
   std::vector<std::size_t> widths_;

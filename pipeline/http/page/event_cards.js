@@ -2,9 +2,10 @@
 
 function durationText(seconds) {
   const whole = Math.round(seconds);
-  if (whole < 120) return `${whole} s`;
   const minutes = Math.round(whole / 60);
-  return minutes < 120 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const parts = whole < 120 ? [whole, "s"] : minutes < 120 ? [minutes, "min"]
+    : [Math.floor(minutes / 60), "h", ...(minutes % 60 ? [minutes % 60, "min"] : [])];
+  return parts.join("\u00a0");
 }
 
 function titleOf(event) {
