@@ -18,7 +18,8 @@ from monitors import BALL, BOARD, COUNTING, DOOR, ODD_NAME, served, served_text,
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
-from stores import camera, insert, new_store, site_text
+from sites import Camera
+from stores import camera, crossing, insert, new_store, replay, site_text
 
 
 @pytest.fixture(scope="module")
@@ -351,6 +352,31 @@ def test_the_page_lists_a_days_events_and_plays_their_clips(history, media, brow
     choose("#stream", "yard")
     expect_times(["04:00:00"])
     assert texts(browser, ".legend > *") == ["1 in", "0 out"]
+
+
+def test_a_cameras_own_snapshot_and_clip_are_shown(ocellus, browser):
+    # The folder that the pipeline file names may be a link to another disk.
+    (ocellus.folder / "disk").mkdir()
+    (ocellus.folder / "events").symlink_to("disk")
+    outputs = [
+        {"store": "site.db"},
+        {"snapshot": "events/{date}/{event-id}.jpg"},
+        {"clip": {"path": "events/{date}/{event-id}.mp4", "before": 1, "after": 1}},
+    ]
+    source = Camera().start()
+    try:
+        with served(ocellus, {"gate": source.uri()}, [replay(ocellus, {15: [crossing()]})], outputs) as site:
+            browser.get(site.url)
+            browser.execute_script(
+                "setInterval(() => document.querySelector('#history').scrollIntoView(), 200)"
+            )
+            eventually(lambda: find_element(browser, "#events img[src]").get_property("naturalWidth"))
+            find_element(browser, "#events button").click()
+            video = find_element(browser, "video")
+            eventually(lambda: video.get_property("currentTime") > 0.3 and video.get_property("videoWidth"))
+            assert not find_element(browser, ".message").is_displayed()
+    finally:
+        source.kill()
 
 
 def test_files_are_served_by_event_under_the_token_and_in_ranges(history, media):
