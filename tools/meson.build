@@ -13,6 +13,7 @@ command_sources = files(
   'command/http_token.cpp',
   'command/infer.cpp',
   'command/init.cpp',
+  'command/input_arguments.cpp',
   'command/inspect.cpp',
   'command/interruption.cpp',
   'command/message_queue.cpp',
@@ -37,9 +38,37 @@ command_options = {
   'cpp_args': '-DOCELLUS_VERSION="@0@"'.format(meson.project_version()),
   'override_options': ['optimization=0'],
 }
+evaluation = static_library(
+  'evaluation',
+  'evaluation/class_match.cpp',
+  'evaluation/coco_truth.cpp',
+  'evaluation/detection_metrics.cpp',
+  'evaluation/mot_truth.cpp',
+  'evaluation/plot.cpp',
+  'evaluation/tracking_metrics.cpp',
+  'evaluation/truth.cpp',
+  'evaluation/truth_formats.cpp',
+  'evaluation/yolo_truth.cpp',
+  dependencies: [ocellus_dep, dependency('nlohmann_json')],
+)
+analysis_commands = static_library(
+  'analysis-commands',
+  'command/analysis/bench_inputs.cpp',
+  'command/analysis/detect.cpp',
+  'command/analysis/detect_inputs.cpp',
+  'command/analysis/eval.cpp',
+  'command/analysis/frame_folder.cpp',
+  'command/analysis/model_steps.cpp',
+  'command/analysis/score_report.cpp',
+  'command/analysis/source_batch.cpp',
+  'command/analysis/trial.cpp',
+  dependencies: [ocellus_dep, dependency('nlohmann_json')],
+  kwargs: command_options,
+)
 commands = static_library(
   'commands',
   command_sources,
+  link_whole: [analysis_commands, evaluation],
   dependencies: [ocellus_dep, monitor_dep, dependency('nlohmann_json')],
   kwargs: command_options,
 )

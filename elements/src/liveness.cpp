@@ -12,7 +12,10 @@ namespace ocellus {
 namespace {
 
 bool is_local(const char* uri) {
-  return std::ranges::any_of(std::array{"file:", "fd:", "appsrc:", "data:"}, [&](std::string_view scheme) {
+  // multifilesrc misspells its own scheme.
+  constexpr std::array schemes{"file:",          "multifile:", "multifle:", "splitfile:", "splitmux:",
+                               "imagesequence:", "fd:",        "appsrc:",   "data:"};
+  return std::ranges::any_of(schemes, [&](std::string_view scheme) {
     return g_ascii_strncasecmp(uri, scheme.data(), scheme.size()) == 0;
   });
 }

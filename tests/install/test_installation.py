@@ -80,7 +80,18 @@ def test_the_manual_page_has_every_option(installed, command):
         check=True,
     )
     assert page.stderr == ""
-    for name in ["run", "check", "capacity", "inspect", "infer", "bench", "convert", "devices"]:
+    for name in [
+        "run",
+        "check",
+        "capacity",
+        "detect",
+        "eval",
+        "inspect",
+        "infer",
+        "bench",
+        "convert",
+        "devices",
+    ]:
         section = page.stdout.split(f"\n   ocellus {name}")[1].split("\n   ocellus ")[0]
         for option in set(re.findall(r"^  (--[\w-]+)", output_of(command, name, "--help"), re.MULTILINE)):
             assert option in section

@@ -11,6 +11,7 @@ import threading
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
+from PIL import Image
 
 
 def model_bytes(op="Sub", shape=("n", 3)):
@@ -91,6 +92,31 @@ def test_bench_reports_times_and_reference_steps(ocellus, model):
     assert result["load_ms"] > 0
     assert [step["kernel"] for step in result["profile"]] == ["reference", "reference"]
     assert "2 of 2 steps fall back to the reference" in ocellus(*call).stdout
+
+
+def bench_ranges(ocellus, *arguments):
+    return json.loads(ocellus("bench", *arguments, "--seconds", 0.001, "--json").stdout)["input_ranges"]
+
+
+def test_bench_feeds_files_and_else_noise(ocellus, model):
+    ranges = bench_ranges(ocellus, model, "--input", "a=a.npy")
+    assert ranges["a"] == [5, 9]
+    assert 0 <= ranges["b"][0] < ranges["b"][1] <= 1
+    assert "{1,2}" in ocellus("bench", model, "--input", "a=short.npy", status=2).stderr
+    assert "only a .npy" in ocellus("bench", model, "--input", "a=a.png", status=2).stderr
+
+
+def test_bench_feeds_pixels_as_the_model_takes_them(ocellus):
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", 3, "h", "w"]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "g", [x], [y])
+    ocellus.write(
+        "m.onnx", helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]).SerializeToString()
+    )
+    card = ocellus.write("m.yaml", "model: m.onnx\ninput: {color: RGB, resize: stretch, mean: 55, scale: 2}")
+    assert bench_ranges(ocellus, card, "--shape", "1,3,64,64")["x"] == pytest.approx([-27.5, 100], abs=0.1)
+    Image.new("RGB", (50, 30), (255, 55, 35)).save(ocellus.folder / "a.png")
+    for options in ([], ["--batch", 3], ["--shape", "1,3,8,8"]):
+        assert bench_ranges(ocellus, card, "--input", "a.png", *options)["x"] == pytest.approx([-10, 100])
 
 
 def test_inspect_shows_ports_and_unresolved_settings(ocellus, model):

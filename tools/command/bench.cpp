@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <future>
 #include <nlohmann/json.hpp>
-#include <random>
 
+#include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"
+#include "tools/command/analysis/bench_inputs.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/model_edits.hpp"
 #include "tools/command/terminal.hpp"
@@ -20,6 +21,7 @@ struct BenchOptions {
   int threads = 0;
   int streams = 1;  ///< The number of inferences that run at once.
   ModelEdits edits;
+  std::vector<std::string> inputs;
   double seconds = 3;
   bool profile = false;
   bool json = false;
@@ -35,6 +37,8 @@ struct Timings {
 struct Measurement {
   double load_ms = 0;
   double fps = 0;
+  /// The lowest and the highest value that each input was fed, by its name.
+  std::map<std::string, std::array<float, 2>> input_ranges;
   /// The sorted latencies of all streams, and the profiled steps of the first stream.
   Timings timings;
 
@@ -63,16 +67,6 @@ void make_static(Model& model) {
   if (!shapes.empty()) model.reshape(shapes);
 }
 
-/// Fills float and u8 tensors with random values. Other integers stay zero, because they may be indices.
-void fill_with_noise(const Tensor& tensor) {
-  if (!is_float(tensor.type()) && tensor.type() != ElementType::u8) return;
-  std::minstd_rand engine;
-  std::uniform_real_distribution<float> noise(0, is_float(tensor.type()) ? 1 : 255);
-  std::vector<float> values(tensor.size());
-  std::ranges::generate(values, [&] { return noise(engine); });
-  tensor.assign(values);
-}
-
 Timings time_request(InferRequest& request, double seconds) {
   Timings timings;
   const Clock::time_point first = Clock::now();
@@ -91,12 +85,18 @@ Timings time_request(InferRequest& request, double seconds) {
   return timings;
 }
 
-Measurement measure(const CompiledModel& model, const BenchOptions& options) {
+Measurement measure(const CompiledModel& model, const BenchInputs& inputs, const BenchOptions& options) {
+  Measurement result;
   std::vector<InferRequest> requests;
   for (int i = 0; i < options.streams; ++i) {
     InferRequest& request = requests.emplace_back(model.create_infer_request());
-    for (std::size_t input = 0; input < model.inputs().size(); ++input)
-      fill_with_noise(request.input_tensor(input));
+    for (std::size_t input = 0; input < model.inputs().size(); ++input) {
+      inputs.fill(input, request.input_tensor(input));
+      const std::vector<float> values = request.input_tensor(input).to_vector<float>();
+      if (i > 0 || values.empty()) continue;
+      const auto [low, high] = std::ranges::minmax(values);
+      result.input_ranges[model.input(input).any_name()] = {low, high};
+    }
     request.infer();
   }
 
@@ -105,7 +105,7 @@ Measurement measure(const CompiledModel& model, const BenchOptions& options) {
   for (InferRequest& request : requests) {
     streams.push_back(std::async(std::launch::async, time_request, std::ref(request), options.seconds));
   }
-  Measurement result{.timings = streams.front().get()};
+  result.timings = streams.front().get();
   std::vector<double>& latencies = result.timings.latencies;
   for (std::size_t i = 1; i < streams.size(); ++i) {
     std::ranges::copy(streams[i].get().latencies, std::back_inserter(latencies));
@@ -152,7 +152,11 @@ void print_profile(const std::vector<ProfileEntry>& steps) {
 
 void print_text(const Measurement& result, const BenchOptions& options) {
   if (options.profile) print_profile(result.timings.steps);
+  std::vector<std::string> ranges;
+  for (const auto& [name, range] : result.input_ranges)
+    ranges.push_back(message("{} from {:.3g} to {:.3g}", name, range[0], range[1]));
   print_table({
+      {"input", join(ranges)},
       {"load", message("{:.1f} ms", result.load_ms)},
       {"latency", message("{:.3f} ms median, {:.3f} min, {:.3f} p99", result.latency(0.5), result.latency(0),
                           result.latency(0.99))},
@@ -166,7 +170,8 @@ void print_json(const Measurement& result, const BenchOptions& options) {
        {{"min", result.latency(0)}, {"median", result.latency(0.5)}, {"p99", result.latency(0.99)}}},
       {"fps", result.fps},
       {"load_ms", result.load_ms},
-      {"inferences", result.timings.latencies.size()}};
+      {"inferences", result.timings.latencies.size()},
+      {"input_ranges", result.input_ranges}};
   if (options.profile) json["profile"] = nlohmann::ordered_json::array();
   for (const ProfileEntry& step : result.timings.steps) {
     json["profile"].push_back({{"node", step.node},
@@ -182,7 +187,9 @@ ExitStatus bench(const BenchOptions& options) {
   const Clock::time_point start = Clock::now();
   Model model = load_model(options.model);
   const double read_ms = milliseconds_since(start);
+  BenchInputs inputs(options.inputs, options.model, model);
   options.edits.reshape(model);
+  inputs.read_files(model);
   make_static(model);
   model = add_builtin_processing(model, {.precisions = options.edits.parsed_precisions()}).model;
   const Clock::time_point edited = Clock::now();
@@ -194,7 +201,7 @@ ExitStatus bench(const BenchOptions& options) {
   const double load_ms = read_ms + milliseconds_since(edited);
 
   Measurement result;
-  as_runtime_failure([&] { result = measure(compiled, options); });
+  as_runtime_failure([&] { result = measure(compiled, inputs, options); });
   result.load_ms = load_ms;
   (options.json ? print_json : print_text)(result, options);
   return success;
@@ -209,6 +216,8 @@ Command bench_command() {
       .summary = "Time a model",
       .arguments = {model_argument(options->model),
                     device_argument(options->device),
+                    {"--input", &options->inputs, "[NAME=]FILE",
+                     "A picture, a video's first frame or a .npy file (default: noise in the model's range)"},
                     {"--threads", &options->threads, "N",
                      "Threads inside one inference (default: every core for one stream, else 1)"},
                     {"--streams", &options->streams, "N", "Inferences that run at once (default: 1)"},

@@ -17,7 +17,7 @@ struct Argument {
   /// An option such as "--device", or a positional argument such as "MODEL".
   std::string name;
   /// Receives the parsed value, and holds the default until then. A bool is a flag, a number must be
-  /// positive, and a list option may be repeated.
+  /// positive, a list option may be repeated, and a positional list takes one or more values.
   std::variant<bool*, int*, double*, std::string*, std::vector<std::string>*> target;
   /// The placeholder for the option's value in the help text, such as "NAME=FILE".
   std::string value_name;
@@ -59,6 +59,8 @@ Command reload_command();
 Command events_command();
 Command counts_command();
 Command schema_command();
+Command detect_command();
+Command eval_command();
 Command inspect_command();
 Command infer_command();
 Command bench_command();

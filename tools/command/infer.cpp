@@ -1,7 +1,7 @@
 // `ocellus infer`: runs a model once, reading and writing .npy files.
-#include "models/support/text.hpp"
 #include "ocellus/runtime/core.hpp"
 #include "runtime/formats/npy.hpp"
+#include "tools/command/input_arguments.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/terminal.hpp"
 
@@ -15,36 +15,14 @@ struct InferOptions {
   std::string output_dir;
 };
 
-/// Parses NAME=FILE into an input index and a path. The name and the path may both contain '='.
-std::pair<std::size_t, std::string> parse_input(const std::string& argument, const Ports& ports) {
-  const std::size_t first = argument.find('=');
-  if (first == std::string::npos && ports.size() == 1) return {0, argument};
-  check(first != std::string::npos, "--input: expected NAME=FILE.npy, found '{}'", argument);
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    names.push_back(ports[i].any_name());
-    for (std::size_t at = first; at != std::string::npos; at = argument.find('=', at + 1)) {
-      const std::string name = argument.substr(0, at);
-      if (ports[i].has_name(name) || name == names.back()) return {i, argument.substr(at + 1)};
-    }
-  }
-  const std::string name = argument.substr(0, first);
-  fail("--input: the model has no input '{}': {}", name, suggestion(name, names));
-}
-
 std::vector<Tensor> read_inputs(const std::vector<std::string>& arguments, const Ports& ports) {
+  const std::vector<std::string> files = input_files(arguments, ports);
   std::vector<Tensor> tensors(ports.size());
-  for (const std::string& argument : arguments) {
-    const auto [index, file] = parse_input(argument, ports);
-    const Port& port = ports[index];
-    check(!tensors[index], "--input: '{}' is given twice", port.any_name());
-    tensors[index] = read_npy(file).as(port.type());
-    check(port.shape().compatible(tensors[index].shape()),
-          "{}: expected the shape {} for input '{}', found {}", file, port.shape(), port.any_name(),
-          tensors[index].shape());
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    if (!files[i].empty()) tensors[i] = read_input(files[i], ports[i]);
   }
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    check(static_cast<bool>(tensors[i]), "--input {}=FILE.npy is missing: expected {}{}", ports[i].any_name(),
+    check(!files[i].empty(), "--input {}=FILE.npy is missing: expected {}{}", ports[i].any_name(),
           ports[i].type(), ports[i].shape());
   }
   return tensors;
