@@ -19,6 +19,7 @@ native_sources = files(
   'native/builder.cpp',
   'native/execution.cpp',
   'native/graph.cpp',
+  'native/image_model.cpp',
   'native/interpreter.cpp',
   'native/module.cpp',
   'native/processor.cpp',

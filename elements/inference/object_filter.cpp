@@ -74,8 +74,12 @@ ObjectFilter::ObjectFilter(const FilterSettings& settings)
 }
 
 std::shared_ptr<const PlacedFilter> ObjectFilter::placed_in(GstBuffer* buffer) {
-  if (ignored_.empty() && min_size_ == 0 && max_size_ == 1) return nullptr;
-  if (const Geometry geometry = geometry_of(buffer); !latest_ || !latest_->fits(geometry))
+  return keeps_all() ? nullptr : placed_in(geometry_of(buffer));
+}
+
+std::shared_ptr<const PlacedFilter> ObjectFilter::placed_in(const Geometry& geometry) {
+  if (keeps_all()) return nullptr;
+  if (!latest_ || !latest_->fits(geometry))
     latest_ = std::make_shared<const PlacedFilter>(ignored_, min_size_, max_size_, geometry);
   return latest_;
 }

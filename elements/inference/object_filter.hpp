@@ -41,8 +41,11 @@ class ObjectFilter {
 
   /// Returns null if the filter keeps everything.
   std::shared_ptr<const PlacedFilter> placed_in(GstBuffer* buffer);
+  std::shared_ptr<const PlacedFilter> placed_in(const Geometry& geometry);
 
  private:
+  bool keeps_all() const { return ignored_.empty() && min_size_ == 0 && max_size_ == 1; }
+
   std::vector<Zone> ignored_;
   double min_size_;
   double max_size_;

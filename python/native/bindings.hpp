@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "ocellus/results.hpp"
 #include "ocellus/runtime.hpp"
 #include "python/native/interpreter.hpp"
 
@@ -26,6 +27,9 @@ HostArray host_array(const py::handle& values, Sharing sharing);
 /// Returns a validated copy that no Python thread can edit, for work that runs without the GIL or continues
 /// after the call returns.
 Model checked_copy(const Model& model);
+
+/// Returns the dataclass ocellus.results.FrameResults.
+py::object copy_results(const FrameResults& results);
 
 /// Selects an input or output by index or by name. An empty key selects the model's only one.
 using PortKey = std::optional<std::variant<std::size_t, std::string>>;
@@ -58,6 +62,7 @@ void bind_builder(py::module_& module);
 void bind_processor(py::module_& module);
 void bind_execution(py::module_& module);
 void bind_results(py::module_& module);
+void bind_image_model(py::module_& module);
 
 /// Rejects None, which pybind11 would pass as a null pointer, and objects created by `__new__` without
 /// `__init__`, which it would pass as uninitialised memory.

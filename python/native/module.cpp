@@ -11,4 +11,5 @@ PYBIND11_MODULE(_native, module) {
   bind_processor(module);
   bind_execution(module);
   bind_results(module);
+  bind_image_model(module);
 }

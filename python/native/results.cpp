@@ -191,6 +191,10 @@ class Frames {
 
 }  // namespace
 
+py::object copy_results(const FrameResults& results) {
+  return ResultsConverter().frame(results, std::nullopt);
+}
+
 void bind_results(py::module_& module) {
   bind_class<Frames>(module, "Frames")
       .def(py::init<const std::filesystem::path&, std::map<std::string, std::string>>())
@@ -199,7 +203,7 @@ void bind_results(py::module_& module) {
   module.def("results_at", [](std::uintptr_t buffer) -> py::object {
     const FrameResults* const results = find_results(reinterpret_cast<GstBuffer*>(buffer));
     // Copy the results first: creating Python objects may let other threads run and edit the buffer.
-    return results != nullptr ? ResultsConverter().frame(FrameResults(*results), std::nullopt) : py::none();
+    return results != nullptr ? copy_results(FrameResults(*results)) : py::none();
   });
   module.def("pull_model", [](const std::string& model) {
     const WithoutGil released;

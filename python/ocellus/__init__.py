@@ -1,6 +1,7 @@
 """Neural networks on video and audio: pipelines, their results, and the inference runtime."""
 
 from ocellus import _native, ops, passes, results
+from ocellus._image_models import Classifier, Detector
 from ocellus._native import Model, Node, Port, PrePostProcessor, Tensor
 from ocellus._onnx import OnnxNode, register_onnx_converter
 from ocellus._runtime import CompiledModel, Core, InferRequest, Outputs, save_model
@@ -10,8 +11,10 @@ from ocellus._types import Cancelled, Error, PartialShape, Type, Unsupported
 __version__: str = _native.version
 __all__ = [
     "Cancelled",
+    "Classifier",
     "CompiledModel",
     "Core",
+    "Detector",
     "Error",
     "InferRequest",
     "Model",

@@ -2,6 +2,7 @@
 package_sources = [
   '__init__.py',
   '_command.py',
+  '_image_models.py',
   '_native.pyi',
   '_onnx.py',
   '_runtime.py',

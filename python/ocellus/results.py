@@ -1,7 +1,10 @@
 """A frame's analysis results, as plain copies. Positions are in pixels from the top left corner."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from ocellus._types import Array
 
@@ -66,6 +69,18 @@ class Mask:
     """A 2-D array of indices into `classes`. If `classes` is empty: 1 on the object and 0 elsewhere."""
     classes: list[str]
 
+    def in_frame(self, width: int, height: int) -> Array:
+        """Returns the cell under each pixel of a frame of that size, and 0 outside the area."""
+        padded = np.pad(self.cells, 1)
+
+        def indices(pixels: int, start: float, length: float, cells: int) -> Array:
+            return (
+                np.floor((np.arange(pixels) + 0.5 - start) / length * cells).clip(-1, cells).astype(int) + 1
+            )
+
+        rows = indices(height, self.area.y0, self.area.height, self.cells.shape[0])
+        return padded[rows[:, None], indices(width, self.area.x0, self.area.width, self.cells.shape[1])]
+
 
 @dataclass
 class Description:
@@ -99,6 +114,17 @@ class Object(Description):
     """True if the tracker predicted this position and no detector found the object in this frame."""
     stays: dict[str, float]
     """Dwell times: for each area that the object is in, the seconds since it entered."""
+
+    @property
+    def bounds(self) -> Box:
+        """The upright box around the rotated one."""
+        if self.rotation == 0:
+            return self.box
+        cos, sin = abs(math.cos(self.rotation)), abs(math.sin(self.rotation))
+        x, y = (self.box.x0 + self.box.x1) / 2, (self.box.y0 + self.box.y1) / 2
+        across = (self.box.width * cos + self.box.height * sin) / 2
+        down = (self.box.width * sin + self.box.height * cos) / 2
+        return Box(x - across, y - down, x + across, y + down)
 
 
 @dataclass
@@ -170,3 +196,35 @@ class FrameResults(Description):
     """For a live source, an ID that changes whenever the frame numbers start again."""
     file: str = ""
     """For a source from a folder or a glob, the file's path within it."""
+
+    @property
+    def xyxy(self) -> Array:
+        """The `bounds` of each object, as rows of float32."""
+        return np.array([each.bounds for each in self.objects], np.float32).reshape(-1, 4)
+
+    @property
+    def confidence(self) -> Array:
+        return np.array([each.confidence for each in self.objects], np.float32)
+
+    @property
+    def class_id(self) -> Array:
+        return np.array([each.label_id for each in self.objects], np.int64)
+
+    @property
+    def track_id(self) -> Array:
+        return np.array([each.track_id for each in self.objects], np.int64)
+
+    def to_supervision(self) -> Any:
+        """Returns supervision.Detections. If any object has a track, those with none get the id -1."""
+        import supervision
+
+        masks = [each.mask.in_frame(self.width, self.height) != 0 for each in self.objects if each.mask]
+        tracks = self.track_id
+        return supervision.Detections(
+            xyxy=self.xyxy,
+            mask=np.stack(masks) if masks and len(masks) == len(self.objects) else None,
+            confidence=self.confidence,
+            class_id=self.class_id,
+            tracker_id=np.where(tracks == 0, -1, tracks) if tracks.any() else None,
+            data={"class_name": np.array([each.label for each in self.objects], str)},
+        )

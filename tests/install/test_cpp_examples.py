@@ -91,6 +91,11 @@ def boxes_of(line):
     return [(each["x"], each["y"], each["w"], each["h"]) for each in line["objects"]]
 
 
+def test_detect(workspace):
+    assert workspace.run("detect", "spots.yaml", "squares.raw", "64", "64").stdout == "spot at 8,8, 16x16\n"
+    assert "gone.onnx" in workspace.run("detect", "gone.onnx", "squares.raw", "64", "64", status=1).stderr
+
+
 def test_callback(workspace):
     site = workspace.site("detect: {model: spots.yaml}")
     assert workspace.run("callback", site).stdout.splitlines() == [
@@ -101,7 +106,7 @@ def test_callback(workspace):
 
 def test_the_program_in_the_manual(workspace, installed):
     manual = (EXAMPLES.parent / "docs/embedding.md").read_text()
-    (workspace.folder / "main.cpp").write_text(manual.split("```cpp\n")[1].split("```")[0])
+    (workspace.folder / "main.cpp").write_text(manual.split("```cpp\n")[2].split("```")[0])
     command = next(line for line in manual.splitlines() if line.startswith("c++ "))
     workspace.run("/bin/sh", "-c", command)
     workspace.site("detect: {model: spots.yaml}")

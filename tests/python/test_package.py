@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import pytest
 from python_support import HERE, ROOT, debian_package, finish, start_python
+from scripted_detector import grey_picture, scripted_detector
 
 import ocellus as oc
 
@@ -40,10 +41,14 @@ def test_the_stubs_name_the_arguments_as_the_module_does():
 
 
 def test_the_manuals_examples_run(ocellus, clips):
+    model = scripted_detector(ocellus, [[(0, 0.9, 32, 32, 64, 64)]], ["person", "car"], "best")
+    shutil.move(ocellus.folder / model, ocellus.folder / "model.yaml")
+    grey_picture(ocellus, "street.jpg", 0)
     ocellus.write("site.yaml", blocks_of("docs/python.md", "yaml")[0])
     shutil.copy(clips / "square.mp4", ocellus.folder / "street.mp4")
     program = ocellus.write("manual.py", "\n".join(blocks_of("docs/python.md", "python")))
     done = finish(start_python(program, cwd=ocellus.folder, path=[debian_package("gi", ocellus.folder)]))
+    assert "[[32. 32. 96. 96.]]" in done.stdout
     assert "gate 25 motion 1 Box(" in done.stdout
     assert done.stderr == ""
 

@@ -1,7 +1,12 @@
 """`ocellus detect`."""
 
+import contextlib
+import http.server
 import json
 import shutil
+import signal
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -125,3 +130,33 @@ def test_a_mistake_is_named(ocellus, model, options, words):
     result = ocellus("detect", model, grey_picture(ocellus, "a.png", 1), *options.split(), status=2)
     assert words in result.stderr
     assert result.stdout == ""
+
+
+def test_a_camera_runs_until_it_is_interrupted(ocellus):
+    jpeg = (ocellus.folder / grey_picture(ocellus, "a.jpg", 0)).read_bytes()
+
+    class Camera(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=b")
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                while True:
+                    self.wfile.write(b"--b\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg + b"\r\n")
+                    time.sleep(0.05)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        uri = f"http://admin:secret@127.0.0.1:{server.server_port}/video"
+        with ocellus.start("detect", "motion", uri, "--save", "out") as process:
+            try:
+                lines = [json.loads(process.stdout.readline()) for _ in range(5)]
+                process.send_signal(signal.SIGINT)
+                errors = process.communicate(timeout=30)[1]
+            finally:
+                process.kill()
+                server.shutdown()
+    assert process.returncode == 0, errors
+    assert {line["stream"] for line in lines} == {"127.0.0.1"}
+    assert "secret" not in errors + str(lines)
+    assert frames_in(ocellus.folder / "out/127.0.0.1.mp4") >= 5

@@ -287,6 +287,7 @@ def test_truth_that_is_shorter_or_longer_than_the_video_needs_frames(ocellus, se
         (["1,0.1,0.1,0.25,0.5,1,1,1"], "in pixels"),
         (["1,800,8,32,64,1,1,1"], "outside the video's 128x128"),
         (["1,8,8,32,64,1,0,1"], "--names"),
+        (["1,8,8,32,64, ,1,1"], "column 7 is empty"),
         ([f"{LEFT},0", "2,80,8,32,64,1,4,0,0"], "seems to hold classes"),
     ],
 )

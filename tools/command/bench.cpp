@@ -191,7 +191,9 @@ ExitStatus bench(const BenchOptions& options) {
   options.edits.reshape(model);
   inputs.read_files(model);
   make_static(model);
-  model = add_builtin_processing(model, {.precisions = options.edits.parsed_precisions()}).model;
+  model = add_builtin_processing(
+              model, {.precisions = inputs.with_own_types(options.edits.parsed_precisions(), model)})
+              .model;
   const Clock::time_point edited = Clock::now();
   const CompiledModel compiled = Core().compile_model(
       model, options.device,

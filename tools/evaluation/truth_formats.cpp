@@ -62,10 +62,15 @@ void read_number_rows(const std::filesystem::path& file, std::string_view separa
   std::size_t line_number = 0;
   const auto read_line = [&](std::string_view line) {
     numbers.clear();
-    for (std::size_t at = 0; (at = line.find_first_not_of(dividers, at)) != std::string_view::npos;) {
+    for (std::size_t end = 0, at = 0;
+         (at = line.find_first_not_of(dividers, end)) != std::string_view::npos;) {
+      // Skipping an empty column would shift the later ones.
+      const auto is_separator = [&](char each) { return separators.find(each) != std::string_view::npos; };
+      check(std::ranges::count_if(line.substr(end, at - end), is_separator) <= (numbers.empty() ? 0 : 1),
+            "column {} is empty", numbers.size() + 1);
       const std::string_view word = line.substr(at, line.find_first_of(dividers, at) - at);
       numbers.push_back(number_in(word));
-      at += word.size();
+      end = at + word.size();
     }
     if (!numbers.empty()) use(numbers);
   };

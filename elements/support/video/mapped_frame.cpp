@@ -64,6 +64,13 @@ GstVideoInfo video_info_of(const ImageView& pixels) {
   return info;
 }
 
+/// In these formats, plane N starts with component N or is the only one.
+int row_bytes_of(const GstVideoInfo& info, std::size_t plane) {
+  const int columns = GST_VIDEO_INFO_COMP_WIDTH(&info, plane);
+  return (GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_YUY2 ? GST_ROUND_UP_2(columns) : columns) *
+         GST_VIDEO_INFO_COMP_PSTRIDE(&info, plane);
+}
+
 /// Returns the visible rectangle of the buffer, which a crop meta may reduce.
 PixelRect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
   PixelRect part{0, 0, info.width, info.height};
@@ -100,20 +107,25 @@ void expect_frame_size(int width, int height) {
         "expected a frame of from 1 to {} pixels a side, found {}x{}", ImageView::max_side, width, height);
 }
 
+void expect_valid_image(const ImageView& pixels) {
+  const GstVideoInfo info = video_info_of(pixels);
+  for (std::size_t i = 0; i < GST_VIDEO_INFO_N_PLANES(&info); ++i) {
+    const auto [data, stride] = pixels.planes.at(i);
+    check(data != nullptr, "plane {} of a frame in the format {} is null", i, GST_VIDEO_INFO_NAME(&info));
+    check(std::abs(stride) >= row_bytes_of(info, i),
+          "expected a stride of at least {} bytes in plane {}, found {}", row_bytes_of(info, i), i, stride);
+  }
+}
+
 Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp) {
+  expect_valid_image(pixels);
   const GstVideoInfo info = video_info_of(pixels);
   const Ref<GstBuffer> buffer(gst_buffer_new_allocate(nullptr, info.size, nullptr));
   buffer->pts = timestamp;
   const MappedFrame copy(buffer.get(), info, GST_MAP_READWRITE);
-  // In these formats, plane N starts with component N or is the only one.
   for (std::size_t i = 0; i < GST_VIDEO_INFO_N_PLANES(&info); ++i) {
     const auto [data, stride] = pixels.planes.at(i);
-    const int columns = GST_VIDEO_INFO_COMP_WIDTH(&info, i);
-    const int row_bytes = (pixels.format == PixelFormat::yuy2 ? GST_ROUND_UP_2(columns) : columns) *
-                          GST_VIDEO_INFO_COMP_PSTRIDE(&info, i);
-    check(data != nullptr, "plane {} of a frame in the format {} is null", i, GST_VIDEO_INFO_NAME(&info));
-    check(std::abs(stride) >= row_bytes, "expected a stride of at least {} bytes in plane {}, found {}",
-          row_bytes, i, stride);
+    const int row_bytes = row_bytes_of(info, i);
     for (int row = 0; row < GST_VIDEO_INFO_COMP_HEIGHT(&info, i); ++row) {
       std::memcpy(copy.writable_plane(i) + row * copy.view().planes.at(i).stride, data + row * stride,
                   row_bytes);

@@ -15,6 +15,8 @@ namespace OCELLUS_PRIVATE ocellus {
 std::string mappable_caps();
 /// Throws unless the width and the height are both from 1 to ImageView::max_side.
 void expect_frame_size(int width, int height);
+/// Throws unless an application's image has a known format, a valid size, and planes whose rows fit it.
+void expect_valid_image(const ImageView& pixels);
 /// Copies the pixels into a new sample. Its caps have their colour matrix and range, and no frame rate.
 Ref<GstSample> copy_to_sample(const ImageView& pixels, GstClockTime timestamp);
 

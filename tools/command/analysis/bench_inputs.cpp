@@ -98,6 +98,18 @@ Tensor BenchInputs::preprocessed(const std::string& file, const PartialShape& sh
   return tensor;
 }
 
+Precisions BenchInputs::with_own_types(Precisions precisions, const Model& model) const {
+  for (std::size_t i = 0; i < files_.size() && !precisions.inputs; ++i) {
+    const Port port = model.input(i);
+    const bool is_normalised = i == data_ && image_ && range_of(image_->format) != std::pair(0.0F, 255.0F);
+    const bool is_chosen = std::ranges::any_of(precisions.by_name,
+                                               [&](const auto& entry) { return port.has_name(entry.first); });
+    if ((tensors_[i] || is_normalised) && !is_chosen && port.has_name(port.any_name()))
+      precisions.by_name[port.any_name()] = port.type();
+  }
+  return precisions;
+}
+
 void BenchInputs::fill(std::size_t input, const Tensor& tensor) const {
   if (tensors_[input]) return tensor.copy_from(tensors_[input]);
   if (!is_float(tensor.type()) && tensor.type() != ElementType::u8) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/resolve.hpp"
+#include "runtime/prepost/builtin_processing.hpp"
 
 namespace ocellus::command {
 
@@ -13,6 +14,8 @@ class BenchInputs {
 
   /// Reads the files. Where an input's size is dynamic, it becomes its file's.
   void read_files(Model& model);
+  /// Keeps an image input from becoming u8 by default, if that type cannot hold its values.
+  Precisions with_own_types(Precisions precisions, const Model& model) const;
   /// Fills an input from its file, or else with noise: in the range that pixels or sound have for the model,
   /// if that is known. Integers other than u8 stay zero, because they may be indices.
   void fill(std::size_t input, const Tensor& tensor) const;
