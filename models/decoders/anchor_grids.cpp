@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/decoders/box_decoder.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/decoders/detector.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -19,10 +19,10 @@ struct LevelLayout {
   std::size_t value_step = 0;
 };
 
-class AnchorGrids final : public Detector {
+class AnchorGrids final : public BoxDecoder {
  public:
   explicit AnchorGrids(DecoderSetup& setup)
-      : Detector(setup, {.iou = 0.5F}),
+      : BoxDecoder(setup, {.iou = 0.5F}),
         maps_(setup.every_output({-1, -1, -1, -1})),
         anchors_in_cells_(setup.type() == "yolov2"),
         yolov5_boxes_(setup.type() == "yolov5-grids") {

@@ -1,17 +1,17 @@
 // Finds the boxes of the connected components in a map of foreground probabilities.
 #include <opencv2/imgproc.hpp>
 
+#include "models/decoders/box_decoder.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/decoders/detector.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
 
-class Blobs final : public Detector {
+class Blobs final : public BoxDecoder {
  public:
   explicit Blobs(DecoderSetup& setup)
-      : Detector(setup, {.labels = "[foreground]"}),
+      : BoxDecoder(setup, {.labels = "[foreground]"}),
         map_(setup.output({-1, -1})),
         min_area_(setup.settings().fraction("min-area", 0.0005F)) {
     map_.expect_at_least(0, 1);

@@ -1,7 +1,7 @@
 // Reads the outputs of detectors that give a box, a score and a class number for each object.
 #pragma once
 
-#include "models/decoders/detector.hpp"
+#include "models/decoders/box_decoder.hpp"
 
 namespace ocellus {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/decoders/box_decoder.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/decoders/detector.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -33,9 +33,9 @@ struct Grid {
   }
 };
 
-class Yolox final : public Detector {
+class Yolox final : public BoxDecoder {
  public:
-  explicit Yolox(DecoderSetup& setup) : Detector(setup, {.iou = 0.45F}), rows_(setup.output({-1, -1})) {
+  explicit Yolox(DecoderSetup& setup) : BoxDecoder(setup, {.iou = 0.45F}), rows_(setup.output({-1, -1})) {
     for (const Yaml& stride : setup.settings().get("strides", "[8, 16, 32]").list()) {
       if (stride.integer() < 1 || stride.integer() > ImageView::max_side)
         stride.fail_expecting("a size in pixels");
@@ -79,10 +79,10 @@ class Yolox final : public Detector {
   std::vector<int> strides_;
 };
 
-class Yunet final : public Detector {
+class Yunet final : public BoxDecoder {
  public:
   explicit Yunet(DecoderSetup& setup)
-      : Detector(setup, {.threshold = 0.6F, .iou = 0.3F, .labels = "[face]"}) {
+      : BoxDecoder(setup, {.threshold = 0.6F, .iou = 0.3F, .labels = "[face]"}) {
     for (const int stride : {8, 16, 32}) {
       const auto output = [&](std::string_view kind, std::int64_t values) {
         return setup.output({-1, values}, message("{}_{}", kind, stride));

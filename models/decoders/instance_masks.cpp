@@ -55,10 +55,10 @@ class MaskPlane {
   bool fades_at_edges_;
 };
 
-class MaskRcnn final : public Detector {
+class MaskRcnn final : public BoxDecoder {
  public:
   MaskRcnn(const DecoderSetup& setup, Output masks, BoxRows rows)
-      : Detector(setup, {.iou = rows.iou(), .has_coordinates = !rows.is_detection_output()}),
+      : BoxDecoder(setup, {.iou = rows.iou(), .has_coordinates = !rows.is_detection_output()}),
         masks_(std::move(masks)),
         rows_(std::move(rows)) {
     const ModelOutputs& outputs = setup.outputs();

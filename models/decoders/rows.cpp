@@ -3,19 +3,19 @@
 #include <cmath>
 
 #include "models/cards/graph_clues.hpp"
+#include "models/decoders/box_decoder.hpp"
 #include "models/decoders/box_rows.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/decoders/detector.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
 
 /// Each row holds the centre and size in pixels, the objectness, and a score for each class.
-class Yolov5 final : public Detector {
+class Yolov5 final : public BoxDecoder {
  public:
   explicit Yolov5(DecoderSetup& setup)
-      : Detector(setup, {.threshold = 0.25F, .iou = 0.45F, .has_coordinates = true}),
+      : BoxDecoder(setup, {.threshold = 0.25F, .iou = 0.45F, .has_coordinates = true}),
         rows_(setup.output({-1, -1})) {
     rows_.expect({-1, classes().count() + 5}, classes().reason());
     rows_.expect_at_least(1, 6);
@@ -38,10 +38,10 @@ class Yolov5 final : public Detector {
 };
 
 /// A detector whose rows hold a class number: see BoxRows.
-class NumberedRows final : public Detector {
+class NumberedRows final : public BoxDecoder {
  public:
   NumberedRows(const DecoderSetup& setup, BoxRows rows)
-      : Detector(setup, {.iou = rows.iou(), .has_coordinates = !rows.is_detection_output()}),
+      : BoxDecoder(setup, {.iou = rows.iou(), .has_coordinates = !rows.is_detection_output()}),
         rows_(std::move(rows)) {}
 
  private:
@@ -54,10 +54,10 @@ class NumberedRows final : public Detector {
 
 /// YOLOv7 with suppression built in. Each row holds the image's index, the corners, the class and the score.
 /// YOLO-NAS's flat format has the last two the other way round.
-class Yolov7 final : public Detector {
+class Yolov7 final : public BoxDecoder {
  public:
   explicit Yolov7(DecoderSetup& setup)
-      : Detector(setup, {.threshold = 0.25F, .has_coordinates = true}),
+      : BoxDecoder(setup, {.threshold = 0.25F, .has_coordinates = true}),
         rows_(setup.output({-1, 7})),
         class_is_last_(setup.settings().get("last-column", "score").choice({"score", "class"}) == 1) {
     setup.expect_class_count(rows_, classes());
@@ -86,10 +86,10 @@ class Yolov7 final : public Detector {
 
 /// One output holds a box for each anchor, and another a score for each anchor and class. Either may have the
 /// anchors along its last axis instead.
-class BoxesScores final : public Detector {
+class BoxesScores final : public BoxDecoder {
  public:
   explicit BoxesScores(DecoderSetup& setup)
-      : Detector(setup, {.threshold = 0.25F, .iou = 0.7F, .has_coordinates = true}),
+      : BoxDecoder(setup, {.threshold = 0.25F, .iou = 0.7F, .has_coordinates = true}),
         has_centers_(has_center_boxes(setup.settings())),
         assumes_probabilities_(!setup.settings().has("activation")),
         logits_(setup.settings().get("activation", "none").choice({"none", "sigmoid"}) == 1) {
@@ -162,10 +162,10 @@ class BoxesScores final : public Detector {
 };
 
 /// One output holds normalised corners, and another the class scores, of which the first is the background's.
-class Ultraface final : public Detector {
+class Ultraface final : public BoxDecoder {
  public:
   explicit Ultraface(DecoderSetup& setup)
-      : Detector(setup, {.threshold = 0.7F, .iou = 0.3F, .labels = "[face]"}),
+      : BoxDecoder(setup, {.threshold = 0.7F, .iou = 0.3F, .labels = "[face]"}),
         boxes_(setup.output({-1, 4}, "boxes")),
         scores_(setup.output({-1, -1}, "scores")) {
     scores_.expect({-1, classes().count() + 1}, classes().reason() + " and the background");
@@ -190,9 +190,9 @@ class Ultraface final : public Detector {
 
 /// Each query has a normalised centre and size, and class logits. With softmax, the last logit means "no
 /// object". With a sigmoid there may be a last one too, as in RF-DETR, which means nothing.
-class Detr final : public Detector {
+class Detr final : public BoxDecoder {
  public:
-  explicit Detr(DecoderSetup& setup) : Detector(setup, {}) {
+  explicit Detr(DecoderSetup& setup) : BoxDecoder(setup, {}) {
     Settings& settings = setup.settings();
     for (const Port& port : setup.outputs().ports) {
       if (port.has_name("pred_boxes")) settings.offer("boxes", "pred_boxes", "the model's outputs");
@@ -253,10 +253,10 @@ class Detr final : public Detector {
 
 /// RT-DETR as Ultralytics exports it. Each row holds a normalised centre and size, and then a score and a
 /// class number or, in older files, a score for each class.
-class RtDetr final : public Detector {
+class RtDetr final : public BoxDecoder {
  public:
   explicit RtDetr(DecoderSetup& setup)
-      : Detector(setup, {.threshold = 0.25F, .max_objects = 300}), rows_(setup.output({-1, -1})) {
+      : BoxDecoder(setup, {.threshold = 0.25F, .max_objects = 300}), rows_(setup.output({-1, -1})) {
     if (rows_.size(1) != 6) rows_.expect({-1, classes().count() + 4}, classes().reason());
     rows_.expect_at_least(1, 5);
     setup.expect_class_count(rows_, classes());

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/decoders/box_decoder.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/decoders/detector.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -11,9 +11,9 @@ namespace {
 
 /// The outputs are known by their order, since whoever exports the model chooses their names: boxes in
 /// pixels, labels and scores in either order, and then masks, or keypoints and their scores.
-class Torchvision final : public Detector {
+class Torchvision final : public BoxDecoder {
  public:
-  explicit Torchvision(DecoderSetup& setup) : Detector(setup, {}) {
+  explicit Torchvision(DecoderSetup& setup) : BoxDecoder(setup, {}) {
     const ModelOutputs& outputs = setup.outputs();
     const std::size_t count = outputs.ports.size();
     check(count >= 3 && count <= 5, "the torchvision decoder expects 3 to 5 outputs, but the model has {}",

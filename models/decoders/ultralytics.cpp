@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "models/cards/graph_clues.hpp"
+#include "models/decoders/box_decoder.hpp"
 #include "models/decoders/decoders.hpp"
-#include "models/decoders/detector.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -73,14 +73,14 @@ bool are_object_rows(const Array& rows) {
   return true;
 }
 
-class Yolo : public Detector {
+class Yolo : public BoxDecoder {
  public:
   Yolo(const DecoderSetup& setup, Head head, bool rotated = false)
-      : Detector(setup, {.threshold = 0.25F,
-                         .iou = head.iou,
-                         .max_objects = 300,
-                         .rotated = rotated,
-                         .has_coordinates = head.extras == 0}),
+      : BoxDecoder(setup, {.threshold = 0.25F,
+                           .iou = head.iou,
+                           .max_objects = 300,
+                           .rotated = rotated,
+                           .has_coordinates = head.extras == 0}),
         head_(std::move(head)),
         rotated_(rotated) {
     const auto extras = static_cast<std::int64_t>(head_.extras);

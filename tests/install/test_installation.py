@@ -45,7 +45,7 @@ def test_headers_include_only_each_other_the_standard_library_and_gstreamer(inst
         (
             "libocellus.so.0",
             "ocellus::find_results[abi:layout2](_GstBuffer*)",
-            r"::(Detector|AsyncDriver|RunningSource)::",
+            r"::(BoxDecoder|AsyncDriver|RunningSource)::",
         ),
         ("gstreamer-1.0/libgstocellus.so", "gst_plugin_ocellus_register", "ocellus::"),
     ],

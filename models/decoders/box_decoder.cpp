@@ -1,4 +1,4 @@
-#include "models/decoders/detector.hpp"
+#include "models/decoders/box_decoder.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -24,7 +24,7 @@ bool place_rotated(const Candidate& candidate, const Placement& placement, Objec
 
 }  // namespace
 
-Detector::Detector(const DecoderSetup& setup, const Defaults& defaults)
+BoxDecoder::BoxDecoder(const DecoderSetup& setup, const Defaults& defaults)
     : classes_(setup.class_names(defaults.labels)),
       threshold_(setup.settings().fraction("threshold", defaults.threshold)),
       max_objects_(static_cast<std::size_t>(
@@ -46,7 +46,7 @@ Detector::Detector(const DecoderSetup& setup, const Defaults& defaults)
   }
 }
 
-void Detector::to_pixels(std::vector<Candidate>& found, const Sample& sample) const {
+void BoxDecoder::to_pixels(std::vector<Candidate>& found, const Sample& sample) const {
   if (normalised_) {
     for (Candidate& candidate : found) candidate.box = in_pixels(candidate.box, sample);
   }
@@ -60,7 +60,7 @@ void Detector::to_pixels(std::vector<Candidate>& found, const Sample& sample) co
         "for RT-DETR decoder.type to rt-detr");
 }
 
-Decoded Detector::decode(const Sample& sample, const Thresholds& thresholds) const {
+Decoded BoxDecoder::decode(const Sample& sample, const Thresholds& thresholds) const {
   std::vector<Candidate> found = candidates(sample, thresholds.confidence.value_or(threshold_));
   std::erase_if(found, [](const Candidate& candidate) {
     return !std::isfinite(candidate.confidence + candidate.box.width() + candidate.box.height() +
@@ -92,13 +92,13 @@ Decoded Detector::decode(const Sample& sample, const Thresholds& thresholds) con
   return decoded;
 }
 
-bool Detector::describe(const Sample& /*sample*/, const Candidate& /*candidate*/,
-                        Description& /*description*/) const {
+bool BoxDecoder::describe(const Sample& /*sample*/, const Candidate& /*candidate*/,
+                          Description& /*description*/) const {
   return true;
 }
 
-Candidate* Detector::add_best(std::span<const float> scores, float objectness, float threshold,
-                              std::vector<Candidate>& found) {
+Candidate* BoxDecoder::add_best(std::span<const float> scores, float objectness, float threshold,
+                                std::vector<Candidate>& found) {
   if (scores.empty() || !(objectness > threshold)) return nullptr;
   const std::size_t best = argmax_of(scores);
   const float confidence = objectness * scores[best];
@@ -106,7 +106,7 @@ Candidate* Detector::add_best(std::span<const float> scores, float objectness, f
                                 : nullptr;
 }
 
-Box Detector::in_pixels(const Box& normalised, const Sample& sample) {
+Box BoxDecoder::in_pixels(const Box& normalised, const Sample& sample) {
   const auto width = static_cast<float>(sample.width);
   const auto height = static_cast<float>(sample.height);
   return {normalised.x0 * width, normalised.y0 * height, normalised.x1 * width, normalised.y1 * height};

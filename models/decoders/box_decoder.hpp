@@ -8,7 +8,7 @@ namespace ocellus {
 
 /// Does the steps that all detectors share: thresholds, non-maximum suppression, labels, and mapping boxes
 /// back to frame coordinates.
-class Detector : public Decoder {
+class BoxDecoder : public Decoder {
  public:
   bool finds_objects() const final { return true; }
   Labels labels() const final { return classes_.labels(); }
@@ -28,7 +28,7 @@ class Detector : public Decoder {
     bool has_coordinates = false;
   };
 
-  Detector(const DecoderSetup& setup, const Defaults& defaults);
+  BoxDecoder(const DecoderSetup& setup, const Defaults& defaults);
   const ClassNames& classes() const { return classes_; }
 
   /// Returns the boxes whose confidence is above `threshold`.
