@@ -79,11 +79,11 @@ class _ImageModel:
         return self._model.labels()
 
     @overload
-    def __call__(self, images: Array, *, color: Literal["RGB", "BGR"] | None = None) -> FrameResults: ...
-    @overload
     def __call__(
         self, images: list[Array] | tuple[Array, ...], *, color: Literal["RGB", "BGR"] | None = None
     ) -> list[FrameResults]: ...
+    @overload
+    def __call__(self, images: Array, *, color: Literal["RGB", "BGR"] | None = None) -> FrameResults: ...
     def __call__(
         self, images: Array | list[Array] | tuple[Array, ...], *, color: Literal["RGB", "BGR"] | None = None
     ) -> FrameResults | list[FrameResults]:
