@@ -48,7 +48,8 @@ def objects_of(lines, label):
 
 
 def test_every_example_has_a_test():
-    assert {f"test_{path.stem.replace('-', '_')}" for path in CONFIGS.glob("*.yaml")} <= globals().keys()
+    tests = {*globals(), *(path.stem for path in Path(__file__).parent.glob("test_*.py"))}
+    assert {f"test_{path.stem.replace('-', '_')}" for path in CONFIGS.glob("*.yaml")} <= tests
 
 
 def test_detect(ocellus, example, excerpt):
