@@ -80,7 +80,10 @@ def replayed(ocellus, results, *steps):
 
 
 def test_its_results_replay_whole(ocellus, release):
-    assert replayed(ocellus, release / "results.jsonl") == ocellus.lines(release / "results.jsonl")
+    lines = replayed(ocellus, release / "results.jsonl")
+    # An event that was written without an id gets one.
+    assert all(event.pop("event_id") for line in lines for event in line.get("events", []))
+    assert lines == ocellus.lines(release / "results.jsonl")
 
 
 def test_its_results_can_be_counted_again(ocellus, release):

@@ -52,8 +52,9 @@ TEST_F(SoundStreams, WindowsDoNotDependOnBufferSizes) {
     send(harness, {0, 205}, buffer_size, {{23, 45}, {100, 109}, {195, 205}});
     const std::vector<FrameResults> buffers = harness.finish();
     EXPECT_THAT(spans_of(buffers), ElementsAre(Span(20, 50), Span(100, 120), Span(190, 205))) << buffer_size;
-    EXPECT_EQ(buffers.back().events.back(),
-              (Event{"sound", "noise", 0.75F, 190 * millisecond, 205 * millisecond}));
+    Event last = buffers.back().events.back();
+    EXPECT_EQ(std::exchange(last.id, "").size(), 36);
+    EXPECT_EQ(last, (Event{"sound", "noise", 0.75F, 190 * millisecond, 205 * millisecond}));
   }
 }
 
