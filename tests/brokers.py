@@ -112,6 +112,17 @@ class Mosquitto:
     def reader(self):
         return [*self.client("mosquitto_sub"), "-i", "reader", "-c", "-t", "#", "-F", r"%t\t%p"]
 
+    @contextmanager
+    def following(self):
+        """Yields a function that returns the JSON of every message so far."""
+        path = self.folder / "followed.jsonl"
+        command = [*self.reader(), "-T", "ocellus-status/#"]
+        with path.open("w") as file, subprocess.Popen(command, stdout=file) as reader:
+            try:
+                yield lambda: [json.loads(line.split("\t")[1]) for line in path.read_text().split("\n")[:-1]]
+            finally:
+                reader.kill()
+
     def received(self):
         """The topic and the JSON of each message since the last call."""
         output_of(*self.client("mosquitto_pub"), "-t", "end", "-m", "0", timeout=120)

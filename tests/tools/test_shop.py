@@ -67,15 +67,14 @@ def crossings_so_far(line):
 
 
 def test_the_shop_loses_nothing_to_a_kill(ocellus, data, camera):
-    text, lines, recordings = shop_file(), [], set()
+    text, recordings = shop_file(), set()
 
     def published():
-        lines.extend(line for _, line in broker.received())
         recordings.update(ocellus.folder.glob("video/*/*/[0-9]*.mp4"))
-        return events_of(lines)
+        return events_of(messages())
 
     # The webhook is out of order until the restart, so its messages have to outlast the kill.
-    with Mosquitto(ocellus.folder) as broker, Webhook(lambda _: 503) as hook:
+    with Mosquitto(ocellus.folder) as broker, broker.following() as messages, Webhook(lambda _: 503) as hook:
         env = {
             "DOOR": camera.uri(0),
             "DOOR_MAIN": camera.uri(1),
@@ -111,7 +110,7 @@ def test_the_shop_loses_nothing_to_a_kill(ocellus, data, camera):
     assert settled | stored.keys() <= finally_stored.keys()
 
     # The running count goes on from where it was, and the hourly counts add up to the stored events.
-    counts = [crossings_so_far(line) for line in lines if line["stream"] == "door"]
+    counts = [crossings_so_far(line) for line in messages() if line["stream"] == "door"]
     assert counts == sorted(counts)
     assert counts[-1] >= len(with_name(everything, "cross"))
     table = ocellus("counts", "shop.db", "--zone", "entrance", "--csv").stdout
