@@ -22,11 +22,6 @@ Point Geometry::to_normalised(Point position) const {
   return to_buffer_from(unit_square, *this).inverse()(position);
 }
 
-Zone Geometry::to_normalised(Zone zone) const {
-  apply_to(to_buffer_from(unit_square, *this).inverse(), zone);
-  return zone;
-}
-
 Zone Geometry::in_buffer(Zone normalised) const {
   apply_to(to_buffer_from(unit_square, *this), normalised);
   return normalised;

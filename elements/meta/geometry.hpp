@@ -64,7 +64,6 @@ struct Geometry {
   void follow(const Move& move);
   /// Maps a position in the buffer's pixels to the source's coordinates from 0 to 1.
   Point to_normalised(Point position) const;
-  Zone to_normalised(Zone zone) const;
   /// Maps a zone from the source's coordinates from 0 to 1 to the buffer's pixels.
   Zone in_buffer(Zone normalised) const;
   /// Moves results from the source's picture, at whatever resolution they have, to the buffer's pixels.
