@@ -5,18 +5,23 @@
 #include <atomic>
 #include <memory>
 
+#include "pipeline/config/config.hpp"
+
 namespace ocellus::pipeline {
 
 /// Remembers that a camera is down while its pipeline is replaced, as by a reload. The new ocellussrc knows
 /// nothing of the outage, so it would report its start again, and might not report its end.
+///
+/// The state folder tells the next process of the outage, which then reports its end. It also reports the
+/// start again, as a kill may have cost the first report.
 class Outage : public std::enable_shared_from_this<Outage> {
  public:
   /// Adds a probe to the sink pad after ocellussrc, which makes camera-down and camera-up alternate there.
-  void follow_at(GstPad* pad);
+  void follow_at(GstPad* pad, const Source& source);
   void continue_from(const Outage& earlier) { is_under_way_ = earlier.is_under_way_.load(); }
 
  private:
-  GstPadProbeReturn on_data(GstPad* pad, GstPadProbeInfo* info);
+  class Probe;
 
   std::atomic<bool> is_under_way_ = false;
 };

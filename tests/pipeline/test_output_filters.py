@@ -91,6 +91,19 @@ def test_a_filter_that_cannot_work_is_refused(ocellus, output, words):
     assert "site.yaml:1:" in error
 
 
+def test_the_next_run_reports_the_end_of_an_outage(ocellus, new_camera):
+    camera = new_camera()
+    output = {"json": {"path": "out/all.jsonl", "add-empty-results": True, "camera-events": True}}
+    text = site_file({"door": {"uri": camera.uri()}}, [output], STEPS[:1])
+    for run in range(3):
+        if run == 1:
+            camera.start()
+        with Site.running(ocellus, text) as site:
+            site.wait_for_more("all", count=5 if run else 1)
+            site.stop()
+    assert types_in([line for line in site.results("all") if "frame" not in line]) == CAMERA_EVENTS
+
+
 def test_each_outage_is_one_event_and_its_end_another(ocellus, new_camera):
     camera = new_camera()
     with Mosquitto(ocellus.folder) as broker:
