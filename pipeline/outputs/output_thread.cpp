@@ -74,7 +74,11 @@ void OutputThread::push_camera_event(GstEvent* event) {
 void OutputThread::wait_until_written() {
   Lock lock(mutex_);
   const auto is_written = [&] { return is_over_locked() || (frames_.empty() && !deadline_); };
-  if (!is_late_) is_late_ = !changed_.wait_for(lock, max_wait_until_written, is_written);
+  const Clock::time_point start = Clock::now();
+  if (is_late_ || start < next_wait_) return;
+  is_late_ = !changed_.wait_for(lock, max_wait_until_written, is_written);
+  // Pictures take long to encode, so in a busy scene the steps wait for them for only a tenth of the time.
+  if (context_->source.outputs[number_].kind != "store") next_wait_ = start + 10 * (Clock::now() - start);
 }
 
 void OutputThread::wake_locked(bool is_live) {

@@ -54,6 +54,7 @@ class OutputThread : public RunningOutput, public std::enable_shared_from_this<O
   /// Why the output's broker or file takes no messages. The output itself goes on, and keeps them for later.
   DeliveryReport delivery_;
   Clock::time_point last_frame_time_;
+  Clock::time_point next_wait_;
   std::thread thread_;
   bool is_live_ = false;
   bool is_closed_ = false;

@@ -22,6 +22,16 @@ std::shared_ptr<RunningOutput> start_output(const std::shared_ptr<const OutputCo
   return std::make_shared<OutputThread>(context, number, name);
 }
 
+/// The outputs get an event in this order. So its files exist and it is stored before it is reported, and a
+/// kill loses none that was reported.
+enum class Turn : std::uint8_t { writes_files, stores, calls_webhook, last };
+
+Turn turn_of(const Output& output) {
+  if (output.kind == "snapshot" || output.kind == "clip") return Turn::writes_files;
+  if (output.kind == "store") return Turn::stores;
+  return output.kind == "webhook" ? Turn::calls_webhook : Turn::last;
+}
+
 }  // namespace
 
 SourceOutputs::SourceOutputs(OutputContext context)
@@ -61,14 +71,13 @@ void SourceOutputs::push_event(GstEvent* event) const {
 
 void SourceOutputs::hand_out(bool has_live_event,
                              const std::function<void(const Output&, RunningOutput&)>& give) const {
-  // An event is stored, and its clip begun, before the others report it, so that a kill loses none that they
-  // have.
-  for (const bool goes_first : {true, false}) {
-    for (std::size_t number = 0; number < outputs_.size(); ++number) {
-      const Output& output = context_->source.outputs[number];
-      if ((output.kind == "store" || output.kind == "clip") != goes_first) continue;
-      give(output, *outputs_[number].thread);
-      if (goes_first && has_live_event) outputs_[number].thread->wait_until_written();
+  const std::vector<Output>& outputs = context_->source.outputs;
+  for (const Turn turn : {Turn::writes_files, Turn::stores, Turn::calls_webhook, Turn::last}) {
+    for (std::size_t number = 0; number < outputs.size(); ++number) {
+      if (turn_of(outputs[number]) == turn) give(outputs[number], *outputs_[number].thread);
+    }
+    for (std::size_t number = 0; has_live_event && turn != Turn::last && number < outputs.size(); ++number) {
+      if (turn_of(outputs[number]) == turn) outputs_[number].thread->wait_until_written();
     }
   }
 }

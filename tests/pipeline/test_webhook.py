@@ -165,6 +165,25 @@ def test_a_cameras_outage_outlasts_a_kill_and_the_failure_shows(ocellus):
     assert types_in([waiting]) == ["camera-down"]
 
 
+def test_an_alert_that_was_reported_has_its_snapshot_and_outlasts_a_kill(ocellus):
+    alert = {"type": "alert", "label": "intruder", "start": 0, "end": 0}
+    ocellus.write("alert.jsonl", json.dumps({"frame": 25, "events": [alert]}))
+    source = {"gst": "videotestsrc is-live=true ! video/x-raw,width=160,height=120,framerate=25/1"}
+    with Webhook(lambda _: 503) as hook:
+        outputs = [{"json": "-"}, {"webhook": hook.url}, {"snapshot": "{event-id}.jpg"}]
+        steps = [{"import": {"file": "alert.jsonl"}}]
+        site = {"state": "state", "sources": {"a": source}, "pipeline": steps, "outputs": outputs}
+        with ocellus.start("run", ocellus.write("site.yaml", json.dumps(site))) as process:
+            line = process.stdout.readline()
+            process.kill()
+        [event] = json.loads(line)["events"]
+        assert cv2.imread(event["snapshot"]).shape == (120, 160, 3)
+        hook.answer = lambda _: 200
+        with Site.running(ocellus, json.dumps(site)) as running:
+            running.wait_until(hook.taken)
+    assert hook.taken()[0].json()["events"] == [event]
+
+
 def test_tls_trusts_only_the_ca_file(ocellus, run):
     for name in ("server", "other"):
         make_certificate(ocellus.folder, name)
