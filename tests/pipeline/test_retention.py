@@ -80,7 +80,7 @@ def test_keep_deletes_only_old_files_that_the_output_wrote(ocellus, clips):
     earlier_day = old.parents[1] / "2020-01-01"
     earlier_day.mkdir()
     moved = moved.rename(earlier_day / moved.name)
-    saved = Path(shutil.copy(old, old.with_stem(old.stem + "-saved")))
+    saved = Path(shutil.copy(old, old.with_stem(old.stem + "-2026")))
     foreign = old.with_stem(str(uuid.uuid4()))
     Image.new("RGB", (8, 8)).save(foreign)
     link = old.with_stem(str(uuid.uuid4()))

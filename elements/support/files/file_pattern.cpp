@@ -41,7 +41,7 @@ std::string escaped_for_regex(std::string_view text) {
 Regex regex_for(const std::string& pattern, bool is_file) {
   const std::string extension = is_file ? fs::path(pattern).extension().string() : "";
   std::string text = escaped_for_regex(pattern.substr(0, pattern.size() - extension.size())) +
-                     (is_file ? R"((-\d{1,4})?)" : "") + escaped_for_regex(extension);
+                     (is_file ? R"((-([2-9]|[1-9]\d{1,2}))?)" : "") + escaped_for_regex(extension);
   for (const auto& [placeholder, shape] : placeholder_shapes)
     text = substitute(text, escaped_for_regex(placeholder), shape);
   return {g_regex_new(message("\\A{}\\z", text).c_str(), G_REGEX_RAW, {}, nullptr), g_regex_unref};
