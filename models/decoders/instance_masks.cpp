@@ -1,6 +1,7 @@
 // Mask R-CNN and its kin: detectors that give a mask for each box.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "models/decoders/box_rows.hpp"
 #include "models/decoders/decoders.hpp"

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "runtime/core/sorting.hpp"
 #include "runtime/ops/corner_box.hpp"
 #include "runtime/ops/elements.hpp"
 #include "runtime/ops/rules.hpp"
@@ -114,7 +115,7 @@ Selection select_by_class(const ClassSelection& selection, const ClassBoxes& box
 void write_selection(const ClassSelection& selection, Selection kept, Tensors outputs) {
   if (selection.sort_result_across_batch && selection.sort_result_type == "score") sort_first(kept, -1);
   if (selection.sort_result_across_batch && selection.sort_result_type == "classid")
-    std::ranges::stable_sort(kept, {}, &Selected::label);
+    sort_stably_by(kept, &Selected::label);
   std::vector<float> rows;
   Shape indices;
   Shape counts(outputs[2].size());
@@ -239,7 +240,7 @@ void MulticlassNms::evaluate(Tensors inputs, Tensors outputs) const {
   };
   Selection kept = select_by_class(selection, ClassBoxes(inputs), selection.score_threshold, suppress);
   if (selection.sort_result_type == "classid")
-    std::ranges::stable_sort(kept, {}, [](const Selected& one) { return std::pair(one.image, one.label); });
+    sort_stably_by(kept, [](const Selected& one) { return std::pair(one.image, one.label); });
   write_selection(selection, std::move(kept), outputs);
 }
 

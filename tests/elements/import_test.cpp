@@ -31,7 +31,8 @@ TEST_F(Import, ReadsBackWhatWasPublished) {
       R"("rotated_box":{"x_center":50.0,"y_center":30.0,"w":20.0,"h":10.0,"angle":1.570796}}],)"
       R"("age":{"value":31.5,"model":{"name":"m"}},)"
       R"("mask":{"x":0.0,"y":0.0,"w":200.0,"h":100.0,"columns":2,"rows":2,"labels":{"0":"sky","2":"road"},)"
-      R"("runs":[0,1,2,3]},"events":[{"type":"line","label":"door","start":5,"end":6,"region_id":2}]})"
+      R"("runs":[0,1,2,3]},"events":[{"type":"line","label":"door","start":5,"end":6,"region_id":2,)"
+      R"("zone":"bay","count":3,"event_id":"019cadb6-7a18-7000-9a41-5f0e2b7d8c10"}]})"
       "\n";
   const std::filesystem::path out = folder / "out.jsonl";
   results_of(frames(2) + element(line) + " ! ocelluspublish stream=a file-path=" + out.string());

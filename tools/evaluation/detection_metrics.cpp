@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/core/sorting.hpp"
+
 namespace ocellus::evaluation {
 namespace {
 
@@ -54,10 +56,8 @@ void DetectionMetrics::add(std::size_t picture, std::span<const Annotation> trut
     if (annotation.role != Annotation::Role::other) sorted.push_back(annotation);
     if (is_scored(annotation)) ++classes_.at(annotation.label).objects;
   }
-  std::ranges::stable_sort(sorted, {},
-                           [](const Annotation& each) { return std::pair(each.label, !is_scored(each)); });
-  std::ranges::stable_sort(found, {},
-                           [](const Detection& each) { return std::pair(each.label, -each.confidence); });
+  sort_stably_by(sorted, [](const Annotation& each) { return std::pair(each.label, !is_scored(each)); });
+  sort_stably_by(found, [](const Detection& each) { return std::pair(each.label, -each.confidence); });
   for (auto first = found.begin(); first != found.end();) {
     const std::size_t label = first->label;
     const auto last = std::ranges::upper_bound(found, label, {}, &Detection::label);
@@ -121,8 +121,7 @@ DetectionScores DetectionMetrics::scores(double threshold) {
   for (Class& each : classes_) {
     ClassScores& own = scores.classes.emplace_back(ClassScores{each.objects});
     if (each.objects == 0) continue;
-    std::ranges::stable_sort(each.outcomes, {},
-                             [](const Outcome& one) { return std::pair(-one.confidence, one.picture); });
+    sort_stably_by(each.outcomes, [](const Outcome& one) { return std::pair(-one.confidence, one.picture); });
     AveragePrecision precision{.curve = curve_of(each, 0)};
     for (unsigned level = 0; level < iou_levels; ++level) {
       const double ap = mean_of(curve_of(each, level));

@@ -33,13 +33,19 @@ void gpu_image_to_tensor(const ImageView& image, const Placement& placement, con
                          float* tensor) {
   const Shape shape{format.channels(), format.height, format.width};
   const NodePtr x = parameter(ElementType::f32, shape);
-  const auto images = std::make_shared<DeferredImages>(image_to_tensor);
+  static bool host_has_made_it = false;
+  host_has_made_it = false;
+  const auto images = std::make_shared<DeferredImages>(
+      [](const ImageView& source, const Placement& where, const ImageTensorFormat& how, float* target) {
+        host_has_made_it = true;
+        image_to_tensor(source, where, how, target);
+      });
   images->regions.push_back({image, placement, format});
   InferRequest request = Core().compile_model(Model({x}, {x}), "GPU").create_infer_request();
   request.set_output_tensor(0, Tensor(ElementType::f32, shape, tensor));
   const Tensor input = make_device_tensor(ElementType::f32, shape, images);
   request.infer({input});
-  EXPECT_EQ(device_storage_of(input) == images, is_plain_bilinear(placement, format.resampling))
+  EXPECT_EQ(!host_has_made_it, is_plain_bilinear(placement, format.resampling))
       << "the host should make the tensor only if it takes a filter";
 }
 
