@@ -28,6 +28,7 @@ command_sources = files(
   'command/run.cpp',
   'command/schema.cpp',
   'command/source_arguments.cpp',
+  'command/source_locks.cpp',
   'command/store.cpp',
   'command/summary.cpp',
   'command/terminal.cpp',

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
@@ -20,11 +21,16 @@
 #include "tools/command/progress.hpp"
 #include "tools/command/reload_socket.hpp"
 #include "tools/command/source_arguments.hpp"
+#include "tools/command/source_locks.hpp"
 #include "tools/command/summary.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace ocellus::command {
 namespace {
+
+/// How long another process that is stopping may take to let go of a source.
+constexpr std::chrono::seconds patience_at_start(10);
+constexpr std::chrono::seconds patience_at_reload(3);
 
 struct RunOptions {
   std::string config;
@@ -107,9 +113,10 @@ std::string describe(const pipeline::Supervisor::Changes& changes) {
 /// One `ocellus run`: its sources, the HTTP server, and the loop that handles signals and reloads.
 class Run {
  public:
-  Run(const RunOptions& options, pipeline::Config config, Summary& summary)
+  Run(const RunOptions& options, pipeline::Config config, SourceLocks& locks, Summary& summary)
       : options_(options),
         config_(std::move(config)),
+        locks_(locks),
         summary_(summary),
         monitor_(monitor_for(options, metrics_)),
         supervisor_({.log = report_source_message,
@@ -129,13 +136,14 @@ class Run {
       if (monitor_) monitor_->update(supervisor_.sources(), is_ending);
       if (is_ending) supervisor_.stop();
       if (supervisor_.wait_for(tick)) {
-        if (is_ending || !outlasts_its_sources()) break;
+        if (is_ending || (!outlasts_its_sources() && held_back_.empty())) break;
         std::this_thread::sleep_for(tick);
       }
       if (is_ending) {
         if (!options_.quiet) show_progress("finishing the outputs; press Ctrl-C again to abort");
         continue;
       }
+      if (ticks % 10 == 0) start_released_sources();
       if (take_reload_request()) reload(variables_);
       listener.poll([this](const pipeline::Variables& variables) { return reload(variables); });
       report_progress(std::chrono::steady_clock::now() - start);
@@ -165,7 +173,16 @@ class Run {
     Interruption::set_time_limit(stop_time_limit(config_));
     summary_.expect(config_);
     if (monitor_) monitor_->configure(config_, options_.config);
-    return supervisor_.apply(config_);
+    if (held_back_.empty()) return supervisor_.apply(config_);
+    pipeline::Config rest = config_;
+    std::erase_if(rest.sources, [&](const auto& source) { return held_back_.contains(source.name); });
+    return supervisor_.apply(rest);
+  }
+
+  void start_released_sources() {
+    if (held_back_.empty()) return;
+    const std::set<std::string> before = std::exchange(held_back_, locks_.switch_to_free(config_));
+    if (held_back_ != before) report_error(describe(apply()));
   }
 
   /// If the file is invalid, the current configuration keeps running.
@@ -173,7 +190,16 @@ class Run {
     ReloadOutcome outcome;
     try {
       if (variables) expect_same_process_settings(*variables);
-      config_ = load(options_, false, variables ? &*variables : nullptr);
+      pipeline::Config config = load(options_, false, variables ? &*variables : nullptr);
+      // A reload may move sources between shards in both directions, so a shard cannot wait for the others.
+      if (pipeline::Shard::parse(options_.shard).count > 1) {
+        held_back_ = locks_.switch_to_free(config);
+      } else {
+        locks_.switch_to(config, patience_at_reload);
+      }
+      for (const std::string& name : held_back_)
+        report_error(message("{}: waiting for another process to stop running this source", name));
+      config_ = std::move(config);
       variables_ = std::move(variables);
       outcome = {true, message("reloaded {}: {}", options_.config, describe(apply()))};
     } catch (const std::exception& error) {
@@ -194,6 +220,9 @@ class Run {
   pipeline::Config config_;
   /// The environment of the last `ocellus reload`, which is used in place of this process's from then on.
   std::optional<pipeline::Variables> variables_;
+  SourceLocks& locks_;
+  /// The sources that a reload has given to this shard, and that another process still runs.
+  std::set<std::string> held_back_;
   Summary& summary_;
   pipeline::MetricsRegistry metrics_;
   const std::unique_ptr<pipeline::Monitor> monitor_;
@@ -213,12 +242,14 @@ ExitStatus run(const RunOptions& options) {
     return success;
   }
 
+  SourceLocks locks;
+  locks.switch_to(config, patience_at_start);
   // Ignore SIGPIPE, so that a closed pipe fails only its own output and video files are still finalised.
   std::signal(SIGPIPE, SIG_IGN);
   const Interruption interruption;
   const BackgroundReports background;
   Summary summary;
-  const ExitStatus status = Run(options, std::move(config), summary).supervise(listener);
+  const ExitStatus status = Run(options, std::move(config), locks, summary).supervise(listener);
   if (!options.quiet) summary.report();
   return status;
 }

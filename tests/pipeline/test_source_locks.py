@@ -1,0 +1,69 @@
+"""Two processes do not run one live source with one state folder."""
+
+import json
+
+from brokers import eventually
+from sites import Site
+from test_output_failures import EVERY_FRAME, live
+
+
+def site_file(*names):
+    sources = dict.fromkeys(names, live(5))
+    return json.dumps({"state": "state", "sources": sources, "pipeline": [], "outputs": [EVERY_FRAME]})
+
+
+def wait_for_message(process, words):
+    assert any(words in line for line in process.stderr)
+
+
+def test_a_second_run_is_refused_unless_the_first_ends_soon(ocellus, clips):
+    with Site.running(ocellus, site_file("a")) as site:
+        site.wait_for_more("a", count=1)
+        ocellus("check", "site.yaml")
+        recording = {"state": "state", "sources": {"a": str(clips / "square.mp4")}, "pipeline": []}
+        ocellus("run", ocellus.write("recording.yaml", json.dumps(recording)))
+        assert "already running the source 'a'" in ocellus("run", "site.yaml", status=2).stderr
+        with ocellus.start("run", "site.yaml") as successor:
+            try:
+                wait_for_message(successor, "a: waiting for another process")
+                site.process.kill()
+                site.process.wait()
+                first = site.results("a")[0]["run"]
+                eventually(lambda: any(line["run"] != first for line in site.results("a")))
+            finally:
+                successor.kill()
+
+
+def test_a_reload_adds_a_source_only_once_the_other_process_has_let_go(ocellus):
+    with ocellus.start("run", ocellus.write("other.yaml", site_file("b"))) as other:
+        try:
+            with Site.running(ocellus, site_file("a")) as site:
+                site.wait_for_more("a", "b", count=1)
+                site.reload(site_file("a", "b"), "is refused")
+                assert "already running the source 'b'" in site.log()
+                ocellus.write("other.yaml", site_file("c"))
+                ocellus("reload", other.pid)
+                site.reload(site_file("a", "b"), "added b")
+        finally:
+            other.kill()
+
+
+def test_a_shard_starts_the_sources_that_a_reload_gives_it_when_they_are_free(ocellus):
+    with ocellus.start("run", ocellus.write("other.yaml", site_file("c", "d", "e"))) as other:
+        try:
+            with Site.running(ocellus, site_file("a", "b"), "--shard", "0/2") as site:
+                site.wait_until(lambda: (site.results("a") or site.results("b")) and site.results("c"))
+                site.reload(site_file("c", "d", "e"))
+                assert "waiting for another process" in site.log()
+                assert "added" not in site.log()
+                other.kill()
+                site.wait_for_log("added")
+        finally:
+            other.kill()
+
+
+def test_a_folder_that_takes_no_lock_stops_no_run(ocellus):
+    (ocellus.folder / "state/sources.lock").mkdir(parents=True)
+    with Site.running(ocellus, site_file("a")) as site:
+        site.wait_for_more("a", count=1)
+        site.stop()

@@ -1,0 +1,108 @@
+#include "tools/command/source_locks.hpp"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <thread>
+
+#include "elements/support/refs.hpp"
+#include "elements/support/written_files.hpp"
+#include "runtime/core/check.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace ocellus::command {
+namespace {
+
+/// Returns -1 if the file can be neither created nor read.
+int open_lock_file(const std::filesystem::path& file) {
+  g_mkdir_with_parents(file.parent_path().c_str(), 0700);
+  const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  return descriptor >= 0 ? descriptor : open(file.c_str(), O_RDONLY | O_CLOEXEC);
+}
+
+/// The byte lies beyond the end of the file, which stays empty, so a full disk does not matter.
+bool set_lock(int descriptor, const std::string& name, int type) {
+  const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, name.c_str(), -1));
+  struct flock range{};
+  range.l_type = static_cast<decltype(range.l_type)>(type);
+  range.l_whence = SEEK_SET;
+  range.l_start = std::stoll(std::string(hash.get(), 15), nullptr, 16);
+  range.l_len = 1;
+  return fcntl(descriptor, F_OFD_SETLK, &range) == 0;
+}
+
+}  // namespace
+
+SourceLocks::~SourceLocks() {
+  for (const auto& [file, descriptor] : descriptors_) close(descriptor);
+}
+
+std::set<SourceLocks::Lock> SourceLocks::locks_of(const pipeline::Config& config) {
+  std::set<Lock> wanted;
+  for (pipeline::Source source : config.sources) {
+    if (source.files || !source.file().empty()) continue;
+    for (const pipeline::Step* step : source.steps_with("state")) {
+      if (!step->properties.contains("state")) continue;
+      const std::filesystem::path folder = value_text(step->properties.at("state"));
+      if (!folder.empty()) wanted.emplace(file_identity(folder / "sources.lock"), source.name);
+    }
+  }
+  return wanted;
+}
+
+std::set<std::string> SourceLocks::switch_to_free(const pipeline::Config& config) {
+  const std::set<Lock> wanted = locks_of(config);
+  keep_only(wanted);
+  std::set<std::string> busy;
+  for (const Lock& lock : wanted) {
+    if (!take(lock)) busy.insert(lock.second);
+  }
+  return busy;
+}
+
+void SourceLocks::switch_to(const pipeline::Config& config, std::chrono::seconds patience) {
+  const std::set<Lock> wanted = locks_of(config);
+  const std::set<Lock> before = held_;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (const Lock& lock : wanted) {
+    if (take(lock)) continue;
+    report_error(message("{}: waiting for another process to stop running this source", lock.second));
+    while (!take(lock)) {
+      if (std::chrono::steady_clock::now() > deadline) {
+        keep_only(before);
+        fail(
+            "another process is already running the source '{}' with the state folder {}, so everything "
+            "would "
+            "be counted twice: stop that process, or give this one another `state` and other outputs",
+            lock.second, lock.first.parent_path().string());
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+  keep_only(wanted);
+}
+
+bool SourceLocks::take(const Lock& lock) {
+  const auto& [file, name] = lock;
+  if (!descriptors_.contains(file)) {
+    const int opened = open_lock_file(file);
+    if (opened < 0) return true;
+    descriptors_[file] = opened;
+  }
+  // A file that can only be read takes only a shared lock, which still conflicts with its owner's.
+  const int descriptor = descriptors_.at(file);
+  if (!set_lock(descriptor, name, F_WRLCK) && (errno != EBADF || !set_lock(descriptor, name, F_RDLCK)))
+    return errno != EAGAIN && errno != EACCES;
+  held_.insert(lock);
+  return true;
+}
+
+void SourceLocks::keep_only(const std::set<Lock>& kept) {
+  std::erase_if(held_, [&](const Lock& lock) {
+    return !kept.contains(lock) && set_lock(descriptors_.at(lock.first), lock.second, F_UNLCK);
+  });
+}
+
+}  // namespace ocellus::command

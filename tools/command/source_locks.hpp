@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "pipeline/config/config.hpp"
+
+namespace ocellus::command {
+
+/// Keeps two processes from running a live source under one name with one state folder, which would count
+/// and report everything twice. Each name locks a byte of a file in the folder, and the kernel releases that
+/// however the process ends. A folder in which no lock can be had goes without.
+class SourceLocks {
+ public:
+  SourceLocks() = default;
+  ~SourceLocks();
+  SourceLocks(const SourceLocks&) = delete;
+  SourceLocks& operator=(const SourceLocks&) = delete;
+
+  /// Takes the locks of these sources, and releases all others. If another process still has one after
+  /// `patience`, it throws, and keeps the locks that it had.
+  void switch_to(const pipeline::Config& config, std::chrono::seconds patience);
+  /// The same, but it neither waits nor throws. Returns the names of the sources that another process has.
+  std::set<std::string> switch_to_free(const pipeline::Config& config);
+
+ private:
+  /// A lock file, and a source's name.
+  using Lock = std::pair<std::filesystem::path, std::string>;
+
+  static std::set<Lock> locks_of(const pipeline::Config& config);
+  /// Returns false only if another process has the lock.
+  bool take(const Lock& lock);
+  void keep_only(const std::set<Lock>& kept);
+
+  std::map<std::filesystem::path, int> descriptors_;
+  std::set<Lock> held_;
+};
+
+}  // namespace ocellus::command
