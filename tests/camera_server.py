@@ -33,8 +33,9 @@ def main():
         if options.password:
             auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", options.password), token)
         else:
-            auth.set_tls_certificate(Gio.TlsCertificate.new_from_file(options.certificate))
             auth.set_default_token(token)
+        if options.certificate:
+            auth.set_tls_certificate(Gio.TlsCertificate.new_from_file(options.certificate))
         server.set_auth(auth)
     for path in range(16):
         factory = GstRtspServer.RTSPMediaFactory()

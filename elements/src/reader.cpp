@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "elements/src/playlist_trust.hpp"
+#include "elements/support/diagnosis.hpp"
 #include "elements/support/errors.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -109,6 +110,11 @@ void set_up_playlist_readers(GstElement* pipeline, const SourceSettings& setting
 }
 
 std::string describe_failed_request(GstMessage* error, const SourceSettings& settings) {
+  if (has_type(GST_ELEMENT(error->src), "GstRTSPSrc") &&
+      bus_error_text(error).find("Failed to connect") != std::string::npos) {
+    return message("the connection failed: the server cannot be reached, or refuses {} on that port",
+                   lower_case(settings.uri).starts_with("rtsps") ? "TLS connections" : "connections");
+  }
   const BusCode code = bus_code_of(error);
   if (!has_type(GST_ELEMENT(error->src), "GstSoupHTTPSrc") || code.domain != GST_STREAM_ERROR) return "";
   if (!lower_case(settings.uri).starts_with("https:")) return "the server cannot be reached";

@@ -11,7 +11,8 @@ Ref<GstElement> make_reader(const SourceSettings& settings);
 void set_up_http_reader(GstElement* element, const SourceSettings& settings);
 /// Applies `ca-file` to the readers that a playlist's demuxer keeps to itself.
 void set_up_playlist_readers(GstElement* pipeline, const SourceSettings& settings);
-/// souphttpsrc gives no cause when a request gets no response. Returns a text for that error, or else "".
+/// souphttpsrc and rtspsrc give no cause when they get no response. Returns a text for that error, or else
+/// "".
 std::string describe_failed_request(GstMessage* error, const SourceSettings& settings);
 /// Throws an Error unless the file holds certificates in PEM format.
 void expect_certificates(const std::filesystem::path& file);

@@ -114,7 +114,8 @@ FirstStep step_for(const std::string& model) {
 }
 
 std::string source_entry(const NewSource& source, const Probe& probe, FirstStep step) {
-  std::string text = probe.answer ? message("  # {}\n", probe.answer->text) : "  # It did not answer.\n";
+  std::string text =
+      probe.answer ? message("  # {}\n", probe.answer->text) : "  # It gave no frame when it was tried.\n";
   for (const std::string& variable : source.variables)
     text += message("  # Set the environment variable {} to the password, as it was written in the URI.\n",
                     variable);
