@@ -6,6 +6,7 @@
 #include <exception>
 #include <limits>
 
+#include "elements/support/files/written_series.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -126,6 +127,7 @@ void ClipWriter::fill(Clip& clip, Packets packets, const std::filesystem::path& 
       clip.file->append(wanted);
     } else {
       clip.file.emplace(new_file, wanted, retention);
+      note_series_written(pattern_);
     }
     ++progress.writes;
   }
@@ -157,7 +159,9 @@ void ClipWriter::lose(const ClipRequest& request) {
 /// Gives up the requests, and closes the clips, that nothing more can come of, and lets the ring shrink.
 void ClipWriter::forget_the_past(const Work& work) {
   requests_.remove_if([&](const ClipRequest& request) {
-    const bool has_expired = work.analysed && work.analysed->time > end_of(request.moment) + max_delay;
+    const bool has_no_video = work.is_down && latest_time_in(work.ring) < start_of(request.moment);
+    const bool has_expired =
+        work.analysed && work.analysed->time > end_of(request.moment) + (has_no_video ? 0 : max_delay);
     if (has_expired) lose(request);
     return has_expired;
   });

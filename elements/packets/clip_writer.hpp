@@ -10,9 +10,9 @@ namespace ocellus {
 /// Writes the packets around each requested moment. Requests that overlap share one file through hard links.
 class ClipWriter : public PacketWriter {
  public:
-  /// Both are in nanoseconds.
-  ClipWriter(Retention files, std::int64_t before, std::int64_t after)
-      : PacketWriter(std::move(files)), before_(before), after_(after) {}
+  /// `before` and `after` are in nanoseconds.
+  ClipWriter(Retention files, FilePattern pattern, std::int64_t before, std::int64_t after)
+      : PacketWriter(std::move(files)), pattern_(std::move(pattern)), before_(before), after_(after) {}
 
   void write(const Work& work) override;
 
@@ -44,6 +44,7 @@ class ClipWriter : public PacketWriter {
   void lose(const ClipRequest& request);
   void forget_the_past(const Work& work);
 
+  const FilePattern pattern_;
   const std::int64_t before_;
   const std::int64_t after_;
   std::list<ClipRequest> requests_;

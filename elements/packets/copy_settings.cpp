@@ -60,8 +60,8 @@ std::vector<std::filesystem::path> CopyPlan::clips_of(const FrameResults& result
 std::unique_ptr<PacketWriter> CopyPlan::make_writer(const std::string& stream, bool is_live) const {
   Retention retention(pattern_, stream, settings_, is_live);
   if (makes_clips()) {
-    return std::make_unique<ClipWriter>(std::move(retention), in_nanoseconds(settings_.before),
-                                        in_nanoseconds(settings_.after));
+    return std::make_unique<ClipWriter>(std::move(retention), pattern_.of_stream(stream),
+                                        in_nanoseconds(settings_.before), in_nanoseconds(settings_.after));
   }
   return std::make_unique<SegmentWriter>(std::move(retention), pattern_.of_stream(stream),
                                          in_nanoseconds(settings_.segment));

@@ -33,6 +33,8 @@ class PacketWriter {
     /// The requests since the last call, and the moment of the latest frame that has been analysed.
     std::vector<ClipRequest> requests;
     std::optional<Moment> analysed;
+    /// The stream is down, so no packet of the time until now is still to come.
+    bool is_down = false;
   };
 
   struct Progress {

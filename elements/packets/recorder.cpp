@@ -182,7 +182,8 @@ std::string Recorder::write(Lock& lock, std::unique_ptr<PacketWriter>& writer, b
                                 .settled = Packets(ring).first(settled),
                                 .first_number = first_number_.value_or(0),
                                 .requests = std::exchange(requests_, {}),
-                                .analysed = analysed_};
+                                .analysed = analysed_,
+                                .is_down = !feed_->problem().text.empty()};
   const std::int64_t settled_until = ring_.begin_number() + static_cast<std::int64_t>(settled);
   progress_.owed += std::ssize(work.requests);
   new_bytes_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "elements/support/files/written_series.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -36,16 +37,18 @@ void SegmentWriter::open_file(Packets ring) {
   const auto next_key =
       std::find_if(rest.begin() + 1, rest.end(), [](const auto& each) { return each->is_key; });
   start_ = rest.front()->time;
-  file_.emplace(unused_path(pattern_.fill({.time = rest.front()->utc})), Packets(rest.begin(), next_key),
-                retention);
-  note_written();
+  const Packets gop(rest.begin(), next_key);
+  file_.emplace(unused_path(pattern_.fill({.time = rest.front()->utc})), gop, retention);
+  warn_of_gap_before(*rest.front());
+  note_written(gop);
 }
 
 void SegmentWriter::extend_file(Packets unwritten) {
   const auto cut = std::ranges::find_if(unwritten, [&](const auto& each) { return starts_next_file(*each); });
   if (cut != unwritten.begin()) {
-    file_->append(Packets(unwritten.begin(), cut));
-    return note_written();
+    const Packets packets(unwritten.begin(), cut);
+    file_->append(packets);
+    return note_written(packets);
   }
   // The leading pictures of an open GOP need both this file's frames and the next one's key frame.
   const Packets group = unwritten.first(group_size(unwritten));
@@ -65,7 +68,17 @@ void SegmentWriter::lose_until(std::int64_t number) {
   progress.keep_from = next;
 }
 
-void SegmentWriter::note_written() {
+/// The file before may be another writer's, as a reload replaces this one.
+void SegmentWriter::warn_of_gap_before(const Packet& first) {
+  const std::optional<std::int64_t> end = series_written_until(pattern_);
+  if (!first.is_live || !first.follows_gap || !end || first.utc - *end < first.duration) return;
+  progress.warnings.push_back(message("{:.1f} s of video are missing before {}",
+                                      static_cast<double>(first.utc - *end) / 1e9, file_->path().string()));
+}
+
+void SegmentWriter::note_written(Packets packets) {
+  const Packet& last = **std::ranges::max_element(packets, {}, &Packet::utc);
+  note_series_written(pattern_, last.utc + last.duration);
   progress.keep_from = std::max(*progress.unwritten_from, file_->next_number());
   progress.unwritten_from = progress.keep_from;
   ++progress.writes;

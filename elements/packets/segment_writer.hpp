@@ -22,7 +22,8 @@ class SegmentWriter : public PacketWriter {
   void extend_file(Packets unwritten);
   bool starts_next_file(const Packet& packet) const;
   void lose_until(std::int64_t number);
-  void note_written();
+  void warn_of_gap_before(const Packet& first);
+  void note_written(Packets packets);
 
   const FilePattern pattern_;
   const std::int64_t length_;

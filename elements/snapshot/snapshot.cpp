@@ -6,6 +6,7 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/file_marks.hpp"
+#include "elements/support/files/written_series.hpp"
 #include "elements/support/video/still_image.hpp"
 #include "models/results/events.hpp"
 #include "models/support/text.hpp"
@@ -114,6 +115,7 @@ class Snapshot : public SyncElement {
     for (const std::filesystem::path& file : files) {
       write_image(file, bytes);
       retention_->add(file);
+      note_series_written(pattern_.of_stream(frame.results().stream));
       log_.debug("wrote {}", file.string());
     }
   }

@@ -16,6 +16,7 @@ library_folders += {
     'files/file_pattern.cpp',
     'files/kept_files.cpp',
     'files/retention.cpp',
+    'files/written_series.cpp',
     'launch/chain.cpp',
     'launch/h264_encoder.cpp',
     'launch/launch.cpp',

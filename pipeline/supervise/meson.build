@@ -6,6 +6,7 @@ library_folders += {
     'folder_status.cpp',
     'frame_probes.cpp',
     'outage.cpp',
+    'record_outage.cpp',
     'running_source.cpp',
     'same_settings.cpp',
     'status_tracker.cpp',

@@ -39,7 +39,7 @@ class Outage::Probe {
       return true;
     }
     const std::optional<FrameResults> results = parse_camera_event(GST_PAD_PROBE_INFO_EVENT(info));
-    if (!results) return true;
+    if (!results || results->events[0].label.starts_with(RecordOutage::label)) return true;
     const std::string& type = results->events[0].type;
     const bool is_down = type == camera_down_type;
     const bool ends_earlier_outage = std::exchange(was_down_, false) && !is_down;
@@ -55,7 +55,7 @@ class Outage::Probe {
   bool was_down_ = false;
 };
 
-void Outage::follow_at(GstPad* pad, const Source& source) {
+void Outage::follow_at(GstPad* pad, const Source& source, PacketFeed& packets) {
   const auto on_data = [](GstPad* at, GstPadProbeInfo* info, gpointer probe) {
     bool passes = true;
     guarded(GST_PAD_PARENT(at), [&] { passes = static_cast<Probe*>(probe)->passes(at, info); });
@@ -64,6 +64,7 @@ void Outage::follow_at(GstPad* pad, const Source& source) {
   gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, on_data,
                     new Probe(shared_from_this(), source, GST_PAD_PARENT(pad)),
                     [](gpointer probe) { delete static_cast<Probe*>(probe); });
+  of_record_uri_->follow_at(pad, source, state_folder_of(source), packets.shared_from_this());
 }
 
 }  // namespace ocellus::pipeline

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "pipeline/config/config.hpp"
+#include "pipeline/supervise/record_outage.hpp"
 
 namespace ocellus::pipeline {
 
@@ -17,13 +18,18 @@ namespace ocellus::pipeline {
 class Outage : public std::enable_shared_from_this<Outage> {
  public:
   /// Adds a probe to the sink pad after ocellussrc, which makes camera-down and camera-up alternate there.
-  void follow_at(GstPad* pad, const Source& source);
-  void continue_from(const Outage& earlier) { is_under_way_ = earlier.is_under_way_.load(); }
+  /// `packets` is the source's feed, which tells of the outages of its `record-uri`.
+  void follow_at(GstPad* pad, const Source& source, PacketFeed& packets);
+  void continue_from(const Outage& earlier) {
+    is_under_way_ = earlier.is_under_way_.load();
+    of_record_uri_->continue_from(*earlier.of_record_uri_);
+  }
 
  private:
   class Probe;
 
   std::atomic<bool> is_under_way_ = false;
+  const std::shared_ptr<RecordOutage> of_record_uri_ = std::make_shared<RecordOutage>();
 };
 
 }  // namespace ocellus::pipeline

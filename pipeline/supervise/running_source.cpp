@@ -8,6 +8,7 @@
 #include "pipeline/build/monitor_branch.hpp"
 #include "pipeline/outputs/event_files.hpp"
 #include "pipeline/supervise/failure_reasons.hpp"
+#include "pipeline/supervise/record_outage.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -25,6 +26,9 @@ RunningSource::Outcome RunningSource::run(const std::stop_token& stop) {
   try {
     build();
     play(stop);
+    // While the whole camera is down, the loss of its recording is no further failure.
+    if (stopped_ && shared_.status.status().state == SourceStatus::State::running)
+      note_failure(record_uri_problem(source_, outputs_->packets()));
   } catch (const std::exception& error) {
     note_failure(error.what());
   }
@@ -56,7 +60,8 @@ void RunningSource::build() {
   skips_ = SkipCounter(parts.steps);
   name_event_files(parts.analysed, source_);
   if (taps_the_steps) shared_.tap->attach(parts.analysed);
-  if (source_.file().empty() && !source_.is_pushed()) shared_.outage->follow_at(parts.decoded, source_);
+  if (source_.file().empty() && !source_.is_pushed())
+    shared_.outage->follow_at(parts.decoded, source_, outputs_->packets());
   // An application sees each frame after it has been counted, and before the outputs do.
   probes_->attach_counters(parts, source_.push == Push::live);
   if (shared_.hooks.on_start) shared_.hooks.on_start(parts);

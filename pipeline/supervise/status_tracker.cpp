@@ -86,7 +86,8 @@ void SourceStatusTracker::note_losses(const Counts& dropped, const Counts& skipp
         where == "steps" || (output != status_.outputs.end() && output->state == OutputStatus::State::failed);
     if (std::exchange(status_.dropped[where], status_.dropped[where] + count) > 0 || count == 0 || has_failed)
       continue;
-    warnings.push_back("dropping frames, as " + cause_of_drops(where));
+    warnings.push_back(where.starts_with("clip") ? message("the output {} is losing clips", where)
+                                                 : "dropping frames, as " + cause_of_drops(where));
   }
   for (const auto& [step, count] : skipped) {
     if (std::exchange(status_.skipped[step], status_.skipped[step] + count) == 0)

@@ -12,9 +12,10 @@ import urllib.request
 import pytest
 from brokers import unused_port
 from disks import SmallDisk
-from footage import FPS, GOP
+from footage import FPS, GOP, events_at
 from media import frame_hashes, probe
 from sites import Site
+from test_output_failures import live
 
 EVERY_FRAME = {"json": {"path": "out/{stream}.jsonl", "add-empty-results": True}}
 
@@ -162,6 +163,70 @@ def test_record_uri_is_copied_while_the_analysed_stream_is_down_and_reconnects(o
         assert "secret" not in site.log()
     before, after = files(ocellus.folder / "rec")
     assert first.frames_of(before)[0] == second.frames_of(after)[0] == 0
+
+
+def test_a_dead_record_uri_raises_events_loses_clips_and_fails_the_run(ocellus, footage, new_camera):
+    camera = new_camera().start("--password", "secret", "--play", footage("h264").path)
+    steps = [{"import": {"file": ocellus.write("events.jsonl", events_at({10: "x"}))}}]
+    outputs = [
+        {"json": {"path": "out/a.jsonl", "events": ["camera-down", "camera-up"]}},
+        record("mp4"),
+        {"clip": {"path": "clips/{event-id}.mp4", "before": 0.2, "after": 0.2}},
+    ]
+
+    def with_password(password, fps=10):
+        source = {**live(fps), "record-uri": camera.uri(login=f"admin:{password}@")}
+        return site_file(source, outputs, steps)
+
+    def changes(site):
+        return [(each["type"], each["label"][:10]) for line in site.results("a") for each in line["events"]]
+
+    down, up = ("camera-down", "record-uri"), ("camera-up", "record-uri")
+    with Site.running(ocellus, with_password("wrong")) as site:
+        site.wait_for_log("the output clip is losing clips")
+        site.wait_until(lambda: changes(site))
+        site.reload(with_password("wrong", fps=12))
+        site.wait_for_log("the output clip is losing clips", times=2)
+        site.stop(status=1)
+        assert changes(site) == [down]
+        assert "dropped 2 clips at the output clip" in site.log()
+        assert "wrote files" not in site.log()
+    with Site.running(ocellus, with_password("secret")) as site:
+        site.wait_until(lambda: files(ocellus.folder / "rec") and len(changes(site)) > 1)
+        site.stop()
+        assert changes(site) == [down, up]
+        assert "wrote files named after rec/" in site.log()
+
+
+def test_the_summary_names_only_the_series_that_got_a_file(ocellus, footage):
+    steps = [{"import": {"file": ocellus.write("events.jsonl", events_at({10: "x"}))}}]
+    outputs = [
+        {kind: {"path": f"{label}/{{stream}}-{{event-id}}.{extension}", "events": [label]}}
+        for label in "xy"
+        for kind, extension in [("clip", "mp4"), ("snapshot", "jpg")]
+    ]
+    errors = run(ocellus, str(footage("h264").path), outputs, steps).stderr
+    assert re.findall(r"wrote files named after (.)/.*\.(...)", errors) == [("x", "mp4"), ("x", "jpg")]
+
+
+def test_the_gap_that_a_reload_leaves_is_reported(ocellus, footage, new_camera):
+    camera = new_camera().start("--play", footage("h264").path)
+    with Site.running(ocellus, site_file(camera.uri(), [record("mkv")])) as site:
+        site.wait_until(lambda: files(ocellus.folder / "rec"))
+        camera.freeze()
+        site.reload(site_file(camera.uri(), [record("mkv")], [MOTION]))
+        time.sleep(1)
+        camera.thaw()
+        site.wait_for_log("s of video are missing before")
+    before, after = files(ocellus.folder / "rec")
+    gap = time_of(after) - time_of(before) - shown_at(before)[-1] - 1 / FPS
+    said = re.search(rf"([\d.]+) s of video are missing before \S*{after.name}", site.log())
+    assert float(said[1]) == pytest.approx(gap, abs=0.5)
+
+
+def test_a_refused_connection_is_named_in_plain_words(ocellus, new_camera):
+    with Site.running(ocellus, site_file(new_camera().uri(), [record("mkv")])) as site:
+        site.wait_for_log("the connection failed: the server cannot be reached, or refuses connections")
 
 
 def test_a_full_disk_and_a_deleted_folder_cost_no_frame(ocellus, footage, new_camera, tmp_path):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "elements/support/files/written_series.hpp"
 #include "runtime/core/check.hpp"
 #include "tools/command/progress.hpp"
 #include "tools/command/terminal.hpp"
@@ -19,10 +20,17 @@ void add_counts(const std::map<std::string, std::int64_t>& counts,
 void report_losses(const SourceStatus& status) {
   for (const auto& [where, count] : status.dropped) {
     const bool is_output = where != "source" && where != "decoder" && where != "steps";
-    report(message("  dropped {} at the {}{}", counted(count, "frame"), is_output ? "output " : "", where));
+    report(message("  dropped {} at the {}{}", counted(count, where.starts_with("clip") ? "clip" : "frame"),
+                   is_output ? "output " : "", where));
   }
   for (const auto& [step, count] : status.skipped)
     report(message("  skipped {} at the step {}", counted(count, "frame"), step));
+}
+
+bool has_written(const pipeline::Source& source, const pipeline::Output& output, const SourceStatus& status) {
+  if (!output.writer || !output.writer->writes_series()) return !output.path.empty() && status.frames > 0;
+  const FilePattern pattern(value_text(output.writer->properties.at("path")));
+  return series_written_until(pattern.of_stream(source.name)).has_value();
 }
 
 }  // namespace
@@ -67,7 +75,7 @@ void Summary::add(const pipeline::Source& source, const SourceStatus& status) {
   sum.elapsed = std::chrono::duration<double>(now - totals.start).count();
   add_counts(status.dropped, sum.dropped);
   add_counts(status.skipped, sum.skipped);
-  add_outputs(shown, status, totals);
+  add_outputs(source, shown, status, totals);
   if (const auto collector = collectors_.extract(source.name)) {
     for (const auto& [name, zone] : collector.mapped()->read().zones) {
       // A camera's counts go on after a reload, so its latest include the earlier ones.
@@ -78,15 +86,17 @@ void Summary::add(const pipeline::Source& source, const SourceStatus& status) {
   }
 }
 
-void Summary::add_outputs(const pipeline::Source& source, const SourceStatus& status, Totals& totals) {
-  for (std::size_t number = 0; number < std::min(status.outputs.size(), source.outputs.size()); ++number) {
-    const pipeline::Output& output = source.outputs[number];
+void Summary::add_outputs(const pipeline::Source& source, const pipeline::Source& shown,
+                          const SourceStatus& status, Totals& totals) {
+  const std::size_t count = std::min({status.outputs.size(), source.outputs.size(), shown.outputs.size()});
+  for (std::size_t number = 0; number < count; ++number) {
+    const pipeline::Output& output = shown.outputs[number];
     if (status.outputs[number].state == OutputStatus::State::failed) {
       totals.failed_outputs[status.outputs[number].name] = status.outputs[number].error;
-    } else if (!output.path.empty() && status.frames > 0) {
+    } else if (has_written(source, source.outputs[number], status)) {
       const bool is_series = output.segment > 0 || output.kind == "snapshot" || output.is_copy() ||
-                             (output.is_video() && source.keeps_earlier_results) ||
-                             (source.files && output.path.native().find("{stream}") != std::string::npos);
+                             (output.is_video() && shown.keeps_earlier_results) ||
+                             (shown.files && output.path.native().find("{stream}") != std::string::npos);
       totals.written[number] =
           (is_series ? "files named after " : "") + output.path.lexically_normal().string();
     }

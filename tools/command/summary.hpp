@@ -46,7 +46,9 @@ class Summary {
     bool is_large_folder() const;  ///< Whether it has too many files to list one by one.
   };
 
-  static void add_outputs(const pipeline::Source& source, const SourceStatus& status, Totals& totals);
+  /// `shown` is the source, or the large folder that it is a file of.
+  static void add_outputs(const pipeline::Source& source, const pipeline::Source& shown,
+                          const SourceStatus& status, Totals& totals);
   static void report(const Entry& entry, const Totals& totals);
 
   mutable std::mutex mutex_;
