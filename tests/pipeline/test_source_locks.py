@@ -5,11 +5,12 @@ import json
 from brokers import eventually
 from sites import Site
 from test_output_failures import EVERY_FRAME, live
+from test_output_filters import STEPS
 
 
 def site_file(*names):
     sources = dict.fromkeys(names, live(5))
-    return json.dumps({"state": "state", "sources": sources, "pipeline": [], "outputs": [EVERY_FRAME]})
+    return json.dumps({"state": "state", "sources": sources, "pipeline": STEPS, "outputs": [EVERY_FRAME]})
 
 
 def wait_for_message(process, words):
@@ -20,7 +21,7 @@ def test_a_second_run_is_refused_unless_the_first_ends_soon(ocellus, clips):
     with Site.running(ocellus, site_file("a")) as site:
         site.wait_for_more("a", count=1)
         ocellus("check", "site.yaml")
-        recording = {"state": "state", "sources": {"a": str(clips / "square.mp4")}, "pipeline": []}
+        recording = {"state": "state", "sources": {"a": str(clips / "square.mp4")}, "pipeline": STEPS}
         ocellus("run", ocellus.write("recording.yaml", json.dumps(recording)))
         assert "already running the source 'a'" in ocellus("run", "site.yaml", status=2).stderr
         with ocellus.start("run", "site.yaml") as successor:

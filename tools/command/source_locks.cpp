@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <system_error>
 #include <thread>
 
 #include "elements/support/refs.hpp"
@@ -14,6 +15,12 @@
 
 namespace ocellus::command {
 namespace {
+
+/// A JSON file that works keeps nothing in the state folder, so the folder is not created for its sake.
+bool needs_state_folder(const pipeline::Step& step) {
+  const auto method = step.properties.find("method");
+  return step.kind != "publish" || (method != step.properties.end() && value_text(method->second) != "file");
+}
 
 /// Returns -1 if the file can be neither created nor read.
 int open_lock_file(const std::filesystem::path& file) {
@@ -46,7 +53,9 @@ std::set<SourceLocks::Lock> SourceLocks::locks_of(const pipeline::Config& config
     for (const pipeline::Step* step : source.steps_with("state")) {
       if (!step->properties.contains("state")) continue;
       const std::filesystem::path folder = value_text(step->properties.at("state"));
-      if (!folder.empty()) wanted.emplace(file_identity(folder / "sources.lock"), source.name);
+      std::error_code ignored;
+      if (!folder.empty() && (needs_state_folder(*step) || exists(folder, ignored)))
+        wanted.emplace(file_identity(folder / "sources.lock"), source.name);
     }
   }
   return wanted;
