@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "elements/base/step_state.hpp"
 #include "elements/support/video/polygons.hpp"
 
 namespace ocellus {
@@ -53,15 +54,22 @@ void ZoneCounter::restore(std::size_t zone, const SavedZone& saved) {
   seconds_awaited_.reset();
 }
 
-void ZoneCounter::resume_stay(std::size_t area, ZoneState& state, Point reach) {
-  std::vector<Occupant>& awaited = zone_rules_[area].awaited;
-  const auto distance = [&](const Occupant& each) {
-    return std::hypot((each.position.x - state.position->x) / reach.x,
-                      (each.position.y - state.position->y) / reach.y);
+void ZoneCounter::resume_stay(std::size_t area, ZoneState& state, Point reach, const FrameResults& frame) {
+  const auto distance = [&](Point place) {
+    return std::hypot((place.x - state.position->x) / reach.x, (place.y - state.position->y) / reach.y);
   };
-  auto found = std::ranges::min_element(awaited, {}, distance);
+  // The tracker may have given up on an id in an outage that is within our own max-age.
+  for (auto& [id, track] : tracks_) {
+    const ZoneState& other = track.zone_states[area];
+    if (track.is_interrupted && other.entered_as && distance(*other.position) <= 1 &&
+        std::ranges::count(frame.objects, id, &Object::track_id) == 0)
+      await(area, track, 0);
+  }
+  std::vector<Occupant>& awaited = zone_rules_[area].awaited;
+  auto found =
+      std::ranges::min_element(awaited, {}, [&](const Occupant& each) { return distance(each.position); });
   if (found == awaited.end()) return;
-  if (distance(*found) <= 1) {
+  if (distance(found->position) <= 1) {
     state.seconds_inside = found->seconds_inside;
     state.dwelling = found->dwelling;
   } else {
@@ -76,22 +84,56 @@ void ZoneCounter::resume_stay(std::size_t area, ZoneState& state, Point reach) {
   awaited.erase(found);
 }
 
-void ZoneCounter::give_up_on_awaited(FrameResults& frame, std::int64_t time, const FrameStep& step) {
-  // A tracker takes a few frames to give its first ids, however short its max-age.
-  constexpr double min_seconds = 2;
+void ZoneCounter::advance(FrameResults& frame, std::int64_t time, const FrameStep& step) {
+  const bool is_new_scene =
+      step.restarts || (step.follows_outage && step.seconds > StepState::max_gap_seconds);
+  // Those that are awaited on the first frame have just been restored, and timed up to it.
+  if (std::exchange(has_started_, true)) {
+    for (ZoneRules& zone : zone_rules_) {
+      for (Occupant& each : zone.awaited) each.seconds_inside += step.seconds;
+    }
+    if (is_new_scene) give_up_on_awaited(frame, time);
+  }
   if (seconds_awaited_ && !step.follows_outage) *seconds_awaited_ += step.seconds;
+
+  const auto expires = [&](const TrackState& track) {
+    return step.expires(track.missed ? track.seconds_unseen : 0, rules_.max_age);
+  };
+  for (auto& [id, track] : tracks_) {
+    track.region_id = 0;
+    if (is_new_scene || !expires(track)) continue;
+    for (std::size_t i = 0; i < zones_.size(); ++i) {
+      if (!track.zone_states[i].entered_as) continue;
+      await(i, track, step.seconds);
+      seconds_awaited_.reset();
+    }
+  }
+  end_tracks(frame, expires);
+  for (auto& [id, track] : tracks_) {
+    track.seconds_unseen += step.seconds;
+    track.missed |= frame.analysed;
+    track.is_interrupted |= step.follows_outage && !is_new_scene;
+  }
   if (frame.analysed && !seconds_awaited_) seconds_awaited_ = 0;
-  const bool is_over = frame.analysed && *seconds_awaited_ > std::max(rules_.max_age, min_seconds);
+}
+
+void ZoneCounter::await(std::size_t area, TrackState& track, double seconds) {
+  ZoneState& state = track.zone_states[area];
+  zone_rules_[area].awaited.push_back({*state.entered_as, *state.position,
+                                       state.seconds_inside + track.seconds_unseen + seconds, state.dwelling,
+                                       event("exit", area, track)});
+  state = {.label = state.label, .position = state.position};
+}
+
+void ZoneCounter::give_up_on_awaited(FrameResults& frame, std::int64_t time) {
   for (std::size_t i = 0; i < zones_.size(); ++i) {
-    for (Occupant& each : zone_rules_[i].awaited) each.seconds_inside += step.seconds;
-    if (!is_over) continue;
     for (const Occupant& each : std::exchange(zone_rules_[i].awaited, {})) {
       ++zones_[i].counts[each.label].out;
-      frame.events.push_back({.type = "exit",
-                              .label = zones_[i].name,
-                              .start = time - std::llround(each.seconds_inside * 1e9),
-                              .end = time,
-                              .object_label = each.label});
+      frame.events.push_back(each.exit.value_or(Event{.type = "exit",
+                                                      .label = zones_[i].name,
+                                                      .start = time - std::llround(each.seconds_inside * 1e9),
+                                                      .end = time,
+                                                      .object_label = each.label}));
     }
   }
 }
@@ -125,14 +167,7 @@ std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& 
                                            const FrameStep& step) {
   for (const Zone& zone : zones_) remove_replayed_zone(zone.name, frame);
   const std::size_t earlier_events = frame.events.size();
-  for (auto& [id, track] : tracks_) track.region_id = 0;
-  end_tracks(frame, [&](const TrackState& track) {
-    return step.expires(track.missed ? track.seconds_unseen : 0, rules_.max_age);
-  });
-  for (auto& [id, track] : tracks_) {
-    track.seconds_unseen += step.seconds;
-    track.missed |= frame.analysed;
-  }
+  advance(frame, time, step);
 
   std::vector<Zone> pixel_zones = zones_;
   for (Zone& zone : pixel_zones)
@@ -144,7 +179,10 @@ std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& 
     add_stays(object);
   }
 
-  give_up_on_awaited(frame, time, step);
+  // A tracker takes a few frames to give its first ids, however short its max-age.
+  constexpr double min_seconds = 2;
+  if (frame.analysed && seconds_awaited_ > std::max(rules_.max_age, min_seconds))
+    give_up_on_awaited(frame, time);
 
   // An object stays where it is until a detector says otherwise, so dwell time counts on skipped frames too.
   for (auto& [id, track] : tracks_) {
@@ -186,7 +224,7 @@ void ZoneCounter::update_track(const Object& object, const Geometry& geometry,
       if (is_beyond_margin) count_crossing(i, track, frame);
     } else if (contains(zones_[i].points, position) || (state.entered_as && !is_beyond_margin)) {
       // The margin applies only to leaving. Otherwise a narrow area could never be entered.
-      if (!previous) resume_stay(i, state, reach);
+      if (!previous) resume_stay(i, state, reach, frame);
       enter(i, track, frame);
     } else {
       leave(i, track, frame);

@@ -48,7 +48,7 @@ class ZoneCounter {
   struct ZoneRules {
     Labels classes;
     double dwell_time = 0;
-    /// The occupants from an earlier run that have not been found again.
+    /// The occupants from an earlier run, or from before an outage, that have not been found again.
     std::vector<Occupant> awaited;
 
     bool counts(const std::string& label) const;
@@ -83,6 +83,8 @@ class ZoneCounter {
     double seconds_unseen = 0;
     /// True if a frame has been analysed since the last detection.
     bool missed = false;
+    /// True if there has been an outage since the last detection.
+    bool is_interrupted = false;
   };
 
   bool is_countable(const Object& object) const;
@@ -96,8 +98,12 @@ class ZoneCounter {
   void end_tracks(FrameResults& frame, const std::function<bool(const TrackState&)>& has_ended);
   /// Lets a new track take the place of an awaited occupant. `reach` is how far one may be from where it was
   /// saved, in normalised coordinates, and still keep its time.
-  void resume_stay(std::size_t area, ZoneState& state, Point reach);
-  void give_up_on_awaited(FrameResults& frame, std::int64_t time, const FrameStep& step);
+  void resume_stay(std::size_t area, ZoneState& state, Point reach, const FrameResults& frame);
+  /// Moves the tracks and the awaited occupants on by one step, and ends those that cannot outlast it.
+  void advance(FrameResults& frame, std::int64_t time, const FrameStep& step);
+  /// Takes the stay from its track, which is `seconds` older than it knows, for another track to resume.
+  void await(std::size_t area, TrackState& track, double seconds);
+  void give_up_on_awaited(FrameResults& frame, std::int64_t time);
   void enter(std::size_t area, TrackState& track, FrameResults& frame);
   void report_dwell(std::size_t area, TrackState& track, std::int64_t time, FrameResults& frame);
   void leave(std::size_t area, TrackState& track, FrameResults& frame);
@@ -110,6 +116,7 @@ class ZoneCounter {
   CountingRules rules_;
   /// How long the awaited occupants have been looked for. It is empty until a frame has been analysed.
   std::optional<double> seconds_awaited_;
+  bool has_started_ = false;
   /// Keyed by track id.
   std::map<std::int64_t, TrackState> tracks_;
 };

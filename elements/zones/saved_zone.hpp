@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct Occupant {
   double seconds_inside = 0;
   /// True once the dwell event has been reported.
   bool dwelling = false;
+  /// The event to report if it is not found again after an outage. It is not saved.
+  std::optional<Event> exit;
 };
 
 struct SavedZone {

@@ -163,12 +163,24 @@ TEST(Zones, ReportsNoDwellForAnObjectThatIsMissing) {
   EXPECT_EQ(scene.walk({{120, 70}}).event_summary(), "enter dwell");
 }
 
-TEST(Zones, AStayOutlastsAnOutageOnlyWithinTheMaximumAge) {
-  for (const auto& [seconds, summary] : {std::pair(20, "enter dwell"), {40, "enter exit enter"}}) {
-    ZoneScene scene(bay + "dwell-time=15 max-age=30");
-    scene.walk({{120, 70}, {120, 70}}).lost_seconds = seconds;
-    EXPECT_EQ(scene.walk({{120, 70}}).event_summary(), summary);
+TEST(Zones, AStayOutlastsAnOutageOfUpToFiveMinutes) {
+  for (const int id : {1, 2}) {
+    for (const int seconds : {20, 40, 290, 310}) {
+      ZoneScene scene(bay + "dwell-time=15 max-age=30");
+      scene.walk({{120, 70}, {120, 70}}).lost_seconds = seconds;
+      const FrameResults after = scene.show({standing_at({120, 70}, id)});
+      EXPECT_EQ(scene.event_summary(), seconds < 300 ? "enter dwell" : "enter exit enter") << seconds;
+      EXPECT_NEAR(after.objects.at(0).stays.at(0).seconds, seconds < 300 ? seconds + 0.08 : 0, 1e-3);
+    }
   }
+}
+
+TEST(Zones, AnObjectThatLeftDuringAnOutageExitsWhenItWasLastSeen) {
+  ZoneScene scene(bay);
+  scene.walk({{120, 70}, {120, 70}}).lost_seconds = 20;
+  EXPECT_EQ(scene.wait(70).event_summary(), "enter");
+  ASSERT_EQ(scene.wait(10).event_summary(), "enter exit");
+  EXPECT_EQ(scene.events[1], (Event{"exit", "bay", {}, 0, frame_duration, 0, 1, "person"}));
 }
 
 TEST(Zones, WaitsAsLongAsTheTrackerUnlessToldOtherwise) {
