@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "elements/support/delivery/damage.hpp"
 #include "elements/support/delivery/state_store.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
@@ -103,9 +104,12 @@ void StepState::sync() noexcept {
     has_failed_ = false;
   } catch (const std::exception& error) {
     if (std::exchange(has_failed_, true)) return;
+    std::string cause = error.what();
+    if (Database::failure_of(error) == Database::Failure::damaged)
+      cause += message(": {}", damaged_state_advice);
     post_warning(element_, bus_code_for(ErrorKind::write),
                  message("the state of the {}s cannot be {}, so a restart may lose it: {}; trying again",
-                         kind_, has_loaded_ ? "saved" : "read", error.what()));
+                         kind_, has_loaded_ ? "saved" : "read", cause));
   }
 }
 

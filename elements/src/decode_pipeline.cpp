@@ -8,6 +8,7 @@
 
 #include "elements/src/callbacks.hpp"
 #include "elements/src/dhav_demuxer.hpp"
+#include "elements/src/picture_sequence.hpp"
 #include "elements/src/reader.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/launch/chain.hpp"
@@ -71,7 +72,12 @@ bool names_motion_jpeg(const std::string& uri) {
 DecodePipeline::DecodePipeline(const SourceSettings& settings, bool decodes,
                                std::shared_ptr<ReplayFilter> replays, Listener listener)
     : settings_(settings), decodes_(decodes), replays_(std::move(replays)), listener_(std::move(listener)) {
-  settings.uri.empty() ? build_for_launch() : build_for_uri();
+  if (settings.sequence > 0) {
+    pipeline_ = parse_launch("appsrc name=pictures ! " + launch_text(sink_chain(settings_, true)));
+    feed_picture_sequence(element_named(pipeline(), "pictures").get(), settings.file(), settings.sequence);
+  } else {
+    settings.uri.empty() ? build_for_launch() : build_for_uri();
+  }
   converter_ = element_named(pipeline(), converter_name);
   output_ = sink_pad(element_named(pipeline(), sink_name).get());
   on_new_elements(pipeline(), [this](GstElement* element) {

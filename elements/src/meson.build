@@ -14,6 +14,7 @@ plugin_folders += {
     'packet_filters.cpp',
     'packet_reader.cpp',
     'picture_layout.cpp',
+    'picture_sequence.cpp',
     'playlist_trust.cpp',
     'probe.cpp',
     'rate_limit.cpp',

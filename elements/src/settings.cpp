@@ -7,6 +7,7 @@
 #include "elements/src/reader.hpp"
 #include "elements/support/calendar.hpp"
 #include "elements/support/passwords.hpp"
+#include "elements/support/picture_folder.hpp"
 #include "elements/support/refs.hpp"
 #include "runtime/core/check.hpp"
 
@@ -43,6 +44,11 @@ void SourceSettings::properties(PropertyTable<SourceSettings>& table) {
       "start-time", &SourceSettings::start_time,
       "When a recording's first frame was captured, such as 2026-03-02T08:00:00. Without Z or an offset, "
       "it is in the site's time zone, or else the system's");
+  table
+      .add(
+          "sequence", &SourceSettings::sequence,
+          "Play a folder's pictures, in natural order, as one video of this many frames a second; 0 does not")
+      .range(0, 1000);
 }
 
 void SourceSettings::validate() const {
@@ -50,6 +56,11 @@ void SourceSettings::validate() const {
   check(uri.empty() || launch.empty(), "expected one of the properties 'uri' and 'launch', found both");
   check(fps == 0 || fps >= 0.001, "fps: expected 0, or at least 0.001, found {}", fps);
   start();
+  if (sequence > 0) {
+    check(sequence >= 0.001, "sequence: expected 0, or at least 0.001, found {}", sequence);
+    check(!file().empty() && !is_audio(), "sequence: expected a folder of pictures, to be read as video");
+    with_context([] { return "sequence"; }, [&] { return pictures_in_order(file()); });
+  }
   if (!record_uri.empty()) {
     const SourceSettings other = for_record_uri();
     with_context([] { return "record-uri"; }, [&] { other.validate(); });
@@ -75,6 +86,7 @@ SourceSettings SourceSettings::for_record_uri() const {
   other.uri = std::exchange(other.record_uri, "");
   other.launch.clear();
   other.fps = 0;
+  other.sequence = 0;
   return other;
 }
 
@@ -82,7 +94,11 @@ bool SourceSettings::is_file() const { return g_ascii_strncasecmp(uri.c_str(), "
 
 std::filesystem::path SourceSettings::file() const {
   const Ref<gchar> path(is_file() ? g_filename_from_uri(uri.c_str(), nullptr, nullptr) : nullptr);
-  return path ? path.get() : "";
+  const std::filesystem::path named = path ? path.get() : "";
+  std::error_code ignored;
+  const bool stands_for_folder =
+      sequence > 0 && has_picture_extension(named) && is_regular_file(named, ignored);
+  return stands_for_folder ? named.parent_path() : named;
 }
 
 std::string SourceSettings::address() const {

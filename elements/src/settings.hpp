@@ -30,6 +30,8 @@ struct SourceSettings : Reconnection {
   std::optional<double> poll_interval;
   /// When a recording's first frame was captured, as text.
   std::string start_time;
+  /// The frame rate at which the pictures of the folder at `uri` are played, or else 0.
+  double sequence = 0;
 
   static void properties(PropertyTable<SourceSettings>& table);
   /// Throws an Error if the settings cannot work. Nothing is opened but `ca_file`.
@@ -43,7 +45,7 @@ struct SourceSettings : Reconnection {
   /// In nanoseconds since the Unix epoch.
   std::optional<std::int64_t> start() const;
   bool is_file() const;
-  /// The path of a file: URI, or else an empty path.
+  /// The path of a file: URI, or else an empty path. With `sequence`, a picture stands for its folder.
   std::filesystem::path file() const;
   /// What messages call the source. It may hold a password.
   std::string address() const;

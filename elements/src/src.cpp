@@ -63,6 +63,8 @@ class Src : public Element {
         runner_(settings, element) {
     if (settings.record_uri.empty() && !settings.launch.empty())
       packets_->set_problem({"`launch` gives raw frames, so there is no compressed video to copy"});
+    if (settings.record_uri.empty() && settings.sequence > 0)
+      packets_->set_problem({"a sequence of pictures has no compressed video to copy"});
     open_record_stream(element);
   }
 

@@ -6,15 +6,15 @@
 
 namespace ocellus {
 
-/// One run over a recording. As it advances, it replaces what earlier runs have stored for the same stretch,
-/// so nothing is counted twice, whether or not the settings have changed.
+/// One run over a recording. As it advances, it replaces what earlier runs over that recording have stored
+/// for the same stretch, so nothing is counted twice, whether or not the settings have changed.
 ///
-/// A recording with a start time is known by its stream and its times. One without is known by its stream and
-/// its content, and it starts when it was first analysed.
+/// A recording is known by its stream and its content. One with no start time starts when it did in its last
+/// analysis, or else now.
 class Analysis {
  public:
-  /// `uri` is the recording's, or empty if that is not known.
-  Analysis(std::string stream, const std::string& uri, bool has_start_time);
+  /// `uri` is the recording's, or empty if that is not known. `start` is the capture time at stream time 0.
+  Analysis(std::string stream, const std::string& uri, std::optional<std::int64_t> start);
 
   /// Notes a frame. Its `position` is its capture time, or without a start time its stream time, in
   /// milliseconds. At a seek, call store() for the stretch before it, and then restart().
@@ -30,11 +30,11 @@ class Analysis {
 
  private:
   void identify(Database& database);
+  std::int64_t time_at(std::int64_t position) const { return has_start_time_ ? position : start_ + position; }
 
   std::string stream_;
   const bool has_start_time_;
   const std::string recording_;
-  /// What is added to a position to get a time.
   std::int64_t start_ = 0;
   bool is_identified_ = false;
   std::int64_t position_ = 0;

@@ -9,6 +9,7 @@
 #include "elements/base/sync_element.hpp"
 #include "elements/store/analysis.hpp"
 #include "elements/store/store_writer.hpp"
+#include "elements/support/delivery/damage.hpp"
 #include "elements/support/delivery/delivery_report.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/flushing.hpp"
@@ -47,10 +48,11 @@ class Store : public SyncElement {
     table.include<RetentionSettings>();
     table.add("timezone", &Settings::timezone,
               "The time zone that the store remembers for its reports, such as Europe/London");
-    table.add("stream", &Settings::stream, "The name to store as the stream, in place of the source's");
-    table.add("recording", &Settings::recording,
-              "The URI by which a recording with no start time is recognised when it is analysed again; by "
-              "default the source's");
+    table.add("stream", &Settings::stream,
+              "The name to store as the stream; by default the source's, or else the element's");
+    table.add(
+        "recording", &Settings::recording,
+        "The URI by which a recording is recognised when it is analysed again; by default the source's");
   }
 
   static Settings prepare(Settings settings) {
@@ -61,6 +63,12 @@ class Store : public SyncElement {
     return settings;
   }
 
+  static std::optional<Answer> probe(const Settings& settings, const std::stop_token& /*stop*/) {
+    if (std::error_code ignored; !exists(settings.path, ignored)) return std::nullopt;
+    expect_undamaged(settings.path, damaged_store_advice);
+    return Answer{"it can be read"};
+  }
+
   static void declare(Contract& contract, const Settings& settings, const Settings& /*setup*/) {
     // With no step that raises events, a store still has a camera's outages.
     if (settings.events.empty()) return;
@@ -69,7 +77,10 @@ class Store : public SyncElement {
   }
 
   Store(Settings settings, GstElement* element)
-      : settings_(std::move(settings)), element_(element), writer_(StoreWriter::of(settings_.path)) {
+      : settings_(std::move(settings)),
+        element_(element),
+        name_(Ref<gchar>(gst_element_get_name(element)).get()),
+        writer_(StoreWriter::of(settings_.path)) {
     Log(element).info("storing events in {}", settings_.path.string());
   }
 
@@ -77,7 +88,7 @@ class Store : public SyncElement {
     const FrameResults& results = frame.results();
     // Only the frames of a live source have a `run` id.
     if (!results.run.empty()) return store_live(results);
-    if (!analysis_) start_analysis(results);
+    if (!analysis_) start_analysis(results, frame.time.value_or(0));
     if (frame.restarts && !frame.follows_gap && analysis_->has_started()) {
       store_recorded({});
       analysis_->restart();
@@ -115,7 +126,8 @@ class Store : public SyncElement {
 
  private:
   const std::string& stream_of(const FrameResults& results) const {
-    return settings_.stream.empty() ? results.stream : settings_.stream;
+    if (!settings_.stream.empty()) return settings_.stream;
+    return results.stream.empty() ? name_ : results.stream;
   }
 
   std::vector<StoredEvent> events_of(const FrameResults& results) const {
@@ -143,10 +155,11 @@ class Store : public SyncElement {
     report();
   }
 
-  void start_analysis(const FrameResults& results) {
+  void start_analysis(const FrameResults& results, std::int64_t stream_time) {
+    std::optional<std::int64_t> start;
+    if (results.capture_time) start = (*results.capture_time - stream_time) / 1'000'000;
     analysis_.emplace(stream_of(results),
-                      settings_.recording.empty() ? upstream_uri(element_) : settings_.recording,
-                      results.capture_time.has_value());
+                      settings_.recording.empty() ? upstream_uri(element_) : settings_.recording, start);
     has_start_time_ = results.capture_time.has_value();
     given_stream_ = stream_of(results);
     writer_->start(settings_.timezone, settings_, std::nullopt);
@@ -160,7 +173,8 @@ class Store : public SyncElement {
     const BusCode code = bus_code_for(ErrorKind::settings);
     if (!has_start_time_)
       post_warning(element_, code,
-                   "the recording has no start-time, so its times count from its first analysis");
+                   "the recording has no start-time, so its times count from its first analysis, or from the "
+                   "start-time that it had before");
     if (analysis_->stream() != given_stream_) {
       post_warning(element_, code,
                    message("the store has a camera of this name, so the events are stored as '{}'",
@@ -170,6 +184,7 @@ class Store : public SyncElement {
 
   const Settings settings_;
   GstElement* const element_;
+  const std::string name_;
   const std::shared_ptr<StoreWriter> writer_;
 
   /// For a live source.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "elements/support/delivery/damage.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -44,9 +45,7 @@ void StoreFile::use(const std::function<void(Database&)>& work) {
     if (database_) database_->leave_unchanged_on_closing();
     database_.reset();
     damaged_version_ = version_of(path_);
-    damage_ =
-        message("{}: it is damaged or not a store, and is left as it is. Move it away to start a new one",
-                error.what());
+    damage_ = message("{}: {}", error.what(), damaged_store_advice);
     fail_as(ErrorKind::write, "{}", damage_);
   }
 }

@@ -28,6 +28,22 @@ std::optional<std::vector<std::string>> groups_of(const char* pattern, const std
   return groups;
 }
 
+/// Throws if the text has no offset, and the clocks show that time twice or never.
+void expect_one_moment(const std::string& text, const Calendar& calendar) {
+  if (groups_of(R"(:.*[ZC+-])", text)) return;
+  const std::int64_t time = calendar.parse(text);
+  constexpr std::size_t clock_length = 19;
+  const std::string before = calendar.format(time - day_milliseconds).substr(clock_length);
+  const std::string after = calendar.format(time + day_milliseconds).substr(clock_length);
+  if (before == after) return;
+  const std::string local(trimmed(text));
+  const auto fits = [&](const std::string& offset) {
+    return calendar.format(calendar.parse(local + offset)).ends_with(offset);
+  };
+  check(fits(before) != fits(after), "the clocks {} that day, so add an offset: {}{} or {}{}",
+        fits(before) ? "show this time twice" : "skip this time", local, before, local, after);
+}
+
 }  // namespace
 
 std::int64_t Calendar::parse(const std::string& text) const {
@@ -128,6 +144,7 @@ std::int64_t parse_start_time(const std::string& text, TimeZone zone) {
   const std::int64_t time = calendar.parse(text);
   check(time >= 0 && time < calendar.parse("2201-01-01"), "expected a time from 1970 to 2200, found '{}'",
         text);
+  expect_one_moment(text, calendar);
   return time * 1'000'000;
 }
 

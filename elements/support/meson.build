@@ -5,10 +5,12 @@ library_folders += {
     'file_marks.cpp',
     'logging.cpp',
     'passwords.cpp',
+    'picture_folder.cpp',
     'placeholders.cpp',
     'time_zone.cpp',
     'written_files.cpp',
     'delivery/broker_stats.cpp',
+    'delivery/damage.cpp',
     'delivery/database.cpp',
     'delivery/delivery_report.cpp',
     'delivery/state_store.cpp',
@@ -32,6 +34,7 @@ library_folders += {
     'store/reports.cpp',
     'store/row_printer.cpp',
     'store/schema.cpp',
+    'store/streams.cpp',
   ),
 }
 library_deps += dependency('sqlite3', version: '>=3.35')

@@ -38,6 +38,7 @@ std::string describe_missing_packets(const Source& source) {
   if (source.is_audio()) return "a pipeline with an audio step has no video";
   if (source.is_pushed()) return "its frames are pushed";
   if (source.properties.contains("record-uri")) return "";
+  if (source.properties.contains("sequence")) return "it is a sequence of pictures";
   if (!source.launch.empty()) return "`gst` gives raw frames; add a `record-uri`, or use `uri`";
   return has_nothing_to_copy(source.file()) ? "its file is not H.264, H.265 or Motion JPEG video" : "";
 }
@@ -55,10 +56,30 @@ void check_copy(Source& source, const Output& output) {
       output.where, output.kind);
 }
 
+/// A sequence does without the copying outputs that it shares with a source that has video to copy.
+void remove_shared_copies(Source& source, Config& config) {
+  if (!source.properties.contains("sequence") || source.properties.contains("record-uri")) return;
+  std::vector<std::string> removed;
+  for (const Output& output : source.outputs) {
+    const auto can_use = [&](const Source& other) {
+      return std::ranges::count(other.outputs, output.name, &Output::name) > 0 &&
+             describe_missing_packets(other).empty();
+    };
+    if (!output.is_copy() || !output.sources.empty() || std::ranges::none_of(config.sources, can_use))
+      continue;
+    removed.push_back(output.name);
+    config.notes.push_back(message("{}: {} is left out for the source '{}', which is a sequence of pictures",
+                                   output.where, output.name, source.name));
+  }
+  std::erase_if(source.outputs,
+                [&](const Output& each) { return std::ranges::count(removed, each.name) > 0; });
+}
+
 }  // namespace
 
 void check_copies(Config& config, Reader& reader) {
   for (Source& source : config.sources) {
+    remove_shared_copies(source, config);
     for (const Output& output : source.outputs) {
       if (output.is_copy() && output.writer) reader.attempt([&] { check_copy(source, output); });
     }

@@ -3,10 +3,9 @@
 #include <glib.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
-#include "models/support/text.hpp"
+#include "elements/support/picture_folder.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -68,12 +67,7 @@ FileList FileList::Builder::build(const std::filesystem::path& folder, std::stri
   return std::move(list_);
 }
 
-bool is_picture_name(const std::filesystem::path& file) {
-  static const std::set<std::string> extensions{".bmp", ".gif", ".jfif", ".jpe",  ".jpeg",
-                                                ".jpg", ".mpo", ".pbm",  ".pgm",  ".png",
-                                                ".pnm", ".ppm", ".tif",  ".tiff", ".webp"};
-  return extensions.contains(lower_case(file.extension().string()));
-}
+bool is_picture_name(const std::filesystem::path& file) { return has_picture_extension(file); }
 
 std::string printable_file_name(std::string_view name) {
   std::string text;

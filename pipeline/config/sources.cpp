@@ -4,6 +4,7 @@
 #include "elements/base/reconnection.hpp"
 #include "elements/support/calendar.hpp"
 #include "elements/support/passwords.hpp"
+#include "elements/support/picture_folder.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/file_glob.hpp"
@@ -103,6 +104,20 @@ void read_start_time(const Yaml& value, Source& source) {
                    [&] { return utc_text(parse_start_time(text.scalar, TimeZone(source.timezone))); });
 }
 
+/// Whether an address from LoadOptions::sources is the one that the source's entry has.
+bool is_own_address(const std::string& given, const Yaml& value, const Reader& reader) {
+  const Yaml* const uri = value.find("uri");
+  if (uri == nullptr || !uri->is_scalar()) return false;
+  try {
+    const Source own{.uri = uri_of(expanded(*uri).scalar, reader.folder())};
+    const Source other{.uri = uri_of(given, "")};
+    std::error_code ignored;
+    return own.uri == other.uri || equivalent(own.file(), other.file(), ignored);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void leave_out(const Step& step, const Yaml& name, Source& source) {
   const bool was_audio = source.is_audio();
   std::vector<std::vector<Step>*> lists{&source.steps};
@@ -125,10 +140,20 @@ bool is_wanted(const Yaml& value) {
   }
 }
 
+/// Whether `name` is a kind of step, and the source has none of that kind or name.
+bool is_absent_kind(const std::string& name, Source& source) {
+  return std::ranges::any_of(step_classes(),
+                             [&](const ElementClass* each) { return each->info.name == name; }) &&
+         std::ranges::none_of(source.all_steps(),
+                              [&](const Step* step) { return step->kind == name || step->name == name; });
+}
+
 void read_step_overrides(const Yaml& map, Source& source, Reader& reader) {
   if (!map.is_map() && !map.is_null()) map.fail_expecting("a map from step names to their settings");
   for (std::size_t i = 0; i < map.keys.size(); ++i) {
     reader.attempt([&] {
+      if (map.items[i].is_scalar() && is_absent_kind(map.keys[i].scalar, source) && !is_wanted(map.items[i]))
+        return;
       Step& step = find_step(map.keys[i], source);
       if (map.items[i].is_scalar()) {
         if (!is_wanted(map.items[i])) leave_out(step, map.keys[i], source);
@@ -148,9 +173,12 @@ void fill_in_stream_name(Source& source) {
     if (output.writer) output.writer->fill_in_stream_name(source.name);
   }
   // An output's elements cannot ask the source for its URI.
-  if (source.file().empty() && !source.uri.starts_with("http")) return;
-  for (Step* step : source.steps_with("recording"))
-    step->properties.emplace("recording", without_passwords(source.uri));
+  const bool is_dated_launch = !source.launch.empty() && source.properties.contains("start-time");
+  if (source.file().empty() && !source.uri.starts_with("http") && !is_dated_launch) return;
+  std::string recording = without_passwords(is_dated_launch ? source.launch : source.uri);
+  if (source.properties.contains("sequence") && !source.file().empty())
+    recording = file_uri(source.file().parent_path());
+  for (Step* step : source.steps_with("recording")) step->properties.emplace("recording", recording);
 }
 
 /// `value` is the source's entry in the file, and `given` is its address from LoadOptions::sources. One of
@@ -162,6 +190,11 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
     const char* const main_key = has("gst") ? "gst" : has("push") ? "push" : "uri";
     read_values(*value, source_keys(main_key), source.properties, reader, {"uri", "gst", "push", "set"});
     if (const Yaml* time = value->find("start-time")) reader.attempt([&] { read_start_time(*time, source); });
+    if (given != nullptr && !is_own_address(*given, *value, reader)) {
+      source.properties.erase("start-time");
+      if (std::error_code ignored; !std::filesystem::is_directory(*given, ignored))
+        source.properties.erase("sequence");
+    }
     // This is read after the address, unless that is replaced, when it would show another scene.
     source.properties.erase("record-uri");
     if (const Yaml* own = value->find("set"))
@@ -192,7 +225,10 @@ Source read_source(Source source, const Yaml* value, const std::string* given, c
 
 Source with_address(Source source, const std::string& address, const std::filesystem::path& folder) {
   source.uri = uri_of(address, folder);
-  if (!is_camera_device(address) && !is_uri(address)) {
+  if (const auto rate = source.properties.find("sequence");
+      rate != source.properties.end() && rate->second == PropertyValue(0.0))
+    source.properties.erase(rate);
+  if (!is_camera_device(address) && !is_uri(address) && !source.properties.contains("sequence")) {
     if (std::optional<FileList> files = expand_folder_or_glob(folder, address, source.is_audio())) {
       source.files = std::make_shared<const FileList>(std::move(*files));
       source.uri = file_uri(source.files->folder());
@@ -201,6 +237,9 @@ Source with_address(Source source, const std::string& address, const std::filesy
   PropertyValues values = source.properties;
   values["uri"] = source.uri;
   find_element_class("src")->check(values);
+  // A sequence goes by its first picture, so that it is a file like any other recording.
+  if (source.properties.contains("sequence") && is_directory(source.file()))
+    source.uri = file_uri(pictures_in_order(source.file()).front());
   return source;
 }
 

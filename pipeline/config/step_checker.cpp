@@ -182,6 +182,7 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
   std::vector<Mismatch> mismatches = contract->unmet_needs(flow.available);
   mismatches.insert(mismatches.end(), contract->mistakes.begin(), contract->mistakes.end());
   if (const auto refusal = stream_refusal(*contract, step, *source_)) mismatches.push_back(*refusal);
+  check_schedules(step, *contract, mismatches);
   Effect worst = Effect::unused_name;
   for (const Mismatch& mismatch : mismatches) {
     report(step, mismatch);
@@ -204,25 +205,37 @@ bool StepChecker::check_step(Step& step, Flow& flow) {
     return step.kind == "select";
   }
   if (worst == Effect::wrong_result && contract->hides.empty()) flow.available.open();
-  check_capture_time(step, *contract);
   contract->extend(flow.available);
   flow.hidden.add(contract->hides);
   if (writes_pictures(step)) pictures_.push_back({step.where, step.name, flow.hidden});
   return true;
 }
 
-void StepChecker::check_capture_time(const Step& step, const Contract& contract) {
+void StepChecker::check_schedules(const Step& step, const Contract& contract,
+                                  std::vector<Mismatch>& mismatches) {
   if (contract.needs_capture_time.empty() || source_->file().empty() ||
       source_->properties.contains("start-time"))
     return;
   const std::string& name = source_->folder_name.empty() ? source_->name : source_->folder_name;
-  const std::string text =
-      message("{}: {}: {}, so the recording '{}' needs a start-time, such as 2026-03-02T08:00:00", step.where,
-              step.name, contract.needs_capture_time, name);
+  const std::string need =
+      message("the recording '{}' needs a start-time, such as 2026-03-02T08:00:00", name);
   // A clip may stand in for a camera with no change to the file, as for `ocellus capacity`.
-  if (std::ranges::any_of(options_.sources, [&](const auto& given) { return given.first == name; }))
-    return add_note(text + "; without one, no schedule applies");
-  reader_.add_error(text);
+  if (std::ranges::any_of(options_.sources, [&](const auto& given) { return given.first == name; })) {
+    return add_note(message("{}: {}: {}, so {}; without one, no schedule applies", step.where, step.name,
+                            contract.needs_capture_time, need));
+  }
+  const Yaml rules = Yaml::parse(value_text(step.properties.at("rules")), "rules");
+  for (std::size_t i = 0; i < rules.keys.size(); ++i) {
+    const std::string& rule = rules.keys[i].scalar;
+    const Yaml* const during = rules.items[i].find("during");
+    const auto removes_it = [&](const Mismatch& each) { return each.entry == rule && each.name.empty(); };
+    if (during == nullptr || (during->scalar.empty() && during->items.empty()) ||
+        std::ranges::any_of(mismatches, removes_it))
+      continue;
+    const std::string text = message("the rule '{}' has a schedule, so {}", rule, need);
+    mismatches.push_back({.effect = Effect::unused_name, .property = "rules", .text = text, .entry = rule});
+    add_note(message("{}: {}: {}; without one, the rule is left out", step.where, step.name, text));
+  }
 }
 
 void StepChecker::report(const Step& step, const Mismatch& mismatch) {

@@ -44,7 +44,8 @@ class StepChecker {
   void check_steps(std::vector<Step>& steps, Flow& flow);
   /// Returns false if the step can never act in this source, and is to be left out.
   bool check_step(Step& step, Flow& flow);
-  void check_capture_time(const Step& step, const Contract& contract);
+  /// Adds a mismatch for each rule that has a schedule, if the source is a recording with no start time.
+  void check_schedules(const Step& step, const Contract& contract, std::vector<Mismatch>& mismatches);
   void report(const Step& step, const Mismatch& mismatch);
   void add_note(const std::string& note);
 

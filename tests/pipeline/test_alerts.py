@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 import yaml
+from PIL import Image
 from sites import Site
 
 if TYPE_CHECKING:
@@ -84,11 +85,65 @@ def test_a_recording_is_scheduled_by_its_start_time(ocellus: Ocellus, clips: Pat
         ({"uri": "rtsp://127.0.0.1/a", "start-time": "2026-03-02T08:00"}, [], "no effect on a live source"),
         ({"set": {"track": False}}, [ZONES], "put ocellustrack before this"),
         ({"set": {"track": "never"}}, [], "or false to leave it out"),
+        ({"set": {"redcat": False}}, [], "there is no step 'redcat'"),
+        ({"set": {"redact": False}}, [{"redact": {"name": "faces"}}], "there is no step 'redact'"),
+        ({"sequence": 25}, [], "sequence: expected a folder of pictures"),
     ],
 )
 def test_check_names_the_mistake(ocellus: Ocellus, source: Json, steps: list[Any], error: str) -> None:
     text = site_file({"a": {"uri": "a.mp4", **source}}, MOTION + steps)
     assert error in ocellus("check", ocellus.write("site.yaml", text), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "error"),
+    [
+        ("2026-03-29T01:30", "skip this time that day, so add an offset"),
+        ("2026-10-25 01:00:00", "2026-10-25 01:00:00+01:00 or 2026-10-25 01:00:00+00:00"),
+        ("2026-10-25T01:30+01:00", ""),
+        ("2026-10-25T02:00", ""),
+        ("2026-03-29T00:59:59.9", ""),
+    ],
+)
+def test_a_start_time_must_be_one_moment(ocellus: Ocellus, start: str, error: str) -> None:
+    text = site_file({"a": {"uri": "a.mp4", "start-time": start}}, [], timezone="Europe/London")
+    assert error in ocellus("check", ocellus.write("site.yaml", text), status=2 if error else 0).stderr
+
+
+def test_a_sequence_plays_in_order_without_what_it_cannot_use(ocellus: Ocellus, clips: Path) -> None:
+    (ocellus.folder / "img").mkdir()
+    for name, width in (("f9.png", 32), ("f10.jpg", 48), ("f200.bmp", 64), (".hidden.png", 16)):
+        Image.new("RGB", (width, 32)).save(ocellus.folder / "img" / name)
+    sources = {
+        "dated": {"uri": str(clips / "square.avi"), "start-time": "2026-03-02T08:00Z"},
+        "frames": {"uri": "img", "sequence": 4, "set": {"redact": False}},
+    }
+    steps = [replay(ocellus), ZONES, alerts(day={"zone": "floor", "during": "Mon"}, any={"zone": "floor"})]
+    outputs = [{"json": "out/{stream}.jsonl"}, {"clip": {"path": "{event-id}.mp4", "events": ["day"]}}]
+    path = ocellus.write("site.yaml", site_file(sources, steps, outputs=outputs, timezone="UTC"))
+    notes = ocellus("check", path).stdout
+    assert "the recording 'frames' needs a start-time" in notes
+    assert "clip is left out for the source 'frames'" in notes
+    assert "cannot be raised" not in ocellus("run", path).stderr
+    lines = ocellus.lines("out/frames.jsonl")
+    assert [(line["resolution"]["width"], line["timestamp"]) for line in lines] == [
+        (32, 0),
+        (48, 250_000_000),
+        (64, 500_000_000),
+    ]
+    assert [alert["label"] for _, alert in events_of(lines, "alert")] == ["any"]
+    assert len(events_of(ocellus.lines("out/dated.jsonl"), "alert")) == 2
+    ocellus.write("img/f11.png", "not a picture")
+    assert "f11.png" in ocellus("run", path, status=1).stderr
+
+
+def test_check_finds_a_damaged_state_folder(ocellus: Ocellus) -> None:
+    path = ocellus.write("site.yaml", site_file({"a": CAMERA}, [*MOTION, ZONES], state="state"))
+    (ocellus.folder / "state").mkdir()
+    ocellus.write("state/state.db", "This is not a database.\n" * 100)
+    assert "state.db: file is not a database: it is damaged. Move" in ocellus("check", path, status=1).stderr
+    with Site.running(ocellus, (ocellus.folder / "site.yaml").read_text()) as site:
+        site.wait_for_log("it is damaged. Move")
 
 
 def test_a_rule_is_a_mistake_only_if_no_source_can_raise_it(ocellus: Ocellus, clips: Path) -> None:

@@ -97,24 +97,47 @@ def test_the_manual_describes_every_column(ocellus: Ocellus) -> None:
     assert query(store, "PRAGMA journal_mode") == [("wal",)]
 
 
-def test_a_recording_that_is_analysed_again_replaces_its_events(ocellus: Ocellus) -> None:
-    def analyse(start: str, frames: int, crossings: list[int]) -> list[str]:
-        source = recording(frames) | {"start-time": f"2020-03-02T{start}Z"}
+def test_a_recording_that_is_analysed_again_replaces_only_its_events(ocellus: Ocellus, clips: Path) -> None:
+    def analyse(source: Row, start: str, crossings: list[int]) -> list[str]:
         step = replay(ocellus, {frame: [crossing()] for frame in crossings})
+        source = source | {"start-time": f"2020-03-02T08:{start}Z"}
         # Its age counts from the analysis, not from 2020.
         run(ocellus, {"a": source}, [step], {"store": {"path": "site.db", "keep": "30d"}})
         events = events_in(ocellus)
         assert sum(row[4] for row in counts_in(ocellus)) == len(events)
         return [event["time"][14:21] for event in events]
 
+    avi, mkv = ({"uri": str(clips / name)} for name in ("square.avi", "square.mkv"))
+    for _ in range(2):
+        assert analyse(avi, "00:00", [0, 10, 29]) == ["00:00.0", "00:01.0", "00:02.9"]
+    assert analyse(avi, "00:00", [5]) == ["00:00.5"]
+    assert analyse(mkv, "00:00", [10]) == ["00:00.5", "00:01.0"]
+    assert analyse(avi, "30:00", [5]) == ["00:01.0", "30:00.5"]
+    for _ in range(2):
+        assert analyse(recording(20), "00:00", [0]) == ["00:00.0", "00:01.0", "30:00.5"]
+
+
+def test_another_file_does_not_take_the_start_time(ocellus: Ocellus, clips: Path) -> None:
+    source = {"uri": str(clips / "square.avi"), "start-time": "2020-03-02T08:00Z"}
+    path = ocellus.write("site.yaml", site_text({"a": source}, [replay(ocellus, {0: [crossing()]})], [STORE]))
+    for file in (clips / ".." / clips.name / "square.avi", clips / "square.mkv"):
+        ocellus("run", path, "--source", f"a={file}")
+    assert [event["time"].startswith("2020") for event in events_in(ocellus)] == [True, False]
+
+
+def test_streams_are_found_by_their_folder_or_listed(ocellus: Ocellus, clips: Path) -> None:
+    (ocellus.folder / "old").mkdir()
+    for name in ("mon.avi", "tue.avi"):
+        shutil.copy(clips / "square.avi", ocellus.folder / "old" / name)
+    step = replay(ocellus, {0: [crossing()]})
+    run(ocellus, {"door": "old", "door-2": "old", "door-3": "old/mon.avi"}, [step])
+    assert {event["stream"] for event in events_in(ocellus, "--stream", "door")} == {"door-mon", "door-tue"}
+    launch = f"videotestsrc num-buffers=1 ! ocellusimport file={step['import']['file']}"
+    launch += " ! ocellusstore name=cam path=site.db ! fakesink"
+    subprocess.run(["gst-launch-1.0", "-q", *launch.split()], cwd=ocellus.folder, check=True)
     assert (
-        analyse("08:00:00", 30, [0, 10, 29])
-        == analyse("08:00:00", 30, [0, 10, 29])
-        == ["00:00.0", "00:01.0", "00:02.9"]
+        "no stream 'dor'; it has cam, door-2-mon," in ocellus("counts", "site.db", "--stream", "dor").stderr
     )
-    assert analyse("08:00:03", 10, [0]) == ["00:00.0", "00:01.0", "00:02.9", "00:03.0"]
-    # With other settings, and stopped early.
-    assert analyse("08:00:00", 20, [5]) == ["00:00.5", "00:02.9", "00:03.0"]
 
 
 def test_a_recording_with_no_start_time_is_known_by_its_content(ocellus: Ocellus, clips: Path) -> None:
@@ -226,7 +249,9 @@ def test_a_store_that_is_moved_away_is_whole_and_a_new_one_begins(ocellus: Ocell
 def test_a_damaged_store_is_left_alone_and_costs_no_other_output(ocellus: Ocellus, start: int) -> None:
     store = new_store(ocellus)
     damaged = store.read_bytes()[:start].ljust(store.stat().st_size, b"\xaa")
+    assert "ok     store site.db" in ocellus("check", "empty.yaml", "--connect").stdout
     store.write_bytes(damaged)
+    assert "Move it away" in ocellus("check", "empty.yaml", "--connect", status=1).stdout
     assert "damaged" in ocellus("events", "site.db", status=1).stderr
     assert "damaged" in run(
         ocellus, {"b": recording(9)}, [replay(ocellus, {1: [crossing()], 8: [crossing()]})], status=1

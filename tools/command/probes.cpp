@@ -78,6 +78,16 @@ void add_publisher_probes(pipeline::Source source, std::vector<Probe>& probes) {
   }
 }
 
+void add_store_probes(pipeline::Source source, std::vector<Probe>& probes) {
+  for (const pipeline::Step* step : source.steps_with("recording")) {
+    const PropertyValue& path = step->properties.at("path");
+    Probe probe{
+        "store " + std::filesystem::path(value_text(path)).filename().string(), step->kind, {{"path", path}}};
+    if (std::ranges::count(probes, probe.properties, &Probe::properties) == 0)
+      probes.push_back(std::move(probe));
+  }
+}
+
 }  // namespace
 
 Argument probe_timeout_argument(double& seconds) {
@@ -103,6 +113,7 @@ ExitStatus report_connections(const pipeline::Config& config, double seconds) {
   std::vector<Probe> probes;
   for (const pipeline::Source& source : config.sources) add_source_probes(source, probes);
   for (const pipeline::Source& source : config.sources) add_publisher_probes(source.stream(0), probes);
+  for (const pipeline::Source& source : config.sources) add_store_probes(source.stream(0), probes);
   run_probes(probes, seconds);
   std::erase_if(probes, [](const Probe& probe) { return !probe.answer && probe.error.empty(); });
   for (const Probe& probe : probes)

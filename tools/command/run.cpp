@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "elements/support/delivery/damage.hpp"
 #include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/build/launch.hpp"
@@ -254,6 +255,29 @@ ExitStatus run(const RunOptions& options) {
   return status;
 }
 
+/// Returns false if a state folder's database cannot be read. That does not keep a site from starting.
+bool check_state_folders(const pipeline::Config& config) {
+  std::set<std::filesystem::path> files;
+  for (pipeline::Source source : config.sources) {
+    for (const pipeline::Step* step : source.steps_with("state")) {
+      const auto folder = step->properties.find("state");
+      if (folder != step->properties.end() && !value_text(folder->second).empty())
+        files.insert(std::filesystem::path(value_text(folder->second)) / "state.db");
+    }
+  }
+  bool is_sound = true;
+  for (const std::filesystem::path& file : files) {
+    try {
+      if (std::error_code ignored; exists(file, ignored)) expect_undamaged(file, damaged_state_advice);
+    } catch (const Error& error) {
+      std::fflush(stdout);
+      report_error(error.what());
+      is_sound = false;
+    }
+  }
+  return is_sound;
+}
+
 }  // namespace
 
 Command run_command() {
@@ -277,7 +301,7 @@ Command check_command() {
   const auto options = std::make_shared<RunOptions>();
   std::vector<Argument> arguments = options->config_arguments();
   arguments.push_back({"--connect", &options->connect, "",
-                       "Also open every source, broker and webhook, and say what each answers"});
+                       "Also open every source, broker, webhook and store, and say what each answers"});
   arguments.push_back(probe_timeout_argument(options->timeout));
   return {"check", "Check a pipeline and its models. It opens no source unless --connect is given", arguments,
           [options] {
@@ -294,7 +318,9 @@ Command check_command() {
             fmt::print("{} is valid: {}, {}, {}\n", options->config, counted(streams, "source"),
                        counted(std::ssize(sources[0].steps), "step"), counted(std::ssize(outputs), "output"));
             for (const std::string& note : config.notes) fmt::print("{}\n", note);
-            return options->connect ? report_connections(config, options->timeout) : success;
+            const ExitStatus status =
+                options->connect ? report_connections(config, options->timeout) : success;
+            return check_state_folders(config) ? status : failed_while_running;
           }};
 }
 

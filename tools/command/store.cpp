@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "elements/support/store/reports.hpp"
+#include "elements/support/store/streams.hpp"
 #include "models/support/yaml.hpp"
 #include "tools/command/command.hpp"
 #include "tools/command/terminal.hpp"
@@ -70,10 +71,23 @@ ExitStatus print_report(const StoreOptions& options, const char* rows, const Pri
   try {
     StoreReader store(options.store);
     const Calendar calendar(TimeZone(options.timezone.empty() ? store.timezone() : options.timezone));
-    const StoreFilter filter = filter_of(options, calendar);
-    if (print(store, filter, calendar, format) == 0 && format == RowFormat::table) {
-      std::fflush(stdout);
-      report(message("no {} found", rows));
+    StoreFilter filter = filter_of(options, calendar);
+    const std::unique_ptr<Database> database = open_store_to_read(options.store);
+    filter.streams.clear();
+    std::vector<std::string> unknown;
+    for (const std::string& name : options.streams) {
+      const std::vector<std::string> found = streams_of_source(*database, name);
+      filter.streams.insert(filter.streams.end(), found.begin(), found.end());
+      if (found.empty()) unknown.push_back(name);
+    }
+    // Another program may have inserted events of a stream that the store does not list.
+    filter.streams.insert(filter.streams.end(), unknown.begin(), unknown.end());
+    const bool is_empty = print(store, filter, calendar, format) == 0;
+    std::fflush(stdout);
+    if (is_empty && format == RowFormat::table) report(message("no {} found", rows));
+    for (const std::string& name : unknown) {
+      if (!database->integer("SELECT 1 FROM events WHERE stream = ? LIMIT 1", {name}))
+        report_error(describe_unknown_stream(*database, name));
     }
   } catch (const Error& error) {
     if (Database::failure_of(error) == Database::Failure::damaged)

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "elements/support/delivery/damage.hpp"
 #include "elements/support/written_files.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/registry.hpp"
@@ -75,7 +76,14 @@ void migrate(Database& database, const std::filesystem::path& file) {
 
 std::shared_ptr<Database> open_state_database(const std::filesystem::path& file) {
   auto database = std::make_shared<Database>(file);
-  const std::size_t version = schema_version(*database);
+  std::size_t version = 0;
+  try {
+    version = schema_version(*database);
+    database->query("SELECT count(*) FROM sqlite_master", {});
+  } catch (const Error& error) {
+    if (Database::failure_of(error) != Database::Failure::damaged) throw;
+    fail_as(ErrorKind::write, "{}: {}", error.what(), damaged_state_advice);
+  }
   expect_known_version(version, file);
   if (version == 0) database->execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
   // With FULL, a commit also outlasts a power cut.

@@ -1,13 +1,12 @@
-// Reads a folder of numbered pictures, such as MOTChallenge's img1, as one video.
+// Checks a folder of numbered pictures, such as MOTChallenge's img1, before it is scored as one video.
 #pragma once
 
 #include <filesystem>
-#include <string>
 
 namespace ocellus::command {
 
-/// Returns GStreamer elements that give the frames. Throws unless the pictures are JPEG or PNG files whose
-/// names differ only in a number that rises by one.
-std::string frame_folder_launch(const std::filesystem::path& folder, double frame_rate);
+/// Throws unless the pictures' names differ only in a number that rises by one. After a missing frame, every
+/// other would be compared with the wrong annotations.
+void expect_numbered_frames(const std::filesystem::path& folder);
 
 }  // namespace ocellus::command

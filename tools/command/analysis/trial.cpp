@@ -118,13 +118,12 @@ double Trial::play_video(const pipeline::Config& config, const std::string& acti
   pipeline::Source source = config.sources.front();
   source.name = pipeline::printable_file_name(truth_.data.native());
   if (is_directory(truth_.data)) {
-    source.uri.clear();
-    source.launch =
-        frame_folder_launch(truth_.data, truth_.frame_rate > 0 ? truth_.frame_rate : default_frame_rate);
+    expect_numbered_frames(truth_.data);
+    source.properties["sequence"] = truth_.frame_rate > 0 ? truth_.frame_rate : default_frame_rate;
   } else {
     check(is_regular_file(truth_.data), "{}: expected a video in a file", source.name);
-    source = pipeline::with_address(source, absolute(truth_.data), "");
   }
+  source = pipeline::with_address(source, absolute(truth_.data), "");
   std::int64_t frames = 0;
   const auto on_frame = [&](std::size_t /*index*/, const AnalysedFrame& frame) {
     if (frames == 0) expect_boxes_in_frame(frame.results());
