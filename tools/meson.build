@@ -43,6 +43,7 @@ evaluation = static_library(
   'evaluation',
   'evaluation/class_match.cpp',
   'evaluation/coco_truth.cpp',
+  'evaluation/corner_check.cpp',
   'evaluation/detection_metrics.cpp',
   'evaluation/mot_truth.cpp',
   'evaluation/plot.cpp',

@@ -1,5 +1,6 @@
 #include "models/cards/card_template.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string_view>
@@ -30,6 +31,15 @@ std::string hint_for(const std::string& key) {
   return std::string(hint != hints.end() ? hint->second : "see docs/cards.md");
 }
 
+std::string hint_for_type(const std::vector<std::string>& types) {
+  if (types.empty()) return "see docs/decoders.md";
+  // YOLOX's decoder suits only an output with one row for each grid cell, and YOLOv5 has three.
+  const bool has_both = std::ranges::count(types, "yolox") > 0 && std::ranges::count(types, "yolov5") > 0;
+  return message(
+      "the outputs' shapes suit {}{}", join(types),
+      has_both ? "; one row for each grid cell means yolox, or yolov5 if the model is YOLOv6" : "");
+}
+
 std::string card_line(const std::string& key, const std::string& hint, bool is_optional = false) {
   return message("\n  {:<14}# {}", message("{}{}:", is_optional ? "# " : "", key), hint);
 }
@@ -48,10 +58,8 @@ std::string card_to_fill_in(const std::filesystem::path& file, const SettingsLay
   std::string decoder;
   if (settings.decoders.size() == 1) {
     const Settings& section = settings.decoders.front();
-    const std::string types =
-        decoder_types.empty() ? "see docs/decoders.md" : "the outputs' shapes suit " + join(decoder_types);
     for (const std::string& key : section.unsettled())
-      decoder += card_line(key, key == "type" ? types : hint_for(key));
+      decoder += card_line(key, key == "type" ? hint_for_type(decoder_types) : hint_for(key));
     if (!decoder.empty() && !section.has("labels") && !section.unsettled().contains("labels"))
       decoder += card_line("labels", hint_for("labels"), true);
   }

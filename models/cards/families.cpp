@@ -1,5 +1,6 @@
 // Model families that have no metadata, but can be recognised by the names and shapes of their outputs.
 #include <algorithm>
+#include <utility>
 
 #include "models/cards/graph_clues.hpp"
 #include "models/cards/sources.hpp"
@@ -55,8 +56,28 @@ SettingsLayer ultraface_settings(const Model& model, const std::filesystem::path
   return family_settings(origin, "ultraface", takes_bgr ? plain_bgr : "{resize: stretch, mean: 0, scale: 1}");
 }
 
+/// YOLO-NAS's default export, whose rows beyond the count of predictions have a negative score.
+std::optional<SettingsLayer> yolo_nas_batch_settings(const Model& model) {
+  const auto name_ending = [&](std::string_view end) {
+    for (const Port& port : model.outputs()) {
+      if (port.any_name().ends_with(end)) return port.any_name();
+    }
+    return std::string();
+  };
+  if (name_ending("num_predictions").empty()) return std::nullopt;
+  const std::string origin = "YOLO-NAS's outputs";
+  SettingsLayer layer = family_settings(origin, "boxes-labels", "{color: RGB}");
+  for (const auto& [key, end] :
+       {std::pair{"boxes", "pred_boxes"}, {"scores", "pred_scores"}, {"class-ids", "pred_classes"}}) {
+    if (name_ending(end).empty()) return std::nullopt;
+    layer.decoder().offer(key, yaml_text(name_ending(end), origin));
+  }
+  return layer;
+}
+
 /// Recognises detectors by the names that their exporters give the outputs.
 std::optional<SettingsLayer> exported_detector_settings(const Model& model) {
+  if (std::optional<SettingsLayer> layer = yolo_nas_batch_settings(model)) return layer;
   if (has_output(model, "dets", {-1, -1, 4}) && std::ranges::any_of(model.outputs(), [](const Port& port) {
         return port.has_name("labels") && is_float(port.type()) && port.shape().compatible({-1, -1, -1});
       })) {

@@ -188,7 +188,7 @@ std::optional<Yaml> load_image_processor(const std::filesystem::path& file) {
 
 SettingsLayer hub_input(const std::optional<Yaml>& config, const Model& model,
                         const std::filesystem::path& file, const Settings& given) {
-  if (const Yaml* timm = config ? timm_section(*config) : nullptr) return {timm_input(*timm)};
+  if (const Yaml* timm = config ? timm_section(*config) : nullptr) return {timm_input(*timm, given)};
   const std::optional<Yaml> processor = load_image_processor(file);
   if (!processor) {
     if (config) config->fail("there is no preprocessor_config.json beside it");

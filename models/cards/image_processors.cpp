@@ -326,7 +326,7 @@ Settings image_processor_input(const Yaml& config, std::string_view model_type, 
   return ImageProcessor(config, image_processor_class(config, model_type), given).input();
 }
 
-Settings timm_input(const Yaml& config) {
+Settings timm_input(const Yaml& config, const Settings& given) {
   const Yaml defaults = yaml_value(
       "{input_size: [3, 224, 224], interpolation: bicubic, crop_pct: 0.875, crop_mode: center, "
       "mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}",
@@ -345,6 +345,14 @@ Settings timm_input(const Yaml& config) {
   input.offer("height", size.items[1]);
   input.offer("width", size.items[2]);
   input.offer("resize", fits.at(at("crop_mode").choice({"center", "squash", "border"})), origin);
+  const auto is_given_size = [&](const Yaml* sizes) {
+    return sizes != nullptr && sizes->list().size() == 3 && given.has("height") && given.has("width") &&
+           given.peek("height")->integer() == sizes->items[1].integer() &&
+           given.peek("width")->integer() == sizes->items[2].integer();
+  };
+  const Yaml* test_crop = json_member(config, "test_crop_pct");
+  if (test_crop != nullptr && is_given_size(json_member(config, "test_input_size")) && !is_given_size(&size))
+    input.offer("crop-fraction", *test_crop);
   input.offer("crop-fraction", at("crop_pct"));
   input.offer("interpolation", at("interpolation"));
   input.offer("antialias", "true", origin);

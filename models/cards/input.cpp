@@ -1,6 +1,7 @@
 #include "models/cards/input.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/support/text.hpp"
 #include "ocellus/runtime/onnx.hpp"
@@ -123,6 +124,48 @@ std::array<float, 3> per_channel(const Yaml& value) {
   return {numbers[0], numbers[1], numbers[2]};
 }
 
+/// Writes what `meant` makes of each channel's number, as a card would.
+std::string channel_text(const std::array<float, 3>& numbers, const std::function<float(float)>& meant) {
+  std::vector<std::string> texts;
+  texts.reserve(numbers.size());
+  for (const float number : numbers) texts.push_back(message("{:.6g}", meant(number)));
+  return std::ranges::count(texts, texts.front()) == 3 ? texts.front() : message("[{}]", join(texts));
+}
+
+/// The divisor for a multiplier, which is usually a rounded 1/255 or 1/127.5.
+float divisor_for(float multiplier) {
+  const float divisor = 1 / multiplier;
+  for (const float usual : {255.0F, 127.5F}) {
+    if (divisor != std::round(divisor) && std::abs(divisor / usual - 1) < 0.006F) return usual;
+  }
+  return divisor;
+}
+
+/// Other tools multiply by their scale, or apply theirs to pixels from 0 to 1. Such numbers would give a
+/// model values far beyond any that it was trained on.
+void expect_usual_range(const Yaml& scale, const ImageTensorFormat& format) {
+  float reach = 0;
+  for (std::size_t c = 0; c < format.scale.size(); ++c) {
+    const float mean = format.mean.at(c);
+    reach = std::max(reach, std::max(std::abs(mean), std::abs(255 - mean)) / std::abs(format.scale.at(c)));
+  }
+  // A model may take pixels of 10, 12, 14 or 16 bits.
+  for (const float top : {1023.0F, 4095.0F, 16383.0F, 65535.0F}) {
+    if (std::abs(reach / top - 1) < 0.001F && format.mean == std::array<float, 3>{}) return;
+  }
+  const bool has_fractional_mean = std::ranges::min(format.mean) > 0 && std::ranges::max(format.mean) < 1;
+  if (reach <= (has_fractional_mean ? 300.0F : 800.0F)) return;
+  const auto in_levels = [](float fraction) { return 255 * fraction; };
+  const bool is_multiplier = std::ranges::max(format.scale) < 0.05F;
+  scale.fail(message(
+      "pixels from 0 to 255 become (x - mean) / scale, which would reach {:.0f}; for {}, write {}scale: {}",
+      reach,
+      is_multiplier ? "a multiplier, as in OpenCV and DeepStream"
+                    : "statistics of pixels from 0 to 1, as in torchvision",
+      has_fractional_mean ? message("mean: {}, ", channel_text(format.mean, in_levels)) : "",
+      is_multiplier ? channel_text(format.scale, divisor_for) : channel_text(format.scale, in_levels)));
+}
+
 void resolve_pixel_format(ImagePort& port, Settings& input, ImageTensorFormat& format) {
   const Yaml& color = *input.find("color");
   format.color = static_cast<ColorOrder>(color.choice({"RGB", "BGR", "GRAY"}));
@@ -137,6 +180,7 @@ void resolve_pixel_format(ImagePort& port, Settings& input, ImageTensorFormat& f
   format.scale = per_channel(scale);
   if (std::ranges::count(format.scale, 0.0F) > 0)
     scale.fail("pixels are divided by the scale, so it cannot be 0");
+  if (input.is_from_user("scale")) expect_usual_range(scale, format);
 }
 
 /// Reads the tensor's size, or the rule that gives one for each region.

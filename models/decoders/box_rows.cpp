@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/core/check.hpp"
+
 namespace ocellus {
 
 PartialShape same_row_count(const Array& rows, std::size_t rank) {
@@ -12,6 +14,28 @@ PartialShape same_row_count(const Array& rows, std::size_t rank) {
 
 bool has_center_boxes(Settings& settings) {
   return settings.get("box-format", "corners").choice({"corners", "center"}) == 1;
+}
+
+void expect_corners(std::span<const Candidate> found, bool has_box_format) {
+  std::size_t confident = 0;
+  std::size_t inverted = 0;
+  std::size_t inverted_both_ways = 0;
+  for (const Candidate& candidate : found) {
+    if (candidate.confidence < 0.25F) continue;
+    ++confident;
+    if (candidate.box.width() < 0 || candidate.box.height() < 0) ++inverted;
+    if (candidate.box.width() < 0 && candidate.box.height() < 0) ++inverted_both_ways;
+  }
+  // A sound model may give a stray inverted box, which must not stop a stream.
+  const bool are_many = inverted >= 3 && 4 * inverted >= confident;
+  const bool are_all =
+      inverted_both_ways == confident &&
+      std::ranges::any_of(found, [](const Candidate& each) { return each.confidence > 0.5F; });
+  check(!are_many && !are_all,
+        "{} of the model's {} confident boxes end before they start, so they are not corners; {}", inverted,
+        confident,
+        has_box_format ? "for a centre and a size, set decoder.box-format to center"
+                       : "is decoder.type right?");
 }
 
 BoxRows BoxRows::of_detection_output(DecoderSetup& setup, std::string_view key) {
@@ -69,6 +93,7 @@ std::vector<Candidate> BoxRows::above(const Sample& sample, float threshold) con
       found.push_back(
           {{row[3] * width, row[4] * height, row[5] * width, row[6] * height}, row[2], class_id(row[1]), i});
     }
+    expect_corners(found, false);
     return found;
   }
   const auto column = [&](const Output& output) {
@@ -82,6 +107,7 @@ std::vector<Candidate> BoxRows::above(const Sample& sample, float threshold) con
     found.push_back({has_centers_ ? center_box(boxes[i]) : corner_box(boxes[i]), score,
                      class_offset_ + (ids ? class_id(ids->values()[i]) : 0), i});
   }
+  if (!has_centers_) expect_corners(found, true);
   return found;
 }
 

@@ -35,5 +35,8 @@ class BoxRows {
 PartialShape same_row_count(const Array& rows, std::size_t rank);
 /// Reads the setting `box-format`. Returns true for a centre and a size, and false for corners.
 bool has_center_boxes(Settings& settings);
+/// Fails if many confident boxes end before they start, as those of a centre and a size do when they are read
+/// as corners. `has_box_format` says whether the decoder takes that setting.
+void expect_corners(std::span<const Candidate> found, bool has_box_format);
 
 }  // namespace ocellus

@@ -61,6 +61,13 @@ class Yolox final : public BoxDecoder {
 
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array rows = rows_.read(sample, {cells(sample.width, sample.height), -1});
+    // The last row is the bottom right cell's, so its centre lies near that corner if it is in pixels.
+    const auto is_near = [](float value, int side) {
+      return side >= 64 && std::abs(value / static_cast<float>(side) - 1) < 0.5F;
+    };
+    check(rows.size(0) == 0 || !is_near(rows[rows.size(0) - 1][0], sample.width) ||
+              !is_near(rows[rows.size(0) - 1][1], sample.height),
+          "the model's boxes are in pixels, and not relative to grid cells; set decoder.type to yolov5");
     std::vector<Candidate> found;
     std::size_t index = 0;
     for (const int stride : strides_) {

@@ -1,6 +1,8 @@
 // Detectors that output one row per box, with coordinates that need no grid or anchors.
 #include <algorithm>
 #include <cmath>
+#include <string>
+#include <utility>
 
 #include "models/cards/graph_clues.hpp"
 #include "models/decoders/box_decoder.hpp"
@@ -11,12 +13,31 @@
 namespace ocellus {
 namespace {
 
+/// Whether rows are YOLOX's: offsets in grid cells, and logarithms of sizes. The count of rows cannot tell,
+/// as YOLOv6 too has one for each cell. But the last is the bottom right cell's, far from 0 if it is in
+/// pixels.
+bool are_relative_to_cells(const Array& rows, const Sample& sample) {
+  if (rows.size(0) == 0) return false;
+  const auto last = rows[rows.size(0) - 1];
+  if (!(8 * std::abs(last[0]) < static_cast<float>(sample.width)) ||
+      !(8 * std::abs(last[1]) < static_cast<float>(sample.height))) {
+    return false;
+  }
+  // Rows that are normalised, or padded with zeros, are near 0 too, but hardly negative.
+  std::size_t negative = 0;
+  for (std::size_t i = 0; i < rows.size(0); ++i)
+    negative += std::ranges::min(rows[i].first(4)) < -0.1F ? 1 : 0;
+  return negative >= 3;
+}
+
 /// Each row holds the centre and size in pixels, the objectness, and a score for each class.
 class Yolov5 final : public BoxDecoder {
  public:
   explicit Yolov5(DecoderSetup& setup)
       : BoxDecoder(setup, {.threshold = 0.25F, .iou = 0.45F, .has_coordinates = true}),
-        rows_(setup.output({-1, -1})) {
+        rows_(setup.output({-1, -1})),
+        may_be_yolox_(!setup.settings().is_from_user("coordinates") &&
+                      is_anchor_count(rows_.size(0), setup.outputs())) {
     rows_.expect({-1, classes().count() + 5}, classes().reason());
     rows_.expect_at_least(1, 6);
     if (classes().empty() && rows_.size(1).is_static()) rows_.expect_at_least(0, rows_.size(1).size());
@@ -25,6 +46,8 @@ class Yolov5 final : public BoxDecoder {
  private:
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
     const Array rows = rows_.read(sample);
+    check(!may_be_yolox_ || !are_relative_to_cells(rows, sample),
+          "the model's boxes are relative to grid cells, and not in pixels; set decoder.type to yolox");
     std::vector<Candidate> found;
     for (std::size_t i = 0; i < rows.size(0); ++i) {
       if (Candidate* added = add_best(rows[i].subspan(5), rows[i][4], threshold, found)) {
@@ -35,6 +58,7 @@ class Yolov5 final : public BoxDecoder {
   }
 
   Output rows_;
+  bool may_be_yolox_;
 };
 
 /// A detector whose rows hold a class number: see BoxRows.
@@ -59,6 +83,7 @@ class Yolov7 final : public BoxDecoder {
   explicit Yolov7(DecoderSetup& setup)
       : BoxDecoder(setup, {.threshold = 0.25F, .has_coordinates = true}),
         rows_(setup.output({-1, 7})),
+        has_centers_(has_center_boxes(setup.settings())),
         class_is_last_(setup.settings().get("last-column", "score").choice({"score", "class"}) == 1) {
     setup.expect_class_count(rows_, classes());
   }
@@ -74,13 +99,16 @@ class Yolov7 final : public BoxDecoder {
       // With the columns mixed up, objects of class 0 would have a score of 0, and be lost without a word.
       check(number == std::floor(number),
             "expected a class number from the model, found {}; is decoder.last-column right?", number);
+      const auto box = row.subspan(1);
       if (row[0] == 0 && score > threshold)
-        found.push_back({corner_box(row.subspan(1)), score, class_id(number), i});
+        found.push_back({has_centers_ ? center_box(box) : corner_box(box), score, class_id(number), i});
     }
+    if (!has_centers_) expect_corners(found, true);
     return found;
   }
 
   Output rows_;
+  bool has_centers_;
   bool class_is_last_;
 };
 
@@ -149,6 +177,7 @@ class BoxesScores final : public BoxDecoder {
       for (std::size_t j = 0; j < box.size(); ++j) box.at(j) = boxes_transposed_ ? boxes[j][i] : boxes[i][j];
       found.push_back({has_centers_ ? center_box(box) : corner_box(box), score, best, i});
     }
+    if (!has_centers_) expect_corners(found, true);
     return found;
   }
 
@@ -181,6 +210,7 @@ class Ultraface final : public BoxDecoder {
         added->box = in_pixels(corner_box(boxes[i]), sample);
       }
     }
+    expect_corners(found, false);
     return found;
   }
 
@@ -188,27 +218,46 @@ class Ultraface final : public BoxDecoder {
   Output scores_;
 };
 
-/// Each query has a normalised centre and size, and class logits. With softmax, the last logit means "no
-/// object". With a sigmoid there may be a last one too, as in RF-DETR, which means nothing.
-class Detr final : public BoxDecoder {
- public:
-  explicit Detr(DecoderSetup& setup) : BoxDecoder(setup, {}) {
+/// DETR's outputs. With softmax, the last logit means "no object".
+struct DetrHead {
+  Output boxes;
+  Output logits;
+  bool has_softmax = false;
+  /// True if only the count of labels chose the activation.
+  bool is_inferred = false;
+
+  explicit DetrHead(DecoderSetup& setup) {
     Settings& settings = setup.settings();
     for (const Port& port : setup.outputs().ports) {
       if (port.has_name("pred_boxes")) settings.offer("boxes", "pred_boxes", "the model's outputs");
     }
-    boxes_ = setup.output({-1, 4}, "boxes");
-    logits_ = setup.output({-1, -1}, "logits");
-    is_inferred_ = !settings.has("activation");
-    if (!classes().empty()) {
-      settings.offer("activation", logits_.size(1) == classes().count() ? "sigmoid" : "softmax",
+    boxes = setup.output({-1, 4}, "boxes");
+    logits = setup.output({-1, -1}, "logits");
+    is_inferred = !settings.has("activation");
+    const ClassNames classes = setup.class_names();
+    if (!classes.empty()) {
+      settings.offer("activation", logits.size(1) == classes.count() ? "sigmoid" : "softmax",
                      "the count of labels");
     }
     settings.require("decoder", {"activation"});
-    softmax_ = settings.find("activation")->choice({"sigmoid", "softmax"}) == 1;
-    spare_ = softmax_ || (!classes().empty() && logits_.size(1) == classes().count() + 1) ? 1 : 0;
-    logits_.expect({-1, classes().count() + static_cast<std::int64_t>(spare_)}, classes().reason());
+    has_softmax = settings.find("activation")->choice({"sigmoid", "softmax"}) == 1;
+    const bool has_spare = !has_softmax && !classes.empty() && logits.size(1) == classes.count() + 1;
+    logits.expect({-1, classes.count() + (has_softmax || has_spare ? 1 : 0)}, classes.reason());
+    if (!has_spare) return;
+    // RF-DETR may have a logit more than it has classes, which then stays low. But the labels may as well be
+    // one short, so that logit is reported, as RF-DETR itself does, and is named by its number.
+    Labels labels = classes.labels();
+    labels.push_back(std::to_string(labels.size()));
+    Yaml list = yaml_list(labels, settings.find("labels")->where());
+    settings.forget("labels");
+    settings.offer("labels", std::move(list));
   }
+};
+
+/// Each query has a normalised centre and size, and class logits.
+class Detr final : public BoxDecoder {
+ public:
+  Detr(const DecoderSetup& setup, DetrHead head) : BoxDecoder(setup, {}), head_(std::move(head)) {}
 
  private:
   /// Most queries find nothing. Under a softmax their last logit then wins, and under a sigmoid all are
@@ -224,31 +273,26 @@ class Detr final : public BoxDecoder {
   }
 
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const override {
-    const Array boxes = boxes_.read(sample);
-    const Array logits = logits_.read(sample, same_row_count(boxes, 2));
-    if (softmax_ && is_inferred_) expect_softmax(logits);
+    const Array boxes = head_.boxes.read(sample);
+    const Array logits = head_.logits.read(sample, same_row_count(boxes, 2));
+    if (head_.has_softmax && head_.is_inferred) expect_softmax(logits);
     std::vector<Candidate> found;
     for (std::size_t i = 0; i < boxes.size(0); ++i) {
       const Box box = in_pixels(center_box(boxes[i]), sample);
-      if (softmax_) {
+      if (head_.has_softmax) {
         std::vector<float> scores = softmax(logits[i]);
         scores.pop_back();
         if (Candidate* added = add_best(scores, 1, threshold, found)) added->box = box;
         continue;
       }
-      for (std::size_t id = 0; id + spare_ < logits.size(1); ++id) {
+      for (std::size_t id = 0; id < logits.size(1); ++id) {
         if (const float score = sigmoid(logits[i][id]); score > threshold) found.push_back({box, score, id});
       }
     }
     return found;
   }
 
-  Output boxes_;
-  Output logits_;
-  bool softmax_ = false;
-  /// True if only the count of labels chose the activation.
-  bool is_inferred_ = false;
-  std::size_t spare_ = 0;
+  DetrHead head_;
 };
 
 /// RT-DETR as Ultralytics exports it. Each row holds a normalised centre and size, and then a score and a
@@ -297,7 +341,7 @@ DecoderPtr make_boxes_labels_decoder(DecoderSetup& setup) {
 DecoderPtr make_boxes_scores_decoder(DecoderSetup& setup) { return std::make_unique<BoxesScores>(setup); }
 DecoderPtr make_yolov7_decoder(DecoderSetup& setup) { return std::make_unique<Yolov7>(setup); }
 DecoderPtr make_ultraface_decoder(DecoderSetup& setup) { return std::make_unique<Ultraface>(setup); }
-DecoderPtr make_detr_decoder(DecoderSetup& setup) { return std::make_unique<Detr>(setup); }
+DecoderPtr make_detr_decoder(DecoderSetup& setup) { return std::make_unique<Detr>(setup, DetrHead(setup)); }
 DecoderPtr make_rt_detr_decoder(DecoderSetup& setup) { return std::make_unique<RtDetr>(setup); }
 
 }  // namespace ocellus

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "models/decoders/box_decoder.hpp"
+#include "models/decoders/box_rows.hpp"
 #include "models/decoders/decoders.hpp"
 #include "runtime/core/check.hpp"
 
@@ -46,6 +47,7 @@ class Torchvision final : public BoxDecoder {
       if (scores.values()[i] > threshold)
         found.push_back({corner_box(boxes[i]), scores.values()[i], class_id(ids.values()[i]), i});
     }
+    expect_corners(found, false);
     return found;
   }
 

@@ -6,6 +6,7 @@
 
 #include "models/cards/graph_clues.hpp"
 #include "models/decoders/box_decoder.hpp"
+#include "models/decoders/box_rows.hpp"
 #include "models/decoders/decoders.hpp"
 #include "runtime/core/check.hpp"
 
@@ -63,14 +64,18 @@ struct Head {
   }
 };
 
-/// Whether every row starts with a box's corners and has a class number sixth.
+/// Whether every row has a class number sixth. If that is always 0 it may be a score, and then only corners
+/// show that the rows are objects.
 bool are_object_rows(const Array& rows) {
+  bool has_second_class = false;
+  bool has_corners = true;
   for (std::size_t i = 0; i < rows.size(0); ++i) {
     const auto row = rows[i];
     if (std::abs(row[5] - std::round(row[5])) > 0) return false;
-    if (row[4] > 0.25F && (row[2] < row[0] || row[3] < row[1])) return false;
+    has_second_class |= row[5] > 0;
+    if (row[4] > 0.25F && (row[2] < row[0] || row[3] < row[1])) has_corners = false;
   }
-  return true;
+  return has_second_class || has_corners;
 }
 
 class Yolo : public BoxDecoder {
@@ -87,19 +92,25 @@ class Yolo : public BoxDecoder {
     if (head_.format == Head::Format::object_rows) {
       head_.output.expect({-1, end_to_end_values + extras}, "");
       setup.expect_class_count(head_.output, classes());
+      has_centers_ = rotated_ || has_center_boxes(setup.settings());
       return;
     }
+    if (setup.settings().has("box-format") && !has_center_boxes(setup.settings()))
+      setup.settings().find("box-format")->fail("an output with a score for each class is read as center");
     if (head_.format != Head::Format::columns) {
       head_.output.expect({-1, classes().count() + static_cast<std::int64_t>(first_score()) + extras},
                           classes().reason());
       head_.output.expect_at_least(1, static_cast<std::int64_t>(first_score()) + 1 + extras);
       return;
     }
-    head_.output.expect({classes().count() + box_values + extras, -1}, classes().reason());
-    head_.output.expect_at_least(0, box_values + 1 + extras);
-    if (classes().empty() && head_.output.size(0).is_static()) {
-      // Without labels, the only way to reject a row-per-box output is to require more columns than rows.
-      head_.output.expect_at_least(1, head_.output.size(0).size());
+    const Dimension rows = head_.output.size(0);
+    const Dimension columns = head_.output.size(1);
+    try {
+      expect_columns(extras);
+    } catch (const Error& error) {
+      if (extras > 0 || !rows.is_static() || !columns.is_static() || rows.size() <= columns.size()) throw;
+      fail("{}; for rows with an objectness, set decoder.type to yolov5 or yolox{}", error.what(),
+           classes().empty() ? ", and for rows without one give decoder.labels" : "");
     }
   }
 
@@ -117,6 +128,15 @@ class Yolo : public BoxDecoder {
   }
 
  private:
+  void expect_columns(std::int64_t extra_values) {
+    head_.output.expect({classes().count() + box_values + extra_values, -1}, classes().reason());
+    head_.output.expect_at_least(0, box_values + 1 + extra_values);
+    if (classes().empty() && head_.output.size(0).is_static()) {
+      // Without labels, the only way to reject a row-per-box output is to require more columns than rows.
+      head_.output.expect_at_least(1, head_.output.size(0).size());
+    }
+  }
+
   std::vector<Candidate> candidates(const Sample& sample, float threshold) const final {
     const Array values = head_.output.read(sample);
     if (head_.format == Head::Format::columns) return from_columns(values, threshold);
@@ -143,9 +163,10 @@ class Yolo : public BoxDecoder {
     for (std::size_t i = 0; i < rows.size(0); ++i) {
       const auto row = rows[i];
       if (!(row[4] > threshold)) continue;
-      found.push_back(
-          {rotated_ ? center_box(row) : corner_box(row), row[4], class_id(row[5]), i, rotated_ ? row[6] : 0});
+      found.push_back({has_centers_ ? center_box(row) : corner_box(row), row[4], class_id(row[5]), i,
+                       rotated_ ? row[6] : 0});
     }
+    if (!has_centers_) expect_corners(found, true);
     return found;
   }
 
@@ -175,6 +196,8 @@ class Yolo : public BoxDecoder {
 
   Head head_;
   bool rotated_;
+  /// Whether object rows start with a centre and a size.
+  bool has_centers_ = false;
 };
 
 class YoloPose final : public Yolo {

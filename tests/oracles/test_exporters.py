@@ -61,6 +61,85 @@ def test_deepstream_yolo(rows: int, count: int) -> None:
     expect_boxes(objects, NAMES[classes[kept]], scores[kept], stretched(corners[kept]))
 
 
+def failure(ocellus: Any, model: str) -> str:
+    cv2.imwrite("picture.png", picture())
+    return ocellus("detect", model, "picture.png", status=1).stderr
+
+
+@pytest.mark.parametrize("form", ["yolo 2", "yolo 3", "yolov7 3", "boxes-labels 3", "boxes-scores 3"])
+def test_centres_are_not_read_as_corners(ocellus: Any, form: str) -> None:
+    kind, count = form.split()[0], int(form[-1])
+    corners = np.array([[40, 40, 50, 52], [20, 44, 30, 50], [44, 4, 60, 20], [2, 2, 30, 30]])
+    scores, classes = np.array([0.9, 0.8, 0.7, 0.6]), np.array([0, 1, 1, 0])
+    boxes = as_centers(corners)
+    outputs = {
+        "yolo": {"y": np.r_[np.c_[boxes, scores, classes], np.zeros((ANCHORS - 4, 6))][None]},
+        "yolov7": {"y": np.c_[0 * scores, boxes, classes, scores]},
+        "boxes-labels": {"y": np.c_[boxes, scores][None], "labels": classes[None]},
+        "boxes-scores": {"boxes": boxes[None], "scores": (np.eye(count)[classes] * scores[:, None])[None]},
+    }[kind]
+    decoder = {"type": kind, "labels": names(count)}
+    assert "3 of the model's 4 confident boxes" in failure(ocellus, card(model_of(outputs), decoder))
+    objects = detect(card(model_of(outputs), decoder | {"box-format": "center"}))
+    expect_boxes(objects, NAMES[classes], scores, stretched(corners))
+
+
+def test_a_stray_inverted_box_is_only_dropped() -> None:
+    rows = np.array([[[8, 8, 24, 24, 0.9, 0], [40, 40, 39, 39, 0.8, 0]]])
+    objects = detect(card(model_of({"y": rows}), {"type": "yolo", "labels": names(1)}))
+    expect_boxes(objects, ["cat"], [0.9], stretched(rows[0, :1, :4]))
+
+
+def test_yolox_and_yolov5_are_told_apart(ocellus: Any) -> None:
+    """YOLOv6 has as many rows as YOLOX, but in pixels."""
+    in_cells = model_of({"y": np.tile([0.5, 0.5, -0.2, 0.3, 0, 0, 0], (1, ANCHORS, 1))})
+    in_pixels = model_of({"y": np.tile([48, 48, 20, 20, 0, 0, 0], (1, ANCHORS, 1)).astype(float)})
+    assert "each grid cell means yolox" in ocellus("inspect", save(in_cells)).stdout
+    for model, right, wrong in [(in_cells, "yolox", "yolov5"), (in_pixels, "yolov5", "yolox")]:
+        assert f"set decoder.type to {right}" in failure(ocellus, card(model, {"type": wrong}))
+        assert not detect(card(model, {"type": right}))
+    assert "set decoder.type to yolov5" in refusal(card(in_pixels, {"type": "yolo"}))
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ("scale: 0.00392", "write scale: 255"),
+        ("mean: 127.5, scale: 0.0078125", "write scale: 128"),
+        ("mean: 0.5, scale: 0.5", "write mean: 127.5, scale: 127.5"),
+        (
+            "mean: [0.485, 0.456, 0.406], scale: [0.229, 0.224, 0.225]",
+            "write mean: [123.675, 116.28, 103.53], scale: [58.395, 57.12, 57.375]",
+        ),
+        ("mean: [103.9, 116.8, 123.7], scale: 1", ""),
+        ("scale: 0.5", ""),
+        ("scale: 0.003891", ""),
+    ],
+)
+def test_another_tools_scale_is_refused(ocellus: Any, given: str, meant: str) -> None:
+    Path("card.yaml").write_text(
+        f"model: {save(model_of({'y': channel_means}))}\ninput: {{color: RGB, resize: stretch, {given}}}\n"
+        "decoder: {type: regression}"
+    )
+    problems = "".join(json.loads(ocellus("inspect", "card.yaml", "--json").stdout)["problems"])
+    assert (meant in problems) if meant else not problems
+
+
+def test_a_trainers_own_file_must_be_exported() -> None:
+    assert "yolo export model='best.pt'" in refusal("best.pt")
+
+
+def test_yolo_nas_with_its_own_suppression() -> None:
+    outputs = {
+        "graph2_num_predictions": np.array([[1]]),
+        "graph2_pred_boxes": np.array([[[8.0, 8, 24, 40], [-1, -1, -1, -1]]]),
+        "graph2_pred_scores": np.array([[0.9, -1]]),
+        "graph2_pred_classes": np.array([[1, -1]]),
+    }
+    objects = detect(card(model_of(outputs), {"labels": names(2)}))
+    expect_boxes(objects, ["dog"], [0.9], stretched(np.array([[8, 8, 24, 40]])))
+
+
 def test_deepstream_yolos_three_outputs_need_their_box_format() -> None:
     corners, scores, classes = crowd(ANCHORS, 3)
     columns = {"scores": scores[None, :, None], "classes": np.float32(classes[None, :, None])}
@@ -133,7 +212,8 @@ def test_yolo_nas(count: int, first: str, second: str, transposed: bool) -> None
 
 
 def test_rf_detr_needs_only_its_labels() -> None:
-    """The first query's logits are the channels' means, after ImageNet's normalisation of RGB."""
+    """The first query's logits are the channels' means, after ImageNet's normalisation of RGB. RF-DETR's
+    PostProcess ranks every logit, so it also reports the last, which has no label."""
     others = np.full((1, 299, 4), -7, np.float32)
 
     def logits(image: Any) -> Any:
@@ -146,7 +226,8 @@ def test_rf_detr_needs_only_its_labels() -> None:
         save(model_of({"dets": boxes, "labels": logits})), "labels-file=labels.txt threshold=0.6"
     )
     red = (picture()[0, 0, 2] / 255 - 0.485) / 0.229
-    expect_boxes(objects, ["cat"], [1 / (1 + np.exp(-red))], stretched(np.array([[16, 24, 48, 40]])))
+    scores = 1 / (1 + np.exp(-np.array([9, red])))
+    expect_boxes(objects, ["3", "cat"], scores, stretched(np.array([[16, 24, 48, 40]] * 2)))
     renamed = card(
         model_of({"a": boxes, "logits": logits}), {"type": "detr", "boxes": "a", "labels": names(3)}
     )

@@ -298,6 +298,15 @@ def test_timms_labels_and_its_models_without_a_head(ocellus):
         )
 
 
+@pytest.mark.parametrize(("side", "fraction"), [(8, "0.75"), (12, "0.95"), (16, "0.75")])
+def test_timms_test_crop_goes_with_its_test_size(ocellus, side, fraction):
+    sizes = {"input_size": [3, 8, 8], "crop_pct": 0.75, "test_input_size": [3, 12, 12], "test_crop_pct": 0.95}
+    model = constant_toy({"pixel_values": (1, 3, side, side)}, logits=[[1, 2]])
+    folder = write_folder(ocellus, model, {"architecture": "resnet18", "pretrained_cfg": sizes})
+    rows = [line.split()[:2] for line in ocellus("inspect", folder).stdout.splitlines()]
+    assert ["input.crop-fraction", fraction] in rows
+
+
 TOKENS = [[[3, 4], [5, 2], [4, -1]]]
 
 

@@ -199,6 +199,8 @@ def test_coco_pictures_may_be_resized_moved_or_missing(ocellus, model):
         (lambda truth: truth["annotations"][1].pop("bbox"), "annotations[1]: key 'bbox' not found"),
         (lambda truth: truth["annotations"][0].update(category_id=3), "no category has the id 3"),
         (lambda truth: truth["images"][1].update(id=10), "used twice"),
+        (lambda truth: truth["annotations"][0].update(bbox=["1"] * 4), "`bbox` to be a list of numbers"),
+        (lambda truth: truth["images"][0].update(width="128"), "`width` to be a number"),
         (
             lambda truth: [each.update(bbox=[0.1, 0.1, 0.5, 0.5]) for each in truth["annotations"]],
             "in pixels",
@@ -208,6 +210,35 @@ def test_coco_pictures_may_be_resized_moved_or_missing(ocellus, model):
 )
 def test_a_wrong_coco_file_is_named(ocellus, model, edit, words):
     assert words in ocellus("eval", model, *coco_set(ocellus, edit), status=2).stderr
+
+
+@pytest.mark.parametrize("size", [128, None])
+def test_coco_corners_are_refused_but_an_overhang_is_not(ocellus, model, size):
+    def with_boxes(*boxes):
+        def edit(truth):
+            for image, annotation, box in zip(truth["images"], truth["annotations"], boxes, strict=True):
+                image.update(width=size, height=size)
+                annotation["bbox"] = box
+
+        return coco_set(ocellus, edit)
+
+    corners = with_boxes([64, 64, 96, 96], [80, 0, 120, 64], [64, 64, 128, 128])
+    assert "seem to be corners" in ocellus("eval", model, *corners, status=2).stderr
+    assert scores(ocellus, model, *with_boxes(*[[96, 96, 64, 64]] * 3))["frames"] == 3
+    assert scores(ocellus, model, *with_boxes(*[[8, 8, 112, 112]] * 3))["frames"] == 3
+
+
+def test_yolo_corners_are_refused(ocellus, model):
+    arguments = yolo_set(ocellus, texts=["0 0.1 0.1 0.5 0.5", "0 0 0 0.25 0.5\n1 0.8 0.8 1 1"])
+    assert "seem to be corners" in ocellus("eval", model, *arguments, status=2).stderr
+
+
+def test_a_threshold_inside_the_model_is_reported(ocellus, model):
+    arguments = yolo_set(ocellus)
+    assert "below 0.10, so the model seems to have a threshold" in ocellus("eval", model, *arguments).stderr
+    plain = scripted_detector(ocellus, [*FOUND[:2], [(0, 0.002, 0, 0, 9, 9)]], name="plain")
+    full = scripted_detector(ocellus, [[(0, 0.3, 0, 0, 9, 9)] * 100] * 3, name="full")
+    assert "threshold" not in ocellus("eval", plain, full, *arguments).stderr
 
 
 @pytest.mark.parametrize(("size", "status"), [((128, 256), 0), ((256, 128), 1)])
@@ -287,6 +318,8 @@ def test_truth_that_is_shorter_or_longer_than_the_video_needs_frames(ocellus, se
         (["1,0.1,0.1,0.25,0.5,1,1,1"], "in pixels"),
         (["1,800,8,32,64,1,1,1"], "outside the video's 128x128"),
         (["1,8,8,32,64,1,0,1"], "--names"),
+        (["1,8,8,32,64,1,2,1"], "--names"),
+        (["1,8,8,40,72", "2,80,8,112,72"], "seem to be corners"),
         (["1,8,8,32,64, ,1,1"], "column 7 is empty"),
         ([f"{LEFT},0", "2,80,8,32,64,1,4,0,0"], "seems to hold classes"),
     ],

@@ -33,6 +33,17 @@ void for_each_item(const Json& root, const char* list, const std::function<void(
   }
 }
 
+/// Reads an item's key, and names it if its value is of another type.
+template <class T>
+T member_of(const Json& item, const char* key, std::string_view expected) {
+  const Json& value = item.at(key);
+  try {
+    return value.get<T>();
+  } catch (const Json::type_error&) {
+    fail("expected `{}` to be {}, found {:.80}", key, expected, value.dump(-1, ' ', true));
+  }
+}
+
 /// Finds a picture by the end of its path, as tools write it with folders of their own in front, or without
 /// the subfolder that it is in.
 class PictureFinder {
@@ -62,12 +73,13 @@ class PictureFinder {
 
 bool is_crowd(const Json& annotation) {
   const Json flag = annotation.value("iscrowd", Json());
-  return flag.is_boolean() ? flag.get<bool>() : !flag.is_null() && flag.get<int>() != 0;
+  if (flag.is_boolean()) return flag.get<bool>();
+  return !flag.is_null() && member_of<double>(annotation, "iscrowd", "0 or 1") != 0;
 }
 
 int side_of(const Json& image, const char* key) {
-  const Json side = image.value(key, Json());
-  return side.is_null() ? 0 : static_cast<int>(whole_number(side.get<double>(), "a size", 0, 1'000'000));
+  if (image.value(key, Json()).is_null()) return 0;
+  return static_cast<int>(whole_number(member_of<double>(image, key, "a number"), "a size", 0, 1'000'000));
 }
 
 /// Returns each picture's number by its id, with none for a picture that is not there. Numbers follow the
@@ -79,7 +91,7 @@ std::map<Json, std::optional<std::size_t>> read_images(const Json& root, const P
   std::map<std::filesystem::path, std::string> used;
   Examples missing;
   for_each_item(root, "images", [&](const Json& image) {
-    const auto name = image.at("file_name").get<std::string>();
+    const auto name = member_of<std::string>(image, "file_name", "text");
     AnnotatedPicture picture{finder.find(name), side_of(image, "width"), side_of(image, "height")};
     if (picture.height == 0) picture.width = 0;
     if (picture.file.empty()) {
@@ -112,14 +124,14 @@ void read_annotations(const Json& root, const PictureFiles& pictures, Truth& tru
   for_each_item(root, "categories", [&](const Json& category) {
     check(classes.emplace(category.at("id"), truth.names.size()).second, "the id {} is used twice",
           category.at("id").dump());
-    truth.names.push_back(category.at("name").get<std::string>());
+    truth.names.push_back(member_of<std::string>(category, "name", "text"));
   });
   for_each_item(root, "annotations", [&](const Json& annotation) {
     const auto picture = numbers.find(annotation.at("image_id"));
     const auto label = classes.find(annotation.at("category_id"));
     check(picture != numbers.end(), "no image has the id {}", annotation.at("image_id").dump());
     check(label != classes.end(), "no category has the id {}", annotation.at("category_id").dump());
-    const auto box = annotation.at("bbox").get<std::vector<double>>();
+    const auto box = member_of<std::vector<double>>(annotation, "bbox", "a list of numbers");
     check(box.size() == 4, "expected a bbox of [x, y, width, height], found {} numbers", box.size());
     if (!picture->second) return;
     truth.pictures[*picture->second].objects.push_back(

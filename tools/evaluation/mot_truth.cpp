@@ -112,7 +112,9 @@ Truth read_mot_truth(const TruthRequest& request) {
     check(seen.emplace(frame, annotation.track_id).second, "frame {} has the id {} twice", frame,
           annotation.track_id);
     if (columns == 10 && !has_names) eighth_of_ten.insert(row[7]);
-    if (annotation.role == Annotation::Role::other && row[6] != 0) ++others;
+    const bool is_of_other_class =
+        annotation.role == Annotation::Role::other || annotation.role == Annotation::Role::distractor;
+    if (is_of_other_class && row[6] != 0) ++others;
     AnnotatedPicture& picture = truth.pictures[static_cast<std::size_t>(frame - 1)];
     picture.width = info.width;
     picture.height = info.height;
@@ -121,6 +123,10 @@ Truth read_mot_truth(const TruthRequest& request) {
   check(!look_like_classes(eighth_of_ten),
         "{}: the eighth column seems to hold classes; name them with --names", request.truth.string());
   if (others > 0) {
+    check(
+        !truth.count_objects().empty(),
+        "{}: no box is of class 1, people; to score the classes of its eighth column, name them with --names",
+        request.truth.string());
     truth.notes.push_back(
         message("left out {} boxes that are not of class 1, people; to score them, give --names", others));
   }

@@ -4,6 +4,7 @@
 
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
+#include "tools/evaluation/corner_check.hpp"
 #include "tools/evaluation/truth_formats.hpp"
 
 namespace ocellus::evaluation {
@@ -80,6 +81,13 @@ Truth read_truth(const TruthRequest& request) {
   Truth truth = read_by_format(request);
   check(!truth.count_objects().empty(), "{} has no object to score in {}", request.truth.string(),
         request.data.string());
+  // Pictures whose size is not stated can be checked only once they are decoded.
+  CornerCheck corners(truth.format);
+  for (const auto& [index, picture] : truth.pictures) {
+    if (truth.format == Truth::Format::yolo) corners.add(picture.objects, 1, 1);
+    if (picture.width > 0) corners.add(picture.objects, picture.width, picture.height);
+  }
+  with_context([&] { return request.truth.string(); }, [&] { corners.expect_no_corners(); });
   return truth;
 }
 

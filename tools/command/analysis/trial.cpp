@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/resolve.hpp"
 #include "models/support/text.hpp"
 #include "tools/command/analysis/frame_folder.hpp"
 #include "tools/command/analysis/source_batch.hpp"
@@ -16,6 +17,8 @@ using evaluation::Detection;
 
 /// Average precision needs the whole curve. Ultralytics, YOLOX and others score from this confidence up.
 constexpr const char* lowest_confidence = "0.001";
+/// A detector that finds nothing below this confidence is taken to have a threshold of its own.
+constexpr float highest_plausible_floor = 0.02F;
 constexpr double default_frame_rate = 25;
 
 /// The boxes are those of the JSON lines: upright, and cut off at the frame's edges.
@@ -38,6 +41,11 @@ evaluation::ClassMatch match_classes(const ModelSteps& steps, const evaluation::
       [&] { return evaluation::ClassMatch(truth, steps.model().decoder.get().labels(), choices); });
 }
 
+/// The model is read again, as the elements do not keep its graph.
+bool suppresses_in_graph(const std::string& model) {
+  return resolve_model({.model = model}).model.count("NonMaxSuppression") > 0;
+}
+
 void expect_no_interruption() {
   if (Interruption::requested()) throw RuntimeFailure("interrupted, so there is no score");
 }
@@ -51,6 +59,7 @@ Trial::Trial(const std::string& model, const StepOptions& options, const evaluat
       steps_(model, options),
       classes_(match_classes(steps_, truth, choices)),
       metrics_(classes_.names().size()),
+      corners_(truth.format),
       scores_{.model = model, .name = steps_.model().name, .classes = classes_.names()} {
   check(truth.is_video() || !steps_.has_tracker_settings(), "--set: the tracker's keys need a video");
 }
@@ -66,6 +75,7 @@ ModelScores Trial::run() {
     });
   } else {
     detect_in_pictures(config);
+    corners_.expect_no_corners();
   }
   scores_.detection = metrics_.scores(steps_.threshold());
   if (std::ranges::all_of(scores_.detection.classes, [](const auto& each) { return each.objects == 0; }))
@@ -77,6 +87,10 @@ ModelScores Trial::run() {
 void Trial::score_detections(std::size_t picture, const FrameResults& results) {
   const std::vector<Annotation> objects = truth_.in_pixels(picture, results.width, results.height);
   const std::vector<Detection> found = detections_of(results);
+  for (const Detection& each : found)
+    lowest_found_ = std::min(lowest_found_.value_or(each.confidence), each.confidence);
+  has_sparse_picture_ |= found.size() < 50;
+  corners_.add(objects, results.width, results.height);
   classes_.count_confusions(objects, found);
   metrics_.add(picture, classes_.scored(objects), classes_.scored(found));
   ++scores_.frames;
@@ -148,9 +162,11 @@ double Trial::play_video(const pipeline::Config& config, const std::string& acti
 void Trial::expect_boxes_in_frame(const FrameResults& frame) const {
   std::size_t boxes = 0;
   std::size_t outside = 0;
+  evaluation::CornerCheck corners(truth_.format);
   for (const auto& [number, picture] : truth_.pictures) {
     if (picture.width > 0) return;
     boxes += picture.objects.size();
+    corners.add(picture.objects, frame.width, frame.height);
     for (const Annotation& each : picture.objects)
       outside += intersection(each.box, Box::of({0, 0, frame.width, frame.height})).empty() ? 1 : 0;
   }
@@ -159,6 +175,7 @@ void Trial::expect_boxes_in_frame(const FrameResults& frame) const {
         "it as "
         "imWidth and imHeight in seqinfo.ini",
         outside, boxes, frame.width, frame.height);
+  corners.expect_no_corners();
 }
 
 void Trial::track_in_video() {
@@ -200,6 +217,14 @@ void Trial::report_doubts() const {
                          truth_.names.empty() ? "truth" : "model"));
   }
   for (const std::string& line : confusions) report_error(message("{}: warning: {}", scores_.name, line));
+  if (lowest_found_ && *lowest_found_ > highest_plausible_floor &&
+      (has_sparse_picture_ || suppresses_in_graph(scores_.model))) {
+    report_error(
+        message("{}: warning: no detection has a confidence below {:.2f}, so the model seems to have a "
+                "threshold built "
+                "in, which lowers its mAP. Export it without suppression, or with a threshold of {}",
+                scores_.name, *lowest_found_, lowest_confidence));
+  }
   if (scores_.detection.mean.ap50 < 0.02) {
     report_error(
         message("{}: warning: almost nothing matches. `ocellus detect --save` shows what the model finds; "

@@ -3,6 +3,7 @@
 
 #include "tools/command/analysis/model_steps.hpp"
 #include "tools/evaluation/class_match.hpp"
+#include "tools/evaluation/corner_check.hpp"
 #include "tools/evaluation/detection_metrics.hpp"
 #include "tools/evaluation/tracking_metrics.hpp"
 
@@ -46,6 +47,10 @@ class Trial {
   const ModelSteps steps_;
   evaluation::ClassMatch classes_;
   evaluation::DetectionMetrics metrics_;
+  evaluation::CornerCheck corners_;
+  std::optional<float> lowest_found_;
+  /// Whether a picture had too few detections for a limit on their count to have cut off the weak ones.
+  bool has_sparse_picture_ = false;
   ModelScores scores_;
 };
 
