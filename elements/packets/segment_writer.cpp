@@ -71,7 +71,9 @@ void SegmentWriter::lose_until(std::int64_t number) {
 /// The file before may be another writer's, as a reload replaces this one.
 void SegmentWriter::warn_of_gap_before(const Packet& first) {
   const std::optional<std::int64_t> end = series_written_until(pattern_);
-  if (!first.is_live || !first.follows_gap || !end || first.utc - *end < first.duration) return;
+  // A writer that is still running may have up to a second of video yet to write.
+  constexpr std::int64_t min_gap = 1'000'000'000;
+  if (!first.is_live || !first.follows_gap || !end || first.utc - *end < min_gap) return;
   progress.warnings.push_back(message("{:.1f} s of video are missing before {}",
                                       static_cast<double>(first.utc - *end) / 1e9, file_->path().string()));
 }

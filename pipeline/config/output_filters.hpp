@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ocellus/api.h"
+#include "ocellus/results.hpp"
 #include "pipeline/config/outputs.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {

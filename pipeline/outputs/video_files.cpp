@@ -79,8 +79,10 @@ void VideoFile::use_hidden_names(GstElement* sink) {
 }
 
 fs::path VideoFile::note_open_segment(const fs::path& hidden) {
-  // The segment before is complete. If its folder is gone, the new one fails too, and reports it.
-  if (frames_on_disk_) *frames_on_disk_ += playable_part(path_on_disk()).frames;
+  // If the segment before could not be written, or its folder is gone, the new one fails too, and reports it.
+  const std::int64_t frames = playable_part(path_on_disk()).frames;
+  if (frames_on_disk_) *frames_on_disk_ += frames;
+  if (std::error_code ignored; frames == 0 && is_hidden_) remove(path_on_disk(), ignored);
   std::ignore = reveal();
   checked_size_ = 0;
   open_ = hidden.parent_path() / hidden.filename().string().substr(hidden_prefix.size());

@@ -7,6 +7,7 @@ library_folders += {
     'frame_probes.cpp',
     'outage.cpp',
     'record_outage.cpp',
+    'recording_bridge.cpp',
     'running_source.cpp',
     'same_settings.cpp',
     'status_tracker.cpp',

@@ -6,6 +6,7 @@
 #include "elements/base/reconnection.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/supervise/descriptor_reservation.hpp"
+#include "pipeline/supervise/recording_bridge.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -26,21 +27,33 @@ SupervisedSource::SupervisedSource(Source source, Hooks hooks,
     : source_(std::move(source)),
       hooks_(std::move(hooks)),
       shared_{.hooks = hooks_, .status{source_.name, hooks_}},
-      thread_(
-          [this, predecessors = std::move(predecessors), is_restart](const std::stop_token& stop) mutable {
-            for (const auto& earlier : std::exchange(predecessors, {})) {
-              earlier->wait();
-              if (earlier->source_.name == source_.name)
-                shared_.outage->continue_from(*earlier->shared_.outage);
-            }
-            shared_.status.note_start();
-            try {
-              shared_.status.note_end(stop.stop_requested() ? "" : keep_running(stop, is_restart));
-            } catch (const std::exception& error) {
-              shared_.status.note_end(error.what());
-            }
-            if (hooks_.on_end) hooks_.on_end(source_, status());
-          }) {}
+      thread_([this, predecessors = std::move(predecessors), is_restart](
+                  const std::stop_token& stop) mutable { run(std::move(predecessors), is_restart, stop); }) {}
+
+void SupervisedSource::run(std::vector<std::shared_ptr<SupervisedSource>> predecessors, bool is_restart,
+                           const std::stop_token& stop) {
+  std::optional<RecordingBridge> bridge;
+  for (const auto& earlier : predecessors) {
+    if (earlier->source_.name != source_.name) continue;
+    if (!bridge && RecordingBridge::can_join(*earlier, source_)) bridge.emplace(earlier->source_, stop);
+    earlier->stop();
+  }
+  for (const auto& earlier : std::exchange(predecessors, {})) {
+    earlier->wait();
+    if (earlier->source_.name == source_.name) shared_.outage->continue_from(*earlier->shared_.outage);
+  }
+  shared_.status.note_start();
+  if (bridge) bridge->end_after(*this);
+  std::string error;
+  try {
+    if (!stop.stop_requested()) error = keep_running(stop, is_restart);
+  } catch (const std::exception& failure) {
+    error = failure.what();
+  }
+  bridge.reset();
+  shared_.status.note_end(error);
+  if (hooks_.on_end) hooks_.on_end(source_, status());
+}
 
 void SupervisedSource::wait() const {
   while (!wait_until(SourceStatusTracker::Clock::now() + std::chrono::hours(1))) continue;

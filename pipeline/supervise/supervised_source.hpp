@@ -9,8 +9,8 @@ namespace ocellus::pipeline {
 /// Runs one source in its own thread, and restarts its pipeline after a recoverable failure.
 class SupervisedSource final : public WatchedSource {
  public:
-  /// The source starts once all of `predecessors` have ended. `is_restart` means that it replaces a source
-  /// of the same name.
+  /// The source stops the predecessor of its own name, and starts once all of `predecessors` have ended.
+  /// `is_restart` means that it replaces a source of the same name.
   SupervisedSource(Source source, Hooks hooks, std::vector<std::shared_ptr<SupervisedSource>> predecessors,
                    bool is_restart);
 
@@ -27,6 +27,8 @@ class SupervisedSource final : public WatchedSource {
   void wait() const;
 
  private:
+  void run(std::vector<std::shared_ptr<SupervisedSource>> predecessors, bool is_restart,
+           const std::stop_token& stop);
   /// Returns the reason for the source's failure, or "" if it ended normally.
   std::string keep_running(const std::stop_token& stop, bool is_restart);
   RunningSource::Outcome run_once(const std::stop_token& stop, bool is_restart);

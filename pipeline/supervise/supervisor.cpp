@@ -2,6 +2,7 @@
 
 #include "elements/support/logging.hpp"
 #include "pipeline/supervise/file_queue.hpp"
+#include "pipeline/supervise/recording_bridge.hpp"
 #include "pipeline/supervise/same_settings.hpp"
 #include "pipeline/supervise/supervised_source.hpp"
 
@@ -48,7 +49,9 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
     known[name] = stays ? old : nullptr;
     if (stays) continue;
     (wanted.contains(name) ? changes.restarted : changes.removed).push_back(name);
-    leaving_.emplace_back(old)->stop();
+    leaving_.push_back(old);
+    // A source that needs a bridge runs on until its successor has started one.
+    if (!wanted.contains(name) || !RecordingBridge::can_join(*old, *wanted[name])) old->stop();
   }
 
   Sources next;

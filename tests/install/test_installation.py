@@ -100,7 +100,7 @@ def test_the_manual_page_has_every_option(installed, command):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("ocellus in", ["inspect", "infer"]),
+        ("ocellus in", ["init", "inspect", "infer"]),
         ("ocellus models ", ["list", "pull"]),
         ("ocellus models pull y", ["yolox-nano", "yolox-s", "yolox-tiny", "yunet", "yard.onnx"]),
         ("ocellus run site.yaml --s", ["--source", "--shard"]),

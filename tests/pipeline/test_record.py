@@ -209,14 +209,28 @@ def test_the_summary_names_only_the_series_that_got_a_file(ocellus, footage):
     assert re.findall(r"wrote files named after (.)/.*\.(...)", errors) == [("x", "mp4"), ("x", "jpg")]
 
 
-def test_the_gap_that_a_reload_leaves_is_reported(ocellus, footage, new_camera):
+def test_a_reload_leaves_no_gap(ocellus, footage, new_camera):
+    camera = new_camera().start("--play", footage("h264", frames=1500).path)
+    with Site.running(ocellus, site_file(camera.uri(), [record("mkv")])) as site:
+        site.wait_until(lambda: files(ocellus.folder / "rec"))
+        time.sleep(1)
+        site.reload(site_file(camera.uri(), [record("mkv"), EVERY_FRAME], [MOTION]))
+        site.wait_for_more("a", count=2 * FPS)
+        site.stop()
+    spans = [(time_of(path), shown_at(path)[-1]) for path in files(ocellus.folder / "rec")]
+    assert len(spans) == 3
+    for (start, length), (next_start, _) in itertools.pairwise(spans):
+        assert next_start <= start + length + 1 / FPS
+    assert "missing" not in site.log()
+
+
+def test_the_gap_that_a_reconnection_leaves_is_reported(ocellus, footage, new_camera):
     camera = new_camera().start("--play", footage("h264").path)
     with Site.running(ocellus, site_file(camera.uri(), [record("mkv")])) as site:
         site.wait_until(lambda: files(ocellus.folder / "rec"))
-        camera.freeze()
-        site.reload(site_file(camera.uri(), [record("mkv")], [MOTION]))
+        camera.kill()
         time.sleep(1)
-        camera.thaw()
+        camera.restart()
         site.wait_for_log("s of video are missing before")
     before, after = files(ocellus.folder / "rec")
     gap = time_of(after) - time_of(before) - shown_at(before)[-1] - 1 / FPS

@@ -142,4 +142,6 @@ def test_the_shop_loses_nothing_to_a_kill(ocellus, data, camera):
     assert {path.parts[-3] for path in kept} == {"door", "car-park"}
     assert sum(path.stat().st_size for path in kept) <= MAX_SIZE
     assert all(set(frame_hashes(path)) <= main_stream.keys() for path in kept)
-    assert not min(recordings, key=lambda path: path.name).exists()
+    for stream in ("door", "car-park"):
+        is_kept = [path.exists() for path in sorted(recordings) if path.parts[-3] == stream]
+        assert is_kept == sorted(is_kept)

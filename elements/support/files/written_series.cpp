@@ -1,5 +1,6 @@
 #include "elements/support/files/written_series.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <string>
@@ -23,7 +24,9 @@ struct WrittenSeries {
 void note_series_written(const FilePattern& pattern, std::int64_t until) {
   WrittenSeries& series = WrittenSeries::all();
   const std::scoped_lock lock(series.mutex);
-  series.until[pattern.text()] = until;
+  // Two writers overlap during a reload.
+  std::int64_t& latest = series.until[pattern.text()];
+  latest = std::max(latest, until);
 }
 
 std::optional<std::int64_t> series_written_until(const FilePattern& pattern) {
