@@ -79,13 +79,13 @@ void CopyElement::process(const Frame& frame) {
   if (!frame.results().events.empty()) plan_.name_clips(frame.edit_results());
   recorder_->on_frame(frame.buffer, frame.time);
   if (!frame.results().run.empty()) recorder_->wait_for_clips();
-  report();
+  post_report();
 }
 
 void CopyElement::end_of_stream() {
   if (tap_) tap_->drain();
   finish();
-  report();
+  post_report();
 }
 
 void CopyElement::finish() {
@@ -94,7 +94,7 @@ void CopyElement::finish() {
     recorder_->abandon_if_stuck();
 }
 
-void CopyElement::report() {
+void CopyElement::post_report() {
   if (const PacketFeed::Problem problem = feed_ ? feed_->problem() : PacketFeed::Problem();
       !problem.text.empty() && !problem.is_outage)
     fail_as(ErrorKind::format, "{}", problem.text);

@@ -22,7 +22,7 @@ class CopyElement : public SyncElement {
   void follow_input(const Frame& frame);
   void finish();
   /// Posts what has happened, and throws if the recorder has failed.
-  void report();
+  void post_report();
 
   const CopyPlan plan_;
   GstElement* const element_;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 
+#include "elements/support/picture_folder.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
 
@@ -31,7 +32,7 @@ bool is_media(const fs::path& file, bool is_audio) {
                                            ".mka", ".mp2", ".mp3", ".oga",  ".ogg", ".opus", ".wav",  ".wma"};
   const std::string extension = lower_case(file.extension().string());
   if (containers.contains(extension)) return true;
-  return is_audio ? audio.contains(extension) : raw_video.contains(extension) || is_picture_name(file);
+  return is_audio ? audio.contains(extension) : raw_video.contains(extension) || has_picture_extension(file);
 }
 
 /// What a listing leaves out, with one example of each kind, so that the text stays short.

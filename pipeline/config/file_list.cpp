@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "elements/support/picture_folder.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -66,8 +65,6 @@ FileList FileList::Builder::build(const std::filesystem::path& folder, std::stri
   list_.lengthen_equal_names();
   return std::move(list_);
 }
-
-bool is_picture_name(const std::filesystem::path& file) { return has_picture_extension(file); }
 
 std::string printable_file_name(std::string_view name) {
   std::string text;

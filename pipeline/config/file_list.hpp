@@ -58,8 +58,6 @@ class FileList::Builder {
   FileList list_;
 };
 
-/// Whether the file's extension is that of a still picture.
-bool is_picture_name(const std::filesystem::path& file);
 /// Percent-encodes the bytes that are not UTF-8, so that names that differ only in those stay different.
 std::string printable_file_name(std::string_view name);
 

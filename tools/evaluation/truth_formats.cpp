@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "elements/support/picture_folder.hpp"
 #include "models/support/text.hpp"
 #include "pipeline/config/file_list.hpp"
 #include "runtime/core/check.hpp"
@@ -44,12 +45,12 @@ std::vector<std::filesystem::path> files_below(const std::filesystem::path& fold
 
 PictureFiles list_pictures(const std::filesystem::path& data) {
   if (!is_directory(data)) {
-    check(pipeline::is_picture_name(data),
+    check(has_picture_extension(data),
           "{}: expected a folder of pictures; the truth of a video is a MOTChallenge gt.txt", data.string());
     return {data.parent_path(), {data.filename()}};
   }
   PictureFiles pictures{data, files_below(data)};
-  std::erase_if(pictures.files, [](const auto& file) { return !pipeline::is_picture_name(file); });
+  std::erase_if(pictures.files, [](const auto& file) { return !has_picture_extension(file); });
   check(!pictures.files.empty(), "there is no picture in {}", data.string());
   return pictures;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "elements/support/picture_folder.hpp"
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
@@ -33,14 +34,14 @@ class UniqueNames {
 fs::path with_saved_extension(fs::path file) {
   const std::string extension = lower_case(file.extension().string());
   if (extension == ".jpg" || extension == ".jpeg") return file;
-  return file.replace_extension(pipeline::is_picture_name(file) ? ".png" : ".mp4");
+  return file.replace_extension(has_picture_extension(file) ? ".png" : ".mp4");
 }
 
 DetectInput file_input(const pipeline::Source& source, const fs::path& shown, const fs::path& copy) {
   return {.name = source.name,
           .uri = source.uri,
           .file = pipeline::printable_file_name(shown.native()),
-          .is_picture = pipeline::is_picture_name(copy),
+          .is_picture = has_picture_extension(copy),
           .copy = with_saved_extension(copy)};
 }
 
