@@ -70,7 +70,7 @@ analysis_commands = static_library(
 commands = static_library(
   'commands',
   command_sources,
-  link_whole: [analysis_commands, evaluation],
+  link_with: [analysis_commands, evaluation],
   dependencies: [ocellus_dep, monitor_dep, dependency('nlohmann_json')],
   kwargs: command_options,
 )

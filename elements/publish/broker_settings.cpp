@@ -140,8 +140,9 @@ Remote broker_remote(Protocol protocol, const BrokerSettings& settings) {
                           const std::string& stream) { return topic_for(topic, stream, info); }};
 }
 
-void probe_broker(Protocol protocol, BrokerSettings settings, const std::stop_token& stop) {
+void probe_broker(Protocol protocol, const BrokerSettings& given, const std::stop_token& stop) {
   // A process that runs the site must keep its connection and its status.
+  BrokerSettings settings = given;
   if (protocol == Protocol::mqtt && !settings.client_id.empty()) settings.client_id += "-check";
   settings.status_topic.clear();
   protocol_info(protocol).connect(settings, stop);

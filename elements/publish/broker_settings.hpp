@@ -23,6 +23,6 @@ BrokerSettings checked_broker_settings(Protocol protocol, BrokerSettings setting
 /// These take the result of checked_broker_settings(). The second throws unless the broker accepts the
 /// client.
 Remote broker_remote(Protocol protocol, const BrokerSettings& settings);
-void probe_broker(Protocol protocol, BrokerSettings settings, const std::stop_token& stop);
+void probe_broker(Protocol protocol, const BrokerSettings& given, const std::stop_token& stop);
 
 }  // namespace ocellus

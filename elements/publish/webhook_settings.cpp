@@ -66,8 +66,9 @@ std::vector<std::string> header_lines(const Yaml& headers, bool is_form) {
 
 }  // namespace
 
-WebhookRequest checked_webhook_request(const WebhookSettings& settings, BrokerAccess credentials) {
+WebhookRequest checked_webhook_request(const WebhookSettings& settings, const BrokerAccess& access) {
   const std::string url = checked_url(trimmed(settings.url));
+  BrokerAccess credentials = access;
   check_credentials(credentials);
   check(!credentials.tls || url_origin(url).starts_with("https:"),
         "tls, ca-file and cert-file need a url that starts with https://");

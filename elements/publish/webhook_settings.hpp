@@ -27,7 +27,7 @@ struct WebhookSettings {
 };
 
 /// Throws on any mistake that can be found without connecting.
-WebhookRequest checked_webhook_request(const WebhookSettings& settings, BrokerAccess credentials);
+WebhookRequest checked_webhook_request(const WebhookSettings& settings, const BrokerAccess& access);
 Remote webhook_remote(const WebhookRequest& request, WebhookSettings::BacklogKey backlog_key);
 
 }  // namespace ocellus

@@ -8,6 +8,7 @@
 #include "elements/support/placeholders.hpp"
 #include "models/support/text.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/sorting.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace ocellus::command {
@@ -79,7 +80,7 @@ std::vector<DetectInput> list_inputs(const std::vector<std::string>& arguments, 
         inputs.push_back(file_input(source.stream(i), source.files->path(i), source.files->path(i)));
     }
   }
-  std::ranges::stable_partition(inputs, &DetectInput::is_remote);
+  sort_stably_by(inputs, std::not_fn(&DetectInput::is_remote));
   UniqueNames names;
   for (DetectInput& input : inputs) input.name = names.take(input.name);
   return inputs;
