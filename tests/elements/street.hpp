@@ -39,7 +39,8 @@ class Street {
       last = harness.process(std::move(frame));
       for (const Event& event : last.events) {
         (event.type == "alert" ? alerts : others).push_back(event);
-        if (event.type == "alert") alert_times.push_back(static_cast<double>(time_ / 1'000'000) / 1000);
+        const std::int64_t milliseconds = time_ / 1'000'000;
+        if (event.type == "alert") alert_times.push_back(static_cast<double>(milliseconds) / 1000);
       }
     }
     return *this;
