@@ -1,10 +1,11 @@
 """ocellus.Detector and ocellus.Classifier."""
 
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnx.parser
 import pytest
 from PIL import Image
 
@@ -13,10 +14,10 @@ import ocellus as oc
 
 def card(folder, name, body, decoder):
     header = '<ir_version: 8, opset_import: ["": 17]>'
-    onnx.save(
-        onnx.parser.parse_model(f"{header} model (float[n, 3, 32, 64] x) => (float[] y) {{ {body} }}"),
-        folder / f"{name}.onnx",
-    )
+    text = f"{header} model (float[n, 3, 32, 64] x) => (float[] y) {{ {body} }}"
+    # These tests also run under NumPy 1, with which onnx cannot be imported. -I ignores that PYTHONPATH.
+    save = "import sys, onnx.parser; onnx.save(onnx.parser.parse_model(sys.argv[1]), sys.argv[2])"
+    subprocess.run([sys.executable, "-I", "-c", save, text, folder / f"{name}.onnx"], check=True)
     path = folder / f"{name}.yaml"
     path.write_text(
         f"model: {name}.onnx\ninput: {{color: RGB, resize: stretch, scale: 255}}\ndecoder: {decoder}"

@@ -59,7 +59,9 @@ def test_the_suite_passes_under_numpy_1(tmp_path):
     path = [debian_package("numpy", tmp_path)]
     assert finish(start_python("-c", "import numpy; print(numpy.__version__)", path=path)).stdout[:2] == "1."
     others = [file for file in HERE.glob("test_*.py") if file.name != "test_package.py"]
-    print(finish(start_python("-m", "pytest", "--quiet", *others, path=path), timeout=1200).stdout)
+    # The long test needs supervision, whose dependencies are built for NumPy 2.
+    command = ["-m", "pytest", "--quiet", "-m", "not long", *others]
+    print(finish(start_python(*command, path=path), timeout=1200).stdout)
 
 
 @pytest.mark.long
