@@ -11,10 +11,10 @@ publish_sources = files(
   'queue_file.cpp',
   'remote_outlet.cpp',
   'saved_messages.cpp',
-  'webhook_link.cpp',
-  'webhook_settings.cpp',
 )
-plugin_deps += [dependency('libcurl'), dependency('nlohmann_json')]
+curl_dep = dependency('libcurl', required: get_option('webhook'))
+publish_sources += files(curl_dep.found() ? 'webhook_link.cpp' : 'no_webhook.cpp', 'webhook_settings.cpp')
+plugin_deps += [curl_dep, dependency('nlohmann_json')]
 
 mqtt_deps = [
   dependency('libmosquitto', required: get_option('mqtt')),
