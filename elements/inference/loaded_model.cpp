@@ -48,9 +48,18 @@ std::string key_for(const ModelRequest& request, const ServingSettings* serving)
   key += files.text();
   for (const auto& [name, value] : request.overrides) key += message("{}={}\n", name, value);
   if (serving != nullptr)
-    key += message("{} {} {} {}", serving->device, serving->batch_size, serving->batch_timeout,
-                   serving->incremental);
+    key += message("{} {} {} {} {} {}", serving->device, serving->batch_size, serving->batch_timeout,
+                   serving->incremental, static_cast<int>(serving->precision),
+                   to_string(serving->device_options));
   return key;
+}
+
+DeviceOptions read_device_options(const Yaml& map) {
+  DeviceOptions options;
+  if (map.is_null()) return options;
+  if (!map.is_map()) map.fail_expecting("{name: value}");
+  for (std::size_t i = 0; i < map.keys.size(); ++i) options[map.keys[i].text()] = map.items[i].text();
+  return options;
 }
 
 /// Compiles the model for its device, and returns the object that batches and runs its inferences.
@@ -66,6 +75,8 @@ std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const Serv
   serving::ServingOptions options{settings.device, settings.batch_size,
                                   std::chrono::milliseconds(settings.batch_timeout), log_batch};
   if (settings.incremental) options.incremental = resolved.image.get().typical_format();
+  options.precision = settings.precision;
+  options.device_options = read_device_options(settings.device_options);
   auto server = serving::Server::shared(resolved.identity, resolved.model, feedback, options);
   if (const std::string obstacle = server->incremental_obstacle(); !obstacle.empty())
     Log::serving().info("{}: does not run incrementally, because {}", resolved.name, obstacle);

@@ -50,6 +50,12 @@ void ServingSettings::properties(PropertyTable<ServingSettings>& table) {
   using Self = ServingSettings;
   table.add("device", &Self::device, "Where the model runs; 'ocellus devices' lists the choices");
   table
+      .add("precision", &Self::precision,
+           "With f16, a device that is faster in half precision computes in it; 'ocellus verify' shows what "
+           "that changes")
+      .one_of({"f32", "f16"});
+  table.add("device-options", &Self::device_options, "The settings of a vendor's device, as {name: value}");
+  table
       .add("batch-size", &Self::batch_size,
            "The maximum number of samples in a batch, across all streams; 0 batches only small models, and "
            "only while every core is busy")

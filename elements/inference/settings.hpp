@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elements/base/property.hpp"
+#include "ocellus/runtime/compiled_model.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
@@ -32,6 +33,8 @@ struct InputSettings {
 /// Where the model runs, and how its inputs are batched.
 struct ServingSettings {
   std::string device = "CPU";
+  ComputePrecision precision = ComputePrecision::f32;
+  Yaml device_options;
   int batch_size = 0;
   int batch_timeout = 0;
   /// Only some elements have this property, so properties() does not add it.

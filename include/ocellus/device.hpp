@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "ocellus/runtime/compiled_model.hpp"
 #include "ocellus/runtime/infer_request.hpp"
 #include "ocellus/runtime/model.hpp"
 
@@ -114,7 +115,24 @@ struct Capacity {
 /// with the op's reference implementation.
 class Device {
  public:
+  struct Traits {
+    /// Whether configure() may be given options. Otherwise they are an error.
+    bool takes_options = false;
+    /// If true, make_engine() gets the model before its constants are folded, so quantised and half-precision
+    /// weights are as the file has them.
+    bool folds_constants = false;
+    /// If true, make_engine() is called for each set of input shapes, when an inference first has them.
+    bool needs_static_shapes = false;
+  };
+
   virtual ~Device() = default;
+
+  virtual Traits traits() const { return {}; }
+  /// Returns a device that compiles with these settings, or null if this one does.
+  virtual std::shared_ptr<const Device> configure(ComputePrecision /*precision*/,
+                                                  const DeviceOptions& /*options*/) const {
+    return nullptr;
+  }
 
   /// The text that `ocellus devices` shows.
   virtual std::string description() const { return {}; }
@@ -153,11 +171,16 @@ void register_device(std::string name, std::shared_ptr<const Device> device);
 /// What the shared library libocellus-device-NAME.so exports, as `ocellus_device_library`.
 struct DeviceLibrary {
   /// The ABI version. It is incremented at each change to the classes that a device derives from.
-  static constexpr int current_version = 1;
+  static constexpr int current_version = 2;
 
   int version = current_version;
   /// Creates the device. It is called once per process.
   std::shared_ptr<const Device> (*make)() = nullptr;
+  /// A library that has a family of devices, called NAME.MEMBER, sets these two instead of `make`. `members`
+  /// lists those that this machine has. `make_member` throws an Error that says what to install for any
+  /// other.
+  std::vector<std::string> (*members)() = nullptr;
+  std::shared_ptr<const Device> (*make_member)(const std::string& member) = nullptr;
 };
 
 }  // namespace ocellus

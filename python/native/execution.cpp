@@ -142,8 +142,12 @@ void bind_core(py::module_& module) {
       .def("alias", [](Core& self, const std::string& name,
                        std::string_view device) { self.register_device(name, self.device(device)); })
       .def("compile", [](const Core& self, const Model& model, const std::string& device,
-                         const std::string& hint, int threads) {
-        const CompileOptions options{parse_enum<PerformanceHint>(hint, {"latency", "throughput"}), threads};
+                         const std::string& hint, int threads, const std::string& precision,
+                         const DeviceOptions& device_options) {
+        const CompileOptions options{.hint = parse_enum<PerformanceHint>(hint, {"latency", "throughput"}),
+                                     .threads = threads,
+                                     .precision = parse_enum<ComputePrecision>(precision, {"f32", "f16"}),
+                                     .device_options = device_options};
         return [core = self, copy = checked_copy(model), &device, &options] {
           const WithoutGil released;
           return core.compile_model(copy, device, options);

@@ -71,15 +71,18 @@ class Core:
         *,
         hint: Literal["latency", "throughput"] = "latency",
         threads: int = 0,
+        precision: Literal["f32", "f16"] = "f32",
+        device_options: Mapping[str, object] | None = None,
     ) -> "CompiledModel":
         """Compiles a model, or a model file, for a device.
 
         An inference uses every core with the latency hint, and one core with the throughput hint. `threads`
-        overrides this.
+        overrides this. With the precision f16, a device that is faster in half precision computes in it.
         """
         if not isinstance(model, Model):
             model = self.read_model(model)
-        return CompiledModel(self._devices.compile(model, device, hint, threads))
+        options = {name: str(value) for name, value in (device_options or {}).items()}
+        return CompiledModel(self._devices.compile(model, device, hint, threads, precision, options))
 
 
 class CompiledModel:

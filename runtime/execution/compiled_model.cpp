@@ -25,6 +25,7 @@ Port detached(const Node& result) {
 CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> device,
                              const CompileOptions& options) {
   check(options.threads >= 0, "the number of threads is {}, but cannot be negative", options.threads);
+  device = configured(std::move(device), options.precision, options.device_options);
   // Cloning reruns shape inference, in case the model has been edited.
   const Model current = model.clone();
   StatelessModel stateless = lower_state(current);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ocellus/runtime/error.hpp"
+#include "runtime/core/check.hpp"
 #include "runtime/core/parallel.hpp"
 #include "runtime/execution/program.hpp"
 #include "runtime/passes/constant_folding.hpp"
@@ -60,9 +61,19 @@ void RunOptions::check_cancelled() const {
   if (cancelled != nullptr && cancelled->load(std::memory_order_relaxed)) throw Cancelled();
 }
 
+std::shared_ptr<const Device> configured(std::shared_ptr<const Device> device, ComputePrecision precision,
+                                         const DeviceOptions& options) {
+  if (!options.empty() && !device->traits().takes_options)
+    fail("the device takes no options, but was given '{}'", options.begin()->first);
+  if (auto variant = device->configure(precision, options)) return variant;
+  return device;
+}
+
 std::shared_ptr<const Engine> compile_engine(Model model, std::shared_ptr<const Device> device, int threads) {
-  fold_constants(model);
+  const bool folds_later = device->traits().folds_constants;
+  if (!folds_later) fold_constants(model);
   if (auto engine = device->make_engine(model, threads)) return engine;
+  if (folds_later) fold_constants(model);
   device->optimize(model);
   const bool fixed =
       std::ranges::all_of(model.inputs(), [](const Port& input) { return input.shape().is_static(); });

@@ -5,6 +5,10 @@
 
 namespace ocellus {
 
+/// Returns `device`, or its variant for these settings.
+std::shared_ptr<const Device> configured(std::shared_ptr<const Device> device, ComputePrecision precision,
+                                         const DeviceOptions& options);
+
 /// Returns the device's own engine if it has one, and otherwise a Program. `model` is rewritten in place.
 std::shared_ptr<const Engine> compile_engine(Model model, std::shared_ptr<const Device> device, int threads);
 

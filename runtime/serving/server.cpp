@@ -22,7 +22,8 @@ BatchableModel batchable_model_for(const Device& device, const Model& model,
 }  // namespace
 
 Server::Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options)
-    : Server(model, feedback, options, Core().device(options.device)) {}
+    : Server(model, feedback, options,
+             configured(Core().device(options.device), options.precision, options.device_options)) {}
 
 Server::Server(const Model& model, const std::vector<Feedback>& feedback, const ServingOptions& options,
                const std::shared_ptr<const Device>& device)
@@ -44,8 +45,10 @@ Server::~Server() {
 
 std::shared_ptr<Server> Server::shared(const std::string& identity, const Model& model,
                                        const std::vector<Feedback>& feedback, const ServingOptions& options) {
-  const std::string key = message("{}\n{}\n{}\n{}\n{}", identity, options.device, options.batch_size,
-                                  options.batch_timeout.count(), options.incremental.has_value());
+  std::string key = message("{}\n{}\n{}\n{}\n{}\n{}", identity, options.device, options.batch_size,
+                            options.batch_timeout.count(), options.incremental.has_value(),
+                            static_cast<int>(options.precision));
+  for (const auto& [name, value] : options.device_options) key += message("\n{}={}", name, value);
   return find_or_make<Server>(key, [&] { return std::make_shared<Server>(model, feedback, options); });
 }
 

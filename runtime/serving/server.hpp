@@ -31,6 +31,8 @@ struct ServingOptions {
   /// If set, jobs with a state and an image region run incrementally: they recompute only the parts of the
   /// image that have changed. The value is the format of a typical input.
   std::optional<ImageTensorFormat> incremental;
+  ComputePrecision precision = ComputePrecision::f32;
+  DeviceOptions device_options;
 };
 
 class Client;

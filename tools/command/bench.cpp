@@ -18,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 struct BenchOptions {
   std::string model;
   std::string device = "CPU";
+  ComputePrecision precision = ComputePrecision::f32;
   int threads = 0;
   int streams = 1;  ///< The number of inferences that run at once.
   ModelEdits edits;
@@ -26,6 +27,17 @@ struct BenchOptions {
   bool profile = false;
   bool json = false;
 };
+
+/// Removes the values of --precision that name no input or output, and returns the last.
+ComputePrecision take_compute_precision(std::vector<std::string>& arguments) {
+  ComputePrecision precision = ComputePrecision::f32;
+  std::erase_if(arguments, [&](const std::string& argument) {
+    const bool is_bare = argument.find('=') == std::string::npos;
+    if (is_bare) precision = parse_compute_precision(argument);
+    return is_bare;
+  });
+  return precision;
+}
 
 struct Timings {
   /// In milliseconds.
@@ -199,7 +211,8 @@ ExitStatus bench(const BenchOptions& options) {
       model, options.device,
       {.hint = options.streams > 1 ? PerformanceHint::throughput : PerformanceHint::latency,
        .threads = options.threads,
-       .profile = options.profile});
+       .profile = options.profile,
+       .precision = options.precision});
   const double load_ms = read_ms + milliseconds_since(edited);
 
   Measurement result;
@@ -226,8 +239,14 @@ Command bench_command() {
                     {"--seconds", &options->seconds, "S", "How long to run (default: 3)"},
                     {"--profile", &options->profile, "", "Show each step's kernel and time"},
                     {"--json", &options->json, "", "Print JSON"}},
-      .run = [options] { return bench(*options); }};
+      .run = [options] {
+        options->precision = take_compute_precision(options->edits.precisions);
+        return bench(*options);
+      }};
   options->edits.add_arguments(command.arguments);
+  Argument& precision = *std::ranges::find(command.arguments, "--precision", &Argument::name);
+  precision = {precision.name, &options->edits.precisions, "[NAME=]TYPE",
+               "f16 lets the device compute in half precision; with NAME, the type of one input or output"};
   return command;
 }
 

@@ -11,6 +11,7 @@ namespace {
 struct InferOptions {
   std::string model;
   std::string device = "CPU";
+  std::string precision;
   std::vector<std::string> inputs;
   std::string output_dir;
 };
@@ -29,7 +30,8 @@ std::vector<Tensor> read_inputs(const std::vector<std::string>& arguments, const
 }
 
 ExitStatus infer(const InferOptions& options) {
-  const CompiledModel model = Core().compile_model(load_model(options.model), options.device);
+  const CompiledModel model = Core().compile_model(load_model(options.model), options.device,
+                                                   {.precision = parse_compute_precision(options.precision)});
   const std::vector<Tensor> inputs = read_inputs(options.inputs, model.inputs());
   as_runtime_failure([&] {
     InferRequest request = model.create_infer_request();
@@ -55,6 +57,7 @@ Command infer_command() {
       .summary = "Run a model once on NumPy files",
       .arguments = {model_argument(options->model),
                     device_argument(options->device),
+                    precision_argument(options->precision),
                     {"--input", &options->inputs, "NAME=FILE", "A .npy file, converted to the input's type"},
                     {"--output-dir", &options->output_dir, "DIR", "The folder for 0.npy, 1.npy and so on",
                      true}},

@@ -17,6 +17,16 @@ Argument device_argument(std::string& device) {
   return {"--device", &device, "DEVICE", message("One of `ocellus devices` (default: {})", device)};
 }
 
+Argument precision_argument(std::string& precision) {
+  return {"--precision", &precision, "TYPE", "f16 lets the device compute in half precision (default: f32)"};
+}
+
+ComputePrecision parse_compute_precision(const std::string& precision) {
+  if (precision == "f16") return ComputePrecision::f16;
+  check(precision.empty() || precision == "f32", "--precision: expected f32 or f16, found '{}'", precision);
+  return ComputePrecision::f32;
+}
+
 Model load_model(const std::string& model) {
   const std::string extension = lower_case(std::filesystem::path(model).extension().string());
   const bool is_folder = !zoo_card(model) && std::filesystem::is_directory(model);

@@ -1,6 +1,8 @@
 // A model compiled for a device, and the options for compiling it.
 #pragma once
 
+#include <map>
+
 #include "ocellus/runtime/infer_request.hpp"
 #include "ocellus/runtime/model.hpp"
 
@@ -15,12 +17,21 @@ enum class PerformanceHint : std::uint8_t {
   throughput,
 };
 
+/// The narrowest type in which a device may compute a model's f32 layers. A device that is no faster in f16
+/// stays in f32.
+enum class ComputePrecision : std::uint8_t { f32, f16 };
+
+/// Settings that only some devices know, such as those of a vendor's runtime.
+using DeviceOptions = std::map<std::string, std::string>;
+
 struct CompileOptions {
   PerformanceHint hint = PerformanceHint::latency;
   /// The number of threads that one inference uses. With 0, the hint decides.
   int threads = 0;
   /// Whether requests time each kernel, for InferRequest::profile().
   bool profile = false;
+  ComputePrecision precision = ComputePrecision::f32;
+  DeviceOptions device_options;
 
   auto operator<=>(const CompileOptions&) const = default;
 };

@@ -95,13 +95,13 @@ class AutoEngine final : public Engine {
   std::thread trials_;
 };
 
-class AutoDevice final : public Device {
+class AutoDevice final : public CombinedDevice {
  public:
-  explicit AutoDevice(Members members) : members_(std::move(members)) {}
+  explicit AutoDevice(Members members) : CombinedDevice(std::move(members), make_auto) {}
 
   Capacity capacity(int threads) const override {
     Capacity most{.offloads = true};
-    for (const Member& member : members_) {
+    for (const Member& member : members()) {
       most.parallel = std::max(most.parallel, member.device->capacity(threads).parallel);
       most.in_flight = std::max(most.in_flight, member.device->capacity(threads).in_flight);
     }
@@ -109,11 +109,8 @@ class AutoDevice final : public Device {
   }
 
   std::shared_ptr<const Engine> make_engine(const Model& model, int threads) const override {
-    return std::make_shared<AutoEngine>(model, members_, threads);
+    return std::make_shared<AutoEngine>(model, members(), threads);
   }
-
- private:
-  Members members_;
 };
 
 }  // namespace

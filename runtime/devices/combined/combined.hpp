@@ -12,6 +12,25 @@ struct Member {
 
 using Members = std::vector<Member>;
 
+/// What the three have in common: they pass their settings on, and leave the model's constants to each
+/// member.
+class CombinedDevice : public Device {
+ public:
+  const Members& members() const { return members_; }
+  Traits traits() const override;
+  std::shared_ptr<const Device> configure(ComputePrecision precision,
+                                          const DeviceOptions& options) const override;
+
+ protected:
+  using Make = std::shared_ptr<const Device> (*)(Members);
+  /// `make` creates a device of the same kind from other members.
+  CombinedDevice(Members members, Make make) : members_(std::move(members)), make_(make) {}
+
+ private:
+  Members members_;
+  Make make_;
+};
+
 /// Sends each inference to the member that is expected to finish it first.
 std::shared_ptr<const Device> make_multi(Members members);
 /// Starts on the last member at once, and switches to another if the model compiles for it and runs faster

@@ -117,16 +117,14 @@ class HeteroEngine final : public Engine {
   std::vector<std::size_t> results_;
 };
 
-class HeteroDevice final : public Device {
+class HeteroDevice final : public CombinedDevice {
  public:
-  explicit HeteroDevice(Members members) : members_(std::move(members)) {}
-
-  const Members& members() const { return members_; }
+  explicit HeteroDevice(Members members) : CombinedDevice(std::move(members), make_hetero) {}
 
   /// The members form a pipeline: while one inference is on one device, another can be on the next.
   Capacity capacity(int threads) const override {
-    Capacity all{.parallel = members_.front().device->capacity(threads).parallel, .in_flight = 0};
-    for (const Member& member : members_) {
+    Capacity all{.parallel = members().front().device->capacity(threads).parallel, .in_flight = 0};
+    for (const Member& member : members()) {
       all.in_flight += member.device->capacity(threads).in_flight;
       all.offloads |= member.device->capacity(threads).offloads;
     }
@@ -134,13 +132,11 @@ class HeteroDevice final : public Device {
   }
 
   std::shared_ptr<const Engine> make_engine(const Model& model, int threads) const override {
+    fold_constants(model);
     // Fuse the preprocessing ops first, so that partitioning cannot split them between devices.
     fuse_image_to_tensor(model);
-    return std::make_shared<HeteroEngine>(model, members_, threads);
+    return std::make_shared<HeteroEngine>(model, members(), threads);
   }
-
- private:
-  Members members_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 runtime_folders += {
   'combined': files(
     'auto.cpp',
+    'combined.cpp',
     'dispatcher.cpp',
     'hetero.cpp',
     'multi.cpp',

@@ -7,13 +7,13 @@
 namespace ocellus::combined {
 namespace {
 
-class MultiDevice final : public Device {
+class MultiDevice final : public CombinedDevice {
  public:
-  explicit MultiDevice(Members members) : members_(std::move(members)) {}
+  explicit MultiDevice(Members members) : CombinedDevice(std::move(members), make_multi) {}
 
   Capacity capacity(int threads) const override {
     Capacity sum{.parallel = 0, .in_flight = 0, .offloads = true};
-    for (const Member& member : members_) {
+    for (const Member& member : members()) {
       sum.parallel += member.device->capacity(threads).parallel;
       sum.in_flight += member.device->capacity(threads).in_flight;
     }
@@ -25,15 +25,12 @@ class MultiDevice final : public Device {
 
   std::shared_ptr<const Engine> make_engine(const Model& model, int threads) const override {
     auto dispatcher = std::make_shared<Dispatcher>(Dispatcher::Policy::soonest);
-    for (auto member = members_.rbegin(); member != members_.rend(); ++member) {
+    for (auto member = members().rbegin(); member != members().rend(); ++member) {
       dispatcher->add_first(member->name, compile_engine(model.clone(), member->device, threads),
                             member->device->capacity(threads).in_flight);
     }
     return dispatcher;
   }
-
- private:
-  Members members_;
 };
 
 }  // namespace

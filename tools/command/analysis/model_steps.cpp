@@ -3,6 +3,7 @@
 #include "elements/support/placeholders.hpp"
 #include "ocellus/pipeline.hpp"
 #include "tools/command/download.hpp"
+#include "tools/command/model_argument.hpp"
 
 namespace ocellus::command {
 namespace {
@@ -47,6 +48,7 @@ void StepOptions::add_arguments(std::vector<Argument>& arguments) {
       arguments.end(),
       {{"--threshold", &threshold, "T", "The minimum confidence of a result (default: the model's)"},
        {"--device", &device, "DEVICE", "One of `ocellus devices` (default: CPU)"},
+       precision_argument(precision),
        {"--model-proc", &model_proc, "FILE", "A DL Streamer model-proc file"},
        {"--labels-file", &labels_file, "FILE", "The names of the model's classes, one on each line"},
        {"--set", &settings, "KEY=VALUE",
@@ -56,6 +58,7 @@ void StepOptions::add_arguments(std::vector<Argument>& arguments) {
 ModelSteps::ModelSteps(const std::string& model, const StepOptions& options) : argument_(model) {
   set("model", model, model);
   const std::map<std::string, std::string> named{{"device", options.device},
+                                                 {"precision", options.precision},
                                                  {"threshold", options.threshold},
                                                  {"model-proc", options.model_proc},
                                                  {"labels-file", options.labels_file}};

@@ -10,6 +10,7 @@ namespace ocellus::command {
 
 struct StepOptions {
   std::string device;
+  std::string precision;
   std::string threshold;
   std::string model_proc;
   std::string labels_file;
