@@ -1,8 +1,10 @@
-// The AUTO device: starts on a fallback device, and switches to a faster one once that is ready.
+// The AUTO device: starts on a fallback device, and switches to a faster one whose outputs agree with it.
 #include <algorithm>
 #include <thread>
+#include <utility>
 
-#include "ocellus/runtime/error.hpp"
+#include "runtime/core/check.hpp"
+#include "runtime/devices/combined/agreement.hpp"
 #include "runtime/devices/combined/combined.hpp"
 #include "runtime/devices/combined/dispatcher.hpp"
 
@@ -10,7 +12,7 @@ namespace ocellus::combined {
 namespace {
 
 /// Runs inferences on the last member device, while a background thread compiles the model for the others and
-/// benchmarks them on a copy of a real input.
+/// tries them on copies of real inputs.
 class AutoEngine final : public Engine {
  public:
   AutoEngine(const Model& model, Members members, int threads)
@@ -29,7 +31,7 @@ class AutoEngine final : public Engine {
 
   void run(Tensors inputs, Tensors outputs, const RunOptions& options) const override {
     dispatcher_.run(inputs, outputs, options);
-    if (sampled_.exchange(true)) return;
+    if (!wants_sample_.exchange(false)) return;
     std::vector<Tensor> copies;
     for (const Tensor& input : inputs) copies.push_back(input.clone());
     const std::scoped_lock lock(mutex_);
@@ -42,21 +44,51 @@ class AutoEngine final : public Engine {
     dispatcher_.add_first(member.name, std::move(engine), member.device->capacity(threads_).in_flight);
   }
 
-  /// Measures a member's throughput at full load, in inferences per second.
-  double measure_throughput(const Member& member, const Engine& engine) const {
+  /// Waits for the inputs of an inference.
+  std::vector<Tensor> take_sample() const {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return sample_ || closing_; });
-    if (closing_) throw Cancelled();
-    lock.unlock();
+    if (!sample_ || closing_) throw Cancelled();
+    std::vector<Tensor> sample = std::move(*sample_);
+    sample_.reset();
+    return sample;
+  }
 
+  std::vector<Tensor> make_outputs() const {
     std::vector<Tensor> outputs;
+    outputs.reserve(output_types_.size());
     for (const ElementType type : output_types_) outputs.emplace_back(type, Shape{0});
+    return outputs;
+  }
+
+  /// Throws unless the engine's outputs agree with the fallback's. It takes new samples, since a stream's
+  /// first is often blank, or only a trial of the model.
+  void expect_agreement(const Engine& engine) const {
+    constexpr int samples = 3;
+    for (int trial = 0; trial < samples; ++trial) {
+      wants_sample_ = true;
+      const std::vector<Tensor> sample = take_sample();
+      const std::vector<Tensor> actual = make_outputs();
+      const std::vector<Tensor> expected = make_outputs();
+      engine.run(sample, actual, {threads_, &closing_});
+      fallback_->run(sample, expected, {threads_, &closing_});
+      for (std::size_t i = 0; i < actual.size(); ++i) {
+        check(agree(actual[i], expected[i]),
+              "its output {} differs from that of {}; `ocellus verify` shows by how much", i,
+              members_.back().name);
+      }
+    }
+  }
+
+  /// Measures a member's throughput at full load, in inferences per second.
+  double measure_throughput(const Member& member, const Engine& engine, Tensors sample) const {
+    const std::vector<Tensor> outputs = make_outputs();
     // Take the best of several runs: the first includes warm-up, and real inferences disturb the others.
     constexpr int trials = 5;
     auto best = std::chrono::duration<double>::max();
     for (int trial = 0; trial < trials; ++trial) {
       const auto start = std::chrono::steady_clock::now();
-      engine.run(*sample_, outputs, {threads_, &closing_});
+      engine.run(sample, outputs, {threads_, &closing_});
       best = std::min<std::chrono::duration<double>>(best, std::chrono::steady_clock::now() - start);
     }
     return member.device->capacity(threads_).parallel / best.count();
@@ -64,13 +96,17 @@ class AutoEngine final : public Engine {
 
   void benchmark_others(const Model& model) {
     double to_beat = 0;
+    std::optional<std::vector<Tensor>> sample;
     for (const Member& member : std::span(members_).first(members_.size() - 1)) {
       try {
         const std::shared_ptr<const Engine> engine = compile_engine(model.clone(), member.device, threads_);
-        if (to_beat == 0) to_beat = measure_throughput(members_.back(), *fallback_);
-        const double speed = measure_throughput(member, *engine);
-        if (speed > to_beat) use(member, engine);
-        to_beat = std::max(to_beat, speed);
+        if (!sample) sample = take_sample();
+        if (to_beat == 0) to_beat = measure_throughput(members_.back(), *fallback_, *sample);
+        const double speed = measure_throughput(member, *engine, *sample);
+        if (speed <= to_beat) continue;
+        expect_agreement(*engine);
+        use(member, engine);
+        to_beat = speed;
       } catch (const Cancelled&) {
         return;
       } catch (const std::exception& error) {
@@ -87,8 +123,8 @@ class AutoEngine final : public Engine {
 
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
-  mutable std::atomic<bool> sampled_ = false;
-  /// A copy of the first inference's inputs. It never changes once it is set.
+  /// Asks the next inference to leave a copy of its inputs in `sample_`.
+  mutable std::atomic<bool> wants_sample_ = true;
   mutable std::optional<std::vector<Tensor>> sample_;
   std::atomic<bool> closing_ = false;
   /// Runs benchmark_others().

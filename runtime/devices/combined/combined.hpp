@@ -33,8 +33,7 @@ class CombinedDevice : public Device {
 
 /// Sends each inference to the member that is expected to finish it first.
 std::shared_ptr<const Device> make_multi(Members members);
-/// Starts on the last member at once, and switches to another if the model compiles for it and runs faster
-/// there.
+/// Starts on the last member at once, and switches to another that is faster and gives the same outputs.
 std::shared_ptr<const Device> make_auto(Members members);
 /// Assigns each node to the first member that runs it natively, without the reference implementation.
 std::shared_ptr<const Device> make_hetero(Members members);

@@ -1,5 +1,6 @@
 runtime_folders += {
   'combined': files(
+    'agreement.cpp',
     'auto.cpp',
     'combined.cpp',
     'dispatcher.cpp',

@@ -1,8 +1,10 @@
 // Tests HETERO, MULTI and AUTO with fake devices that a test can slow down, block and break.
+#include <cmath>
 #include <thread>
 
 #include "runtime/core/check.hpp"
 #include "runtime/core/device_tensor.hpp"
+#include "runtime/devices/combined/agreement.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 #include "runtime/execution/deferred_images.hpp"
 #include "runtime/execution/engine.hpp"
@@ -25,6 +27,8 @@ struct Controls {
   std::atomic<bool> may_compile = true;
   std::atomic<bool> may_run = true;
   std::atomic<bool> broken = false;
+  /// If true, the first output is 0.
+  std::atomic<bool> wrong = false;
   std::atomic<int> started = 0;
   std::atomic<int> engines_destroyed = 0;
   /// How many inputs were already in this device's memory.
@@ -62,6 +66,7 @@ class FakeEngine : public Engine {
       copies.push_back(input.clone());
     }
     evaluate(model_, copies, outputs);
+    if (controls_->wrong) std::ranges::fill(outputs[0].values<float>(), 0);
     for (const Tensor& output : outputs) {
       if (is_device_tensor(output))
         set_device_storage(output, std::make_shared<FakeDeviceMemory>(controls_, output));
@@ -262,6 +267,37 @@ TEST_F(CombinedThreads, AutoReleasesASlowerDevice) {
   EXPECT_EQ(add_one(request), 1);
   ASSERT_TRUE(eventually([&] { return a->engines_destroyed == 1; }));
   EXPECT_EQ(add_one(request), 2);
+}
+
+TEST_F(CombinedThreads, AutoReleasesAFasterDeviceThatIsRightOnlyOnABlankFirstInput) {
+  a->wrong = true;
+  b->milliseconds = 20;
+  InferRequest request = running_sum("AUTO:A,B").create_infer_request();
+  request.infer({filled({1}, 0)});
+  int step = 0;
+  ASSERT_TRUE(eventually([&] {
+    EXPECT_EQ(add_one(request), ++step);
+    return a->engines_destroyed == 1;
+  }));
+}
+
+TEST(Agreement, ALostScoreIsNoticedAmongLargeCoordinates) {
+  // A box's x and its score, for 1,000 anchors, of which one is an object.
+  const auto output = [](float x, float score) {
+    std::vector<float> values(2000, 0.001F);
+    std::fill_n(values.begin(), 1000, x);
+    values[1500] = score;
+    return floats({1, 2, 1000}, values);
+  };
+  EXPECT_TRUE(combined::agree(output(300.25F, 0.88F), output(300, 0.9F)));
+  EXPECT_FALSE(combined::agree(output(300, 0.001F), output(300, 0.9F)));
+  EXPECT_FALSE(combined::agree(output(300, 0.9F), output(300, 0.001F)));
+  EXPECT_FALSE(combined::agree(output(330, 0.9F), output(300, 0.9F)));
+  EXPECT_FALSE(combined::agree(output(300, NAN), output(300, 0.9F)));
+  EXPECT_FALSE(combined::agree(output(300, 0.9F), output(300, INFINITY)));
+  EXPECT_TRUE(combined::agree(output(-INFINITY, NAN), output(-INFINITY, NAN)));
+  EXPECT_FALSE(combined::agree(filled({0, 4}, 0), filled({1, 4}, 0)));
+  EXPECT_TRUE(combined::agree(filled({0, 4}, 0), filled({0, 4}, 0)));
 }
 
 TEST_F(CombinedThreads, AutoToleratesNoInferencesAndABrokenDevice) {

@@ -1,0 +1,11 @@
+// Decides whether two devices computed the same outputs, for AUTO, which knows nothing of what they mean.
+#pragma once
+
+#include "ocellus/runtime/tensor.hpp"
+
+namespace ocellus::combined {
+
+/// True if the tensors differ by no more than half precision, or a quantised model's rounding, explains.
+bool agree(const Tensor& actual, const Tensor& expected);
+
+}  // namespace ocellus::combined
