@@ -100,4 +100,4 @@ def clips(tmp_path_factory):
 def gpu():
     """Environment variables that let PoCL act as a GPU. It compiles slowly, so the tests share its cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pocl/kcache"
-    return {"OCELLUS_OPENCL_ANY": "1", "OCELLUS_GPU_PRECISION": "f32", "POCL_CACHE_DIR": str(cache)}
+    return {"OCELLUS_OPENCL_ANY": "1", "POCL_CACHE_DIR": str(cache)}

@@ -14,7 +14,6 @@ test_env = environment(
 )
 # The GPU is held to the same tolerances as the CPU, and PoCL stands in where there is none. ThreadSanitizer
 # cannot see how PoCL's own threads are synchronised.
-test_env.set('OCELLUS_GPU_PRECISION', 'f32')
 if get_option('b_sanitize') != 'thread'
   test_env.set('OCELLUS_OPENCL_ANY', '1')
 endif

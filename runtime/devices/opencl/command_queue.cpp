@@ -1,5 +1,9 @@
 #include "runtime/devices/opencl/command_queue.hpp"
 
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
 #include "runtime/core/check.hpp"
 #include "runtime/devices/opencl/layers/layers.hpp"
 #include "runtime/execution/deferred_images.hpp"
@@ -28,6 +32,7 @@ Location CommandQueue::locate(const Tensor& tensor) {
   Location location = allocate(tensor.byte_size());
   const auto* images = dynamic_cast<const DeferredImages*>(remote);
   if (tensor.size() == 0 || (images != nullptr && upload_images(*this, *images, location))) return location;
+  wait_for_kernels();
   // The write blocks, so that the caller can reuse its memory at once. Other queues' kernels run meanwhile.
   expect_success(clEnqueueWriteBuffer(get(), memory_of(location), CL_TRUE, 0, tensor.byte_size(),
                                       tensor.bytes(), 0, nullptr, nullptr),
@@ -44,19 +49,36 @@ void CommandQueue::copy(const Location& from, const Location& to, std::size_t by
 
 void CommandQueue::read(const Location& from, std::byte* target, std::size_t bytes) {
   if (bytes == 0) return;
+  wait_for_kernels();
   expect_success(
       clEnqueueReadBuffer(get(), memory_of(from), CL_FALSE, from.offset, bytes, target, 0, nullptr, nullptr),
       "clEnqueueReadBuffer");
 }
 
 void CommandQueue::finish() {
-  // clFinish() does not report a command that failed, but waiting for a later event does.
+  wait();
+  held_.clear();
+}
+
+void CommandQueue::wait_for_kernels() {
+  if (launches_ > 0) wait();
+}
+
+// Intel's and NVIDIA's drivers spin on a core in clWaitForEvents() and clFinish(), so this polls. Each sleep
+// is a small share of the time so far, which bounds both the added delay and the number of wake-ups.
+void CommandQueue::wait() {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  launches_ = 0;
   cl_event marker = nullptr;
   expect_success(clEnqueueMarkerWithWaitList(get(), 0, nullptr, &marker), "clEnqueueMarkerWithWaitList");
   const Owned<cl_event, clReleaseEvent> owner(marker);
+  expect_success(clFlush(get()), "clFlush");
+  const Clock::time_point start = Clock::now();
+  while (list_from<cl_int>(clGetEventInfo, marker, CL_EVENT_COMMAND_EXECUTION_STATUS).at(0) > CL_COMPLETE)
+    std::this_thread::sleep_for(std::clamp<Clock::duration>((Clock::now() - start) / 16, 50us, 2ms));
+  // This returns at once. Unlike a query it synchronises memory, and it reports a command that failed.
   expect_success(clWaitForEvents(1, &marker), "running the kernels");
-  held_.clear();
-  launches_ = 0;
 }
 
 void CommandQueue::Call::add(const Location& location) {

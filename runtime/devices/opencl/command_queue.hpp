@@ -57,6 +57,9 @@ class CommandQueue final : public Queue {
     void add_bytes(const void* value, std::size_t bytes);
   };
 
+  void wait();
+  /// Precedes a transfer to or from the host, in which a driver may otherwise wait for them, by spinning.
+  void wait_for_kernels();
   cl_kernel kernel_for(const KernelEntry& entry);
   void start(cl_kernel kernel, const KernelEntry& entry, const WorkGroups& groups);
 
@@ -67,6 +70,7 @@ class CommandQueue final : public Queue {
   std::map<KernelEntry, Owned<cl_kernel, clReleaseKernel>> kernels_;
   /// The buffers that queued commands use, kept alive until finish().
   std::vector<Location> held_;
+  /// How many kernels were queued since the last wait.
   int launches_ = 0;
 };
 

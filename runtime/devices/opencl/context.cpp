@@ -37,9 +37,8 @@ void Memory::read(std::size_t offset, std::byte* target, std::size_t bytes) cons
                  "clEnqueueReadBuffer");
 }
 
-Context::Context(cl_device_id device, cl_context shared, bool half_precision)
+Context::Context(cl_device_id device, cl_context shared)
     : device_(device),
-      half_precision_(half_precision),
       // The kernels index with 32-bit ints, which are much faster on GPUs.
       largest_buffer_(
           std::min<std::size_t>(device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), INT32_MAX)),

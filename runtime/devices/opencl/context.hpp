@@ -46,11 +46,9 @@ class Memory final : public Buffer {
 class Context : public std::enable_shared_from_this<Context> {
  public:
   /// Retains `shared`, or creates a new context if that is null.
-  Context(cl_device_id device, cl_context shared, bool half_precision);
+  Context(cl_device_id device, cl_context shared);
 
   cl_context get() const { return context_.get(); }
-  /// Whether weights should be kept in f16.
-  bool half_precision() const { return half_precision_; }
   OwnedQueue make_queue() const;
 
   /// Returns a kernel from a file in kernels/, and builds that file's program on first use.
@@ -71,7 +69,6 @@ class Context : public std::enable_shared_from_this<Context> {
   void return_to_pool(Spare spare);
 
   cl_device_id device_;
-  bool half_precision_;
   std::size_t largest_buffer_;
   Owned<cl_context, clReleaseContext> context_;
   /// The queue that Memory::read() uses.

@@ -14,13 +14,6 @@ std::string_view setting(const char* name) {
   return value != nullptr ? value : "";
 }
 
-Precision chosen_precision() {
-  const std::string_view name = setting("OCELLUS_GPU_PRECISION");
-  if (name.empty()) return Precision::f32;
-  check(name == "f32" || name == "f16", "OCELLUS_GPU_PRECISION is '{}', but should be f32 or f16", name);
-  return name == "f32" ? Precision::f32 : Precision::f16;
-}
-
 /// Calls a clGet...IDs function. A driver that is installed but broken gives an empty list.
 template <class Id, class List, class... Arguments>
 std::vector<Id> listed_by(List list, Arguments... arguments) {
@@ -47,7 +40,6 @@ struct Found {
 };
 
 Found search_drivers() {
-  const Precision precision = chosen_precision();
   Found found;
   for (auto* const platform : listed_by<cl_platform_id>(clGetPlatformIDs)) {
     for (auto* const id :
@@ -56,7 +48,7 @@ Found search_drivers() {
       const auto type = device_info<cl_device_type>(id, CL_DEVICE_TYPE);
       // A simulator reports every device type at once, and does not count as a GPU.
       const bool is_gpu = (type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == CL_DEVICE_TYPE_GPU;
-      (is_gpu ? found.gpus : found.others).push_back(std::make_shared<GpuDevice>(id, precision));
+      (is_gpu ? found.gpus : found.others).push_back(std::make_shared<GpuDevice>(id));
     }
   }
   return found;
@@ -79,9 +71,9 @@ std::vector<std::shared_ptr<const Device>> gpus() {
 
 std::string why_no_gpu() {
   std::string advice =
-      "no OpenCL 1.2 driver offers a GPU; install intel-opencl-icd for Intel, mesa-opencl-icd for AMD, or "
-      "the "
-      "maker's driver for NVIDIA, Mali or Adreno, and let this user open /dev/dri";
+      "no OpenCL 1.2 driver offers a GPU; install intel-opencl-icd for Intel, or the maker's driver for "
+      "NVIDIA, Mali or Adreno. For AMD, install mesa-opencl-icd 23.1 or newer, and set "
+      "RUSTICL_ENABLE=radeonsi. Let this user open /dev/dri";
   if (const auto& others = found_devices().others; !others.empty())
     advice += message(". OCELLUS_OPENCL_ANY=1 would let {} stand in", others.front()->description());
   return advice;

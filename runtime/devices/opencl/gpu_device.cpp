@@ -38,25 +38,31 @@ const GpuDevice& as_gpu(const Device& device) {
 
 }  // namespace
 
-GpuDevice::GpuDevice(cl_device_id id, Precision precision)
-    : id_(id),
-      half_precision_(precision == Precision::f16 ||
-                      (precision == Precision::automatic && has_extension(id, "cl_khr_fp16"))) {}
-
 GpuDevice::GpuDevice(cl_context shared, Precision precision)
-    : GpuDevice(list_from<cl_device_id>(clGetContextInfo, shared, CL_CONTEXT_DEVICES).at(0), precision) {
-  context_ = std::make_shared<Context>(id_, shared, half_precision_);
+    : id_(list_from<cl_device_id>(clGetContextInfo, shared, CL_CONTEXT_DEVICES).at(0)),
+      half_precision_(precision == Precision::f16 ||
+                      (precision == Precision::automatic && has_extension(id_, "cl_khr_fp16"))) {
+  lazy_->context = std::make_shared<Context>(id_, shared);
 }
 
 std::shared_ptr<Context> GpuDevice::context() const {
-  const std::scoped_lock lock(context_mutex_);
-  if (!context_) context_ = std::make_shared<Context>(id_, nullptr, half_precision_);
-  return context_;
+  const std::scoped_lock lock(lazy_->mutex);
+  if (!lazy_->context) lazy_->context = std::make_shared<Context>(id_, nullptr);
+  return lazy_->context;
+}
+
+std::shared_ptr<const Device> GpuDevice::configure(ComputePrecision precision,
+                                                   const DeviceOptions& /*options*/) const {
+  if (precision != ComputePrecision::f16 || !has_extension(id_, "cl_khr_fp16")) return nullptr;
+  auto variant = std::make_shared<GpuDevice>(*this);
+  variant->half_precision_ = true;
+  return variant;
 }
 
 std::string GpuDevice::description() const {
   return message("{} (OpenCL driver {}, {})", device_text(id_, CL_DEVICE_NAME),
-                 device_text(id_, CL_DRIVER_VERSION), half_precision_ ? "f16" : "f32");
+                 device_text(id_, CL_DRIVER_VERSION),
+                 has_extension(id_, "cl_khr_fp16") ? "f32 or f16" : "f32");
 }
 
 Capacity GpuDevice::capacity(int /*threads*/) const {
@@ -89,7 +95,8 @@ std::unique_ptr<Kernel> GpuDevice::make_kernel(const Node& node, WeightCache& we
   if (!lowering::has_elements(node)) return nullptr;
   const auto factory =
       std::ranges::find_if(factories, [&](const LayerFactory* one) { return one->supports(node); });
-  return factory != factories.end() ? (*factory)->make({node, *context(), weights}) : nullptr;
+  return factory != factories.end() ? (*factory)->make({node, *context(), weights, half_precision_})
+                                    : nullptr;
 }
 
 std::shared_ptr<Queue> GpuDevice::make_queue() const { return std::make_shared<CommandQueue>(context()); }

@@ -9,9 +9,11 @@ namespace ocellus::opencl {
 class GpuDevice final : public Device {
  public:
   /// The context is created on first use.
-  GpuDevice(cl_device_id id, Precision precision);
+  explicit GpuDevice(cl_device_id id) : id_(id) {}
   GpuDevice(cl_context shared, Precision precision);
 
+  std::shared_ptr<const Device> configure(ComputePrecision precision,
+                                          const DeviceOptions& options) const override;
   std::string description() const override;
   Capacity capacity(int threads) const override;
   bool runs_natively(const Node& node) const override;
@@ -23,10 +25,15 @@ class GpuDevice final : public Device {
   std::shared_ptr<Context> context() const;
 
  private:
+  struct LazyContext {
+    std::mutex mutex;
+    std::shared_ptr<Context> context;
+  };
+
   cl_device_id id_;
-  bool half_precision_;
-  mutable std::mutex context_mutex_;
-  mutable std::shared_ptr<Context> context_;
+  bool half_precision_ = false;
+  /// A GPU's f32 and f16 devices share one context, and so can read each other's tensors.
+  std::shared_ptr<LazyContext> lazy_ = std::make_shared<LazyContext>();
 };
 
 }  // namespace ocellus::opencl

@@ -166,6 +166,29 @@ TEST_F(Gpu, HalfPrecisionRoundsTheWeightsUnlessTheyWouldOverflow) {
   }
 }
 
+TEST_F(Gpu, HalfPrecisionIsAskedForAndSurvivesLargeValues) {
+  const auto sum_of_32 = [](float value, float weight, const CompileOptions& options) {
+    const NodePtr x = parameter(f32, {70, 32});
+    const Tensor matrix = floats({32, 40}, std::vector(std::size_t{32} * 40, weight));
+    InferRequest request = Core()
+                               .compile_model(Model({make_node(op::MatMul{}, {x, constant(matrix)})}, {x}),
+                                              "MULTI:GPU,CPU", options)
+                               .create_infer_request();
+    std::ranges::fill(request.input_tensor().values<float>(), value);
+    request.infer();
+    return request.output_tensor().values<float>().back();
+  };
+  const CompileOptions halves{.precision = ComputePrecision::f16};
+  const bool has_f16 = gpu->description().find("f16") != std::string::npos;
+  EXPECT_EQ(sum_of_32(1, 1 + 0x1p-13F, {}), 32 + 0x1p-8F);
+  EXPECT_EQ(sum_of_32(1, 1 + 0x1p-13F, halves), has_f16 ? 32 : 32 + 0x1p-8F);
+  // Each of these overflows f16: a quantised model's integers, a sum, and an input.
+  EXPECT_EQ(sum_of_32(255, 127, halves), 32 * 255 * 127);
+  EXPECT_EQ(sum_of_32(3001, 2, halves), 32 * 3001 * 2);
+  EXPECT_EQ(sum_of_32(100001, 0.5F, halves), 16 * 100001);
+  EXPECT_EQ(sum_of_32(0x1p10F, 0x1p-30F, halves), 0x1p-15F);
+}
+
 TEST_F(Gpu, LoopCarriedTensorsStayOnTheDevice) {
   const NodePtr inner = parameter(f32, {100});
   const op::Loop loop{std::make_shared<Model>(Ports{inner * 2}, Nodes{inner}),

@@ -1,4 +1,5 @@
 // The kernels' arguments. Both C++ and OpenCL C read this file, so they cannot disagree on a layout.
+// No struct has an array of arrays, since Mesa 22.3 gets the size of one wrong.
 #ifndef OCELLUS_OPENCL_ARGUMENTS_H
 #define OCELLUS_OPENCL_ARGUMENTS_H
 
@@ -14,12 +15,16 @@ enum {
   max_epilogue_steps = 8,
 };
 
-// Nested loops over up to four tensors at once, each with its own strides. Axis 0 is the innermost.
+struct LoopTensor {
+  int strides[max_axes];
+};
+
+// Nested loops over up to four tensors at once. Axis 0 is the innermost.
 struct LoopNest {
   int rank;
   int count;
   int sizes[max_axes];
-  int strides[4][max_axes];
+  struct LoopTensor tensors[4];
 };
 
 // For each axis of a LoopNest, where its source indices begin in a table; -1 for an axis that has none.
@@ -115,6 +120,11 @@ struct PixelChannel {
   int y_shift;
 };
 
+// The weights of R, G and B in one output plane.
+struct ColorMix {
+  float weights[3];
+};
+
 // The arguments of image_to_tensor. Rectangles are x, y, width and height.
 struct ImageArgs {
   struct PixelChannel channels[3];
@@ -127,8 +137,7 @@ struct ImageArgs {
   int plane_step;
   int pixel_step;
   float yuv[6];
-  // The weights of R, G and B in each output plane.
-  float mix[3][3];
+  struct ColorMix mixes[3];
   float pad[3];
   float mean[3];
   float scale[3];

@@ -26,8 +26,8 @@ void store_quad(float4 values, global float* to, int count) {
 }
 
 int4 strides_of(const struct LoopNest* loops, int axis) {
-  return (int4)(loops->strides[0][axis], loops->strides[1][axis], loops->strides[2][axis],
-                loops->strides[3][axis]);
+  return (int4)(loops->tensors[0].strides[axis], loops->tensors[1].strides[axis], loops->tensors[2].strides[axis],
+                loops->tensors[3].strides[axis]);
 }
 
 // The offset in each of the four tensors, for a flat position over the axes from `first` on.

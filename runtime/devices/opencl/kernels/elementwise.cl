@@ -33,9 +33,9 @@ KERNEL map_quads(OPERANDS) {
   const int4 p3 = quad_offsets(&loops, first + 3 * group_size, &n3);
   const int4 counts = (int4)(n0, n1, n2, n3);
   const float16 left =
-      load_four(ELEMENTS(float, a), (int4)(p0.x, p1.x, p2.x, p3.x), loops.strides[0][0], counts);
+      load_four(ELEMENTS(float, a), (int4)(p0.x, p1.x, p2.x, p3.x), loops.tensors[0].strides[0], counts);
   const float16 right =
-      load_four(ELEMENTS(float, b), (int4)(p0.y, p1.y, p2.y, p3.y), loops.strides[1][0], counts);
+      load_four(ELEMENTS(float, b), (int4)(p0.y, p1.y, p2.y, p3.y), loops.tensors[1].strides[0], counts);
   const float16 result = apply(op, left, right, alpha, beta);
   store_quad(result.s0123, ELEMENTS(float, y) + p0.w, n0);
   store_quad(result.s4567, ELEMENTS(float, y) + p1.w, n1);

@@ -107,6 +107,27 @@ int first_weight(const struct Geometry* g) {
          tile_quads;
 }
 
+// Sums every `step`th quad of the depth from `quad` on, in floats, for four positions and this work-item's
+// four filters.
+float16 sum_quads(const struct Geometry* g, int4 positions, global const float* input, int pitch,
+                  global const WEIGHT* weights, int quad, int step) {
+  const struct Windows windows = windows_at(g, positions);
+  float16 sums = 0;
+  for (; quad < depth_in_quads(g); quad += step) {
+    const float16 a = load_depth(g, &windows, input, pitch, quad);
+    const int weight = first_weight(g) + quad * 4 * column_quads + (int)get_local_id(0) % column_quads;
+    const float4 b0 = load_weights(weight, weights);
+    const float4 b1 = load_weights(weight + column_quads, weights);
+    const float4 b2 = load_weights(weight + 2 * column_quads, weights);
+    const float4 b3 = load_weights(weight + 3 * column_quads, weights);
+    sums.s0123 += a.s0 * b0 + a.s1 * b1 + a.s2 * b2 + a.s3 * b3;
+    sums.s4567 += a.s4 * b0 + a.s5 * b1 + a.s6 * b2 + a.s7 * b3;
+    sums.s89ab += a.s8 * b0 + a.s9 * b1 + a.sa * b2 + a.sb * b3;
+    sums.scdef += a.sc * b0 + a.sd * b1 + a.se * b2 + a.sf * b3;
+  }
+  return sums;
+}
+
 // Convolution as an implicit GEMM. The work-groups are [tile of positions][tile of filters][group].
 KERNEL convolve(struct Geometry g, TENSOR(input), TENSOR(weights), STORE_ARGS) {
   local struct Tiles tiles;
@@ -139,9 +160,14 @@ KERNEL convolve(struct Geometry g, TENSOR(input), TENSOR(weights), STORE_ARGS) {
   const struct StoreArgs store_args = STORE_ARGS_INITIALIZER;
   const int filter = get_group_id(1) * tile_columns + item % column_quads * 4;
   for (int part = 0; part < 2; ++part) {
-    const float16 block = part == 0 ? (float16)(sums[0], sums[1], sums[2], sums[3])
-                                    : (float16)(sums[4], sums[5], sums[6], sums[7]);
+    float16 block = part == 0 ? (float16)(sums[0], sums[1], sums[2], sums[3])
+                              : (float16)(sums[4], sums[5], sums[6], sums[7]);
     const int4 positions = first + item / column_quads + 32 * part + (int4)(0, 8, 16, 24);
+#ifdef HALF_ARITHMETIC
+    // An input or a partial sum was too large for f16.
+    if (!all(isfinite(block)))
+      block = sum_quads(&g, positions, ELEMENTS(float, input), pitches.input, ELEMENTS(WEIGHT, weights), 0, 1);
+#endif
     finish_block(&store_args, block, output_rows(&g, positions), get_group_id(2) * g.filters + filter,
                  g.filters - filter);
   }
@@ -153,20 +179,8 @@ KERNEL convolve_few(struct Geometry g, TENSOR(input), TENSOR(weights), STORE_ARG
   local float16 parts[group_size];
   const int item = get_local_id(0);
   const int4 positions = (int)get_group_id(0) * 4 + (int4)(0, 1, 2, 3);
-  const struct Windows windows = windows_at(&g, positions);
-  float16 sums = 0;
-  for (int quad = item / column_quads; quad < depth_in_quads(&g); quad += group_size / column_quads) {
-    const float16 a = load_depth(&g, &windows, ELEMENTS(float, input), pitches.input, quad);
-    const int weight = first_weight(&g) + quad * 4 * column_quads + item % column_quads;
-    const float4 b0 = load_weights(weight, ELEMENTS(WEIGHT, weights));
-    const float4 b1 = load_weights(weight + column_quads, ELEMENTS(WEIGHT, weights));
-    const float4 b2 = load_weights(weight + 2 * column_quads, ELEMENTS(WEIGHT, weights));
-    const float4 b3 = load_weights(weight + 3 * column_quads, ELEMENTS(WEIGHT, weights));
-    sums.s0123 += a.s0 * b0 + a.s1 * b1 + a.s2 * b2 + a.s3 * b3;
-    sums.s4567 += a.s4 * b0 + a.s5 * b1 + a.s6 * b2 + a.s7 * b3;
-    sums.s89ab += a.s8 * b0 + a.s9 * b1 + a.sa * b2 + a.sb * b3;
-    sums.scdef += a.sc * b0 + a.sd * b1 + a.se * b2 + a.sf * b3;
-  }
+  float16 sums = sum_quads(&g, positions, ELEMENTS(float, input), pitches.input, ELEMENTS(WEIGHT, weights),
+                           item / column_quads, group_size / column_quads);
   parts[item] = sums;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (item >= column_quads) return;

@@ -44,7 +44,7 @@ KERNEL image_to_tensor(struct ImageArgs args, TENSOR(pixels), TENSOR(output)) {
   for (int c = 0; c < 3; ++c) {
     if (c >= args.planes) continue;
     const float value =
-        inside ? dot(rgb, (float3)(args.mix[c][0], args.mix[c][1], args.mix[c][2])) : args.pad[c];
+        inside ? dot(rgb, (float3)(args.mixes[c].weights[0], args.mixes[c].weights[1], args.mixes[c].weights[2])) : args.pad[c];
     ELEMENTS(float, output)
     [at * args.pixel_step + c * args.plane_step] = (value - args.mean[c]) / args.scale[c];
   }

@@ -22,8 +22,8 @@ KERNEL move(int size, struct LoopNest loops, struct Lookups lookups, TENSOR(tabl
     const int index = position % loops.sizes[axis];
     const int taken = lookups.starts[axis] < 0 ? index : ELEMENTS(int, table)[lookups.starts[axis] + index];
     fills |= taken < 0;
-    source += taken * loops.strides[0][axis];
-    target += index * loops.strides[1][axis];
+    source += taken * loops.tensors[0].strides[axis];
+    target += index * loops.tensors[1].strides[axis];
     position /= loops.sizes[axis];
   }
   move_element(size, fills ? ELEMENTS(uchar, filler) : ELEMENTS(uchar, from), fills ? 0 : source,
@@ -43,12 +43,12 @@ KERNEL transpose(struct LoopNest loops, TENSOR(from), TENSOR(to)) {
   for (int slow = get_local_id(0) / transposed_side; slow < transposed_side; slow += lines) {
     if (first_x + slow < loops.sizes[0] && first_y + fast < loops.sizes[1])
       tile[slow][fast] =
-          ELEMENTS(uint, from)[plane.x + (first_x + slow) * loops.strides[0][0] + first_y + fast];
+          ELEMENTS(uint, from)[plane.x + (first_x + slow) * loops.tensors[0].strides[0] + first_y + fast];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int slow = get_local_id(0) / transposed_side; slow < transposed_side; slow += lines) {
     if (first_x + fast < loops.sizes[0] && first_y + slow < loops.sizes[1])
       ELEMENTS(uint, to)
-      [plane.y + (first_y + slow) * loops.strides[1][1] + first_x + fast] = tile[fast][slow];
+      [plane.y + (first_y + slow) * loops.tensors[1].strides[1] + first_x + fast] = tile[fast][slow];
   }
 }

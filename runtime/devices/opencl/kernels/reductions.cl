@@ -16,7 +16,7 @@ struct LinePart {
 struct LinePart line_part_of(const struct LoopNest* kept, const struct LoopNest* along, int items_per_line) {
   const int item = get_local_id(0);
   const int lines = group_size / items_per_line;
-  const bool adjacent = along->strides[0][0] == 1;
+  const bool adjacent = along->tensors[0].strides[0] == 1;
   struct LinePart share;
   share.slot = adjacent ? item / items_per_line : item % lines;
   share.part = adjacent ? item % items_per_line : item / lines;

@@ -12,10 +12,12 @@ namespace {
 
 using WeightLayout = Convolver::WeightLayout;
 
+/// Larger weights, such as a quantised model's integers, would often overflow f16 in a sum of 16 products,
+/// and smaller ones lose their digits.
 bool fits_f16(const Tensor& weights) {
-  constexpr float largest_f16 = 65504;
-  return std::ranges::all_of(weights.values<float>(),
-                             [](float weight) { return std::abs(weight) <= largest_f16; });
+  float largest = 0;
+  for (const float weight : weights.values<float>()) largest = std::max(largest, std::abs(weight));
+  return largest >= 0x1p-10F && largest <= 16;
 }
 
 /// Calls `put(group, filter, tap, channel, weight)`.
@@ -174,7 +176,7 @@ Convolver::Convolver(const LayerSpec& spec, const Tensor& weights, const WeightL
   const Geometry& g = geometry;
   const std::int64_t positions = std::int64_t{g.samples} * g.y.count * g.x.count;
   flops_ = 2.0 * static_cast<double>(positions) * groups * g.filters * g.channels * g.y.taps * g.x.taps;
-  const bool half_precision = spec.context.half_precision() && fits_f16(weights);
+  const bool half_precision = spec.half_precision && fits_f16(weights);
   const bool depthwise = g.channels == 1 && g.filters == 1;
   const std::string form =
       message("{} {} {} {}", Shape{layout.first, layout.group, layout.filter, layout.tap_y, layout.tap_x},

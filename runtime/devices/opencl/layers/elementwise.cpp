@@ -66,7 +66,8 @@ Layer make_requantize(const LayerSpec& spec) {
 /// Whether the innermost axis is contiguous or broadcast in every tensor, as the float4 kernel map_quads
 /// needs.
 bool suits_quads(const LoopNest& loops) {
-  return loops.strides[0][0] <= 1 && loops.strides[1][0] <= 1 && loops.strides[operand_count][0] <= 1;
+  return loops.tensors[0].strides[0] <= 1 && loops.tensors[1].strides[0] <= 1 &&
+         loops.tensors[operand_count].strides[0] <= 1;
 }
 
 Layer make_elementwise(const LayerSpec& spec) {

@@ -23,8 +23,8 @@ ImageArgs image_args_for(const ImageView& image, const Placement& placement,
                  .plane_step = format.channels_last ? 1 : format.width * format.height,
                  .pixel_step = format.channels_last ? format.channels() : 1,
                  .yuv = {k.y_offset, k.y_gain, k.r_v, k.g_u, k.g_v, k.b_u}};
-  for (std::size_t c = 0; c < 3; ++c) args.mix[c][format.color == ColorOrder::bgr ? 2 - c : c] = 1;
-  if (format.color == ColorOrder::gray) std::ranges::copy(gray_weights, args.mix[0]);
+  for (std::size_t c = 0; c < 3; ++c) args.mixes[c].weights[format.color == ColorOrder::bgr ? 2 - c : c] = 1;
+  if (format.color == ColorOrder::gray) std::ranges::copy(gray_weights, args.mixes[0].weights);
   std::ranges::copy(format.pad, args.pad);
   std::ranges::copy(format.mean, args.mean);
   std::ranges::copy(format.scale, args.scale);

@@ -78,13 +78,13 @@ LoopNest make_loop_nest(const Shape& shape, std::initializer_list<Shape> strides
     const int last = loops.rank - 1;
     bool joins = last >= 0;
     for (std::size_t i = 0; joins && i < strides.size(); ++i)
-      joins = strides.begin()[i][axis] == std::int64_t{loops.strides[i][last]} * loops.sizes[last];
+      joins = strides.begin()[i][axis] == std::int64_t{loops.tensors[i].strides[last]} * loops.sizes[last];
     if (joins) {
       loops.sizes[last] *= narrow(shape[axis]);
       continue;
     }
     for (std::size_t i = 0; i < strides.size(); ++i)
-      loops.strides[i][loops.rank] = narrow(strides.begin()[i][axis]);
+      loops.tensors[i].strides[loops.rank] = narrow(strides.begin()[i][axis]);
     loops.sizes[loops.rank++] = narrow(shape[axis]);
   }
   return loops;

@@ -26,6 +26,8 @@ struct LayerSpec {
   const Node& node;
   Context& context;
   WeightCache& cache;
+  /// Whether weights may be kept in f16.
+  bool half_precision = false;
 
   Shape input_shape(std::size_t index = 0) const { return static_shape(node.input(index)); }
   Shape output_shape(std::size_t index = 0) const { return node.output_info(index).shape.to_shape(); }

@@ -48,12 +48,14 @@ class Mover {
   /// If the copy suits the transpose kernel, moves the source's contiguous axis to position 1 and returns
   /// true.
   bool bring_forward_adjacent_axis(LoopNest& loops) const {
-    const int* const strides = loops.strides[0];
+    const int* const strides = loops.tensors[0].strides;
     const auto axis = std::find(strides, strides + loops.rank, 1) - strides;
-    if (size_ != sizeof(float) || axis == 0 || axis == loops.rank || loops.strides[1][0] != 1) return false;
+    if (size_ != sizeof(float) || axis == 0 || axis == loops.rank || loops.tensors[1].strides[0] != 1)
+      return false;
     // A plane that thin would leave most of a tile empty.
     if (std::min(loops.sizes[0], loops.sizes[axis]) < transposed_side / 2) return false;
-    for (int* values : {loops.sizes, loops.strides[0], loops.strides[1]}) std::swap(values[1], values[axis]);
+    for (int* values : {loops.sizes, loops.tensors[0].strides, loops.tensors[1].strides})
+      std::swap(values[1], values[axis]);
     return true;
   }
 
@@ -179,8 +181,8 @@ LoopNest unmerged_loop_nest(const Shape& out, const Shape& from, const Shape& to
   LoopNest loops{.count = narrow(element_count(out))};
   for (std::size_t axis = out.size(); axis-- > 0; ++loops.rank) {
     loops.sizes[loops.rank] = narrow(out[axis]);
-    loops.strides[0][loops.rank] = narrow(from[axis]);
-    loops.strides[1][loops.rank] = narrow(to[axis]);
+    loops.tensors[0].strides[loops.rank] = narrow(from[axis]);
+    loops.tensors[1].strides[loops.rank] = narrow(to[axis]);
   }
   return loops;
 }

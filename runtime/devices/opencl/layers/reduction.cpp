@@ -29,7 +29,7 @@ struct LineSet {
     kept = make_loop_nest(lines, {in, out});
     along = make_loop_nest(line, {in, out});
     // When adjacent work-items read adjacent lines, 16 of them fill one memory transaction.
-    const int side_by_side = along.strides[0][0] == 1 ? 1 : std::min(kept.count, 16);
+    const int side_by_side = along.tensors[0].strides[0] == 1 ? 1 : std::min(kept.count, 16);
     const int worthwhile = std::clamp(along.count / 4, 1, group_size / side_by_side);
     items_per_line = static_cast<int>(std::bit_floor(static_cast<unsigned>(worthwhile)));
     groups = groups_for(std::int64_t{kept.count} * items_per_line);
