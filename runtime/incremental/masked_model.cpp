@@ -28,12 +28,12 @@ BlockMask Marks::for_stride(double stride) const {
   return mask;
 }
 
-MaskedModel::MaskedModel(const MaskedGraph& graph, MapSize input)
+MaskedModel::MaskedModel(const MaskedGraph& graph, MapSize input, ComputePrecision precision)
     : input_(input),
       levels_(graph.levels),
       reach_(graph.reach),
       summaries_(graph.summaries),
-      program_(std::make_shared<Model>(graph.model), masked_device()) {
+      program_(std::make_shared<Model>(graph.model), masked_device(precision)) {
   for (const Port& port : graph.model.inputs()) inputs_.push_back(port.info());
   program_.freeze();
 }

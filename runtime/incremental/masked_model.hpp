@@ -37,7 +37,7 @@ class MaskedModel {
     double share = 0;
   };
 
-  MaskedModel(const MaskedGraph& graph, MapSize input);
+  MaskedModel(const MaskedGraph& graph, MapSize input, ComputePrecision precision = ComputePrecision::f32);
 
   /// The caches are invalid until an inference has run with every block marked.
   Caches make_caches() const;

@@ -21,7 +21,7 @@ cpu::PixelRuns runs_in(const KernelArgs& args) {
 struct KernelOp {
   std::string type;
   std::vector<TensorInfo> outputs;
-  std::function<cpu::Layer(WeightCache&)> make_kernel;
+  std::function<cpu::Layer(WeightCache&, ComputePrecision)> make_kernel;
 
   std::string_view name() const { return type; }
   std::vector<TensorInfo> infer(Infos /*inputs*/) const { return outputs; }
@@ -87,7 +87,7 @@ class UpdateCache final : public Kernel {
 
 template <class Copy>
 Port copy_node(std::string type, const Ports& inputs) {
-  const auto make = [shape = cpu::static_shape(inputs[0])](WeightCache&) {
+  const auto make = [shape = cpu::static_shape(inputs[0])](WeightCache&, ComputePrecision) {
     return std::make_unique<Copy>(shape);
   };
   return make_node(KernelOp{std::move(type), {without_value(inputs[0])}, make}, inputs);
@@ -95,10 +95,12 @@ Port copy_node(std::string type, const Ports& inputs) {
 
 class MaskedDevice final : public cpu::CpuDevice {
  public:
+  using CpuDevice::CpuDevice;
+
   void lower(const Model& /*model*/) const override {}
   std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override {
     const auto* op = node.as<KernelOp>();
-    return op != nullptr ? op->make_kernel(weights) : CpuDevice::make_kernel(node, weights);
+    return op != nullptr ? op->make_kernel(weights, precision()) : CpuDevice::make_kernel(node, weights);
   }
 };
 
@@ -120,9 +122,9 @@ void write_runs(cpu::PixelRuns runs, const Tensor& tensor) {
 Ports masked_node(const NodePtr& node, Ports inputs, const Port& runs) {
   // The layer is made from the original node, because a convolution looks at its producer to see whether it
   // can run in integers.
-  KernelOp op{std::string(node->type_name()), {}, [node](WeightCache& weights) {
-                cpu::Layer layer = cpu::make_masked_convolution(*node, weights);
-                if (!layer) layer = cpu::CpuDevice().make_kernel(*node, weights);
+  KernelOp op{std::string(node->type_name()), {}, [node](WeightCache& weights, ComputePrecision precision) {
+                cpu::Layer layer = cpu::make_masked_convolution(*node, weights, precision);
+                if (!layer) layer = cpu::CpuDevice(precision).make_kernel(*node, weights);
                 return std::make_unique<MaskedKernel>(std::move(layer));
               }};
   std::ranges::transform(node->outputs(), std::back_inserter(op.outputs), without_value);
@@ -138,6 +140,8 @@ Port update_cache(const Port& cache, const Port& packed, const Port& runs) {
   return copy_node<UpdateCache>("UpdateCache", {cache, packed, runs});
 }
 
-std::shared_ptr<const Device> masked_device() { return std::make_shared<MaskedDevice>(); }
+std::shared_ptr<const Device> masked_device(ComputePrecision precision) {
+  return std::make_shared<MaskedDevice>(precision);
+}
 
 }  // namespace ocellus::incremental

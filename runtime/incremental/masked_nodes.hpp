@@ -20,6 +20,6 @@ Port pack_pixels(const Port& map, const Port& runs);
 Port update_cache(const Port& cache, const Port& packed, const Port& runs);
 
 /// The device that runs masked graphs. They are lowered already.
-std::shared_ptr<const Device> masked_device();
+std::shared_ptr<const Device> masked_device(ComputePrecision precision);
 
 }  // namespace ocellus::incremental

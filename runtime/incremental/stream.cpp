@@ -26,7 +26,8 @@ constexpr double refresh_seconds = 5;
 
 }  // namespace
 
-MaskedModels::MaskedModels(const Model& model) : model_(model.clone()) {}
+MaskedModels::MaskedModels(const Model& model, ComputePrecision precision)
+    : precision_(precision), model_(model.clone()) {}
 
 std::shared_ptr<const MaskedModel> MaskedModels::find(const ImageTensorFormat& format) {
   const std::scoped_lock lock(mutex_);
@@ -36,7 +37,7 @@ std::shared_ptr<const MaskedModel> MaskedModels::find(const ImageTensorFormat& f
   std::shared_ptr<const MaskedModel> found = by_size_[size].lock();
   if (found) return found;
   const MaskedGraph graph = mask_graph(*model_, format);
-  if (is_worthwhile(graph)) by_size_[size] = found = std::make_shared<MaskedModel>(graph, size);
+  if (is_worthwhile(graph)) by_size_[size] = found = std::make_shared<MaskedModel>(graph, size, precision_);
   latest_ = found;
   if (model_->input().shape().is_static()) model_.reset();
   return found;

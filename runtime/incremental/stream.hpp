@@ -13,12 +13,13 @@ namespace ocellus::incremental {
 class MaskedModels {
  public:
   /// `model` has no state, and takes a batch of one image.
-  explicit MaskedModels(const Model& model);
+  MaskedModels(const Model& model, ComputePrecision precision);
 
   /// Compiles the model for this size if need be. Returns null if too little of it can be masked.
   std::shared_ptr<const MaskedModel> find(const ImageTensorFormat& format);
 
  private:
+  ComputePrecision precision_;
   std::mutex mutex_;
   /// A model of a fixed size is released once it is compiled.
   std::optional<Model> model_;

@@ -33,7 +33,8 @@ IncrementalRunner::IncrementalRunner(const BatchableModel& batchable, const Devi
     : obstacle_(dynamic_cast<const cpu::CpuDevice*>(&device) == nullptr ? "only the device CPU supports it"
                                                                         : obstacle_in(batchable)) {
   if (!obstacle_.empty()) return;
-  models_ = std::make_shared<incremental::MaskedModels>(batchable.model);
+  models_ = std::make_shared<incremental::MaskedModels>(
+      batchable.model, dynamic_cast<const cpu::CpuDevice&>(device).precision());
   if (!models_->find(format)) {
     obstacle_ = too_little_to_mask;
     models_.reset();

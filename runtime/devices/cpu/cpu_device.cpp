@@ -13,6 +13,13 @@
 
 namespace ocellus::cpu {
 
+std::shared_ptr<const Device> CpuDevice::configure(ComputePrecision precision,
+                                                   const DeviceOptions& /*options*/) const {
+  // f32 is also the default, so it does not undo an earlier choice of f16.
+  if (precision == ComputePrecision::f32 || precision == precision_) return nullptr;
+  return std::make_shared<CpuDevice>(precision);
+}
+
 void CpuDevice::optimize(const Model& model) const {
   // Fuse the preprocessing first. Otherwise simplify() would fold its mean and scale into a convolution, and
   // the remaining steps would no longer match the pattern.
@@ -43,10 +50,10 @@ std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& we
                           make_reduction, make_image, make_conversion}) {
     if (auto kernel = make(node)) return kernel;
   }
-  for (const auto make : {make_chain, make_convolution, make_matmul, make_recurrent}) {
-    if (auto kernel = make(node, weights)) return kernel;
+  for (const auto make : {make_chain, make_convolution, make_matmul}) {
+    if (auto kernel = make(node, weights, precision_)) return kernel;
   }
-  return nullptr;
+  return make_recurrent(node, weights);
 }
 
 std::unique_ptr<DynamicKernel> CpuDevice::make_dynamic_kernel(const Node& node) const {

@@ -9,11 +9,19 @@ namespace ocellus::cpu {
 /// reference implementation.
 class CpuDevice : public Device, public DynamicKernelFactory {
  public:
+  explicit CpuDevice(ComputePrecision precision = ComputePrecision::f32) : precision_(precision) {}
+
+  ComputePrecision precision() const { return precision_; }
+  std::shared_ptr<const Device> configure(ComputePrecision precision,
+                                          const DeviceOptions& options) const override;
   std::string description() const override { return "The host's processor, with tuned kernels"; }
   void optimize(const Model& model) const override;
   void lower(const Model& model) const override;
   std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override;
   std::unique_ptr<DynamicKernel> make_dynamic_kernel(const Node& node) const override;
+
+ private:
+  ComputePrecision precision_;
 };
 
 /// What CpuDevice::lower() does, except for chain_layers(), which groups layers to run line by line.

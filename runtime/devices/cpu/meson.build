@@ -4,10 +4,14 @@ highway_args = ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|
 highway_dep = dependency('libhwy')
 # The fuzzers' build counts branches, which in the inner loops would only make its tests crawl.
 without_coverage = cpp.get_supported_arguments('-fno-sanitize-coverage=inline-8bit-counters,pc-table')
+# For Arm, GCC moves loads ahead before it allocates registers, and then has to spill a tile's sums.
+is_gcc_for_arm = cpp.get_id() == 'gcc' and host_machine.cpu_family() == 'aarch64'
+keep_order = is_gcc_for_arm ? ['-fno-schedule-insns'] : []
 
 cpu_kernels = static_library(
   'cpu-kernels',
   files(
+    'half/half_gemm.cpp',
     'kernels/conversions.cpp',
     'kernels/depthwise.cpp',
     'kernels/differences.cpp',
@@ -21,7 +25,7 @@ cpu_kernels = static_library(
     'kernels/transpose.cpp',
     'kernels/winograd.cpp',
   ),
-  cpp_args: [highway_args, without_coverage],
+  cpp_args: [highway_args, without_coverage, keep_order],
   dependencies: highway_dep,
   # Unoptimised, every vector operation is a call, and a debug build could not keep up with a camera.
   # Highway includes each file again for every instruction set, so they cannot be joined.
@@ -61,6 +65,7 @@ runtime_folders += {
     'ops.cpp',
     'resamplers.cpp',
   ),
+  'cpu-half': files('half/half_weights.cpp'),
   'cpu-dynamic': files(
     'dynamic/grid_sample.cpp',
     'dynamic/ops.cpp',

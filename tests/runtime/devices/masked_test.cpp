@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "runtime/devices/cpu/half/half_gemm.hpp"
 #include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/incremental/masked_model.hpp"
 #include "runtime/ops/builder.hpp"
@@ -214,7 +215,7 @@ class MaskedInference : public EveryTarget {
   /// Runs a frame with every block marked, which must give the ordinary result, and then frames with masks.
   void compare(RandomNetwork& network, const Model& model, double tolerance = 2e-4) {
     const MaskedModel masked(incremental::mask_graph(model, {network.size.width, network.size.height}),
-                             network.size);
+                             network.size, precision_);
     MaskedModel::Caches caches = masked.make_caches();
     Reference reference(model, network.masked);
     for (const int patches : {-1, 1, 0, 3}) {
@@ -242,6 +243,7 @@ class MaskedInference : public EveryTarget {
     }
   }
 
+  ComputePrecision precision_ = ComputePrecision::f32;
   std::set<std::string> kernels_;
   unsigned seed_ = 0;
 };
@@ -251,6 +253,19 @@ TEST_P(MaskedInference, EqualsTheReferenceOnRandomGraphsAndMasks) {
   for (const char* kernel :
        {"gemm", "direct", "depthwise", "pooling", "elementwise", "copy", "pack", "cache"})
     EXPECT_TRUE(kernels_.contains(kernel)) << kernel;
+}
+
+TEST_P(MaskedInference, IsCloseToTheReferenceInHalfPrecision) {
+  if (!cpu::has_half_arithmetic()) GTEST_SKIP() << "the processor has no f16 arithmetic";
+  precision_ = ComputePrecision::f16;
+  RandomNetwork network(1, {{40, 96}});
+  const Port stem = network.convolve(network.image, 32, RandomNetwork::padded(3, 2));
+  const Port x = network.convolve(stem, 35, RandomNetwork::padded(1));
+  const Port block = network.follow(network.convolve(x, 35, RandomNetwork::padded(3)) + x);
+  // The values are about 1, and Winograd's errors about 0.005.
+  compare(network, Model({network.convolve(block, 21, RandomNetwork::padded(3, 2))}, {network.image}), 0.02);
+  for (const char* kernel : {"gemm f16", "direct f16"}) EXPECT_TRUE(kernels_.contains(kernel)) << kernel;
+  EXPECT_TRUE(kernels_.contains("winograd 4x4 f16") || kernels_.contains("winograd 2x2 f16"));
 }
 
 TEST_P(MaskedInference, EqualsTheReferenceWithBothWinogradTiles) {

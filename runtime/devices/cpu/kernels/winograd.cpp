@@ -1,6 +1,7 @@
 #include "runtime/devices/cpu/kernels/winograd.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/devices/cpu/kernels/winograd.cpp"
@@ -22,6 +23,63 @@ HWY_INLINE void transform_input(const Vector (&d)[4], Vector (&v)[4]) {
   v[3] = d[3] - d[1];
 }
 
+HWY_INLINE void transform_output(const Vector (&m)[4], Vector (&y)[2]) {
+  y[0] = m[0] + m[1] + m[2];
+  y[1] = m[1] - m[2] + m[3];
+}
+
+HWY_INLINE void transform_weights(const Vector (&g)[3], Vector (&u)[4]) {
+  u[0] = g[0];
+  u[1] = (g[0] + g[2] + g[1]) * splat(0.5F);
+  u[2] = (g[0] + g[2] - g[1]) * splat(0.5F);
+  u[3] = g[2];
+}
+
+#if HWY_ARCH_ARM_A64
+
+// Here the products may be in f16, so the larger tile uses the points 1/sqrt(2) and sqrt(2) in place of 1 and
+// 2. They cost two more multiplications, and amplify the products' errors at most 7 times instead of 31.
+constexpr float far_point = std::numbers::sqrt2_v<float>;
+constexpr float near_point = far_point / 2;
+
+HWY_INLINE void transform_input(const Vector (&d)[6], Vector (&v)[6]) {
+  const Vector even = hn::NegMulAdd(splat(2), d[2], d[4]);
+  const Vector odd = hn::NegMulAdd(splat(2), d[1], d[3]);
+  const Vector far_even = hn::NegMulAdd(splat(0.5F), d[2], d[4]);
+  const Vector far_odd = hn::NegMulAdd(splat(0.5F), d[1], d[3]);
+  v[0] = hn::NegMulAdd(splat(2.5F), d[2], d[0] + d[4]);
+  v[1] = hn::MulAdd(splat(near_point), odd, even);
+  v[2] = hn::NegMulAdd(splat(near_point), odd, even);
+  v[3] = hn::MulAdd(splat(far_point), far_odd, far_even);
+  v[4] = hn::NegMulAdd(splat(far_point), far_odd, far_even);
+  v[5] = hn::NegMulAdd(splat(2.5F), d[3], d[1] + d[5]);
+}
+
+HWY_INLINE void transform_output(const Vector (&m)[6], Vector (&y)[4]) {
+  const Vector near_sum = m[1] + m[2];
+  const Vector near_difference = m[1] - m[2];
+  const Vector far_sum = m[3] + m[4];
+  const Vector far_difference = m[3] - m[4];
+  y[0] = m[0] + near_sum + far_sum;
+  y[1] = hn::MulAdd(splat(far_point), far_difference, near_difference * splat(near_point));
+  y[2] = hn::MulAdd(splat(2), far_sum, near_sum * splat(0.5F));
+  y[3] = hn::MulAdd(splat(2 * far_point), far_difference,
+                    hn::MulAdd(splat(near_point / 2), near_difference, m[5]));
+}
+
+HWY_INLINE void transform_weights(const Vector (&g)[3], Vector (&u)[6]) {
+  const Vector even = hn::MulAdd(splat(0.5F), g[2], g[0]);
+  const Vector far_even = hn::MulAdd(splat(2), g[2], g[0]);
+  u[0] = g[0];
+  u[1] = hn::MulAdd(splat(near_point), g[1], even) / splat(-1.5F);
+  u[2] = hn::NegMulAdd(splat(near_point), g[1], even) / splat(-1.5F);
+  u[3] = hn::MulAdd(splat(far_point), g[1], far_even) / splat(6);
+  u[4] = hn::NegMulAdd(splat(far_point), g[1], far_even) / splat(6);
+  u[5] = g[2];
+}
+
+#else
+
 HWY_INLINE void transform_input(const Vector (&d)[6], Vector (&v)[6]) {
   const Vector even = hn::NegMulAdd(splat(4), d[2], d[4]);
   const Vector odd = hn::NegMulAdd(splat(4), d[1], d[3]);
@@ -35,11 +93,6 @@ HWY_INLINE void transform_input(const Vector (&d)[6], Vector (&v)[6]) {
   v[5] = hn::NegMulAdd(splat(4), far_odd, d[5] - d[3]);
 }
 
-HWY_INLINE void transform_output(const Vector (&m)[4], Vector (&y)[2]) {
-  y[0] = m[0] + m[1] + m[2];
-  y[1] = m[1] - m[2] + m[3];
-}
-
 HWY_INLINE void transform_output(const Vector (&m)[6], Vector (&y)[4]) {
   const Vector near_sum = m[1] + m[2];
   const Vector near_difference = m[1] - m[2];
@@ -51,13 +104,6 @@ HWY_INLINE void transform_output(const Vector (&m)[6], Vector (&y)[4]) {
   y[3] = hn::MulAdd(splat(8), far_difference, near_difference + m[5]);
 }
 
-HWY_INLINE void transform_weights(const Vector (&g)[3], Vector (&u)[4]) {
-  u[0] = g[0];
-  u[1] = (g[0] + g[2] + g[1]) * splat(0.5F);
-  u[2] = (g[0] + g[2] - g[1]) * splat(0.5F);
-  u[3] = g[2];
-}
-
 HWY_INLINE void transform_weights(const Vector (&g)[3], Vector (&u)[6]) {
   const Vector even = hn::MulAdd(splat(4), g[2], g[0]);
   u[0] = g[0] * splat(0.25F);
@@ -67,6 +113,8 @@ HWY_INLINE void transform_weights(const Vector (&g)[3], Vector (&u)[6]) {
   u[4] = hn::NegMulAdd(splat(2), g[1], even) / splat(24);
   u[5] = g[2];
 }
+
+#endif
 
 /// Applies `transform` down the columns of `load(row, column)`, then along the rows, each of which goes to
 /// `store`.

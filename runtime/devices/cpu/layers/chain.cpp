@@ -16,7 +16,7 @@ std::int64_t ring_step(const Geometry& reader) {
 
 class ChainLayer final : public Kernel {
  public:
-  ChainLayer(const Node& node, const Chain& chain, WeightCache& weights) {
+  ChainLayer(const Node& node, const Chain& chain, WeightCache& weights, ComputePrecision precision) {
     traits_ = {"chain", true};
     Port data = node.input(0);
     std::size_t first = 0;
@@ -28,7 +28,8 @@ class ChainLayer final : public Kernel {
       inputs[0] = data;
       data = make_node(link.op, inputs);
       Layer layer = make_pooling(*data.node());
-      if (!layer) layer = make_convolution(*data.node(), weights);
+      if (!layer) layer = make_convolution(*data.node(), weights, precision);
+      if (layer->traits().name.ends_with("f16")) traits_.name = "chain f16";
       traits_.flops += layer->traits().flops;
       for (const std::size_t input : layer->traits().absorbed_inputs)
         traits_.absorbed_inputs.push_back(first + input);
@@ -98,9 +99,9 @@ class ChainLayer final : public Kernel {
 
 }  // namespace
 
-Layer make_chain(const Node& node, WeightCache& weights) {
+Layer make_chain(const Node& node, WeightCache& weights, ComputePrecision precision) {
   const auto* chain = node.as<Chain>();
-  return chain != nullptr ? std::make_unique<ChainLayer>(node, *chain, weights) : nullptr;
+  return chain != nullptr ? std::make_unique<ChainLayer>(node, *chain, weights, precision) : nullptr;
 }
 
 }  // namespace ocellus::cpu

@@ -6,15 +6,16 @@
 
 namespace ocellus::cpu {
 
-Layer make_pointwise_convolution(const Node& node, WeightCache& weights);
+Layer make_pointwise_convolution(const Node& node, WeightCache& weights, ComputePrecision precision);
 Layer make_direct_convolution(const Node& node, const Geometry& geometry,
-                              std::optional<IntegerFilters> integers, WeightCache& weights);
+                              std::optional<IntegerFilters> integers, WeightCache& weights,
+                              ComputePrecision precision);
 Layer make_depthwise_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 /// Returns null if direct convolution would be faster. `direct_speed` is the speed of direct convolution
 /// relative to its f32 version: above 1 when it runs in integers. `masked` means that it will compute only
 /// some pixels, as a MaskedLayer.
 Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
-                                WeightCache& weights);
+                                WeightCache& weights, ComputePrecision precision);
 Layer make_transposed_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 
 /// The estimated cycles for this many operations, on a core with two FMA units.

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "runtime/devices/cpu/half/half_weights.hpp"
 #include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
@@ -37,7 +38,7 @@ Tensor pack(const Tensor& weights, const Geometry& geometry) {
 class DirectConvolution final : public LineLayer {
  public:
   DirectConvolution(const Node& node, const Geometry& geometry, std::optional<IntegerFilters> integers,
-                    WeightCache& cache)
+                    WeightCache& cache, ComputePrecision precision)
       : LineLayer(geometry),
         channels_(g_.channels / g_.groups),
         filters_(g_.filters / g_.groups),
@@ -48,6 +49,8 @@ class DirectConvolution final : public LineLayer {
     if (!integers_) {
       packed_ = cache.get(weights, packed_key("direct " + std::to_string(g_.groups)),
                           [&] { return pack(weights, g_); });
+      const std::int64_t inputs = channels_ * g_.x.stride * (g_.y.kernel == 1 ? 1 : g_.y.stride);
+      half_ = {precision, packed_, {g_.taps() * channels_, filters_, inputs}, cache};
     }
     band_lines_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
     line_size_ = g_.x.span(g_.x.output) * pixel_words_;
@@ -63,9 +66,12 @@ class DirectConvolution final : public LineLayer {
       windows_.push_back(pixel / g_.x.output * g_.y.stride * line_size_ +
                          pixel % g_.x.output * g_.x.stride * pixel_words_);
     }
-    traits_ = {
-        integers_ ? "int8" : "direct", true, scratch_for(g_.y.span(band_lines_) * line_size_ + level_padding),
-        g_.convolution_flops(),        {},   {1}};
+    band_size_ = g_.y.span(band_lines_) * line_size_ + level_padding;
+    traits_ = {.name = integers_ ? "int8" : half_.name("direct"),
+               .takes_pitch = true,
+               .scratch_bytes = scratch_for(band_size_ + half_.scratch_floats(band_size_)),
+               .flops = g_.convolution_flops(),
+               .absorbed_inputs = {1}};
   }
 
   void run(const KernelArgs& args) const override {
@@ -89,13 +95,16 @@ class DirectConvolution final : public LineLayer {
     for (std::int64_t group = 0; group < g_.groups; ++group) convolve_runs(args, runs, group);
   }
 
-  std::size_t masked_scratch_bytes() const override { return scratch_for(g_.y.kernel * strip_line_size()); }
+  std::size_t masked_scratch_bytes() const override {
+    return scratch_for(strip_size() + half_.scratch_floats(strip_size()));
+  }
 
  private:
   /// run_masked() copies the input under each PixelRun into a strip, side by side, as if it were one long
   /// line.
   std::int64_t strip_pixels() const { return 2 * g_.x.span(band_pixels); }
   std::int64_t strip_line_size() const { return strip_pixels() * pixel_words_ + level_padding; }
+  std::int64_t strip_size() const { return g_.y.kernel * strip_line_size(); }
 
   void convolve_runs(const KernelArgs& args, PixelRuns runs, std::int64_t group) const {
     const Lines input = Lines::of(args.inputs[0], g_.x.input);
@@ -105,7 +114,9 @@ class DirectConvolution final : public LineLayer {
     std::int64_t count = 0;
     std::int64_t used = 0;
     const auto flush = [&] {
-      multiply(args, {{strip}, count, run_length_, strip_runs_, windows.data()}, row,
+      const HalfRows halves = half_.narrow({strip, strip_line_size()}, {g_.y.kernel, used * pixel_words_},
+                                           strip + strip_size(), strip_line_size());
+      multiply(args, {{strip}, count, run_length_, strip_runs_, windows.data()}, halves, row,
                rows_of(args.outputs[0]).from(row), group, 0, filters_);
       row += std::exchange(count, 0);
       used = 0;
@@ -131,7 +142,7 @@ class DirectConvolution final : public LineLayer {
     for (std::int64_t row = 0; row < pixels; row += band_pixels) {
       const std::int64_t count = std::min(band_pixels, pixels - row);
       copy_pixels(rows_of(args.inputs[0]).from(row), count, scratch_of(args));
-      multiply(args, {{scratch_of(args), pixel_words_}, count, pixel_words_}, row,
+      multiply(args, {{scratch_of(args), pixel_words_}, count, pixel_words_}, {}, row,
                rows_of(args.outputs[0]).from(row), 0, 0, filters_);
     }
   }
@@ -154,12 +165,21 @@ class DirectConvolution final : public LineLayer {
                                  : GemmRows{{job.scratch}, pixels, run_length_, runs_, windows_.data()};
     for (std::int64_t group = 0; group < g_.groups; ++group) {
       copy_band(job, g_.y.span(lines), group);
-      multiply(job.args, windows, job.line * g_.x.output, job.out, group, first_filter, end_filter);
+      multiply(job.args, windows, {narrow_band(job.scratch, lines), windows.rows.pitch},
+               job.line * g_.x.output, job.out, group, first_filter, end_filter);
     }
   }
 
+  /// Returns the band for this many output lines as f16, or null if it has to stay f32.
+  const Half* narrow_band(float* band, std::int64_t lines) const {
+    // The lines that a stride steps over were not copied.
+    const std::int64_t pitch = (g_.y.kernel == 1 ? g_.y.stride : 1) * line_size_;
+    const Extent copied{g_.y.kernel == 1 ? lines : g_.y.span(lines), line_size_};
+    return half_.narrow({band, pitch}, copied, band + band_size_, pitch).data;
+  }
+
   /// Computes some of a group's filters for the output rows from `row` on, and writes them to `out`.
-  void multiply(const KernelArgs& args, const GemmRows& windows, std::int64_t row, Rows out,
+  void multiply(const KernelArgs& args, const GemmRows& windows, HalfRows halves, std::int64_t row, Rows out,
                 std::int64_t group, std::int64_t first_filter, std::int64_t end_filter) const {
     const Extent block{windows.count, end_filter - first_filter};
     const std::int64_t column = group * filters_ + first_filter;
@@ -167,8 +187,9 @@ class DirectConvolution final : public LineLayer {
     if (integers_) {
       integers_->multiply(windows, first_filter, block.width, store);
     } else {
-      gemm(windows, packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
-           block.width, store);
+      half_.multiply(windows, halves,
+                     packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
+                     block.width, store);
     }
     epilogue_.finish(args, row, column, store.out, block);
   }
@@ -212,9 +233,11 @@ class DirectConvolution final : public LineLayer {
   std::int64_t pixel_words_;
   Epilogue epilogue_;
   Tensor packed_;
+  HalfWeights half_;
   std::int64_t band_lines_ = 1;
   /// Sizes and offsets within the band, in words. A run here is a contiguous part of a window, as in
   /// GemmRows.
+  std::int64_t band_size_ = 0;
   std::int64_t line_size_ = 0;
   std::int64_t run_length_ = 0;
   std::vector<std::int64_t> runs_;
@@ -226,8 +249,9 @@ class DirectConvolution final : public LineLayer {
 }  // namespace
 
 Layer make_direct_convolution(const Node& node, const Geometry& geometry,
-                              std::optional<IntegerFilters> integers, WeightCache& weights) {
-  return std::make_unique<DirectConvolution>(node, geometry, std::move(integers), weights);
+                              std::optional<IntegerFilters> integers, WeightCache& weights,
+                              ComputePrecision precision) {
+  return std::make_unique<DirectConvolution>(node, geometry, std::move(integers), weights, precision);
 }
 
 }  // namespace ocellus::cpu

@@ -10,11 +10,11 @@ namespace ocellus::cpu {
 
 using Layer = std::unique_ptr<Kernel>;
 
-Layer make_chain(const Node& node, WeightCache& weights);
-Layer make_convolution(const Node& node, WeightCache& weights);
+Layer make_chain(const Node& node, WeightCache& weights, ComputePrecision precision);
+Layer make_convolution(const Node& node, WeightCache& weights, ComputePrecision precision);
 /// Chooses the algorithm that is fastest for scattered patches of pixels.
-Layer make_masked_convolution(const Node& node, WeightCache& weights);
-Layer make_matmul(const Node& node, WeightCache& weights);
+Layer make_masked_convolution(const Node& node, WeightCache& weights, ComputePrecision precision);
+Layer make_matmul(const Node& node, WeightCache& weights, ComputePrecision precision);
 Layer make_recurrent(const Node& node, WeightCache& weights);
 Layer make_pooling(const Node& node);
 Layer make_resize(const Node& node);

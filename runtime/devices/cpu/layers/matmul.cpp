@@ -1,3 +1,4 @@
+#include "runtime/devices/cpu/half/half_weights.hpp"
 #include "runtime/devices/cpu/kernels/transpose.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
@@ -24,16 +25,24 @@ struct GemmPart {
   /// The destination of the part's rows.
   Rows out;
 
-  void run(const KernelArgs& args, const Epilogue& epilogue) const {
+  /// The most rows that a block of a part with this depth and width has.
+  static std::int64_t block_rows(std::int64_t depth, std::int64_t width) {
     constexpr std::int64_t block_elements = 6144;
-    const std::int64_t most =
-        std::max<std::int64_t>(block_elements / (depth + extent.width), 8 * gemm_tile_rows);
+    return std::max<std::int64_t>(block_elements / (depth + width), 8 * gemm_tile_rows);
+  }
+
+  /// Only f16 needs `scratch`.
+  void run(const KernelArgs& args, const Epilogue& epilogue, const HalfWeights& half = {},
+           float* scratch = nullptr) const {
+    const std::int64_t most = block_rows(depth, extent.width);
     const std::int64_t rows =
         divide_up(divide_up(extent.rows, divide_up(extent.rows, most)), gemm_tile_rows) * gemm_tile_rows;
     const Store store = epilogue.store(args, row, out).from(0, column);
     for (std::int64_t first = 0; first < extent.rows; first += rows) {
       const Extent block{std::min(rows, extent.rows - first), extent.width};
-      gemm({left.from(first), block.rows, depth}, packed + column * depth, block.width, store.from(first));
+      const HalfRows halves = half.narrow(left.from(first), {block.rows, depth}, scratch, depth);
+      half.multiply({left.from(first), block.rows, depth}, halves, packed + column * depth, block.width,
+                    store.from(first));
       epilogue.finish(args, row + first, column, store.out.from(first), block);
     }
   }
@@ -42,7 +51,7 @@ struct GemmPart {
 /// Multiplies every row of the input by one constant matrix.
 class Dense final : public LineLayer {
  public:
-  Dense(const Node& node, bool transposed, WeightCache& cache)
+  Dense(const Node& node, bool transposed, WeightCache& cache, ComputePrecision precision)
       : LineLayer({static_shape(node.input(0)), node.output_info().shape.to_shape().back()}),
         epilogue_(node),
         depth_(g_.channels),
@@ -54,8 +63,13 @@ class Dense final : public LineLayer {
                   packed.data<float>());
       return packed;
     });
-    traits_ = {"gemm", true, 0, 2.0 * static_cast<double>(extent_.rows) * static_cast<double>(weights.size()),
-               {},     {1}};
+    half_ = {precision, packed_, {depth_, extent_.width, depth_}, cache};
+    const std::int64_t rows = std::min(extent_.rows, GemmPart::block_rows(depth_, 1) + gemm_tile_rows);
+    traits_ = {.name = half_.name("gemm"),
+               .takes_pitch = true,
+               .scratch_bytes = scratch_for(half_.scratch_floats(rows * depth_)),
+               .flops = 2.0 * static_cast<double>(extent_.rows) * static_cast<double>(weights.size()),
+               .absorbed_inputs = {1}};
   }
 
   void run(const KernelArgs& args) const override {
@@ -72,20 +86,20 @@ class Dense final : public LineLayer {
           std::min(range.end * unit, total) - range.begin * unit;
       part.left = rows_of(args.inputs[0]).from(part.row);
       part.out = rows_of(args.outputs[0]).from(part.row);
-      part.run(args, epilogue_);
+      part.run(args, epilogue_, half_, range.scratch);
     });
   }
 
   void compute_line(const LineJob& job) const override {
     GemmPart{job.input[job.line],       depth_, packed_.data<float>(), job.line * g_.x.output, 0,
              {g_.x.output, g_.filters}, job.out}
-        .run(job.args, epilogue_);
+        .run(job.args, epilogue_, half_, job.scratch);
   }
 
   void run_masked(const KernelArgs& args, PixelRuns runs) const override {
     GemmPart{rows_of(args.inputs[0]), depth_, packed_.data<float>(), 0, 0, {pixel_count(runs), g_.filters},
              rows_of(args.outputs[0])}
-        .run(args, epilogue_);
+        .run(args, epilogue_, half_, scratch_of(args));
   }
 
  private:
@@ -93,6 +107,7 @@ class Dense final : public LineLayer {
   std::int64_t depth_ = 0;
   Extent extent_;
   Tensor packed_;
+  HalfWeights half_;
 };
 
 /// Multiplies batches of matrices. The right operand is packed at run time.
@@ -168,17 +183,17 @@ class BatchedMatMul final : public Kernel {
 
 }  // namespace
 
-Layer make_pointwise_convolution(const Node& node, WeightCache& weights) {
-  return std::make_unique<Dense>(node, true, weights);
+Layer make_pointwise_convolution(const Node& node, WeightCache& weights, ComputePrecision precision) {
+  return std::make_unique<Dense>(node, true, weights, precision);
 }
 
-Layer make_matmul(const Node& node, WeightCache& weights) {
+Layer make_matmul(const Node& node, WeightCache& weights, ComputePrecision precision) {
   const auto* matmul = head_of(node).as<op::MatMul>();
   if (matmul == nullptr || !is_f32(node)) return nullptr;
   const std::size_t right_rank = static_shape(node.input(1)).size();
   if (static_shape(node.input(0)).size() < 2 || right_rank < 2) return nullptr;
   if (value_of(node.input(1)) && right_rank == 2 && !matmul->transpose_a)
-    return std::make_unique<Dense>(node, matmul->transpose_b, weights);
+    return std::make_unique<Dense>(node, matmul->transpose_b, weights, precision);
   return std::make_unique<BatchedMatMul>(node, *matmul);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "runtime/devices/cpu/half/half_weights.hpp"
 #include "runtime/devices/cpu/kernels/winograd.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
@@ -50,7 +51,8 @@ double cost(const Geometry& geometry, std::int64_t rows, std::int64_t points, do
 
 class WinogradConvolution final : public Kernel, public MaskedLayer {
  public:
-  WinogradConvolution(const Node& node, const Geometry& geometry, int tile, WeightCache& cache)
+  WinogradConvolution(const Node& node, const Geometry& geometry, int tile, WeightCache& cache,
+                      ComputePrecision precision)
       : g_(geometry),
         tile_(tile),
         across_(divide_up(g_.x.output, tile)),
@@ -62,15 +64,19 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
     const Tensor& weights = value_of(node.input(1));
     const std::string name = tile == 4 ? "winograd 4x4" : "winograd 2x2";
     packed_ = cache.get(weights, packed_key(name), [&] { return pack(weights, g_, tile); });
+    half_ = {precision, packed_, {g_.channels, g_.filters, g_.channels, points_of(tile)}, cache};
     // Large weights are streamed once for each block, and call for larger blocks.
     constexpr std::size_t cached_weights = std::size_t{1} << 20U;
     block_tiles_ = packed_.byte_size() > cached_weights ? max_block_tiles : 24;
     // The extra cache line keeps the points from all falling into one set of the cache.
     input_step_ = block_tiles_ * vectors_.padded(g_.channels) + 16;
     output_step_ = block_tiles_ * vectors_.panel_width + 16;
-    traits_ = {
-        name, true, scratch_for(points_of(tile) * (input_step_ + output_step_)), g_.convolution_flops(),
-        {},   {1}};
+    const std::int64_t halves = half_.scratch_floats(points_of(tile) * input_step_);
+    traits_ = {.name = half_.name(name),
+               .takes_pitch = true,
+               .scratch_bytes = scratch_for(points_of(tile) * (input_step_ + output_step_) + halves),
+               .flops = g_.convolution_flops(),
+               .absorbed_inputs = {1}};
   }
 
   void run(const KernelArgs& args) const override {
@@ -183,13 +189,17 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
                 const Take& take) const {
     const std::int64_t points = points_of(tile_);
     const Rows products{scratch + points * input_step_, vectors_.panel_width};
+    const Rows inputs = inputs_in(scratch);
+    const HalfRows halves = half_.narrow({scratch, input_step_}, {points, tiles * inputs.pitch},
+                                         products.data + points * output_step_, input_step_);
     const float* weights = packed_.data<float>() + first_filter * points * g_.channels;
     for (std::int64_t filter = first_filter; filter < end_filter; filter += vectors_.panel_width) {
       const std::int64_t width = std::min(vectors_.panel_width, end_filter - filter);
       const std::int64_t padded = vectors_.padded(width);
       for (std::int64_t point = 0; point < points; ++point, weights += g_.channels * padded) {
-        gemm({inputs_in(scratch).from(0, point * input_step_), tiles, g_.channels}, weights, padded,
-             {products.from(0, point * output_step_)});
+        half_.multiply({inputs.from(0, point * input_step_), tiles, g_.channels},
+                       {halves.data != nullptr ? halves.row(point) : nullptr, inputs.pitch}, weights, padded,
+                       {products.from(0, point * output_step_)});
       }
       take(products, filter, width);
     }
@@ -253,6 +263,7 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
   Epilogue late_epilogue_;
   std::vector<float> zeros_;
   Tensor packed_;
+  HalfWeights half_;
   std::int64_t block_tiles_ = 0;
   /// Elements from one point to the next, in the GEMMs' input and in their output.
   std::int64_t input_step_ = 0;
@@ -262,7 +273,7 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
 }  // namespace
 
 Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
-                                WeightCache& weights) {
+                                WeightCache& weights, ComputePrecision precision) {
   const auto plain = [](const WindowAxis& window_axis) {
     return window_axis.kernel == 3 && window_axis.stride == 1 && window_axis.dilation == 1;
   };
@@ -283,7 +294,7 @@ Layer make_winograd_convolution(const Node& node, const Geometry& geometry, doub
   };
   const int tile = winograd_cost(4) <= winograd_cost(2) ? 4 : 2;
   if (winograd_cost(tile) * direct_speed >= cost(geometry, rows_for(1), 9, 0)) return nullptr;
-  return std::make_unique<WinogradConvolution>(node, geometry, tile, weights);
+  return std::make_unique<WinogradConvolution>(node, geometry, tile, weights, precision);
 }
 
 }  // namespace ocellus::cpu
