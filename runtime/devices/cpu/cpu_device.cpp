@@ -33,6 +33,7 @@ void lower_to_layers(const Model& model) {
   lowering::fold_space_to_depth(model);
   join_narrow_convolutions(model);
   lowering::use_channels_last(model);
+  transpose_before_enlarging(model);
   lowering::lower_quantization(model);
   lower_for_dynamic_kernels(model);
   fold_constants(model);

@@ -62,6 +62,7 @@ runtime_folders += {
     'layers/winograd_convolution.cpp',
     'lowering/chains.cpp',
     'lowering/narrow_convolutions.cpp',
+    'lowering/resizes.cpp',
     'ops.cpp',
     'resamplers.cpp',
   ),

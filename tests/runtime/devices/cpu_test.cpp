@@ -113,6 +113,28 @@ TEST_P(CpuKernels, DepthwiseForEveryRemainderOfPixels) {
   }
 }
 
+TEST_P(CpuKernels, DilatedDepthwise) {
+  for (const std::int64_t d : {2, 3, 6}) {
+    for (const std::int64_t width : {1, 5, 16, 29}) {
+      const Port x = input({1, 17, 5, width});
+      const auto dilated = [&](std::int64_t size, std::int64_t left) {
+        const op::Window window{.dilations = {d, d},
+                                .pads_begin = {size / 2 * d, left},
+                                .pads_end = {size / 2 * d, (size - 1) * d - left}};
+        return make_node(op::Convolution{window, 17}, {x, weights({17, 1, size, size})});
+      };
+      compare({relu(dilated(3, d) + x), clamp(dilated(3, 1), 0, 0.5F), dilated(5, 2 * d)});
+    }
+  }
+}
+
+TEST_P(CpuKernels, ShallowPointwiseForEveryRemainderOfRows) {
+  for (std::int64_t rows = 24; rows < 32; ++rows) {
+    const Port x = input({1, 36, 1, rows});
+    compare({relu(convolve(x, 136, 1) + input({1, 136, 1, rows})), convolve(x, 24, 1), convolve(x, 83, 1)});
+  }
+}
+
 TEST_P(CpuKernels, PointwiseForEveryRemainderOfRowsAndColumns) {
   for (std::int64_t rows = 1; rows <= 14; ++rows) {
     EXPECT_EQ(compare({convolve(input({1, pick({1, 2, 7, 32}), 1, rows}), 5 * rows, 1)})["gemm"], 1);
@@ -195,11 +217,17 @@ TEST_P(CpuKernels, Pooling) {
   }
 }
 
+TEST_P(CpuKernels, TwoByTwoMaxPooling) {
+  const Port x = input({2, 19, 7, 9});
+  compare({make_node(op::MaxPool{{.kernel = {2, 2}, .strides = {2, 2}}}, {x}),
+           make_node(op::MaxPool{{.kernel = {2, 2}, .dilations = {2, 3}, .pads_begin = {1, 0}}}, {x})});
+}
+
 TEST_P(CpuKernels, ResizeInBothLayouts) {
   using Resize = op::Resize;
   for (const auto mode :
        {Resize::Mode::nearest, Resize::Mode::linear, Resize::Mode::cubic, Resize::Mode::area}) {
-    for (const Shape& size : {Shape{14, 18}, Shape{3, 11}, Shape{7, 4}}) {
+    for (const Shape& size : {Shape{14, 18}, Shape{3, 11}, Shape{7, 4}, Shape{9, 5}, Shape{23, 31}}) {
       const Port x = input({2, 3, 7, 9});
       const auto resize = [&](const Port& from) {
         return make_node(Resize{mode, {2, 3}}, {from, integers(size)});

@@ -51,10 +51,41 @@ void convolve_any(const DepthwiseRow& row, const Store& store) {
   }
 }
 
+/// Tells the compiler that a Store has only this rectifier. The branches of store_tile() otherwise cost a 3x3
+/// window up to a tenth of its time.
+template <Rectifier Kind>
+struct OnlyRectifier {
+  HWY_INLINE static Store of(const Store& store) {
+    return {store.out, store.bias, {}, Kind, store.parameter};
+  }
+};
+
+struct AnySteps {
+  HWY_INLINE static Store of(const Store& store) { return store; }
+};
+
+/// Calls `body` with the type that describes the Store. Only AVX2 gets the extra code, since it was timed
+/// there.
+template <class Body>
+HWY_INLINE void with_steps(const Store& store, const Body& body) {
+  if constexpr (HWY_TARGET == HWY_AVX2) {
+    if (store.grid.data == nullptr && store.residual.data == nullptr) {
+      if (store.rectifier == Rectifier::none) return body(OnlyRectifier<Rectifier::none>());
+      if (store.rectifier == Rectifier::relu) return body(OnlyRectifier<Rectifier::relu>());
+      if (store.rectifier == Rectifier::clamp) return body(OnlyRectifier<Rectifier::clamp>());
+    }
+  }
+  body(AnySteps());
+}
+
 /// Each input is loaded once and added to every sum that uses it. Memory is read in order, with the channels
 /// as the inner loop. The last block of pixels and the last vector of channels overlap those before them.
-template <int Pixels, int Width, int Stride, class Access = Whole>
-HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, const Access access = {}) {
+/// Height is the number of lines, or 0 if that is not known at compile time.
+template <int Pixels, int Width, int Stride, int Height = 0, class Steps = AnySteps, class Access = Whole>
+HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store& any_store, const Access access = {}) {
+  const Store store = Steps::of(any_store);
+  const float* lines[std::max(Height, 1)];
+  std::copy_n(row.lines.begin(), Height, lines);
   const std::int64_t last_channel = std::max<std::int64_t>(row.channels - lanes, 0);
   constexpr int columns = (Pixels - 1) * Stride + Width;
   for (std::int64_t next_x = 0; next_x < row.output_width; next_x += Pixels) {
@@ -67,10 +98,12 @@ HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, con
       const Vector bias = store.bias != nullptr ? access.load(store.bias + channel) : splat(0);
       OCELLUS_UNROLL for (int p = 0; p < Pixels; ++p) sums[p][0] = bias;
       const float* weights = row.weights + channel;
-      for (const float* line : row.lines) {
+      const auto add_line = [&](const float* line) OCELLUS_INLINE {
         Vector taps[Width];
-        OCELLUS_UNROLL for (int k = 0; k < Width; ++k, weights += row.channels) taps[k] =
-            access.load(weights);
+        OCELLUS_UNROLL for (int k = 0; k < Width; ++k, weights += row.channels) {
+          hide_from_optimizer(weights);
+          taps[k] = access.load(weights);
+        }
         const float* from = line + left * row.pitch + channel;
         OCELLUS_UNROLL for (int i = 0; i < columns; ++i, from += row.pitch) {
           hide_from_optimizer(from);
@@ -80,6 +113,11 @@ HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store store, con
             if (const int k = i - p * Stride; k >= 0 && k < Width) add_product(sums[p][0], value, taps[k]);
           }
         }
+      };
+      if constexpr (Height == 0) {
+        for (const float* line : row.lines) add_line(line);
+      } else {
+        OCELLUS_UNROLL for (int line = 0; line < Height; ++line) add_line(lines[line]);
       }
       store_tile(sums, store, x, access, channel);
     }
@@ -94,6 +132,14 @@ void convolve_in_blocks(const DepthwiseRow& row, const Store& store) {
   if (row.output_width == 4) return convolve_blocks<4, Width, Stride>(row, store);
   if (row.output_width < 5 || row.output_width == 6) return convolve_blocks<3, Width, Stride>(row, store);
   if (cost(5) < std::min(cost(7), cost(8))) return convolve_blocks<5, Width, Stride>(row, store);
+  if constexpr (Width == 3) {
+    if (row.lines.size() == 3) {
+      return with_steps(store, [&]<class Steps>(Steps /*steps*/) {
+        if (cost(7) < cost(8)) return convolve_blocks<7, 3, Stride, 3, Steps>(row, store);
+        convolve_blocks<8, 3, Stride, 3, Steps>(row, store);
+      });
+    }
+  }
   if (cost(7) < cost(8)) return convolve_blocks<7, Width, Stride>(row, store);
   convolve_blocks<8, Width, Stride>(row, store);
 }

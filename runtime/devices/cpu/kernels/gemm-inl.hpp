@@ -11,6 +11,8 @@
 #define OCELLUS_GEMM_INL
 #endif
 
+#include <utility>
+
 #include "runtime/devices/cpu/kernels/gemm.hpp"
 #include "runtime/devices/cpu/kernels/tile-inl.hpp"
 
@@ -19,6 +21,13 @@ namespace ocellus::cpu::HWY_NAMESPACE {
 
 /// Six rows of this many sums, with the weights and one input, fill the 16 or 32 vector registers.
 inline constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+/// The rows of a tile when the depth is small. With 16 registers, eight sums are enough to keep the FMA units
+/// busy, and the short epilogue overlaps with the next tile: on Zen 3, 16 channels run at 97% of the peak
+/// rate, against 77% with twelve sums.
+template <int Vectors>
+inline constexpr int shallow_tile_rows = Vectors == 1 ? 8 : (panel_vectors == 2 ? 4 : 6);
+inline constexpr std::int64_t max_shallow_depth = 256;
 
 inline constexpr std::int64_t panel_width = panel_vectors * lanes;
 inline constexpr std::int64_t cache_line = 64;
@@ -126,7 +135,10 @@ inline std::int64_t rows_in_sixes(std::int64_t count) {
 
 template <int Vectors, class MultiplyAdd>
 void multiply_panel(const MultiplyAdd& multiply_add, const GemmRows& left, Panel& panel, const Store& store) {
-  const std::int64_t sixes = rows_in_sixes(left.count);  // `sixes` to `twos`: where tiles of each height end.
+  // `sixes` to `twos`: where tiles of each height end.
+  const bool prefers_fours = shallow_tile_rows<Vectors> == 4 && left.depth() <= max_shallow_depth;
+  const std::int64_t sixes =
+      prefers_fours ? (left.count >= 6 && left.count % 4 >= 2 ? 6 : 0) : rows_in_sixes(left.count);
   const std::int64_t rest = left.count - sixes;
   const std::int64_t fives = sixes + (rest % 2 != 0 && rest >= 5 ? 5 : 0);
   const std::int64_t fours = fives + (left.count - fives) / 4 * 4;
@@ -149,11 +161,11 @@ void multiply_panel_of(std::int64_t vectors, const MultiplyAdd& multiply_add, co
 
 template <class MultiplyAdd>
 void multiply_by_panels(const MultiplyAdd& multiply_add, const GemmRows& left, const float* packed,
-                        std::int64_t columns, const Store& store) {
+                        std::int64_t first_column, std::int64_t columns, const Store& store) {
   const auto tiles = static_cast<std::uint32_t>(left.count / gemm_tile_rows + 1);
   const std::int64_t step =
       std::min<std::int64_t>(cache_line, (2 * panel_width * sizeof(float) + tiles - 1) / tiles);
-  for (std::int64_t column = 0; column < columns; column += panel_width) {
+  for (std::int64_t column = first_column; column < columns; column += panel_width) {
     const std::int64_t width = std::min(panel_width, columns - column);
     const std::int64_t vectors = (width + lanes - 1) / lanes;
     const float* weights = packed + column * left.depth();
@@ -172,15 +184,21 @@ void multiply_by_panels(const MultiplyAdd& multiply_add, const GemmRows& left, c
   }
 }
 
-/// A variant for weights that fit the L1 cache, where a tile is too short to hide any loop overhead. Each
-/// tile of rows goes through all the panels, so the input and the output are both accessed in order.
+/// A variant for columns whose weights fit the L1 cache, where a tile is too short to hide any loop overhead.
+/// Each tile of rows goes through all the panels, so the input and the output are both accessed in order.
 template <int Vectors, class MultiplyAdd>
 HWY_NOINLINE void multiply_by_rows(const MultiplyAdd multiply_add, ConstRows left, std::int64_t depth,
-                                   const float* packed, const Store store, Extent extent) {
-  constexpr int tile = gemm_tile_rows;
+                                   const float* packed, const Store store, std::int64_t first_column,
+                                   Extent extent) {
+  constexpr int tile = shallow_tile_rows<Vectors>;
   constexpr std::int64_t width = Vectors * lanes;
   static constexpr float no_bias[width] = {};
+  const float* const first_bias = store.bias != nullptr ? store.bias : no_bias;
+  const std::int64_t bias_step = store.bias != nullptr ? width : 0;
   const char* ahead = reinterpret_cast<const char*>(packed + depth * extent.width);
+  // The weights that follow, if they are of the same size, have been prefetched by the last tile.
+  const std::int64_t ahead_step =
+      std::min<std::int64_t>(cache_line, 4 * tile * width * std::int64_t{sizeof(float)} / extent.rows + 1);
   for (std::int64_t row = 0; row < extent.rows; row += tile) {
     const float* rows[tile];
     rows[0] = left.row(row);
@@ -189,23 +207,35 @@ HWY_NOINLINE void multiply_by_rows(const MultiplyAdd multiply_add, ConstRows lef
       hide_from_optimizer(rows[r]);
     }
     const float* weights = packed;
-    for (std::int64_t column = 0; column < extent.width; column += width) {
-      prefetch_tile<tile>(store, row + 2 * tile, column);
-      const float* bias = store.bias != nullptr ? store.bias + column : no_bias;
+    const float* bias = first_bias;
+    for (std::int64_t column = 0; column < extent.width; column += width, bias += bias_step) {
       Vector sums[tile][Vectors];
       start_tile<MultiplyAdd>(sums, bias);
-      for (std::int64_t k = 0; k < depth; k += 4, ahead += cache_line) {
+      for (std::int64_t k = 0; k < depth; k += 4, ahead += ahead_step) {
         __builtin_prefetch(ahead, 0, 2);
         OCELLUS_UNROLL for (int i = 0; i < 4; ++i, weights += width)
             accumulate<MultiplyAdd>(sums, rows, k + i, weights);
       }
-      finish_tile(multiply_add, sums, bias, column);
+      finish_tile(multiply_add, sums, bias, first_column + column);
       store_tile(sums, store, row, Whole(), column);
     }
-    // Four tiles are enough to prefetch the next weights. Later tiles prefetch addresses that are already
-    // cached.
-    if (row >= 3 * tile) ahead = reinterpret_cast<const char*>(packed);
   }
+}
+
+/// Computes the columns from `first` up to `end`, which are whole panels of Vectors.
+template <int Vectors, class MultiplyAdd>
+void multiply_shallow(const MultiplyAdd& multiply_add, const GemmRows& left, const float* packed,
+                      std::int64_t first, std::int64_t end, const Store& store) {
+  const std::int64_t depth = left.run_length;
+  constexpr std::int64_t tile = shallow_tile_rows<Vectors>;
+  // A remainder of under four rows is slow by itself, so it joins the tile before it.
+  const std::int64_t rest = left.count % tile;
+  const std::int64_t tiled = left.count - (rest == 0 || rest >= 4 ? rest : rest + tile);
+  multiply_by_rows<Vectors>(multiply_add, left.rows, depth, packed + first * depth, store.from(0, first),
+                            first, {tiled, end - first});
+  if (tiled < left.count)
+    multiply_by_panels(multiply_add, {left.rows.from(tiled), left.count - tiled, depth}, packed, first, end,
+                       store.from(tiled));
 }
 
 template <class MultiplyAdd>
@@ -214,18 +244,20 @@ void multiply_with(const MultiplyAdd& multiply_add, const GemmRows& left, const 
   constexpr std::int64_t cached_weights = 4096;
   const std::int64_t depth = left.run_length;
   const bool plain = left.runs.data() == GemmRows::one_run && left.row_starts == nullptr && depth % 4 == 0;
-  const auto by_rows = columns % panel_width == 0 ? multiply_by_rows<panel_vectors, MultiplyAdd>
-                       : columns == 2 * lanes     ? multiply_by_rows<2, MultiplyAdd>
-                       : columns == lanes         ? multiply_by_rows<1, MultiplyAdd>
-                                                  : nullptr;
-  // multiply_by_rows() needs at least four tiles to prefetch the next weights.
-  if (!plain || by_rows == nullptr || left.count < 4 * gemm_tile_rows || depth * columns > cached_weights)
-    return multiply_by_panels(multiply_add, left, packed, columns, store);
-  const std::int64_t tiled = rows_in_sixes(left.count);
-  by_rows(multiply_add, left.rows, depth, packed, store, {tiled, columns});
-  if (tiled < left.count)
-    multiply_by_panels(multiply_add, {left.rows.from(tiled), left.count - tiled, depth}, packed, columns,
-                       store.from(tiled));
+  std::int64_t done = 0;
+  // multiply_by_rows() needs several tiles to prefetch the next weights.
+  if (plain && left.count >= 4 * gemm_tile_rows && depth > 0 &&
+      depth * std::min(columns, panel_width) <= cached_weights) {
+    const std::int64_t most = std::max(cached_weights / depth / panel_width, std::int64_t{1}) * panel_width;
+    for (const std::int64_t panels_end = columns - columns % panel_width; done < panels_end;) {
+      const std::int64_t end = std::min(done + most, panels_end);
+      multiply_shallow<panel_vectors>(multiply_add, left, packed, std::exchange(done, end), end, store);
+    }
+    if (columns - done == lanes) return multiply_shallow<1>(multiply_add, left, packed, done, columns, store);
+    if (columns - done == 2 * lanes)
+      return multiply_shallow<2>(multiply_add, left, packed, done, columns, store);
+  }
+  if (done < columns) multiply_by_panels(multiply_add, left, packed, done, columns, store);
 }
 
 }  // namespace ocellus::cpu::HWY_NAMESPACE

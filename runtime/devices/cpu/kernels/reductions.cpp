@@ -35,9 +35,27 @@ HWY_INLINE void fold_sources(std::int64_t count, const Source& source, Vector st
   });
 }
 
+/// Windows of two to four taps are the most common, and too short for a loop over the sources.
+template <int Count, class Fold>
+HWY_INLINE void fold_few(Sources sources, Vector start, const Fold& fold, Rows out, Extent extent) {
+  const float* from[Count];
+  std::copy_n(sources.blocks.begin(), Count, from);
+  for (std::int64_t row = 0; row < extent.rows; ++row) {
+    for_vectors(extent.width, [&](std::int64_t i, auto access) OCELLUS_INLINE {
+      Vector sum = start;
+      OCELLUS_UNROLL for (int k = 0; k < Count; ++k) sum =
+          fold(sum, access.load(from[k] + row * sources.pitch + i), k);
+      access.store(sum, out.row(row) + i);
+    });
+  }
+}
+
 template <class Fold>
 HWY_INLINE void fold_blocks(Sources sources, Vector start, const Fold& fold, Rows out, Extent extent) {
   if (sources.pitch == extent.width && out.pitch == extent.width) extent = {1, extent.rows * extent.width};
+  if (sources.blocks.size() == 2) return fold_few<2>(sources, start, fold, out, extent);
+  if (sources.blocks.size() == 3) return fold_few<3>(sources, start, fold, out, extent);
+  if (sources.blocks.size() == 4) return fold_few<4>(sources, start, fold, out, extent);
   for (std::int64_t row = 0; row < extent.rows; ++row) {
     const auto source = [&](std::int64_t k)
                             OCELLUS_INLINE { return sources.blocks[k] + row * sources.pitch; };

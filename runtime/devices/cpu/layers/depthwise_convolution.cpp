@@ -44,18 +44,40 @@ class DepthwiseConvolution final : public LineLayer {
   void convolve(const LineJob& job, std::int64_t first, std::int64_t count, const Store& store) const {
     const auto** lines = reinterpret_cast<const float**>(job.scratch);
     const WindowAxis::Taps taps = window_lines(job, lines);
-    depthwise(
-        {.lines = {lines, static_cast<std::size_t>(taps.count)},
-         .pitch = job.input.pixels.pitch,
-         .weights = packed_.data<float>() + std::min(taps.first, g_.y.kernel) * g_.x.kernel * g_.channels,
-         .channels = g_.channels,
-         .input_width = g_.x.input,
-         .output_width = count,
-         .kernel_width = g_.x.kernel,
-         .stride = g_.x.stride,
-         .dilation = g_.x.dilation,
-         .pad = -g_.x.source(first)},
-        store);
+    DepthwiseRow row{
+        .lines = {lines, static_cast<std::size_t>(taps.count)},
+        .pitch = job.input.pixels.pitch,
+        .weights = packed_.data<float>() + std::min(taps.first, g_.y.kernel) * g_.x.kernel * g_.channels,
+        .channels = g_.channels,
+        .input_width = g_.x.input,
+        .output_width = count,
+        .kernel_width = g_.x.kernel,
+        .stride = g_.x.stride,
+        .dilation = g_.x.dilation,
+        .pad = -g_.x.source(first)};
+    if (row.dilation == 1 || row.stride > 1) return depthwise(row, store);
+    convolve_dilated(row, lines, store);
+  }
+
+  /// With dilation d, every d-th output pixel is a plain convolution of every d-th input pixel. `lines` is
+  /// the storage of `row.lines`.
+  static void convolve_dilated(const DepthwiseRow& row, const float** lines, const Store& store) {
+    const std::int64_t d = row.dilation;
+    DepthwiseRow plain = row;
+    plain.pitch *= d;
+    plain.dilation = 1;
+    for (std::int64_t x = 0, previous = 0; x < std::min(d, row.output_width); ++x) {
+      const std::int64_t column = ((x - row.pad) % d + d) % d;
+      for (const float*& line : std::span(lines, row.lines.size())) line += (column - previous) * row.pitch;
+      previous = column;
+      plain.input_width = divide_up(row.input_width - column, d);
+      plain.output_width = divide_up(row.output_width - x, d);
+      plain.pad = (column - x + row.pad) / d;
+      Store spaced = store.from(x);
+      spaced.out.pitch *= d;
+      spaced.residual.pitch *= d;
+      depthwise(plain, spaced);
+    }
   }
 
   Epilogue epilogue_;

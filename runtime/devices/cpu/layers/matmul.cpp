@@ -25,21 +25,23 @@ struct GemmPart {
   /// The destination of the part's rows.
   Rows out;
 
-  /// The most rows that a block of a part with this depth and width has.
+  /// Tiles of 4, 6 and 8 rows all divide this. Fewer rows than this join the block before them.
+  static constexpr std::int64_t row_unit = 4 * gemm_tile_rows;
+
+  /// The rows in each block but the last, for a part with this depth and width.
   static std::int64_t block_rows(std::int64_t depth, std::int64_t width) {
     constexpr std::int64_t block_elements = 6144;
-    return std::max<std::int64_t>(block_elements / (depth + width), 8 * gemm_tile_rows);
+    return std::max<std::int64_t>(block_elements / (depth + width) / row_unit, 2) * row_unit;
   }
 
   /// Only f16 needs `scratch`.
   void run(const KernelArgs& args, const Epilogue& epilogue, const HalfWeights& half = {},
            float* scratch = nullptr) const {
-    const std::int64_t most = block_rows(depth, extent.width);
-    const std::int64_t rows =
-        divide_up(divide_up(extent.rows, divide_up(extent.rows, most)), gemm_tile_rows) * gemm_tile_rows;
+    const std::int64_t rows = block_rows(depth, extent.width);
     const Store store = epilogue.store(args, row, out).from(0, column);
-    for (std::int64_t first = 0; first < extent.rows; first += rows) {
-      const Extent block{std::min(rows, extent.rows - first), extent.width};
+    for (std::int64_t first = 0, count = 0; first < extent.rows; first += count) {
+      count = extent.rows - first < rows + row_unit ? extent.rows - first : rows;
+      const Extent block{count, extent.width};
       const HalfRows halves = half.narrow(left.from(first), {block.rows, depth}, scratch, depth);
       half.multiply({left.from(first), block.rows, depth}, halves, packed + column * depth, block.width,
                     store.from(first));
@@ -64,7 +66,7 @@ class Dense final : public LineLayer {
       return packed;
     });
     half_ = {precision, packed_, {depth_, extent_.width, depth_}, cache};
-    const std::int64_t rows = std::min(extent_.rows, GemmPart::block_rows(depth_, 1) + gemm_tile_rows);
+    const std::int64_t rows = std::min(extent_.rows, GemmPart::block_rows(depth_, 1) + GemmPart::row_unit);
     traits_ = {.name = half_.name("gemm"),
                .takes_pitch = true,
                .scratch_bytes = scratch_for(half_.scratch_floats(rows * depth_)),

@@ -1,5 +1,6 @@
 #include "runtime/ops/pooling.hpp"
 
+#include <array>
 #include <limits>
 
 #include "runtime/devices/cpu/kernels/reductions.hpp"
@@ -43,6 +44,13 @@ class Pooling final : public LineLayer {
     const std::int64_t pitch = job.input.pixels.pitch;
     const WindowAxis::Taps lines = window_lines(job, lists.sources);
     for (std::int64_t i = 0; i < lines.count; ++i) lists.sources[i] += left * pitch;
+    if (!averages_ && lines.count == 2 && g_.x.kernel == 2 && !g_.x.reads_padding()) {
+      // A 2x2 window is faster in one pass.
+      const std::int64_t next = g_.x.dilation * pitch;
+      const std::array sources{lists.sources[0], lists.sources[1], lists.sources[0] + next,
+                               lists.sources[1] + next};
+      return maximum_of({sources, g_.x.stride * pitch}, job.out, {end - first, g_.channels});
+    }
     pool(lists, 0, job.line % g_.y.output, lines, pitch, pooled.from(left), right - left);
     for (std::int64_t x = first, count = 0; x < end; x += count) {
       // One call handles all the windows that lie wholly inside the input.

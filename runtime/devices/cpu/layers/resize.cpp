@@ -1,5 +1,6 @@
 #include "runtime/ops/resize.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/devices/cpu/kernels/reductions.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 constexpr std::int64_t max_taps = 64;
 
-/// Resizes two neighbouring axes of [images, height, width, channels]: first vertically, then horizontally.
+/// Resizes two neighbouring axes of [images, height, width, channels], one after the other.
 class Resize final : public Kernel, public MaskedLayer {
  public:
   Resize(const Shape& input, std::size_t y_axis, op::ResizeTaps down, op::ResizeTaps across)
@@ -21,7 +22,11 @@ class Resize final : public Kernel, public MaskedLayer {
         height_(input[y_axis]),
         width_(input[y_axis + 1]),
         channels_(product(input, y_axis + 2, input.size())) {
-    traits_ = {"resize", y_axis + 3 == input.size(), scratch_for(width_ * channels_)};
+    const std::int64_t lines = std::ssize(down_.indices) / down_.width;
+    line_size_ = std::ssize(across_.indices) / across_.width * channels_;
+    enlarges_ = down_.width > 1 && lines > height_;
+    traits_ = {"resize", y_axis + 3 == input.size(),
+               scratch_for(std::max(width_ * channels_, enlarges_ ? down_.width * line_size_ : 0))};
   }
 
   void run(const KernelArgs& args) const override {
@@ -31,6 +36,7 @@ class Resize final : public Kernel, public MaskedLayer {
     const std::int64_t pixels = std::ssize(across_.indices) / across_.width;
     const auto cycles = static_cast<double>(images_ * lines * pixels * channels_) / 2;
     split_across_threads(*this, args, threads_for(args, cycles), images_ * lines, [&](WorkRange range) {
+      if (enlarges_) return enlarge(input, output, range);
       for (std::int64_t line = range.begin; line < range.end; ++line) {
         resize_line(input.from(line / lines * height_ * width_), line % lines, 0, pixels,
                     output.from(line * pixels), range.scratch);
@@ -53,6 +59,36 @@ class Resize final : public Kernel, public MaskedLayer {
     for (std::int64_t i = 0; i < taps.width; ++i) sources[i] = along.row(taps.indices[first + i]);
     weighted_sum_of({{sources.data(), static_cast<std::size_t>(taps.width)}, pitch}, &taps.weights[first],
                     out, {count, channels_});
+  }
+
+  /// Resizes horizontally first, which is the slower direction, so that several output lines share that work.
+  void enlarge(ConstRows input, Rows output, WorkRange range) const {
+    const std::int64_t lines = std::ssize(down_.indices) / down_.width;
+    const std::int64_t pixels = line_size_ / channels_;
+    const auto taps = static_cast<std::size_t>(down_.width);
+    // The input line that each slot of the scratch memory holds.
+    std::array<std::int64_t, max_taps> held;
+    held.fill(-1);
+    const auto slots = std::span(held).first(taps);
+    std::array<const float*, max_taps> sources;
+    for (std::int64_t line = range.begin; line < range.end; ++line) {
+      const std::int64_t top = line / lines * height_;
+      const auto needed = std::span(down_.indices).subspan(line % lines * down_.width, taps);
+      for (std::size_t tap = 0; tap < taps; ++tap) {
+        auto slot = std::ranges::find(slots, top + needed[tap]);
+        const bool is_new = slot == slots.end();
+        if (is_new) {
+          slot = std::ranges::find_if(
+              slots, [&](std::int64_t y) { return std::ranges::count(needed, y - top) == 0; });
+        }
+        float* const resized = range.scratch + (slot - slots.begin()) * line_size_;
+        *slot = top + needed[tap];
+        if (is_new) resize_across(input.from(*slot * width_), 0, pixels, {resized, channels_});
+        sources[tap] = resized;
+      }
+      weighted_sum_of({{sources.data(), taps}, channels_}, &down_.weights[line % lines * down_.width],
+                      output.from(line * pixels), {pixels, channels_});
+    }
   }
 
   /// Computes the pixels from `first` up to `end` of output line `y`. `out` is the first of them.
@@ -89,6 +125,9 @@ class Resize final : public Kernel, public MaskedLayer {
   std::int64_t height_;
   std::int64_t width_;
   std::int64_t channels_;
+  /// The elements in an output line.
+  std::int64_t line_size_ = 0;
+  bool enlarges_ = false;
 };
 
 }  // namespace
