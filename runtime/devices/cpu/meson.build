@@ -12,6 +12,8 @@ cpu_kernels = static_library(
   'cpu-kernels',
   files(
     'half/half_gemm.cpp',
+    'integer/kernels/gemm.cpp',
+    'integer/kernels/rows.cpp',
     'kernels/conversions.cpp',
     'kernels/depthwise.cpp',
     'kernels/differences.cpp',
@@ -67,6 +69,9 @@ runtime_folders += {
     'resamplers.cpp',
   ),
   'cpu-half': files('half/half_weights.cpp'),
+  'cpu-integer': files(
+    'integer/matrix.cpp',
+  ),
   'cpu-dynamic': files(
     'dynamic/grid_sample.cpp',
     'dynamic/ops.cpp',

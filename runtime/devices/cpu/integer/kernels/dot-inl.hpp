@@ -1,0 +1,93 @@
+// The dot product instructions: all that the integer GEMM needs to know of an instruction set. A Dot adds to
+// each 32-bit lane of `sum` the products of the levels in that lane of `inputs` and of `weights`.
+#if defined(OCELLUS_DOT_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OCELLUS_DOT_INL
+#undef OCELLUS_DOT_INL
+#else
+#define OCELLUS_DOT_INL
+#endif
+
+#include "runtime/devices/cpu/integer/kernels/bytes-inl.hpp"
+#include "runtime/devices/cpu/integer/kernels/gemm.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ocellus::cpu::HWY_NAMESPACE {
+
+/// What load_levels() subtracts from the bytes of QuadDot's inputs.
+inline constexpr int quad_input_offset = 0;
+
+/// The signed field of `Bits` bits that starts at bit `First` of each lane.
+template <int First, int Bits>
+HWY_INLINE Sums signed_field(Sums words) {
+  return hn::ShiftRight<32 - Bits>(hn::ShiftLeft<32 - Bits - First>(words));
+}
+
+struct PairDot {
+  HWY_INLINE static void add(Sums& sum, Sums inputs, Sums weights) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    // GCC would form all the products first, and spill the sums.
+    auto raw = sum.raw;
+    decltype(raw) products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(raw), "=&v"(products)
+        : "v"(inputs.raw), "v"(weights.raw));
+    sum.raw = raw;
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+    sum.raw = _mm_add_epi32(sum.raw, _mm_madd_epi16(inputs.raw, weights.raw));
+    asm("" : "+x"(sum.raw));
+#else
+    sum = sum + signed_field<0, 16>(inputs) * signed_field<0, 16>(weights) +
+          signed_field<16, 16>(inputs) * signed_field<16, 16>(weights);
+#endif
+  }
+
+#if HWY_TARGET == HWY_AVX2
+  /// Two at once. With both multiplications first, Zen 3 spreads the work over its pipes 7% better.
+  HWY_INLINE static void add_two(Sums (&sums)[2], Sums inputs, const Sums (&weights)[2]) {
+    auto first = sums[0].raw;
+    auto second = sums[1].raw;
+    auto raw = inputs.raw;
+    decltype(raw) products;
+    asm("vpmaddwd %4, %2, %3\n\tvpmaddwd %5, %2, %2\n\tvpaddd %3, %0, %0\n\tvpaddd %2, %1, %1"
+        : "+x"(first), "+x"(second), "+&x"(raw), "=&x"(products)
+        : "x"(weights[0].raw), "x"(weights[1].raw));
+    sums[0].raw = first;
+    sums[1].raw = second;
+  }
+#endif
+};
+
+struct QuadDot {
+  HWY_INLINE static void add(Sums& sum, Sums inputs, Sums weights) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    // Highway's VNNI target requires features that Cascade Lake and Zen 4 lack.
+    auto raw = sum.raw;
+    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(inputs.raw), "v"(weights.raw));
+    sum.raw = raw;
+#else
+    const Sums byte = hn::Set(SumLanes(), 0xff);
+    sum = sum + hn::And(inputs, byte) * signed_field<0, 8>(weights) +
+          hn::And(hn::ShiftRight<8>(inputs), byte) * signed_field<8, 8>(weights) +
+          hn::And(hn::ShiftRight<16>(inputs), byte) * signed_field<16, 8>(weights) +
+          hn::And(hn::ShiftRight<24>(inputs), byte) * signed_field<24, 8>(weights);
+#endif
+  }
+};
+
+inline DotProducts available_dot_products() {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  // No real processor is left with these targets. They take quads so that the tests run that layout anywhere.
+  return {.pairs = true, .quads = true, .quad_speed = 3};
+#elif HWY_ARCH_X86
+  return {.pairs = true,
+          .quads = HWY_TARGET <= HWY_AVX3 && __builtin_cpu_supports("avx512vnni"),
+          .quad_speed = 3};
+#else
+  return {};
+#endif
+}
+
+}  // namespace ocellus::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
