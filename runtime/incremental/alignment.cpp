@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/devices/cpu/dynamic_quantization/ops.hpp"
 #include "runtime/devices/cpu/ops.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/indexing.hpp"
@@ -179,8 +180,9 @@ bool Alignment::summarises(const Node& node) const {
 
 Alignment::Planes Alignment::follow(const Node& node, const Shape& output) const {
   const std::span<const Port> inputs = node.inputs();
-  if (lowering::is_elementwise(node) || node.is<cpu::Requantize>()) {
-    const auto operands = node.is<cpu::Requantize>() ? inputs.first(1) : inputs;
+  const bool rounds = node.is<cpu::Requantize>() || node.is<cpu::RoundToGrid>();
+  if (lowering::is_elementwise(node) || rounds) {
+    const auto operands = rounds ? inputs.first(1) : inputs;
     Planes planes;
     for (const Port& operand : operands) {
       for (const Plane& plane : broadcast(operand, output)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/devices/cpu/cpu_device.hpp"
+#include "runtime/devices/cpu/dynamic_quantization/ops.hpp"
 #include "runtime/devices/cpu/layers/geometry.hpp"
 #include "runtime/incremental/alignment.hpp"
 #include "runtime/incremental/masked_nodes.hpp"
@@ -23,6 +24,7 @@ Model lowered_for(const Model& model, const ImageTensorFormat& format) {
   Model lowered(inline_model(model, {input}), {image});
   fold_constants(lowered);
   cpu::lower_to_layers(lowered);
+  cpu::choose_dynamic_layers(lowered, false);
   return lowered;
 }
 
@@ -38,6 +40,7 @@ double cost_of(const Node& node) {
   constexpr double per_element = 16;
   const Shape output = node.output_info().shape.to_shape();
   const auto count = [](const Shape& shape) { return static_cast<double>(element_count(shape)); };
+  if (node.is<cpu::FindGrid>()) return count(static_shape(node.input(0))) * per_element / 2;
   const Op& head = cpu::head_of(node);
   double depth = 0;
   if (head.as<op::MatMul>() != nullptr) {
@@ -157,7 +160,7 @@ class Masker {
     // channels, which is when it can be masked.
     const auto keeps_pixels = [](const cpu::Layer& layer) { return layer && layer->traits().takes_pitch; };
     if (keeps_pixels(cpu::make_resize(node))) return Reading::by_window;
-    if (keeps_pixels(cpu::make_copy(node))) return Reading::by_pixel;
+    if (keeps_pixels(cpu::make_copy(node)) || node.is<cpu::RoundToGrid>()) return Reading::by_pixel;
     return cpu::make_elementwise(node) && has_plain_operands(node) ? Reading::by_pixel : Reading::unmasked;
   }
 

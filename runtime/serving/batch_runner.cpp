@@ -10,6 +10,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
+#include "runtime/ops/reduction.hpp"
 
 namespace ocellus::serving {
 namespace {
@@ -100,6 +101,22 @@ Tensor perturbed(const Tensor& input) {
   return Tensor::of(input.shape(), values);
 }
 
+/// Whether the model takes the minimum or maximum of a whole tensor, as dynamic quantisation does. In a
+/// batch, one stream's frame would then change another's results. A trial can miss that, if its samples have
+/// the same range.
+bool takes_range_of_batch(const Model& model) {
+  return std::ranges::any_of(model.ordered_nodes(), [](const NodePtr& node) {
+    if (std::ranges::any_of(node->op().bodies(),
+                            [](const Body& body) { return takes_range_of_batch(*body); }))
+      return true;
+    const auto* reduction = node->as<op::Reduce>();
+    if (reduction == nullptr || !is_float(node->input(0).type()) || node->input(0).info().value) return false;
+    const PartialShape& shape = node->output_info().shape;
+    return (reduction->kind == op::ReduceKind::minimum || reduction->kind == op::ReduceKind::maximum) &&
+           (!shape.has_rank() || shape.rank() == 0);
+  });
+}
+
 }  // namespace
 
 BatchRunner::BatchRunner(const BatchableModel& batchable, const std::shared_ptr<const Device>& device,
@@ -110,7 +127,7 @@ BatchRunner::BatchRunner(const BatchableModel& batchable, const std::shared_ptr<
       max_batch_(ports_.max_batch) {
   if (incremental) incremental_.emplace(batchable, *device, *incremental);
   // Each stream has its own mask of changed blocks, so streams cannot share a batch.
-  if (is_incremental()) max_batch_ = 1;
+  if (is_incremental() || takes_range_of_batch(batchable.model)) max_batch_ = 1;
 }
 
 BatchRunner::Workspace BatchRunner::make_workspace() const {

@@ -27,7 +27,7 @@ def export(network: Any, side: int, path: Path) -> None:
     import torch
 
     with torch.no_grad():
-        calibrate_normalisation(network, lambda: network(torch.from_numpy(picture(2, 3, 96, 96))))
+        calibrate_normalisation(network, lambda: network(torch.from_numpy(picture(2, 3, 224, 224))))
         image = torch.from_numpy(picture(1, 3, side, side))
         torch.onnx.export(network, (image,), path, input_names=["image"], opset_version=17, dynamo=False)
 

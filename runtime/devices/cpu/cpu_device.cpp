@@ -4,6 +4,7 @@
 
 #include "runtime/devices/cpu/dynamic/dynamic.hpp"
 #include "runtime/devices/cpu/dynamic/ops.hpp"
+#include "runtime/devices/cpu/dynamic_quantization/ops.hpp"
 #include "runtime/devices/cpu/layers/layers.hpp"
 #include "runtime/devices/cpu/lowering/lowering.hpp"
 #include "runtime/devices/lowering/lowering.hpp"
@@ -30,6 +31,7 @@ void CpuDevice::optimize(const Model& model) const {
 void lower_to_layers(const Model& model) {
   // Simplify again, for control-flow bodies and for patterns that only static shapes reveal.
   simplify(model);
+  lower_dynamic_quantization(model);
   lowering::fold_space_to_depth(model);
   join_narrow_convolutions(model);
   lowering::use_channels_last(model);
@@ -42,18 +44,20 @@ void lower_to_layers(const Model& model) {
 
 void CpuDevice::lower(const Model& model) const {
   lower_to_layers(model);
+  choose_dynamic_layers(model, true);
   chain_layers(model);
 }
 
 std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
   if (!has_elements(node)) return nullptr;
   for (const auto make : {make_copy, make_strided_copy, make_elementwise, make_pooling, make_resize,
-                          make_reduction, make_image, make_conversion}) {
+                          make_reduction, make_image, make_conversion, make_grid_layer}) {
     if (auto kernel = make(node)) return kernel;
   }
   for (const auto make : {make_chain, make_convolution, make_matmul}) {
     if (auto kernel = make(node, weights, precision_)) return kernel;
   }
+  if (auto kernel = make_dynamic_integer_layer(node, weights)) return kernel;
   return make_recurrent(node, weights);
 }
 

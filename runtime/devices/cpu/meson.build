@@ -15,6 +15,7 @@ cpu_kernels = static_library(
     'integer/kernels/gemm.cpp',
     'integer/kernels/rows.cpp',
     'kernels/conversions.cpp',
+    'dynamic_quantization/kernels.cpp',
     'kernels/depthwise.cpp',
     'kernels/differences.cpp',
     'kernels/gemm.cpp',
@@ -71,6 +72,13 @@ runtime_folders += {
   'cpu-half': files('half/half_weights.cpp'),
   'cpu-integer': files(
     'integer/matrix.cpp',
+  ),
+  'cpu-dynamic-quantization': files(
+    'dynamic_quantization/choice.cpp',
+    'dynamic_quantization/grid_layers.cpp',
+    'dynamic_quantization/integer_layer.cpp',
+    'dynamic_quantization/ops.cpp',
+    'dynamic_quantization/patterns.cpp',
   ),
   'cpu-dynamic': files(
     'dynamic/grid_sample.cpp',

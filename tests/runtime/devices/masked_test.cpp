@@ -15,6 +15,7 @@
 #include "runtime/ops/pooling.hpp"
 #include "runtime/ops/quantization.hpp"
 #include "runtime/ops/resize.hpp"
+#include "tests/runtime/devices/dynamic_quantization.hpp"
 #include "tests/runtime/devices/every_target.hpp"
 #include "tests/support/tensors.hpp"
 
@@ -302,6 +303,19 @@ TEST_P(MaskedInference, EqualsTheReferenceOnQuantisedLayers) {
   }
   compare(network, Model({x}, {network.image}), 1.0 / 32);
   EXPECT_EQ(kernels_.contains("int8"), cpu::has_integer_gemm(cpu::LevelPacking::pairs));
+}
+
+TEST_P(MaskedInference, TakesADynamicRangeOverCachedAndNewPixels) {
+  RandomNetwork network(5);
+  // Pooling is exact, so no value can round to the other side.
+  const Port x = network.mask(make_node(op::MaxPool{RandomNetwork::padded(3, 2)}, {network.image}));
+  const DynamicLevels levels(x);
+  const Port weights = random_levels({16, 3, 1, 1}, 1, -127, 127);
+  const Port sums = make_node(op::Convolution{}, {levels.centred, weights});
+  const Model model({network.mask(sums * (levels.scale * 0.01F))}, {network.image});
+  compare(network, model);
+  EXPECT_TRUE(kernels_.contains("range") && kernels_.contains("round"));
+  EXPECT_FALSE(kernels_.contains("reference"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, MaskedInference, testing::ValuesIn(highway_targets()), target_name);

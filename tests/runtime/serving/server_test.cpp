@@ -113,6 +113,20 @@ TEST(ServerThreads, AModelThatMixesItsSamplesRunsThemOneByOne) {
   EXPECT_EQ(second.get().value, 10);
 }
 
+TEST(ServerThreads, AModelThatTakesTheRangeOfItsInputIsNeverBatched) {
+  // The range has an effect only above 100, so a trial with small samples finds nothing.
+  const auto plus_excess = [](const Port& x) {
+    return x + relu(reduce(op::ReduceKind::maximum, x, {0, 1}, false) - 100);
+  };
+  Client client(serve(model_of({-1, 2}, plus_excess), 2, 1h));
+  for (const float other : {2.0F, 500.0F}) {
+    auto first = submit_number(client, 1);
+    auto second = submit_number(client, other);
+    EXPECT_EQ(first.get().value, 1);
+    EXPECT_EQ(second.get().batch_size, 1);
+  }
+}
+
 TEST(ServerThreads, EmptyResultsDoNotProveThatEverySlotIsFilled) {
   // Like a detector that loops over two pictures only. It finds nothing in a number below 10.
   const auto fills_two_slots = [](const Port& x) {

@@ -16,6 +16,8 @@ Layer make_depthwise_convolution(const Node& node, const Geometry& geometry, Wei
 /// some pixels, as a MaskedLayer.
 Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
                                 WeightCache& weights, ComputePrecision precision);
+/// The side of the output tile that it would use, or 0 if it would return null.
+int winograd_tile(const Geometry& geometry, double direct_speed, bool masked);
 Layer make_transposed_convolution(const Node& node, const Geometry& geometry, WeightCache& weights);
 
 /// The estimated cycles for this many operations, on a core with two FMA units.

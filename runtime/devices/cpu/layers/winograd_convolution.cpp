@@ -272,12 +272,11 @@ class WinogradConvolution final : public Kernel, public MaskedLayer {
 
 }  // namespace
 
-Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
-                                WeightCache& weights, ComputePrecision precision) {
+int winograd_tile(const Geometry& geometry, double direct_speed, bool masked) {
   const auto plain = [](const WindowAxis& window_axis) {
     return window_axis.kernel == 3 && window_axis.stride == 1 && window_axis.dilation == 1;
   };
-  if (geometry.groups != 1 || !plain(geometry.x) || !plain(geometry.y)) return nullptr;
+  if (geometry.groups != 1 || !plain(geometry.x) || !plain(geometry.y)) return 0;
   // The cost is estimated for one image, so that the algorithm, and hence a sample's result, does not depend
   // on the batch size.
   const auto rows_for = [&](int tile) {
@@ -293,7 +292,13 @@ Layer make_winograd_convolution(const Node& node, const Geometry& geometry, doub
     return cost(geometry, rows_for(tile), points_of(tile), transform_cycles);
   };
   const int tile = winograd_cost(4) <= winograd_cost(2) ? 4 : 2;
-  if (winograd_cost(tile) * direct_speed >= cost(geometry, rows_for(1), 9, 0)) return nullptr;
+  return winograd_cost(tile) * direct_speed < cost(geometry, rows_for(1), 9, 0) ? tile : 0;
+}
+
+Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
+                                WeightCache& weights, ComputePrecision precision) {
+  const int tile = winograd_tile(geometry, direct_speed, masked);
+  if (tile == 0) return nullptr;
   return std::make_unique<WinogradConvolution>(node, geometry, tile, weights, precision);
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/formats/onnx/converters/support.hpp"
 #include "runtime/formats/onnx/four_bit.hpp"
+#include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/matrix.hpp"
 
@@ -194,22 +195,26 @@ Ports quantized_gemm(const OnnxNode& node) {
   return node.has_input(7) ? quantized(node, sum, 7) : Ports{sum};
 }
 
-Port mat_mul_with_bias(const OnnxNode& node, const Port& a, const Port& b, std::size_t bias) {
-  const Port product = make_node(op::MatMul{}, {a, b});
+/// Multiplies `a`, a Dequantize, by the weights at input 1, whose scale and zero point are at `scale` and
+/// `zero`. If `a` is quantised dynamically, the weights stay integers and their scale comes last, as after
+/// MatMulInteger.
+Port mat_mul_by_levels(const OnnxNode& node, const Port& a, std::size_t scale, std::size_t zero,
+                       std::size_t bias) {
+  const Port& b = node.input(1);
+  const bool scales_last = !value_of(a.node()->input(1));
+  const Port step = scales_last ? number(1, node.input(scale).type()) : node.input(scale);
+  Port product = make_node(op::MatMul{}, {a, dequantized(b, step, zero_point(node, zero, b.type()), -1)});
+  if (scales_last) product = product * broadcastable(node.input(scale), product, -1);
   return node.has_input(bias) ? product + node.input(bias) : product;
 }
 
 Ports dynamic_mat_mul(const OnnxNode& node) {
-  return {mat_mul_with_bias(node, make_node(op::Dequantize{}, quantized_by_range(node.input(0))),
-                            dequantized_input(node, 1), 4)};
+  return {mat_mul_by_levels(node, make_node(op::Dequantize{}, quantized_by_range(node.input(0))), 2, 3, 4)};
 }
 
 Ports mat_mul_to_float(const OnnxNode& node) {
-  const auto operand = [&](std::size_t index, std::int64_t axis) {
-    const Port& x = node.input(index);
-    return dequantized(x, node.input(index + 2), zero_point(node, index + 4, x.type()), axis);
-  };
-  return {mat_mul_with_bias(node, operand(0, -2), operand(1, -1), 6)};
+  const Port& a = node.input(0);
+  return {mat_mul_by_levels(node, dequantized(a, node.input(2), zero_point(node, 4, a.type()), -2), 3, 5, 6)};
 }
 
 // ONNX Runtime also quantises the hidden state at every step. Here it stays in floating point.
