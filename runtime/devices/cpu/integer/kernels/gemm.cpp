@@ -104,6 +104,21 @@ HWY_NOINLINE void copy_tile(RowsOf<std::byte> from, RowsOf<std::byte> to, Extent
   for (std::int64_t row = 0; row < bytes.rows; ++row) copy_few(from.row(row), to.row(row), bytes.width);
 }
 
+/// Makes the compiler hold every sum in a register at this point. With none to spare, GCC would otherwise
+/// leave the sums in memory throughout the inner loop, which halves its speed.
+template <int Rows, int Vectors>
+HWY_INLINE void pin_to_registers([[maybe_unused]] Sums (&sums)[Rows][Vectors]) {
+#if HWY_TARGET == HWY_AVX2
+  OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
+    OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) {
+      auto raw = sums[r][v].raw;
+      asm volatile("" : "+x"(raw));
+      sums[r][v].raw = raw;
+    }
+  }
+#endif
+}
+
 /// Works through rows `first` to `last`, whose number is a multiple of Rows.
 template <class Dot, int Rows, int Vectors>
 HWY_NOINLINE void multiply_level_tiles(const LevelRows& left, std::int64_t first, std::int64_t last,
@@ -133,6 +148,7 @@ HWY_NOINLINE void multiply_level_tiles(const LevelRows& left, std::int64_t first
     OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
       OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = load_sums(offsets + v * lanes);
     }
+    pin_to_registers(sums);
     const std::int32_t* weights = panel.weights;
     const std::int64_t* run = left.runs.data();
     do {
@@ -145,6 +161,7 @@ HWY_NOINLINE void multiply_level_tiles(const LevelRows& left, std::int64_t first
         ahead += ahead_step;
       } while ((k += word_bytes) < end);
     } while (++run != left.runs.data() + left.runs.size());
+    pin_to_registers(sums);
     auto* const buffered = reinterpret_cast<std::byte*>(buffer);
     store_sums(sums, store, panel.column, is_whole ? out.row(row) : buffered, is_whole ? store.pitch : width);
     if (!is_whole) copy_tile({buffered, width * element}, out.from(row), {Rows, panel.width * element});
