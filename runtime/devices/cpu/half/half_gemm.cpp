@@ -2,7 +2,9 @@
 
 #include <hwy/highway.h>
 
-#if HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON
+#include "runtime/devices/cpu/kernels/neon.hpp"
+
+#if OCELLUS_NEON
 
 #include <arm_neon.h>
 
@@ -11,7 +13,6 @@
 #include <cstring>
 
 #include "runtime/devices/cpu/kernels/gemm-inl.hpp"
-#include "runtime/devices/cpu/kernels/neon.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {

@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "runtime/devices/cpu/kernels/gemm-inl.hpp"
+#include "runtime/devices/cpu/kernels/neon.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
@@ -15,7 +16,16 @@ namespace {
 struct FloatMultiplyAdd {
   HWY_INLINE static Vector start(const float* bias) { return Whole().load(bias); }
   HWY_INLINE static Vector finish(Vector sum, const float* /*bias*/, std::int64_t /*column*/) { return sum; }
-  HWY_INLINE static void add(Vector& sum, Vector a, Vector b) { add_product(sum, a, b); }
+  HWY_INLINE static void add(Vector& sum, Vector a, Vector b) {
+#if OCELLUS_NEON
+    // With the intrinsic, GCC moves some of the sums between registers on every step.
+    auto raw = sum.raw;
+    asm("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(raw) : "w"(b.raw), "w"(a.raw[0]));
+    sum.raw = raw;
+#else
+    add_product(sum, a, b);
+#endif
+  }
 };
 
 void multiply(const GemmRows& left, const float* packed, std::int64_t columns, const Store& store) {

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "runtime/devices/cpu/integer/kernels/gemm.hpp"
+#include "runtime/devices/cpu/kernels/neon.hpp"
 #include "runtime/devices/cpu/kernels/tile-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -31,6 +32,8 @@ HWY_INLINE Vector bytes_as_floats(const std::uint8_t* from) {
 HWY_INLINE Sums nearest(Vector x) {
 #if HWY_TARGET == HWY_AVX2
   return {_mm256_cvtps_epi32(x.raw)};  // Highway adds three instructions for larger values.
+#elif OCELLUS_NEON
+  return Sums(vcvtnq_s32_f32(x.raw));  // Highway rounds and converts in two instructions.
 #else
   return hn::NearestInt(x);
 #endif
@@ -77,6 +80,15 @@ HWY_INLINE void store_bytes(const Sums (&tile)[Rows][Vectors], std::uint8_t* out
       }
       out += pitch;
     }
+  }
+#elif OCELLUS_NEON
+  // A row's vectors share the instructions that narrow and store them.
+  static_assert(Vectors <= 4);
+  OCELLUS_UNROLL for (int r = 0; r < Rows; ++r, out += pitch) {
+    const auto at = [&](int v) OCELLUS_INLINE { return tile[r][std::min(v, Vectors - 1)].raw; };
+    const auto two = [&](int v) OCELLUS_INLINE { return vqmovn_high_s32(vqmovn_s32(at(v)), at(v + 1)); };
+    const uint8x16_t bytes = vqmovun_high_s16(vqmovun_s16(two(0)), two(2));
+    std::memcpy(out, &bytes, Vectors * lanes);
   }
 #else
   OCELLUS_UNROLL for (int r = 0; r < Rows; ++r, out += pitch) {

@@ -9,12 +9,13 @@
 
 #include "runtime/devices/cpu/integer/kernels/bytes-inl.hpp"
 #include "runtime/devices/cpu/integer/kernels/gemm.hpp"
+#include "runtime/devices/cpu/kernels/neon.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 
 /// What load_levels() subtracts from the bytes of QuadDot's inputs.
-inline constexpr int quad_input_offset = 0;
+inline constexpr int quad_input_offset = OCELLUS_NEON ? 128 : 0;
 
 /// The signed field of `Bits` bits that starts at bit `First` of each lane.
 template <int First, int Bits>
@@ -57,6 +58,37 @@ struct PairDot {
 #endif
 };
 
+#if OCELLUS_NEON
+
+/// For processors without dot products. Two products of bytes can overflow 16 bits, so each is widened alone.
+struct QuadDot {
+  /// Its intermediate values leave no registers for tiles of six rows.
+  static constexpr bool needs_short_tiles = true;
+
+  /// Moves each lane's first two bytes to the vector's lower half, and its last two to the upper one.
+  HWY_INLINE static int8x16_t split(Sums words) {
+    const uint8x16_t order = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+    return vqtbl1q_s8(vreinterpretq_s8_s32(words.raw), order);
+  }
+
+  HWY_INLINE static void add(Sums& sum, Sums inputs, Sums weights) {
+    auto raw = vpadalq_s16(sum.raw, vmull_s8(vget_low_s8(split(inputs)), vget_low_s8(split(weights))));
+    raw = vpadalq_s16(raw, vmull_high_s8(split(inputs), split(weights)));
+    asm("" : "+w"(raw));  // GCC would form all the products first, and spill the sums.
+    sum.raw = raw;
+  }
+};
+
+/// Only for processors of which neon::has_dot_products() is true.
+struct NeonDot {
+  HWY_INLINE static void add(Sums& sum, Sums inputs, Sums weights) {
+    // Taking one lane lets the compiler leave out the broadcast, which would occupy a vector unit.
+    sum.raw = neon::add_dot_products(sum.raw, weights.raw, inputs.raw[0]);
+  }
+};
+
+#else
+
 struct QuadDot {
   HWY_INLINE static void add(Sums& sum, Sums inputs, Sums weights) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
@@ -74,6 +106,8 @@ struct QuadDot {
   }
 };
 
+#endif
+
 inline DotProducts available_dot_products() {
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
   // No real processor is left with these targets. They take quads so that the tests run that layout anywhere.
@@ -82,6 +116,9 @@ inline DotProducts available_dot_products() {
   return {.pairs = true,
           .quads = HWY_TARGET <= HWY_AVX3 && __builtin_cpu_supports("avx512vnni"),
           .quad_speed = 3};
+#elif OCELLUS_NEON
+  // NEON multiplies pairs no faster than floats. These speeds are relative to pairs at x86's gain over f32.
+  return {.quads = true, .quad_speed = neon::has_dot_products() ? 2.2 : 0.9};
 #else
   return {};
 #endif

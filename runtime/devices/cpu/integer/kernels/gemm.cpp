@@ -177,7 +177,8 @@ HWY_INLINE void multiply_level_panel(const LevelRows& left, LevelPanel& panel, c
   }
   // `sixes` to `twos` are where the tiles of each height end. Two tiles of 4 are faster than one of 6 and 2.
   const std::int64_t rest = left.count % 6;
-  const std::int64_t sixes = left.count - rest - (left.count > 6 && rest / 2 == 1 ? 6 : 0);
+  constexpr bool has_sixes = !requires { Dot::needs_short_tiles; };
+  const std::int64_t sixes = has_sixes ? left.count - rest - (left.count > 6 && rest / 2 == 1 ? 6 : 0) : 0;
   const std::int64_t fours = sixes + (left.count - sixes) / 4 * 4;
   const std::int64_t twos = fours + (left.count - fours) / 2 * 2;
   if (sixes > 0) multiply_level_tiles<Dot, 6, Vectors>(left, 0, sixes, panel, store);
@@ -204,6 +205,10 @@ void multiply_levels_with(const LevelRows& left, const std::byte* packed, std::i
 
 void multiply_levels(Packing packing, const LevelRows& left, const std::byte* packed, std::int64_t columns,
                      const SumStore& store) {
+#if OCELLUS_NEON
+  if (packing == Packing::quads && neon::has_dot_products())
+    return multiply_levels_with<NeonDot>(left, packed, columns, store);
+#endif
   packing == Packing::pairs ? multiply_levels_with<PairDot>(left, packed, columns, store)
                             : multiply_levels_with<QuadDot>(left, packed, columns, store);
 }

@@ -15,6 +15,8 @@ namespace {
 
 /// One vector of columns of quantize_rows()'s table.
 struct QuantizerColumns {
+  /// For Arm, GCC would compile an implicit constructor for another target than that of the vectors.
+  HWY_INLINE QuantizerColumns() {}
   HWY_INLINE void load(ConstRows table) {
     scale = Whole().load(table.row(byte_scale));
     shift = Whole().load(table.row(byte_shift));
