@@ -6,6 +6,7 @@ ocellus = dependency('ocellus')
 foreach name : ['callback', 'detect', 'push', 'probe', 'decoder', 'onnx_converter', 'device']
   executable(name, name + '.cpp', dependencies: ocellus)
 endforeach
+executable('step', 'step.cpp', dependencies: ocellus)
 executable('appsink', 'appsink.cpp', dependencies: [ocellus, dependency('gstreamer-app-1.0')])
 executable('results', 'results.c', dependencies: ocellus)
 executable('runtime', 'runtime.cpp', dependencies: dependency('ocellus-runtime'))

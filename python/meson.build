@@ -17,14 +17,18 @@ pybind11_dep = declare_dependency(compile_args: '-isystem' + pybind11_facts[1])
 
 native_sources = files(
   'native/builder.cpp',
+  'native/calls.cpp',
+  'native/decoder.cpp',
   'native/execution.cpp',
   'native/graph.cpp',
   'native/image_model.cpp',
   'native/interpreter.cpp',
   'native/module.cpp',
+  'native/pipeline.cpp',
   'native/processor.cpp',
   'native/results.cpp',
   'native/tensor.cpp',
+  'native/user_results.cpp',
 )
 subdir('ocellus')
 meson.add_devenv({'PYTHONPATH': meson.current_build_dir()}, method: 'prepend')

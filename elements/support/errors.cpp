@@ -1,15 +1,18 @@
 #include "elements/support/errors.hpp"
 
+#include "elements/support/application_errors.hpp"
 #include "elements/support/logging.hpp"
+#include "models/support/application_error.hpp"
 
 namespace ocellus {
 namespace {
 
 void post(GstElement* element, GstMessageType type, GstDebugLevel level, BusCode code,
-          const std::string& text, const SourceLocation& where) {
+          const std::string& text, const SourceLocation& where, GstStructure* details = nullptr) {
   Log(element).write(level, where, text);
-  gst_element_message_full(element, type, code.domain, code.code, g_utf8_make_valid(text.c_str(), -1),
-                           nullptr, where.file, where.function, where.line);
+  gst_element_message_full_with_details(element, type, code.domain, code.code,
+                                        g_utf8_make_valid(text.c_str(), -1), nullptr, where.file,
+                                        where.function, where.line, details);
 }
 
 }  // namespace
@@ -53,7 +56,9 @@ void post_exception(GstElement* element, const std::exception& error, const Erro
   if (const auto* coded = dynamic_cast<const BusError*>(&error))
     return post_error(element, coded->code, error.what(), coded->where);
   const ErrorOrigin origin = origin_of(error, fallback);
-  post_error(element, bus_code_for(origin.kind), error.what(), origin.where);
+  const auto* const foreign = dynamic_cast<const ApplicationError*>(&error);
+  post(element, GST_MESSAGE_ERROR, GST_LEVEL_WARNING, bus_code_for(origin.kind), error.what(), origin.where,
+       foreign != nullptr ? details_with_exception(foreign->cause) : nullptr);
 }
 
 }  // namespace ocellus

@@ -1,5 +1,6 @@
 library_folders += {
   'elements-support': files(
+    'application_errors.cpp',
     'diagnosis.cpp',
     'errors.cpp',
     'file_marks.cpp',

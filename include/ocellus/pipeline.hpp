@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <span>
 
 #include "ocellus/results.hpp"
 #include "ocellus/runtime/error.hpp"
@@ -17,23 +18,28 @@ namespace OCELLUS_API ocellus {
 void start_gstreamer();
 
 /// A video frame or an audio buffer that has passed through a pipeline's steps. Copies share the buffer, and
-/// any thread may use them. A camera may have only a few buffers, so keep the results rather than many
-/// frames.
+/// any thread may use them. A camera or a hardware decoder may have only a few buffers, so keep detached()
+/// rather than the frame itself.
 class AnalysedFrame {
  public:
   struct Contents;
   explicit AnalysedFrame(std::shared_ptr<Contents> contents) : contents_(std::move(contents)) {}
 
   /// The results, with the stream's name and the frame's number. Positions are in the source's pixels, even
-  /// if a step has scaled the frame.
+  /// if a step has scaled the frame. In a StepFunction they are in pixels().
   const FrameResults& results() const;
   /// The buffer's stream time, in nanoseconds.
   std::optional<std::int64_t> timestamp() const;
   /// The pixels after the last step. They are valid while this object or a copy of it exists. Throws an Error
   /// for audio.
   ImageView pixels() const;
+  /// Writes the picture with packed rows of `rgb` or `bgr`, at the results' width and height. It lines up
+  /// with the results: a step's scaling or flip is undone, and what a step has cropped is black.
+  void copy_image(std::span<std::uint8_t> image, PixelFormat format = PixelFormat::rgb) const;
   /// The buffer with its caps and segment. It is borrowed, like the pixels.
   GstSample* sample() const;
+  /// The same frame, in memory that its source does not need back. The pixels are copied only if need be.
+  AnalysedFrame detached() const;
 
  private:
   std::shared_ptr<Contents> contents_;
@@ -81,6 +87,27 @@ struct OCELLUS_LAYOUT_2 SourceStatus {
   bool is_over() const { return state == State::ended || state == State::failed; }
 };
 
+/// A step of the application's own. It may add, drop and change `results`, which later steps and the outputs
+/// then get. `frame` has the pixels, and the results as they arrived. An exception fails that source alone,
+/// even a camera, and is rethrown by Pipeline::wait(). After Pipeline::stop(), Cancelled only drops the
+/// frame.
+using StepFunction = std::function<void(FrameResults& results, const AnalysedFrame& frame)>;
+
+/// The contents of a pipeline file, not yet checked.
+class Site {
+ public:
+  struct Contents;
+  explicit Site(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+
+  static Site load(const std::filesystem::path& file);
+  /// Reads YAML or JSON from memory. Relative paths start from the present working directory.
+  static Site parse(std::string_view text);
+
+ private:
+  friend class Pipeline;
+  std::shared_ptr<const Contents> contents_;
+};
+
 /// The callbacks run on the sources' own threads: one call at a time for each source, but several sources at
 /// once. An exception from a callback stops the pipeline, ends the calls to on_frame, and is rethrown by
 /// wait().
@@ -97,6 +124,11 @@ struct OCELLUS_LAYOUT_2 PipelineOptions {
   /// Called between the frames when a camera goes down or comes back. The results have a stream, a capture
   /// time and one event, of the type "camera-down" or "camera-up", but no frame.
   std::function<void(const FrameResults& results)> on_camera_event{};
+  /// The function of each step `- function: NAME`. With any, a file that has no `outputs` writes nothing.
+  std::map<std::string, StepFunction> functions{};
+  /// Limits glibc's malloc arenas and returns free memory to the system every few seconds, as the command
+  /// does. Both affect the whole process.
+  bool tunes_allocator = true;
 };
 
 /// Any thread may use a Pipeline. Its own callbacks may too, but they must not push to it, wait for it or
@@ -106,6 +138,7 @@ class Pipeline {
   /// Checks the file, loads its models and starts its sources. It never downloads models. If the file is
   /// invalid, it throws an Error with a line for each mistake.
   explicit Pipeline(const std::filesystem::path& file, PipelineOptions options = {});
+  explicit Pipeline(const Site& site, PipelineOptions options = {});
   /// Stops the pipeline, and waits for the outputs to finish.
   ~Pipeline();
   Pipeline(const Pipeline&) = delete;
@@ -114,19 +147,24 @@ class Pipeline {
   /// Copies the pixels into a source that the file declares with `push`. With `push: recorded`, the call
   /// blocks while the source's queue is full. Size and format may change from frame to frame. `timestamp` is
   /// in nanoseconds; one that goes backwards resets the stream, as a seek does. Returns false once the
-  /// pipeline has been stopped. Throws an Error if the source has failed or has been ended.
+  /// pipeline has been stopped. Throws if the source has failed or has been ended.
   bool push(const std::string& source, const ImageView& pixels, std::int64_t timestamp);
   /// Pushes raw video or audio from GStreamer in the same way, but with no copy. The caller keeps its
   /// reference.
   bool push(const std::string& source, GstSample* sample);
+  /// Waits until push() would not block. Returns false if `time` runs out first.
+  bool wait_for_room(const std::string& source, std::chrono::milliseconds time);
   /// Signals end of stream. The source ends once it has processed everything that was pushed.
   void end(const std::string& source);
+  /// Ends every `push` source and stops the cameras, but lets files run to their end. Returns at once.
+  void finish();
 
   /// Stops the sources from taking more frames, and returns at once. Frames that are already in the steps
   /// still reach the callback and the outputs.
   void stop();
   /// Blocks until every source has ended or failed, after which no callback runs. It then rethrows a
-  /// callback's exception, if there was one, or else throws an Error with a line for each source that failed.
+  /// callback's or a function's exception, if there was one, or else throws an Error with a line for each
+  /// source that failed.
   void wait();
   /// Like wait(), but returns false if `time` runs out first.
   bool wait_for(std::chrono::milliseconds time);

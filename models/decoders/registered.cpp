@@ -1,8 +1,7 @@
 #include "models/decoders/registered.hpp"
 
-#include <algorithm>
-#include <cmath>
-
+#include "models/results/validation.hpp"
+#include "models/support/application_error.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -47,24 +46,12 @@ template <class Work>
 auto with_decoder_errors(const std::string& type, const Work& work) {
   try {
     return work();
+  } catch (const ApplicationError& error) {
+    throw ApplicationError(message("the {} decoder: {}", type, error.what()), error.cause);
   } catch (const std::exception& error) {
     fail("the {} decoder: {}", type, error.what());
   } catch (...) {
     fail("the {} decoder threw something that is not a std::exception", type);
-  }
-}
-
-/// Validates the mask's size and the limbs' indices, which the drawing code uses without checks.
-void expect_consistent(const Description& description) {
-  if (const Mask& mask = description.mask) {
-    check(std::min(mask.width, mask.height) > 0 &&
-              std::ssize(*mask.cells) == std::int64_t{mask.width} * mask.height,
-          "expected a mask with {}x{} cells, found {}", mask.width, mask.height, mask.cells->size());
-  }
-  if (!description.skeleton) return;
-  for (const auto& [from, to] : description.skeleton->limbs) {
-    check(std::max(from, to) < description.keypoints.size(),
-          "a limb joins the keypoints {} and {}, but there are {}", from, to, description.keypoints.size());
   }
 }
 
@@ -83,9 +70,8 @@ class GuardedDecoder final : public Decoder {
     return with_decoder_errors(type_, [&] {
       Decoded decoded = inner_->decode(sample, thresholds);
       check(finds_objects_ || decoded.objects.empty(), "it gave objects, but its finds_objects() is false");
-      std::erase_if(decoded.objects, [](const Object& object) {
-        return object.box.empty() || !std::isfinite(object.box.area() + object.confidence + object.rotation);
-      });
+      std::erase_if(decoded.objects,
+                    [](const Object& object) { return object.box.empty() || !is_finite(object); });
       expect_consistent(decoded.description);
       for (const Object& object : decoded.objects) expect_consistent(object.description);
       return decoded;

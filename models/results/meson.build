@@ -1,1 +1,3 @@
-library_folders += {'models-results': files('events.cpp', 'json.cpp', 'results.cpp', 'transform.cpp')}
+library_folders += {
+  'models-results': files('events.cpp', 'json.cpp', 'results.cpp', 'transform.cpp', 'validation.cpp'),
+}

@@ -1,1 +1,12 @@
-library_folders += {'pipeline-api': files('analysed_frame.cpp', 'image_model.cpp', 'pipeline.cpp', 'push_source.cpp')}
+library_folders += {
+  'pipeline-api': files(
+    'allocator.cpp',
+    'analysed_frame.cpp',
+    'function_step.cpp',
+    'image_model.cpp',
+    'packed_image.cpp',
+    'pipeline.cpp',
+    'push_source.cpp',
+    'site.cpp',
+  ),
+}

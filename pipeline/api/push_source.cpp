@@ -54,7 +54,7 @@ bool PushSource::push(GstSample* sample) {
   expect_raw_sample(sample, is_audio_);
   // Block here rather than in appsrc, which would never wake the caller if its pipeline failed to start.
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return is_closed_ || is_ended_ || (appsrc_ && queued_ < max_pushed_frames); });
+  changed_.wait(lock, [&] { return would_not_block(); });
   if (!is_closed_ && !is_ended_) {
     if (gst_app_src_push_sample(GST_APP_SRC(appsrc_.get()), retimed_copy(sample).get()) == GST_FLOW_OK) {
       queued_ += is_live_ ? 0 : 1;
@@ -66,6 +66,15 @@ bool PushSource::push(GstSample* sample) {
   check(failure_.empty(), "it has failed: {}", failure_);
   check(!is_ended_, "it has been ended");
   return false;
+}
+
+bool PushSource::would_not_block() const {
+  return is_closed_ || is_ended_ || (appsrc_ && queued_ < max_pushed_frames);
+}
+
+bool PushSource::wait_for_room(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, time, [&] { return would_not_block(); });
 }
 
 void PushSource::end() {

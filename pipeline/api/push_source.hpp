@@ -18,12 +18,15 @@ class PushSource {
   void attach(GstElement* appsrc);
   /// Returns false if the source has been closed.
   bool push(GstSample* sample);
+  /// Returns false if push() would still block after that time.
+  bool wait_for_room(std::chrono::milliseconds time);
   /// Sends EOS after the frames that have been pushed.
   void end();
   /// Wakes blocked callers of push(), and rejects further frames. With a `failure`, push() throws an Error.
   void close(const std::string& failure = {});
 
  private:
+  bool would_not_block() const;
   /// Returns a shallow copy of the sample, in a segment that continues the running time of earlier frames.
   Ref<GstSample> retimed_copy(GstSample* sample);
   void on_frame_dequeued();

@@ -10,6 +10,7 @@
 #include "elements/support/launch/h264_encoder.hpp"
 #include "elements/support/launch/launch.hpp"
 #include "elements/support/placeholders.hpp"
+#include "elements/support/video/mapped_frame.hpp"
 #include "pipeline/build/video_encoder.hpp"
 #include "pipeline/config/video_format.hpp"
 #include "runtime/core/check.hpp"
@@ -39,7 +40,12 @@ Chain steps_chain(const Source& source, const std::vector<Step>& steps, std::opt
   Chain chain;
   for (const Step& step : steps) {
     const std::string name = step_name(output, chain.size());
-    if (!step.is_gst()) {
+    if (step.is_function()) {
+      // The function runs in a probe on this element, which asks for frames whose pixels can be read.
+      chain.push_back({"capsfilter", {{"caps", source.is_audio() ? "ANY" : mappable_caps()}}, name});
+      continue;
+    }
+    if (step.is_element()) {
       chain.push_back(ocellus_element(step.kind, step.properties, name));
       continue;
     }

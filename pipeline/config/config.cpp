@@ -55,7 +55,7 @@ std::vector<std::string> top_level_keys(const Yaml& root) {
 void expect_one_media_type(const Source& source) {
   if (!source.is_audio()) return;
   for (const Step& step : source.steps) {
-    if (step.is_gst() || step.where.empty()) continue;
+    if (!step.is_element() || step.where.empty()) continue;
     const Media media = find_element_class(step.kind)->info.media;
     check(media == Media::audio || media == Media::any,
           "{}: '{}' takes video, but another step takes audio: use two files", step.where, step.kind);
@@ -74,7 +74,7 @@ void assign_time_zone(Source& source, const Yaml* value) {
 
 bool Source::is_audio() const {
   return std::ranges::any_of(steps, [](const Step& step) {
-    return !step.is_gst() && find_element_class(step.kind)->info.media == Media::audio;
+    return step.is_element() && find_element_class(step.kind)->info.media == Media::audio;
   });
 }
 
@@ -98,7 +98,7 @@ std::vector<Step*> Source::steps_with(std::string_view property) {
     if (output.writer) found.push_back(&*output.writer);
   }
   std::erase_if(found, [&](const Step* step) {
-    return step->is_gst() || find_element_class(step->kind)->property(property) == nullptr;
+    return !step->is_element() || find_element_class(step->kind)->property(property) == nullptr;
   });
   return found;
 }
@@ -139,6 +139,7 @@ Config read_config(const Yaml& root, const std::filesystem::path& path, const Lo
   reader.attempt([&] { common.steps = read_steps(root.at("pipeline"), reader); });
   reader.attempt([&] { common.outputs = read_outputs(root.find("outputs"), common.steps, reader); });
   if (common.outputs.empty() && options.prints_by_default) common.outputs = {standard_output()};
+  check_functions(common, options.functions, reader);
   reader.attempt([&] { expect_one_media_type(common); });
   reader.attempt([&] { assign_time_zone(common, root.find("timezone")); });
   reader.attempt([&] { assign_state_folder(common, root.find("state"), path, reader.output_folder()); });

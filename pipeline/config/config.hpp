@@ -21,7 +21,8 @@ inline bool is_written_path(std::string_view property) {
 
 /// One stage of processing, such as `detect` or `track`: an item of `pipeline`, or of an output's `steps`.
 struct Step {
-  /// The element's name without `ocellus`, or "gst" for a step written in gst-launch syntax.
+  /// The element's name without `ocellus`, "gst" for a step written in gst-launch syntax, or "function" for
+  /// the application's function of the name `name`.
   std::string kind;
   /// The name by which a source's `set` key, which overrides properties for that source, refers to this step.
   std::string name;
@@ -35,6 +36,9 @@ struct Step {
   std::map<std::string, std::string> positions;
 
   bool is_gst() const { return kind == "gst"; }
+  bool is_function() const { return kind == "function"; }
+  /// Whether `kind` names one of our elements.
+  bool is_element() const { return !is_gst() && !is_function(); }
   /// The value of a flag, or `otherwise` if it is not set.
   bool flag(std::string_view key, bool otherwise = false) const {
     const auto value = properties.find(key);
@@ -163,6 +167,8 @@ struct LoadOptions {
   std::filesystem::path output_folder;
   /// Used for ${NAME} instead of the environment.
   const Variables* variables = nullptr;
+  /// The names of the functions that the application has for `function` steps.
+  std::vector<std::string> functions;
 };
 
 /// Reads a pipeline file, and checks everything that does not need a source to be opened, including the

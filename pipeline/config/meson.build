@@ -7,6 +7,7 @@ library_folders += {
     'file_list.cpp',
     'file_series.cpp',
     'folder_checks.cpp',
+    'model_step.cpp',
     'output_filters.cpp',
     'outputs.cpp',
     'publishers.cpp',

@@ -159,6 +159,7 @@ void read_step_overrides(const Yaml& map, Source& source, Reader& reader) {
         if (!is_wanted(map.items[i])) leave_out(step, map.keys[i], source);
         return;
       }
+      if (step.is_function()) map.items[i].fail_expecting("false, as a function has no settings");
       const bool clean = reader.attempt([&] { read_properties(map.items[i], step, reader); });
       // An empty `where` marks a step with an error, which later checks skip.
       step.where = clean && !step.where.empty() ? map.keys[i].where() : "";

@@ -167,8 +167,8 @@ void StepChecker::check_steps(std::vector<Step>& steps, Flow& flow) {
 }
 
 bool StepChecker::check_step(Step& step, Flow& flow) {
-  if (step.is_gst() && !step.where.empty()) {
-    if (launch_may_add_results(step.launch, true)) flow.available.open();
+  if (!step.is_element() && !step.where.empty()) {
+    if (step.is_function() || launch_may_add_results(step.launch, true)) flow.available.open();
     flow.hidden.is_unknown |= step.launch.find("ocellusredact") != std::string::npos;
     return true;
   }

@@ -11,7 +11,7 @@ namespace ocellus::pipeline {
 namespace {
 
 std::vector<std::string> step_kinds() {
-  std::vector<std::string> kinds{"gst"};
+  std::vector<std::string> kinds{"gst", "function"};
   for (const ElementClass* element : step_classes()) kinds.emplace_back(element->info.name);
   return kinds;
 }
@@ -25,6 +25,10 @@ Step read_step(const Yaml& item, Reader& reader) {
   Step step{.kind = key.scalar, .name = key.scalar, .where = key.where(), .positions = {{"", key.where()}}};
   if (step.is_gst()) {
     step.launch = read_launch(settings, true);
+    return step;
+  }
+  if (step.is_function()) {
+    step.name = text_of(settings, "a function's name");
     return step;
   }
   if (!reader.attempt([&, &settings = settings] { read_properties(settings, step, reader, {"name"}); })) {
@@ -47,6 +51,28 @@ std::vector<Step> read_steps(const Yaml& list, Reader& reader) {
     reader.attempt([&] { step = read_step(item, reader); });
   }
   return steps;
+}
+
+void check_functions(const Source& source, const std::vector<std::string>& functions, Reader& reader) {
+  std::vector<std::string> unused = functions;
+  for (const Step& step : source.steps) {
+    if (!step.is_function()) continue;
+    std::erase(unused, step.name);
+    if (std::ranges::count(functions, step.name) > 0) continue;
+    reader.add_error(message("{}: there is no function '{}': {}", step.where, step.name,
+                             functions.empty() ? "a Python or C++ application passes it in `functions`"
+                                               : suggestion(step.name, functions)));
+  }
+  for (const Output& output : source.outputs) {
+    for (const Step& step : output.steps) {
+      if (step.is_function())
+        reader.add_error(
+            message("{}: a function can be a step of `pipeline`, but not of an output", step.where));
+    }
+  }
+  if (reader.error_count() > 0) return;
+  for (const std::string& name : unused)
+    reader.add_error(message("no step calls the function '{0}': add `- function: {0}` to `pipeline`", name));
 }
 
 std::vector<const ElementClass*> step_classes() {
@@ -112,7 +138,7 @@ void Step::fill_in_stream_name(const std::string& stream) {
 }
 
 bool Step::writes_series() const {
-  const Property* const path = is_gst() ? nullptr : find_element_class(kind)->property("path");
+  const Property* const path = is_element() ? find_element_class(kind)->property("path") : nullptr;
   return path != nullptr && std::ranges::count(path->placeholders, "date") > 0;
 }
 

@@ -11,6 +11,8 @@ namespace pipeline {
 
 /// A step with an invalid property gets an empty `where`, which excludes it from later checks.
 std::vector<Step> read_steps(const Yaml& list, Reader& reader);
+/// Records an error unless the `function` steps and the application's `functions` match.
+void check_functions(const Source& source, const std::vector<std::string>& functions, Reader& reader);
 /// The elements that can be steps.
 std::vector<const ElementClass*> step_classes();
 /// Reads one value, with its ${NAME} variables expanded. Fails on a {placeholder} that nothing fills in.

@@ -3,6 +3,7 @@
 #include <future>
 #include <utility>
 
+#include "elements/support/application_errors.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/logging.hpp"
 #include "pipeline/build/monitor_branch.hpp"
@@ -120,6 +121,13 @@ void RunningSource::on_message(GstMessage* message) {
 }
 
 void RunningSource::on_error(GstMessage* error) {
+  if (const std::exception_ptr thrown = application_exception_in(error)) {
+    if (shared_.hooks.on_exception) shared_.hooks.on_exception(source_, thrown);
+    note_failure(bus_error_text(error));
+    outcome_.may_recover = false;
+    ended_ = true;
+    return;
+  }
   const bool is_from_reader = error->src == GST_OBJECT(pipeline_->reader());
   // Later errors follow from the first, and a reader may post one when it is stopped.
   if (!outcome_.problem.empty() || (is_from_reader && stopped_)) return;

@@ -82,6 +82,13 @@ void Supervisor::stop() {
   for (const auto& source : current_) source->stop();
 }
 
+void Supervisor::stop_cameras() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& each : current_) {
+    if (each->source().file().empty() && !each->source().is_pushed()) each->stop();
+  }
+}
+
 bool Supervisor::wait_for(std::chrono::milliseconds time) {
   const auto until = SourceStatusTracker::Clock::now() + time;
   std::unique_lock lock(mutex_);

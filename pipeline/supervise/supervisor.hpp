@@ -23,6 +23,8 @@ struct Hooks {
   std::function<void(const PipelineParts& parts)> on_start;
   /// Called once for each source, when it has ended or failed.
   std::function<void(const Source& source, const SourceStatus& status)> on_end;
+  /// Called before on_end with an exception from the application's own code, which fails even a camera.
+  std::function<void(const Source& source, const std::exception_ptr& thrown)> on_exception;
   /// Enables WatchedSource::next_frame().
   bool wants_frames = false;
   /// True if an application's callback gets every frame. A source then goes on even if all its outputs fail.
@@ -62,6 +64,8 @@ class Supervisor {
   Changes apply(const Config& config);
   /// Asks every source to drain and stop. Later calls to apply() do nothing.
   void stop();
+  /// Asks those sources to stop that are neither files nor pushed by the application.
+  void stop_cameras();
   /// Waits for every source to end or fail. Returns false on a timeout.
   bool wait_for(std::chrono::milliseconds time);
   /// The current sources that are not folders, in the order of the configuration, and then the folders' files

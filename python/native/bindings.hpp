@@ -61,6 +61,9 @@ void bind_graph(py::module_& module);
 void bind_builder(py::module_& module);
 void bind_processor(py::module_& module);
 void bind_execution(py::module_& module);
+void bind_calls(py::module_& module);
+void bind_decoder(py::module_& module);
+void bind_pipeline(py::module_& module);
 void bind_results(py::module_& module);
 void bind_image_model(py::module_& module);
 

@@ -10,6 +10,9 @@ PYBIND11_MODULE(_native, module) {
   bind_builder(module);
   bind_processor(module);
   bind_execution(module);
+  bind_calls(module);
+  bind_decoder(module);
+  bind_pipeline(module);
   bind_results(module);
   bind_image_model(module);
 }

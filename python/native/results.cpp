@@ -1,10 +1,4 @@
-// Converts a frame's results to the dataclasses of results.py, and runs the pipeline behind ocellus.run().
-#include <pybind11/stl/filesystem.h>
-
-#include <condition_variable>
-#include <deque>
-#include <mutex>
-
+// Converts a frame's results to the dataclasses of results.py.
 #include "ocellus/meta.hpp"
 #include "ocellus/models.hpp"
 #include "ocellus/pipeline.hpp"
@@ -101,94 +95,6 @@ class ResultsConverter {
   py::module_ types_ = py::module_::import("ocellus.results");
 };
 
-/// Queues the results from the pipeline's callback for next() to return, so that the pipeline's threads never
-/// need the GIL.
-class Frames {
- public:
-  Frames(const std::filesystem::path& file, std::map<std::string, std::string> sources) {
-    const WithoutGil released;
-    pipeline_.emplace(file, PipelineOptions{.sources = std::move(sources),
-                                            .on_frame = [this](const AnalysedFrame& frame) { put(frame); }});
-  }
-
-  ~Frames() {
-    const WithoutGil released;
-    stop_and_discard();
-    pipeline_.reset();
-  }
-
-  /// Returns the next frame's results. At the end, returns None, or throws if a source failed.
-  py::object next() {
-    while (true) {
-      const auto [entry, is_over] = take();
-      if (entry) return ResultsConverter().frame(entry->results, entry->timestamp);
-      if (is_over) break;
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    }
-    wait();
-    return py::none();
-  }
-
-  /// Stops the pipeline, and waits until its outputs are finalised.
-  void close() {
-    stop_and_discard();
-    try {
-      wait();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): already logged, and the loop has ended.
-    }
-  }
-
- private:
-  static constexpr std::size_t max_queued = 16;
-  static constexpr std::chrono::milliseconds signal_check_interval{50};
-
-  struct Entry {
-    FrameResults results;
-    std::optional<std::int64_t> timestamp;
-  };
-
-  void put(const AnalysedFrame& frame) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return discarding_ || queue_.size() < max_queued; });
-    if (!discarding_) queue_.push_back({frame.results(), frame.timestamp()});
-    changed_.notify_all();
-  }
-
-  /// Waits briefly for an entry. If there is none, the flag is true when all sources have ended.
-  std::pair<std::optional<Entry>, bool> take() {
-    const WithoutGil released;
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, signal_check_interval, [&] { return !queue_.empty(); })) {
-      lock.unlock();
-      const bool is_over = std::ranges::all_of(pipeline_->status(), &SourceStatus::is_over);
-      lock.lock();
-      if (queue_.empty()) return {std::nullopt, is_over};
-    }
-    Entry entry = std::move(queue_.front());
-    queue_.pop_front();
-    changed_.notify_all();
-    return {std::move(entry), false};
-  }
-
-  void stop_and_discard() {
-    pipeline_->stop();
-    const std::scoped_lock lock(mutex_);
-    discarding_ = true;
-    changed_.notify_all();
-  }
-
-  void wait() {
-    const WithoutGil released;
-    pipeline_->wait();
-  }
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Entry> queue_;
-  bool discarding_ = false;
-  std::optional<Pipeline> pipeline_;
-};
-
 }  // namespace
 
 py::object copy_results(const FrameResults& results) {
@@ -196,10 +102,6 @@ py::object copy_results(const FrameResults& results) {
 }
 
 void bind_results(py::module_& module) {
-  bind_class<Frames>(module, "Frames")
-      .def(py::init<const std::filesystem::path&, std::map<std::string, std::string>>())
-      .def("next", &Frames::next)
-      .def("close", &Frames::close);
   module.def("results_at", [](std::uintptr_t buffer) -> py::object {
     const FrameResults* const results = find_results(reinterpret_cast<GstBuffer*>(buffer));
     // Copy the results first: creating Python objects may let other threads run and edit the buffer.

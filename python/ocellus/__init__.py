@@ -1,11 +1,14 @@
 """Neural networks on video and audio: pipelines, their results, and the inference runtime."""
 
 from ocellus import _native, ops, passes, results
+from ocellus._decoders import Sample, register_decoder
+from ocellus._frames import Frame
 from ocellus._image_models import Classifier, Detector
 from ocellus._native import Model, Node, Port, PrePostProcessor, Tensor
 from ocellus._onnx import OnnxNode, register_onnx_converter
+from ocellus._pipeline import OutputStatus, Pipeline, SourceStatus, run
 from ocellus._runtime import CompiledModel, Core, InferRequest, Outputs, save_model
-from ocellus._streams import find_results, pull_model, register_elements, run
+from ocellus._streams import find_results, pull_model, register_elements
 from ocellus._types import Cancelled, Error, PartialShape, Type, Unsupported
 
 __version__: str = _native.version
@@ -16,14 +19,19 @@ __all__ = [
     "Core",
     "Detector",
     "Error",
+    "Frame",
     "InferRequest",
     "Model",
     "Node",
     "OnnxNode",
+    "OutputStatus",
     "Outputs",
     "PartialShape",
+    "Pipeline",
     "Port",
     "PrePostProcessor",
+    "Sample",
+    "SourceStatus",
     "Tensor",
     "Type",
     "Unsupported",
@@ -31,6 +39,7 @@ __all__ = [
     "ops",
     "passes",
     "pull_model",
+    "register_decoder",
     "register_elements",
     "register_onnx_converter",
     "results",

@@ -1,32 +1,13 @@
-"""Results from a pipeline file, or from the buffers of a PyGObject program."""
+"""Zoo models, and results from the buffers of a PyGObject program."""
 
-import atexit
 import os
 import pathlib
 import sys
-from collections.abc import Generator, Mapping
 from typing import Any
 
 from ocellus import _native
 from ocellus._runtime import Path
 from ocellus.results import FrameResults
-
-
-def run(config: Path, sources: Mapping[str, Path] | None = None) -> Generator[FrameResults, None, None]:
-    """Runs a pipeline file, and yields the results of every frame, in order for each source.
-
-    `sources` maps names to URIs or paths. It adds sources, or overrides those of the file. A source blocks
-    when the caller's loop falls behind. Leaving the loop stops the pipeline and finalises its outputs. If a
-    source fails, Error is raised once the others have ended.
-    """
-    frames = _native.Frames(config, {name: os.fspath(uri) for name, uri in (sources or {}).items()})
-    # Close the pipeline at exit too, because a generator that is still referenced might never be closed.
-    close = atexit.register(frames.close)
-    try:
-        yield from iter(frames.next, None)
-    finally:
-        atexit.unregister(close)
-        close()
 
 
 def pull_model(model: Path) -> pathlib.Path | None:

@@ -1,11 +1,16 @@
 # With these copies, the build folder holds a package that can be imported.
 package_sources = [
   '__init__.py',
+  '_calls.py',
   '_command.py',
+  '_decoders.py',
+  '_frames.py',
   '_image_models.py',
   '_native.pyi',
   '_onnx.py',
+  '_pipeline.py',
   '_runtime.py',
+  '_site.py',
   '_streams.py',
   '_types.py',
   'ops.py',

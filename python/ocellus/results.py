@@ -1,7 +1,7 @@
 """A frame's analysis results, as plain copies. Positions are in pixels from the top left corner."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -43,21 +43,21 @@ class Attribute:
 
     name: str
     """Several attributes may share a name, such as the top five classes of a classifier."""
-    label: str
-    label_id: int | None
-    confidence: float | None
-    value: float | None
-    embedding: Array | None
+    label: str = ""
+    label_id: int | None = None
+    confidence: float | None = None
+    value: float | None = None
+    embedding: Array | None = None
     """Normalised to unit length, so the dot product of two embeddings is their cosine similarity."""
-    model: str
+    model: str = ""
 
 
 @dataclass
 class Keypoint:
     x: float
     y: float
-    confidence: float
-    name: str
+    confidence: float = 1.0
+    name: str = ""
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Mask:
     area: Box
     cells: Array
     """A 2-D array of indices into `classes`. If `classes` is empty: 1 on the object and 0 elsewhere."""
-    classes: list[str]
+    classes: list[str] = field(default_factory=list)
 
     def in_frame(self, width: int, height: int) -> Array:
         """Returns the cell under each pixel of a frame of that size, and 0 outside the area."""
@@ -97,22 +97,27 @@ class Description:
 
 @dataclass
 class Object(Description):
-    box: Box
+    """Make one of your own with keywords, as in Object(box=(x0, y0, x1, y1), label="cat", confidence=0.9)."""
+
+    attributes: list[Attribute] = field(default_factory=list)
+    keypoints: list[Keypoint] = field(default_factory=list)
+    mask: Mask | None = None
+    box: Box = field(default=Box(0, 0, 0, 0))
     """The bounding box before `rotation` is applied."""
-    rotation: float
+    rotation: float = 0.0
     """In radians, clockwise on the screen, about the box's centre."""
-    label: str
-    label_id: int
-    confidence: float
-    region_id: int
-    """Identifies the object within its frame. IDs start at 1."""
-    parent_id: int
+    label: str = ""
+    label_id: int = 0
+    confidence: float = 1.0
+    region_id: int = 0
+    """Identifies the object within its frame. IDs start at 1, and a new object gets one after its step."""
+    parent_id: int = 0
     """The `region_id` of the object inside which this one was detected, or 0 for the whole frame."""
-    track_id: int
+    track_id: int = 0
     """Track IDs start at 1. 0 means that the object is not tracked."""
-    predicted: bool
+    predicted: bool = False
     """True if the tracker predicted this position and no detector found the object in this frame."""
-    stays: dict[str, float]
+    stays: dict[str, float] = field(default_factory=dict)
     """Dwell times: for each area that the object is in, the seconds since it entered."""
 
     @property
@@ -132,25 +137,25 @@ class Event:
     """Something that happened, such as speech in a recording or an object crossing a line."""
 
     type: str
-    """`sound` for an audio event; `enter`, `exit`, `dwell` or `cross` for a zone event; or `alert`."""
-    label: str
-    confidence: float | None
-    start: int
+    """`sound`; a zone's `enter`, `exit`, `dwell` or `cross`; `alert`; `camera-down` or `camera-up`."""
+    label: str = ""
+    confidence: float | None = None
+    start: int = 0
     """`start` and `end` are in nanoseconds of stream time."""
-    end: int
-    region_id: int
-    track_id: int
-    object_label: str
-    direction: str
-    id: str
+    end: int = 0
+    region_id: int = 0
+    track_id: int = 0
+    object_label: str = ""
+    direction: str = ""
+    id: str = ""
     """A version 7 UUID, which is unique for good and sorts by time."""
-    zone: str
+    zone: str = ""
     """The zone that an alert's rule watches."""
-    count: int | None
+    count: int | None = None
     """How many objects met an alert's rule."""
-    snapshot: str
+    snapshot: str = ""
     """`snapshot` and `clip` are the paths of the files that are written for the event, or empty."""
-    clip: str
+    clip: str = ""
 
 
 @dataclass

@@ -138,6 +138,15 @@ def test_push(workspace):
     assert any(line["objects"] for line in lines_of(workspace.run("push", EXAMPLES / "push.yaml")))
 
 
+def test_step(workspace):
+    picture = np.zeros((64, 64), np.uint8)
+    picture[8:24, 8:24] = picture[40:56, 40:56] = 200
+    (workspace.folder / "two.pgm").write_bytes(b"P5\n64 64\n255\n" + picture.tobytes())
+    [line] = lines_of(workspace.run("step", "two.pgm", MODEL="spots.yaml"))
+    assert boxes_of(line) == [(40, 40, 16, 16)]
+    assert line["objects"][0]["brightness"]["value"] == 200
+
+
 def test_probe(workspace):
     lines = lines_of(workspace.run("probe", DETECTING))
     assert [(line["frame"], line["objects"][0]["side"]["label"]) for line in lines] == [

@@ -421,6 +421,161 @@ TEST_F(EmbeddingThreads, ASecondRunOverwritesTheJsonOutputOfTheFirst) {
   }
 }
 
+Object object_at(const Box& box, const std::string& label) {
+  return {.box = box, .label = label, .confidence = 0.9F};
+}
+
+TEST_F(EmbeddingThreads, AFunctionReadsPixelsAndAddsObjectsThatAreTracked) {
+  PipelineOptions options = collecting_options();
+  options.functions["find"] = [](FrameResults& results, const AnalysedFrame& frame) {
+    const auto left = static_cast<float>(frame.pixels().planes[0].data[0]);
+    results.objects.push_back(object_at({left, 0, left + 10, 10}, "bright"));
+    results.events.push_back({.type = "seen"});
+  };
+  Pipeline pipeline(Site::parse("{sources: {a: {push: recorded}}, pipeline: [function: find, track]}"),
+                    options);
+  for (int i = 0; i < 5; ++i) {
+    grey.paint({0, 0, 16, 16}, i);
+    pipeline.push("a", grey.view, i * frame_duration);
+  }
+  pipeline.finish();
+  pipeline.wait();
+
+  ASSERT_EQ(frames.size(), 5);
+  const FrameResults& last = frames.back().results();
+  ASSERT_EQ(last.objects.size(), 1);
+  EXPECT_NEAR(last.objects[0].box.x0, 4, 1);
+  EXPECT_EQ(last.objects[0].region_id, 1);
+  EXPECT_EQ(last.objects[0].track_id, 1);
+  EXPECT_EQ(last.events.at(0).start, 4 * frame_duration);
+  EXPECT_EQ(last.events.at(0).id.size(), 36);
+  EXPECT_THAT(messages, ElementsAre());
+}
+
+TEST_F(EmbeddingThreads, NothingRefersToAnObjectThatAFunctionDropped) {
+  PipelineOptions options = collecting_options();
+  options.functions["add"] = [](FrameResults& results, const AnalysedFrame& /*frame*/) {
+    results.add(object_at({0, 0, 8, 8}, "car"));
+    results.add(object_at({1, 1, 3, 3}, "plate")).parent_id = 1;
+    results.events.push_back({.type = "seen", .region_id = 1});
+  };
+  options.functions["edit"] = [](FrameResults& results, const AnalysedFrame& /*frame*/) {
+    results.objects = {results.objects[1], results.objects[1], object_at({5, 5, 5, 5}, "empty")};
+  };
+  Pipeline pipeline(write_config(recorded, "function: add, function: edit"), options);
+  pipeline.push("a", grey.view, 0);
+  pipeline.finish();
+  pipeline.wait();
+
+  const FrameResults& results = frames.at(0).results();
+  ASSERT_EQ(results.objects.size(), 2);
+  EXPECT_EQ(results.objects[0].region_id, 2);
+  EXPECT_EQ(results.objects[1].region_id, 3);
+  EXPECT_EQ(results.objects[0].parent_id, 0);
+  EXPECT_EQ(results.events.at(0).region_id, 0);
+}
+
+TEST_F(EmbeddingThreads, AFunctionsExceptionFailsItsSourceAloneEvenACamera) {
+  struct CustomException {};
+  std::atomic<int> calls = 0;
+  const auto fail_on_two = [&](FrameResults& results, const AnalysedFrame& /*frame*/) {
+    if (results.stream == "c") return;
+    ++calls;
+    throw CustomException();
+  };
+  Pipeline pipeline(write_config("a: {gst: videotestsrc is-live=true}, b: {push: live}, c: {push: recorded}",
+                                 "function: f"),
+                    {.on_message = [](const std::string& /*line*/) {}, .functions{{"f", fail_on_two}}});
+  const auto push_for_ever = [&] {
+    while (pipeline.push("b", grey.view, 0)) std::this_thread::sleep_for(1ms);
+  };
+  EXPECT_THROW(push_for_ever(), CustomException);
+  for (int i = 0; i < 10; ++i) EXPECT_TRUE(pipeline.push("c", grey.view, i));
+  pipeline.end("c");
+  EXPECT_THROW(pipeline.wait(), CustomException);
+
+  const std::vector<SourceStatus> status = pipeline.status();
+  EXPECT_EQ(calls, 2);
+  EXPECT_EQ(status[0].state, failed);
+  EXPECT_THAT(status[0].error, HasSubstr("the function 'f', on frame 0"));
+  EXPECT_EQ(status[2].state, ended);
+  EXPECT_EQ(status[2].frames, 10);
+}
+
+TEST_F(EmbeddingThreads, FunctionsAndTheirStepsMustMatch) {
+  const auto start = [&](const std::string& steps, const std::string& outputs = "") {
+    Pipeline(write_config(recorded, steps, outputs), {.functions{{"filter", [](auto&&...) {}}}});
+  };
+  EXPECT_THAT([&] { start("function: filtr"); },
+              ThrowsMessage<Error>(AllOf(HasSubstr("site.yaml:2:"), HasSubstr("'filter'"))));
+  EXPECT_THAT([&] { start(""); }, ThrowsMessage<Error>(HasSubstr("no step calls the function 'filter'")));
+  EXPECT_THAT([&] { start("", "{json: {path: out.jsonl, steps: [function: filter]}}"); },
+              ThrowsMessage<Error>(HasSubstr("not of an output")));
+}
+
+TEST_F(EmbeddingThreads, ACopiedImageLinesUpWithTheResults) {
+  Pipeline pipeline(write_config(recorded, "gst: videocrop left=4 ! videoflip method=clockwise"),
+                    collecting_options());
+  grey.paint({9, 2, 1, 1}, 200);
+  pipeline.push("a", grey.view, 0);
+  pipeline.finish();
+  pipeline.wait();
+
+  std::vector<std::uint8_t> expected;
+  for (int pixel = 0; pixel < 16 * 16; ++pixel) {
+    const int shade = pixel % 16 < 4 ? 0 : 10;
+    expected.insert(expected.end(), 3, pixel == 2 * 16 + 9 ? 200 : shade);
+  }
+  std::vector<std::uint8_t> image(expected.size());
+  frames.at(0).copy_image(image);
+  EXPECT_EQ(image, expected);
+  EXPECT_THAT([&] { frames[0].copy_image(std::span(image).first(3)); },
+              ThrowsMessage<Error>(HasSubstr("expected 768 bytes")));
+}
+
+TEST_F(EmbeddingThreads, DetachedFramesGiveAPoolItsBuffersBack) {
+  const std::string caps = "video/x-raw,format=GRAY8,width=16,height=16";
+  Pipeline pipeline(write_config(recorded),
+                    {.on_frame = [&](const AnalysedFrame& frame) { frames.push_back(frame.detached()); }});
+  const Ref<GstBufferPool> pool(gst_buffer_pool_new());
+  GstStructure* const config = gst_buffer_pool_get_config(pool.get());
+  gst_buffer_pool_config_set_params(config, nullptr, 256, 2, 2);
+  gst_buffer_pool_set_config(pool.get(), config);
+  gst_buffer_pool_set_active(pool.get(), TRUE);
+  for (std::uint8_t shade = 0; shade < 20; ++shade) {
+    GstBuffer* buffer = nullptr;
+    gst_buffer_pool_acquire_buffer(pool.get(), &buffer, nullptr);
+    gst_buffer_memset(buffer, 0, shade, 256);
+    // As a hardware decoder's frames do, this one holds the pool's buffer for as long as it lives.
+    const Buffer pooled(buffer);
+    const Buffer frame(gst_buffer_copy(buffer));
+    gst_buffer_add_parent_buffer_meta(frame.get(), buffer);
+    pipeline.push("a", sample_of(caps, frame).get());
+  }
+  pipeline.finish();
+  pipeline.wait();
+  gst_buffer_pool_set_active(pool.get(), FALSE);
+  ASSERT_EQ(frames.size(), 20);
+  for (std::size_t i = 0; i < frames.size(); ++i) EXPECT_EQ(frames[i].pixels().planes[0].data[0], i);
+}
+
+TEST_F(EmbeddingThreads, FinishingStopsCamerasAndWaitingForRoomTimesOut) {
+  std::latch release(1);
+  const auto hold = [&](const AnalysedFrame& frame) {
+    if (frame.results().stream == "b") release.wait();
+  };
+  Pipeline pipeline(write_config("a: {gst: videotestsrc is-live=true}, b: {push: recorded}"),
+                    {.on_frame = hold});
+  // One frame is in the callback, and four are queued.
+  for (int i = 0; i < 5; ++i) pipeline.push("b", grey.view, i);
+  EXPECT_FALSE(pipeline.wait_for_room("b", 20ms));
+  release.count_down();
+  EXPECT_TRUE(pipeline.wait_for_room("b", std::chrono::milliseconds::max()));
+  pipeline.finish();
+  pipeline.wait();
+  EXPECT_EQ(pipeline.status().at(1).frames, 5);
+}
+
 TEST_F(EmbeddingThreads, AnErrorInThePipelineFileNamesItsLine) {
   EXPECT_THAT([&] { Pipeline(write_config("a: {push: soon}", "trak")); },
               ThrowsMessage<Error>(AllOf(HasSubstr("site.yaml:1:"), HasSubstr("recorded"),

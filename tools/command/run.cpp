@@ -9,6 +9,7 @@
 #include "elements/support/delivery/damage.hpp"
 #include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
+#include "pipeline/api/allocator.hpp"
 #include "pipeline/build/launch.hpp"
 #include "pipeline/http/monitor.hpp"
 #include "pipeline/outputs/video_files.hpp"

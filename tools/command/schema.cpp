@@ -67,7 +67,8 @@ Json entry(const std::vector<std::string>& words, const Json& keys) {
 
 Json step_schema() {
   std::vector<std::string> words;
-  Json kinds{{"gst", string_schema("Other elements, in gst-launch syntax")}};
+  Json kinds{{"gst", string_schema("Other elements, in gst-launch syntax")},
+             {"function", string_schema("The name of a function of the application that runs this file")}};
   for (const ElementClass* element : pipeline::step_classes()) {
     Json keys = keys_of(element->properties);
     keys["name"] = string_schema("The name by which a source's `set` refers to this step");

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "pipeline/api/allocator.hpp"
 #include "tools/command/analysis/detect_inputs.hpp"
 #include "tools/command/analysis/model_steps.hpp"
 #include "tools/command/analysis/source_batch.hpp"

@@ -6,9 +6,9 @@
 #include <list>
 
 #include "models/support/text.hpp"
+#include "pipeline/api/allocator.hpp"
 #include "tools/command/analysis/score_report.hpp"
 #include "tools/command/interruption.hpp"
-#include "tools/command/process_limits.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace ocellus::command {

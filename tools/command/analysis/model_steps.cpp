@@ -1,7 +1,7 @@
 #include "tools/command/analysis/model_steps.hpp"
 
 #include "elements/support/placeholders.hpp"
-#include "ocellus/pipeline.hpp"
+#include "pipeline/config/model_step.hpp"
 #include "tools/command/download.hpp"
 #include "tools/command/model_argument.hpp"
 
@@ -38,8 +38,6 @@ void escape_variables(Yaml& value) {
   value.scalar = substitute(value.scalar, "${", "$${");
   for (Yaml& item : value.items) escape_variables(item);
 }
-
-struct ReadingSettings : ModelSettings, InputSettings, DecoderSettings {};
 
 }  // namespace
 
@@ -81,25 +79,9 @@ ModelSteps::ModelSteps(const std::string& model, const StepOptions& options) : a
 }
 
 void ModelSteps::read_model() {
-  PropertyTable<ReadingSettings> table;
-  table.include<ModelSettings>();
-  table.include<InputSettings>();
-  table.include<DecoderSettings>();
-  PropertyValues values;
-  for (const Property& row : table.rows) {
-    if (step_.contains(row.name)) values[row.name] = row.read(step_[row.name], {});
-  }
-  ReadingSettings settings;
-  store_properties(table.rows, values, &settings);
-  fetch_model(settings.model);
-  start_gstreamer();
-  model_ = ocellus::load_model({.model = settings, .input = &settings, .decoder = &settings});
-  if (model_->audio) {
-    kind_ = "audio";
-    return;
-  }
-  model_->image.get();  // Throws unless the model takes images.
-  kind_ = model_->decoder.get().finds_objects() ? "detect" : "classify";
+  const pipeline::ModelStep step = pipeline::read_model_step(step_, fetch_model);
+  kind_ = step.kind;
+  model_ = step.model;
   if (kind_ == "classify") step_.emplace("inference-region", yaml_text("full-frame", argument_));
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "pipeline/api/allocator.hpp"
 #include "pipeline/supervise/supervisor.hpp"
 #include "runtime/core/parallel.hpp"
 #include "tools/command/capacity/source_meter.hpp"
