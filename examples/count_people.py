@@ -4,7 +4,7 @@
     count_people.py MODEL VIDEO FOLDER
 
 The counting and the drawing are supervision's (pip install supervision). The video is decoded once: the
-detector and the annotators get the same frames.
+detector and the annotators get the same frames. Fetch a zoo model first: ocellus models pull yolox-nano
 """
 
 import sys
@@ -18,7 +18,6 @@ import ocellus
 
 def count_people(model: str, video: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    ocellus.pull_model(model)
     traces = sv.TraceAnnotator(color_lookup=sv.ColorLookup.TRACK)
     boxes = sv.BoxAnnotator(color_lookup=sv.ColorLookup.TRACK)
     labels = sv.LabelAnnotator(color_lookup=sv.ColorLookup.TRACK, text_scale=0.4, text_padding=3)
