@@ -26,7 +26,9 @@ void measure(ocellus::FrameResults& results, const ocellus::AnalysedFrame& frame
   for (ocellus::Object& object : results.objects) {
     const auto [x, y] = object.box.center();
     const std::size_t pixel = static_cast<std::size_t>(y) * results.width + static_cast<std::size_t>(x);
-    object.description.attributes.push_back({.name = "brightness", .value = rgb.at(3 * pixel + 1)});
+    ocellus::Attribute& brightness = object.description.attributes.emplace_back();
+    brightness.name = "brightness";
+    brightness.value = rgb.at(3 * pixel + 1);
   }
 }
 

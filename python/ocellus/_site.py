@@ -14,6 +14,7 @@ import numpy as np
 
 from ocellus import _native
 from ocellus._calls import expect_function
+from ocellus._types import Error
 
 _MAX_DEPTH = 64
 
@@ -96,8 +97,13 @@ def address_of(source: object, where: str) -> str:
     """A number stands for a camera, as in OpenCV."""
     if isinstance(source, int) and not isinstance(source, bool) and source >= 0:
         return f"/dev/video{source}"
-    if isinstance(source, str | bytes | os.PathLike) and "\0" not in os.fsdecode(source):
-        return os.fsdecode(source)
+    if isinstance(source, str | bytes | os.PathLike):
+        address = os.fsdecode(source)
+        if not address or "\0" in address:
+            raise Error(
+                f"{where}: expected a path or a URI, found {'a NUL character' if address else 'empty text'}"
+            )
+        return address
     advice = "; give images to ocellus.Detector or Pipeline.push" if isinstance(source, np.ndarray) else ""
     raise TypeError(
         f"{where}: expected a path, a URI or a camera's number, found {type(source).__name__}{advice}"
@@ -144,7 +150,9 @@ def site_for_model(model: object, track: object, settings: Mapping[str, object])
     if isinstance(track, Mapping) or track:
         if kind != "detect":
             raise ValueError(f"track needs a detector, and {model} finds no objects")
-        keys = {key.replace("_", "-"): track[key] for key in track} if isinstance(track, Mapping) else None
+        keys = (
+            {str(key).replace("_", "-"): track[key] for key in track} if isinstance(track, Mapping) else None
+        )
         steps.append(_map_of("track", tree_of(keys, "track")))
     return _map_of("pipeline", Node(b"settings", None, steps))
 

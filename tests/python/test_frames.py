@@ -1,6 +1,7 @@
 """ocellus.run() on a dict or a model, and the pixels of its frames."""
 
 import copy
+import ctypes
 import dataclasses
 import itertools
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from python_support import ROOT, assert_same, finish, onnx_file, raises_error, start_python
+from python_support import ROOT, assert_same, finish, onnx_file, raises_error, start_call, start_python
 
 import ocellus as oc
 
@@ -169,6 +170,20 @@ def test_camera_events_come_on_request():
     assert all(frame.frame >= 0 for frame in itertools.islice(oc.run(camera), 11))
 
 
+def print_arenas(is_tuned):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    sources = dict.fromkeys("abcd", pattern("black", frames=20))
+    assert len([*oc.run({"sources": sources, "pipeline": []}, tune_allocator=is_tuned == "True")]) == 80
+    ctypes.CDLL(None).malloc_stats()
+
+
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer replaces malloc")
+def test_a_pipeline_limits_mallocs_arenas_unless_told_not_to():
+    processes = [start_call(print_arenas, each, env={"MALLOC_ARENA_MAX": None}) for each in (True, False)]
+    tuned, untuned = (finish(process).stderr.count("Arena ") for process in processes)
+    assert tuned == 2 < untuned
+
+
 def containing_itself():
     settings = {}
     settings["pipeline"] = [settings]
@@ -187,6 +202,7 @@ def containing_itself():
         (lambda: oc.run("site.yaml", track=True), TypeError, "'track' only with a model"),
         (lambda: oc.run("site.yaml", color="HSV"), ValueError, '"RGB" or "BGR"'),
         (lambda: oc.run("missing.yaml"), oc.Error, "missing.yaml"),
+        (lambda: oc.run(model="motion", source=""), oc.Error, "source: expected a path or a URI"),
         (lambda: oc.run(model=3, source="a.mp4"), TypeError, "model: expected a model's name"),
         (lambda: oc.run(model="motion", source=np.zeros((4, 4))), TypeError, "ocellus.Detector"),
         (lambda: oc.run(model="motion", source="a.mp4", treshold=1), oc.Error, "'threshold'"),
