@@ -1,5 +1,6 @@
 """Compares layers that ONNX Runtime has quantised dynamically with its own results."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -68,7 +69,8 @@ def test_layers_match_onnxruntime_and_need_no_reference_op(
     for path in (quantised, fused):
         # One value on the wrong level would change a result by about 0.003.
         assert_close(infer(path, feeds), expected, rtol=1e-5, atol=2e-4)
-        command = [os.environ["OCELLUS"], "bench", path, "--profile", "--seconds", "0.01"]
-        profile = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        assert "range" in profile
-        assert "reference" not in profile
+        command = [os.environ["OCELLUS"], "bench", path, "--profile", "--json", "--seconds", "0.01"]
+        report = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+        kernels = {step["kernel"] for step in report["profile"]}
+        assert "range" in kernels
+        assert "reference" not in kernels

@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "runtime/devices/cpu/dynamic_quantization/kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "runtime/devices/cpu/kernels/vector-inl.hpp"
+#include "runtime/devices/cpu/integer/kernels/bytes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
@@ -62,21 +62,25 @@ void round_values(RangeGrid grid, ConstRows in, Rows out, Extent extent) {
 
 void quantize_values(RangeGrid grid, ConstRows in, RowsOf<std::uint8_t> out, Extent extent) {
   if (in.pitch == extent.width && out.pitch == extent.width) extent = {1, extent.rows * extent.width};
-  const hn::Rebind<std::uint8_t, Floats> bytes;
   const Vector scale = splat(grid.scale);
-  const auto zero = hn::Set(hn::RebindToSigned<Floats>(), static_cast<std::int32_t>(grid.zero));
-  const auto levels = [&](Vector x) OCELLUS_INLINE {
-    return hn::DemoteTo(bytes, hn::Add(hn::NearestInt(hn::Div(x, scale)), zero));
-  };
+  const Sums zero = hn::Set(SumLanes(), static_cast<std::int32_t>(grid.zero));
+  const auto levels = [&](Vector x) OCELLUS_INLINE { return hn::Add(nearest(hn::Div(x, scale)), zero); };
   for (std::int64_t row = 0; row < extent.rows; ++row) {
     const float* from = in.row(row);
     std::uint8_t* to = out.row(row);
     std::int64_t done = 0;
+    for (; done + 4 * lanes <= extent.width; done += 4 * lanes) {
+      Sums tile[2][2];
+      OCELLUS_UNROLL for (int v = 0; v < 4; ++v) tile[v / 2][v % 2] =
+          levels(Whole().load(from + done + v * lanes));
+      store_bytes(tile, to + done, 2 * lanes);
+    }
     for (; done + lanes <= extent.width; done += lanes)
-      hn::StoreU(levels(Whole().load(from + done)), bytes, to + done);
+      hn::StoreU(hn::DemoteTo(ByteLanes(), levels(Whole().load(from + done))), ByteLanes(), to + done);
     if (lanes == 1 || done == extent.width) continue;
     std::uint8_t rest[lanes];
-    hn::StoreU(levels(Partial(extent.width - done).load(from + done)), bytes, rest);
+    hn::StoreU(hn::DemoteTo(ByteLanes(), levels(Partial(extent.width - done).load(from + done))), ByteLanes(),
+               rest);
     std::memcpy(to + done, rest, static_cast<std::size_t>(extent.width - done));
   }
 }

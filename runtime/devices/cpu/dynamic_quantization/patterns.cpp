@@ -7,6 +7,7 @@
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/matrix.hpp"
+#include "runtime/ops/movement.hpp"
 #include "runtime/ops/quantization.hpp"
 
 namespace ocellus::cpu {
@@ -63,11 +64,13 @@ bool quantizes_by_range(const Node& node) {
          is_number(zero.input(2), 0);
 }
 
-/// The Quantize by range whose levels and zero point the port dequantises, with any scale.
+/// The Quantize by range whose levels and zero point the port dequantises, with any scale. The levels may
+/// have been transposed in between.
 NodePtr quantizer_before(const Port& port) {
   const Node& node = *port.node();
   if (!node.is<op::Dequantize>() || port.type() != ElementType::f32) return nullptr;
-  const NodePtr& source = node.input(0).node();
+  NodePtr source = node.input(0).node();
+  while (source->is<op::Transpose>()) source = NodePtr(source->input(0).node());
   return quantizes_by_range(*source) && before_reshapes(node.input(2)) == source->input(2) ? source : nullptr;
 }
 
@@ -80,7 +83,7 @@ class DynamicQuantizationRule {
     if (const NodePtr quantizer = quantizer_before(node);
         quantizer && before_reshapes(node->input(1)) == quantizer->input(1)) {
       const auto convolves = [](const NodePtr& reader) { return reader->is<op::Convolution>(); };
-      return {rounded(quantizer, std::ranges::any_of(consumers_.of(node), convolves))};
+      return {rounded(node->input(0), std::ranges::any_of(consumers_.of(node), convolves))};
     }
     for (const std::size_t side : {0U, 1U}) {
       const Port sums = operand_of(node, BinaryKind::multiply, side);
@@ -105,7 +108,7 @@ class DynamicQuantizationRule {
       const auto scale = std::ranges::find(factors, quantizer->input(1), before_reshapes);
       if (scale == factors.end()) continue;
       factors.erase(scale);
-      inputs[side] = rounded(quantizer, side == 0 && layer.is<op::Convolution>());
+      inputs[side] = rounded(inputs[side].node()->input(0), side == 0 && layer.is<op::Convolution>());
     }
     if (inputs == layer.inputs()) return {};
     Port result = make_node(layer.op(), inputs, layer.name());
@@ -113,9 +116,12 @@ class DynamicQuantizationRule {
     return result;
   }
 
-  /// For a convolution, the values are rounded between two transposes, which use_channels_last() cancels
-  /// against its own.
-  Port rounded(const NodePtr& quantizer, bool for_convolution) {
+  /// The values that the levels stand for. For a convolution, the values are rounded between two transposes,
+  /// which use_channels_last() cancels against its own.
+  Port rounded(const Port& levels, bool for_convolution) {
+    const NodePtr& quantizer = levels.node();
+    if (quantizer->is<op::Transpose>())
+      return make_node(quantizer->op(), {rounded(quantizer->input(0), false)});
     Port& made = rounded_[{quantizer, for_convolution}];
     if (made) return made;
     Port x = quantizer->input(0);

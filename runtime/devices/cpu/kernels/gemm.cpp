@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/devices/cpu/kernels/transpose.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/devices/cpu/kernels/gemm.cpp"
 #include <hwy/foreach_target.h>
@@ -55,10 +57,18 @@ void pack_panels(const StridedMatrix& matrix, float* packed) {
   for (std::int64_t first = 0; first < matrix.columns; first += vectors.panel_width) {
     const std::int64_t width = std::min(vectors.panel_width, matrix.columns - first);
     const std::int64_t padded = vectors.padded(width);
-    for (std::int64_t row = 0; row < matrix.rows; ++row, packed += padded) {
-      const float* from = matrix.data + row * matrix.row_stride + first * matrix.column_stride;
-      for (std::int64_t i = 0; i < width; ++i) packed[i] = from[i * matrix.column_stride];
-      std::fill(packed + width, packed + padded, 0.0F);
+    const float* from = matrix.data + first * matrix.column_stride;
+    const Rows panel{packed, padded};
+    packed += matrix.rows * padded;
+    if (width < padded) fill(panel.data, matrix.rows * padded, 0);
+    if (matrix.column_stride == 1) {
+      copy_rows({from, matrix.row_stride}, panel, {matrix.rows, width});
+    } else if (matrix.row_stride == 1) {
+      transpose({from, matrix.column_stride}, panel, {width, matrix.rows});
+    } else {
+      for (std::int64_t row = 0; row < matrix.rows; ++row, from += matrix.row_stride) {
+        for (std::int64_t i = 0; i < width; ++i) panel.row(row)[i] = from[i * matrix.column_stride];
+      }
     }
   }
 }
