@@ -1,19 +1,16 @@
 """Fills a store with a month of events, and times its reports and its writing.
 
-usage: store.py OCELLUS FOLDER [EVENTS]
-
-Ten million events, the default, take 2 GB in FOLDER. A store that is already there is used again. Times are
-the median CPU seconds of the whole command, with the file in the page cache.
+Ten million events, the default, take 2 GB in the folder. A store that is already there is used again. Times
+are the median CPU seconds of the whole command, with the file in the page cache.
 """
 
+import argparse
 import contextlib
 import json
 import resource
-import shutil
 import sqlite3
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -40,19 +37,28 @@ def cpu_seconds(command: list[str], folder: Path) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def write(ocellus: str, folder: Path, output: dict[str, str], frames: int = FRAMES) -> float:
+def end_of(store: Path) -> float:
+    """A time after all of the store's events, as a camera's next event has."""
+    if not store.exists():
+        return time.time()
+    with contextlib.closing(sqlite3.connect(store)) as database:
+        (latest,) = database.execute("SELECT coalesce(max(time), 0) FROM events").fetchone()
+    return max(time.time(), float(latest) / 1000 + 1)
+
+
+def write(ocellus: str, folder: Path, store: str, frames: int = FRAMES) -> float:
     """Runs a recording with one event, and so one commit, on each frame."""
     event = {"type": "cross", "label": "door", "direction": "in", "roi_type": "person", "start": 0, "end": 0}
     lines = (json.dumps({"frame": frame, "events": [event]}) for frame in range(frames))
     (folder / "events.jsonl").write_text("\n".join(lines))
     caps = "video/x-raw,format=GRAY8,width=16,height=16,framerate=1000/1"
-    source = {"gst": f"videotestsrc num-buffers={frames} ! {caps}", "start-time": utc(time.time())}
+    source = {"gst": f"videotestsrc num-buffers={frames} ! {caps}", "start-time": utc(end_of(folder / store))}
     site = {
         "timezone": "Europe/London",
         # Under the same name, a run would replace the one before.
         "sources": {f"new-{time.monotonic_ns()}": source},
         "pipeline": [{"import": {"file": "events.jsonl"}}],
-        "outputs": [output],
+        "outputs": [{"store": store}],
     }
     (folder / "site.yaml").write_text(json.dumps(site))
     return cpu_seconds([ocellus, "run", "--quiet", "site.yaml"], folder)
@@ -63,7 +69,7 @@ def utc(seconds: float) -> str:
 
 
 def fill(ocellus: str, folder: Path, events: int) -> None:
-    write(ocellus, folder, {"store": "full.db"}, frames=1)
+    write(ocellus, folder, "full.db", frames=1)
     now = int(time.time() * 1000)
     with contextlib.closing(sqlite3.connect(folder / "full.db")) as database:
         database.executescript("DELETE FROM events; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
@@ -72,11 +78,7 @@ def fill(ocellus: str, folder: Path, events: int) -> None:
         database.execute("PRAGMA journal_mode = WAL")
 
 
-def main(ocellus: str, folder: Path, events: int) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "full.db").exists():
-        fill(ocellus, folder, events)
-    print(f"{events:,} events in {(folder / 'full.db').stat().st_size / 1e6:,.0f} MB\n")
+def time_reports(ocellus: str, folder: Path) -> None:
     day = ["--since", "3d", "--until", "2d"]
     for arguments in (
         ["events", *day],
@@ -89,21 +91,43 @@ def main(ocellus: str, folder: Path, events: int) -> None:
         seconds = statistics.median(cpu_seconds([ocellus, *arguments, "full.db"], folder) for _ in range(3))
         print(f"{' '.join(arguments):62} {seconds:5.2f} s")
 
-    rounds = []
-    for _ in range(3):
-        shutil.rmtree(folder / "empty", ignore_errors=True)
-        outputs = ({"store": "empty/empty.db"}, {"store": "full.db"}, {"json": "empty/lines.jsonl"})
-        rounds.append([write(ocellus, folder, output) for output in outputs])
-    empty, full, lines = (statistics.median(column) for column in zip(*rounds, strict=True))
+
+def time_writing(ocellus: str, folder: Path, rounds: int) -> None:
+    seconds: dict[str, list[float]] = {"empty.db": [], "full.db": []}
+    for number in range(rounds):
+        for file in folder.glob("empty.db*"):
+            file.unlink()
+        # Creating the store is not writing to it.
+        write(ocellus, folder, "empty.db", frames=1)
+        for store in sorted(seconds, reverse=number % 2 == 1):
+            seconds[store].append(write(ocellus, folder, store))
+    empty, full = (statistics.median(each) for each in seconds.values())
+    ratios = [each / other for other, each in zip(*seconds.values(), strict=True)]
+    low, middle, high = statistics.quantiles(ratios)
+    print(f"{FRAMES:,} commits: {empty:.2f} s when empty, {full:.2f} s when full")
     print(
-        f"\n{FRAMES:,} commits: {empty:.2f} s when empty, {full:.2f} s when full ({full / empty:.2f} times)"
+        f"full / empty in {rounds} rounds: median {middle:.3f}, quartiles {low:.3f} to {high:.3f}, "
+        f"range {min(ratios):.3f} to {max(ratios):.3f}"
     )
-    print(f"The same run with a json output: {lines:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ocellus", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--events", type=int, default=10_000_000)
+    parser.add_argument("--rounds", type=int, default=10, help="of writing to each store, in turns")
+    parser.add_argument("--only-writing", action="store_true")
+    options = parser.parse_args()
+    ocellus, folder = str(options.ocellus.resolve()), options.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "full.db").exists():
+        fill(ocellus, folder, options.events)
+    print(f"The full store has {(folder / 'full.db').stat().st_size / 1e6:,.0f} MB")
+    if not options.only_writing:
+        time_reports(ocellus, folder)
+    time_writing(ocellus, folder, max(options.rounds, 2))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
-        sys.exit(__doc__)
-    main(
-        str(Path(sys.argv[1]).resolve()), Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 10_000_000
-    )
+    main()
