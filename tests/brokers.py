@@ -133,6 +133,11 @@ class Mosquitto:
                 if not topic.startswith("ocellus-status/"):
                     messages.append((topic, json.loads(text)))
             reader.terminate()
+            try:
+                reader.wait(5)
+            except subprocess.TimeoutExpired:
+                # Its signal handler deadlocks if it interrupts an acknowledgement.
+                reader.kill()
         return messages
 
     def retained(self):
