@@ -27,7 +27,7 @@ constexpr std::array targets{
     Target{"onnx", fuzz_onnx, mutate_onnx},          Target{"ir", fuzz_ir, mutate_ir},
     Target{"npy", fuzz_npy, mutate_words},           Target{"yaml", fuzz_pipeline, mutate_words},
     Target{"card", fuzz_card, mutate_words},         Target{"model-proc", fuzz_model_proc, mutate_words},
-    Target{"metadata", fuzz_metadata, mutate_words},
+    Target{"metadata", fuzz_metadata, mutate_words}, Target{"hub", fuzz_hub_config, mutate_words},
 };
 
 std::string required_env(const char* name) {

@@ -1,4 +1,5 @@
-// The fuzz targets for text: pipeline files, model cards, model-proc files and model metadata.
+// The fuzz targets for text: pipeline files, model cards, model-proc files, model metadata, and the JSON
+// files of transformers and timm.
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -89,6 +90,21 @@ void fuzz_metadata(std::string_view input) {
   }
   // Protobuf merges concatenated messages, so appending adds the metadata to the model.
   resolve_and_decode({.model = write_file("input.onnx", contents_of(model) + metadata.SerializeAsString())});
+}
+
+// The text has the files beside the model, with a line of dashes between them. An empty one is left out.
+void fuzz_hub_config(std::string_view input) {
+  constexpr std::string_view separator = "\n---\n";
+  const auto [model, text] = model_and_text(input);
+  if (model.extension() != ".onnx") return;
+  std::string_view rest = text;
+  for (const char* name : {"config.json", "preprocessor_config.json", "processor_config.json"}) {
+    const std::string_view contents = rest.substr(0, rest.find(separator));
+    rest.remove_prefix(std::min(contents.size() + separator.size(), rest.size()));
+    const std::filesystem::path file = write_file(name, contents);
+    if (contents.empty()) remove(file);
+  }
+  resolve_and_decode({.model = model});
 }
 
 }  // namespace ocellus::fuzz

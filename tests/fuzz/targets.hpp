@@ -15,9 +15,10 @@ void fuzz_ir(std::string_view input);
 void fuzz_npy(std::string_view input);
 void fuzz_pipeline(std::string_view input);
 void fuzz_card(std::string_view input);
-/// For these two targets, the input's first line names a model in folder().
+/// For these three targets, the input's first line names a model in folder().
 void fuzz_model_proc(std::string_view input);
 void fuzz_metadata(std::string_view input);
+void fuzz_hub_config(std::string_view input);
 
 /// This process's temporary folder. It starts with the files from seeds.py that the inputs refer to.
 const std::filesystem::path& folder();

@@ -1,4 +1,4 @@
-"""Valid cards, model-proc files, metadata, pipeline files and arrays, and the files that they name."""
+"""Valid inputs for the targets that read text or arrays, and the files that those inputs name."""
 
 import io
 import json
@@ -34,6 +34,10 @@ MODELS = {
     "maps": ("float[1,1,?,?] x", {"y": [1, 3, 4, 4]}),
     "map": (IMAGE, {"y": [1, 1, 8, 8]}),
     "faces": (IMAGE, YUNET),
+    "logits": ("float[1,3,?,?] x", {"logits": [1, 2]}),
+    "queries": ("float[1,3,?,?] x", {"logits": [1, 5, 3], "pred_boxes": [1, 5, 4]}),
+    "classes": ("float[1,3,?,?] x", {"logits": [1, 2, 4, 4]}),
+    "features": ("float[1,3,?,?] x", {"last_hidden_state": [1, 5, 4], "pooler_output": [1, 4]}),
     "audio": ("float[1,?] x, float[2,1,4] state, int64 rate", {"y": [1, 1], "next": [2, 1, 4]}),
 }
 
@@ -207,6 +211,61 @@ def pipelines():
         yield f"sources: {{a: clips/a.mp4}}\npipeline:\n  - {STEPS[4]}\noutputs:\n  - {output}\n"
 
 
+def hub_files():
+    """A model's name, then its config.json, preprocessor_config.json and processor_config.json."""
+
+    def text(model, *files):
+        return f"{model}.onnx\n" + "\n---\n".join(
+            json.dumps(each, indent=1) if each else "" for each in files
+        )
+
+    def config(model_type, architecture, **keys):
+        labels = {"0": "cat", "1": "dog"}
+        return {"model_type": model_type, "architectures": [architecture], "id2label": labels, **keys}
+
+    def processor(name, size, **keys):
+        pixels = {"do_rescale": True, "rescale_factor": 1 / 255, "do_normalize": True, "resample": 2}
+        pixels |= {"image_mean": [0.5, 0.4, 0.3], "image_std": [0.2, 0.3, 0.4]}
+        return {"image_processor_type": f"{name}ImageProcessor", "size": size, **pixels, **keys}
+
+    square, edge = {"height": 32, "width": 32}, {"shortest_edge": 32}
+    crop = {"do_center_crop": True, "crop_size": {"height": 24, "width": 24}}
+    for model_type, settings in {
+        "vit": processor("ViT", square),
+        "resnet": processor("ConvNext", edge, crop_pct=0.875),
+        "mobilevit": processor("MobileViT", edge, **crop, do_flip_channel_order=True),
+        "efficientnet": processor("EfficientNet", square, rescale_offset=True, include_top=True),
+        "levit": processor("Levit", edge, **crop),
+        "poolformer": processor("PoolFormer", edge, **crop, crop_pct=0.9),
+        "deit": {"feature_extractor_type": "DeiTFeatureExtractor", "size": 32, "crop_size": 24},
+    }.items():
+        problem = "multi_label_classification" if model_type == "vit" else None
+        yield text("logits", config(model_type, "AForImageClassification", problem_type=problem), settings)
+    detr = processor("Detr", {"shortest_edge": 32, "longest_edge": 48})
+    yield text("queries", config("detr", "DetrForObjectDetection"), detr)
+    padded = processor("RTDetr", {"max_height": 32, "max_width": 32}, do_pad=True, pad_size=square)
+    yield text(
+        "queries", config("rt_detr", "RTDetrForObjectDetection", num_queries=5, use_focal_loss=True), padded
+    )
+    yield text(
+        "classes", config("segformer", "SegformerForSemanticSegmentation"), processor("Segformer", square)
+    )
+    yield text("features", config("vit", "ViTModel"), processor("ViT", square))
+    yield text(
+        "features",
+        config("clip", "CLIPVisionModel"),
+        None,
+        {"image_processor": processor("CLIP", edge, **crop)},
+    )
+    timm = {"input_size": [3, 32, 32], "crop_pct": 0.9, "interpolation": "bicubic", "crop_mode": "center"}
+    timm |= {"mean": [0.5, 0.4, 0.3], "std": [0.2, 0.3, 0.4]}
+    head = {"architecture": "resnet18", "num_classes": 2, "num_features": 8, "label_names": ["cat", "dog"]}
+    yield text(
+        "logits", head | {"pretrained_cfg": timm | {"test_input_size": [3, 40, 40], "test_crop_pct": 1.0}}
+    )
+    yield text("flat", head | timm)
+
+
 def arrays():
     for kind in "?", "u1", "<i2", ">i4", "<f2", ">f8":
         for array in np.ones((), kind), np.ones((0, 3), kind), np.ones((2, 3, 2), kind, order="F"):
@@ -223,6 +282,7 @@ def inputs():
         "card": CARDS,
         "model-proc": [model_proc(*each) for each in CONVERTERS],
         "metadata": METADATA,
+        "hub": list(hub_files()),
     }
 
 
@@ -232,6 +292,7 @@ def words(target, texts):
         "yaml": ["docs/elements.md", "docs/pipelines.md", "docs/sources.md", "docs/outputs.md"],
         "card": ["docs/cards.md", "docs/decoders.md"],
         "model-proc": ["models/cards/model_proc.cpp"],
+        "hub": ["models/cards/hub_config.cpp", "models/cards/image_processors.cpp"],
         "metadata": [f"models/cards/{name}.cpp" for name in ("metadata", "model_info", "model_info_decoder")],
     }
     text = "\n".join(each.decode("latin-1") if isinstance(each, bytes) else each for each in texts)
