@@ -110,9 +110,10 @@ class Alerts : public SyncElement {
         log_.info("frame {}: '{}' is raised by track {} ({})", results.frame, name, alert.track_id,
                   alert.object_label);
         results.events.push_back(std::move(alert));
+        if (state_.is_kept()) state_.await_outputs(frame.buffer);
       }
       if (!state_.is_kept()) continue;
-      if (const auto memory = watcher.take_memory()) state_.save(name, memory_text(*memory));
+      if (const auto memory = watcher.take_memory()) state_.save_after_outputs(name, memory_text(*memory));
     }
   }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "elements/meta/buffer_lifetime.hpp"
 #include "elements/support/delivery/damage.hpp"
 #include "elements/support/delivery/state_store.hpp"
 #include "elements/support/errors.hpp"
@@ -43,10 +44,13 @@ StepState::StepState(StateSettings settings, std::string kind, GstElement* eleme
 
 StepState::~StepState() {
   if (!store_) return;
+  PendingSaves& pending = PendingSaves::all();
+  std::unique_lock lock(pending.mutex);
+  stop_awaiting_locked();
+  lock.unlock();
   store_->stop_repeating(this);
   store_->run([this] { sync(); });
-  PendingSaves& pending = PendingSaves::all();
-  const std::scoped_lock lock(pending.mutex);
+  lock.lock();
   if (unsaved_since_) pending.times.erase(pending.times.find(*unsaved_since_));
 }
 
@@ -79,12 +83,47 @@ void StepState::restore(const FrameResults& frame,
 }
 
 void StepState::save(const std::string& name, std::string text) {
-  PendingSaves& pending = PendingSaves::all();
-  const std::scoped_lock lock(pending.mutex);
+  const std::scoped_lock lock(PendingSaves::all().mutex);
+  postponed_.erase(name);
+  save_locked(name, std::move(text));
+}
+
+void StepState::save_locked(const std::string& name, std::string text) {
   unsaved_[name] = std::move(text);
   if (unsaved_since_) return;
-  unsaved_since_ = *pending.times.insert(Clock::now());
+  unsaved_since_ = *PendingSaves::all().times.insert(Clock::now());
   store_->post([this] { sync(); });
+}
+
+void StepState::await_outputs(GstBuffer* writable_frame) {
+  // An output that fails holds on to its frames, and meanwhile a crash loop must not flood the others.
+  constexpr std::chrono::seconds max_wait(2);
+  std::unique_lock lock(PendingSaves::all().mutex);
+  if (!awaited_) awaited_ = std::make_shared<Awaited>(Awaited{this, Clock::now() + max_wait});
+  ++awaited_->frames;
+  const auto note_release = [awaited = awaited_] {
+    const std::scoped_lock releasing(PendingSaves::all().mutex);
+    if (--awaited->frames == 0 && awaited->owner != nullptr) awaited->owner->stop_awaiting_locked();
+  };
+  lock.unlock();
+  call_after_release(writable_frame, note_release);
+}
+
+bool StepState::awaits_outputs() const {
+  const std::scoped_lock lock(PendingSaves::all().mutex);
+  return awaited_ != nullptr;
+}
+
+void StepState::save_after_outputs(const std::string& name, std::string text) {
+  const std::scoped_lock lock(PendingSaves::all().mutex);
+  if (!awaited_) return save_locked(name, std::move(text));
+  postponed_[name] = std::move(text);
+}
+
+void StepState::stop_awaiting_locked() {
+  if (!awaited_) return;
+  std::exchange(awaited_, nullptr)->owner = nullptr;
+  for (auto& [name, text] : std::exchange(postponed_, {})) save_locked(name, std::move(text));
 }
 
 void StepState::wait_for_saves() {
@@ -130,6 +169,7 @@ void StepState::load() {
 void StepState::write() {
   PendingSaves& pending = PendingSaves::all();
   std::unique_lock lock(pending.mutex);
+  if (awaited_ && Clock::now() > awaited_->deadline) stop_awaiting_locked();
   if (!unsaved_since_) return;
   Texts texts = std::exchange(unsaved_, {});
   // The time stays in `pending` until the texts are written. A save in the meantime gets its own.

@@ -53,6 +53,14 @@ class StepState {
   /// Starts to save the text at once, and does not wait for the disk. It needs is_kept().
   void save(const std::string& name, std::string text);
 
+  /// Call this for a frame with an event that the saved state would keep from being raised again. If that
+  /// state reached the disk first, a kill could lose the event.
+  void await_outputs(GstBuffer* writable_frame);
+  /// True until the outputs have released those frames, but for no more than about 2 seconds.
+  bool awaits_outputs() const;
+  /// Saves the text once that is over, unless a later call of either function replaces it.
+  void save_after_outputs(const std::string& name, std::string text);
+
   /// Waits until the process's saves so far are on the disk, so that an output reports nothing that a kill
   /// could undo. It waits for no save that is more than half a second old.
   static void wait_for_saves();
@@ -60,6 +68,16 @@ class StepState {
  private:
   using Clock = std::chrono::steady_clock;
   using Texts = std::map<std::string, std::string>;
+
+  /// The frames that are awaited. They may outlive `owner`, which is then null.
+  struct Awaited {
+    StepState* owner;
+    Clock::time_point deadline;
+    int frames = 0;
+  };
+
+  void save_locked(const std::string& name, std::string text);
+  void stop_awaiting_locked();
 
   /// These three run in the store's thread. sync() loads the texts if that is still to do, or else saves.
   void sync() noexcept;
@@ -73,7 +91,9 @@ class StepState {
   bool has_started_ = false;
   bool is_kept_ = false;
 
-  /// One lock, for all objects, protects these three.
+  /// One lock, for all objects, protects these five.
+  std::shared_ptr<Awaited> awaited_;
+  Texts postponed_;
   std::optional<Texts> loaded_;
   Texts unsaved_;
   std::optional<Clock::time_point> unsaved_since_;

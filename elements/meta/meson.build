@@ -1,6 +1,8 @@
 library_folders += {
   'elements-meta': files(
+    'buffer_lifetime.cpp',
     'camera_events.cpp',
+    'content_digest.cpp',
     'detours.cpp',
     'element_follower.cpp',
     'element_kinds.cpp',

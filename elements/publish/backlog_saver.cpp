@@ -47,6 +47,10 @@ void BacklogSaver::adopt_abandoned() {
   store_->run([&] { adopt(std::nullopt); });
 }
 
+void BacklogSaver::save_promptly() {
+  store_->post_and_wait_briefly(this, [this] { attempt([&] { save(Clock::now()); }); });
+}
+
 void BacklogSaver::save_all() {
   store_->run([&] { attempt([&] { save(Clock::now()); }); });
 }

@@ -32,6 +32,8 @@ class BacklogSaver {
   /// stream in order. Without a stream, it requests those that no process has claimed.
   void claim(const std::optional<std::string>& stream);
   bool has_claims() const;
+  /// Starts to save every message, and waits only a moment for the disk.
+  void save_promptly();
   /// Carries out the pending claim() requests. This and the functions up to load_and_hold() wait for the
   /// disk.
   void adopt_claimed();

@@ -61,6 +61,10 @@ class DeliveryQueue {
   std::string describe_undelivered(std::int64_t number) const;
   /// Writes the backlog to the state folder now. Returns whether the process could end without a loss.
   bool save();
+  /// The same for a camera's thread, which a hung disk must not hold up.
+  void save_promptly() {
+    if (saver_) saver_->save_promptly();
+  }
 
   /// Why messages are not being delivered; empty if they are.
   std::string error() const;

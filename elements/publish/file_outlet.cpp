@@ -50,6 +50,7 @@ class FileOutlet final : public Outlet {
     const std::int64_t number = queue()->post(
         {.stream = results.stream, .text = std::move(text), .has_event = !results.events.empty()});
     last_posted_ = std::max(last_posted_, number);
+    if (number != 0 && must_be_saved_at_once(results)) queue()->save_promptly();
   }
 
   void report() override {

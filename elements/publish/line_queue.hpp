@@ -40,6 +40,10 @@ class LineQueue {
   std::string describe_unwritten(std::int64_t number) const;
   /// Writes the backlog to the state folder now. Returns whether the process could end without a loss.
   bool save();
+  /// The same for a camera's thread, which a hung disk must not hold up.
+  void save_promptly() {
+    if (saver_) saver_->save_promptly();
+  }
 
   Status status() const;
   std::int64_t take_lost_count(const std::string& stream) { return backlog_.take_lost_count("", stream); }

@@ -37,6 +37,12 @@ class Outlet {
   virtual void finish() = 0;
 };
 
+/// An alert or a dwell is not raised again after a kill, so its message must not wait for the periodic save.
+inline bool must_be_saved_at_once(const FrameResults& results) {
+  return std::ranges::any_of(
+      results.events, [](const Event& event) { return event.type == "alert" || event.type == "dwell"; });
+}
+
 /// How messages wait for a destination that does not take them at once.
 struct BacklogSettings {
   /// In MiB.

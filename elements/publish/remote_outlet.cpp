@@ -60,9 +60,7 @@ class RemoteOutlet final : public Outlet {
               queue_->describe_undelivered(Backlog::newest));
     }
     last_posted_ = queue_->post(std::move(entry));
-    // An alert is not raised again after a kill, so it must not wait for the periodic save.
-    const auto is_alert = [](const Event& event) { return event.type == "alert" || event.type == "dwell"; };
-    if (is_live_ && std::ranges::any_of(results.events, is_alert)) queue_->save();
+    if (is_live_ && must_be_saved_at_once(results)) queue_->save_promptly();
   }
 
   void report() override { report_all(false); }

@@ -59,7 +59,8 @@ Analysis::Analysis(std::string stream, const std::string& uri, std::optional<std
       recording_(fingerprint_of(identity_of(uri, start))),
       start_(start.value_or(g_get_real_time() / 1000)) {}
 
-void Analysis::advance(std::int64_t position) {
+void Analysis::advance(std::int64_t position, std::optional<std::int64_t> content) {
+  content_ = content;
   position_ = position;
   if (!stored_until_) stored_until_ = position - 1;
 }
@@ -77,16 +78,36 @@ void Analysis::identify(Database& database) {
     database.query("UPDATE recordings SET start = ? WHERE stream = ? AND recording = ?",
                    {start_, stream_, recording_});
   }
+  database.query("SELECT content FROM recordings WHERE stream = ? AND recording != ? AND content NOT NULL",
+                 {stream_, recording_},
+                 [&](const Database::Row& row) { other_contents_.insert(row.integer(0)); });
   is_identified_ = true;
+}
+
+void Analysis::delete_repeated(Database& database) {
+  std::vector<std::pair<std::string, std::int64_t>> repeated;
+  database.query(
+      "DELETE FROM recordings WHERE stream = ? AND recording != ? AND content = ? RETURNING recording, start",
+      {stream_, recording_, *content_},
+      [&](const Database::Row& row) { repeated.emplace_back(row.text(0), row.integer(1)); });
+  for (const auto& [recording, start] : repeated)
+    database.query("DELETE FROM events WHERE time >= ? AND stream = ? AND recording = ?",
+                   {start, stream_, recording});
 }
 
 void Analysis::store(Database& database, std::vector<StoredEvent> events) {
   if (!is_identified_) identify(database);
+  if (may_repeat_another()) delete_repeated(database);
   database.query("DELETE FROM events WHERE time > ? AND time <= ? AND stream = ? AND recording = ?",
                  {time_at(*stored_until_), time_at(position_), stream_, recording_});
   const std::int64_t now = g_get_real_time() / 1000;
-  if (!events.empty())
-    database.query("REPLACE INTO recordings VALUES (?, ?, ?, ?)", {stream_, recording_, start_, now});
+  // A digest is kept only from the first event on, since two recordings may well start with the same black.
+  has_events_ |= !events.empty();
+  if (has_events_) {
+    database.query(
+        "REPLACE INTO recordings VALUES (?, ?, ?, ?, ?)",
+        {stream_, recording_, start_, now, content_ ? Database::Value(*content_) : std::monostate()});
+  }
   for (StoredEvent& event : events) {
     event.time = time_at(position_);
     event.stream = stream_;

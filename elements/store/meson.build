@@ -1,3 +1,10 @@
 plugin_folders += {
-  'store': files('analysis.cpp', 'store.cpp', 'store_file.cpp', 'store_retention.cpp', 'store_writer.cpp'),
+  'store': files(
+    'analysis.cpp',
+    'saved_events.cpp',
+    'store.cpp',
+    'store_file.cpp',
+    'store_retention.cpp',
+    'store_writer.cpp',
+  ),
 }

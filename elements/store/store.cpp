@@ -7,6 +7,7 @@
 #include "elements/base/contract.hpp"
 #include "elements/base/retention_settings.hpp"
 #include "elements/base/sync_element.hpp"
+#include "elements/meta/content_digest.hpp"
 #include "elements/store/analysis.hpp"
 #include "elements/store/store_writer.hpp"
 #include "elements/support/delivery/damage.hpp"
@@ -38,6 +39,7 @@ class Store : public SyncElement {
     std::string timezone;
     std::string stream;
     std::string recording;
+    std::filesystem::path state;
   };
 
   static void properties(PropertyTable<Settings>& table) {
@@ -53,6 +55,9 @@ class Store : public SyncElement {
     table.add(
         "recording", &Settings::recording,
         "The URI by which a recording is recognised when it is analysed again; by default the source's");
+    table.add("state", &Settings::state,
+              "The folder in which a live source's events outlast the process while the store fails. A "
+              "pipeline file sets it to its state folder");
   }
 
   static Settings prepare(Settings settings) {
@@ -94,8 +99,9 @@ class Store : public SyncElement {
       analysis_->restart();
     }
     position_ = results.capture_time.value_or(frame.time.value_or(position_));
-    analysis_->advance(position_ / 1'000'000);
-    if (std::vector<StoredEvent> events = events_of(results); !events.empty()) store_recorded(events);
+    analysis_->advance(position_ / 1'000'000, content_digest_of(frame.buffer));
+    const std::vector<StoredEvent> events = events_of(results);
+    if (!events.empty() || analysis_->may_repeat_another()) store_recorded(events);
   }
 
   void process_camera_event(const FrameResults& results) override { store_live(results); }
@@ -148,6 +154,7 @@ class Store : public SyncElement {
   void store_live(const FrameResults& results) {
     if (camera_ != stream_of(results)) {
       camera_ = stream_of(results);
+      if (!settings_.state.empty()) writer_->use_state_folder(settings_.state);
       writer_->start(settings_.timezone, settings_, camera_);
     }
     if (std::vector<StoredEvent> events = events_of(results); !events.empty())

@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "elements/support/delivery/damage.hpp"
+#include "elements/support/store/event_row.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -14,15 +14,6 @@ namespace {
 
 /// Each sync costs flash storage several writes, so they are spaced.
 constexpr std::chrono::seconds sync_interval{10};
-
-Database::Value text_or_null(std::string_view text) {
-  return text.empty() ? Database::Value(std::monostate()) : text;
-}
-
-template <class Number>
-Database::Value number_if(bool is_set, Number number) {
-  return is_set ? Database::Value(number) : std::monostate();
-}
 
 }  // namespace
 
@@ -60,6 +51,8 @@ void StoreFile::sync_if_due() {
   first_unsynced_write_.reset();
   use([](Database& database) { database.execute("PRAGMA wal_checkpoint(PASSIVE)"); });
 }
+
+void StoreFile::make_sync_due() { first_unsynced_write_ = Clock::now() - sync_interval; }
 
 void StoreFile::limit_log(std::int64_t size) {
   if (std::exchange(log_size_, size) != size) is_log_limited_ = false;
@@ -106,20 +99,14 @@ void StoreFile::open() {
 
 void insert_event(Database& database, const StoredEvent& stored, std::string_view recording,
                   std::int64_t analysed) {
-  const Event& event = stored.event;
-  database.query(
-      "INSERT INTO events (event_id, time, stream, type, label, class, direction, zone, count, track_id, "
-      "confidence, duration, snapshot, clip, frame, run, file, recording, analysed) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (event_id) DO NOTHING",
-      {event.id, stored.time, stored.stream, event.type, event.label, event.object_label,
-       text_or_null(event.direction), text_or_null(event.zone),
-       number_if(event.count.has_value(), std::int64_t{event.count.value_or(0)}),
-       number_if(event.track_id != 0, event.track_id),
-       number_if(event.confidence && std::isfinite(*event.confidence), double{event.confidence.value_or(0)}),
-       number_if(event.end > event.start, static_cast<double>(event.end - event.start) / 1e9),
-       text_or_null(event.snapshot), text_or_null(event.clip), number_if(stored.frame >= 0, stored.frame),
-       text_or_null(stored.run), text_or_null(stored.file), text_or_null(recording),
-       number_if(!recording.empty(), analysed)});
+  // It is never destroyed, since a writer may outlive static objects.
+  static const std::string* const sql = new std::string(message(
+      "INSERT INTO events ({}, recording, analysed) VALUES ({}, ?, ?) ON CONFLICT (event_id) DO NOTHING",
+      event_column_names, event_parameters));
+  std::vector<Database::Value> values = event_values(stored);
+  values.push_back(recording.empty() ? Database::Value(std::monostate()) : recording);
+  values.push_back(recording.empty() ? Database::Value(std::monostate()) : analysed);
+  database.query_with(sql->c_str(), values);
 }
 
 }  // namespace ocellus

@@ -25,6 +25,7 @@ class StoreFile {
   void write(const std::function<void(Database&)>& work);
   /// Makes the commits so far outlast a power cut, unless that has been done lately.
   void sync_if_due();
+  void make_sync_due();
   /// Bounds the write-ahead log, in bytes.
   void limit_log(std::int64_t size);
   /// It rises whenever the file is opened, which may then be a new one.

@@ -15,7 +15,8 @@ using namespace std::chrono_literals;
 /// They take about 30 MB.
 constexpr std::size_t max_waiting_events = 50'000;
 constexpr std::size_t max_events_in_a_commit = 1000;
-constexpr auto max_wait_for_commit = 250ms;
+/// The other outputs wait for 250 ms, and the rest of that is for the state folder.
+constexpr auto max_wait_for_commit = 150ms;
 constexpr auto max_drain_time = 5s;
 /// Other processes take the lock for each of their commits, so it is an error only once it has lasted.
 constexpr auto tolerated_lock_time = 3s;
@@ -24,7 +25,8 @@ constexpr auto retry_interval = 500ms;
 /// The pause between two steps of deletion, in which other processes can take the lock.
 constexpr auto deletion_pause = 10ms;
 
-/// A reload may end every source of a failing store. Its events then wait here for the next writer.
+/// A reload may end every source of a failing store. Its events then wait here for the next writer, as there
+/// may be no state folder, or one on the same full disk.
 class ParkedEvents {
  public:
   /// Replaces the events of that store, and returns those that it had.
@@ -66,31 +68,86 @@ void StoreWriter::start(const std::string& timezone, const RetentionLimits& limi
   changed_.notify_all();
 }
 
+void StoreWriter::use_state_folder(const std::filesystem::path& folder) {
+  const std::scoped_lock lock(mutex_);
+  const auto [saved, is_new] = saved_.try_emplace(folder, folder, file_.path());
+  for (std::size_t i = 0; is_new && i < saved_count_; ++i) saved->second.add(waiting_[i]);
+}
+
 void StoreWriter::post(std::vector<StoredEvent> events) {
   std::unique_lock lock(mutex_);
   std::ranges::move(events, std::back_inserter(waiting_));
   for (; waiting_.size() > max_waiting_events; ++settled_) {
     const auto oldest = waiting_.begin() + static_cast<std::ptrdiff_t>(committing_);
     ++lost_[oldest->stream];
+    if (committing_ < saved_count_) {
+      for (auto& [folder, saved] : saved_) saved.remove(oldest->event.id);
+      --saved_count_;
+    }
     waiting_.erase(oldest);
   }
   changed_.notify_all();
   const std::size_t goal = settled_ + waiting_.size();
   if (!changed_.wait_for(lock, max_wait_for_commit, [&] { return settled_ >= goal || is_behind_; }))
     is_behind_ = true;
+  if (settled_ >= goal) return;
+  save_waiting_locked();
+  lock.unlock();
+  sync_state_folders();
+}
+
+void StoreWriter::save_waiting_locked() {
+  for (; saved_count_ < waiting_.size(); ++saved_count_) {
+    for (auto& [folder, saved] : saved_) saved.add(waiting_[saved_count_]);
+  }
+}
+
+void StoreWriter::sync_state_folders() {
+  std::unique_lock lock(mutex_);
+  for (auto& [folder, saved] : saved_) {
+    lock.unlock();
+    saved.sync();
+    lock.lock();
+  }
+}
+
+void StoreWriter::adopt_loaded() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [folder, saved] : saved_) {
+    std::vector<StoredEvent> loaded = saved.take_loaded();
+    if (loaded.empty()) continue;
+    save_waiting_locked();
+    std::set<std::string> known;
+    for (const StoredEvent& each : waiting_) known.insert(each.event.id);
+    for (StoredEvent& each : loaded) {
+      has_new_settings_ |= cameras_.insert(each.stream).second;
+      if (!known.contains(each.event.id)) waiting_.push_back(std::move(each));
+    }
+    saved_count_ = waiting_.size();
+  }
 }
 
 void StoreWriter::drain(const std::string& stream) {
   std::unique_lock lock(mutex_);
   const auto unstored = [&] { return std::ranges::count(waiting_, stream, &StoredEvent::stream); };
   if (changed_.wait_for(lock, max_drain_time, [&] { return unstored() == 0; })) return;
-  fail_as(ErrorKind::write, "{} event{} not stored, and will be lost if the process ends: {}", unstored(),
+  save_waiting_locked();
+  lock.unlock();
+  sync_state_folders();
+  lock.lock();
+  const auto saved = std::ranges::find_if(saved_, [](const auto& each) { return each.second.is_complete(); });
+  fail_as(ErrorKind::write, "{} event{} not stored, and will {}: {}", unstored(),
           unstored() == 1 ? " is" : "s are",
+          saved != saved_.end() ? message("wait in {} for the next run", saved->first.string())
+                                : "be lost if the process ends",
           error_.empty() ? file_.path().string() + " does not respond" : error_);
 }
 
 StoreWriter::Status StoreWriter::take_status(const std::string& stream) {
   const std::scoped_lock lock(mutex_);
+  for (auto& [folder, saved] : saved_) {
+    if (std::optional<std::string> warning = saved.take_warning()) warnings_.push_back(std::move(*warning));
+  }
   const auto lost = lost_.extract(stream);
   return {error_, std::exchange(warnings_, {}), lost ? lost.mapped() : 0};
 }
@@ -138,6 +195,8 @@ void StoreWriter::work(const std::stop_token& stop) {
         if (!std::exchange(has_failed, true)) note_failure(error);
       }
     };
+    sync_state_folders();
+    adopt_loaded();
     attempt([&] { commit_waiting(); });
     // This is tried even after a failure, since it may make room on a full disk.
     attempt([&] {
@@ -183,6 +242,11 @@ void StoreWriter::commit_waiting() {
     });
   }
   lock.lock();
+  // The state folder forgets these, so the store must not lose them in a power cut.
+  if (saved_count_ > 0 && !events.empty()) file_.make_sync_due();
+  for (std::size_t i = 0; i < events.size() && saved_count_ > 0; ++i, --saved_count_) {
+    for (auto& [folder, saved] : saved_) saved.remove(events[i].event.id);
+  }
   waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(events));
   settled_ += std::exchange(committing_, 0);
   if (waiting_.empty()) is_behind_ = false;
@@ -210,7 +274,7 @@ void StoreWriter::note_failure(const std::exception& error) {
   const std::scoped_lock lock(mutex_);
   const bool is_new = error_.empty();
   error_ = message("{}{}", error.what(), is_locked ? " by another program" : "");
-  if (is_new && !cameras_.empty()) warnings_.push_back(error_ + "; events wait in memory");
+  if (is_new && !cameras_.empty()) warnings_.push_back(error_ + "; keeping its events and trying again");
   is_behind_ = true;
   changed_.notify_all();
 }

@@ -6,6 +6,7 @@
 #include <set>
 #include <thread>
 
+#include "elements/store/saved_events.hpp"
 #include "elements/store/store_retention.hpp"
 
 namespace ocellus {
@@ -33,7 +34,11 @@ class StoreWriter {
   void start(const std::string& timezone, const RetentionLimits& limits,
              const std::optional<std::string>& camera);
 
-  /// For a live source. It waits a moment for the commit, unless earlier events are still waiting.
+  /// For a live source, before start(). Events that have to wait are saved in this folder, and those that an
+  /// earlier run saved there are stored.
+  void use_state_folder(const std::filesystem::path& folder);
+  /// For a live source. It waits a moment for the commit, unless earlier events are still waiting. Without a
+  /// commit, it waits a moment for the state folder.
   void post(std::vector<StoredEvent> events);
   /// For the end of a live source. Throws if some of its events are still not stored after a few seconds.
   void drain(const std::string& stream);
@@ -48,6 +53,9 @@ class StoreWriter {
   using Clock = std::chrono::steady_clock;
 
   void work(const std::stop_token& stop);
+  void save_waiting_locked();
+  void sync_state_folders();
+  void adopt_loaded();
   /// These three need `file_mutex_`.
   void describe_site();
   void commit_waiting();
@@ -73,6 +81,10 @@ class StoreWriter {
   /// Events stay here while they are being committed, and the first `committing_` are.
   std::deque<StoredEvent> waiting_;
   std::size_t committing_ = 0;
+  /// The first this many have been given to `saved_`, or have come from there.
+  std::size_t saved_count_ = 0;
+  /// By the state folder, of which there is usually one. None is ever removed.
+  std::map<std::filesystem::path, SavedEvents> saved_;
   /// How many events have left `waiting_`.
   std::size_t settled_ = 0;
   bool is_behind_ = false;

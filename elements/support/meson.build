@@ -31,6 +31,7 @@ library_folders += {
   ),
   'elements-support-store': files(
     'calendar.cpp',
+    'store/event_row.cpp',
     'store/reader.cpp',
     'store/reports.cpp',
     'store/row_printer.cpp',

@@ -52,9 +52,16 @@ void CountKeeper::restore_zone(std::size_t zone, SavedZone saved, ZoneCounter& c
   counter.restore(zone, saved);
 }
 
-void CountKeeper::save_changes(std::span<const Event> events, const ZoneCounter& counter) {
+void CountKeeper::save_changes(GstBuffer* writable_frame, std::span<const Event> events,
+                               const ZoneCounter& counter) {
   if (!state_.is_kept()) return;
   last_frame_ = std::chrono::steady_clock::now();
+  if (!unreported_dwells_.empty() && !state_.awaits_outputs()) unreported_dwells_.clear();
+  for (const Event& event : events) {
+    if (event.type != "dwell") continue;
+    unreported_dwells_.emplace(event.label, event.track_id);
+    state_.await_outputs(writable_frame);
+  }
   for (std::size_t i = 0; i < counter.zones().size(); ++i) {
     if (std::ranges::count(events, counter.zones()[i].name, &Event::label) > 0) save(i, counter);
   }
@@ -75,8 +82,17 @@ void CountKeeper::save_stays(const ZoneCounter& counter) {
 
 void CountKeeper::save(std::size_t zone, const ZoneCounter& counter) {
   const Zone& counted = counter.zones()[zone];
-  const SavedZone saved{counted.kind, resets_[zone], now_, counted.counts, counter.occupants(zone)};
-  state_.save(counted.name, saved.text());
+  SavedZone saved{counted.kind, resets_[zone], now_, counted.counts, counter.occupants(zone)};
+  const std::string text = saved.text();
+  // Counts must be on the disk before the outputs report them, but a dwell only after.
+  bool has_unreported = false;
+  for (Occupant& each : saved.occupants) {
+    if (!unreported_dwells_.contains({counted.name, each.track_id})) continue;
+    each.dwelling = false;
+    has_unreported = true;
+  }
+  state_.save(counted.name, has_unreported ? saved.text() : text);
+  if (has_unreported) state_.save_after_outputs(counted.name, text);
 }
 
 }  // namespace ocellus

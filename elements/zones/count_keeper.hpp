@@ -3,8 +3,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "elements/base/step_state.hpp"
@@ -20,7 +22,7 @@ class CountKeeper {
 
   /// Call these for every frame, before and after the counter has it.
   void restore(const FrameResults& frame, ZoneCounter& counter);
-  void save_changes(std::span<const Event> events, const ZoneCounter& counter);
+  void save_changes(GstBuffer* writable_frame, std::span<const Event> events, const ZoneCounter& counter);
   /// Call this when the element stops.
   void finish(const ZoneCounter& counter);
 
@@ -32,6 +34,8 @@ class CountKeeper {
 
   StepState state_;
   std::vector<SavedZone::Resets> resets_;
+  /// The zone and the track of each dwell event that may not have reached the outputs yet.
+  std::set<std::pair<std::string, std::int64_t>> unreported_dwells_;
   /// The capture times of the latest frame, and of the last call of save_stays().
   std::int64_t now_ = 0;
   std::int64_t stays_saved_at_ = 0;

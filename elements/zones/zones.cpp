@@ -144,7 +144,7 @@ class Zones : public SyncElement {
     }
     keeper_.restore(results, counter_);
     const std::span<const Event> events = counter_.update(results, geometry_of(frame.buffer), time_, step);
-    keeper_.save_changes(events, counter_);
+    keeper_.save_changes(frame.buffer, events, counter_);
     for (const Event& event : events) {
       log_.debug("frame {}: track {} ({}): {} '{}'{}{}", results.frame, event.track_id, event.object_label,
                  event.type, event.label, event.direction.empty() ? "" : " ", event.direction);

@@ -5,9 +5,11 @@
 #include <fstream>
 #include <memory>
 #include <thread>
+#include <vector>
 
 #include "elements/base/step_state.hpp"
 #include "elements/support/delivery/database.hpp"
+#include "elements/support/delivery/state_store.hpp"
 #include "runtime/core/check.hpp"
 #include "tests/elements/street.hpp"
 #include "tests/support/files.hpp"
@@ -152,6 +154,38 @@ TEST_F(LastingState, CountsAreAddedUpOnceTheFolderCanBeReadAgain) {
   }
   run("10:00").show(1, {});
   EXPECT_EQ(totals(), "2/2 2/0");
+}
+
+TEST_F(LastingState, AKillLosesNoAlertOrDwellThatIsOnItsWayToTheOutputs) {
+  const std::string zones = floor_and_gate + "dwell-time=1";
+  const std::string rules = "{stay: {zone: floor, for: 1, cooldown: 1h}}";
+  const std::vector walkers{walker(1, 120)};
+  // The events of a next run, if the process were killed now.
+  auto events_after_a_kill = [&, kills = 0]() mutable {
+    const std::filesystem::path copy = temporary.path() / std::to_string(++kills);
+    StateStore::of(folder)->run([&] { std::filesystem::copy(folder, copy); });
+    Street next(
+        message(
+            R"(ocelluszones {0} state-key=camera state={1} ! ocellusalerts rules="{2}" state-key=camera state={1})",
+            zones, copy.string(), rules),
+        "2026-03-02T08:01:00Z", true);
+    next.show(3, walkers);
+    return message("{} alert, '{}'", next.alerts.size(), next.summary());
+  };
+  // An output's queue holds copies of the frames.
+  std::vector<Buffer> queue;
+  const auto hold = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer frames) {
+    static_cast<std::vector<Buffer>*>(frames)->emplace_back(gst_buffer_copy(GST_PAD_PROBE_INFO_BUFFER(info)));
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(run("08:00", zones, rules).harness.get()->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, hold,
+                    &queue, nullptr);
+  street->show(2, walkers);
+  ASSERT_EQ(street->alerts.size(), 1U);
+  ASSERT_EQ(street->summary(), "enter dwell");
+  EXPECT_EQ(events_after_a_kill(), "1 alert, 'dwell'");
+  queue.clear();
+  EXPECT_EQ(events_after_a_kill(), "0 alert, ''");
 }
 
 TEST_F(LastingState, ACrashLoopRepeatsNoAlert) {

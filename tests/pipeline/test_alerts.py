@@ -200,9 +200,15 @@ def test_counts_and_cooldowns_outlast_kills_and_reloads(ocellus: Ocellus, clips:
         before = len(events_of(site.results("a"), "cross"))
         site.wait_until(lambda: len(events_of(site.results("a"), "cross")) > before)
 
+    def saved() -> list[Any]:
+        with closing(sqlite3.connect(ocellus.folder / "state/state.db")) as database:
+            return database.execute("SELECT * FROM step_state").fetchall()
+
     for _ in range(3):
         with Site.running(ocellus, text(EVERYWHERE)) as site:
             wait_for_a_crossing(site)
+            # A cooldown is saved just after its alert is written.
+            site.wait_until(lambda: any("entry" in row for row in saved()))
     with Site.running(ocellus, text(EVERYWHERE)) as site:
         wait_for_a_crossing(site)
         site.reload(text([[0, 0], [0.5, 0], [0.5, 0.5], [0, 0.5]]))
@@ -216,10 +222,6 @@ def test_counts_and_cooldowns_outlast_kills_and_reloads(ocellus: Ocellus, clips:
     assert {counts(line)["bay"] for line in lines} == {(1, 0)}
     assert [alert["label"] for _, alert in events_of(lines, "alert")] == ["parked", "entry"]
     assert f"door: {crossings[-1]} in, 0 out" in site.log()
-
-    def saved() -> list[Any]:
-        with closing(sqlite3.connect(ocellus.folder / "state/state.db")) as database:
-            return database.execute("SELECT * FROM step_state").fetchall()
 
     before = saved()
     ocellus("run", "site.yaml", "--source", f"a={clips / 'square.mp4'}")

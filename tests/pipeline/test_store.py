@@ -1,13 +1,16 @@
 """The store output: each event once, whatever happens to the process, the disk or the file."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
 import sqlite3
 import subprocess
+import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -115,6 +118,33 @@ def test_a_recording_that_is_analysed_again_replaces_only_its_events(ocellus: Oc
     assert analyse(avi, "30:00", [5]) == ["00:01.0", "30:00.5"]
     for _ in range(2):
         assert analyse(recording(20), "00:00", [0]) == ["00:00.0", "00:01.0", "30:00.5"]
+
+
+@pytest.mark.parametrize("is_url", [False, True])
+def test_a_recording_that_is_no_file_is_known_by_its_frames(ocellus: Ocellus, is_url: bool) -> None:
+    def analyse(video: str, day: int | None, frames: int = 20) -> list[str]:
+        # Both videos start with the same black frames, and have the same address.
+        pictures = f"color=black:s=64x64:r=10:d=0.5[a];{video}=s=64x64:r=10,setsar=1[b];[a][b]concat"
+        encode = f"ffmpeg -v error -y -filter_complex {pictures} -frames:v {frames} -c:v mjpeg latest.mkv"
+        subprocess.run(encode.split(), cwd=ocellus.folder, check=True)
+        launch = f"filesrc location={ocellus.folder}/latest.mkv ! matroskademux ! jpegdec"
+        source = {"uri": f"http://127.0.0.1:{server.server_port}/latest.mkv"} if is_url else {"gst": launch}
+        dated = source | ({"start-time": f"2020-03-0{day}T08:00Z"} if day else {})
+        run(ocellus, {"a": dated}, [replay(ocellus, {2: [crossing()], 9: [crossing()]})])
+        events = events_in(ocellus)
+        assert sum(row[4] for row in counts_in(ocellus)) == len(events)
+        return [event["time"][:10] for event in events]
+
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=ocellus.folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            assert len(analyse("testsrc", None, frames=12)) == 2
+            assert analyse("testsrc", 1) == ["2020-03-01"] * 2
+            assert analyse("testsrc", 2) == ["2020-03-02"] * 2
+            assert analyse("testsrc2", 3) == ["2020-03-02"] * 2 + ["2020-03-03"] * 2
+        finally:
+            server.shutdown()
 
 
 def test_another_file_does_not_take_the_start_time(ocellus: Ocellus, clips: Path) -> None:
@@ -225,7 +255,7 @@ def test_events_wait_for_a_locked_store_even_through_a_reload(ocellus: Ocellus) 
         site.wait_for_more("a")
         with contextlib.closing(sqlite3.connect(ocellus.folder / "site.db", timeout=60)) as other:
             other.execute("BEGIN IMMEDIATE")
-            site.wait_for_log("database is locked by another program; events wait in memory")
+            site.wait_for_log("database is locked by another program; keeping its events and trying again")
             site.wait_for_more("a", count=10)
             site.reload(text.replace("black", "white"))
             site.wait_until(lambda: len({line["run"] for line in site.results("a")}) == 2)
@@ -233,6 +263,35 @@ def test_events_wait_for_a_locked_store_even_through_a_reload(ocellus: Ocellus) 
         site.process.terminate()
         site.process.wait(120)
     assert stored(ocellus) == reported(site)
+
+
+def test_events_that_wait_outlast_a_kill_and_are_stored_once(ocellus: Ocellus) -> None:
+    store, state = ocellus.folder / "site.db", ocellus.folder / "state"
+    alert = {"type": "alert", "label": "crowd", "zone": "bay", "count": 3, "id": 7, "confidence": 0.25}
+    step = replay(ocellus, {frame: [crossing(), alert] for frame in range(3000)})
+    store.write_text("Somebody's notes")
+    with Site.running(ocellus, site_text({"a": camera()}, [step], [LINES, STORE], state="state")) as site:
+        site.wait_for_log("damaged")
+        site.wait_for_more("a", count=10)
+        lines = site.results("a")
+        site.wait_for_more("a")
+    store.unlink()
+    shutil.copytree(state, ocellus.folder / "before")
+    expected = [
+        {key: line[key] for key in ("time", "stream", "frame", "run")}
+        | {key: value for key, value in event.items() if key not in ("start", "end")}
+        for line in lines
+        for event in line["events"]
+    ]
+    # The second time is as if a kill had come before the state folder could forget them.
+    for folder in ("state", "before"):
+        with Site.running(ocellus, site_text({"b": camera()}, [], [STORE], state=folder)) as site:
+            database = ocellus.folder / folder / "state.db"
+            site.wait_until(lambda file=database: not query(file, "SELECT 1 FROM unstored_events"))
+            site.stop()
+        events = events_in(ocellus)
+        assert events[: len(expected)] == expected
+        assert 2 * sum(row[4] for row in counts_in(ocellus)) == len(events) == len(set(stored(ocellus)))
 
 
 def test_a_store_that_is_moved_away_is_whole_and_a_new_one_begins(ocellus: Ocellus) -> None:
@@ -274,7 +333,7 @@ def test_a_store_that_is_overwritten_in_use_is_noticed(ocellus: Ocellus) -> None
         site.wait_for_log("damaged")
         site.wait_for_more("a")
         site.stop(status=1)
-        assert re.search(r"\d+ events are not stored", site.log())
+        assert re.search(r"\d+ events are not stored, and will wait in \S+ for the next run", site.log())
     assert (ocellus.folder / "site.db").read_text() == "Somebody's notes"
 
 
@@ -346,7 +405,7 @@ def test_events_wait_for_a_full_disk(
         with Site.running(ocellus, busy_site(ocellus, {"store": path})) as site:
             site.wait_for_more("a")
             disk.fill()
-            site.wait_for_log("disk is full; events wait in memory")
+            site.wait_for_log("disk is full; keeping its events and trying again")
             site.wait_for_more("a", count=10)
             assert stored(ocellus, store=path)
             disk.free()

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import sqlite3
 import time
+from contextlib import closing
 from itertools import pairwise
 
 import cv2
@@ -182,6 +184,24 @@ def test_an_alert_that_was_reported_has_its_snapshot_and_outlasts_a_kill(ocellus
         with Site.running(ocellus, json.dumps(site)) as running:
             running.wait_until(hook.taken)
     assert hook.taken()[0].json()["events"] == [event]
+
+
+def test_a_publish_steps_alerts_do_not_hold_up_the_camera_while_the_state_folder_hangs(ocellus):
+    alert = {"type": "alert", "label": "intruder", "start": 0, "end": 0}
+    ocellus.write("alerts.jsonl", "\n".join(json.dumps({"frame": n, "events": [alert]}) for n in range(3000)))
+    source = {"gst": "videotestsrc is-live=true ! video/x-raw,width=32,height=32,framerate=25/1"}
+    with Webhook(lambda _: 503) as hook:
+        steps = [{"import": {"file": "alerts.jsonl"}}, {"publish": {"method": "webhook", "url": hook.url}}]
+        outputs = [{"json": "out/{stream}.jsonl"}]
+        text = json.dumps({"state": "state", "sources": {"a": source}, "pipeline": steps, "outputs": outputs})
+        with Site.running(ocellus, text) as site:
+            site.wait_for_more("a")
+            with closing(sqlite3.connect(ocellus.folder / "state/state.db", timeout=60)) as other:
+                # Each attempt to save now hangs for 5 seconds, which these frames would have no time for.
+                other.execute("BEGIN IMMEDIATE")
+                site.wait_for_more("a", count=50)
+            count = len(site.results("a"))
+            site.wait_until(lambda: len(saved(ocellus.folder / "state")) >= count)
 
 
 def test_tls_trusts_only_the_ca_file(ocellus, run):

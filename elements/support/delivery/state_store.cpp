@@ -46,7 +46,30 @@ constexpr std::array migrations{R"(
     PRIMARY KEY (key, kind, name)
   ) WITHOUT ROWID;
 )",
-                                "ALTER TABLE messages ADD COLUMN picture BLOB"};
+                                "ALTER TABLE messages ADD COLUMN picture BLOB",
+                                R"(
+  CREATE TABLE unstored_events (
+    time INTEGER NOT NULL,
+    stream TEXT NOT NULL,
+    event_id TEXT NOT NULL,
+    type TEXT NOT NULL,
+    label TEXT NOT NULL,
+    class TEXT NOT NULL,
+    direction TEXT,
+    zone TEXT,
+    count INTEGER,
+    track_id INTEGER,
+    confidence REAL,
+    duration REAL,
+    snapshot TEXT,
+    clip TEXT,
+    frame INTEGER,
+    run TEXT,
+    file TEXT,
+    store TEXT NOT NULL,
+    PRIMARY KEY (store, event_id)
+  ) WITHOUT ROWID;
+)"};
 
 std::size_t schema_version(Database& database) {
   std::size_t version = 0;
@@ -130,6 +153,19 @@ void StateStore::post(std::function<void()> task) {
   changed_.notify_all();
 }
 
+void StateStore::post_and_wait_briefly(const void* owner, std::function<void()> task) {
+  using namespace std::chrono_literals;
+  std::unique_lock lock(mutex_);
+  if (is_late_ && !late_owners_.insert(owner).second) return;
+  const std::future<void> done = tasks_.emplace_back(std::move(task)).get_future();
+  changed_.notify_all();
+  if (is_late_) return;
+  lock.unlock();
+  done.wait_for(250ms);
+  lock.lock();
+  is_late_ |= done.wait_for(0s) != std::future_status::ready;
+}
+
 void StateStore::repeat(const void* owner, std::function<void()> task) {
   run([&] { repeated_[owner] = std::move(task); });
 }
@@ -157,7 +193,9 @@ void StateStore::work(const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
   for (Clock::time_point due = Clock::now() + interval; !stop.stop_requested();) {
     std::unique_lock lock(mutex_);
+    if (tasks_.empty()) is_late_ = false;
     changed_.wait_until(lock, stop, due, [&] { return !tasks_.empty(); });
+    late_owners_.clear();
     std::deque<std::packaged_task<void()>> tasks = std::exchange(tasks_, {});
     lock.unlock();
     for (std::packaged_task<void()>& task : tasks) task();

@@ -7,6 +7,7 @@
 #include <deque>
 #include <future>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "elements/support/delivery/database.hpp"
@@ -33,6 +34,9 @@ class StateStore {
   void run(std::function<void()> task);
   /// Has `task` run in the store's thread, after those before it, and does not wait. It must not throw.
   void post(std::function<void()> task);
+  /// The same, but it waits a moment for the task. Once that has been in vain, no caller waits until the disk
+  /// has caught up, and meanwhile an owner has at most one task in the queue.
+  void post_and_wait_briefly(const void* owner, std::function<void()> task);
   /// Runs `task` in the store's thread at every interval, until stop_repeating() returns. It must not throw.
   void repeat(const void* owner, std::function<void()> task);
   void stop_repeating(const void* owner);
@@ -53,6 +57,9 @@ class StateStore {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<std::packaged_task<void()>> tasks_;
+  bool is_late_ = false;
+  /// The owners that have added one of `tasks_` while the thread was late.
+  std::set<const void*> late_owners_;
   std::jthread thread_;
 };
 

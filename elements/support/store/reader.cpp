@@ -1,41 +1,15 @@
 #include "elements/support/store/reader.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <map>
 #include <tuple>
 
+#include "elements/support/store/event_row.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
-
-constexpr const char* select_events =
-    "SELECT rowid, time, stream, event_id, type, label, class, direction, zone, count, track_id, confidence, "
-    "duration, snapshot, clip, frame, run, file FROM events";
-
-/// It assigns each member, so that the strings' memory is reused from row to row.
-void read_event(const Database::Row& row, StoredEvent& stored) {
-  Event& event = stored.event;
-  stored.time = row.integer(1);
-  stored.stream = row.view(2);
-  event.id = row.view(3);
-  event.type = row.view(4);
-  event.label = row.view(5);
-  event.object_label = row.view(6);
-  event.direction = row.view(7);
-  event.zone = row.view(8);
-  event.count = row.is_null(9) ? std::nullopt : std::optional(static_cast<int>(row.integer(9)));
-  event.track_id = row.integer(10);
-  event.confidence = row.is_null(11) ? std::nullopt : std::optional(static_cast<float>(row.number(11)));
-  event.end = std::llround(row.number(12) * 1e9);
-  event.snapshot = row.view(13);
-  event.clip = row.view(14);
-  stored.frame = row.is_null(15) ? -1 : row.integer(15);
-  stored.run = row.view(16);
-  stored.file = row.view(17);
-}
 
 /// Adds the names to `values`, and returns their parameters as (?3, ?4).
 std::string parameter_list(const std::vector<std::string>& names, std::vector<Database::Value>& values) {
@@ -70,7 +44,8 @@ std::optional<EventPosition> StoreReader::read_events(const StoreFilter& filter,
   if (position && !is_backward) period.start = std::max(period.start, position->time);
   // One row more than is wanted shows whether there are more.
   std::vector<Database::Value> values{period.start, period.end, limit + 1};
-  std::string sql = message("{} WHERE time >= ?1 AND time < ?2", select_events);
+  std::string sql =
+      message("SELECT {}, rowid FROM events WHERE time >= ?1 AND time < ?2", event_column_names);
   if (position) {
     values.insert(values.end(), {position->time, position->row});
     sql += message(" AND (time != ?4 OR rowid {} ?5)", is_backward ? '<' : '>');
@@ -85,7 +60,7 @@ std::optional<EventPosition> StoreReader::read_events(const StoreFilter& filter,
   database_->query_with(sql.c_str(), values, [&](const Database::Row& row) {
     if (++rows > limit) return;
     read_event(row, stored);
-    position = {stored.time, row.integer(0)};
+    position = {stored.time, row.integer(event_column_count)};
     visit(stored);
   });
   return rows > limit ? position : std::nullopt;
@@ -93,7 +68,7 @@ std::optional<EventPosition> StoreReader::read_events(const StoreFilter& filter,
 
 std::optional<StoredEvent> StoreReader::find_event(const std::string& id) {
   std::optional<StoredEvent> found;
-  database_->query(message("{} WHERE event_id = ?", select_events).c_str(), {id},
+  database_->query(message("SELECT {} FROM events WHERE event_id = ?", event_column_names).c_str(), {id},
                    [&](const Database::Row& row) { read_event(row, found.emplace()); });
   return found;
 }

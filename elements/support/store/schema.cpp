@@ -83,6 +83,7 @@ CREATE TABLE recordings (
   recording TEXT NOT NULL,
   start INTEGER NOT NULL,
   analysed INTEGER NOT NULL,
+  content INTEGER,
   PRIMARY KEY (stream, recording)
 ) WITHOUT ROWID;
 )"};
