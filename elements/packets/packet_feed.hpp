@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "elements/packets/kept_connections.hpp"
 #include "elements/packets/packet.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
@@ -45,7 +46,10 @@ class PacketFeed : public std::enable_shared_from_this<PacketFeed> {
   void set_problem(Problem problem);
   Problem problem() const;
 
+  KeptConnections& kept_connections() { return kept_connections_; }
+
  private:
+  KeptConnections kept_connections_;
   mutable std::mutex mutex_;
   std::vector<std::weak_ptr<Subscriber>> subscribers_;
   std::int64_t count_ = 0;

@@ -32,16 +32,11 @@ constexpr std::int64_t other_stream_margin = GST_SECOND;
 }  // namespace
 
 Recorder::Recorder(CopyPlan plan, std::string stream, std::string name)
-    : plan_(std::move(plan)),
+    : OutputWorker(std::move(name)),
+      plan_(std::move(plan)),
       stream_(std::move(stream)),
       batch_size_(std::min(max_batch_size, plan_.buffer_size() / 4)),
-      ring_(plan_.buffer_size()),
-      report_{.status = {.name = std::move(name)}} {}
-
-/// If nothing has waited for the thread, it is that thread which drops the last reference.
-Recorder::~Recorder() {
-  if (thread_.joinable()) thread_.detach();
-}
+      ring_(plan_.buffer_size()) {}
 
 void Recorder::start(std::shared_ptr<PacketFeed> feed) {
   const Lock lock(mutex_);
@@ -53,7 +48,7 @@ void Recorder::start(std::shared_ptr<PacketFeed> feed) {
 void Recorder::on_packet(const PacketPtr& packet, const std::stop_token& closing) {
   Lock lock(mutex_);
   if (!packet->is_live) changed_.wait(lock, closing, [&] { return new_bytes_ < batch_size_ || is_closed_; });
-  if (report_.status.state == State::failed && !plan_.makes_clips()) ++lost_here_;
+  if (status_.state == State::failed && !plan_.makes_clips()) ++lost_here_;
   if (is_closed_ || (!first_number_ && !packet->is_key)) return;
   if (!first_number_) first_number_ = packet->number;
   is_live_ = packet->is_live;
@@ -112,25 +107,10 @@ void Recorder::close() {
   changed_.notify_all();
 }
 
-bool Recorder::wait_until(Clock::time_point time) {
-  Lock lock(mutex_);
-  if (!changed_.wait_until(lock, time, [&] { return is_over_locked(); })) return false;
-  std::thread finished = std::move(thread_);
-  lock.unlock();
-  if (finished.joinable()) finished.join();
-  return true;
-}
-
-void Recorder::abandon_if_stuck() {
-  const Lock lock(mutex_);
-  if (!is_stuck_locked()) return;
-  thread_.detach();
-  end_locked(message("the output {} did not finish, so it may be incomplete", report_.status.name));
-}
-
 Recorder::Report Recorder::poll() {
   const Lock lock(mutex_);
-  Report report = std::exchange(report_, {.status = report_.status});
+  Report report = std::exchange(report_, {});
+  report.status = status_;
   report.lost = std::max<std::int64_t>(lost_locked() - lost_reported_, 0);
   lost_reported_ += report.lost;
   if (is_live_.value_or(false) && is_stuck_locked()) report.status.state = State::stuck;
@@ -222,7 +202,7 @@ std::size_t Recorder::settled_count_locked(Packets ring) const {
 
 void Recorder::note_outcome_locked(const std::string& error, bool has_written) {
   if (is_over_locked()) return;
-  OutputStatus& status = report_.status;
+  OutputStatus& status = status_;
   if (!error_.empty()) failed_at_ = Clock::now();
   if (has_written && failed_at_ && Clock::now() - *failed_at_ >= recovery_time) failed_at_.reset();
   if (!error.empty()) {
@@ -238,21 +218,17 @@ void Recorder::note_outcome_locked(const std::string& error, bool has_written) {
 }
 
 void Recorder::warn_locked(const std::string& text) {
-  Log::pipeline().debug("{}: {}", report_.status.name, text);
+  Log::pipeline().debug("{}: {}", status_.name, text);
   if (Clock::now() < next_warning_) return;
   next_warning_ = Clock::now() + warning_interval;
-  report_.warnings.push_back(message("{}: {}", report_.status.name, text));
+  report_.warnings.push_back(message("{}: {}", status_.name, text));
 }
 
-void Recorder::end_locked(const std::string& error) {
-  if (is_over_locked()) return;
+void Recorder::on_end_locked() {
   lost_here_ += progress_.owed + std::ssize(requests_);
   if (progress_.unwritten_from && first_number_)
     lost_here_ += ring_.end_number() - std::max(*progress_.unwritten_from, *first_number_);
   progress_.unwritten_from.reset();
-  is_closed_ = true;
-  report_.status = {report_.status.name, error.empty() ? State::ended : State::failed, error};
-  changed_.notify_all();
 }
 
 /// Includes the packets that have left the ring unwritten, which a stalled writer has yet to find missing.
@@ -265,11 +241,5 @@ std::int64_t Recorder::lost_locked() const {
   }
   return lost_here_ + progress_.lost + unnoticed;
 }
-
-bool Recorder::is_over_locked() const {
-  return report_.status.state == State::ended || report_.status.state == State::failed;
-}
-
-bool Recorder::is_stuck_locked() const { return !is_over_locked() && deadline_ && Clock::now() > *deadline_; }
 
 }  // namespace ocellus

@@ -1,22 +1,20 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
-#include <thread>
 
 #include "elements/packets/copy_settings.hpp"
 #include "elements/packets/packet_feed.hpp"
 #include "elements/packets/packet_ring.hpp"
-#include "ocellus/pipeline.hpp"
+#include "elements/support/output_worker.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
 /// Runs a `record` or a `clip`: keeps a source's packets in a ring, and writes from it in a thread of its
 /// own, so that a stalled disk holds up no live source. For a live source it retries after a failure; for a
 /// recording a failure is final.
-///
-/// The thread shares ownership of this object and calls no callbacks, so a stuck one can be left behind.
-class Recorder : public PacketFeed::Subscriber, public std::enable_shared_from_this<Recorder> {
+class Recorder : public OutputWorker,
+                 public PacketFeed::Subscriber,
+                 public std::enable_shared_from_this<Recorder> {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -33,9 +31,6 @@ class Recorder : public PacketFeed::Subscriber, public std::enable_shared_from_t
 
   /// `name` is what messages call the output.
   Recorder(CopyPlan plan, std::string stream, std::string name);
-  ~Recorder() override;
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
 
   /// It takes the packets from the feed's next key frame on.
   void start(std::shared_ptr<PacketFeed> feed);
@@ -48,15 +43,9 @@ class Recorder : public PacketFeed::Subscriber, public std::enable_shared_from_t
 
   /// Takes nothing more. The thread writes what it has, and completes its files.
   void close();
-  /// Returns whether it has ended or failed by then.
-  bool wait_until(Clock::time_point time);
-  /// Fails if the thread has been blocked for too long, and leaves that thread behind.
-  void abandon_if_stuck();
   Report poll();
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
-
   void run();
   void wait_for_work(Lock& lock);
   /// Returns the error, or "" if there is none.
@@ -64,21 +53,15 @@ class Recorder : public PacketFeed::Subscriber, public std::enable_shared_from_t
   std::size_t settled_count_locked(Packets ring) const;
   void note_outcome_locked(const std::string& error, bool has_written);
   void warn_locked(const std::string& text);
-  void end_locked(const std::string& error);
+  void on_end_locked() override;
   std::int64_t lost_locked() const;
-  bool is_over_locked() const;
-  bool is_stuck_locked() const;
 
   const CopyPlan plan_;
   const std::string stream_;
   /// A recording's packets are written in batches of this many bytes.
   const std::size_t batch_size_;
 
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
   std::shared_ptr<PacketFeed> feed_;
-  std::thread thread_;
-  bool is_closed_ = false;
   /// Unknown until the first packet, frame or outage.
   std::optional<bool> is_live_;
 
@@ -97,8 +80,7 @@ class Recorder : public PacketFeed::Subscriber, public std::enable_shared_from_t
   /// As the writer's last call left it. That call was offered the packets before `offered_until_`.
   PacketWriter::Progress progress_;
   std::int64_t offered_until_ = 0;
-  /// During a call: when it counts as stuck, and the end of the packets that it has.
-  std::optional<Clock::time_point> deadline_;
+  /// During a call, the end of the packets that it has.
   std::int64_t writing_until_ = 0;
   /// The last call's error, and when the last one that is not yet made up for happened.
   std::string error_;

@@ -270,7 +270,8 @@ void Connection::deliver(DecodedFrame frame) {
     GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
   buffer->dts = GST_CLOCK_TIME_NONE;
   is_busy_ = true;
-  setup_.channel->push(std::move(frame), closing_.get_token());
+  setup_.channel->push(std::move(frame), closing_.get_token(),
+                       setup_.packets && setup_.packets->kept_connections().is_wanted());
 }
 
 void Connection::note_progress() {

@@ -17,13 +17,14 @@ constexpr std::chrono::milliseconds max_burst_wait(500);
 
 }  // namespace
 
-void FrameChannel::push(DecodedFrame frame, const std::stop_token& closing) {
+void FrameChannel::push(DecodedFrame frame, const std::stop_token& closing, bool reader_is_leaving) {
   std::unique_lock lock(mutex_);
   const auto has_room = [&] { return !is_full_locked(); };
   if (frames_.empty()) wait_budget_ = max_burst_wait;
   if (!status_.is_live) {
     changed_.wait(lock, closing, has_room);
-  } else if (!has_room() && wait_budget_ > Clock::duration::zero()) {
+  } else if (!has_room() && !reader_is_leaving && !has_lost_reader_ &&
+             wait_budget_ > Clock::duration::zero()) {
     const Clock::time_point deadline = Clock::now() + wait_budget_;
     changed_.wait_until(lock, closing, deadline, has_room);
     wait_budget_ = deadline - Clock::now();
@@ -34,6 +35,13 @@ void FrameChannel::push(DecodedFrame frame, const std::stop_token& closing) {
   frames_.push_back(std::move(frame));
   ++frames_pushed_;
   changed_.notify_all();
+}
+
+void FrameChannel::change_reader() {
+  const std::scoped_lock lock(mutex_);
+  has_lost_reader_ = true;
+  has_reader_ = flushing_ = false;
+  status_.dropped = status_.undecodable = 0;
 }
 
 void FrameChannel::note_outage(const std::string& reason) {
@@ -67,6 +75,7 @@ void FrameChannel::end(std::optional<BusError> failure) {
 DecodedFrame FrameChannel::pop() {
   std::unique_lock lock(mutex_);
   has_reader_ = true;
+  has_lost_reader_ = false;
   changed_.wait(lock, [&] { return flushing_ || ended_ || !frames_.empty() || !changes_.empty(); });
   if (flushing_) return {};
   if (!changes_.empty() && changes_.front().first <= frames_pushed_ - frames_.size()) {

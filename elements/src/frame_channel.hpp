@@ -41,8 +41,10 @@ class FrameChannel {
   FrameChannel(bool is_live, bool is_audio) : is_audio_(is_audio), status_{.is_live = is_live} {}
 
   /// If the queue is full, this waits. For a live stream it soon drops the oldest frame, so that no delay
-  /// builds up. Nothing is added once `closing` is requested.
-  void push(DecodedFrame frame, const std::stop_token& closing);
+  /// builds up, and at once if `reader_is_leaving`. Nothing is added once `closing` is requested.
+  void push(DecodedFrame frame, const std::stop_token& closing, bool reader_is_leaving = false);
+  /// Prepares the channel for another element. Until that reads, no push waits, which could cost packets.
+  void change_reader();
   /// Starts an outage, unless one is under way. The next frame ends it.
   void note_outage(const std::string& reason);
   /// Says that no more frames will come.
@@ -77,6 +79,7 @@ class FrameChannel {
   Clock::duration wait_budget_{};
   /// True once pop() has been called.
   bool has_reader_ = false;
+  bool has_lost_reader_ = false;
   bool flushing_ = false;
   bool ended_ = false;
   std::optional<BusError> failure_;

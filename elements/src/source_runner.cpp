@@ -27,11 +27,45 @@ SourceRunner::SourceRunner(SourceSettings settings, GstElement* element, Role ro
     : settings_(std::move(settings)),
       element_(element),
       role_(role),
-      packets_(settings_.record_uri.empty() ? PacketFeed::of(element) : nullptr),
-      channel_(std::make_shared<FrameChannel>(may_be_live(settings_), settings_.is_audio())),
-      rate_limit_(settings_.fps > 0 ? std::make_shared<RateLimit>(settings_.fps) : nullptr),
+      feed_(PacketFeed::of(element)),
+      packets_(settings_.record_uri.empty() ? feed_ : nullptr),
+      first_(take_kept()),
+      channel_(first_.channel),
       backoff_(settings_),
+      was_live_(first_.connection != nullptr),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+SourceRunner::Kept SourceRunner::take_kept() const {
+  if (const std::shared_ptr<void> kept =
+          feed_->kept_connections().exchange(static_cast<int>(role_), nullptr)) {
+    Kept parts = std::exchange(*static_cast<Kept*>(kept.get()), {});
+    parts.channel->change_reader();
+    return parts;
+  }
+  return {.channel = std::make_shared<FrameChannel>(may_be_live(settings_), settings_.is_audio()),
+          .replays = std::make_shared<ReplayFilter>(),
+          .rate_limit = settings_.fps > 0 ? std::make_shared<RateLimit>(settings_.fps) : nullptr};
+}
+
+bool SourceRunner::keep(const std::shared_ptr<Connection>& connection,
+                        const Connection::Status& status) const {
+  const bool works =
+      status.kind && status.kind != StreamKind::recording && !status.failure && !status.has_ended;
+  if (!works || !feed_->kept_connections().is_wanted()) return false;
+  const auto close_if_left = [](const Kept* left) {
+    if (left->connection) {
+      left->connection->close();
+      left->connection->wait_until_closed(max_closing_time);
+    }
+    delete left;
+  };
+  channel_->change_reader();
+  feed_->kept_connections().exchange(
+      static_cast<int>(role_),
+      std::shared_ptr<Kept>(new Kept{connection, channel_, first_.replays, first_.rate_limit},
+                            close_if_left));
+  return true;
+}
 
 void SourceRunner::run(const std::stop_token& stop) {
   try {
@@ -44,8 +78,10 @@ void SourceRunner::run(const std::stop_token& stop) {
 std::optional<SourceRunner::Clock::time_point> SourceRunner::read_once(const std::stop_token& stop) {
   if (!was_live_ || is_lost_) Log(element_).info("connecting to {}", settings_.address());
   const Clock::time_point opened = Clock::now();
-  const std::shared_ptr<Connection> connection = Connection::open(next_setup());
+  const std::shared_ptr<Connection> connection =
+      first_.connection ? std::exchange(first_.connection, nullptr) : Connection::open(next_setup());
   const Outcome outcome = watch(*connection, stop);
+  if (stop.stop_requested() && keep(connection, outcome.status)) return {};
   connection->close();
   const auto next = stop.stop_requested() ? std::nullopt : plan_next(outcome, opened);
   close(*connection, stop);
@@ -57,8 +93,8 @@ Connection::Setup SourceRunner::next_setup() const {
                           .channel = channel_,
                           .packets = packets_,
                           .decodes = role_ == Role::decode,
-                          .replays = replays_,
-                          .rate_limit = rate_limit_,
+                          .replays = first_.replays,
+                          .rate_limit = first_.rate_limit,
                           .was_live = was_live_ || (role_ == Role::copy && channel_->status().is_live),
                           .is_discontinuous = !was_live_ || is_lost_};
   GList* const contexts = gst_element_get_contexts(element_);

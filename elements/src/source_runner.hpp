@@ -30,6 +30,19 @@ class SourceRunner {
     std::chrono::duration<double> uptime{};
   };
 
+  /// A connection that a runner has left to its successor, with what their setups share.
+  struct Kept {
+    std::shared_ptr<Connection> connection;
+    std::shared_ptr<FrameChannel> channel;
+    std::shared_ptr<ReplayFilter> replays;
+    std::shared_ptr<RateLimit> rate_limit;
+  };
+
+  /// Returns what an earlier runner has left, or else new parts and no connection.
+  Kept take_kept() const;
+  /// Returns false if no successor wants the connection, or if it is of no use.
+  bool keep(const std::shared_ptr<Connection>& connection, const Connection::Status& status) const;
+
   void run(const std::stop_token& stop);
   /// Reads the source through one connection. Returns when to open the next, or nothing at the source's end.
   std::optional<Clock::time_point> read_once(const std::stop_token& stop);
@@ -47,11 +60,12 @@ class SourceRunner {
   const SourceSettings settings_;
   GstElement* element_;
   const Role role_;
-  /// Null if `record-uri` is copied instead.
+  const std::shared_ptr<PacketFeed> feed_;
+  /// The same, or null if `record-uri` is copied instead.
   const std::shared_ptr<PacketFeed> packets_;
+  /// The thread takes its connection, if it has one, in place of opening the first.
+  Kept first_;
   const std::shared_ptr<FrameChannel> channel_;
-  const std::shared_ptr<ReplayFilter> replays_ = std::make_shared<ReplayFilter>();
-  const std::shared_ptr<RateLimit> rate_limit_;
   Backoff backoff_;
   /// A connection has given live frames.
   bool was_live_ = false;

@@ -5,6 +5,7 @@ library_folders += {
     'errors.cpp',
     'file_marks.cpp',
     'logging.cpp',
+    'output_worker.cpp',
     'passwords.cpp',
     'picture_folder.cpp',
     'placeholders.cpp',

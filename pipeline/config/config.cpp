@@ -164,7 +164,10 @@ Config read_config(const Yaml& root, const std::filesystem::path& path, const Lo
 
   config.is_finite =
       std::ranges::none_of(config.sources, [](const Source& each) { return each.file().empty(); });
-  for (Source& source : config.sources) withhold_state_from_recording(source);
+  for (Source& source : config.sources) {
+    withhold_state_from_recording(source);
+    note_state_of_steps(source);
+  }
   assign_state_keys(config.sources);
   assign_status_topics(config.sources, path, options.shard);
   assign_backlog_keys(config.sources);

@@ -77,8 +77,9 @@ struct Output {
   bool needs_video = false;
 
   bool is_video() const { return kind == "video"; }
+  bool is_record() const { return kind == "record"; }
   /// Whether it copies the source's compressed video.
-  bool is_copy() const { return kind == "record" || kind == "clip"; }
+  bool is_copy() const { return is_record() || kind == "clip"; }
 };
 
 /// Whether the application pushes a source's frames. When the queue is full, a push to a `recorded` source
@@ -112,6 +113,9 @@ struct Source {
   std::string model_versions;
   /// The name of the site's time zone, or empty for the system's.
   std::string timezone;
+  /// That of its first step or output that keeps state, if it `keeps_state`, and otherwise the site's.
+  std::filesystem::path state_folder;
+  bool keeps_state = false;
   std::vector<Step> steps;
   std::vector<Output> outputs;
   /// The results, such as classes, tracks and events, that frames may carry when they reach the outputs.

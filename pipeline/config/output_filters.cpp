@@ -17,13 +17,10 @@ std::vector<std::string> read_names(const Yaml& value, const std::string& key, c
   return with_context([&] { return value.where(); }, [&] { return detail::parse_list(text, key); });
 }
 
-/// Whether the output writes events themselves, rather than the frames that they come with.
-bool writes_events(const OutputKind& kind) { return kind.element == "publish" || kind.element == "store"; }
-
 void read_event_filter(const Yaml& value, const OutputKind& kind, Output& output, const Reader& reader) {
   output.events = read_names(value, "events", reader);
   const auto frameless = std::ranges::find_if(output.events, is_camera_event_type);
-  if (frameless != output.events.end() && !writes_events(kind))
+  if (frameless != output.events.end() && !kind.writes_results())
     value.fail(message("events: '{}' comes with no frame, so {} has no use for it", *frameless, kind.name));
   if (output.events.empty() || std::ranges::count(kind.keys, "events", &Property::name) > 0) return;
   output.steps.push_back({.kind = "select",
@@ -79,7 +76,8 @@ void apply_source_filters(Source& source) {
 bool takes_camera_event(const Output& output, const FrameResults& results) {
   if (!output.events.empty()) return has_selected_event(results, output.events);
   // Readers of the other outputs may count on a frame in every line.
-  const bool by_default = output.kind == "webhook" || output.kind == "store";
+  const OutputKind& kind = output_kind(output.kind);
+  const bool by_default = kind.writes_results() && kind.takes_only_events;
   return output.writer && output.writer->flag("camera-events", by_default);
 }
 

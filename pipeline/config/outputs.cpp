@@ -209,20 +209,52 @@ const std::vector<OutputKind>& output_kinds() {
       {"json", "Lines of JSON in a file", "publish", "path", publish_keys("file")},
       {"mqtt", "Messages to an MQTT broker", "publish", "address", publish_keys("mqtt")},
       {"kafka", "Messages to Kafka", "publish", "address", publish_keys("kafka")},
-      {"webhook", "POST requests to a URL", "publish", "url", publish_keys("webhook")},
-      {"store", "Events and counts in an SQLite file", "store", "path", store_keys()},
+      {.name = "webhook",
+       .help = "POST requests to a URL",
+       .element = "publish",
+       .main_key = "url",
+       .keys = publish_keys("webhook"),
+       .turn = OutputTurn::calls_webhook,
+       .takes_only_events = true},
+      {.name = "store",
+       .help = "Events and counts in an SQLite file",
+       .element = "store",
+       .main_key = "path",
+       .keys = store_keys(),
+       .turn = OutputTurn::stores,
+       .takes_only_events = true},
       {"video", "A video file, or a series of segments", "", "path", video_keys(), true},
       {"record", "The source's own video, in a series of files", "record", "path",
        find_element_class("record")->properties},
-      {"clip", "The source's own video around each event", "clip", "path",
-       find_element_class("clip")->properties},
-      {"snapshot", "A still image of each event", "snapshot", "path",
-       find_element_class("snapshot")->properties, true},
+      {.name = "clip",
+       .help = "The source's own video around each event",
+       .element = "clip",
+       .main_key = "path",
+       .keys = find_element_class("clip")->properties,
+       .turn = OutputTurn::writes_files,
+       .takes_only_events = true,
+       .event_file = &Event::clip,
+       .loses = "clip"},
+      {.name = "snapshot",
+       .help = "A still image of each event",
+       .element = "snapshot",
+       .main_key = "path",
+       .keys = find_element_class("snapshot")->properties,
+       .needs_video = true,
+       .turn = OutputTurn::writes_files,
+       .takes_only_events = true,
+       .event_file = &Event::snapshot},
       {"rtsp", "A stream that viewers connect to", "rtsp", "uri", find_element_class("rtsp")->properties,
        true},
-      {"window", "A window on the desktop", "", "", {}, true},
+      {.name = "window", .help = "A window on the desktop", .needs_video = true, .is_window = true},
   };
   return kinds;
+}
+
+const OutputKind& output_kind(std::string_view name) {
+  static const OutputKind other;
+  const auto found = std::ranges::find(output_kinds(), name.substr(0, name.find('-')), &OutputKind::name);
+  return found != output_kinds().end() ? *found : other;
 }
 
 Output standard_output() {

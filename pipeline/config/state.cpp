@@ -61,6 +61,7 @@ void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipe
                          const fs::path& output_folder) {
   const fs::path folder =
       value != nullptr ? output_folder / text_of(*value, "a folder") : default_state_folder(pipeline_file);
+  source.state_folder = folder;
   const std::vector<Step*> steps = source.steps_with("state");
   for (Step* step : steps) step->properties.emplace("state", folder.string());
 
@@ -70,6 +71,16 @@ void assign_state_folder(Source& source, const Yaml* value, const fs::path& pipe
   };
   with_context([&] { return (value != nullptr ? value->where() : pipeline_file.string()) + ": state"; },
                check_folder);
+}
+
+void note_state_of_steps(Source& source) {
+  for (const Step* step : source.steps_with("state")) {
+    const auto folder = step->properties.find("state");
+    if (folder == step->properties.end() || value_text(folder->second).empty()) continue;
+    source.state_folder = value_text(folder->second);
+    source.keeps_state = true;
+    return;
+  }
 }
 
 void assign_state_keys(std::vector<Source>& sources) {

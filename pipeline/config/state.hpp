@@ -14,6 +14,8 @@ void assign_state_folder(Source& source, const Yaml* value, const std::filesyste
 /// JSON files. They keep no backlog of unwritten lines, and must not take over a camera's, as they may
 /// replace their files.
 void withhold_state_from_recording(Source& source);
+/// Sets `keeps_state` and `state_folder` from the steps, which may have folders of their own.
+void note_state_of_steps(Source& source);
 /// Names the saved state of each step after its source. Steps that would share a zone's or a rule's saved
 /// state get a number too.
 void assign_state_keys(std::vector<Source>& sources);

@@ -4,6 +4,7 @@
 #include "models/results/events.hpp"
 #include "ocellus/meta.hpp"
 #include "pipeline/config/file_series.hpp"
+#include "pipeline/config/outputs.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -39,13 +40,11 @@ GstPadProbeReturn name_files_of_buffer(GstPad* pad, GstPadProbeInfo* info, gpoin
 void name_event_files(GstPad* analysed, const Source& source) {
   EventFileNamers namers;
   for (const Output& output : source.outputs) {
-    if (output.kind != "snapshot" && output.kind != "clip") continue;
+    const auto field = output_kind(output.kind).event_file;
+    if (field == nullptr) continue;
     const PropertyValues& values = output.writer->properties;
-    const auto events = values.find("events");
     const auto keeps = values.find("keep-existing");
-    namers.push_back({output.kind == "clip" ? &Event::clip : &Event::snapshot,
-                      FileSeries(*output.writer).pattern,
-                      detail::parse_list(events != values.end() ? value_text(events->second) : "", "events"),
+    namers.push_back({field, FileSeries(*output.writer).pattern, output.events,
                       keeps != values.end() ? std::optional(std::get<bool>(keeps->second)) : std::nullopt});
   }
   if (namers.empty()) return;

@@ -5,6 +5,7 @@
 
 #include "models/results/events.hpp"
 #include "ocellus/meta.hpp"
+#include "pipeline/config/outputs.hpp"
 
 namespace ocellus::pipeline {
 namespace {
@@ -21,15 +22,12 @@ bool is_set(const Output& output, const char* property) {
   return output.writer && output.writer->flag(property);
 }
 
-bool sends_only_events(const Output& output) {
-  return output.writer &&
-         output.writer->flag("events-only", output.kind == "webhook" && !is_set(output, "add-empty-results"));
+bool takes_only_events(const Output& output) {
+  const bool by_default = output_kind(output.kind).takes_only_events && !is_set(output, "add-empty-results");
+  return !output.events.empty() || (output.writer && output.writer->flag("events-only", by_default));
 }
 
-/// Whether the output writes results, rather than pictures.
-bool is_publisher(const Output& output) {
-  return output.writer && (output.writer->kind == "publish" || output.writer->kind == "store");
-}
+bool is_publisher(const Output& output) { return output_kind(output.kind).writes_results(); }
 
 bool reads_pixels(const Step& step) {
   return step.kind != "track" && step.kind != "zones" && step.kind != "select";
@@ -53,10 +51,8 @@ HandOff::HandOff(const Output& output)
     : events_(output.events),
       needs_pixels_(output.needs_video || !is_publisher(output) ||
                     std::ranges::any_of(output.steps, reads_pixels)),
-      acts_on_events_(is_publisher(output) || output.kind == "snapshot" || !events_.empty()),
-      needs_only_events_((output.kind == "snapshot" || output.kind == "store" || sends_only_events(output) ||
-                          !events_.empty()) &&
-                         std::ranges::none_of(output.steps, adds_results)),
+      acts_on_events_(is_publisher(output) || takes_only_events(output)),
+      needs_only_events_(takes_only_events(output) && std::ranges::none_of(output.steps, adds_results)),
       needs_empty_frames_(!is_publisher(output) || is_set(output, "add-empty-results") ||
                           std::ranges::any_of(output.steps, adds_results)) {}
 

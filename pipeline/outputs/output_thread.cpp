@@ -53,14 +53,15 @@ class Unlocked {
 }  // namespace
 
 OutputThread::OutputThread(std::shared_ptr<const OutputContext> context, std::size_t number, std::string name)
-    : context_(std::move(context)),
+    : OutputWorker(std::move(name)),
+      context_(std::move(context)),
       number_(number),
-      frames_(context_->source.outputs[number]),
-      report_{.status = {.name = std::move(name)}} {}
+      kind_(output_kind(context_->source.outputs[number].kind)),
+      frames_(context_->source.outputs[number]) {}
 
 void OutputThread::push(GstSample* sample, bool is_live) {
   Lock lock(mutex_);
-  if (!is_live) changed_.wait(lock, [&] { return !frames_.is_full() || is_closed_ || is_over_locked(); });
+  if (!is_live) changed_.wait(lock, [&] { return !frames_.is_full() || is_closed_; });
   frames_.push(sample);
   wake_locked(is_live);
 }
@@ -78,11 +79,11 @@ void OutputThread::wait_until_written() {
   if (is_late_ || start < next_wait_) return;
   is_late_ = !changed_.wait_for(lock, max_wait_until_written, is_written);
   // Pictures take long to encode, so in a busy scene the steps wait for them for only a tenth of the time.
-  if (context_->source.outputs[number_].kind != "store") next_wait_ = start + 10 * (Clock::now() - start);
+  if (kind_.turn != OutputTurn::stores) next_wait_ = start + 10 * (Clock::now() - start);
 }
 
 void OutputThread::wake_locked(bool is_live) {
-  if (is_closed_ || is_over_locked()) return frames_.drop_all();
+  if (is_closed_) return frames_.drop_all();
   is_live_ = is_live;
   if (!thread_.joinable()) thread_ = std::thread([self = shared_from_this()] { self->run(); });
   changed_.notify_all();
@@ -91,29 +92,14 @@ void OutputThread::wake_locked(bool is_live) {
 void OutputThread::close() {
   const Lock lock(mutex_);
   is_closed_ = true;
-  if (!thread_.joinable() && !is_over_locked()) end_locked("");
+  if (!thread_.joinable()) end_locked("");
   changed_.notify_all();
-}
-
-bool OutputThread::wait_until(Clock::time_point time) {
-  Lock lock(mutex_);
-  if (!changed_.wait_until(lock, time, [&] { return is_over_locked(); })) return false;
-  std::thread finished = std::move(thread_);
-  lock.unlock();
-  if (finished.joinable()) finished.join();
-  return true;
-}
-
-void OutputThread::abandon_if_stuck() {
-  const Lock lock(mutex_);
-  if (!is_stuck_locked()) return;
-  thread_.detach();
-  end_locked(message("the output {} did not finish, so it may be incomplete", report_.status.name));
 }
 
 OutputThread::Report OutputThread::poll() {
   const Lock lock(mutex_);
-  Report report = std::exchange(report_, {.status = report_.status});
+  Report report = std::exchange(report_, {});
+  report.status = status_;
   report.dropped += frames_.take_dropped();
   if (report.status.state == State::running && !delivery_.error.empty()) {
     // A pipe that nothing reads counts as stuck only while frames arrive, so that a camera that is down does
@@ -138,15 +124,13 @@ void OutputThread::run() {
     } catch (const std::exception& error) {
       deadline_.reset();
       const bool has_nothing_to_retry = is_closed_ && frames_.empty();
-      // A window that the user has closed must not open again.
-      if (!is_live_ || is_last_attempt || has_nothing_to_retry ||
-          context_->source.outputs[number_].kind == "window")
+      if (!is_live_ || is_last_attempt || has_nothing_to_retry || kind_.is_window)
         return end_locked(error.what());
       note_failure_locked(error.what());
     }
     changed_.wait_for(lock, backoff.next(Clock::now() - start), [&] { return is_closed_; });
     changed_.wait(lock, [&] { return is_closed_ || !frames_.empty(); });
-    if (frames_.empty()) return end_locked(report_.status.error);
+    if (frames_.empty()) return end_locked(status_.error);
   }
 }
 
@@ -202,11 +186,9 @@ bool OutputThread::wait_for_frame(Lock& lock) {
     is_late_ = false;
     changed_.notify_all();
   }
-  const auto has_work = [&] { return is_closed_ || is_over_locked() || !frames_.empty(); };
+  const auto has_work = [&] { return is_closed_ || !frames_.empty(); };
   // These go on delivering while their camera is down, and may fail or recover meanwhile.
-  const std::optional<Step>& writer = context_->source.outputs[number_].writer;
-  if (is_live_ && writer && (writer->kind == "publish" || writer->kind == "store"))
-    return changed_.wait_for(lock, idle_report_interval, has_work);
+  if (is_live_ && kind_.writes_results()) return changed_.wait_for(lock, idle_report_interval, has_work);
   changed_.wait(lock, has_work);
   return true;
 }
@@ -223,7 +205,7 @@ void OutputThread::collect_locked(OutputWriter& writer) {
 }
 
 void OutputThread::note_success_locked(bool has_recovered) {
-  OutputStatus& status = report_.status;
+  OutputStatus& status = status_;
   if (status.state == State::starting) status.state = State::running;
   if (status.state != State::retrying || !has_recovered) return;
   status = {status.name, State::running};
@@ -232,7 +214,7 @@ void OutputThread::note_success_locked(bool has_recovered) {
 }
 
 void OutputThread::note_failure_locked(const std::string& error) {
-  OutputStatus& status = report_.status;
+  OutputStatus& status = status_;
   Log::pipeline().info("{}: restarting the output {}: {}", context_->source.name, status.name, error);
   if (is_over_locked()) return;
   // Report only the first failure: each attempt writes another video file, so the texts differ for one cause.
@@ -241,21 +223,9 @@ void OutputThread::note_failure_locked(const std::string& error) {
   status = {status.name, State::retrying, without_passwords(error)};
 }
 
-void OutputThread::end_locked(const std::string& error) {
+void OutputThread::on_end_locked() {
   frames_.drop_all();
-  if (is_over_locked()) return;
-  report_.status = {report_.status.name, error.empty() ? State::ended : State::failed,
-                    without_passwords(error)};
   if (thread_.joinable()) report_.open_segment.emplace();
-  changed_.notify_all();
-}
-
-bool OutputThread::is_over_locked() const {
-  return report_.status.state == State::ended || report_.status.state == State::failed;
-}
-
-bool OutputThread::is_stuck_locked() const {
-  return !is_over_locked() && deadline_ && Clock::now() > *deadline_;
 }
 
 }  // namespace ocellus::pipeline

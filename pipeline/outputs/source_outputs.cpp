@@ -22,25 +22,16 @@ std::shared_ptr<RunningOutput> start_output(const std::shared_ptr<const OutputCo
   return std::make_shared<OutputThread>(context, number, name);
 }
 
-/// The outputs get an event in this order. So its files exist and it is stored before it is reported, and a
-/// kill loses none that was reported.
-enum class Turn : std::uint8_t { writes_files, stores, calls_webhook, last };
-
-Turn turn_of(const Output& output) {
-  if (output.kind == "snapshot" || output.kind == "clip") return Turn::writes_files;
-  if (output.kind == "store") return Turn::stores;
-  return output.kind == "webhook" ? Turn::calls_webhook : Turn::last;
-}
-
 }  // namespace
 
 SourceOutputs::SourceOutputs(OutputContext context)
     : context_(std::make_shared<const OutputContext>(std::move(context))), resumed_(context_->source) {
   for (const Output& output : context_->source.outputs) {
-    check(output.kind != "window" || g_getenv("DISPLAY") != nullptr || g_getenv("WAYLAND_DISPLAY") != nullptr,
+    const OutputKind& kind = output_kind(output.kind);
+    check(!kind.is_window || g_getenv("DISPLAY") != nullptr || g_getenv("WAYLAND_DISPLAY") != nullptr,
           "a window needs a desktop, but neither DISPLAY nor WAYLAND_DISPLAY is set");
     outputs_.push_back({start_output(context_, outputs_.size()),
-                        SegmentRetention(output, !context_->source.file().empty())});
+                        SegmentRetention(output, !context_->source.file().empty()), &kind});
     if (context_->source.is_remote() && output.writer && output.writer->writes_series()) {
       const FileSeries series(*output.writer);
       retentions_.emplace_back(series.pattern, context_->source.name, series.limits, true);
@@ -72,12 +63,13 @@ void SourceOutputs::push_event(GstEvent* event) const {
 void SourceOutputs::hand_out(bool has_live_event,
                              const std::function<void(const Output&, RunningOutput&)>& give) const {
   const std::vector<Output>& outputs = context_->source.outputs;
-  for (const Turn turn : {Turn::writes_files, Turn::stores, Turn::calls_webhook, Turn::last}) {
+  using enum OutputTurn;
+  for (const OutputTurn turn : {writes_files, stores, calls_webhook, last}) {
     for (std::size_t number = 0; number < outputs.size(); ++number) {
-      if (turn_of(outputs[number]) == turn) give(outputs[number], *outputs_[number].thread);
+      if (outputs_[number].kind->turn == turn) give(outputs[number], *outputs_[number].thread);
     }
-    for (std::size_t number = 0; has_live_event && turn != Turn::last && number < outputs.size(); ++number) {
-      if (turn_of(outputs[number]) == turn) outputs_[number].thread->wait_until_written();
+    for (const Entry& output : outputs_) {
+      if (has_live_event && turn != last && output.kind->turn == turn) output.thread->wait_until_written();
     }
   }
 }
@@ -98,10 +90,11 @@ SourceOutputs::Report SourceOutputs::poll() {
 
 void SourceOutputs::poll_output(std::size_t number, Report& report) {
   Entry& output = outputs_[number];
-  const std::string& kind = context_->source.outputs[number].kind;
+  const Output& settings = context_->source.outputs[number];
   RunningOutput::Report own = output.thread->poll();
   // This internal output feeds the HTTP monitor, so its status and its dropped frames are not reported.
-  if (kind == "monitor") return;
+  if (settings.kind == "monitor") return;
+  report.is_starting_to_record |= settings.is_record() && own.status.state == OutputStatus::State::starting;
 
   const bool is_stuck = own.status.state == OutputStatus::State::stuck;
   const bool is_failing =
@@ -118,7 +111,7 @@ void SourceOutputs::poll_output(std::size_t number, Report& report) {
 
   if (own.status.state == OutputStatus::State::failed) {
     if (report.failure.empty()) report.failure = own.status.error;
-    report.window_has_closed |= kind == "window";
+    report.window_has_closed |= output.kind->is_window;
   }
   std::ranges::move(own.messages, std::back_inserter(report.messages));
   report.dropped[own.status.name] = own.dropped;
@@ -126,17 +119,31 @@ void SourceOutputs::poll_output(std::size_t number, Report& report) {
   report.statuses.push_back(std::move(own.status));
 }
 
+std::vector<std::shared_ptr<RunningOutput>> SourceOutputs::release_recorders() {
+  std::vector<std::shared_ptr<RunningOutput>> recorders;
+  for (std::size_t number = 0; number < outputs_.size(); ++number) {
+    outputs_[number].is_released = context_->source.outputs[number].is_record();
+    if (outputs_[number].is_released) recorders.push_back(outputs_[number].thread);
+  }
+  return recorders;
+}
+
 void SourceOutputs::close() const {
-  for (const Entry& output : outputs_) output.thread->close();
+  for (const Entry& output : outputs_) {
+    if (!output.is_released) output.thread->close();
+  }
 }
 
 bool SourceOutputs::wait_for(std::chrono::milliseconds time) const {
   const auto until = RunningOutput::Clock::now() + time;
-  return std::ranges::all_of(outputs_, [&](const Entry& output) { return output.thread->wait_until(until); });
+  return std::ranges::all_of(
+      outputs_, [&](const Entry& output) { return output.is_released || output.thread->wait_until(until); });
 }
 
 void SourceOutputs::abandon_stuck_outputs() const {
-  for (const Entry& output : outputs_) output.thread->abandon_if_stuck();
+  for (const Entry& output : outputs_) {
+    if (!output.is_released) output.thread->abandon_if_stuck();
+  }
 }
 
 }  // namespace ocellus::pipeline

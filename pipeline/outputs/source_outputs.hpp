@@ -1,6 +1,7 @@
 #pragma once
 
 #include "elements/support/files/retention.hpp"
+#include "pipeline/config/outputs.hpp"
 #include "pipeline/outputs/output_writer.hpp"
 #include "pipeline/outputs/resumed_backlogs.hpp"
 #include "pipeline/outputs/running_output.hpp"
@@ -25,6 +26,8 @@ class SourceOutputs {
     /// The source should stop: every output has failed, or a window has been closed.
     bool all_have_failed = false;
     bool window_has_closed = false;
+    /// A `record` output has yet to get its first key frame.
+    bool is_starting_to_record = false;
   };
 
   explicit SourceOutputs(OutputContext context);
@@ -39,6 +42,8 @@ class SourceOutputs {
   void push_event(GstEvent* event) const;
   /// Also deletes the segments that have grown too old.
   Report poll();
+  /// Returns the `record` outputs, which the functions below then leave running.
+  std::vector<std::shared_ptr<RunningOutput>> release_recorders();
   /// Takes no more frames, and lets each output finish.
   void close() const;
   /// Returns whether every output has ended or failed within that time.
@@ -49,7 +54,9 @@ class SourceOutputs {
   struct Entry {
     std::shared_ptr<RunningOutput> thread;
     SegmentRetention retention;
+    const OutputKind* kind;
     bool was_stuck = false;
+    bool is_released = false;
   };
 
   void hand_out(bool has_live_event, const std::function<void(const Output&, RunningOutput&)>& give) const;

@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
-#include "elements/base/step_state.hpp"
 #include "elements/meta/camera_events.hpp"
 #include "elements/meta/provenance.hpp"
 #include "elements/support/errors.hpp"
+#include "pipeline/supervise/saved_outage.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -34,21 +34,17 @@ std::string problem_of(const PacketFeed& feed) {
 class RecordOutage::Probe {
  public:
   /// `feed` is null if no `record-uri` is read, which ends an outage from before a reload.
-  Probe(std::shared_ptr<RecordOutage> outage, std::shared_ptr<PacketFeed> feed, StateSettings state,
+  Probe(std::shared_ptr<RecordOutage> outage, std::shared_ptr<PacketFeed> feed, const Source& source,
         GstElement* element)
-      : outage_(std::move(outage)),
-        feed_(std::move(feed)),
-        saved_(std::move(state), "record-uri outage", element) {}
+      : outage_(std::move(outage)), feed_(std::move(feed)), saved_(source, "record-uri outage", element) {}
 
   void before_frame(GstPad* pad) {
-    saved_.restore(
-        {.capture_time = 0, .run = "live"},
-        [&](const std::string& /*name*/, const std::string& text) { was_down_ = text == camera_down_type; });
+    const bool was_down = saved_.was_down();
     const std::string problem = feed_ ? problem_of(*feed_) : "";
     if (problem.empty()) {
       failing_since_.reset();
       const bool works = !feed_ || feed_->latest_time();
-      if (works && (outage_->is_under_way_ || was_down_)) raise(pad, false, label);
+      if (works && (outage_->is_under_way_ || was_down)) raise(pad, false, label);
       return;
     }
     if (!failing_since_) failing_since_ = Clock::now();
@@ -58,22 +54,18 @@ class RecordOutage::Probe {
  private:
   void raise(GstPad* pad, bool is_down, const std::string& reason) {
     outage_->is_under_way_ = is_down;
-    was_down_ = false;
-    if (saved_.is_kept()) saved_.save("last event", is_down ? camera_down_type : camera_up_type);
+    saved_.note(is_down);
     const CameraChange change{.is_down = is_down, .time = utc_now(), .reason = reason};
     gst_pad_send_event(pad, new_camera_event(GST_PAD_PARENT(pad), change).release());
   }
 
   std::shared_ptr<RecordOutage> outage_;
   std::shared_ptr<PacketFeed> feed_;
-  StepState saved_;
-  /// Whether the state folder had an outage that has not been followed up.
-  bool was_down_ = false;
+  SavedOutage saved_;
   std::optional<Clock::time_point> failing_since_;
 };
 
-void RecordOutage::follow_at(GstPad* pad, const Source& source, const std::filesystem::path& state,
-                             std::shared_ptr<PacketFeed> feed) {
+void RecordOutage::follow_at(GstPad* pad, const Source& source, std::shared_ptr<PacketFeed> feed) {
   if (!reads_record_uri(source)) feed.reset();
   if (!feed && !is_under_way_) return;
   const auto on_frame = [](GstPad* at, GstPadProbeInfo* /*info*/, gpointer probe) {
@@ -81,7 +73,7 @@ void RecordOutage::follow_at(GstPad* pad, const Source& source, const std::files
     return GST_PAD_PROBE_OK;
   };
   gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, on_frame,
-                    new Probe(shared_from_this(), std::move(feed), {state, source.name}, GST_PAD_PARENT(pad)),
+                    new Probe(shared_from_this(), std::move(feed), source, GST_PAD_PARENT(pad)),
                     [](gpointer probe) { delete static_cast<Probe*>(probe); });
 }
 

@@ -3,7 +3,6 @@
 #include <gst/gst.h>
 
 #include <atomic>
-#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -19,9 +18,8 @@ class RecordOutage : public std::enable_shared_from_this<RecordOutage> {
  public:
   static constexpr const char* label = "record-uri";
 
-  /// Adds a probe to the sink pad after ocellussrc. `state` is the state folder, or empty.
-  void follow_at(GstPad* pad, const Source& source, const std::filesystem::path& state,
-                 std::shared_ptr<PacketFeed> feed);
+  /// Adds a probe to the sink pad after ocellussrc.
+  void follow_at(GstPad* pad, const Source& source, std::shared_ptr<PacketFeed> feed);
   void continue_from(const RecordOutage& earlier) { is_under_way_ = earlier.is_under_way_.load(); }
 
  private:

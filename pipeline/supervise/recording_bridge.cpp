@@ -7,11 +7,11 @@
 namespace ocellus::pipeline {
 namespace {
 
-bool is_record_output(const Output& output) { return output.kind == "record"; }
-
 bool has_running_record_output(const SupervisedSource& source) {
-  return std::ranges::any_of(source.status().outputs, [](const OutputStatus& output) {
-    return output.name.starts_with("record") && output.state == OutputStatus::State::running;
+  const std::vector<OutputStatus> statuses = source.status().outputs;
+  return std::ranges::any_of(source.source().outputs, [&](const Output& output) {
+    const auto status = std::ranges::find(statuses, output.name, &OutputStatus::name);
+    return output.is_record() && status != statuses.end() && status->state == OutputStatus::State::running;
   });
 }
 
@@ -33,13 +33,14 @@ bool RecordingBridge::can_join(const SupervisedSource& earlier, const Source& ne
   // A device, or a port on which packets arrive, can be opened only once.
   const std::string& uri = earlier.source().uri;
   return (uri.starts_with("rtsp") || uri.starts_with("http")) && has_running_record_output(earlier) &&
-         next.file().empty() && std::ranges::any_of(next.outputs, is_record_output);
+         next.file().empty() && std::ranges::any_of(next.outputs, &Output::is_record);
 }
 
 RecordingBridge::RecordingBridge(const Source& earlier, const std::stop_token& stop) {
   Source source = earlier;
   source.steps.clear();
-  std::erase_if(source.outputs, std::not_fn(is_record_output));
+  source.keeps_state = false;
+  std::erase_if(source.outputs, std::not_fn(&Output::is_record));
   source_ = std::make_unique<SupervisedSource>(std::move(source), Hooks{},
                                                std::vector<std::shared_ptr<SupervisedSource>>{}, true);
   wait_until_recording(*source_, stop);

@@ -7,8 +7,8 @@
 
 namespace ocellus::pipeline {
 
-/// Records a camera on a second connection while a reload replaces its source. Otherwise the recording would
-/// lack the time that the new source takes to connect and to reach a key frame.
+/// Records a camera on a second connection while a reload changes how it is read. Otherwise the recording
+/// would lack the time that the new source takes to connect and to reach a key frame.
 class RecordingBridge {
  public:
   /// Whether `earlier` is recording a camera that may take a second connection, and `next` will record too.

@@ -35,6 +35,7 @@ RunningSource::Outcome RunningSource::run(const std::stop_token& stop) {
   }
   if (outputs_) outputs_->close();
   if (pipeline_) stop_pipeline();
+  if (!has_handed_over_ || has_stuck_step_) shared_.handover.reset();
   if (outputs_) finish_outputs(stop);
   note_failure(output_failure_);
   return outcome_;
@@ -48,6 +49,7 @@ bool RunningSource::is_live() const {
 void RunningSource::build() {
   expect_readable_file(source_);
   OutputContext context{.source = source_, .is_restart = is_restart_, .tap = shared_.tap};
+  if (shared_.handover) context.packets = shared_.handover->take_feed();
   const bool is_tapped = shared_.hooks.wants_frames && !source_.is_audio();
   if (is_tapped) context.tapped_element = make_redacted_branch(context.source);
   const bool taps_the_steps = is_tapped && context.tapped_element.empty();
@@ -92,6 +94,7 @@ void RunningSource::play(const std::stop_token& stop) {
     const bool is_wanted = poll_outputs() && !stop.stop_requested();
     if (is_wanted || ended_ || draining_ || !has_started) continue;
     stopped_ = true;
+    if (shared_.wants_handover) hand_over();
     ended_ = !gst_pad_has_current_caps(pipeline_->parts().decoded);
     if (!ended_) drain();
   }
@@ -203,7 +206,20 @@ bool RunningSource::poll_outputs() {
   shared_.status.note_outputs(report.statuses);
   shared_.status.note_losses(report.dropped, report.skipped);
   if (output_failure_.empty()) output_failure_ = report.failure;
+  if (shared_.handover && !has_handed_over_ && !report.is_starting_to_record && shared_.handover->finish())
+    shared_.handover.reset();
   return !report.window_has_closed && !(report.all_have_failed && !shared_.hooks.takes_frames);
+}
+
+void RunningSource::hand_over() {
+  // A source that was given a connection has it even before its first frame.
+  const bool is_connected = shared_.handover || shared_.status.status().state == SourceStatus::State::running;
+  if (!is_connected || !is_live()) return;
+  Log::pipeline().info("{}: keeping the connection for the next pipeline", source_.name);
+  if (!shared_.handover)
+    shared_.handover = std::make_unique<Handover>(outputs_->packets().shared_from_this());
+  shared_.handover->give(outputs_->release_recorders());
+  has_handed_over_ = true;
 }
 
 void RunningSource::drain() {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <stop_token>
 
 #include "pipeline/build/source_pipeline.hpp"
 #include "pipeline/supervise/frame_probes.hpp"
+#include "pipeline/supervise/handover.hpp"
 #include "pipeline/supervise/outage.hpp"
 
 namespace ocellus::pipeline {
@@ -21,6 +23,10 @@ class RunningSource {
     std::shared_ptr<Outage> outage = std::make_shared<Outage>();
     /// The number of the next run's first frame.
     std::int64_t next_frame = 0;
+    /// What the source before this one has left, until this one records; and what this one leaves.
+    std::unique_ptr<Handover> handover;
+    /// Set before the stop request, if the successor can take a handover.
+    std::atomic<bool> wants_handover = false;
   };
 
   struct Outcome {
@@ -53,6 +59,7 @@ class RunningSource {
   void on_new_frames();
   /// Returns whether the outputs still have a use for frames.
   bool poll_outputs();
+  void hand_over();
   /// Sends EOS into the steps. The pipeline has ended when that has passed them.
   void drain();
   void stop_pipeline();
@@ -76,6 +83,7 @@ class RunningSource {
   bool has_recovered_ = false;
   /// True if the run is being ended early: on request, or because its outputs take no more frames.
   bool stopped_ = false;
+  bool has_handed_over_ = false;
   bool draining_ = false;
   bool ended_ = false;
   /// EOS has passed the steps, so no frame is left in them.

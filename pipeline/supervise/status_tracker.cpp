@@ -6,6 +6,7 @@
 #include "elements/support/logging.hpp"
 #include "elements/support/passwords.hpp"
 #include "models/support/text.hpp"
+#include "pipeline/config/outputs.hpp"
 
 namespace ocellus::pipeline {
 
@@ -86,8 +87,9 @@ void SourceStatusTracker::note_losses(const Counts& dropped, const Counts& skipp
         where == "steps" || (output != status_.outputs.end() && output->state == OutputStatus::State::failed);
     if (std::exchange(status_.dropped[where], status_.dropped[where] + count) > 0 || count == 0 || has_failed)
       continue;
-    warnings.push_back(where.starts_with("clip") ? message("the output {} is losing clips", where)
-                                                 : "dropping frames, as " + cause_of_drops(where));
+    const std::string& lost = output_kind(where).loses;
+    warnings.push_back(lost != "frame" ? message("the output {} is losing {}s", where, lost)
+                                       : "dropping frames, as " + cause_of_drops(where));
   }
   for (const auto& [step, count] : skipped) {
     if (std::exchange(status_.skipped[step], status_.skipped[step] + count) == 0)

@@ -34,13 +34,13 @@ void SupervisedSource::run(std::vector<std::shared_ptr<SupervisedSource>> predec
                            const std::stop_token& stop) {
   std::optional<RecordingBridge> bridge;
   for (const auto& earlier : predecessors) {
-    if (earlier->source_.name != source_.name) continue;
+    if (earlier->source_.name != source_.name || earlier->shared_.wants_handover) continue;
     if (!bridge && RecordingBridge::can_join(*earlier, source_)) bridge.emplace(earlier->source_, stop);
     earlier->stop();
   }
   for (const auto& earlier : std::exchange(predecessors, {})) {
     earlier->wait();
-    if (earlier->source_.name == source_.name) shared_.outage->continue_from(*earlier->shared_.outage);
+    if (earlier->source_.name == source_.name) continue_from(*earlier);
   }
   shared_.status.note_start();
   if (bridge) bridge->end_after(*this);
@@ -51,8 +51,16 @@ void SupervisedSource::run(std::vector<std::shared_ptr<SupervisedSource>> predec
     error = failure.what();
   }
   bridge.reset();
+  if (!shared_.wants_handover) shared_.handover.reset();
   shared_.status.note_end(error);
   if (hooks_.on_end) hooks_.on_end(source_, status());
+}
+
+void SupervisedSource::continue_from(SupervisedSource& earlier) {
+  shared_.outage->continue_from(*earlier.shared_.outage);
+  const std::scoped_lock lock(earlier.handover_mutex_);
+  std::unique_ptr<Handover> handover = std::move(earlier.shared_.handover);
+  if (handover && Handover::is_possible(earlier.source_, source_)) shared_.handover = std::move(handover);
 }
 
 void SupervisedSource::wait() const {

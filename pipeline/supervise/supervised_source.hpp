@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <thread>
 
 #include "pipeline/supervise/running_source.hpp"
@@ -20,6 +21,11 @@ class SupervisedSource final : public WatchedSource {
   const Source& source() const { return source_; }
   /// Asks the source to drain and stop. Does not block.
   void stop() { thread_.request_stop(); }
+  /// The same, but a camera's connections and recorders go on until the successor takes their Handover.
+  void stop_and_hand_over() {
+    shared_.wants_handover = true;
+    stop();
+  }
   /// Waits for the source to end or fail. Returns false on a timeout.
   bool wait_until(SourceStatusTracker::Clock::time_point time) const {
     return shared_.status.wait_until(time);
@@ -29,6 +35,8 @@ class SupervisedSource final : public WatchedSource {
  private:
   void run(std::vector<std::shared_ptr<SupervisedSource>> predecessors, bool is_restart,
            const std::stop_token& stop);
+  /// Takes over from a source of the same name that has ended.
+  void continue_from(SupervisedSource& earlier);
   /// Returns the reason for the source's failure, or "" if it ended normally.
   std::string keep_running(const std::stop_token& stop, bool is_restart);
   RunningSource::Outcome run_once(const std::stop_token& stop, bool is_restart);
@@ -36,6 +44,8 @@ class SupervisedSource final : public WatchedSource {
   const Source source_;
   const Hooks hooks_;
   RunningSource::Shared shared_;
+  /// After two quick reloads, two successors may reach for the handover.
+  std::mutex handover_mutex_;
   std::jthread thread_;
 };
 

@@ -50,8 +50,12 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
     if (stays) continue;
     (wanted.contains(name) ? changes.restarted : changes.removed).push_back(name);
     leaving_.push_back(old);
-    // A source that needs a bridge runs on until its successor has started one.
-    if (!wanted.contains(name) || !RecordingBridge::can_join(*old, *wanted[name])) old->stop();
+    if (wanted.contains(name) && Handover::is_possible(old->source(), *wanted[name])) {
+      old->stop_and_hand_over();
+    } else if (!wanted.contains(name) || !RecordingBridge::can_join(*old, *wanted[name])) {
+      // A source that needs a bridge runs on until its successor has started one.
+      old->stop();
+    }
   }
 
   Sources next;

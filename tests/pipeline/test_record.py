@@ -209,19 +209,66 @@ def test_the_summary_names_only_the_series_that_got_a_file(ocellus, footage):
     assert re.findall(r"wrote files named after (.)/.*\.(...)", errors) == [("x", "mp4"), ("x", "jpg")]
 
 
-def test_a_reload_leaves_no_gap(ocellus, footage, new_camera):
+@pytest.mark.parametrize(("keys", "file_count"), [({}, 2), ({"latency": 150}, 3)])
+def test_a_reload_leaves_no_gap(ocellus, footage, new_camera, keys, file_count):
     camera = new_camera().start("--play", footage("h264", frames=1500).path)
     with Site.running(ocellus, site_file(camera.uri(), [record("mkv")])) as site:
         site.wait_until(lambda: files(ocellus.folder / "rec"))
         time.sleep(1)
-        site.reload(site_file(camera.uri(), [record("mkv"), EVERY_FRAME], [MOTION]))
+        site.reload(site_file({"uri": camera.uri(), **keys}, [record("mkv"), EVERY_FRAME], [MOTION]))
         site.wait_for_more("a", count=2 * FPS)
         site.stop()
     spans = [(time_of(path), shown_at(path)[-1]) for path in files(ocellus.folder / "rec")]
-    assert len(spans) == 3
+    assert len(spans) == file_count
     for (start, length), (next_start, _) in itertools.pairwise(spans):
         assert next_start <= start + length + 1 / FPS
     assert "missing" not in site.log()
+
+
+@pytest.mark.parametrize("key", ["uri", "record-uri"])
+def test_reloads_lose_no_frame_of_a_source_that_cannot_be_opened_twice(ocellus, footage, key):
+    video = footage("h264", frames=1500)
+    address = f"udp://127.0.0.1:{unused_port()}"
+    source = {"uri": address} if key == "uri" else {**live(FPS), "record-uri": address}
+
+    def text(segment):
+        return site_file(source, [record("mkv", segment=segment), EVERY_FRAME], [MOTION])
+
+    send = [
+        "ffmpeg",
+        "-v",
+        "error",
+        "-re",
+        "-i",
+        video.path,
+        "-c",
+        "copy",
+        "-f",
+        "mpegts",
+        f"{address}?pkt_size=1316",
+    ]
+    with Site.running(ocellus, text(60)) as site, subprocess.Popen(send, stdin=subprocess.DEVNULL) as sender:
+        try:
+            site.wait_until(lambda: files(ocellus.folder / "rec"))
+            site.reload(text(61))
+            site.wait_for_more("a", count=2 * FPS)
+            # The second of these comes before the first has reached a key frame.
+            site.reload(text(62))
+            site.reload(text(63))
+            site.wait_for_more("a", count=2 * FPS)
+            assert len({line["run"] for line in site.results("a")}) >= 3
+            parts = files(ocellus.folder / "rec")
+            assert len(parts) >= 3
+            kept = sorted({frame for part in parts[:-1] for frame in video.frames_of(part)})
+            # Another way of reading needs a new connection, for which the old one must let go of the port.
+            source["timeout"] = 20
+            site.reload(text(63))
+            site.wait_until(lambda: len(files(ocellus.folder / "rec")) > len(parts))
+            site.stop()
+        finally:
+            sender.kill()
+    last_start = video.frames_of(parts[-1])[0]
+    assert kept[: last_start - kept[0]] == list(range(kept[0], last_start))
 
 
 def test_the_gap_that_a_reconnection_leaves_is_reported(ocellus, footage, new_camera):

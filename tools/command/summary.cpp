@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements/support/files/written_series.hpp"
+#include "pipeline/config/outputs.hpp"
 #include "runtime/core/check.hpp"
 #include "tools/command/progress.hpp"
 #include "tools/command/terminal.hpp"
@@ -20,7 +21,7 @@ void add_counts(const std::map<std::string, std::int64_t>& counts,
 void report_losses(const SourceStatus& status) {
   for (const auto& [where, count] : status.dropped) {
     const bool is_output = where != "source" && where != "decoder" && where != "steps";
-    report(message("  dropped {} at the {}{}", counted(count, where.starts_with("clip") ? "clip" : "frame"),
+    report(message("  dropped {} at the {}{}", counted(count, pipeline::output_kind(where).loses),
                    is_output ? "output " : "", where));
   }
   for (const auto& [step, count] : status.skipped)
@@ -94,7 +95,7 @@ void Summary::add_outputs(const pipeline::Source& source, const pipeline::Source
     if (status.outputs[number].state == OutputStatus::State::failed) {
       totals.failed_outputs[status.outputs[number].name] = status.outputs[number].error;
     } else if (has_written(source, source.outputs[number], status)) {
-      const bool is_series = output.segment > 0 || output.kind == "snapshot" || output.is_copy() ||
+      const bool is_series = output.segment > 0 || (output.writer && output.writer->writes_series()) ||
                              (output.is_video() && shown.keeps_earlier_results) ||
                              (shown.files && output.path.native().find("{stream}") != std::string::npos);
       totals.written[number] =

@@ -75,7 +75,9 @@ std::string utc_stamp(std::int64_t utc) {
 }  // namespace
 
 FilePattern::FilePattern(const fs::path& pattern, TimeZone zone)
-    : text_(absolute(pattern).lexically_normal().string()), zone_(std::move(zone)) {}
+    : text_(absolute(pattern).lexically_normal().string()),
+      zone_(std::move(zone)),
+      regex_(regex_for(text_, true)) {}
 
 FilePattern FilePattern::of_stream(const std::string& stream) const {
   return FilePattern(substitute(text_, "{stream}", escape_file_name(stream)), zone_);
@@ -106,7 +108,7 @@ fs::path FilePattern::fill(const FrameResults& results, const Event& event) cons
       {results.stream, results.capture_time.value_or(g_get_real_time() * 1000), results.frame, event});
 }
 
-bool FilePattern::matches(const fs::path& path) const { return is_match(regex_for(text_, true), path); }
+bool FilePattern::matches(const fs::path& path) const { return is_match(regex_, path); }
 
 void FilePattern::for_each_file(const std::function<void(const fs::path&)>& visit) const {
   const fs::path below_root = fs::path(text_).lexically_relative(root());

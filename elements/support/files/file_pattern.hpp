@@ -1,8 +1,11 @@
 // The names of a series of files, such as events/{date}/{event-id}.jpg.
 #pragma once
 
+#include <glib.h>
+
 #include <filesystem>
 #include <functional>
+#include <memory>
 
 #include "elements/support/time_zone.hpp"
 #include "ocellus/results.hpp"
@@ -41,6 +44,7 @@ class FilePattern {
  private:
   std::string text_;
   TimeZone zone_;
+  std::shared_ptr<GRegex> regex_;
 };
 
 /// Returns the path if no file has it, and otherwise the first free one of a-2.jpg, a-3.jpg and so on.

@@ -157,6 +157,7 @@ Notes isolate_for_trial(pipeline::Config& config, const fs::path& folder) {
     }
     isolate_steps(source.steps, folder, notes);
     isolate_outputs(source.outputs, folder, notes);
+    source.state_folder = moved_into(folder, source.state_folder);
   }
   return notes;
 }
