@@ -159,4 +159,6 @@ def test_a_recording_leaves_a_cameras_backlog_and_a_working_file_needs_none(
     with Site.running(ocellus, site_file()) as site:
         site.wait_for_more("a", count=100)
         site.stop()
-    assert not (ocellus.folder / "state").exists()
+    assert [(file.name, file.stat().st_size) for file in (ocellus.folder / "state").iterdir()] == [
+        ("sources.lock", 0)
+    ]

@@ -2,7 +2,8 @@
 
 import json
 
-from brokers import eventually
+import pytest
+from brokers import eventually, unused_port
 from sites import Site
 from test_output_failures import EVERY_FRAME, live
 from test_output_filters import STEPS
@@ -33,6 +34,26 @@ def test_a_second_run_is_refused_unless_the_first_ends_soon(ocellus, clips):
                 eventually(lambda: any(line["run"] != first for line in site.results("a")))
             finally:
                 successor.kill()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [("json", "a.jsonl"), ("store", "site.db"), ("record", "{time}.mkv")]
+)
+def test_a_source_with_no_zones_is_locked_for_the_files_that_it_writes(ocellus, kind, name):
+    def text(folder):
+        # The camera need not be there.
+        source = f"rtsp://127.0.0.1:{port}/live"
+        outputs = [{kind: f"{folder}/{name}"}]
+        return json.dumps({"state": "state", "sources": {"a": source}, "pipeline": [], "outputs": outputs})
+
+    port = unused_port()
+    with Site.running(ocellus, text("one")) as site:
+        site.wait_for_log("trying again")
+        for folder, words in [("one", "waiting for another process"), ("two", "trying again")]:
+            with ocellus.start("run", ocellus.write("second.yaml", text(folder))) as second:
+                first_line = second.stderr.readline()
+                second.kill()
+            assert words in first_line
 
 
 def test_a_reload_adds_a_source_only_once_the_other_process_has_let_go(ocellus):

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 #include <thread>
 
 #include "elements/support/refs.hpp"
@@ -16,10 +15,12 @@
 namespace ocellus::command {
 namespace {
 
-/// A JSON file that works keeps nothing in the state folder, so the folder is not created for its sake.
-bool needs_state_folder(const pipeline::Step& step) {
+/// What waits in the state folder for a JSON file or a store belongs to that file, which has a lock of its
+/// own.
+bool keeps_state_by_name(const pipeline::Step& step) {
+  if (step.kind != "publish") return step.kind != "store";
   const auto method = step.properties.find("method");
-  return step.kind != "publish" || (method != step.properties.end() && value_text(method->second) != "file");
+  return method != step.properties.end() && value_text(method->second) != "file";
 }
 
 /// Returns -1 if the file can be neither created nor read.
@@ -31,7 +32,7 @@ int open_lock_file(const std::filesystem::path& file) {
 
 /// The byte lies beyond the end of the file, which stays empty, so a full disk does not matter.
 bool set_lock(int descriptor, const std::string& name, int type) {
-  const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, name.c_str(), -1));
+  const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, name.data(), std::ssize(name)));
   struct flock range{};
   range.l_type = static_cast<decltype(range.l_type)>(type);
   range.l_whence = SEEK_SET;
@@ -53,9 +54,13 @@ std::set<SourceLocks::Lock> SourceLocks::locks_of(const pipeline::Config& config
     for (const pipeline::Step* step : source.steps_with("state")) {
       if (!step->properties.contains("state")) continue;
       const std::filesystem::path folder = value_text(step->properties.at("state"));
-      std::error_code ignored;
-      if (!folder.empty() && (needs_state_folder(*step) || exists(folder, ignored)))
-        wanted.emplace(file_identity(folder / "sources.lock"), source.name);
+      if (!folder.empty() && keeps_state_by_name(*step))
+        wanted.insert({file_identity(folder / "sources.lock"), source.name, ""});
+    }
+    for (const std::filesystem::path& file : source.written_files()) {
+      if (file.empty() || file == "-") continue;
+      wanted.insert({file_identity(source.state_folder / "sources.lock"), source.name,
+                     absolute(file).lexically_normal()});
     }
   }
   return wanted;
@@ -66,7 +71,7 @@ std::set<std::string> SourceLocks::switch_to_free(const pipeline::Config& config
   keep_only(wanted);
   std::set<std::string> busy;
   for (const Lock& lock : wanted) {
-    if (!take(lock)) busy.insert(lock.second);
+    if (!take(lock)) busy.insert(lock.source);
   }
   return busy;
 }
@@ -77,7 +82,7 @@ void SourceLocks::switch_to(const pipeline::Config& config, std::chrono::seconds
   const auto deadline = std::chrono::steady_clock::now() + patience;
   for (const Lock& lock : wanted) {
     if (take(lock)) continue;
-    report_error(message("{}: waiting for another process to stop running this source", lock.second));
+    report_error(message("{}: waiting for another process to stop running this source", lock.source));
     while (!take(lock)) {
       if (std::chrono::steady_clock::now() > deadline) {
         keep_only(before);
@@ -85,7 +90,7 @@ void SourceLocks::switch_to(const pipeline::Config& config, std::chrono::seconds
             "another process is already running the source '{}' with the state folder {}, so everything "
             "would "
             "be counted twice: stop that process, or give this one another `state` and other outputs",
-            lock.second, lock.first.parent_path().string());
+            lock.source, lock.file.parent_path().string());
       }
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
@@ -94,7 +99,8 @@ void SourceLocks::switch_to(const pipeline::Config& config, std::chrono::seconds
 }
 
 bool SourceLocks::take(const Lock& lock) {
-  const auto& [file, name] = lock;
+  const std::filesystem::path& file = lock.file;
+  const std::string name = lock.key();
   if (!descriptors_.contains(file)) {
     const int opened = open_lock_file(file);
     if (opened < 0) return true;
@@ -110,7 +116,7 @@ bool SourceLocks::take(const Lock& lock) {
 
 void SourceLocks::keep_only(const std::set<Lock>& kept) {
   std::erase_if(held_, [&](const Lock& lock) {
-    return !kept.contains(lock) && set_lock(descriptors_.at(lock.first), lock.second, F_UNLCK);
+    return !kept.contains(lock) && set_lock(descriptors_.at(lock.file), lock.key(), F_UNLCK);
   });
 }
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
-#include <utility>
+#include <tuple>
 
 #include "pipeline/config/config.hpp"
 
@@ -13,7 +13,8 @@ namespace ocellus::command {
 
 /// Keeps two processes from running a live source under one name with one state folder, which would count
 /// and report everything twice. Each name locks a byte of a file in the folder, and the kernel releases that
-/// however the process ends. A folder in which no lock can be had goes without.
+/// however the process ends. A source that keeps no counts or messages there conflicts only if it writes the
+/// same files. A folder in which no lock can be had goes without.
 class SourceLocks {
  public:
   SourceLocks() = default;
@@ -28,8 +29,17 @@ class SourceLocks {
   std::set<std::string> switch_to_free(const pipeline::Config& config);
 
  private:
-  /// A lock file, and a source's name.
-  using Lock = std::pair<std::filesystem::path, std::string>;
+  struct Lock {
+    std::filesystem::path file;
+    std::string source;
+    /// A file that the source writes, or empty for what it keeps in the state folder.
+    std::string output;
+
+    bool operator<(const Lock& other) const {
+      return std::tie(file, source, output) < std::tie(other.file, other.source, other.output);
+    }
+    std::string key() const { return output.empty() ? source : source + '\0' + output; }
+  };
 
   static std::set<Lock> locks_of(const pipeline::Config& config);
   /// Returns false only if another process has the lock.
