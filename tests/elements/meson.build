@@ -27,6 +27,7 @@ element_test_sources += files('../pipeline/supervisor_test.cpp')
 element_test_deps += dependency('gstreamer-allocators-1.0')
 element_test_sources += files('extension_test.cpp', '../pipeline/embedding_test.cpp')
 element_test_sources += files('geometry_test.cpp', 'standard_metas.cpp', 'regions_test.cpp')
+element_test_sources += files('writer_threads_test.cpp')
 if analytics_dep.found()
   element_test_sources += files('analytics_test.cpp')
   element_test_deps += analytics_dep
