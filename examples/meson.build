@@ -3,7 +3,7 @@ project('ocellus-examples', 'c', 'cpp', default_options: ['c_std=c99', 'cpp_std=
 
 ocellus = dependency('ocellus')
 
-foreach name : ['callback', 'detect', 'push', 'probe', 'decoder', 'onnx_converter', 'device']
+foreach name : ['callback', 'count', 'detect', 'push', 'probe', 'decoder', 'onnx_converter', 'device']
   executable(name, name + '.cpp', dependencies: ocellus)
 endforeach
 executable('step', 'step.cpp', dependencies: ocellus)

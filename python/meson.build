@@ -12,7 +12,8 @@ python_dep = python.dependency(include_type: 'system')
 # Meson 1.0 cannot find the pybind11 that pip installs.
 pybind11_query = 'import pybind11; print(pybind11.__version__); print(pybind11.get_include())'
 pybind11_facts = run_command(python, '-c', pybind11_query, check: true).stdout().split('\n')
-assert(pybind11_facts[0].version_compare('>=2.12'), 'NumPy 2 needs pybind11 2.12, found ' + pybind11_facts[0])
+# Before 2.12 it works only with NumPy 1, as in Debian 12. The module then refuses to load beside NumPy 2.
+assert(pybind11_facts[0].version_compare('>=2.10'), 'expected pybind11 2.10 or later, found ' + pybind11_facts[0])
 pybind11_dep = declare_dependency(compile_args: '-isystem' + pybind11_facts[1])
 
 native_sources = files(

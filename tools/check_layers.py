@@ -36,7 +36,7 @@ pipeline/config
 pipeline/build
 pipeline/outputs
 pipeline/supervise
-pipeline/api pipeline/http
+pipeline/api pipeline/http pipeline/images
 python tools
 examples tests
 """

@@ -27,6 +27,7 @@ library_folders += {
     'video/canvas.cpp',
     'video/colorimetry.cpp',
     'video/mapped_frame.cpp',
+    'video/pixel_formats.cpp',
     'video/polygons.cpp',
     'video/still_image.cpp',
   ),

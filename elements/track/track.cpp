@@ -54,7 +54,7 @@ class Track : public SyncElement {
   GstElement* element_;
   /// A tracker of some classes leaves an earlier tracker's ids on the others, so its own must differ.
   bool needs_own_ids_;
-  Tracker tracker_;
+  ObjectTracker tracker_;
   FrameInterval interval_;
 };
 

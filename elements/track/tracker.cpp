@@ -38,12 +38,12 @@ Box visible(const Box& box, const FrameResults& frame) {
 
 }  // namespace
 
-bool Tracker::is_trackable(const Object& object) const {
+bool ObjectTracker::is_trackable(const Object& object) const {
   return std::isnormal(object.box.area()) &&
          (settings_.classes.empty() || std::ranges::count(settings_.classes, object.label) > 0);
 }
 
-void Tracker::update(FrameResults& frame, const Geometry& geometry, const FrameStep& step) {
+void ObjectTracker::update(FrameResults& frame, const Geometry& geometry, const FrameStep& step) {
   end_tracks(frame, [&](const TrackState& track) -> const char* {
     if (!step.expires(track.missed ? track.seconds_unseen : 0, settings_.max_age)) return nullptr;
     return step.restarts ? "the stream restarted" : "no frame came within max-age";
@@ -63,7 +63,7 @@ void Tracker::update(FrameResults& frame, const Geometry& geometry, const FrameS
   if (!frame.analysed) add_predictions(frame);
 }
 
-void Tracker::match(FrameResults& frame) {
+void ObjectTracker::match(FrameResults& frame) {
   std::vector<Object*> detections;
   for (Object& object : frame.objects) {
     if (is_trackable(object)) detections.push_back(&object);
@@ -80,8 +80,8 @@ void Tracker::match(FrameResults& frame) {
   matcher.drop_duplicates();
 }
 
-void Tracker::end_tracks(const FrameResults& frame,
-                         const std::function<const char*(const TrackState&)>& reason_for) {
+void ObjectTracker::end_tracks(const FrameResults& frame,
+                               const std::function<const char*(const TrackState&)>& reason_for) {
   std::erase_if(tracks_, [&](const TrackState& track) {
     const char* const reason = reason_for(track);
     if (reason != nullptr && track.id != 0)
@@ -90,7 +90,7 @@ void Tracker::end_tracks(const FrameResults& frame,
   });
 }
 
-void Tracker::follow_picture(const Geometry& geometry) {
+void ObjectTracker::follow_picture(const Geometry& geometry) {
   const Transform to_pixels =
       Transform::between({0, 0, 1, 1}, geometry.source.box()).then(geometry.to_buffer);
   if (to_pixels == to_pixels_) return;
@@ -103,13 +103,13 @@ void Tracker::follow_picture(const Geometry& geometry) {
   }
 }
 
-double Tracker::noise_scale_for(const Object& detection, float overlap_with_missed) const {
+double ObjectTracker::noise_scale_for(const Object& detection, float overlap_with_missed) const {
   const TrackerTuning& tuning = settings_.tuning;
   return 1 + tuning.low_confidence_noise * std::max(0.0F, 1 - detection.confidence) +
          tuning.overlap_noise * overlap_with_missed;
 }
 
-bool Tracker::can_confirm(const TrackState& track) const {
+bool ObjectTracker::can_confirm(const TrackState& track) const {
   // Any two detections fit a straight path, so movement counts only after three.
   constexpr int enough_hits = 3;
   const TrackerTuning& tuning = settings_.tuning;
@@ -122,7 +122,7 @@ bool Tracker::can_confirm(const TrackState& track) const {
   return above_half_threshold && track.hits >= enough_hits && travelled >= tuning.confirm_distance;
 }
 
-void Tracker::apply_detection(TrackState& track, const FrameResults& frame, float overlap_with_missed) {
+void ObjectTracker::apply_detection(TrackState& track, const FrameResults& frame, float overlap_with_missed) {
   Object& object = *track.detection;
   if (++track.hits > 1) {
     track.filter.correct(object.box, noise_scale_for(object, overlap_with_missed));
@@ -150,7 +150,7 @@ void Tracker::apply_detection(TrackState& track, const FrameResults& frame, floa
                 [](const Attribute& each) { return !each.embedding.empty(); });
 }
 
-const char* Tracker::reason_to_end(const TrackState& track, const FrameResults& frame) const {
+const char* ObjectTracker::reason_to_end(const TrackState& track, const FrameResults& frame) const {
   if (!track.missed || track.skipped) return nullptr;
   if (track.id == 0) return "it was never confirmed";
   if (track.seconds_unseen > settings_.max_age) return "it was not detected within max-age";
@@ -160,7 +160,7 @@ const char* Tracker::reason_to_end(const TrackState& track, const FrameResults& 
 
 /// A frame that one detector skipped may have objects from another, such as a motion detector. Only the
 /// tracks of their classes have been looked for.
-void Tracker::mark_missed_tracks(const FrameResults& frame) {
+void ObjectTracker::mark_missed_tracks(const FrameResults& frame) {
   std::set<std::string_view> classes;
   if (!frame.analysed) {
     for (const Object& object : frame.objects) classes.insert(object.label);
@@ -171,7 +171,7 @@ void Tracker::mark_missed_tracks(const FrameResults& frame) {
   }
 }
 
-void Tracker::finish_frame(FrameResults& frame) {
+void ObjectTracker::finish_frame(FrameResults& frame) {
   mark_missed_tracks(frame);
   std::vector<Box> missed;
   for (const TrackState& track : tracks_) {
@@ -194,7 +194,7 @@ void Tracker::finish_frame(FrameResults& frame) {
   end_tracks(frame, [&](const TrackState& track) { return reason_to_end(track, frame); });
 }
 
-void Tracker::add_predictions(FrameResults& frame) const {
+void ObjectTracker::add_predictions(FrameResults& frame) const {
   // FrameResults::add() would search all the objects for each one that is added.
   int last_region = 0;
   std::unordered_map<std::int64_t, int> regions_by_track;

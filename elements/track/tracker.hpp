@@ -21,9 +21,9 @@ struct TrackerSettings {
   TrackerTuning tuning;
 };
 
-class Tracker {
+class ObjectTracker {
  public:
-  Tracker(TrackerSettings settings, Log log) : settings_(std::move(settings)), log_(log) {}
+  ObjectTracker(TrackerSettings settings, Log log) : settings_(std::move(settings)), log_(log) {}
 
   /// Processes the next frame. Each object that matches a track gets the track's id and a smoothed box. A
   /// frame that was not analysed gets a predicted object for each track that was detected in the last

@@ -3,7 +3,6 @@ library_folders += {
     'allocator.cpp',
     'analysed_frame.cpp',
     'function_step.cpp',
-    'image_model.cpp',
     'packed_image.cpp',
     'pipeline.cpp',
     'push_source.cpp',

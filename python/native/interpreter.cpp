@@ -105,7 +105,11 @@ py::object import_name(const char* module, const char* name) {
   return py::module_::import((std::string("ocellus.") + module).c_str()).attr(name);
 }
 
-py::str decode_utf8(std::string_view bytes) { return py::bytes(bytes).attr("decode")("utf-8", "replace"); }
+py::str decode_utf8(std::string_view bytes) {
+  PyObject* const text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace");
+  if (text == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::str>(text);
+}
 
 void bind_interpreter(py::module_& module) {
   py::register_local_exception_translator(translate);

@@ -7,12 +7,19 @@
 namespace ocellus::python {
 namespace {
 
+struct DescriptionFields {
+  py::object attributes;
+  py::object keypoints;
+  py::object mask;
+};
+
 /// Copies C++ results into Python dataclasses. The arguments must follow each dataclass's field order.
 class ResultsConverter {
  public:
   py::object frame(const FrameResults& results, std::optional<std::int64_t> timestamp) const {
+    const auto [attributes, keypoints, mask] = copy(results.description);
     return types_.attr("FrameResults")(
-        *copy(results.description), decode_utf8(results.stream), results.frame, timestamp, results.width,
+        attributes, keypoints, mask, decode_utf8(results.stream), results.frame, timestamp, results.width,
         results.height, results.analysed, copy(results.objects), copy(results.events), copy(results.zones),
         copy(results.tensors), results.capture_time, decode_utf8(results.run), decode_utf8(results.file));
   }
@@ -27,7 +34,7 @@ class ResultsConverter {
 
   static py::object copy(const std::string& text) { return decode_utf8(text); }
   static py::object copy(const Point& point) { return py::make_tuple(point.x, point.y); }
-  py::object copy(const Box& box) const { return types_.attr("Box")(box.x0, box.y0, box.x1, box.y1); }
+  py::object copy(const Box& box) const { return box_type_(box.x0, box.y0, box.x1, box.y1); }
 
   py::object copy(const Attribute& attribute) const {
     const std::vector<float>& values = attribute.embedding;
@@ -46,7 +53,7 @@ class ResultsConverter {
   }
 
   /// Returns the fields of Description, the base class of both Object and FrameResults.
-  py::tuple copy(const Description& description) const {
+  DescriptionFields copy(const Description& description) const {
     const Labels names = description.skeleton ? description.skeleton->names : Labels();
     py::list keypoints;
     for (const Keypoint& point : description.keypoints) {
@@ -54,17 +61,17 @@ class ResultsConverter {
       keypoints.append(types_.attr("Keypoint")(point.position.x, point.position.y, point.confidence,
                                                decode_utf8(index < names.size() ? names[index] : "")));
     }
-    return py::make_tuple(copy(description.attributes), keypoints, copy(description.mask));
+    return {copy(description.attributes), keypoints, copy(description.mask)};
   }
 
   py::object copy(const Object& object) const {
     // The seconds that the object has spent in each area, by the area's name.
     py::dict stays;
     for (const Stay& stay : object.stays) stays[decode_utf8(stay.area)] = stay.seconds;
-    return types_.attr("Object")(*copy(object.description), copy(object.box), object.rotation,
-                                 decode_utf8(object.label), object.label_id, object.confidence,
-                                 object.region_id, object.parent_id, object.track_id, object.predicted,
-                                 stays);
+    const auto [attributes, keypoints, mask] = copy(object.description);
+    return object_type_(attributes, keypoints, mask, copy(object.box), object.rotation,
+                        decode_utf8(object.label), object.label_id, object.confidence, object.region_id,
+                        object.parent_id, object.track_id, object.predicted, stays);
   }
 
   py::object copy(const Event& event) const {
@@ -93,6 +100,9 @@ class ResultsConverter {
   }
 
   py::module_ types_ = py::module_::import("ocellus.results");
+  /// A frame may need these hundreds of times.
+  py::object box_type_ = types_.attr("Box");
+  py::object object_type_ = types_.attr("Object");
 };
 
 }  // namespace

@@ -102,6 +102,18 @@ Object object_from(const py::handle& item, const FrameResults& before) {
   return object;
 }
 
+Zone zone_from(const py::handle& item) {
+  const Fields fields(item, "Zone", "zones");
+  Zone zone{.name = fields.text("name"),
+            .kind = parse_enum<Zone::Kind>(fields.text("kind"), {"area", "line"})};
+  for (const auto& [x, y] : fields.get<std::vector<std::array<float, 2>>>("points", "a list of (x, y)"))
+    zone.points.push_back({x, y});
+  using Counts = std::map<std::string, std::array<std::int64_t, 2>>;
+  for (const auto& [label, count] : fields.get<Counts>("counts", "a dict of (in, out) by class"))
+    zone.counts[label] = {count[0], count[1]};
+  return zone;
+}
+
 }  // namespace
 
 Description description_from(const py::handle& description, const Description& original) {
@@ -150,6 +162,24 @@ std::vector<Event> events_from(const py::handle& events) {
                     .clip = fields.text("clip")});
   }
   return read;
+}
+
+FrameResults results_from(const py::handle& frame) {
+  const Fields fields(frame, "FrameResults", "results");
+  FrameResults results{
+      .stream = fields.text("stream"),
+      .frame = fields.long_integer("frame"),
+      .capture_time = fields.get<std::optional<std::int64_t>>("capture_time", "a whole number or None"),
+      .run = fields.text("run"),
+      .file = fields.text("file"),
+      .width = fields.integer("width"),
+      .height = fields.integer("height"),
+      .analysed = fields.get<bool>("analysed", "True or False"),
+      .objects = objects_from(fields["objects"]),
+      .description = description_from(frame),
+      .events = events_from(fields["events"])};
+  for (const py::handle zone : items_of(fields["zones"], "zones")) results.zones.push_back(zone_from(zone));
+  return results;
 }
 
 }  // namespace ocellus::python

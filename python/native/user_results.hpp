@@ -12,5 +12,7 @@ Description description_from(const py::handle& description, const Description& o
 /// Each object's original is the one with its region id in `before`.
 std::vector<Object> objects_from(const py::handle& objects, const FrameResults& before = {});
 std::vector<Event> events_from(const py::handle& events);
+/// Reads all of a frame's results but its tensors.
+FrameResults results_from(const py::handle& frame);
 
 }  // namespace ocellus::python

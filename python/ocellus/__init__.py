@@ -1,6 +1,6 @@
 """Neural networks on video and audio: pipelines, their results, and the inference runtime."""
 
-from ocellus import _native, ops, passes, results
+from ocellus import _native, _native_errors, ops, passes, results
 from ocellus._decoders import Sample, register_decoder
 from ocellus._frames import Frame
 from ocellus._image_models import Classifier, Detector
@@ -8,6 +8,7 @@ from ocellus._native import Model, Node, Port, PrePostProcessor, Tensor
 from ocellus._onnx import OnnxNode, register_onnx_converter
 from ocellus._pipeline import OutputStatus, Pipeline, SourceStatus, run
 from ocellus._runtime import CompiledModel, Core, InferRequest, Outputs, save_model
+from ocellus._stream_steps import ImageStream, Tracker, Zones
 from ocellus._streams import find_results, pull_model, register_elements
 from ocellus._types import Cancelled, Error, PartialShape, Type, Unsupported
 
@@ -20,6 +21,7 @@ __all__ = [
     "Detector",
     "Error",
     "Frame",
+    "ImageStream",
     "InferRequest",
     "Model",
     "Node",
@@ -33,8 +35,10 @@ __all__ = [
     "Sample",
     "SourceStatus",
     "Tensor",
+    "Tracker",
     "Type",
     "Unsupported",
+    "Zones",
     "find_results",
     "ops",
     "passes",
@@ -47,6 +51,7 @@ __all__ = [
     "save_model",
 ]
 
+_native_errors.wrap_native_module()
 # Make tracebacks and pickles use the public names (ocellus.Model), not those of the private modules.
 for _name in __all__:
     if isinstance(globals()[_name], type):

@@ -17,9 +17,9 @@ from typing import Any, Literal, Self
 from ocellus import _native
 from ocellus._calls import expect_function, serve_calls
 from ocellus._frames import Frame, FrameMaker, Ticket
-from ocellus._image_models import _is_bgr, _packed
 from ocellus._runtime import Path
 from ocellus._site import Node, address_of, named_sources, site_for_model, tree_of, with_named_functions
+from ocellus._step_inputs import is_bgr, with_packed_rows
 from ocellus._types import Array, Error
 from ocellus.results import FrameResults, Object
 
@@ -62,13 +62,13 @@ class SourceStatus:
 def _entries(mapping: object, name: str, values: str) -> dict[str, Any]:
     entries = {} if mapping is None else mapping
     if not isinstance(entries, Mapping) or not all(isinstance(key, str) for key in entries):
-        raise TypeError(f"{name}: expected a dict from names to {values}, found a {type(mapping).__name__}")
+        raise TypeError(f"{name}: expected a dict from names to {values}, found {type(mapping).__name__}")
     return {**entries}
 
 
 def _source_name(source: object) -> bytes:
     if not isinstance(source, str):
-        raise TypeError(f"expected the name of a `push` source first, found a {type(source).__name__}")
+        raise TypeError(f"expected the name of a `push` source first, found {type(source).__name__}")
     return os.fsencode(source)
 
 
@@ -87,7 +87,7 @@ class _Settings:
     """The checked arguments that run() and Pipeline have in common."""
 
     def __init__(self, site: object, sources: object, functions: object, color: object) -> None:
-        self.is_bgr = _is_bgr(color)
+        self.is_bgr = is_bgr(color)
         self.sources = {
             os.fsencode(name): os.fsencode(address_of(address, f"sources[{name!r}]"))
             for name, address in _entries(sources, "sources", "paths or URIs").items()
@@ -108,7 +108,7 @@ class _Settings:
                 )
         else:
             raise TypeError(
-                f"expected a pipeline file's path or a dict of a site, found a {type(site).__name__}"
+                f"expected a pipeline file's path or a dict of a site, found {type(site).__name__}"
             )
 
 
@@ -151,7 +151,7 @@ class Pipeline:
         been stopped. If the source has failed, it raises the cause.
         """
         name = _source_name(source)
-        pixels, is_bgr = _packed(image, self._is_bgr)
+        pixels, bgr = with_packed_rows(image, self._is_bgr)
         if isinstance(timestamp, bool) or not isinstance(timestamp, numbers.Integral):
             raise TypeError(
                 f"expected a timestamp in whole nanoseconds, as in round(seconds * 1e9), found {timestamp!r}"
@@ -164,7 +164,7 @@ class Pipeline:
         # Without the lock, another thread could take the room that this one has waited for.
         with self._push_locks.setdefault(source, threading.Lock()):
             while True:
-                is_taken = self._native.push(name, pixels, is_bgr, int(timestamp), _POLL_MILLISECONDS)
+                is_taken = self._native.push(name, pixels, bgr, int(timestamp), _POLL_MILLISECONDS)
                 if is_taken is not None:
                     return is_taken
 
@@ -349,7 +349,7 @@ def run(
         if model is None or source is None or sources is not None:
             raise TypeError("expected a pipeline file's path, a dict of a site, or both model= and source=")
         if not isinstance(model, str | os.PathLike):
-            raise TypeError(f"model: expected a model's name or path, found a {type(model).__name__}")
+            raise TypeError(f"model: expected a model's name or path, found {type(model).__name__}")
         if functions is not None:
             raise TypeError("functions need a site: pass a dict that has them in its 'pipeline'")
         checked = _Settings({}, named_sources(source), None, color)

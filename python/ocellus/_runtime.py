@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ocellus import _native
+from ocellus._arguments import expect, shown
 from ocellus._native import Model, Port, Tensor
 from ocellus._types import Array, Cancelled, Error
 
@@ -79,6 +80,8 @@ class Core:
         An inference uses every core with the latency hint, and one core with the throughput hint. `threads`
         overrides this. With the precision f16, a device that is faster in half precision computes in it.
         """
+        expect("model", model, Model | str | os.PathLike)
+        expect("device_options", device_options, Mapping[str, object] | None)
         if not isinstance(model, Model):
             model = self.read_model(model)
         options = {name: str(value) for name, value in (device_options or {}).items()}
@@ -89,6 +92,8 @@ class CompiledModel:
     """A model compiled by Core.compile_model(). It is thread-safe."""
 
     def __init__(self, compiled: _native.Compiled) -> None:
+        if not isinstance(compiled, _native.Compiled):
+            raise TypeError("expected a call of Core.compile_model(), not of CompiledModel()")
         self._compiled = compiled
         self._inputs = compiled.inputs()
         self._outputs = compiled.outputs()
@@ -151,6 +156,7 @@ class InferRequest:
     """
 
     def __init__(self, model: CompiledModel) -> None:
+        expect("model", model, CompiledModel)
         self._request = _native.Request(model._compiled)
         self._inputs = model.inputs
         self._outputs = model.outputs
@@ -212,7 +218,7 @@ class InferRequest:
         It runs on a worker thread, receives the error or None, and may start the request again.
         """
         if callback is not None and not callable(callback):
-            raise TypeError(f"expected a function or None, found {callback!r}")
+            raise TypeError(f"expected a function or None, found {shown(callback)}")
         self._callback = callback
 
     def start_async(self, inputs: Inputs = (), *, share_inputs: bool = False) -> None:
@@ -229,6 +235,7 @@ class InferRequest:
 
         Returns True once they have finished, or False after `timeout` seconds.
         """
+        expect("timeout", timeout, float | None)
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         try:
             while True:

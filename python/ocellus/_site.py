@@ -42,7 +42,7 @@ def _text_of(value: Any, where: str) -> bytes:
     if callable(value):
         raise TypeError(f"{where}: a function can only be an item of the site's 'pipeline'")
     kind = type(value).__name__
-    raise TypeError(f"{where}: expected a number, a text, a path, a list or a dict, found a {kind}")
+    raise TypeError(f"{where}: expected a number, a text, a path, a list or a dict, found {kind}")
 
 
 def tree_of(value: object, where: str, escapes: bool = True, depth: int = 0) -> Node:

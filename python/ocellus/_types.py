@@ -73,6 +73,9 @@ class PartialShape(list[int]):
 def plain_array(values: ArrayLike, writable: bool) -> Array:
     """Returns an aligned array in native byte order, writable if required. Copies only when necessary."""
     array = np.asarray(values)
+    if array.dtype.kind in "OSU":
+        found = f"an array of {array.dtype}" if isinstance(values, np.ndarray) else type(values).__name__
+        raise TypeError(f"expected numbers, an array of them or a Tensor, found {found}")
     usable = array.flags.aligned and array.dtype.isnative and (array.flags.writeable or not writable)
     return array if usable else array.astype(array.dtype.newbyteorder("="), order="C")
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ocellus import _native
+from ocellus._arguments import expect
 from ocellus._native import Model, Node, Port, Tensor
 from ocellus._types import Type, TypeLike
 
@@ -87,6 +88,11 @@ def _port(x: Operand) -> Port:
     return x if isinstance(x, Port) else constant(x)
 
 
+def _ports(name: str, operands: Iterable[Operand]) -> list[Port]:
+    expect(name, operands, Iterable)
+    return [*map(_port, operands)]
+
+
 def _operand_port(x: Operand, other: Operand) -> Port:
     """Converts `x` to a port. A number or array takes the other operand's type, and must fit in it."""
     if isinstance(x, Port | Tensor) or not isinstance(other, Port):
@@ -109,6 +115,9 @@ def _unary(function: str) -> _Unary:
     def unary(x: Operand, /, name: str = "") -> Port:
         return _named(_native.unary(function, _port(x)), name)
 
+    # Errors and tracebacks name the function.
+    unary.__code__ = unary.__code__.replace(co_name=function)
+    unary.__name__ = unary.__qualname__ = function
     return unary
 
 
@@ -116,6 +125,8 @@ def _binary(function: str) -> _Binary:
     def binary(a: Operand, b: Operand, /, name: str = "") -> Port:
         return _named(_native.binary(function, _operand_port(a, b), _operand_port(b, a)), name)
 
+    binary.__code__ = binary.__code__.replace(co_name=function)
+    binary.__name__ = binary.__qualname__ = function
     return binary
 
 
@@ -145,7 +156,7 @@ def convert(x: Operand, element_type: TypeLike) -> Port:
 
 
 def concat(parts: Iterable[Operand], axis: int, name: str = "") -> Port:
-    return _named(onnx("Concat", *parts, axis=axis), name)
+    return _named(onnx("Concat", *_ports("parts", parts), axis=axis), name)
 
 
 def slice(
@@ -219,7 +230,7 @@ class Branch:
 
 def if_(inputs: Iterable[Operand], then_branch: Branch, else_branch: Branch) -> list[Port]:
     """Creates an If and returns its outputs. Input 0 is the condition."""
-    return _native.if_([*map(_port, inputs)], then_branch, else_branch)
+    return _native.if_(_ports("inputs", inputs), then_branch, else_branch)
 
 
 @dataclass(frozen=True)
@@ -269,11 +280,11 @@ def loop(
     `counter` is the body parameter that gets the iteration's number, and `condition` the body result that
     says whether to continue.
     """
-    return _native.loop([*map(_port, inputs)], body, feeds, yields, counter, condition)
+    return _native.loop(_ports("inputs", inputs), body, feeds, yields, counter, condition)
 
 
 def tensor_iterator(
     inputs: Iterable[Operand], body: Model, feeds: Iterable[Feed], yields: Iterable[Yield]
 ) -> list[Port]:
     """Runs the body once for each part of the sliced inputs."""
-    return _native.tensor_iterator([*map(_port, inputs)], body, feeds, yields)
+    return _native.tensor_iterator(_ports("inputs", inputs), body, feeds, yields)

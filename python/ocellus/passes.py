@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ocellus import _native
+from ocellus._arguments import expect
 from ocellus._native import Model
 from ocellus._types import Error
 
@@ -45,6 +46,7 @@ class MakeStateful:
     """Maps each input's name to the name of the output that feeds it."""
 
     def __call__(self, model: Model) -> None:
+        expect("pairs", self.pairs, Mapping[str, str])
         _native.run_pass(model, "MakeStateful", dict(self.pairs))
 
 
@@ -70,6 +72,7 @@ class Manager:
         return self
 
     def run_passes(self, model: Model) -> None:
+        expect("model", model, Model)
         for step in self._passes:
             step(model)
             model.validate()

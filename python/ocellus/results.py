@@ -205,7 +205,8 @@ class FrameResults(Description):
     @property
     def xyxy(self) -> Array:
         """The `bounds` of each object, as rows of float32."""
-        return np.array([each.bounds for each in self.objects], np.float32).reshape(-1, 4)
+        # NumPy takes a flat list several times as fast as a list of named tuples.
+        return np.array([edge for each in self.objects for edge in each.bounds], np.float32).reshape(-1, 4)
 
     @property
     def confidence(self) -> Array:

@@ -195,7 +195,7 @@ def containing_itself():
     [
         (lambda: oc.run(), TypeError, "both model= and source="),
         (lambda: oc.run(model="motion"), TypeError, "both model= and source="),
-        (lambda: oc.run(7), TypeError, "path or a dict of a site, found a int"),
+        (lambda: oc.run(7), TypeError, "path or a dict of a site, found int"),
         (lambda: oc.run("best.onnx"), ValueError, "run(model='best.onnx'"),
         (lambda: oc.run("site.yaml", "a.mp4"), TypeError, "sources: expected a dict"),
         (lambda: oc.run("site.yaml", {"a": None}), TypeError, "sources['a']: expected a path"),

@@ -1,48 +1,17 @@
 """ocellus.Detector and ocellus.Classifier."""
 
 import json
-import subprocess
 import sys
+import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image
+from toy_models import card, picture
 
 import ocellus as oc
-
-
-def card(folder, name, body, decoder):
-    header = '<ir_version: 8, opset_import: ["": 17]>'
-    text = f"{header} model (float[n, 3, 32, 64] x) => (float[] y) {{ {body} }}"
-    # These tests also run under NumPy 1, with which onnx cannot be imported. -I ignores that PYTHONPATH.
-    save = "import sys, onnx.parser; onnx.save(onnx.parser.parse_model(sys.argv[1]), sys.argv[2])"
-    subprocess.run([sys.executable, "-I", "-c", save, text, folder / f"{name}.onnx"], check=True)
-    path = folder / f"{name}.yaml"
-    path.write_text(
-        f"model: {name}.onnx\ninput: {{color: RGB, resize: stretch, scale: 255}}\ndecoder: {decoder}"
-    )
-    return path
-
-
-@pytest.fixture
-def spots(tmp_path):
-    """Finds what is red."""
-    body = "zero = Constant<value_ints=[0]>() y = Gather<axis=1>(x, zero)"
-    return card(tmp_path, "spots", body, "{type: blobs, labels: [red]}")
-
-
-@pytest.fixture
-def colours(tmp_path):
-    body = "y = ReduceMean<axes=[2, 3], keepdims=0>(x)"
-    return card(tmp_path, "colours", body, "{type: classification, name: colour, labels: [red, green, blue]}")
-
-
-def picture(x=8):
-    """A red square at x, and a blue one."""
-    image = np.zeros((32, 64, 3), np.uint8)
-    image[4:12, x : x + 8, 0] = image[20:28, 40:48, 2] = 255
-    return image
 
 
 def test_results_come_as_objects_and_as_arrays(spots):
@@ -75,6 +44,65 @@ def test_any_layout_in_memory_gives_the_same_results(spots):
         assert oc.Detector(spots)(pixels, color=color).xyxy.tolist() == [[8, 4, 16, 12]]
     assert oc.Detector(spots, color="BGR")(image).xyxy.tolist() == [[40, 20, 48, 28]]
     assert oc.Detector(spots, model_color="BGR")(image).xyxy.tolist() == [[40, 20, 48, 28]]
+
+
+def views_of(image):
+    planar = image.transpose(2, 0, 1).copy().transpose(1, 2, 0)
+    return [
+        image[::2, ::3],
+        image[::-1, ::-1, ::-1],
+        image[::-1],
+        image.transpose(1, 0, 2),
+        image[..., 1],
+        image[:, :1],
+        planar,
+        np.dstack([image, image])[..., 3::-1],
+        np.broadcast_to(image[:1], image.shape),
+        np.broadcast_to(image[..., :1], image.shape),
+    ]
+
+
+@pytest.mark.parametrize("reading", ["resize: letterbox", "resize: stretch, antialias: true"])
+def test_a_view_gives_exactly_the_input_of_its_copy(tmp_path, reading):
+    model = card(tmp_path, "pixels", "y = Flatten(x)", "{type: embedding, name: pixels}", reading)
+    classifier = oc.Classifier(model)
+    stream = classifier.stream()
+    for view in views_of(np.random.default_rng(0).integers(0, 256, (91, 133, 3), np.uint8)):
+        expected = classifier(view.copy(order="C")).attributes[0].embedding.tolist()
+        assert classifier(view).attributes[0].embedding.tolist() == expected
+        assert stream(view).attributes[0].embedding.tolist() == expected
+
+
+def test_no_view_is_copied(spots):
+    detector, views = oc.Detector(spots), views_of(np.zeros((600, 900, 3), np.uint8))
+    tracemalloc.start()
+    try:
+        detector(views)
+        assert tracemalloc.get_traced_memory()[1] < 100_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_other_threads_run_during_a_call(spots, is_stream):
+    analyse, image = oc.Detector(spots).stream() if is_stream else oc.Detector(spots), picture()
+    go, ran = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: go.wait() and ran.set())
+    interval = sys.getswitchinterval()
+    # Python then never takes the GIL from this thread.
+    sys.setswitchinterval(1000)
+    try:
+        other.start()
+        go.set()
+        assert any(analyse(image) and ran.is_set() for _ in range(20_000))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_a_long_list_keeps_its_order(spots):
+    found = oc.Detector(spots)([picture(i % 50) for i in range(300)])
+    assert [(each.frame, each.xyxy[0, 0]) for each in found] == [(i, i % 50) for i in range(300)]
 
 
 def test_objects_are_dropped_by_place_and_size(spots):
@@ -122,8 +150,10 @@ def test_mistakes_are_named(spots, colours):
         (oc.Error, "from 0 to 1", lambda: oc.Detector(spots, threshold=50)),
         (oc.Error, "did you mean 'red'", lambda: oc.Detector(spots, classes=["rde"])),
         (oc.Error, "has no effect", lambda: oc.Detector(spots, tile_overlap=0.3)),
-        (oc.Error, "pipeline", lambda: oc.Detector(spots, incremental=True)),
-        (oc.Error, "series of frames", lambda: oc.Detector("motion")),
+        (oc.Error, "did you mean 'min_size'", lambda: oc.Detector(spots, minsize=0.1)),
+        (TypeError, "for classes, found object", lambda: oc.Detector(spots, classes=[object()])),
+        (oc.Error, r"call stream\(\)", lambda: oc.Detector(spots, inference_interval=2)(picture())),
+        (oc.Error, r"series of frames, so call stream\(\)", lambda: oc.Detector("motion")(picture())),
         (oc.Error, "use a Classifier", lambda: oc.Detector(colours)),
         (oc.Error, "use a Detector$", lambda: oc.Classifier(spots)),
     ]:

@@ -52,7 +52,7 @@ double microseconds_per_frame(int people) {
   double best = HUGE_VAL;
   for (int round = 0; round < rounds; ++round) {
     std::vector<FrameResults> frames = detections;
-    Tracker tracker({}, Log::pipeline());
+    ObjectTracker tracker({}, Log::pipeline());
     const std::clock_t start = std::clock();
     for (FrameResults& frame : frames) tracker.update(frame, geometry, {.seconds = frame_seconds});
     best = std::min(best, static_cast<double>(std::clock() - start) * 1e6 / CLOCKS_PER_SEC / frame_count);

@@ -3,36 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "elements/support/video/pixel_formats.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
 
-struct Format {
-  GstVideoFormat video;
-  PixelFormat pixels;
-};
-
-constexpr auto formats = std::to_array<Format>({
-    {GST_VIDEO_FORMAT_I420, PixelFormat::i420},
-    {GST_VIDEO_FORMAT_YV12, PixelFormat::i420},
-    {GST_VIDEO_FORMAT_NV12, PixelFormat::nv12},
-    {GST_VIDEO_FORMAT_YUY2, PixelFormat::yuy2},
-    {GST_VIDEO_FORMAT_RGB, PixelFormat::rgb},
-    {GST_VIDEO_FORMAT_BGR, PixelFormat::bgr},
-    {GST_VIDEO_FORMAT_RGBx, PixelFormat::rgbx},
-    {GST_VIDEO_FORMAT_RGBA, PixelFormat::rgbx},
-    {GST_VIDEO_FORMAT_BGRx, PixelFormat::bgrx},
-    {GST_VIDEO_FORMAT_BGRA, PixelFormat::bgrx},
-    {GST_VIDEO_FORMAT_xRGB, PixelFormat::xrgb},
-    {GST_VIDEO_FORMAT_ARGB, PixelFormat::xrgb},
-    {GST_VIDEO_FORMAT_xBGR, PixelFormat::xbgr},
-    {GST_VIDEO_FORMAT_ABGR, PixelFormat::xbgr},
-    {GST_VIDEO_FORMAT_GRAY8, PixelFormat::gray8},
-});
-
 PixelFormat pixel_format(const GstVideoInfo& info) {
-  for (const Format& format : formats) {
+  for (const MappableFormat& format : mappable_formats) {
     if (format.video == GST_VIDEO_INFO_FORMAT(&info)) return format.pixels;
   }
   unsupported("frames in the format {} cannot be read; convert them with videoconvert",
@@ -46,29 +24,6 @@ ColorMatrix color_matrix(const GstVideoInfo& info) {
     case GST_VIDEO_COLOR_MATRIX_BT2020: return ColorMatrix::bt2020;
     default: return ColorMatrix::bt601;
   }
-}
-
-GstVideoInfo video_info_of(const ImageView& pixels) {
-  constexpr std::array colorimetries{GST_VIDEO_COLORIMETRY_BT601, GST_VIDEO_COLORIMETRY_BT709,
-                                     GST_VIDEO_COLORIMETRY_BT2020};
-  const auto format = std::ranges::find(formats, pixels.format, &Format::pixels);
-  check(format != formats.end(), "there is no pixel format {}", static_cast<int>(pixels.format));
-  expect_frame_size(pixels.width, pixels.height);
-  GstVideoInfo info;
-  gst_video_info_set_format(&info, format->video, pixels.width, pixels.height);
-  if (GST_VIDEO_INFO_IS_YUV(&info)) {
-    gst_video_colorimetry_from_string(&info.colorimetry,
-                                      colorimetries.at(static_cast<std::size_t>(pixels.matrix)));
-    if (pixels.range == ColorRange::full) info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
-  }
-  return info;
-}
-
-/// In these formats, plane N starts with component N or is the only one.
-int row_bytes_of(const GstVideoInfo& info, std::size_t plane) {
-  const int columns = GST_VIDEO_INFO_COMP_WIDTH(&info, plane);
-  return (GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_YUY2 ? GST_ROUND_UP_2(columns) : columns) *
-         GST_VIDEO_INFO_COMP_PSTRIDE(&info, plane);
 }
 
 /// Returns the visible rectangle of the buffer, which a crop meta may reduce.
@@ -95,7 +50,7 @@ PixelRect visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
 
 std::string mappable_caps() {
   std::string names;
-  for (const Format& format : formats) {
+  for (const MappableFormat& format : mappable_formats) {
     names += message("{}{}", names.empty() ? "" : ", ", gst_video_format_to_string(format.video));
   }
   return message("video/x-raw, format={{ {0} }}, width=[1, {1}], height=[1, {1}]", names,

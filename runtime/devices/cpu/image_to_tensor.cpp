@@ -7,6 +7,7 @@
 #include "runtime/devices/cpu/kernels/rows.hpp"
 #include "runtime/devices/cpu/kernels/transpose.hpp"
 #include "runtime/devices/cpu/resamplers.hpp"
+#include "runtime/devices/cpu/strided_pixels.hpp"
 
 namespace ocellus {
 namespace {
@@ -50,25 +51,37 @@ void write_part(Resampler& resampler, const PixelRect& target, const ImageTensor
   }
 }
 
-}  // namespace
-
-void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
-                     float* tensor) {
-  const PixelRect whole{0, 0, format.width, format.height};
-  update_tensor(image, placement, format, {&whole, 1}, tensor);
-}
-
-void update_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
-                   std::span<const PixelRect> parts, float* tensor) {
+void write_parts(const ImageView& image, const std::optional<PixelStrides>& strides,
+                 const Placement& placement, const ImageTensorFormat& format,
+                 std::span<const PixelRect> parts, float* tensor) {
   check_placement(image, placement, format);
   const auto write_with = [&](auto& resampler) {
-    resampler.start(image, placement, format);
+    resampler.start(image, strides, placement, format);
     for (const PixelRect& part : parts) write_part(resampler, placement.target, format, part, tensor);
   };
   // Kept between calls, so that a frame allocates nothing.
   thread_local cpu::BilinearResampler bilinear;
   thread_local cpu::FilterResampler filter;
   is_plain_bilinear(placement, format.resampling) ? write_with(bilinear) : write_with(filter);
+}
+
+}  // namespace
+
+void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                     float* tensor) {
+  const PixelRect whole{0, 0, format.width, format.height};
+  write_parts(image, std::nullopt, placement, format, {&whole, 1}, tensor);
+}
+
+void image_to_tensor(const ImageView& image, const PixelStrides& strides, const Placement& placement,
+                     const ImageTensorFormat& format, float* tensor) {
+  const PixelRect whole{0, 0, format.width, format.height};
+  write_parts(image, strides, placement, format, {&whole, 1}, tensor);
+}
+
+void update_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                   std::span<const PixelRect> parts, float* tensor) {
+  write_parts(image, std::nullopt, placement, format, parts, tensor);
 }
 
 }  // namespace ocellus

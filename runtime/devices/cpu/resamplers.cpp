@@ -17,8 +17,9 @@ void grow_to(std::vector<float>& buffer, std::int64_t size) {
 
 }  // namespace
 
-void BilinearResampler::start(const ImageView& image, const Placement& placement,
-                              const ImageTensorFormat& format) {
+void BilinearResampler::start(const ImageView& image, const std::optional<PixelStrides>& strides,
+                              const Placement& placement, const ImageTensorFormat& format) {
+  strides_ = strides;
   placement_ = placement;
   channels_ = channels_of(image);
   yuv_ = yuv_coefficients(image.matrix, image.range);
@@ -36,6 +37,7 @@ void BilinearResampler::start(const ImageView& image, const Placement& placement
   }
   mixes_ = std::ranges::any_of(taps_, [](const LinearTap& tap) { return tap.share > 0; });
   row_ = {.yuv = is_yuv(image.format) ? &yuv_ : nullptr};
+  if (strides) return;
   for (std::size_t c = 0; c < 3; ++c) {
     plan(pickers_[c], channels_[c], &LinearTap::first, image.width);
     if (mixes_) plan(pickers_[3 + c], channels_[c], &LinearTap::second, image.width);
@@ -50,6 +52,8 @@ void BilinearResampler::select(const PixelRect& part) {
     row_.left[c] = &bytes_[c * pitch_ + part.x];
     row_.right[c] = &bytes_[(3 + c) * pitch_ + part.x];
   }
+  left_ = part.x;
+  if (strides_) return;
   for (std::size_t i = 0; i < picker_count(); ++i)
     groups_[i] = pickers_[i].groups_for(part.x, part.x + part.width);
 }
@@ -61,8 +65,12 @@ ResizedRow BilinearResampler::row(int y) {
 }
 
 void BilinearResampler::convert(int y, const ColorPlanes& planes) {
-  for (std::size_t i = 0; i < picker_count(); ++i)
-    pick_bytes(groups_[i], pickers_[i].window, channels_[i % 3].row(y), &bytes_[i * pitch_]);
+  if (strides_) {
+    gather(y, *strides_);
+  } else {
+    for (std::size_t i = 0; i < picker_count(); ++i)
+      pick_bytes(groups_[i], pickers_[i].window, channels_[i % 3].row(y), &bytes_[i * pitch_]);
+  }
   resample_row(row_, color_ == ColorOrder::bgr ? ColorPlanes{planes[2], planes[1], planes[0]} : planes);
   if (color_ != ColorOrder::gray) return;
 
@@ -77,6 +85,18 @@ void BilinearResampler::plan(BytePicker& picker, const Channel& channel, int Lin
   picker.plan(offsets_, channel.offset(image_width - 1) + 1);
 }
 
+void BilinearResampler::gather(int y, const PixelStrides& strides) {
+  const auto taps = std::span(taps_).subspan(left_, row_.width);
+  const std::ptrdiff_t step = strides.pixel;
+  for (std::size_t i = 0; i < picker_count(); ++i) {
+    const Channel& channel = channels_[i % 3];
+    const std::uint8_t* const row = channel.row(y) + channel.first * strides.channel;
+    const auto side = i < 3 ? &LinearTap::first : &LinearTap::second;
+    std::uint8_t* picked = &bytes_[i * pitch_ + left_];
+    for (const LinearTap& tap : taps) *picked++ = row[tap.*side * step];
+  }
+}
+
 ColorPlanes BilinearResampler::cached_row(int y, int keep) {
   const std::size_t slot = cached_rows_[0] == y || (cached_rows_[1] != y && cached_rows_[0] != keep) ? 0 : 1;
   float* first = &floats_[3 * slot * pitch_];
@@ -86,15 +106,15 @@ ColorPlanes BilinearResampler::cached_row(int y, int keep) {
   return planes;
 }
 
-void FilterResampler::start(const ImageView& image, const Placement& placement,
-                            const ImageTensorFormat& format) {
+void FilterResampler::start(const ImageView& image, const std::optional<PixelStrides>& strides,
+                            const Placement& placement, const ImageTensorFormat& format) {
   across_.plan_across(placement, format.resampling);
   down_.plan_down(placement, format.resampling);
   channels_ = format.channels();
   const Filter::Taps last = across_[placement.target.width - 1];
   converter_left_ = across_[0].first;
   const int width = last.first + last.count - converter_left_;
-  converter_.start(image, {{converter_left_, 0, width, 1}, {0, 0, width, 1}}, format);
+  converter_.start(image, strides, {{converter_left_, 0, width, 1}, {0, 0, width, 1}}, format);
   rounds_ = format.resampling.antialias;
   if (rounds_) converter_.round_levels();
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "runtime/core/image_sampling.hpp"
 #include "runtime/devices/cpu/kernels/image_rows.hpp"
+#include "runtime/devices/cpu/strided_pixels.hpp"
 
 namespace ocellus::cpu {
 
@@ -22,7 +24,9 @@ struct ResizedRow {
 /// Plain bilinear resizing, which converts only the source pixels that it interpolates between.
 class BilinearResampler {
  public:
-  void start(const ImageView& image, const Placement& placement, const ImageTensorFormat& format);
+  /// `strides` is empty if the pixels are laid out as their format says.
+  void start(const ImageView& image, const std::optional<PixelStrides>& strides, const Placement& placement,
+             const ImageTensorFormat& format);
   /// From here on, rows hold only these columns of the target.
   void select(const PixelRect& part);
   /// `y` counts from the target's top.
@@ -35,12 +39,17 @@ class BilinearResampler {
  private:
   std::size_t picker_count() const { return mixes_ ? 6 : 3; }
   void plan(BytePicker& picker, const Channel& channel, int LinearTap::* side, int image_width);
+  /// Does the pickers' work byte by byte, for any strides.
+  void gather(int y, const PixelStrides& strides);
   /// Returns the source row `y`, without evicting row `keep`. The last two are kept, since neighbouring
   /// output rows often interpolate between the same ones.
   ColorPlanes cached_row(int y, int keep);
 
   Placement placement_;
   std::array<Channel, 3> channels_;
+  std::optional<PixelStrides> strides_;
+  /// The first of the selected columns.
+  int left_ = 0;
   YuvCoefficients yuv_{};
   ColorOrder color_ = ColorOrder::rgb;
   std::size_t pitch_ = 0;
@@ -63,7 +72,8 @@ class BilinearResampler {
 /// both passes sum whole vectors.
 class FilterResampler {
  public:
-  void start(const ImageView& image, const Placement& placement, const ImageTensorFormat& format);
+  void start(const ImageView& image, const std::optional<PixelStrides>& strides, const Placement& placement,
+             const ImageTensorFormat& format);
   void select(const PixelRect& part);
   /// The rows of a part must be taken from the top down.
   ResizedRow row(int y);
