@@ -14,6 +14,7 @@ project(
     # an archive of its own and fits one group, so a new file recompiles only its folder.
     'unity=on',
     'unity_size=100',
+    'pkgconfig.relocatable=true',
   ],
 )
 

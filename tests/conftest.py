@@ -19,6 +19,9 @@ class Ocellus:
     def __init__(self, folder):
         self.folder = folder
         self.environment = {**os.environ, "OCELLUS_OFFLINE": "1", "XDG_CACHE_HOME": str(folder / "cache")}
+        # A sanitized command has the runtime linked in, which must not meet the one that Python preloads.
+        if "libclang_rt.asan" in self.environment.get("LD_PRELOAD", ""):
+            del self.environment["LD_PRELOAD"]
 
     def start(self, *arguments, env=None, **options):
         return subprocess.Popen(

@@ -10,6 +10,7 @@ venv=${OCELLUS_VENV:-$cache/venv}
 sample_clip=$cache/vtest.avi
 arm_root=$cache/arm64
 new_gstreamer=$cache/gstreamer-1.28
+new_venv=$cache/new-python
 # A unity build includes its sources by absolute path. Have ccache make those relative, so that clones share
 # its cache.
 export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}

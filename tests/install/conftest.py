@@ -10,6 +10,8 @@ import pytest
 
 @dataclass
 class Installed:
+    # The --destdir, which has the prefix and Python's folder for packages.
+    root: Path
     prefix: Path
     libraries: Path
     # The variables that a user of this prefix would set. None of them points at the build folder.
@@ -26,8 +28,6 @@ def installed(tmp_path_factory):
     )
     prefix = next(root.rglob("bin/ocellus")).parents[1]
     libraries = next(prefix.rglob("libocellus.so")).parent
-    for file in libraries.glob("pkgconfig/*.pc"):
-        file.write_text(file.read_text().replace("prefix=/", f"prefix={root}/", 1))
     environment = {
         **os.environ,
         "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
@@ -36,4 +36,4 @@ def installed(tmp_path_factory):
         "GST_PLUGIN_PATH": str(libraries / "gstreamer-1.0"),
         "GST_REGISTRY": str(root / "registry.bin"),
     }
-    return Installed(prefix, libraries, environment)
+    return Installed(root, prefix, libraries, environment)

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from manual_examples import blocks_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 # The top left corner of a white square of 16 pixels, in each of three black frames of 64 by 64.
@@ -96,6 +97,14 @@ def test_detect(workspace):
     assert "gone.onnx" in workspace.run("detect", "gone.onnx", "squares.raw", "64", "64", status=1).stderr
 
 
+def test_count(workspace):
+    frames = np.zeros((12, 64, 64), np.uint8)
+    for number, frame in enumerate(frames):
+        frame[24:40, 4 * number : 4 * number + 16] = 255
+    frames.tofile(workspace.folder / "walk.raw")
+    assert workspace.run("count", "spots.yaml", "walk.raw", "64", "64").stdout == "spot 1 went in\n"
+
+
 def test_callback(workspace):
     site = workspace.site("detect: {model: spots.yaml}")
     assert workspace.run("callback", site).stdout.splitlines() == [
@@ -106,7 +115,9 @@ def test_callback(workspace):
 
 def test_the_program_in_the_manual(workspace, installed):
     manual = (EXAMPLES.parent / "docs/embedding.md").read_text()
-    (workspace.folder / "main.cpp").write_text(manual.split("```cpp\n")[2].split("```")[0])
+    (workspace.folder / "main.cpp").write_text(
+        blocks_of("docs/embedding.md", "cpp", "Running a pipeline file")[0]
+    )
     command = next(line for line in manual.splitlines() if line.startswith("c++ "))
     workspace.run("/bin/sh", "-c", command)
     workspace.site("detect: {model: spots.yaml}")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
@@ -86,6 +87,8 @@ def debian_package(name, folder):
     package = Path("/usr/lib/python3/dist-packages") / name
     if not package.is_dir():
         pytest.skip(f"Debian's python3-{name} is not installed")
+    if not any(package.rglob(f"*{sysconfig.get_config_var('EXT_SUFFIX')}")):
+        pytest.skip(f"Debian's python3-{name} is for another version of Python")
     (folder / "debian").mkdir()
     (folder / "debian" / name).symlink_to(package)
     return folder / "debian"
