@@ -6,8 +6,10 @@
 #include "models/cards/input.hpp"
 #include "models/cards/model_folder.hpp"
 #include "models/cards/sources.hpp"
+#include "models/cards/stored_settings.hpp"
 #include "models/decoders/decoders.hpp"
 #include "models/decoders/graph_resize.hpp"
+#include "models/self_contained.hpp"
 #include "models/zoo/motion.hpp"
 #include "models/zoo/open_card.hpp"
 #include "models/zoo/zoo.hpp"
@@ -115,6 +117,7 @@ class Resolver {
     const HubSettings hub = add_settings_from_hub(inferred);
     // What the outputs suggest must not stand in for what the metadata may have said.
     if (metadata) inferred.merge(settings_from_outputs(resolved_.model, resolved_.file));
+    with_context([&] { return name; }, [&] { take_stored_settings(resolved_.model, inferred); });
     drop_replaced_crop(settings_.input, inferred.input);
     if (resolved_.model.runtime_info().contains(builtin_preprocessing_key)) {
       for (const char* key : {"color", "mean", "scale"}) inferred.input.forget(key);
@@ -134,6 +137,14 @@ class Resolver {
       resolved_.decoder.problem = message("{}; {}", hub.decoder_problem, resolved_.decoder.problem);
     offer_card();
     report();
+  }
+
+  void store() {
+    if (!resolved_.image) return;
+    // The stored settings already allow for any preprocessing in the graph.
+    resolved_.model.runtime_info().erase(builtin_preprocessing_key);
+    store_settings(settings_.input, resolved_.decoder ? settings_.decoders : std::vector<Settings>(),
+                   resolved_.model);
   }
 
  private:
@@ -251,9 +262,7 @@ std::string identity_of(const ResolvedModel& resolved, const std::string& graph_
   return identity;
 }
 
-}  // namespace
-
-ResolvedModel resolve_model(const ModelRequest& request) {
+ResolvedModel resolve_request(const ModelRequest& request, bool stores_settings) {
   check(!request.model.empty(),
         "no model is given: expected a zoo name, a card, a folder, an .onnx or an .xml file");
   std::optional<Card> card = open_card(request.model);
@@ -270,9 +279,19 @@ ResolvedModel resolve_model(const ModelRequest& request) {
                                       : read()};
   const std::string graph_versions = recorder.files().text();
   if (!card && request.model_proc.empty()) card = zoo_card_of(file);
-  Resolver(request, card, resolved).resolve();
+  Resolver resolver(request, card, resolved);
+  resolver.resolve();
+  if (stores_settings) resolver.store();
   resolved.identity = identity_of(resolved, graph_versions);
   return resolved;
+}
+
+}  // namespace
+
+ResolvedModel resolve_model(const ModelRequest& request) { return resolve_request(request, false); }
+
+ResolvedModel resolve_self_contained_model(const ModelRequest& request) {
+  return resolve_request(request, true);
 }
 
 }  // namespace ocellus

@@ -12,6 +12,7 @@ subdir('formats')
 subdir('execution')
 subdir('devices')
 subdir('incremental')
+subdir('quantizer')
 subdir('serving')
 
 foreach name, sources : runtime_folders

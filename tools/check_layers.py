@@ -19,7 +19,7 @@ runtime/execution
 runtime/devices/lowering
 runtime/devices/*
 runtime/devices
-runtime/incremental
+runtime/incremental runtime/quantizer
 runtime/serving
 models/support
 models/results

@@ -41,6 +41,7 @@ command_options = {
 }
 evaluation = static_library(
   'evaluation',
+  'evaluation/agreement.cpp',
   'evaluation/class_match.cpp',
   'evaluation/coco_truth.cpp',
   'evaluation/corner_check.cpp',
@@ -67,10 +68,20 @@ analysis_commands = static_library(
   dependencies: [ocellus_dep, dependency('nlohmann_json')],
   kwargs: command_options,
 )
+precision_commands = static_library(
+  'precision-commands',
+  'command/precision/comparison.cpp',
+  'command/precision/quantize.cpp',
+  'command/precision/sampled_frames.cpp',
+  'command/precision/staged_model.cpp',
+  'command/precision/verify.cpp',
+  dependencies: [ocellus_dep, dependency('nlohmann_json')],
+  kwargs: command_options,
+)
 commands = static_library(
   'commands',
   command_sources,
-  link_with: [analysis_commands, evaluation],
+  link_with: [precision_commands, analysis_commands, evaluation],
   dependencies: [ocellus_dep, monitor_dep, dependency('nlohmann_json')],
   kwargs: command_options,
 )

@@ -18,6 +18,7 @@ library_folders += {
     'model_proc.cpp',
     'numbered_labels.cpp',
     'settings.cpp',
+    'stored_settings.cpp',
     'torchvision.cpp',
     'user_settings.cpp',
   ),

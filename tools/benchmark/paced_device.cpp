@@ -1,6 +1,7 @@
 // A simulated device with a fixed latency, built as a device library. It returns the reference
 // implementation's results. Its file name sets the latency: libocellus-device-20ms.so is the device 20MS,
 // which takes 20 ms, and libocellus-device-20ms7.so is 20MS7, which also fails after seven inferences.
+// libocellus-device-wrong.so is WRONG, whose f32 outputs are a tenth too small.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -16,6 +17,7 @@ namespace {
 struct Timing {
   int milliseconds = 0;
   int max_runs = std::numeric_limits<int>::max();
+  float gain = 1;
 };
 
 class PacedEngine final : public Engine {
@@ -26,6 +28,10 @@ class PacedEngine final : public Engine {
     if (runs_++ >= timing_.max_runs) throw Error("simulated device failure");
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(timing_.milliseconds);
     evaluate(model_, inputs, outputs);
+    for (const Tensor& output : outputs) {
+      if (timing_.gain == 1 || output.type() != ElementType::f32) continue;
+      for (float& value : output.values<float>()) value *= timing_.gain;
+    }
     std::this_thread::sleep_until(end);
   }
 
@@ -55,6 +61,7 @@ std::shared_ptr<const Device> make_paced_device() {
   const std::string file = self.dli_fname;
   Timing timing;
   std::sscanf(file.substr(file.rfind('-') + 1).c_str(), "%dms%d", &timing.milliseconds, &timing.max_runs);
+  if (file.ends_with("-wrong.so")) timing.gain = 0.9F;
   return std::make_shared<PacedDevice>(timing);
 }
 

@@ -13,12 +13,13 @@ void as_runtime_failure(const std::function<void()>& work) {
 }
 
 Command ocellus_command() {
-  return {.name = "ocellus",
-          .summary = "Ocellus runs neural networks on video and audio.",
-          .subcommands = {init_command(), run_command(), check_command(), capacity_command(),
-                          reload_command(), events_command(), counts_command(), schema_command(),
-                          detect_command(), eval_command(), inspect_command(), infer_command(),
-                          bench_command(), convert_command(), models_command(), devices_command()}};
+  return {
+      .name = "ocellus",
+      .summary = "Ocellus runs neural networks on video and audio.",
+      .subcommands = {init_command(), run_command(), check_command(), capacity_command(), reload_command(),
+                      events_command(), counts_command(), schema_command(), detect_command(), eval_command(),
+                      inspect_command(), infer_command(), bench_command(), convert_command(),
+                      quantize_command(), verify_command(), models_command(), devices_command()}};
 }
 
 }  // namespace ocellus::command

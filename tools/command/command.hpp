@@ -11,7 +11,7 @@
 
 namespace ocellus::command {
 
-enum ExitStatus : std::uint8_t { success = 0, failed_while_running = 1, usage_error = 2 };
+enum ExitStatus : std::uint8_t { success = 0, failed_while_running = 1, usage_error = 2, inconclusive = 3 };
 
 struct Argument {
   /// An option such as "--device", or a positional argument such as "MODEL".
@@ -19,7 +19,8 @@ struct Argument {
   /// Receives the parsed value, and holds the default until then. A bool is a flag, a number must be
   /// positive, a list option may be repeated, and a positional list takes one or more values.
   std::variant<bool*, int*, double*, std::string*, std::vector<std::string>*> target;
-  /// The placeholder for the option's value in the help text, such as "NAME=FILE".
+  /// The placeholder for the option's value in the help text, such as "NAME=FILE". If it ends in "...", the
+  /// option takes every value that follows it.
   std::string value_name;
   std::string help;
   /// Applies to options only: positional arguments are always required.
@@ -65,6 +66,8 @@ Command inspect_command();
 Command infer_command();
 Command bench_command();
 Command convert_command();
+Command quantize_command();
+Command verify_command();
 Command models_command();
 Command devices_command();
 

@@ -17,6 +17,8 @@ _ocellus() {
   done
   if [[ $previous == --device ]]; then
     words='CPU GPU AUTO REFERENCE'
+  elif [[ $previous == --precision ]]; then
+    words='f32 f16'
   elif [[ $previous == --model ]]; then
     words='@ZOO@'
   elif [[ " $options " == *" $previous "* ]]; then

@@ -23,7 +23,8 @@ void add_argument(CLI::App& app, const Argument& argument) {
           return app.add_option(argument.name, *target, argument.help)->check(expect_positive);
         } else {
           return app.add_option(argument.name, *target, argument.help)
-              ->allow_extra_args(!argument.is_option() && !std::is_same_v<T, std::string>);
+              ->allow_extra_args((!argument.is_option() || argument.value_name.ends_with("...")) &&
+                                 !std::is_same_v<T, std::string>);
         }
       },
       argument.target);

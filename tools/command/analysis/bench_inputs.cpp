@@ -32,6 +32,8 @@ AnalysedFrame first_frame(const std::string& file) {
   return *first;
 }
 
+}  // namespace
+
 std::pair<float, float> range_of(const ImageTensorFormat& format) {
   std::vector<float> ends;
   for (std::size_t channel = 0; channel < static_cast<std::size_t>(format.channels()); ++channel) {
@@ -40,8 +42,6 @@ std::pair<float, float> range_of(const ImageTensorFormat& format) {
   }
   return {std::ranges::min(ends), std::ranges::max(ends)};
 }
-
-}  // namespace
 
 BenchInputs::BenchInputs(const std::vector<std::string>& arguments, const std::string& name, Model& model) {
   const bool has_picture = !std::ranges::all_of(arguments, is_npy);

@@ -6,6 +6,9 @@
 
 namespace ocellus::command {
 
+/// The least and the greatest value that a pixel can have in a tensor of this format.
+std::pair<float, float> range_of(const ImageTensorFormat& format);
+
 class BenchInputs {
  public:
   /// `arguments` are those of --input, and `name` is the MODEL argument. For a picture, `model` is replaced
