@@ -3,6 +3,7 @@ runtime_folders += {
     'batch.cpp',
     'compression.cpp',
     'constant_folding.cpp',
+    'held_weights.cpp',
     'image_fusion.cpp',
     'manager.cpp',
     'simplify.cpp',

@@ -7,6 +7,7 @@
 #include "runtime/execution/engine.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/passes/constant_folding.hpp"
+#include "runtime/passes/held_weights.hpp"
 #include "runtime/passes/image_fusion.hpp"
 
 namespace ocellus::combined {
@@ -25,6 +26,7 @@ class HeteroEngine final : public Engine {
       const Member& member = members[subgraph.member];
       Stage& stage = stages_.emplace_back();
       const Model part = extract_subgraph(subgraph, consumers, places, stage);
+      release_quantized_weights(part);
       stage.engine = with_context([&] { return member.name; },
                                   [&] { return compile_engine(part, member.device, threads); });
     }
@@ -79,7 +81,8 @@ class HeteroEngine final : public Engine {
     Nodes parameters;
     const auto copy_of = [&](const Port& port) {
       Port& copy = copies[port];
-      if (!copy && port.node()->is<op::Constant>()) copy = port.node()->clone({});
+      if (!copy && port.node()->inputs().empty() && !port.node()->is<op::Parameter>())
+        copy = port.node()->clone({});
       if (copy) return copy;
       stage.inputs.push_back(places.at(port));
       return copy = parameters.emplace_back(parameter(port.type(), port.shape()));
@@ -132,6 +135,7 @@ class HeteroDevice final : public CombinedDevice {
   }
 
   std::shared_ptr<const Engine> make_engine(const Model& model, int threads) const override {
+    hold_quantized_weights(model);
     fold_constants(model);
     // Fuse the preprocessing ops first, so that partitioning cannot split them between devices.
     fuse_image_to_tensor(model);

@@ -27,6 +27,9 @@ Ports as_layer(const Node& node, LayerOp layer, Ports inputs);
 Ports write_tensor_op(const Node& node);
 Ports write_network_op(const Node& node);
 
+/// Returns a FakeQuantize for a Dequantize that undoes a Quantize to bytes, and nothing for any other node.
+Ports join_quantize_pair(const Node& node);
+
 /// Adds what IR requires of a Loop: a condition, and a trip count that stays within its sliced inputs. IR's
 /// TensorIterator cannot be nested, so one inside a body becomes such a Loop. Returns nothing for other ops.
 Ports adapt_loop(const Node& node, bool nested);

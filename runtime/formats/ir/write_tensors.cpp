@@ -1,4 +1,6 @@
 // Writers of elementwise ops, and of ops that move, index or select elements.
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "runtime/core/check.hpp"
@@ -159,6 +161,29 @@ Ports as_layer(const Node& node, LayerOp layer, Ports inputs) {
   Ports outputs = make_node(std::move(layer), std::move(inputs))->outputs();
   outputs.resize(node.output_count());
   return outputs;
+}
+
+Ports join_quantize_pair(const Node& node) {
+  if (!node.is<op::Dequantize>() || !node.input(0).node()->is<op::Quantize>()) return {};
+  const Node& source = *node.input(0).node();
+  const ElementType bytes = source.output_info().type;
+  if (size_of(bytes) != 1 || source.input(0).type() != f32) return {};
+  Ports inputs{source.input(0)};
+  for (const Node* step : {&source, &node}) {
+    const Tensor& scale = step->input(1).info().value;
+    const Tensor& zero = step->input(2).info().value;
+    if (!scale || !zero || scale.type() != f32 ||
+        !std::ranges::all_of(scale.values<float>(), [](float size) { return size > 0; }))
+      return {};
+    for (const double infinity : {-HUGE_VAL, HUGE_VAL}) {
+      const Shape shape = broadcast(scale.shape(), zero.shape()).to_shape();
+      Tensor limit(f64, shape);
+      std::ranges::fill(limit.values<double>(), infinity);
+      inputs.emplace_back(
+          constant(Op(op::Dequantize{}).run(std::array{limit.as(bytes), scale, zero}).front()));
+    }
+  }
+  return {make_node(op::FakeQuantize{}, inputs)};
 }
 
 Ports write_tensor_op(const Node& node) {

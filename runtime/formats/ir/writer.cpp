@@ -2,11 +2,13 @@
 #include "ocellus/runtime/ir.hpp"
 
 #include <cerrno>
+#include <sstream>
 
 #include "ocellus/runtime/control_flow.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/formats/ir/op_writers.hpp"
 #include "runtime/formats/ir/port_maps.hpp"
+#include "runtime/formats/ir/serialized.hpp"
 #include "runtime/formats/ir/vocabulary.hpp"
 #include "runtime/formats/ir/weights.hpp"
 #include "runtime/formats/ir/xml.hpp"
@@ -172,6 +174,20 @@ class GraphWriter {
   std::set<std::string> names_;
 };
 
+/// Fills in the document, and returns the weights that it refers to. `model` is rewritten in place.
+WeightsWriter write_net(const Model& model, pugi::xml_document& document) {
+  const pugi::xml_node net =
+      append_element(document.root(), "net", Attributes().set("name", model.name()).set("version", "11"));
+  Destination file;
+  GraphWriter(file, net).write(model);
+  write_runtime_info(model.runtime_info(), net);
+  std::string unsupported_ops;
+  for (const std::string& op : file.unsupported_ops)
+    unsupported_ops += message("{}{}", unsupported_ops.empty() ? "" : "; ", op);
+  if (!unsupported_ops.empty()) unsupported("OpenVINO IR has no layer for these ops: {}", unsupported_ops);
+  return std::move(file.weights);
+}
+
 /// A file that is written under a temporary name, and renamed by commit() once it is complete.
 class PendingFile {
  public:
@@ -208,22 +224,33 @@ void write_ir(const Model& model, const std::filesystem::path& xml, const std::f
       bin.empty() ? std::filesystem::path(xml).replace_extension(".bin") : bin;
   check(weights != xml, "{} cannot hold both the graph and the weights", xml.string());
   pugi::xml_document document;
-  const pugi::xml_node net = ir::append_element(
-      document.root(), "net", ir::Attributes().set("name", model.name()).set("version", "11"));
-  ir::Destination file;
-  ir::GraphWriter(file, net).write(model.clone());
-  ir::write_runtime_info(model.runtime_info(), net);
-  std::string unsupported_ops;
-  for (const std::string& op : file.unsupported_ops)
-    unsupported_ops += message("{}{}", unsupported_ops.empty() ? "" : "; ", op);
-  if (!unsupported_ops.empty()) unsupported("OpenVINO IR has no layer for these ops: {}", unsupported_ops);
-
+  const ir::WeightsWriter values = ir::write_net(model.clone(), document);
   ir::PendingFile xml_file(xml, [&](std::ostream& stream) { document.save(stream); });
   xml_file.expect_written();
-  ir::PendingFile bin_file(weights, [&](std::ostream& stream) { file.weights.write(stream); });
+  ir::PendingFile bin_file(weights, [&](std::ostream& stream) { values.write(stream); });
   bin_file.expect_written();
   xml_file.commit();
   bin_file.commit();
+}
+
+bool has_ir_form(const Model& model) try {
+  const Model copy = model.clone();
+  while (rewrite(copy, [](const NodePtr& node) { return ir::write_op(*node); })) {
+  }
+  return true;
+} catch (const Unsupported&) {
+  return false;
+}
+
+SerializedIr serialize_ir(const Model& model) {
+  const Model copy = model.clone();
+  rewrite(copy, [](const NodePtr& node) { return ir::join_quantize_pair(*node); });
+  pugi::xml_document document;
+  std::ostringstream weights;
+  ir::write_net(copy, document).write(weights);
+  std::ostringstream xml;
+  document.save(xml);
+  return {std::move(xml).str(), std::move(weights).str()};
 }
 
 }  // namespace ocellus

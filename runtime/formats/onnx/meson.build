@@ -32,5 +32,15 @@ onnx_reader = static_library(
   dependencies: [fmt_dep, onnx_proto_dep],
   kwargs: archive_options + {'override_options': archive_options['override_options'] + ['optimization=s']},
 )
-runtime_parts += onnx_reader
+onnx_writer = static_library(
+  'onnx-writer',
+  'writer/write_elementwise.cpp',
+  'writer/write_networks.cpp',
+  'writer/write_quantization.cpp',
+  'writer/write_tensors.cpp',
+  'writer/writer.cpp',
+  dependencies: [fmt_dep, onnx_proto_dep],
+  kwargs: archive_options + {'override_options': archive_options['override_options'] + ['optimization=s']},
+)
+runtime_parts += [onnx_reader, onnx_writer]
 runtime_private_deps += onnx_proto_dep
