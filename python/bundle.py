@@ -21,6 +21,9 @@ def main() -> None:
         plugin: lib / "gstreamer-1.0" / plugin.name,
     }
     for library in libraries:
+        if library.name.startswith("libocellus-device-"):
+            destinations[library] = lib / "ocellus" / library.name
+            continue
         soname = subprocess.check_output(["patchelf", "--print-soname", library], text=True)
         destinations[library] = lib / soname.strip()
     for source, copy in destinations.items():

@@ -37,7 +37,7 @@ meson.add_devenv({'PYTHONPATH': meson.current_build_dir()}, method: 'prepend')
 if get_option('wheel')
   custom_target(
     'bundle',
-    input: [native_module, ocellus_command, plugin, ocellus_lib, runtime_lib],
+    input: [native_module, ocellus_command, plugin, ocellus_lib, runtime_lib, vendor_libraries],
     output: [import('fs').name(native_module.full_path()), 'lib'],
     command: [python, files('bundle.py'), '@OUTDIR@', '@INPUT@'],
     install: true,

@@ -36,3 +36,15 @@ runtime_internals_dep = declare_dependency(
   dependencies: fmt_dep,
 )
 runtime_dep = declare_dependency(link_with: runtime_lib, include_directories: root_include, dependencies: fmt_dep)
+
+subdir('devices/vendor')
+if vendor_libraries.length() > 0
+  # The runtime looks for device libraries in the folder `ocellus` beside it, in the build folder too.
+  custom_target(
+    'device-folder',
+    output: 'ocellus',
+    command: ['ln', '-sfn', 'devices/vendor', '@OUTPUT@'],
+    depends: vendor_libraries,
+    build_by_default: true,
+  )
+endif

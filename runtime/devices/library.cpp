@@ -46,7 +46,7 @@ std::map<std::string, fs::path, std::less<>> library_files() {
   return files;
 }
 
-std::shared_ptr<const Device> open_library(const fs::path& file) {
+const DeviceLibrary& open_library(const fs::path& file) {
   void* const handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) fail("cannot load a device: {}", dlerror());
   const auto* library = static_cast<const DeviceLibrary*>(dlsym(handle, "ocellus_device_library"));
@@ -54,7 +54,39 @@ std::shared_ptr<const Device> open_library(const fs::path& file) {
   check(library->version == DeviceLibrary::current_version,
         "{} was built for version {} of the device interface, but this is version {}; rebuild it",
         file.string(), library->version, DeviceLibrary::current_version);
-  std::shared_ptr<const Device> device = library->make != nullptr ? library->make() : nullptr;
+  return *library;
+}
+
+bool is_family(const DeviceLibrary& library) {
+  return library.members != nullptr && library.make_member != nullptr;
+}
+
+/// The names of a library's devices. One that cannot be loaded is listed, so that naming it gives the reason.
+std::vector<std::string> names_in(const std::string& name, const fs::path& file) try {
+  const DeviceLibrary& library = open_library(file);
+  if (!is_family(library)) return {name};
+  std::vector<std::string> names;
+  for (const std::string& member : library.members()) names.push_back(message("{}.{}", name, member));
+  return names;
+} catch (const Error&) {
+  return {name};
+}
+
+/// `member` is what follows the library's own name, with its dot.
+std::shared_ptr<const Device> make_device(const fs::path& file, std::string_view name,
+                                          std::string_view member) {
+  const DeviceLibrary& library = open_library(file);
+  std::shared_ptr<const Device> device;
+  if (is_family(library)) {
+    check(member.size() > 1, "'{}' is a family of devices, so name one of them; `ocellus devices` lists them",
+          name);
+    device = with_context([&] { return message("there is no device '{}'", name); },
+                          [&] { return library.make_member(std::string(member.substr(1))); });
+  } else if (!member.empty()) {
+    return nullptr;
+  } else if (library.make != nullptr) {
+    device = library.make();
+  }
   check(device != nullptr, "{} gave no device", file.string());
   return device;
 }
@@ -63,21 +95,23 @@ std::shared_ptr<const Device> open_library(const fs::path& file) {
 
 std::vector<std::string> library_devices() {
   std::vector<std::string> names;
-  for (const auto& entry : library_files()) names.push_back(entry.first);
+  for (const auto& [name, file] : library_files())
+    std::ranges::move(names_in(name, file), std::back_inserter(names));
   return names;
 }
 
 std::shared_ptr<const Device> load_library_device(std::string_view name) {
   const auto files = library_files();
-  const auto found = files.find(name);
+  const auto found = files.find(files.contains(name) ? name : name.substr(0, name.find('.')));
   if (found == files.end()) return nullptr;
+  const std::string_view member = name.substr(found->first.size());
   // The mutex is recursive because a device may load other devices. The map is never destroyed, because the
   // libraries' static objects would be destroyed before it.
   static std::recursive_mutex mutex;
-  static auto* const loaded = new std::map<fs::path, std::shared_ptr<const Device>>;
+  static auto* const loaded = new std::map<std::pair<fs::path, std::string>, std::shared_ptr<const Device>>;
   const std::scoped_lock lock(mutex);
-  std::shared_ptr<const Device>& device = (*loaded)[found->second];
-  if (!device) device = open_library(found->second);
+  std::shared_ptr<const Device>& device = (*loaded)[{found->second, std::string(member)}];
+  if (!device) device = make_device(found->second, name, member);
   return device;
 }
 

@@ -6,9 +6,10 @@
 
 namespace ocellus {
 
-/// Lists the devices that have a library, without loading any.
+/// Lists the devices that have a library. It loads the libraries, to ask each family for its members.
 std::vector<std::string> library_devices();
-/// Returns null if there is no library for that device. A library is never unloaded.
+/// Returns null if there is no library for that device, which may be a family's member, such as ORT.CUDA. A
+/// library is never unloaded.
 std::shared_ptr<const Device> load_library_device(std::string_view name);
 
 }  // namespace ocellus

@@ -72,11 +72,12 @@ std::shared_ptr<const Device> configured(std::shared_ptr<const Device> device, C
 std::shared_ptr<const Engine> compile_engine(Model model, std::shared_ptr<const Device> device, int threads) {
   const bool folds_later = device->traits().folds_constants;
   if (!folds_later) fold_constants(model);
+  const bool fixed = has_static_inputs(model);
+  if (!fixed && device->traits().needs_static_shapes)
+    return compile_for_each_shape(std::move(model), std::move(device), threads);
   if (auto engine = device->make_engine(model, threads)) return engine;
   if (folds_later) fold_constants(model);
   device->optimize(model);
-  const bool fixed =
-      std::ranges::all_of(model.inputs(), [](const Port& input) { return input.shape().is_static(); });
   auto program = std::make_shared<Program>(std::make_shared<Model>(std::move(model)), std::move(device));
   if (fixed) program->freeze();
   return program;

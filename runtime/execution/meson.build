@@ -5,6 +5,7 @@ runtime_folders += {
     'host_array.cpp',
     'infer_request.cpp',
     'memory_plan.cpp',
+    'per_shape_engine.cpp',
     'plan.cpp',
     'program.cpp',
     'queued_run.cpp',

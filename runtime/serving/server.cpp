@@ -12,11 +12,12 @@ namespace ocellus::serving {
 namespace {
 
 /// Batching gathers state on the host, so a stateful model on an accelerator is batched only if a batch size
-/// is set.
+/// is set. So is any model on a device that would compile it again for each size of batch.
 BatchableModel batchable_model_for(const Device& device, const Model& model,
                                    const std::vector<Feedback>& feedback, int batch_size) {
   const bool keeps_state = device.capacity(1).offloads && !(feedback.empty() && model.sinks().empty());
-  return make_batchable(model, feedback, batch_size == 0 && keeps_state ? 1 : batch_size);
+  const bool is_costly = keeps_state || device.traits().needs_static_shapes;
+  return make_batchable(model, feedback, batch_size == 0 && is_costly ? 1 : batch_size);
 }
 
 }  // namespace

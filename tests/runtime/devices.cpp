@@ -1,18 +1,45 @@
 #include "tests/runtime/devices.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
+
+#include "runtime/devices/vendor/openvino/openvino_device.hpp"
+#include "runtime/devices/vendor/ort/ort_device.hpp"
 
 namespace ocellus::test {
 
-std::vector<const char*> device_names() {
+std::vector<const char*> built_in_device_names() {
   if (std::ranges::count(Core().available_devices(), "GPU") == 0)
     return {"REFERENCE", "CPU", "HETERO:REFERENCE,CPU", "MULTI:REFERENCE,CPU", "AUTO:CPU,REFERENCE"};
   return {"REFERENCE", "CPU", "GPU", "HETERO:GPU,CPU", "MULTI:GPU,CPU", "AUTO"};
 }
 
+// They are linked in, because their libraries would load a second copy of our runtime into the tests.
+std::vector<const char*> vendor_device_names() {
+  static const std::vector<const char*> names = [] {
+    std::vector<const char*> found;
+#ifdef OCELLUS_VENDOR_DEVICES
+    setenv("OCELLUS_ENGINE_CACHE", "", 1);
+    if (!vendor::ort::members().empty())
+      register_device(found.emplace_back("ORT.CPU"), vendor::ort::make_member("CPU"));
+    if (!vendor::openvino::members().empty())
+      register_device(found.emplace_back("OPENVINO.CPU"), vendor::openvino::make_member("CPU"));
+#endif
+    return found;
+  }();
+  return names;
+}
+
+std::vector<const char*> device_names() {
+  std::vector<const char*> names = built_in_device_names();
+  for (const char* name : vendor_device_names()) names.push_back(name);
+  return names;
+}
+
 std::string device_kind(const testing::TestParamInfo<const char*>& test) {
-  const std::string name = test.param;
+  std::string name = test.param;
+  std::ranges::replace(name, '.', '_');
   return name.substr(0, name.find(':'));
 }
 

@@ -7,7 +7,12 @@
 
 namespace ocellus::test {
 
-/// The names of the available devices, and of each way to combine them.
+/// The names of the available built-in devices, and of each way to combine them.
+std::vector<const char*> built_in_device_names();
+/// The vendors' CPU devices, if their runtimes are installed. They compile slowly, so sweeps on them are long
+/// tests.
+std::vector<const char*> vendor_device_names();
+/// Both of those.
 std::vector<const char*> device_names();
 /// The suffix of a parameterised test's name: MULTI for MULTI:GPU,CPU.
 std::string device_kind(const testing::TestParamInfo<const char*>& test);

@@ -3,7 +3,9 @@
 #include <rapidcheck.h>
 
 #include "ocellus/runtime/ir.hpp"
+#include "ocellus/runtime/onnx.hpp"
 #include "ocellus/runtime/passes.hpp"
+#include "runtime/formats/onnx/writer/writer.hpp"
 #include "runtime/passes/simplify.hpp"
 #include "tests/runtime/devices.hpp"
 #include "tests/runtime/random_graph.hpp"
@@ -42,10 +44,9 @@ bool holds(const Property& property) {
   });
 }
 
-TEST(Properties, EveryDeviceMatchesTheReferenceImplementation) {
-  EXPECT_TRUE(holds([](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
-    std::vector<std::pair<const char*, int>> setups{{"CPU", 3}};
-    for (const char* device : device_names()) setups.emplace_back(device, 1);
+/// Each setup is a device and a number of threads.
+bool matches_reference(const std::vector<std::pair<const char*, int>>& setups) {
+  return holds([&](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
     for (const auto& [device, threads] : setups) {
       InferRequest request = Core().compile_model(model, device, {.threads = threads}).create_infer_request();
       // Run other inputs first, so that a kernel that reads stale working memory gives a wrong result.
@@ -54,7 +55,28 @@ TEST(Properties, EveryDeviceMatchesTheReferenceImplementation) {
         return result << " on " << device << ", " << threads << " threads";
     }
     return testing::AssertionSuccess();
+  });
+}
+
+TEST(Properties, EveryDeviceMatchesTheReferenceImplementation) {
+  std::vector<std::pair<const char*, int>> setups{{"CPU", 3}};
+  for (const char* device : built_in_device_names()) setups.emplace_back(device, 1);
+  EXPECT_TRUE(matches_reference(setups));
+}
+
+TEST(LongProperties, EveryVendorDeviceMatchesTheReferenceImplementation) {
+  for (const char* device : vendor_device_names()) EXPECT_TRUE(matches_reference({{device, 1}}));
+}
+
+TEST(Properties, WritingOnnxKeepsResults) {
+  int written = 0;
+  EXPECT_TRUE(holds([&](const Model& model, const std::vector<Tensor>& inputs, Tensors expected) {
+    if (!has_onnx_form(model)) return testing::AssertionSuccess();
+    ++written;
+    const std::string bytes = serialize_onnx(model);
+    return all_close(evaluate(read_onnx(std::as_bytes(std::span(bytes))), inputs), expected, 1e-4);
   }));
+  EXPECT_GT(written, 100);
 }
 
 TEST(Properties, PassesKeepResults) {

@@ -46,7 +46,7 @@ def infer(ocellus, model, device, env=None):
 
 def test_without_a_driver_the_rest_works_and_the_gpu_says_what_to_install(ocellus, model, gpu):
     env = {**gpu, "OCL_ICD_VENDORS": str(ocellus.folder)}
-    assert list(listed(ocellus, env)) == ["CPU", "REFERENCE"]
+    assert [name for name in listed(ocellus, env) if "." not in name] == ["CPU", "REFERENCE"]
     infer(ocellus, model, "AUTO", env)
     for device in ["GPU", "MULTI:GPU,CPU"]:
         assert (

@@ -21,7 +21,7 @@ std::string description_of(const Core& core, const std::string& name) try {
 
 void list_devices(const Core& core) {
   for (const std::string& name : core.available_devices())
-    fmt::print("{:<10} {}\n", name, description_of(core, name));
+    fmt::print("{:<12} {}\n", name, description_of(core, name));
   try {
     core.device("GPU");
   } catch (const Error& error) {
@@ -31,7 +31,7 @@ void list_devices(const Core& core) {
 
 void list_node_devices(const Core& core, const DevicesOptions& options) {
   for (const NodePlace& place : core.query_model(load_model(options.model), options.device))
-    fmt::print("{:<10} {:<22} {}\n", place.device, place.op, place.node);
+    fmt::print("{:<12} {:<22} {}\n", place.device, place.op, place.node);
 }
 
 }  // namespace

@@ -113,7 +113,8 @@ void ReloadListener::poll(const std::function<ReloadOutcome(const pipeline::Vari
 
 void expect_same_process_settings(const pipeline::Variables& variables) {
   for (const char* name :
-       {"OCELLUS_HTTP_TOKEN", "OCELLUS_MODEL_PATH", "OCELLUS_DEVICE_PATH", "OCELLUS_OFFLINE"}) {
+       {"OCELLUS_HTTP_TOKEN", "OCELLUS_MODEL_PATH", "OCELLUS_DEVICE_PATH", "OCELLUS_OFFLINE",
+        "OCELLUS_ORT_LIBRARY", "OCELLUS_OPENVINO_LIBRARY", "OCELLUS_ENGINE_CACHE"}) {
     const char* const before = std::getenv(name);
     const auto now = variables.find(name);
     check((now != variables.end() ? now->second : "") == (before != nullptr ? before : ""),

@@ -8,3 +8,12 @@ kernel_tests = executable(
   override_options: test_options,
 )
 test('kernels', kernel_tests, env: test_env, protocol: 'gtest', timeout: 900)
+if tests_vendors
+  vendor_tests = executable(
+    'vendor-tests',
+    'vendor_test.cpp',
+    dependencies: [test_support_dep, vendor_dep, runtime_internals_dep],
+    override_options: test_options,
+  )
+  test('vendor', vendor_tests, env: test_env, protocol: 'gtest', timeout: 900)
+endif

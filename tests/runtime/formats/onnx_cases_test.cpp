@@ -20,6 +20,19 @@ const std::set<std::string> corrected_since{"test_maxunpool_export_with_output_s
                                             "test_resize_downsample_scales_cubic_align_corners",
                                             "test_resize_downsample_scales_linear_align_corners"};
 
+/// These cases have exact ties. OpenVINO divides by multiplying with a reciprocal, and rounds them the other
+/// way.
+std::set<std::string> rounded_otherwise_on(std::string_view device) {
+  if (device != "OPENVINO.CPU") return {};
+  return {"test_dynamicquantizelinear", "test_dynamicquantizelinear_expanded"};
+}
+
+std::set<std::string> expected_to_differ_on(std::string_view device) {
+  std::set<std::string> names = corrected_since;
+  names.merge(rounded_otherwise_on(device));
+  return names;
+}
+
 std::vector<Tensor> read_tensors(const fs::path& folder, std::string_view kind) {
   std::vector<Tensor> tensors;
   for (fs::path file;
@@ -69,12 +82,14 @@ Outcome run_cases(const std::string& suite, const std::string& device) {
   return outcome;
 }
 
-ON_EACH_DEVICE(OnnxCases);
+class OnnxCases : public OnEachDevice {};
+INSTANTIATE_TEST_SUITE_P(, OnnxCases, testing::ValuesIn(built_in_device_names()), device_kind);
+INSTANTIATE_TEST_SUITE_P(Long, OnnxCases, testing::ValuesIn(vendor_device_names()), device_kind);
 
 TEST_P(OnnxCases, NodeCasesPassOrAreRejectedAtLoad) {
   const Outcome outcome = run_cases("node", GetParam());
-  EXPECT_EQ(outcome.wrong, corrected_since);
-  EXPECT_GE(outcome.passed.size(), 859);
+  EXPECT_EQ(outcome.wrong, expected_to_differ_on(GetParam()));
+  EXPECT_GE(outcome.passed.size() + rounded_otherwise_on(GetParam()).size(), 859);
 }
 
 TEST_P(OnnxCases, EveryNodeCaseAboutInferencePasses) {
@@ -85,7 +100,7 @@ TEST_P(OnnxCases, EveryNodeCaseAboutInferencePasses) {
   for (std::string name; list >> name;) {
     if (!outcome.passed.contains(name)) others.insert(name);
   }
-  EXPECT_EQ(others, corrected_since);
+  EXPECT_EQ(others, expected_to_differ_on(GetParam()));
 }
 
 TEST_P(OnnxCases, SmallModelsPassOrAreRejectedAtLoad) {
