@@ -37,8 +37,7 @@ runtime_test_sources += custom_target(
   command: [find_program('awk'), '-f', '@INPUT@'],
   capture: true,
 )
-# The vendors' runtimes are not built with the sanitizers, which would report their threads and their leaks.
-tests_vendors = vendor_libraries.length() > 0 and get_option('b_sanitize') == 'none'
+tests_vendors = vendor_libraries.length() > 0
 if tests_vendors
   vendor_dep = declare_dependency(link_with: vendor_archive, compile_args: '-DOCELLUS_VENDOR_DEVICES')
   runtime_test_deps += vendor_dep
