@@ -1,6 +1,7 @@
 #include "models/cards/stored_settings.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "runtime/core/check.hpp"
 

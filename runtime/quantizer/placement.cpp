@@ -1,8 +1,10 @@
 #include "runtime/quantizer/placement.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <set>
+#include <span>
 
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/convolution.hpp"

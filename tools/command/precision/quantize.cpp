@@ -1,6 +1,7 @@
 // `ocellus quantize`: calibrates a model on the user's frames, and writes it as IR with 8-bit layers.
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <ctime>
 
 #include "models/support/text.hpp"

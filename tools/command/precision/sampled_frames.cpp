@@ -1,9 +1,9 @@
 #include "tools/command/precision/sampled_frames.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
-#include "runtime/core/sorting.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 #include "tools/command/analysis/detect_inputs.hpp"
 #include "tools/command/analysis/source_batch.hpp"
