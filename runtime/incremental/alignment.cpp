@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "runtime/devices/cpu/dynamic_quantization/ops.hpp"
+#include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/ops.hpp"
+#include "runtime/devices/lowering/quantized.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/indexing.hpp"
 #include "runtime/ops/matrix.hpp"
@@ -167,7 +169,8 @@ bool Alignment::is_feature_map(const Port& port) const {
 
 bool Alignment::summarises(const Node& node) const {
   constexpr std::int64_t max_values = 8192;
-  if (!cpu::has_elements(node) || !cpu::is_f32(node) || planes_of(node.input(0)).empty()) return false;
+  if (!cpu::has_elements(node) || planes_of(node.input(0)).empty()) return false;
+  if (!cpu::is_f32(node) && !node.is<lowering::Quantized>()) return false;
   const Plane& plane = planes_of(node.input(0)).front();
   const Shape output = node.output_info().shape.to_shape();
   const std::int64_t values = element_count(output);
@@ -181,7 +184,7 @@ bool Alignment::summarises(const Node& node) const {
 Alignment::Planes Alignment::follow(const Node& node, const Shape& output) const {
   const std::span<const Port> inputs = node.inputs();
   const bool rounds = node.is<cpu::Requantize>() || node.is<cpu::RoundToGrid>();
-  if (lowering::is_elementwise(node) || rounds) {
+  if (lowering::is_elementwise(node) || cpu::is_integer_elementwise(node) || rounds) {
     const auto operands = rounds ? inputs.first(1) : inputs;
     Planes planes;
     for (const Port& operand : operands) {
@@ -194,7 +197,8 @@ Alignment::Planes Alignment::follow(const Node& node, const Shape& output) const
   if (cpu::keeps_element_order(node)) return planes_of(inputs[0]);
   Planes planes = cpu::head_of(node).as<op::MatMul>() != nullptr ? follow_matmul(node, output)
                                                                  : follow_resampling(node, output);
-  if (node.is<cpu::Fused>()) return shared_with(planes, inputs.subspan(cpu::Fused::head_inputs), output);
+  if (lowering::float_op_of(node).as<cpu::Fused>() != nullptr)
+    return shared_with(planes, inputs.subspan(cpu::Fused::head_inputs), output);
   if (!planes.empty()) return planes;
   const AxisMap axes = axes_through(node, output.size());
   planes = moved(planes_of(inputs[0]), static_shape(inputs[0]), axes, output);

@@ -4,7 +4,9 @@
 
 #include "runtime/devices/cpu/cpu_device.hpp"
 #include "runtime/devices/cpu/dynamic_quantization/ops.hpp"
+#include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/layers/geometry.hpp"
+#include "runtime/devices/lowering/quantized.hpp"
 #include "runtime/incremental/alignment.hpp"
 #include "runtime/incremental/masked_nodes.hpp"
 #include "runtime/ops/builder.hpp"
@@ -22,6 +24,7 @@ Model lowered_for(const Model& model, const ImageTensorFormat& format) {
   // The lowering cancels this transpose against its own.
   const Port input = format.channels_last ? Port(image) : transpose(image, {0, 3, 1, 2});
   Model lowered(inline_model(model, {input}), {image});
+  cpu::prepare_for_integers(lowered);
   fold_constants(lowered);
   cpu::lower_to_layers(lowered);
   cpu::choose_dynamic_layers(lowered, false);
@@ -111,7 +114,8 @@ class Masker {
     total_cost_ += cost_of(*node);
     if (reading == Reading::unmasked) {
       const NodePtr copy = node->clone(inputs);
-      if (alignment_.summarises(*node)) summaries_.emplace_back(copy);
+      if (alignment_.summarises(*node))
+        summaries_.push_back(copy->is<lowering::Quantized>() ? cpu::values_of_output(copy) : Port(copy));
       for (std::size_t i = 0; i < node->output_count(); ++i)
         tensors_[node->output(i)].whole = copy->output(i);
       return;
@@ -140,7 +144,7 @@ class Masker {
   }
 
   Reading reading_of(Node& node) const {
-    if (!cpu::has_elements(node) || !cpu::is_f32(node) || !alignment_.is_feature_map(node.output()))
+    if (!cpu::has_elements(node) || !has_maskable_type(node) || !alignment_.is_feature_map(node.output()))
       return Reading::unmasked;
     if (const auto* convolution = cpu::channels_last<op::Convolution>(node)) {
       const bool is_dense = cpu::Geometry(node, convolution->window, convolution->groups).is_dense();
@@ -159,9 +163,18 @@ class Masker {
     // A resize or a copy layer has `takes_pitch` exactly when it works on whole pixels, or on ranges of
     // channels, which is when it can be masked.
     const auto keeps_pixels = [](const cpu::Layer& layer) { return layer && layer->traits().takes_pitch; };
-    if (keeps_pixels(cpu::make_resize(node))) return Reading::by_window;
+    if (keeps_pixels(cpu::make_resize(node)) || cpu::repeats_pixels(node)) return Reading::by_window;
+    if (cpu::is_integer_elementwise(node)) return Reading::by_pixel;
     if (keeps_pixels(cpu::make_copy(node)) || node.is<cpu::RoundToGrid>()) return Reading::by_pixel;
     return cpu::make_elementwise(node) && has_plain_operands(node) ? Reading::by_pixel : Reading::unmasked;
+  }
+
+  /// Whether the node works on f32, or on the bytes of a quantised model.
+  static bool has_maskable_type(const Node& node) {
+    const bool selects = node.is<cpu::ChannelsLast>() || node.is<op::Resize>() || node.is<op::Concat>() ||
+                         node.is<op::Split>() || node.is<op::Slice>();
+    return cpu::is_f32(node) || node.is<lowering::Quantized>() ||
+           (node.input(0).type() == ElementType::u8 && (selects || cpu::is_integer_elementwise(node)));
   }
 
   /// Whether every operand has either all the output's pixels or just one.

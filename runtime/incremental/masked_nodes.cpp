@@ -5,6 +5,8 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/devices/cpu/cpu_device.hpp"
+#include "runtime/devices/cpu/integer/integer.hpp"
+#include "runtime/devices/cpu/integer/kernels/rows.hpp"
 
 namespace ocellus::incremental {
 namespace {
@@ -50,14 +52,20 @@ class MaskedKernel final : public Kernel {
   const cpu::MaskedLayer& masked_;
 };
 
+template <class T>
+cpu::RowsOf<T> pixels_of(const View& view) {
+  return {view.as<T>(), view.pitch};
+}
+
+template <class T>
 class PackPixels final : public Kernel {
  public:
   explicit PackPixels(const Shape& map) : width_(map[2]), channels_(map[3]) { traits_ = {"pack", true}; }
 
   void run(const KernelArgs& args) const override {
     for (const cpu::PixelRun& run : runs_in(args)) {
-      cpu::copy_rows(cpu::rows_of(args.inputs[0]).from(run.y * width_ + run.x),
-                     cpu::rows_of(args.outputs[0]).from(run.row), {run.length, channels_});
+      cpu::copy_rows(pixels_of<const T>(args.inputs[0]).from(run.y * width_ + run.x),
+                     pixels_of<T>(args.outputs[0]).from(run.row), {run.length, channels_});
     }
   }
 
@@ -66,6 +74,7 @@ class PackPixels final : public Kernel {
   std::int64_t channels_;
 };
 
+template <class T>
 class UpdateCache final : public Kernel {
  public:
   explicit UpdateCache(const Shape& map) : width_(map[2]), channels_(map[3]) {
@@ -75,8 +84,8 @@ class UpdateCache final : public Kernel {
 
   void run(const KernelArgs& args) const override {
     for (const cpu::PixelRun& run : runs_in(args)) {
-      cpu::copy_rows(cpu::rows_of(args.inputs[1]).from(run.row),
-                     cpu::rows_of(args.outputs[0]).from(run.y * width_ + run.x), {run.length, channels_});
+      cpu::copy_rows(pixels_of<const T>(args.inputs[1]).from(run.row),
+                     pixels_of<T>(args.outputs[0]).from(run.y * width_ + run.x), {run.length, channels_});
     }
   }
 
@@ -85,10 +94,12 @@ class UpdateCache final : public Kernel {
   std::int64_t channels_;
 };
 
-template <class Copy>
+template <template <class> class Copy>
 Port copy_node(std::string type, const Ports& inputs) {
-  const auto make = [shape = cpu::static_shape(inputs[0])](WeightCache&, ComputePrecision) {
-    return std::make_unique<Copy>(shape);
+  const auto make = [shape = cpu::static_shape(inputs[0]), element = inputs[0].type()](
+                        WeightCache&, ComputePrecision) -> cpu::Layer {
+    if (element == ElementType::u8) return std::make_unique<Copy<std::uint8_t>>(shape);
+    return std::make_unique<Copy<float>>(shape);
   };
   return make_node(KernelOp{std::move(type), {without_value(inputs[0])}, make}, inputs);
 }
@@ -120,10 +131,9 @@ void write_runs(cpu::PixelRuns runs, const Tensor& tensor) {
 }
 
 Ports masked_node(const NodePtr& node, Ports inputs, const Port& runs) {
-  // The layer is made from the original node, because a convolution looks at its producer to see whether it
-  // can run in integers.
   KernelOp op{std::string(node->type_name()), {}, [node](WeightCache& weights, ComputePrecision precision) {
-                cpu::Layer layer = cpu::make_masked_convolution(*node, weights, precision);
+                cpu::Layer layer = cpu::make_masked_integer_layer(*node, weights);
+                if (!layer) layer = cpu::make_masked_convolution(*node, weights, precision);
                 if (!layer) layer = cpu::CpuDevice(precision).make_kernel(*node, weights);
                 return std::make_unique<MaskedKernel>(std::move(layer));
               }};

@@ -132,6 +132,8 @@ Port absorb(const Node& convolution, BinaryKind kind, const Port& operand) {
   Ports inputs = convolution.inputs();
   const bool scales = kind == BinaryKind::multiply || kind == BinaryKind::divide;
   if (!inputs[1].info().value || (inputs.size() > 2 && !inputs[2].info().value)) return {};
+  // A known value that is not a plain constant holds a device's own form of the weights, such as integers.
+  if (scales && !is_constant(inputs[1])) return {};
   const Shape shape = inputs[1].info().value.shape();
   const auto values = per_channel(operand, shape.size(), shape[0]);
   if (!values || shape[0] == 0) return {};
@@ -151,7 +153,8 @@ Port absorb(const Node& convolution, BinaryKind kind, const Port& operand) {
     bias[filter] *= factor;
     for (float& weight : weights.values<float>().subspan(filter * filter_size, filter_size)) weight *= factor;
   }
-  return make_node(convolution.op(), {inputs[0], constant(weights), constant(Tensor::of({shape[0]}, bias))},
+  if (scales) inputs[1] = constant(weights);
+  return make_node(convolution.op(), {inputs[0], inputs[1], constant(Tensor::of({shape[0]}, bias))},
                    convolution.name());
 }
 

@@ -5,9 +5,12 @@
 #include "runtime/devices/cpu/dynamic/dynamic.hpp"
 #include "runtime/devices/cpu/dynamic/ops.hpp"
 #include "runtime/devices/cpu/dynamic_quantization/ops.hpp"
+#include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/layers/layers.hpp"
 #include "runtime/devices/cpu/lowering/lowering.hpp"
 #include "runtime/devices/lowering/lowering.hpp"
+#include "runtime/devices/lowering/quantized_weights.hpp"
+#include "runtime/devices/lowering/quantizers.hpp"
 #include "runtime/passes/constant_folding.hpp"
 #include "runtime/passes/image_fusion.hpp"
 #include "runtime/passes/simplify.hpp"
@@ -21,6 +24,11 @@ std::shared_ptr<const Device> CpuDevice::configure(ComputePrecision precision,
   return std::make_shared<CpuDevice>(precision);
 }
 
+std::shared_ptr<const Engine> CpuDevice::make_engine(const Model& model, int /*threads*/) const {
+  prepare_for_integers(model);
+  return nullptr;
+}
+
 void CpuDevice::optimize(const Model& model) const {
   // Fuse the preprocessing first. Otherwise simplify() would fold its mean and scale into a convolution, and
   // the remaining steps would no longer match the pattern.
@@ -29,6 +37,8 @@ void CpuDevice::optimize(const Model& model) const {
 }
 
 void lower_to_layers(const Model& model) {
+  const bool is_quantized = lowering::has_quantized_weights(model);
+  if (is_quantized) lowering::pair_quantizers(model);
   // Simplify again, for control-flow bodies and for patterns that only static shapes reveal.
   simplify(model);
   lower_dynamic_quantization(model);
@@ -36,10 +46,13 @@ void lower_to_layers(const Model& model) {
   join_narrow_convolutions(model);
   lowering::use_channels_last(model);
   transpose_before_enlarging(model);
+  if (is_quantized) lowering::quantize_after_transposes(model);
   lowering::lower_quantization(model);
   lower_for_dynamic_kernels(model);
   fold_constants(model);
+  if (is_quantized) quantize_early(model);
   lowering::fuse_epilogues(model);
+  if (is_quantized) store_in_bytes(model);
 }
 
 void CpuDevice::lower(const Model& model) const {
@@ -50,6 +63,7 @@ void CpuDevice::lower(const Model& model) const {
 
 std::unique_ptr<Kernel> CpuDevice::make_kernel(const Node& node, WeightCache& weights) const {
   if (!has_elements(node)) return nullptr;
+  if (auto kernel = make_integer_layer(node, weights)) return kernel;
   for (const auto make : {make_copy, make_strided_copy, make_elementwise, make_pooling, make_resize,
                           make_reduction, make_image, make_conversion, make_grid_layer}) {
     if (auto kernel = make(node)) return kernel;

@@ -5,7 +5,7 @@
 
 namespace ocellus::cpu {
 
-/// The CPU device: tuned f32 kernels on channels-last data. A node that has no tuned kernel falls back to the
+/// The CPU device: tuned kernels on channels-last data. A node that has no tuned kernel falls back to the
 /// reference implementation.
 class CpuDevice : public Device, public DynamicKernelFactory {
  public:
@@ -15,6 +15,9 @@ class CpuDevice : public Device, public DynamicKernelFactory {
   std::shared_ptr<const Device> configure(ComputePrecision precision,
                                           const DeviceOptions& options) const override;
   std::string description() const override { return "The host's processor, with tuned kernels"; }
+  Traits traits() const override { return {.folds_constants = true}; }
+  /// Returns null. It only keeps the integers of quantised weights, which folding would lose.
+  std::shared_ptr<const Engine> make_engine(const Model& model, int threads) const override;
   void optimize(const Model& model) const override;
   void lower(const Model& model) const override;
   std::unique_ptr<Kernel> make_kernel(const Node& node, WeightCache& weights) const override;

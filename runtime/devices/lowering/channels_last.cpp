@@ -4,6 +4,7 @@
 #include "runtime/devices/lowering/lowering.hpp"
 #include "runtime/devices/lowering/nodes.hpp"
 #include "runtime/devices/lowering/ops.hpp"
+#include "runtime/devices/lowering/quantized_weights.hpp"
 #include "runtime/devices/lowering/transposes.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/builder.hpp"
@@ -107,6 +108,8 @@ class ChannelsLastRule {
     for (const Port& input : std::span(node.inputs()).first(std::min<std::size_t>(node.inputs().size(), 2))) {
       inputs.push_back(transposer_.reshape(input, as_2d(static_shape(input))));
     }
+    if (inputs.size() > 1 && inputs[1] != node.input(1))
+      inputs[1] = rearranged_weights(node.input(1), value_of(inputs[1]));
     inputs[0] = transposer_.transpose(inputs[0], channels_to_last);
     Port result = make_node(ChannelsLast{op}, inputs, node.name());
     if (node.inputs().size() > 2) result = result + node.input(2);

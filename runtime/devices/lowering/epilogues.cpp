@@ -1,3 +1,5 @@
+#include "runtime/devices/lowering/epilogues.hpp"
+
 #include "runtime/devices/lowering/lowering.hpp"
 #include "runtime/devices/lowering/nodes.hpp"
 #include "runtime/devices/lowering/ops.hpp"
@@ -19,23 +21,6 @@ bool takes_epilogue(const Node& node) {
     return static_shape(node.input(0)).size() > 1 && static_shape(node.input(1)).size() > 1;
   return channels_last<op::Convolution>(node) != nullptr ||
          channels_last<op::TransposedConvolution>(node) != nullptr;
-}
-
-/// Returns the operand with one value per element or per channel of the result, or null if it has neither
-/// form.
-Port as_operand(const Port& operand, const Shape& result) {
-  const Shape shape = static_shape(operand);
-  const std::int64_t count = element_count(shape);
-  if (shape == result || (!shape.empty() && count == shape.back() && count == result.back())) return operand;
-  if (count != 1 || !value_of(operand)) return {};
-  return constant(Tensor::of({result.back()}, std::vector(static_cast<std::size_t>(result.back()),
-                                                          value_of(operand).item<float>())));
-}
-
-bool is_add_or_multiply(const Node& node) {
-  const auto* binary = node.as<op::Binary>();
-  return binary != nullptr &&
-         (binary->kind == op::BinaryKind::add || binary->kind == op::BinaryKind::multiply);
 }
 
 class EpilogueRule {
@@ -72,6 +57,21 @@ class EpilogueRule {
 };
 
 }  // namespace
+
+Port as_operand(const Port& operand, const Shape& result) {
+  const Shape shape = static_shape(operand);
+  const std::int64_t count = element_count(shape);
+  if (shape == result || (!shape.empty() && count == shape.back() && count == result.back())) return operand;
+  if (count != 1 || !value_of(operand)) return {};
+  return constant(Tensor::of({result.back()}, std::vector(static_cast<std::size_t>(result.back()),
+                                                          value_of(operand).item<float>())));
+}
+
+bool is_add_or_multiply(const Node& node) {
+  const auto* binary = node.as<op::Binary>();
+  return binary != nullptr &&
+         (binary->kind == op::BinaryKind::add || binary->kind == op::BinaryKind::multiply);
+}
 
 void fuse_epilogues(const Model& model) { rewrite(model, EpilogueRule(model)); }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "runtime/devices/lowering/quantized.hpp"
 #include "runtime/graph/evaluate.hpp"
 #include "runtime/ops/elementwise.hpp"
 #include "runtime/ops/movement.hpp"
@@ -61,8 +62,9 @@ void Requantize::evaluate(Tensors inputs, Tensors outputs) {
 }
 
 const Op& head_of(const Node& node) {
-  const auto* fused = node.as<Fused>();
-  return fused != nullptr ? fused->head : node.op();
+  const Op& op = float_op_of(node);
+  const auto* fused = op.as<Fused>();
+  return fused != nullptr ? fused->head : op;
 }
 
 bool is_fusable_elementwise(const Op& op) {

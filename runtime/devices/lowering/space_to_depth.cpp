@@ -1,5 +1,9 @@
+#include <algorithm>
+
 #include "runtime/devices/lowering/lowering.hpp"
 #include "runtime/devices/lowering/nodes.hpp"
+#include "runtime/devices/lowering/quantized_weights.hpp"
+#include "runtime/devices/lowering/quantizers.hpp"
 #include "runtime/graph/rewrite.hpp"
 #include "runtime/ops/convolution.hpp"
 #include "runtime/ops/movement.hpp"
@@ -16,10 +20,20 @@ struct Phase {
   std::int64_t x = 0;
 };
 
-std::optional<Phase> phase_of(const Port& part) {
-  Port source = part;
+/// Steps back over the quantisers that do what `quantizer` does, if there is one.
+Port before_quantizers(Port port, const std::optional<Quantizer>& quantizer) {
+  for (std::optional<Quantizer> found; quantizer && (found = Quantizer::of(port));) {
+    if (!found->has_same_effect(*quantizer)) break;
+    port = found->input();
+  }
+  return port;
+}
+
+std::optional<Phase> phase_of(const Port& part, const std::optional<Quantizer>& quantizer) {
+  Port source = before_quantizers(part, quantizer);
   std::vector<op::Slice::Range> taken(4);
-  for (; const auto ranges = slice_ranges(*source.node()); source = Port(source.node()->input(0))) {
+  for (; const auto ranges = slice_ranges(*source.node());
+       source = before_quantizers(source.node()->input(0), quantizer)) {
     for (std::size_t axis = 0; axis < 4; ++axis) {
       const op::Slice::Range& range = (*ranges)[axis];
       const std::int64_t step = range.count > 1 ? range.step : 1;
@@ -57,16 +71,26 @@ Tensor spread_weights(const Tensor& weights, const std::vector<Phase>& phases) {
 Ports fold(const NodePtr& node) {
   const auto* convolution = node->as<op::Convolution>();
   if (convolution == nullptr || convolution->groups != 1 || !has_elements(*node) || !is_f32(*node)) return {};
-  const Node& joined = *node->input(0).node();
+  // Quantising all the phases alike is the same as quantising the image.
+  std::optional<Quantizer> quantizer = Quantizer::of(node->input(0));
+  if (quantizer && !quantizer->is_per_tensor()) return {};
+  const Node& joined = *before_quantizers(node->input(0), quantizer).node();
   const Tensor& weights = value_of(node->input(1));
   const Shape input = static_shape(node->input(0));
   if (!joined.is<op::Concat>() || !weights || input.size() != 4 || joined.inputs().size() != block * block)
     return {};
   if (!has_elements(joined) || normalize_axis(joined.as<op::Concat>()->axis, 4) != 1) return {};
 
+  const auto is_quantized_alike = [&](const Port& part) {
+    const std::optional<Quantizer> own = Quantizer::of(part);
+    return own && own->is_per_tensor() && own->has_same_effect(*Quantizer::of(joined.input(0)));
+  };
+  if (!quantizer && std::ranges::all_of(joined.inputs(), is_quantized_alike))
+    quantizer = Quantizer::of(joined.input(0));
+
   std::vector<Phase> phases;
   for (const Port& part : joined.inputs()) {
-    const std::optional<Phase> phase = phase_of(part);
+    const std::optional<Phase> phase = phase_of(part, quantizer);
     if (!phase || (!phases.empty() && phase->image != phases.front().image)) return {};
     phases.push_back(*phase);
   }
@@ -78,8 +102,8 @@ Ports fold(const NodePtr& node) {
   }
   window.auto_pad = op::AutoPad::none;
   Ports inputs = node->inputs();
-  inputs[0] = phases.front().image;
-  inputs[1] = constant(spread_weights(weights, phases));
+  inputs[0] = quantizer ? quantizer->applied_to(phases.front().image) : phases.front().image;
+  inputs[1] = rearranged_weights(inputs[1], spread_weights(weights, phases));
   return {make_node(op::Convolution{window}, inputs)};
 }
 

@@ -2,11 +2,13 @@
 // that the processor supports. The run for the first instruction set also tests the GPU on the same cases.
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
-#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
+#include "runtime/devices/cpu/integer/kernels/gemm.hpp"
+#include "runtime/devices/cpu/kernels/gemm.hpp"
 #include "runtime/devices/cpu/ops.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
@@ -383,7 +385,8 @@ TEST_P(CpuKernels, QuantisedConvolutionsRunInIntegers) {
                             quantised(3, {.strides = {2, 2}, .pads_begin = {1, 1}, .pads_end = {1, 2}}),
                             quantised(2, {.dilations = {2, 3}, .pads_begin = {0, 2}, .pads_end = {1, 0}})},
                            3e-4);
-    EXPECT_EQ(kernels["int8"], cpu::has_integer_gemm(cpu::LevelPacking::pairs) ? 4 : 0);
+    // These weights do not fit signed bytes, so they need pairs.
+    EXPECT_EQ(kernels["int8 gemm"] + kernels["int8 direct"], cpu::dot_products().pairs ? 4 : 0);
   }
 }
 
@@ -402,7 +405,9 @@ TEST_P(CpuKernels, QuantisedConvolutionsAreExactAtTheEndsOfTheirLevels) {
       };
       auto kernels = compare(
           {quantised(16, 1, {}), quantised(32, 1, {}), quantised(67, 2, {.pads_begin = {1, 1}})}, 1e-6);
-      EXPECT_EQ(kernels["int8"], cpu::has_integer_gemm(cpu::LevelPacking::pairs) ? 3 : 0);
+      const cpu::DotProducts products = cpu::dot_products();
+      const bool fits = products.pairs || (products.quads && weight_zero == 128);
+      EXPECT_EQ(kernels["int8 gemm"] + kernels["int8 direct"], fits ? 3 : 0);
     }
   }
 }
@@ -414,8 +419,10 @@ TEST_P(CpuKernels, RequantizeIsFusedIntoTheStore) {
     const auto sums = [&, size = size, groups = groups]() -> Port {
       const op::Window window{.pads_begin = {size / 2, size / 2},
                               .pads_end = {(size - 1) / 2, (size - 1) / 2}};
-      return make_node(op::Convolution{window, groups},
-                       {x, quantize_dequantize(weights({21, 21 / groups, size, size}), 0x1p-6F, 128)});
+      // Plain weights keep the layer in f32.
+      const Port filters = weights({21, 21 / groups, size, size});
+      for (float& weight : value_of(filters).values<float>()) weight = std::round(weight * 64) / 64;
+      return make_node(op::Convolution{window, groups}, {x, filters});
     };
     const Port high = constant(Tensor::of(
         {21, 1, 1}, std::vector<float>{1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 4, 1, 2, 8}));

@@ -114,6 +114,22 @@ TEST_P(IntegerKernels, BytesToAndFromFloats) {
   }
 }
 
+TEST_P(IntegerKernels, SwishMissesALevelOnlyAtItsVeryEdge) {
+  constexpr std::int64_t width = 37;
+  constexpr float scale = 200;
+  std::vector<float> table;
+  for (const float value : {scale, 0.0F, -50.0F, 205.0F, 50.0F}) table.insert(table.end(), width, value);
+  table.resize(table.size() + cpu::max_lanes);
+  std::vector<float> in{-1e30F, -200, 200, 1e30F};
+  while (std::ssize(in) < 501 * width) in.push_back(static_cast<float>(in.size()) / 1000 - 16);
+  std::vector<std::uint8_t> bytes(in.size());
+  cpu::quantize_swish_rows({table.data(), width}, {in.data(), width}, {bytes.data(), width}, {501, width});
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    const double exact = in[i] / (1 + std::exp(-double{in[i]})) * scale + 50;
+    ASSERT_NEAR(bytes[i], std::clamp(exact, 0.0, 255.0), 0.5 + 2e-5 * scale) << in[i];
+  }
+}
+
 TEST_P(IntegerKernels, TablesCopiesAndMaxima) {
   constexpr std::int64_t rows = 30;
   const auto table = levels<std::uint8_t>(256, 0, 255);

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "runtime/devices/cpu/half/half_gemm.hpp"
-#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
+#include "runtime/devices/cpu/kernels/gemm.hpp"
 #include "runtime/incremental/masked_model.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
@@ -17,6 +17,7 @@
 #include "runtime/ops/resize.hpp"
 #include "tests/runtime/devices/dynamic_quantization.hpp"
 #include "tests/runtime/devices/every_target.hpp"
+#include "tests/runtime/devices/quantized_builder.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace ocellus::test {
@@ -285,24 +286,32 @@ TEST_P(MaskedInference, EqualsTheReferenceWithBothWinogradTiles) {
 }
 
 TEST_P(MaskedInference, EqualsTheReferenceOnQuantisedLayers) {
-  RandomNetwork network(5);
-  // Steps that are powers of two keep every sum exact, so no value can round to the other side.
-  const auto quantize = [](const Port& x, float step) {
-    const Port low = constant(Tensor::scalar(-128 * step));
-    const Port high = constant(Tensor::scalar(127 * step));
-    return Port(make_node(op::FakeQuantize{256}, {x, low, high, low, high}));
-  };
-  Port x = network.mask(quantize(network.image, 1.0F / 64));
-  for (const auto& [kernel, stride] : {std::pair{3, 2}, {1, 1}, {3, 2}, {1, 1}}) {
-    const Shape shape{32, x.shape()[1].size(), kernel, kernel};
-    const Tensor filters = random_tensor(shape, seed_++, -0.12F, 0.12F);
-    for (float& weight : filters.values<float>()) weight = std::round(weight * 1024) / 1024;
-    x = network.mask(
-        make_node(op::Convolution{RandomNetwork::padded(kernel, stride)}, {x, constant(filters)}));
-    x = network.follow(quantize(x, 1.0F / 64));
+  for (const auto& [seed, channels] : {std::pair{5U, 6}, {6U, 36}}) {
+    RandomNetwork network(seed, {{72, 88}});
+    QuantizedBuilder builder;
+    const auto quantize = [&](const Port& x) {
+      return network.mask(QuantizedBuilder::fake_quantize(network.mask(x), 110));
+    };
+    const auto convolve = [&](const Port& x, std::int64_t size, std::int64_t stride = 1,
+                              std::int64_t groups = 1) {
+      const std::int64_t filters = groups > 2 ? groups : channels;
+      return network.mask(builder.convolve(x, filters, RandomNetwork::padded(size, stride), groups));
+    };
+    const Port stem =
+        quantize(convolve(network.mask(QuantizedBuilder::fake_quantize(network.image, 128)), 3, 2));
+    const Port block = quantize(quantize(convolve(stem, 3)) + stem);
+    const Port wide = network.mask(builder.by_channel(convolve(block, 1)));
+    const Port small = quantize(relu(convolve(wide, 3, 2, channels)));
+    const Port pooled = network.mask(make_node(op::MaxPool{RandomNetwork::padded(5)}, {small}));
+    const Port large =
+        network.mask(make_node(op::Resize{ResizeMode::nearest, {2, 3}}, {pooled, integers({36, 44})}));
+    const Port joined = network.mask(concat({large, quantize(block * 0.5F), quantize(stem + large)}, 1));
+    compare(network, Model({convolve(joined, 3, 2, 2), small}, {network.image}), 0);
   }
-  compare(network, Model({x}, {network.image}), 1.0 / 32);
-  EXPECT_EQ(kernels_.contains("int8"), cpu::has_integer_gemm(cpu::LevelPacking::pairs));
+  if (!has_integer_layers()) return;
+  for (const char* kernel : {"gemm", "direct", "depthwise", "pooling", "resize", "elementwise", "table"})
+    EXPECT_TRUE(kernels_.contains(std::string("int8 ") + kernel)) << kernel;
+  EXPECT_TRUE(kernels_.contains("int8 winograd 4x4") || cpu::vector_shape().lanes != 8);
 }
 
 TEST_P(MaskedInference, TakesADynamicRangeOverCachedAndNewPixels) {

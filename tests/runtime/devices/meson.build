@@ -1,7 +1,7 @@
 # A binary of its own, which is also cross-compiled and run for other processors.
 kernel_tests = executable(
   'kernel-tests',
-  files('change_test.cpp', 'cpu_dynamic_test.cpp', 'cpu_test.cpp', 'dynamic_quantization_test.cpp', 'gpu.cpp', 'half_test.cpp', 'image_to_tensor_test.cpp', 'integer_kernels_test.cpp', 'known_leaks.cpp', 'masked_test.cpp'),
+  files('change_test.cpp', 'cpu_dynamic_test.cpp', 'cpu_test.cpp', 'dynamic_quantization_test.cpp', 'gpu.cpp', 'half_test.cpp', 'image_to_tensor_test.cpp', 'integer_kernels_test.cpp', 'integer_layers_test.cpp', 'known_leaks.cpp', 'masked_test.cpp'),
   opencl_dep.found() ? files('gpu_test.cpp') : [],
   cpp_args: highway_args,
   dependencies: [test_support_dep, runtime_internals_dep, highway_dep, opencl_dep],

@@ -66,7 +66,7 @@ class DynamicIntegerKernel final : public Kernel {
       constexpr std::int64_t block_elements = 6144;
       block_ = std::max<std::int64_t>(block_elements / (g_.channels + g_.filters) / row_unit, 2) * row_unit;
       staged_pixels = block_ + row_unit;
-      levels_bytes_ = staged_pixels * pixel_bytes_ + level_padding;
+      levels_bytes_ = staged_pixels * pixel_bytes_ + level_padding_bytes;
     } else {
       lay_out_band();
     }
@@ -115,7 +115,7 @@ class DynamicIntegerKernel final : public Kernel {
   void lay_out_band() {
     constexpr std::int64_t band_pixels = 192;
     block_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
-    levels_bytes_ = g_.y.span(block_) * line_bytes_ + level_padding;
+    levels_bytes_ = g_.y.span(block_) * line_bytes_ + level_padding_bytes;
     for (std::int64_t tap = 0; tap < g_.taps(); tap += adjacent_taps(g_))
       runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_bytes_ +
                       tap % g_.x.kernel * g_.x.dilation * pixel_bytes_);

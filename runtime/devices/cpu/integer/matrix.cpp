@@ -14,8 +14,13 @@ std::int64_t depth_of(const Tensor& levels) { return std::ssize(levels) / levels
 }  // namespace
 
 std::optional<Packing> packing_for(const Tensor& levels) {
-  const auto [least, most] = std::ranges::minmax(levels.values<std::int16_t>());
-  if (depth_of(levels) * UINT8_MAX * std::max<int>(-least, most) > INT32_MAX) return std::nullopt;
+  int least = 0;
+  int most = 0;
+  for (const int level : levels.values<std::int16_t>()) {
+    least = std::min(least, level);
+    most = std::max(most, level);
+  }
+  if (depth_of(levels) * UINT8_MAX * std::max(-least, most) > INT32_MAX) return std::nullopt;
   const DotProducts products = dot_products();
   if (products.quads && least >= INT8_MIN && most <= INT8_MAX) return Packing::quads;
   return products.pairs ? std::optional(Packing::pairs) : std::nullopt;

@@ -2,22 +2,18 @@
 // a small ring buffer. Large feature maps then never leave the core's L2 cache.
 #include <array>
 
+#include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/layers/line_layer.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
 
 namespace ocellus::cpu {
 namespace {
 
-/// The distance between lines in a ring buffer. A few extra cache lines keep them from mapping to the same
-/// cache sets.
-std::int64_t ring_step(const Geometry& reader) {
-  return (divide_up(reader.x.input * reader.channels, 16) + 9) * 16;
-}
-
+template <class T>
 class ChainLayer final : public Kernel {
  public:
   ChainLayer(const Node& node, const Chain& chain, WeightCache& weights, ComputePrecision precision) {
-    traits_ = {"chain", true};
+    traits_ = {sizeof(T) == 1 ? "int8 chain" : "chain", true};
     Port data = node.input(0);
     std::size_t first = 0;
     for (const Chain::Link& link : chain.links) {
@@ -27,14 +23,15 @@ class ChainLayer final : public Kernel {
       Ports inputs(operands.begin(), operands.end());
       inputs[0] = data;
       data = make_node(link.op, inputs);
-      Layer layer = make_pooling(*data.node());
+      Layer layer = make_integer_layer(*data.node(), weights);
+      if (!layer) layer = make_pooling(*data.node());
       if (!layer) layer = make_convolution(*data.node(), weights, precision);
       if (layer->traits().name.ends_with("f16")) traits_.name = "chain f16";
       traits_.flops += layer->traits().flops;
       for (const std::size_t input : layer->traits().absorbed_inputs)
         traits_.absorbed_inputs.push_back(first + input);
-      stages_.push_back(
-          {std::unique_ptr<LineLayer>(&dynamic_cast<LineLayer&>(*layer.release())), first, operands.size()});
+      stages_.push_back({std::unique_ptr<LineLayerOf<T>>(&dynamic_cast<LineLayerOf<T>&>(*layer.release())),
+                         first, operands.size()});
       first += link.operands;
     }
     std::size_t own_scratch = 0;
@@ -45,14 +42,14 @@ class ChainLayer final : public Kernel {
       stage.ring_start = rings_size_;
       rings_size_ += static_cast<std::size_t>(g.y.span(1) * ring_step(g));
     }
-    traits_.scratch_bytes = rings_size_ * sizeof(float) + own_scratch;
+    traits_.scratch_bytes = rings_size_ * sizeof(T) + own_scratch;
   }
 
   void run(const KernelArgs& args) const override {
     const Geometry& last = stages_.back().layer->geometry();
-    const Lines output = Lines::of(args.outputs[0], last.x.output);
+    const auto output = LinesOf<T>::of(args.outputs[0], last.x.output);
     split_across_threads(*this, args, args.threads, last.batch * last.y.output, [&](WorkRange range) {
-      Progress progress{args, range.scratch};
+      Progress progress{args, reinterpret_cast<T*>(range.scratch)};
       for (std::int64_t line = range.begin; line < range.end; ++line)
         compute_line(progress, stages_.size() - 1, line, output[line]);
     });
@@ -60,7 +57,7 @@ class ChainLayer final : public Kernel {
 
  private:
   struct Stage {
-    std::unique_ptr<LineLayer> layer;
+    std::unique_ptr<LineLayerOf<T>> layer;
     std::size_t first_input = 0;
     std::size_t input_count = 0;
     /// The offset of this stage's input ring buffer in the scratch memory.
@@ -69,15 +66,22 @@ class ChainLayer final : public Kernel {
 
   struct Progress {
     const KernelArgs& args;
-    float* scratch = nullptr;
+    T* scratch = nullptr;
     /// For each stage, the first of its input lines that has not been computed yet.
     std::array<std::int64_t, Chain::max_links> next{};
   };
 
-  void compute_line(Progress& progress, std::size_t index, std::int64_t line, Rows out) const {
+  /// The distance between lines in a ring buffer. A few extra cache lines keep them from mapping to the same
+  /// cache sets.
+  static std::int64_t ring_step(const Geometry& reader) {
+    constexpr std::int64_t in_cache_line = 64 / sizeof(T);
+    return (divide_up(reader.x.input * reader.channels, in_cache_line) + 9) * in_cache_line;
+  }
+
+  void compute_line(Progress& progress, std::size_t index, std::int64_t line, RowsOf<T> out) const {
     const Stage& stage = stages_[index];
     const Geometry& g = stage.layer->geometry();
-    Lines input = Lines::of(progress.args.inputs[0], g.x.input);
+    auto input = LinesOf<T>::of(progress.args.inputs[0], g.x.input);
     if (index > 0) {
       input = {{progress.scratch + stage.ring_start, g.channels}, ring_step(g), g.y.span(1)};
       const std::int64_t top = line / g.y.output * g.y.input;
@@ -90,7 +94,8 @@ class ChainLayer final : public Kernel {
     }
     const KernelArgs args{progress.args.inputs.subspan(stage.first_input, stage.input_count),
                           progress.args.outputs};
-    stage.layer->compute_line({args, input, line, out, progress.scratch + rings_size_});
+    stage.layer->compute_line(
+        {args, input, line, out, reinterpret_cast<float*>(progress.scratch + rings_size_)});
   }
 
   std::vector<Stage> stages_;
@@ -101,7 +106,9 @@ class ChainLayer final : public Kernel {
 
 Layer make_chain(const Node& node, WeightCache& weights, ComputePrecision precision) {
   const auto* chain = node.as<Chain>();
-  return chain != nullptr ? std::make_unique<ChainLayer>(node, *chain, weights, precision) : nullptr;
+  if (chain == nullptr) return nullptr;
+  if (is_f32(node)) return std::make_unique<ChainLayer<float>>(node, *chain, weights, precision);
+  return std::make_unique<ChainLayer<std::uint8_t>>(node, *chain, weights, precision);
 }
 
 }  // namespace ocellus::cpu

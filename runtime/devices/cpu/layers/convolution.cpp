@@ -12,16 +12,11 @@ Layer choose_convolution(const Node& node, bool masked, WeightCache& weights, Co
   const auto* convolution = channels_last<op::Convolution>(node);
   if (convolution == nullptr) return nullptr;
   const Geometry geometry(node, convolution->window, convolution->groups);
-  std::optional<IntegerFilters> integers = IntegerFilters::of(node, geometry, weights);
-  if (geometry.is_dense() && !integers) return make_pointwise_convolution(node, weights, precision);
-  if (!geometry.is_dense() && geometry.groups == geometry.channels && geometry.groups == geometry.filters) {
+  if (geometry.is_dense()) return make_pointwise_convolution(node, weights, precision);
+  if (geometry.groups == geometry.channels && geometry.groups == geometry.filters)
     return make_depthwise_convolution(node, geometry, weights);
-  }
-  if (Layer winograd = make_winograd_convolution(node, geometry, integers ? integers->speed() : 1, masked,
-                                                 weights, precision))
-    return winograd;
-  if (integers) integers->pack(node, geometry, weights);
-  return make_direct_convolution(node, geometry, std::move(integers), weights, precision);
+  if (Layer winograd = make_winograd_convolution(node, geometry, masked, weights, precision)) return winograd;
+  return make_direct_convolution(node, geometry, weights, precision);
 }
 
 }  // namespace

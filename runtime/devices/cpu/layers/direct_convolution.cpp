@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "runtime/devices/cpu/half/half_weights.hpp"
-#include "runtime/devices/cpu/kernels/integer_gemm.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
@@ -14,6 +13,8 @@ namespace {
 
 /// About how many output pixels one GEMM computes.
 constexpr std::int64_t band_pixels = 192;
+/// A vector's worth of floats after a band, and after each line of a strip.
+constexpr std::int64_t line_padding = 16;
 
 /// Repacks each group's [filters, channels, taps] into panels with one row per tap and channel.
 Tensor pack(const Tensor& weights, const Geometry& geometry) {
@@ -37,37 +38,33 @@ Tensor pack(const Tensor& weights, const Geometry& geometry) {
 
 class DirectConvolution final : public LineLayer {
  public:
-  DirectConvolution(const Node& node, const Geometry& geometry, std::optional<IntegerFilters> integers,
-                    WeightCache& cache, ComputePrecision precision)
+  DirectConvolution(const Node& node, const Geometry& geometry, WeightCache& cache,
+                    ComputePrecision precision)
       : LineLayer(geometry),
         channels_(g_.channels / g_.groups),
         filters_(g_.filters / g_.groups),
-        integers_(std::move(integers)),
-        pixel_words_(integers_ ? integers_->pixel_words() : channels_),
         epilogue_(node) {
     const Tensor& weights = value_of(node.input(1));
-    if (!integers_) {
-      packed_ = cache.get(weights, packed_key("direct " + std::to_string(g_.groups)),
-                          [&] { return pack(weights, g_); });
-      const std::int64_t inputs = channels_ * g_.x.stride * (g_.y.kernel == 1 ? 1 : g_.y.stride);
-      half_ = {precision, packed_, {g_.taps() * channels_, filters_, inputs}, cache};
-    }
+    packed_ = cache.get(weights, packed_key("direct " + std::to_string(g_.groups)),
+                        [&] { return pack(weights, g_); });
+    const std::int64_t inputs = channels_ * g_.x.stride * (g_.y.kernel == 1 ? 1 : g_.y.stride);
+    half_ = {precision, packed_, {g_.taps() * channels_, filters_, inputs}, cache};
     band_lines_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
-    line_size_ = g_.x.span(g_.x.output) * pixel_words_;
+    line_size_ = g_.x.span(g_.x.output) * channels_;
 
     const std::int64_t adjacent_taps = g_.x.dilation == 1 ? g_.x.kernel : 1;
-    run_length_ = adjacent_taps * pixel_words_;
+    run_length_ = adjacent_taps * channels_;
     for (std::int64_t tap = 0; tap < g_.taps(); tap += adjacent_taps) {
-      const std::int64_t across = tap % g_.x.kernel * g_.x.dilation * pixel_words_;
+      const std::int64_t across = tap % g_.x.kernel * g_.x.dilation * channels_;
       runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_size_ + across);
       strip_runs_.push_back(tap / g_.x.kernel * strip_line_size() + across);
     }
     for (std::int64_t pixel = 0; pixel < band_lines_ * g_.x.output; ++pixel) {
       windows_.push_back(pixel / g_.x.output * g_.y.stride * line_size_ +
-                         pixel % g_.x.output * g_.x.stride * pixel_words_);
+                         pixel % g_.x.output * g_.x.stride * channels_);
     }
-    band_size_ = g_.y.span(band_lines_) * line_size_ + level_padding;
-    traits_ = {.name = integers_ ? "int8" : half_.name("direct"),
+    band_size_ = g_.y.span(band_lines_) * line_size_ + line_padding;
+    traits_ = {.name = half_.name("direct"),
                .takes_pitch = true,
                .scratch_bytes = scratch_for(band_size_ + half_.scratch_floats(band_size_)),
                .flops = g_.convolution_flops(),
@@ -91,7 +88,6 @@ class DirectConvolution final : public LineLayer {
   void compute_line(const LineJob& job) const override { convolve_band(job, 1, 0, filters_); }
 
   void run_masked(const KernelArgs& args, PixelRuns runs) const override {
-    if (g_.is_dense()) return multiply_packed(args, pixel_count(runs));
     for (std::int64_t group = 0; group < g_.groups; ++group) convolve_runs(args, runs, group);
   }
 
@@ -103,7 +99,7 @@ class DirectConvolution final : public LineLayer {
   /// run_masked() copies the input under each PixelRun into a strip, side by side, as if it were one long
   /// line.
   std::int64_t strip_pixels() const { return 2 * g_.x.span(band_pixels); }
-  std::int64_t strip_line_size() const { return strip_pixels() * pixel_words_ + level_padding; }
+  std::int64_t strip_line_size() const { return strip_pixels() * channels_ + line_padding; }
   std::int64_t strip_size() const { return g_.y.kernel * strip_line_size(); }
 
   void convolve_runs(const KernelArgs& args, PixelRuns runs, std::int64_t group) const {
@@ -114,7 +110,7 @@ class DirectConvolution final : public LineLayer {
     std::int64_t count = 0;
     std::int64_t used = 0;
     const auto flush = [&] {
-      const HalfRows halves = half_.narrow({strip, strip_line_size()}, {g_.y.kernel, used * pixel_words_},
+      const HalfRows halves = half_.narrow({strip, strip_line_size()}, {g_.y.kernel, used * channels_},
                                            strip + strip_size(), strip_line_size());
       multiply(args, {{strip}, count, run_length_, strip_runs_, windows.data()}, halves, row,
                rows_of(args.outputs[0]).from(row), group, 0, filters_);
@@ -127,24 +123,14 @@ class DirectConvolution final : public LineLayer {
         if (used + g_.x.span(pixels) > strip_pixels()) flush();
         for (std::int64_t tap = 0; tap < g_.y.kernel; ++tap) {
           copy_line(input, 0, g_.y.source(run.y, tap), group, {g_.x.source(x), g_.x.span(pixels)},
-                    strip + tap * strip_line_size() + used * pixel_words_);
+                    strip + tap * strip_line_size() + used * channels_);
         }
-        for (std::int64_t i = 0; i < pixels; ++i) windows[count++] = (used + i * g_.x.stride) * pixel_words_;
+        for (std::int64_t i = 0; i < pixels; ++i) windows[count++] = (used + i * g_.x.stride) * channels_;
         used += g_.x.span(pixels);
         if (count == band_pixels) flush();
       }
     }
     if (count > 0) flush();
-  }
-
-  /// run_masked() for a 1x1 convolution, whose input holds only the pixels to compute, with no gaps.
-  void multiply_packed(const KernelArgs& args, std::int64_t pixels) const {
-    for (std::int64_t row = 0; row < pixels; row += band_pixels) {
-      const std::int64_t count = std::min(band_pixels, pixels - row);
-      copy_pixels(rows_of(args.inputs[0]).from(row), count, scratch_of(args));
-      multiply(args, {{scratch_of(args), pixel_words_}, count, pixel_words_}, {}, row,
-               rows_of(args.outputs[0]).from(row), 0, 0, filters_);
-    }
   }
 
   void convolve(const KernelArgs& args, WorkRange lines, std::int64_t first_filter,
@@ -161,7 +147,7 @@ class DirectConvolution final : public LineLayer {
                      std::int64_t end_filter) const {
     const std::int64_t pixels = lines * g_.x.output;
     const GemmRows windows = g_.is_pointwise()
-                                 ? GemmRows{{job.scratch, pixel_words_}, pixels, pixel_words_}
+                                 ? GemmRows{{job.scratch, channels_}, pixels, channels_}
                                  : GemmRows{{job.scratch}, pixels, run_length_, runs_, windows_.data()};
     for (std::int64_t group = 0; group < g_.groups; ++group) {
       copy_band(job, g_.y.span(lines), group);
@@ -184,13 +170,9 @@ class DirectConvolution final : public LineLayer {
     const Extent block{windows.count, end_filter - first_filter};
     const std::int64_t column = group * filters_ + first_filter;
     const Store store = epilogue_.store(args, row, out).from(0, column);
-    if (integers_) {
-      integers_->multiply(windows, first_filter, block.width, store);
-    } else {
-      half_.multiply(windows, halves,
-                     packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
-                     block.width, store);
-    }
+    half_.multiply(windows, halves,
+                   packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
+                   block.width, store);
     epilogue_.finish(args, row, column, store.out, block);
   }
 
@@ -209,17 +191,15 @@ class DirectConvolution final : public LineLayer {
   /// outside the image is padding.
   void copy_line(const Lines& input, std::int64_t top, std::int64_t y, std::int64_t group,
                  WindowAxis::Taps columns, float* to) const {
-    const float zero = integers_ ? integers_->zero_word() : 0;
     const std::int64_t first = std::max<std::int64_t>(columns.first, 0);
     const std::int64_t inside = std::min(columns.first + columns.count, g_.x.input) - first;
-    if (y < 0 || y >= g_.y.input || inside <= 0) return fill(to, columns.count * pixel_words_, zero);
-    float* const pixels = std::fill_n(to, (first - columns.first) * pixel_words_, zero);
+    if (y < 0 || y >= g_.y.input || inside <= 0) return fill(to, columns.count * channels_, 0.0F);
+    float* const pixels = std::fill_n(to, (first - columns.first) * channels_, 0.0F);
     copy_pixels(input[top + y].from(first, group * channels_), inside, pixels);
-    std::fill(pixels + inside * pixel_words_, to + columns.count * pixel_words_, zero);
+    std::fill(pixels + inside * channels_, to + columns.count * channels_, 0.0F);
   }
 
   void copy_pixels(ConstRows from, std::int64_t count, float* to) const {
-    if (integers_) return integers_->convert_pixels(from, count, to);
     const std::int64_t adjacent = from.pitch == channels_ ? count : 1;
     for (std::int64_t x = 0; x < count; x += adjacent)
       std::copy_n(from.row(x), adjacent * channels_, to + x * channels_);
@@ -228,14 +208,11 @@ class DirectConvolution final : public LineLayer {
   /// The channels and filters per group.
   std::int64_t channels_;
   std::int64_t filters_;
-  std::optional<IntegerFilters> integers_;
-  /// The number of 4-byte words that a pixel occupies in the band.
-  std::int64_t pixel_words_;
   Epilogue epilogue_;
   Tensor packed_;
   HalfWeights half_;
   std::int64_t band_lines_ = 1;
-  /// Sizes and offsets within the band, in words. A run here is a contiguous part of a window, as in
+  /// Sizes and offsets within the band, in floats. A run here is a contiguous part of a window, as in
   /// GemmRows.
   std::int64_t band_size_ = 0;
   std::int64_t line_size_ = 0;
@@ -248,10 +225,9 @@ class DirectConvolution final : public LineLayer {
 
 }  // namespace
 
-Layer make_direct_convolution(const Node& node, const Geometry& geometry,
-                              std::optional<IntegerFilters> integers, WeightCache& weights,
+Layer make_direct_convolution(const Node& node, const Geometry& geometry, WeightCache& weights,
                               ComputePrecision precision) {
-  return std::make_unique<DirectConvolution>(node, geometry, std::move(integers), weights, precision);
+  return std::make_unique<DirectConvolution>(node, geometry, weights, precision);
 }
 
 }  // namespace ocellus::cpu

@@ -279,14 +279,7 @@ int winograd_tile(const Geometry& geometry, double direct_speed, bool masked) {
   if (geometry.groups != 1 || !plain(geometry.x) || !plain(geometry.y)) return 0;
   // The cost is estimated for one image, so that the algorithm, and hence a sample's result, does not depend
   // on the batch size.
-  const auto rows_for = [&](int tile) {
-    const std::int64_t tiles = divide_up(geometry.x.output, tile) * divide_up(geometry.y.output, tile);
-    if (!masked) return tiles;
-    // A mask typically has a sixth of the pixels, in patches a sixth as wide as the map, which tiles
-    // overhang.
-    const std::int64_t patch = geometry.x.output / 6 + 2;
-    return divide_up(tiles * (patch + tile - 1) * (2 * patch + tile - 1), 12 * patch * patch);
-  };
+  const auto rows_for = [&](int tile) { return winograd_tiles(geometry, tile, masked); };
   const auto winograd_cost = [&](int tile) {
     constexpr double transform_cycles = 3;
     return cost(geometry, rows_for(tile), points_of(tile), transform_cycles);
@@ -295,9 +288,9 @@ int winograd_tile(const Geometry& geometry, double direct_speed, bool masked) {
   return winograd_cost(tile) * direct_speed < cost(geometry, rows_for(1), 9, 0) ? tile : 0;
 }
 
-Layer make_winograd_convolution(const Node& node, const Geometry& geometry, double direct_speed, bool masked,
-                                WeightCache& weights, ComputePrecision precision) {
-  const int tile = winograd_tile(geometry, direct_speed, masked);
+Layer make_winograd_convolution(const Node& node, const Geometry& geometry, bool masked, WeightCache& weights,
+                                ComputePrecision precision) {
+  const int tile = winograd_tile(geometry, 1, masked);
   if (tile == 0) return nullptr;
   return std::make_unique<WinogradConvolution>(node, geometry, tile, weights, precision);
 }

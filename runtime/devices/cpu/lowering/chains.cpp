@@ -9,15 +9,17 @@
 namespace ocellus::cpu {
 namespace {
 
-/// How many floats a chain may keep in a core's L2 cache, which is 512 KiB or more on current processors.
-constexpr std::int64_t cached_elements = std::int64_t{80} * 1024;
+/// How much a chain may keep in a core's L2 cache, which is 512 KiB or more on current processors.
+constexpr std::int64_t cached_bytes = std::int64_t{320} * 1024;
 /// For a smaller feature map, the overhead of working line by line outweighs the gain.
-constexpr std::int64_t min_elements = std::int64_t{192} * 1024;
+constexpr std::int64_t min_bytes = std::int64_t{768} * 1024;
 /// Shorter lines give inefficient matrix multiplications.
 constexpr std::int64_t min_width = 24;
 
 /// The node's window, or null if the node should not run line by line.
 const op::Window* line_window(const Node& node) {
+  // All the lines of a chain are floats, or all are bytes.
+  if (!has_elements(node) || node.input(0).type() != node.output_info().type) return nullptr;
   if (const auto* pool = channels_last<op::MaxPool>(node)) return &pool->window;
   if (const auto* pool = channels_last<op::AvgPool>(node)) return &pool->window;
   const auto* convolution = channels_last<op::Convolution>(node);
@@ -28,23 +30,24 @@ const op::Window* line_window(const Node& node) {
                                                                                                    : &window;
 }
 
-std::int64_t image_elements(const Port& port) {
-  const Shape shape = static_shape(port);
-  return shape[1] * shape[2] * shape[3];
+std::int64_t bytes_of(const Port& port) {
+  return static_cast<std::int64_t>(byte_size(port.type(), static_shape(port)));
 }
 
-/// The number of elements in the node's weights and in the input lines that it reads at once.
+std::int64_t image_bytes(const Port& port) { return bytes_of(port) / static_shape(port)[0]; }
+
+/// The bytes in the node's weights and in the input lines that it reads at once.
 std::int64_t footprint(const NodePtr& node) {
   const op::Window& window = *line_window(*node);
-  const Shape input = static_shape(node->input(0));
-  const std::int64_t weights = node->inputs().size() > 1 ? element_count(static_shape(node->input(1))) : 0;
-  return weights + ((window.kernel[0] - 1) * window.dilations[0] + 1) * input[2] * input[3];
+  const std::int64_t line = image_bytes(node->input(0)) / static_shape(node->input(0))[1];
+  const std::int64_t weights = node->inputs().size() > 1 ? bytes_of(node->input(1)) : 0;
+  return weights + ((window.kernel[0] - 1) * window.dilations[0] + 1) * line;
 }
 
 bool fits(const Nodes& chain) {
   std::int64_t total = 0;
   for (const NodePtr& node : chain) total += footprint(node);
-  return total <= cached_elements && chain.size() <= Chain::max_links;
+  return total <= cached_bytes && chain.size() <= Chain::max_links;
 }
 
 /// Finds the chains, keyed by their last node.
@@ -55,7 +58,7 @@ std::map<NodePtr, Nodes> find_chains(const Model& model) {
     if (line_window(*node) == nullptr || static_shape(node)[2] < min_width) continue;
     const Port& input = node->input(0);
     Nodes chain;
-    if (chains.contains(input.node()) && consumers.sole(input) && image_elements(input) >= min_elements) {
+    if (chains.contains(input.node()) && consumers.sole(input) && image_bytes(input) >= min_bytes) {
       chain = std::move(chains.extract(input.node()).mapped());
     }
     chain.push_back(node);
@@ -63,7 +66,7 @@ std::map<NodePtr, Nodes> find_chains(const Model& model) {
       // Split the chain at the smallest feature map, because that one has to go through main memory.
       const auto cut = std::min_element(chain.rbegin(), chain.rend() - 1,
                                         [](const NodePtr& a, const NodePtr& b) {
-                                          return image_elements(a->input(0)) < image_elements(b->input(0));
+                                          return image_bytes(a->input(0)) < image_bytes(b->input(0));
                                         })
                            .base() -
                        1;

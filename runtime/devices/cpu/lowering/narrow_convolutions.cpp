@@ -22,8 +22,8 @@ Shape filter_shape(const Node& convolution) {
 bool is_narrow(const Node& node) {
   const auto* convolution = node.as<op::Convolution>();
   return convolution != nullptr && convolution->groups == 1 && has_elements(node) && is_f32(node) &&
-         has_constant_trailing_inputs(node) && filters_of(node) < vector_shape().lanes &&
-         element_count(filter_shape(node)) >= min_depth;
+         has_constant_trailing_inputs(node) && is_constant(node.input(1)) &&
+         filters_of(node) < vector_shape().lanes && element_count(filter_shape(node)) >= min_depth;
 }
 
 /// Convolutions that differ only in their filters, which together fit one vector.

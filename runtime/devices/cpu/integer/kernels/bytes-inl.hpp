@@ -69,7 +69,8 @@ HWY_INLINE void store_bytes(const Sums (&tile)[Rows][Vectors], std::uint8_t* out
                                                _mm256_packs_epi32(at(first + 2), at(first + 3)));
     const __m128i low = _mm256_castsi256_si128(packed);
     const __m128i high = _mm256_extracti128_si256(packed, 1);
-    OCELLUS_UNROLL for (int i = first; i < std::min(first + 4, count); i += 2) {
+    OCELLUS_UNROLL for (int i = first; i < first + 4; i += 2) {
+      if (i >= count) break;
       const __m128i two = i == first ? _mm_unpacklo_epi32(low, high) : _mm_unpackhi_epi32(low, high);
       hide_from_optimizer(out);
       if constexpr (Vectors == 2) {

@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ocellus::cpu::HWY_NAMESPACE {
 namespace {
 
-/// One vector of columns of quantize_rows()'s table.
+/// One vector of columns of quantize_rows()'s table. A value's byte is finish(x, start(x)).
 struct QuantizerColumns {
   /// For Arm, GCC would compile an implicit constructor for another target than that of the vectors.
   HWY_INLINE QuantizerColumns() {}
@@ -24,8 +24,9 @@ struct QuantizerColumns {
     highest = Whole().load(table.row(byte_highest));
     zero = nearest(Whole().load(table.row(byte_zero)));
   }
-  HWY_INLINE Sums operator()(Vector x) const {
-    return nearest(hn::Min(hn::Max(hn::MulAdd(x, scale, shift), lowest), highest)) + zero;
+  HWY_INLINE Vector start(const Vector x) const { return hn::MulAdd(x, scale, shift); }
+  HWY_INLINE Sums finish(Vector /*x*/, Vector level) const {
+    return nearest(hn::Min(hn::Max(level, lowest), highest)) + zero;
   }
 
   Vector scale;
@@ -35,40 +36,98 @@ struct QuantizerColumns {
   Sums zero;
 };
 
-/// Goes down a strip of columns, whose part of the table stays in registers.
-template <int Vectors>
-HWY_INLINE void quantize_strip(ConstRows table, ConstRows in, ByteRows out, std::int64_t rows) {
-  QuantizerColumns quantize[Vectors];
-  OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) quantize[v].load(table.from(0, v * lanes));
-  const auto convert = [&]<int Rows>(Sums(&tile)[Rows][Vectors]) OCELLUS_INLINE {
-    OCELLUS_UNROLL for (int r = 0; r < Rows; ++r, in.data += in.pitch) {
-      OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) tile[r][v] =
-          quantize[v](Whole().load(in.data + v * lanes));
+/// The same, for the swish of each value. Saturation applies the lower limit.
+struct SwishColumns {
+  HWY_INLINE void load(ConstRows table) {
+    const Vector zero = Whole().load(table.row(byte_zero));
+    scale = Whole().load(table.row(byte_scale));
+    shift = Whole().load(table.row(byte_shift)) + zero;
+    highest = Whole().load(table.row(byte_highest)) + zero;
+  }
+  /// 1 + e^-x, as by Exponential, but with a cubic. Clamping the bits as integers leaves the FMA units free.
+  HWY_INLINE static Vector start(Vector x) {
+    const hn::RebindToUnsigned<Floats> bits;
+    const Sums below = hn::Min(hn::BitCast(SumLanes(), x), hn::BitCast(SumLanes(), splat(80)));
+    const Vector clamped =
+        hn::BitCast(Floats(), hn::Min(hn::BitCast(bits, below), hn::BitCast(bits, splat(-80))));
+    const Vector magic = splat(rounding_addend + 127);
+    const Vector shifted = hn::MulAdd(clamped, splat(-1.44269504F), magic);
+    const Vector f = hn::MulSub(clamped, splat(-1.44269504F), shifted - magic);
+    Vector mantissa = hn::MulAdd(f, splat(5.517167e-2F), splat(2.4261112e-1F));
+    mantissa = hn::MulAdd(f, mantissa, splat(6.9326099e-1F));
+    mantissa = hn::MulAdd(f, mantissa, splat(9.9992807e-1F));
+    const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(SumLanes(), shifted)));
+    return hn::MulAdd(mantissa, power, splat(1));
+  }
+  HWY_INLINE Sums finish(Vector x, Vector divisor) const {
+    return nearest(hn::Min(hn::MulAdd(x / divisor, scale, shift), highest));
+  }
+
+  Vector scale;
+  Vector shift;
+  Vector highest;
+};
+
+/// Goes down a strip of columns, whose part of the table stays in registers. Each tile is started while the
+/// one before it is finished: one long chain of dependent instructions would fill the processor's scheduler.
+template <int Rows, int Vectors, class Columns>
+HWY_INLINE void quantize_tiles(const Columns (&columns)[Vectors], ConstRows in, ByteRows out,
+                               std::int64_t tiles) {
+  const auto value = [&](int r, int v) OCELLUS_INLINE { return Whole().load(in.row(r) + v * lanes); };
+  Vector started[Rows][Vectors];
+  const auto start = [&]() OCELLUS_INLINE {
+    OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
+      OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) started[r][v] = columns[v].start(value(r, v));
     }
-    store_bytes(tile, out.data, out.pitch);
-    out = out.from(Rows);
   };
-  for (Sums tile[4 / Vectors][Vectors]; rows >= 4 / Vectors; rows -= 4 / Vectors) convert(tile);
-  for (Sums tile[1][Vectors]; rows > 0; --rows) convert(tile);
+  if (tiles == 0) return;
+  start();
+  for (;; out = out.from(Rows)) {
+    Sums tile[Rows][Vectors];
+    OCELLUS_UNROLL for (int r = 0; r < Rows; ++r) {
+      OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) tile[r][v] =
+          columns[v].finish(value(r, v), started[r][v]);
+    }
+    if (--tiles == 0) return store_bytes(tile, out.data, out.pitch);
+    in = in.from(Rows);
+    start();
+    store_bytes(tile, out.data, out.pitch);
+  }
 }
 
-void quantize_block(ConstRows table, ConstRows in, ByteRows out, Extent extent) {
+template <class Columns, int Vectors>
+HWY_NOINLINE void quantize_strip(ConstRows table, ConstRows in, ByteRows out, std::int64_t rows) {
+  constexpr int height = 4 / Vectors;
+  Columns columns[Vectors];
+  OCELLUS_UNROLL for (int v = 0; v < Vectors; ++v) columns[v].load(table.from(0, v * lanes));
+  const std::int64_t tiled = rows / height * height;
+  quantize_tiles<height>(columns, in, out, rows / height);
+  quantize_tiles<1>(columns, in.from(tiled), out.from(tiled), rows - tiled);
+}
+
+template <class Columns>
+void quantize_with(ConstRows table, ConstRows in, ByteRows out, Extent extent) {
   std::int64_t column = 0;
   for (; column + 2 * lanes <= extent.width; column += 2 * lanes)
-    quantize_strip<2>(table.from(0, column), in.from(0, column), out.from(0, column), extent.rows);
+    quantize_strip<Columns, 2>(table.from(0, column), in.from(0, column), out.from(0, column), extent.rows);
   for (; column < extent.width && extent.width >= lanes; column += lanes) {
     const std::int64_t start = std::min(column, extent.width - lanes);
-    quantize_strip<1>(table.from(0, start), in.from(0, start), out.from(0, start), extent.rows);
+    quantize_strip<Columns, 1>(table.from(0, start), in.from(0, start), out.from(0, start), extent.rows);
   }
   if (column >= extent.width) return;
-  QuantizerColumns quantize;
+  Columns quantize;
   quantize.load(table);
   for (std::int64_t row = 0; row < extent.rows; ++row) {
-    const Sums tile[1][1] = {{quantize(Partial(extent.width).load(in.row(row)))}};
+    const Vector x = Partial(extent.width).load(in.row(row));
+    const Sums tile[1][1] = {{quantize.finish(x, quantize.start(x))}};
     std::uint8_t bytes[max_lanes];
     store_bytes(tile, bytes, 0);
     copy_few<max_lanes / 2>(bytes, out.row(row), extent.width);
   }
+}
+
+void quantize_block(bool swishes, ConstRows table, ConstRows in, ByteRows out, Extent extent) {
+  (swishes ? quantize_with<SwishColumns> : quantize_with<QuantizerColumns>)(table, in, out, extent);
 }
 
 template <bool Adds>
@@ -178,7 +237,11 @@ HWY_EXPORT(copy_byte_block);
 HWY_EXPORT(maximum_of_blocks);
 
 void quantize_rows(ConstRows table, ConstRows in, ByteRows out, Extent extent) {
-  HWY_DYNAMIC_DISPATCH(quantize_block)(table, in, out, extent);
+  HWY_DYNAMIC_DISPATCH(quantize_block)(false, table, in, out, extent);
+}
+
+void quantize_swish_rows(ConstRows table, ConstRows in, ByteRows out, Extent extent) {
+  HWY_DYNAMIC_DISPATCH(quantize_block)(true, table, in, out, extent);
 }
 
 void dequantize_rows(ConstRows table, ConstByteRows in, Rows out, Extent extent) {

@@ -20,6 +20,10 @@ enum ByteRow : std::uint8_t { byte_scale, byte_shift, byte_lowest, byte_highest,
 
 void quantize_rows(ConstRows table, ConstRows in, ByteRows out, Extent extent);
 
+/// The same, for swish(x). It is accurate to 2e-5, which is all that a byte needs.
+/// The lowest level must be that of the byte 0.
+void quantize_swish_rows(ConstRows table, ConstRows in, ByteRows out, Extent extent);
+
 /// (byte - zero) * step. The table has a row of steps, and then one of zeros.
 void dequantize_rows(ConstRows table, ConstByteRows in, Rows out, Extent extent);
 /// The same, but adds the values to `out`.
