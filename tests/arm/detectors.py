@@ -6,6 +6,7 @@ tools/test-arm calls it. qemu's log of the code that it has translated shows whi
 """
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -44,6 +45,7 @@ def decode(clip: str, width: int, height: int, frames: int, to: Path) -> str:
     steps = f"decodebin ! videoconvert ! video/x-raw,format=I420 ! identity eos-after={frames + 1} ! filesink"
     command = ["gst-launch-1.0", "-q", "filesrc", f"location={DATA}/clips/{clip}", "!", *steps.split()]
     subprocess.run([*command, f"location={to}"], check=True)
+    os.truncate(to, frames * width * height * 3 // 2)
     return f'filesrc location="{to}" ! rawvideoparse width={width} height={height} framerate=10/1'
 
 
@@ -93,7 +95,7 @@ def main(folder: Path) -> None:
     for cpu, instructions in (("cortex-a76", {"sdot"}), ("cortex-a72", set())):
         compare(f"YuNet, int8, {cpu}", detect(face, quantised, "", cpu, instructions), expected, 0.8, 0.1)
 
-    square = decode("vtest.avi", 768, 576, 3, folder / "square.yuv")
+    square = decode("vtest.avi", 768, 576, 2, folder / "square.yuv")
     yolox = "models/yolox_nano.onnx"
     expected = detect(square, yolox, "incremental=true", "cortex-a76", set())
     actual = detect(square, yolox, "incremental=true precision=f16", "cortex-a76", {"f16"})

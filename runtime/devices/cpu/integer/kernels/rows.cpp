@@ -38,6 +38,7 @@ struct QuantizerColumns {
 
 /// The same, for the swish of each value. Saturation applies the lower limit.
 struct SwishColumns {
+  HWY_INLINE SwishColumns() {}  // Explicit for the same reason.
   HWY_INLINE void load(ConstRows table) {
     const Vector zero = Whole().load(table.row(byte_zero));
     scale = Whole().load(table.row(byte_scale));
