@@ -4,6 +4,7 @@
 
 #include <pybind11/stl/filesystem.h>
 
+#include <any>
 #include <atomic>
 #include <climits>
 #include <condition_variable>
@@ -11,7 +12,10 @@
 #include <mutex>
 #include <utility>
 
+#include "elements/base/element.hpp"
+#include "elements/inference/analyser.hpp"
 #include "pipeline/api/site.hpp"
+#include "pipeline/config/config.hpp"
 #include "pipeline/config/model_step.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/calls.hpp"
@@ -38,12 +42,56 @@ Yaml yaml_of(const py::handle& node) {
   return value;
 }
 
-std::string step_kind_for(const py::tuple& settings) {
+py::list texts_of(const Labels& labels) {
+  py::list texts;
+  for (const std::string& label : labels) texts.append(decode_utf8(label));
+  return texts;
+}
+
+/// Returns the kind of step that suits the model, and the model's labels.
+py::tuple kind_and_labels(const py::tuple& settings) {
   const Yaml map = yaml_of(settings);
   std::map<std::string, Yaml> by_key;
   for (std::size_t i = 0; i < map.keys.size(); ++i) by_key[map.keys[i].scalar] = map.items[i];
-  const WithoutGil released;
-  return pipeline::read_model_step(by_key).kind;
+  const pipeline::ModelStep step = [&] {
+    const WithoutGil released;
+    return pipeline::read_model_step(by_key);
+  }();
+  return py::make_tuple(step.kind,
+                        texts_of(step.kind == "audio" ? Labels() : step.model->decoder.get().labels()));
+}
+
+/// Returns, for each source of the site, the labels of each of its detectors.
+py::dict detector_labels(const std::filesystem::path& file, const py::object& root,
+                         const std::map<std::string, std::string>& sources,
+                         const std::vector<std::string>& functions) {
+  std::optional<Yaml> given;
+  if (!root.is_none()) given = yaml_of(root);
+  std::map<std::string, std::vector<Labels>> found;
+  {
+    const WithoutGil released;
+    const std::filesystem::path path = file.empty() ? file : absolute(file);
+    pipeline::LoadOptions loading{.sources = {sources.begin(), sources.end()}, .prints_by_default = false};
+    loading.functions = functions;
+    const pipeline::Config config = pipeline::read_config(given ? *given : Yaml::load(path), path, loading);
+    // Sources that name the same model read it once, as long as one of these holds it.
+    std::vector<std::any> setups;
+    for (const pipeline::Source& source : config.sources) {
+      std::vector<Labels>& labels = found[source.name];
+      for (const pipeline::Step& step : source.steps) {
+        if (step.kind != "detect") continue;
+        setups.push_back(find_element_class(step.kind)->check(step.properties));
+        labels.push_back(std::any_cast<const Analyser::Setup&>(setups.back()).model->decoder.get().labels());
+      }
+    }
+  }
+  py::dict by_source;
+  for (const auto& [name, detectors] : found) {
+    py::list lists;
+    for (const Labels& labels : detectors) lists.append(texts_of(labels));
+    by_source[decode_utf8(name)] = lists;
+  }
+  return by_source;
 }
 
 /// A frame's pixels, until Python asks for them. The GIL guards it.
@@ -336,7 +384,8 @@ class BoundPipeline {
 }  // namespace
 
 void bind_pipeline(py::module_& module) {
-  module.def("step_kind_for", step_kind_for);
+  module.def("read_model_step", kind_and_labels);
+  module.def("detector_labels", detector_labels);
   bind_class<Pixels>(module, "Pixels")
       .def("size", &Pixels::size)
       .def("release", &Pixels::release)

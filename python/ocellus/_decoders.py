@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from ocellus import _native
+from ocellus._box_arrays import checked_arrays, checked_confidence
 from ocellus._calls import expect_function, serve_calls
+from ocellus._classes import complete_classes
 from ocellus._types import Array
 from ocellus.results import Attribute, Box, Description, Keypoint, Mask, Object
 
@@ -45,22 +47,21 @@ def _example_of(key: object, default: object) -> str | float | list[float]:
 
 
 def _objects_in_arrays(arrays: tuple[Any, ...], threshold: float) -> list[Object]:
-    boxes, confidence, class_id = (np.asarray(each, np.float64) for each in arrays)
-    if boxes.size == confidence.size == class_id.size == 0:
-        return []
-    if boxes.shape[1:] != (4,) or not confidence.shape == class_id.shape == boxes.shape[:1]:
-        raise ValueError(
-            "expected xyxy, confidence and class_id with the shapes (n, 4), (n,) and (n,), found "
-            f"{boxes.shape}, {confidence.shape} and {class_id.shape}"
-        )
+    boxes, confidence, class_id = checked_arrays(*arrays)
     kept = np.flatnonzero(confidence > threshold)
+    if (class_id[kept] < 0).any():
+        raise ValueError(f"expected a class of 0 or more, found {class_id[kept].min():g}")
     return [Object(box=Box(*boxes[i]), confidence=confidence[i], label_id=int(class_id[i])) for i in kept]
 
 
-def _label_of(found: Object, labels: list[str]) -> str:
-    if labels and not 0 <= found.label_id < len(labels):
-        raise ValueError(f"expected a class from 0 to {len(labels) - 1}, found {found.label_id}")
-    return labels[found.label_id] if labels else str(found.label_id)
+def _copy_with_class(found: Object, labels: list[str]) -> Object:
+    """The function may return the same object for another model. One with no class is of the first."""
+    if found.label:
+        return replace(found)
+    class_id = 0 if found.label_id == -1 else found.label_id
+    if labels and not 0 <= class_id < len(labels):
+        raise ValueError(f"expected a class from 0 to {len(labels) - 1}, found {class_id}")
+    return replace(found, label_id=class_id, label=labels[class_id] if labels else str(class_id))
 
 
 def _items_of(returned: Any, kinds: tuple[type, ...], expected: str) -> list[Any]:
@@ -75,8 +76,11 @@ def _objects_of(returned: Any, sample: Sample) -> list[Object]:
     if isinstance(returned, tuple) and len(returned) == 3 and not isinstance(returned[0], Object):
         returned = _objects_in_arrays(returned, threshold)
     objects = _items_of(returned, (Object,), "the arrays (xyxy, confidence, class_id), or a list of Object")
+    checked_confidence([each.confidence for each in objects])
     kept = sorted((each for each in objects if each.confidence > threshold), key=lambda x: -x.confidence)
-    return [each if each.label else replace(each, label=_label_of(each, sample.labels)) for each in kept]
+    copies = [_copy_with_class(each, sample.labels) for each in kept]
+    complete_classes(copies, [sample.labels])
+    return copies
 
 
 def _description_of(returned: Any) -> Description:

@@ -3,7 +3,7 @@
 import collections
 import threading
 import weakref
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import Any, Self, TypeAlias
 
 from ocellus import _native
@@ -13,6 +13,7 @@ from ocellus.results import FrameResults
 MAX_UNREAD_BYTES = 256 << 20
 # What a frame's buffer costs besides its pixels, roughly.
 _BYTES_PER_FRAME = 4096
+_ITSELF = property(lambda self: self)
 
 
 @dataclass(eq=False)
@@ -51,16 +52,18 @@ class _Picture:
         return _Picture, (None, self._is_bgr, True), {"image": self.image}
 
 
+@dataclass(eq=False, repr=False)
 class Frame(FrameResults):
     """A frame of a pipeline: its results, and its pixels on request."""
 
     # A slot keeps the pixels out of vars(frame).
     __slots__ = ("_picture",)
-    _picture: _Picture
+    # dataclasses.replace() reads this attribute from the original, and passes it to the constructor.
+    _original: InitVar[object] = _ITSELF
 
-    def __getstate__(self) -> object:
-        """Pickle's oldest protocols take a class with slots only if it has this method."""
-        return super().__getstate__()
+    def __post_init__(self, original: object) -> None:
+        if isinstance(original, Frame) and hasattr(original, "_picture"):
+            self._picture: _Picture = original._picture
 
     @property
     def image(self) -> Array:

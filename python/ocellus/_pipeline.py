@@ -2,7 +2,6 @@
 
 import atexit
 import collections
-import inspect
 import math
 import numbers
 import os
@@ -16,12 +15,14 @@ from typing import Any, Literal, Self
 
 from ocellus import _native
 from ocellus._calls import expect_function, serve_calls
+from ocellus._classes import complete_classes
+from ocellus._forks import are_threads_lost, expect_threads
 from ocellus._frames import Frame, FrameMaker, Ticket
 from ocellus._runtime import Path
 from ocellus._site import Node, address_of, named_sources, site_for_model, tree_of, with_named_functions
-from ocellus._step_inputs import is_bgr, with_packed_rows
-from ocellus._types import Array, Error
-from ocellus.results import FrameResults, Object
+from ocellus._step_inputs import Image, expect_frame_interval, is_bgr, with_packed_rows
+from ocellus._types import Error
+from ocellus.results import FrameResults
 
 # No native call waits for longer, so that Ctrl-C is noticed.
 _POLL_MILLISECONDS = 50
@@ -73,13 +74,10 @@ def _source_name(source: object) -> bytes:
 
 
 def _expect_edits_in_place(returned: object, frame: Frame) -> None:
-    """Other values are ignored, but these show that the user expects them to have an effect."""
-    has_objects = isinstance(returned, list) and any(isinstance(each, Object) for each in returned)
-    is_results = has_objects or isinstance(returned, FrameResults) or inspect.isgenerator(returned)
-    if is_results and returned is not frame and returned is not frame.objects:
-        kind = type(returned).__name__
+    if returned is not None and returned is not frame:
         raise TypeError(
-            f"a step must edit its frame, as in `frame.objects = [...]`, but it returned a {kind}"
+            "a step must edit its frame, as in `frame.objects = [...]`, and return None, but it returned "
+            f"a value of the type {type(returned).__name__}"
         )
 
 
@@ -144,12 +142,13 @@ class Pipeline:
             callbacks["on_message"] = lambda line: self._call(on_message, line)
         self._start(settings, callbacks, keep_images, tune_allocator, push_refusal="")
 
-    def push(self, source: str, image: Array, timestamp: int) -> bool:
+    def push(self, source: str, image: Image, timestamp: int) -> bool:
         """Copies an image into a source that the site declares with `push`. `timestamp` is in nanoseconds.
 
         For `push: recorded` it waits while the source's queue is full. Returns False once the pipeline has
         been stopped. If the source has failed, it raises the cause.
         """
+        expect_threads()
         name = _source_name(source)
         pixels, bgr = with_packed_rows(image, self._is_bgr)
         if isinstance(timestamp, bool) or not isinstance(timestamp, numbers.Integral):
@@ -163,9 +162,11 @@ class Pipeline:
             raise Error(f"cannot push to {source!r}: the pipeline has been closed")
         # Without the lock, another thread could take the room that this one has waited for.
         with self._push_locks.setdefault(source, threading.Lock()):
+            expect_frame_interval(self._pushed_times.get(source), int(timestamp))
             while True:
                 is_taken = self._native.push(name, pixels, bgr, int(timestamp), _POLL_MILLISECONDS)
                 if is_taken is not None:
+                    self._pushed_times[source] = int(timestamp)
                     return is_taken
 
     def end(self, source: str) -> None:
@@ -230,6 +231,12 @@ class Pipeline:
         self._is_bgr = settings.is_bgr
         self._maker = FrameMaker(settings.is_bgr, keep_images)
         self._push_locks: dict[str, threading.Lock] = {}
+        self._pushed_times: dict[str, int] = {}
+        self._labels: dict[str, list[list[str]]] = {}
+        if settings.functions:
+            self._labels = _native.detector_labels(
+                settings.file, settings.root, settings.sources, [*settings.functions]
+            )
         self._last_status: list[tuple[Any, ...]] = []
         self._is_stopped = self._is_finished = False
         self._takes_pushes = not push_refusal
@@ -253,15 +260,23 @@ class Pipeline:
         def take(results: FrameResults, timestamp: int | None, pixels: _native.Pixels | None) -> FrameResults:
             # Drawing on a step's image would not reach the outputs, so it is an error instead.
             frame, ticket = self._maker.make(results, timestamp, pixels, is_writable=not is_step)
+            before = {each.region_id: (each.label, each.label_id) for each in frame.objects if is_step}
             returned = self._call(function, frame)
             if is_step:
                 _expect_edits_in_place(returned, frame)
+                complete_classes(frame.objects, self._labels_of(results.stream), before)
                 vars(results).update(vars(frame))
             del frame, returned
             self._maker.settle(ticket)
             return results
 
         return take
+
+    def _labels_of(self, stream: str) -> list[list[str]]:
+        """The stream of a folder's file is named after the folder's source, a hyphen and the file."""
+        while stream and stream not in self._labels:
+            stream = stream.rpartition("-")[0]
+        return self._labels.get(stream, [])
 
     def _expect_outside_callback(self, action: str) -> None:
         if getattr(_calling, "pipeline", None) is self:
@@ -290,6 +305,8 @@ class Pipeline:
 
     def _abort(self) -> None:
         """Stops, and waits for the outputs. Failures have been logged, and are not raised."""
+        if are_threads_lost():
+            return
         self._native.abort()
         while not self._native.wait_for(_POLL_MILLISECONDS, False):
             pass
@@ -299,7 +316,7 @@ class Pipeline:
 
     def _close_at_exit(self) -> None:
         try:
-            if self._takes_pushes:
+            if self._takes_pushes and not are_threads_lost():
                 self._native.finish()
                 self._native.wait_for(_SECONDS_TO_FINISH_AT_EXIT * 1000, False)
         finally:

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ocellus import _native
+from ocellus._arguments import shown
 from ocellus._calls import expect_function
+from ocellus._step_inputs import expect_own_spellings, with_class_names
 from ocellus._types import Error
 
 _MAX_DEPTH = 64
@@ -139,20 +141,29 @@ def named_sources(source: object) -> dict[str, str]:
 
 def site_for_model(model: object, track: object, settings: Mapping[str, object]) -> Node:
     """Returns a site with the step that suits the model, and no sources. It reads the model to find out."""
+    if not isinstance(track, Mapping | int | np.bool_ | None):
+        raise TypeError(
+            f"track: expected True, False or a dict of settings, found {shown(track)}; "
+            "there is one tracker, and it reads no file"
+        )
+    expect_own_spellings(settings)
     step = {"model": model}
     for name, value in settings.items():
         if value is not None:
             step["color" if name == "model_color" else name.replace("_", "-")] = value
-    kind = _native.step_kind_for(tree_of(step, "settings", escapes=False))
+    kind, labels = _native.read_model_step(tree_of({**step, "classes": []}, "settings", escapes=False))
+    step = with_class_names(step, labels)
     if kind == "classify":
         step.setdefault("inference-region", "full-frame")
     steps = [_map_of(kind, tree_of(step, "settings"))]
     if isinstance(track, Mapping) or track:
         if kind != "detect":
             raise ValueError(f"track needs a detector, and {model} finds no objects")
-        keys = (
-            {str(key).replace("_", "-"): track[key] for key in track} if isinstance(track, Mapping) else None
-        )
+        keys = None
+        if isinstance(track, Mapping):
+            keys = with_class_names(
+                {str(key).replace("_", "-"): track[key] for key in track}, labels, "object-class"
+            )
         steps.append(_map_of("track", tree_of(keys, "track")))
     return _map_of("pipeline", Node(b"settings", None, steps))
 

@@ -2,13 +2,15 @@
 
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ocellus import _native
 from ocellus._arguments import expect
-from ocellus._step_inputs import Color, as_properties, is_bgr, with_channels
-from ocellus._types import Array, reject_pickling
+from ocellus._classes import complete_classes
+from ocellus._forks import expect_threads
+from ocellus._step_inputs import Color, Image, as_properties, expect_frame_interval, is_bgr, with_channels
+from ocellus._types import reject_pickling
 from ocellus.results import FrameResults
 
 _DEFAULT_FRAME_RATE = 25.0
@@ -24,6 +26,7 @@ class _StreamStep:
         self._lock = threading.Lock()
         # The last timestamp that was given, and the number of the next frame counted from that one.
         self._origin = self._frames = 0
+        self._previous: int | None = None
 
     @property
     def _rate(self) -> float:
@@ -36,10 +39,18 @@ class _StreamStep:
         process: Callable[[int | None], tuple[FrameResults, list[str]]],
     ) -> FrameResults:
         expect("the timestamp in nanoseconds", timestamp, int | None)
-        if timestamp is None and results is not None:
-            timestamp = results.timestamp
+        expect_threads()
+        # A pipeline's frames have their file's own timestamps, which may repeat.
+        is_users_time = timestamp is not None or type(results) is FrameResults
+        if results is not None:
+            timestamp = results.timestamp if timestamp is None else timestamp
+            expect("the timestamp in nanoseconds", timestamp, int | None)
+            complete_classes(results.objects, getattr(results, "_labels", []))
         with self._lock:
+            if timestamp is not None and is_users_time:
+                expect_frame_interval(self._previous, int(timestamp))
             new, posted = process(timestamp)
+            self._previous = None if timestamp is None else int(timestamp)
             if timestamp is not None:
                 self._origin, self._frames = int(timestamp), 0
             elif self._frame_rate is not None:
@@ -59,7 +70,10 @@ class _StreamStep:
 
 def _expect_results(results: object) -> None:
     if not isinstance(results, FrameResults):
-        expect("results", results, FrameResults)
+        raise TypeError(
+            f"expected FrameResults for results, found {type(results).__name__}; for another detector's "
+            "boxes, call ocellus.results.FrameResults.from_arrays() or from_supervision()"
+        )
 
 
 class ImageStream(_StreamStep):
@@ -69,7 +83,12 @@ class ImageStream(_StreamStep):
     """
 
     def __init__(
-        self, model: _native.ImageModel, color: Color, frame_rate: float | None, settings: dict[str, object]
+        self,
+        model: _native.ImageModel,
+        color: Color,
+        frame_rate: float | None,
+        settings: dict[str, object],
+        labels: Sequence[Sequence[str]] = (),
     ) -> None:
         if not isinstance(model, _native.ImageModel):
             raise TypeError(
@@ -77,12 +96,13 @@ class ImageStream(_StreamStep):
             )
         super().__init__(frame_rate)
         self._is_bgr = is_bgr(color)
+        self._labels = labels
         with as_properties(settings) as properties:
             self._step = model.stream(properties, self._rate)
 
     def __call__(
         self,
-        image: Array,
+        image: Image,
         results: FrameResults | None = None,
         *,
         timestamp: int | None = None,
@@ -94,8 +114,11 @@ class ImageStream(_StreamStep):
         """
         if results is not None:
             _expect_results(results)
-        pixels, bgr = with_channels(image), self._is_bgr if color is None else is_bgr(color)
-        return self._process(results, timestamp, lambda time: self._step.process(pixels, bgr, results, time))
+        bgr = self._is_bgr if color is None else is_bgr(color)
+        pixels = with_channels(image, bgr)
+        found = self._process(results, timestamp, lambda time: self._step.process(pixels, bgr, results, time))
+        found._labels = [*getattr(found, "_labels", []), *self._labels]
+        return found
 
 
 class Tracker(_StreamStep):

@@ -2,9 +2,12 @@
 package_sources = [
   '__init__.py',
   '_arguments.py',
+  '_box_arrays.py',
   '_calls.py',
+  '_classes.py',
   '_command.py',
   '_decoders.py',
+  '_forks.py',
   '_frames.py',
   '_image_models.py',
   '_native.pyi',

@@ -1,11 +1,15 @@
 """A frame's analysis results, as plain copies. Positions are in pixels from the top left corner."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ocellus._arguments import expect
+from ocellus._box_arrays import checked_arrays
 from ocellus._types import Array
 
 __all__ = [
@@ -107,7 +111,8 @@ class Object(Description):
     rotation: float = 0.0
     """In radians, clockwise on the screen, about the box's centre."""
     label: str = ""
-    label_id: int = 0
+    label_id: int = -1
+    """The class's id. Give the label or the id, and the next step fills in the other."""
     confidence: float = 1.0
     region_id: int = 0
     """Identifies the object within its frame. IDs start at 1, and a new object gets one after its step."""
@@ -180,8 +185,24 @@ class RegionTensors:
     outputs: dict[str, Array]
 
 
+def _read_only(array: Array) -> Array:
+    """The array is a copy, so a write to it would be lost."""
+    array.flags.writeable = False
+    return array
+
+
+class _WithLabels:
+    # A slot keeps the labels of the frame's detectors out of vars(frame).
+    __slots__ = ("_labels",)
+    _labels: Sequence[Sequence[str]]
+
+    def __getstate__(self) -> object:
+        """Pickle's oldest protocols take a class with slots only if it has this method."""
+        return super().__getstate__()
+
+
 @dataclass
-class FrameResults(Description):
+class FrameResults(Description, _WithLabels):
     stream: str
     frame: int
     """The frame's index among the source's decoded frames, from 0."""
@@ -202,23 +223,69 @@ class FrameResults(Description):
     file: str = ""
     """For a source from a folder or a glob, the file's path within it."""
 
+    @staticmethod
+    def from_arrays(
+        xyxy: ArrayLike,
+        confidence: ArrayLike | None = None,
+        class_id: ArrayLike | None = None,
+        *,
+        width: int,
+        height: int,
+        labels: Sequence[str] | Mapping[int, str] = (),
+    ) -> "FrameResults":
+        """Takes another detector's boxes, in the pixels of an image of that size, for a Tracker or Zones.
+
+        `confidence` defaults to 1, and `class_id` to 0. Without `labels`, a class is named by its id.
+        """
+        expect("width", width, int)
+        expect("height", height, int)
+        expect("labels", labels, Sequence[str] | Mapping[int, str])
+        boxes, scores, ids = checked_arrays(xyxy, confidence, class_id)
+        if not all(np.isfinite(each).all() for each in (boxes, scores, ids)):
+            raise ValueError("expected finite numbers in xyxy, confidence and class_id")
+        if (boxes[:, 2:] < boxes[:, :2]).any():
+            raise ValueError("expected xyxy as x0, y0, x1 and y1, found a box that ends before it starts")
+        names = dict(labels.items() if isinstance(labels, Mapping) else enumerate(labels))
+        objects = []
+        for box, score, number in zip(boxes.tolist(), scores.tolist(), map(int, ids), strict=True):
+            if number < 0 or (names and number not in names):
+                raise ValueError(f"expected a class_id of 0 or more that has a label, found {number}")
+            label = str(names.get(number, number))
+            objects.append(Object(box=Box(*box), label=label, label_id=number, confidence=score))
+        return FrameResults([], [], None, "", 0, None, int(width), int(height), True, objects, [], [], [])
+
+    @staticmethod
+    def from_supervision(detections: Any, *, width: int, height: int) -> "FrameResults":
+        """Takes the boxes, confidences, class ids and class names of supervision.Detections."""
+        if not hasattr(detections, "xyxy") or not hasattr(detections, "data"):
+            raise TypeError(f"expected supervision.Detections, found {type(detections).__name__}")
+        results = FrameResults.from_arrays(
+            detections.xyxy, detections.confidence, detections.class_id, width=width, height=height
+        )
+        if (names := detections.data.get("class_name")) is not None:
+            for each, name in zip(results.objects, names, strict=True):
+                each.label = str(name)
+                each.label_id = -1 if detections.class_id is None else each.label_id
+        return results
+
     @property
     def xyxy(self) -> Array:
-        """The `bounds` of each object, as rows of float32."""
+        """The `bounds` of each object, as rows of float32. These arrays are read-only: edit `objects`."""
         # NumPy takes a flat list several times as fast as a list of named tuples.
-        return np.array([edge for each in self.objects for edge in each.bounds], np.float32).reshape(-1, 4)
+        edges = [edge for each in self.objects for edge in each.bounds]
+        return _read_only(np.array(edges, np.float32).reshape(-1, 4))
 
     @property
     def confidence(self) -> Array:
-        return np.array([each.confidence for each in self.objects], np.float32)
+        return _read_only(np.array([each.confidence for each in self.objects], np.float32))
 
     @property
     def class_id(self) -> Array:
-        return np.array([each.label_id for each in self.objects], np.int64)
+        return _read_only(np.array([each.label_id for each in self.objects], np.int64))
 
     @property
     def track_id(self) -> Array:
-        return np.array([each.track_id for each in self.objects], np.int64)
+        return _read_only(np.array([each.track_id for each in self.objects], np.int64))
 
     def to_supervision(self) -> Any:
         """Returns supervision.Detections. If any object has a track, those with none get the id -1."""
@@ -227,10 +294,10 @@ class FrameResults(Description):
         masks = [each.mask.in_frame(self.width, self.height) != 0 for each in self.objects if each.mask]
         tracks = self.track_id
         return supervision.Detections(
-            xyxy=self.xyxy,
+            xyxy=self.xyxy.copy(),
             mask=np.stack(masks) if masks and len(masks) == len(self.objects) else None,
-            confidence=self.confidence,
-            class_id=self.class_id,
+            confidence=self.confidence.copy(),
+            class_id=self.class_id.copy(),
             tracker_id=np.where(tracks == 0, -1, tracks) if tracks.any() else None,
             data={"class_name": np.array([each.label for each in self.objects], str)},
         )

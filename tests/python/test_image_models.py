@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from PIL import Image
+from python_support import call_in_subprocess
 from toy_models import card, picture
 
 import ocellus as oc
@@ -161,6 +162,67 @@ def test_mistakes_are_named(spots, colours):
             call()
 
 
+def test_a_pil_image_has_its_own_colours(spots):
+    image = Image.fromarray(picture())
+    for given in (image, image.convert("RGBA"), image.convert("P"), image.convert("CMYK")):
+        for detector in (oc.Detector(spots), oc.Detector(spots, color="BGR")):
+            for found in (detector(given), detector([given])[0], detector.stream()(given)):
+                assert found.xyxy.tolist() == [[8, 4, 16, 12]]
+    with pytest.raises(TypeError, match="found uint16"):
+        detector(Image.fromarray(np.zeros((8, 8), np.uint16)))
+
+
+def test_classes_may_be_given_by_id(tmp_path):
+    oc.register_decoder("both", lambda sample: ([[0, 0, 8, 8], [9, 9, 20, 20]], [1, 1], [0, 1]))
+    model = card(tmp_path, "both", "y = Identity(x)", "{type: both, labels: [red, blue]}")
+    Image.fromarray(picture()).save(tmp_path / "a.png")
+    for classes in ([1], 1, np.array([1]), ["blue", 1]):
+        assert oc.Detector(model, classes=classes)(picture()).class_id.tolist() == [1]
+    assert oc.Detector(model).stream(classes=[0])(picture()).class_id.tolist() == [0]
+    [frame] = oc.run(model=model, source=tmp_path / "a.png", classes=[1], track={"object_class": [1]})
+    assert (frame.class_id.tolist(), frame.track_id.tolist()) == ([1], [1])
+    with pytest.raises(ValueError, match="from 0 to 1, found 2"):
+        oc.Detector(model, classes=[2])
+    with pytest.raises(TypeError, match="expected names"):
+        oc.Tracker(object_class=[0])
+
+
+def test_the_habits_of_ultralytics_get_their_equivalents(spots):
+    for settings, words in [
+        ({"conf": 0.5}, "use threshold"),
+        ({"iou": 0.5}, "use iou_threshold"),
+        ({"imgsz": 320}, "export it at that size"),
+        ({"device": "cpu"}, 'use "CPU"'),
+        ({"device": 0}, "ORT.CUDA"),
+    ]:
+        with pytest.raises(oc.Error, match=words):
+            oc.Detector(spots, **settings)
+        with pytest.raises(oc.Error, match=words):
+            oc.run(model=spots, source="a.mp4", **settings)
+    with pytest.raises(TypeError, match="track: expected True"):
+        oc.run(model=spots, source="a.mp4", track="bytetrack.yaml")
+    with pytest.raises(TypeError, match=r"ocellus\.run\(model="):
+        oc.Detector(spots)("a.png")
+
+
+def detect_beside_the_vendors_own_modules(spots):
+    import onnxruntime
+    import openvino
+
+    model, zeros = spots.replace(".yaml", ".onnx"), np.zeros((1, 3, 32, 64), np.float32)
+    session, compiled = onnxruntime.InferenceSession(model), openvino.Core().compile_model(model, "CPU")
+    for device in ("ORT.CPU", "OPENVINO.CPU"):
+        assert not session.run(None, {"x": zeros})[0].any()
+        assert not compiled(zeros)[0].any()
+        assert oc.Detector(spots, device=device)(picture()).xyxy.tolist() == [[8, 4, 16, 12]]
+
+
+def test_the_vendors_devices_work_beside_their_python_modules(spots, tmp_path):
+    if np.__version__.startswith("1."):
+        pytest.skip("the vendors' modules are installed for NumPy 2")
+    call_in_subprocess(detect_beside_the_vendors_own_modules, spots, env={"XDG_CACHE_HOME": str(tmp_path)})
+
+
 def test_masks_and_rotated_boxes_in_the_frames_pixels(spots):
     mask = oc.results.Mask(oc.results.Box(1, 0, 5, 2), np.array([[1, 2]], np.uint8), [])
     assert mask.in_frame(6, 3).tolist() == [[0, 1, 1, 2, 2, 0]] * 2 + [[0] * 6]
@@ -179,3 +241,6 @@ def test_supervision_takes_the_results(spots):
     assert (detections.area.tolist(), detections["class_name"].tolist()) == ([64], ["red"])
     assert (supervision.BoxAnnotator().annotate(picture(), detections) != picture()).any()
     assert len(nothing.to_supervision()) == 0
+    detections.xyxy += 1
+    again = oc.results.FrameResults.from_supervision(detections, width=64, height=32)
+    assert (again.xyxy.tolist(), again.objects[0].label) == ([[9, 5, 17, 13]], "red")

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import json
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -114,6 +115,46 @@ def test_timestamps_decide_when_a_track_ends(spots):
         return tracker(detector(picture()), timestamp=gap * SECOND).track_id.tolist()
 
     assert (last_track(1), last_track(8)) == ([1], [2])
+
+
+def test_timestamps_in_another_unit_are_refused(spots):
+    detector, tracker = oc.Detector(spots), oc.Tracker()
+    for step, given in [
+        (tracker, lambda: detector(picture())),
+        (oc.Zones(lines=MIDDLE), lambda: detector(picture())),
+        (detector.stream(), picture),
+    ]:
+        step(given(), timestamp=0)
+        for timestamp in (0, 1, 40, 40_000):
+            with pytest.raises(ValueError, match="in nanoseconds"):
+                step(given(), timestamp=timestamp)
+        step(given(), timestamp=SECOND)
+    with pytest.raises(ValueError, match="in nanoseconds"):
+        tracker(dataclasses.replace(detector(picture()), timestamp=SECOND + 40))
+
+
+def test_another_detectors_boxes_are_tracked_and_counted():
+    results, size = oc.results.FrameResults, {"width": 64, "height": 32}
+
+    def as_supervision(boxes):
+        fields = {"xyxy": boxes, "confidence": None, "class_id": None, "data": {"class_name": ["cat"]}}
+        return results.from_supervision(types.SimpleNamespace(**fields), **size)
+
+    for convert in [
+        lambda boxes: results.from_arrays(boxes, [0.9], [15.0], labels={15: "cat"}, **size),
+        as_supervision,
+    ]:
+        tracker = oc.Tracker()
+        zones = oc.Zones(tracker, lines=MIDDLE)
+        frames = [zones(tracker(convert(np.array([[x, 4, x + 8, 12]])))) for x in range(2, 54, 2)]
+        assert {frame.track_id[0] for frame in frames} == {1}
+        assert frames[-1].zones[0].counts == {"cat": (1, 0)}
+    assert tracker(results.from_arrays([], **size)).objects == []
+    for words, arrays in [("ends before", [[[9, 9, 4, 4]]]), ("the order is", [[[0, 0, 4, 4]], [0], [0.9]])]:
+        with pytest.raises(ValueError, match=words):
+            results.from_arrays(*arrays, **size)
+    with pytest.raises(TypeError, match="from_arrays"):
+        tracker(np.zeros((1, 4)))
 
 
 def test_what_the_steps_do_not_set_is_kept(spots):

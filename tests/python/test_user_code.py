@@ -1,6 +1,8 @@
 """Python functions as steps and decoders, pushed frames, and how a program that has them ends."""
 
+import dataclasses
 import gc
+import itertools
 import json
 import queue
 import signal
@@ -11,6 +13,7 @@ import weakref
 
 import numpy as np
 import pytest
+from PIL import Image
 from python_support import ROOT, assert_same, call_in_subprocess, finish, onnx_file, raises_error, start_call
 
 import ocellus as oc
@@ -137,7 +140,15 @@ def test_a_file_names_its_functions_and_a_source_may_leave_one_out(ocellus, clip
         (lambda frame: setattr(frame, "objects", None), TypeError, "objects: expected a list"),
         (lambda frame: setattr(frame, "mask", Mask((0, 0, 1, 1), [1])), TypeError, "rows and columns"),
         (lambda frame: [Object()], TypeError, "a step must edit its frame"),
+        (lambda frame: [], TypeError, "and return None"),
+        (lambda frame: False, TypeError, "and return None"),
+        (lambda frame: frame.objects, TypeError, "and return None"),
+        (lambda frame: frame.image, TypeError, "of the type ndarray"),
         (lambda frame: frame.image.fill(0), ValueError, "read-only"),
+        (lambda frame: frame.xyxy.fill(0), ValueError, "read-only"),
+        (lambda frame: frame.confidence.fill(0), ValueError, "read-only"),
+        (lambda frame: frame.class_id.fill(0), ValueError, "read-only"),
+        (lambda frame: frame.track_id.fill(0), ValueError, "read-only"),
     ],
 )
 def test_a_wrong_edit_says_what_was_expected(function, kind, words):
@@ -165,7 +176,7 @@ def test_push_raises_the_exception_that_failed_its_source():
     lines = []
     pipeline = oc.Pipeline({"sources": PUSHED, "pipeline": [lambda frame: 1 / 0]}, on_message=lines.append)
     with pytest.raises(ZeroDivisionError), pipeline:
-        any(not pipeline.push("a", shade(0), index) for index in range(1000))
+        any(not pipeline.push("a", shade(0), index * STEP) for index in range(1000))
     [status] = pipeline.status()
     assert (status.name, status.state, lines) == ("a", "failed", [f"a: {status.error}"])
 
@@ -198,7 +209,7 @@ def test_push_waits_for_a_slow_step_until_the_pipeline_is_stopped():
 
     with oc.Pipeline({"sources": PUSHED, "pipeline": [hold]}) as pipeline:
         pusher = threading.Thread(
-            target=lambda: [answers.put(pipeline.push("a", shade(0), i)) for i in range(6)]
+            target=lambda: [answers.put(pipeline.push("a", shade(0), i * STEP)) for i in range(6)]
         )
         pusher.start()
         # One frame is in the function, and four are queued.
@@ -305,13 +316,94 @@ def test_a_decoders_boxes_are_filtered_labelled_and_mapped_to_the_frame(ocellus)
         oc.Detector(card_with(ocellus, {"type": "arrays", "sid": 8}))
 
 
+def test_a_steps_objects_get_the_class_id_or_the_label_that_they_lack(ocellus, tmp_path):
+    box = (1, 1, 9, 9)
+    oc.register_decoder("pets", lambda sample: ([box], [1], [0]))
+    card = card_with(ocellus, {"type": "pets", "labels": ["person", "cat", "dog"]})
+
+    def add(frame):
+        frame.objects.append(dataclasses.replace(frame.objects[0], label="dog"))
+        frame.objects += [Object(box=box, label=label) for label in ("cat", "yak", "emu", "yak")]
+        frame.objects += [Object(box=box, label_id=2), Object(box=box, label="cat", label_id=7)]
+        return frame
+
+    (tmp_path / "in").mkdir()
+    Image.fromarray(shade(0)).save(tmp_path / "in/first-day.png")
+    [from_folder] = oc.run(
+        {"sources": {"a": tmp_path / "in"}, "pipeline": [{"detect": {"model": card}}, add]}
+    )
+    [pushed] = pushed_through({"detect": {"model": card}}, add)
+    for frame in (pushed, from_folder):
+        labels = ["person", "dog", "cat", "yak", "emu", "yak", "dog", "cat"]
+        assert [each.label for each in frame.objects] == labels
+        *known, yak, emu, other_yak, dog, own = frame.class_id
+        assert (known, dog, own, yak) == ([0, 2, 1], 2, 7, other_yak)
+        assert len({0, 1, 2, 7, yak, emu}) == 6
+
+    found = oc.Detector(card)(shade(0))
+    found.objects += [Object(box=box, label="cat"), Object(box=box, label_id=2)]
+    assert [(x.label, x.label_id) for x in oc.Tracker()(found).objects] == [
+        ("person", 0),
+        ("cat", 1),
+        ("dog", 2),
+    ]
+
+
+def test_a_decoders_objects_with_only_labels_are_of_different_classes(ocellus):
+    found = [Object(box=(1, 1, 9, 9), label=label) for label in ("cat", "yak", "emu", "cat")]
+    oc.register_decoder("named", lambda sample: found, settings={"iou-threshold": 0.5})
+    objects = oc.Detector(card_with(ocellus, {"type": "named", "labels": ["person", "cat"]}))(
+        shade(0)
+    ).objects
+    ids = {each.label: each.label_id for each in objects}
+    assert (len(objects), ids["cat"], len({0, *ids.values()})) == (3, 1, 4)
+
+
+def test_a_decoders_confidences_and_class_ids_are_checked(ocellus):
+    answer = []
+    oc.register_decoder("checked", lambda sample: answer[-1], settings={"threshold": 0.5})
+    detector, boxes = oc.Detector(card_with(ocellus, {"type": "checked"})), [[1, 1, 9, 9]]
+    for returned, words in [
+        ((boxes, [0], [0.9]), "the order is xyxy, confidence, class_id"),
+        ((boxes, [16], [1]), "from 0 to 1, found 16"),
+        ((boxes, [-2.5], [1]), "from 0 to 1, found -2.5"),
+        ((boxes, [0.9], [1.5]), "whole numbers in class_id, found 1.5"),
+        ((boxes, [0.9], [-1]), "0 or more, found -1"),
+        ([Object(box=boxes[0], confidence=90)], "from 0 to 1, found 90"),
+    ]:
+        answer.append(returned)
+        with raises_error(words, kind=ValueError):
+            detector(shade(0))
+    answer.append((boxes * 2, [1.00001, np.nan], [3.0, np.nan]))
+    assert [(each.label, each.confidence) for each in detector(shade(0)).objects] == [("3", 1)]
+
+
+def test_pushed_timestamps_in_another_unit_are_refused():
+    frames = []
+    with oc.Pipeline({"sources": PUSHED, "pipeline": []}, on_frame=frames.append) as pipeline:
+        pipeline.push("a", shade(0), STEP)
+        for gap in (0, 1, 40, 40_000):
+            with raises_error("in nanoseconds", kind=ValueError):
+                pipeline.push("a", shade(0), STEP + gap)
+        pipeline.push("a", shade(0), STEP + 100_000)
+        pipeline.push("a", shade(0), 0)
+    assert [frame.timestamp for frame in frames] == [STEP, STEP + 100_000, 0]
+
+
+def test_a_frame_with_replaced_fields_keeps_its_image():
+    [frame] = pushed_through(images=[shade(7)])
+    renamed = dataclasses.replace(frame, stream="b")
+    assert (renamed.stream, vars(renamed).keys()) == ("b", vars(frame).keys())
+    assert_same(renamed.image, shade(7))
+
+
 def test_the_manuals_decoder(ocellus):
     manual = (ROOT / "docs/python.md").read_text().split("## Adding a decoder")[1]
     exec(manual.split("```python\n")[1].split("```")[0], {"ocellus": oc})
     image = shade(0, (64, 128, 3))
-    image[32:36, 64:68] = 255
+    image[32:36, 64:68] = 1
     card = card_with(ocellus, {"type": "score-grid", "labels": ["bee"], "box-size": 3})
-    # The white block is the cell in row 8 and column 16, and a cell is 4 pixels wide.
+    # The block, whose score is 1, is the cell in row 8 and column 16, and a cell is 4 pixels wide.
     assert_same(oc.Detector(card)(image).xyxy, [[60, 28, 72, 40]])
 
 
@@ -351,7 +443,7 @@ def get_stuck(how, folder):
         if len(calls) > 3:
             stuck.set()
             threading.Event().wait()
-        return []
+        return [] if how == "decoder" else None
 
     oc.register_decoder("stuck", function)
     step = {"detect": {"model": f"{folder}/stuck.yaml"}} if how == "decoder" else function
@@ -368,8 +460,8 @@ def get_stuck(how, folder):
     if how == "exit":
         return stuck.wait()
     with pipeline:
-        while how == "push":
-            pipeline.push("a", shade(0), 4 * STEP)
+        for index in itertools.count(4) if how == "push" else ():
+            pipeline.push("a", shade(0), index * STEP)
 
 
 def test_ctrl_c_and_exit_finish_the_outputs_although_the_users_code_is_stuck(ocellus):
@@ -392,7 +484,11 @@ def test_ctrl_c_and_exit_finish_the_outputs_although_the_users_code_is_stuck(oce
 def exit_while_everything_runs(folder):
     global frames
     endless = {"gst": "videotestsrc ! video/x-raw,width=64,height=48"}
-    site = {"sources": dict.fromkeys("abc", endless), "pipeline": [lambda frame: frame.image.sum()]}
+
+    def read(frame):
+        frame.image.sum()
+
+    site = {"sources": dict.fromkeys("abc", endless), "pipeline": [read]}
     frames = oc.run(site)
     next(frames)
     threading.Thread(target=lambda: all(True for _ in oc.run(site)), daemon=True).start()
