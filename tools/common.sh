@@ -9,6 +9,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/ocellus
 venv=${OCELLUS_VENV:-$cache/venv}
 sample_clip=$cache/vtest.avi
 arm_root=$cache/arm64
+bochs_root=$cache/bochs
 new_gstreamer=$cache/gstreamer-1.28
 new_venv=$cache/new-python
 # A unity build includes its sources by absolute path. Have ccache make those relative, so that clones share

@@ -55,7 +55,7 @@ class WeightReader {
       return combined(op::BinaryKind::divide, combined(op::BinaryKind::subtract, inputs[4], inputs[3]),
                       Tensor::scalar(static_cast<float>(quantize->levels - 1)));
     }
-    const Tensor before = steps(node.input(0), depth - 1);
+    Tensor before = steps(node.input(0), depth - 1);
     if (!before || node.is<op::Convert>()) return before;
     if (const auto* binary = node.as<op::Binary>()) {
       if (binary->kind == op::BinaryKind::multiply) return combined(binary->kind, before, inputs[1]);

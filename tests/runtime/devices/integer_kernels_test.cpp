@@ -74,8 +74,8 @@ class IntegerKernels : public EveryTarget {
 
 TEST_P(IntegerKernels, ProductsAreExactForEveryRemainder) {
   for (const Packing packing : {Packing::pairs, Packing::quads}) {
-    // Where quads have no instruction, x86's narrower targets compute them with portable code.
-    const bool is_portable = GetParam() == HWY_AVX2 || GetParam() == HWY_SSE4;
+    // SSE4 has no instruction for quads, and computes them with portable code.
+    const bool is_portable = GetParam() == HWY_SSE4;
     if (packing == Packing::quads && !is_portable && !cpu::dot_products().quads) continue;
     for (std::int64_t rows = 1; rows <= 15; ++rows) {
       for (const std::int64_t columns : {5 * rows, 16 * rows})

@@ -282,7 +282,8 @@ TEST_P(MaskedInference, EqualsTheReferenceWithBothWinogradTiles) {
   }
   // Which tile is estimated to be fastest depends on the vector size.
   EXPECT_TRUE(kernels_.contains("winograd 4x4"));
-  EXPECT_TRUE(kernels_.contains("winograd 2x2") || cpu::vector_shape().lanes != 8);
+  EXPECT_TRUE(kernels_.contains("winograd 2x2") || cpu::vector_shape().lanes != 8 ||
+              cpu::dot_products().quads);
 }
 
 TEST_P(MaskedInference, EqualsTheReferenceOnQuantisedLayers) {
@@ -311,7 +312,8 @@ TEST_P(MaskedInference, EqualsTheReferenceOnQuantisedLayers) {
   if (!has_integer_layers()) return;
   for (const char* kernel : {"gemm", "direct", "depthwise", "pooling", "resize", "elementwise", "table"})
     EXPECT_TRUE(kernels_.contains(std::string("int8 ") + kernel)) << kernel;
-  EXPECT_TRUE(kernels_.contains("int8 winograd 4x4") || cpu::vector_shape().lanes != 8);
+  EXPECT_TRUE(kernels_.contains("int8 winograd 4x4") || cpu::vector_shape().lanes != 8 ||
+              cpu::dot_products().quads);
 }
 
 TEST_P(MaskedInference, TakesADynamicRangeOverCachedAndNewPixels) {

@@ -125,7 +125,7 @@ Ports write_mat_mul(const Node& node, const op::MatMul& op) {
 Port resize_target(const Node& node, const std::vector<std::size_t>& axes) {
   const Port& x = node.input(0);
   const bool by_scales = is_float(node.input(1).type());
-  const Port given = by_scales ? convert(node.input(1), ElementType::f32) : as_list(node.input(1));
+  Port given = by_scales ? convert(node.input(1), ElementType::f32) : as_list(node.input(1));
   if (axes.size() == x.shape().rank() && std::ranges::is_sorted(axes)) return given;
   Ports entries;
   for (std::int64_t axis = 0; axis < rank_of(x); ++axis) {

@@ -9,6 +9,7 @@
 
 #include "runtime/devices/cpu/integer/kernels/bytes-inl.hpp"
 #include "runtime/devices/cpu/integer/kernels/gemm.hpp"
+#include "runtime/devices/cpu/integer/kernels/vnni.hpp"
 #include "runtime/devices/cpu/kernels/neon.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -96,6 +97,11 @@ struct QuadDot {
     auto raw = sum.raw;
     asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(inputs.raw), "v"(weights.raw));
     sum.raw = raw;
+#elif HWY_TARGET == HWY_AVX2
+    // Without the prefix, the assembler chooses AVX-512's encoding.
+    auto raw = sum.raw;
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(inputs.raw), "x"(weights.raw));
+    sum.raw = raw;
 #else
     const Sums byte = hn::Set(SumLanes(), 0xff);
     sum = sum + hn::And(inputs, byte) * signed_field<0, 8>(weights) +
@@ -113,9 +119,8 @@ inline DotProducts available_dot_products() {
   // No real processor is left with these targets. They take quads so that the tests run that layout anywhere.
   return {.pairs = true, .quads = true, .quad_speed = 3};
 #elif HWY_ARCH_X86
-  return {.pairs = true,
-          .quads = HWY_TARGET <= HWY_AVX3 && __builtin_cpu_supports("avx512vnni"),
-          .quad_speed = 3};
+  if (HWY_TARGET == HWY_AVX2) return {.pairs = true, .quads = has_avx_vnni(), .quad_speed = 2};
+  return {.pairs = true, .quads = HWY_TARGET <= HWY_AVX3 && has_avx512_vnni(), .quad_speed = 3};
 #elif OCELLUS_NEON
   // NEON multiplies pairs no faster than floats. These speeds are relative to pairs at x86's gain over f32.
   return {.quads = true, .quad_speed = neon::has_dot_products() ? 2.2 : 0.9};
