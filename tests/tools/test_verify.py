@@ -45,6 +45,18 @@ def test_a_wrong_device_is_caught_and_a_right_one_is_not(ocellus, verify):
     }
 
 
+def test_each_member_of_a_list_is_checked(ocellus, verify):
+    model = scripted_detector(ocellus, [[], [CAT]])
+    cat = grey_picture(ocellus, "cat.png", 1)
+    text = verify(model, "AUTO:WRONG,CPU", cat, status=1).stdout
+    assert "WRONG in f32 differs" in text
+    assert "CPU in f32 agrees" in text
+    report = json.loads(verify(model, "MULTI:CPU,WRONG", cat, "--json", status=1).stdout)
+    assert (report["device"], report["verdict"]) == ("WRONG", "differs")
+    assert [member["verdict"] for member in report["members"]] == ["agrees", "differs"]
+    assert "CPU in f32 agrees" in verify(model, "AUTO", cat).stdout
+
+
 def test_finding_nothing_is_not_agreement(ocellus, verify):
     model = scripted_detector(ocellus, [[(0, 0.2, 0, 0, 9, 9)], [CAT]])
     picture = grey_picture(ocellus, "empty.png", 0)

@@ -10,15 +10,18 @@
 #include "ocellus/runtime/error.hpp"
 #include "ocellus/runtime/onnx.hpp"
 #include "ocellus/runtime/passes.hpp"
+#include "runtime/devices/vendor/checked_engine.hpp"
 #include "runtime/devices/vendor/engine_cache.hpp"
 #include "runtime/devices/vendor/openvino/openvino_device.hpp"
 #include "runtime/devices/vendor/ort/library.hpp"
 #include "runtime/devices/vendor/ort/ort_device.hpp"
 #include "runtime/devices/vendor/ort/providers.hpp"
+#include "runtime/execution/engine.hpp"
 #include "runtime/formats/ir/serialized.hpp"
 #include "runtime/formats/onnx/writer/writer.hpp"
 #include "runtime/ops/builder.hpp"
 #include "runtime/ops/convolution.hpp"
+#include "runtime/ops/indexing.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "runtime/ops/quantization.hpp"
 #include "runtime/passes/held_weights.hpp"
@@ -154,6 +157,33 @@ TEST(VendorFormats, GetWeightsAsOneDequantizeHoweverTheyAreSpelt) {
   EXPECT_TRUE(close_to(evaluate(model, inputs)[0], evaluate(original, inputs)[0]));
 }
 
+TEST(CheckedEngine, LeavesAWrongEngineThoughBlankInputsComeFirst) {
+  const NodePtr x = image();
+  const Port y = convolve(x);
+  // The second model's choice is the same in both engines, so only the tensor before it shows the error.
+  for (const Model& model : {Model({y}, {x}), Model({make_node(op::NonZero{}, {y})}, {x})}) {
+    int fallbacks = 0;
+    const auto right = [&](const Model& graph) {
+      ++fallbacks;
+      return compile_engine(graph.clone(), Core().device("CPU"), 1);
+    };
+    const auto doubled = [](const Model& graph) {
+      const Port output = graph.results()[0]->input(0);
+      return compile_engine(Model({output + output}, graph.parameters()).clone(), Core().device("CPU"), 1);
+    };
+    const auto engine = vendor::make_checked_engine(model, "VENDOR", doubled, right, 1);
+    const std::vector outputs{Tensor(model.output().type(), Shape{0})};
+    for (int i = 0; i < 40; ++i) engine->run(std::vector{Tensor(f32, {1, 8, 12, 12})}, outputs, {});
+    EXPECT_EQ(fallbacks, 0);
+    for (const int seed : {1, 2}) {
+      const std::vector inputs{random_tensor({1, 8, 12, 12}, seed)};
+      engine->run(inputs, outputs, {});
+      EXPECT_TRUE(close_to(outputs[0], evaluate(model, inputs)[0], 1e-4));
+      EXPECT_EQ(fallbacks, 1);
+    }
+  }
+}
+
 struct Vendor {
   const char* family;
   const char* cpu;
@@ -217,6 +247,21 @@ TEST_P(VendorDevices, RunQuantisedModels) {
     // A sum near a tie may be rounded to the other level.
     EXPECT_THAT(run(compile(model), model, {1, 8, 12, 12}, 0.021), ElementsAre("Subgraph"));
   }
+}
+
+TEST(OpenVinoDevice, RunsAQuantisedModelInEachMode) {
+  if (vendor::openvino::members().empty()) GTEST_SKIP() << "the runtime is not installed";
+  setenv("OCELLUS_ENGINE_CACHE", "", 1);
+  const Model model = quantized_convolution(true);
+  const std::vector inputs{random_tensor({1, 8, 12, 12}, 5)};
+  const auto infer = [&](const char* mode) {
+    const auto device =
+        vendor::openvino::make_device({.name = "VENDOR", .target = "CPU", .options = {{"quantized", mode}}});
+    return CompiledModel(model, device, {}).create_infer_request().infer(inputs)[0].clone();
+  };
+  for (const char* mode : {"checked", "integers", "floats"})
+    EXPECT_TRUE(close_to(infer(mode), evaluate(model, inputs)[0], 0.021)) << mode;
+  EXPECT_TRUE(fails_with([&] { infer("int8"); }, {"quantized", "int8"}));
 }
 
 TEST_P(VendorDevices, ReuseACachedEngineUnlessItIsDamaged) {

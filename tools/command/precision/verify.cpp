@@ -1,7 +1,9 @@
 // `ocellus verify`: compares a device or a precision with the CPU in f32, on the user's own frames.
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
+#include "ocellus/runtime/core.hpp"
 #include "runtime/quantizer/quantizer.hpp"
 #include "tools/command/interruption.hpp"
 #include "tools/command/model_argument.hpp"
@@ -10,6 +12,8 @@
 
 namespace ocellus::command {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 struct VerifyOptions {
   ComparedModelOptions model;
@@ -70,12 +74,11 @@ Verdict judge(const evaluation::Agreement& agreement, const ResolvedModel& model
                          "model sorts or selects inside its graph"};
 }
 
-void print_verdict_json(const evaluation::Agreement& agreement, const ResolvedModel& model,
-                        const VerifyOptions& options, const Verdict& verdict) {
-  using Json = nlohmann::ordered_json;
+Json verdict_json(const evaluation::Agreement& agreement, const ResolvedModel& model,
+                  const std::string& device, const VerifyOptions& options, const Verdict& verdict) {
   Json json{{"verdict", verdict.word()},
             {"reason", verdict.reason},
-            {"device", options.device},
+            {"device", device},
             {"precision", options.precision.empty() ? "f32" : options.precision},
             {"frames", agreement.frames()},
             {"outputs", Json::array()},
@@ -94,31 +97,71 @@ void print_verdict_json(const evaluation::Agreement& agreement, const ResolvedMo
         {"agreement", results.in_reference + results.in_other > 0 ? Json(1 - results.deviation()) : Json()},
         {"worst_frame", agreement.worst_frame().empty() ? Json() : Json(agreement.worst_frame())}};
   }
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  return json;
+}
+
+void print_verdict(const evaluation::Agreement& agreement, const ResolvedModel& model,
+                   const std::string& name, const Verdict& verdict) {
+  fmt::print("{} against CPU in f32, on {}:\n", name, counted(agreement.frames(), "frame"));
+  print_agreement(agreement, model, "the reference", name);
+  fmt::print("{} {}{}: {}.\n", name, verdict.status == inconclusive ? "is " : "",
+             verdict.status == inconclusive ? "not verified" : verdict.word(), verdict.reason);
+}
+
+/// AUTO and MULTI may give any frame to any member, though a short run reaches only one.
+std::vector<std::string> devices_behind(const std::string& name) {
+  const Core core;
+  // This reports a list that is malformed.
+  core.device(name);
+  std::vector<std::string> devices;
+  if (name == "AUTO") {
+    devices = core.available_devices();
+    std::erase_if(devices,
+                  [](const std::string& device) { return device != "GPU" && !device.starts_with("GPU."); });
+    devices.emplace_back("CPU");
+  } else if (name.starts_with("AUTO:") || name.starts_with("MULTI:")) {
+    std::istringstream list(name.substr(name.find(':') + 1));
+    for (std::string member; std::getline(list, member, ',');) {
+      std::erase(member, ' ');
+      devices.push_back(member);
+    }
+  } else {
+    devices.push_back(name);
+  }
+  return devices;
 }
 
 ExitStatus verify(const VerifyOptions& options) {
   install_exit_handler();
   const ComputePrecision precision = parse_compute_precision(options.precision);
   const ResolvedModel model = options.model.resolve();
-  FrameRunner reference(model, model.model);
-  FrameRunner tested(model, model.model, options.device, {.precision = precision});
-  const Interruption interruption;
-  const std::vector<SampledFrame> frames = sample_frames(options.data, "--data", model, options.frames);
-  evaluation::Agreement agreement;
-  as_runtime_failure([&] { agreement = compare_runs(reference, tested, frames); });
-  const Verdict verdict = judge(agreement, model, tolerance_for(model.model, precision));
-  if (options.json) {
-    print_verdict_json(agreement, model, options, verdict);
-    return verdict.status;
+  const std::vector<std::string> devices = devices_behind(options.device);
+  std::vector<SampledFrame> frames;
+  ExitStatus status = success;
+  Json worst;
+  Json members = Json::array();
+  for (const std::string& device : devices) {
+    // Each device gets a new reference, whose state starts afresh.
+    FrameRunner reference(model, model.model);
+    FrameRunner tested(model, model.model, device, {.precision = precision});
+    const Interruption interruption;
+    if (frames.empty()) frames = sample_frames(options.data, "--data", model, options.frames);
+    evaluation::Agreement agreement;
+    as_runtime_failure([&] { agreement = compare_runs(reference, tested, frames); });
+    const Verdict verdict = judge(agreement, model, tolerance_for(model.model, precision));
+    members.push_back(verdict_json(agreement, model, device, options, verdict));
+    if (worst.is_null() || (status != failed_while_running && verdict.status != success)) {
+      status = verdict.status;
+      worst = members.back();
+    }
+    if (!options.json) {
+      print_verdict(agreement, model,
+                    message("{} in {}", device, precision == ComputePrecision::f16 ? "f16" : "f32"), verdict);
+    }
   }
-  const std::string name =
-      message("{} in {}", options.device, precision == ComputePrecision::f16 ? "f16" : "f32");
-  fmt::print("{} against CPU in f32, on {}:\n", name, counted(agreement.frames(), "frame"));
-  print_agreement(agreement, model, "the reference", name);
-  fmt::print("{} {}{}: {}.\n", name, verdict.status == inconclusive ? "is " : "",
-             verdict.status == inconclusive ? "not verified" : verdict.word(), verdict.reason);
-  return verdict.status;
+  if (devices.size() > 1) worst["members"] = members;
+  if (options.json) fmt::print("{}\n", worst.dump(2, ' ', false, Json::error_handler_t::replace));
+  return status;
 }
 
 }  // namespace

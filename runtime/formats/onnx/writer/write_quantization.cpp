@@ -15,7 +15,8 @@ namespace {
 
 bool is_byte(ElementType type) { return type == ElementType::u8 || type == ElementType::i8; }
 
-/// Returns nothing unless the scale and the zero point are single values, or constants along one axis.
+/// Returns nothing unless the scale and the zero point are single values, or are constants along one axis of
+/// a constant. ONNX Runtime would fuse an activation's list of scales into kernels that take only one.
 Ports write_linear(const Node& node, std::string_view type) {
   const Port& x = node.input(0);
   const Port& scale = node.input(1);
@@ -26,7 +27,7 @@ Ports write_linear(const Node& node, std::string_view type) {
   const std::int64_t count = element_count(shape);
   if (count == 1) return as_onnx(node, {type}, {x, as_scalar(scale), as_scalar(zero)});
   const auto along = std::ranges::find(shape, count);
-  if (along == shape.end() || !value_of(scale) || !value_of(zero)) return {};
+  if (along == shape.end() || !value_of(x) || !value_of(scale) || !value_of(zero)) return {};
   const auto list = [&](const Tensor& values) {
     std::vector<double> entries = values.to_vector<double>();
     entries.resize(static_cast<std::size_t>(count), double{entries.front()});
