@@ -11,6 +11,7 @@ library_folders += {
     'registration.cpp',
     'source_kind.cpp',
     'step_state.cpp',
+    'succession.cpp',
     'sync_element.cpp',
     'upstream_check.cpp',
     'upstream_results.cpp',

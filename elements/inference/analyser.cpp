@@ -1,6 +1,8 @@
 #include "elements/inference/analyser.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "elements/inference/contracts.hpp"
 #include "elements/inference/image_job.hpp"
@@ -48,6 +50,13 @@ class Analyser::DescriptionCache {
   StateMap<Entry> last_;
 };
 
+/// What a recurrent model has learnt of the stream, such as the background for `motion`.
+struct Analyser::Memory {
+  std::shared_ptr<serving::Server> server;
+  StateMap<std::shared_ptr<serving::State>> states;
+  double seconds = 0;
+};
+
 Analyser::Setup::Setup(const Settings& settings, void (*validate)(const LoadedModel& model))
     : sampling(sampling_for(settings)),
       filter(settings),
@@ -67,7 +76,27 @@ Analyser::Analyser(Setup setup, GstElement* element)
       log_(element),
       sampler_(std::move(setup.sampling), setup.model, element),
       filter_(std::move(setup.filter)),
+      succession_(element),
       decoding_(std::move(setup.decoding)) {}
+
+Analyser::~Analyser() {
+  // Incremental inference's state holds decoded results, which other settings would decode differently.
+  if (model().has_state && !model().server->is_incremental())
+    succession_.leave(Memory{model().server, std::move(states()), seconds_});
+}
+
+void Analyser::follow_time(const Frame& frame) {
+  // A longer gap in the frames resets the state without a reload too.
+  constexpr double max_gap_seconds = 10;
+  FrameStep step = interval_.step_to(frame);
+  std::optional<Memory> earlier = succession_.take<Memory>(frame.results(), step);
+  if (earlier && earlier->server == model().server &&
+      (!step.follows_outage || step.seconds <= max_gap_seconds)) {
+    states() = std::move(earlier->states);
+    seconds_ = earlier->seconds;
+  }
+  seconds_ += step.seconds;
+}
 
 void Analyser::update(Setup setup) {
   if (swap_model(setup.model)) {
@@ -83,7 +112,7 @@ Finish Analyser::begin(const Frame& frame, const Arrival& arrival) {
   const bool describes_objects = !analyses_whole_frame(model(), sampler_.sampling().on_objects());
   if (describes_objects && (frame.restarts || !cache_)) cache_ = std::make_shared<DescriptionCache>();
   expire_states(frame);
-  seconds_ += interval_.seconds_before(frame);
+  follow_time(frame);
   std::vector<Crop> crops = sampler_.crops_for(frame, [&] { return skip_if_overloaded(arrival); });
 
   const auto region_results = std::make_shared<std::vector<RegionResult>>(crops.size());

@@ -1,6 +1,7 @@
 // The base class of ocellusdetect and ocellusclassify.
 #pragma once
 
+#include "elements/base/succession.hpp"
 #include "elements/inference/decoding.hpp"
 #include "elements/inference/model_element.hpp"
 #include "elements/inference/object_filter.hpp"
@@ -45,6 +46,7 @@ class Analyser : public ModelElement {
   static void declare(Contract& contract, const Settings& settings, const Setup& setup);
 
   Analyser(Setup setup, GstElement* element);
+  ~Analyser() override;
   void update(Setup setup);
 
   Needs needs() const final { return needs_at_interval(sampler_.sampling().settings.inference_interval); }
@@ -52,10 +54,15 @@ class Analyser : public ModelElement {
 
  private:
   class DescriptionCache;
+  struct Memory;
+
+  /// Advances `seconds_`, and on the first frame takes over the model's state from before a reload.
+  void follow_time(const Frame& frame);
 
   Log log_;
   Sampler sampler_;
   ObjectFilter filter_;
+  Succession succession_;
   FrameInterval interval_;
   /// The latest frame's time, counted from the first.
   double seconds_ = 0;

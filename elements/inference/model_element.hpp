@@ -54,6 +54,7 @@ class ModelElement : public AsyncElement {
   /// inference is not incremental.
   std::shared_ptr<serving::State> state_of(const StateKey& key);
   std::size_t state_count() const { return states_.size(); }
+  StateMap<std::shared_ptr<serving::State>>& states() { return states_; }
 
   /// Returns true, and counts the frame as skipped, if analysing it would make a live stream fall behind.
   bool skip_if_overloaded(const Arrival& arrival) const;

@@ -1,6 +1,7 @@
 // The Outlet that writes JSON lines to a file, a pipe or the standard output.
 #include <utility>
 
+#include "elements/base/succession.hpp"
 #include "elements/publish/line_queue.hpp"
 #include "elements/publish/outlet.hpp"
 #include "elements/publish/shared_queue.hpp"
@@ -62,13 +63,18 @@ class FileOutlet final : public Outlet {
     replace_once();
     if (!is_live_) return;
     const auto deadline = backlog_.stop_deadline();
-    queue()->drain(last_posted_, std::chrono::duration<double>(backlog_.drain_timeout),
-                   [&] { return LineQueue::Clock::now() > deadline || is_flushing(element_); });
+    const bool leaves_backlog = is_being_replaced(element_) && !backlog_.state.empty();
+    if (!leaves_backlog || queue()->status().error.empty()) {
+      queue()->drain(last_posted_, std::chrono::duration<double>(backlog_.drain_timeout),
+                     [&] { return LineQueue::Clock::now() > deadline || is_flushing(element_); });
+    }
     const std::string unwritten = queue()->describe_unwritten(last_posted_);
     const bool is_saved = unwritten.empty() || queue()->save();
     report_all(true);
     if (unwritten.empty() || is_flushing(element_)) return;
-    fail_as(ErrorKind::write, "{}{}", unwritten, is_saved ? backlog_.where_messages_wait() : "");
+    const std::string text = unwritten + (is_saved ? backlog_.where_messages_wait() : "");
+    if (!leaves_backlog || !is_saved) fail_as(ErrorKind::write, "{}", text);
+    post_warning(element_, bus_code_for(ErrorKind::write), text);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "elements/base/succession.hpp"
 #include "elements/publish/shared_queue.hpp"
 #include "elements/support/delivery/delivery_report.hpp"
 #include "elements/support/errors.hpp"
@@ -67,7 +68,8 @@ class RemoteOutlet final : public Outlet {
 
   void finish() override {
     report_all(true);
-    queue_->drain(last_posted_, patience_at_end());
+    const bool leaves_backlog = is_live_ && is_being_replaced(element_) && !backlog_.state.empty();
+    if (!leaves_backlog || queue_->error().empty()) queue_->drain(last_posted_, patience_at_end());
     const std::string undelivered = queue_->describe_undelivered(last_posted_);
     const bool is_saved = undelivered.empty() || queue_->save();
     report_all(true);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "elements/src/callbacks.hpp"
+#include "elements/src/packet_reader.hpp"
 #include "elements/support/diagnosis.hpp"
 #include "elements/support/video/colorimetry.hpp"
 #include "runtime/core/check.hpp"
@@ -144,8 +145,14 @@ GstPadProbeReturn Connection::on_output(GstPadProbeInfo* info) {
 }
 
 void Connection::on_decoder_input(GstPad* pad, GstBuffer* buffer) {
-  if (!tap_) return;
+  // Whether a URL is a recording is known only from its first frame on.
+  const bool is_undecided = frames_ == 0;
   const bool is_live = setup_.channel->status().is_live;
+  if (buffer != nullptr && setup_.decodes && (is_undecided || !is_live)) {
+    if (const Ref<GstCaps> caps{gst_pad_get_current_caps(pad)})
+      digest_.add_packet(buffer, caps.get(), PacketReader::start_of_picture(buffer, caps.get()));
+  }
+  if (!tap_) return;
   // A recording waits for a slow disk, and is not frozen meanwhile.
   const bool was_busy = is_live || is_busy_.exchange(true);
   buffer != nullptr ? tap_->push(pad, buffer, is_live) : tap_->drain();
@@ -226,6 +233,7 @@ bool Connection::admit(DecodedFrame& frame) {
                                         : GST_CLOCK_TIME_NONE;
   if (kind_ == StreamKind::recording) {
     recording_timeline_.stamp(buffer, segment_);
+    if (setup_.decodes) digest_.add_frame(buffer, frame.caps.get());
   } else {
     frame.captured = capture_clock_.time_of(running_time, arrival, kind_ == StreamKind::chunked);
   }
@@ -269,6 +277,7 @@ void Connection::deliver(DecodedFrame frame) {
   if (!std::exchange(has_delivered_, true) && setup_.is_discontinuous)
     GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
   buffer->dts = GST_CLOCK_TIME_NONE;
+  if (kind_ == StreamKind::recording) digest_.stamp(buffer);
   is_busy_ = true;
   setup_.channel->push(std::move(frame), closing_.get_token(),
                        setup_.packets && setup_.packets->kept_connections().is_wanted());

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "elements/meta/content_digest.hpp"
 #include "elements/packets/packet_tap.hpp"
 #include "elements/src/decode_pipeline.hpp"
 #include "elements/src/frame_channel.hpp"
@@ -102,6 +103,7 @@ class Connection {
   /// Valid while the pipeline can call back.
   DecodePipeline* decoding_ = nullptr;
   std::optional<PacketTap> tap_;
+  ContentDigest digest_;
 
   /// Only the streaming thread uses these.
   std::optional<StreamKind> kind_;

@@ -38,6 +38,10 @@ Octets next_nal_unit(Octets& rest, std::size_t length_size) {
   return unit;
 }
 
+/// The types are those of table 7-1 in H.264 and in H.265.
+unsigned nal_type(Octets unit, bool is_h264) { return is_h264 ? unit[0] & 0x1fU : unit[0] >> 1U & 0x3fU; }
+bool is_slice_type(unsigned type, bool is_h264) { return is_h264 ? type >= 1 && type <= 5 : type < 32; }
+
 PacketReader::Content jpeg_content(Octets packet) {
   using enum PacketReader::Content;
   if (packet.size() < 4 || packet[0] != 0xff || packet[1] != 0xd8) return unknown;
@@ -48,6 +52,21 @@ PacketReader::Content jpeg_content(Octets packet) {
 }
 
 }  // namespace
+
+std::size_t PacketReader::start_of_picture(GstBuffer* packet, const GstCaps* caps) {
+  PacketReader reader;
+  reader.follow_caps(gst_caps_get_structure(caps, 0));
+  const bool is_h264 = reader.codec_ == Codec::h264;
+  GstMapInfo map;
+  if ((!is_h264 && reader.codec_ != Codec::h265) || !gst_buffer_map(packet, &map, GST_MAP_READ)) return 0;
+  Bytes rest(map.data, map.size);
+  Bytes unit = next_nal_unit(rest, reader.length_size_);
+  while (!unit.empty() && !is_slice_type(nal_type(unit, is_h264), is_h264))
+    unit = next_nal_unit(rest, reader.length_size_);
+  const std::size_t start = map.size - unit.size();
+  gst_buffer_unmap(packet, &map);
+  return start;
+}
 
 void PacketReader::follow(GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) gst_event_copy_segment(event, &segment_);
@@ -78,13 +97,13 @@ PacketReader::Content PacketReader::read(GstBuffer* packet) {
   return content;
 }
 
-/// The types are those of table 7-1 in H.264 and in H.265. Only a picture's first slice is examined.
+/// Only a picture's first slice is examined.
 PacketReader::Content PacketReader::read_nal_units(Bytes packet) {
   const bool is_h264 = codec_ == Codec::h264;
   bool is_needed = has_fields_;
   for (Bytes unit; (unit = next_nal_unit(packet, length_size_)).size() >= 2;) {
-    const unsigned type = is_h264 ? unit[0] & 0x1fU : unit[0] >> 1U & 0x3fU;
-    if (is_h264 ? type >= 1 && type <= 5 : type < 32)
+    const unsigned type = nal_type(unit, is_h264);
+    if (is_slice_type(type, is_h264))
       return is_unreferenced_slice(unit) && !is_needed ? Content::unreferenced_picture : Content::picture;
     // Anything but an SEI message or a delimiter, such as a parameter set, may matter to later pictures.
     is_needed |= is_h264 ? type != 6 && type != 9 : type != 39 && type != 35;

@@ -20,6 +20,10 @@ class PacketReader {
     unreferenced_picture,
   };
 
+  /// Where a packet's first slice begins, after the headers that a parser may add. It is 0 in other formats
+  /// than H.264 and H.265.
+  static std::size_t start_of_picture(GstBuffer* packet, const GstCaps* caps);
+
   /// Call this for each event, so that the reader knows the caps and the segment.
   void follow(GstEvent* event);
   /// Call this for each packet, in order.

@@ -9,7 +9,6 @@
 #include "elements/base/instance.hpp"
 #include "elements/base/source_kind.hpp"
 #include "elements/meta/camera_events.hpp"
-#include "elements/meta/content_digest.hpp"
 #include "elements/src/probe.hpp"
 #include "elements/src/record_stream.hpp"
 #include "elements/src/source_runner.hpp"
@@ -66,9 +65,6 @@ class Src : public Element {
       packets_->set_problem({"`launch` gives raw frames, so there is no compressed video to copy"});
     if (settings.record_uri.empty() && settings.sequence > 0)
       packets_->set_problem({"a sequence of pictures has no compressed video to copy"});
-    // A store recognises a file or a folder without this.
-    if (std::error_code ignored; !is_regular_file(settings.file(), ignored) && settings.sequence == 0)
-      digest_.emplace();
     open_record_stream(element);
   }
 
@@ -99,7 +95,6 @@ class Src : public Element {
       timeline_.stamp(frame.buffer.get(), *frame.captured, GST_ELEMENT(self));
     } else {
       dates_.stamp(frame.buffer.get());
-      if (digest_) digest_->stamp(frame.buffer.get(), caps_.get());
     }
     *result = frame.buffer.release();
     return GST_FLOW_OK;
@@ -154,7 +149,6 @@ class Src : public Element {
   const bool is_audio_;
   const std::string uri_;
   RecordingDates dates_;
-  std::optional<ContentDigest> digest_;
   const std::shared_ptr<PacketFeed> packets_;
   SourceRunner runner_;
   std::unique_ptr<RecordStream> record_stream_;

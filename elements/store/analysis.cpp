@@ -29,7 +29,7 @@ std::string samples_of(const fs::path& path) {
   return samples;
 }
 
-std::string identity_of(const std::string& uri, std::optional<std::int64_t> start) {
+std::string identity_of(const std::string& uri, std::optional<std::int64_t> start, bool has_content) {
   const Ref<gchar> path(g_filename_from_uri(uri.c_str(), nullptr, nullptr));
   std::error_code error;
   if (path && fs::is_regular_file(path.get(), error)) return samples_of(path.get());
@@ -40,9 +40,9 @@ std::string identity_of(const std::string& uri, std::optional<std::int64_t> star
       identity += samples_of(pictures[(pictures.size() - 1) * part / 4]);
     return identity;
   }
-  // One address may give another recording each day, and a pipe each time.
-  if (start && !uri.empty()) return uri + " " + std::to_string(*start);
-  return uri.empty() || path || uri.starts_with("fd:") ? Ref<gchar>(g_uuid_string_random()).get() : uri;
+  // One address may give another recording each day, so it counts only if there is nothing better.
+  if (!has_content && start && !uri.empty()) return uri + " " + std::to_string(*start);
+  return Ref<gchar>(g_uuid_string_random()).get();
 }
 
 std::string fingerprint_of(const std::string& identity) {
@@ -53,14 +53,16 @@ std::string fingerprint_of(const std::string& identity) {
 
 }  // namespace
 
-Analysis::Analysis(std::string stream, const std::string& uri, std::optional<std::int64_t> start)
+Analysis::Analysis(std::string stream, const std::string& uri, std::optional<std::int64_t> start,
+                   bool has_content)
     : stream_(std::move(stream)),
       has_start_time_(start.has_value()),
-      recording_(fingerprint_of(identity_of(uri, start))),
+      recording_(fingerprint_of(identity_of(uri, start, has_content))),
       start_(start.value_or(g_get_real_time() / 1000)) {}
 
-void Analysis::advance(std::int64_t position, std::optional<std::int64_t> content) {
-  content_ = content;
+void Analysis::advance(std::int64_t position, std::int64_t length, std::string content) {
+  if (!content.empty()) content_ = std::move(content);
+  length_ = length;
   position_ = position;
   if (!stored_until_) stored_until_ = position - 1;
 }
@@ -78,35 +80,60 @@ void Analysis::identify(Database& database) {
     database.query("UPDATE recordings SET start = ? WHERE stream = ? AND recording = ?",
                    {start_, stream_, recording_});
   }
-  database.query("SELECT content FROM recordings WHERE stream = ? AND recording != ? AND content NOT NULL",
-                 {stream_, recording_},
-                 [&](const Database::Row& row) { other_contents_.insert(row.integer(0)); });
+  others_.clear();
+  database.query(
+      "SELECT recording, start, content FROM recordings WHERE stream = ? AND recording != ? AND content != "
+      "'' "
+      "ORDER BY analysed",
+      {stream_, recording_},
+      [&](const Database::Row& row) { others_.push_back({row.text(0), row.integer(1), row.text(2)}); });
   is_identified_ = true;
 }
 
-void Analysis::delete_repeated(Database& database) {
-  std::vector<std::pair<std::string, std::int64_t>> repeated;
-  database.query(
-      "DELETE FROM recordings WHERE stream = ? AND recording != ? AND content = ? RETURNING recording, start",
-      {stream_, recording_, *content_},
-      [&](const Database::Row& row) { repeated.emplace_back(row.text(0), row.integer(1)); });
-  for (const auto& [recording, start] : repeated)
-    database.query("DELETE FROM events WHERE time >= ? AND stream = ? AND recording = ?",
-                   {start, stream_, recording});
+void Analysis::move_start(Database& database, std::int64_t start) {
+  if (start == start_) return;
+  database.query("UPDATE events SET time = time + ? WHERE time >= ? AND stream = ? AND recording = ?",
+                 {start - start_, start_, stream_, recording_});
+  database.query("UPDATE recordings SET start = ? WHERE stream = ? AND recording = ?",
+                 {start, stream_, recording_});
+  start_ = start;
 }
 
-void Analysis::store(Database& database, std::vector<StoredEvent> events) {
+void Analysis::replace_others(Database& database, bool is_last) {
+  std::erase_if(others_, [&](const Other& other) {
+    return content_.empty() || (!content_.starts_with(other.content) && !other.content.starts_with(content_));
+  });
+  for (const Other& other : others_) {
+    const bool is_covered = content_.starts_with(other.content);
+    // The same frames at the same times are counted once, even if the recordings go on to differ.
+    if (!is_covered && !is_last && other.start != start_) continue;
+    if (!has_start_time_) move_start(database, other.start);
+    // The last frame also stands for those that `fps` has left out after it.
+    const std::int64_t elapsed =
+        time_at(position_) - start_ + (is_last ? std::max<std::int64_t>(length_ - 1, 0) : 0);
+    database.query("DELETE FROM events WHERE time >= ? AND time <= ? AND stream = ? AND recording = ?",
+                   {other.start, is_covered ? std::int64_t{G_MAXINT64} : other.start + elapsed, stream_,
+                    other.recording});
+    if (is_covered)
+      database.query("DELETE FROM recordings WHERE stream = ? AND recording = ?", {stream_, other.recording});
+  }
+  std::erase_if(others_, [&](const Other& other) { return content_.starts_with(other.content); });
+}
+
+void Analysis::store(Database& database, std::vector<StoredEvent> events, bool is_last) {
   if (!is_identified_) identify(database);
-  if (may_repeat_another()) delete_repeated(database);
+  replace_others(database, is_last);
   database.query("DELETE FROM events WHERE time > ? AND time <= ? AND stream = ? AND recording = ?",
                  {time_at(*stored_until_), time_at(position_), stream_, recording_});
   const std::int64_t now = g_get_real_time() / 1000;
-  // A digest is kept only from the first event on, since two recordings may well start with the same black.
   has_events_ |= !events.empty();
   if (has_events_) {
+    // An earlier run over the same file may have come further.
     database.query(
-        "REPLACE INTO recordings VALUES (?, ?, ?, ?, ?)",
-        {stream_, recording_, start_, now, content_ ? Database::Value(*content_) : std::monostate()});
+        "INSERT INTO recordings VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET start = ?3, analysed = "
+        "?4, "
+        "content = iif(instr(content, ?5) = 1, content, ?5)",
+        {stream_, recording_, start_, now, content_});
   }
   for (StoredEvent& event : events) {
     event.time = time_at(position_);

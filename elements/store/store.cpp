@@ -6,6 +6,7 @@
 
 #include "elements/base/contract.hpp"
 #include "elements/base/retention_settings.hpp"
+#include "elements/base/succession.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/meta/content_digest.hpp"
 #include "elements/store/analysis.hpp"
@@ -93,15 +94,18 @@ class Store : public SyncElement {
     const FrameResults& results = frame.results();
     // Only the frames of a live source have a `run` id.
     if (!results.run.empty()) return store_live(results);
-    if (!analysis_) start_analysis(results, frame.time.value_or(0));
+    std::string content = content_digest_of(frame.buffer);
+    if (!analysis_) start_analysis(results, frame.time.value_or(0), !content.empty());
     if (frame.restarts && !frame.follows_gap && analysis_->has_started()) {
       store_recorded({});
       analysis_->restart();
     }
     position_ = results.capture_time.value_or(frame.time.value_or(position_));
-    analysis_->advance(position_ / 1'000'000, content_digest_of(frame.buffer));
+    const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(frame.buffer) ? frame.buffer->duration : 0;
+    analysis_->advance(position_ / 1'000'000, static_cast<std::int64_t>(length / GST_MSECOND),
+                       std::move(content));
     const std::vector<StoredEvent> events = events_of(results);
-    if (!events.empty() || analysis_->may_repeat_another()) store_recorded(events);
+    if (!events.empty()) store_recorded(events);
   }
 
   void process_camera_event(const FrameResults& results) override { store_live(results); }
@@ -122,10 +126,13 @@ class Store : public SyncElement {
 
   void end_of_stream() override {
     if (camera_) {
-      writer_->drain(*camera_);
+      const bool has_successor = is_being_replaced(element_);
+      const std::string unstored = writer_->drain(*camera_, has_successor);
+      if (!unstored.empty() && !has_successor) fail_as(ErrorKind::write, "{}", unstored);
+      if (!unstored.empty()) post_warning(element_, bus_code_for(ErrorKind::write), unstored);
       report();
     } else if (analysis_) {
-      store_recorded({});
+      store_recorded({}, true);
       writer_->finish_retention([this] { return is_flushing(element_); });
     }
   }
@@ -162,19 +169,24 @@ class Store : public SyncElement {
     report();
   }
 
-  void start_analysis(const FrameResults& results, std::int64_t stream_time) {
+  void start_analysis(const FrameResults& results, std::int64_t stream_time, bool has_content) {
     std::optional<std::int64_t> start;
     if (results.capture_time) start = (*results.capture_time - stream_time) / 1'000'000;
     analysis_.emplace(stream_of(results),
-                      settings_.recording.empty() ? upstream_uri(element_) : settings_.recording, start);
+                      settings_.recording.empty() ? upstream_uri(element_) : settings_.recording, start,
+                      has_content);
     has_start_time_ = results.capture_time.has_value();
     given_stream_ = stream_of(results);
     writer_->start(settings_.timezone, settings_, std::nullopt);
   }
 
-  void store_recorded(const std::vector<StoredEvent>& events) {
-    writer_->write([&](Database& database) { analysis_->store(database, events); },
-                   [this] { return is_flushing(element_); });
+  void store_recorded(const std::vector<StoredEvent>& events, bool is_last = false) {
+    // A transaction that fails is tried again, so each attempt starts from the same state.
+    const Analysis before = *analysis_;
+    const auto store = [&](Database& database) {
+      analysis_.emplace(before).store(database, events, is_last);
+    };
+    writer_->write(store, [this] { return is_flushing(element_); });
     analysis_->commit();
     if (events.empty() || std::exchange(has_stored_, true)) return;
     const BusCode code = bus_code_for(ErrorKind::settings);

@@ -127,20 +127,24 @@ void StoreWriter::adopt_loaded() {
   }
 }
 
-void StoreWriter::drain(const std::string& stream) {
+std::string StoreWriter::drain(const std::string& stream, bool has_successor) {
   std::unique_lock lock(mutex_);
   const auto unstored = [&] { return std::ranges::count(waiting_, stream, &StoredEvent::stream); };
-  if (changed_.wait_for(lock, max_drain_time, [&] { return unstored() == 0; })) return;
+  changed_.wait_for(lock, has_successor ? max_wait_for_commit : std::chrono::milliseconds(max_drain_time),
+                    [&] { return unstored() == 0 || (has_successor && is_behind_); });
+  if (unstored() == 0) return "";
   save_waiting_locked();
   lock.unlock();
   sync_state_folders();
   lock.lock();
   const auto saved = std::ranges::find_if(saved_, [](const auto& each) { return each.second.is_complete(); });
-  fail_as(ErrorKind::write, "{} event{} not stored, and will {}: {}", unstored(),
-          unstored() == 1 ? " is" : "s are",
-          saved != saved_.end() ? message("wait in {} for the next run", saved->first.string())
-                                : "be lost if the process ends",
-          error_.empty() ? file_.path().string() + " does not respond" : error_);
+  if (unstored() == 0) return "";
+  std::string fate = "be lost if the process ends";
+  if (saved != saved_.end())
+    fate = message("wait in {} {}", saved->first.string(),
+                   has_successor ? "until it works" : "for the next run");
+  return message("{} event{} not stored, and will {}: {}", unstored(), unstored() == 1 ? " is" : "s are",
+                 fate, error_.empty() ? file_.path().string() + " does not respond" : error_);
 }
 
 StoreWriter::Status StoreWriter::take_status(const std::string& stream) {

@@ -40,8 +40,9 @@ class StoreWriter {
   /// For a live source. It waits a moment for the commit, unless earlier events are still waiting. Without a
   /// commit, it waits a moment for the state folder.
   void post(std::vector<StoredEvent> events);
-  /// For the end of a live source. Throws if some of its events are still not stored after a few seconds.
-  void drain(const std::string& stream);
+  /// For the end of a live source. If some of its events are still not stored after a few seconds, it says
+  /// what becomes of them. A successor would be held up, so with one it waits no longer than post() does.
+  std::string drain(const std::string& stream, bool has_successor);
   Status take_status(const std::string& stream);
 
   /// For a recording. Commits in the caller's thread, and waits out a lock unless `gives_up` says otherwise.

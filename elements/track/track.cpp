@@ -3,6 +3,7 @@
 
 #include "elements/base/contract.hpp"
 #include "elements/base/frame_interval.hpp"
+#include "elements/base/succession.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/base/upstream_results.hpp"
 #include "elements/track/tracker.hpp"
@@ -36,7 +37,9 @@ class Track : public SyncElement {
   Track(Settings settings, GstElement* element)
       : element_(element),
         needs_own_ids_(!settings.classes.empty()),
-        tracker_(std::move(settings), Log(element)) {}
+        tracker_(std::move(settings), Log(element)),
+        succession_(element) {}
+  ~Track() override { succession_.leave(std::move(tracker_)); }
 
   void process(const Frame& frame) override {
     // The pads are linked only once frames flow.
@@ -44,7 +47,10 @@ class Track : public SyncElement {
       const Ref<GstPad> sink(gst_element_get_static_pad(element_, "sink"));
       tracker_.start_ids_after(available_at(sink.get()).trackers * ids_per_tracker);
     }
-    tracker_.update(frame.edit_results(), geometry_of(frame.buffer), interval_.step_to(frame));
+    FrameStep step = interval_.step_to(frame);
+    if (auto earlier = succession_.take<ObjectTracker>(frame.results(), step))
+      tracker_.continue_from(std::move(*earlier));
+    tracker_.update(frame.edit_results(), geometry_of(frame.buffer), step);
   }
 
  private:
@@ -55,6 +61,7 @@ class Track : public SyncElement {
   /// A tracker of some classes leaves an earlier tracker's ids on the others, so its own must differ.
   bool needs_own_ids_;
   ObjectTracker tracker_;
+  Succession succession_;
   FrameInterval interval_;
 };
 

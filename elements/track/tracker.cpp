@@ -43,6 +43,13 @@ bool ObjectTracker::is_trackable(const Object& object) const {
          (settings_.classes.empty() || std::ranges::count(settings_.classes, object.label) > 0);
 }
 
+void ObjectTracker::continue_from(ObjectTracker earlier) {
+  tracks_ = std::move(earlier.tracks_);
+  std::erase_if(tracks_, [&](const TrackState& track) { return !is_trackable(track.object); });
+  last_id_ = std::max(last_id_, earlier.last_id_);
+  to_pixels_ = earlier.to_pixels_;
+}
+
 void ObjectTracker::update(FrameResults& frame, const Geometry& geometry, const FrameStep& step) {
   end_tracks(frame, [&](const TrackState& track) -> const char* {
     if (!step.expires(track.missed ? track.seconds_unseen : 0, settings_.max_age)) return nullptr;

@@ -31,6 +31,8 @@ class ObjectTracker {
   void update(FrameResults& frame, const Geometry& geometry, const FrameStep& step);
   /// Call it before the first frame.
   void start_ids_after(std::int64_t id) { last_id_ = id; }
+  /// Takes over the tracks of one that followed the same stream. Call it before the first frame.
+  void continue_from(ObjectTracker earlier);
 
  private:
   bool is_trackable(const Object& object) const;

@@ -54,6 +54,34 @@ void ZoneCounter::restore(std::size_t zone, const SavedZone& saved) {
   seconds_awaited_.reset();
 }
 
+void ZoneCounter::continue_from(const ZoneCounter& earlier, std::int64_t time) {
+  // Another anchor moves every position, which could look like a crossing.
+  if (earlier.rules_.anchor != rules_.anchor) return;
+  const std::int64_t shift = time - earlier.time_;
+  tracks_ = earlier.tracks_;
+  for (auto& [id, track] : tracks_) {
+    track.seen_at += shift;
+    track.zone_states.assign(zones_.size(), {});
+  }
+  for (std::size_t i = 0; i < zones_.size(); ++i) {
+    const auto same = std::ranges::find(earlier.zones_, zones_[i].name, &Zone::name);
+    if (same == earlier.zones_.end() || same->kind != zones_[i].kind) continue;
+    const auto before = static_cast<std::size_t>(same - earlier.zones_.begin());
+    // If the restored counts lack the occupants, as after a reset, those have to enter again.
+    std::vector<Occupant>& awaited = zone_rules_[i].awaited;
+    if (awaited.size() != earlier.occupants(before).size()) continue;
+    awaited = earlier.zone_rules_[before].awaited;
+    for (Occupant& each : awaited) {
+      if (!each.exit) continue;
+      each.exit->start += shift;
+      each.exit->end += shift;
+    }
+    for (auto& [id, track] : tracks_) track.zone_states[i] = earlier.tracks_.at(id).zone_states[before];
+  }
+  seconds_awaited_ = earlier.seconds_awaited_;
+  has_started_ = true;
+}
+
 void ZoneCounter::resume_stay(std::size_t area, ZoneState& state, Point reach, const FrameResults& frame) {
   const auto distance = [&](Point place) {
     return std::hypot((place.x - state.position->x) / reach.x, (place.y - state.position->y) / reach.y);
@@ -167,6 +195,7 @@ std::span<const Event> ZoneCounter::update(FrameResults& frame, const Geometry& 
                                            const FrameStep& step) {
   for (const Zone& zone : zones_) remove_replayed_zone(zone.name, frame);
   const std::size_t earlier_events = frame.events.size();
+  time_ = time;
   advance(frame, time, step);
 
   std::vector<Zone> pixel_zones = zones_;

@@ -42,6 +42,9 @@ class ZoneCounter {
   /// Adds the counts of an earlier run. Its occupants stay in the area until a new track takes the place of
   /// each, or else until they have been looked for as long as a hidden object is.
   void restore(std::size_t zone, const SavedZone& saved);
+  /// Takes over the tracks of one that followed the same ids, in each zone that keeps its name and its kind.
+  /// Call it after restore() and before the first frame. `time` is that of its last frame, on our timeline.
+  void continue_from(const ZoneCounter& earlier, std::int64_t time);
 
  private:
   /// What the counter has for each zone, beside its counts.
@@ -117,6 +120,8 @@ class ZoneCounter {
   /// How long the awaited occupants have been looked for. It is empty until a frame has been analysed.
   std::optional<double> seconds_awaited_;
   bool has_started_ = false;
+  /// That of the latest frame.
+  std::int64_t time_ = 0;
   /// Keyed by track id.
   std::map<std::int64_t, TrackState> tracks_;
 };

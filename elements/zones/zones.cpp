@@ -1,10 +1,12 @@
 // ocelluszones: counts tracked objects in areas and across lines, and adds an event for each change.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "elements/base/contract.hpp"
 #include "elements/base/frame_interval.hpp"
 #include "elements/base/step_state.hpp"
+#include "elements/base/succession.hpp"
 #include "elements/base/sync_element.hpp"
 #include "elements/support/missing_upstream_warning.hpp"
 #include "elements/zones/count_keeper.hpp"
@@ -121,15 +123,19 @@ class Zones : public SyncElement {
   Zones(const Setup& setup, GstElement* element)
       : counter_(setup.zones, setup.settings),
         keeper_(setup.zones, setup.settings.reset, setup.settings, element),
+        succession_(element),
         max_age_(setup.settings.own_max_age),
         element_(element),
         log_(element),
         missing_tracker_(element,
                          "no object has had a track, so none is counted; put ocellustrack before this") {}
-  ~Zones() override { keeper_.finish(counter_); }
+  ~Zones() override {
+    keeper_.finish(counter_);
+    succession_.leave(std::move(counter_));
+  }
 
   void process(const Frame& frame) override {
-    const FrameStep step = interval_.step_to(frame);
+    FrameStep step = interval_.step_to(frame);
     // The pads are linked only once frames flow.
     if (step.restarts) {
       if (const auto max_age = max_age_ ? max_age_ : upstream_tracker_max_age(element_))
@@ -143,6 +149,8 @@ class Zones : public SyncElement {
       if (object.track_id != 0 || object.confidence > 0.7F) missing_tracker_.note(object.track_id != 0);
     }
     keeper_.restore(results, counter_);
+    if (const auto earlier = succession_.take<ZoneCounter>(results, step))
+      counter_.continue_from(*earlier, time_ - std::llround(step.seconds * 1e9));
     const std::span<const Event> events = counter_.update(results, geometry_of(frame.buffer), time_, step);
     keeper_.save_changes(frame.buffer, events, counter_);
     for (const Event& event : events) {
@@ -154,6 +162,7 @@ class Zones : public SyncElement {
  private:
   ZoneCounter counter_;
   CountKeeper keeper_;
+  Succession succession_;
   std::optional<double> max_age_;
   GstElement* element_;
   Log log_;

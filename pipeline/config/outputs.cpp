@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "elements/support/launch/h264_encoder.hpp"
 #include "elements/support/written_files.hpp"
@@ -142,7 +143,8 @@ Output read_output(const Yaml& item, const std::vector<Step>& default_steps, Rea
   return output;
 }
 
-void expect_writable(const fs::path& path) {
+/// A disk that has failed is no mistake in the file, and must not keep a camera from its other outputs.
+void expect_writable(const fs::path& path, bool may_be_camera) {
   std::error_code ignored;
   check(!fs::is_directory(path, ignored) && path.has_filename(), "expected a file, found the folder {}",
         path.string());
@@ -150,7 +152,10 @@ void expect_writable(const fs::path& path) {
   while (!fs::exists(existing, ignored) && existing.has_relative_path()) existing = existing.parent_path();
   check(existing == fs::absolute(path) || fs::is_directory(existing, ignored),
         "cannot write {}: {} is not a folder", path.string(), existing.string());
-  check(access(existing.c_str(), W_OK) == 0, "cannot write {}: no permission", path.string());
+  if (access(existing.c_str(), W_OK) == 0) return;
+  const int cause = errno;
+  check(may_be_camera && (cause == EROFS || cause == EIO), "cannot write {}: {}", path.string(),
+        cause == EACCES || cause == EPERM ? "no permission" : g_strerror(cause));
 }
 
 /// Whether the step writes the file or folder that this property names.
@@ -290,7 +295,7 @@ void check_outputs(const Config& config, Reader& reader) {
     if (output.path.empty() && !is_served) return;
     const std::string target =
         is_served ? value_text(output.writer->properties.at("uri")) : output.path.string();
-    if (!is_served) expect_writable(output.path);
+    if (!is_served) expect_writable(output.path, source.file().empty());
     const fs::path file = is_served ? fs::path(target) : file_identity(output.path);
     if (inputs.contains(file)) fail("{} would overwrite {}", target, inputs.at(file));
     const Output& first = *writers.emplace(file, &output).first->second;

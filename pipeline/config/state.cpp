@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <set>
 
 #include "elements/base/element.hpp"
 #include "elements/support/delivery/state_store.hpp"
 #include "elements/support/placeholders.hpp"
 #include "elements/support/refs.hpp"
+#include "elements/support/written_files.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus::pipeline {
@@ -29,10 +31,22 @@ fs::path default_state_folder(const fs::path& pipeline_file) {
     return folders.substr(0, folders.find(':'));
   fs::path home = environment_variable("XDG_STATE_HOME");
   if (!home.is_absolute()) home = fs::path(g_get_home_dir()) / ".local/state";
-  // Links are not resolved: a deployment may point the same name at each new version of the file.
-  const fs::path file = absolute(pipeline_file.empty() ? "." : pipeline_file).lexically_normal();
-  const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, file.c_str(), -1));
-  return home / "ocellus" / message("{}-{:.12}", file.stem().string(), hash.get());
+  const auto folder_of = [&](const fs::path& file) {
+    const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, file.c_str(), -1));
+    return home / "ocellus" / message("{}-{:.12}", file.stem().string(), hash.get());
+  };
+  const fs::path own = folder_of(absolute(pipeline_file.empty() ? "." : pipeline_file).lexically_normal());
+  std::error_code error;
+  // A linked file gets its target's folder, once and for all: a deployment may point the same name at each
+  // new version of the file. A name that has a folder already keeps it.
+  if (is_regular_file(pipeline_file, error) && !exists(symlink_status(own, error))) {
+    const fs::path shared = folder_of(file_identity(pipeline_file));
+    if (shared != own && g_mkdir_with_parents(own.parent_path().c_str(), 0700) == 0)
+      create_directory_symlink(shared.filename(), own, error);
+  }
+  // A link of ours may dangle, as the folder is created only when there is something to keep.
+  const fs::path target = read_symlink(own, error);
+  return error ? own : own.parent_path() / target;
 }
 
 void expect_state_folder(const fs::path& folder) {
@@ -43,7 +57,9 @@ void expect_state_folder(const fs::path& folder) {
   do existing = existing.parent_path();
   while (!exists(existing, ignored) && existing.has_relative_path());
   check(is_directory(existing, ignored), "expected a folder, found the file {}", existing.string());
-  check(access(existing.c_str(), W_OK) == 0, "cannot write to {}: no permission", existing.string());
+  // A disk that has failed is reported when the folder is used, and stops no camera.
+  const bool is_allowed = access(existing.c_str(), W_OK) == 0 || errno == EROFS || errno == EIO;
+  check(is_allowed, "cannot write to {}: no permission", existing.string());
 }
 
 std::vector<std::string> names_in_maps(const Step& step) {

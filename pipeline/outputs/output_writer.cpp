@@ -50,6 +50,7 @@ OutputWriter::OutputWriter(const OutputContext& context, std::size_t number, boo
   const std::string writer = step_name(number, output.steps.size());
   GstElement* const bin =
       pipeline_.emplace(source, chain, writer, video_ ? video_->output().path : "", is_live).bin();
+  give_replacement_flag(bin, context.is_replaced);
   // A gst-launch line needs async-handling, to start beside other sinks. But with it, splitmuxsink returns
   // ASYNC without telling its bin, which repeats its state change in ever more threads until the first GOP is
   // there.

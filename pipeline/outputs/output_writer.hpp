@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "elements/base/succession.hpp"
 #include "elements/packets/packet_feed.hpp"
 #include "pipeline/build/skip_counter.hpp"
 #include "pipeline/outputs/frame_tap.hpp"
@@ -20,6 +21,7 @@ struct OutputContext {
   std::shared_ptr<FrameTap> tap;
   /// The source's compressed video, for `record` and `clip`.
   std::shared_ptr<PacketFeed> packets = std::make_shared<PacketFeed>();
+  ReplacementFlag is_replaced;
 };
 
 /// One attempt to write an output: its pipeline and, for a video, its file. Each function throws on a

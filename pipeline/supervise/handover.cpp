@@ -6,11 +6,7 @@
 namespace ocellus::pipeline {
 
 bool Handover::is_possible(const Source& earlier, const Source& next) {
-  const auto records_camera = [](const Source& source) {
-    return source.file().empty() && !source.is_pushed() &&
-           std::ranges::any_of(source.outputs, &Output::is_record);
-  };
-  return records_camera(earlier) && records_camera(next) && earlier.uri == next.uri &&
+  return earlier.file().empty() && !earlier.is_pushed() && !next.is_pushed() && earlier.uri == next.uri &&
          earlier.launch == next.launch && earlier.properties == next.properties &&
          earlier.is_audio() == next.is_audio();
 }

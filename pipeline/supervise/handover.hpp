@@ -9,12 +9,12 @@
 
 namespace ocellus::pipeline {
 
-/// What a camera that is being recorded leaves to the source that replaces it in a reload: its open
+/// What a camera leaves to the source that replaces it in a reload: its open
 /// connections, which the new ocellussrc finds in the feed, and its `record` outputs, which go on until the
 /// new ones have begun. One thread at a time may use it.
 class Handover {
  public:
-  /// Whether both record, and read the same camera in the same way.
+  /// Whether both read the same camera in the same way.
   static bool is_possible(const Source& earlier, const Source& next);
 
   explicit Handover(std::shared_ptr<PacketFeed> feed) : feed_(std::move(feed)) {}

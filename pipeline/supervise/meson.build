@@ -1,5 +1,6 @@
 library_folders += {
   'pipeline-supervise': files(
+    'carried_state.cpp',
     'descriptor_reservation.cpp',
     'failure_reasons.cpp',
     'file_queue.cpp',

@@ -49,6 +49,7 @@ bool RunningSource::is_live() const {
 void RunningSource::build() {
   expect_readable_file(source_);
   OutputContext context{.source = source_, .is_restart = is_restart_, .tap = shared_.tap};
+  context.is_replaced = shared_.is_replaced;
   if (shared_.handover) context.packets = shared_.handover->take_feed();
   const bool is_tapped = shared_.hooks.wants_frames && !source_.is_audio();
   if (is_tapped) context.tapped_element = make_redacted_branch(context.source);
@@ -59,6 +60,8 @@ void RunningSource::build() {
   probes_ = std::make_shared<FrameProbes>(shared_.status, *outputs_, shared_.next_frame);
   pipeline_ = std::make_unique<SourcePipeline>(source_, shared_.next_frame);
   outputs_->packets().give_to(pipeline_->reader());
+  give_replacement_flag(pipeline_->get(), shared_.is_replaced);
+  shared_.carried.give_to(pipeline_->get(), source_);
   const PipelineParts& parts = pipeline_->parts();
   skips_ = SkipCounter(parts.steps);
   name_event_files(parts.analysed, source_);
@@ -206,8 +209,9 @@ bool RunningSource::poll_outputs() {
   shared_.status.note_outputs(report.statuses);
   shared_.status.note_losses(report.dropped, report.skipped);
   if (output_failure_.empty()) output_failure_ = report.failure;
-  if (shared_.handover && !has_handed_over_ && !report.is_starting_to_record && shared_.handover->finish())
-    shared_.handover.reset();
+  // The reader takes the connections only when the pipeline starts.
+  const bool has_taken_over = pipeline_ != nullptr && !has_handed_over_ && !report.is_starting_to_record;
+  if (shared_.handover && has_taken_over && shared_.handover->finish()) shared_.handover.reset();
   return !report.window_has_closed && !(report.all_have_failed && !shared_.hooks.takes_frames);
 }
 
@@ -238,6 +242,8 @@ void RunningSource::drain() {
 void RunningSource::stop_pipeline() {
   probes_->detach();
   if (!has_drained_) shared_.status.note_losses({{"steps", probes_->inside_steps()}}, {});
+  // The steps of a run that has failed stop at different frames, and their state may be the cause.
+  if (!has_drained_ && probes_->decoded() > 0) shared_.carried.clear();
   shared_.next_frame += probes_->decoded();
   // A stuck step may be the application's own callback, which must have returned before its pipeline is gone.
   if (!has_stuck_step_ || shared_.hooks.takes_frames) return pipeline_.reset();

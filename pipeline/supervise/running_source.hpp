@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "pipeline/build/source_pipeline.hpp"
+#include "pipeline/supervise/carried_state.hpp"
 #include "pipeline/supervise/frame_probes.hpp"
 #include "pipeline/supervise/handover.hpp"
 #include "pipeline/supervise/outage.hpp"
@@ -27,6 +28,8 @@ class RunningSource {
     std::unique_ptr<Handover> handover;
     /// Set before the stop request, if the successor can take a handover.
     std::atomic<bool> wants_handover = false;
+    CarriedState carried;
+    ReplacementFlag is_replaced = std::make_shared<std::atomic<bool>>(false);
   };
 
   struct Outcome {

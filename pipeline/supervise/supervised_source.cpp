@@ -60,7 +60,10 @@ void SupervisedSource::continue_from(SupervisedSource& earlier) {
   shared_.outage->continue_from(*earlier.shared_.outage);
   const std::scoped_lock lock(earlier.handover_mutex_);
   std::unique_ptr<Handover> handover = std::move(earlier.shared_.handover);
-  if (handover && Handover::is_possible(earlier.source_, source_)) shared_.handover = std::move(handover);
+  CarriedState carried = std::exchange(earlier.shared_.carried, {});
+  if (!Handover::is_possible(earlier.source_, source_)) return;
+  if (handover) shared_.handover = std::move(handover);
+  if (!carried.empty()) shared_.carried = std::move(carried);
 }
 
 void SupervisedSource::wait() const {
@@ -86,6 +89,7 @@ std::string SupervisedSource::keep_running(const std::stop_token& stop, bool is_
     const std::chrono::duration<double> delay = backoff.next(outcome.lasted);
     Log::pipeline().info("{}: restarting in {:.2f} s", source_.name, delay.count());
     const auto next = std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::milliseconds>(delay);
+    shared_.carried.clear();
     if (!sleep_until(next, stop)) return outcome.problem;
   }
 }

@@ -19,6 +19,8 @@ class SupervisedSource final : public WatchedSource {
   Ref<GstSample> next_frame(std::chrono::milliseconds timeout) override { return shared_.tap->next(timeout); }
 
   const Source& source() const { return source_; }
+  /// Says that a source of the same name will follow it. Call this before it is stopped.
+  void expect_successor() const { *shared_.is_replaced = true; }
   /// Asks the source to drain and stop. Does not block.
   void stop() { thread_.request_stop(); }
   /// The same, but a camera's connections and recorders go on until the successor takes their Handover.

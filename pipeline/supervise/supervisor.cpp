@@ -50,6 +50,7 @@ Supervisor::Changes Supervisor::apply(const Config& config) {
     if (stays) continue;
     (wanted.contains(name) ? changes.restarted : changes.removed).push_back(name);
     leaving_.push_back(old);
+    if (wanted.contains(name)) old->expect_successor();
     if (wanted.contains(name) && Handover::is_possible(old->source(), *wanted[name])) {
       old->stop_and_hand_over();
     } else if (!wanted.contains(name) || !RecordingBridge::can_join(*old, *wanted[name])) {

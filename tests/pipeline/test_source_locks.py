@@ -1,6 +1,7 @@
 """Two processes do not run one live source with one state folder."""
 
 import json
+import re
 
 import pytest
 from brokers import eventually, unused_port
@@ -54,6 +55,36 @@ def test_a_source_with_no_zones_is_locked_for_the_files_that_it_writes(ocellus, 
                 first_line = second.stderr.readline()
                 second.kill()
             assert words in first_line
+
+
+@pytest.mark.parametrize(("kind", "name"), [("store", "site.db"), ("record", "{stream}/{date}/{time}.mkv")])
+def test_a_store_and_recordings_are_locked_whatever_the_state_folder(ocellus, kind, name):
+    def text(source, folder, state):
+        outputs = [{kind: f"{folder}/{name}"}]
+        return json.dumps({"state": state, "sources": {source: uri}, "pipeline": [], "outputs": outputs})
+
+    uri = f"rtsp://127.0.0.1:{unused_port()}/live"
+    (ocellus.folder / "link").symlink_to("kept")
+    with Site.running(ocellus, text("a", "kept", "one")) as site:
+        site.wait_for_log("trying again")
+        for source, words in [("a", "waiting for another process"), ("b", "trying again")]:
+            with ocellus.start("run", ocellus.write("second.yaml", text(source, "link", "two"))) as second:
+                first_line = second.stderr.readline()
+                second.kill()
+            assert words in first_line
+
+
+def test_a_linked_file_keeps_the_state_folder_of_its_first_target(ocellus):
+    def folder_of(name):
+        return re.search(r"state=(\S+)", ocellus("run", name, "--print-launch").stdout)[1]
+
+    text = json.dumps({"sources": {"a": live(5)}, "pipeline": [], "outputs": [{"store": "site.db"}]})
+    link = ocellus.folder / "current.yaml"
+    link.symlink_to(ocellus.write("v1.yaml", text))
+    assert folder_of(link) == folder_of("v1.yaml")
+    link.unlink()
+    link.symlink_to(ocellus.write("v2.yaml", text))
+    assert folder_of(link) == folder_of("v1.yaml") != folder_of("v2.yaml")
 
 
 def test_a_reload_adds_a_source_only_once_the_other_process_has_let_go(ocellus):

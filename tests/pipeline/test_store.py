@@ -110,11 +110,11 @@ def test_a_recording_that_is_analysed_again_replaces_only_its_events(ocellus: Oc
         assert sum(row[4] for row in counts_in(ocellus)) == len(events)
         return [event["time"][14:21] for event in events]
 
-    avi, mkv = ({"uri": str(clips / name)} for name in ("square.avi", "square.mkv"))
+    avi, mp4 = ({"uri": str(clips / name)} for name in ("square.avi", "square.mp4"))
     for _ in range(2):
         assert analyse(avi, "00:00", [0, 10, 29]) == ["00:00.0", "00:01.0", "00:02.9"]
     assert analyse(avi, "00:00", [5]) == ["00:00.5"]
-    assert analyse(mkv, "00:00", [10]) == ["00:00.5", "00:01.0"]
+    assert analyse(mp4, "00:00", [10]) == ["00:00.5", "00:01.0"]
     assert analyse(avi, "30:00", [5]) == ["00:01.0", "30:00.5"]
     for _ in range(2):
         assert analyse(recording(20), "00:00", [0]) == ["00:00.0", "00:01.0", "30:00.5"]
@@ -147,10 +147,46 @@ def test_a_recording_that_is_no_file_is_known_by_its_frames(ocellus: Ocellus, is
             server.shutdown()
 
 
+def test_a_recording_is_the_same_by_any_address_at_any_rate_and_when_cut_short(ocellus: Ocellus) -> None:
+    def encode(video: str) -> bytes:
+        pictures = f"color=black:s=64x64:r=10:d=0.5[a];{video}=s=64x64:r=10,setsar=1[b];[a][b]concat"
+        command = f"ffmpeg -v error -filter_complex {pictures} -frames:v 40 -c:v libx264 -bf 2 -f mpegts -"
+        return subprocess.run(command.split(), check=True, capture_output=True).stdout
+
+    def analyse(data: bytes, uri: str, day: int | None, fps: int = 10) -> list[str]:
+        (ocellus.folder / "latest.ts").write_bytes(data)
+        source = {"uri": uri, "fps": fps} | ({"start-time": f"2020-03-0{day}T08:00Z"} if day else {})
+        run(ocellus, {"a": source}, [replay(ocellus, {0: [crossing()], 3 * fps: [crossing()]})])
+        days = [event["time"][:10] for event in events_in(ocellus)]
+        assert [row[0][:10] for row in counts_in(ocellus) for _ in range(row[4])] == days
+        return [each[-1] if each.startswith("2020") else "now" for each in days]
+
+    one, other = encode("testsrc"), encode("testsrc2")
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=ocellus.folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/latest.ts"
+        try:
+            assert analyse(one[: len(one) // 2], "latest.ts", 1) == ["1"]
+            assert analyse(one, "latest.ts", 1) == ["1", "1"]
+            assert analyse(one, url, 2, fps=2) == ["2", "2"]
+            assert analyse(one, url, None) == ["2", "2"]
+            assert analyse(one[: len(one) // 2], url, None) == ["2", "2"]
+            assert analyse(other, url, None) == ["2", "2", "now", "now"]
+            assert analyse(one, "latest.ts", 3) == ["3", "3", "now", "now"]
+            # The parser repeats an MP4's headers more often if it comes from a URL.
+            remux = "ffmpeg -v error -i latest.ts -c copy -movflags +faststart latest.mp4"
+            subprocess.run(remux.split(), cwd=ocellus.folder, check=True)
+            assert analyse(one, "latest.mp4", 4) == ["4", "4", "now", "now"]
+            assert analyse(one, url.replace(".ts", ".mp4"), 5) == ["5", "5", "now", "now"]
+        finally:
+            server.shutdown()
+
+
 def test_another_file_does_not_take_the_start_time(ocellus: Ocellus, clips: Path) -> None:
     source = {"uri": str(clips / "square.avi"), "start-time": "2020-03-02T08:00Z"}
     path = ocellus.write("site.yaml", site_text({"a": source}, [replay(ocellus, {0: [crossing()]})], [STORE]))
-    for file in (clips / ".." / clips.name / "square.avi", clips / "square.mkv"):
+    for file in (clips / ".." / clips.name / "square.avi", clips / "square.mp4"):
         ocellus("run", path, "--source", f"a={file}")
     assert [event["time"].startswith("2020") for event in events_in(ocellus)] == [True, False]
 
@@ -188,7 +224,7 @@ def test_a_recording_with_no_start_time_is_known_by_its_content(ocellus: Ocellus
         launch += " ! ocellusstore path=site.db stream=a ! fakesink"
         subprocess.run(["gst-launch-1.0", "-q", *launch.split()], cwd=ocellus.folder, check=True)
     assert [datetime.fromisoformat(event["time"]) for event in events_in(ocellus)] == [first, second]
-    shutil.copy(clips / "square.mkv", ocellus.folder / "latest")
+    shutil.copy(clips / "square.mp4", ocellus.folder / "latest")
     run(ocellus, {"a": "latest"}, [step])
     assert len(events_in(ocellus)) == 4
 
@@ -390,8 +426,9 @@ def test_a_cameras_store_is_trimmed_while_it_runs(ocellus: Ocellus) -> None:
     assert stored(ocellus, "--stream", "a") == reported(site)
 
 
-def test_events_wait_for_a_full_disk(
-    ocellus: Ocellus, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+@pytest.mark.parametrize("is_read_only", [False, True])
+def test_events_wait_for_a_full_or_read_only_disk(
+    ocellus: Ocellus, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, is_read_only: bool
 ) -> None:
     with SmallDisk(tmp_path / "disk", megabytes=8) as disk:
         if not disk.is_mounted:
@@ -411,5 +448,17 @@ def test_events_wait_for_a_full_disk(
             disk.free()
             site.wait_for_log("is being written again")
             eventually(lambda: set(reported(site)) <= set(stored(ocellus, store=path)))
+            site.stop()
+        assert stored(ocellus, store=path) == reported(site)
+
+        def remount(mode: str) -> None:
+            subprocess.run([*enter.split(), "mount", "-o", f"remount,bind,{mode}", "disk"], check=True)
+
+        remount("ro") if is_read_only else disk.fill()
+        with Site.running(ocellus, busy_site(ocellus, {"store": path})) as site:
+            site.wait_for_log("keeping its events and trying again")
+            site.wait_for_more("a")
+            remount("rw") if is_read_only else disk.free()
+            site.wait_for_log("is being written again")
             site.stop()
         assert stored(ocellus, store=path) == reported(site)

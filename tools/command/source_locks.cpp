@@ -4,9 +4,11 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <thread>
 
+#include "elements/support/files/file_pattern.hpp"
 #include "elements/support/refs.hpp"
 #include "elements/support/written_files.hpp"
 #include "runtime/core/check.hpp"
@@ -30,21 +32,46 @@ int open_lock_file(const std::filesystem::path& file) {
   return descriptor >= 0 ? descriptor : open(file.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
+int open_folder(const std::filesystem::path& folder) {
+  g_mkdir_with_parents(folder.c_str(), 0777);
+  return open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 /// The byte lies beyond the end of the file, which stays empty, so a full disk does not matter.
-bool set_lock(int descriptor, const std::string& name, int type) {
+struct flock byte_of(const std::string& name, int type) {
   const Ref<gchar> hash(g_compute_checksum_for_string(G_CHECKSUM_SHA256, name.data(), std::ssize(name)));
   struct flock range{};
   range.l_type = static_cast<decltype(range.l_type)>(type);
   range.l_whence = SEEK_SET;
   range.l_start = std::stoll(std::string(hash.get(), 15), nullptr, 16);
   range.l_len = 1;
+  return range;
+}
+
+bool set_lock(int descriptor, const std::string& name, int type) {
+  struct flock range = byte_of(name, type);
   return fcntl(descriptor, F_OFD_SETLK, &range) == 0;
+}
+
+/// A folder takes only shared locks, so each process takes one and then looks for another's.
+bool is_held_by_another(int descriptor, const std::string& name) {
+  struct flock range = byte_of(name, F_WRLCK);
+  // A wider lock is some other program's.
+  return fcntl(descriptor, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK && range.l_len == 1;
 }
 
 }  // namespace
 
 SourceLocks::~SourceLocks() {
   for (const auto& [file, descriptor] : descriptors_) close(descriptor);
+}
+
+SourceLocks::Lock SourceLocks::lock_beside(const std::filesystem::path& output, const std::string& source) {
+  const std::filesystem::path file = file_identity(output);
+  std::filesystem::path folder = FilePattern(file).root();
+  // Cameras share the folder above their own, so that they need only one descriptor.
+  if (folder.filename() == source) folder = folder.parent_path();
+  return {folder, source, file.lexically_relative(folder), true};
 }
 
 std::set<SourceLocks::Lock> SourceLocks::locks_of(const pipeline::Config& config) {
@@ -56,6 +83,10 @@ std::set<SourceLocks::Lock> SourceLocks::locks_of(const pipeline::Config& config
       const std::filesystem::path folder = value_text(step->properties.at("state"));
       if (!folder.empty() && keeps_state_by_name(*step))
         wanted.insert({file_identity(folder / "sources.lock"), source.name, ""});
+    }
+    for (const pipeline::Step* step : source.steps_with("path")) {
+      if (step->kind == "store" || step->kind == "record")
+        wanted.insert(lock_beside(value_text(step->properties.at("path")), source.name));
     }
     for (const std::filesystem::path& file : source.written_files()) {
       if (file.empty() || file == "-") continue;
@@ -86,6 +117,11 @@ void SourceLocks::switch_to(const pipeline::Config& config, std::chrono::seconds
     while (!take(lock)) {
       if (std::chrono::steady_clock::now() > deadline) {
         keep_only(before);
+        check(
+            !lock.is_folder,
+            "another process is already running the source '{}' into {}, so everything would be there twice: "
+            "stop that process, or give this source another name or other outputs",
+            lock.source, (lock.file / lock.output).string());
         fail(
             "another process is already running the source '{}' with the state folder {}, so everything "
             "would "
@@ -102,7 +138,7 @@ bool SourceLocks::take(const Lock& lock) {
   const std::filesystem::path& file = lock.file;
   const std::string name = lock.key();
   if (!descriptors_.contains(file)) {
-    const int opened = open_lock_file(file);
+    const int opened = lock.is_folder ? open_folder(file) : open_lock_file(file);
     if (opened < 0) return true;
     descriptors_[file] = opened;
   }
@@ -110,6 +146,10 @@ bool SourceLocks::take(const Lock& lock) {
   const int descriptor = descriptors_.at(file);
   if (!set_lock(descriptor, name, F_WRLCK) && (errno != EBADF || !set_lock(descriptor, name, F_RDLCK)))
     return errno != EAGAIN && errno != EACCES;
+  if (lock.is_folder && !held_.contains(lock) && is_held_by_another(descriptor, name)) {
+    set_lock(descriptor, name, F_UNLCK);
+    return false;
+  }
   held_.insert(lock);
   return true;
 }
@@ -117,6 +157,12 @@ bool SourceLocks::take(const Lock& lock) {
 void SourceLocks::keep_only(const std::set<Lock>& kept) {
   std::erase_if(held_, [&](const Lock& lock) {
     return !kept.contains(lock) && set_lock(descriptors_.at(lock.file), lock.key(), F_UNLCK);
+  });
+  // An open folder would keep its disk from being unmounted.
+  std::erase_if(descriptors_, [&](const auto& each) {
+    const bool is_unused = std::ranges::count(held_, each.first, &Lock::file) == 0;
+    if (is_unused) close(each.second);
+    return is_unused;
   });
 }
 

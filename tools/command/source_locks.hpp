@@ -14,7 +14,8 @@ namespace ocellus::command {
 /// Keeps two processes from running a live source under one name with one state folder, which would count
 /// and report everything twice. Each name locks a byte of a file in the folder, and the kernel releases that
 /// however the process ends. A source that keeps no counts or messages there conflicts only if it writes the
-/// same files. A folder in which no lock can be had goes without.
+/// same files. The folder of a store or of recordings is locked too, whatever the state folder. A folder in
+/// which no lock can be had goes without.
 class SourceLocks {
  public:
   SourceLocks() = default;
@@ -34,6 +35,8 @@ class SourceLocks {
     std::string source;
     /// A file that the source writes, or empty for what it keeps in the state folder.
     std::string output;
+    /// True if `file` is the folder of that output.
+    bool is_folder = false;
 
     bool operator<(const Lock& other) const {
       return std::tie(file, source, output) < std::tie(other.file, other.source, other.output);
@@ -42,6 +45,7 @@ class SourceLocks {
   };
 
   static std::set<Lock> locks_of(const pipeline::Config& config);
+  static Lock lock_beside(const std::filesystem::path& output, const std::string& source);
   /// Returns false only if another process has the lock.
   bool take(const Lock& lock);
   void keep_only(const std::set<Lock>& kept);

@@ -75,6 +75,18 @@ CREATE TRIGGER uncount_event AFTER DELETE ON events WHEN old.type IN ('enter', '
     WHERE (time, stream, zone, class) = (old.time - old.time % 900000, old.stream, old.label, old.class)
       AND "in" = 0 AND "out" = 0;
 END;
+CREATE TRIGGER recount_event AFTER UPDATE OF time ON events WHEN old.type IN ('enter', 'exit', 'cross') BEGIN
+  UPDATE counts SET "in" = "in" - (old.type = 'enter' OR old.direction IS 'in'),
+                    "out" = "out" - (old.type = 'exit' OR old.direction IS 'out')
+    WHERE (time, stream, zone, class) = (old.time - old.time % 900000, old.stream, old.label, old.class);
+  DELETE FROM counts
+    WHERE (time, stream, zone, class) = (old.time - old.time % 900000, old.stream, old.label, old.class)
+      AND "in" = 0 AND "out" = 0;
+  INSERT INTO counts VALUES (new.time - new.time % 900000, new.stream, new.label, new.class,
+                             new.type = 'enter' OR new.direction IS 'in',
+                             new.type = 'exit' OR new.direction IS 'out')
+    ON CONFLICT DO UPDATE SET "in" = "in" + excluded."in", "out" = "out" + excluded."out";
+END;
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE cameras (stream TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -83,7 +95,7 @@ CREATE TABLE recordings (
   recording TEXT NOT NULL,
   start INTEGER NOT NULL,
   analysed INTEGER NOT NULL,
-  content INTEGER,
+  content TEXT NOT NULL DEFAULT '',
   PRIMARY KEY (stream, recording)
 ) WITHOUT ROWID;
 )"};
@@ -165,6 +177,11 @@ std::unique_ptr<Database> open_store_to_write(const fs::path& path) {
   const fs::path folder = file_identity(path).parent_path();
   if (g_mkdir_with_parents(folder.c_str(), 0777) != 0) {
     fail_as(kind_of_errno(errno, ErrorKind::write), "{}: cannot be created: {}", folder.string(),
+            g_strerror(errno));
+  }
+  // SQLite would open it only for reading, and keep it so after the disk has been mended.
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) {
+    fail_as(kind_of_errno(errno, ErrorKind::write), "{}: cannot be written: {}", path.string(),
             g_strerror(errno));
   }
   const FolderLock lock(folder);
