@@ -17,7 +17,7 @@ def main() -> None:
     lib = package / "lib"
     destinations = {
         module: package / module.name,
-        command: lib / command.name,
+        command: lib / "bin" / command.name,
         plugin: lib / "gstreamer-1.0" / plugin.name,
     }
     for library in libraries:

@@ -16,7 +16,7 @@ runtime/graph
 runtime/ops
 runtime/passes runtime/prepost runtime/formats
 runtime/execution
-runtime/devices/lowering runtime/devices/combined
+runtime/devices/lowering
 runtime/devices/*
 runtime/devices
 runtime/incremental runtime/quantizer

@@ -10,4 +10,4 @@ def main() -> None:
     # Restore the signals that Python ignores, or the binary would inherit that setting.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(Path(__file__).with_name("lib") / "ocellus", sys.argv)
+    os.execv(Path(__file__).with_name("lib") / "bin/ocellus", sys.argv)

@@ -1,5 +1,6 @@
 runtime_folders += {
   'execution': files(
+    'agreement.cpp',
     'compiled_model.cpp',
     'engine.cpp',
     'host_array.cpp',

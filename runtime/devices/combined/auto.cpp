@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "runtime/core/check.hpp"
-#include "runtime/devices/combined/agreement.hpp"
 #include "runtime/devices/combined/combined.hpp"
 #include "runtime/devices/combined/dispatcher.hpp"
+#include "runtime/execution/agreement.hpp"
 
 namespace ocellus::combined {
 namespace {
@@ -73,7 +73,7 @@ class AutoEngine final : public Engine {
       engine.run(sample, actual, {threads_, &closing_});
       fallback_->run(sample, expected, {threads_, &closing_});
       for (std::size_t i = 0; i < actual.size(); ++i) {
-        check(agree(actual[i], expected[i]),
+        check(tensors_agree(actual[i], expected[i]),
               "its output {} differs from that of {}; `ocellus verify` shows by how much", i,
               members_.back().name);
       }

@@ -1,6 +1,5 @@
 runtime_folders += {
   'combined': files(
-    'agreement.cpp',
     'auto.cpp',
     'combined.cpp',
     'dispatcher.cpp',

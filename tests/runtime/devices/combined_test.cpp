@@ -4,8 +4,8 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/core/device_tensor.hpp"
-#include "runtime/devices/combined/agreement.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
+#include "runtime/execution/agreement.hpp"
 #include "runtime/execution/deferred_images.hpp"
 #include "runtime/execution/engine.hpp"
 #include "runtime/ops/matrix.hpp"
@@ -289,15 +289,15 @@ TEST(Agreement, ALostScoreIsNoticedAmongLargeCoordinates) {
     values[1500] = score;
     return floats({1, 2, 1000}, values);
   };
-  EXPECT_TRUE(combined::agree(output(300.25F, 0.88F), output(300, 0.9F)));
-  EXPECT_FALSE(combined::agree(output(300, 0.001F), output(300, 0.9F)));
-  EXPECT_FALSE(combined::agree(output(300, 0.9F), output(300, 0.001F)));
-  EXPECT_FALSE(combined::agree(output(330, 0.9F), output(300, 0.9F)));
-  EXPECT_FALSE(combined::agree(output(300, NAN), output(300, 0.9F)));
-  EXPECT_FALSE(combined::agree(output(300, 0.9F), output(300, INFINITY)));
-  EXPECT_TRUE(combined::agree(output(-INFINITY, NAN), output(-INFINITY, NAN)));
-  EXPECT_FALSE(combined::agree(filled({0, 4}, 0), filled({1, 4}, 0)));
-  EXPECT_TRUE(combined::agree(filled({0, 4}, 0), filled({0, 4}, 0)));
+  EXPECT_TRUE(tensors_agree(output(300.25F, 0.88F), output(300, 0.9F)));
+  EXPECT_FALSE(tensors_agree(output(300, 0.001F), output(300, 0.9F)));
+  EXPECT_FALSE(tensors_agree(output(300, 0.9F), output(300, 0.001F)));
+  EXPECT_FALSE(tensors_agree(output(330, 0.9F), output(300, 0.9F)));
+  EXPECT_FALSE(tensors_agree(output(300, NAN), output(300, 0.9F)));
+  EXPECT_FALSE(tensors_agree(output(300, 0.9F), output(300, INFINITY)));
+  EXPECT_TRUE(tensors_agree(output(-INFINITY, NAN), output(-INFINITY, NAN)));
+  EXPECT_FALSE(tensors_agree(filled({0, 4}, 0), filled({1, 4}, 0)));
+  EXPECT_TRUE(tensors_agree(filled({0, 4}, 0), filled({0, 4}, 0)));
 }
 
 TEST_F(CombinedThreads, AutoToleratesNoInferencesAndABrokenDevice) {

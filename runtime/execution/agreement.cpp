@@ -1,11 +1,11 @@
-#include "runtime/devices/combined/agreement.hpp"
+#include "runtime/execution/agreement.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <span>
 #include <vector>
 
-namespace ocellus::combined {
+namespace ocellus {
 namespace {
 
 /// Sums of squares over some of a tensor's elements.
@@ -27,7 +27,7 @@ struct Deviation {
 
 }  // namespace
 
-bool agree(const Tensor& actual, const Tensor& expected) {
+bool tensors_agree(const Tensor& actual, const Tensor& expected) {
   if (actual.shape() != expected.shape()) return false;
   const std::vector<float> found = actual.to_vector<float>();
   const std::vector<float> wanted = expected.to_vector<float>();
@@ -50,4 +50,4 @@ bool agree(const Tensor& actual, const Tensor& expected) {
   return true;
 }
 
-}  // namespace ocellus::combined
+}  // namespace ocellus
