@@ -230,6 +230,7 @@ TEST_F(Gpu, AcceptsAnApplicationsOpenClBuffer) {
     for (const float value : {3.0F, 5.0F}) {
       const std::array values{value, -value};
       clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, sizeof values, values.data(), 0, nullptr, nullptr);
+      clFinish(queue);  // A blocking write may return before other queues can see its data.
       EXPECT_EQ(request.infer({wrapped})[0], floats({2}, {1 + value, 1 - value})) << device;
     }
   }
