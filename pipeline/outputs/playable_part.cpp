@@ -28,7 +28,8 @@ PlayablePart whole_fragments(std::istream& file, std::uintmax_t size) {
   constexpr std::uintmax_t header_length = 8;
   PlayablePart part;
   std::int64_t frames = 0;
-  for (std::uintmax_t position = 0; file.seekg(static_cast<std::streamoff>(position));) {
+  std::uintmax_t position = 0;
+  while (file.seekg(static_cast<std::streamoff>(position))) {
     const std::uintmax_t length = read_big_endian(file, 4);
     const std::string type = read_text(file, 4);
     if (!file || length <= header_length || position + length > size) break;
@@ -36,6 +37,7 @@ PlayablePart whole_fragments(std::istream& file, std::uintmax_t size) {
     if (type == "trun") frames += static_cast<std::int64_t>(read_big_endian(file.ignore(4), 4));
     if (type == "mdat") part = {position, frames};
   }
+  part.has_torn_end = position != size || frames != part.frames;
   return part;
 }
 

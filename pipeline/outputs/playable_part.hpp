@@ -9,6 +9,8 @@ namespace ocellus::pipeline {
 struct PlayablePart {
   std::uintmax_t bytes = 0;
   std::int64_t frames = 0;
+  /// True if the file ends within a later fragment, and so must be cut back to `bytes`.
+  bool has_torn_end = false;
 };
 
 /// Reads a Matroska or fragmented MP4 file, which may be unfinished. FFmpeg refuses a whole MP4 file that

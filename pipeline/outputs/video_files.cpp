@@ -80,9 +80,13 @@ void VideoFile::use_hidden_names(GstElement* sink) {
 
 fs::path VideoFile::note_open_segment(const fs::path& hidden) {
   // If the segment before could not be written, or its folder is gone, the new one fails too, and reports it.
-  const std::int64_t frames = playable_part(path_on_disk()).frames;
-  if (frames_on_disk_) *frames_on_disk_ += frames;
-  if (std::error_code ignored; frames == 0 && is_hidden_) remove(path_on_disk(), ignored);
+  const PlayablePart part = playable_part(path_on_disk());
+  if (frames_on_disk_) *frames_on_disk_ += part.frames;
+  if (std::error_code ignored; part.frames == 0 && is_hidden_) {
+    remove(path_on_disk(), ignored);
+  } else if (part.has_torn_end) {
+    resize_file(path_on_disk(), part.bytes, ignored);
+  }
   std::ignore = reveal();
   checked_size_ = 0;
   open_ = hidden.parent_path() / hidden.filename().string().substr(hidden_prefix.size());

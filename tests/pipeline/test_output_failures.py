@@ -116,6 +116,22 @@ def test_a_segment_plays_or_is_gone_wherever_the_room_ends(ocellus, clips, kind)
     assert 0 < kept[0] < kept[-1]
 
 
+def test_a_segment_plays_if_the_room_ends_in_its_last_fragments_header(ocellus, clips):
+    """The muxer writes that fragment as the segment ends, so the next one may be opened before it fails."""
+    text = site_file(f"{clips}/square.avi", [{"video": {"path": "v/a.mp4", "segment": 1}}])
+    config, first = ocellus.folder / ocellus.write("p.yaml", text), ocellus.folder / "v/a-00000.mp4"
+    ocellus("run", config)
+    whole = first.read_bytes()
+    assert whole[-12:-8] == b"mfro"  # A segment that was finished keeps its index.
+    for limit in range(whole.rindex(b"trun"), whole.rindex(b"mdat"), 12):
+        for video in first.parent.iterdir():
+            video.unlink()
+        script = f'trap "" XFSZ && exec prlimit --fsize={limit} "$0" run "$1"'
+        done = subprocess.run(["sh", "-c", script, os.environ["OCELLUS"], config], capture_output=True)
+        assert b"cannot be written" in done.stderr
+        assert min(map(frames_in, first.parent.iterdir())) > 0
+
+
 def test_a_recording_goes_on_into_its_other_outputs_when_one_fails(ocellus, clips):
     outputs = [{"json": {"path": "/dev/full", "add-empty-results": True}}, EVERY_FRAME, {"video": "a.mp4"}]
     done = ocellus("run", ocellus.write("p.yaml", site_file(f"{clips}/square.avi", outputs)), status=1)

@@ -213,12 +213,15 @@ def test_images_on_loopback_reject_a_foreign_host_header(ocellus):
 def test_an_invalid_or_busy_address_is_rejected(ocellus):
     with served(ocellus, {"gate": BOARD}) as site:
         taken = f"127.0.0.1:{site.port}"
+        other = ocellus.write(
+            "other.yaml", json.dumps({"sources": {"yard": BOARD}, "outputs": [{"json": "yard.jsonl"}]})
+        )
         for address, error in [
             (taken, "Address already in use"),
             ("8080", "HOST:PORT"),
             (":8080", "HOST:PORT"),
         ]:
-            assert error in ocellus("run", "site.yaml", "--http", address, status=2).stderr
+            assert error in ocellus("run", other, "--http", address, status=2).stderr
 
 
 def test_a_picture_of_limited_range_video_has_true_black(ocellus):
