@@ -214,7 +214,8 @@ def test_an_invalid_or_busy_address_is_rejected(ocellus):
     with served(ocellus, {"gate": BOARD}) as site:
         taken = f"127.0.0.1:{site.port}"
         other = ocellus.write(
-            "other.yaml", json.dumps({"sources": {"yard": BOARD}, "outputs": [{"json": "yard.jsonl"}]})
+            "other.yaml",
+            json.dumps({"sources": {"yard": BOARD}, "pipeline": [], "outputs": [{"json": "yard.jsonl"}]}),
         )
         for address, error in [
             (taken, "Address already in use"),
