@@ -17,6 +17,10 @@ test_env = environment(
 if get_option('b_sanitize') != 'thread'
   test_env.set('OCELLUS_OPENCL_ANY', '1')
 endif
+# Mesa's drivers leak as they load, even where they find no device.
+if get_option('b_sanitize').startswith('address')
+  test_env.set('OCL_ICD_VENDORS', '/etc/OpenCL/vendors/pocl.icd')
+endif
 
 subdir('support')
 subdir('runtime')
