@@ -1,6 +1,7 @@
 """ocellus.Detector and ocellus.Classifier."""
 
 import json
+import os
 import sys
 import threading
 import tracemalloc
@@ -217,6 +218,9 @@ def detect_beside_the_vendors_own_modules(spots):
         assert oc.Detector(spots, device=device)(picture()).xyxy.tolist() == [[8, 4, 16, 12]]
 
 
+@pytest.mark.skipif(
+    "asan" in os.environ.get("LD_PRELOAD", ""), reason="a sanitized build has no vendor devices"
+)
 def test_the_vendors_devices_work_beside_their_python_modules(spots, tmp_path):
     if np.__version__.startswith("1."):
         pytest.skip("the vendors' modules are installed for NumPy 2")
