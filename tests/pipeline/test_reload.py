@@ -40,7 +40,12 @@ def test_tracks_sides_and_stays_outlast_reloads(ocellus: Ocellus) -> None:
     for last, first in firsts:
         # A new model would find nothing in its first frame, and a new tracker would give no id.
         assert {each.get("id") for each in first["objects"]} & {each.get("id", 0) for each in last["objects"]}
-        assert not [event for event in first.get("events", []) if event["label"] == "all"]
+    # No stay begins twice, and one ends only when its object has been gone for the tracker's 3 s.
+    entered = [event["id"] for event in events if event["type"] == "enter"]
+    assert len(entered) == len(set(entered)) > 0
+    for line in lines:
+        for event in line.get("events", []):
+            assert event["type"] != "exit" or line["timestamp"] - event["end"] >= 3e9
 
 
 def test_a_reload_does_not_wait_for_failing_outputs(ocellus: Ocellus) -> None:
