@@ -1,5 +1,6 @@
 """ocellus.Detector and ocellus.Classifier."""
 
+import importlib.util
 import json
 import os
 import sys
@@ -222,8 +223,8 @@ def detect_beside_the_vendors_own_modules(spots):
     "asan" in os.environ.get("LD_PRELOAD", ""), reason="a sanitized build has no vendor devices"
 )
 def test_the_vendors_devices_work_beside_their_python_modules(spots, tmp_path):
-    if np.__version__.startswith("1."):
-        pytest.skip("the vendors' modules are installed for NumPy 2")
+    if np.__version__.startswith("1.") or not importlib.util.find_spec("onnxruntime"):
+        pytest.skip("the vendors' modules are installed only for the first Python, with NumPy 2")
     call_in_subprocess(detect_beside_the_vendors_own_modules, spots, env={"XDG_CACHE_HOME": str(tmp_path)})
 
 
