@@ -72,6 +72,7 @@ precision_commands = static_library(
   'precision-commands',
   'command/precision/comparison.cpp',
   'command/precision/quantize.cpp',
+  'command/precision/resolution.cpp',
   'command/precision/sampled_frames.cpp',
   'command/precision/staged_model.cpp',
   'command/precision/verify.cpp',

@@ -22,13 +22,17 @@ void compare_tensors(const Tensor& reference, const Tensor& other, Agreement::Ou
   double squares = 0;
   const float* found = second.data<float>();
   for (const double expected : first.values<float>()) {
-    if (std::isfinite(expected)) squares += expected * expected;
+    if (std::isfinite(expected)) {
+      squares += expected * expected;
+      if (std::abs(expected) > output.resolution) output.is_blank = false;
+    }
     if (!fits) continue;
     const double value = *found++;
     if (value == expected || (std::isnan(value) && std::isnan(expected))) continue;
     const double difference = std::isnan(value - expected) ? infinite_error : std::abs(value - expected);
     largest = std::max(largest, difference);
-    differences += difference * difference;
+    const double excess = std::max(difference - output.resolution, 0.0);
+    differences += excess * excess;
   }
   output.max_difference = std::max(output.max_difference, largest);
   output.difference_norm = std::max(output.difference_norm, std::sqrt(differences));
@@ -173,6 +177,10 @@ double Agreement::Output::relative_error() const {
 
 double Agreement::Results::deviation() const {
   return ratio(distance, static_cast<double>(in_reference + in_other));
+}
+
+Agreement::Agreement(const std::vector<double>& resolutions) {
+  for (const double resolution : resolutions) outputs_.push_back({.resolution = resolution});
 }
 
 void Agreement::add(const std::string& frame, const Observation& reference, const Observation& other) {

@@ -27,6 +27,11 @@ struct Observation {
 class Agreement {
  public:
   struct Output {
+    /// This much of each element's difference is rounding, and is left out of `difference_norm`. An output
+    /// that is nearly zero has little else, so its relative error would otherwise say nothing of the run.
+    double resolution = 0;
+    /// Whether no element of the reference has been further than that from 0.
+    bool is_blank = true;
     /// The largest difference of an element. It is infinite if only one is finite, or the shapes differ.
     double max_difference = 0;
     /// The largest Euclidean norms that the difference and the reference have in a frame.
@@ -48,6 +53,10 @@ class Agreement {
 
     double deviation() const;
   };
+
+  Agreement() = default;
+  /// Takes the resolution of each output, or of none.
+  explicit Agreement(const std::vector<double>& resolutions);
 
   /// The tensors are compared only if `reference` has them.
   void add(const std::string& frame, const Observation& reference, const Observation& other);

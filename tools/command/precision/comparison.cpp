@@ -95,8 +95,9 @@ void show_activity(const std::string& activity) {
 }
 
 evaluation::Agreement compare_runs(FrameRunner& reference, FrameRunner& other,
-                                   std::span<const SampledFrame> frames) {
-  evaluation::Agreement agreement;
+                                   std::span<const SampledFrame> frames,
+                                   const std::vector<double>& resolutions) {
+  evaluation::Agreement agreement(resolutions);
   for (const SampledFrame& frame : frames) {
     show_activity(message("comparing: frame {} of {}", agreement.frames() + 1, frames.size()));
     const evaluation::Observation expected = reference.observe(frame);

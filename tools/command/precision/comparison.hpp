@@ -46,7 +46,8 @@ bool makes_choices(const Model& model);
 /// Shows what the command is doing, and throws RuntimeFailure if it has been interrupted.
 void show_activity(const std::string& activity);
 evaluation::Agreement compare_runs(FrameRunner& reference, FrameRunner& other,
-                                   std::span<const SampledFrame> frames);
+                                   std::span<const SampledFrame> frames,
+                                   const std::vector<double>& resolutions = {});
 /// Prints a line for each output and a few for the results, in which the runs have these names.
 void print_agreement(const evaluation::Agreement& agreement, const ResolvedModel& model,
                      const std::string& reference, const std::string& other);

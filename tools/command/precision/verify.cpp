@@ -8,6 +8,7 @@
 #include "tools/command/interruption.hpp"
 #include "tools/command/model_argument.hpp"
 #include "tools/command/precision/comparison.hpp"
+#include "tools/command/precision/resolution.hpp"
 #include "tools/command/progress.hpp"
 
 namespace ocellus::command {
@@ -37,12 +38,15 @@ struct Tolerance {
   double tensors = 0;
   double results = 0;
   double one_frame = 0;
+  /// What the type resolves of the range from 0 to 1: a byte's step, or a float's decimal digits.
+  double probability = 0;
 };
 
 /// In a quantised model, the least difference in a sum can move a value by a whole step.
 Tolerance tolerance_for(const Model& model, ComputePrecision precision) {
-  if (quantizer::is_quantized(model)) return {0.25, 0.06, 0.5};
-  return precision == ComputePrecision::f16 ? Tolerance{0.05, 0.02, 0.5} : Tolerance{0.005, 0.005, 0.1};
+  if (quantizer::is_quantized(model)) return {0.25, 0.06, 0.5, 1.0 / 255};
+  return precision == ComputePrecision::f16 ? Tolerance{0.05, 0.02, 0.5, 1e-3}
+                                            : Tolerance{0.005, 0.005, 0.1, 1e-6};
 }
 
 Verdict judge(const evaluation::Agreement& agreement, const ResolvedModel& model,
@@ -64,9 +68,10 @@ Verdict judge(const evaluation::Agreement& agreement, const ResolvedModel& model
             "the model finds nothing in these frames, so there are no results to compare. Give frames that "
             "show what it should find"};
   }
-  if (std::ranges::all_of(agreement.outputs(), [](const auto& output) { return output.reference_norm == 0; }))
-    return {inconclusive, "the model's outputs are all zero for these frames. Give other frames"};
-  if (agreement.tensor_error() == 0) return {success, "the outputs are identical"};
+  if (std::ranges::all_of(agreement.outputs(), &evaluation::Agreement::Output::is_blank))
+    return {inconclusive, "the model's outputs are all zero, or nearly, for these frames. Give other frames"};
+  if (std::ranges::all_of(agreement.outputs(), [](const auto& output) { return output.max_difference == 0; }))
+    return {success, "the outputs are identical"};
   if (!model.decoder) return {success, "the outputs are within the limit"};
   return {success, has_close_tensors
                        ? "the outputs and the results are within the limits"
@@ -136,6 +141,8 @@ ExitStatus verify(const VerifyOptions& options) {
   const ComputePrecision precision = parse_compute_precision(options.precision);
   const ResolvedModel model = options.model.resolve();
   const std::vector<std::string> devices = devices_behind(options.device);
+  const Tolerance tolerance = tolerance_for(model.model, precision);
+  const std::vector<double> resolutions = output_resolutions(model.model, tolerance.probability);
   std::vector<SampledFrame> frames;
   ExitStatus status = success;
   Json worst;
@@ -147,8 +154,8 @@ ExitStatus verify(const VerifyOptions& options) {
     const Interruption interruption;
     if (frames.empty()) frames = sample_frames(options.data, "--data", model, options.frames);
     evaluation::Agreement agreement;
-    as_runtime_failure([&] { agreement = compare_runs(reference, tested, frames); });
-    const Verdict verdict = judge(agreement, model, tolerance_for(model.model, precision));
+    as_runtime_failure([&] { agreement = compare_runs(reference, tested, frames, resolutions); });
+    const Verdict verdict = judge(agreement, model, tolerance);
     members.push_back(verdict_json(agreement, model, device, options, verdict));
     if (worst.is_null() || (status != failed_while_running && verdict.status != success)) {
       status = verdict.status;
