@@ -20,8 +20,9 @@ const std::set<std::string> corrected_since{"test_maxunpool_export_with_output_s
                                             "test_resize_downsample_scales_cubic_align_corners",
                                             "test_resize_downsample_scales_linear_align_corners"};
 
-/// These cases have exact ties. OpenVINO divides by multiplying with a reciprocal, and rounds them the other
-/// way.
+/// OpenVINO computes every Divide as a product with the reciprocal. In these cases -2.5 / (5 / 255) then
+/// becomes -127.5 where the quotient is -127.49999, and rounds to the next step. Its own ONNX reader fails
+/// them too.
 std::set<std::string> rounded_otherwise_on(std::string_view device) {
   if (device != "OPENVINO.CPU") return {};
   return {"test_dynamicquantizelinear", "test_dynamicquantizelinear_expanded"};
