@@ -14,6 +14,7 @@
 #include "models/zoo/open_card.hpp"
 #include "models/zoo/zoo.hpp"
 #include "ocellus/runtime/core.hpp"
+#include "runtime/core/cache_folder.hpp"
 #include "runtime/core/check.hpp"
 #include "runtime/core/file_versions.hpp"
 #include "runtime/graph/evaluate.hpp"
@@ -33,7 +34,7 @@ std::filesystem::path model_file(const Card& card, const std::string& asked_for)
         ErrorKind::not_found,
         "{}: {} is neither in a folder of OCELLUS_MODEL_PATH nor in {}; fetch it with 'ocellus models pull "
         "{}'",
-        asked_for, name, model_cache_folder().string(), asked_for);
+        asked_for, name, user_cache_folder().string(), asked_for);
   }
   return *file;
 }

@@ -6,6 +6,7 @@
 #include "elements/base/upstream_check.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/logging.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 namespace {
@@ -75,6 +76,7 @@ std::any Instance::prepare_to_start() {
 }
 
 std::unique_ptr<Element> Instance::start() {
+  note_threads();  // The application's own pipeline has GStreamer's.
   const std::scoped_lock preparing(preparing_);
   auto object =
       type_.create(with_error_kind(ErrorKind::settings, [&] { return prepare_to_start(); }), element_);

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 namespace {
@@ -36,6 +37,7 @@ void load_plugin() {
 }  // namespace
 
 void start_gstreamer() {
+  const ForkGuard guard;
   static std::once_flag once;
   std::call_once(once, [] {
     g_autoptr(GError) error = nullptr;

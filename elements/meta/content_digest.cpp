@@ -3,7 +3,6 @@
 #include <gst/video/video.h>
 
 #include <algorithm>
-#include <span>
 
 #include "runtime/core/check.hpp"
 
@@ -32,7 +31,7 @@ void ContentDigest::add_packet(GstBuffer* packet, const GstCaps* caps, std::size
   // A truncated file may end within a packet, so one counts only when the next comes. The first cannot wait,
   // as it may be the only one.
   if (++packets_ > 2) end_unit();
-  add(map.data + start, map.size - start);
+  hash_.add(map.data + start, map.size - start);
   if (packets_ == 1) end_unit();
   gst_buffer_unmap(packet, &map);
 }
@@ -58,8 +57,8 @@ void ContentDigest::add_picture(GstBuffer* picture, const GstCaps* caps) {
   // Other rows are sampled each time, so that a small object that moves cannot stay between them.
   const int step = (layout.height / max_rows) + 1;
   for (auto row = static_cast<int>(units_ % step); row < layout.height; row += step) {
-    add(static_cast<const char*>(frame.data[0]) + (row * stride),
-        static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(stride, 0, width)));
+    hash_.add(static_cast<const char*>(frame.data[0]) + (row * stride),
+              static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(stride, 0, width)));
   }
   gst_video_frame_unmap(&frame);
   end_unit();
@@ -72,7 +71,7 @@ void ContentDigest::add_samples(GstBuffer* samples) {
   if (!gst_buffer_map(samples, &map, GST_MAP_READ)) return;
   for (std::size_t done = 0; done < map.size;) {
     const std::size_t size = std::min(map.size - done, unit_size - bytes_in_unit_);
-    add(map.data + done, size);
+    hash_.add(map.data + done, size);
     done += size;
     bytes_in_unit_ = (bytes_in_unit_ + size) % unit_size;
     if (bytes_in_unit_ == 0) end_unit();
@@ -83,7 +82,7 @@ void ContentDigest::add_samples(GstBuffer* samples) {
 void ContentDigest::end_unit() {
   if (++units_ < next_unit_) return;
   next_unit_ += std::max<std::int64_t>(units_ / 32, 1);
-  text_ += message("{:010x}", (hash_ ^ (hash_ >> 24U)) & 0xffffffffffU);
+  text_ += message("{:010x}", (hash_.value() ^ (hash_.value() >> 24U)) & 0xffffffffffU);
   caps_.reset(gst_caps_copy(content_digest_caps()));
   gst_caps_set_simple(caps_.get(), "digest", G_TYPE_STRING, text_.c_str(), nullptr);
 }
@@ -92,11 +91,6 @@ void ContentDigest::stamp(GstBuffer* writable_buffer) const {
   const std::scoped_lock lock(mutex_);
   // This meta follows the frame through any element, as its capture time does.
   if (caps_) gst_buffer_add_reference_timestamp_meta(writable_buffer, caps_.get(), 0, GST_CLOCK_TIME_NONE);
-}
-
-void ContentDigest::add(const void* bytes, std::size_t size) {
-  for (const std::uint8_t byte : std::span(static_cast<const std::uint8_t*>(bytes), size))
-    hash_ = (hash_ ^ byte) * 0x100000001b3;
 }
 
 std::string content_digest_of(GstBuffer* buffer) {

@@ -10,6 +10,7 @@
 
 #include "elements/support/refs.hpp"
 #include "ocellus/api.h"
+#include "runtime/core/stable_hash.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
@@ -29,12 +30,10 @@ class ContentDigest {
  private:
   void add_picture(GstBuffer* picture, const GstCaps* caps);
   void add_samples(GstBuffer* samples);
-  void add(const void* bytes, std::size_t size);
   void end_unit();
 
   mutable std::mutex mutex_;
-  /// 64-bit FNV-1a.
-  std::uint64_t hash_ = 0xcbf29ce484222325;
+  StableHash hash_;
   std::int64_t packets_ = 0;
   /// A unit is a packet, a picture or a fixed amount of sound.
   std::int64_t units_ = 0;

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "models/support/text.hpp"
+#include "runtime/core/cache_folder.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -22,7 +23,7 @@ std::vector<std::filesystem::path> find_in_model_folders(const std::string& name
                                                          const std::filesystem::path& card_folder) {
   std::vector<std::string> folders = split(environment_variable("OCELLUS_MODEL_PATH"), ':');
   folders.insert(folders.begin(), card_folder);
-  folders.push_back(model_cache_folder());
+  folders.push_back(user_cache_folder());
   std::vector<std::filesystem::path> files;
   for (const std::string& folder : folders) {
     const std::filesystem::path path = std::filesystem::path(folder) / name;
@@ -49,11 +50,6 @@ bool holds_download(const std::filesystem::path& folder, const Download& downloa
 }
 
 }  // namespace
-
-std::filesystem::path model_cache_folder() {
-  const std::filesystem::path cache = environment_variable("XDG_CACHE_HOME");
-  return (cache.empty() ? std::filesystem::path(g_get_home_dir()) / ".cache" : cache) / "ocellus";
-}
 
 std::optional<std::filesystem::path> locate(const Download& download) {
   std::vector<std::string> mismatches;

@@ -26,8 +26,6 @@ struct Download {
   std::filesystem::path card_folder;
 };
 
-/// The folder that downloads are saved in: $XDG_CACHE_HOME/ocellus, or ~/.cache/ocellus.
-std::filesystem::path model_cache_folder();
 /// Returns the model in the first folder that has all of the download's files with their hashes: the card's
 /// folder, those of OCELLUS_MODEL_PATH, or the cache. If there is none, a file with a wrong hash is an error.
 std::optional<std::filesystem::path> locate(const Download& download);

@@ -11,6 +11,7 @@
 
 #include "models/zoo/zoo.hpp"
 #include "ocellus/models.hpp"
+#include "runtime/core/cache_folder.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -161,7 +162,7 @@ std::filesystem::path pull_model(const std::string& model, const DownloadProgres
   if (const auto present = locate(*download)) return *present;
   // The model comes last, so that an interrupted download leaves no model without its weights.
   for (auto file = download->files.rbegin(); file != download->files.rend(); ++file) {
-    const std::filesystem::path target = model_cache_folder() / file->name;
+    const std::filesystem::path target = user_cache_folder() / file->name;
     std::error_code unreadable;
     if (!is_regular_file(target, unreadable)) {
       download_to(target, *file, progress);
@@ -170,7 +171,7 @@ std::filesystem::path pull_model(const std::string& model, const DownloadProgres
             "{}: is damaged or belongs to another model, so remove it and fetch it again", target.string());
     }
   }
-  return model_cache_folder() / download->files.front().name;
+  return user_cache_folder() / download->files.front().name;
 }
 
 }  // namespace ocellus

@@ -8,6 +8,7 @@
 #include "elements/support/video/mapped_frame.hpp"
 #include "pipeline/api/packed_image.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 
@@ -59,12 +60,14 @@ std::optional<std::int64_t> AnalysedFrame::timestamp() const {
 }
 
 ImageView AnalysedFrame::pixels() const {
+  expect_threads();
   const std::scoped_lock lock(contents_->mutex);
   if (!contents_->mapped) contents_->mapped.emplace(gst_sample_get_buffer(sample()), video_info_of(*this));
   return contents_->mapped->view();
 }
 
 void AnalysedFrame::copy_image(std::span<std::uint8_t> image, PixelFormat format) const {
+  expect_threads();
   const GstVideoInfo info = video_info_of(*this);
   const FrameSize size{results().width, results().height};
   const std::size_t bytes = std::size_t{3} * size.width * size.height;
@@ -76,13 +79,14 @@ void AnalysedFrame::copy_image(std::span<std::uint8_t> image, PixelFormat format
 }
 
 AnalysedFrame AnalysedFrame::detached() const {
+  expect_threads();
   GstBuffer* const buffer = gst_sample_get_buffer(sample());
   if (!is_borrowed(buffer)) return *this;
   const Ref<GstBuffer> copy(gst_buffer_copy_deep(buffer));
   check(copy != nullptr, "a frame of the stream '{}' cannot be copied", results().stream);
   while (GstParentBufferMeta* const link = gst_buffer_get_parent_buffer_meta(copy.get()))
     gst_buffer_remove_meta(copy.get(), &link->parent);
-  auto contents = std::make_shared<Contents>();
+  auto contents = make_fork_safe<Contents>();
   contents->sample.reset(
       gst_sample_new(copy.get(), gst_sample_get_caps(sample()), gst_sample_get_segment(sample()), nullptr));
   contents->results = results();
@@ -93,7 +97,7 @@ AnalysedFrame AnalysedFrame::detached() const {
 GstSample* AnalysedFrame::sample() const { return contents_->sample.get(); }
 
 AnalysedFrame pipeline::analysed_frame(GstPad* pad, GstBuffer* buffer) {
-  auto contents = std::make_shared<AnalysedFrame::Contents>();
+  auto contents = make_fork_safe<AnalysedFrame::Contents>();
   contents->sample = sample_at(pad, buffer);
   contents->results = results_in_source_pixels(buffer);
   if (find_results(buffer) != nullptr) contents->to_buffer = geometry_of(buffer).to_buffer;
@@ -101,7 +105,7 @@ AnalysedFrame pipeline::analysed_frame(GstPad* pad, GstBuffer* buffer) {
 }
 
 AnalysedFrame pipeline::frame_between_steps(GstPad* pad, GstBuffer* buffer) {
-  auto contents = std::make_shared<AnalysedFrame::Contents>();
+  auto contents = make_fork_safe<AnalysedFrame::Contents>();
   contents->sample = sample_at(pad, buffer);
   contents->results = *find_results(buffer);
   return AnalysedFrame(std::move(contents));

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <tuple>
 #include <utility>
 
 #include "elements/meta/camera_events.hpp"
@@ -17,6 +18,7 @@
 #include "pipeline/build/chains.hpp"
 #include "pipeline/supervise/supervisor.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 namespace {
@@ -66,9 +68,13 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
     }
   }
 
-  pipeline::Supervisor& supervisor() { return supervisor_; }
+  pipeline::Supervisor& supervisor() {
+    expect_threads();
+    return supervisor_;
+  }
 
   pipeline::PushSource& push_source(const std::string& source) {
+    expect_threads();
     if (const auto found = push_sources_.find(source); found != push_sources_.end()) return found->second;
     std::vector<std::string> names;
     for (const auto& [name, each] : push_sources_) names.push_back(name);
@@ -91,6 +97,7 @@ class [[gnu::visibility("hidden")]] Pipeline::Run {
   }
 
   void finish() {
+    expect_threads();
     for (auto& [name, each] : push_sources_) each.end();
     supervisor_.stop_cameras();
   }
@@ -193,7 +200,8 @@ Pipeline::Pipeline(const std::filesystem::path& file, PipelineOptions options)
     : Pipeline(Site::load(file), std::move(options)) {}
 
 Pipeline::Pipeline(const Site& site, PipelineOptions options) {
-  // This comes first, since glibc fixes its limit once a few threads have allocated.
+  const ForkGuard guard;
+  // This comes early, since glibc fixes its limit once a few threads have allocated.
   if (options.tunes_allocator) use_one_arena_per_core();
   pipeline::LoadOptions loading{.sources = {options.sources.begin(), options.sources.end()},
                                 .prints_by_default = !gives_frames_to_application(options)};
@@ -206,12 +214,17 @@ Pipeline::Pipeline(const Site& site, PipelineOptions options) {
   for (const pipeline::Source& source : config.sources)
     check(!source.is_pushed() || contents.push_refusal.empty(), "{}: {}", source.where,
           contents.push_refusal);
+  note_threads();
   run_ = std::make_unique<Run>(config, std::move(options));
   // Start the sources only after run_ is set, since the first callback may already use this object.
   run_->supervisor().apply(config);
 }
 
 Pipeline::~Pipeline() {
+  if (are_threads_lost()) {
+    std::ignore = run_.release();
+    return;
+  }
   stop();
   while (!run_->supervisor().wait_for(std::chrono::hours(1))) continue;
 }
@@ -236,7 +249,10 @@ void Pipeline::end(const std::string& source) { run_->push_source(source).end();
 
 void Pipeline::finish() { run_->finish(); }
 
-void Pipeline::stop() { run_->stop(); }
+void Pipeline::stop() {
+  // An application's destructors call this, so it does not throw.
+  if (!are_threads_lost()) run_->stop();
+}
 
 void Pipeline::wait() {
   while (!wait_for(std::chrono::hours(1))) continue;

@@ -9,6 +9,7 @@
 #include "models/results/events.hpp"
 #include "pipeline/images/image_buffers.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 namespace {
@@ -58,6 +59,7 @@ ElementDriver::ElementDriver(PreparedStep step, double frame_rate)
 
 void ElementDriver::process(const ImageView* image, FrameResults& results,
                             std::optional<std::int64_t> timestamp) {
+  const ForkGuard guard;
   const std::scoped_lock lock(mutex_);
   const GstVideoInfo info =
       video_info_of(image != nullptr ? *image : ImageView{PixelFormat::gray8, results.width, results.height});
@@ -69,6 +71,7 @@ void ElementDriver::process(const ImageView* image, FrameResults& results,
         source_.value_or(""), results.stream);
   const Ref<GstBuffer> buffer =
       image != nullptr ? buffer_for(*image, info) : Ref<GstBuffer>(gst_buffer_new());
+  checks_.accept(results, timestamp);
   buffer->pts = static_cast<GstClockTime>(time_for(timestamp));
   buffer->duration = static_cast<GstClockTime>(1e9 / frame_rate_);
   source_ = results.stream;
@@ -86,6 +89,7 @@ void ElementDriver::process(const ImageView* image, FrameResults& results,
 }
 
 std::vector<std::string> ElementDriver::take_warnings() {
+  const ForkGuard guard;
   const std::scoped_lock lock(mutex_);
   return std::exchange(warnings_, {});
 }
@@ -99,11 +103,7 @@ void ElementDriver::follow_format(GstVideoInfo info) {
 }
 
 std::int64_t ElementDriver::time_for(std::optional<std::int64_t> timestamp) {
-  // The limit is in the year 2255 of Unix time, and leaves room for the frames that follow.
-  constexpr std::int64_t latest = 9'000'000'000'000'000'000;
   if (timestamp) {
-    check(*timestamp >= 0 && *timestamp <= latest,
-          "expected a timestamp from 0 to 9e18 nanoseconds, found {}", *timestamp);
     origin_ = *timestamp;
     frames_since_origin_ = 0;
   }

@@ -13,6 +13,7 @@
 #include "elements/base/async_element.hpp"
 #include "elements/meta/stream.hpp"
 #include "elements/support/refs.hpp"
+#include "pipeline/images/input_checks.hpp"
 #include "pipeline/images/prepared_step.hpp"
 
 namespace ocellus {
@@ -44,6 +45,7 @@ class [[gnu::visibility("hidden")]] ElementDriver {
   std::unique_ptr<Element> object_;
   Stream stream_;
   std::shared_ptr<FrameQueue> queue_ = std::make_shared<FrameQueue>();
+  InputChecks checks_{step_.object_classes};
   std::optional<GstVideoInfo> format_;
   /// The name in the first frame's results.
   std::optional<std::string> source_;

@@ -10,6 +10,7 @@
 #include "pipeline/images/image_buffers.hpp"
 #include "pipeline/images/prepared_step.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 #include "runtime/devices/cpu/image_to_tensor.hpp"
 #include "runtime/devices/cpu/strided_pixels.hpp"
 
@@ -113,6 +114,7 @@ struct [[gnu::visibility("hidden")]] ImageModel::Setup {
 
   const Analyser::Setup& analyser() const { return std::any_cast<const Analyser::Setup&>(step.setup); }
   std::vector<FrameResults> analyse(std::span<const GivenImage> images) const {
+    const ForkGuard guard;
     check(obstacle.empty(), "{}, so call stream() and pass the frames to what it returns", obstacle);
     return analyse_singly(analyser(), images);
   }
@@ -122,7 +124,7 @@ struct [[gnu::visibility("hidden")]] ImageModel::Setup {
 };
 
 ImageModel::ImageModel(const std::string& element, const std::string& model, const StepProperties& properties)
-    : setup_(std::make_shared<const Setup>(
+    : setup_(make_fork_safe<const Setup>(
           PreparedStep(element, {{"model", model}, {"inference-region", "full-frame"}}, properties))) {}
 
 FrameResults ImageModel::operator()(const ImageView& image) const {
@@ -152,6 +154,7 @@ std::vector<FrameResults> ImageModel::operator()(std::span<const StridedImage> i
 }
 
 ImageStream ImageModel::stream(const StepProperties& more, double frame_rate) const {
+  const ForkGuard guard;
   const PreparedStep& step = setup_->step;
   return ImageStream(std::make_unique<ElementDriver>(
       more.empty() ? step : PreparedStep(step.type->info.name, step.values, more), frame_rate));

@@ -7,6 +7,7 @@
 #include "models/support/text.hpp"
 #include "ocellus/pipeline.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 namespace {
@@ -40,6 +41,7 @@ PropertyValue read_property(const ElementClass& type, const std::string& name, c
 
 PreparedStep::PreparedStep(const std::string& element, PropertyValues initial, const StepProperties& given)
     : values(std::move(initial)) {
+  const ForkGuard guard;
   start_gstreamer();
   type = find_element_class(element);
   check(type != nullptr, "the plugin has no element ocellus{}", element);
@@ -52,6 +54,10 @@ PreparedStep::PreparedStep(const std::string& element, PropertyValues initial, c
   const Contract contract = contract_of(*type, values, setup);
   for (const Mismatch& mistake : contract.mistakes) fail("{}", mistake.text);
   if (!contract.needs.empty()) needs_objects_for = contract.needs.front().property;
+  for (const Need& need : contract.needs) {
+    if (need.kind == ResultKind::objects)
+      object_classes.insert(object_classes.end(), need.names.begin(), need.names.end());
+  }
 }
 
 PropertyValue PreparedStep::value_of(const std::string& name) const {

@@ -22,6 +22,8 @@ struct PreparedStep {
   std::any setup;
   /// The property that makes the step look at the objects of an earlier one, or empty.
   std::string needs_objects_for;
+  /// The names in its `object-class`, and in those of its zones.
+  Labels object_classes;
 };
 
 /// Replaces the elements' names in a message with those of our classes.

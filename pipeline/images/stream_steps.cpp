@@ -1,4 +1,5 @@
 // Tracker, Zones and ImageStream, each of which drives its element.
+#include <tuple>
 #include <utility>
 
 #include "ocellus/detector.hpp"
@@ -7,6 +8,7 @@
 #include "pipeline/images/image_buffers.hpp"
 #include "pipeline/images/prepared_step.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 namespace {
@@ -25,8 +27,16 @@ ImageView viewed_or_copied(const StridedImage& image, std::vector<std::uint8_t>&
 
 StreamStep::StreamStep(std::unique_ptr<ElementDriver> driver) : driver_(std::move(driver)) {}
 StreamStep::StreamStep(StreamStep&& other) noexcept = default;
-StreamStep& StreamStep::operator=(StreamStep&& other) noexcept = default;
-StreamStep::~StreamStep() = default;
+
+StreamStep& StreamStep::operator=(StreamStep&& other) noexcept {
+  StreamStep taken = std::move(other);
+  std::swap(driver_, taken.driver_);
+  return *this;
+}
+
+StreamStep::~StreamStep() {
+  if (are_threads_lost()) std::ignore = driver_.release();
+}
 
 std::vector<std::string> StreamStep::take_warnings() { return driver_->take_warnings(); }
 

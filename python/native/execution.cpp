@@ -2,6 +2,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "python/native/bindings.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus::python {
 namespace {
@@ -30,6 +31,7 @@ class Request {
   InferRequest& unchecked() { return *request_; }
 
   InferRequest& checked_idle() {
+    expect_threads();
     if (busy_) throw Error("the request is busy with an inference");
     return *request_;
   }
@@ -162,6 +164,7 @@ void bind_execution(py::module_& module) {
   bind_request(module);
   module.def("read_model",
              [](const std::filesystem::path& file, const std::optional<std::filesystem::path>& weights) {
+               const ForkGuard guard;
                const WithoutGil released;
                return weights ? read_ir(file, *weights) : Core::read_model(file);
              });

@@ -1,5 +1,6 @@
 // Bindings for Port, Node and Model.
 #include "python/native/bindings.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus::python {
 namespace {
@@ -81,6 +82,7 @@ void reshape_inputs(Model& model,
 /// `compute` runs without the GIL, so it gets tensor handles that no other thread shares.
 bool evaluate_into(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
                    const std::function<void(Tensors inputs, Tensors outputs)>& compute) {
+  const ForkGuard guard;
   const std::vector<Tensor> views = views_of(inputs);
   std::vector<Tensor> results;
   for (const Tensor& output : outputs) results.emplace_back(output.type(), Shape{0});

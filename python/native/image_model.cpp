@@ -4,6 +4,7 @@
 
 #include "ocellus/detector.hpp"
 #include "ocellus/tracker.hpp"
+#include "pipeline/images/input_checks.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/user_results.hpp"
 
@@ -89,6 +90,7 @@ py::tuple follow_image(ImageStream& stream, const py::array& image, bool is_bgr,
 }
 
 void bind_stream_steps(py::module_& module) {
+  module.def("expect_frame_interval", expect_frame_interval);
   bind_class<ImageStream>(module, "ModelStep").def("process", follow_image);
   bind_class<Tracker>(module, "TrackerStep")
       .def(py::init([](const StepProperties& properties, double frame_rate) {

@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "ocellus/runtime/error.hpp"
+#include "pipeline/images/input_checks.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus::python {
 namespace {
@@ -62,6 +64,8 @@ void translate(std::exception_ptr thrown) {
     set_exception("Cancelled", error);
   } catch (const Unsupported& error) {
     set_exception("Unsupported", error);
+  } catch (const InvalidValue& error) {
+    PyErr_SetObject(PyExc_ValueError, decode_utf8(error.what()).ptr());
   } catch (const Error& error) {
     set_exception("Error", error);
   }
@@ -113,6 +117,8 @@ py::str decode_utf8(std::string_view bytes) {
 
 void bind_interpreter(py::module_& module) {
   py::register_local_exception_translator(translate);
+  module.def("are_threads_lost", are_threads_lost);
+  module.def("expect_threads", expect_threads);
   module.def("block_native_threads", [] {
     const WithoutGil released;
     gate().close();

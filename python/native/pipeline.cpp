@@ -20,6 +20,7 @@
 #include "python/native/bindings.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/user_results.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus::python {
 namespace {
@@ -274,7 +275,7 @@ class BoundPipeline {
   }
 
   ~BoundPipeline() {
-    abort();
+    if (!are_threads_lost()) abort();
     release();
   }
   BoundPipeline(const BoundPipeline&) = delete;
@@ -283,6 +284,7 @@ class BoundPipeline {
   /// Runs `work` without the GIL, unless the pipeline has been released. Another thread may release it
   /// meanwhile, and the last to use it then destroys it, also without the GIL.
   void use(const std::function<void(Pipeline&)>& work) {
+    expect_threads();
     std::shared_ptr<Pipeline> held = pipeline_;
     const WithoutGil released;
     if (const std::shared_ptr<Pipeline> owner = std::move(held)) work(*owner);

@@ -1,6 +1,6 @@
 """Neural networks on video and audio: pipelines, their results, and the inference runtime."""
 
-from ocellus import _forks, _native, _native_errors, ops, passes, results
+from ocellus import _native, _native_errors, ops, passes, results
 from ocellus._decoders import Sample, register_decoder
 from ocellus._frames import Frame
 from ocellus._image_models import Classifier, Detector
@@ -52,7 +52,6 @@ __all__ = [
 ]
 
 _native_errors.wrap_native_module()
-_forks.guard_native_module()
 # Make tracebacks and pickles use the public names (ocellus.Model), not those of the private modules.
 for _name in __all__:
     if isinstance(globals()[_name], type):

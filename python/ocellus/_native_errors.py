@@ -91,7 +91,7 @@ def _public_name(name: str) -> str:
     """The function that the user called, which may be one of the package's own that leads here."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__name__", "").startswith("ocellus."):
-        if frame.f_globals["__name__"] not in (__name__, "ocellus._forks"):
+        if frame.f_globals["__name__"] != __name__:
             owner, method = frame.f_locals.get("self"), frame.f_code.co_name
             name = method if owner is None else f"{type(owner).__name__}.{method}"
         frame = frame.f_back

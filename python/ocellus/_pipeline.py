@@ -16,11 +16,10 @@ from typing import Any, Literal, Self
 from ocellus import _native
 from ocellus._calls import expect_function, serve_calls
 from ocellus._classes import complete_classes
-from ocellus._forks import are_threads_lost, expect_threads
 from ocellus._frames import Frame, FrameMaker, Ticket
 from ocellus._runtime import Path
 from ocellus._site import Node, address_of, named_sources, site_for_model, tree_of, with_named_functions
-from ocellus._step_inputs import Image, expect_frame_interval, is_bgr, with_packed_rows
+from ocellus._step_inputs import Image, is_bgr, with_packed_rows
 from ocellus._types import Error
 from ocellus.results import FrameResults
 
@@ -148,7 +147,7 @@ class Pipeline:
         For `push: recorded` it waits while the source's queue is full. Returns False once the pipeline has
         been stopped. If the source has failed, it raises the cause.
         """
-        expect_threads()
+        _native.expect_threads()
         name = _source_name(source)
         pixels, bgr = with_packed_rows(image, self._is_bgr)
         if isinstance(timestamp, bool) or not isinstance(timestamp, numbers.Integral):
@@ -162,7 +161,7 @@ class Pipeline:
             raise Error(f"cannot push to {source!r}: the pipeline has been closed")
         # Without the lock, another thread could take the room that this one has waited for.
         with self._push_locks.setdefault(source, threading.Lock()):
-            expect_frame_interval(self._pushed_times.get(source), int(timestamp))
+            _native.expect_frame_interval(self._pushed_times.get(source), int(timestamp))
             while True:
                 is_taken = self._native.push(name, pixels, bgr, int(timestamp), _POLL_MILLISECONDS)
                 if is_taken is not None:
@@ -305,7 +304,7 @@ class Pipeline:
 
     def _abort(self) -> None:
         """Stops, and waits for the outputs. Failures have been logged, and are not raised."""
-        if are_threads_lost():
+        if _native.are_threads_lost():
             return
         self._native.abort()
         while not self._native.wait_for(_POLL_MILLISECONDS, False):
@@ -316,7 +315,7 @@ class Pipeline:
 
     def _close_at_exit(self) -> None:
         try:
-            if self._takes_pushes and not are_threads_lost():
+            if self._takes_pushes and not _native.are_threads_lost():
                 self._native.finish()
                 self._native.wait_for(_SECONDS_TO_FINISH_AT_EXIT * 1000, False)
         finally:

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 
 from ocellus import _native
 from ocellus._arguments import expect, shown
-from ocellus._forks import are_threads_lost, expect_threads
 from ocellus._native import Model, Port, Tensor
 from ocellus._types import Array, Cancelled, Error
 
@@ -224,7 +223,7 @@ class InferRequest:
 
     def start_async(self, inputs: Inputs = (), *, share_inputs: bool = False) -> None:
         """Like infer(), but returns at once. The request stays alive until its callback has returned."""
-        expect_threads()
+        _native.expect_threads()
         self._set_inputs(inputs, share_inputs)
         with _start_lock:
             if _exiting.is_set():
@@ -306,7 +305,7 @@ class InferRequest:
 @atexit.register
 def _cancel_requests_at_exit() -> None:
     """Cancels and awaits all running requests, so that no inference or callback outlives the interpreter."""
-    if are_threads_lost():
+    if _native.are_threads_lost():
         return
     with _start_lock:
         _exiting.set()

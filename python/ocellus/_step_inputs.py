@@ -21,8 +21,6 @@ class PilImage(Protocol):
 Color: TypeAlias = Literal["RGB"] | Literal["BGR"]
 Image: TypeAlias = Array | PilImage
 
-# In nanoseconds. It is that of the highest frame rate that the steps take.
-_SHORTEST_FRAME = 100_000
 # What to do instead of passing a keyword of Ultralytics'.
 _ULTRALYTICS_SETTINGS = {
     "conf": "use threshold",
@@ -41,15 +39,6 @@ def is_bgr(color: object) -> bool:
     if not isinstance(color, str) or color.upper() not in ("RGB", "BGR"):
         raise ValueError(f'expected the color "RGB" or "BGR", found {shown(color)}')
     return color.upper() == "BGR"
-
-
-def expect_frame_interval(previous: int | None, timestamp: int) -> None:
-    """Catches milliseconds, frame numbers and constants. A timestamp that goes backward is a seek."""
-    if previous is not None and 0 <= timestamp - previous < _SHORTEST_FRAME:
-        raise ValueError(
-            f"expected timestamps in nanoseconds, as in round(seconds * 1e9), found {timestamp} after "
-            f"{previous}; no video has frames less than 0.1 ms apart"
-        )
 
 
 def _array_of(image: Any, bgr: bool) -> Array:

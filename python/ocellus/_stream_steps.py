@@ -8,8 +8,7 @@ from typing import Any
 from ocellus import _native
 from ocellus._arguments import expect
 from ocellus._classes import complete_classes
-from ocellus._forks import expect_threads
-from ocellus._step_inputs import Color, Image, as_properties, expect_frame_interval, is_bgr, with_channels
+from ocellus._step_inputs import Color, Image, as_properties, is_bgr, with_channels
 from ocellus._types import reject_pickling
 from ocellus.results import FrameResults
 
@@ -26,7 +25,6 @@ class _StreamStep:
         self._lock = threading.Lock()
         # The last timestamp that was given, and the number of the next frame counted from that one.
         self._origin = self._frames = 0
-        self._previous: int | None = None
 
     @property
     def _rate(self) -> float:
@@ -39,18 +37,13 @@ class _StreamStep:
         process: Callable[[int | None], tuple[FrameResults, list[str]]],
     ) -> FrameResults:
         expect("the timestamp in nanoseconds", timestamp, int | None)
-        expect_threads()
-        # A pipeline's frames have their file's own timestamps, which may repeat.
-        is_users_time = timestamp is not None or type(results) is FrameResults
+        _native.expect_threads()
         if results is not None:
             timestamp = results.timestamp if timestamp is None else timestamp
             expect("the timestamp in nanoseconds", timestamp, int | None)
             complete_classes(results.objects, getattr(results, "_labels", []))
         with self._lock:
-            if timestamp is not None and is_users_time:
-                expect_frame_interval(self._previous, int(timestamp))
             new, posted = process(timestamp)
-            self._previous = None if timestamp is None else int(timestamp)
             if timestamp is not None:
                 self._origin, self._frames = int(timestamp), 0
             elif self._frame_rate is not None:

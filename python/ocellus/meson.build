@@ -7,7 +7,6 @@ package_sources = [
   '_classes.py',
   '_command.py',
   '_decoders.py',
-  '_forks.py',
   '_frames.py',
   '_image_models.py',
   '_native.pyi',

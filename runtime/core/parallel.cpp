@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runtime/core/cpu_quota.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 
@@ -36,6 +37,7 @@ void run_async(std::function<void()> task) {
     std::deque<std::function<void()>> tasks;
     int threads = 0;
   };
+  note_threads();
   static auto* const pool = new Pool;
   const std::scoped_lock lock(pool->mutex);
   pool->tasks.push_back(std::move(task));
@@ -55,6 +57,7 @@ void run_async(std::function<void()> task) {
 }
 
 void run_parts(int parts, const std::function<void(int)>& work) {
+  note_threads();
   std::vector<std::jthread> threads;
   for (int part = 0; part < parts; ++part) threads.emplace_back(std::cref(work), part);
 }
@@ -73,6 +76,7 @@ struct Workers {
 };
 
 Workers& workers() {
+  note_threads();
   // Never destroyed: a task may still be running while the process exits.
   static auto* const instance = new Workers;
   return *instance;

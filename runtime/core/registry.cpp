@@ -4,6 +4,8 @@
 #include <map>
 #include <mutex>
 
+#include "runtime/core/forks.hpp"
+
 namespace ocellus {
 namespace {
 
@@ -22,7 +24,9 @@ struct Registry {
 
 std::shared_ptr<void> erased::find_or_make(const std::string& key,
                                            const std::function<std::shared_ptr<void>()>& make) {
-  static Registry registry;
+  const ForkGuard guard;
+  // Never destroyed: in a forked child, the condition would wait for waiters that only the parent has.
+  static Registry& registry = *new Registry;
   std::unique_lock lock(registry.mutex);
   registry.created.wait(lock, [&] { return !registry.entries[key].is_being_created; });
   if (auto known = registry.entries[key].object.lock()) return known;

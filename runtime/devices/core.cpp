@@ -6,6 +6,7 @@
 #include "ocellus/runtime/ir.hpp"
 #include "ocellus/runtime/onnx.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 #include "runtime/core/process_table.hpp"
 #include "runtime/devices/combined/combined.hpp"
 #include "runtime/devices/cpu/cpu_device.hpp"
@@ -94,6 +95,7 @@ void register_device(std::string name, std::shared_ptr<const Device> device) {
 Core::Core() : devices_(process_devices().copy()) {}
 
 Model Core::read_model(const std::filesystem::path& path) {
+  const ForkGuard guard;
   if (path.extension() == ".onnx") return read_onnx(path);
   if (path.extension() == ".xml") return read_ir(path);
   unsupported("{}: expected an .onnx file, or the .xml of OpenVINO IR", path.string());
@@ -113,6 +115,7 @@ std::vector<NodePlace> Core::query_model(const Model& model, std::string_view de
 }
 
 std::vector<std::string> Core::available_devices() const {
+  const ForkGuard guard;
   std::set<std::string> names;
   for (const auto& entry : devices_) names.insert(entry.first);
   for (const combined::Member& gpu : named_gpus()) names.insert(gpu.name);
@@ -122,6 +125,7 @@ std::vector<std::string> Core::available_devices() const {
 
 // GPU drivers and device libraries are slow to load, so they are loaded only when a name requires them.
 std::shared_ptr<const Device> Core::device(std::string_view name) const {
+  const ForkGuard guard;
   if (const auto found = devices_.find(name); found != devices_.end()) return found->second;
   const std::string_view kind = name.substr(0, name.find(':'));
   if (is_combination(kind)) return combine(*this, name, kind);

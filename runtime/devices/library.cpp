@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus {
 namespace {
@@ -75,6 +76,7 @@ std::vector<std::string> names_in(const std::string& name, const fs::path& file)
 /// `member` is what follows the library's own name, with its dot.
 std::shared_ptr<const Device> make_device(const fs::path& file, std::string_view name,
                                           std::string_view member) {
+  note_threads();
   const DeviceLibrary& library = open_library(file);
   std::shared_ptr<const Device> device;
   if (is_family(library)) {

@@ -27,6 +27,15 @@ struct Deviation {
 
 }  // namespace
 
+std::vector<Tensor> run_trial(const Engine& engine, Tensors inputs, std::span<const ElementType> output_types,
+                              const RunOptions& options) {
+  std::vector<Tensor> outputs;
+  outputs.reserve(output_types.size());
+  for (const ElementType type : output_types) outputs.emplace_back(type, Shape{0});
+  engine.run(inputs, outputs, options);
+  return outputs;
+}
+
 bool tensors_agree(const Tensor& actual, const Tensor& expected) {
   if (actual.shape() != expected.shape()) return false;
   const std::vector<float> found = actual.to_vector<float>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 #include "runtime/core/parallel.hpp"
 #include "runtime/execution/executable.hpp"
 #include "runtime/execution/state.hpp"
@@ -24,13 +25,14 @@ Port detached(const Node& result) {
 
 CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> device,
                              const CompileOptions& options) {
+  const ForkGuard guard;
   check(options.threads >= 0, "the number of threads is {}, but cannot be negative", options.threads);
   device = configured(std::move(device), options.precision, options.device_options);
   // Cloning reruns shape inference, in case the model has been edited.
   const Model current = model.clone();
   StatelessModel stateless = lower_state(current);
 
-  auto executable = std::make_shared<Executable>();
+  auto executable = make_fork_safe<Executable>();
   for (const NodePtr& input : current.parameters()) executable->inputs.emplace_back(input->clone({}));
   for (const NodePtr& result : current.results()) executable->outputs.push_back(detached(*result));
   executable->variables = stateless.variables;
@@ -42,6 +44,7 @@ CompiledModel::CompiledModel(const Model& model, std::shared_ptr<const Device> d
   const int by_hint = options.hint == PerformanceHint::latency ? thread_budget() : 1;
   executable->threads = options.threads > 0 ? std::min(options.threads, thread_budget()) : by_hint;
   executable->capacity = device->capacity(executable->threads);
+  if (executable->capacity.offloads) note_threads();
   executable->step = compile_engine(std::move(stateless.step), device, executable->threads);
   // Compute the initial state on the host (a plain Device), to avoid a round trip to a GPU.
   if (executable->capacity.offloads) device = std::make_shared<Device>();

@@ -8,6 +8,7 @@
 
 #include "ocellus/runtime/error.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 #include "runtime/core/parallel.hpp"
 #include "runtime/execution/program.hpp"
 #include "runtime/passes/constant_folding.hpp"
@@ -85,6 +86,7 @@ std::shared_ptr<const Engine> compile_engine(Model model, std::shared_ptr<const 
 
 void start_task(const Capacity& device, std::function<void()> task) {
   if (!device.offloads) return run_async(std::move(task));
+  note_threads();
   // Never destroyed: a task may still be running while the process exits.
   static auto* const threads = new BlockingTaskPool;
   threads->start(std::move(task));

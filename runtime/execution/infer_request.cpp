@@ -7,6 +7,7 @@
 
 #include "runtime/core/check.hpp"
 #include "runtime/core/device_tensor.hpp"
+#include "runtime/core/forks.hpp"
 #include "runtime/execution/executable.hpp"
 #include "runtime/graph/evaluate.hpp"
 #include "runtime/graph/port_lookup.hpp"
@@ -70,6 +71,7 @@ void expect_memory_type(const Port& input, const Tensor& tensor) {
 class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
  public:
   explicit Impl(std::shared_ptr<const Executable> executable) : model(std::move(executable)) {
+    expect_threads();
     for (const Port& port : model->inputs) own_inputs.push_back(tensor_for(port));
     inputs = own_inputs;
     samples.resize(inputs.size());
@@ -119,13 +121,19 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
   /// A variable's current value. It is null until it is set or initialised.
   Tensor& variable(std::size_t index) { return inputs[model->inputs.size() + index]; }
 
+  /// Takes the lock for one of the application's calls.
+  std::unique_lock<std::mutex> enter() {
+    expect_threads();
+    return std::unique_lock(mutex);
+  }
+
   void expect_idle() {
-    const std::scoped_lock lock(mutex);
+    const std::unique_lock lock = enter();
     check(!running, "the request is busy with an inference");
   }
 
   void begin() {
-    const std::scoped_lock lock(mutex);
+    const std::unique_lock lock = enter();
     check(!running, "the request is busy with an inference");
     running = true;
     cancelled = false;
@@ -219,7 +227,7 @@ class InferRequest::Impl : public std::enable_shared_from_this<Impl> {
 };
 
 InferRequest::InferRequest(std::shared_ptr<const Executable> executable)
-    : impl_(std::make_shared<Impl>(std::move(executable))) {}
+    : impl_(make_fork_safe<Impl>(std::move(executable))) {}
 
 InferRequest& InferRequest::operator=(InferRequest&& other) noexcept {
   InferRequest taken = std::move(other);
@@ -228,7 +236,7 @@ InferRequest& InferRequest::operator=(InferRequest&& other) noexcept {
 }
 
 InferRequest::~InferRequest() {
-  if (!impl_) return;
+  if (!impl_ || are_threads_lost()) return;
   std::unique_lock lock(impl_->mutex);
   impl_->callback = nullptr;
   impl_->cancelled = true;
@@ -313,6 +321,7 @@ void InferRequest::set_input(const PortRef& input, const HostArray& array, Shari
 }
 
 void InferRequest::infer() {
+  const ForkGuard guard;
   impl_->begin();
   const std::exception_ptr error = impl_->run();
   const std::scoped_lock lock(impl_->mutex);
@@ -336,7 +345,7 @@ std::map<Port, Tensor> InferRequest::infer(const std::map<Port, Tensor>& inputs)
 }
 
 void InferRequest::set_callback(Callback callback) {
-  const std::scoped_lock lock(impl_->mutex);
+  const std::unique_lock lock = impl_->enter();
   impl_->callback = std::move(callback);
 }
 
@@ -346,13 +355,13 @@ void InferRequest::start_async() {
 }
 
 void InferRequest::wait() {
-  std::unique_lock lock(impl_->mutex);
+  std::unique_lock lock = impl_->enter();
   impl_->changed.wait(lock, [&] { return impl_->is_finished(); });
   if (impl_->error) std::rethrow_exception(impl_->error);
 }
 
 bool InferRequest::wait_for(std::chrono::milliseconds timeout) {
-  std::unique_lock lock(impl_->mutex);
+  std::unique_lock lock = impl_->enter();
   if (!impl_->changed.wait_for(lock, timeout, [&] { return impl_->is_finished(); })) return false;
   if (impl_->error) std::rethrow_exception(impl_->error);
   return true;

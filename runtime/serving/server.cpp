@@ -5,6 +5,7 @@
 
 #include "ocellus/runtime/core.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 #include "runtime/core/registry.hpp"
 #include "runtime/execution/engine.hpp"
 
@@ -32,7 +33,10 @@ Server::Server(const Model& model, const std::vector<Feedback>& feedback, const 
       runner_(batchable_model_for(*device, model, feedback, options.batch_size), device,
               options.incremental) {
   for (int i = 0; i < runner_.capacity().in_flight; ++i) workers_.push_back({runner_.make_workspace()});
-  if (options_.batch_timeout.count() > 0) deadline_watcher_ = std::thread([this] { watch_deadlines(); });
+  if (options_.batch_timeout.count() > 0) {
+    note_threads();
+    deadline_watcher_ = std::thread([this] { watch_deadlines(); });
+  }
 }
 
 Server::~Server() {

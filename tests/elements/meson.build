@@ -32,6 +32,7 @@ if analytics_dep.found()
   element_test_sources += files('analytics_test.cpp')
   element_test_deps += analytics_dep
 endif
+element_test_sources += files('../pipeline/forks_test.cpp', '../pipeline/stream_steps_test.cpp')
 
 element_tests = executable(
   'element-tests',

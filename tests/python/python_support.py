@@ -18,6 +18,17 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 DEVICES = ["REFERENCE", "CPU"]
 CORE = oc.Core()
+# A mask as a line of JSON has it. Its rows are [0, 0, 1] and [1, 1, 1].
+FUR_MASK = {
+    "x": 1,
+    "y": 2,
+    "w": 6,
+    "h": 4,
+    "columns": 3,
+    "rows": 2,
+    "runs": [0, 2, 1, 4],
+    "labels": {"1": "fur"},
+}
 
 
 def floats(values):

@@ -3,7 +3,10 @@
 import os
 import signal
 import sys
+import tempfile
+import threading
 import warnings
+from pathlib import Path
 
 import pytest
 from python_support import (
@@ -12,6 +15,8 @@ from python_support import (
     endless_model,
     floats,
     identity,
+    inputs,
+    onnx_file,
     raises_error,
     request_for,
 )
@@ -83,9 +88,59 @@ def fork_before_use(spots):
     in_a_child(work)
 
 
-@pytest.mark.skipif(
-    "san." in os.environ.get("LD_PRELOAD", ""), reason="the sanitizers' locks do not survive it"
-)
-@pytest.mark.parametrize("scene", [fork_after_use, fork_before_use])
+def fork_while_another_thread_reads_a_model(_spots):
+    """No thread of Ocellus's own has started, but the call may hold a lock."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "waits.onnx"
+        path.write_bytes(onnx_file("g (float[1] x) => (float[1] y) { y = test.Waits(x) }"))
+        has_begun, may_end = threading.Event(), threading.Event()
+
+        def convert(node):
+            has_begun.set()
+            may_end.wait()
+            return node.inputs[0]
+
+        def refused():
+            with raises_error("spawn start method"):
+                CORE.compile_model(identity([1]))
+
+        oc.register_onnx_converter("test.Waits", convert)
+        reader = threading.Thread(target=CORE.read_model, args=[path])
+        reader.start()
+        has_begun.wait()
+        try:
+            in_a_child(refused)
+        finally:
+            may_end.set()
+            reader.join()
+    in_a_child(lambda: CORE.compile_model(identity([1]))(floats([1])))
+
+
+def fork_after_using(device):
+    if ":" not in device and device not in CORE.available_devices:
+        print("absent")
+        return
+    [x] = inputs([1])
+    compiled = [CORE.compile_model(oc.Model(x + 1, [x]), device)]
+    assert compiled[0](floats([1]))[0] == 2
+
+    def refused():
+        with raises_error("spawn start method"):
+            compiled[0](floats([1]))
+        compiled.clear()
+
+    in_a_child(refused)
+    assert compiled[0](floats([2]))[0] == 3
+
+
+@pytest.mark.parametrize("scene", [fork_after_use, fork_before_use, fork_while_another_thread_reads_a_model])
 def test_a_fork(spots, scene):
     call_in_subprocess(scene, spots)
+
+
+@pytest.mark.parametrize(
+    "device", ["AUTO:REFERENCE,CPU", "ORT.CPU", "OPENVINO.CPU", pytest.param("GPU", marks=pytest.mark.long)]
+)
+def test_a_fork_after_a_device_has_started_its_threads(device):
+    if call_in_subprocess(fork_after_using, device, env={"OCELLUS_OPENCL_ANY": "1"}) == "absent\n":
+        pytest.skip(f"there is no {device}")

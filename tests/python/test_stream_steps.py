@@ -133,6 +133,15 @@ def test_timestamps_in_another_unit_are_refused(spots):
         tracker(dataclasses.replace(detector(picture()), timestamp=SECOND + 40))
 
 
+def test_bad_class_ids_are_refused(spots):
+    found = oc.Detector(spots)(picture())
+    with pytest.raises(ValueError, match="0 is the label_id of an object with the label 'red'"):
+        oc.Tracker(object_class="0")(found)
+    found.objects[0].label_id = -2
+    with pytest.raises(ValueError, match="0 or more, found -2"):
+        oc.Zones(lines=MIDDLE)(found)
+
+
 def test_another_detectors_boxes_are_tracked_and_counted():
     results, size = oc.results.FrameResults, {"width": 64, "height": 32}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from python_support import (
+    FUR_MASK,
     assert_same,
     call_in_subprocess,
     debian_package,
@@ -75,17 +76,7 @@ def test_a_cameras_frames_say_when_and_in_which_run(config):
 
 
 def test_every_result_field_is_converted(ocellus, config, clips):
-    mask = {
-        "x": 1,
-        "y": 2,
-        "w": 6,
-        "h": 4,
-        "columns": 3,
-        "rows": 2,
-        "runs": [0, 2, 1, 4],
-        "labels": {"1": "fur"},
-    }
-    cat = {"x": 10, "y": 20, "w": 30, "h": 40, "region_id": 2, "parent_id": 1, "id": 7, "mask": mask}
+    cat = {"x": 10, "y": 20, "w": 30, "h": 40, "region_id": 2, "parent_id": 1, "id": 7, "mask": FUR_MASK}
     cat["detection"] = {"label": "猫", "label_id": 15, "confidence": 0.75}
     cat["color"] = {"label": "black", "label_id": 6, "confidence": 0.5, "model": {"name": "coats"}}
     cat["look"] = {"embedding": [0, 1]}

@@ -14,7 +14,16 @@ import weakref
 import numpy as np
 import pytest
 from PIL import Image
-from python_support import ROOT, assert_same, call_in_subprocess, finish, onnx_file, raises_error, start_call
+from python_support import (
+    FUR_MASK,
+    ROOT,
+    assert_same,
+    call_in_subprocess,
+    finish,
+    onnx_file,
+    raises_error,
+    start_call,
+)
 
 import ocellus as oc
 from ocellus.results import Attribute, Event, Keypoint, Mask, Object
@@ -63,17 +72,7 @@ def test_a_function_reads_pixels_and_its_edits_are_tracked_and_written(ocellus):
 
 
 def test_a_function_that_changes_nothing_loses_nothing(ocellus):
-    mask = {
-        "x": 1,
-        "y": 2,
-        "w": 6,
-        "h": 4,
-        "columns": 3,
-        "rows": 2,
-        "runs": [0, 2, 1, 4],
-        "labels": {"1": "fur"},
-    }
-    cat = {"x": 10, "y": 20, "w": 30, "h": 20, "region_id": 5, "parent_id": 1, "id": 7, "mask": mask}
+    cat = {"x": 10, "y": 20, "w": 30, "h": 20, "region_id": 5, "parent_id": 1, "id": 7, "mask": FUR_MASK}
     cat |= {"look": {"embedding": [0, 1]}, "color": {"label": "black", "label_id": 6, "confidence": 0.5}}
     cat |= {"keypoints": [{"x": 11, "y": 22, "confidence": 0.25, "name": "nose"}], "dwell": {"z": 2, "b": 1}}
     turned = {"rotated_box": {"x_center": 30, "y_center": 20, "w": 20, "h": 10, "angle": 0.5}, "region_id": 1}

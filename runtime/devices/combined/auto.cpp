@@ -54,13 +54,6 @@ class AutoEngine final : public Engine {
     return sample;
   }
 
-  std::vector<Tensor> make_outputs() const {
-    std::vector<Tensor> outputs;
-    outputs.reserve(output_types_.size());
-    for (const ElementType type : output_types_) outputs.emplace_back(type, Shape{0});
-    return outputs;
-  }
-
   /// Throws unless the engine's outputs agree with the fallback's. It takes new samples, since a stream's
   /// first is often blank, or only a trial of the model.
   void expect_agreement(const Engine& engine) const {
@@ -68,10 +61,9 @@ class AutoEngine final : public Engine {
     for (int trial = 0; trial < samples; ++trial) {
       wants_sample_ = true;
       const std::vector<Tensor> sample = take_sample();
-      const std::vector<Tensor> actual = make_outputs();
-      const std::vector<Tensor> expected = make_outputs();
-      engine.run(sample, actual, {threads_, &closing_});
-      fallback_->run(sample, expected, {threads_, &closing_});
+      const std::vector<Tensor> actual = run_trial(engine, sample, output_types_, {threads_, &closing_});
+      const std::vector<Tensor> expected =
+          run_trial(*fallback_, sample, output_types_, {threads_, &closing_});
       for (std::size_t i = 0; i < actual.size(); ++i) {
         check(tensors_agree(actual[i], expected[i]),
               "its output {} differs from that of {}; `ocellus verify` shows by how much", i,
@@ -82,9 +74,9 @@ class AutoEngine final : public Engine {
 
   /// Measures a member's throughput at full load, in inferences per second.
   double measure_throughput(const Member& member, const Engine& engine, Tensors sample) const {
-    const std::vector<Tensor> outputs = make_outputs();
-    // Take the best of several runs: the first includes warm-up, and real inferences disturb the others.
-    constexpr int trials = 5;
+    // The first run warms up. Take the best of the others, since real inferences disturb them.
+    const std::vector<Tensor> outputs = run_trial(engine, sample, output_types_, {threads_, &closing_});
+    constexpr int trials = 4;
     auto best = std::chrono::duration<double>::max();
     for (int trial = 0; trial < trials; ++trial) {
       const auto start = std::chrono::steady_clock::now();

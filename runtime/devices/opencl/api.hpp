@@ -5,14 +5,18 @@
 #include <string>
 
 #include "ocellus/opencl.hpp"
+#include "runtime/core/forks.hpp"
 
 namespace ocellus::opencl {
 
 void expect_success(cl_int status, std::string_view call);
 
+/// A forked child shares the driver's files with its parent, whose objects it must not release.
 template <auto Release>
 struct Releaser {
-  void operator()(auto* object) const { Release(object); }
+  void operator()(auto* object) const {
+    if (!are_threads_lost()) Release(object);
+  }
 };
 
 template <class Object, auto Release>

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "runtime/core/check.hpp"
+#include "runtime/core/forks.hpp"
 #include "runtime/devices/opencl/gpu_device.hpp"
 
 namespace ocellus::opencl {
@@ -42,6 +43,7 @@ struct Found {
 Found search_drivers() {
   Found found;
   for (auto* const platform : listed_by<cl_platform_id>(clGetPlatformIDs)) {
+    note_threads();
     for (auto* const id :
          listed_by<cl_device_id>(clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
       if (!can_run_our_kernels(id)) continue;

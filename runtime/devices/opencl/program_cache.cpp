@@ -1,37 +1,32 @@
 #include "runtime/devices/opencl/program_cache.hpp"
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <random>
 #include <sstream>
 
+#include "runtime/core/cache_folder.hpp"
 #include "runtime/core/check.hpp"
+#include "runtime/core/stable_hash.hpp"
 
 namespace ocellus::opencl {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// FNV-1a, which unlike std::hash is the same in every build.
 std::string fingerprint(std::string_view bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return message("{:016x}", hash);
+  StableHash hash;
+  hash.add(bytes.data(), bytes.size());
+  return message("{:016x}", hash.value());
 }
 
-/// The path of the program's cache file, or an empty path if the user has no cache folder.
 fs::path cache_file(cl_device_id device, const std::string& source, const std::string& options) {
-  const char* const cache = std::getenv("XDG_CACHE_HOME");
-  const char* const home = std::getenv("HOME");
-  const bool has_cache = cache != nullptr && *cache != '\0';
-  if (!has_cache && home == nullptr) return {};
   auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
   const std::string key = message("{}\n{}\n{}\n{}\n{}\n{}",
                                   text_of(list_from<char>(clGetPlatformInfo, platform, CL_PLATFORM_VERSION)),
                                   device_text(device, CL_DEVICE_NAME), device_text(device, CL_DEVICE_VERSION),
                                   device_text(device, CL_DRIVER_VERSION), options, source);
-  return (has_cache ? fs::path(cache) : fs::path(home) / ".cache") / "ocellus" / "opencl" / fingerprint(key);
+  return user_cache_folder() / "opencl" / fingerprint(key);
 }
 
 /// A cache file holds the binary's hash, a line break, and the binary. The hash is checked because drivers
@@ -90,7 +85,7 @@ OwnedProgram build_program(cl_context context, cl_device_id device, const std::s
          status,
          text_of(list_from<char>(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG)));
   }
-  if (!file.empty()) save_binary(file, binary_of(program.get()));
+  save_binary(file, binary_of(program.get()));
   return program;
 }
 

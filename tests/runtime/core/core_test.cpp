@@ -4,10 +4,18 @@
 
 #include "ocellus/runtime/layout.hpp"
 #include "runtime/core/image.hpp"
+#include "runtime/core/stable_hash.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace ocellus::test {
 namespace {
+
+TEST(StableHash, GivesTheTestVectorOfFnv1a) {
+  StableHash hash;
+  hash.add("foo", 3);
+  hash.add("bar", 3);
+  EXPECT_EQ(hash.value(), 0x85944171f73967e8);
+}
 
 TEST(ElementType, HalfFloatsHaveTheirIeeeBits) {
   const Tensor half =
