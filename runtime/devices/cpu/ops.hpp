@@ -24,9 +24,10 @@ using lowering::static_shape;
 using lowering::transpose_order;
 
 /// A sequence of ChannelsLast ops, each of which reads the output of the one before. They run together, one
-/// image row at a time, to stay in the cache. Inputs: the first op's data, then the other operands of every
-/// op.
+/// image row at a time, to stay in the cache. A chain of floats may end in an op that rounds them to bytes.
+/// Inputs: the first op's data, then the other operands of every op.
 struct Chain {
+  /// Without that rounding.
   static constexpr std::size_t max_links = 16;
 
   struct Link {

@@ -133,6 +133,19 @@ TEST_P(IntegerLayers, WinogradGivesTheExactSums) {
   EXPECT_GT(kernels["int8 winograd 2x2"], 0);
 }
 
+TEST_P(IntegerLayers, WinogradWithAStrideGivesTheExactSums) {
+  const op::Window padded_at_the_end{
+      .kernel = {3, 3}, .strides = {2, 2}, .auto_pad = op::AutoPad::same_upper};
+  const Port x = qdq(input({2, 67, 31, 40}), 101);
+  // Its tiles fill several blocks, and a chain would take both it and the layer before it.
+  const Port large = qdq(convolve(qdq(input({1, 2, 112, 112}), 128), 64, same(1)), 7);
+  Counts kernels =
+      compare_in_bytes({convolve(x, 69, same(3, 2)), head(qdq(relu(convolve(x, 64, padded_at_the_end)), 3)),
+                        head(qdq(convolve(large, 64, same(3, 2)), 99))});
+  if (cpu::dot_products().quads) return;
+  EXPECT_EQ(kernels["int8 winograd 4x4 strided"], 3);
+}
+
 // The first sums are the largest that 4x4 tiles can hold, and the second need 2x2 tiles or none.
 TEST_P(IntegerLayers, NothingSaturatesOrWrapsAtTheEndsOfTheLevels) {
   for (const std::int64_t channels : {114, 115}) {
@@ -146,6 +159,23 @@ TEST_P(IntegerLayers, NothingSaturatesOrWrapsAtTheEndsOfTheLevels) {
     if (channels == 114 && cpu::dot_products().quads) continue;  // Direct convolution may be faster.
     EXPECT_EQ(kernels["int8 winograd 4x4"], channels == 114 ? 1 : 0);
   }
+}
+
+// White gives the largest sums, and a chequerboard large values in the transform of the input.
+TEST_P(IntegerLayers, NothingSaturatesWithAStride) {
+  constexpr std::int64_t channels = 96;
+  std::vector<std::int8_t> levels;
+  for (int filter = 0; filter < 64; ++filter)
+    levels.insert(levels.end(), channels * 9, filter % 2 == 0 ? -128 : 127);
+  const Port filters = dequantize<std::int8_t>(constant(Tensor::of({64, channels, 3, 3}, levels)), 0, 1);
+  std::vector<float> pixels(channels * 32 * 32, 255);
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    if (i / 32 % 32 >= 16 && (i / 2 + i / 64) % 2 == 0) pixels[i] = 0;
+  }
+  const Port x = qdq(input(Tensor::of({1, channels, 32, 32}, pixels)), 0, 1);
+  Counts kernels = compare_in_bytes({make_node(op::Convolution{same(3, 2)}, {x, filters})}, 1e-4);
+  if (cpu::dot_products().quads) return;
+  EXPECT_EQ(kernels["int8 winograd 4x4 strided"], 1);
 }
 
 TEST_P(IntegerLayers, Epilogues) {
@@ -246,6 +276,14 @@ TEST_P(IntegerLayers, LargeFeatureMapsGoThroughChains) {
   const Port wide = by_channel(relu(convolve(qdq(input({1, 2, 161, 150}), 128), 33, same(1))));
   const Port small = qdq(convolve(wide, 33, same(3, 2), 33), 128);
   EXPECT_EQ(compare_in_bytes({head(small)})["int8 chain"], 1);
+}
+
+TEST_P(IntegerLayers, LargeFloatLayersRoundEachLineToBytes) {
+  const Port floats = relu(convolve(input({2, 3, 90, 70}), 37, same(1)));
+  Counts kernels = compare({head(qdq(convolve(by_channel(floats), 37, same(3, 2), 37), 128))});
+  EXPECT_EQ(kernels["chain"], 1);
+  EXPECT_EQ(kernels["int8 elementwise"], 0);
+  EXPECT_EQ(kernels["int8 depthwise"], 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, IntegerLayers, testing::ValuesIn(highway_targets()), target_name);

@@ -316,6 +316,19 @@ TEST_P(MaskedInference, EqualsTheReferenceOnQuantisedLayers) {
               cpu::dot_products().quads);
 }
 
+TEST_P(MaskedInference, EqualsTheReferenceWithStridedIntegerWinograd) {
+  RandomNetwork network(5, {{94, 280}});
+  QuantizedBuilder builder;
+  const auto convolve = [&](const Port& x, std::int64_t filters, const op::Window& window) {
+    return network.mask(
+        builder.convolve(network.mask(QuantizedBuilder::fake_quantize(x, 110)), filters, window));
+  };
+  const Port wide = convolve(network.image, 96, RandomNetwork::padded(3, 2));
+  compare(network, Model({convolve(wide, 96, RandomNetwork::padded(3, 2))}, {network.image}), 0);
+  EXPECT_TRUE(kernels_.contains("int8 winograd 4x4 strided") || cpu::vector_shape().lanes != 8 ||
+              cpu::dot_products().quads);
+}
+
 TEST_P(MaskedInference, TakesADynamicRangeOverCachedAndNewPixels) {
   RandomNetwork network(5);
   // Pooling is exact, so no value can round to the other side.

@@ -115,6 +115,12 @@ bool is_integer_elementwise(const Node& node) {
   return node.is<Lookup>() || float_op_of(node).as<Elementwise>() != nullptr;
 }
 
+bool only_quantizes(const Node& node) {
+  const auto* elementwise = float_op_of(node).as<Elementwise>();
+  return elementwise != nullptr && elementwise->steps.size() == 1 &&
+         node.input(0).type() == ElementType::f32 && node.output_info().type == ElementType::u8;
+}
+
 Layer make_integer_elementwise(const Node& node) {
   if (node.is<Lookup>()) return std::make_unique<LookupLayer>(node);
   if (float_op_of(node).as<RequantizePlanes>() != nullptr) return std::make_unique<PlanesLayer>(node);

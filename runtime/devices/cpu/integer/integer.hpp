@@ -25,6 +25,10 @@ Layer make_masked_integer_layer(const Node& node, WeightCache& weights);
 
 /// Whether the node is such a layer, and computes each element from those at its place.
 bool is_integer_elementwise(const Node& node);
+/// Whether it only rounds floats to bytes.
+bool only_quantizes(const Node& node);
+/// Whether make_integer_layer() would choose Winograd's algorithm for the node.
+bool is_integer_winograd(const Node& node);
 /// Whether the node is a Resize that copies whole pixels of a channels-last image.
 bool repeats_pixels(const Node& node);
 /// The values that a Quantized node's output stands for.

@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "runtime/devices/cpu/integer/epilogue.hpp"
+#include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/integer/kernels/winograd.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
+#include "runtime/ops/convolution.hpp"
 
 namespace ocellus::cpu {
 namespace {
@@ -26,7 +28,8 @@ class IntegerWinograd final : public Kernel, public MaskedLayer {
         loader_{g_, Packing::pairs, input_zero_of(node)},
         epilogue_(gemm_epilogue(node, true)) {
     const Tensor& levels = value_of(node.input(1));
-    const std::string name = tile.size == 4 ? "int8 winograd 4x4" : "int8 winograd 2x2";
+    std::string name = tile.size == 4 ? "int8 winograd 4x4" : "int8 winograd 2x2";
+    if (tile.stride > 1) name += " strided";
     packed_ = cache.get(levels, packed_key(name), [&] { return pack(levels); });
     const Tensor sums = filter_sums(levels, cache);
     for (const std::int32_t sum : sums.values<std::int32_t>())
@@ -42,7 +45,7 @@ class IntegerWinograd final : public Kernel, public MaskedLayer {
     input_step_ = divide_up(block_tiles_ * input_pitch_, 32) * 32 + 32;
     product_step_ = divide_up(block_tiles_ * slab_, 16) * 16 + 16;
     const std::int64_t run_tiles = std::min(block_tiles_, across_);
-    line_pitch_ = divide_up((run_tiles * tile.size + 2) * g_.channels, 32) * 32 + 32;
+    line_pitch_ = divide_up(g_.x.span(run_tiles * tile.size) * g_.channels, 32) * 32 + 32;
     products_start_ = tile.points() * input_step_ / 2;
     pixels_start_ = products_start_ + tile.points() * product_step_;
     const std::int64_t pixel_floats =
@@ -133,7 +136,7 @@ class IntegerWinograd final : public Kernel, public MaskedLayer {
   /// For each slab of filters and each point, the panels of that point's GEMM.
   Tensor pack(const Tensor& levels) const {
     const Tensor moved = with_channels_last(levels);
-    Tensor packed(ElementType::i16, {tile_.points() * 2 * words_ * vectors_.padded(g_.filters)});
+    Tensor packed(ElementType::i16, {tile_.filter_points() * 2 * words_ * vectors_.padded(g_.filters)});
     std::vector<std::int16_t> by_tap(static_cast<std::size_t>(9 * 2 * words_ * vectors_.panel_width));
     for (std::int64_t first = 0; first < g_.filters; first += vectors_.panel_width) {
       const std::int64_t width = std::min(vectors_.panel_width, g_.filters - first);
@@ -142,10 +145,11 @@ class IntegerWinograd final : public Kernel, public MaskedLayer {
                   reinterpret_cast<std::byte*>(by_tap.data()));
       const std::int64_t slab = first / slab_ * slab_;
       const std::int64_t size = 2 * words_ * vectors_.padded(width);
-      winograd_weights(tile_, {by_tap.data(), size},
-                       {packed.data<std::int16_t>() + 2 * words_ * (slab * tile_.points() + first - slab),
-                        2 * words_ * vectors_.padded(std::min(slab_, g_.filters - slab))},
-                       size);
+      winograd_weights(
+          tile_, {by_tap.data(), size},
+          {packed.data<std::int16_t>() + 2 * words_ * (slab * tile_.filter_points() + first - slab),
+           2 * words_ * vectors_.padded(std::min(slab_, g_.filters - slab))},
+          size);
     }
     return packed;
   }
@@ -169,27 +173,27 @@ class IntegerWinograd final : public Kernel, public MaskedLayer {
     const ByteLines image = ByteLines::of(task.args.inputs[0], g_.x.input);
     for (const Strip& strip : strips) {
       for (std::int64_t i = 0; i < tile_.side(); ++i) {
-        loader_.load(image, strip.image * g_.y.input, strip.y - g_.y.pad + i, 0,
-                     {strip.x - g_.x.pad, strip.tiles * tile_.size + 2},
+        loader_.load(image, strip.image * g_.y.input, g_.y.source(strip.y) + i, 0,
+                     {g_.x.source(strip.x), g_.x.span(strip.tiles * tile_.size)},
                      reinterpret_cast<std::byte*>(lines.row(i)));
       }
       winograd_input(lines, {tile_, strip.tiles, g_.channels, inputs.from(strip.first), input_step_});
     }
     const std::int64_t tiles = strips.back().first + strips.back().tiles;
-    const std::byte* weights = packed_.bytes() + task.first_filter * tile_.points() * words_ * word_bytes;
     for (std::int64_t filter = task.first_filter; filter < task.end_filter; filter += slab_) {
       const std::int64_t width = std::min(slab_, task.end_filter - filter);
       const RowsOf<std::int32_t> products{reinterpret_cast<std::int32_t*>(task.scratch + products_start_),
                                           vectors_.padded(width)};
-      for (std::int64_t point = 0; point < tile_.points(); ++point) {
+      for (int point = 0; point < tile_.points(); ++point) {
+        const std::int64_t columns_before =
+            filter * tile_.filter_points() + tile_.filter_point(point) * products.pitch;
         integer_gemm(
             Packing::pairs,
             {reinterpret_cast<const std::byte*>(inputs.data + point * input_step_), 2 * input_pitch_, tiles,
              words_},
-            weights, products.pitch,
+            packed_.bytes() + columns_before * words_ * word_bytes, products.pitch,
             {SumStore::Type::sums, reinterpret_cast<std::byte*>(products.data + point * product_step_),
              products.pitch, point == tile_.shared_point() ? offsets_.data() + filter : nullptr});
-        weights += products.pitch * words_ * word_bytes;
       }
       for (const Strip& strip : strips) {
         const Rows pixels{task.scratch + pixels_start_, products.pitch};
@@ -283,30 +287,44 @@ double integer_cost(const Geometry& g, std::int64_t rows, std::int64_t points, P
       weights * static_cast<double>(level_bytes(packing)) / bytes_per_cycle);
 }
 
-}  // namespace
-
-Layer make_integer_winograd(const Node& node, const Geometry& geometry, Packing direct, bool masked,
-                            WeightCache& cache) {
-  const auto plain = [](const WindowAxis& axis) {
-    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
+/// The tile that is fastest and exact, if there is one that beats direct convolution with this packing.
+std::optional<IntegerTile> choose_tile(const Tensor& levels, const Geometry& geometry, Packing direct,
+                                       bool masked) {
+  const auto plain = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.dilation == 1; };
   if (geometry.groups != 1 || !plain(geometry.x) || !plain(geometry.y) || !dot_products().pairs)
-    return nullptr;
-  constexpr double transform_cycles = 3;
+    return std::nullopt;
+  // With a stride, the points of a block do not fit the L2 cache.
+  const double transform_cycles = geometry.x.stride == 1 ? 3 : 5;
   const std::int64_t lanes = vector_shape().lanes;
   const std::int64_t vectors_per_point =
       divide_up(geometry.channels, 2 * lanes) + divide_up(geometry.filters, lanes);
   std::optional<IntegerTile> best;
   double least = integer_cost(geometry, winograd_tiles(geometry, 1, masked), 9, direct);
-  for (const IntegerTile tile : {IntegerTile{4}, IntegerTile{2}}) {
+  for (const IntegerTile tile : {IntegerTile{4}, IntegerTile{2}, IntegerTile{4, 2}}) {
+    if (tile.stride != geometry.x.stride || tile.stride != geometry.y.stride) continue;
     const std::int64_t tiles = winograd_tiles(geometry, tile.size, masked);
     const double cost = integer_cost(geometry, tiles, tile.points(), Packing::pairs) +
                         static_cast<double>(tiles * tile.points() * vectors_per_point) * transform_cycles;
-    if (cost >= least || !is_exact(tile, value_of(node.input(1)))) continue;
+    if (cost >= least || !is_exact(tile, levels)) continue;
     least = cost;
     best = tile;
   }
-  return best ? std::make_unique<IntegerWinograd>(node, geometry, *best, cache) : nullptr;
+  return best;
+}
+
+}  // namespace
+
+bool is_integer_winograd(const Node& node) {
+  const auto* convolution = channels_last<op::Convolution>(node);
+  if (convolution == nullptr || convolution->groups != 1 || !node.is<Quantized>()) return false;
+  const Tensor& levels = value_of(node.input(1));
+  return choose_tile(levels, {node, convolution->window}, packing_for(levels).value(), false).has_value();
+}
+
+Layer make_integer_winograd(const Node& node, const Geometry& geometry, Packing direct, bool masked,
+                            WeightCache& cache) {
+  const std::optional<IntegerTile> tile = choose_tile(value_of(node.input(1)), geometry, direct, masked);
+  return tile ? std::make_unique<IntegerWinograd>(node, geometry, *tile, cache) : nullptr;
 }
 
 }  // namespace ocellus::cpu

@@ -1,7 +1,9 @@
 // Runs layers depth first: each computes only the image rows (lines) that the next one is about to read, into
 // a small ring buffer. Large feature maps then never leave the core's L2 cache.
 #include <array>
+#include <optional>
 
+#include "runtime/devices/cpu/integer/grids.hpp"
 #include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/layers/line_layer.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
@@ -23,6 +25,10 @@ class ChainLayer final : public Kernel {
       Ports inputs(operands.begin(), operands.end());
       inputs[0] = data;
       data = make_node(link.op, inputs);
+      if (only_quantizes(*data.node())) {
+        quantizer_ = quantizing_table(value_of(inputs.back()));
+        break;
+      }
       Layer layer = make_integer_layer(*data.node(), weights);
       if (!layer) layer = make_pooling(*data.node());
       if (!layer) layer = make_convolution(*data.node(), weights, precision);
@@ -42,16 +48,17 @@ class ChainLayer final : public Kernel {
       stage.ring_start = rings_size_;
       rings_size_ += static_cast<std::size_t>(g.y.span(1) * ring_step(g));
     }
+    last_line_start_ = rings_size_;
+    if (const Geometry& last = stages_.back().layer->geometry(); quantizer_)
+      rings_size_ += scratch_for(last.x.output * last.filters) / sizeof(T);
     traits_.scratch_bytes = rings_size_ * sizeof(T) + own_scratch;
   }
 
   void run(const KernelArgs& args) const override {
     const Geometry& last = stages_.back().layer->geometry();
-    const auto output = LinesOf<T>::of(args.outputs[0], last.x.output);
     split_across_threads(*this, args, args.threads, last.batch * last.y.output, [&](WorkRange range) {
       Progress progress{args, reinterpret_cast<T*>(range.scratch)};
-      for (std::int64_t line = range.begin; line < range.end; ++line)
-        compute_line(progress, stages_.size() - 1, line, output[line]);
+      for (std::int64_t line = range.begin; line < range.end; ++line) write_line(progress, line);
     });
   }
 
@@ -78,6 +85,19 @@ class ChainLayer final : public Kernel {
     return (divide_up(reader.x.input * reader.channels, in_cache_line) + 9) * in_cache_line;
   }
 
+  void write_line(Progress& progress, std::int64_t line) const {
+    const Geometry& last = stages_.back().layer->geometry();
+    const View& out = progress.args.outputs[0];
+    if (!quantizer_)
+      return compute_line(progress, stages_.size() - 1, line, LinesOf<T>::of(out, last.x.output)[line]);
+    if constexpr (std::is_same_v<T, float>) {
+      const Rows floats{progress.scratch + last_line_start_, last.filters};
+      compute_line(progress, stages_.size() - 1, line, floats);
+      quantizer_->apply(quantize_rows, floats, LinesOf<std::uint8_t>::of(out, last.x.output)[line], 0,
+                        {last.x.output, last.filters});
+    }
+  }
+
   void compute_line(Progress& progress, std::size_t index, std::int64_t line, RowsOf<T> out) const {
     const Stage& stage = stages_[index];
     const Geometry& g = stage.layer->geometry();
@@ -99,6 +119,9 @@ class ChainLayer final : public Kernel {
   }
 
   std::vector<Stage> stages_;
+  /// Rounds the last stage's lines to bytes. They pass through one more buffer, after the stages' rings.
+  std::optional<ChannelTable> quantizer_;
+  std::size_t last_line_start_ = 0;
   std::size_t rings_size_ = 0;
 };
 
@@ -107,7 +130,8 @@ class ChainLayer final : public Kernel {
 Layer make_chain(const Node& node, WeightCache& weights, ComputePrecision precision) {
   const auto* chain = node.as<Chain>();
   if (chain == nullptr) return nullptr;
-  if (is_f32(node)) return std::make_unique<ChainLayer<float>>(node, *chain, weights, precision);
+  if (node.input(0).type() == ElementType::f32)
+    return std::make_unique<ChainLayer<float>>(node, *chain, weights, precision);
   return std::make_unique<ChainLayer<std::uint8_t>>(node, *chain, weights, precision);
 }
 

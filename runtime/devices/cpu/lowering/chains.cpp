@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/lowering/lowering.hpp"
 #include "runtime/devices/cpu/ops.hpp"
 #include "runtime/graph/rewrite.hpp"
@@ -16,18 +17,22 @@ constexpr std::int64_t min_bytes = std::int64_t{768} * 1024;
 /// Shorter lines give inefficient matrix multiplications.
 constexpr std::int64_t min_width = 24;
 
-/// The node's window, or null if the node should not run line by line.
+/// The node's window, or null if the node cannot run line by line.
 const op::Window* line_window(const Node& node) {
-  // All the lines of a chain are floats, or all are bytes.
+  // The layers of a chain all work on floats, or all on bytes.
   if (!has_elements(node) || node.input(0).type() != node.output_info().type) return nullptr;
   if (const auto* pool = channels_last<op::MaxPool>(node)) return &pool->window;
   if (const auto* pool = channels_last<op::AvgPool>(node)) return &pool->window;
   const auto* convolution = channels_last<op::Convolution>(node);
-  if (convolution == nullptr) return nullptr;
-  // The Winograd algorithm cannot run line by line, and it gains more than a chain does.
-  const op::Window& window = convolution->window;
-  return convolution->groups == 1 && window.kernel == Shape{3, 3} && window.strides == Shape{1, 1} ? nullptr
-                                                                                                   : &window;
+  return convolution != nullptr ? &convolution->window : nullptr;
+}
+
+/// The Winograd algorithm cannot run line by line, and it gains more than a chain does.
+bool may_use_winograd(const Node& node) {
+  const auto* convolution = channels_last<op::Convolution>(node);
+  if (convolution == nullptr || convolution->groups != 1 || convolution->window.kernel != Shape{3, 3})
+    return false;
+  return convolution->window.strides == Shape{1, 1} || is_integer_winograd(node);
 }
 
 std::int64_t bytes_of(const Port& port) {
@@ -54,13 +59,20 @@ bool fits(const Nodes& chain) {
 std::map<NodePtr, Nodes> find_chains(const Model& model) {
   const Consumers consumers(model);
   std::map<NodePtr, Nodes> chains;
+  const auto take_chain_before = [&](const Node& node) {
+    const Port& input = node.input(0);
+    const bool continues = chains.contains(input.node()) && !only_quantizes(*input.node()) &&
+                           consumers.sole(input) && image_bytes(input) >= min_bytes;
+    return continues ? std::move(chains.extract(input.node()).mapped()) : Nodes();
+  };
   for (const NodePtr& node : model.ordered_nodes()) {
-    if (line_window(*node) == nullptr || static_shape(node)[2] < min_width) continue;
-    const Port& input = node->input(0);
-    Nodes chain;
-    if (chains.contains(input.node()) && consumers.sole(input) && image_bytes(input) >= min_bytes) {
-      chain = std::move(chains.extract(input.node()).mapped());
+    if (only_quantizes(*node)) {
+      (chains[node] = take_chain_before(*node)).push_back(node);
+      continue;
     }
+    if (line_window(*node) == nullptr || static_shape(node)[2] < min_width || may_use_winograd(*node))
+      continue;
+    Nodes chain = take_chain_before(*node);
     chain.push_back(node);
     while (chain.size() > 1 && !fits(chain)) {
       // Split the chain at the smallest feature map, because that one has to go through main memory.
