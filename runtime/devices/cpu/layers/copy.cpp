@@ -7,6 +7,23 @@
 namespace ocellus::cpu {
 namespace {
 
+template <std::size_t Bytes>
+void copy_short_rows(RowsOf<std::byte> from, RowsOf<std::byte> to, std::int64_t rows) {
+  for (std::int64_t row = 0; row < rows; ++row) std::memcpy(to.row(row), from.row(row), Bytes);
+}
+
+/// Detectors slice their boxes into one, two or four numbers, which take less time than a call to memcpy().
+void copy_byte_rows(RowsOf<std::byte> from, RowsOf<std::byte> to, Extent bytes) {
+  switch (bytes.width) {
+    case 4: return copy_short_rows<4>(from, to, bytes.rows);
+    case 8: return copy_short_rows<8>(from, to, bytes.rows);
+    case 16: return copy_short_rows<16>(from, to, bytes.rows);
+    default:
+      for (std::int64_t row = 0; row < bytes.rows; ++row)
+        std::memcpy(to.row(row), from.row(row), static_cast<std::size_t>(bytes.width));
+  }
+}
+
 /// Copies the parts of a tensor along one axis: into the tensor for Concat, and out of it for other ops.
 class Copy final : public Kernel, public MaskedLayer {
  public:
@@ -47,11 +64,10 @@ class Copy final : public Kernel, public MaskedLayer {
       RowsOf<std::byte> to{view.data, traits_.takes_pitch ? view.pitch * element_ : bytes};
       if (from.data == to.data || bytes == 0) continue;
       if (joins_) std::swap(from, to);
-      split_across_threads(*this, args, threads_for(args, static_cast<double>(rows * bytes) / 8), rows,
-                           [&](WorkRange range) {
-                             for (std::int64_t row = range.begin; row < range.end; ++row)
-                               std::memcpy(to.row(row), from.row(row), static_cast<std::size_t>(bytes));
-                           });
+      split_across_threads(
+          *this, args, threads_for(args, static_cast<double>(rows * bytes) / 8), rows, [&](WorkRange range) {
+            copy_byte_rows(from.from(range.begin), to.from(range.begin), {range.end - range.begin, bytes});
+          });
     }
   }
 
