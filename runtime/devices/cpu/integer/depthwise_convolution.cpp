@@ -104,18 +104,18 @@ class IntegerDepthwise final : public ByteLineLayer {
       const View to = epilogue_.from(out, done);
       SumStore store = epilogue_.store(to, 0, {job.scratch + block_start_, width_});
       store.biases = line_biases_[job.line % g_.y.output];
-      depthwise(ByteDepthwiseRow{.lines = lines,
-                                 .pitch = is_narrow() ? g_.channels : job.input.pixels.pitch,
-                                 .weights = weights_.data() +
-                                            std::min(taps.first, g_.y.kernel) * g_.x.kernel * width_,
-                                 .zeros = zeros_.data(),
-                                 .channels = width_,
-                                 .input_width = g_.x.input,
-                                 .output_width = pixels,
-                                 .kernel_width = g_.x.kernel,
-                                 .stride = g_.x.stride,
-                                 .dilation = g_.x.dilation,
-                                 .pad = -g_.x.source(first + done)},
+      depthwise(ByteDepthwiseRow{{.lines = lines,
+                                  .pitch = is_narrow() ? g_.channels : job.input.pixels.pitch,
+                                  .weights = weights_.data() +
+                                             std::min(taps.first, g_.y.kernel) * g_.x.kernel * width_,
+                                  .channels = width_,
+                                  .input_width = g_.x.input,
+                                  .output_width = pixels,
+                                  .kernel_width = g_.x.kernel,
+                                  .stride = g_.x.stride,
+                                  .dilation = g_.x.dilation,
+                                  .pad = -g_.x.source(first + done)},
+                                 zeros_.data()},
                 store);
       epilogue_.finish(job.args, row + done, 0, store, to, {pixels, g_.channels});
     }

@@ -1,10 +1,8 @@
-// Computes any convolution, or a multiplication by a constant matrix, as an integer GEMM. As in f32, a band
-// of input lines is copied with its padding into a block that stays in the cache.
+// Computes any convolution, or a multiplication by a constant matrix, as an integer GEMM.
 #include <algorithm>
-#include <array>
-#include <utility>
 
 #include "runtime/devices/cpu/integer/epilogue.hpp"
+#include "runtime/devices/cpu/layers/band.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
 
@@ -18,15 +16,14 @@ class IntegerDirect final : public ByteLineLayer {
         loader_{g_, packing, input_zero_of(node)},
         pixel_bytes_(loader_.pixel_bytes()),
         filters_(g_.filters / g_.groups),
-        matrix_(value_of(node.input(1)), packing, {g_.x.dilation == 1 ? g_.y.kernel : g_.taps(), g_.groups},
-                cache),
+        matrix_(value_of(node.input(1)), packing, {g_.taps() / BandLayout::run_taps(g_), g_.groups}, cache),
         epilogue_(gemm_epilogue(node, false)),
         offsets_(static_cast<std::size_t>(g_.filters + max_lanes)) {
     matrix_.offsets(loader_.zero, offsets_.data());
     std::int64_t band_bytes = std::min(dense_rows(), g_.output_pixels()) * pixel_bytes_;
     if (!g_.is_dense()) {
-      plan_windows();
-      band_bytes = g_.y.span(band_lines_) * line_bytes_;
+      band_ = {g_, pixel_bytes_};
+      band_bytes = band_.size();
     }
     traits_ = {.name = g_.is_dense() ? "int8 gemm" : "int8 direct",
                .takes_pitch = true,
@@ -65,12 +62,10 @@ class IntegerDirect final : public ByteLineLayer {
   }
 
   std::size_t masked_scratch_bytes() const override {
-    return g_.is_dense() ? 0 : scratch_with(g_.y.kernel * strip_pixels() * pixel_bytes_);
+    return g_.is_dense() ? 0 : scratch_with(band_.strip_size());
   }
 
  private:
-  /// About how many output pixels one GEMM computes.
-  static constexpr std::int64_t band_pixels = 192;
   /// The floats that pass through the epilogue at a time, and the most filters among them.
   static constexpr std::int64_t block_floats = 3072;
   static constexpr std::int64_t block_filters = 64;
@@ -101,25 +96,7 @@ class IntegerDirect final : public ByteLineLayer {
   /// cache.
   std::int64_t dense_rows() const {
     constexpr std::int64_t cached_bytes = 12288;
-    return std::clamp<std::int64_t>(cached_bytes / pixel_bytes_, 9 * gemm_tile_rows, band_pixels);
-  }
-
-  /// run_masked() copies the input under each PixelRun into a strip, side by side, as if it were one long
-  /// line.
-  std::int64_t strip_pixels() const { return 2 * g_.x.span(band_pixels); }
-
-  void plan_windows() {
-    band_lines_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
-    line_bytes_ = g_.x.span(g_.x.output) * pixel_bytes_;
-    for (std::int64_t tap = 0; tap < g_.taps(); tap += g_.x.dilation == 1 ? g_.x.kernel : 1) {
-      const std::int64_t across = tap % g_.x.kernel * g_.x.dilation * pixel_bytes_;
-      runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_bytes_ + across);
-      strip_runs_.push_back(tap / g_.x.kernel * strip_pixels() * pixel_bytes_ + across);
-    }
-    for (std::int64_t pixel = 0; pixel < band_lines_ * g_.x.output; ++pixel) {
-      windows_.push_back(pixel / g_.x.output * g_.y.stride * line_bytes_ +
-                         pixel % g_.x.output * g_.x.stride * pixel_bytes_);
-    }
+    return std::clamp<std::int64_t>(cached_bytes / pixel_bytes_, 9 * gemm_tile_rows, BandLayout::pixels);
   }
 
   /// Computes a range of pixels if the layer is dense, and otherwise one of lines.
@@ -129,7 +106,7 @@ class IntegerDirect final : public ByteLineLayer {
     if (g_.is_dense())
       return multiply_pixels(task, bytes_of(in).from(first), first, end - first, epilogue_.from(out, first));
     for (std::int64_t line = first, count = 0; line < end; line += count) {
-      count = std::min({band_lines_, end - line, g_.y.output - line % g_.y.output});
+      count = band_.lines_from(line, end);
       convolve_band(task, ByteLines::of(in, g_.x.input), line, count,
                     epilogue_.from(out, line * g_.x.output));
     }
@@ -149,44 +126,29 @@ class IntegerDirect final : public ByteLineLayer {
   void convolve_band(const Task& task, const ByteLines& input, std::int64_t line, std::int64_t lines,
                      const View& out) const {
     const std::int64_t top = line / g_.y.output * g_.y.input;
-    const std::int64_t first_line = g_.y.source(line % g_.y.output);
     for (std::int64_t group = 0; group < g_.groups; ++group) {
-      // A stride may step over whole lines.
-      for (std::int64_t i = 0; i < g_.y.span(lines); i += g_.y.kernel == 1 ? g_.y.stride : 1) {
-        loader_.load(input, top, first_line + i, group, {-g_.x.pad, g_.x.span(g_.x.output)},
-                     task.band() + i * line_bytes_);
-      }
-      multiply(task, {task.band(), 0, lines * g_.x.output, matrix_.run_words(), runs_, windows_.data()},
+      band_.fill_band(line, lines, [&](std::int64_t y, WindowAxis::Taps columns, std::int64_t offset) {
+        loader_.load(input, top, y, group, columns, task.band() + offset);
+      });
+      multiply(task,
+               {task.band(), 0, lines * g_.x.output, matrix_.run_words(), band_.runs(), band_.windows()},
                group, line * g_.x.output, out);
     }
   }
 
   void convolve_runs(const Task& task, PixelRuns runs, std::int64_t group) const {
     const ByteLines input = ByteLines::of(task.args.inputs[0], g_.x.input);
-    std::array<std::int64_t, band_pixels> windows;
-    std::int64_t row = 0;
-    std::int64_t count = 0;
-    std::int64_t used = 0;
-    const auto flush = [&] {
-      multiply(task, {task.band(), 0, count, matrix_.run_words(), strip_runs_, windows.data()}, group, row,
-               epilogue_.from(task.args.outputs[0], row));
-      row += std::exchange(count, 0);
-      used = 0;
-    };
-    for (const PixelRun& run : runs) {
-      for (std::int64_t x = run.x, pixels = 0; x < run.x + run.length; x += pixels) {
-        pixels = std::min(run.x + run.length - x, band_pixels - count);
-        if (used + g_.x.span(pixels) > strip_pixels()) flush();
-        for (std::int64_t tap = 0; tap < g_.y.kernel; ++tap) {
-          loader_.load(input, 0, g_.y.source(run.y, tap), group, {g_.x.source(x), g_.x.span(pixels)},
-                       task.band() + (tap * strip_pixels() + used) * pixel_bytes_);
-        }
-        for (std::int64_t i = 0; i < pixels; ++i) windows[count++] = (used + i * g_.x.stride) * pixel_bytes_;
-        used += g_.x.span(pixels);
-        if (count == band_pixels) flush();
-      }
-    }
-    if (count > 0) flush();
+    band_.for_each_strip(
+        runs,
+        [&](std::int64_t y, WindowAxis::Taps columns, std::int64_t offset) {
+          loader_.load(input, 0, y, group, columns, task.band() + offset);
+        },
+        [&](std::int64_t row, std::span<const std::int64_t> windows, std::int64_t /*used*/) {
+          multiply(
+              task,
+              {task.band(), 0, std::ssize(windows), matrix_.run_words(), band_.strip_runs(), windows.data()},
+              group, row, epilogue_.from(task.args.outputs[0], row));
+        });
   }
 
   /// Computes the task's filters of one group for the output rows from `row` on, and writes them to `out`.
@@ -216,12 +178,8 @@ class IntegerDirect final : public ByteLineLayer {
   IntegerMatrix matrix_;
   IntegerEpilogue epilogue_;
   std::vector<std::int32_t> offsets_;
-  std::int64_t band_lines_ = 1;
-  std::int64_t line_bytes_ = 0;
-  /// Where each output pixel's window starts in the band, and where the contiguous parts of a window do.
-  std::vector<std::int64_t> windows_;
-  std::vector<std::int64_t> runs_;
-  std::vector<std::int64_t> strip_runs_;
+  /// In bytes. A dense layer needs none.
+  BandLayout band_;
 };
 
 }  // namespace

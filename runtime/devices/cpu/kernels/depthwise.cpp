@@ -126,30 +126,24 @@ HWY_NOINLINE void convolve_blocks(const DepthwiseRow row, const Store& any_store
 
 template <int Width, int Stride>
 void convolve_in_blocks(const DepthwiseRow& row, const Store& store) {
-  const auto cost = [&](int pixels) {  // Estimates a row's time, in blocks of this many pixels.
-    return pixels > row.output_width ? INT64_MAX : (row.output_width + pixels - 1) / pixels * (pixels + 2);
-  };
   if (row.output_width == 4) return convolve_blocks<4, Width, Stride>(row, store);
   if (row.output_width < 5 || row.output_width == 6) return convolve_blocks<3, Width, Stride>(row, store);
-  if (cost(5) < std::min(cost(7), cost(8))) return convolve_blocks<5, Width, Stride>(row, store);
+  if (row.cost(5) < std::min(row.cost(7), row.cost(8))) return convolve_blocks<5, Width, Stride>(row, store);
   if constexpr (Width == 3) {
     if (row.lines.size() == 3) {
       return with_steps(store, [&]<class Steps>(Steps /*steps*/) {
-        if (cost(7) < cost(8)) return convolve_blocks<7, 3, Stride, 3, Steps>(row, store);
+        if (row.cost(7) < row.cost(8)) return convolve_blocks<7, 3, Stride, 3, Steps>(row, store);
         convolve_blocks<8, 3, Stride, 3, Steps>(row, store);
       });
     }
   }
-  if (cost(7) < cost(8)) return convolve_blocks<7, Width, Stride>(row, store);
+  if (row.cost(7) < row.cost(8)) return convolve_blocks<7, Width, Stride>(row, store);
   convolve_blocks<8, Width, Stride>(row, store);
 }
 
 void convolve_row(const DepthwiseRow& row, const Store& store) {
   const std::int64_t half = row.kernel_width / 2;
-  const bool middles_inside =  // True if no window is centred on padding.
-      row.pad <= half && (row.output_width - 1) * row.stride - row.pad + half < row.input_width;
-  const bool usual = (row.kernel_width == 3 || row.kernel_width == 5) && row.dilation == 1 && row.stride <= 2;
-  if (!usual || !middles_inside || row.output_width < 3) return convolve_any(row, store);
+  if (!row.suits_blocks() || row.output_width < 3) return convolve_any(row, store);
   if (row.channels < lanes) {  // Few channels are typical of the 3x3 layers in a detector's head.
     const bool detection_head = half == 1 && row.stride == 1 && row.output_width >= 8;
     return detection_head ? convolve_blocks<8, 3, 1>(row, store, Partial(row.channels))

@@ -1,9 +1,6 @@
-// Computes any convolution as a GEMM. A band of input lines is copied, with its padding, into a block that
-// stays in the cache. There each line of a window is contiguous, and borders need no special case.
-#include <array>
-#include <utility>
-
+// Computes any convolution as a GEMM, on one band of input lines at a time.
 #include "runtime/devices/cpu/half/half_weights.hpp"
+#include "runtime/devices/cpu/layers/band.hpp"
 #include "runtime/devices/cpu/layers/convolution.hpp"
 #include "runtime/devices/cpu/layers/epilogue.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
@@ -11,8 +8,6 @@
 namespace ocellus::cpu {
 namespace {
 
-/// About how many output pixels one GEMM computes.
-constexpr std::int64_t band_pixels = 192;
 /// A vector's worth of floats after a band, and after each line of a strip.
 constexpr std::int64_t line_padding = 16;
 
@@ -43,27 +38,15 @@ class DirectConvolution final : public LineLayer {
       : LineLayer(geometry),
         channels_(g_.channels / g_.groups),
         filters_(g_.filters / g_.groups),
-        epilogue_(node) {
+        epilogue_(node),
+        band_(g_, channels_, line_padding),
+        band_size_(band_.size() + line_padding),
+        run_length_(BandLayout::run_taps(g_) * channels_) {
     const Tensor& weights = value_of(node.input(1));
     packed_ = cache.get(weights, packed_key("direct " + std::to_string(g_.groups)),
                         [&] { return pack(weights, g_); });
     const std::int64_t inputs = channels_ * g_.x.stride * (g_.y.kernel == 1 ? 1 : g_.y.stride);
     half_ = {precision, packed_, {g_.taps() * channels_, filters_, inputs}, cache};
-    band_lines_ = divide_up(g_.y.output, divide_up(g_.y.output, divide_up(band_pixels, g_.x.output)));
-    line_size_ = g_.x.span(g_.x.output) * channels_;
-
-    const std::int64_t adjacent_taps = g_.x.dilation == 1 ? g_.x.kernel : 1;
-    run_length_ = adjacent_taps * channels_;
-    for (std::int64_t tap = 0; tap < g_.taps(); tap += adjacent_taps) {
-      const std::int64_t across = tap % g_.x.kernel * g_.x.dilation * channels_;
-      runs_.push_back(tap / g_.x.kernel * g_.y.dilation * line_size_ + across);
-      strip_runs_.push_back(tap / g_.x.kernel * strip_line_size() + across);
-    }
-    for (std::int64_t pixel = 0; pixel < band_lines_ * g_.x.output; ++pixel) {
-      windows_.push_back(pixel / g_.x.output * g_.y.stride * line_size_ +
-                         pixel % g_.x.output * g_.x.stride * channels_);
-    }
-    band_size_ = g_.y.span(band_lines_) * line_size_ + line_padding;
     traits_ = {.name = half_.name("direct"),
                .takes_pitch = true,
                .scratch_bytes = scratch_for(band_size_ + half_.scratch_floats(band_size_)),
@@ -92,45 +75,24 @@ class DirectConvolution final : public LineLayer {
   }
 
   std::size_t masked_scratch_bytes() const override {
-    return scratch_for(strip_size() + half_.scratch_floats(strip_size()));
+    return scratch_for(band_.strip_size() + half_.scratch_floats(band_.strip_size()));
   }
 
  private:
-  /// run_masked() copies the input under each PixelRun into a strip, side by side, as if it were one long
-  /// line.
-  std::int64_t strip_pixels() const { return 2 * g_.x.span(band_pixels); }
-  std::int64_t strip_line_size() const { return strip_pixels() * channels_ + line_padding; }
-  std::int64_t strip_size() const { return g_.y.kernel * strip_line_size(); }
-
   void convolve_runs(const KernelArgs& args, PixelRuns runs, std::int64_t group) const {
     const Lines input = Lines::of(args.inputs[0], g_.x.input);
-    float* const strip = scratch_of(args);
-    std::array<std::int64_t, band_pixels> windows;
-    std::int64_t row = 0;
-    std::int64_t count = 0;
-    std::int64_t used = 0;
-    const auto flush = [&] {
-      const HalfRows halves = half_.narrow({strip, strip_line_size()}, {g_.y.kernel, used * channels_},
-                                           strip + strip_size(), strip_line_size());
-      multiply(args, {{strip}, count, run_length_, strip_runs_, windows.data()}, halves, row,
-               rows_of(args.outputs[0]).from(row), group, 0, filters_);
-      row += std::exchange(count, 0);
-      used = 0;
-    };
-    for (const PixelRun& run : runs) {
-      for (std::int64_t x = run.x, pixels = 0; x < run.x + run.length; x += pixels) {
-        pixels = std::min(run.x + run.length - x, band_pixels - count);
-        if (used + g_.x.span(pixels) > strip_pixels()) flush();
-        for (std::int64_t tap = 0; tap < g_.y.kernel; ++tap) {
-          copy_line(input, 0, g_.y.source(run.y, tap), group, {g_.x.source(x), g_.x.span(pixels)},
-                    strip + tap * strip_line_size() + used * channels_);
-        }
-        for (std::int64_t i = 0; i < pixels; ++i) windows[count++] = (used + i * g_.x.stride) * channels_;
-        used += g_.x.span(pixels);
-        if (count == band_pixels) flush();
-      }
-    }
-    if (count > 0) flush();
+    const Rows strip{scratch_of(args), band_.strip_line_size()};
+    band_.for_each_strip(
+        runs,
+        [&](std::int64_t y, WindowAxis::Taps columns, std::int64_t offset) {
+          copy_line(input, 0, y, group, columns, strip.data + offset);
+        },
+        [&](std::int64_t row, std::span<const std::int64_t> windows, std::int64_t used) {
+          const HalfRows halves =
+              half_.narrow(strip, {g_.y.kernel, used}, strip.row(g_.y.kernel), strip.pitch);
+          multiply(args, {{strip.data}, std::ssize(windows), run_length_, band_.strip_runs(), windows.data()},
+                   halves, row, rows_of(args.outputs[0]).from(row), group, 0, filters_);
+        });
   }
 
   void convolve(const KernelArgs& args, WorkRange lines, std::int64_t first_filter,
@@ -138,7 +100,7 @@ class DirectConvolution final : public LineLayer {
     const Lines input = Lines::of(args.inputs[0], g_.x.input);
     const Lines output = Lines::of(args.outputs[0], g_.x.output);
     for (std::int64_t line = lines.begin, count = 0; line < lines.end; line += count) {
-      count = std::min({band_lines_, lines.end - line, g_.y.output - line % g_.y.output});
+      count = band_.lines_from(line, lines.end);
       convolve_band({args, input, line, output[line], lines.scratch}, count, first_filter, end_filter);
     }
   }
@@ -146,11 +108,14 @@ class DirectConvolution final : public LineLayer {
   void convolve_band(const LineJob& job, std::int64_t lines, std::int64_t first_filter,
                      std::int64_t end_filter) const {
     const std::int64_t pixels = lines * g_.x.output;
-    const GemmRows windows = g_.is_pointwise()
-                                 ? GemmRows{{job.scratch, channels_}, pixels, channels_}
-                                 : GemmRows{{job.scratch}, pixels, run_length_, runs_, windows_.data()};
+    const GemmRows windows =
+        g_.is_pointwise() ? GemmRows{{job.scratch, channels_}, pixels, channels_}
+                          : GemmRows{{job.scratch}, pixels, run_length_, band_.runs(), band_.windows()};
+    const std::int64_t top = job.line / g_.y.output * g_.y.input;
     for (std::int64_t group = 0; group < g_.groups; ++group) {
-      copy_band(job, g_.y.span(lines), group);
+      band_.fill_band(job.line, lines, [&](std::int64_t y, WindowAxis::Taps columns, std::int64_t offset) {
+        copy_line(job.input, top, y, group, columns, job.scratch + offset);
+      });
       multiply(job.args, windows, {narrow_band(job.scratch, lines), windows.rows.pitch},
                job.line * g_.x.output, job.out, group, first_filter, end_filter);
     }
@@ -159,8 +124,8 @@ class DirectConvolution final : public LineLayer {
   /// Returns the band for this many output lines as f16, or null if it has to stay f32.
   const Half* narrow_band(float* band, std::int64_t lines) const {
     // The lines that a stride steps over were not copied.
-    const std::int64_t pitch = (g_.y.kernel == 1 ? g_.y.stride : 1) * line_size_;
-    const Extent copied{g_.y.kernel == 1 ? lines : g_.y.span(lines), line_size_};
+    const std::int64_t pitch = (g_.y.kernel == 1 ? g_.y.stride : 1) * band_.line_size();
+    const Extent copied{g_.y.kernel == 1 ? lines : g_.y.span(lines), band_.line_size()};
     return half_.narrow({band, pitch}, copied, band + band_size_, pitch).data;
   }
 
@@ -174,17 +139,6 @@ class DirectConvolution final : public LineLayer {
                    packed_.data<float>() + group * packed_.shape()[1] + first_filter * windows.depth(),
                    block.width, store);
     epilogue_.finish(args, row, column, store.out, block);
-  }
-
-  void copy_band(const LineJob& job, std::int64_t lines, std::int64_t group) const {
-    const std::int64_t top = job.line / g_.y.output * g_.y.input;
-    const std::int64_t first_line = g_.y.source(job.line % g_.y.output);
-    for (std::int64_t i = 0; i < lines; ++i) {
-      // A stride may step over whole lines.
-      if (g_.y.kernel == 1 && i % g_.y.stride != 0) continue;
-      copy_line(job.input, top, first_line + i, group, {-g_.x.pad, g_.x.span(g_.x.output)},
-                job.scratch + i * line_size_);
-    }
   }
 
   /// Copies a group's channels of some columns of line `y`, in the image that starts at line `top`. What lies
@@ -211,16 +165,10 @@ class DirectConvolution final : public LineLayer {
   Epilogue epilogue_;
   Tensor packed_;
   HalfWeights half_;
-  std::int64_t band_lines_ = 1;
-  /// Sizes and offsets within the band, in floats. A run here is a contiguous part of a window, as in
-  /// GemmRows.
-  std::int64_t band_size_ = 0;
-  std::int64_t line_size_ = 0;
-  std::int64_t run_length_ = 0;
-  std::vector<std::int64_t> runs_;
-  /// Where each output pixel's window starts.
-  std::vector<std::int64_t> windows_;
-  std::vector<std::int64_t> strip_runs_;
+  BandLayout band_;
+  /// These are in floats.
+  std::int64_t band_size_;
+  std::int64_t run_length_;
 };
 
 }  // namespace

@@ -91,21 +91,15 @@ HWY_NOINLINE void convolve_byte_blocks(const ByteDepthwiseRow row, const SumStor
 
 template <int Width, int Stride>
 void convolve_bytes_in_blocks(const ByteDepthwiseRow& row, const SumStore& store) {
-  const auto cost = [&](int pixels) {  // Estimates a row's time, in blocks of this many pixels.
-    return pixels > row.output_width ? INT64_MAX : (row.output_width + pixels - 1) / pixels * (pixels + 2);
-  };
-  if (cost(4) < std::min(cost(7), cost(8))) return convolve_byte_blocks<4, Width, Stride>(row, store);
-  if (cost(7) < cost(8)) return convolve_byte_blocks<7, Width, Stride>(row, store);
+  if (row.cost(4) < std::min(row.cost(7), row.cost(8)))
+    return convolve_byte_blocks<4, Width, Stride>(row, store);
+  if (row.cost(7) < row.cost(8)) return convolve_byte_blocks<7, Width, Stride>(row, store);
   convolve_byte_blocks<8, Width, Stride>(row, store);
 }
 
 void convolve_byte_row(const ByteDepthwiseRow& row, const SumStore& store) {
-  const std::int64_t half = row.kernel_width / 2;
-  const bool middles_inside =  // True if no window is centred on padding.
-      row.pad <= half && (row.output_width - 1) * row.stride - row.pad + half < row.input_width;
-  const bool usual = (row.kernel_width == 3 || row.kernel_width == 5) && row.dilation == 1 && row.stride <= 2;
-  if (!usual || !middles_inside || row.output_width < 4) return convolve_any_bytes(row, store);
-  if (half == 1)
+  if (!row.suits_blocks() || row.output_width < 4) return convolve_any_bytes(row, store);
+  if (row.kernel_width == 3)
     return (row.stride == 1 ? convolve_bytes_in_blocks<3, 1> : convolve_bytes_in_blocks<3, 2>)(row, store);
   (row.stride == 1 ? convolve_bytes_in_blocks<5, 1> : convolve_bytes_in_blocks<5, 2>)(row, store);
 }
