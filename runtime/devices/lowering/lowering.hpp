@@ -7,7 +7,7 @@ namespace ocellus::lowering {
 
 /// Folds a space-to-depth step (four strided slices and a Concat) into the convolution that follows it, which
 /// becomes a larger, strided convolution of the original image.
-void fold_space_to_depth(const Model& model);
+OCELLUS_PRIVATE void fold_space_to_depth(const Model& model);
 
 /// Runs convolutions and pooling on [N, H, W, C] data. The transposes that this adds are pushed down the
 /// graph until they meet and cancel.
