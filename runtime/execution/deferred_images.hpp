@@ -1,6 +1,7 @@
 // Image inputs whose preprocessing is deferred to the device that runs the model.
 #pragma once
 
+#include "ocellus/device.hpp"
 #include "runtime/core/device_tensor.hpp"
 #include "runtime/core/image.hpp"
 
@@ -33,6 +34,15 @@ struct DeferredImages final : DeviceStorage {
 
   Convert convert_on_host;
   std::vector<ImageRegion> regions;
+};
+
+/// A kernel on the host that can make its first input from the images itself, a line at a time.
+class ImageReader {
+ public:
+  virtual ~ImageReader() = default;
+  /// Runs on the calling thread, and does not use the first input's view. It returns false, having done
+  /// nothing, if the images' format is not the layout that the kernel reads.
+  virtual bool run_on_images(const KernelArgs& args, std::span<const ImageRegion> images) const = 0;
 };
 
 }  // namespace ocellus

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/core/check.hpp"
+#include "runtime/execution/deferred_images.hpp"
 #include "runtime/execution/queued_run.hpp"
 #include "runtime/graph/rewrite.hpp"
 
@@ -88,15 +89,31 @@ class Program::Run {
     return found;
   }
 
-  void run_kernel(const Step& step) {
+  /// The views of the first `skipped` inputs are empty.
+  KernelArgs arguments(const Step& step, std::size_t skipped = 0) {
     std::vector<View>& views = workspace_.views;
-    views.clear();
-    for (const auto* slots : {&step.inputs, &step.outputs}) {
-      for (const std::size_t slot : *slots)
+    views.assign(skipped, {});
+    for (const auto slots : {std::span(step.inputs).subspan(skipped), std::span(step.outputs)}) {
+      for (const std::size_t slot : slots)
         views.push_back({address(plan_.slots[slot]), plan_.slots[slot].pitch});
     }
-    step.kernel->run({std::span(views).first(step.inputs.size()), std::span(views).last(step.outputs.size()),
-                      workspace_.scratch.bytes(), options_.threads});
+    return {std::span(views).first(step.inputs.size()), std::span(views).last(step.outputs.size()),
+            workspace_.scratch.bytes(), options_.threads};
+  }
+
+  /// Returns false unless the step reads a whole input that is still images, and its kernel takes those.
+  bool run_on_images(const Step& step) {
+    if (step.inputs.empty()) return false;
+    const Slot& slot = plan_.slots[step.inputs[0]];
+    if (slot.storage != Slot::Storage::input || slot.shape != inputs_[slot.index].shape()) return false;
+    const auto images =
+        std::dynamic_pointer_cast<const DeferredImages>(device_storage_of(inputs_[slot.index]));
+    const auto* reader = images ? dynamic_cast<const ImageReader*>(step.kernel.get()) : nullptr;
+    return reader != nullptr && reader->run_on_images(arguments(step, 1), images->regions);
+  }
+
+  void run_kernel(const Step& step) {
+    if (!run_on_images(step)) step.kernel->run(arguments(step));
   }
 
   void run_step(const Step& step) {

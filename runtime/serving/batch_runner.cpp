@@ -48,9 +48,7 @@ void expect_batch(const Tensor& output, std::size_t axis, std::size_t slots) {
 /// Releases the input's references to the jobs' images, even if the inference throws.
 struct ImageReleaseGuard {
   const Tensor& samples;
-  ~ImageReleaseGuard() {
-    if (is_device_tensor(samples)) set_device_storage(samples, nullptr);
-  }
+  ~ImageReleaseGuard() { set_device_storage(samples, nullptr); }
 };
 
 /// A test job that records its outputs, to compare batched with unbatched inference.
@@ -132,7 +130,10 @@ BatchRunner::BatchRunner(const BatchableModel& batchable, const std::shared_ptr<
 
 BatchRunner::Workspace BatchRunner::make_workspace() const {
   Workspace workspace{compiled_.create_infer_request()};
-  for (const Port& input : compiled_.inputs()) workspace.inputs.push_back(make_tensor(input.type()));
+  // The first may be given as images.
+  for (const Port& input : compiled_.inputs())
+    workspace.inputs.push_back(workspace.inputs.empty() ? make_device_tensor(input.type())
+                                                        : make_tensor(input.type()));
   for (const auto& port : ports_.state) {
     const Port output = compiled_.output(port.output);
     const Tensor next = make_tensor(output.type());
@@ -220,7 +221,7 @@ void BatchRunner::gather(Workspace& workspace, Jobs jobs) const {
 }
 
 bool BatchRunner::gather_images(const Tensor& samples, Jobs jobs) const {
-  if (!capacity_.offloads || samples.type() != ElementType::f32) return false;
+  if (samples.type() != ElementType::f32) return false;
   const auto images = std::make_shared<DeferredImages>(image_to_tensor);
   for (const Job* const job : jobs) {
     std::optional<ImageRegion> region = job->image_region();

@@ -54,7 +54,7 @@ class Job {
   /// retried one by one.
   virtual void write_input(const Tensor& input) const = 0;
   /// Returns the image region that write_input() would convert, if the input is an image. A GPU can then do
-  /// the preprocessing itself.
+  /// the preprocessing itself, and a quantised model on the CPU needs no tensor of floats.
   virtual std::optional<ImageRegion> image_region() const { return std::nullopt; }
   /// Receives the outputs, shaped as for a batch of one and valid only during the call. State outputs are
   /// null.

@@ -12,14 +12,28 @@
 namespace ocellus {
 namespace {
 
+/// Lines go straight into the planes of `tensor`, unless there is a `take`.
+struct Destination {
+  float* tensor = nullptr;
+  TakeLine take;
+
+  static Destination of(const ImageTensorFormat& format, float* tensor) {
+    if (!format.channels_last || format.channels() == 1) return {tensor};
+    return {.take = [&format, tensor](const PixelRect& line, const float* planes) {
+      const std::int64_t channels = format.channels();
+      const std::int64_t pixel = std::int64_t{line.y} * format.width + line.x;
+      cpu::transpose({planes, format.width}, {tensor + pixel * channels, channels}, {channels, line.width});
+    }};
+  }
+};
+
 template <class Resampler>
 void write_part(Resampler& resampler, const PixelRect& target, const ImageTensorFormat& format,
-                const PixelRect& part, float* tensor) {
+                const PixelRect& part, const Destination& to) {
   thread_local std::vector<float> planar_row;
   const std::int64_t width = format.width;
   const int channels = format.channels();
-  const bool interleaves = format.channels_last && channels > 1;
-  if (interleaves) planar_row.resize(static_cast<std::size_t>(channels * width));
+  if (to.take) planar_row.resize(static_cast<std::size_t>(channels * width));
   // The part's columns that show the image, counted from the part's left edge.
   const int left = std::clamp(target.x - part.x, 0, part.width);
   const int right = std::clamp(target.x + target.width - part.x, left, part.width);
@@ -29,9 +43,8 @@ void write_part(Resampler& resampler, const PixelRect& target, const ImageTensor
     resampler.select({part.x + left - target.x, top - target.y, right - left, bottom - top});
 
   for (int y = part.y; y < part.y + part.height; ++y) {
-    const std::int64_t pixel = y * width + part.x;
-    const cpu::Rows out =
-        interleaves ? cpu::Rows{planar_row.data(), width} : cpu::Rows{tensor + pixel, width * format.height};
+    const cpu::Rows out = to.take ? cpu::Rows{planar_row.data(), width}
+                                  : cpu::Rows{to.tensor + y * width + part.x, width * format.height};
     const bool has_image = left < right && y >= top && y < bottom;
     const cpu::ResizedRow row = has_image ? resampler.row(y - target.y) : cpu::ResizedRow{};
     for (int c = 0; c < channels; ++c) {
@@ -47,17 +60,17 @@ void write_part(Resampler& resampler, const PixelRect& target, const ImageTensor
         cpu::fill(line, part.width, pad);
       }
     }
-    if (interleaves) cpu::transpose(out, {tensor + pixel * channels, channels}, {channels, part.width});
+    if (to.take) to.take({part.x, y, part.width, 1}, out.data);
   }
 }
 
 void write_parts(const ImageView& image, const std::optional<PixelStrides>& strides,
                  const Placement& placement, const ImageTensorFormat& format,
-                 std::span<const PixelRect> parts, float* tensor) {
+                 std::span<const PixelRect> parts, const Destination& to) {
   check_placement(image, placement, format);
   const auto write_with = [&](auto& resampler) {
     resampler.start(image, strides, placement, format);
-    for (const PixelRect& part : parts) write_part(resampler, placement.target, format, part, tensor);
+    for (const PixelRect& part : parts) write_part(resampler, placement.target, format, part, to);
   };
   // Kept between calls, so that a frame allocates nothing.
   thread_local cpu::BilinearResampler bilinear;
@@ -70,18 +83,24 @@ void write_parts(const ImageView& image, const std::optional<PixelStrides>& stri
 void image_to_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
                      float* tensor) {
   const PixelRect whole{0, 0, format.width, format.height};
-  write_parts(image, std::nullopt, placement, format, {&whole, 1}, tensor);
+  write_parts(image, std::nullopt, placement, format, {&whole, 1}, Destination::of(format, tensor));
 }
 
 void image_to_tensor(const ImageView& image, const PixelStrides& strides, const Placement& placement,
                      const ImageTensorFormat& format, float* tensor) {
   const PixelRect whole{0, 0, format.width, format.height};
-  write_parts(image, strides, placement, format, {&whole, 1}, tensor);
+  write_parts(image, strides, placement, format, {&whole, 1}, Destination::of(format, tensor));
 }
 
 void update_tensor(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
                    std::span<const PixelRect> parts, float* tensor) {
-  write_parts(image, std::nullopt, placement, format, parts, tensor);
+  write_parts(image, std::nullopt, placement, format, parts, Destination::of(format, tensor));
+}
+
+void image_to_lines(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
+                    const TakeLine& take) {
+  const PixelRect whole{0, 0, format.width, format.height};
+  write_parts(image, std::nullopt, placement, format, {&whole, 1}, {.take = take});
 }
 
 }  // namespace ocellus

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "ocellus/runtime/core.hpp"
+#include "runtime/devices/cpu/image_to_tensor.hpp"
+#include "runtime/execution/deferred_images.hpp"
 #include "runtime/ops/matrix.hpp"
 #include "runtime/ops/movement.hpp"
 #include "runtime/ops/pooling.hpp"
@@ -284,6 +286,39 @@ TEST_P(IntegerLayers, LargeFloatLayersRoundEachLineToBytes) {
   EXPECT_EQ(kernels["chain"], 1);
   EXPECT_EQ(kernels["int8 elementwise"], 0);
   EXPECT_EQ(kernels["int8 depthwise"], 1);
+}
+
+TEST_P(IntegerLayers, ImagesBecomeBytesWithNoTensorOfFloats) {
+  constexpr int width = 701;
+  constexpr int height = 5;
+  const Tensor pixels = random_tensor({2, height, width, 3}, 1, 0, 255).as(ElementType::u8);
+  // A second reader of the input needs the floats after all.
+  for (const auto& [channels_last, is_shared] : {std::pair{false, false}, {true, false}, {false, true}}) {
+    const auto images = std::make_shared<DeferredImages>(image_to_tensor);
+    for (const std::ptrdiff_t sample : {0, 1}) {
+      ImageRegion& region = images->regions.emplace_back(
+          ImageRegion{.image = {PixelFormat::rgb, width, height},
+                      .placement = {.source = {0, 0, width, height}, .target = {2, 1, width, height}},
+                      .format = {.width = width + 3, .height = height + 2}});
+      region.image.planes[0] = {pixels.data<std::uint8_t>() + sample * height * width * 3,
+                                std::ptrdiff_t{width} * 3};
+      region.format.channels_last = channels_last;
+      region.format.mean = {100, 110, 120};
+      region.format.scale = {16, 32, 64};
+    }
+    const Shape shape =
+        channels_last ? Shape{2, height + 2, width + 3, 3} : Shape{2, 3, height + 2, width + 3};
+    const NodePtr x = parameter(ElementType::f32, shape);
+    Ports outputs{convolve(qdq(channels_last ? transpose(x, {0, 3, 1, 2}) : Port(x), 128), 5, same(3, 2))};
+    if (is_shared) outputs.push_back(relu(x));
+    const Model model(outputs, {x});
+    const Tensor deferred = make_device_tensor(ElementType::f32, shape, images);
+    const std::vector<Tensor> expected = evaluate(model, std::vector{deferred.clone()});
+    const std::vector<Tensor> results =
+        Core().compile_model(model, "CPU").create_infer_request().infer({deferred});
+    for (std::size_t i = 0; i < results.size(); ++i) EXPECT_TRUE(close_to(results[i], expected[i], 0));
+    EXPECT_EQ(device_storage_of(deferred) == nullptr, is_shared);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, IntegerLayers, testing::ValuesIn(highway_targets()), target_name);

@@ -1,15 +1,44 @@
 #include <algorithm>
 
+#include "runtime/devices/cpu/image_to_tensor.hpp"
 #include "runtime/devices/cpu/integer/epilogue.hpp"
 #include "runtime/devices/cpu/integer/integer.hpp"
 #include "runtime/devices/cpu/kernels/transpose.hpp"
 #include "runtime/devices/cpu/layers/threading.hpp"
+#include "runtime/execution/deferred_images.hpp"
 
 namespace ocellus::cpu {
 namespace {
 
 /// The rows of a block of floats that stays in the L1 cache.
 std::int64_t rows_in_block(std::int64_t width) { return divide_up(divide_up(2048, width), 16) * 16; }
+
+/// Whether the tensor that the images stand for has this layout and shape.
+bool have_layout(std::span<const ImageRegion> images, bool channels_last, const Shape& shape) {
+  return std::ranges::all_of(images, [&](const ImageRegion& image) {
+    const ImageTensorFormat& format = image.format;
+    const std::int64_t count = std::ssize(images);
+    return format.channels_last == channels_last &&
+           shape == (channels_last ? Shape{count, format.height, format.width, format.channels()}
+                                   : Shape{count, format.channels(), format.height, format.width});
+  });
+}
+
+/// Puts the images' pixels into `block`, at most `most` at a time, and calls `use(first_pixel, count)`.
+template <class Use>
+void for_each_block(std::span<const ImageRegion> images, Rows block, std::int64_t most, const Use& use) {
+  std::int64_t pixel = 0;
+  for (const ImageRegion& image : images) {
+    image_to_lines(image.image, image.placement, image.format,
+                   [&](const PixelRect& line, const float* planes) {
+                     for (std::int64_t x = 0, count = 0; x < line.width; x += count, pixel += count) {
+                       count = std::min(most, line.width - x);
+                       transpose({planes + x, line.width}, block, {block.pitch, count});
+                       use(pixel, count);
+                     }
+                   });
+  }
+}
 
 /// A layer that computes each row of its output from the same row of its inputs.
 class RowLayer : public Kernel, public MaskedLayer {
@@ -34,15 +63,25 @@ class RowLayer : public Kernel, public MaskedLayer {
   std::int64_t rows_ = 0;
 };
 
-class ElementwiseLayer final : public RowLayer {
+class ElementwiseLayer final : public RowLayer, public ImageReader {
  public:
   explicit ElementwiseLayer(const Node& node)
       : RowLayer(node),
+        shape_(static_shape(node.input(0))),
         epilogue_(node),
         writes_floats_(node.output_info().type == ElementType::f32),
         block_rows_(std::min(rows_in_block(width_), rows_)) {
     if (const ByteGrid& grid = node.as<Quantized>()->grids[0]) input_ = dequantizing_table(grid);
     traits_ = {"int8 elementwise", true, scratch_for(block_rows_ * width_)};
+  }
+
+  bool run_on_images(const KernelArgs& args, std::span<const ImageRegion> images) const override {
+    if (!have_layout(images, true, shape_)) return false;
+    const Rows block{scratch_of(args), width_};
+    for_each_block(images, block, block_rows_, [&](std::int64_t row, std::int64_t count) {
+      epilogue_.finish(args, row, 0, block, block, epilogue_.from(args.outputs[0], row), {count, width_});
+    });
+    return true;
   }
 
  private:
@@ -56,6 +95,7 @@ class ElementwiseLayer final : public RowLayer {
     }
   }
 
+  Shape shape_;
   IntegerEpilogue epilogue_;
   std::optional<ChannelTable> input_;
   bool writes_floats_;
@@ -78,7 +118,7 @@ class LookupLayer final : public RowLayer {
 };
 
 /// Turns a model's planes of floats into pixels of bytes, in one pass through memory.
-class PlanesLayer final : public Kernel {
+class PlanesLayer final : public Kernel, public ImageReader {
  public:
   explicit PlanesLayer(const Node& node)
       : shape_(static_shape(node.input(0))),
@@ -100,6 +140,15 @@ class PlanesLayer final : public Kernel {
         table_.apply(quantize_rows, block, bytes_of(args.outputs[0]).from(row), 0, {count, channels});
       }
     });
+  }
+
+  bool run_on_images(const KernelArgs& args, std::span<const ImageRegion> images) const override {
+    if (!have_layout(images, false, shape_)) return false;
+    const Rows block{scratch_of(args), shape_[1]};
+    for_each_block(images, block, block_rows_, [&](std::int64_t row, std::int64_t count) {
+      table_.apply(quantize_rows, block, bytes_of(args.outputs[0]).from(row), 0, {count, shape_[1]});
+    });
+    return true;
   }
 
  private:
