@@ -1,6 +1,7 @@
 """A small disk that a test can fill and free, without privileges."""
 
 import contextlib
+import os
 import subprocess
 from pathlib import Path
 
@@ -24,6 +25,16 @@ class SmallDisk:
 
     def __exit__(self, *_):
         self.holder.communicate()
+
+    def enter(self, folder):
+        """The words that run a command in the disk's namespace. SQLite resolves a path through /proc."""
+        return f"nsenter --target {self.holder.pid} --user --mount --preserve-credentials --wd={folder}"
+
+    def run_ocellus_inside(self, folder, monkeypatch):
+        wrapper = folder / "enter"
+        wrapper.write_text(f'#!/bin/sh\nexec {self.enter(folder)} {os.environ["OCELLUS"]} "$@"\n')
+        wrapper.chmod(0o755)
+        monkeypatch.setenv("OCELLUS", str(wrapper))
 
     def fill(self):
         with contextlib.suppress(OSError), (self.path / "filler").open("ab", buffering=0) as filler:

@@ -64,7 +64,31 @@ void Analysis::advance(std::int64_t position, std::int64_t length, std::string c
   if (!content.empty()) content_ = std::move(content);
   length_ = length;
   position_ = position;
-  if (!stored_until_) stored_until_ = position - 1;
+  if (!added_until_) added_until_ = position - 1;
+}
+
+void Analysis::add(std::vector<StoredEvent> events) {
+  has_events_ |= !events.empty();
+  unstored_.push_back({*added_until_, position_, std::move(events)});
+  added_until_ = std::max(*added_until_, position_);
+  for (Other& other : others_) {
+    if (is_alike(other)) other.alike_until = std::max(other.alike_until, position_);
+  }
+}
+
+void Analysis::restart() {
+  if (added_until_) add({});
+  added_until_.reset();
+}
+
+bool Analysis::is_alike(const Other& other) const {
+  return covers(other) || (!content_.empty() && other.content.starts_with(content_));
+}
+
+bool Analysis::is_undecided() const {
+  return std::ranges::any_of(others_, [&](const Other& other) {
+    return other.start != start_ && is_alike(other) && !covers(other);
+  });
 }
 
 void Analysis::identify(Database& database) {
@@ -73,20 +97,14 @@ void Analysis::identify(Database& database) {
   const std::optional<std::int64_t> earlier = database.integer(
       "SELECT start FROM recordings WHERE stream = ? AND recording = ?", {stream_, recording_});
   if (!has_start_time_) start_ = earlier.value_or(start_);
-  if (earlier && *earlier != start_) {
-    // The start time has been corrected, so all of the earlier events have wrong times.
-    database.query("DELETE FROM events WHERE time >= ? AND stream = ? AND recording = ?",
-                   {*earlier, stream_, recording_});
-    database.query("UPDATE recordings SET start = ? WHERE stream = ? AND recording = ?",
-                   {start_, stream_, recording_});
-  }
-  others_.clear();
+  if (earlier != start_) wrong_start_ = earlier;
   database.query(
-      "SELECT recording, start, content FROM recordings WHERE stream = ? AND recording != ? AND content != "
-      "'' "
-      "ORDER BY analysed",
-      {stream_, recording_},
-      [&](const Database::Row& row) { others_.push_back({row.text(0), row.integer(1), row.text(2)}); });
+      "SELECT recording, start, content FROM recordings "
+      "WHERE stream = ? AND recording != ? AND content != '' ORDER BY analysed",
+      {stream_, recording_}, [&](const Database::Row& row) {
+        Other other{row.text(0), row.integer(1), row.text(2), position_};
+        if (is_alike(other)) others_.push_back(std::move(other));
+      });
   is_identified_ = true;
 }
 
@@ -100,33 +118,37 @@ void Analysis::move_start(Database& database, std::int64_t start) {
 }
 
 void Analysis::replace_others(Database& database, bool is_last) {
-  std::erase_if(others_, [&](const Other& other) {
-    return content_.empty() || (!content_.starts_with(other.content) && !other.content.starts_with(content_));
-  });
+  std::int64_t start = start_;
   for (const Other& other : others_) {
-    const bool is_covered = content_.starts_with(other.content);
+    const bool ends_alike = is_last && is_alike(other);
     // The same frames at the same times are counted once, even if the recordings go on to differ.
-    if (!is_covered && !is_last && other.start != start_) continue;
-    if (!has_start_time_) move_start(database, other.start);
+    if (!covers(other) && !ends_alike && other.start != start_) continue;
+    if (!has_start_time_) start = other.start;
     // The last frame also stands for those that `fps` has left out after it.
     const std::int64_t elapsed =
-        time_at(position_) - start_ + (is_last ? std::max<std::int64_t>(length_ - 1, 0) : 0);
+        time_at(other.alike_until) - start_ + (ends_alike ? std::max<std::int64_t>(length_ - 1, 0) : 0);
     database.query("DELETE FROM events WHERE time >= ? AND time <= ? AND stream = ? AND recording = ?",
-                   {other.start, is_covered ? std::int64_t{G_MAXINT64} : other.start + elapsed, stream_,
+                   {other.start, covers(other) ? std::int64_t{G_MAXINT64} : other.start + elapsed, stream_,
                     other.recording});
-    if (is_covered)
+    if (covers(other))
       database.query("DELETE FROM recordings WHERE stream = ? AND recording = ?", {stream_, other.recording});
   }
-  std::erase_if(others_, [&](const Other& other) { return content_.starts_with(other.content); });
+  move_start(database, start);
+  std::erase_if(others_, [&](const Other& other) { return covers(other) || !is_alike(other); });
 }
 
-void Analysis::store(Database& database, std::vector<StoredEvent> events, bool is_last) {
+void Analysis::store(Database& database, bool is_last) {
   if (!is_identified_) identify(database);
+  if (is_last) add({});
+  if (!is_last && is_undecided()) return;
+  if (const std::optional<std::int64_t> wrong = std::exchange(wrong_start_, std::nullopt)) {
+    database.query("DELETE FROM events WHERE time >= ? AND stream = ? AND recording = ?",
+                   {*wrong, stream_, recording_});
+    database.query("UPDATE recordings SET start = ? WHERE stream = ? AND recording = ?",
+                   {start_, stream_, recording_});
+  }
   replace_others(database, is_last);
-  database.query("DELETE FROM events WHERE time > ? AND time <= ? AND stream = ? AND recording = ?",
-                 {time_at(*stored_until_), time_at(position_), stream_, recording_});
   const std::int64_t now = g_get_real_time() / 1000;
-  has_events_ |= !events.empty();
   if (has_events_) {
     // An earlier run over the same file may have come further.
     database.query(
@@ -135,10 +157,14 @@ void Analysis::store(Database& database, std::vector<StoredEvent> events, bool i
         "content = iif(instr(content, ?5) = 1, content, ?5)",
         {stream_, recording_, start_, now, content_});
   }
-  for (StoredEvent& event : events) {
-    event.time = time_at(position_);
-    event.stream = stream_;
-    insert_event(database, event, recording_, now);
+  for (Stretch& stretch : std::exchange(unstored_, {})) {
+    database.query("DELETE FROM events WHERE time > ? AND time <= ? AND stream = ? AND recording = ?",
+                   {time_at(stretch.after), time_at(stretch.until), stream_, recording_});
+    for (StoredEvent& event : stretch.events) {
+      event.time = time_at(stretch.until);
+      event.stream = stream_;
+      insert_event(database, event, recording_, now);
+    }
   }
 }
 

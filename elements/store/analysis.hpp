@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,26 +9,31 @@
 
 namespace ocellus {
 
-/// One run over a recording. As it advances, it replaces what earlier runs over that recording have stored
-/// for the same stretch, so nothing is counted twice, whether or not the settings have changed.
+/// One run over a recording. It replaces what earlier runs over that recording have stored, in the
+/// transaction that stores its own events, so nothing is counted twice, whether or not the settings have
+/// changed.
 ///
 /// Two recordings of a stream are the same if the ContentDigest of one is the start of the other's. As
-/// different ones may begin alike, that is certain only at the end of the shorter, except for an unchanged
-/// file. One with no start time starts when it did in its last analysis, or else now.
+/// different ones may begin alike, that is certain only at the end of the shorter, and until then this run's
+/// events wait in memory. One with no start time starts when it did in its last analysis, or else now.
 class Analysis {
  public:
   /// `uri` is the recording's, or empty if that is not known. `start` is the capture time at stream time 0.
   Analysis(std::string stream, const std::string& uri, std::optional<std::int64_t> start, bool has_content);
 
   /// Notes a frame. Its `position` is its capture time, or without a start time its stream time, in
-  /// milliseconds, as is its `length`. At a seek, call store() for the stretch before it, and then restart().
-  /// `content` is the frame's content_digest_of().
+  /// milliseconds, as is its `length`. `content` is the frame's content_digest_of().
   void advance(std::int64_t position, std::int64_t length, std::string content);
-  void restart() { stored_until_.reset(); }
-  bool has_started() const { return stored_until_.has_value(); }
-  /// Stores the latest frame's events in a transaction. Call commit() if that succeeds.
-  void store(Database& database, std::vector<StoredEvent> events, bool is_last);
-  void commit() { stored_until_ = std::max(*stored_until_, position_); }
+  /// Takes the events of the latest frame.
+  void add(std::vector<StoredEvent> events);
+  /// Call this at a seek, before advance().
+  void restart();
+  bool has_events() const { return has_events_; }
+
+  /// Whether store() has something to do before the end.
+  bool is_due() const { return !unstored_.empty() && !is_undecided(); }
+  /// Call this in a transaction. If that fails, go back to an earlier copy of this object.
+  void store(Database& database, bool is_last);
 
   /// The name under which the events are stored. It is known after the first store().
   const std::string& stream() const { return stream_; }
@@ -40,8 +44,22 @@ class Analysis {
     std::string recording;
     std::int64_t start = 0;
     std::string content;
+    /// The end of the latest stretch at which it had not differed from this one.
+    std::int64_t alike_until = 0;
   };
 
+  /// A part of the recording that has events only on its last frame, which is at `until`.
+  struct Stretch {
+    std::int64_t after = 0;
+    std::int64_t until = 0;
+    std::vector<StoredEvent> events;
+  };
+
+  bool is_alike(const Other& other) const;
+  /// Whether this run has passed all that was read of the other, which is therefore the same recording.
+  bool covers(const Other& other) const { return content_.starts_with(other.content); }
+  /// Whether the store may have the same frames at other times.
+  bool is_undecided() const;
   void identify(Database& database);
   /// Deletes what has been stored of this recording under other fingerprints.
   void replace_others(Database& database, bool is_last);
@@ -52,14 +70,17 @@ class Analysis {
   const bool has_start_time_;
   const std::string recording_;
   std::int64_t start_ = 0;
+  /// The start of this file's stored events, if the start time has been corrected since.
+  std::optional<std::int64_t> wrong_start_;
   bool is_identified_ = false;
   bool has_events_ = false;
-  /// Those that have not differed from this one yet.
+  /// Those that had not differed from this one when it was last stored.
   std::vector<Other> others_;
+  std::vector<Stretch> unstored_;
   std::string content_;
   std::int64_t length_ = 0;
   std::int64_t position_ = 0;
-  std::optional<std::int64_t> stored_until_;
+  std::optional<std::int64_t> added_until_;
 };
 
 }  // namespace ocellus

@@ -96,16 +96,14 @@ class Store : public SyncElement {
     if (!results.run.empty()) return store_live(results);
     std::string content = content_digest_of(frame.buffer);
     if (!analysis_) start_analysis(results, frame.time.value_or(0), !content.empty());
-    if (frame.restarts && !frame.follows_gap && analysis_->has_started()) {
-      store_recorded({});
-      analysis_->restart();
-    }
+    if (frame.restarts && !frame.follows_gap) analysis_->restart();
     position_ = results.capture_time.value_or(frame.time.value_or(position_));
     const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(frame.buffer) ? frame.buffer->duration : 0;
     analysis_->advance(position_ / 1'000'000, static_cast<std::int64_t>(length / GST_MSECOND),
                        std::move(content));
-    const std::vector<StoredEvent> events = events_of(results);
-    if (!events.empty()) store_recorded(events);
+    if (std::vector<StoredEvent> events = events_of(results); !events.empty())
+      analysis_->add(std::move(events));
+    if (analysis_->is_due()) store_recorded(false);
   }
 
   void process_camera_event(const FrameResults& results) override { store_live(results); }
@@ -132,7 +130,7 @@ class Store : public SyncElement {
       if (!unstored.empty()) post_warning(element_, bus_code_for(ErrorKind::write), unstored);
       report();
     } else if (analysis_) {
-      store_recorded({}, true);
+      store_recorded(true);
       writer_->finish_retention([this] { return is_flushing(element_); });
     }
   }
@@ -180,15 +178,12 @@ class Store : public SyncElement {
     writer_->start(settings_.timezone, settings_, std::nullopt);
   }
 
-  void store_recorded(const std::vector<StoredEvent>& events, bool is_last = false) {
+  void store_recorded(bool is_last) {
     // A transaction that fails is tried again, so each attempt starts from the same state.
     const Analysis before = *analysis_;
-    const auto store = [&](Database& database) {
-      analysis_.emplace(before).store(database, events, is_last);
-    };
+    const auto store = [&](Database& database) { analysis_.emplace(before).store(database, is_last); };
     writer_->write(store, [this] { return is_flushing(element_); });
-    analysis_->commit();
-    if (events.empty() || std::exchange(has_stored_, true)) return;
+    if (!analysis_->has_events() || std::exchange(has_stored_, true)) return;
     const BusCode code = bus_code_for(ErrorKind::settings);
     if (!has_start_time_)
       post_warning(element_, code,

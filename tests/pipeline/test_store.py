@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import re
 import shutil
 import sqlite3
@@ -181,6 +180,42 @@ def test_a_recording_is_the_same_by_any_address_at_any_rate_and_when_cut_short(o
             assert analyse(one, url.replace(".ts", ".mp4"), 5) == ["5", "5", "now", "now"]
         finally:
             server.shutdown()
+
+
+@pytest.mark.parametrize("start", [None, "2020-03-03T08:00Z"])
+def test_a_recording_is_never_there_twice_while_it_is_analysed_again(
+    ocellus: Ocellus, start: str | None
+) -> None:
+    def text(shades: list[int], label: str, start: str | None, pause: int = 0) -> str:
+        ocellus.write("video.raw", b"".join(bytes([shade]) * 64 for shade in shades))
+        launch = f"filesrc location={ocellus.folder}/video.raw ! rawvideoparse format=gray8 width=8 height=8"
+        source = {"gst": f"{launch} ! identity sleep-time={pause}"} | ({"start-time": start} if start else {})
+        step = replay(ocellus, {frame: [crossing(label=label)] for frame in (1, 2, 2000)})
+        lines = {"json": {"path": "out/a.jsonl", "add-empty-results": True}}
+        return site_text({"a": source}, [step], [STORE, lines])
+
+    def counted() -> list[tuple[str, int]]:
+        counts = query(ocellus.folder / "site.db", 'SELECT zone, sum("in") FROM counts GROUP BY 1')
+        assert query(ocellus.folder / "site.db", "SELECT label, count(*) FROM events GROUP BY 1") == counts
+        return counts
+
+    video = [frame % 256 for frame in range(2001)]
+    ocellus("run", ocellus.write("site.yaml", text(video, "first", "2020-03-02T08:00Z")))
+    # At their pace these runs would take minutes, and no output is more than 5 frames ahead of the store.
+    with Site.running(ocellus, text(video, "killed", start, pause=50_000)) as site:
+        site.wait_for_more("a", count=10)
+        assert counted() == [("first", 3)]
+    assert counted() == [("first", 3)]
+    with Site.running(ocellus, text(video, "stopped", start, pause=50_000)) as site:
+        site.wait_for_more("a", count=10)
+        site.process.terminate()
+        site.process.wait(120)
+    assert counted() == [("first", 1), ("stopped", 2)]
+    ocellus("run", ocellus.write("site.yaml", text(video, "whole", start)))
+    assert counted() == [("whole", 3)]
+    # Another recording's first events are stored as soon as it differs.
+    with Site.running(ocellus, text(video[:10] + [0] * 2000, "other", None, pause=50_000)) as site:
+        site.wait_until(lambda: counted() == [("other", 2), ("whole", 3)])
 
 
 def test_another_file_does_not_take_the_start_time(ocellus: Ocellus, clips: Path) -> None:
@@ -433,11 +468,7 @@ def test_events_wait_for_a_full_or_read_only_disk(
     with SmallDisk(tmp_path / "disk", megabytes=8) as disk:
         if not disk.is_mounted:
             pytest.skip("user namespaces are not allowed here")
-        # SQLite resolves the path through /proc, so the command has to run in the disk's namespace.
-        enter = f"nsenter --target {disk.holder.pid} --user --mount --preserve-credentials --wd={tmp_path}"
-        wrapper = tmp_path / ocellus.write("enter", f'#!/bin/sh\nexec {enter} {os.environ["OCELLUS"]} "$@"\n')
-        wrapper.chmod(0o755)
-        monkeypatch.setenv("OCELLUS", str(wrapper))
+        disk.run_ocellus_inside(tmp_path, monkeypatch)
         path = str(tmp_path / "disk/site.db")
         with Site.running(ocellus, busy_site(ocellus, {"store": path})) as site:
             site.wait_for_more("a")
@@ -452,7 +483,9 @@ def test_events_wait_for_a_full_or_read_only_disk(
         assert stored(ocellus, store=path) == reported(site)
 
         def remount(mode: str) -> None:
-            subprocess.run([*enter.split(), "mount", "-o", f"remount,bind,{mode}", "disk"], check=True)
+            subprocess.run(
+                [*disk.enter(tmp_path).split(), "mount", "-o", f"remount,bind,{mode}", "disk"], check=True
+            )
 
         remount("ro") if is_read_only else disk.fill()
         with Site.running(ocellus, busy_site(ocellus, {"store": path})) as site:
