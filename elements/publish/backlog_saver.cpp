@@ -11,7 +11,9 @@ namespace {
 /// How long an undelivered message stays only in memory. Together with the interval of StateStore::repeat(),
 /// this bounds the span of messages that a killed process loses.
 constexpr std::chrono::milliseconds time_in_memory{400};
+/// On a full disk, a transaction has to fit in the reserved part of the database's log.
 constexpr std::size_t max_transaction_bytes = 2 << 20;
+constexpr std::size_t max_erased_at_once = 500;
 
 }  // namespace
 
@@ -134,12 +136,14 @@ void BacklogSaver::adopt_claims() {
 }
 
 void BacklogSaver::save(Clock::time_point up_to) {
-  if (saved_) open(false);
+  // The queues' file has to be created before the disk is full.
+  open(false);
   // Erasing comes first, as it makes room on a full disk.
   erase_obsolete();
   if (is_held_) return;
   for (std::vector<Message> due; !(due = backlog_.unsaved(up_to, max_transaction_bytes)).empty();) {
     open(true);
+    leave_room_for_events(due);
     saved_->insert(due);
     for (const Message& entry : due) backlog_.mark_saved(entry);
     const std::scoped_lock lock(mutex_);
@@ -147,12 +151,25 @@ void BacklogSaver::save(Clock::time_point up_to) {
   }
 }
 
+/// Lines with no event come with every frame, and would use up a full disk's reserve within minutes. The rows
+/// must stay in order, so the batch ends before the first such line that has no room.
+void BacklogSaver::leave_room_for_events(std::vector<Message>& batch) const {
+  auto end = batch.begin();
+  for (std::int64_t spare = store_->spare_bytes(); end != batch.end() && (spare > 0 || end->has_event); ++end)
+    spare -= static_cast<std::int64_t>(end->bytes());
+  if (end == batch.begin()) fail_as(ErrorKind::no_space, "{}: the disk is full", store_->folder().string());
+  batch.erase(end, batch.end());
+}
+
 void BacklogSaver::erase_obsolete() {
   const std::vector<std::int64_t> rows = backlog_.take_obsolete_rows();
   obsolete_rows_.insert(obsolete_rows_.end(), rows.begin(), rows.end());
   if (obsolete_rows_.empty()) return;
-  saved_->erase(obsolete_rows_);
-  obsolete_rows_.clear();
+  while (!obsolete_rows_.empty()) {
+    const std::size_t count = std::min(obsolete_rows_.size(), max_erased_at_once);
+    saved_->erase(std::span(obsolete_rows_).first(count));
+    obsolete_rows_.erase(obsolete_rows_.begin(), obsolete_rows_.begin() + static_cast<std::ptrdiff_t>(count));
+  }
   if (backlog_.count() == backlog_.unsaved_count()) saved_->tidy();
 }
 

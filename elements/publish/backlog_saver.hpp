@@ -12,7 +12,7 @@
 namespace ocellus {
 
 /// A message is written only if it is still undelivered after a moment, so a destination that works costs the
-/// disk nothing. While the disk fails, messages stay in memory and error() says why. Any thread may use it,
+/// disk no writes. While the disk fails, messages stay in memory and error() says why. Any thread may use it,
 /// and no function throws.
 class BacklogSaver {
  public:
@@ -60,6 +60,7 @@ class BacklogSaver {
   void adopt(const std::optional<std::string>& stream);
   void adopt_claims();
   void save(Clock::time_point up_to);
+  void leave_room_for_events(std::vector<Message>& batch) const;
   void erase_obsolete();
   void load_one(Message& entry);
 

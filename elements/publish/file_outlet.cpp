@@ -39,6 +39,7 @@ class FileOutlet final : public Outlet {
 
   void on_first_frame(bool is_live) override {
     is_live_ = is_live;
+    if (is_live && may_fill_up()) backlog_.reserve_space();
     must_replace_ = !append_.value_or(is_live);
     if (!must_replace_) begin(false);
   }
@@ -85,6 +86,12 @@ class FileOutlet final : public Outlet {
                        [&] { return std::make_shared<LineQueue>(file_, backlog_.state, destination_); });
     made->set_capacity(mebibytes(backlog_.backlog_size));
     return made;
+  }
+
+  /// A trial run that prints to a terminal or a pipe should leave no reserve behind.
+  bool may_fill_up() const {
+    std::error_code ignored;
+    return identity_ != "-" || std::filesystem::is_regular_file("/dev/stdout", ignored);
   }
 
   void replace_once() {

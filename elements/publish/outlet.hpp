@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "elements/support/delivery/state_store.hpp"
 #include "elements/support/flushing.hpp"
 #include "elements/support/refs.hpp"
 #include "ocellus/results.hpp"
@@ -37,7 +38,8 @@ class Outlet {
   virtual void finish() = 0;
 };
 
-/// An alert or a dwell is not raised again after a kill, so its message must not wait for the periodic save.
+/// An alert or a dwell is not repeated once the outputs have it, so its message must not wait for the
+/// periodic save.
 inline bool must_be_saved_at_once(const FrameResults& results) {
   return std::ranges::any_of(
       results.events, [](const Event& event) { return event.type == "alert" || event.type == "dwell"; });
@@ -58,6 +60,10 @@ struct BacklogSettings {
     if (state.empty()) return std::chrono::steady_clock::time_point::max();
     const std::chrono::duration<double> time(std::max(drain_timeout, max_stop_seconds));
     return std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::milliseconds>(time);
+  }
+  /// For a live source, whose messages cannot be computed again.
+  void reserve_space() const {
+    if (!state.empty()) StateStore::of(state)->reserve_space();
   }
   /// The end of a sentence about undelivered messages that have been saved.
   std::string where_messages_wait() const { return "; they wait in " + state.string() + " for the next run"; }

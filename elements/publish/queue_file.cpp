@@ -19,6 +19,9 @@ QueueFile::QueueFile(const std::filesystem::path& folder)
     : path_(folder / "queues.lock"), descriptor_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0)
     fail_as(ErrorKind::write, "{}: cannot be opened: {}", path_.native(), g_strerror(errno));
+  // This claims the space for the marks of the next 4,096 queues, in case the disk fills up.
+  static_cast<void>(
+      fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, 0, lseek(descriptor_, 0, SEEK_END) + (4096 * mark_size)));
 }
 
 QueueFile::~QueueFile() { close(descriptor_); }

@@ -43,7 +43,10 @@ class RemoteOutlet final : public Outlet {
     queue_->claim(stream);
   }
 
-  void on_first_frame(bool is_live) override { is_live_ = is_live; }
+  void on_first_frame(bool is_live) override {
+    is_live_ = is_live;
+    if (is_live) backlog_.reserve_space();
+  }
 
   void send(const FrameResults& results, std::optional<std::int64_t> timestamp,
             std::string picture) override {

@@ -10,7 +10,9 @@
 namespace ocellus {
 
 SavedEvents::SavedEvents(const std::filesystem::path& folder, const std::filesystem::path& store)
-    : state_(StateStore::of(folder)), store_(file_identity(store).string()) {}
+    : state_(StateStore::of(folder)), store_(file_identity(store).string()) {
+  state_->reserve_space();
+}
 
 SavedEvents::~SavedEvents() {
   state_->run([this] { load_and_write(); });

@@ -15,6 +15,7 @@ library_folders += {
     'delivery/damage.cpp',
     'delivery/database.cpp',
     'delivery/delivery_report.cpp',
+    'delivery/space_reserve.cpp',
     'delivery/state_store.cpp',
     'files/disk_turns.cpp',
     'files/file_pattern.cpp',

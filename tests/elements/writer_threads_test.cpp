@@ -195,7 +195,7 @@ class StoreThreads : public testing::Test {
 TEST_F(StoreThreads, CamerasAndRecordingsShareAWriter) {
   in_threads(4, [&](int number) { run_source(message("source{}", number), number % 2 == 0, [] {}); });
   EXPECT_EQ(counted(), 4 * crossings);
-  EXPECT_FALSE(exists(state));
+  EXPECT_EQ(Database(state / "state.db").integer("SELECT count(*) FROM unstored_events"), 0);
 }
 
 TEST_F(StoreThreads, EventsWaitInTheStateFolderUntilTheStoreWorks) {

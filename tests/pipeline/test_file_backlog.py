@@ -159,6 +159,6 @@ def test_a_recording_leaves_a_cameras_backlog_and_a_working_file_needs_none(
     with Site.running(ocellus, site_file()) as site:
         site.wait_for_more("a", count=100)
         site.stop()
-    assert [(file.name, file.stat().st_size) for file in (ocellus.folder / "state").iterdir()] == [
-        ("sources.lock", 0)
-    ]
+    with closing(sqlite3.connect(ocellus.folder / "state/state.db")) as database:
+        # A table is listed here once it has had a row.
+        assert database.execute("SELECT name FROM sqlite_sequence").fetchall() == []

@@ -71,6 +71,7 @@ class Database {
   void keep_log_files();
   /// Keeps the write-ahead log from being copied into the database on closing.
   void leave_unchanged_on_closing();
+  sqlite3* handle() const { return connection_.get(); }
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;

@@ -18,6 +18,9 @@ constexpr const char* database_name = "state.db";
 
 /// The schema's version is the number of these scripts that have been applied. To change the schema, append a
 /// script; never edit one that has been released.
+///
+/// A table WITHOUT ROWID must start with its key, or SQLite 3.40's integrity check finds NULLs that are not
+/// there.
 constexpr std::array migrations{R"(
   CREATE TABLE queues (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -49,9 +52,10 @@ constexpr std::array migrations{R"(
                                 "ALTER TABLE messages ADD COLUMN picture BLOB",
                                 R"(
   CREATE TABLE unstored_events (
+    store TEXT NOT NULL,
+    event_id TEXT NOT NULL,
     time INTEGER NOT NULL,
     stream TEXT NOT NULL,
-    event_id TEXT NOT NULL,
     type TEXT NOT NULL,
     label TEXT NOT NULL,
     class TEXT NOT NULL,
@@ -66,8 +70,28 @@ constexpr std::array migrations{R"(
     frame INTEGER,
     run TEXT,
     file TEXT,
-    store TEXT NOT NULL,
     PRIMARY KEY (store, event_id)
+  ) WITHOUT ROWID;
+)",
+                                R"(
+  CREATE TABLE unreported_events (
+    event_id TEXT PRIMARY KEY,
+    time INTEGER NOT NULL,
+    stream TEXT NOT NULL,  -- The key in step_state.
+    type TEXT NOT NULL,
+    label TEXT NOT NULL,
+    class TEXT NOT NULL,
+    direction TEXT,
+    zone TEXT,
+    count INTEGER,
+    track_id INTEGER,
+    confidence REAL,
+    duration REAL,
+    snapshot TEXT,
+    clip TEXT,
+    frame INTEGER,
+    run TEXT,
+    file TEXT
   ) WITHOUT ROWID;
 )"};
 
@@ -108,9 +132,13 @@ std::shared_ptr<Database> open_state_database(const std::filesystem::path& file)
     fail_as(ErrorKind::write, "{}: {}", error.what(), damaged_state_advice);
   }
   expect_known_version(version, file);
-  if (version == 0) database->execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+  if (version == 0)
+    database->execute("PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
   // With FULL, a commit also outlasts a power cut.
-  database->execute("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+  database->execute("PRAGMA synchronous = FULL");
+  // Debian's SQLite would otherwise overwrite each erased picture through the log, which a full disk cannot
+  // take.
+  database->execute("PRAGMA secure_delete = FAST");
   if (version < migrations.size()) migrate(*database, file);
   return database;
 }
@@ -126,8 +154,11 @@ void StateStore::expect_known_schema(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / database_name;
   std::size_t version = 0;
   try {
-    if (std::error_code ignored; !exists(file, ignored)) return;
-    Database database(file);
+    std::error_code ignored;
+    if (!exists(file, ignored)) return;
+    // A writer would delete the log on closing, and give up its reserved space.
+    const bool has_log = exists(file_identity(file) += "-wal", ignored);
+    Database database(file, has_log ? Database::Access::read : Database::Access::immutable);
     version = schema_version(database);
   } catch (const Error&) {
     // A full or damaged disk must not keep the cameras from starting. The store reports it when it is used.
@@ -174,10 +205,34 @@ void StateStore::stop_repeating(const void* owner) {
   run([&] { repeated_.erase(owner); });
 }
 
+void StateStore::reserve_space() {
+  post([this] {
+    must_exist_ = true;
+    keep_reserve();
+  });
+}
+
+void StateStore::keep_reserve() noexcept {
+  try {
+    if (must_exist_) database();
+  } catch (const std::exception&) {
+    // Whoever has something to save reports the cause.
+    return;
+  }
+  if (reserve_) reserve_->refill();
+}
+
+void StateStore::open() {
+  database_ = open_state_database(folder_ / database_name);
+  reserve_.emplace(database_, folder_);
+}
+
 std::shared_ptr<Database> StateStore::existing_database() {
-  if (database_ && database_->has_moved()) database_.reset();
-  if (std::error_code ignored; !database_ && exists(folder_ / database_name, ignored))
-    database_ = open_state_database(folder_ / database_name);
+  if (database_ && database_->has_moved()) {
+    reserve_.reset();
+    database_.reset();
+  }
+  if (std::error_code ignored; !database_ && exists(folder_ / database_name, ignored)) open();
   return database_;
 }
 
@@ -186,7 +241,8 @@ std::shared_ptr<Database> StateStore::database() {
   // Results are personal data, so the folder is private.
   if (g_mkdir_with_parents(folder_.c_str(), 0700) != 0)
     fail_as(ErrorKind::write, "{}: cannot be created: {}", folder_.string(), g_strerror(errno));
-  return database_ = open_state_database(folder_ / database_name);
+  open();
+  return database_;
 }
 
 void StateStore::work(const std::stop_token& stop) {
@@ -201,6 +257,7 @@ void StateStore::work(const std::stop_token& stop) {
     for (std::packaged_task<void()>& task : tasks) task();
     if (Clock::now() < due) continue;
     due = Clock::now() + interval;
+    keep_reserve();
     for (const auto& [owner, task] : repeated_) task();
   }
 }

@@ -7,16 +7,18 @@
 #include <deque>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <thread>
 
 #include "elements/support/delivery/database.hpp"
+#include "elements/support/delivery/space_reserve.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
 /// One thread does all of the reading and writing, so no frame waits for the disk. Several processes may
-/// share a folder. Nothing is created until there is something to keep. It never logs, because it may outlive
-/// GStreamer.
+/// share a folder. Nothing is created until there is something to keep, or reserve_space() is called. It
+/// never logs, because it may outlive GStreamer.
 class StateStore {
  public:
   /// Edge boxes run on flash, so periodic work is done in one transaction this often.
@@ -40,18 +42,27 @@ class StateStore {
   /// Runs `task` in the store's thread at every interval, until stop_repeating() returns. It must not throw.
   void repeat(const void* owner, std::function<void()> task);
   void stop_repeating(const void* owner);
+  /// Has the database created, with its SpaceReserve, for an output that needs it only once it fails. By then
+  /// the disk may be full. It does not wait.
+  void reserve_space();
 
   /// These two are for tasks only. The first returns null if there is no database. If the file has been
   /// deleted, they no longer return the same connection, but whoever holds that can still read it.
   std::shared_ptr<Database> existing_database();
   std::shared_ptr<Database> database();
+  /// For tasks only: how many bytes may be written of what matters less than events and counts.
+  std::int64_t spare_bytes() const { return reserve_ ? reserve_->spare_bytes() : 0; }
 
  private:
+  void open();
+  void keep_reserve() noexcept;
   void work(const std::stop_token& stop);
 
   const std::filesystem::path folder_;
-  /// Only the store's thread uses these two.
+  /// Only the store's thread uses these four.
   std::shared_ptr<Database> database_;
+  std::optional<SpaceReserve> reserve_;
+  bool must_exist_ = false;
   std::map<const void*, std::function<void()>> repeated_;
 
   std::mutex mutex_;
