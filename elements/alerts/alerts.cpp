@@ -19,15 +19,23 @@ namespace ocellus {
 namespace {
 
 std::string memory_text(const RuleWatcher::Memory& memory) {
-  nlohmann::json json{{"raised_at", memory.raised_at}};
+  nlohmann::json json = nlohmann::json::object();
+  if (memory.raised_at) json["raised_at"] = *memory.raised_at;
   if (memory.open_at) json["open_at"] = *memory.open_at;
-  return json.dump();
+  if (const auto& crowd = memory.crowd)
+    json["crowd"] = {{"condition", crowd->condition}, {"seconds", crowd->seconds}, {"time", crowd->time}};
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 RuleWatcher::Memory read_memory(const std::string& text) {
   const nlohmann::json json = nlohmann::json::parse(text);
-  RuleWatcher::Memory memory{json.at("raised_at").get<std::int64_t>()};
+  RuleWatcher::Memory memory;
+  if (json.contains("raised_at")) memory.raised_at = json.at("raised_at").get<std::int64_t>();
   if (json.contains("open_at")) memory.open_at = json.at("open_at").get<std::int64_t>();
+  if (const auto crowd = json.find("crowd"); crowd != json.end()) {
+    memory.crowd = {crowd->at("condition").get<std::string>(), crowd->at("seconds").get<double>(),
+                    crowd->at("time").get<std::int64_t>()};
+  }
   return memory;
 }
 
@@ -101,20 +109,22 @@ class Alerts : public SyncElement {
       }
     });
     const Geometry geometry = geometry_of(frame.buffer);
+    StepState::Texts changed;
     for (RuleWatcher& watcher : watchers_) {
       const std::string& name = watcher.rule().name;
       // These were replayed from a results file, and the rule's own alerts replace them.
       std::erase_if(results.events,
                     [&](const Event& event) { return event.type == "alert" && event.label == name; });
+      state_.repeat_events(frame, "alert", name);
       for (Event& alert : watcher.update(results, geometry, time_, step)) {
         log_.info("frame {}: '{}' is raised by track {} ({})", results.frame, name, alert.track_id,
                   alert.object_label);
         results.events.push_back(std::move(alert));
-        if (state_.is_kept()) state_.await_outputs(frame.buffer);
       }
       if (!state_.is_kept()) continue;
-      if (const auto memory = watcher.take_memory()) state_.save_after_outputs(name, memory_text(*memory));
+      if (const auto memory = watcher.take_memory()) changed[name] = memory_text(*memory);
     }
+    state_.save_with_events(std::move(changed), frame, "alert");
   }
 
  private:

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "elements/base/step_state.hpp"
+#include "models/support/text.hpp"
+#include "runtime/core/check.hpp"
 
 namespace ocellus {
 namespace {
@@ -13,6 +15,14 @@ constexpr double time_tolerance = 1e-6;
 
 double seconds_between(std::int64_t earlier, std::int64_t later) {
   return (static_cast<double>(later) - static_cast<double>(earlier)) / 1e9;
+}
+
+bool is_within(double seconds, std::int64_t time, std::int64_t now) {
+  return std::abs(seconds_between(time, now)) < seconds;
+}
+
+std::string crowd_condition(const Rule& rule) {
+  return message("{} [{}] in {}", rule.at_least.value_or(0), join(rule.classes, ", "), rule.zone);
 }
 
 }  // namespace
@@ -36,7 +46,7 @@ std::vector<Event> RuleWatcher::update(const FrameResults& frame, const Geometry
                       .direction = event.direction,
                       .zone = rule_.zone,
                       .count = 1});
-    if (rule_.cooldown > 0) note_alert(frame, false);
+    note_alert(frame, false);
   }
   if (std::optional<Event> alert = watch_area(frame, geometry, time, step))
     alerts.push_back(std::move(*alert));
@@ -48,6 +58,7 @@ std::optional<Event> RuleWatcher::watch_area(const FrameResults& frame, const Ge
   if (step.follows_outage && step.seconds > StepState::max_gap_seconds) {
     visitors_.clear();
     crowd_seconds_.reset();
+    awaited_crowd_seconds_.reset();
     close_incident();
   }
   if (step.restarts || step.follows_outage) {
@@ -59,11 +70,7 @@ std::optional<Event> RuleWatcher::watch_area(const FrameResults& frame, const Ge
   quiet_seconds_ = finding.alert ? 0 : quiet_seconds_ + watched;
   if (!finding.may_be_met && quiet_seconds_ + time_tolerance >= flicker_seconds) close_incident();
 
-  if (has_incident_ && memory_ && frame.capture_time &&
-      std::abs(seconds_between(*memory_->open_at, *frame.capture_time)) >= StepState::refresh_seconds) {
-    memory_->open_at = frame.capture_time;
-    has_new_memory_ = true;
-  }
+  if (frame.capture_time) refresh_memory(*frame.capture_time);
   if (!finding.alert || is_in_period_of_incident(frame) || !may_raise(frame)) return std::nullopt;
   note_alert(frame, true);
   return finding.alert;
@@ -115,8 +122,13 @@ RuleWatcher::Finding RuleWatcher::find_crowd(std::int64_t time, const FrameStep&
   Finding finding{.may_be_met = std::ssize(visitors_.by_track()) >= *rule_.at_least};
   if (!finding.may_be_met || step.restarts) crowd_seconds_.reset();
   if (crowd_seconds_) *crowd_seconds_ += step.seconds;
+  if (!visitors_.follows_gap()) awaited_crowd_seconds_.reset();
+  if (awaited_crowd_seconds_ && !step.restarts) *awaited_crowd_seconds_ += step.seconds;
   if (seen < *rule_.at_least) return finding;
-  if (!crowd_seconds_) crowd_seconds_ = 0;
+  if (!crowd_seconds_) {
+    crowd_seconds_ = std::exchange(awaited_crowd_seconds_, std::nullopt).value_or(0);
+    memory_.crowd.reset();
+  }
   // An incident goes on through a short dip, although the crowd is timed anew.
   if (has_incident_ || *crowd_seconds_ + time_tolerance >= rule_.seconds.value_or(0))
     finding.alert = alert_for(newest, time, *crowd_seconds_);
@@ -132,38 +144,55 @@ bool RuleWatcher::may_raise(const FrameResults& frame) const {
 }
 
 bool RuleWatcher::is_in_period_of_incident(const FrameResults& frame) const {
-  if (!has_incident_ || !rule_.schedule || !memory_ || !frame.capture_time) return has_incident_;
+  if (!has_incident_ || !rule_.schedule || !memory_.raised_at || !frame.capture_time) return has_incident_;
   // When the clocks go back, the end of a period may come twice. The time between is the same period.
   return wall_time(*frame.capture_time, zone_) <
-         rule_.schedule->end_of_period(wall_time(memory_->raised_at, zone_));
+         rule_.schedule->end_of_period(wall_time(*memory_.raised_at, zone_));
 }
 
 void RuleWatcher::note_alert(const FrameResults& frame, bool opens_incident) {
   cooldown_left_ = rule_.cooldown;
   has_incident_ = opens_incident;
-  memory_.reset();
-  if (!frame.capture_time) return;
-  memory_ = {*frame.capture_time, opens_incident ? frame.capture_time : std::nullopt};
+  memory_.raised_at = frame.capture_time;
+  memory_.open_at = opens_incident ? frame.capture_time : std::nullopt;
   has_new_memory_ = true;
 }
 
 void RuleWatcher::close_incident() {
-  if (!std::exchange(has_incident_, false) || !memory_) return;
-  memory_->open_at.reset();
+  if (!std::exchange(has_incident_, false)) return;
+  memory_.open_at.reset();
   has_new_memory_ = true;
 }
 
+void RuleWatcher::refresh_memory(std::int64_t now) {
+  if (has_incident_ && memory_.open_at && !is_within(StepState::refresh_seconds, *memory_.open_at, now)) {
+    memory_.open_at = now;
+    has_new_memory_ = true;
+  }
+  if (crowd_seconds_ &&
+      (!memory_.crowd || !is_within(StepState::refresh_seconds, memory_.crowd->time, now))) {
+    memory_.crowd = {crowd_condition(rule_), *crowd_seconds_, now};
+    has_new_memory_ = true;
+  } else if (memory_.crowd && !crowd_seconds_ && !awaited_crowd_seconds_) {
+    memory_.crowd.reset();
+    has_new_memory_ = true;
+  }
+}
+
 void RuleWatcher::restore(const Memory& memory, std::int64_t now) {
-  if (memory_) return;
+  if (memory_.raised_at) return;
   memory_ = memory;
   // A box with no battery may start with its clock far behind, which must not lengthen the cooldown.
-  cooldown_left_ = rule_.cooldown - std::max(seconds_between(memory.raised_at, now), 0.0);
-  has_incident_ =
-      memory.open_at && std::abs(seconds_between(*memory.open_at, now)) <= StepState::max_gap_seconds;
+  const auto seconds_since = [&](std::int64_t time) { return std::max(seconds_between(time, now), 0.0); };
+  if (memory.raised_at) cooldown_left_ = rule_.cooldown - seconds_since(*memory.raised_at);
+  has_incident_ = memory.open_at && is_within(StepState::max_gap_seconds, *memory.open_at, now);
+  if (const auto& crowd = memory.crowd; crowd && crowd->condition == crowd_condition(rule_) &&
+                                        is_within(StepState::max_gap_seconds, crowd->time, now))
+    awaited_crowd_seconds_ = crowd->seconds + seconds_since(crowd->time);
 }
 
 std::optional<RuleWatcher::Memory> RuleWatcher::take_memory() {
-  return std::exchange(has_new_memory_, false) ? memory_ : std::nullopt;
+  return std::exchange(has_new_memory_, false) ? std::optional(memory_) : std::nullopt;
 }
 
 }  // namespace ocellus

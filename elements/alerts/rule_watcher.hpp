@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,11 +14,21 @@ namespace ocellus {
 
 class RuleWatcher {
  public:
+  /// For `at-least`: that many had been present for `seconds` at `time`.
+  struct Crowd {
+    /// Describes what was counted, which a reload may change.
+    std::string condition;
+    double seconds = 0;
+    std::int64_t time = 0;
+  };
+
   /// What has to outlast the process. The times are capture times.
   struct Memory {
-    std::int64_t raised_at = 0;
+    /// That of the latest alert.
+    std::optional<std::int64_t> raised_at;
     /// A time at which that alert's incident was still going on. It is empty once the incident has ended.
     std::optional<std::int64_t> open_at;
+    std::optional<Crowd> crowd;
   };
 
   RuleWatcher(Rule rule, TimeZone zone) : rule_(std::move(rule)), zone_(std::move(zone)) {}
@@ -51,19 +62,23 @@ class RuleWatcher {
   bool is_in_period_of_incident(const FrameResults& frame) const;
   void note_alert(const FrameResults& frame, bool opens_incident);
   void close_incident();
+  /// Keeps the memory of an incident and of a crowd recent, while they last.
+  void refresh_memory(std::int64_t now);
 
   Rule rule_;
   TimeZone zone_;
   Visitors visitors_;
   /// For `at-least`: how long that many have been present.
   std::optional<double> crowd_seconds_;
+  /// The same for an earlier run's crowd, until it has been found again or given up.
+  std::optional<double> awaited_crowd_seconds_;
   /// How long the area has been watched without the rule being met.
   double quiet_seconds_ = 0;
   double cooldown_left_ = 0;
   bool has_incident_ = false;
   /// Whether an incident was going on at the last gap in the frames.
   bool is_interrupted_ = false;
-  std::optional<Memory> memory_;
+  Memory memory_;
   bool has_new_memory_ = false;
 };
 

@@ -35,7 +35,7 @@ double Visitors::update(const Rule& rule, const FrameResults& frame, const Geome
     const std::int64_t unknown = occupancy_for(rule, frame) - std::ssize(arrivals) - std::ssize(by_track_);
     forget_missing(occupancy_for(rule, frame) - std::ssize(arrivals) - known, watched);
     // After a restart, the zone waits for the objects that it held before, and so does the rule.
-    if (seconds_watched_since_gap_ < flicker_seconds && unknown > 0) watched = 0;
+    if (follows_gap() && unknown > 0) watched = 0;
   }
   for (const Arrival& arrival : arrivals) {
     // A track that has walked in from outside is another object.
@@ -121,14 +121,13 @@ void Visitors::add(const Arrival& arrival, const Box& box, bool may_replace) {
 
   // The zone may have timed the object since before a restart. Later its time is no guide, as the object may
   // have had another class until now.
-  const bool follows_gap = seconds_watched_since_gap_ < flicker_seconds;
-  Visitor visitor{.seconds_present = follows_gap ? arrival.seconds : 0};
+  Visitor visitor{.seconds_present = follows_gap() ? arrival.seconds : 0};
   if (replaced != by_track_.end()) visitor = std::move(by_track_.extract(replaced).mapped());
   by_track_[arrival.object->track_id] = {.label = arrival.object->label,
                                          .box = box,
                                          .region_id = arrival.object->region_id,
                                          .seconds_present = visitor.seconds_present,
-                                         .follows_gap = follows_gap,
+                                         .follows_gap = follows_gap(),
                                          .is_seen = true,
                                          .is_in_frame = true,
                                          .is_due = visitor.is_due};

@@ -40,6 +40,8 @@ class Visitors {
   /// Returns the seconds for which the area has been watched since the last call. Skipped frames and outages
   /// say nothing of who has left, so that is 0 for them.
   double update(const Rule& rule, const FrameResults& frame, const Geometry& geometry, const FrameStep& step);
+  /// True just after the start or a gap, while those who were there before may not have been found yet.
+  bool follows_gap() const { return seconds_watched_since_gap_ < flicker_seconds; }
   void clear() { by_track_.clear(); }
   std::map<std::int64_t, Visitor>& by_track() { return by_track_; }
 

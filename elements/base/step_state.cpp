@@ -7,10 +7,13 @@
 #include <utility>
 
 #include "elements/meta/buffer_lifetime.hpp"
+#include "elements/meta/stream.hpp"
 #include "elements/support/delivery/damage.hpp"
 #include "elements/support/delivery/state_store.hpp"
 #include "elements/support/errors.hpp"
 #include "elements/support/refs.hpp"
+#include "elements/support/store/event_row.hpp"
+#include "models/results/events.hpp"
 #include "runtime/core/check.hpp"
 
 namespace ocellus {
@@ -46,7 +49,8 @@ StepState::~StepState() {
   if (!store_) return;
   PendingSaves& pending = PendingSaves::all();
   std::unique_lock lock(pending.mutex);
-  stop_awaiting_locked();
+  *self_ = nullptr;
+  for (const auto& [id, deadline] : std::map(awaited_)) forget_event_locked(id);
   lock.unlock();
   store_->stop_repeating(this);
   store_->run([this] { sync(); });
@@ -84,46 +88,71 @@ void StepState::restore(const FrameResults& frame,
 
 void StepState::save(const std::string& name, std::string text) {
   const std::scoped_lock lock(PendingSaves::all().mutex);
-  postponed_.erase(name);
-  save_locked(name, std::move(text));
+  unsaved_.texts[name] = std::move(text);
+  start_saving_locked();
 }
 
-void StepState::save_locked(const std::string& name, std::string text) {
-  unsaved_[name] = std::move(text);
+void StepState::save_with_events(Texts texts, const Frame& frame, std::string_view type) {
+  if (texts.empty()) return;
+  FrameResults& results = frame.edit_results();
+  std::vector<const Event*> events;
+  for (const Event& event : results.events) {
+    if (event.id.empty() && event.type == type && texts.contains(event.label)) events.push_back(&event);
+  }
+  assign_event_ids(results);
+
+  std::unique_lock lock(PendingSaves::all().mutex);
+  for (auto& [name, text] : texts) unsaved_.texts[name] = std::move(text);
+  for (const Event* event : events)
+    unsaved_.events[event->id] = {results.capture_time.value_or(0) / 1'000'000, settings_.state_key, *event};
+  start_saving_locked();
+  lock.unlock();
+  if (events.empty()) return;
+  // A later step may report the event, and it does not wait for saves as an output does.
+  store_->post_and_wait_briefly(this, [this] { sync(); });
+  for (const Event* event : events) await_outputs(frame, event->id);
+}
+
+void StepState::repeat_events(const Frame& frame, std::string_view type, const std::string& label) {
+  if (!is_kept_) return;
+  std::erase_if(left_events_, [&](const StoredEvent& left) {
+    if (left.event.type != type || left.event.label != label) return false;
+    FrameResults& results = frame.edit_results();
+    Event& event = results.events.emplace_back(left.event);
+    // Its times and its track were those of the earlier run. It ended before this one, whatever the clock
+    // says.
+    const std::int64_t age = results.capture_time.value_or(0) - (left.time * 1'000'000);
+    event.end = std::min<std::int64_t>(frame.time.value_or(0) - age, -1);
+    event.start = event.end - (left.event.end - left.event.start);
+    event.track_id = 0;
+    await_outputs(frame, event.id);
+    return true;
+  });
+}
+
+void StepState::start_saving_locked() {
   if (unsaved_since_) return;
   unsaved_since_ = *PendingSaves::all().times.insert(Clock::now());
   store_->post([this] { sync(); });
 }
 
-void StepState::await_outputs(GstBuffer* writable_frame) {
+void StepState::await_outputs(const Frame& frame, const std::string& event_id) {
   // An output that fails holds on to its frames, and meanwhile a crash loop must not flood the others.
   constexpr std::chrono::seconds max_wait(2);
-  std::unique_lock lock(PendingSaves::all().mutex);
-  if (!awaited_) awaited_ = std::make_shared<Awaited>(Awaited{this, Clock::now() + max_wait});
-  ++awaited_->frames;
-  const auto note_release = [awaited = awaited_] {
+  call_after_release(frame.buffer, [self = self_, event_id] {
     const std::scoped_lock releasing(PendingSaves::all().mutex);
-    if (--awaited->frames == 0 && awaited->owner != nullptr) awaited->owner->stop_awaiting_locked();
-  };
-  lock.unlock();
-  call_after_release(writable_frame, note_release);
-}
-
-bool StepState::awaits_outputs() const {
+    if (*self != nullptr) (*self)->forget_event_locked(event_id);
+  });
   const std::scoped_lock lock(PendingSaves::all().mutex);
-  return awaited_ != nullptr;
+  awaited_[event_id] = Clock::now() + max_wait;
 }
 
-void StepState::save_after_outputs(const std::string& name, std::string text) {
-  const std::scoped_lock lock(PendingSaves::all().mutex);
-  if (!awaited_) return save_locked(name, std::move(text));
-  postponed_[name] = std::move(text);
-}
-
-void StepState::stop_awaiting_locked() {
-  if (!awaited_) return;
-  std::exchange(awaited_, nullptr)->owner = nullptr;
-  for (auto& [name, text] : std::exchange(postponed_, {})) save_locked(name, std::move(text));
+void StepState::forget_event_locked(const std::string& event_id) {
+  if (awaited_.erase(event_id) == 0) return;
+  // An event that has not been written yet needs no removal.
+  if (unsaved_.events.erase(event_id) > 0) return;
+  unsaved_.events[event_id] = std::nullopt;
+  start_saving_locked();
 }
 
 void StepState::wait_for_saves() {
@@ -158,6 +187,12 @@ void StepState::load() {
     database->query("SELECT name, value FROM step_state WHERE key = ? AND kind = ?",
                     {settings_.state_key, kind_},
                     [&](const Database::Row& row) { texts[row.text(0)] = row.text(1); });
+    left_events_.clear();
+    database->query(
+        message("SELECT {} FROM unreported_events WHERE stream = ? ORDER BY event_id", event_column_names)
+            .c_str(),
+        {settings_.state_key},
+        [&](const Database::Row& row) { read_event(row, left_events_.emplace_back()); });
     saved_in_ = database;
   }
   has_loaded_ = true;
@@ -169,26 +204,20 @@ void StepState::load() {
 void StepState::write() {
   PendingSaves& pending = PendingSaves::all();
   std::unique_lock lock(pending.mutex);
-  if (awaited_ && Clock::now() > awaited_->deadline) stop_awaiting_locked();
+  for (const auto& [id, deadline] : std::map(awaited_)) {
+    if (Clock::now() > deadline) forget_event_locked(id);
+  }
   if (!unsaved_since_) return;
-  Texts texts = std::exchange(unsaved_, {});
-  // The time stays in `pending` until the texts are written. A save in the meantime gets its own.
+  Changes changes = std::exchange(unsaved_, {});
+  // The time stays in `pending` until the changes are written. A save in the meantime gets its own.
   const Clock::time_point since = *std::exchange(unsaved_since_, std::nullopt);
   lock.unlock();
   try {
-    for (const auto& [name, text] : texts) saved_[name] = text;
-    const std::shared_ptr<Database> database = store_->database();
-    database->transaction([&] {
-      // If the folder was deleted, the new database gets the texts that have not changed too.
-      for (const auto& [name, text] : saved_in_.lock() == database ? texts : saved_) {
-        database->query("INSERT OR REPLACE INTO step_state (key, kind, name, value) VALUES (?, ?, ?, ?)",
-                        {settings_.state_key, kind_, name, text});
-      }
-    });
-    saved_in_ = database;
+    commit(changes);
   } catch (...) {
     lock.lock();
-    unsaved_.merge(texts);
+    unsaved_.texts.merge(changes.texts);
+    unsaved_.events.merge(changes.events);
     if (unsaved_since_) pending.times.erase(pending.times.find(*unsaved_since_));
     unsaved_since_ = since;
     throw;
@@ -196,6 +225,28 @@ void StepState::write() {
   lock.lock();
   pending.times.erase(pending.times.find(since));
   pending.changed.notify_all();
+}
+
+void StepState::commit(const Changes& changes) {
+  for (const auto& [name, text] : changes.texts) saved_[name] = text;
+  const std::string insert =
+      message("REPLACE INTO unreported_events ({}) VALUES ({})", event_column_names, event_parameters);
+  const std::shared_ptr<Database> database = store_->database();
+  database->transaction([&] {
+    // If the folder was deleted, the new database gets the texts that have not changed too.
+    for (const auto& [name, text] : saved_in_.lock() == database ? changes.texts : saved_) {
+      database->query("REPLACE INTO step_state (key, kind, name, value) VALUES (?, ?, ?, ?)",
+                      {settings_.state_key, kind_, name, text});
+    }
+    for (const auto& [id, event] : changes.events) {
+      if (event) {
+        database->query_with(insert.c_str(), event_values(*event));
+      } else {
+        database->query("DELETE FROM unreported_events WHERE event_id = ?", {id});
+      }
+    }
+  });
+  saved_in_ = database;
 }
 
 }  // namespace ocellus

@@ -1,5 +1,5 @@
 // What an element keeps of a live stream in the state folder, such as a zone's counts: one text for each
-// name.
+// name, and the events that are on their way to the outputs.
 #pragma once
 
 #include <gst/gst.h>
@@ -11,15 +11,18 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "elements/base/property.hpp"
+#include "elements/support/store/schema.hpp"
 #include "ocellus/api.h"
 #include "ocellus/results.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
 
-class Database;
 class StateStore;
+struct Frame;
 
 struct StateSettings {
   std::filesystem::path state;
@@ -32,6 +35,8 @@ struct StateSettings {
 /// bus, and is tried again.
 class StepState {
  public:
+  using Texts = std::map<std::string, std::string>;
+
   /// How often to save what changes only because time passes, such as the length of a stay.
   static constexpr double refresh_seconds = 60;
   /// After this long without frames, the objects in view are no longer taken for those from before.
@@ -53,13 +58,12 @@ class StepState {
   /// Starts to save the text at once, and does not wait for the disk. It needs is_kept().
   void save(const std::string& name, std::string text);
 
-  /// Call this for a frame with an event that the saved state would keep from being raised again. If that
-  /// state reached the disk first, a kill could lose the event.
-  void await_outputs(GstBuffer* writable_frame);
-  /// True until the outputs have released those frames, but for no more than about 2 seconds.
-  bool awaits_outputs() const;
-  /// Saves the text once that is over, unless a later call of either function replaces it.
-  void save_after_outputs(const std::string& name, std::string text);
+  /// The same for texts that keep the frame's new events of this type, whose labels are their names, from
+  /// being raised again. The events are saved in the same transaction, for which this waits a moment, and
+  /// stay until the outputs have released the frame. So a kill can neither lose one nor change its id.
+  void save_with_events(Texts texts, const Frame& frame, std::string_view type);
+  /// Adds the events of this type and label that a killed process has left, with the ids that they had.
+  void repeat_events(const Frame& frame, std::string_view type, const std::string& label);
 
   /// Waits until the process's saves so far are on the disk, so that an output reports nothing that a kill
   /// could undo. It waits for no save that is more than half a second old.
@@ -67,22 +71,22 @@ class StepState {
 
  private:
   using Clock = std::chrono::steady_clock;
-  using Texts = std::map<std::string, std::string>;
 
-  /// The frames that are awaited. They may outlive `owner`, which is then null.
-  struct Awaited {
-    StepState* owner;
-    Clock::time_point deadline;
-    int frames = 0;
+  struct Changes {
+    Texts texts;
+    /// By the event's id. An empty value is a removal.
+    std::map<std::string, std::optional<StoredEvent>> events;
   };
 
-  void save_locked(const std::string& name, std::string text);
-  void stop_awaiting_locked();
+  void start_saving_locked();
+  void await_outputs(const Frame& frame, const std::string& event_id);
+  void forget_event_locked(const std::string& event_id);
 
-  /// These three run in the store's thread. sync() loads the texts if that is still to do, or else saves.
+  /// These run in the store's thread. sync() loads the state if that is still to do, or else saves.
   void sync() noexcept;
   void load();
   void write();
+  void commit(const Changes& changes);
 
   StateSettings settings_;
   const std::string kind_;
@@ -90,12 +94,16 @@ class StepState {
   std::shared_ptr<StateStore> store_;
   bool has_started_ = false;
   bool is_kept_ = false;
+  /// The store's thread fills it before it sets `loaded_`.
+  std::vector<StoredEvent> left_events_;
 
-  /// One lock, for all objects, protects these five.
-  std::shared_ptr<Awaited> awaited_;
-  Texts postponed_;
+  /// One lock, for all objects, protects these five. Frames may outlive this object, and `*self_` is then
+  /// null.
+  const std::shared_ptr<StepState*> self_ = std::make_shared<StepState*>(this);
+  /// The ids of the events on their way to the outputs, and until when each is kept.
+  std::map<std::string, Clock::time_point> awaited_;
   std::optional<Texts> loaded_;
-  Texts unsaved_;
+  Changes unsaved_;
   std::optional<Clock::time_point> unsaved_since_;
 
   /// Only the store's thread uses these.

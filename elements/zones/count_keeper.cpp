@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace ocellus {
 namespace {
@@ -52,19 +53,17 @@ void CountKeeper::restore_zone(std::size_t zone, SavedZone saved, ZoneCounter& c
   counter.restore(zone, saved);
 }
 
-void CountKeeper::save_changes(GstBuffer* writable_frame, std::span<const Event> events,
+void CountKeeper::save_changes(const Frame& frame, std::span<const Event> events,
                                const ZoneCounter& counter) {
   if (!state_.is_kept()) return;
   last_frame_ = std::chrono::steady_clock::now();
-  if (!unreported_dwells_.empty() && !state_.awaits_outputs()) unreported_dwells_.clear();
-  for (const Event& event : events) {
-    if (event.type != "dwell") continue;
-    unreported_dwells_.emplace(event.label, event.track_id);
-    state_.await_outputs(writable_frame);
-  }
+  StepState::Texts texts;
   for (std::size_t i = 0; i < counter.zones().size(); ++i) {
-    if (std::ranges::count(events, counter.zones()[i].name, &Event::label) > 0) save(i, counter);
+    const std::string& name = counter.zones()[i].name;
+    if (std::ranges::count(events, name, &Event::label) > 0) texts[name] = text_of(i, counter);
   }
+  state_.save_with_events(std::move(texts), frame, "dwell");
+  for (const Zone& zone : counter.zones()) state_.repeat_events(frame, "dwell", zone.name);
   if (std::abs(seconds_from(stays_saved_at_, now_)) >= StepState::refresh_seconds) save_stays(counter);
 }
 
@@ -81,18 +80,12 @@ void CountKeeper::save_stays(const ZoneCounter& counter) {
 }
 
 void CountKeeper::save(std::size_t zone, const ZoneCounter& counter) {
+  state_.save(counter.zones()[zone].name, text_of(zone, counter));
+}
+
+std::string CountKeeper::text_of(std::size_t zone, const ZoneCounter& counter) const {
   const Zone& counted = counter.zones()[zone];
-  SavedZone saved{counted.kind, resets_[zone], now_, counted.counts, counter.occupants(zone)};
-  const std::string text = saved.text();
-  // Counts must be on the disk before the outputs report them, but a dwell only after.
-  bool has_unreported = false;
-  for (Occupant& each : saved.occupants) {
-    if (!unreported_dwells_.contains({counted.name, each.track_id})) continue;
-    each.dwelling = false;
-    has_unreported = true;
-  }
-  state_.save(counted.name, has_unreported ? saved.text() : text);
-  if (has_unreported) state_.save_after_outputs(counted.name, text);
+  return SavedZone{counted.kind, resets_[zone], now_, counted.counts, counter.occupants(zone)}.text();
 }
 
 }  // namespace ocellus

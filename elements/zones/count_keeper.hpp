@@ -3,10 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
-#include <set>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "elements/base/step_state.hpp"
@@ -22,7 +20,8 @@ class CountKeeper {
 
   /// Call these for every frame, before and after the counter has it.
   void restore(const FrameResults& frame, ZoneCounter& counter);
-  void save_changes(GstBuffer* writable_frame, std::span<const Event> events, const ZoneCounter& counter);
+  /// It may add events to the frame, which invalidates `events`.
+  void save_changes(const Frame& frame, std::span<const Event> events, const ZoneCounter& counter);
   /// Call this when the element stops.
   void finish(const ZoneCounter& counter);
 
@@ -31,11 +30,10 @@ class CountKeeper {
   void save_stays(const ZoneCounter& counter);
   void restore_zone(std::size_t zone, SavedZone saved, ZoneCounter& counter);
   void save(std::size_t zone, const ZoneCounter& counter);
+  std::string text_of(std::size_t zone, const ZoneCounter& counter) const;
 
   StepState state_;
   std::vector<SavedZone::Resets> resets_;
-  /// The zone and the track of each dwell event that may not have reached the outputs yet.
-  std::set<std::pair<std::string, std::int64_t>> unreported_dwells_;
   /// The capture times of the latest frame, and of the last call of save_stays().
   std::int64_t now_ = 0;
   std::int64_t stays_saved_at_ = 0;

@@ -39,8 +39,8 @@ std::vector<Occupant> ZoneCounter::occupants(std::size_t area) const {
   for (const auto& [id, track] : tracks_) {
     const ZoneState& state = track.zone_states[area];
     if (!state.entered_as) continue;
-    found.push_back({*state.entered_as, *state.position, state.seconds_inside + track.seconds_unseen,
-                     state.dwelling, std::nullopt, id});
+    found.push_back(
+        {*state.entered_as, *state.position, state.seconds_inside + track.seconds_unseen, state.dwelling});
   }
   return found;
 }

@@ -23,8 +23,6 @@ struct Occupant {
   bool dwelling = false;
   /// The event to report if it is not found again after an outage. It is not saved.
   std::optional<Event> exit;
-  /// 0 if it has no track in this run. It is not saved.
-  std::int64_t track_id = 0;
 };
 
 struct SavedZone {

@@ -152,11 +152,11 @@ class Zones : public SyncElement {
     if (const auto earlier = succession_.take<ZoneCounter>(results, step))
       counter_.continue_from(*earlier, time_ - std::llround(step.seconds * 1e9));
     const std::span<const Event> events = counter_.update(results, geometry_of(frame.buffer), time_, step);
-    keeper_.save_changes(frame.buffer, events, counter_);
     for (const Event& event : events) {
       log_.debug("frame {}: track {} ({}): {} '{}'{}{}", results.frame, event.track_id, event.object_label,
                  event.type, event.label, event.direction.empty() ? "" : " ", event.direction);
     }
+    keeper_.save_changes(frame, events, counter_);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -44,6 +45,34 @@ class LastingState : public testing::Test {
       scene.show(0.25, {walker(1, feet.x, feet.y)});
   }
 
+  /// Starts a run from a copy of the state folder, as if the process had been killed now.
+  Street& run_after_a_kill(const std::string& time, const std::string& zones, const std::string& rules) {
+    const std::filesystem::path copy = folder.string() + "+";
+    StateStore::of(folder)->run([&] { std::filesystem::copy(folder, copy); });
+    folder = copy;
+    return run(time, zones, rules);
+  }
+
+  /// Keeps a copy of each frame, as an output's queue does.
+  void hold_frames() {
+    const auto hold = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer frames) {
+      static_cast<std::vector<Buffer>*>(frames)->emplace_back(
+          gst_buffer_copy(GST_PAD_PROBE_INFO_BUFFER(info)));
+      return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(street->harness.get()->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, hold, &held, nullptr);
+  }
+
+  std::set<std::string> ids_of_alerts_and_dwells() const {
+    std::set<std::string> ids;
+    for (const Event& alert : street->alerts) ids.insert(alert.id);
+    for (const Event& event : street->others) {
+      if (event.type == "dwell") ids.insert(event.id);
+    }
+    return ids;
+  }
+
+  std::vector<Buffer> held;
   TemporaryFolder temporary;
   std::filesystem::path folder = temporary.path() / "state";
   std::unique_ptr<Street> street;
@@ -120,11 +149,12 @@ TEST_F(LastingState, NothingIsWrittenWhileNothingChanges) {
   StepState::wait_for_saves();
   // A rule's and a zone's last saves are both done once another has been.
   run("09:00", floor_and_gate, "{r: {zone: floor}}").show(1, {});
-  const auto size = file_size(folder / "state.db-wal");
+  Database reader(folder / "state.db", Database::Access::read);
+  const auto version = reader.integer("PRAGMA data_version");
   street->period = 1;
   street->show(130, {walker(1, 50)});
   StepState::wait_for_saves();
-  EXPECT_EQ(file_size(folder / "state.db-wal"), size);
+  EXPECT_EQ(reader.integer("PRAGMA data_version"), version);
 }
 
 TEST_F(LastingState, FramesDoNotWaitForALockedDatabase) {
@@ -156,36 +186,62 @@ TEST_F(LastingState, CountsAreAddedUpOnceTheFolderCanBeReadAgain) {
   EXPECT_EQ(totals(), "2/2 2/0");
 }
 
-TEST_F(LastingState, AKillLosesNoAlertOrDwellThatIsOnItsWayToTheOutputs) {
+TEST_F(LastingState, AnAlertOrADwellOnItsWayToTheOutputsKeepsItsIdThroughKills) {
   const std::string zones = floor_and_gate + "dwell-time=1";
-  const std::string rules = "{stay: {zone: floor, for: 1, cooldown: 1h}}";
-  const std::vector walkers{walker(1, 120)};
-  // The events of a next run, if the process were killed now.
-  auto events_after_a_kill = [&, kills = 0]() mutable {
-    const std::filesystem::path copy = temporary.path() / std::to_string(++kills);
-    StateStore::of(folder)->run([&] { std::filesystem::copy(folder, copy); });
-    Street next(
-        message(
-            R"(ocelluszones {0} state-key=camera state={1} ! ocellusalerts rules="{2}" state-key=camera state={1})",
-            zones, copy.string(), rules),
-        "2026-03-02T08:01:00Z", true);
-    next.show(3, walkers);
-    return message("{} alert, '{}'", next.alerts.size(), next.summary());
+  const std::string rules = "{stay: {zone: floor, for: 1}, entry: {zone: gate}}";
+  const std::vector stayer{walker(1, 120)};
+  run("08:00", zones, rules);
+  hold_frames();
+  street->show(1, {stayer[0], walker(2, 40, 30)}).show(0.25, {stayer[0], walker(2, 40, 70)});
+  const std::set<std::string> ids = ids_of_alerts_and_dwells();
+  ASSERT_EQ(ids.size(), 3U);
+
+  // They come with the first frame, even if the objects have gone.
+  run_after_a_kill("08:01", zones, rules);
+  hold_frames();
+  street->show(0.25, {});
+  EXPECT_EQ(ids_of_alerts_and_dwells(), ids);
+  const Event stay = street->alerts.at(0);
+  EXPECT_EQ(message("{} {} {} {}", stay.label, stay.zone, stay.object_label, stay.track_id),
+            "stay floor person 0");
+  EXPECT_EQ(stay.start, -60'000'000'000);
+  EXPECT_EQ(stay.end, -59'000'000'000);
+
+  run_after_a_kill("08:02", zones, rules).show(3, stayer);
+  EXPECT_EQ(ids_of_alerts_and_dwells(), ids);
+  EXPECT_EQ(street->alerts.size(), 2U);
+
+  // Nothing has held the last run's frames, so its outputs have had them.
+  run_after_a_kill("08:03", zones, rules).show(3, stayer);
+  EXPECT_THAT(ids_of_alerts_and_dwells(), testing::IsEmpty());
+}
+
+TEST_F(LastingState, ACrowdKeepsItsTimeIfItIsStillThereAfterAShortGap) {
+  const auto rules = [](int count) {
+    return message("{{r: {{zone: floor, at-least: {}, for: 70}}}}", count);
   };
-  // An output's queue holds copies of the frames.
-  std::vector<Buffer> queue;
-  const auto hold = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer frames) {
-    static_cast<std::vector<Buffer>*>(frames)->emplace_back(gst_buffer_copy(GST_PAD_PROBE_INFO_BUFFER(info)));
-    return GST_PAD_PROBE_OK;
+  const std::vector two{walker(8, 120), walker(9, 180)};
+  // Each of them is replaced, so no stay is as old as the crowd.
+  const auto gather = [&](const std::string& time) -> Street& {
+    return run(time, floor_and_gate, rules(2))
+        .show(5, {walker(1, 105), walker(2, 150, 30)})
+        .show(5, {walker(1, 105), walker(2, 150, 30), two[0], two[1]})
+        .show(5, two);
   };
-  gst_pad_add_probe(run("08:00", zones, rules).harness.get()->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, hold,
-                    &queue, nullptr);
-  street->show(2, walkers);
-  ASSERT_EQ(street->alerts.size(), 1U);
-  ASSERT_EQ(street->summary(), "enter dwell");
-  EXPECT_EQ(events_after_a_kill(), "1 alert, 'dwell'");
-  queue.clear();
-  EXPECT_EQ(events_after_a_kill(), "0 alert, ''");
+  const auto alert_times_at = [&](const std::string& time, int count, double empty_seconds) {
+    return run(time, floor_and_gate, rules(count)).show(empty_seconds, {}).show(75, two).alert_times;
+  };
+  using testing::ElementsAre;
+  gather("08:00");
+  EXPECT_THAT(alert_times_at("08:01", 2, 0.5), ElementsAre(10));
+  gather("09:00");
+  EXPECT_THAT(alert_times_at("09:06", 2, 0), ElementsAre(70));
+  gather("10:00");
+  EXPECT_THAT(alert_times_at("10:01", 2, 10), ElementsAre(80));
+  gather("11:00").show(5, {});
+  EXPECT_THAT(alert_times_at("11:01", 2, 0), ElementsAre(70));
+  gather("12:00");
+  EXPECT_THAT(alert_times_at("12:01", 1, 0), ElementsAre(70));
 }
 
 TEST_F(LastingState, ACrashLoopRepeatsNoAlert) {

@@ -200,15 +200,15 @@ def test_counts_and_cooldowns_outlast_kills_and_reloads(ocellus: Ocellus, clips:
         before = len(events_of(site.results("a"), "cross"))
         site.wait_until(lambda: len(events_of(site.results("a"), "cross")) > before)
 
-    def saved() -> list[Any]:
+    def saved(table: str = "step_state") -> list[Any]:
         with closing(sqlite3.connect(ocellus.folder / "state/state.db")) as database:
-            return database.execute("SELECT * FROM step_state").fetchall()
+            return database.execute(f"SELECT * FROM {table}").fetchall()
 
     for _ in range(3):
         with Site.running(ocellus, text(EVERYWHERE)) as site:
             wait_for_a_crossing(site)
-            # A cooldown is saved just after its alert is written.
-            site.wait_until(lambda: any("entry" in row for row in saved()))
+            # A kill just after an alert would repeat it.
+            site.wait_until(lambda: not saved("unreported_events"))
     with Site.running(ocellus, text(EVERYWHERE)) as site:
         wait_for_a_crossing(site)
         site.reload(text([[0, 0], [0.5, 0], [0.5, 0.5], [0, 0.5]]))
@@ -227,6 +227,40 @@ def test_counts_and_cooldowns_outlast_kills_and_reloads(ocellus: Ocellus, clips:
     ocellus("run", "site.yaml", "--source", f"a={clips / 'square.mp4'}")
     assert counts(ocellus.lines("out/a.jsonl")[-1]) == {"bay": (1, 0), "door": (8, 0)}
     assert saved() == before
+
+
+def test_a_kill_just_after_an_alert_or_a_dwell_gives_it_no_second_id(ocellus: Ocellus) -> None:
+    zones = {"zones": {"areas": {"bay": EVERYWHERE}, "object-class": "car", "dwell-time": 0.2}}
+    steps = [replay(ocellus), zones, alerts(parked={"zone": "bay", "for": 0.2})]
+    # This output keeps the events' frame on its way until the kill.
+    slow = {"json": {"path": "slow.jsonl", "steps": [{"gst": "identity sleep-time=60000000"}]}}
+    outputs = [{"json": "out/{stream}.jsonl"}, {"store": "site.db"}, {"snapshot": "{event-id}.jpg"}]
+    for more in ([slow], []):
+        with Site.running(
+            ocellus, site_file({"a": CAMERA}, steps, outputs=outputs + more, state="s")
+        ) as site:
+            site.wait_for_more("a", count=6 if more else 20)
+        ocellus("check", "site.yaml")
+    for kind in ("alert", "dwell"):
+        [stored] = ocellus("events", "site.db", "--json", "--type", kind).stdout.splitlines()
+        reported = {event["event_id"] for _, event in events_of(site.results("a"), kind)}
+        assert reported == {json.loads(stored)["event_id"]}
+        # A later picture must not replace that of the event.
+        pictures = [event["snapshot"] for _, event in events_of(site.results("a"), kind)]
+        assert len(set(pictures)) == len(pictures)
+
+
+def test_a_crowd_keeps_its_time_through_a_reload(ocellus: Ocellus) -> None:
+    def text(seconds: float) -> str:
+        rules = alerts(crowd={"zone": "<<", "at-least": 1, "for": seconds})
+        steps = [replay(ocellus), {"zones": {"areas": {"<<": EVERYWHERE}}}, rules]
+        return site_file({"a": CAMERA}, steps, state="state")
+
+    with Site.running(ocellus, text(1000)) as site:
+        site.wait_for_more("a", count=21)
+        site.reload(text(1))
+        [(line, alert)] = site.wait_until(lambda: events_of(site.results("a"), "alert"))
+    assert (line["frame"], alert["zone"]) == (0, "<<")
 
 
 def test_two_steps_with_one_zone_name_keep_their_own_counts(ocellus: Ocellus) -> None:

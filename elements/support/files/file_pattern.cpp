@@ -130,7 +130,9 @@ fs::path event_file_path(const FilePattern& pattern, const FrameResults& results
                          std::optional<bool> keep_existing) {
   fs::path path = pattern.fill(results, event);
   const bool is_live = !results.run.empty();
-  if (is_live && (pattern.has("{time}") || pattern.has("{event-id}"))) return path;
+  // An event from before this run is being repeated after a kill, and may have its file already.
+  const bool has_new_id = event.end >= 0;
+  if (is_live && (pattern.has("{time}") || (pattern.has("{event-id}") && has_new_id))) return path;
   // A camera's frame numbers start again with each run, and its earlier pictures cannot be taken again.
   return keep_existing.value_or(is_live || has_near_start(path, live_mark)) ? unused_path(path) : path;
 }
