@@ -20,6 +20,8 @@
 namespace ocellus {
 namespace {
 
+constexpr std::string_view merge_key = "<<";
+
 /// Builds the tree from the parser's events, so that limits are checked before the memory is allocated.
 class TreeBuilder final : public YAML::EventHandler {
  public:
@@ -41,10 +43,12 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     add({start(Yaml::Kind::null, mark), anchor});
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     Part part{start(Yaml::Kind::scalar, mark), anchor, text.size() + 1};
     part.value.scalar = text;
+    // A scalar in quotes has the tag "!", and is only text.
+    part.is_merge_key = text == merge_key && tag != "!";
     add(std::move(part));
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -65,7 +69,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override {
-    resolve_keys(open_.back().value);
+    resolve_keys(open_.back().value, open_.back().has_merge_key);
     close();
   }
 
@@ -76,6 +80,8 @@ class TreeBuilder final : public YAML::EventHandler {
     /// The minimum size of the value as text, with its aliases expanded.
     std::size_t bytes = 2;
     std::size_t depth = 0;
+    bool is_merge_key = false;
+    bool has_merge_key = false;
   };
 
   void open(Yaml value, YAML::anchor_t anchor) {
@@ -109,6 +115,7 @@ class TreeBuilder final : public YAML::EventHandler {
     Yaml& container = parent.value;
     if (container.is_map() && container.keys.size() == container.items.size()) {
       if (!part.value.is_scalar()) part.value.fail_expecting("a key");
+      parent.has_merge_key |= part.is_merge_key;
       container.keys.push_back(std::move(part.value));
       return;
     }
@@ -131,20 +138,21 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   /// Rejects duplicate keys, and expands the merge key `<<`. The map's own entries take priority.
-  static void resolve_keys(Yaml& map) {
+  static void resolve_keys(Yaml& map, bool has_merge_key) {
     std::map<std::string, int> lines;
     for (const Yaml& key : map.keys) {
       const auto [first, is_new] = lines.emplace(key.scalar, key.line);
       if (!is_new)
         key.fail(message("the key '{}' is given twice, first on line {}", key.scalar, first->second));
     }
-    const auto index = std::ranges::find(map.keys, "<<", &Yaml::scalar) - map.keys.begin();
-    if (index == std::ssize(map.keys)) return;
+    if (!has_merge_key) return;
+    lines.erase(std::string(merge_key));
+    const auto index = std::ranges::find(map.keys, merge_key, &Yaml::scalar) - map.keys.begin();
     const Yaml merged = std::move(*(map.items.begin() + index));
     map.keys.erase(map.keys.begin() + index);
     map.items.erase(map.items.begin() + index);
     for (const Yaml& other : merged.is_list() ? merged.items : std::vector{merged}) {
-      if (!other.is_map()) other.fail_expecting("a map to merge");
+      if (!other.is_map()) other.fail_expecting("a map to merge, as << has no quotes");
       for (std::size_t i = 0; i < other.keys.size(); ++i) {
         if (!lines.emplace(other.keys[i].scalar, 0).second) continue;
         map.keys.push_back(other.keys[i]);
@@ -190,6 +198,7 @@ void emit(YAML::Emitter& out, const Yaml& value) {
   } else {
     out << YAML::Flow << (value.is_map() ? YAML::BeginMap : YAML::BeginSeq);
     for (std::size_t i = 0; i < value.items.size(); ++i) {
+      if (value.is_map() && value.keys[i].scalar == merge_key) out << YAML::DoubleQuoted;
       if (value.is_map()) out << value.keys[i].scalar;
       emit(out, value.items[i]);
     }

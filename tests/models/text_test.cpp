@@ -27,6 +27,12 @@ TEST(Yaml, ExpandsAliasesAndMergeKeys) {
             "{a: {x: 1, y: 2}, b: {y: 3, x: 1}, c: {x: 1, y: 2}}");
 }
 
+TEST(Yaml, TakesAQuotedMergeKeyForAName) {
+  const std::string text = R"({a: {"<<": [1]}, b: {"<<": [1]}})";
+  EXPECT_EQ(to_string(parsed("a: &base {'<<': [1]}\nb: {<<: *base}")), text);
+  EXPECT_EQ(to_string(parsed(text)), text);
+}
+
 TEST(Yaml, ReportsThePositionOfEachMistake) {
   for (const auto& [text, problem] : std::vector<std::pair<std::string, std::string>>{
            {"a: 1\nb: 2\na: 3", "a.yaml:3:1: the key 'a' is given twice, first on line 1"},
