@@ -211,9 +211,7 @@ Pipeline::Pipeline(const Site& site, PipelineOptions options) {
   }
   const Site::Contents& contents = *site.contents_;
   const pipeline::Config config = pipeline::read_config(contents.root, contents.file, loading);
-  for (const pipeline::Source& source : config.sources)
-    check(!source.is_pushed() || contents.push_refusal.empty(), "{}: {}", source.where,
-          contents.push_refusal);
+  if (contents.before_start) contents.before_start(config);
   note_threads();
   run_ = std::make_unique<Run>(config, std::move(options));
   // Start the sources only after run_ is set, since the first callback may already use this object.

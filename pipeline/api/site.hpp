@@ -1,9 +1,14 @@
 #pragma once
 
+#include <functional>
+
 #include "models/support/yaml.hpp"
 #include "ocellus/pipeline.hpp"
 
 namespace OCELLUS_PRIVATE ocellus {
+namespace pipeline {
+struct Config;
+}
 
 struct Site::Contents {
   Yaml root;
@@ -11,8 +16,8 @@ struct Site::Contents {
   /// folder is where relative paths start, and it tells the site's state folder from others. It need not
   /// exist.
   std::filesystem::path file;
-  /// Unless this is empty, a `push` source is an error, and this says why.
-  std::string push_refusal{};
+  /// Lets a language binding see the checked site before its sources start, and refuse it by throwing.
+  std::function<void(const pipeline::Config&)> before_start{};
 };
 
 }  // namespace ocellus

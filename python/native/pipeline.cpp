@@ -20,6 +20,7 @@
 #include "python/native/bindings.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/user_results.hpp"
+#include "runtime/core/check.hpp"
 #include "runtime/core/forks.hpp"
 
 namespace ocellus::python {
@@ -62,37 +63,22 @@ py::tuple kind_and_labels(const py::tuple& settings) {
                         texts_of(step.kind == "audio" ? Labels() : step.model->decoder.get().labels()));
 }
 
-/// Returns, for each source of the site, the labels of each of its detectors.
-py::dict detector_labels(const std::filesystem::path& file, const py::object& root,
-                         const std::map<std::string, std::string>& sources,
-                         const std::vector<std::string>& functions) {
-  std::optional<Yaml> given;
-  if (!root.is_none()) given = yaml_of(root);
-  std::map<std::string, std::vector<Labels>> found;
-  {
-    const WithoutGil released;
-    const std::filesystem::path path = file.empty() ? file : absolute(file);
-    pipeline::LoadOptions loading{.sources = {sources.begin(), sources.end()}, .prints_by_default = false};
-    loading.functions = functions;
-    const pipeline::Config config = pipeline::read_config(given ? *given : Yaml::load(path), path, loading);
-    // Sources that name the same model read it once, as long as one of these holds it.
-    std::vector<std::any> setups;
-    for (const pipeline::Source& source : config.sources) {
-      std::vector<Labels>& labels = found[source.name];
-      for (const pipeline::Step& step : source.steps) {
-        if (step.kind != "detect") continue;
-        setups.push_back(find_element_class(step.kind)->check(step.properties));
-        labels.push_back(std::any_cast<const Analyser::Setup&>(setups.back()).model->decoder.get().labels());
-      }
+/// Gives `by_source` the labels of each detector of each source. Call it without the GIL.
+void find_detector_labels(const pipeline::Config& config, const py::dict& by_source) {
+  for (const pipeline::Source& source : config.sources) {
+    std::vector<Labels> detectors;
+    for (const pipeline::Step& step : source.steps) {
+      if (step.kind != "detect") continue;
+      // The configuration holds the model, so this does not read it again.
+      const std::any setup = find_element_class(step.kind)->check(step.properties);
+      detectors.push_back(std::any_cast<const Analyser::Setup&>(setup).model->decoder.get().labels());
     }
+    with_gil([&] {
+      py::list lists;
+      for (const Labels& labels : detectors) lists.append(texts_of(labels));
+      by_source[decode_utf8(source.name)] = lists;
+    });
   }
-  py::dict by_source;
-  for (const auto& [name, detectors] : found) {
-    py::list lists;
-    for (const Labels& labels : detectors) lists.append(texts_of(labels));
-    by_source[decode_utf8(name)] = lists;
-  }
-  return by_source;
 }
 
 /// A frame's pixels, until Python asks for them. The GIL guards it.
@@ -257,20 +243,28 @@ ImageView pushed_view_of(const py::array_t<std::uint8_t>& image, bool is_bgr) {
 class BoundPipeline {
  public:
   /// Without a `root`, the site is read from `file`. `callables` has each function under "step NAME", and the
-  /// callbacks under their own names. A callback that is None puts its frames in the queue.
+  /// callbacks under their own names. A callback that is None puts its frames in the queue. `labels` is
+  /// filled before any function is called. Unless `push_refusal` is empty, it says why a `push` source is an
+  /// error.
   BoundPipeline(const std::filesystem::path& file, const py::object& root,
-                std::map<std::string, std::string> sources, const py::dict& callables,
+                std::map<std::string, std::string> sources, const py::dict& callables, const py::dict& labels,
                 const std::string& push_refusal, bool tunes_allocator)
       : callables_(std::make_shared<py::dict>(callables)), delivery_(std::make_shared<Delivery>(callables_)) {
     PipelineOptions options = connected_options();
     options.sources = std::move(sources);
     options.tunes_allocator = tunes_allocator;
+    const auto before_start = [&,
+                               has_functions = !options.functions.empty()](const pipeline::Config& config) {
+      for (const pipeline::Source& source : config.sources)
+        check(!source.is_pushed() || push_refusal.empty(), "{}: {}", source.where, push_refusal);
+      if (has_functions) find_detector_labels(config, labels);
+    };
     std::optional<Yaml> given;
     if (!root.is_none()) given = yaml_of(root);
     const WithoutGil released;
     const std::filesystem::path path = file.empty() ? file : absolute(file);
     const Site site(std::make_shared<const Site::Contents>(
-        Site::Contents{given ? std::move(*given) : Yaml::load(path), path, push_refusal}));
+        Site::Contents{given ? std::move(*given) : Yaml::load(path), path, before_start}));
     pipeline_ = std::make_shared<Pipeline>(site, std::move(options));
   }
 
@@ -387,7 +381,6 @@ class BoundPipeline {
 
 void bind_pipeline(py::module_& module) {
   module.def("read_model_step", kind_and_labels);
-  module.def("detector_labels", detector_labels);
   bind_class<Pixels>(module, "Pixels")
       .def("size", &Pixels::size)
       .def("release", &Pixels::release)
@@ -395,7 +388,7 @@ void bind_pipeline(py::module_& module) {
       .def("image", &Pixels::image);
   bind_class<BoundPipeline>(module, "Pipeline")
       .def(py::init<const std::filesystem::path&, const py::object&, std::map<std::string, std::string>,
-                    const py::dict&, const std::string&, bool>())
+                    const py::dict&, const py::dict&, const std::string&, bool>())
       .def("take", &BoundPipeline::take)
       .def("push", &BoundPipeline::push)
       .def("end",

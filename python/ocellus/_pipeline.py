@@ -232,10 +232,6 @@ class Pipeline:
         self._push_locks: dict[str, threading.Lock] = {}
         self._pushed_times: dict[str, int] = {}
         self._labels: dict[str, list[list[str]]] = {}
-        if settings.functions:
-            self._labels = _native.detector_labels(
-                settings.file, settings.root, settings.sources, [*settings.functions]
-            )
         self._last_status: list[tuple[Any, ...]] = []
         self._is_stopped = self._is_finished = False
         self._takes_pushes = not push_refusal
@@ -244,7 +240,13 @@ class Pipeline:
         if any(callbacks.values()):
             serve_calls()
         self._native = _native.Pipeline(
-            settings.file, settings.root, settings.sources, callbacks, push_refusal, bool(tune_allocator)
+            settings.file,
+            settings.root,
+            settings.sources,
+            callbacks,
+            self._labels,
+            push_refusal,
+            bool(tune_allocator),
         )
         atexit.register(self._close_at_exit)
 

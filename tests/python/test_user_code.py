@@ -348,6 +348,16 @@ def test_a_steps_objects_get_the_class_id_or_the_label_that_they_lack(ocellus, t
     ]
 
 
+def test_a_function_step_does_not_make_a_site_read_its_model_twice(ocellus):
+    calls = []
+    oc.register_decoder("counted", lambda sample: calls.append(1) or [])
+    detect = {"detect": {"model": card_with(ocellus, {"type": "counted", "labels": ["cat"]})}}
+    pushed_through(detect)
+    without_a_function = len(calls)
+    pushed_through(detect, lambda frame: None)
+    assert len(calls) == 2 * without_a_function
+
+
 def test_a_decoders_objects_with_only_labels_are_of_different_classes(ocellus):
     found = [Object(box=(1, 1, 9, 9), label=label) for label in ("cat", "yak", "emu", "cat")]
     oc.register_decoder("named", lambda sample: found, settings={"iou-threshold": 0.5})
