@@ -128,6 +128,8 @@ struct Source {
   std::string name_of_file(std::size_t index) const { return name + "-" + files->name(index); }
 
   bool is_pushed() const { return push != Push::none; }
+  /// Whether it is neither a file nor pushed, and so may be live. Only opening it tells for certain.
+  bool may_be_camera() const { return file().empty() && !is_pushed(); }
   /// Whether the steps analyse audio rather than video.
   bool is_audio() const;
   /// The path of a file: URI, or an empty path for any other source.

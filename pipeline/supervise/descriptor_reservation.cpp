@@ -53,7 +53,7 @@ bool has_free_descriptors(std::size_t wanted) {
 DescriptorReservation::DescriptorReservation(const Source& source, std::function<bool()> has_started,
                                              const std::stop_token& stop)
     : count_(descriptors_for(source)),
-      may_retry_(source.file().empty() && !source.is_pushed()),
+      may_retry_(source.may_be_camera()),
       has_started_(std::move(has_started)) {
   constexpr std::chrono::milliseconds pause(100);
   while (!try_to_decide() && sleep_until(std::chrono::steady_clock::now() + pause, stop)) continue;

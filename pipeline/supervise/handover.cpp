@@ -6,7 +6,7 @@
 namespace ocellus::pipeline {
 
 bool Handover::is_possible(const Source& earlier, const Source& next) {
-  return earlier.file().empty() && !earlier.is_pushed() && !next.is_pushed() && earlier.uri == next.uri &&
+  return earlier.may_be_camera() && next.may_be_camera() && earlier.uri == next.uri &&
          earlier.launch == next.launch && earlier.properties == next.properties &&
          earlier.is_audio() == next.is_audio();
 }

@@ -66,8 +66,7 @@ void RunningSource::build() {
   skips_ = SkipCounter(parts.steps);
   name_event_files(parts.analysed, source_);
   if (taps_the_steps) shared_.tap->attach(parts.analysed);
-  if (source_.file().empty() && !source_.is_pushed())
-    shared_.outage->follow_at(parts.decoded, source_, outputs_->packets());
+  if (source_.may_be_camera()) shared_.outage->follow_at(parts.decoded, source_, outputs_->packets());
   // An application sees each frame after it has been counted, and before the outputs do.
   probes_->attach_counters(parts, source_.push == Push::live);
   if (shared_.hooks.on_start) shared_.hooks.on_start(parts);

@@ -90,7 +90,7 @@ void Supervisor::stop() {
 void Supervisor::stop_cameras() {
   const std::scoped_lock lock(mutex_);
   for (const auto& each : current_) {
-    if (each->source().file().empty() && !each->source().is_pushed()) each->stop();
+    if (each->source().may_be_camera()) each->stop();
   }
 }
 
