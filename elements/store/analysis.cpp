@@ -56,7 +56,7 @@ std::string fingerprint_of(const std::string& identity) {
 Analysis::Analysis(std::string stream, const std::string& uri, std::optional<std::int64_t> start,
                    bool has_content)
     : stream_(std::move(stream)),
-      has_start_time_(start.has_value()),
+      given_start_(start),
       recording_(fingerprint_of(identity_of(uri, start, has_content))),
       start_(start.value_or(g_get_real_time() / 1000)) {}
 
@@ -85,19 +85,23 @@ bool Analysis::is_alike(const Other& other) const {
   return covers(other) || (!content_.empty() && other.content.starts_with(content_));
 }
 
+bool Analysis::may_lie_within(const Other& other) const {
+  return is_alike(other) && !covers(other) && other.content.starts_with(known_content());
+}
+
 bool Analysis::is_undecided() const {
-  return std::ranges::any_of(others_, [&](const Other& other) {
-    return other.start != start_ && is_alike(other) && !covers(other);
-  });
+  return std::ranges::any_of(others_, [&](const Other& other) { return may_lie_within(other); });
 }
 
 void Analysis::identify(Database& database) {
   // A clip that is tried in a camera's place must not add to the camera's counts.
   if (database.integer("SELECT 1 FROM cameras WHERE stream = ?", {stream_})) stream_ += " (recording)";
-  const std::optional<std::int64_t> earlier = database.integer(
-      "SELECT start FROM recordings WHERE stream = ? AND recording = ?", {stream_, recording_});
-  if (!has_start_time_) start_ = earlier.value_or(start_);
-  if (earlier != start_) wrong_start_ = earlier;
+  database.query("SELECT start, content FROM recordings WHERE stream = ? AND recording = ?",
+                 {stream_, recording_}, [&](const Database::Row& row) {
+                   start_ = row.integer(0);
+                   stored_content_ = row.text(1);
+                 });
+  move_start(database, given_start_.value_or(start_));
   database.query(
       "SELECT recording, start, content FROM recordings "
       "WHERE stream = ? AND recording != ? AND content != '' ORDER BY analysed",
@@ -117,21 +121,47 @@ void Analysis::move_start(Database& database, std::int64_t start) {
   start_ = start;
 }
 
-void Analysis::replace_others(Database& database, bool is_last) {
+void Analysis::erase_recording(Database& database, const std::string& recording, std::int64_t start) const {
+  erase_events(database, recording, start, G_MAXINT64);
+  database.query("DELETE FROM recordings WHERE stream = ? AND recording = ?", {stream_, recording});
+}
+
+void Analysis::erase_events(Database& database, const std::string& recording, std::int64_t first,
+                            std::int64_t last) const {
+  database.query("DELETE FROM events WHERE time >= ? AND time <= ? AND stream = ? AND recording = ?",
+                 {first, last, stream_, recording});
+}
+
+/// The frames are those of the longer recording, so their events are right for it, even if this run is of
+/// another that begins alike. Stored under this run's own name, they would be missing from the longer one
+/// once that other had replaced them.
+void Analysis::join_longer_recording(Database& database) {
+  const Other* longer = nullptr;
+  for (const Other& other : others_) {
+    if (may_lie_within(other) && (longer == nullptr || longer->start != given_start_)) longer = &other;
+  }
+  if (longer == nullptr) return;
+  erase_recording(database, recording_, start_);
+  recording_ = longer->recording;
+  start_ = longer->start;
+  others_.clear();
+  // The last frame also stands for those that `fps` has left out after it.
+  erase_events(database, recording_, start_, time_at(position_) + std::max<std::int64_t>(length_ - 1, 0));
+  if (!database.integer("SELECT 1 FROM events WHERE time >= ? AND stream = ? AND recording = ? LIMIT 1",
+                        {start_, stream_, recording_}))
+    move_start(database, given_start_.value_or(start_));
+}
+
+void Analysis::replace_others(Database& database) {
   std::int64_t start = start_;
   for (const Other& other : others_) {
-    const bool ends_alike = is_last && is_alike(other);
-    // The same frames at the same times are counted once, even if the recordings go on to differ.
-    if (!covers(other) && !ends_alike && other.start != start_) continue;
-    if (!has_start_time_) start = other.start;
-    // The last frame also stands for those that `fps` has left out after it.
-    const std::int64_t elapsed =
-        time_at(other.alike_until) - start_ + (ends_alike ? std::max<std::int64_t>(length_ - 1, 0) : 0);
-    database.query("DELETE FROM events WHERE time >= ? AND time <= ? AND stream = ? AND recording = ?",
-                   {other.start, covers(other) ? std::int64_t{G_MAXINT64} : other.start + elapsed, stream_,
-                    other.recording});
-    if (covers(other))
-      database.query("DELETE FROM recordings WHERE stream = ? AND recording = ?", {stream_, other.recording});
+    if (covers(other)) {
+      erase_recording(database, other.recording, other.start);
+      start = given_start_.value_or(other.start);
+    } else if (other.start == start_) {
+      // The same frames at the same times are counted once, even if the recordings go on to differ.
+      erase_events(database, other.recording, start_, time_at(other.alike_until));
+    }
   }
   move_start(database, start);
   std::erase_if(others_, [&](const Other& other) { return covers(other) || !is_alike(other); });
@@ -139,27 +169,22 @@ void Analysis::replace_others(Database& database, bool is_last) {
 
 void Analysis::store(Database& database, bool is_last) {
   if (!is_identified_) identify(database);
-  if (is_last) add({});
-  if (!is_last && is_undecided()) return;
-  if (const std::optional<std::int64_t> wrong = std::exchange(wrong_start_, std::nullopt)) {
-    database.query("DELETE FROM events WHERE time >= ? AND stream = ? AND recording = ?",
-                   {*wrong, stream_, recording_});
-    database.query("UPDATE recordings SET start = ? WHERE stream = ? AND recording = ?",
-                   {start_, stream_, recording_});
+  if (is_last) {
+    add({});
+    join_longer_recording(database);
   }
-  replace_others(database, is_last);
+  if (is_undecided()) return;
+  replace_others(database);
   const std::int64_t now = g_get_real_time() / 1000;
   if (has_events_) {
     // An earlier run over the same file may have come further.
     database.query(
-        "INSERT INTO recordings VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET start = ?3, analysed = "
-        "?4, "
-        "content = iif(instr(content, ?5) = 1, content, ?5)",
+        "INSERT INTO recordings VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE "
+        "SET start = ?3, analysed = ?4, content = iif(instr(content, ?5) = 1, content, ?5)",
         {stream_, recording_, start_, now, content_});
   }
   for (Stretch& stretch : std::exchange(unstored_, {})) {
-    database.query("DELETE FROM events WHERE time > ? AND time <= ? AND stream = ? AND recording = ?",
-                   {time_at(stretch.after), time_at(stretch.until), stream_, recording_});
+    erase_events(database, recording_, time_at(stretch.after) + 1, time_at(stretch.until));
     for (StoredEvent& event : stretch.events) {
       event.time = time_at(stretch.until);
       event.stream = stream_;

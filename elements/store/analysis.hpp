@@ -15,7 +15,8 @@ namespace ocellus {
 ///
 /// Two recordings of a stream are the same if the ContentDigest of one is the start of the other's. As
 /// different ones may begin alike, that is certain only at the end of the shorter, and until then this run's
-/// events wait in memory. One with no start time starts when it did in its last analysis, or else now.
+/// events wait in memory. A run that ends before then has analysed a part of the longer one. A recording with
+/// no start time starts when it did in its last analysis, or else now.
 class Analysis {
  public:
   /// `uri` is the recording's, or empty if that is not known. `start` is the capture time at stream time 0.
@@ -37,6 +38,8 @@ class Analysis {
 
   /// The name under which the events are stored. It is known after the first store().
   const std::string& stream() const { return stream_; }
+  /// Whether the run has ended within a longer recording, whose own start time still holds.
+  bool has_kept_other_start() const { return given_start_ && given_start_ != start_; }
 
  private:
   /// Another recording of the stream, as far as it was analysed.
@@ -55,29 +58,38 @@ class Analysis {
     std::vector<StoredEvent> events;
   };
 
+  /// An earlier run over the same file may have read further than this one.
+  const std::string& known_content() const {
+    return !content_.empty() && stored_content_.starts_with(content_) ? stored_content_ : content_;
+  }
+  /// Whether the other has all the frames of this run so far, or is covered by it.
   bool is_alike(const Other& other) const;
-  /// Whether this run has passed all that was read of the other, which is therefore the same recording.
-  bool covers(const Other& other) const { return content_.starts_with(other.content); }
-  /// Whether the store may have the same frames at other times.
+  /// Whether this recording starts with all that was read of the other, which is therefore the same one.
+  bool covers(const Other& other) const { return known_content().starts_with(other.content); }
+  /// Whether this recording may yet prove to be the other, or its start.
+  bool may_lie_within(const Other& other) const;
   bool is_undecided() const;
   void identify(Database& database);
+  void join_longer_recording(Database& database);
+  void erase_recording(Database& database, const std::string& recording, std::int64_t start) const;
+  void erase_events(Database& database, const std::string& recording, std::int64_t first,
+                    std::int64_t last) const;
   /// Deletes what has been stored of this recording under other fingerprints.
-  void replace_others(Database& database, bool is_last);
+  void replace_others(Database& database);
   void move_start(Database& database, std::int64_t start);
-  std::int64_t time_at(std::int64_t position) const { return has_start_time_ ? position : start_ + position; }
+  std::int64_t time_at(std::int64_t position) const { return start_ + position - given_start_.value_or(0); }
 
   std::string stream_;
-  const bool has_start_time_;
-  const std::string recording_;
+  const std::optional<std::int64_t> given_start_;
+  std::string recording_;
   std::int64_t start_ = 0;
-  /// The start of this file's stored events, if the start time has been corrected since.
-  std::optional<std::int64_t> wrong_start_;
   bool is_identified_ = false;
   bool has_events_ = false;
   /// Those that had not differed from this one when it was last stored.
   std::vector<Other> others_;
   std::vector<Stretch> unstored_;
   std::string content_;
+  std::string stored_content_;
   std::int64_t length_ = 0;
   std::int64_t position_ = 0;
   std::optional<std::int64_t> added_until_;

@@ -131,6 +131,11 @@ class Store : public SyncElement {
       report();
     } else if (analysis_) {
       store_recorded(true);
+      if (analysis_->has_kept_other_start()) {
+        post_warning(element_, bus_code_for(ErrorKind::settings),
+                     "this run read only the start of a recording that the store has, so that keeps its own "
+                     "start-time; analyse all of it to change that");
+      }
       writer_->finish_retention([this] { return is_flushing(element_); });
     }
   }

@@ -218,6 +218,60 @@ def test_a_recording_is_never_there_twice_while_it_is_analysed_again(
         site.wait_until(lambda: counted() == [("other", 2), ("whole", 3)])
 
 
+@pytest.mark.parametrize("is_dated", [False, True])
+@pytest.mark.parametrize(
+    "runs",
+    [
+        "a b a:stopped a b",
+        "a b:stopped b a b",
+        "a:stopped b a",
+        "a b part a b",
+        "a part b",
+        "a a-copy:stopped b",
+        "a b b-copy:stopped a-copy",
+    ],
+)
+def test_a_part_of_two_recordings_takes_no_event_from_either(
+    ocellus: Ocellus, runs: str, is_dated: bool
+) -> None:
+    opening = "testsrc=s=64x64:r=10:d=3"
+    videos = {"a": f"{opening}[x];testsrc2=s=64x64:r=10:d=1[y];[x][y]concat", "part": opening}
+    videos["b"] = videos["a"].replace("testsrc2", "smptebars")
+    step = replay(ocellus, {frame: [crossing()] for frame in (1, 2, 38)})
+    whole = set()
+    for each in runs.split():
+        name, _, stopped = each.partition(":")
+        video, file = name.removesuffix("-copy"), ocellus.folder / f"{name}.mkv"
+        if not file.exists():
+            encode = (
+                f"ffmpeg -v error -filter_complex {videos[video]} -pix_fmt yuvj420p -c:v mjpeg -q:v 5 {file}"
+            )
+            subprocess.run(encode.split(), check=True)
+        day = {"a": 1, "b": 2, "part": 3}[video]
+        source = {"uri": str(file)} | ({"start-time": f"2020-03-0{day}T08:00Z"} if is_dated else {})
+        # This ends the stream early, as Ctrl-C does.
+        cut = [{"gst": "identity eos-after=8"}] if stopped else []
+        run(ocellus, {"door": source}, [*cut, step])
+        if not stopped and video != "part":
+            whole.add(video)
+        events = events_in(ocellus)
+        if whole:
+            assert sorted(event["frame"] for event in events) == sorted([1, 2, 38] * len(whole)), each
+        if whole and is_dated:
+            days = sorted("ab".index(video) + 1 for video in whole for _ in range(3))
+            assert [int(event["time"][8:10]) for event in events] == days, each
+
+
+def test_a_stopped_run_moves_all_of_a_files_events_to_its_corrected_start(
+    ocellus: Ocellus, clips: Path
+) -> None:
+    step = replay(ocellus, {1: [crossing()], 25: [crossing()]})
+    for day, cut in ((1, []), (2, [{"gst": "identity eos-after=8"}])):
+        source = {"uri": str(clips / "square.avi"), "start-time": f"2020-03-0{day}T08:00Z"}
+        run(ocellus, {"a": source}, [*cut, step])
+    assert [event["time"][8:21] for event in events_in(ocellus)] == ["02T08:00:00.1", "02T08:00:02.5"]
+
+
 def test_another_file_does_not_take_the_start_time(ocellus: Ocellus, clips: Path) -> None:
     source = {"uri": str(clips / "square.avi"), "start-time": "2020-03-02T08:00Z"}
     path = ocellus.write("site.yaml", site_text({"a": source}, [replay(ocellus, {0: [crossing()]})], [STORE]))
