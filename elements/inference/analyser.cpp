@@ -6,6 +6,7 @@
 
 #include "elements/inference/contracts.hpp"
 #include "elements/inference/image_job.hpp"
+#include "elements/support/errors.hpp"
 #include "models/results/editing.hpp"
 #include "runtime/core/check.hpp"
 
@@ -18,6 +19,13 @@ Sampling sampling_for(const Analyser::Settings& settings) {
   check(!settings.incremental || !sampling.on_objects(),
         "incremental compares whole frames, so it needs inference-region=full-frame");
   return sampling;
+}
+
+void warn_if_not_incremental(const LoadedModel& model, GstElement* element) {
+  if (const std::string obstacle = model.server->incremental_obstacle(); !obstacle.empty()) {
+    post_warning(element, bus_code_for(ErrorKind::settings),
+                 message("{} does not run incrementally, because {}", model.name, obstacle));
+  }
 }
 
 }  // namespace
@@ -73,11 +81,14 @@ void Analyser::declare(Contract& contract, const Settings& settings, const Setup
 
 Analyser::Analyser(Setup setup, GstElement* element)
     : ModelElement(setup.model),
+      element_(element),
       log_(element),
       sampler_(std::move(setup.sampling), setup.model, element),
       filter_(std::move(setup.filter)),
       succession_(element),
-      decoding_(std::move(setup.decoding)) {}
+      decoding_(std::move(setup.decoding)) {
+  warn_if_not_incremental(model(), element_);
+}
 
 Analyser::~Analyser() {
   // Incremental inference's state holds decoded results, which other settings would decode differently.
@@ -101,6 +112,7 @@ void Analyser::follow_time(const Frame& frame) {
 void Analyser::update(Setup setup) {
   if (swap_model(setup.model)) {
     log_.info("switched to the model {}", model().name);
+    warn_if_not_incremental(model(), element_);
     cache_.reset();
   }
   sampler_.update(std::move(setup.sampling), setup.model);

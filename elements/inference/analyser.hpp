@@ -59,6 +59,7 @@ class Analyser : public ModelElement {
   /// Advances `seconds_`, and on the first frame takes over the model's state from before a reload.
   void follow_time(const Frame& frame);
 
+  GstElement* element_;
   Log log_;
   Sampler sampler_;
   ObjectFilter filter_;

@@ -78,8 +78,6 @@ std::shared_ptr<serving::Server> serve(const ResolvedModel& resolved, const Serv
   options.precision = settings.precision;
   options.device_options = read_device_options(settings.device_options);
   auto server = serving::Server::shared(resolved.identity, resolved.model, feedback, options);
-  if (const std::string obstacle = server->incremental_obstacle(); !obstacle.empty())
-    Log::serving().warning("{}: does not run incrementally, because {}", resolved.name, obstacle);
   Log::serving().info("{}: ready on {} after {} ms", resolved.name, settings.device,
                       (g_get_monotonic_time() - start) / 1000);
   return server;

@@ -141,6 +141,12 @@ def test_failover_loses_no_frame_and_no_state(ocellus, clips, paced):
     assert_same_objects(ocellus, ["AUTO:1MS9,3MS"], source, step, paced)
 
 
+@pytest.mark.parametrize(("device", "cause"), [("REFERENCE", "only the device CPU"), ("CPU", "it has state")])
+def test_a_model_that_cannot_run_incrementally_says_why(ocellus, clips, device, cause):
+    done = ocellus("detect", "motion", f"{clips}/square.avi", "--device", device, "--set", "incremental=true")
+    assert done.stderr.count(f"motion does not run incrementally, because {cause}") == 1
+
+
 @pytest.mark.long
 def test_person_detections_match_on_every_device(ocellus, data, gpu):
     source = {
