@@ -1,5 +1,6 @@
 // The AUTO device: starts on a fallback device, and switches to a faster one whose outputs agree with it.
 #include <algorithm>
+#include <cstdio>
 #include <thread>
 #include <utility>
 
@@ -66,8 +67,9 @@ class AutoEngine final : public Engine {
           run_trial(*fallback_, sample, output_types_, {threads_, &closing_});
       for (std::size_t i = 0; i < actual.size(); ++i) {
         check(tensors_agree(actual[i], expected[i]),
-              "its output {} differs from that of {}; `ocellus verify` shows by how much", i,
-              members_.back().name);
+              "its output {} differs too much from that of {}. If `ocellus verify` accepts the device, name "
+              "it in AUTO's place",
+              i, members_.back().name);
       }
     }
   }
@@ -102,7 +104,8 @@ class AutoEngine final : public Engine {
       } catch (const Cancelled&) {
         return;
       } catch (const std::exception& error) {
-        warn_device_failed(member.name, error.what());
+        std::fputs(message("ocellus: AUTO does not move to {}: {}\n", member.name, error.what()).c_str(),
+                   stderr);
       }
     }
   }

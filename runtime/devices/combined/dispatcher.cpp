@@ -42,10 +42,15 @@ struct Dispatcher::Checkpoint final : DeviceStorage {
   Tensor on_host;
 };
 
+namespace {
+
+/// Without this warning, the only symptom would be lower throughput.
 void warn_device_failed(std::string_view device, std::string_view error) {
   std::fputs(message("ocellus: {} failed, so its work goes to another device: {}\n", device, error).c_str(),
              stderr);
 }
+
+}  // namespace
 
 Dispatcher::Clock::duration Dispatcher::Lane::time_to_finish(Clock::time_point now) const {
   const bool has_room = running.size() + waiting.size() < slots;

@@ -74,7 +74,4 @@ class Dispatcher final : public Engine {
   mutable std::list<Lane> lanes_;
 };
 
-/// Warns on stderr that a device is out of use. Otherwise the only symptom would be lower throughput.
-void warn_device_failed(std::string_view device, std::string_view error);
-
 }  // namespace ocellus::combined
