@@ -178,6 +178,15 @@ def test_a_layer_whose_input_needs_more_than_8_bits_stays_float(ocellus):
     assert error_in_openvino(ocellus, unseen) > 0.3
 
 
+@pytest.mark.parametrize("count", [19, 20])
+def test_the_advised_number_of_frames_includes_those_held_out(ocellus, count):
+    card = write_model(ocellus, CHAIN, chain_weights())
+    pictures(ocellus, "photos", count, 1)
+    done = ocellus("quantize", card, "q.xml", "--calibrate", "photos")
+    assert (f"{count} frames cannot show all" in done.stderr) == (count < 20)
+    assert ("warning" in done.stderr) == (count < 20)
+
+
 def test_refusals_name_the_cause_and_destroy_nothing(ocellus):
     weights = random_weights(NETWORK_SHAPES)
     card = write_model(ocellus, NETWORK, weights, {"type": "classification", "threshold": 0})

@@ -136,7 +136,7 @@ void print_speed(double original, double quantized) {
 }
 
 void warn_of_weak_evidence(const evaluation::Agreement& agreement, const ResolvedModel& model,
-                           const QuantizeOptions& options, std::size_t calibrated) {
+                           const QuantizeOptions& options, std::size_t given) {
   constexpr std::size_t advised_frames = 20;
   if (model.decoder && agreement.results().in_reference == 0) {
     report_error(
@@ -146,9 +146,9 @@ void warn_of_weak_evidence(const evaluation::Agreement& agreement, const Resolve
         message("warning: on the frames that were held out, the agreement is well below {:g}%. "
                 "Calibrate on more frames, or on more varied ones",
                 100 * options.agreement));
-  } else if (calibrated < advised_frames) {
+  } else if (given < advised_frames) {
     report_error(message("warning: {} cannot show all that a camera will see; give {} or more",
-                         counted(static_cast<std::int64_t>(calibrated), "frame"), advised_frames));
+                         counted(static_cast<std::int64_t>(given), "frame"), advised_frames));
   }
 }
 
@@ -217,7 +217,7 @@ ExitStatus quantize(const QuantizeOptions& options) {
   print_agreement(agreement, model, "float", "int8");
   print_speed(times[0], times[1]);
   std::fflush(stdout);
-  warn_of_weak_evidence(agreement, model, options, frames.size());
+  warn_of_weak_evidence(agreement, model, options, frames.size() + held_out.size());
   return success;
 }
 
