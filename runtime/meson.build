@@ -19,6 +19,8 @@ foreach name, sources : runtime_folders
   runtime_parts += static_library(
     name,
     sources,
+    # The reference must round alike on every processor, and compilers would fuse its multiply-adds on Arm.
+    cpp_args: name == 'ops' ? ['-ffp-contract=off'] : [],
     dependencies: [fmt_dep, runtime_private_deps],
     kwargs: archive_options,
   )
