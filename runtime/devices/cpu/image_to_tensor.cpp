@@ -100,7 +100,7 @@ void update_tensor(const ImageView& image, const Placement& placement, const Ima
 void image_to_lines(const ImageView& image, const Placement& placement, const ImageTensorFormat& format,
                     const TakeLine& take) {
   const PixelRect whole{0, 0, format.width, format.height};
-  write_parts(image, std::nullopt, placement, format, {&whole, 1}, {.take = take});
+  write_parts(image, std::nullopt, placement, format, {&whole, 1}, {.take = std::cref(take)});
 }
 
 }  // namespace ocellus
