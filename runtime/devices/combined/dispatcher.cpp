@@ -15,6 +15,12 @@ constexpr auto suspension_after_failure = 30s;
 /// A device that seemed too slow to use is measured again after it has idled for this many times its latency.
 constexpr int idle_inferences = 100;
 
+/// Without this warning, the only symptom would be lower throughput.
+void warn_device_failed(std::string_view device, std::string_view error) {
+  std::fputs(message("ocellus: {} failed, so its work goes to another device: {}\n", device, error).c_str(),
+             stderr);
+}
+
 }  // namespace
 
 /// A stateful model's state tensor on the device that computed it, with a backup in host memory.
@@ -41,16 +47,6 @@ struct Dispatcher::Checkpoint final : DeviceStorage {
   std::shared_ptr<const DeviceStorage> on_device;
   Tensor on_host;
 };
-
-namespace {
-
-/// Without this warning, the only symptom would be lower throughput.
-void warn_device_failed(std::string_view device, std::string_view error) {
-  std::fputs(message("ocellus: {} failed, so its work goes to another device: {}\n", device, error).c_str(),
-             stderr);
-}
-
-}  // namespace
 
 Dispatcher::Clock::duration Dispatcher::Lane::time_to_finish(Clock::time_point now) const {
   const bool has_room = running.size() + waiting.size() < slots;
